@@ -1,0 +1,57 @@
+/** What each layer may import, beside itself and libraries. */
+const LAYERS = {
+  protocol: [],
+  events: ['protocol'],
+  plugin: ['protocol'],
+  actors: ['protocol', 'events', 'plugin'],
+  projections: ['protocol', 'events', 'actors'],
+  adapters: ['protocol', 'events', 'plugin', 'actors', 'projections'],
+  surfaces: ['protocol', 'plugin'],
+  service: ['protocol', 'events', 'plugin', 'actors', 'projections'],
+  api: ['protocol', 'plugin', 'service'],
+  client: ['protocol'],
+  cli: ['protocol', 'client', 'main'],
+};
+
+module.exports = {
+  forbidden: [
+    {
+      name: 'no-cycles',
+      severity: 'error',
+      from: {},
+      to: { circular: true, viaOnly: { dependencyTypesNot: ['type-only'] } },
+    },
+    { name: 'resolvable', severity: 'error', from: {}, to: { couldNotResolve: true } },
+    ...Object.entries(LAYERS).map(([layer, below]) => ({
+      name: `${layer}-imports`,
+      severity: 'error',
+      from: { path: `^src/${layer}/` },
+      to: {
+        path: '^src/',
+        pathNot: `^src/(${[layer, ...below].join('|')})/`,
+        // The SDK's types derive from the surfaces' declarations.
+        ...(layer === 'client' && { dependencyTypesNot: ['type-only'] }),
+      },
+    })),
+    {
+      name: 'guest-imports',
+      severity: 'error',
+      from: { path: '^guest/' },
+      to: { path: '^src/', pathNot: '^src/(protocol|adapters/link)/' },
+    },
+    {
+      name: 'effect-in-adapters',
+      severity: 'error',
+      from: { pathNot: '^src/adapters/' },
+      to: { path: 'node_modules/effect/' },
+    },
+  ],
+  options: {
+    doNotFollow: { path: 'node_modules' },
+    tsPreCompilationDeps: true,
+    enhancedResolveOptions: {
+      exportsFields: ['exports'],
+      conditionNames: ['import', 'require', 'node', 'default', 'types'],
+    },
+  },
+};

@@ -1,0 +1,27 @@
+// Compiles the server into dist/, and bundles the guest agent into dist/guest/.
+import { execFileSync } from 'node:child_process';
+import { cpSync, mkdirSync, rmSync } from 'node:fs';
+import { createRequire } from 'node:module';
+import { dirname, join } from 'node:path';
+import { build } from 'esbuild';
+
+const require = createRequire(import.meta.url);
+process.chdir(join(import.meta.dirname, '..'));
+rmSync('dist', { recursive: true, force: true });
+
+mkdirSync('dist/guest', { recursive: true });
+await build({
+  entryPoints: ['guest/agent.ts'],
+  outfile: 'dist/guest/agent.cjs',
+  bundle: true,
+  platform: 'node',
+  target: 'node20',
+  logLevel: 'warning',
+});
+cpSync('assets/guest', 'dist/guest', { recursive: true });
+const koffi = dirname(require.resolve('koffi'));
+for (const arch of ['x64', 'arm64']) {
+  cpSync(join(koffi, `build/koffi/linux_${arch}/koffi.node`), `dist/guest/koffi-${arch}.node`);
+}
+
+execFileSync(process.execPath, [require.resolve('typescript/bin/tsc'), '--noCheck'], { stdio: 'inherit' });

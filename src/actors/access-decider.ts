@@ -1,0 +1,74 @@
+import type { z } from 'zod';
+import { RigyardError } from '../protocol/errors.js';
+import { DEFAULT_WORKSPACE, type Principal, SYSTEM, type TokenInfo, type tokenRequest } from '../protocol/principal.js';
+import { isAdmin } from './permissions.js';
+
+export const OWNER: Principal = {
+  name: 'owner',
+  kind: 'person',
+  role: 'owner',
+  workspace: DEFAULT_WORKSPACE,
+  conversation: null,
+  person: null,
+  worktree: null,
+};
+
+const forbidden = (detail: string): RigyardError => new RigyardError('forbidden', detail);
+const invalid = (detail: string): RigyardError => new RigyardError('invalid', detail);
+const sameName = (a: string, b: string): boolean => a.toLowerCase() === b.toLowerCase();
+
+/** The principal that a new token would stand for. `others` are the live tokens of its workspace. No one can grant more than they have. */
+export function decideToken(
+  caller: Principal,
+  request: z.output<typeof tokenRequest>,
+  others: readonly Principal[],
+): Principal {
+  const { name, kind } = request;
+  const wanted: Principal = {
+    name,
+    kind,
+    role: request.role ?? 'member',
+    workspace: request.workspace ?? caller.workspace,
+    conversation: request.conversation ?? caller.conversation,
+    person: kind === 'agent' ? (request.person ?? caller.name) : null,
+    worktree: request.worktree ?? null,
+  };
+
+  if (caller.kind === 'agent' || caller.role === 'viewer')
+    throw forbidden('Agents and viewers cannot make tokens. Ask an admin.');
+  if (caller.role !== 'owner') {
+    if (wanted.workspace !== caller.workspace) throw forbidden('Only the owner makes tokens for another workspace.');
+    if (wanted.worktree !== null) throw forbidden('Only the owner grants a host folder.');
+    if (wanted.person === OWNER.name) throw forbidden('Only the owner makes an agent that the owner answers for.');
+    if (caller.conversation !== null && wanted.conversation !== caller.conversation) {
+      throw forbidden('A token for one conversation can make tokens for that conversation only.');
+    }
+  }
+  if (!isAdmin(caller) && (wanted.person !== caller.name || wanted.role === 'admin')) {
+    throw forbidden('A member can make tokens only for their own agents, as members or viewers. Ask an admin.');
+  }
+
+  if (kind === 'person' && request.person) throw invalid('person: only an agent has a person who answers for it');
+  if (sameName(name, OWNER.name) || sameName(name, SYSTEM.name)) throw invalid(`name: "${name}" is reserved`);
+  // The audit log knows principals by name.
+  const namesake = others.find(
+    (other) =>
+      sameName(other.name, name) && (other.name !== name || other.kind !== kind || other.person !== wanted.person),
+  );
+  if (namesake) {
+    const whose = namesake.person === null ? 'a person' : `an agent of ${namesake.person}`;
+    throw invalid(`name: "${namesake.name}" is already ${whose} in this workspace. Choose another name.`);
+  }
+  if (others.some((other) => other.kind === 'agent' && other.name === wanted.person)) {
+    throw invalid(`person: "${wanted.person}" is an agent, and only a person can answer for one`);
+  }
+  return wanted;
+}
+
+/** Whether the caller may list and revoke that token. */
+export function canManage(caller: Principal, token: TokenInfo): boolean {
+  if (caller.role === 'owner') return true;
+  if (caller.kind === 'agent' || token.role === 'owner' || token.workspace !== caller.workspace) return false;
+  if (caller.conversation !== null && token.conversation !== caller.conversation) return false;
+  return isAdmin(caller) || (caller.role === 'member' && (token.person ?? token.name) === caller.name);
+}

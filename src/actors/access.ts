@@ -1,0 +1,137 @@
+import { createHash, createHmac, randomBytes } from 'node:crypto';
+import pLimit from 'p-limit';
+import type { z } from 'zod';
+import { ACCESS_STREAM_PREFIX, type AccessEvent } from '../events/access-events.js';
+import type { EventStore } from '../events/store.js';
+import { RigyardError } from '../protocol/errors.js';
+import {
+  type Author,
+  authorOf,
+  type Principal,
+  SYSTEM,
+  type TokenInfo,
+  type tokenRequest,
+} from '../protocol/principal.js';
+import { isoTime } from '../protocol/units.js';
+import { canManage, decideToken, OWNER } from './access-decider.js';
+import { newId } from './ids.js';
+import { isAdmin } from './permissions.js';
+import type { Clock } from './ports.js';
+
+/** The tokens that have not been revoked, by their hash, and the version of each workspace's stream. */
+export interface TokenDirectory {
+  tokens: Record<string, { info: TokenInfo; parentId: string | null }>;
+  versions: Record<string, number>;
+}
+
+const sha256 = (token: string): string => createHash('sha256').update(token).digest('hex');
+
+/** Issues, checks and revokes tokens. Only their hashes are stored. */
+export class Access {
+  private readonly inTurn = pLimit(1);
+  private readonly store: EventStore;
+  private readonly clock: Clock;
+  private readonly directory: () => Promise<TokenDirectory>;
+
+  constructor(store: EventStore, clock: Clock, directory: () => Promise<TokenDirectory>) {
+    this.store = store;
+    this.clock = clock;
+    this.directory = directory;
+  }
+
+  async authenticate(token: string): Promise<TokenInfo> {
+    const info = (await this.directory()).tokens[sha256(token)]?.info;
+    if (!info)
+      throw new RigyardError(
+        'unauthenticated',
+        'The token is unknown, expired or revoked. Ask an admin for a new one.',
+      );
+    if (this.expired(info))
+      throw new RigyardError('unauthenticated', `The token expired at ${info.expires_at}. Ask an admin for a new one.`);
+    return info;
+  }
+
+  /** The owner's token follows from the secret key, so every start can tell it again without storing it. */
+  ownerToken(secretKey: Buffer): Promise<string> {
+    const derive = (id: string): string =>
+      `ry_${createHmac('sha256', secretKey).update(`owner:${id}`).digest('base64url')}`;
+    return this.inTurn(async () => {
+      for (const [hash, { info }] of Object.entries((await this.directory()).tokens)) {
+        if (info.role !== 'owner') continue;
+        if (sha256(derive(info.id)) === hash) return derive(info.id);
+        await this.append(info.workspace, SYSTEM, {
+          type: 'TokenRevoked',
+          data: { token_id: info.id, name: info.name },
+        });
+      }
+      const token_id = newId('tok');
+      const data = {
+        token_id,
+        token_sha256: sha256(derive(token_id)),
+        principal: OWNER,
+        expires_at: null,
+        parent_id: null,
+      };
+      await this.append(OWNER.workspace, SYSTEM, { type: 'TokenIssued', data });
+      return derive(token_id);
+    });
+  }
+
+  issue(caller: TokenInfo, request: z.output<typeof tokenRequest>): Promise<TokenInfo & { token: string }> {
+    return this.inTurn(async () => {
+      const workspace = request.workspace ?? caller.workspace;
+      const principal = decideToken(
+        caller,
+        request,
+        (await this.live()).filter((other) => other.workspace === workspace),
+      );
+      const ends = [request.expires_in ? isoTime(this.clock.now() + request.expires_in) : null, caller.expires_at];
+      const token = `ry_${randomBytes(32).toString('base64url')}`;
+      const data = {
+        token_id: newId('tok'),
+        token_sha256: sha256(token),
+        principal,
+        expires_at: ends.filter((end) => end !== null).sort()[0] ?? null,
+        parent_id: isAdmin(caller) ? null : caller.id,
+      };
+      const issued_at = await this.append(workspace, authorOf(caller), { type: 'TokenIssued', data });
+      return { token, id: data.token_id, ...principal, issued_at, expires_at: data.expires_at };
+    });
+  }
+
+  async list(caller: Principal): Promise<TokenInfo[]> {
+    return (await this.live()).filter((token) => canManage(caller, token));
+  }
+
+  revoke(caller: Principal, id: string): Promise<TokenInfo> {
+    return this.inTurn(async () => {
+      const token = (await this.list(caller)).find((each) => each.id === id);
+      if (!token)
+        throw new RigyardError(
+          'not_found',
+          'There is no such token among those that you can revoke. `rigyard token ls` lists them.',
+        );
+      await this.append(token.workspace, authorOf(caller), {
+        type: 'TokenRevoked',
+        data: { token_id: id, name: token.name },
+      });
+      return token;
+    });
+  }
+
+  private expired({ expires_at }: TokenInfo): boolean {
+    return expires_at !== null && Date.parse(expires_at) <= this.clock.now();
+  }
+
+  private async live(): Promise<TokenInfo[]> {
+    return Object.values((await this.directory()).tokens).flatMap(({ info }) => (this.expired(info) ? [] : [info]));
+  }
+
+  private async append(workspace: string, by: Author, event: AccessEvent): Promise<string> {
+    const stream = ACCESS_STREAM_PREFIX + workspace;
+    const version = (await this.directory()).versions[stream] ?? 0;
+    const at = isoTime(this.clock.now());
+    await this.store.append(stream, { version, epoch: 0 }, [{ ...event, at, by, workspace, conversation: null }]);
+    return at;
+  }
+}

@@ -1,0 +1,83 @@
+import type { RigEventData } from '../events/rig-events.js';
+import type { ActionIo, ActionResult } from '../plugin/action.js';
+import { parseAction } from '../plugin/action-input.js';
+import { guestError } from '../plugin/guest.js';
+import { AbortScope } from '../protocol/abort.js';
+import type { ActionReply } from '../protocol/action.js';
+import { asRigyardError, errnoOf, RigyardError } from '../protocol/errors.js';
+import { LINK_DOWN } from '../protocol/link.js';
+import { modelText } from '../protocol/model-text.js';
+import { authorOf, type Principal, sameAuthor } from '../protocol/principal.js';
+import { newId } from './ids.js';
+import type { LiveRig } from './live-rig.js';
+import { noticesFor } from './notices.js';
+import { goneError, holdsControl, refusalOf } from './permissions.js';
+
+export interface ActOptions {
+  /** Cancels the action. */
+  signal?: AbortSignal;
+  io?: ActionIo;
+  onStarted?: (actionId: string) => void;
+}
+
+/** Why work on a rig broke off. The end of the rig explains more than the broken stream that it caused. */
+export async function explainFailure(live: LiveRig, error: unknown): Promise<RigyardError> {
+  if (live.ending.aborted) return goneError(live.rig);
+  if (errnoOf(error) === LINK_DOWN) return goneError(await live.gone);
+  return asRigyardError(guestError(error));
+}
+
+/** Every action from every front passes through here. */
+export class Chokepoint {
+  private readonly running = new Map<string, AbortScope>();
+
+  /** Checks role, state and the control lock, wakes a parked rig, runs the action, and records its one outcome. */
+  async act(live: LiveRig, caller: Principal, request: unknown, options: ActOptions = {}): Promise<ActionReply> {
+    const { name, action, input } = parseAction(live.surface.definition, request, options.io !== undefined);
+    const action_id = newId('act');
+    using scope = new AbortScope(options.signal, live.ending);
+    const cancelled = (): RigyardError => new RigyardError('cancelled', `The ${name} action was cancelled.`);
+    await live.booted(scope.signal).catch(() => {
+      throw live.ending.aborted ? goneError(live.rig) : cancelled();
+    });
+
+    const started = { action_id, action: name, mutates: action.mutates, input: action.record(input) };
+    await live.mailbox.send({ type: 'StartAction', caller, data: started });
+    const end = async (outcome: Omit<RigEventData<'ActionEnded'>, 'action_id' | 'action'>): Promise<string[]> => {
+      const notices = noticesFor(live.rig, caller);
+      await live.mailbox.send({ type: 'EndAction', caller, data: { action_id, action: name, ...outcome } });
+      if (live.ending.aborted) throw goneError(live.rig);
+      return notices;
+    };
+
+    let result: ActionResult;
+    this.running.set(action_id, scope);
+    try {
+      options.onStarted?.(action_id);
+      const guest = await live.guest();
+      scope.signal.throwIfAborted();
+      result = await action.run(input, { guest, signal: scope.signal, actionId: action_id, io: options.io });
+    } catch (error) {
+      const { code, message, guestText, cause } =
+        scope.signal.aborted && !live.ending.aborted ? cancelled() : await explainFailure(live, error);
+      const notices = await end({ outcome: code === 'cancelled' ? 'cancelled' : 'error', code });
+      throw Object.assign(new RigyardError(code, [...notices, message].join('\n'), guestText), { cause });
+    } finally {
+      this.running.delete(action_id);
+    }
+    const notices = await end({ outcome: result.cancelled ? 'cancelled' : 'ok', result: result.record });
+    return { ...result.fields, action_id, text: modelText([...notices, result.summary], result.guestTexts) };
+  }
+
+  /** Anyone may cancel their own action, even under the control lock. Cancelling another's is a mutation. */
+  cancel(live: LiveRig, caller: Principal, actionId: string): void {
+    const scope = this.running.get(actionId);
+    const running = scope && live.rig.actions[actionId];
+    if (!running)
+      throw new RigyardError('not_found', 'No such action is running on this rig. It may have ended already.');
+    const own = sameAuthor(running.by, authorOf(caller)) || holdsControl(live.rig, caller);
+    const refusal = refusalOf(live.rig, caller, !own);
+    if (refusal) throw refusal;
+    scope.abort(new RigyardError('cancelled', 'The action was cancelled.'));
+  }
+}

@@ -1,0 +1,5 @@
+import { randomBytes } from 'node:crypto';
+
+export function newId(kind: 'rig' | 'act' | 'view' | 'tok'): string {
+  return `${kind}_${randomBytes(8).toString('hex')}`;
+}

@@ -1,0 +1,79 @@
+import type { ImageRecipe } from '../plugin/surface.js';
+import type { Link } from '../protocol/link.js';
+import type { Enclosure } from '../protocol/rig.js';
+
+export interface Clock {
+  now(): number;
+  /** Calls back once the wall clock has reached that instant, even if the host slept. Gives a function that cancels. */
+  at(instant: number, callback: () => void): () => void;
+}
+
+export interface Log {
+  error(details: { err: unknown; rig?: string }, message: string): void;
+}
+
+export type Claim =
+  | { kind: 'granted'; epoch: number; previous: string | null }
+  | { kind: 'taken'; rig: string }
+  | { kind: 'short'; missingBytes: number };
+
+/** What must be decided across rigs, and so cannot be read from a projection, which may lag. */
+export interface Claims {
+  /** One live rig for a key, and all rigs' memory within the budget. `previous` is the last rig that had the key. */
+  claim(request: { rig: string; key: string | null; memoryBytes: number; budgetBytes: number }): Promise<Claim>;
+  release(rig: string): Promise<void>;
+  /** Makes this server the owner of the claimed rigs under a later epoch, which shuts out the last owner's appends. */
+  takeOver(): Promise<{ rig: string; epoch: number }[]>;
+}
+
+export interface MachineSpec {
+  image: ImageRecipe;
+  memoryBytes: number;
+  cpus: number;
+  /** When the machine ends by itself, should no server be left to end it. */
+  deadline: number;
+}
+
+export type ReportStage = (stage: string) => void;
+
+/** One running guest. */
+export interface Machine {
+  readonly id: string;
+  readonly accelerator: string | null;
+  readonly image: string | null;
+  readonly link: Link;
+  /** How long its agent may take to answer: longer under emulation. */
+  readonly replyTimeoutMs: number;
+  /** Resolves, with a sentence on why, when the machine can no longer be reached. */
+  readonly lost: Promise<string>;
+  freeze(): Promise<void>;
+  thaw(): Promise<void>;
+}
+
+/** A machine that did not start. */
+export class BootFailure extends Error {
+  readonly consoleTail: string;
+
+  constructor(reason: string, consoleTail: string) {
+    super(reason);
+    this.consoleTail = consoleTail;
+  }
+}
+
+export type Availability = { available: true; detail: string } | { available: false; detail: string; fix: string };
+
+export interface Backend {
+  readonly name: string;
+  readonly enclosure: Enclosure;
+  check(): Promise<Availability>;
+  /** Builds whatever a start would otherwise have to wait for. */
+  prepare(spec: Omit<MachineSpec, 'deadline'>, report: ReportStage): Promise<void>;
+  /** Leaves nothing behind if it fails or is aborted. */
+  start(spec: MachineSpec, report: ReportStage, signal: AbortSignal): Promise<Machine>;
+  /** Reconnects to a machine that an earlier server started. It is running, not frozen, when this resolves. */
+  adopt(id: string, signal: AbortSignal): Promise<Machine>;
+  /** The machines of this home that have left anything on the host, running or not. */
+  list(): Promise<string[]>;
+  /** Ends a machine, removes all that it had, and gives the tail of its console. Safe to repeat. */
+  destroy(id: string): Promise<string>;
+}

@@ -1,0 +1,50 @@
+import type { Clock, Log } from './ports.js';
+import type { Supervisor } from './supervisor.js';
+
+const RETRY_MS = 1000;
+
+/** Keeps one timer, for the earliest deadline of all rigs. The rig itself decides what is due. */
+export class Reaper {
+  private readonly supervisor: Supervisor;
+  private readonly clock: Clock;
+  private readonly log: Log;
+  private readonly deadlines: () => Promise<{ rig: string; at: number }[]>;
+  private timer: { at: number; cancel: () => void } | undefined;
+  private stopped = false;
+
+  /** `deadlines` gives each rig's next one, earliest first. */
+  constructor(supervisor: Supervisor, clock: Clock, log: Log, deadlines: () => Promise<{ rig: string; at: number }[]>) {
+    this.supervisor = supervisor;
+    this.clock = clock;
+    this.log = log;
+    this.deadlines = deadlines;
+  }
+
+  /** Makes sure of a look at the deadlines no later than that. A look that comes too early does no harm. */
+  wakeBy(at: number): void {
+    if (this.stopped || (this.timer && this.timer.at <= at)) return;
+    this.timer?.cancel();
+    this.timer = { at, cancel: this.clock.at(at, () => void this.reap()) };
+  }
+
+  stop(): void {
+    this.stopped = true;
+    this.timer?.cancel();
+  }
+
+  private async reap(): Promise<void> {
+    this.timer = undefined;
+    try {
+      const now = this.clock.now();
+      const due = (await this.deadlines()).filter(({ at }) => at <= now).map(({ rig }) => this.supervisor.get(rig));
+      await Promise.all(
+        due.map(async (live) => live?.mailbox.send({ type: 'Expire', holderSeenAt: live.holderSeenAt })),
+      );
+      const [next] = await this.deadlines();
+      if (next) this.wakeBy(next.at);
+    } catch (err) {
+      this.log.error({ err }, 'Idle rigs could not be reaped');
+      this.wakeBy(this.clock.now() + RETRY_MS);
+    }
+  }
+}

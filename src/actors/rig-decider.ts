@@ -1,0 +1,162 @@
+import type { RigEvent, RigEventData } from '../events/rig-events.js';
+import { RigyardError } from '../protocol/errors.js';
+import { LIMITS } from '../protocol/limits.js';
+import { type Author, authorOf, type Principal, SYSTEM } from '../protocol/principal.js';
+import type { CloseReason } from '../protocol/rig.js';
+import { isoTime } from '../protocol/units.js';
+import { canOverrule, holdsControl, refusalOf } from './permissions.js';
+import { isLive, type Rig } from './rig.js';
+import { CONTROL_LAPSE_MS, deadlinesOf, isInUse } from './rig-timing.js';
+
+export type RigCommand =
+  // From callers.
+  | { type: 'Park' | 'Close' | 'TakeControl' | 'ReleaseControl' | 'AdmitInput'; caller: Principal }
+  | { type: 'StartAction'; caller: Principal; data: RigEventData<'ActionStarted'> }
+  | { type: 'EndAction'; caller: Principal; data: RigEventData<'ActionEnded'> }
+  | { type: 'RefuseInput'; caller: Principal; data: RigEventData<'ActionRefused'> }
+  | { type: 'OpenView'; caller: Principal; data: RigEventData<'ViewOpened'> }
+  | { type: 'CountInput'; caller: Principal; data: RigEventData<'InputSent'> }
+  | { type: 'CloseView'; caller: Principal; data: RigEventData<'ViewClosed'> }
+  // From effects, reporting back.
+  | { type: 'ReachStage'; stage: string }
+  | { type: 'FinishBoot'; data: RigEventData<'RigReady'> }
+  | { type: 'Fail'; data: RigEventData<'RigFailed'> }
+  | { type: 'FinishClose' }
+  // From the server. `holderSeenAt` is the last request of whoever has control.
+  | { type: 'Expire'; holderSeenAt: number }
+  | { type: 'Evict' | 'ShutDown' | 'Recover' };
+
+export type Decided = RigEvent & { by: Author };
+
+/** A refusal can come with events, which record it. */
+export interface Decision {
+  events: Decided[];
+  refusal?: RigyardError;
+}
+
+const NOTHING: Decision = { events: [] };
+const by = (author: Author, ...events: RigEvent[]): Decided[] => events.map((event) => ({ ...event, by: author }));
+const record = (author: Author, ...events: RigEvent[]): Decision => ({ events: by(author, ...events) });
+const refuse = (refusal: RigyardError): Decision => ({ events: [], refusal });
+
+export function decide(rig: Rig, command: RigCommand, now: number): Decision {
+  if (command.type === 'FinishClose' && rig.state === 'closing') {
+    return record(SYSTEM, { type: 'RigClosed', data: { reason: rig.closeReason ?? 'requested' } });
+  }
+  if ('caller' in command) return decideForCaller(rig, command);
+  if (!isLive(rig.state)) return NOTHING;
+
+  switch (command.type) {
+    case 'ReachStage':
+      if (rig.state !== 'booting' || rig.stage === command.stage) return NOTHING;
+      return record(SYSTEM, { type: 'BootStageReached', data: { stage: command.stage } });
+    case 'FinishBoot':
+      return rig.state === 'booting' ? record(SYSTEM, { type: 'RigReady', data: command.data }) : NOTHING;
+    case 'Fail':
+      // Its keeper ends a machine at that time, if no server has.
+      if (now >= Date.parse(rig.spec.expires_at)) return close(rig, 'lifetime', SYSTEM);
+      return record(SYSTEM, ...endUse(rig, 'interrupted'), ...release(rig, 'rig_ended'), {
+        type: 'RigFailed',
+        data: command.data,
+      });
+    case 'Expire':
+      return expire(rig, command.holderSeenAt, now);
+    case 'Evict':
+      return isInUse(rig, now) ? NOTHING : close(rig, 'evicted', SYSTEM);
+    case 'ShutDown':
+      return close(rig, 'shutdown', SYSTEM);
+    case 'Recover':
+      return record(SYSTEM, ...endUse(rig, 'interrupted'));
+    case 'FinishClose':
+      return NOTHING;
+  }
+}
+
+function decideForCaller(rig: Rig, command: Extract<RigCommand, { caller: Principal }>): Decision {
+  const { caller } = command;
+  const author = authorOf(caller);
+  const live = isLive(rig.state);
+  const wake: RigEvent[] = rig.state === 'parked' ? [{ type: 'RigWoken', data: {} }] : [];
+  const locked = refusalOf(rig, caller, true);
+  const lockedEvenForAdmin = locked?.code === 'control_held' && canOverrule(caller) ? undefined : locked;
+
+  switch (command.type) {
+    case 'StartAction': {
+      const { action, mutates, input } = command.data;
+      const refusal =
+        refusalOf(rig, caller, mutates) ?? overLimit(rig.actions, LIMITS.runningActions, 'running actions');
+      if (!refusal) return record(author, ...wake, { type: 'ActionStarted', data: command.data });
+      return {
+        events: live ? by(author, { type: 'ActionRefused', data: { action, code: refusal.code, input } }) : [],
+        refusal,
+      };
+    }
+    case 'EndAction':
+      // The rig's end may have given the action its one outcome already.
+      return command.data.action_id in rig.actions
+        ? record(author, { type: 'ActionEnded', data: command.data })
+        : NOTHING;
+    case 'OpenView': {
+      const refusal = refusalOf(rig, caller, false) ?? overLimit(rig.views, LIMITS.openViews, 'open views');
+      return refusal ? refuse(refusal) : record(author, ...wake, { type: 'ViewOpened', data: command.data });
+    }
+    case 'AdmitInput':
+      return locked ? refuse(locked) : record(author, ...wake);
+    case 'RefuseInput':
+      return live ? record(author, { type: 'ActionRefused', data: command.data }) : NOTHING;
+    case 'CountInput':
+      return live ? record(author, { type: 'InputSent', data: command.data }) : NOTHING;
+    case 'CloseView':
+      return command.data.view_id in rig.views ? record(author, { type: 'ViewClosed', data: command.data }) : NOTHING;
+    case 'Park':
+      if (locked) return refuse(locked);
+      return rig.state === 'ready' ? record(author, { type: 'RigParked', data: { reason: 'requested' } }) : NOTHING;
+    case 'Close':
+      if (!live) return NOTHING;
+      return lockedEvenForAdmin ? refuse(lockedEvenForAdmin) : close(rig, 'requested', author);
+    case 'TakeControl':
+      if (live && caller.kind !== 'person')
+        return refuse(new RigyardError('forbidden', 'Only a person can take control.'));
+      if (lockedEvenForAdmin) return refuse(lockedEvenForAdmin);
+      if (holdsControl(rig, caller)) return NOTHING;
+      return record(author, ...release(rig, 'taken_over'), { type: 'ControlTaken', data: {} });
+    case 'ReleaseControl':
+      if (lockedEvenForAdmin) return refuse(lockedEvenForAdmin);
+      return record(author, ...release(rig, holdsControl(rig, caller) ? 'handed_back' : 'taken_over'));
+  }
+}
+
+function overLimit(open: object, limit: number, what: string): RigyardError | undefined {
+  if (Object.keys(open).length < limit) return undefined;
+  return new RigyardError('busy', `This rig has ${limit} ${what}, which is the limit. Wait for one to end.`);
+}
+
+function release({ control }: Rig, reason: RigEventData<'ControlReleased'>['reason']): RigEvent[] {
+  return control ? [{ type: 'ControlReleased', data: { holder: control.holder, reason } }] : [];
+}
+
+function endUse(rig: Rig, outcome: 'cancelled' | 'interrupted'): RigEvent[] {
+  return [
+    ...Object.entries(rig.actions).map(
+      ([action_id, { action }]): RigEvent => ({ type: 'ActionEnded', data: { action_id, action, outcome } }),
+    ),
+    ...Object.keys(rig.views).map((view_id): RigEvent => ({ type: 'ViewClosed', data: { view_id } })),
+  ];
+}
+
+function close(rig: Rig, reason: CloseReason, author: Author): Decision {
+  const tidy = by(SYSTEM, ...endUse(rig, 'cancelled'), ...release(rig, 'rig_ended'));
+  return { events: [...tidy, ...by(author, { type: 'RigClosing', data: { reason } })] };
+}
+
+/** Looks at the deadlines afresh: whoever sent this read a projection, which may lag. */
+function expire(rig: Rig, holderSeenAt: number, now: number): Decision {
+  const deadlines = deadlinesOf(rig);
+  const due = (instant: number | undefined): boolean => instant !== undefined && instant <= now;
+  if (due(deadlines.lifetime)) return close(rig, 'lifetime', SYSTEM);
+  if (due(deadlines.close)) return close(rig, 'idle', SYSTEM);
+  if (due(deadlines.park)) return record(SYSTEM, { type: 'RigParked', data: { reason: 'idle' } });
+  if (!due(deadlines.control)) return NOTHING;
+  if (due(holderSeenAt + CONTROL_LAPSE_MS)) return record(SYSTEM, ...release(rig, 'lapsed'));
+  return record(SYSTEM, { type: 'ControlRenewed', data: { seen_at: isoTime(holderSeenAt) } });
+}

@@ -1,0 +1,151 @@
+import { assign, setup } from 'xstate';
+import type { RigEvent, RigEventData } from '../events/rig-events.js';
+import type { Scope, Stamp } from '../events/store.js';
+import { type Author, sameAuthor } from '../protocol/principal.js';
+import type { CloseReason } from '../protocol/rig.js';
+
+export interface RigContext extends Scope {
+  id: string;
+  spec: RigEventData<'RigRequested'>;
+  openedBy: Author;
+  openedAt: number;
+  stage: string | null;
+  machine: RigEventData<'RigReady'> | null;
+  lastUsedAt: number;
+  lastActionAt: number | null;
+  control: { holder: Author; seenAt: number } | null;
+  /** The last end of control, and the agents that have had a reply since. */
+  handback: (RigEventData<'ControlReleased'> & { told: string[] }) | null;
+  /** The agents that have had any reply from this rig. */
+  greeted: string[];
+  actions: Record<string, { action: string; by: Author }>;
+  views: Record<string, Author>;
+  closeReason: CloseReason | null;
+  failure: RigEventData<'RigFailed'> | null;
+}
+
+type Event = RigEvent & Stamp;
+
+const timeOf = (event: Stamp): number => Date.parse(event.at);
+const including = (names: string[], name: string): string[] => (names.includes(name) ? names : [...names, name]);
+
+function without<T>(entries: Record<string, T>, key: string): Record<string, T> {
+  return Object.fromEntries(Object.entries(entries).filter(([each]) => each !== key));
+}
+
+/** Any use puts off idleness, and use by the holder keeps their control. */
+function used({ control }: RigContext, event: Stamp, by: Author = event.by): Partial<RigContext> {
+  const renewed = control && sameAuthor(control.holder, by) ? { ...control, seenAt: timeOf(event) } : control;
+  return { lastUsedAt: timeOf(event), control: renewed };
+}
+
+function answered({ greeted, handback }: RigContext, { kind, name }: Author): Partial<RigContext> {
+  if (kind !== 'agent') return {};
+  return {
+    greeted: including(greeted, name),
+    handback: handback && { ...handback, told: including(handback.told, name) },
+  };
+}
+
+/**
+ * A rig's lifecycle and control. It has no `invoke` and no `after`: restoring an actor would run them again, and boot a
+ * second machine. Times arrive with events, and effects follow from the state.
+ */
+export const rigMachine = setup({
+  types: { context: {} as RigContext, events: {} as Event, input: {} as RigContext },
+}).createMachine({
+  id: 'rig',
+  context: ({ input }) => input,
+  initial: 'live',
+  states: {
+    live: {
+      initial: 'booting',
+      states: {
+        booting: {
+          on: {
+            BootStageReached: { actions: assign({ stage: ({ event }) => event.data.stage }) },
+            RigReady: {
+              target: 'ready',
+              actions: assign(({ event }) => ({ machine: event.data, stage: null, lastUsedAt: timeOf(event) })),
+            },
+          },
+        },
+        ready: {
+          on: {
+            RigParked: 'parked',
+            ActionStarted: {
+              actions: assign(({ context, event }) => ({
+                ...used(context, event),
+                actions: { ...context.actions, [event.data.action_id]: { action: event.data.action, by: event.by } },
+              })),
+            },
+            ViewOpened: {
+              actions: assign(({ context, event }) => ({
+                ...used(context, event),
+                views: { ...context.views, [event.data.view_id]: event.by },
+              })),
+            },
+          },
+        },
+        parked: {
+          on: { RigWoken: { target: 'ready', actions: assign(({ context, event }) => used(context, event)) } },
+        },
+      },
+      on: {
+        ControlTaken: {
+          guard: ({ context }) => context.control === null,
+          actions: assign(({ event }) => ({
+            control: { holder: event.by, seenAt: timeOf(event) },
+            handback: null,
+            lastUsedAt: timeOf(event),
+          })),
+        },
+        ControlRenewed: {
+          actions: assign({
+            control: ({ context, event }) =>
+              context.control && { ...context.control, seenAt: Date.parse(event.data.seen_at) },
+          }),
+        },
+        ControlReleased: {
+          guard: ({ context }) => context.control !== null,
+          actions: assign(({ event }) => ({
+            control: null,
+            handback: { ...event.data, told: [] },
+            lastUsedAt: timeOf(event),
+          })),
+        },
+        ActionRefused: { actions: assign({}) },
+        ActionEnded: {
+          guard: ({ context, event }) => event.data.action_id in context.actions,
+          actions: assign(({ context, event }) => ({
+            ...used(context, event),
+            ...answered(context, event.by),
+            lastActionAt: timeOf(event),
+            actions: without(context.actions, event.data.action_id),
+          })),
+        },
+        InputSent: {
+          actions: assign(({ context, event }) => ({ ...used(context, event), lastActionAt: timeOf(event) })),
+        },
+        ViewClosed: {
+          guard: ({ context, event }) => event.data.view_id in context.views,
+          actions: assign(({ context, event }) => ({
+            ...used(context, event, context.views[event.data.view_id]),
+            views: without(context.views, event.data.view_id),
+          })),
+        },
+        RigClosing: {
+          target: 'closing',
+          actions: assign(({ event }) => ({ closeReason: event.data.reason, stage: null })),
+        },
+        RigFailed: {
+          target: 'failed',
+          actions: assign(({ event }) => ({ closeReason: 'crashed' as const, failure: event.data, stage: null })),
+        },
+      },
+    },
+    closing: { on: { RigClosed: 'closed' } },
+    closed: { type: 'final' },
+    failed: { type: 'final' },
+  },
+});

@@ -1,0 +1,37 @@
+import { sameAuthor } from '../protocol/principal.js';
+import { isLive, type Rig } from './rig.js';
+
+export const CONTROL_LAPSE_MS = 2 * 60_000;
+const RECENT_ACTION_MS = 60_000;
+
+/** Wall-clock instants at which something happens to a rig unless it is used first. */
+export interface Deadlines {
+  lifetime?: number;
+  close?: number;
+  park?: number;
+  control?: number;
+}
+
+function isOccupied(rig: Rig): boolean {
+  const open = Object.keys(rig.actions).length + Object.keys(rig.views).length;
+  return rig.state === 'booting' || rig.control !== null || open > 0;
+}
+
+export function deadlinesOf(rig: Rig): Deadlines {
+  if (!isLive(rig.state)) return {};
+  const deadlines: Deadlines = { lifetime: Date.parse(rig.spec.expires_at) };
+  if (!isOccupied(rig)) {
+    deadlines.close = rig.lastUsedAt + 2 * rig.spec.idle_ms;
+    if (rig.state === 'ready') deadlines.park = rig.lastUsedAt + rig.spec.idle_ms;
+  }
+  const { control } = rig;
+  if (control && !Object.values(rig.views).some((viewer) => sameAuthor(viewer, control.holder))) {
+    deadlines.control = control.seenAt + CONTROL_LAPSE_MS;
+  }
+  return deadlines;
+}
+
+/** A rig in use is never evicted. */
+export function isInUse(rig: Rig, now: number): boolean {
+  return isOccupied(rig) || (rig.lastActionAt !== null && now - rig.lastActionAt < RECENT_ACTION_MS);
+}

@@ -1,0 +1,66 @@
+import { type SnapshotFrom, transition } from 'xstate';
+import { RIG_EVENTS, type RigEvent, rigOfStream } from '../events/rig-events.js';
+import type { Fact, StoredEvent } from '../events/store.js';
+import type { RigStateName } from '../protocol/rig.js';
+import { type RigContext, rigMachine } from './rig-machine.js';
+
+/** A rig as it stands after some event. Plain data, so that a projection can keep it in a checkpoint. */
+export interface Rig extends RigContext {
+  state: RigStateName;
+  version: number;
+}
+
+export type RigSnapshot = SnapshotFrom<typeof rigMachine>;
+
+export function isLive(state: RigStateName): state is 'booting' | 'ready' | 'parked' {
+  return state === 'booting' || state === 'ready' || state === 'parked';
+}
+
+export function snapshotOf({ state, version: _version, ...context }: Rig): RigSnapshot {
+  return rigMachine.resolveState({ value: isLive(state) ? { live: state } : state, context });
+}
+
+export function rigOf({ value, context }: RigSnapshot, version: number): Rig {
+  return { ...context, state: typeof value === 'string' ? value : value.live, version };
+}
+
+/** A rig's stream can also hold events of other deciders. */
+export function isRigEvent<E extends Fact>(event: E): event is E & RigEvent {
+  return Object.hasOwn(RIG_EVENTS, event.type);
+}
+
+/** The rig after one more event of its stream. It never acts. */
+export function evolve(rig: Rig | undefined, event: StoredEvent): Rig {
+  if (!rig) return begin(event);
+  if (!isRigEvent(event)) return { ...rig, version: event.version };
+  return rigOf(transition(rigMachine, snapshotOf(rig), event)[0], event.version);
+}
+
+function begin(event: StoredEvent): Rig {
+  const id = rigOfStream(event.stream);
+  if (id === null || !isRigEvent(event) || event.type !== 'RigRequested') {
+    throw new Error(`The stream ${event.stream} does not start with RigRequested.`);
+  }
+  const at = Date.parse(event.at);
+  return {
+    id,
+    workspace: event.workspace,
+    conversation: event.conversation,
+    spec: event.data,
+    openedBy: event.by,
+    openedAt: at,
+    stage: 'starting',
+    machine: null,
+    lastUsedAt: at,
+    lastActionAt: null,
+    control: null,
+    handback: null,
+    greeted: [],
+    actions: {},
+    views: {},
+    closeReason: null,
+    failure: null,
+    state: 'booting',
+    version: event.version,
+  };
+}

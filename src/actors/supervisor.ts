@@ -1,0 +1,98 @@
+import { rigStream } from '../events/rig-events.js';
+import { type EventStore, eventsOf } from '../events/store.js';
+import type { ConfiguredSurface } from '../plugin/surface.js';
+import { RigyardError } from '../protocol/errors.js';
+import { isOver } from '../protocol/rig.js';
+import { LiveRig } from './live-rig.js';
+import { Mailbox } from './mailbox.js';
+import type { Backend, Claims, Clock, Log } from './ports.js';
+import { evolve, isLive, type Rig } from './rig.js';
+
+export interface Core {
+  store: EventStore;
+  claims: Claims;
+  clock: Clock;
+  log: Log;
+  backends: ReadonlyMap<string, Backend>;
+  surfaces: ReadonlyMap<string, ConfiguredSurface>;
+}
+
+/** Looks up a backend or a surface, and names the choices if there is none. */
+export function choose<T>(choices: ReadonlyMap<string, T>, field: string, name: string): T {
+  const found = choices.get(name);
+  if (found) return found;
+  throw new RigyardError('invalid', `${field}: there is no "${name}". Choose from ${[...choices.keys()].join(', ')}.`);
+}
+
+/** A rig as it stood at a version, or at its last. */
+export async function replay(
+  store: EventStore,
+  id: string,
+  version = Number.POSITIVE_INFINITY,
+): Promise<Rig | undefined> {
+  let rig: Rig | undefined;
+  for await (const event of eventsOf(store, rigStream(id))) {
+    if (event.version > version) break;
+    rig = evolve(rig, event);
+  }
+  return rig;
+}
+
+/** Maps the ids of this server's rigs to their mailboxes. */
+export class Supervisor {
+  private readonly rigs = new Map<string, LiveRig>();
+  private readonly core: Core;
+
+  constructor(core: Core) {
+    this.core = core;
+  }
+
+  get(id: string): LiveRig | undefined {
+    return this.rigs.get(id);
+  }
+
+  all(): LiveRig[] {
+    return [...this.rigs.values()];
+  }
+
+  spawn(rig: Rig, epoch: number): LiveRig {
+    const { store, claims, clock, log, backends, surfaces } = this.core;
+    const live = new LiveRig(new Mailbox(rig, epoch, store, clock), {
+      backend: choose(backends, 'backend', rig.spec.backend),
+      surface: choose(surfaces, 'surface', rig.spec.surface),
+      clock,
+      log,
+      retire: async () => {
+        await claims.release(rig.id);
+        this.rigs.delete(rig.id);
+      },
+    });
+    this.rigs.set(rig.id, live);
+    return live;
+  }
+
+  /** Picks up where the last server stopped, given the rigs that the log has as not yet over. */
+  async recover(unfinished: readonly Rig[]): Promise<void> {
+    const { claims, backends } = this.core;
+    const epochs = new Map((await claims.takeOver()).map(({ rig, epoch }) => [rig, epoch]));
+    for (const id of epochs.keys()) {
+      if (!unfinished.some((rig) => rig.id === id && !isOver(rig.state))) await claims.release(id);
+    }
+
+    // Before any boot starts, since a booting rig's machine is not in the log yet.
+    const owned = new Set(unfinished.map((rig) => rig.machine?.machine_id));
+    for (const backend of backends.values()) {
+      const strays = (await backend.list()).filter((id) => !owned.has(id));
+      await Promise.all(strays.map((id) => backend.destroy(id)));
+    }
+
+    const lives = unfinished.map((rig) => this.spawn(rig, epochs.get(rig.id) ?? 0));
+    await Promise.all(
+      lives.filter(({ rig }) => isLive(rig.state)).map(({ mailbox }) => mailbox.send({ type: 'Recover' })),
+    );
+  }
+
+  async closeAll(): Promise<void> {
+    await Promise.all(this.all().map((live) => live.mailbox.send({ type: 'ShutDown' }).then(() => live.gone)));
+  }
+}

@@ -1,0 +1,86 @@
+import type { View } from '../plugin/surface.js';
+import { AbortScope } from '../protocol/abort.js';
+import { parseInput, RigyardError } from '../protocol/errors.js';
+import type { Principal } from '../protocol/principal.js';
+import { explainFailure } from './chokepoint.js';
+import { newId } from './ids.js';
+import type { LiveRig } from './live-rig.js';
+import { refusalOf } from './permissions.js';
+import type { Clock } from './ports.js';
+import type { RigCommand } from './rig-decider.js';
+
+const SUM_INTERVAL_MS = 5000;
+
+export interface Viewer {
+  /** Ends the view. */
+  signal: AbortSignal;
+  /** Called once the view is open, with the way to send input. Input that is refused rejects. */
+  opened(input: (message: Buffer | object) => Promise<void>): void;
+  show(output: Buffer | object): Promise<void>;
+}
+
+/**
+ * Runs a live view, such as an attached terminal, until either end leaves. Each input passes the same rule as an action;
+ * the log gets its size, summed over an interval.
+ */
+export async function runView(
+  live: LiveRig,
+  caller: Principal,
+  clock: Clock,
+  name: string,
+  query: unknown,
+  viewer: Viewer,
+): Promise<void> {
+  const definition = live.surface.definition.views[name];
+  if (!definition) throw new RigyardError('not_found', `A ${live.rig.spec.surface} rig has no ${name}.`);
+  const params = parseInput(definition.params, query);
+  using scope = new AbortScope(viewer.signal, live.ending);
+  await live.booted(scope.signal);
+
+  const view_id = newId('view');
+  const send = (command: RigCommand): Promise<unknown> => live.mailbox.send(command);
+  await send({ type: 'OpenView', caller, data: { view_id, view: name } });
+
+  const sum = { bytes: 0, refusedBytes: 0, code: '' };
+  let cancelFlush: (() => void) | undefined;
+  const flush = async (): Promise<void> => {
+    cancelFlush?.();
+    cancelFlush = undefined;
+    const { bytes, refusedBytes, code } = sum;
+    Object.assign(sum, { bytes: 0, refusedBytes: 0 });
+    if (bytes > 0) await send({ type: 'CountInput', caller, data: { view_id, bytes } });
+    if (refusedBytes > 0)
+      await send({ type: 'RefuseInput', caller, data: { action: name, code, input: { bytes: refusedBytes } } });
+  };
+  const admit = async (view: View, message: Buffer | object): Promise<void> => {
+    const bytes = Buffer.isBuffer(message) ? message.length : 0;
+    // Input that cannot be recorded ends the view.
+    cancelFlush ??= clock.at(
+      clock.now() + SUM_INTERVAL_MS,
+      () => void flush().catch((error: unknown) => scope.abort(error)),
+    );
+    try {
+      await send({ type: 'AdmitInput', caller });
+    } catch (error) {
+      if (error instanceof RigyardError)
+        Object.assign(sum, { refusedBytes: sum.refusedBytes + bytes, code: error.code });
+      throw error;
+    }
+    sum.bytes += bytes;
+    await live.settled();
+    await view.input(message);
+  };
+
+  try {
+    const mayMutate = refusalOf(live.rig, caller, true) === undefined;
+    const view = await definition.open(params, { guest: await live.guest(), signal: scope.signal, mayMutate });
+    viewer.opened((message) => admit(view, message));
+    for await (const output of view.output) await viewer.show(output);
+  } catch (error) {
+    if (!viewer.signal.aborted) throw await explainFailure(live, error);
+  } finally {
+    scope.abort(new RigyardError('cancelled', 'The view has ended.'));
+    await flush();
+    await send({ type: 'CloseView', caller, data: { view_id } });
+  }
+}

@@ -1,0 +1,51 @@
+import { execFileSync } from 'node:child_process';
+import { readdirSync, readFileSync } from 'node:fs';
+import { errnoOf } from '../../protocol/errors.js';
+
+export interface HostProcess {
+  pid: number;
+  parent: number;
+  group: number;
+  stopped: boolean;
+  commandLine(): string;
+}
+
+function readProc(pid: string, file: string): string {
+  try {
+    return readFileSync(`/proc/${pid}/${file}`, 'utf8');
+  } catch {
+    return ''; // It ended meanwhile.
+  }
+}
+
+function entry(pid: string, [state = 'Z', parent, group]: string[], commandLine: () => string): HostProcess[] {
+  if (/^[ZX]/.test(state)) return [];
+  return [{ pid: Number(pid), parent: Number(parent), group: Number(group), stopped: /^t/i.test(state), commandLine }];
+}
+
+/** The host's processes, without zombies. */
+export function listProcesses(): HostProcess[] {
+  if (process.platform !== 'linux') {
+    const table = execFileSync('ps', ['-Aww', '-o', 'pid=,state=,ppid=,pgid=,args='], {
+      encoding: 'utf8',
+      maxBuffer: 1 << 26,
+    });
+    return table.split('\n').flatMap((line) => {
+      const [pid = '', ...fields] = line.trim().split(/\s+/);
+      return entry(pid, fields, () => line);
+    });
+  }
+  return readdirSync('/proc').flatMap((pid) => {
+    const stat = /^\d+$/.test(pid) ? readProc(pid, 'stat') : '';
+    return stat ? entry(pid, stat.slice(stat.lastIndexOf(')') + 2).split(' ', 3), () => readProc(pid, 'cmdline')) : [];
+  });
+}
+
+/** A negative id names a group. It is no error if the process has ended. */
+export function signalProcess(id: number, signal: NodeJS.Signals): void {
+  try {
+    process.kill(id, signal);
+  } catch (error) {
+    if (errnoOf(error) !== 'ESRCH') throw error;
+  }
+}

@@ -1,0 +1,25 @@
+import { readFileSync } from 'node:fs';
+import Sqlite, { type Database } from 'better-sqlite3';
+import { packageFile } from '../host/package-files.js';
+
+/** The store's format. Each has a file in `assets/sqlite` that leads to it from the one before. */
+const FORMAT = 1;
+
+export function openDatabase(path: string): Database {
+  const db = new Sqlite(path);
+  db.pragma('journal_mode = WAL');
+  // A WAL file is reopened as NORMAL, which can lose acknowledged commits to a power cut.
+  db.pragma('synchronous = FULL');
+  db.pragma('fullfsync = ON');
+  db.pragma('cache_size = -4096');
+  db.transaction(() => {
+    const found = Number(db.pragma('user_version', { simple: true }));
+    if (found > FORMAT)
+      throw new Error(`${path} was written by a later Rigyard (format ${found}). Upgrade to open it.`);
+    for (let format = found + 1; format <= FORMAT; format++) {
+      db.exec(readFileSync(packageFile(`assets/sqlite/${format}.sql`), 'utf8'));
+      db.pragma(`user_version = ${format}`);
+    }
+  }).immediate();
+  return db;
+}

@@ -1,0 +1,84 @@
+import { EventEmitter } from 'node:events';
+import type { Database } from 'better-sqlite3';
+import { type EventRecord, fromRecord, toRecord } from '../../events/record.js';
+import { AppendConflict, type Cursor, type EventStore, type NewEvent, type StoredEvent } from '../../events/store.js';
+import { RigyardError } from '../../protocol/errors.js';
+
+export type EventRow = EventRecord & { position: number };
+
+export const eventOfRow = (row: EventRow): StoredEvent => fromRecord(row, String(row.position));
+
+export function positionOf(cursor: Cursor | null): number {
+  if (cursor === null) return 0;
+  if (/^\d{1,15}$/.test(cursor)) return Number(cursor);
+  throw new RigyardError('invalid', 'after: not a cursor. Pass the `cursor` of an event, or leave it out.');
+}
+
+interface Append {
+  stream: string;
+  expected: { version: number; epoch: number };
+  events: readonly NewEvent[];
+  resolve(events: StoredEvent[]): void;
+  reject(error: unknown): void;
+}
+
+export function sqliteEventStore(db: Database): EventStore {
+  const last = db.prepare<[string], { version: number; epoch: number; hash: string }>(
+    'SELECT version, epoch, hash FROM events WHERE stream = ? ORDER BY version DESC LIMIT 1',
+  );
+  const insert = db.prepare('INSERT INTO events (stream, version, epoch, body, hash) VALUES (?, ?, ?, ?, ?)');
+  const ofStream = db.prepare<[string, number, number], EventRow>(
+    'SELECT position, body, hash FROM events WHERE stream = ? AND version > ? ORDER BY version LIMIT ?',
+  );
+  const ofAll = db.prepare<[number, number], EventRow>(
+    'SELECT position, body, hash FROM events WHERE position > ? ORDER BY position LIMIT ?',
+  );
+  const head = db.prepare<[], { position: number | null }>('SELECT max(position) AS position FROM events');
+  const appended = new EventEmitter().setMaxListeners(0);
+  const waiting: Append[] = [];
+
+  function write({ stream, expected, events }: Append): StoredEvent[] | AppendConflict {
+    const top = last.get(stream) ?? { version: 0, epoch: 0, hash: null };
+    if (top.epoch > expected.epoch) return new AppendConflict(`${stream} has a later owner.`);
+    if (top.version !== expected.version)
+      return new AppendConflict(`${stream} is at version ${top.version}, not ${expected.version}.`);
+    let previous = top.hash;
+    return events.map((event, index) => {
+      const version = top.version + index + 1;
+      const { body, hash } = toRecord(stream, version, previous, event);
+      previous = hash;
+      const { lastInsertRowid } = insert.run(stream, version, expected.epoch, body, hash);
+      return { ...event, stream, version, hash, cursor: String(lastInsertRowid) };
+    });
+  }
+  const writeAll = db.transaction((batch: Append[]) => batch.map((append) => ({ append, outcome: write(append) })));
+
+  /** The appends of one turn of the event loop share a commit, and so one flush to disk. */
+  function commit(): void {
+    const batch = waiting.splice(0);
+    try {
+      for (const { append, outcome } of writeAll.immediate(batch)) {
+        if (outcome instanceof AppendConflict) append.reject(outcome);
+        else append.resolve(outcome);
+      }
+    } catch (error) {
+      for (const append of batch) append.reject(error);
+      return;
+    }
+    appended.emit('append');
+  }
+
+  return {
+    append: (stream, expected, events) =>
+      new Promise((resolve, reject) => {
+        if (waiting.push({ stream, expected, events, resolve, reject }) === 1) setImmediate(commit);
+      }),
+    readStream: async (stream, afterVersion, limit) => ofStream.all(stream, afterVersion, limit).map(eventOfRow),
+    readAll: async (after, limit) => ofAll.all(positionOf(after), limit).map(eventOfRow),
+    head: async () => head.get()?.position?.toString() ?? null,
+    onAppend(listener) {
+      appended.on('append', listener);
+      return () => appended.off('append', listener);
+    },
+  };
+}

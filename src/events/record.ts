@@ -1,0 +1,38 @@
+import { createHash } from 'node:crypto';
+import type { Cursor, Fact, NewEvent, StoredEvent } from './store.js';
+
+/**
+ * Stored events never change. When the shape of a type must, add a function here that lifts the last shape to the new
+ * one. A type's schema version is one more than its count of upcasters.
+ */
+const UPCASTERS: Partial<Record<string, ((data: Fact['data']) => Fact['data'])[]>> = {};
+
+/** An event as a store keeps it. The hash is SHA-256 of `body`, which names the hash of the event before. */
+export interface EventRecord {
+  body: string;
+  hash: string;
+}
+
+interface Body extends NewEvent {
+  stream: string;
+  version: number;
+  schema: number;
+  previous: string | null;
+}
+
+export function toRecord(stream: string, version: number, previous: string | null, event: NewEvent): EventRecord {
+  const { type, at, by, workspace, conversation, data } = event;
+  const schema = (UPCASTERS[type]?.length ?? 0) + 1;
+  const fields: Body = { stream, version, type, schema, at, by, workspace, conversation, data, previous };
+  const body = JSON.stringify(fields);
+  return { body, hash: createHash('sha256').update(body).digest('hex') };
+}
+
+export function fromRecord({ body, hash }: EventRecord, cursor: Cursor): StoredEvent {
+  const { stream, version, type, schema, at, by, workspace, conversation, data }: Body = JSON.parse(body);
+  const upcasters = UPCASTERS[type] ?? [];
+  if (schema > upcasters.length + 1)
+    throw new Error(`A later Rigyard wrote a ${type} event in this store. Upgrade to open it.`);
+  const current = upcasters.slice(schema - 1).reduce((old, lift) => lift(old), data);
+  return { stream, version, type, at, by, workspace, conversation, data: current, cursor, hash };
+}

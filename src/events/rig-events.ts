@@ -1,0 +1,70 @@
+import { z } from 'zod';
+import { author } from '../protocol/principal.js';
+import { closeReason, enclosure, failure } from '../protocol/rig.js';
+
+const facts = z.record(z.string(), z.unknown());
+
+/** Everything that can happen to a rig, by type. Each rig has one stream of these. */
+export const RIG_EVENTS = {
+  RigRequested: z.object({
+    surface: z.string(),
+    slot: z.string(),
+    engine: z.string().nullable(),
+    backend: z.string(),
+    enclosure,
+    memory_bytes: z.number(),
+    idle_ms: z.number(),
+    expires_at: z.string(),
+    worktree: z.string().nullable(),
+    /** The last rig with the same conversation, surface, engine and slot. */
+    replaces: z.object({ id: z.string(), close_reason: closeReason }).nullable(),
+  }),
+  BootStageReached: z.object({ stage: z.string() }),
+  RigReady: z.object({
+    machine_id: z.string(),
+    accelerator: z.string().nullable(),
+    image: z.string().nullable(),
+    notes: z.array(z.string()),
+  }),
+  RigParked: z.object({ reason: z.enum(['requested', 'idle']) }),
+  RigWoken: z.object({}),
+  RigClosing: z.object({ reason: closeReason }),
+  RigClosed: z.object({ reason: closeReason }),
+  RigFailed: failure,
+
+  ControlTaken: z.object({}),
+  /** The holder had made a request that left no other event. */
+  ControlRenewed: z.object({ seen_at: z.string() }),
+  ControlReleased: z.object({ holder: author, reason: z.enum(['handed_back', 'lapsed', 'taken_over', 'rig_ended']) }),
+
+  /** `input` is what the action's declaration lets into the log. */
+  ActionStarted: z.object({ action_id: z.string(), action: z.string(), mutates: z.boolean(), input: facts }),
+  ActionRefused: z.object({ action: z.string(), code: z.string(), input: facts }),
+  ActionEnded: z.object({
+    action_id: z.string(),
+    action: z.string(),
+    outcome: z.enum(['ok', 'error', 'cancelled', 'interrupted']),
+    code: z.string().optional(),
+    result: facts.optional(),
+  }),
+
+  ViewOpened: z.object({ view_id: z.string(), view: z.string() }),
+  /** Keystrokes, summed over an interval. */
+  InputSent: z.object({ view_id: z.string(), bytes: z.number() }),
+  ViewClosed: z.object({ view_id: z.string() }),
+};
+
+export type RigEventType = keyof typeof RIG_EVENTS;
+export type RigEventData<Type extends RigEventType> = z.infer<(typeof RIG_EVENTS)[Type]>;
+export type RigEvent = { [Type in RigEventType]: { type: Type; data: RigEventData<Type> } }[RigEventType];
+
+const PREFIX = 'rig:';
+
+export function rigStream(id: string): string {
+  return PREFIX + id;
+}
+
+/** The rig whose stream this is, or null for another kind of stream. */
+export function rigOfStream(stream: string): string | null {
+  return stream.startsWith(PREFIX) ? stream.slice(PREFIX.length) : null;
+}

@@ -1,0 +1,70 @@
+import type { Author } from '../protocol/principal.js';
+
+export interface Fact {
+  type: string;
+  data: Record<string, unknown>;
+}
+
+/** When and by whom. */
+export interface Stamp {
+  at: string;
+  by: Author;
+}
+
+/** Who may see an event. */
+export interface Scope {
+  workspace: string;
+  conversation: string | null;
+}
+
+export type NewEvent<F extends Fact = Fact> = F & Stamp & Scope;
+
+/** A place in the order of all events. Only the store that gave it can read it. */
+export type Cursor = string;
+
+export type StoredEvent<F extends Fact = Fact> = NewEvent<F> & {
+  stream: string;
+  version: number;
+  cursor: Cursor;
+  hash: string;
+};
+
+/** The stream was not at the expected version, or has an owner with a later epoch. */
+export class AppendConflict extends Error {}
+
+export interface EventStore {
+  /** All or nothing, and durable before it resolves. */
+  append(
+    stream: string,
+    expected: { version: number; epoch: number },
+    events: readonly NewEvent[],
+  ): Promise<StoredEvent[]>;
+  readStream(stream: string, afterVersion: number, limit: number): Promise<StoredEvent[]>;
+  /** Events of all streams, in order. Throws `invalid` for a cursor that this store cannot have given. */
+  readAll(after: Cursor | null, limit: number): Promise<StoredEvent[]>;
+  /** The cursor of the last event. */
+  head(): Promise<Cursor | null>;
+  /** A hint that there is more to read. Gives the function that ends the subscription. */
+  onAppend(listener: () => void): () => void;
+}
+
+export interface Checkpoint {
+  cursor: Cursor;
+  state: unknown;
+}
+
+export interface CheckpointStore {
+  load(name: string): Promise<Checkpoint | undefined>;
+  save(name: string, checkpoint: Checkpoint): Promise<void>;
+}
+
+const PAGE_EVENTS = 1000;
+
+/** A whole stream, a page at a time. */
+export async function* eventsOf(store: EventStore, stream: string, afterVersion = 0): AsyncGenerator<StoredEvent> {
+  for (let after = afterVersion; ; after += PAGE_EVENTS) {
+    const page = await store.readStream(stream, after, PAGE_EVENTS);
+    yield* page;
+    if (page.length < PAGE_EVENTS) return;
+  }
+}

@@ -1,0 +1,54 @@
+import { z } from 'zod';
+import type { OutputChannel } from '../protocol/action.js';
+import type { GuestText } from '../protocol/model-text.js';
+import type { Guest } from './guest.js';
+
+/** The bytes of a caller that streams. */
+export interface ActionIo {
+  input: AsyncIterable<Uint8Array>;
+  /** Resolves when the caller has room for more. */
+  output(channel: OutputChannel, bytes: Buffer): Promise<void>;
+}
+
+export interface ActionContext {
+  guest: Guest;
+  actionId: string;
+  /** Aborts when the action is cancelled or the rig ends. */
+  signal: AbortSignal;
+  io: ActionIo | undefined;
+}
+
+export interface ActionResult<Fields extends object = object> {
+  /** For a model, in the server's own words. Nothing that a guest wrote belongs here. */
+  summary: string;
+  guestTexts?: GuestText[];
+  /** For a program. */
+  fields: Fields;
+  /** For the log. */
+  record?: Record<string, unknown>;
+  /** Set by an action that was cancelled, and still has something to give. */
+  cancelled?: boolean;
+}
+
+/** One declaration, from which validation, OpenAPI, the MCP tool, the SDK's types and the reference all derive. */
+export interface Action<Input extends z.ZodObject = z.ZodObject, Fields extends object = object> {
+  description: string;
+  input: Input;
+  mutates: boolean;
+  /** It moves raw bytes, so it needs a caller that streams, and is no part of the MCP tool. */
+  streamOnly?: boolean;
+  /** What the log may keep of the input. Events are forever: give typed text and secrets by length only. */
+  record(input: z.output<Input>): Record<string, unknown>;
+  run(input: z.output<Input>, context: ActionContext): Promise<ActionResult<Fields>>;
+}
+
+export function defineAction<Input extends z.ZodObject, Fields extends object>(
+  action: Action<Input, Fields>,
+): Action<Input, Fields> {
+  return action;
+}
+
+/** Text of at most that many bytes in UTF-8. */
+export function textField(maxBytes: number): z.ZodString {
+  return z.string().refine((text) => Buffer.byteLength(text) <= maxBytes, `must be at most ${maxBytes} bytes`);
+}

@@ -1,0 +1,38 @@
+import type { Rig } from '../actors/rig.js';
+import { deadlinesOf } from '../actors/rig-timing.js';
+import type { RigInfo } from '../protocol/rig.js';
+import { isoTime } from '../protocol/units.js';
+
+/** A rig as callers see it. */
+export function rigInfoOf(rig: Rig): RigInfo {
+  const { spec, machine, control } = rig;
+  const { park, close = Number.POSITIVE_INFINITY, lifetime } = deadlinesOf(rig);
+  return {
+    id: rig.id,
+    version: rig.version,
+    surface: spec.surface,
+    state: rig.state,
+    stage: rig.stage,
+    backend: spec.backend,
+    enclosure: spec.enclosure,
+    accelerator: machine?.accelerator ?? null,
+    image: machine?.image ?? null,
+    workspace: rig.workspace,
+    conversation: rig.conversation,
+    slot: spec.slot,
+    engine: spec.engine,
+    memory_bytes: spec.memory_bytes,
+    worktree: spec.worktree,
+    notes: machine?.notes ?? [],
+    controller: control && { name: control.holder.name, kind: control.holder.kind },
+    running_actions: Object.entries(rig.actions).map(([action_id, running]) => ({ action_id, ...running })),
+    opened_by: rig.openedBy,
+    opened_at: isoTime(rig.openedAt),
+    last_used_at: isoTime(rig.lastUsedAt),
+    parks_at: park === undefined ? null : isoTime(park),
+    closes_at: lifetime === undefined ? null : isoTime(Math.min(close, lifetime)),
+    expires_at: spec.expires_at,
+    close_reason: rig.closeReason,
+    failure: rig.failure,
+  };
+}

@@ -1,0 +1,19 @@
+import { evolve, type Rig } from '../actors/rig.js';
+import { rigOfStream } from '../events/rig-events.js';
+import { isOver } from '../protocol/rig.js';
+import type { Projection } from './projector.js';
+
+/** The rigs that are not over, oldest first. */
+export const rigList: Projection<readonly Rig[]> = {
+  name: 'rig-list.1',
+  initial: [],
+  apply(rigs, event) {
+    const id = rigOfStream(event.stream);
+    if (id === null) return rigs;
+    if (event.version === 1) return [...rigs, evolve(undefined, event)];
+    const index = rigs.findIndex((rig) => rig.id === id);
+    if (index < 0) return rigs;
+    const rig = evolve(rigs[index], event);
+    return isOver(rig.state) ? rigs.toSpliced(index, 1) : rigs.with(index, rig);
+  },
+};

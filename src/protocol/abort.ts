@@ -1,0 +1,43 @@
+/** Stops waiting when the signal aborts. The work itself goes on. */
+export function unlessAborted<T>(work: Promise<T>, signal: AbortSignal): Promise<T> {
+  return new Promise((resolve, reject) => {
+    const stop = (): void => reject(signal.reason);
+    if (signal.aborted) stop();
+    signal.addEventListener('abort', stop, { once: true });
+    work.then(resolve, reject).finally(() => signal.removeEventListener('abort', stop));
+  });
+}
+
+/**
+ * A signal that aborts with any of its parents, or when told to. Unlike `AbortSignal.any` it lets go of its parents when
+ * disposed, and a rig's signal lives for hours.
+ */
+export class AbortScope implements Disposable {
+  private readonly controller = new AbortController();
+  readonly signal: AbortSignal = this.controller.signal;
+  private readonly cleanups: (() => void)[] = [];
+
+  constructor(...parents: (AbortSignal | undefined)[]) {
+    for (const parent of parents) {
+      if (!parent) continue;
+      const follow = (): void => this.abort(parent.reason);
+      if (parent.aborted) follow();
+      parent.addEventListener('abort', follow);
+      this.cleanups.push(() => parent.removeEventListener('abort', follow));
+    }
+  }
+
+  abort(reason: unknown): void {
+    this.controller.abort(reason);
+  }
+
+  abortAfter(ms: number, reason: () => unknown): this {
+    const timer = setTimeout(() => this.abort(reason()), ms);
+    this.cleanups.push(() => clearTimeout(timer));
+    return this;
+  }
+
+  [Symbol.dispose](): void {
+    for (const cleanup of this.cleanups.splice(0)) cleanup();
+  }
+}

@@ -1,0 +1,15 @@
+import { z } from 'zod';
+
+/** What every action gives, beside its own fields. */
+export const actionReply = z.looseObject({
+  text: z.string().describe('What a model reads. Whatever came from the guest is fenced'),
+  action_id: z.string(),
+});
+export type ActionReply = z.infer<typeof actionReply>;
+
+export type ActionRequest = { action: string } & Record<string, unknown>;
+
+export type OutputChannel = 'stdout' | 'stderr';
+
+/** On the action socket, the first byte of each binary frame from the server. */
+export const OUTPUT_BYTE: Record<OutputChannel, number> = { stdout: 1, stderr: 2 };

@@ -1,0 +1,86 @@
+import type { z } from 'zod';
+
+/** Every error that leaves the server. */
+export const ERRORS = {
+  invalid: { status: 400, title: 'The request is malformed' },
+  unauthenticated: { status: 401, title: 'The token is missing, unknown, expired or revoked' },
+  forbidden: { status: 403, title: 'The caller may not do this' },
+  not_found: { status: 404, title: 'There is no such thing, or the caller cannot see it' },
+  control_held: { status: 409, title: 'A person has control of the rig' },
+  rig_closed: { status: 409, title: 'The rig has closed or failed' },
+  cancelled: { status: 409, title: 'The action was cancelled' },
+  too_large: { status: 413, title: 'The input is past a stated limit' },
+  action_failed: { status: 422, title: 'The guest could not do the action' },
+  busy: { status: 429, title: 'The rig carries as many streams as it can' },
+  internal: { status: 500, title: 'The server met a fault of its own' },
+  memory_short: { status: 503, title: 'The memory budget has no room' },
+  unavailable: { status: 503, title: 'Something that the request needs is missing on the host' },
+  guest_unresponsive: { status: 504, title: 'The guest did not answer in time' },
+} as const;
+
+export type ErrorCode = keyof typeof ERRORS;
+
+/** The body of an `application/problem+json` reply. */
+export interface Problem {
+  code: ErrorCode;
+  status: number;
+  title: string;
+  detail: string;
+  guest_text?: string;
+}
+
+export class RigyardError extends Error {
+  override readonly name = 'RigyardError';
+  readonly code: ErrorCode;
+  /** What the guest said about it. Kept apart from the message, because it cannot be trusted. */
+  readonly guestText: string | undefined;
+
+  constructor(code: ErrorCode, detail: string, guestText?: string) {
+    super(detail);
+    this.code = code;
+    this.guestText = guestText;
+  }
+
+  toProblem(): Problem {
+    const guest = this.guestText ? { guest_text: this.guestText.toWellFormed() } : {};
+    return { code: this.code, ...ERRORS[this.code], detail: this.message.toWellFormed(), ...guest };
+  }
+}
+
+export function messageOf(error: unknown): string {
+  return error instanceof Error ? error.message : String(error);
+}
+
+export function asRigyardError(error: unknown): RigyardError {
+  if (error instanceof RigyardError) return error;
+  return Object.assign(new RigyardError('internal', messageOf(error)), { cause: error });
+}
+
+/** The `code` of a system error, such as `ENOENT`. */
+export function errnoOf(error: unknown): string | undefined {
+  return error instanceof Error && 'code' in error && typeof error.code === 'string' ? error.code : undefined;
+}
+
+const MAX_ISSUES = 5;
+
+/** Names each field that is wrong, and says why. */
+export function describeIssues(issues: readonly z.core.$ZodIssue[]): string {
+  return issues
+    .slice(0, MAX_ISSUES)
+    .map((issue) => {
+      const field = (...rest: string[]): string => [...issue.path.map(String), ...rest].join('.').slice(0, 100);
+      if (issue.code === 'unrecognized_keys') return `${field(issue.keys[0] ?? '')}: no such field`;
+      const why = issue.code === 'invalid_key' ? (issue.issues[0]?.message ?? issue.message) : issue.message;
+      return issue.path.length > 0 ? `${field()}: ${why}` : why;
+    })
+    .join('; ');
+}
+
+/** Parses a caller's input, or throws `invalid`. */
+export function parseInput<S extends z.ZodType>(schema: S, input: unknown): z.output<S> {
+  const parsed = schema.safeParse(input, {
+    error: (issue) => (issue.code === 'invalid_type' && issue.input === undefined ? 'required' : undefined),
+  });
+  if (!parsed.success) throw new RigyardError('invalid', describeIssues(parsed.error.issues));
+  return parsed.data;
+}

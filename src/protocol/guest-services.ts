@@ -1,0 +1,49 @@
+/** Where the agent's own programs are, in every guest. */
+export const GUEST_BUSYBOX = '/.rigyard/rt/bin/busybox';
+
+export interface Command {
+  argv: string[];
+  cwd?: string;
+  env?: Record<string, string>;
+}
+
+export interface TerminalSize {
+  cols: number;
+  rows: number;
+}
+
+/**
+ * What the server may ask of the guest agent, by service. Only requests have types here: a reply comes from a machine
+ * in which the user is root, so whoever reads one checks it against a schema.
+ */
+export interface GuestRequests {
+  /** The first request of every connection. */
+  hello: {
+    time_ms: number;
+    entropy_base64: string;
+    hostname: string;
+    machine_id: string;
+    env: Record<string, string>;
+    workdir: string;
+  };
+  clock: { time_ms: number };
+  /** Runs the common paths once, so that a template holds them compiled and cached. */
+  warm: Record<string, never>;
+  /** Output past `spill.after_bytes` is also kept in files whose names start with `spill.path`. */
+  exec: Command & { timeout_ms?: number; spill?: { path: string; after_bytes: number } };
+  'job.start': Command;
+  'job.read': { job: number; offset?: number; max_bytes: number; wait_ms: number };
+  'job.input': { job: number; close: boolean };
+  'job.stop': { job: number };
+  'job.list': Record<string, never>;
+  'file.read': { path: string };
+  'file.write': { path: string; mode?: number; append?: boolean };
+  'file.list': { path: string; depth: number; max_entries: number };
+  'pty.attach': { name: string; create: boolean; size?: TerminalSize };
+  'pty.keys': { name: string; text: string; application_text: string; size?: TerminalSize };
+  'pty.screen': { name: string; wait_for?: string; quiet_ms: number; wait_ms: number; scrollback: number };
+  'pty.resize': { name: string; size: TerminalSize };
+  'pty.close': { name: string };
+}
+
+export type GuestService = keyof GuestRequests;

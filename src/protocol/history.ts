@@ -1,0 +1,67 @@
+import { z } from 'zod';
+import { label } from './fields.js';
+import { LIMITS } from './limits.js';
+import { author } from './principal.js';
+import { isoTime, parseDuration } from './units.js';
+
+export const historyEvent = z.object({
+  version: z.number(),
+  type: z.string(),
+  at: z.string(),
+  by: author,
+  data: z.record(z.string(), z.unknown()),
+  hash: z.string(),
+});
+export type HistoryEvent = z.infer<typeof historyEvent>;
+
+/** An event with its place: in the audit log, and on the live feed. */
+export const auditEvent = historyEvent.extend({
+  cursor: z.string(),
+  rig: z.string().nullable(),
+  workspace: z.string(),
+  conversation: z.string().nullable(),
+});
+export type AuditEvent = z.infer<typeof auditEvent>;
+
+export const historyPage = z.object({ events: z.array(historyEvent), next: z.number().nullable() });
+export type HistoryPage = z.infer<typeof historyPage>;
+
+export const auditPage = z.object({ events: z.array(auditEvent), next: z.string().nullable() });
+export type AuditPage = z.infer<typeof auditPage>;
+
+const zonedTime = z.union([
+  z.iso.datetime({ offset: true }),
+  z.iso.datetime({ offset: true, precision: -1 }),
+  z.iso.date(),
+]);
+
+/** A time with its zone, a day in UTC, or how long ago. */
+const moment = z
+  .string()
+  .trim()
+  .max(64)
+  .transform((text, context) => {
+    const ago = parseDuration(text.replace(/\s+ago$/i, ''));
+    if (ago !== undefined) return isoTime(Math.max(0, Date.now() - ago));
+    // An unescaped "+" in a query arrives as a space.
+    const iso = text
+      .toUpperCase()
+      .replace(/^([\d-]{10}) /, '$1T')
+      .replace(/ (\d\d:\d\d)$/, '+$1');
+    if (zonedTime.safeParse(iso).success) return isoTime(Date.parse(iso));
+    context.addIssue('expected a time with its zone (2030-01-31T09:00:00Z), a day (2030-01-31) or an age (2h)');
+    return z.NEVER;
+  });
+
+export const pageSize = z.coerce.number().int().min(1).max(LIMITS.pageEvents).default(LIMITS.pageEvents);
+
+export const auditFilter = z.strictObject({
+  rig: label.optional(),
+  by: label.optional(),
+  type: label.optional(),
+  conversation: label.optional(),
+  workspace: label.optional(),
+  since: moment.optional(),
+  until: moment.optional(),
+});
+export type AuditFilter = z.input<typeof auditFilter>;

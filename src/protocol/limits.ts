@@ -1,0 +1,19 @@
+const KB = 1024;
+const MB = 1024 * KB;
+
+/** The limits that `docs/limits.md` states. */
+export const LIMITS = {
+  bodyBytes: MB,
+  /** Room for `textFieldBytes` of text in which JSON escapes every character. */
+  actionBodyBytes: 50 * MB,
+  /** Each of `stdin`, `stdout`, `stderr` and a file's `content`. */
+  textFieldBytes: 8 * MB,
+  modelTextChars: 30_000,
+  /** Linux takes no single argument over 128 KB. */
+  commandBytes: 120 * KB,
+  socketFrameBytes: MB,
+  runningActions: 512,
+  openViews: 128,
+  pageEvents: 1000,
+  consoleTailBytes: 4 * KB,
+} as const;

@@ -1,0 +1,58 @@
+import { z } from 'zod';
+import { duration, hostPath, label, oneOf } from './fields.js';
+
+export const ROLES = ['admin', 'member', 'viewer'] as const;
+export const DEFAULT_WORKSPACE = 'default';
+
+/** Who caused an event. An agent names the person who answers for it. */
+export const author = z.object({
+  name: z.string(),
+  kind: z.enum(['person', 'agent', 'system']),
+  person: z.string().optional(),
+});
+export type Author = z.infer<typeof author>;
+
+export const SYSTEM: Author = { name: 'rigyard', kind: 'system' };
+
+export const principal = z.object({
+  name: z.string(),
+  kind: z.enum(['person', 'agent']),
+  role: z.enum(['owner', ...ROLES]),
+  workspace: z.string(),
+  conversation: z.string().nullable(),
+  person: z.string().nullable(),
+  /** A host folder that the owner granted. Rigs that this principal opens get it unless they name another. */
+  worktree: z.string().nullable(),
+});
+export type Principal = z.infer<typeof principal>;
+
+export function authorOf({ name, kind, person }: Principal): Author {
+  return person === null ? { name, kind } : { name, kind, person };
+}
+
+export function sameAuthor(a: Author, b: Author): boolean {
+  return a.name === b.name && a.kind === b.kind;
+}
+
+export const tokenRequest = z.strictObject({
+  name: label,
+  kind: oneOf(['person', 'agent']),
+  role: oneOf(ROLES).nullish(),
+  workspace: label.nullish(),
+  conversation: label.nullish(),
+  person: label.nullish(),
+  expires_in: duration.nullish(),
+  worktree: hostPath.nullish(),
+});
+
+export interface TokenRequest extends Omit<z.input<typeof tokenRequest>, 'kind' | 'role'> {
+  kind: 'person' | 'agent';
+  role?: (typeof ROLES)[number];
+}
+
+export const tokenInfo = principal.extend({
+  id: z.string(),
+  issued_at: z.string(),
+  expires_at: z.string().nullable(),
+});
+export type TokenInfo = z.infer<typeof tokenInfo>;

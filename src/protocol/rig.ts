@@ -1,0 +1,77 @@
+import { z } from 'zod';
+import { hostPath, keyword, label, memory } from './fields.js';
+import { author } from './principal.js';
+
+export const rigStateName = z.enum(['booting', 'ready', 'parked', 'closing', 'closed', 'failed']);
+export type RigStateName = z.infer<typeof rigStateName>;
+
+export const closeReason = z.enum(['requested', 'idle', 'lifetime', 'evicted', 'shutdown', 'crashed']);
+export type CloseReason = z.infer<typeof closeReason>;
+
+/** What stands between a guest and the host. */
+export const enclosure = z.enum(['vm', 'shared_kernel', 'none']);
+export type Enclosure = z.infer<typeof enclosure>;
+
+export const DEFAULT_SLOT = 'default';
+
+export const openRequest = z.strictObject({
+  surface: keyword,
+  conversation: label.nullish(),
+  slot: label.nullish(),
+  engine: keyword.nullish(),
+  backend: keyword.nullish(),
+  memory: memory.nullish(),
+  worktree: hostPath.nullish(),
+});
+export type OpenRequest = z.input<typeof openRequest>;
+
+export const failure = z.object({ reason: z.string(), console_tail: z.string() });
+
+export const rigInfo = z.object({
+  id: z.string(),
+  version: z.number(),
+  surface: z.string(),
+  state: rigStateName,
+  stage: z.string().nullable().describe('What a booting rig is waiting for'),
+  backend: z.string(),
+  enclosure,
+  accelerator: z.string().nullable().describe('kvm, hvf, or tcg for emulation; null without a virtual machine'),
+  image: z.string().nullable(),
+  workspace: z.string(),
+  conversation: z.string().nullable(),
+  slot: z.string(),
+  engine: z.string().nullable(),
+  memory_bytes: z.number(),
+  worktree: z.string().nullable(),
+  notes: z.array(z.string()).describe('What to know about how it was set up, such as files left out of the worktree'),
+  controller: author.pick({ name: true, kind: true }).nullable(),
+  running_actions: z.array(z.object({ action_id: z.string(), action: z.string(), by: author })),
+  opened_by: author,
+  opened_at: z.string(),
+  last_used_at: z.string(),
+  parks_at: z.string().nullable(),
+  closes_at: z.string().nullable().describe('When it closes if nothing more happens'),
+  expires_at: z.string().describe('The end of its lifetime'),
+  close_reason: closeReason.nullable(),
+  failure: failure.nullable(),
+});
+export type RigInfo = z.infer<typeof rigInfo>;
+
+export function isOver(state: RigStateName): boolean {
+  return state === 'closed' || state === 'failed';
+}
+
+const WHY: Record<CloseReason, string> = {
+  requested: 'it was closed on request',
+  idle: 'it was closed after standing idle',
+  lifetime: 'it was closed at the end of its lifetime',
+  evicted: 'it was evicted and closed to make room for another rig',
+  shutdown: 'it was closed by the shutdown of the server',
+  crashed: 'it crashed',
+};
+
+/** Why a rig is gone, as a sentence. */
+export function whyGone(rig: Pick<RigInfo, 'id' | 'close_reason' | 'failure'>): string {
+  if (rig.failure) return `Rig ${rig.id} failed: ${rig.failure.reason}`;
+  return `Rig ${rig.id} is gone: ${WHY[rig.close_reason ?? 'requested']}.`;
+}
