@@ -1,0 +1,25 @@
+# Process 1 of every guest, run by busybox. It reaps orphans, and ends the machine when the agent ends.
+# Usage: init.sh vm|jail
+tools=/.rigyard/rt
+box=$tools/bin/busybox
+
+if [ "$1" = vm ]; then
+  $box mkdir -p /dev/pts /dev/shm /lib/modules
+  $box mount -t devpts -o gid=5,mode=620,ptmxmode=666 devpts /dev/pts
+  $box mount -t tmpfs -o mode=1777 shm /dev/shm
+  $box mount -t cgroup2 cgroup /sys/fs/cgroup
+  $box mount -o bind $tools/modules /lib/modules
+  echo $tools/bin/modprobe >/proc/sys/kernel/modprobe
+  $box ln -s /proc/self/fd /dev/fd
+  $box ln -s fd/0 /dev/stdin
+  $box ln -s fd/1 /dev/stdout
+  $box ln -s fd/2 /dev/stderr
+  $box ip link set lo up
+  ulimit -n 65536
+fi
+
+# The image's OpenSSL settings are not meant for this runtime.
+OPENSSL_CONF=/dev/null $tools/lib/loader --inhibit-cache --library-path $tools/lib \
+  $tools/bin/runtime --single-threaded --max-semi-space-size=2 /.rigyard/agent/agent.cjs "$1"
+echo "The guest agent ended with status $?."
+if [ "$1" = vm ]; then $box reboot -f; fi

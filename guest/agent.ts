@@ -1,0 +1,46 @@
+import { execFileSync } from 'node:child_process';
+import { errnoOf, messageOf } from '../src/protocol/errors.js';
+import { GUEST_BUSYBOX, type GuestService } from '../src/protocol/guest-services.js';
+import { LinkError, type LinkStream } from '../src/protocol/link.js';
+import { exec } from './exec.js';
+import { fileServices } from './files.js';
+import { identityServices, ownKernel } from './identity.js';
+import { jobServices } from './jobs.js';
+import type { Service, Services } from './service.js';
+import { terminalServices } from './terminals.js';
+import { serveOnSerialPort, serveOnSocket } from './transports.js';
+
+const services: Services<GuestService> = {
+  ...identityServices,
+  ...fileServices,
+  ...jobServices,
+  ...terminalServices,
+  exec,
+  async warm() {
+    await import('./terminal.js');
+    execFileSync(GUEST_BUSYBOX, ['sync']);
+    return {};
+  },
+};
+
+async function serve(name: string, stream: LinkStream): Promise<void> {
+  try {
+    if (!Object.hasOwn(services, name)) throw new LinkError('ENOSERVICE', name);
+    // The server is trusted to send each service its own kind of request.
+    const service = services[name as GuestService] as Service<never>;
+    const reply = await service((await stream.readMessage()) as never, stream);
+    if (reply !== undefined) await stream.sendMessage(reply);
+    await stream.end();
+    stream.close();
+  } catch (error) {
+    stream.close(new LinkError(errnoOf(error) ?? 'EFAILED', messageOf(error)));
+  }
+}
+
+process.title = 'rigyard-agent';
+// The agent's end is the machine's end, which one failed request is not worth. This goes to the console.
+process.on('uncaughtException', (error) => console.error(error));
+// Node would open its inspector.
+process.on('SIGUSR1', () => {});
+
+(ownKernel ? serveOnSerialPort : serveOnSocket)((name, stream) => void serve(name, stream));

@@ -1,0 +1,94 @@
+import { constants, lstatSync, readdirSync, readlinkSync, type Stats, statSync } from 'node:fs';
+import { chmod, chown, mkdir, open, realpath, rename, rm, writeFile } from 'node:fs/promises';
+import { dirname, join } from 'node:path';
+import { bytesOf, LinkError } from '../src/protocol/link.js';
+import { guestPath } from './processes.js';
+import type { Services } from './service.js';
+
+const READ_BYTES = 256 * 1024;
+let uploads = 0;
+
+function requireFile(stats: Stats, path: string): void {
+  if (!stats.isFile()) throw new LinkError(stats.isDirectory() ? 'EISDIR' : 'ENOTFILE', path);
+}
+
+function describe(root: string, name: string): { name: string; type: string; [field: string]: unknown } {
+  const path = join(root, name);
+  // A name that is not UTF-8 cannot be looked up again.
+  const stats = lstatSync(path, { throwIfNoEntry: false });
+  const type = stats?.isFile()
+    ? 'file'
+    : stats?.isDirectory()
+      ? 'directory'
+      : stats?.isSymbolicLink()
+        ? 'symlink'
+        : 'other';
+  const target = type === 'symlink' ? readlinkSync(path) : undefined;
+  return { name, type, size: stats?.size ?? 0, mode: (stats?.mode ?? 0) & 0o7777, target };
+}
+
+export const fileServices: Services<'file.read' | 'file.write' | 'file.list'> = {
+  async 'file.read'(request, stream) {
+    const path = guestPath(request.path);
+    // Opening a FIFO would otherwise block.
+    const file = await open(path, constants.O_RDONLY | constants.O_NONBLOCK);
+    try {
+      const stats = await file.stat();
+      requireFile(stats, path);
+      await stream.sendMessage({ size: stats.size, mode: stats.mode & 0o777 });
+      const buffer = Buffer.allocUnsafe(READ_BYTES);
+      for (
+        let read = await file.read(buffer, 0, READ_BYTES);
+        read.bytesRead > 0;
+        read = await file.read(buffer, 0, READ_BYTES)
+      ) {
+        await stream.send(buffer.subarray(0, read.bytesRead));
+      }
+    } finally {
+      await file.close();
+    }
+  },
+
+  /** Writes beside the file and renames, so that an upload that breaks off leaves the old content. */
+  async 'file.write'(request, stream) {
+    const named = guestPath(request.path);
+    if (request.path.endsWith('/')) throw new LinkError('EISDIR', named);
+    const old = statSync(named, { throwIfNoEntry: false });
+    if (old) requireFile(old, named);
+    const path = old ? await realpath(named) : named;
+    await mkdir(dirname(path), { recursive: true });
+    const draft = request.append ? path : join(dirname(path), `.rigyard-upload-${++uploads}`);
+    try {
+      await writeFile(draft, bytesOf(stream), { flag: request.append ? 'a' : 'w' });
+      if (old) await chown(draft, old.uid, old.gid);
+      await chmod(draft, request.mode ?? old?.mode ?? 0o644);
+      await rename(draft, path);
+    } catch (error) {
+      if (!request.append) await rm(draft, { force: true });
+      throw error;
+    }
+    return { size: statSync(path).size };
+  },
+
+  'file.list'(request) {
+    const root = guestPath(request.path);
+    const entries: ReturnType<typeof describe>[] = [];
+    let truncated = false;
+    let folders = [''];
+    // Level by level, so that a cut listing still shows the top.
+    for (let depth = 0; depth < request.depth && !truncated; depth++) {
+      const start = entries.length;
+      for (const folder of folders) {
+        const names = readdirSync(join(root, folder)).sort();
+        const room = request.max_entries - entries.length;
+        entries.push(...names.slice(0, room).map((name) => describe(root, join(folder, name))));
+        truncated = names.length > room;
+        if (truncated) break;
+      }
+      folders = entries
+        .slice(start)
+        .flatMap(({ name, type }) => (type === 'directory' && name !== '.git' ? [name] : []));
+    }
+    return { entries: entries.sort((a, b) => (a.name < b.name ? -1 : 1)), truncated };
+  },
+};

@@ -1,0 +1,38 @@
+import { closeSync, openSync, writeFileSync } from 'node:fs';
+import type { Services } from './service.js';
+import { reseed, setClock, setHostname } from './syscalls.js';
+
+/** In a jail the kernel is the host's: its clock and its randomness are not ours to set. */
+export const ownKernel = process.argv[2] === 'vm';
+
+/** What every command starts with. The image's own values arrive with the greeting. */
+export const defaults: { env: Record<string, string>; workdir: string } = { env: {}, workdir: '/' };
+
+let machineId: string | undefined;
+
+export const identityServices: Services<'hello' | 'clock'> = {
+  /** Guests restored from one snapshot are identical until this has run. */
+  hello(request) {
+    if (ownKernel) {
+      setClock(request.time_ms);
+      const random = openSync('/dev/urandom', 'w');
+      reseed(random, Buffer.from(request.entropy_base64, 'base64'));
+      closeSync(random);
+    }
+    Object.assign(defaults, { env: request.env, workdir: request.workdir });
+    // A server that adopts this machine greets it again, and must not undo what its user has changed.
+    if (machineId !== request.machine_id) {
+      machineId = request.machine_id;
+      if (ownKernel) setHostname(request.hostname);
+      writeFileSync('/etc/machine-id', `${machineId}\n`);
+      writeFileSync('/etc/hostname', `${request.hostname}\n`);
+      writeFileSync('/etc/hosts', `127.0.0.1 localhost\n::1 localhost\n127.0.1.1 ${request.hostname}\n`);
+    }
+    return {};
+  },
+
+  clock(request) {
+    if (ownKernel) setClock(request.time_ms);
+    return {};
+  },
+};

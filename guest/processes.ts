@@ -1,0 +1,99 @@
+import { type ChildProcess, type StdioOptions, spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { openSync, readdirSync, readFileSync, statSync, writeSync } from 'node:fs';
+import { resolve } from 'node:path';
+import type { Command } from '../src/protocol/guest-services.js';
+import { LinkError } from '../src/protocol/link.js';
+import { defaults, ownKernel } from './identity.js';
+
+export interface Exit {
+  exit_code: number | null;
+  signal: string | null;
+}
+
+export interface Started {
+  pid: number;
+  exited: Promise<Exit>;
+}
+
+const oomScore = ownKernel ? openSync('/proc/self/oom_score_adj', 'w') : undefined;
+
+/** When memory runs out the kernel should end a command, not the agent. Children inherit this, so it is lifted for a spawn. */
+function shieldFromOom(on: boolean): void {
+  if (oomScore !== undefined) writeSync(oomScore, on ? '-1000' : '0', 0);
+}
+shieldFromOom(true);
+
+export function guestPath(path: string): string {
+  return resolve(defaults.workdir, path.replace(/^~(?=\/|$)/, defaults.env.HOME ?? '/root'));
+}
+
+/** Starts a command in a session of its own. */
+export async function startProcess(
+  { argv: [program = '', ...args], cwd, env }: Command,
+  stdio: StdioOptions,
+): Promise<Started> {
+  const folder = guestPath(cwd ?? '.');
+  const exists = statSync(folder, { throwIfNoEntry: false })?.isDirectory();
+  if (!exists && cwd !== undefined) throw new LinkError('ECWD', folder);
+  let child: ChildProcess;
+  shieldFromOom(false);
+  try {
+    child = spawn(program, args, {
+      cwd: exists ? folder : '/',
+      env: { ...defaults.env, ...env },
+      stdio,
+      detached: true,
+    });
+  } finally {
+    shieldFromOom(true);
+  }
+  if (child.pid === undefined) throw (await once(child, 'error'))[0];
+  const exited = new Promise<Exit>((settle) =>
+    child.once('exit', (exit_code, signal) => settle({ exit_code, signal })),
+  );
+  return { pid: child.pid, exited };
+}
+
+interface ProcessEntry {
+  pid: number;
+  parent: number;
+  session: number;
+}
+
+function listProcesses(): ProcessEntry[] {
+  return readdirSync('/proc').flatMap((name) => {
+    try {
+      if (!/^\d+$/.test(name)) return [];
+      const stat = readFileSync(`/proc/${name}/stat`, 'latin1');
+      const [, parent, , session] = stat.slice(stat.lastIndexOf(')') + 2).split(' ');
+      return [{ pid: Number(name), parent: Number(parent), session: Number(session) }];
+    } catch {
+      return []; // It ended meanwhile.
+    }
+  });
+}
+
+function signalProcess(pid: number, signal: NodeJS.Signals): void {
+  try {
+    process.kill(pid, signal);
+  } catch {
+    // It ended meanwhile.
+  }
+}
+
+/** Signals a command's session and all that descends from it. They are stopped first, so that none forks out of reach. */
+export function signalTree(leader: number, signal: NodeJS.Signals): void {
+  const tree = new Set<number>();
+  signalProcess(-leader, 'SIGSTOP');
+  for (let known = -1; known < tree.size; ) {
+    known = tree.size;
+    for (const { pid, parent, session } of listProcesses()) {
+      if (tree.has(pid) || (session !== leader && !tree.has(parent))) continue;
+      signalProcess(pid, 'SIGSTOP');
+      tree.add(pid);
+    }
+  }
+  for (const pid of tree) signalProcess(pid, signal);
+  for (const pid of tree) signalProcess(pid, 'SIGCONT');
+}

@@ -1,0 +1,120 @@
+import { EventEmitter } from 'node:events';
+import { SerializeAddon } from '@xterm/addon-serialize';
+import xterm from '@xterm/headless';
+import type { TerminalSize } from '../src/protocol/guest-services.js';
+import type { LinkStream } from '../src/protocol/link.js';
+import type { Exit } from './processes.js';
+import { type Pty, startPty } from './pty.js';
+
+const SCROLLBACK_LINES = 1000;
+const MAX_UNPARSED_BYTES = 128 * 1024;
+/** A viewer that is this far behind skips ahead to a fresh picture, and holds back no one. */
+const MAX_VIEWER_BACKLOG_BYTES = 1024 * 1024;
+const RESET = '\x1bc';
+
+interface Viewer {
+  stream: LinkStream;
+  backlog: number;
+  skipping: boolean;
+  types: boolean;
+}
+
+/** A PTY with an emulated screen, so that it can be redrawn for a new viewer and read by an agent. */
+export class Terminal {
+  readonly changes = new EventEmitter().setMaxListeners(0);
+  readonly pty: Pty;
+  readonly ended: Promise<Exit>;
+  exit: Exit | undefined;
+  hasOutput = false;
+  private readonly screen: xterm.Terminal;
+  private readonly serializer = new SerializeAddon();
+  private readonly viewers = new Set<Viewer>();
+  private unparsed = 0;
+
+  static async start(size: TerminalSize): Promise<Terminal> {
+    return new Terminal(await startPty(size), size);
+  }
+
+  private constructor(pty: Pty, size: TerminalSize) {
+    this.pty = pty;
+    this.screen = new xterm.Terminal({
+      ...size,
+      scrollback: SCROLLBACK_LINES,
+      allowProposedApi: true,
+      logLevel: 'off',
+    });
+    this.screen.loadAddon(this.serializer);
+    // Programs ask their terminal questions. An attached terminal that can type answers for itself.
+    this.screen.onData((answer) => {
+      if (![...this.viewers].some((viewer) => viewer.types)) void pty.write(Buffer.from(answer));
+    });
+    pty.output.on('data', (bytes: Buffer) => this.parse(bytes));
+    this.ended = pty.exited.then(async (exit) => {
+      await new Promise<void>((parsed) => this.screen.write('', parsed));
+      this.exit = exit;
+      this.changes.emit('change');
+      return exit;
+    });
+  }
+
+  get applicationCursorKeys(): boolean {
+    return this.screen.modes.applicationCursorKeysMode;
+  }
+
+  resize(size: TerminalSize): void {
+    this.screen.resize(size.cols, size.rows);
+    this.pty.resize(size);
+  }
+
+  /** Draws the screen for the stream, then follows the output until the stream closes. */
+  watch(stream: LinkStream, types: boolean): void {
+    const viewer: Viewer = { stream, backlog: 0, skipping: false, types };
+    this.viewers.add(viewer);
+    stream.closed.addEventListener('abort', () => this.viewers.delete(viewer));
+    if (this.hasOutput) this.show(viewer, Buffer.from(this.serializer.serialize()));
+  }
+
+  read(scrollback: number): { screen: string; cursor: { row: number; col: number } } & TerminalSize {
+    const { rows, cols, buffer } = this.screen;
+    const { active } = buffer;
+    const lines: string[] = [];
+    for (let row = Math.max(0, active.baseY - scrollback); row < active.baseY + rows; row++) {
+      lines.push(active.getLine(row)?.translateToString(true) ?? '');
+    }
+    return {
+      screen: lines.join('\n').trimEnd(),
+      cursor: { row: active.cursorY + 1, col: active.cursorX + 1 },
+      rows,
+      cols,
+    };
+  }
+
+  /** Viewers get bytes only once the screen has them, so a redraw and what follows it never overlap. */
+  private parse(bytes: Buffer): void {
+    this.unparsed += bytes.length;
+    if (this.unparsed > MAX_UNPARSED_BYTES) this.pty.output.pause();
+    this.screen.write(bytes, () => {
+      this.unparsed -= bytes.length;
+      if (this.unparsed <= MAX_UNPARSED_BYTES) this.pty.output.resume();
+      this.hasOutput = true;
+      for (const viewer of this.viewers) {
+        viewer.skipping ||= viewer.backlog > MAX_VIEWER_BACKLOG_BYTES;
+        if (!viewer.skipping) this.show(viewer, bytes);
+      }
+      this.changes.emit('change');
+    });
+  }
+
+  private show(viewer: Viewer, bytes: Buffer): void {
+    viewer.backlog += bytes.length;
+    viewer.stream.send(bytes).then(
+      () => {
+        viewer.backlog -= bytes.length;
+        if (!viewer.skipping || viewer.backlog > 0) return;
+        viewer.skipping = false;
+        this.show(viewer, Buffer.from(RESET + this.serializer.serialize()));
+      },
+      () => this.viewers.delete(viewer),
+    );
+  }
+}

@@ -1,0 +1,93 @@
+import { once } from 'node:events';
+import type { TerminalSize } from '../src/protocol/guest-services.js';
+import { bytesOf, LinkError } from '../src/protocol/link.js';
+import type { Services } from './service.js';
+import type { Terminal } from './terminal.js';
+
+const DEFAULT_SIZE: TerminalSize = { cols: 100, rows: 30 };
+const MAX_TERMINALS = 32;
+const PROMPT_WAIT_MS = 10_000;
+
+/** By name. One whose shell has ended stays, to be read, until its name is used again. */
+const terminals = new Map<string, Promise<Terminal>>();
+
+async function find(name: string): Promise<Terminal> {
+  const terminal = await terminals.get(name);
+  if (!terminal) throw new LinkError('ENOPTY', name);
+  return terminal;
+}
+
+async function findOrStart(name: string, size: TerminalSize | undefined): Promise<Terminal> {
+  const known = terminals.get(name);
+  if (!known) {
+    if (terminals.size >= MAX_TERMINALS) throw new LinkError('EPTYS', String(MAX_TERMINALS));
+    // The emulator takes a while to load, and many rigs never need it.
+    const starting = import('./terminal.js').then((module) => module.Terminal.start(size ?? DEFAULT_SIZE));
+    terminals.set(name, starting);
+    starting.catch(() => terminals.delete(name));
+    return starting;
+  }
+  const terminal = await known;
+  if (terminal.exit) {
+    if (terminals.get(name) === known) terminals.delete(name);
+    return findOrStart(name, size);
+  }
+  if (size) terminal.resize(size);
+  return terminal;
+}
+
+/** Whether the screen changed within that time. */
+function changes(terminal: Terminal, withinMs: number): Promise<boolean> {
+  const signal = AbortSignal.timeout(Math.max(0, Math.ceil(withinMs)));
+  return once(terminal.changes, 'change', { signal }).then(
+    () => true,
+    () => false,
+  );
+}
+
+export const terminalServices: Services<'pty.attach' | 'pty.keys' | 'pty.screen' | 'pty.resize' | 'pty.close'> = {
+  async 'pty.attach'({ name, create, size }, stream) {
+    const terminal = create ? await findOrStart(name, size) : await find(name);
+    await stream.sendMessage({});
+    terminal.watch(stream, create);
+    const type = async (): Promise<undefined> => {
+      for await (const bytes of bytesOf(stream)) await terminal.pty.write(bytes);
+    };
+    return Promise.race([terminal.ended, type()]);
+  },
+
+  async 'pty.keys'({ name, text, application_text, size }) {
+    const terminal = await findOrStart(name, size);
+    // Keys that arrive before the shell has set up its terminal are echoed twice.
+    if (!terminal.hasOutput) await changes(terminal, PROMPT_WAIT_MS);
+    await terminal.pty.write(Buffer.from(terminal.applicationCursorKeys ? application_text : text));
+    return {};
+  },
+
+  async 'pty.screen'({ name, wait_for, quiet_ms, wait_ms, scrollback }) {
+    const terminal = await find(name);
+    const deadline = performance.now() + wait_ms;
+    const left = (): number => deadline - performance.now();
+    const waiting = (): boolean => !terminal.exit && left() > 0;
+    const found = (): boolean =>
+      wait_for === undefined || terminal.read(scrollback).screen.includes(wait_for.trimEnd());
+    while (waiting() && !found()) await changes(terminal, left());
+    // A clock or a spinner never falls quiet.
+    const settleBy = performance.now() + Math.min(left(), quiet_ms * 8);
+    while (waiting() && performance.now() < settleBy && (await changes(terminal, Math.min(quiet_ms, left()))));
+    return { ...terminal.read(scrollback), found: found(), exit: terminal.exit ?? null };
+  },
+
+  async 'pty.resize'({ name, size }) {
+    (await find(name)).resize(size);
+    return {};
+  },
+
+  async 'pty.close'({ name }) {
+    const terminal = await find(name);
+    terminals.delete(name);
+    if (!terminal.exit) terminal.pty.kill();
+    await terminal.ended;
+    return {};
+  },
+};
