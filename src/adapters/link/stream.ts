@@ -23,7 +23,7 @@ const wellFormed = (_key: string, value: unknown): unknown =>
 
 export class MuxStream implements LinkStream {
   private readonly closer = new AbortController();
-  readonly closed = this.closer.signal;
+  readonly closed: AbortSignal = this.closer.signal;
   private readonly inbox: Frame[] = [];
   private sendCredit = WINDOW_BYTES;
   private receiveCredit = WINDOW_BYTES;

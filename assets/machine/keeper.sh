@@ -1,0 +1,27 @@
+# Runs one machine, apart from any server, and ends it at its deadline in case no server does.
+# SIGTERM to its process group ends the machine. The keeper then leaves the last output in FOLDER/console, and exits.
+# Usage: keeper.sh FOLDER DEADLINE_IN_EPOCH_SECONDS COMMAND...
+folder=$1
+deadline=$2
+shift 2
+echo $$ >"$folder/pid" || exit
+
+# Only the machine may hold its sockets: while anyone else does, connecting to a dead machine succeeds.
+drop_sockets() { exec 3>&- 4>&- 5>&- 6>&- 7>&- 8>&- 9>&-; }
+
+(
+  drop_sockets
+  # In short steps, since sleep does not count the time that the host was suspended.
+  while left=$((deadline - $(date +%s))) && [ "$left" -gt 0 ]; do sleep $((left < 60 ? left : 60)); done
+  kill 0
+) &
+
+"$@" 2>&1 | (
+  trap '' TERM
+  drop_sockets
+  exec tail -c 4096 >"$folder/console"
+) &
+trap '' TERM
+drop_sockets
+wait $!
+kill 0

@@ -1,0 +1,130 @@
+import { createHash } from 'node:crypto';
+import { existsSync } from 'node:fs';
+import { chmod, mkdir, mkdtemp, open, readdir, rename, stat, utimes } from 'node:fs/promises';
+import { join } from 'node:path';
+import type { ReportStage } from '../../actors/ports.js';
+import { waitForLock } from '../host/file-lock.js';
+import { removeTree } from '../host/remove-tree.js';
+
+const UNUSED_MS = 30 * 86_400_000;
+/** These take long to build, or cannot be built on this host, so age does not remove them. */
+export const IMAGE_PREFIX = 'image-';
+
+export function digest(...parts: unknown[]): string {
+  const hash = createHash('sha256');
+  for (const part of parts) hash.update(Buffer.isBuffer(part) ? part : JSON.stringify([part]));
+  return hash.digest('hex').slice(0, 12);
+}
+
+export interface Job {
+  /** Jobs with one key never run at once, in any process. */
+  key: string;
+  /** The name of an entry that makes the job needless. */
+  find(): Promise<string | undefined>;
+  /** Fills the draft folder, and gives the entry's name. */
+  build(draft: string, report: ReportStage): Promise<string>;
+}
+
+interface Run {
+  done: Promise<string>;
+  listeners: Set<ReportStage>;
+  stage?: string;
+}
+
+/** Folders that are built once and never change. Each is built under a lock and renamed into place, so it is whole or absent. */
+export class BuildCache {
+  readonly root: string;
+  private readonly running = new Map<string, Run>();
+
+  constructor(root: string) {
+    this.root = root;
+  }
+
+  async names(): Promise<string[]> {
+    return existsSync(this.root) ? (await readdir(this.root)).filter((name) => !name.startsWith('.')) : [];
+  }
+
+  /** The folder of that name, built if it is not there. */
+  ensure(
+    name: string,
+    report: ReportStage,
+    build: (draft: string, report: ReportStage) => Promise<void>,
+  ): Promise<string> {
+    const find = async (): Promise<string | undefined> => (existsSync(join(this.root, name)) ? name : undefined);
+    return this.obtain({ key: name, find, build: (draft, say) => build(draft, say).then(() => name) }, report);
+  }
+
+  /** A caller that comes while the job runs joins it, and hears its stages. */
+  async obtain(job: Job, report: ReportStage): Promise<string> {
+    const found = await job.find();
+    if (found) return this.use(found);
+    let run = this.running.get(job.key);
+    if (!run) {
+      const listeners = new Set<ReportStage>();
+      const say = (stage: string): void => {
+        if (stage === started.stage) return;
+        started.stage = stage;
+        for (const listener of listeners) listener(stage);
+      };
+      const done = this.build(job, say).finally(() => this.running.delete(job.key));
+      const started: Run = { done, listeners };
+      this.running.set(job.key, (run = started));
+    }
+    run.listeners.add(report);
+    if (run.stage) report(run.stage);
+    return this.use(await run.done);
+  }
+
+  /** Takes an entry out of sight first, so that no one finds half of it. */
+  async remove(name: string): Promise<void> {
+    const bin = await mkdtemp(join(this.root, '.work', 'removed.'));
+    // Another process may have removed it first.
+    await rename(join(this.root, name), join(bin, name)).catch(() => {});
+    await removeTree(bin);
+  }
+
+  private async use(name: string): Promise<string> {
+    const path = join(this.root, name);
+    // A cache that is read-only, or another user's, can still be used.
+    await utimes(path, new Date(), new Date()).catch(() => {});
+    return path;
+  }
+
+  private async build(job: Job, report: ReportStage): Promise<string> {
+    const work = join(this.root, '.work');
+    await mkdir(work, { recursive: true });
+    using _lock = await waitForLock(join(work, `${job.key}.lock`), () => report('waiting for another build'));
+    const found = await job.find();
+    if (found) return found;
+
+    const prefix = `${job.key}.draft-`;
+    for (const name of await readdir(work)) if (name.startsWith(prefix)) await removeTree(join(work, name));
+    const draft = await mkdtemp(join(work, prefix));
+    try {
+      const name = await job.build(draft, report);
+      await flushFiles(draft);
+      await chmod(draft, 0o755);
+      if (!existsSync(join(this.root, name))) await rename(draft, join(this.root, name));
+      await this.removeUnused(name);
+      return name;
+    } finally {
+      await removeTree(draft);
+    }
+  }
+
+  private async removeUnused(except: string): Promise<void> {
+    for (const name of await this.names()) {
+      if (name === except || name.startsWith(IMAGE_PREFIX)) continue;
+      const usedAt = await stat(join(this.root, name)).then(({ mtimeMs }) => mtimeMs, Date.now);
+      if (Date.now() - usedAt > UNUSED_MS) await this.remove(name);
+    }
+  }
+}
+
+async function flushFiles(folder: string): Promise<void> {
+  for (const entry of await readdir(folder, { withFileTypes: true })) {
+    if (!entry.isFile()) continue;
+    const file = await open(join(folder, entry.name));
+    await file.sync().finally(() => file.close());
+  }
+}

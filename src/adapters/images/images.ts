@@ -1,0 +1,133 @@
+import { cp, mkdir, readdir, readFile, writeFile } from 'node:fs/promises';
+import { basename, join } from 'node:path';
+import { z } from 'zod';
+import type { Availability, ReportStage } from '../../actors/ports.js';
+import { runProgram } from '../../plugin/programs.js';
+import type { ImageRecipe } from '../../plugin/surface.js';
+import { isoTime } from '../../protocol/units.js';
+import { packageFile } from '../host/package-files.js';
+import { type BuildCache, digest, IMAGE_PREFIX } from './build-cache.js';
+import { buildDebian, canBuildImages, type ImageKind } from './debian-build.js';
+import { SUITE } from './debian-mirror.js';
+
+export const MANIFEST = 'image.json';
+export const manifest = z.object({
+  name: z.string(),
+  arch: z.string(),
+  packages: z.array(z.string()),
+  built_at: z.string(),
+});
+
+/** A folder in the cache. Its id changes with anything that went into it. */
+export interface Image {
+  id: string;
+  folder: string;
+}
+
+export type ImageInfo = Image & z.infer<typeof manifest>;
+
+/** All that a guest boots from. The kit holds the kernel and the agent's runtime. */
+export interface GuestParts {
+  root: Image;
+  kit: Image;
+  agent: Image;
+}
+
+type Recipe = Pick<ImageRecipe, 'name' | 'packages'>;
+
+const KERNEL = `linux-image-cloud-${process.arch === 'x64' ? 'amd64' : process.arch}`;
+const KIT: Recipe = { name: 'kit', packages: [KERNEL, 'busybox-static', 'nodejs', 'nftables'] };
+const SCRIPTS: Record<ImageKind, string[]> = { kit: ['build-kit.sh', 'initramfs-init.sh'], root: ['build-root.sh'] };
+
+const imageAt = (folder: string): Image => ({ id: basename(folder).replace(IMAGE_PREFIX, ''), folder });
+
+/** Finds images in the cache, and builds those that are missing. */
+export class Images {
+  readonly cache: BuildCache;
+  private readonly mirror: string | undefined;
+  private agentId: Promise<string> | undefined;
+
+  constructor(cache: BuildCache, mirror: string | undefined) {
+    this.cache = cache;
+    this.mirror = mirror;
+  }
+
+  async parts(recipe: Recipe, report: ReportStage): Promise<GuestParts> {
+    const kit = await this.obtain('kit', KIT, report);
+    return { kit, root: await this.obtain('root', recipe, report), agent: await this.agent() };
+  }
+
+  /** Builds again with today's packages, and removes what that supersedes. Running machines keep their disks open. */
+  async update(recipes: readonly Recipe[], report: ReportStage): Promise<void> {
+    for (const recipe of [KIT, ...recipes]) {
+      const kind = recipe === KIT ? 'kit' : 'root';
+      const fresh = await this.obtain(kind, recipe, report, true);
+      for (const old of await this.matching(kind, recipe))
+        if (old.id !== fresh.id) await this.cache.remove(basename(old.folder));
+    }
+  }
+
+  async check(recipe: Recipe): Promise<Availability> {
+    const [[kit], [root]] = [await this.matching('kit', KIT), await this.matching('root', recipe)];
+    return kit && root ? { available: true, detail: `image ${root.id}` } : canBuildImages();
+  }
+
+  /** Newest first. */
+  async list(): Promise<ImageInfo[]> {
+    const folders = (await this.cache.names())
+      .filter((name) => name.startsWith(IMAGE_PREFIX))
+      .map((name) => join(this.cache.root, name));
+    const read = async (folder: string): Promise<ImageInfo> => ({
+      ...imageAt(folder),
+      ...manifest.parse(JSON.parse(await readFile(join(folder, MANIFEST), 'utf8'))),
+    });
+    return (await Promise.all(folders.map(read))).sort((a, b) => b.built_at.localeCompare(a.built_at));
+  }
+
+  private async recipeId(kind: ImageKind, { name, packages }: Recipe): Promise<string> {
+    const scripts = await Promise.all(SCRIPTS[kind].map((file) => readFile(packageFile(`assets/image/${file}`))));
+    return `${name}-${digest(SUITE, process.arch, [...new Set(packages)].sort(), ...scripts)}`;
+  }
+
+  private async matching(kind: ImageKind, recipe: Recipe): Promise<ImageInfo[]> {
+    const prefix = `${await this.recipeId(kind, recipe)}-`;
+    return (await this.list()).filter(({ id }) => id.startsWith(prefix));
+  }
+
+  private async obtain(kind: ImageKind, recipe: Recipe, report: ReportStage, afresh = false): Promise<Image> {
+    const key = IMAGE_PREFIX + (await this.recipeId(kind, recipe));
+    const { name, packages } = recipe;
+    const find = async (): Promise<string | undefined> => {
+      const [newest] = afresh ? [] : await this.matching(kind, recipe);
+      return newest && basename(newest.folder);
+    };
+    const build = async (draft: string, say: ReportStage): Promise<string> => {
+      await buildDebian({ kind, name, packages, mirror: this.mirror }, draft, say);
+      await writeFile(
+        join(draft, MANIFEST),
+        JSON.stringify({ name, arch: process.arch, packages, built_at: isoTime(Date.now()) }),
+      );
+      return `${key}-${digest(await readFile(join(draft, 'contents')))}`;
+    };
+    return imageAt(await this.cache.obtain({ key, find, build }, report));
+  }
+
+  /** The agent's files, and the same as a tar that serves as a disk. A copy, so that an upgrade leaves running guests alone. */
+  private async agent(): Promise<Image> {
+    const source = packageFile('dist/guest');
+    this.agentId ??= readdir(source).then(async (names) =>
+      digest(...(await Promise.all(names.sort().map((name) => readFile(join(source, name)))))),
+    );
+    const folder = await this.cache.ensure(
+      `agent-${await this.agentId}`,
+      () => {},
+      async (draft) => {
+        await mkdir(join(draft, 'files'), { mode: 0o755 });
+        await cp(source, join(draft, 'files'), { recursive: true });
+        await runProgram('chmod', ['-R', 'a+rX', 'files'], { cwd: draft });
+        await runProgram('tar', ['-cf', 'disk', '-C', 'files', '.'], { cwd: draft });
+      },
+    );
+    return imageAt(folder);
+  }
+}

@@ -1,0 +1,114 @@
+import { mkdir, symlink } from 'node:fs/promises';
+import { join } from 'node:path';
+import type { Availability, MachineSpec, ReportStage } from '../../actors/ports.js';
+import { runProgram } from '../../plugin/programs.js';
+import { RigyardError } from '../../protocol/errors.js';
+import { GUEST_BUSYBOX } from '../../protocol/guest-services.js';
+import { findProgram, programPath } from '../host/find-program.js';
+import { packageFile } from '../host/package-files.js';
+import type { Image, Images } from '../images/images.js';
+import { chooseJailer, type JailerChoice, type JailerStatus } from '../jailers/choose-jailer.js';
+import { NOBODY } from '../jailers/jailer.js';
+import { hostnameOf, LINK_SOCKET } from '../machines/handshake.js';
+import type { Keeper } from '../machines/keeper.js';
+import type { Driver, Prepared } from '../machines/kept-backend.js';
+import { freezeJail, thawJail } from './freezer.js';
+
+/** What root needs for its own files, processes and ports. They hold only inside the jail's user namespace. */
+const CAPABILITIES = ['CHOWN', 'DAC_OVERRIDE', 'FOWNER', 'FSETID', 'KILL', 'SETGID', 'SETUID', 'NET_BIND_SERVICE'].map(
+  (name) => `CAP_${name}`,
+);
+const PROGRAMS = ['unshare', 'setpriv', 'debugfs'];
+
+const hostUser = process.getuid?.() ?? 0;
+
+/** The same image and agent in namespaces, on the host's kernel. */
+export class JailDriver implements Driver {
+  readonly name = 'jail';
+  readonly enclosure = 'shared_kernel';
+  readonly freeze = freezeJail;
+  readonly thaw = thawJail;
+  private readonly images: Images;
+  private readonly choice: JailerChoice;
+  private status: JailerStatus | undefined;
+
+  constructor(images: Images, jailer: JailerChoice) {
+    this.images = images;
+    this.choice = jailer;
+  }
+
+  async check(): Promise<Availability> {
+    const status = await this.findJailer();
+    return status.available ? { available: true, detail: `${status.jailer.name}; shares the host's kernel` } : status;
+  }
+
+  async prepare({ image }: Omit<MachineSpec, 'deadline'>, report: ReportStage): Promise<Prepared> {
+    const status = await this.findJailer();
+    if (!status.available) throw new RigyardError('unavailable', `${status.detail} ${status.fix}`);
+    const { root, kit, agent } = await this.images.parts(image, report);
+    const links = {
+      lower: await this.unpack(root, report),
+      tools: await this.unpack(kit, report),
+      agent: join(agent.folder, 'files'),
+    };
+
+    const launch = async (keeper: Keeper, deadline: number): Promise<void> => {
+      for (const [name, target] of Object.entries(links)) await symlink(target, join(keeper.folder, name));
+      const argv = [GUEST_BUSYBOX, 'sh', '/.rigyard/agent/init.sh', 'jail'];
+      const jailed = status.jailer.command({
+        argv,
+        root: '/mnt',
+        hostname: hostnameOf(keeper.id),
+        capabilities: CAPABILITIES,
+        fdCount: 1,
+      });
+      const mount = ['sh', packageFile('assets/machine/jail-root.sh')];
+      // The guest's root is never the host's.
+      const command =
+        hostUser === 0
+          ? [
+              'unshare',
+              '--mount',
+              ...mount,
+              String(NOBODY),
+              'setpriv',
+              `--reuid=${NOBODY}`,
+              `--regid=${NOBODY}`,
+              '--clear-groups',
+              ...jailed,
+            ]
+          : ['unshare', '--mount', '--map-root-user', ...mount, '0', ...jailed];
+      await keeper.launch(command, deadline, [LINK_SOCKET]);
+    };
+    return { accelerator: null, image: root.id, launch };
+  }
+
+  private async findJailer(): Promise<JailerStatus> {
+    if (this.status?.available) return this.status;
+    if (process.platform !== 'linux')
+      return { available: false, detail: 'A jail needs Linux.', fix: 'Use the qemu backend.' };
+    if (this.choice === 'none') {
+      return {
+        available: false,
+        detail: 'A jail needs a jailer, and [rigs] jailer is "none".',
+        fix: 'Remove that setting, or use the qemu backend.',
+      };
+    }
+    const missing = PROGRAMS.find((name) => !findProgram(name));
+    if (missing) return { available: false, detail: `${missing} is not installed.`, fix: 'Run `rigyard setup`.' };
+    return (this.status = await chooseJailer(this.choice));
+  }
+
+  /** A disk's files as a folder. All belong to the jail's one user: an overlay cannot copy up what another owns. */
+  private async unpack({ id, folder }: Image, report: ReportStage): Promise<string> {
+    const entry = await this.images.cache.ensure(`tree-${id}-${hostUser}`, report, async (draft, say) => {
+      say('unpacking the image');
+      const options = { cwd: draft, env: { PATH: programPath() } };
+      await mkdir(join(draft, 'files'));
+      await runProgram('debugfs', ['-R', 'rdump / files', join(folder, 'disk')], options);
+      await runProgram('chmod', ['755', 'files'], options);
+      if (hostUser === 0) await runProgram('chown', ['-hR', `${NOBODY}:${NOBODY}`, 'files'], options);
+    });
+    return join(entry, 'files');
+  }
+}

@@ -1,0 +1,48 @@
+import { randomBytes } from 'node:crypto';
+import { z } from 'zod';
+import { Guest } from '../../plugin/guest.js';
+import type { ImageRecipe } from '../../plugin/surface.js';
+import { LinkError } from '../../protocol/link.js';
+import { connectLink, type HostEnd } from '../link/host-end.js';
+import type { Keeper } from './keeper.js';
+
+export const LINK_SOCKET = 'link';
+
+export function hostnameOf(machineId: string): string {
+  return `rig-${machineId.slice(0, 8)}`;
+}
+
+/**
+ * Connects to a machine's agent, and gives the guest its own time, randomness and name before anything else runs.
+ * First boot, restore and adoption all come through here.
+ */
+export async function shakeHands(
+  keeper: Keeper,
+  { env, workdir }: Pick<ImageRecipe, 'env' | 'workdir'>,
+  replyTimeoutMs: number,
+  signal: AbortSignal,
+): Promise<HostEnd> {
+  const socket = await keeper.connect(LINK_SOCKET);
+  const link = await connectLink(
+    socket,
+    (service, stream) => stream.close(new LinkError('ENOSERVICE', service)),
+    signal,
+  );
+  try {
+    const identity = {
+      hostname: hostnameOf(keeper.id),
+      machine_id: keeper.id,
+      entropy_base64: randomBytes(64).toString('base64'),
+    };
+    await new Guest(link, replyTimeoutMs).call(
+      'hello',
+      { ...identity, time_ms: Date.now(), env, workdir },
+      z.unknown(),
+      { signal },
+    );
+    return link;
+  } catch (error) {
+    link.disconnect();
+    throw error;
+  }
+}

@@ -1,0 +1,113 @@
+import { type SpawnOptions, spawn } from 'node:child_process';
+import { randomBytes } from 'node:crypto';
+import { once } from 'node:events';
+import { existsSync } from 'node:fs';
+import { mkdir, readdir, readFile, rename } from 'node:fs/promises';
+import { connect, createServer, type Server, type Socket } from 'node:net';
+import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { stripVTControlCharacters } from 'node:util';
+import { programPath } from '../host/find-program.js';
+import { packageFile } from '../host/package-files.js';
+import { type HostProcess, listProcesses, signalProcess } from '../host/process-table.js';
+import { removeTree } from '../host/remove-tree.js';
+
+/** A server that is alive gets to a deadline first. */
+const DEADLINE_GRACE_S = 3;
+const KILL_AFTER_MS = 5000;
+const POLL_MS = 10;
+const ID = /^[0-9a-f]{32}$/;
+
+/** What one machine has on the host: a folder, sockets, and a group of processes that outlives the server. */
+export class Keeper {
+  readonly id: string;
+  readonly folder: string;
+  /** Not in the home: the path of a Unix socket ends near 104 bytes. */
+  readonly socketFolder: string;
+
+  constructor(parent: string, id: string) {
+    if (!ID.test(id)) throw new Error(`"${id}" is not the id of a machine.`);
+    this.id = id;
+    this.folder = join(parent, id);
+    this.socketFolder = `/tmp/rigyard-${id}`;
+  }
+
+  static async create(parent: string): Promise<Keeper> {
+    const keeper = new Keeper(parent, randomBytes(16).toString('hex'));
+    await mkdir(keeper.folder, { recursive: true, mode: 0o700 });
+    await mkdir(keeper.socketFolder, { mode: 0o700 });
+    return keeper;
+  }
+
+  static async list(parent: string): Promise<string[]> {
+    return existsSync(parent) ? (await readdir(parent)).filter((name) => ID.test(name)) : [];
+  }
+
+  /** The command inherits a listening socket for each name, from descriptor 3 up, and then `fds`. */
+  async launch(command: string[], deadline: number, sockets: string[], fds: number[] = []): Promise<void> {
+    const listeners = await Promise.all(sockets.map((name) => this.listen(name)));
+    try {
+      const seconds = String(Math.ceil(deadline / 1000) + DEADLINE_GRACE_S);
+      // Node hands a child the descriptor of a listening server, though its types do not say so.
+      const stdio = ['ignore', 'ignore', 'ignore', ...listeners, ...fds] as SpawnOptions['stdio'];
+      const options = { cwd: this.folder, env: { PATH: programPath() }, detached: true, stdio };
+      const child = spawn(
+        '/bin/sh',
+        [packageFile('assets/machine/keeper.sh'), this.folder, seconds, ...command],
+        options,
+      );
+      await once(child, 'spawn');
+      child.unref();
+      while (child.exitCode === null && child.signalCode === null && !(await this.group())) await sleep(1);
+    } finally {
+      for (const listener of listeners) listener.close();
+    }
+  }
+
+  async connect(name: string): Promise<Socket> {
+    const socket = connect(join(this.socketFolder, name));
+    await once(socket, 'connect');
+    return socket;
+  }
+
+  /** The keeper's process group. Empty if it has ended, even if its number now belongs to someone else. */
+  async processes(): Promise<HostProcess[]> {
+    const id = await this.group();
+    const members = id ? listProcesses().filter(({ group }) => group === id) : [];
+    return members.some((member) => member.commandLine().includes(this.folder)) ? members : [];
+  }
+
+  /** Ends the machine, removes all that it had, and gives the tail of its console. */
+  async destroy(): Promise<string> {
+    const killAt = Date.now() + KILL_AFTER_MS;
+    for (let [member] = await this.processes(); member; [member] = await this.processes()) {
+      signalProcess(-member.group, Date.now() < killAt ? 'SIGTERM' : 'SIGKILL');
+      signalProcess(-member.group, 'SIGCONT');
+      await sleep(POLL_MS);
+    }
+    const tail = stripVTControlCharacters(await this.read('console'))
+      .replaceAll('\r', '')
+      .trim();
+    await removeTree(this.socketFolder);
+    await removeTree(this.folder);
+    return tail;
+  }
+
+  private async group(): Promise<number> {
+    return Number(await this.read('pid'));
+  }
+
+  private read(name: string): Promise<string> {
+    // The machine may never have got far enough to write it.
+    return readFile(join(this.folder, name), 'utf8').catch(() => '');
+  }
+
+  /** Closing a server removes the name that it was bound to, so the socket gets another. */
+  private async listen(name: string): Promise<Server> {
+    const path = join(this.socketFolder, name);
+    const server = createServer().listen(`${path}.new`);
+    await once(server, 'listening');
+    await rename(`${path}.new`, path);
+    return server;
+  }
+}

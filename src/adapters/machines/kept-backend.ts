@@ -1,0 +1,140 @@
+import { readFile, writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import { z } from 'zod';
+import {
+  type Availability,
+  type Backend,
+  BootFailure,
+  type Machine,
+  type MachineSpec,
+  type ReportStage,
+} from '../../actors/ports.js';
+import { Guest } from '../../plugin/guest.js';
+import { AbortScope, unlessAborted } from '../../protocol/abort.js';
+import { messageOf } from '../../protocol/errors.js';
+import type { Enclosure } from '../../protocol/rig.js';
+import { formatDuration } from '../../protocol/units.js';
+import { shakeHands } from './handshake.js';
+import { Keeper } from './keeper.js';
+
+/** What a later server needs to know in order to adopt a machine. */
+const machineRecord = z.object({
+  accelerator: z.string().nullable(),
+  image: z.string(),
+  env: z.record(z.string(), z.string()),
+  workdir: z.string(),
+});
+type MachineRecord = z.infer<typeof machineRecord>;
+const RECORD = 'machine.json';
+
+/** A machine whose image and template are built, ready to be launched. */
+export interface Prepared {
+  accelerator: string | null;
+  image: string;
+  /** Resolves once the guest runs, though its agent may not answer yet. */
+  launch(keeper: Keeper, deadline: number, signal: AbortSignal): Promise<void>;
+}
+
+/** What differs between the backends whose machines are processes under a keeper. */
+export interface Driver {
+  readonly name: string;
+  readonly enclosure: Enclosure;
+  check(): Promise<Availability>;
+  prepare(spec: Omit<MachineSpec, 'deadline'>, report: ReportStage): Promise<Prepared>;
+  freeze(keeper: Keeper): Promise<void>;
+  /** Does nothing to a machine that runs. */
+  thaw(keeper: Keeper): Promise<void>;
+}
+
+/** Emulation is some ten times slower. */
+export function replyTimeoutFor(accelerator: string | null): number {
+  return accelerator === 'tcg' ? 120_000 : 30_000;
+}
+
+export class KeptBackend implements Backend {
+  readonly name: string;
+  readonly enclosure: Enclosure;
+  private readonly driver: Driver;
+  private readonly folder: string;
+
+  /** Its machines live in `machinesFolder`, so two homes never see each other's. */
+  constructor(driver: Driver, machinesFolder: string) {
+    this.name = driver.name;
+    this.enclosure = driver.enclosure;
+    this.driver = driver;
+    this.folder = join(machinesFolder, driver.name);
+  }
+
+  check(): Promise<Availability> {
+    return this.driver.check();
+  }
+
+  async prepare(spec: Omit<MachineSpec, 'deadline'>, report: ReportStage): Promise<void> {
+    await this.driver.prepare(spec, report);
+  }
+
+  async start(spec: MachineSpec, report: ReportStage, signal: AbortSignal): Promise<Machine> {
+    // A build goes on if this rig gives up: another may be waiting for it.
+    const prepared = await unlessAborted(this.driver.prepare(spec, report), signal);
+    const record = {
+      accelerator: prepared.accelerator,
+      image: prepared.image,
+      env: spec.image.env,
+      workdir: spec.image.workdir,
+    };
+    report('starting the machine');
+    const keeper = await Keeper.create(this.folder);
+    using scope = this.patience(record, signal);
+    try {
+      await writeFile(join(keeper.folder, RECORD), JSON.stringify(record));
+      await prepared.launch(keeper, spec.deadline, scope.signal);
+      return await this.connect(keeper, record, scope.signal);
+    } catch (error) {
+      const why = messageOf(scope.signal.aborted ? scope.signal.reason : error);
+      throw new BootFailure(`The machine did not start: ${why}`, await keeper.destroy());
+    }
+  }
+
+  async adopt(id: string, signal: AbortSignal): Promise<Machine> {
+    const keeper = new Keeper(this.folder, id);
+    if ((await keeper.processes()).length === 0) throw new Error('The machine ended while no server was running.');
+    const record = machineRecord.parse(JSON.parse(await readFile(join(keeper.folder, RECORD), 'utf8')));
+    using scope = this.patience(record, signal);
+    await unlessAborted(this.driver.thaw(keeper), scope.signal);
+    return await this.connect(keeper, record, scope.signal);
+  }
+
+  list(): Promise<string[]> {
+    return Keeper.list(this.folder);
+  }
+
+  destroy(id: string): Promise<string> {
+    return new Keeper(this.folder, id).destroy();
+  }
+
+  private patience({ accelerator }: MachineRecord, signal: AbortSignal): AbortScope {
+    const ms = replyTimeoutFor(accelerator);
+    return new AbortScope(signal).abortAfter(
+      ms,
+      () => new Error(`Its agent did not answer within ${formatDuration(ms)}.`),
+    );
+  }
+
+  private async connect(keeper: Keeper, record: MachineRecord, signal: AbortSignal): Promise<Machine> {
+    const replyTimeoutMs = replyTimeoutFor(record.accelerator);
+    const link = await shakeHands(keeper, record, replyTimeoutMs, signal);
+    return {
+      id: keeper.id,
+      accelerator: record.accelerator,
+      image: record.image,
+      link,
+      replyTimeoutMs,
+      lost: link.down.then((fault) => fault ?? 'The machine ended: it crashed, was killed or shut itself down.'),
+      freeze: () => this.driver.freeze(keeper),
+      thaw: async () => {
+        await this.driver.thaw(keeper);
+        await new Guest(link, replyTimeoutMs).call('clock', { time_ms: Date.now() }, z.unknown());
+      },
+    };
+  }
+}

@@ -1,0 +1,129 @@
+import { join } from 'node:path';
+import type { GuestParts } from '../images/images.js';
+
+export type Accelerator = 'kvm' | 'hvf' | 'tcg';
+
+/** The QEMU of this host. */
+export interface Qemu {
+  program: string;
+  version: [major: number, minor: number];
+  platform: NodeJS.Platform;
+  arch: 'x64' | 'arm64';
+  /** The rate of the host's time stamp counter, if it is known. */
+  tscKhz: number | undefined;
+}
+
+/** All that shapes a machine. A template fits only machines of the same shape. */
+export interface Shape {
+  qemu: Qemu;
+  accelerator: Accelerator;
+  parts: GuestParts;
+  memoryBytes: number;
+  cpus: number;
+}
+
+export interface Instance {
+  /** A qcow2 file that takes the guest's writes. */
+  disk: string;
+  /** `shared` writes through to the file; the others copy a page when it is written. */
+  ram: { path: string; mode: 'shared' | 'private' | 'read-only' };
+  /** Waits for a saved state, in place of booting. */
+  incoming: boolean;
+}
+
+/** The keeper's sockets, in the order that it passes them. */
+const LINK_FD = 3;
+const QMP_FD = 4;
+
+/** QEMU 8.2 can map a file that it may only read, and can load a state from a path. */
+export function readsTemplatesInPlace({ version: [major, minor] }: Qemu): boolean {
+  return major > 8 || (major === 8 && minor >= 2);
+}
+
+function board({ qemu, accelerator }: Shape): string[] {
+  const emulated = accelerator === 'tcg';
+  // The default buffer for translated code would be the largest part of an idle machine's memory.
+  const accel = ['-accel', emulated ? 'tcg,tb-size=32' : accelerator];
+  if (qemu.arch === 'arm64') {
+    const gic = accelerator === 'kvm' ? 'host' : '3';
+    return [
+      '-machine',
+      `virt,gic-version=${gic},memory-backend=ram`,
+      ...accel,
+      '-cpu',
+      emulated ? 'cortex-a72' : 'host',
+    ];
+  }
+  // Without "arat" an idle guest keeps its timer ticking. Debian's kernel finds the devices through ACPI.
+  return [
+    '-machine',
+    'microvm,acpi=on,rtc=on,memory-backend=ram',
+    ...accel,
+    '-cpu',
+    emulated ? 'Westmere,+arat' : 'host',
+  ];
+}
+
+function kernelArguments({ qemu, accelerator }: Shape): string {
+  // Whoever is in the guest is root there, so it has nothing to hide from itself.
+  const common = 'quiet panic=-1 mitigations=off init_on_alloc=0 nowatchdog audit=0 cryptomgr.notests';
+  if (qemu.arch === 'arm64') return `console=ttyAMA0 ${common}`;
+  // Under emulation the kernel can hang while it measures the counter. It ticks at the host's rate.
+  const tsc = accelerator === 'tcg' ? ` tsc_early_khz=${qemu.tscKhz ?? 2_500_000} tsc=reliable no_timer_check` : '';
+  return `console=ttyS0 reboot=t ${common}${tsc}`;
+}
+
+function disks({ parts }: Shape, { disk }: Instance): string[] {
+  const file = (filename: string): object => ({ driver: 'file', filename });
+  const raw = (folder: string): object => ({ driver: 'raw', 'read-only': true, file: file(join(folder, 'disk')) });
+  // The backing disk is named here, and never read from the file that the guest's QEMU can write.
+  const root = {
+    driver: 'qcow2',
+    file: file(disk),
+    backing: raw(parts.root.folder),
+    discard: 'unmap',
+    cache: { 'no-flush': true },
+  };
+  return Object.entries({ root, tools: raw(parts.kit.folder), agent: raw(parts.agent.folder) }).flatMap(
+    ([name, node]) => [
+      ...['-blockdev', JSON.stringify({ ...node, 'node-name': name })],
+      ...['-device', `virtio-blk-device,drive=${name},serial=${name}${name === 'root' ? ',werror=report' : ''}`],
+    ],
+  );
+}
+
+/** A machine with three disks, a serial console, the link, and no network card. */
+export function qemuCommand(shape: Shape, instance: Instance): string[] {
+  const { qemu, parts, memoryBytes, cpus } = shape;
+  const sharing = { shared: 'share=on', private: 'share=off', 'read-only': 'share=off,readonly=on,rom=off' }[
+    instance.ram.mode
+  ];
+  return [
+    qemu.program,
+    ...['-nodefaults', '-no-user-config', '-display', 'none', '-nic', 'none', '-no-reboot'],
+    ...(qemu.platform === 'linux'
+      ? ['-sandbox', 'on,obsolete=deny,elevateprivileges=deny,spawn=deny,resourcecontrol=deny']
+      : []),
+    ...board(shape),
+    ...['-smp', String(cpus), '-m', `${memoryBytes / 1024 ** 2}M`],
+    ...[
+      '-object',
+      `memory-backend-file,id=ram,size=${memoryBytes},mem-path=${instance.ram.path.replaceAll(',', ',,')},${sharing}`,
+    ],
+    ...[
+      '-kernel',
+      join(parts.kit.folder, 'kernel'),
+      '-initrd',
+      join(parts.kit.folder, 'initrd'),
+      '-append',
+      kernelArguments(shape),
+    ],
+    ...['-global', 'virtio-mmio.force-legacy=false'],
+    ...disks(shape, instance),
+    ...['-chardev', 'stdio,id=console,signal=off', '-serial', 'chardev:console'],
+    ...['-chardev', `socket,id=link,fd=${LINK_FD},server=on,wait=off`],
+    ...['-device', 'virtio-serial-device,max_ports=2', '-device', 'virtserialport,chardev=link,name=rigyard.link'],
+    ...['-chardev', `socket,id=qmp,fd=${QMP_FD},server=on,wait=off`, '-mon', 'chardev=qmp,mode=control'],
+    ...(instance.incoming ? ['-incoming', 'defer'] : []),
+  ];
+}

@@ -1,0 +1,185 @@
+import { closeSync, constants } from 'node:fs';
+import { copyFile, readFile, rm, writeFile } from 'node:fs/promises';
+import { availableParallelism, cpus, release } from 'node:os';
+import { join } from 'node:path';
+import pLimit from 'p-limit';
+import { type Availability, BootFailure, type MachineSpec, type ReportStage } from '../../actors/ports.js';
+import { RigyardError } from '../../protocol/errors.js';
+import { digest } from '../images/build-cache.js';
+import type { Images } from '../images/images.js';
+import { chooseJailer, type JailerChoice } from '../jailers/choose-jailer.js';
+import type { Jailer } from '../jailers/jailer.js';
+import type { Keeper } from '../machines/keeper.js';
+import type { Driver, Prepared } from '../machines/kept-backend.js';
+import type { ColdBoot } from './cold-boot.js';
+import { type Accelerator, type Qemu, qemuCommand, readsTemplatesInPlace, type Shape } from './command-line.js';
+import { findQemu, offeredAccelerator, QEMU_PROGRAM } from './installation.js';
+import { FIRST_EXTRA_FD, launchQemu } from './launch.js';
+import { Qmp } from './qmp.js';
+import { SealedRam } from './sealed-ram.js';
+
+export interface QemuOptions {
+  images: Images;
+  jailer: JailerChoice;
+  accelerator: Accelerator | 'auto';
+  /** The folder of this backend's machines. */
+  machinesFolder: string;
+}
+
+type Tools = { available: true; qemu: Qemu; jailer: Jailer };
+type Boot = Omit<ColdBoot, 'folder' | 'withinMs'>;
+
+export const TRIAL_PREFIX = 'trial-';
+const TRIAL_MS = 20_000;
+const BOOT_MS = { kvm: 60_000, hvf: 60_000, tcg: 600_000 };
+const TRIAL_MEMORY_BYTES = 512 * 1024 ** 2;
+
+/** It brings in `effect`, which is slow to load and needed only when something is built. */
+const loadColdBoot = (): Promise<typeof import('./cold-boot.js')> => import('./cold-boot.js');
+
+/** Everything that shapes a machine is on its command line, but for the versions of QEMU and of the host's processor. */
+function shapeKey(shape: Shape): string {
+  const command = qemuCommand(shape, { disk: '', ram: { path: '', mode: 'shared' }, incoming: false });
+  return digest(command, shape.qemu.version, shape.accelerator === 'tcg' ? null : [cpus()[0]?.model, release()]);
+}
+
+/** Virtual machines, each restored from a template. */
+export class QemuDriver implements Driver {
+  readonly name = 'qemu';
+  readonly enclosure = 'vm';
+  private readonly options: QemuOptions;
+  private readonly restores = pLimit(availableParallelism());
+  private readonly sealedRam = new SealedRam();
+  private tools: Tools | undefined;
+
+  constructor(options: QemuOptions) {
+    this.options = options;
+  }
+
+  async check(): Promise<Availability> {
+    const tools = await this.findTools();
+    if (!tools.available) return tools;
+    const { accelerator } = this.options;
+    const offered = offeredAccelerator();
+    const speed =
+      accelerator !== 'auto'
+        ? accelerator
+        : offered
+          ? `${offered} if a trial boot works, else emulation`
+          : 'emulation (no access to /dev/kvm)';
+    return { available: true, detail: `QEMU ${tools.qemu.version.join('.')}, ${speed}, jailer ${tools.jailer.name}` };
+  }
+
+  async prepare(spec: Omit<MachineSpec, 'deadline'>, report: ReportStage): Promise<Prepared> {
+    const tools = await this.findTools();
+    if (!tools.available) throw new RigyardError('unavailable', `${tools.detail} ${tools.fix}`);
+    const { images, machinesFolder } = this.options;
+    const { image, memoryBytes } = spec;
+    const parts = await images.parts(image, report);
+    const emulated: Shape = {
+      qemu: tools.qemu,
+      accelerator: 'tcg',
+      parts,
+      memoryBytes,
+      cpus: Math.min(spec.cpus, availableParallelism()),
+    };
+    const base = { image, jailer: tools.jailer, machinesFolder };
+    const shape = { ...emulated, accelerator: await this.chooseAccelerator({ ...base, shape: emulated }, report) };
+
+    const name = `template-${image.name}-${digest(shapeKey(shape), image.warmUp)}`;
+    const template = await images.cache.ensure(name, report, async (folder, say) => {
+      say(`booting the ${image.name} template`);
+      await (await loadColdBoot()).buildTemplate({ ...base, shape, folder, withinMs: BOOT_MS[shape.accelerator] });
+    });
+    return {
+      accelerator: shape.accelerator,
+      image: parts.root.id,
+      launch: (keeper, deadline, signal) =>
+        this.restores(() => this.restore(keeper, tools.jailer, shape, template, deadline, signal)),
+    };
+  }
+
+  async freeze(keeper: Keeper): Promise<void> {
+    using qmp = await Qmp.connect(keeper);
+    await qmp.execute('stop');
+  }
+
+  async thaw(keeper: Keeper): Promise<void> {
+    using qmp = await Qmp.connect(keeper);
+    await qmp.execute('cont');
+  }
+
+  /** Only success is remembered, so that what an admin installs meanwhile is found. */
+  private async findTools(): Promise<Tools | Extract<Availability, { available: false }>> {
+    if (this.tools) return this.tools;
+    const [qemu, jail] = await Promise.all([findQemu(), chooseJailer(this.options.jailer)]);
+    if (!qemu) {
+      const fix = process.platform === 'darwin' ? 'Run `brew install qemu`.' : 'Run `rigyard setup`.';
+      return { available: false, detail: `${QEMU_PROGRAM} or qemu-img is not installed.`, fix };
+    }
+    if (!jail.available) return jail;
+    return (this.tools = { available: true, qemu, jailer: jail.jailer });
+  }
+
+  /** `/dev/kvm` can open and still not run a guest, so a bounded boot decides, once. */
+  private async chooseAccelerator(boot: Boot, report: ReportStage): Promise<Accelerator> {
+    if (this.options.accelerator !== 'auto') return this.options.accelerator;
+    const accelerator = offeredAccelerator();
+    if (!accelerator) return 'tcg';
+    const shape = { ...boot.shape, accelerator, memoryBytes: TRIAL_MEMORY_BYTES, cpus: 1 };
+    const key = digest(accelerator, shape.qemu, shape.parts.kit.id, boot.jailer.name, cpus()[0]?.model, release());
+    const trial = await this.options.images.cache.ensure(TRIAL_PREFIX + key, report, async (folder, say) => {
+      say(`trying ${accelerator}`);
+      let fault = '';
+      try {
+        await (await loadColdBoot()).coldBoot({ ...boot, shape, folder, withinMs: TRIAL_MS }, async () => {});
+      } catch (error) {
+        if (!(error instanceof BootFailure)) throw error;
+        fault = `${error.message}\n${error.consoleTail}`;
+      }
+      await Promise.all(['disk', 'ram'].map((name) => rm(join(folder, name))));
+      await writeFile(join(folder, 'fault'), fault);
+    });
+    return (await readFile(join(trial, 'fault'), 'utf8')) === '' ? accelerator : 'tcg';
+  }
+
+  private async restore(
+    keeper: Keeper,
+    jailer: Jailer,
+    shape: Shape,
+    template: string,
+    deadline: number,
+    signal: AbortSignal,
+  ): Promise<void> {
+    signal.throwIfAborted();
+    const disk = join(keeper.folder, 'disk');
+    const [ram, state] = [join(template, 'ram'), join(template, 'state')];
+    await copyFile(join(template, 'disk'), disk, constants.COPYFILE_FICLONE);
+
+    const inPlace = readsTemplatesInPlace(shape.qemu);
+    if (inPlace) {
+      await launchQemu(keeper, jailer, shape, {
+        disk,
+        deadline,
+        incoming: true,
+        ram: { path: ram, mode: 'read-only' },
+        readOnly: [template],
+      });
+    } else {
+      if (process.platform !== 'linux')
+        throw new RigyardError('unavailable', 'This host needs QEMU 8.2 or later. Upgrade it.');
+      // The state is sealed too: through /proc, QEMU could open an inherited file again for writing.
+      const fds = [await this.sealedRam.open(ram), await this.sealedRam.open(state)];
+      const launch = { disk, deadline, incoming: true, fds };
+      await launchQemu(keeper, jailer, shape, {
+        ...launch,
+        ram: { path: `/proc/self/fd/${FIRST_EXTRA_FD}`, mode: 'private' },
+      }).finally(() => {
+        for (const fd of fds) closeSync(fd);
+      });
+    }
+    using qmp = await Qmp.connect(keeper);
+    await qmp.migrate('migrate-incoming', inPlace ? `file:${state}` : `fd:${FIRST_EXTRA_FD + 1}`, signal);
+    await qmp.execute('cont');
+  }
+}
