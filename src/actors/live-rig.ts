@@ -16,6 +16,7 @@ export interface RigServices {
   surface: ConfiguredSurface;
   clock: Clock;
   log: Log;
+  privateFolders: readonly string[];
   /** Called once the rig's last event is stored. */
   retire(): Promise<void>;
 }
@@ -37,6 +38,7 @@ export class LiveRig {
   private readonly services: RigServices;
   private steps: Promise<void> = Promise.resolve();
   private machine: Machine | undefined;
+  private agent: Guest | undefined;
   private frozen = false;
   private failure: { reason: string; console_tail?: string } | undefined;
   private finish: ((rig: Rig) => void) | undefined;
@@ -74,7 +76,7 @@ export class LiveRig {
   async guest(): Promise<Guest> {
     await this.settled();
     if (!this.machine || this.failure) throw goneError(await this.gone);
-    return new Guest(this.machine.link, this.machine.replyTimeoutMs);
+    return (this.agent ??= new Guest(this.machine.link, this.machine.replyTimeoutMs));
   }
 
   private reconcile(): void {
@@ -106,7 +108,7 @@ export class LiveRig {
   }
 
   private async boot(): Promise<void> {
-    const { backend, surface, log } = this.services;
+    const { backend, surface, log, privateFolders } = this.services;
     const { id, spec } = this.rig;
     const report = (stage: string): void => {
       this.mailbox
@@ -121,7 +123,7 @@ export class LiveRig {
     };
     const machine = this.attach(await backend.start(machineSpec, report, this.ending));
     const guest = new Guest(machine.link, machine.replyTimeoutMs);
-    const notes = await surface.definition.furnish({ guest, worktree: spec.worktree, report, signal: this.ending });
+    const notes = await surface.definition.furnish({ guest, worktree: spec.worktree, privateFolders, report, signal: this.ending });
     const { accelerator, image } = machine;
     await this.mailbox.send({ type: 'FinishBoot', data: { machine_id: machine.id, accelerator, image, notes } });
   }

@@ -13,6 +13,7 @@ export interface Core {
   claims: Claims;
   clock: Clock;
   log: Log;
+  privateFolders: readonly string[];
   backends: ReadonlyMap<string, Backend>;
   surfaces: ReadonlyMap<string, ConfiguredSurface>;
 }
@@ -56,12 +57,13 @@ export class Supervisor {
   }
 
   spawn(rig: Rig, epoch: number): LiveRig {
-    const { store, claims, clock, log, backends, surfaces } = this.core;
+    const { store, claims, clock, log, privateFolders, backends, surfaces } = this.core;
     const live = new LiveRig(new Mailbox(rig, epoch, store, clock), {
       backend: choose(backends, 'backend', rig.spec.backend),
       surface: choose(surfaces, 'surface', rig.spec.surface),
       clock,
       log,
+      privateFolders,
       retire: async () => {
         await claims.release(rig.id);
         this.rigs.delete(rig.id);

@@ -28,6 +28,8 @@ export interface ViewDefinition<Params extends z.ZodType = z.ZodType> {
 export interface FurnishContext {
   guest: Guest;
   worktree: string | null;
+  /** The server's own folders, which hold its keys. Nothing in them may reach a guest. */
+  privateFolders: readonly string[];
   report(stage: string): void;
   signal: AbortSignal;
 }

@@ -11,9 +11,14 @@ export const LIMITS = {
   modelTextChars: 30_000,
   /** Linux takes no single argument over 128 KB. */
   commandBytes: 120 * KB,
+  /** Each of `argv` and `env`, in all. */
+  argumentsBytes: 512 * KB,
+  waitMs: 10 * 60_000,
   socketFrameBytes: MB,
   runningActions: 512,
   openViews: 128,
+  worktreeBytes: 4096 * MB,
+  worktreeFiles: 500_000,
   pageEvents: 1000,
   consoleTailBytes: 4 * KB,
 } as const;

@@ -1,0 +1,141 @@
+import { z } from 'zod';
+import { type ActionContext, type ActionResult, defineAction, textField } from '../../plugin/action.js';
+import { checked } from '../../plugin/guest.js';
+import type { ViewDefinition } from '../../plugin/surface.js';
+import { parseInput } from '../../protocol/errors.js';
+import type { TerminalSize } from '../../protocol/guest-services.js';
+import { LIMITS } from '../../protocol/limits.js';
+import { describeExit, exitReply } from './command.js';
+import { keySequence } from './keys.js';
+
+const QUIET_MS = 250;
+const SETTLE_MS = 3000;
+const WAIT_FOR_MS = 30_000;
+
+const pty = z
+  .string()
+  .trim()
+  .regex(/^[\w.-]{1,64}$/, 'expected up to 64 letters, digits, dots or dashes')
+  .default('main')
+  .describe("The terminal's name. A person who attaches gets main");
+const cols = z.number().int().min(2).max(500);
+const rows = z.number().int().min(1).max(200);
+
+const screenFields = {
+  pty,
+  wait_for: z.string().min(1).max(1000).optional().describe('Wait until the screen shows this text'),
+  wait_ms: z.number().int().min(0).max(LIMITS.waitMs).optional().describe('How long to wait at most'),
+  scrollback: z.number().int().min(0).max(1000).default(0).describe('Lines above the screen to include'),
+};
+const screenReply = z.object({
+  screen: z.string(),
+  cursor: z.object({ row: z.number(), col: z.number() }),
+  rows,
+  cols,
+  found: z.boolean(),
+  exit: exitReply.nullable(),
+});
+
+async function readScreen(
+  { pty: name, wait_for, wait_ms, scrollback }: z.output<z.ZodObject<typeof screenFields>>,
+  { guest, signal }: ActionContext,
+): Promise<ActionResult<z.infer<typeof screenReply>>> {
+  const waitMs = wait_ms ?? (wait_for === undefined ? SETTLE_MS : WAIT_FOR_MS);
+  const request = { name, wait_for, wait_ms: waitMs, quiet_ms: QUIET_MS, scrollback };
+  const fields = await guest.call('pty.screen', request, screenReply, { signal, waitMs });
+  const { cursor, found, exit } = fields;
+  const summary = [
+    `The screen is ${fields.cols}x${fields.rows}, with the cursor at row ${cursor.row}, column ${cursor.col}.`,
+    !found && 'The text of wait_for did not appear.',
+    exit && `The shell ${describeExit(exit)}; sending keys starts a new one.`,
+  ];
+  const guestTexts = [{ label: 'screen', text: fields.screen, whenCut: 'Ask for less scrollback.' }];
+  return { summary: summary.filter(Boolean).join(' '), guestTexts, fields };
+}
+
+function sizeOf(given: Partial<TerminalSize>): TerminalSize | undefined {
+  return given.cols && given.rows ? { cols: given.cols, rows: given.rows } : undefined;
+}
+
+function requireBothSides(given: Partial<TerminalSize>, context: z.RefinementCtx): void {
+  if ((given.cols === undefined) === (given.rows === undefined)) return;
+  context.addIssue({ code: 'custom', path: [given.cols ? 'rows' : 'cols'], message: 'give cols and rows together' });
+}
+
+const key = z
+  .string()
+  .max(32)
+  .refine(
+    (name) => keySequence(name, false) !== undefined,
+    'expected one key, such as Enter, Escape, Tab, Up, F2, q or ctrl+c. Put words in "text"',
+  );
+
+const pty_keys = defineAction({
+  description:
+    'Type text, then press keys, in an interactive bash terminal, and get its screen. For editors, prompts and REPLs.',
+  mutates: true,
+  input: z
+    .object({
+      text: textField(LIMITS.commandBytes).default('').describe('Text to type. A newline is Enter'),
+      keys: z.array(key).max(1000).default([]).describe('Keys to press, such as Enter, Escape, Up or ctrl+c'),
+      ...screenFields,
+      cols: cols.optional().describe("The terminal's width"),
+      rows: rows.optional().describe("The terminal's height"),
+    })
+    .superRefine(requireBothSides),
+  record: ({ pty, text, keys }) => ({ pty, text_bytes: Buffer.byteLength(text), keys: keys.length }),
+  async run(input, context) {
+    const typed = (applicationMode: boolean): string =>
+      input.text.replaceAll(/\r?\n/g, '\r') + input.keys.map((each) => keySequence(each, applicationMode)).join('');
+    const request = { name: input.pty, text: typed(false), application_text: typed(true), size: sizeOf(input) };
+    await context.guest.call('pty.keys', request, z.unknown(), { signal: context.signal });
+    return readScreen(input, context);
+  },
+});
+
+const pty_screen = defineAction({
+  description: "Read a terminal's screen.",
+  mutates: false,
+  input: z.object(screenFields),
+  record: ({ pty }) => ({ pty }),
+  run: readScreen,
+});
+
+const pty_close = defineAction({
+  description: 'End a terminal and what runs in it.',
+  mutates: true,
+  input: z.object({ pty }),
+  record: (input) => input,
+  async run({ pty: name }, { guest, signal }) {
+    await guest.call('pty.close', { name }, z.unknown(), { signal });
+    return { summary: 'The terminal is closed.', fields: {} };
+  },
+});
+
+export const ptyActions = { pty_keys, pty_screen, pty_close };
+
+const viewParams = z
+  .object({ pty, cols: z.coerce.number().pipe(cols).optional(), rows: z.coerce.number().pipe(rows).optional() })
+  .superRefine(requireBothSides);
+const resize = z.object({ type: z.literal('resize'), cols, rows });
+
+/** A PTY's bytes both ways. It starts with a redraw, and ends with `{type: "exit"}` if the shell does. */
+export const terminalView: ViewDefinition<typeof viewParams> = {
+  params: viewParams,
+  async open({ pty: name, ...size }, { guest, signal, mayMutate }) {
+    const stream = guest.open('pty.attach', { name, create: mayMutate, size: sizeOf(size) }, signal);
+    await stream.readMessage();
+    async function* output(): AsyncGenerator<Buffer | object> {
+      for await (const item of stream) {
+        yield item.channel === 'message' ? { type: 'exit', ...checked(exitReply, item.value) } : item.bytes;
+      }
+    }
+    return {
+      output: output(),
+      async input(message) {
+        if (Buffer.isBuffer(message)) return stream.send(message);
+        await guest.call('pty.resize', { name, size: parseInput(resize, message) }, z.unknown(), { signal });
+      },
+    };
+  },
+};
