@@ -1,4 +1,4 @@
-import { type SpawnOptions, spawn } from 'node:child_process';
+import { type StdioOptions, spawn } from 'node:child_process';
 import { randomBytes } from 'node:crypto';
 import { once } from 'node:events';
 import { existsSync } from 'node:fs';
@@ -17,6 +17,11 @@ const DEADLINE_GRACE_S = 3;
 const KILL_AFTER_MS = 5000;
 const POLL_MS = 10;
 const ID = /^[0-9a-f]{32}$/;
+
+/** Node has no public way to hand a listening socket to a program that is not Node. */
+function descriptorOf(server: Server): number {
+  return (server as Server & { _handle: { fd: number } })._handle.fd;
+}
 
 /** What one machine has on the host: a folder, sockets, and a group of processes that outlives the server. */
 export class Keeper {
@@ -48,8 +53,7 @@ export class Keeper {
     const listeners = await Promise.all(sockets.map((name) => this.listen(name)));
     try {
       const seconds = String(Math.ceil(deadline / 1000) + DEADLINE_GRACE_S);
-      // Node hands a child the descriptor of a listening server, though its types do not say so.
-      const stdio = ['ignore', 'ignore', 'ignore', ...listeners, ...fds] as SpawnOptions['stdio'];
+      const stdio: StdioOptions = ['ignore', 'ignore', 'ignore', ...listeners.map(descriptorOf), ...fds];
       const options = { cwd: this.folder, env: { PATH: programPath() }, detached: true, stdio };
       const child = spawn(
         '/bin/sh',
