@@ -1,6 +1,6 @@
 // Compiles the server into dist/, and bundles the guest agent into dist/guest/.
 import { execFileSync } from 'node:child_process';
-import { cpSync, mkdirSync, rmSync } from 'node:fs';
+import { cpSync, mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { dirname, join } from 'node:path';
 import { build } from 'esbuild';
@@ -25,3 +25,5 @@ for (const arch of ['x64', 'arm64']) {
 }
 
 execFileSync(process.execPath, [require.resolve('typescript/bin/tsc'), '--noCheck'], { stdio: 'inherit' });
+// `scripts/prepare` builds again when a source file is newer than this.
+writeFileSync('dist/.rigyard-built', '');

@@ -57,9 +57,12 @@ export class LiveRig {
     return this.mailbox.rig;
   }
 
-  /** Waits until the rig is no longer booting. */
-  async booted(signal: AbortSignal): Promise<Rig> {
-    while (this.rig.state === 'booting') {
+  booted(signal: AbortSignal): Promise<Rig> {
+    return this.until(({ state }) => state !== 'booting', signal);
+  }
+
+  async until(holds: (rig: Rig) => boolean, signal: AbortSignal): Promise<Rig> {
+    while (!holds(this.rig)) {
       let stop = (): void => {};
       await unlessAborted(new Promise<void>((resolve) => (stop = this.mailbox.onChange(resolve))), signal).finally(() =>
         stop(),
@@ -123,7 +126,13 @@ export class LiveRig {
     };
     const machine = this.attach(await backend.start(machineSpec, report, this.ending));
     const guest = new Guest(machine.link, machine.replyTimeoutMs);
-    const notes = await surface.definition.furnish({ guest, worktree: spec.worktree, privateFolders, report, signal: this.ending });
+    const notes = await surface.definition.furnish({
+      guest,
+      worktree: spec.worktree,
+      privateFolders,
+      report,
+      signal: this.ending,
+    });
     const { accelerator, image } = machine;
     await this.mailbox.send({ type: 'FinishBoot', data: { machine_id: machine.id, accelerator, image, notes } });
   }

@@ -75,7 +75,7 @@ export class Supervisor {
 
   /** Picks up where the last server stopped, given the rigs that the log has as not yet over. */
   async recover(unfinished: readonly Rig[]): Promise<void> {
-    const { claims, backends } = this.core;
+    const { claims } = this.core;
     const epochs = new Map((await claims.takeOver()).map(({ rig, epoch }) => [rig, epoch]));
     for (const id of epochs.keys()) {
       if (!unfinished.some((rig) => rig.id === id && !isOver(rig.state))) await claims.release(id);
@@ -83,10 +83,7 @@ export class Supervisor {
 
     // Before any boot starts, since a booting rig's machine is not in the log yet.
     const owned = new Set(unfinished.map((rig) => rig.machine?.machine_id));
-    for (const backend of backends.values()) {
-      const strays = (await backend.list()).filter((id) => !owned.has(id));
-      await Promise.all(strays.map((id) => backend.destroy(id)));
-    }
+    await this.sweep(owned);
 
     const lives = unfinished.map((rig) => this.spawn(rig, epochs.get(rig.id) ?? 0));
     await Promise.all(
@@ -96,5 +93,14 @@ export class Supervisor {
 
   async closeAll(): Promise<void> {
     await Promise.all(this.all().map((live) => live.mailbox.send({ type: 'ShutDown' }).then(() => live.gone)));
+    // A template that is being built has a machine too.
+    await this.sweep(new Set());
+  }
+
+  private async sweep(except: ReadonlySet<string | undefined>): Promise<void> {
+    for (const backend of this.core.backends.values()) {
+      const strays = (await backend.list()).filter((id) => !except.has(id));
+      await Promise.all(strays.map((id) => backend.destroy(id)));
+    }
   }
 }

@@ -16,7 +16,7 @@ export interface Viewer {
   signal: AbortSignal;
   /** Called once the view is open, with the way to send input. Input that is refused rejects. */
   opened(input: (message: Buffer | object) => Promise<void>): void;
-  show(output: Buffer | object): Promise<void>;
+  show(output: Buffer | object, signal: AbortSignal): Promise<void>;
 }
 
 /**
@@ -75,7 +75,7 @@ export async function runView(
     const mayMutate = refusalOf(live.rig, caller, true) === undefined;
     const view = await definition.open(params, { guest: await live.guest(), signal: scope.signal, mayMutate });
     viewer.opened((message) => admit(view, message));
-    for await (const output of view.output) await viewer.show(output);
+    for await (const output of view.output) await viewer.show(output, scope.signal);
   } catch (error) {
     if (!viewer.signal.aborted) throw await explainFailure(live, error);
   } finally {

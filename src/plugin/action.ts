@@ -6,6 +6,8 @@ import type { Guest } from './guest.js';
 /** The bytes of a caller that streams. */
 export interface ActionIo {
   input: AsyncIterable<Uint8Array>;
+  /** Gets what is known of the output before its first byte. */
+  announce?(facts: { mode: number }): void;
   /** Resolves when the caller has room for more. Rejects if the signal aborts first. */
   output(channel: OutputChannel, bytes: Buffer, signal: AbortSignal): Promise<void>;
 }

@@ -19,7 +19,9 @@ export interface View {
   input(message: Buffer | object): Promise<void>;
 }
 
-export interface ViewDefinition<Params extends z.ZodType = z.ZodType> {
+export interface ViewDefinition<Params extends z.ZodObject = z.ZodObject> {
+  /** What travels on its WebSocket. */
+  description: string;
   params: Params;
   /** Without `mayMutate`, opening must change nothing. The view ends when the signal aborts. */
   open(params: z.output<Params>, context: { guest: Guest; signal: AbortSignal; mayMutate: boolean }): Promise<View>;

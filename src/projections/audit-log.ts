@@ -1,3 +1,4 @@
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import pLimit from 'p-limit';
 import type { z } from 'zod';
 import { rigOfStream } from '../events/rig-events.js';
@@ -42,6 +43,8 @@ export class AuditLog {
         const events = await this.store.readAll(await this.index.cursor(), PAGE_EVENTS);
         if (events.length > 0) await this.index.add(events.map(auditEventOf));
         more = events.length === PAGE_EVENTS;
+        // A rebuild must not hold up the server.
+        if (more) await nextTurn();
       }
     });
   }

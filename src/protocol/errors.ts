@@ -76,11 +76,12 @@ export function describeIssues(issues: readonly z.core.$ZodIssue[]): string {
     .join('; ');
 }
 
-/** Parses a caller's input, or throws `invalid`. */
-export function parseInput<S extends z.ZodType>(schema: S, input: unknown): z.output<S> {
+/** Parses a caller's input, or throws `invalid`. `within` leads the name of each field. */
+export function parseInput<S extends z.ZodType>(schema: S, input: unknown, within: string[] = []): z.output<S> {
   const parsed = schema.safeParse(input, {
     error: (issue) => (issue.code === 'invalid_type' && issue.input === undefined ? 'required' : undefined),
   });
-  if (!parsed.success) throw new RigyardError('invalid', describeIssues(parsed.error.issues));
-  return parsed.data;
+  if (parsed.success) return parsed.data;
+  const issues = parsed.error.issues.map((issue) => ({ ...issue, path: [...within, ...issue.path] }));
+  throw new RigyardError('invalid', describeIssues(issues));
 }

@@ -1,4 +1,4 @@
-import { readFileSync } from 'node:fs';
+import { closeSync, openSync, readFileSync } from 'node:fs';
 import Sqlite, { type Database } from 'better-sqlite3';
 import { packageFile } from '../host/package-files.js';
 
@@ -6,6 +6,8 @@ import { packageFile } from '../host/package-files.js';
 const FORMAT = 1;
 
 export function openDatabase(path: string): Database {
+  // SQLite would make it readable by all, and gives its other files the same mode.
+  if (path !== ':memory:') closeSync(openSync(path, 'a', 0o600));
   const db = new Sqlite(path);
   db.pragma('journal_mode = WAL');
   // A WAL file is reopened as NORMAL, which can lose acknowledged commits to a power cut.
@@ -22,4 +24,9 @@ export function openDatabase(path: string): Database {
     }
   }).immediate();
   return db;
+}
+
+/** They are rebuilt from the events when they are next read. */
+export function dropProjections(db: Database): void {
+  db.exec('DELETE FROM checkpoints; DELETE FROM audit');
 }

@@ -174,6 +174,7 @@ const download = defineAction({
     const { guest, signal } = context;
     using stream = guest.open('file.read', input, signal);
     const { mode } = checked(fileHead, await stream.readMessage());
+    streaming(context).announce?.({ mode });
     let size = 0;
     for await (const bytes of bytesOf(stream)) {
       size += bytes.length;

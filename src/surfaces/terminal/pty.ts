@@ -119,8 +119,10 @@ const viewParams = z
   .superRefine(requireBothSides);
 const resize = z.object({ type: z.literal('resize'), cols, rows });
 
-/** A PTY's bytes both ways. It starts with a redraw, and ends with `{type: "exit"}` if the shell does. */
 export const terminalView: ViewDefinition<typeof viewParams> = {
+  description:
+    'A WebSocket. Binary frames are the bytes of a PTY, starting with a redraw. Send {"type": "resize", "cols", "rows"} ' +
+    'as text. It sends {"type": "error", ...} for input that is refused, and {"type": "exit", ...} if the shell ends.',
   params: viewParams,
   async open({ pty: name, ...size }, { guest, signal, mayMutate }) {
     const stream = guest.open('pty.attach', { name, create: mayMutate, size: sizeOf(size) }, signal);

@@ -19,7 +19,9 @@ async function copyRefs(source: Git, target: string): Promise<void> {
   const head = await source(['symbolic-ref', '-q', 'HEAD'], { allow: [1] });
   await writeFile(join(target, 'HEAD'), `${head ? `ref: ${head}` : await source(['rev-parse', 'HEAD'])}\n`);
   let packed = '';
-  for (const line of (await source(['for-each-ref', '--format=%(objectname) %(refname) %(symref)', ...REFS])).split('\n')) {
+  for (const line of (await source(['for-each-ref', '--format=%(objectname) %(refname) %(symref)', ...REFS])).split(
+    '\n',
+  )) {
     const [id, name, symbolic] = line.split(' ');
     if (!name) continue;
     if (symbolic) {

@@ -1,7 +1,8 @@
 import { readFile } from 'node:fs/promises';
 import { basename } from 'node:path';
 
-const SECRET_FILE = /^(\.env([._-].*)?|.+\.env|\.envrc|\.dev\.vars(\..*)?|[._]netrc|\.git-credentials|\.pgpass|\.pypirc)$/i;
+const SECRET_FILE =
+  /^(\.env([._-].*)?|.+\.env|\.envrc|\.dev\.vars(\..*)?|[._]netrc|\.git-credentials|\.pgpass|\.pypirc)$/i;
 const EXAMPLE = /(^|[._-])(example|sample|template|dist|defaults|schema)([._-]|$)/i;
 /** Projects commit keys for their tests, so these count as secret only when git does not track them. */
 const PRIVATE_KEY = /^(id_(rsa|dsa|ecdsa|ed25519)(_sk)?|.+\.(p12|pfx))$/i;

@@ -51,7 +51,9 @@ export class Survey {
     const { scratch, signal } = this.options;
     const made = await mkdtemp(join(scratch, 'git-'));
     let git = gitIn(folder, signal);
-    const [inside, below] = (await git(['rev-parse', '--is-inside-work-tree', '--show-prefix'], { allow: [128] })).split('\n');
+    const [inside, below] = (
+      await git(['rev-parse', '--is-inside-work-tree', '--show-prefix'], { allow: [128] })
+    ).split('\n');
     const isTop = inside === 'true' && !below;
     const isPart = inside === 'true' && !isTop && (await git(['check-ignore', '.'], { allow: [1] })) === '';
     if (isPart && prefix === '') this.insideRepository = true;
@@ -103,7 +105,9 @@ export class Survey {
       if (stats.isSymbolicLink()) return stats;
       if (!stats.isFile() && !stats.isDirectory()) return 'uncopyable';
       await access(source, stats.isFile() ? constants.R_OK : constants.R_OK | constants.X_OK);
-      const secret = stats.isFile() ? await isSecretFile(source, stats.size, tree.tracked.has(path)) : isSecretFolder(path);
+      const secret = stats.isFile()
+        ? await isSecretFile(source, stats.size, tree.tracked.has(path))
+        : isSecretFolder(path);
       return secret ? 'secret' : stats;
     } catch {
       return 'uncopyable'; // It is not ours to read, has gone, or has a name that is not UTF-8.
@@ -115,6 +119,9 @@ export class Survey {
     if (entry.stats.isFile()) this.bytes += entry.stats.size;
     if (this.bytes <= LIMITS.worktreeBytes && this.entries.length <= LIMITS.worktreeFiles) return;
     const limit = `${formatSize(LIMITS.worktreeBytes)} and ${LIMITS.worktreeFiles} files`;
-    throw new RigyardError('too_large', `worktree: it is past the limit of ${limit}. Name what is not needed in .gitignore.`);
+    throw new RigyardError(
+      'too_large',
+      `worktree: it is past the limit of ${limit}. Name what is not needed in .gitignore.`,
+    );
   }
 }

@@ -33,5 +33,5 @@ export function tarOf(entries: readonly Entry[]): AsyncIterable<Buffer> {
     pack.finalize();
   };
   fill().catch((error: Error) => pack.destroy(error));
-  return pack;
+  return pack as AsyncIterable<Buffer>;
 }

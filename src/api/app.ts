@@ -1,0 +1,113 @@
+import swagger from '@fastify/swagger';
+import websocket from '@fastify/websocket';
+import Fastify, { type FastifyBaseLogger, type FastifyRequest } from 'fastify';
+import { jsonSchemaTransform, type ZodTypeProvider } from 'fastify-type-provider-zod';
+import type { z } from 'zod';
+import { asRigyardError, messageOf, parseInput, RigyardError } from '../protocol/errors.js';
+import { toJson } from '../protocol/json.js';
+import { LIMITS } from '../protocol/limits.js';
+import type { Service } from '../service/service.js';
+import type { Session, Sessions } from '../service/sessions.js';
+import type { App } from './context.js';
+import { type Audience, checkOrigin } from './origin-check.js';
+import { problemSchema, sendProblem } from './problems.js';
+import { actionRoutes } from './routes/actions.js';
+import { fileRoutes } from './routes/files.js';
+import { historyRoutes } from './routes/history.js';
+import { mcpRoute } from './routes/mcp.js';
+import { rigRoutes } from './routes/rigs.js';
+import { tokenRoutes } from './routes/tokens.js';
+import { viewRoutes } from './routes/views.js';
+
+export interface AppOptions {
+  audience: Audience;
+  log: FastifyBaseLogger;
+  version: string;
+}
+
+function authenticate({ headers, url, ws }: FastifyRequest, sessions: Sessions): Promise<Session> {
+  const token = /^\s*bearer\s+(\S+)\s*$/i.exec(headers.authorization ?? '')?.[1];
+  if (token) return sessions.ofToken(token);
+  const ticket = ws && new URLSearchParams(url.split('?')[1]).get('ticket');
+  if (ticket) return sessions.ofTicket(ticket);
+  throw new RigyardError(
+    'unauthenticated',
+    'Send "Authorization: Bearer TOKEN". The owner\'s token is in server.json, in the home.',
+  );
+}
+
+/** Whatever its stated type: `curl -d` calls JSON a form, and no cookie makes a form dangerous here. */
+async function parseBody(_request: FastifyRequest, bytes: Buffer): Promise<unknown> {
+  try {
+    return bytes.length === 0 ? undefined : JSON.parse(new TextDecoder('utf-8', { fatal: true }).decode(bytes));
+  } catch (error) {
+    throw new RigyardError('invalid', `The body is not JSON in UTF-8: ${messageOf(error)}`);
+  }
+}
+
+function describeRoutes(app: App, version: string): void {
+  app.register(swagger, {
+    openapi: {
+      openapi: '3.1.0',
+      info: { title: 'Rigyard', version },
+      components: { securitySchemes: { token: { type: 'http', scheme: 'bearer' } } },
+      security: [{ token: [] }],
+    },
+    transform: ({ schema, ...route }) => {
+      const failure = { description: 'An error', content: { 'application/problem+json': { schema: problemSchema } } };
+      const response = { ...(schema?.response as object | undefined), default: failure };
+      return jsonSchemaTransform({ ...route, schema: { ...schema, response } });
+    },
+  });
+}
+
+/** The HTTP and WebSocket front. A route parses, and then asks the service. */
+export async function buildApp(service: Service, { audience, log, version }: AppOptions): Promise<App> {
+  const app = Fastify({
+    loggerInstance: log,
+    bodyLimit: LIMITS.bodyBytes,
+    exposeHeadRoutes: false,
+    forceCloseConnections: true,
+    frameworkErrors: sendProblem,
+  }).withTypeProvider<ZodTypeProvider>();
+
+  app.setErrorHandler(sendProblem);
+  app.setNotFoundHandler(({ method, url }) => {
+    const route = `${method} ${url.split('?')[0]?.slice(0, 200)}`;
+    throw new RigyardError('not_found', `There is no route ${route}. /openapi.json lists them.`);
+  });
+  app.setValidatorCompiler<z.ZodType>(({ schema }) => (input: unknown) => {
+    try {
+      return { value: parseInput(schema, input ?? {}) };
+    } catch (error) {
+      return { error: asRigyardError(error) };
+    }
+  });
+  app.setSerializerCompiler(() => toJson);
+  app.removeAllContentTypeParsers();
+  app.addContentTypeParser('*', { parseAs: 'buffer' }, parseBody);
+
+  describeRoutes(app, version);
+  await app.register(websocket, {
+    options: { maxPayload: LIMITS.socketFrameBytes },
+    // `ws` has already closed the socket, with the code that says why.
+    errorHandler: () => {},
+  });
+  app.decorateRequest('session');
+  app.decorateRequest('caller', {
+    getter(this: FastifyRequest) {
+      return this.session.caller;
+    },
+  });
+  app.addHook('onRequest', async (request) => {
+    checkOrigin(request.headers, audience);
+    if (!request.routeOptions.config.public) request.session = await authenticate(request, service.sessions);
+  });
+
+  app.get('/openapi.json', { config: { public: true }, schema: { hide: true } }, async () => app.swagger());
+  for (const routes of [rigRoutes, actionRoutes, fileRoutes, viewRoutes, historyRoutes, tokenRoutes]) {
+    app.register(async (scope) => routes(scope.withTypeProvider<ZodTypeProvider>(), service));
+  }
+  mcpRoute(app, service, version);
+  return app;
+}

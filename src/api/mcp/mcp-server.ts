@@ -1,0 +1,62 @@
+import { type CallToolResult, ProtocolError, ProtocolErrorCode, Server } from '@modelcontextprotocol/server';
+import type { Surface } from '../../plugin/surface.js';
+import { asRigyardError } from '../../protocol/errors.js';
+import { modelText } from '../../protocol/model-text.js';
+import { type Call, closeRig, listRigs, useSurface } from './tool-calls.js';
+import { listTools } from './tool-schemas.js';
+import type { Yard } from './yard.js';
+
+/** A client may restart its timeout on progress, so a long call repeats its last. */
+const PROGRESS_EVERY_MS = 10_000;
+
+export interface ToolOptions {
+  surfaces: readonly Surface[];
+  version: string;
+  /** Whether the tools have a `conversation` argument. */
+  takesConversation: boolean;
+  bootWaitMs?: number;
+}
+
+function failure(error: unknown): CallToolResult {
+  const { code, message, guestText = '' } = asRigyardError(error);
+  const text = modelText([`${code}: ${message}`], [{ label: 'error', text: guestText }]);
+  return { isError: true, content: [{ type: 'text', text }] };
+}
+
+/** `yardFor` gets the name by which the client calls itself. */
+export function createMcpServer(options: ToolOptions, yardFor: (client: string | undefined) => Yard): Server {
+  const { surfaces, version, takesConversation, bootWaitMs } = options;
+  const tools = new Map<string, (call: Call) => Promise<string>>([
+    ...surfaces.map((surface) => [surface.tool.name, (call: Call) => useSurface(surface, call)] as const),
+    ['rig_list', listRigs],
+    ['rig_close', closeRig],
+  ]);
+  const server = new Server({ name: 'rigyard', version }, { capabilities: { tools: {} } });
+  server.setRequestHandler('tools/list', () => ({ tools: listTools(surfaces, takesConversation) }));
+
+  server.setRequestHandler('tools/call', async ({ params }, { mcpReq }): Promise<CallToolResult> => {
+    const tool = tools.get(params.name);
+    if (!tool) throw new ProtocolError(ProtocolErrorCode.InvalidParams, `There is no tool ${params.name}.`);
+
+    const progressToken = mcpReq._meta?.progressToken;
+    const last = { progress: 0, message: 'starting' };
+    const progress = (message: string = last.message): void => {
+      if (progressToken === undefined) return;
+      Object.assign(last, { progress: last.progress + 1, message });
+      // A client that has gone needs no progress.
+      mcpReq.notify({ method: 'notifications/progress', params: { progressToken, ...last } }).catch(() => {});
+    };
+    const heartbeat = setInterval(progress, PROGRESS_EVERY_MS);
+    try {
+      const input = Object.fromEntries(Object.entries(params.arguments ?? {}).filter(([, value]) => value !== null));
+      const yard = yardFor(server.getClientVersion()?.name);
+      const text = await tool({ yard, input, signal: mcpReq.signal, progress, bootWaitMs });
+      return { content: [{ type: 'text', text }] };
+    } catch (error) {
+      return failure(error);
+    } finally {
+      clearInterval(heartbeat);
+    }
+  });
+  return server;
+}

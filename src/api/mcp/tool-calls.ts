@@ -1,0 +1,82 @@
+import { parseAction } from '../../plugin/action-input.js';
+import type { Surface } from '../../plugin/surface.js';
+import { AbortScope, unlessAborted } from '../../protocol/abort.js';
+import { parseInput, RigyardError } from '../../protocol/errors.js';
+import { DEFAULT_SLOT, type RigInfo, whyGone } from '../../protocol/rig.js';
+import { address, closeArguments } from './tool-schemas.js';
+import type { Yard } from './yard.js';
+
+/** Clients commonly give up after 60 s, and the action needs some of that. */
+const BOOT_WAIT_MS = 40_000;
+
+export interface Call {
+  yard: Yard;
+  /** Without the fields that were null. */
+  input: Record<string, unknown>;
+  signal: AbortSignal;
+  progress(message: string): void;
+  bootWaitMs?: number;
+}
+
+async function openReady(surface: Surface, { yard, input, signal, progress, bootWaitMs }: Call): Promise<RigInfo> {
+  const { slot, conversation } = parseInput(address, input);
+  let rig: RigInfo | undefined;
+  using patience = new AbortScope(signal).abortAfter(bootWaitMs ?? BOOT_WAIT_MS, () => {
+    const stage = rig?.stage ?? 'starting the server';
+    const detail = `The rig is still booting (${stage}), and the action has not run. The first boot builds an image, which takes minutes. Make the same call again: it waits for the same boot.`;
+    return new RigyardError('unavailable', detail);
+  });
+  const opening = yard
+    .conversation(conversation)
+    .then((own) => yard.open({ surface: surface.name, conversation: own, slot }));
+  for (rig = await unlessAborted(opening, patience.signal); rig.state === 'booting'; ) {
+    progress(rig.stage ?? 'starting');
+    rig = await unlessAborted(yard.changed(rig, patience.signal), patience.signal);
+  }
+  if (rig.close_reason) throw new RigyardError('rig_closed', whyGone(rig), rig.failure?.console_tail);
+  return rig;
+}
+
+export async function useSurface(surface: Surface, call: Call): Promise<string> {
+  const { slot: _slot, conversation: _conversation, ...fields } = call.input;
+  // A malformed action is not worth a machine.
+  const { name } = parseAction(surface, fields, false);
+  const rig = await openReady(surface, call);
+  call.progress(`running ${name}`);
+  return (await call.yard.act(rig.id, { ...fields, action: name }, call.signal)).text;
+}
+
+async function ownRigs({ yard, input }: Call): Promise<RigInfo[]> {
+  const conversation = await yard.conversation(parseInput(address, input).conversation);
+  return (await yard.list()).filter((rig) => rig.conversation === conversation);
+}
+
+function describe({ id, surface, slot, state, stage, controller, enclosure, closes_at }: RigInfo): string {
+  const facts = [
+    `${surface}, slot ${slot}`,
+    stage ? `${state} (${stage})` : state,
+    controller && `${controller.name} has control`,
+    enclosure === 'shared_kernel' && "shares the host's kernel",
+    `closes at ${closes_at} if left alone`,
+  ];
+  return `${id}: ${facts.filter(Boolean).join('; ')}`;
+}
+
+export async function listRigs(call: Call): Promise<string> {
+  return (await ownRigs(call)).map(describe).join('\n') || 'This conversation has no rigs. The first action opens one.';
+}
+
+export async function closeRig(call: Call): Promise<string> {
+  const { rig: id, surface, slot } = parseInput(closeArguments.strict(), call.input);
+  const named = (await ownRigs(call)).filter(
+    (rig) => (id ?? rig.id) === rig.id && (surface ?? rig.surface) === rig.surface && (slot ?? rig.slot) === rig.slot,
+  );
+  const usual = surface === undefined ? [] : named.filter((rig) => rig.slot === DEFAULT_SLOT);
+  const [rig, ...others] = usual.length > 0 ? usual : named;
+  if (!rig) throw new RigyardError('not_found', 'This conversation has no such rig open. rig_list shows them.');
+  if (others.length > 0) {
+    throw new RigyardError('invalid', `rig: name the one to close.\n${named.map(describe).join('\n')}`);
+  }
+  await call.yard.close(rig.id);
+  return `Rig ${rig.id} is closed, and its disk is gone.`;
+}

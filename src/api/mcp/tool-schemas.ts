@@ -1,0 +1,69 @@
+import type { Tool } from '@modelcontextprotocol/server';
+import { z } from 'zod';
+import type { Surface } from '../../plugin/surface.js';
+import { keyword, label } from '../../protocol/fields.js';
+
+/** The arguments that choose a rig, beside an action's own. */
+export const address = z.object({
+  slot: label.optional().describe('Names a second machine. Leave it out for the usual one'),
+  conversation: label.optional().describe('Keeps apart the machines of different tasks'),
+});
+
+export const closeArguments = address.extend({
+  rig: label.optional().describe('The id of one rig, from rig_list'),
+  surface: keyword.optional().describe('The kind of rig, such as terminal'),
+});
+
+/** Bounds and patterns would cost a model tokens on every call. A wrong value gets a message that states them. */
+const KEPT = new Set(['type', 'description', 'enum', 'items', 'properties', 'additionalProperties', 'required']);
+
+function jsonSchemaOf(shape: z.ZodRawShape, takesConversation: boolean): Tool['inputSchema'] {
+  const { conversation: _conversation, ...without } = shape;
+  const { properties, required } = z.toJSONSchema(z.object(takesConversation ? shape : without), {
+    io: 'input',
+    override({ jsonSchema }) {
+      for (const key of Object.keys(jsonSchema)) if (!KEPT.has(key)) delete jsonSchema[key];
+    },
+  });
+  return { type: 'object', properties, required } as Tool['inputSchema'];
+}
+
+/** One flat object for all of a surface's actions, since clients refuse a union at the root. */
+function surfaceTool({ tool, actions }: Surface, takesConversation: boolean): Tool {
+  const usable = Object.entries(actions).filter(([, action]) => !action.streamOnly);
+  const fields: Record<string, z.ZodType> = {};
+  const lines = usable.map(([name, { input, description }]) => {
+    const takes = Object.entries<z.ZodType>(input.shape).map(([field, schema]) => {
+      const said = new Set([...(fields[field]?.description?.split('; ') ?? []), schema.description]);
+      fields[field] = schema.optional().describe([...said].filter(Boolean).join('; '));
+      return schema.safeParse(undefined).success ? `${field}?` : field;
+    });
+    return `- ${name}(${takes.join(', ')}): ${description}`;
+  });
+  const action = z.enum(usable.map(([name]) => name));
+  return {
+    name: tool.name,
+    description: `${tool.description}\n\nActions:\n${lines.join('\n')}`,
+    inputSchema: jsonSchemaOf({ action, ...fields, ...address.shape }, takesConversation),
+  };
+}
+
+export function listTools(surfaces: readonly Surface[], takesConversation: boolean): Tool[] {
+  return [
+    ...surfaces.map((surface) => surfaceTool(surface, takesConversation)),
+    {
+      name: 'rig_list',
+      description: "List this conversation's rigs (its throwaway machines), with their state and who has control.",
+      inputSchema: jsonSchemaOf({ conversation: address.shape.conversation }, takesConversation),
+      annotations: { readOnlyHint: true },
+    },
+    {
+      name: 'rig_close',
+      description:
+        "Close a rig and throw its disk away. With no argument, closes this conversation's only rig. The next " +
+        'action gets a fresh one.',
+      inputSchema: jsonSchemaOf(closeArguments.shape, takesConversation),
+      annotations: { destructiveHint: true },
+    },
+  ];
+}

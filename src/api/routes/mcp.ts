@@ -1,0 +1,41 @@
+import type { FastifyRequest } from 'fastify';
+import { parseInput } from '../../protocol/errors.js';
+import { LIMITS } from '../../protocol/limits.js';
+import { openRequest } from '../../protocol/rig.js';
+import type { Service } from '../../service/service.js';
+import type { App } from '../context.js';
+import type { Yard } from '../mcp/yard.js';
+
+function yardOf({ opener, rigs }: Service, { caller, headers }: FastifyRequest): Yard {
+  const named = String(headers['rigyard-conversation'] ?? '').trim() || undefined;
+  return {
+    conversation: async (argument) => caller.conversation ?? named ?? argument ?? caller.name,
+    open: (request) => opener.open(caller, parseInput(openRequest, request)),
+    changed: ({ id, version }, signal) => rigs.changed(caller, id, version, signal),
+    act: (id, request, signal) => rigs.act(caller, id, request, { signal }),
+    list: async () => (await rigs.list(caller)).filter(({ workspace }) => workspace === caller.workspace),
+    close: (id) => rigs.close(caller, id),
+  };
+}
+
+export function mcpRoute(app: App, service: Service, version: string): void {
+  app.route({
+    method: ['GET', 'POST', 'DELETE'],
+    url: '/mcp',
+    bodyLimit: LIMITS.actionBodyBytes,
+    schema: {
+      tags: ['mcp'],
+      summary: 'MCP over Streamable HTTP',
+      description:
+        "The conversation is the token's, else the `Rigyard-Conversation` header, else the tool's `conversation` " +
+        "argument, else the token's name.",
+    },
+    async handler(request, reply) {
+      // Most servers never get such a request, and need not load the SDK.
+      const { serveOverHttp } = await import('../mcp/http.js');
+      reply.hijack();
+      const tools = { surfaces: service.surfaces, version, takesConversation: true };
+      await serveOverHttp(tools, yardOf(service, request), request, reply.raw);
+    },
+  });
+}

@@ -1,0 +1,81 @@
+import { z } from 'zod';
+import { AbortScope } from '../../protocol/abort.js';
+import { openRequest, rigInfo } from '../../protocol/rig.js';
+import type { Service } from '../../service/service.js';
+import { type App, hangUpOf, rigParams } from '../context.js';
+
+const LONG_POLL_MS = 25_000;
+const version = z.coerce.number().int().min(1);
+const oneRig = { tags: ['rigs'], params: rigParams, response: { 200: rigInfo } };
+
+export function rigRoutes(app: App, { opener, rigs }: Service): void {
+  app.post(
+    '/v1/rigs',
+    {
+      schema: {
+        tags: ['rigs'],
+        summary: 'Open a rig, or get the live one with that conversation, surface and slot',
+        querystring: z.object({ wait: z.stringbool().default(false).describe('Answer once it is ready or failed') }),
+        body: openRequest,
+        response: { 200: rigInfo },
+      },
+    },
+    async ({ caller, body, query }, reply) => {
+      const rig = await opener.open(caller, body);
+      return query.wait ? rigs.booted(caller, rig.id, hangUpOf(reply)) : rig;
+    },
+  );
+
+  app.get(
+    '/v1/rigs',
+    {
+      schema: {
+        tags: ['rigs'],
+        summary: 'List the live rigs',
+        response: { 200: z.object({ rigs: z.array(rigInfo) }) },
+      },
+    },
+    async ({ caller }) => ({ rigs: await rigs.list(caller) }),
+  );
+
+  app.get(
+    '/v1/rigs/:id',
+    {
+      schema: {
+        ...oneRig,
+        summary: 'Read a rig, now or as it was',
+        querystring: z.object({
+          version: version.optional().describe('As it stood after that event'),
+          newer_than: version.optional().describe('Wait up to 25 s for a version after this one'),
+        }),
+      },
+    },
+    async ({ caller, params, query }, reply) => {
+      if (query.newer_than === undefined) return rigs.get(caller, params.id, query.version);
+      using patience = new AbortScope(hangUpOf(reply)).abortAfter(LONG_POLL_MS, () => undefined);
+      return await rigs.changed(caller, params.id, query.newer_than, patience.signal);
+    },
+  );
+
+  app.delete(
+    '/v1/rigs/:id',
+    { schema: { ...oneRig, summary: 'Close a rig, and answer when it is gone' } },
+    ({ caller, params }) => rigs.close(caller, params.id),
+  );
+
+  app.post(
+    '/v1/rigs/:id/park',
+    { schema: { ...oneRig, summary: 'Freeze a rig until its next action' } },
+    ({ caller, params }, reply) => rigs.park(caller, params.id, hangUpOf(reply)),
+  );
+
+  app.post(
+    '/v1/rigs/:id/control',
+    { schema: { ...oneRig, summary: 'Take control: others may then observe, but not mutate' } },
+    ({ caller, params }) => rigs.control(caller, params.id, 'TakeControl'),
+  );
+
+  app.delete('/v1/rigs/:id/control', { schema: { ...oneRig, summary: 'Hand back control' } }, ({ caller, params }) =>
+    rigs.control(caller, params.id, 'ReleaseControl'),
+  );
+}

@@ -1,0 +1,100 @@
+import type { FastifyRequest } from 'fastify';
+import type { WebSocket } from 'ws';
+import { unlessAborted } from '../protocol/abort.js';
+import { RigyardError } from '../protocol/errors.js';
+import { toJson } from '../protocol/json.js';
+import type { Sessions } from '../service/sessions.js';
+import { problemOf } from './problems.js';
+
+/** Writing is the only way to learn that a caller has gone while its input is held back. */
+const PING_MS = 5000;
+/** A socket that ends in an error closes with this plus the error's HTTP status. */
+const ERROR_CLOSE_BASE = 4000;
+
+export type Message = Buffer | Record<string, unknown>;
+
+function parseText(text: string): Record<string, unknown> {
+  try {
+    const value: unknown = JSON.parse(text);
+    if (typeof value === 'object' && value !== null) return { ...value };
+  } catch {
+    // Told below.
+  }
+  throw new RigyardError('invalid', 'A text frame must hold a JSON object. Send bytes in binary frames.');
+}
+
+/** One caller's WebSocket. Each direction goes at the pace of its reader. */
+export class Peer {
+  private readonly controller = new AbortController();
+  /** Aborts when the caller leaves, or its token ends. */
+  readonly signal: AbortSignal = this.controller.signal;
+  private readonly socket: WebSocket;
+  private readonly request: FastifyRequest;
+  private readonly inbox: { bytes: Buffer; binary: boolean }[] = [];
+  private arrived = (): void => {};
+
+  private constructor(socket: WebSocket, request: FastifyRequest) {
+    this.socket = socket;
+    this.request = request;
+    socket.on('message', (bytes: Buffer, binary) => {
+      if (this.signal.aborted) return;
+      if (this.inbox.push({ bytes, binary }) > 1) socket.pause();
+      this.arrived();
+    });
+    socket.once('close', () => this.controller.abort(new RigyardError('cancelled', 'The caller hung up.')));
+  }
+
+  /** Runs a socket's work, and closes the socket after it. */
+  static async serve(
+    socket: WebSocket,
+    request: FastifyRequest,
+    sessions: Sessions,
+    work: (peer: Peer) => Promise<void>,
+  ): Promise<void> {
+    const peer = new Peer(socket, request);
+    const pings = setInterval(() => socket.bufferedAmount === 0 && socket.ping(), PING_MS);
+    using _watch = sessions.watch(request.session, (error) => peer.close(error));
+    await work(peer).then(
+      () => peer.close(),
+      (error: unknown) => peer.close(error),
+    );
+    clearInterval(pings);
+  }
+
+  async receive(): Promise<Message> {
+    for (;;) {
+      this.signal.throwIfAborted();
+      const frame = this.inbox.shift();
+      if (this.inbox.length === 0) this.socket.resume();
+      if (frame) return frame.binary ? frame.bytes : parseText(frame.bytes.toString());
+      await unlessAborted(new Promise<void>((resolve) => (this.arrived = resolve)), this.signal);
+    }
+  }
+
+  /** Resolves once the frame has left. */
+  send(message: Buffer | object, signal: AbortSignal = this.signal): Promise<void> {
+    const frame = Buffer.isBuffer(message) ? message : toJson(message);
+    // A write fails only when the socket is closing, and that aborts the signal.
+    return unlessAborted(new Promise((resolve) => this.socket.send(frame, (error) => error || resolve())), signal);
+  }
+
+  errorFrame(error: unknown): object {
+    return { type: 'error', ...problemOf(error, this.request.log) };
+  }
+
+  private close(error?: unknown): void {
+    if (this.signal.aborted) return;
+    this.controller.abort(error ?? new RigyardError('cancelled', 'The socket has closed.'));
+    // The caller's own close frame has to be read.
+    this.socket.resume();
+    if (error === undefined) return this.socket.close(1000);
+    const problem = problemOf(error, this.request.log);
+    this.socket.send(toJson({ type: 'error', ...problem }));
+    this.socket.close(ERROR_CLOSE_BASE + problem.status, problem.code);
+  }
+}
+
+/** Answers a plain request to a route that is a WebSocket. */
+export function upgradeRequired(): never {
+  throw new RigyardError('invalid', 'This route is a WebSocket. Connect with a WebSocket client.');
+}

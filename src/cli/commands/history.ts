@@ -1,0 +1,83 @@
+import { type Command, Option } from 'commander';
+import { RigyardError } from '../../protocol/errors.js';
+import type { AuditEvent, AuditFilter, HistoryEvent } from '../../protocol/history.js';
+import { type Columns, printJson, printTable, write } from '../output.js';
+import { findRig, type JsonFlag, withRig, withYard } from '../session.js';
+import { RIG_COLUMNS } from './rigs.js';
+
+const DETAIL_CHARS = 160;
+const UNSHOWN = new Set(['action_id', 'view_id', 'machine_id', 'mutates']);
+
+function factsOf(data: object): string[] {
+  return Object.entries(data).flatMap(([key, value]: [string, unknown]) => {
+    if (UNSHOWN.has(key) || value === null || value === false || (Array.isArray(value) && value.length === 0))
+      return [];
+    if (typeof value === 'object' && !Array.isArray(value)) return factsOf(value);
+    return [`${key}=${typeof value === 'string' && /^\S+$/.test(value) ? value : JSON.stringify(value)}`];
+  });
+}
+
+function detailOf({ data }: HistoryEvent): string {
+  const text = factsOf(data).join(' ');
+  return text.length > DETAIL_CHARS ? `${text.slice(0, DETAIL_CHARS)}…` : text;
+}
+
+const EVENT_COLUMNS: Columns<HistoryEvent> = {
+  AT: ({ at }) => at.replace(/\.\d+Z$/, 'Z'),
+  BY: ({ by }) => (by.kind === 'agent' ? `${by.name} (agent of ${by.person})` : by.name),
+  EVENT: ({ type }) => type,
+  DETAIL: detailOf,
+};
+
+async function all<T>(items: AsyncIterable<T>): Promise<T[]> {
+  const found: T[] = [];
+  for await (const item of items) found.push(item);
+  return found;
+}
+
+export function addHistoryCommands(program: Command): void {
+  program
+    .command('history')
+    .description('show what happened to a rig, live or closed')
+    .argument('<rig>')
+    .option('--at <version>', 'show the rig as it stood after that event')
+    .option('--json', 'print JSON')
+    .action((id: string, { at, json }: JsonFlag & { at?: string }) =>
+      withRig(id, async (rig) => {
+        if (at === undefined) {
+          const events = await all(rig.history());
+          return json
+            ? printJson({ events })
+            : printTable(events, { '#': ({ version }) => version, ...EVENT_COLUMNS }, '');
+        }
+        if (!/^\s*\d+\s*$/.test(at)) throw new RigyardError('invalid', '--at: expected the number of an event');
+        const info = await rig.info(Number(at));
+        return json ? printJson(info) : printTable([info], RIG_COLUMNS, '');
+      }),
+    );
+
+  program
+    .command('audit')
+    .description('show who did what, across rigs')
+    .option('--rig <rig>')
+    .option('--by <name>')
+    .option('--type <event>', 'such as ActionStarted')
+    .option('--conversation <id>')
+    .option('--workspace <name>')
+    .option('--since <time>', 'such as 2h, 2030-01-31 or 2030-01-31T09:00Z')
+    .option('--until <time>')
+    .addOption(new Option('--format <format>', 'export it').choices(['csv', 'jsonl']).conflicts('json'))
+    .option('--json', 'print JSON')
+    .action(({ format, json, ...flags }: JsonFlag & AuditFilter & { format?: 'csv' | 'jsonl' }) =>
+      withYard(async (yard) => {
+        const filter = { ...flags, rig: flags.rig && (await findRig(yard, flags.rig)).id };
+        if (format) {
+          for await (const bytes of await yard.exportAudit(format, filter)) await write(process.stdout, bytes);
+          return;
+        }
+        const events = await all(yard.audit(filter));
+        const columns: Columns<AuditEvent> = { RIG: ({ rig }) => rig, ...EVENT_COLUMNS };
+        await (json ? printJson({ events }) : printTable(events, columns, 'No events match.'));
+      }),
+    );
+}

@@ -1,0 +1,113 @@
+import { statSync } from 'node:fs';
+import { resolve } from 'node:path';
+import type { Command } from 'commander';
+import type { Launch } from '../../main/launched-yard.js';
+import { findPlaces, inHome } from '../../main/places.js';
+import type { Settings } from '../../main/settings.js';
+import { RigyardError } from '../../protocol/errors.js';
+import { print, printJson, printTable, remark } from '../output.js';
+import { interruption, type JsonFlag } from '../session.js';
+
+// These commands work on this host, not through a server. Each loads only what it needs, so that all start quickly.
+
+async function settings(): Promise<Settings> {
+  const loaded = (await import('../../main/settings.js')).loadSettings(findPlaces());
+  for (const warning of loaded.warnings) remark(warning);
+  return loaded;
+}
+
+function existingFolder(folder: string): string {
+  if (statSync(folder, { throwIfNoEntry: false })?.isDirectory()) return resolve(folder);
+  throw new RigyardError('invalid', `--worktree: there is no folder ${folder}.`);
+}
+
+function addImageCommands(program: Command): void {
+  const image = program.command('image').description('list images, and carry them to a host that cannot build them');
+  const command = (name: string, description: string): Command =>
+    image.command(name).description(description).option('--json', 'print JSON');
+  const load = (): Promise<typeof import('../../main/image-files.js')> => import('../../main/image-files.js');
+  const tell = (images: string[], { json }: JsonFlag): Promise<void> =>
+    json ? printJson({ images }) : print(images.join('\n'));
+
+  command('ls', 'list the images in the cache').action(async ({ json }: JsonFlag) => {
+    const images = await (await load()).listImages(findPlaces());
+    if (json) return printJson({ images });
+    const none = 'There are none yet. `rigyard setup` builds them.';
+    return printTable(
+      images,
+      { ID: (each) => each.id, ARCH: (each) => each.arch, BUILT: (each) => each.built_at },
+      none,
+    );
+  });
+  command('export', 'write the images to a file')
+    .argument('<file>')
+    .action(async (file: string, flags: JsonFlag) =>
+      tell(await (await load()).exportImageFile(findPlaces(), file, remark), flags),
+    );
+  command('import', 'add the images of an exported file')
+    .argument('<file>')
+    .action(async (file: string, flags: JsonFlag) =>
+      tell(await (await load()).importImageFile(findPlaces(), file), flags),
+    );
+}
+
+export function addHostCommands(program: Command): void {
+  program
+    .command('serve')
+    .description('run the server')
+    .option('--port <n>', '0 picks a free one')
+    .option('--host <address>', 'default: loopback')
+    .option('--rebuild', 'rebuild the projections from the events')
+    .action(async (flags: { port?: string; host?: string; rebuild?: boolean }) => {
+      const places = findPlaces();
+      const ready = (url: string): void =>
+        remark(`Listening on ${url}. The owner's token is in ${inHome(places, 'server')}.`);
+      await (await import('../../main/serve.js')).serve(places, { ...flags, warn: remark, ready });
+    });
+
+  program
+    .command('mcp')
+    .description('serve MCP on stdio, as an agent')
+    .option('--conversation <id>', 'share rigs with this conversation, and keep them on exit (default: its own)')
+    .option('--worktree <dir>', 'the folder to copy into its rig (default: this one)', existingFolder)
+    .option('--no-worktree', 'copy nothing')
+    .option('--backend <name>', 'qemu, or jail, which shares the host kernel')
+    .option('--name <name>', "the agent's name in the audit log (default: its client's)")
+    .action(async (flags: Omit<Launch, 'warn'>) => {
+      await (await import('../../main/mcp-stdio.js')).serveMcpOnStdio({ ...flags, warn: remark });
+    });
+
+  program
+    .command('setup')
+    .description('install system packages, and build images and templates ahead of first use')
+    .argument('[surface...]', 'default: all')
+    .option('--backend <name>', 'default: the one in the settings')
+    .option('--update', "build the images again, with today's packages")
+    .option('--json', 'print JSON')
+    .action(async (surfaces: string[], { json, ...flags }: JsonFlag & { backend?: string; update?: boolean }) => {
+      const { setUp } = await import('../../main/setup.js');
+      const request = { surfaces, ...flags, report: remark, signal: interruption() };
+      const ready = await setUp(findPlaces(), await settings(), request);
+      await (json ? printJson({ ready }) : print(`Ready: ${ready.join(', ')}.`));
+    });
+
+  program
+    .command('doctor')
+    .description('say what works on this host, and how to fix what does not')
+    .option('--json', 'print JSON')
+    .action(async ({ json }: JsonFlag) => {
+      const places = findPlaces();
+      const checks = await (await import('../../main/host-checks.js')).checkHost(places, await settings());
+      if (checks.some((check) => check.default && !check.available)) process.exitCode = 1;
+      if (json) return printJson({ ...places, checks });
+      const lines = checks.map((check) => {
+        const what = `${check.surface} on ${check.backend}${check.default ? ' (default)' : ''}`;
+        return check.available
+          ? `${what}: available. ${check.detail}`
+          : `${what}: missing. ${check.detail}\n  Fix: ${check.fix}`;
+      });
+      return print([...lines, `home: ${places.home}`, `cache: ${places.cache}`].join('\n'));
+    });
+
+  addImageCommands(program);
+}

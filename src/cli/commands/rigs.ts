@@ -1,0 +1,96 @@
+import type { Command } from 'commander';
+import { RigyardError } from '../../protocol/errors.js';
+import type { RigInfo } from '../../protocol/rig.js';
+import { formatDuration, formatSize } from '../../protocol/units.js';
+import { type Columns, print, printJson, printTable, remark, reportStage } from '../output.js';
+import { findRig, interruption, type JsonFlag, withRig, withYard } from '../session.js';
+import { type MachineFlags, withMachineFlags } from './run.js';
+
+function backendOf({ backend, accelerator, enclosure }: RigInfo): string {
+  const how =
+    enclosure === 'shared_kernel' ? 'shares the host kernel' : accelerator === 'tcg' ? 'emulated' : accelerator;
+  return how ? `${backend} (${how})` : backend;
+}
+
+export const RIG_COLUMNS: Columns<RigInfo> = {
+  ID: (rig) => rig.id,
+  SURFACE: (rig) => rig.surface,
+  STATE: (rig) => (rig.stage ? `${rig.state}: ${rig.stage}` : rig.state),
+  BACKEND: backendOf,
+  MEMORY: (rig) => formatSize(rig.memory_bytes),
+  CONVERSATION: (rig) => rig.conversation,
+  SLOT: (rig) => rig.slot,
+  CONTROL: (rig) => rig.controller?.name,
+  AGE: (rig) => formatDuration(Math.max(1, Math.round((Date.now() - Date.parse(rig.opened_at)) / 1000)) * 1000),
+};
+
+const tell = (rig: RigInfo, { json }: JsonFlag, what: string): Promise<void> =>
+  json ? printJson(rig) : print(`${rig.id} ${what}`);
+
+/** `RIG:PATH` names a place in a rig. A host path with a colon in it can start with `./`. */
+function inRig(place: string): { rig: string; path: string } | undefined {
+  const [, rig, path] = /^((?:rig_)?[0-9a-f]+):(.*)$/is.exec(place) ?? [];
+  return rig === undefined ? undefined : { rig, path: path || '.' };
+}
+
+export function addRigCommands(program: Command): void {
+  const command = (name: string, description: string): Command =>
+    program.command(name).description(description).option('--json', 'print JSON');
+
+  withMachineFlags(command('open', 'open a rig, and print its id'))
+    .argument('[surface]', 'what it is for', 'terminal')
+    .option('--conversation <id>', "join this conversation's rig, if it has one")
+    .option('--slot <name>', "one of the conversation's several rigs")
+    .action((surface: string, { json, ...request }: JsonFlag & MachineFlags) =>
+      withYard(async (yard) => {
+        const rig = await yard.open({ surface, ...request }, { onStage: reportStage, signal: interruption() });
+        const info = await rig.info();
+        for (const note of info.notes) remark(note);
+        await (json ? printJson(info) : print(info.id));
+      }),
+    );
+
+  command('ls', 'list the live rigs').action(({ json }: JsonFlag) =>
+    withYard(async (yard) => {
+      const rigs = await yard.rigs();
+      await (json ? printJson({ rigs }) : printTable(rigs, RIG_COLUMNS, 'No rigs are open.'));
+    }),
+  );
+
+  command('cp', 'copy a file or folder into or out of a rig')
+    .argument('<from>', 'a host path, - for stdin, or RIG:PATH')
+    .argument('<to>', 'a host path, - for stdout, or RIG:PATH')
+    .action(async (from: string, to: string, { json }: JsonFlag) => {
+      const { copyIn, copyOut } = await import('../copy.js');
+      const [source, target] = [inRig(from), inRig(to)];
+      if (source && !target) await withRig(source.rig, (rig) => copyOut(rig, source.path, to, interruption()));
+      else if (target && !source) await withRig(target.rig, (rig) => copyIn(rig, from, target.path));
+      else throw new RigyardError('invalid', 'Exactly one of the two places must be in a rig, written as RIG:PATH.');
+      if (json && to !== '-') await printJson({ from, to });
+    });
+
+  command('park', 'freeze a rig until its next action')
+    .argument('<rig>')
+    .action((id: string, flags: JsonFlag) => withRig(id, async (rig) => tell(await rig.park(), flags, 'is parked.')));
+
+  command('control', 'take control of a rig, so that others can only observe')
+    .argument('<rig>')
+    .option('--release', 'hand control back')
+    .action((id: string, flags: JsonFlag & { release?: boolean }) =>
+      withRig(id, async (rig) => {
+        if (flags.release) return tell(await rig.releaseControl(), flags, 'is handed back.');
+        return tell(await rig.takeControl(), flags, 'is yours, until you release it or leave it alone for 2 minutes.');
+      }),
+    );
+
+  command('close', 'close rigs, and throw their disks away')
+    .argument('<rig...>')
+    .action((ids: string[], flags: JsonFlag) =>
+      withYard(async (yard) => {
+        for (const rig of await Promise.all(ids.map((id) => findRig(yard, id)))) {
+          const info = await rig.close();
+          await tell(info, flags, info.state === 'failed' ? 'had failed.' : 'is closed.');
+        }
+      }),
+    );
+}

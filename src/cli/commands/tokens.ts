@@ -1,0 +1,57 @@
+import { resolve } from 'node:path';
+import type { Command } from 'commander';
+import type { TokenInfo, TokenRequest } from '../../protocol/principal.js';
+import { type Columns, print, printJson, printTable, remark } from '../output.js';
+import { type JsonFlag, withYard } from '../session.js';
+
+const COLUMNS: Columns<TokenInfo> = {
+  ID: (token) => token.id,
+  NAME: (token) => token.name,
+  KIND: (token) => (token.person === null ? token.kind : `agent of ${token.person}`),
+  ROLE: (token) => token.role,
+  WORKSPACE: (token) => token.workspace,
+  CONVERSATION: (token) => token.conversation,
+  EXPIRES: (token) => token.expires_at ?? 'never',
+};
+
+type CreateFlags = JsonFlag & Omit<TokenRequest, 'name' | 'expires_in'> & { expiresIn?: string };
+
+export function addTokenCommands(program: Command): void {
+  const token = program.command('token').description('make, list and revoke tokens');
+  const command = (name: string, description: string): Command =>
+    token.command(name).description(description).option('--json', 'print JSON');
+
+  command('create', 'make a token, and print it this once')
+    .argument('<name>', 'who it is for')
+    .option('--kind <kind>', 'person or agent', 'person')
+    .option('--role <role>', 'admin, member or viewer (default: member)')
+    .option('--workspace <name>', 'default: yours')
+    .option('--conversation <id>', "let it see only this conversation's rigs")
+    .option('--person <name>', 'who answers for an agent (default: you)')
+    .option('--worktree <dir>', 'grant a host folder, which its rigs get by default', (folder) => resolve(folder))
+    .option('--expires-in <time>', 'such as 12h or 30d (default: never)')
+    .action((name: string, { json, expiresIn, ...request }: CreateFlags) =>
+      withYard(async (yard) => {
+        const made = await yard.createToken({ name, ...request, expires_in: expiresIn });
+        if (json) return printJson(made);
+        remark(`Made ${made.id} for ${made.name}, as ${made.role} in the workspace ${made.workspace}.`);
+        return print(made.token);
+      }),
+    );
+
+  command('ls', 'list the tokens that you may revoke').action(({ json }: JsonFlag) =>
+    withYard(async (yard) => {
+      const tokens = await yard.tokens();
+      await (json ? printJson({ tokens }) : printTable(tokens, COLUMNS, 'There are none.'));
+    }),
+  );
+
+  command('revoke', 'end a token')
+    .argument('<id>', 'from `rigyard token ls`')
+    .action((id: string, { json }: JsonFlag) =>
+      withYard(async (yard) => {
+        const revoked = await yard.revokeToken(id.trim().toLowerCase());
+        await (json ? printJson(revoked) : print(`${revoked.id}, of ${revoked.name}, is revoked.`));
+      }),
+    );
+}

@@ -1,0 +1,97 @@
+import { createReadStream, createWriteStream, statSync } from 'node:fs';
+import { chmod, mkdir, rename, rm } from 'node:fs/promises';
+import { basename, dirname, join, posix, resolve } from 'node:path';
+import { PassThrough } from 'node:stream';
+import { pipeline } from 'node:stream/promises';
+import { create, extract, ReadEntry } from 'tar';
+import type { Rig } from '../client/rig.js';
+import type { Bytes } from '../client/transport.js';
+import { errnoOf, RigyardError } from '../protocol/errors.js';
+import { remark, write } from './output.js';
+
+const PACK = 'cd -- "$1" && exec tar -c .';
+const UNPACK = 'mkdir -p -- "$1" && exec tar -x --no-same-owner -C "$1"';
+const PLAIN_KINDS = ['File', 'Directory', 'SymbolicLink', 'Link'];
+
+async function runScript(
+  rig: Rig,
+  script: string,
+  path: string,
+  io: { input?: Bytes; output?: NodeJS.WritableStream; signal?: AbortSignal },
+): Promise<void> {
+  let said = '';
+  const argv = ['sh', '-c', script, 'sh', path.replace(/^~(?=\/|$)/, '/root')];
+  const onOutput = async (channel: string, bytes: Uint8Array): Promise<void> => {
+    if (channel === 'stderr') said = (said + Buffer.from(bytes).toString()).slice(-500);
+    else if (io.output) await write(io.output, bytes);
+  };
+  const { exit_code } = await rig.stream({ action: 'exec', argv }, { ...io, onOutput });
+  if (exit_code !== 0) throw new RigyardError('action_failed', `${path} could not be copied.`, said);
+}
+
+function isFolderIn(rig: Rig, path: string): Promise<boolean> {
+  return rig.act({ action: 'list_files', path }).then(
+    () => true,
+    (error: unknown) => {
+      if (errnoOf(error) === 'invalid' || errnoOf(error) === 'not_found') return false;
+      throw error;
+    },
+  );
+}
+
+/** As `cp -r` does: into `to` if that is a folder, else as `to`. */
+export async function copyIn(rig: Rig, from: string, to: string): Promise<void> {
+  if (from === '-') return rig.upload(to, process.stdin);
+  const stats = statSync(from, { throwIfNoEntry: false });
+  if (!stats) throw new RigyardError('not_found', `There is no file or folder ${from}.`);
+  const into = to.endsWith('/') || (await isFolderIn(rig, to));
+  const target = into ? posix.join(to, basename(from)) : to;
+  if (!stats.isDirectory()) return rig.upload(target, createReadStream(from), { mode: stats.mode });
+  await runScript(rig, UNPACK, target, { input: create({ cwd: from, strict: true }, ['.']) });
+}
+
+/** The archive is the guest's work. `tar` keeps its entries inside the folder, and follows no link. */
+async function copyFolderOut(rig: Rig, from: string, target: string, signal?: AbortSignal): Promise<void> {
+  await mkdir(target, { recursive: true });
+  const output = new PassThrough();
+  const unpack = extract({
+    cwd: target,
+    preserveOwner: false,
+    filter(_path, entry) {
+      if (entry.mode !== undefined) entry.mode &= 0o777;
+      return 'type' in entry && PLAIN_KINDS.includes(entry.type);
+    },
+    onwarn(code, message, { entry }) {
+      if (code !== 'TAR_ENTRY_INFO') process.exitCode ||= 1;
+      remark(`${entry instanceof ReadEntry ? entry.path : from} was not copied as it is: ${message}`);
+    },
+  });
+  const send = runScript(rig, PACK, from, { output, signal }).then(() => void output.end());
+  await Promise.all([send, pipeline(output, unpack)]);
+}
+
+async function copyFileOut(rig: Rig, from: string, target: string, signal?: AbortSignal): Promise<void> {
+  const bytes = await rig.download(from, { signal });
+  const old = statSync(target, { throwIfNoEntry: false });
+  if (old && !old.isFile()) return pipeline(bytes, createWriteStream(target));
+  await mkdir(dirname(target), { recursive: true });
+  // A download that breaks off must leave the old file.
+  const draft = join(dirname(target), `.rigyard-download-${process.pid}`);
+  try {
+    await pipeline(bytes, createWriteStream(draft, { mode: bytes.mode }));
+    if (old) await chmod(draft, old.mode & 0o777);
+    await rename(draft, target);
+  } finally {
+    await rm(draft, { force: true });
+  }
+}
+
+/** As `cp -r` does: into `to` if that is a folder, else as `to`. */
+export async function copyOut(rig: Rig, from: string, to: string, signal?: AbortSignal): Promise<void> {
+  if (to === '-') return pipeline(await rig.download(from, { signal }), process.stdout, { end: false });
+  const name = posix.basename(from);
+  if (name === '..') throw new RigyardError('invalid', `Name the folder that ${from} stands for.`);
+  const into = to.endsWith('/') || statSync(to, { throwIfNoEntry: false })?.isDirectory();
+  const target = resolve(into ? join(to, name) : to);
+  await ((await isFolderIn(rig, from)) ? copyFolderOut : copyFileOut)(rig, from, target, signal);
+}

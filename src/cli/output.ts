@@ -1,0 +1,49 @@
+import { once } from 'node:events';
+
+/** Text from a user or a guest must not steer the terminal that shows it. */
+export function printable(text: string): string {
+  return text.replaceAll(
+    /[^\P{Cc}\n]|[\u202a-\u202e\u2066-\u2069]/gu,
+    (each) => `\\u${each.charCodeAt(0).toString(16).padStart(4, '0')}`,
+  );
+}
+
+/** Rigyard's own remarks go to stderr, so that stdout holds only results. */
+export function remark(message: string): void {
+  process.stderr.write(`rigyard: ${printable(message)}\n`);
+}
+
+export async function write(stream: NodeJS.WritableStream, data: string | Uint8Array): Promise<void> {
+  if (!stream.write(data)) await once(stream, 'drain');
+}
+
+export function print(text: string): Promise<void> {
+  return write(process.stdout, `${printable(text)}\n`);
+}
+
+export function printJson(value: unknown): Promise<void> {
+  return write(process.stdout, `${JSON.stringify(value, null, 2)}\n`);
+}
+
+export type Columns<Row> = Record<string, (row: Row) => string | number | null | undefined>;
+
+export function printTable<Row>(rows: readonly Row[], columns: Columns<Row>, whenEmpty: string): Promise<void> {
+  if (rows.length === 0) return print(whenEmpty);
+  const cell = (value: string | number | null | undefined): string =>
+    printable(`${value ?? '-'}`).replaceAll('\n', '\\n');
+  const lines = [Object.keys(columns), ...rows.map((row) => Object.values(columns).map((read) => cell(read(row))))];
+  const widths = Object.keys(columns).map((_, index) =>
+    lines.reduce((most, line) => Math.max(most, line[index]?.length ?? 0), 0),
+  );
+  const padded = (line: string[]): string =>
+    line
+      .map((text, index) => text.padEnd(widths[index] ?? 0))
+      .join('  ')
+      .trimEnd();
+  return print(lines.map(padded).join('\n'));
+}
+
+/** Tells the stages of a long wait. Those of an ordinary open pass in silence. */
+export function reportStage(stage: string): void {
+  if (!/^(starting|copying)/.test(stage)) remark(stage);
+}

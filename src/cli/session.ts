@@ -1,0 +1,50 @@
+import { constants } from 'node:os';
+import type { Rig } from '../client/rig.js';
+import type { Rigyard } from '../client/rigyard.js';
+import { stopSignal } from '../main/stop-signal.js';
+import { RigyardError } from '../protocol/errors.js';
+import { remark } from './output.js';
+
+export interface JsonFlag {
+  json?: boolean;
+}
+
+/** Runs a command against the server, which is started if need be. */
+export async function withYard<T>(work: (yard: Rigyard) => Promise<T>): Promise<T> {
+  const { connect } = await import('../main/connection.js');
+  using connection = await connect(remark);
+  return await work(connection.yard);
+}
+
+const WHOLE_ID = /^rig_[0-9a-f]{16}$/;
+
+/** A rig by its id or, if it is live, by the start of its id. */
+export async function findRig(yard: Rigyard, typed: string): Promise<Rig> {
+  const id = typed
+    .trim()
+    .toLowerCase()
+    .replace(/^(rig_)?/, 'rig_');
+  if (WHOLE_ID.test(id)) return yard.rig(id);
+  const [rig, other] = (await yard.rigs()).filter((each) => id !== 'rig_' && each.id.startsWith(id));
+  if (!rig) throw new RigyardError('not_found', `There is no live rig "${typed}". \`rigyard ls\` lists them.`);
+  if (other) throw new RigyardError('invalid', `"${typed}" could be ${rig.id} or ${other.id}. Give more of the id.`);
+  return yard.rig(rig.id);
+}
+
+export function withRig<T>(typed: string, work: (rig: Rig) => Promise<T>): Promise<T> {
+  return withYard(async (yard) => work(await findRig(yard, typed)));
+}
+
+/** The status that a shell gives for a process that a signal ended. */
+export function statusOfSignal(signal: string | null): number {
+  return 128 + (constants.signals[signal as NodeJS.Signals] ?? constants.signals.SIGKILL);
+}
+
+export class Interrupted extends Error {}
+
+/** Aborts when this process is asked to end, so that a command can tidy up first. */
+export function interruption(): AbortSignal {
+  const controller = new AbortController();
+  void stopSignal().then((signal) => controller.abort(new Interrupted(signal)));
+  return controller.signal;
+}

@@ -1,0 +1,15 @@
+import type { z } from 'zod';
+import type { Action } from '../plugin/action.js';
+import type { terminal } from '../surfaces/terminal/terminal.js';
+
+type Declared = (typeof terminal)['actions'];
+
+/** The actions of all surfaces. These types derive from their declarations. */
+export type ActionName = Exclude<keyof Declared, 'upload' | 'download'>;
+
+export type ActionInput<Name extends ActionName> = z.input<Declared[Name]['input']>;
+
+export type ActionOutput<Name extends ActionName> = {
+  text: string;
+  action_id: string;
+} & (Declared[Name] extends Action<infer _Input, infer Fields> ? Fields : never);

@@ -1,0 +1,47 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { errnoOf, type Problem } from '../protocol/errors.js';
+import type { AuditEvent } from '../protocol/history.js';
+import type { Channel } from './channel.js';
+import type { Endpoint } from './endpoint.js';
+import { errorOf } from './transport.js';
+
+const RETRY_MS = 500;
+
+/** The live feed. If the connection breaks, it goes on from the last event that it gave. */
+export class Feed implements AsyncIterable<AuditEvent>, Disposable {
+  readonly #endpoint: Endpoint;
+  #channel: Channel;
+  #cursor: string | undefined;
+  #ended = false;
+
+  /** @internal */
+  constructor(endpoint: Endpoint, channel: Channel, after: string | undefined) {
+    this.#endpoint = endpoint;
+    this.#channel = channel;
+    this.#cursor = after;
+  }
+
+  async *[Symbol.asyncIterator](): AsyncGenerator<AuditEvent> {
+    using _end = this;
+    for (let first = true; !this.#ended; first = false) {
+      try {
+        if (!first) this.#channel = await this.#endpoint.channel('events', { after: this.#cursor });
+        if (this.#ended) return;
+        for await (const frame of this.#channel.frames()) {
+          if (!Buffer.isBuffer(frame) && frame.type === 'error') throw errorOf(frame as unknown as Problem);
+          const event = frame as AuditEvent;
+          this.#cursor = event.cursor;
+          yield event;
+        }
+      } catch (error) {
+        if (errnoOf(error) !== 'unavailable') throw error;
+      }
+      if (!this.#ended) await sleep(RETRY_MS);
+    }
+  }
+
+  [Symbol.dispose](): void {
+    this.#ended = true;
+    this.#channel[Symbol.dispose]();
+  }
+}

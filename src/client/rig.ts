@@ -1,0 +1,127 @@
+import { json } from 'node:stream/consumers';
+import { RigyardError } from '../protocol/errors.js';
+import type { HistoryEvent, HistoryPage } from '../protocol/history.js';
+import { type RigInfo, whyGone } from '../protocol/rig.js';
+import type { ActionInput, ActionName, ActionOutput } from './actions.js';
+import type { Endpoint } from './endpoint.js';
+import { type StreamOptions, streamAction } from './streamed-action.js';
+import { Terminal } from './terminal.js';
+import type { Bytes } from './transport.js';
+
+export interface Abortable {
+  signal?: AbortSignal;
+}
+
+export interface BootOptions extends Abortable {
+  onStage?(stage: string): void;
+}
+
+/** A handle on one rig. With `await using`, the rig closes at the end of the block. */
+export class Rig implements AsyncDisposable {
+  readonly id: string;
+  readonly #endpoint: Endpoint;
+  readonly #path: string;
+
+  /** @internal */
+  constructor(endpoint: Endpoint, id: string) {
+    this.id = id;
+    this.#endpoint = endpoint;
+    this.#path = `rigs/${encodeURIComponent(id)}`;
+  }
+
+  /** As it stands now, or as it stood after the event of that version. */
+  info(version?: number): Promise<RigInfo> {
+    return this.#endpoint.call('GET', this.#path, { query: { version } });
+  }
+
+  /** Waits until it is past that version. If nothing happens for a while, gives it as it is. */
+  changed(version: number, { signal }: Abortable = {}): Promise<RigInfo> {
+    return this.#endpoint.call('GET', this.#path, { query: { newer_than: version }, signal });
+  }
+
+  /** Waits until it has booted, and throws if it failed or closed. */
+  async ready({ signal, onStage }: BootOptions = {}): Promise<RigInfo> {
+    let info = await this.info();
+    for (let told: string | undefined; info.state === 'booting'; info = await this.changed(info.version, { signal })) {
+      if (info.stage !== null && info.stage !== told) onStage?.((told = info.stage));
+    }
+    if (info.close_reason) throw new RigyardError('rig_closed', whyGone(info), info.failure?.console_tail);
+    return info;
+  }
+
+  /** Aborting cancels the action. */
+  act<Name extends ActionName>(
+    request: { action: Name } & ActionInput<Name>,
+    { signal }: Abortable = {},
+  ): Promise<ActionOutput<Name>> {
+    return this.#endpoint.call('POST', `${this.#path}/actions`, { body: request, signal });
+  }
+
+  /** Runs a command line in bash, or an array without a shell. */
+  exec(
+    command: string | string[],
+    { signal, ...fields }: Omit<ActionInput<'exec'>, 'command' | 'argv'> & Abortable = {},
+  ): Promise<ActionOutput<'exec'>> {
+    const what = typeof command === 'string' ? { command } : { argv: command };
+    return this.act({ action: 'exec', ...what, ...fields }, { signal });
+  }
+
+  /** Runs an action with its input and output streamed, and so without limit. */
+  async stream<Name extends ActionName>(
+    request: { action: Name } & ActionInput<Name>,
+    options: StreamOptions,
+  ): Promise<ActionOutput<Name>> {
+    const channel = await this.#endpoint.channel(`${this.#path}/actions`);
+    return (await streamAction(channel, request, options)) as ActionOutput<Name>;
+  }
+
+  /** Cancels a running action, whose caller gets what it had produced. */
+  async cancel(actionId: string): Promise<void> {
+    await this.#endpoint.call('DELETE', `${this.#path}/actions/${encodeURIComponent(actionId)}`);
+  }
+
+  async upload(path: string, bytes: Bytes, { mode, signal }: Abortable & { mode?: number } = {}): Promise<void> {
+    const query = { path, mode: mode === undefined ? undefined : (mode & 0o777).toString(8).padStart(3, '0') };
+    const body = { type: 'application/octet-stream', bytes };
+    await json(await this.#endpoint.raw(`${this.#path}/files`, query, { method: 'PUT', body, signal }));
+  }
+
+  /** Reading it throws if the file does not arrive whole. */
+  async download(path: string, { signal }: Abortable = {}): Promise<AsyncIterable<Uint8Array> & { mode: number }> {
+    const response = await this.#endpoint.raw(`${this.#path}/files`, { path }, { method: 'GET', signal });
+    return Object.assign(response, { mode: Number.parseInt(String(response.headers['rigyard-mode']), 8) });
+  }
+
+  async terminal(options: { pty?: string; cols?: number; rows?: number } = {}): Promise<Terminal> {
+    return new Terminal(await this.#endpoint.channel(`${this.#path}/terminal`, options));
+  }
+
+  park(): Promise<RigInfo> {
+    return this.#endpoint.call('POST', `${this.#path}/park`);
+  }
+
+  takeControl(): Promise<RigInfo> {
+    return this.#endpoint.call('POST', `${this.#path}/control`);
+  }
+
+  releaseControl(): Promise<RigInfo> {
+    return this.#endpoint.call('DELETE', `${this.#path}/control`);
+  }
+
+  async *history(afterVersion = 0): AsyncGenerator<HistoryEvent> {
+    for (let after: number | null = afterVersion; after !== null; ) {
+      const page: HistoryPage = await this.#endpoint.call('GET', `${this.#path}/events`, { query: { after } });
+      yield* page.events;
+      after = page.next;
+    }
+  }
+
+  /** Resolves when it is gone. */
+  close(): Promise<RigInfo> {
+    return this.#endpoint.call('DELETE', this.#path);
+  }
+
+  async [Symbol.asyncDispose](): Promise<void> {
+    await this.close();
+  }
+}

@@ -1,0 +1,54 @@
+import { type ActionReply, type ActionRequest, OUTPUT_BYTE, type OutputChannel } from '../protocol/action.js';
+import type { Problem } from '../protocol/errors.js';
+import type { Channel } from './channel.js';
+import { type Bytes, chunksOf, errorOf } from './transport.js';
+
+export interface StreamOptions {
+  input?: Bytes;
+  /** The action is held back until what this gives has resolved. */
+  onOutput(channel: OutputChannel, bytes: Uint8Array): unknown;
+  onStarted?(actionId: string): void;
+  /** Cancels the action. */
+  signal?: AbortSignal;
+}
+
+/** Runs one action over the action socket, and closes it. */
+export async function streamAction(
+  opened: Channel,
+  request: ActionRequest,
+  options: StreamOptions,
+): Promise<ActionReply> {
+  using channel = opened;
+  const { input = [], signal } = options;
+  let failure: { error: unknown } | undefined;
+  const fail = (error: unknown): void => {
+    failure ??= { error };
+    channel[Symbol.dispose]();
+  };
+  const cancel = (): void => fail(signal?.reason);
+  const feed = async (): Promise<void> => {
+    await channel.send(request);
+    for await (const bytes of chunksOf(input)) if (!(await channel.send(bytes))) return;
+    await channel.send({ type: 'end_input' });
+  };
+
+  signal?.throwIfAborted();
+  signal?.addEventListener('abort', cancel);
+  try {
+    feed().catch(fail);
+    for await (const frame of channel.frames()) {
+      if (failure) break;
+      if (Buffer.isBuffer(frame)) {
+        await options.onOutput(frame[0] === OUTPUT_BYTE.stderr ? 'stderr' : 'stdout', frame.subarray(1));
+        continue;
+      }
+      const { type, ...fields } = frame;
+      if (type === 'started') options.onStarted?.(String(fields.action_id));
+      if (type === 'error') throw errorOf(fields as unknown as Problem);
+      if (type === 'result') return fields as ActionReply;
+    }
+    throw failure ? failure.error : channel.lost();
+  } finally {
+    signal?.removeEventListener('abort', cancel);
+  }
+}

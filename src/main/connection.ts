@@ -1,0 +1,81 @@
+import { fork } from 'node:child_process';
+import { closeSync, mkdirSync, openSync } from 'node:fs';
+import { packageFile } from '../adapters/host/package-files.js';
+import { Rigyard } from '../client/rigyard.js';
+import { openSocket } from '../client/transport.js';
+import { RigyardError } from '../protocol/errors.js';
+import { findPlaces, inHome, type Places } from './places.js';
+import { readServerFile } from './server-file.js';
+
+const ATTEMPTS = 4;
+
+export interface StartReport {
+  warnings: string[];
+  error?: string;
+  homeInUse?: boolean;
+}
+
+/** A server to talk to. While this is held, an on-demand one stays. */
+export interface Connection extends Disposable {
+  yard: Rigyard;
+  /** False once the server has gone. */
+  isOpen(): boolean;
+}
+
+function startInBackground(places: Places): Promise<StartReport> {
+  mkdirSync(places.home, { recursive: true, mode: 0o700 });
+  const log = openSync(inHome(places, 'log'), 'a', 0o600);
+  const child = fork(packageFile('dist/main/background-server.js'), {
+    cwd: '/',
+    detached: true,
+    execArgv: [],
+    env: { ...process.env, RIGYARD_HOME: places.home, RIGYARD_CACHE: places.cache },
+    stdio: ['ignore', log, log, 'ipc'],
+  });
+  closeSync(log);
+  return new Promise<StartReport>((resolve, reject) => {
+    const error = `The server ended as it started. See ${inHome(places, 'log')}.`;
+    child.once('message', resolve).once('error', reject);
+    child.once('disconnect', () => resolve({ warnings: [], error }));
+  }).finally(() => {
+    if (child.connected) child.disconnect();
+    child.unref();
+  });
+}
+
+async function hold(url: string, token: string): Promise<Connection> {
+  const yard = new Rigyard({ url, token });
+  const socket = await openSocket(new URL('v1/events', yard.url), token);
+  socket.resume();
+  return { yard, isOpen: () => socket.readyState === socket.OPEN, [Symbol.dispose]: () => socket.terminate() };
+}
+
+/** Finds the server of `RIGYARD_URL`, or else the home's, which it starts if none is running. */
+export async function connect(warn: (message: string) => void): Promise<Connection> {
+  const [url, token] = [process.env.RIGYARD_URL?.trim(), process.env.RIGYARD_TOKEN?.trim()];
+  const places = findPlaces();
+  if (url) {
+    // The owner's token goes only to the server that wrote it.
+    const own = readServerFile(places);
+    const known = token || (own?.url === url.replace(/\/$/, '') ? own.token : undefined);
+    if (!known) throw new RigyardError('unauthenticated', 'RIGYARD_URL is set, so set RIGYARD_TOKEN too.');
+    return hold(url, known);
+  }
+
+  let failure: unknown;
+  for (let attempt = 0; attempt < ATTEMPTS; attempt++) {
+    const found = readServerFile(places);
+    try {
+      if (found) return await hold(found.url, token || found.token);
+    } catch (error) {
+      // Unless it refused us, the server was just leaving.
+      if (!(error instanceof RigyardError && error.code === 'unavailable')) throw error;
+      failure = error;
+    }
+    const { warnings, error, homeInUse } = await startInBackground(places);
+    for (const warning of warnings) warn(warning);
+    if (error) failure = new RigyardError('unavailable', error);
+    if (error && !homeInUse) break;
+  }
+  throw failure ?? new RigyardError('unavailable', `The server keeps ending. See ${inHome(places, 'log')}.`);
+}

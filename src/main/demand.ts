@@ -1,0 +1,48 @@
+import type { EventEmitter } from 'node:events';
+import type { Server } from 'node:http';
+import { setTimeout as sleep } from 'node:timers/promises';
+
+/** Long enough for the next command of a script to find the server. */
+const LINGER_MS = 2000;
+/** The command that started the server may be slow to call it. */
+const FIRST_CALL_MS = 30_000;
+const LAST_REPLIES_MS = 1000;
+const POLL_MS = 50;
+
+/** Knows whether anything needs the server: a rig, a request or an open WebSocket. */
+export class Demand {
+  private readonly hasRigs: () => boolean;
+  private readonly open = { requests: 0, sockets: 0 };
+  private neededUntil = performance.now() + FIRST_CALL_MS;
+
+  constructor(server: Server, hasRigs: () => boolean) {
+    this.hasRigs = hasRigs;
+    server.on('request', (_request, response) => this.count('requests', response));
+    server.on('upgrade', (_request, socket) => this.count('sockets', socket));
+  }
+
+  async ended(): Promise<void> {
+    do {
+      await sleep(LINGER_MS / 4);
+      if (this.open.requests + this.open.sockets > 0 || this.hasRigs()) this.linger();
+    } while (performance.now() < this.neededUntil);
+  }
+
+  /** Gives callers whose rigs have just closed a moment to be told so. */
+  async answered(): Promise<void> {
+    const end = performance.now() + LAST_REPLIES_MS;
+    while (this.open.requests > 0 && performance.now() < end) await sleep(POLL_MS);
+  }
+
+  private count(kind: 'requests' | 'sockets', call: EventEmitter): void {
+    this.open[kind]++;
+    call.once('close', () => {
+      this.open[kind]--;
+      this.linger();
+    });
+  }
+
+  private linger(): void {
+    this.neededUntil = performance.now() + LINGER_MS;
+  }
+}

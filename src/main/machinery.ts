@@ -1,0 +1,21 @@
+import { join } from 'node:path';
+import type { Backend } from '../actors/ports.js';
+import { BuildCache } from '../adapters/images/build-cache.js';
+import { Images } from '../adapters/images/images.js';
+import { JailDriver } from '../adapters/jail/jail-driver.js';
+import { KeptBackend } from '../adapters/machines/kept-backend.js';
+import { QemuDriver } from '../adapters/qemu/qemu-driver.js';
+import type { Places } from './places.js';
+import type { Settings } from './settings.js';
+
+export function imagesOf({ cache }: Places, settings: Settings): Images {
+  return new Images(new BuildCache(cache), settings.images.mirror);
+}
+
+export function backendsOf(images: Images, { rigs, qemu }: Settings, machinesFolder: string): Map<string, Backend> {
+  const drivers = [
+    new QemuDriver({ images, ...qemu, jailer: rigs.jailer, machinesFolder: join(machinesFolder, 'qemu') }),
+    new JailDriver(images, rigs.jailer),
+  ];
+  return new Map(drivers.map((driver) => [driver.name, new KeptBackend(driver, machinesFolder)]));
+}

@@ -1,0 +1,27 @@
+import { join, resolve } from 'node:path';
+import envPaths from 'env-paths';
+
+/** Where Rigyard keeps things on the host. */
+export interface Places {
+  home: string;
+  cache: string;
+}
+
+export function findPlaces(env: NodeJS.ProcessEnv = process.env): Places {
+  const usual = envPaths('rigyard', { suffix: '' });
+  return { home: resolve(env.RIGYARD_HOME || usual.data), cache: resolve(env.RIGYARD_CACHE || usual.cache) };
+}
+
+const IN_HOME = {
+  settings: 'settings.toml',
+  server: 'server.json',
+  lock: 'server.lock',
+  log: 'server.log',
+  secretKey: 'secret.key',
+  store: 'events.db',
+  machines: 'machines',
+};
+
+export function inHome({ home }: Places, what: keyof typeof IN_HOME): string {
+  return join(home, IN_HOME[what]);
+}

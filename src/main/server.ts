@@ -1,0 +1,110 @@
+import { mkdirSync, realpathSync, rmSync } from 'node:fs';
+import type { AddressInfo } from 'node:net';
+import type { Logger } from 'pino';
+import { systemClock } from '../adapters/host/system-clock.js';
+import { sqliteAuditIndex } from '../adapters/sqlite/audit-index.js';
+import { sqliteCheckpoints } from '../adapters/sqlite/checkpoints.js';
+import { sqliteClaims } from '../adapters/sqlite/claims.js';
+import { dropProjections, openDatabase } from '../adapters/sqlite/database.js';
+import { sqliteEventStore } from '../adapters/sqlite/event-store.js';
+import { buildApp } from '../api/app.js';
+import { errnoOf, messageOf, RigyardError } from '../protocol/errors.js';
+import { startService } from '../service/service.js';
+import { Demand } from './demand.js';
+import { backendsOf, imagesOf } from './machinery.js';
+import { inHome, type Places } from './places.js';
+import { writePrivateFile } from './private-file.js';
+import { loadSecretKey } from './secret-key.js';
+import type { ServerFile } from './server-file.js';
+import type { Settings } from './settings.js';
+import { VERSION } from './version.js';
+
+export interface ServerOptions {
+  places: Places;
+  settings: Settings;
+  log: Logger;
+  host: string;
+  port: number;
+  onDemand: boolean;
+  rebuild?: boolean;
+}
+
+export interface RunningServer {
+  url: string;
+  /** Resolves once it has had no rig and no caller for a moment. */
+  unneeded(): Promise<void>;
+  /** Closes every rig. */
+  stop(): Promise<void>;
+}
+
+function urlOf({ address, family, port }: AddressInfo): string {
+  const local = { '0.0.0.0': '127.0.0.1', '::': '::1' }[address] ?? address;
+  return `http://${family === 'IPv6' ? `[${local}]` : local}:${port}`;
+}
+
+/** Wires adapters to ports, and serves. The caller holds the home's lock. */
+export async function startServer(options: ServerOptions): Promise<RunningServer> {
+  const { places, settings, log, host, port } = options;
+  const secretKey = loadSecretKey(places);
+  const db = openDatabase(inHome(places, 'store'));
+  if (options.rebuild) dropProjections(db);
+  mkdirSync(places.cache, { recursive: true });
+
+  const store = sqliteEventStore(db);
+  const service = await startService({
+    core: {
+      store,
+      claims: sqliteClaims(db),
+      clock: systemClock,
+      log,
+      privateFolders: [places.home, places.cache].map((folder) => realpathSync(folder)),
+      backends: backendsOf(imagesOf(places, settings), settings, inHome(places, 'machines')),
+      surfaces: settings.surfaces,
+    },
+    checkpoints: sqliteCheckpoints(db),
+    auditIndex: sqliteAuditIndex(db),
+    policy: {
+      memoryBudgetBytes: settings.rigs.memory_budget,
+      defaultBackend: settings.rigs.backend,
+      allowedBackends: settings.rigs.allowed_backends,
+      worktreeRoots: settings.rigs.worktree_roots,
+    },
+  });
+
+  const audience = { hosts: [...settings.server.hosts, host.toLowerCase()], origins: settings.server.origins };
+  const app = await buildApp(service, { audience, log, version: VERSION });
+  const demand = new Demand(app.server, service.hasRigs);
+  await app.listen({ host, port }).catch((error: unknown) => {
+    const why =
+      errnoOf(error) === 'EADDRINUSE' ? 'another program has it. Choose another with --port' : messageOf(error);
+    throw new RigyardError('unavailable', `Cannot listen on ${host} port ${port}: ${why}.`);
+  });
+  const url = urlOf(app.server.address() as AddressInfo);
+
+  let watch: Disposable | undefined;
+  /** An owner's token that is revoked is replaced, so the owner is never shut out. */
+  const publish = async (): Promise<void> => {
+    watch?.[Symbol.dispose]();
+    const token = await service.access.ownerToken(secretKey);
+    const file: ServerFile = { url, token, pid: process.pid, on_demand: options.onDemand };
+    writePrivateFile(inHome(places, 'server'), `${JSON.stringify(file, null, 2)}\n`);
+    watch = service.sessions.watch(await service.sessions.ofToken(token), () =>
+      publish().catch((err: unknown) => log.error({ err }, "The owner's new token was not written")),
+    );
+  };
+  await publish();
+
+  return {
+    url,
+    unneeded: () => demand.ended(),
+    async stop() {
+      watch?.[Symbol.dispose]();
+      rmSync(inHome(places, 'server'), { force: true });
+      app.server.close();
+      await service.stop();
+      await demand.answered();
+      await app.close();
+      db.close();
+    },
+  };
+}

@@ -1,0 +1,56 @@
+import { spawnSync } from 'node:child_process';
+import { mkdtemp } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import type { ReportStage } from '../actors/ports.js';
+import { choose } from '../actors/supervisor.js';
+import { packageFile } from '../adapters/host/package-files.js';
+import { removeTree } from '../adapters/host/remove-tree.js';
+import { TRIAL_PREFIX } from '../adapters/qemu/qemu-driver.js';
+import { unlessAborted } from '../protocol/abort.js';
+import { RigyardError } from '../protocol/errors.js';
+import { backendsOf, imagesOf } from './machinery.js';
+import type { Places } from './places.js';
+import type { Settings } from './settings.js';
+
+export interface SetupRequest {
+  /** All, if there are none. */
+  surfaces: string[];
+  backend?: string;
+  update?: boolean;
+  report: ReportStage;
+  signal: AbortSignal;
+}
+
+/** Installs what is missing, and builds what a first rig would otherwise wait for. Gives the surfaces' names. */
+export async function setUp(places: Places, settings: Settings, request: SetupRequest): Promise<string[]> {
+  const { report, signal } = request;
+  const fold = (name: string): string => name.trim().toLowerCase();
+  const names = request.surfaces.length > 0 ? request.surfaces.map(fold) : [...settings.surfaces.keys()];
+  const surfaces = names.map((name) => choose(settings.surfaces, 'surface', name));
+  const { status } = spawnSync(packageFile('scripts/system-packages'), { stdio: ['ignore', 2, 2] });
+  if (status !== 0) throw new RigyardError('unavailable', 'System packages are missing.');
+
+  // Not in the home, where a server that starts meanwhile would sweep a template's machine.
+  const machinesFolder = await mkdtemp(join(tmpdir(), 'rigyard-setup-'));
+  const images = imagesOf(places, settings);
+  const backends = backendsOf(images, settings, machinesFolder);
+  const build = async (): Promise<void> => {
+    const backend = choose(backends, 'backend', fold(request.backend ?? settings.rigs.backend));
+    if (request.update) {
+      await images.update(
+        surfaces.map(({ image }) => image),
+        report,
+      );
+      for (const name of await images.cache.names()) if (name.startsWith(TRIAL_PREFIX)) await images.cache.remove(name);
+    }
+    for (const surface of surfaces) await backend.prepare(surface, report);
+  };
+  try {
+    await unlessAborted(build(), signal);
+    return names;
+  } finally {
+    for (const backend of backends.values()) for (const id of await backend.list()) await backend.destroy(id);
+    await removeTree(machinesFolder);
+  }
+}

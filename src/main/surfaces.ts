@@ -1,0 +1,4 @@
+import type { Surface } from '../plugin/surface.js';
+import { terminal } from '../surfaces/terminal/terminal.js';
+
+export const SURFACES: readonly Surface[] = [terminal];

@@ -1,0 +1,107 @@
+import { type ActOptions, Chokepoint } from '../actors/chokepoint.js';
+import type { LiveRig } from '../actors/live-rig.js';
+import { canSee, goneError, holdsControl, viewerRefusal } from '../actors/permissions.js';
+import { isLive, type Rig } from '../actors/rig.js';
+import { type Core, replay, type Supervisor } from '../actors/supervisor.js';
+import { runView, type Viewer } from '../actors/viewing.js';
+import { rigInfoOf } from '../projections/rig-info.js';
+import type { ActionReply } from '../protocol/action.js';
+import { RigyardError } from '../protocol/errors.js';
+import type { Principal } from '../protocol/principal.js';
+import type { RigInfo } from '../protocol/rig.js';
+
+export function noSuchRig(id: string): RigyardError {
+  return new RigyardError('not_found', `There is no rig ${id.slice(0, 100)}. \`rigyard ls\` lists the live ones.`);
+}
+
+/** What a caller can do with the rigs that they can see. */
+export class Rigs {
+  private readonly chokepoint = new Chokepoint();
+  private readonly core: Core;
+  private readonly supervisor: Supervisor;
+  private readonly unfinished: () => Promise<readonly Rig[]>;
+
+  constructor(core: Core, supervisor: Supervisor, unfinished: () => Promise<readonly Rig[]>) {
+    this.core = core;
+    this.supervisor = supervisor;
+    this.unfinished = unfinished;
+  }
+
+  async list(caller: Principal): Promise<RigInfo[]> {
+    return (await this.unfinished()).filter((rig) => isLive(rig.state) && canSee(caller, rig)).map(rigInfoOf);
+  }
+
+  async get(caller: Principal, id: string, version?: number): Promise<RigInfo> {
+    const { rig } = await this.find(caller, id);
+    if (version === undefined) return rigInfoOf(rig);
+    const past = version <= rig.version ? await replay(this.core.store, id, version) : undefined;
+    if (!past) throw new RigyardError('not_found', `version: this rig has versions 1 to ${rig.version}.`);
+    return rigInfoOf(past);
+  }
+
+  /** The rig once it is past that version, or as it stands when the signal aborts. */
+  async changed(caller: Principal, id: string, version: number, signal: AbortSignal): Promise<RigInfo> {
+    const { rig, live } = await this.find(caller, id);
+    await live?.until((now) => now.version > version, signal).catch(() => {});
+    return rigInfoOf(live?.rig ?? rig);
+  }
+
+  async booted(caller: Principal, id: string, signal: AbortSignal): Promise<RigInfo> {
+    const { rig, live } = await this.find(caller, id);
+    return rigInfoOf(live ? await live.booted(signal) : rig);
+  }
+
+  /** Throws unless the caller can see the rig and it is live. */
+  async require(caller: Principal, id: string): Promise<void> {
+    await this.live(caller, id);
+  }
+
+  /** Answers when the rig is gone. */
+  async close(caller: Principal, id: string): Promise<RigInfo> {
+    const { rig, live } = await this.find(caller, id);
+    const refusal = viewerRefusal(caller);
+    if (refusal) throw refusal;
+    await live?.mailbox.send({ type: 'Close', caller });
+    return rigInfoOf(live ? await live.gone : rig);
+  }
+
+  /** Answers when the machine is frozen. */
+  async park(caller: Principal, id: string, signal: AbortSignal): Promise<RigInfo> {
+    const live = await this.live(caller, id);
+    await live.booted(signal);
+    const parked = await live.mailbox.send({ type: 'Park', caller });
+    await live.settled();
+    return rigInfoOf(parked);
+  }
+
+  async control(caller: Principal, id: string, type: 'TakeControl' | 'ReleaseControl'): Promise<RigInfo> {
+    return rigInfoOf(await (await this.live(caller, id)).mailbox.send({ type, caller }));
+  }
+
+  async act(caller: Principal, id: string, request: unknown, options: ActOptions): Promise<ActionReply> {
+    return this.chokepoint.act(await this.live(caller, id), caller, request, options);
+  }
+
+  async cancel(caller: Principal, id: string, actionId: string): Promise<void> {
+    this.chokepoint.cancel(await this.live(caller, id), caller, actionId);
+  }
+
+  async view(caller: Principal, id: string, name: string, query: unknown, viewer: Viewer): Promise<void> {
+    return runView(await this.live(caller, id), caller, this.core.clock, name, query, viewer);
+  }
+
+  private async live(caller: Principal, id: string): Promise<LiveRig> {
+    const { rig, live } = await this.find(caller, id);
+    if (!live || !isLive(rig.state)) throw goneError(rig);
+    return live;
+  }
+
+  /** Any request about a rig shows that whoever controls it is still there. */
+  private async find(caller: Principal, id: string): Promise<{ rig: Rig; live: LiveRig | undefined }> {
+    const live = this.supervisor.get(id);
+    const rig = live?.rig ?? (await replay(this.core.store, id));
+    if (!rig || !canSee(caller, rig)) throw noSuchRig(id);
+    if (live && holdsControl(rig, caller)) live.holderSeenAt = this.core.clock.now();
+    return { rig, live };
+  }
+}

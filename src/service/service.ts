@@ -1,0 +1,88 @@
+import { Access } from '../actors/access.js';
+import { Admission } from '../actors/admission.js';
+import { Reaper } from '../actors/reaper.js';
+import type { Rig } from '../actors/rig.js';
+import { type Core, Supervisor } from '../actors/supervisor.js';
+import type { CheckpointStore } from '../events/store.js';
+import type { Surface } from '../plugin/surface.js';
+import { type AuditIndex, AuditLog } from '../projections/audit-log.js';
+import { idleDeadlines } from '../projections/idle-deadlines.js';
+import { lruOrder } from '../projections/lru-order.js';
+import { Projector } from '../projections/projector.js';
+import { rigList } from '../projections/rig-list.js';
+import { tokenDirectory } from '../projections/token-directory.js';
+import { History } from './history.js';
+import { Opener, type RigPolicy } from './opener.js';
+import { Rigs } from './rigs.js';
+import { Sessions } from './sessions.js';
+
+/** How far the reaper, and the projections that no one is reading, may lag behind the log. */
+const REAPER_LAG_MS = 100;
+const PROJECTION_LAG_MS = 1000;
+
+/** All that a front may use. */
+export interface Service {
+  surfaces: readonly Surface[];
+  opener: Opener;
+  rigs: Rigs;
+  history: History;
+  access: Access;
+  sessions: Sessions;
+  /** Whether any rig is not yet over. */
+  hasRigs(): boolean;
+  /** Closes every rig. */
+  stop(): Promise<void>;
+}
+
+export interface ServiceParts {
+  core: Core;
+  checkpoints: CheckpointStore;
+  auditIndex: AuditIndex;
+  policy: RigPolicy;
+}
+
+/** Connects actors to projections, and picks up the rigs that the last server left. */
+export async function startService({ core, checkpoints, auditIndex, policy }: ServiceParts): Promise<Service> {
+  const { store, clock, log } = core;
+  const rigProjector = new Projector(rigList, store, checkpoints);
+  const tokenProjector = new Projector(tokenDirectory, store, checkpoints);
+  const auditLog = new AuditLog(store, auditIndex);
+  const unfinished = (): Promise<readonly Rig[]> => rigProjector.read();
+
+  const supervisor = new Supervisor(core);
+  const reaper = new Reaper(supervisor, clock, log, async () => idleDeadlines(await unfinished()));
+  const evictable = async (): Promise<Rig[]> => lruOrder(await unfinished(), clock.now());
+  const admission = new Admission(core, supervisor, policy.memoryBudgetBytes, evictable);
+  const access = new Access(store, clock, () => tokenProjector.read());
+
+  let cancelCatchUp: (() => void) | undefined;
+  const follow = (): void => {
+    reaper.wakeBy(clock.now() + REAPER_LAG_MS);
+    cancelCatchUp ??= clock.at(clock.now() + PROJECTION_LAG_MS, () => {
+      cancelCatchUp = undefined;
+      Promise.all([tokenProjector.read(), auditLog.catchUp()]).catch((err: unknown) =>
+        log.error({ err }, 'A projection could not catch up'),
+      );
+    });
+  };
+  await supervisor.recover(await unfinished());
+  const unfollow = store.onAppend(follow);
+  follow();
+
+  return {
+    surfaces: [...core.surfaces.values()].map(({ definition }) => definition),
+    opener: new Opener(core, admission, policy),
+    rigs: new Rigs(core, supervisor, unfinished),
+    history: new History(store, auditLog),
+    access,
+    sessions: new Sessions(access, clock),
+    hasRigs: () => supervisor.all().length > 0,
+    async stop() {
+      unfollow();
+      cancelCatchUp?.();
+      reaper.stop();
+      await admission.stop();
+      await supervisor.closeAll();
+    },
+  };
+}
