@@ -30,7 +30,9 @@ export const exec: Service<'exec'> = async (request, stream) => {
   };
   const timer = request.timeout_ms === undefined ? undefined : setTimeout(expire, request.timeout_ms);
   // Closing the stream cancels the command. Losing the server does not.
-  const cancel = (): void => void (errnoOf(stream.closed.reason) === LINK_DOWN || kill());
+  const cancel = (): void => {
+    if (errnoOf(stream.closed.reason) !== LINK_DOWN) kill();
+  };
   stream.closed.addEventListener('abort', cancel);
   if (stream.closed.aborted) cancel();
 

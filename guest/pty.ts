@@ -62,7 +62,9 @@ export async function startPty(size: TerminalSize): Promise<Pty> {
       return exit;
     }),
     write: (bytes) => (writing = writing.then(() => writeAll(bytes))),
-    resize: (next) => void (output.destroyed || setPtySize(master, next)),
+    resize: (next) => {
+      if (!output.destroyed) setPtySize(master, next);
+    },
     kill: () => signalTree(started.pid, 'SIGKILL'),
   };
 }

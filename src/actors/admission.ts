@@ -85,7 +85,10 @@ export class Admission {
   /** Frees some memory, or throws. No rig is closed unless closing rigs can make enough room. */
   private async makeRoom(wantedBytes: number, missingBytes: number): Promise<void> {
     const leaving = this.supervisor.all().find(({ rig }) => !isLive(rig.state));
-    if (leaving) return void (await leaving.gone);
+    if (leaving) {
+      await leaving.gone;
+      return;
+    }
 
     const candidates = await this.evictable();
     const victim = this.supervisor.get(candidates[0]?.id ?? '');

@@ -22,7 +22,7 @@ export class Feed implements AsyncIterable<AuditEvent>, Disposable {
   }
 
   async *[Symbol.asyncIterator](): AsyncGenerator<AuditEvent> {
-    using _end = this;
+    using _end = { [Symbol.dispose]: () => this[Symbol.dispose]() };
     for (let first = true; !this.#ended; first = false) {
       try {
         if (!first) this.#channel = await this.#endpoint.channel('events', { after: this.#cursor });

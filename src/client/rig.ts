@@ -13,7 +13,7 @@ export interface Abortable {
 }
 
 export interface BootOptions extends Abortable {
-  onStage?(stage: string): void;
+  onStage?: (stage: string) => void;
 }
 
 /** A handle on one rig. With `await using`, the rig closes at the end of the block. */

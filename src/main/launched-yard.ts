@@ -20,7 +20,7 @@ export interface Launch {
   worktree?: string | false;
   backend?: string;
   name?: string;
-  warn(message: string): void;
+  warn: (message: string) => void;
 }
 
 /** A folder that holds all of someone's files is no project. */

@@ -32,7 +32,7 @@ export interface FurnishContext {
   worktree: string | null;
   /** The server's own folders, which hold its keys. Nothing in them may reach a guest. */
   privateFolders: readonly string[];
-  report(stage: string): void;
+  report: (stage: string) => void;
   signal: AbortSignal;
 }
 

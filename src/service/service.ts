@@ -29,7 +29,7 @@ export interface Service {
   access: Access;
   sessions: Sessions;
   /** Whether any rig is not yet over. */
-  hasRigs(): boolean;
+  hasRigs: () => boolean;
   /** Closes every rig. */
   stop(): Promise<void>;
 }

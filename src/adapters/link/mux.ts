@@ -31,9 +31,13 @@ export class Mux implements Link {
     this.out = out;
     this.accept = accept;
     this.wire = {
-      write: (frame) => void (this.down || out.write(frame)),
+      write: (frame) => {
+        if (!this.down) out.write(frame);
+      },
       drained: () => this.drained(),
-      forget: (id) => void (this.streams.delete(id) && this.openCount[this.openerOf(id)]--),
+      forget: (id) => {
+        if (this.streams.delete(id)) this.openCount[this.openerOf(id)]--;
+      },
     };
   }
 

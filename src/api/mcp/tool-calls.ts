@@ -14,7 +14,7 @@ export interface Call {
   /** Without the fields that were null. */
   input: Record<string, unknown>;
   signal: AbortSignal;
-  progress(message: string): void;
+  progress: (message: string) => void;
   bootWaitMs?: number;
 }
 
