@@ -1,10 +1,18 @@
+#!/bin/bash
 # Runs one machine, apart from any server, and ends it at its deadline in case no server does.
 # SIGTERM to its process group ends the machine. The keeper then leaves the last output in FOLDER/console, and exits.
-# Usage: keeper.sh FOLDER DEADLINE_IN_EPOCH_SECONDS COMMAND...
+# Usage: keeper.sh FOLDER DEADLINE_IN_EPOCH_SECONDS COUNT_OF_DESCRIPTORS COMMAND...
 folder=$1
 deadline=$2
-shift 2
+passed=$3
+shift 3
 echo $$ >"$folder/pid" || exit
+
+# Whatever the server inherited from its own parent is not for a guest. 255 is this script.
+for path in /dev/fd/*; do
+  fd=${path##*/}
+  if ((fd >= 3 + passed && fd != 255)); then eval "exec $fd>&-"; fi
+done
 
 # Only the machine may hold its sockets: while anyone else does, connecting to a dead machine succeeds.
 drop_sockets() { exec 3>&- 4>&- 5>&- 6>&- 7>&- 8>&- 9>&-; }

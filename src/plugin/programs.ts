@@ -7,8 +7,6 @@ export interface ProgramOptions {
   env?: NodeJS.ProcessEnv;
   input?: string | Buffer;
   signal?: AbortSignal;
-  /** Open descriptors that it gets as 3, 4 and so on. */
-  fds?: number[];
   /** Exit statuses, beside 0, that are no failure. */
   allow?: number[];
 }
@@ -19,8 +17,8 @@ export async function runProgram(
   args: readonly string[],
   options: ProgramOptions = {},
 ): Promise<string> {
-  const { cwd, env, input, signal, fds = [], allow = [] } = options;
-  const child = spawn(program, args, { cwd, env, signal, stdio: ['pipe', 'pipe', 'pipe', ...fds] });
+  const { cwd, env, input, signal, allow = [] } = options;
+  const child = spawn(program, args, { cwd, env, signal });
   const ended = new Promise<number | string>((resolve, reject) => {
     child.once('error', (error) => {
       reject(
@@ -32,11 +30,8 @@ export async function runProgram(
     child.once('close', (status, killedBy) => resolve(status ?? String(killedBy)));
   });
   // A program that exits without reading its input says why itself.
-  child.stdin?.on('error', () => {}).end(input);
-  const [status, stdout, stderr] = await Promise.all([
-    ended,
-    ...[child.stdout, child.stderr].map(async (pipe) => pipe && buffer(pipe)),
-  ]);
+  child.stdin.on('error', () => {}).end(input);
+  const [status, stdout, stderr] = await Promise.all([ended, buffer(child.stdout), buffer(child.stderr)]);
   if (status === 0 || allow.includes(Number(status))) return String(stdout);
   throw new Error(`${program} failed (${status}): ${String(stderr).trim().slice(-2000)}`);
 }

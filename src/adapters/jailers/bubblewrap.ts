@@ -3,7 +3,7 @@ import { type Jailer, NOBODY, SYSTEM_PATHS } from './jailer.js';
 export function bubblewrap(program: string): Jailer {
   return {
     name: 'bubblewrap',
-    command({ argv, root, readOnly = [], writable = [], devices = [], hostname, capabilities }) {
+    command({ argv, root, readOnly = [], writable = [], devices = [], hostname, capabilities, seccomp }) {
       const id = String(capabilities ? 0 : NOBODY);
       const each = (flag: string, paths: string[]): string[] => paths.flatMap((path) => [flag, path, path]);
       return [
@@ -16,6 +16,7 @@ export function bubblewrap(program: string): Jailer {
         ...each('--ro-bind', readOnly),
         ...each('--bind', writable),
         ...each('--dev-bind', devices),
+        ...(seccomp ? ['--seccomp', String(seccomp.programFd)] : []),
         '--',
         ...argv,
       ];

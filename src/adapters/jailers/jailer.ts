@@ -9,6 +9,8 @@ export interface JailPlan {
   hostname: string;
   /** With these it is root inside its own user namespace. Without, it is nobody. */
   capabilities?: string[];
+  /** One seccomp filter, said in two ways: as BPF on a descriptor that the jailer inherits, and in nsjail's language. */
+  seccomp?: { programFd: number; policy: string };
   /** How many descriptors it inherits, from 3 up. */
   fdCount: number;
 }

@@ -24,7 +24,7 @@ function each(flag: string, paths: string[]): string[] {
 export function nsjail(program: string): Jailer {
   return {
     name: 'nsjail',
-    command({ argv, root, readOnly = [], writable = [], devices = [], hostname, capabilities, fdCount }) {
+    command({ argv, root, readOnly = [], writable = [], devices = [], hostname, capabilities, seccomp, fdCount }) {
       const id = String(capabilities ? 0 : NOBODY);
       return [
         program,
@@ -39,6 +39,7 @@ export function nsjail(program: string): Jailer {
         ...LINKS.flatMap((link) => ['--symlink', link]),
         ...each('--bindmount_ro', readOnly),
         ...each('--bindmount', [...DEVICES, ...devices, ...writable]),
+        ...(seccomp ? ['--seccomp_string', seccomp.policy] : []),
         '--',
         ...argv,
       ];

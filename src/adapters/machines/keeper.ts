@@ -56,8 +56,8 @@ export class Keeper {
       const stdio: StdioOptions = ['ignore', 'ignore', 'ignore', ...listeners.map(descriptorOf), ...fds];
       const options = { cwd: this.folder, env: { PATH: programPath() }, detached: true, stdio };
       const child = spawn(
-        '/bin/sh',
-        [packageFile('assets/machine/keeper.sh'), this.folder, seconds, ...command],
+        'bash',
+        [packageFile('assets/machine/keeper.sh'), this.folder, seconds, String(stdio.length - 3), ...command],
         options,
       );
       await once(child, 'spawn');

@@ -16,7 +16,7 @@ import type { Jailer } from '../jailers/jailer.js';
 import { shakeHands } from '../machines/handshake.js';
 import { Keeper } from '../machines/keeper.js';
 import type { Shape } from './command-line.js';
-import { launchQemu } from './launch.js';
+import { launchCold } from './launch.js';
 import { Qmp } from './qmp.js';
 
 export interface ColdBoot {
@@ -53,15 +53,8 @@ export async function coldBoot(
       attempt(() => Keeper.create(machinesFolder)),
       (made) => Effect.promise(async () => void (consoleTail = await made.destroy())),
     );
-    const launch = {
-      disk,
-      ram: { path: ram, mode: 'shared' as const },
-      incoming: false,
-      writable: [ram, keeper.socketFolder],
-    };
-    yield* Effect.uninterruptible(
-      attempt(() => launchQemu(keeper, jailer, shape, { ...launch, deadline: Date.now() + withinMs })),
-    );
+    const launch = { keeper, jailer, shape, deadline: Date.now() + withinMs };
+    yield* Effect.uninterruptible(attempt(() => launchCold(launch, disk, ram)));
     const link = yield* attempt((signal) => shakeHands(keeper, image, withinMs, signal));
     yield* attempt((signal) => use({ keeper, guest: new Guest(link, withinMs), signal }));
   }).pipe(

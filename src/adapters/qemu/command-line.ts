@@ -74,7 +74,8 @@ function kernelArguments({ qemu, accelerator }: Shape): string {
 }
 
 function disks({ parts }: Shape, { disk }: Instance): string[] {
-  const file = (filename: string): object => ({ driver: 'file', filename });
+  // No disk has two writers. And to try its locks QEMU would open a file in the way that `stdin-for-open.ts` catches.
+  const file = (filename: string): object => ({ driver: 'file', filename, locking: 'off' });
   const raw = (folder: string): object => ({ driver: 'raw', 'read-only': true, file: file(join(folder, 'disk')) });
   // The backing disk is named here, and never read from the file that the guest's QEMU can write.
   const root = {
@@ -120,7 +121,7 @@ export function qemuCommand(shape: Shape, instance: Instance): string[] {
     ],
     ...['-global', 'virtio-mmio.force-legacy=false'],
     ...disks(shape, instance),
-    ...['-chardev', 'stdio,id=console,signal=off', '-serial', 'chardev:console'],
+    ...['-chardev', 'file,id=console,path=/dev/stdout,append=on', '-serial', 'chardev:console'],
     ...['-chardev', `socket,id=link,fd=${LINK_FD},server=on,wait=off`],
     ...['-device', 'virtio-serial-device,max_ports=2', '-device', 'virtserialport,chardev=link,name=rigyard.link'],
     ...['-chardev', `socket,id=qmp,fd=${QMP_FD},server=on,wait=off`, '-mon', 'chardev=qmp,mode=control'],

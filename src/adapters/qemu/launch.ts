@@ -1,39 +1,67 @@
-import { dirname } from 'node:path';
-import type { Jailer } from '../jailers/jailer.js';
+import { open, writeFile } from 'node:fs/promises';
+import { dirname, join } from 'node:path';
+import type { Jailer, JailPlan } from '../jailers/jailer.js';
 import { LINK_SOCKET } from '../machines/handshake.js';
 import type { Keeper } from '../machines/keeper.js';
-import { type Instance, qemuCommand, type Shape } from './command-line.js';
+import { type Instance, qemuCommand, readsTemplatesInPlace, type Shape } from './command-line.js';
 import { QMP_SOCKET } from './qmp.js';
+import { STDIN_FOR_OPEN_POLICY, stdinForOpenProgram } from './stdin-for-open.js';
 
-/** The number under which QEMU inherits the first of `fds`. */
-export const FIRST_EXTRA_FD = 5;
+const SOCKETS = [LINK_SOCKET, QMP_SOCKET];
+const NEXT_FD = 3 + SOCKETS.length;
+/** Run inside the jail, so that both files are opened through its read-only mount. */
+const WITH_TEMPLATE_OPEN = `ram=$1 state=$2; shift 2; exec "$@" <"$ram" ${NEXT_FD}<"$state"`;
 
-export interface Launch extends Instance {
+export interface Launch {
+  keeper: Keeper;
+  jailer: Jailer;
+  shape: Shape;
   deadline: number;
-  readOnly?: string[];
-  writable?: string[];
-  fds?: number[];
 }
 
-/** Starts QEMU in a jail in which it can write its own disk, and nothing that another machine reads. */
-export async function launchQemu(keeper: Keeper, jailer: Jailer, shape: Shape, launch: Launch): Promise<void> {
-  const { deadline, disk, readOnly = [], writable = [], fds = [] } = launch;
-  const sockets = [LINK_SOCKET, QMP_SOCKET];
+/** A jail in which QEMU can write its own disk, and nothing that another machine reads. */
+function planOf({ shape }: Launch, instance: Instance, more: { readOnly?: string[]; writable?: string[] }): JailPlan {
   const prefix = dirname(dirname(shape.qemu.program));
+  const installation = prefix === '/' || prefix.startsWith('/usr') ? [] : [prefix];
   const { root, kit, agent } = shape.parts;
-  const command = jailer.command({
-    argv: qemuCommand(shape, launch),
+  return {
+    argv: qemuCommand(shape, instance),
     hostname: 'qemu',
-    readOnly: [
-      ...(prefix === '/' || prefix.startsWith('/usr') ? [] : [prefix]),
-      root.folder,
-      kit.folder,
-      agent.folder,
-      ...readOnly,
-    ],
-    writable: [disk, ...writable],
+    readOnly: [...installation, root.folder, kit.folder, agent.folder, ...(more.readOnly ?? [])],
+    writable: [instance.disk, ...(more.writable ?? [])],
     devices: shape.accelerator === 'kvm' ? ['/dev/kvm'] : [],
-    fdCount: sockets.length + fds.length,
+    fdCount: SOCKETS.length,
+  };
+}
+
+/** Starts QEMU from the kernel, with its memory in a file. */
+export function launchCold(launch: Launch, disk: string, ram: string): Promise<void> {
+  const { keeper, jailer, deadline } = launch;
+  const instance: Instance = { disk, ram: { path: ram, mode: 'shared' }, incoming: false };
+  const plan = planOf(launch, instance, { writable: [ram, keeper.socketFolder] });
+  return keeper.launch(jailer.command(plan), deadline, SOCKETS);
+}
+
+/** Starts QEMU on a template's memory, waiting for its state. Gives the address from which it can load that. */
+export async function launchOnTemplate(launch: Launch, disk: string, template: string): Promise<string> {
+  const { keeper, jailer, shape, deadline } = launch;
+  const [ram, state] = [join(template, 'ram'), join(template, 'state')];
+  const inPlace = readsTemplatesInPlace(shape.qemu);
+  const instance: Instance = { disk, ram: { path: ram, mode: inPlace ? 'read-only' : 'private' }, incoming: true };
+  const plan = planOf(launch, instance, { readOnly: [template] });
+  if (inPlace) {
+    await keeper.launch(jailer.command(plan), deadline, SOCKETS);
+    return `file:${state}`;
+  }
+
+  const path = join(keeper.folder, 'filter');
+  await writeFile(path, stdinForOpenProgram(shape.qemu.arch));
+  await using filter = await open(path);
+  const command = jailer.command({
+    ...plan,
+    argv: ['/bin/sh', '-c', WITH_TEMPLATE_OPEN, 'sh', ram, state, ...plan.argv],
+    seccomp: { programFd: NEXT_FD, policy: STDIN_FOR_OPEN_POLICY },
   });
-  await keeper.launch(command, deadline, sockets, fds);
+  await keeper.launch(command, deadline, SOCKETS, [filter.fd]);
+  return `fd:${NEXT_FD}`;
 }

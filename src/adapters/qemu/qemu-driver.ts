@@ -1,4 +1,4 @@
-import { closeSync, constants } from 'node:fs';
+import { constants } from 'node:fs';
 import { copyFile, readFile, rm, writeFile } from 'node:fs/promises';
 import { availableParallelism, cpus, release } from 'node:os';
 import { join } from 'node:path';
@@ -12,11 +12,10 @@ import type { Jailer } from '../jailers/jailer.js';
 import type { Keeper } from '../machines/keeper.js';
 import type { Driver, Prepared } from '../machines/kept-backend.js';
 import type { ColdBoot } from './cold-boot.js';
-import { type Accelerator, type Qemu, qemuCommand, readsTemplatesInPlace, type Shape } from './command-line.js';
+import { type Accelerator, type Qemu, qemuCommand, type Shape } from './command-line.js';
 import { findQemu, offeredAccelerator, QEMU_PROGRAM } from './installation.js';
-import { FIRST_EXTRA_FD, launchQemu } from './launch.js';
+import { type Launch, launchOnTemplate } from './launch.js';
 import { Qmp } from './qmp.js';
-import { SealedRam } from './sealed-ram.js';
 
 export interface QemuOptions {
   images: Images;
@@ -43,13 +42,22 @@ function shapeKey(shape: Shape): string {
   return digest(command, shape.qemu.version, shape.accelerator === 'tcg' ? null : [cpus()[0]?.model, release()]);
 }
 
+async function restore(launch: Launch, template: string, signal: AbortSignal): Promise<void> {
+  signal.throwIfAborted();
+  const disk = join(launch.keeper.folder, 'disk');
+  await copyFile(join(template, 'disk'), disk, constants.COPYFILE_FICLONE);
+  const state = await launchOnTemplate(launch, disk, template);
+  using qmp = await Qmp.connect(launch.keeper);
+  await qmp.migrate('migrate-incoming', state, signal);
+  await qmp.execute('cont');
+}
+
 /** Virtual machines, each restored from a template. */
 export class QemuDriver implements Driver {
   readonly name = 'qemu';
   readonly enclosure = 'vm';
   private readonly options: QemuOptions;
   private readonly restores = pLimit(availableParallelism());
-  private readonly sealedRam = new SealedRam();
   private tools: Tools | undefined;
 
   constructor(options: QemuOptions) {
@@ -95,7 +103,7 @@ export class QemuDriver implements Driver {
       accelerator: shape.accelerator,
       image: parts.root.id,
       launch: (keeper, deadline, signal) =>
-        this.restores(() => this.restore(keeper, tools.jailer, shape, template, deadline, signal)),
+        this.restores(() => restore({ keeper, jailer: tools.jailer, shape, deadline }, template, signal)),
     };
   }
 
@@ -141,45 +149,5 @@ export class QemuDriver implements Driver {
       await writeFile(join(folder, 'fault'), fault);
     });
     return (await readFile(join(trial, 'fault'), 'utf8')) === '' ? accelerator : 'tcg';
-  }
-
-  private async restore(
-    keeper: Keeper,
-    jailer: Jailer,
-    shape: Shape,
-    template: string,
-    deadline: number,
-    signal: AbortSignal,
-  ): Promise<void> {
-    signal.throwIfAborted();
-    const disk = join(keeper.folder, 'disk');
-    const [ram, state] = [join(template, 'ram'), join(template, 'state')];
-    await copyFile(join(template, 'disk'), disk, constants.COPYFILE_FICLONE);
-
-    const inPlace = readsTemplatesInPlace(shape.qemu);
-    if (inPlace) {
-      await launchQemu(keeper, jailer, shape, {
-        disk,
-        deadline,
-        incoming: true,
-        ram: { path: ram, mode: 'read-only' },
-        readOnly: [template],
-      });
-    } else {
-      if (process.platform !== 'linux')
-        throw new RigyardError('unavailable', 'This host needs QEMU 8.2 or later. Upgrade it.');
-      // The state is sealed too: through /proc, QEMU could open an inherited file again for writing.
-      const fds = [await this.sealedRam.open(ram), await this.sealedRam.open(state)];
-      const launch = { disk, deadline, incoming: true, fds };
-      await launchQemu(keeper, jailer, shape, {
-        ...launch,
-        ram: { path: `/proc/self/fd/${FIRST_EXTRA_FD}`, mode: 'private' },
-      }).finally(() => {
-        for (const fd of fds) closeSync(fd);
-      });
-    }
-    using qmp = await Qmp.connect(keeper);
-    await qmp.migrate('migrate-incoming', inPlace ? `file:${state}` : `fd:${FIRST_EXTRA_FD + 1}`, signal);
-    await qmp.execute('cont');
   }
 }
