@@ -1,5 +1,6 @@
 import { type CallToolResult, ProtocolError, ProtocolErrorCode, Server } from '@modelcontextprotocol/server';
 import type { Surface } from '../../plugin/surface.js';
+import { AbortScope } from '../../protocol/abort.js';
 import { asRigyardError } from '../../protocol/errors.js';
 import { modelText } from '../../protocol/model-text.js';
 import { type Call, closeRig, listRigs, useSurface } from './tool-calls.js';
@@ -15,6 +16,8 @@ export interface ToolOptions {
   /** Whether the tools have a `conversation` argument. */
   takesConversation: boolean;
   bootWaitMs?: number;
+  /** Cancels its calls. */
+  signal?: AbortSignal;
 }
 
 function failure(error: unknown): CallToolResult {
@@ -46,11 +49,12 @@ export function createMcpServer(options: ToolOptions, yardFor: (client: string |
       // A client that has gone needs no progress.
       mcpReq.notify({ method: 'notifications/progress', params: { progressToken, ...last } }).catch(() => {});
     };
+    using scope = new AbortScope(mcpReq.signal, options.signal);
     const heartbeat = setInterval(progress, PROGRESS_EVERY_MS);
     try {
       const input = Object.fromEntries(Object.entries(params.arguments ?? {}).filter(([, value]) => value !== null));
       const yard = yardFor(server.getClientVersion()?.name);
-      const text = await tool({ yard, input, signal: mcpReq.signal, progress, bootWaitMs });
+      const text = await tool({ yard, input, signal: scope.signal, progress, bootWaitMs });
       return { content: [{ type: 'text', text }] };
     } catch (error) {
       return failure(error);

@@ -40,7 +40,7 @@ function surfaceTool({ tool, actions }: Surface, takesConversation: boolean): To
     });
     return `- ${name}(${takes.join(', ')}): ${description}`;
   });
-  const action = z.enum(usable.map(([name]) => name));
+  const action = z.enum(usable.map(([name]) => name)).describe('What to do');
   return {
     name: tool.name,
     description: `${tool.description}\n\nActions:\n${lines.join('\n')}`,

@@ -4,6 +4,7 @@ import { LIMITS } from '../../protocol/limits.js';
 import { openRequest } from '../../protocol/rig.js';
 import type { Service } from '../../service/service.js';
 import type { App } from '../context.js';
+import type { McpOverHttp } from '../mcp/http.js';
 import type { Yard } from '../mcp/yard.js';
 
 function yardOf({ opener, rigs }: Service, { caller, headers }: FastifyRequest): Yard {
@@ -19,6 +20,7 @@ function yardOf({ opener, rigs }: Service, { caller, headers }: FastifyRequest):
 }
 
 export function mcpRoute(app: App, service: Service, version: string): void {
+  let mcp: McpOverHttp | undefined;
   app.route({
     method: ['GET', 'POST', 'DELETE'],
     url: '/mcp',
@@ -32,10 +34,10 @@ export function mcpRoute(app: App, service: Service, version: string): void {
     },
     async handler(request, reply) {
       // Most servers never get such a request, and need not load the SDK.
-      const { serveOverHttp } = await import('../mcp/http.js');
+      const { McpOverHttp } = await import('../mcp/http.js');
+      mcp ??= new McpOverHttp({ surfaces: service.surfaces, version, takesConversation: true });
       reply.hijack();
-      const tools = { surfaces: service.surfaces, version, takesConversation: true };
-      await serveOverHttp(tools, yardOf(service, request), request, reply.raw);
+      await mcp.serve(yardOf(service, request), request, reply.raw);
     },
   });
 }

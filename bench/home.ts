@@ -1,0 +1,49 @@
+import { type ChildProcess, spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { packageFile } from '../src/adapters/host/package-files.js';
+import { Rigyard } from '../src/client/index.js';
+import { findPlaces, type Places } from '../src/main/places.js';
+import { readServerFile } from '../src/main/server-file.js';
+
+export const SETTINGS = '[terminal]\nmemory = "512MB"\n';
+
+export interface Server extends AsyncDisposable {
+  yard: Rigyard;
+  pid: number;
+}
+
+export function makeHome(): Places & Disposable {
+  const home = mkdtempSync(join(tmpdir(), 'rigyard-bench-'));
+  writeFileSync(join(home, 'settings.toml'), SETTINGS);
+  return { ...findPlaces(), home, [Symbol.dispose]: () => rmSync(home, { recursive: true }) };
+}
+
+/** Resolves once the server has answered a request. */
+export async function serve(places: Places): Promise<Server> {
+  const child: ChildProcess = spawn(process.execPath, [packageFile('dist/cli/main.js'), 'serve', '--port', '0'], {
+    env: { ...process.env, RIGYARD_HOME: places.home },
+    stdio: 'ignore',
+  });
+  for (; child.exitCode === null; await sleep(2)) {
+    const file = readServerFile(places);
+    if (!file) continue;
+    const yard = new Rigyard(file);
+    await yard.rigs();
+    const stop = async (): Promise<void> => {
+      child.kill();
+      await once(child, 'exit');
+    };
+    return { yard, pid: file.pid, [Symbol.asyncDispose]: stop };
+  }
+  throw new Error('The server did not start.');
+}
+
+/** A line of a process's memory map, in megabytes. */
+export function memoryOf(pid: number, field: 'Rss' | 'Private_Dirty'): number {
+  const table = readFileSync(`/proc/${pid}/smaps_rollup`, 'utf8');
+  return Number(new RegExp(`^${field}:\\s+(\\d+)`, 'm').exec(table)?.[1]) / 1024;
+}

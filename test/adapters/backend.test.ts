@@ -1,0 +1,127 @@
+import { existsSync } from 'node:fs';
+import { createServer } from 'node:net';
+import { hostname } from 'node:os';
+import { join } from 'node:path';
+import { describe, expect, onTestFinished, test } from 'vitest';
+import { Keeper } from '../../src/adapters/machines/keeper.js';
+import { backendsOf, imagesOf } from '../../src/main/machinery.js';
+import { findPlaces } from '../../src/main/places.js';
+import { parseSettings } from '../../src/main/settings.js';
+import { CHECKOUT, scratch } from '../support/folders.js';
+import { eventually } from '../support/home.js';
+
+const settings = parseSettings('');
+const signal = new AbortController().signal;
+
+async function sh({ link }, command) {
+  const stream = link.open('exec', { argv: ['bash', '-c', command] });
+  await stream.end();
+  let output = '';
+  for await (const item of stream) output += item.bytes ?? '';
+  stream.close();
+  return output.trim();
+}
+
+describe.each(['qemu', 'jail'])('the backend contract: %s', (name) => {
+  function setUp() {
+    const folder = scratch();
+    const open = () => backendsOf(imagesOf(findPlaces(), settings), settings, folder).get(name);
+    const backend = open();
+    onTestFinished(async () => {
+      for (const id of await backend.list()) await backend.destroy(id);
+    });
+    const start = ({ ms = 600_000, report = (_stage) => {}, until = signal } = {}) =>
+      backend.start({ ...settings.surfaces.get('terminal'), deadline: Date.now() + ms }, report, until);
+    return { backend, open, start, folder, keeperOf: ({ id }) => new Keeper(join(folder, name), id) };
+  }
+
+  test('machines share no disk, randomness, machine id or host name', async () => {
+    const { start } = setUp();
+    const facts = [];
+    for (const machine of await Promise.all([start(), start(), start()])) {
+      facts.push(...(await sh(machine, 'head -c 16 /dev/urandom | base64; cat /etc/machine-id; hostname')).split('\n'));
+      expect(await sh(machine, 'ls /mark 2>/dev/null; touch /mark')).toBe('');
+    }
+    expect(new Set(facts).size).toBe(9);
+  });
+
+  test("a guest is root, has the promised tools, and sees neither the host's files nor its network", async () => {
+    const machine = await setUp().start();
+    let connections = 0;
+    const server = createServer((socket) => (connections++, socket.destroy())).listen(0, '127.0.0.1');
+    onTestFinished(() => void server.close());
+    await eventually(() => server.listening);
+
+    const tools = 'bash git curl socat cc c++ make python3 node npm jq tar gzip xz zip unzip rsync';
+    expect(await sh(machine, `id -u; for tool in ${tools}; do command -v $tool >/dev/null || echo $tool; done`)).toBe(
+      '0',
+    );
+    expect(await sh(machine, `test -e ${CHECKOUT}/package.json || echo apart`)).toBe('apart');
+    expect(await sh(machine, 'hostname')).not.toBe(hostname());
+    expect(await sh(machine, 'ip -o link show up | cut -d: -f2')).toBe('lo');
+    expect(await sh(machine, `echo >/dev/tcp/127.0.0.1/${server.address().port}`)).toMatch(/refused/);
+    expect(connections).toBe(0);
+  });
+
+  test('a frozen machine does no work, and has the time when it thaws', async () => {
+    const machine = await setUp().start();
+    await machine.freeze();
+    let answered = false;
+    const answer = sh(machine, 'echo up').finally(() => (answered = true));
+    const frozenAt = Date.now();
+    await eventually(() => Date.now() > frozenAt + 4000);
+    expect(answered).toBe(false);
+    await machine.thaw();
+    expect(await answer).toBe('up');
+    const before = Date.now() / 1000;
+    const guest = Number(await sh(machine, 'date +%s.%N'));
+    expect(guest).toBeGreaterThan(before - 2);
+    expect(guest).toBeLessThan(Date.now() / 1000 + 2);
+  });
+
+  test('another server adopts a frozen machine, with its files and processes', async () => {
+    const { start, open } = setUp();
+    const machine = await start();
+    const pid = await sh(machine, 'echo kept >/file; sleep 600 >/dev/null 2>&1 & echo $!');
+    await machine.freeze();
+    machine.link.disconnect();
+    expect(await sh(await open().adopt(machine.id, signal), `cat /file /proc/${pid}/comm`)).toBe('kept\nsleep');
+  });
+
+  test('destroying leaves nothing, and can be repeated', async () => {
+    const { start, backend, keeperOf } = setUp();
+    const machine = await start();
+    const keeper = keeperOf(machine);
+    const processes = await keeper.processes();
+    await backend.destroy(machine.id);
+    await backend.destroy(machine.id);
+    await machine.lost;
+    expect(processes.map((each) => each.commandLine()).filter(Boolean)).toEqual([]);
+    expect([await backend.list(), existsSync(keeper.socketFolder)]).toEqual([[], false]);
+    await expect(backend.adopt(machine.id, signal)).rejects.toThrow(/ended/);
+  });
+
+  test('a start that is given up leaves nothing', async () => {
+    const { start, backend } = setUp();
+    const giveUp = new AbortController();
+    const report = (stage) => stage === 'starting the machine' && giveUp.abort(new Error('Never mind.'));
+    await expect(start({ report, until: giveUp.signal })).rejects.toThrow(/Never mind/);
+    expect(await backend.list()).toEqual([]);
+  });
+
+  test('its keeper ends a machine at its deadline, with no server', async () => {
+    const { start, backend, keeperOf } = setUp();
+    // On a slow host the deadline may even come first.
+    const machine = await start({ ms: 3000 }).catch(() => undefined);
+    await machine?.lost;
+    for (const id of await backend.list()) await expect.poll(() => keeperOf({ id }).processes()).toEqual([]);
+  });
+
+  test('a machine whose agent dies is lost, and its console says so', async () => {
+    const { start, backend } = setUp();
+    const machine = await start();
+    sh(machine, 'kill -9 $PPID').catch(() => {});
+    expect(await machine.lost).toMatch(/machine ended/);
+    expect(await backend.destroy(machine.id)).toMatch(/guest agent ended/);
+  });
+});

@@ -1,0 +1,86 @@
+import { chmodSync, openSync, readdirSync, readFileSync, readlinkSync } from 'node:fs';
+import { describe, expect, test } from 'vitest';
+import { listProcesses } from '../../src/adapters/host/process-table.js';
+import { namespaceFix } from '../../src/adapters/jailers/choose-jailer.js';
+import { qemuCommand } from '../../src/adapters/qemu/command-line.js';
+import { scratch } from '../support/folders.js';
+import { freshHome, ON_QEMU, sharedServer } from '../support/home.js';
+
+describe('a running QEMU', () => {
+  const home = sharedServer(ON_QEMU);
+
+  test('is jailed and filtered, and can write neither its template nor its image', async () => {
+    expect(await (await home.rig()).info()).toMatchObject({
+      enclosure: 'vm',
+      accelerator: expect.stringMatching(/^(kvm|hvf|tcg)$/),
+    });
+    const { pid } = listProcesses().find(
+      (each) => /^\S*qemu-system/.test(each.commandLine().split('\0')[0]) && each.commandLine().includes(home.folder),
+    );
+    for (const kind of ['net', 'mnt', 'pid', 'user']) {
+      expect(readlinkSync(`/proc/${pid}/ns/${kind}`)).not.toBe(readlinkSync(`/proc/self/ns/${kind}`));
+    }
+    expect(readFileSync(`/proc/${pid}/status`, 'utf8')).toMatch(/^Seccomp:\s+2$/m);
+    expect(readdirSync(`/proc/${pid}/root${home.folder}`)).toEqual(['machines']);
+
+    const shared = readdirSync(`/proc/${pid}/fd`)
+      .map((fd) => `/proc/${pid}/fd/${fd}`)
+      .filter((path) => /\/(template|image|agent)-/.test(readlinkSync(path)));
+    expect(shared.length).toBeGreaterThanOrEqual(4);
+    for (const path of shared) expect(() => openSync(path, 'r+')).toThrow(/EROFS/);
+  });
+
+  test('a guest that garbles its link loses its own rig only', async () => {
+    const [bad, good] = await Promise.all([home.rig(), home.rig()]);
+    // The port has one opener, so the guest borrows the agent's descriptor, by pidfd_getfd.
+    const garble = `
+import ctypes, os
+pid = os.getppid()
+fd = next(int(n) for n in os.listdir(f'/proc/{pid}/fd') if 'vport' in os.readlink(f'/proc/{pid}/fd/{n}'))
+port = ctypes.CDLL(None).syscall(438, os.pidfd_open(pid), fd, 0)
+while True: os.write(port, b'\\xee' * 4096)`;
+    await expect(bad.exec(['python3', '-c', garble])).rejects.toThrow(/guest broke the link/);
+    expect((await bad.info()).state).toBe('failed');
+    expect((await good.exec('echo fine')).stdout).toBe('fine\n');
+  });
+});
+
+test('without a working jailer, doctor gives the fix and no rig opens', async () => {
+  const broken = '#!/bin/sh\necho "setting up uid map: Permission denied" >&2; exit 1';
+  const folder = scratch({ bwrap: broken });
+  chmodSync(`${folder}/bwrap`, 0o755);
+  const home = freshHome(`${ON_QEMU}jailer = "bubblewrap"`);
+  const env = { PATH: `${folder}:${process.env.PATH}` };
+  expect(await home.cli(['doctor'], { env })).toMatchObject({
+    status: 1,
+    stdout: expect.stringMatching(/Fix: .*user namespaces.*jailer = "none"/i),
+  });
+  expect(await home.cli(['run', 'true'], { env })).toMatchObject({
+    status: 125,
+    stderr: expect.stringMatching(/cannot make a jail/),
+  });
+
+  const unjailed = freshHome(`${ON_QEMU}jailer = "none"`);
+  expect(await unjailed.cli(['run', 'echo', 'up'], { env })).toMatchObject({ status: 0, stdout: 'up\n' });
+});
+
+test("Ubuntu's block on user namespaces is named", () => {
+  expect(namespaceFix((name) => (name.includes('apparmor') ? '1' : undefined))).toMatch(
+    /apparmor_restrict_unprivileged_userns=0/,
+  );
+});
+
+test.each([
+  ['linux', 'x64', 'kvm', /microvm.* -accel kvm -cpu host/],
+  ['linux', 'x64', 'tcg', /tsc_early_khz=3000000/],
+  ['linux', 'arm64', 'kvm', /virt,gic-version=host.* -cpu host.*console=ttyAMA0/],
+  ['darwin', 'arm64', 'hvf', /virt,gic-version=3.* -accel hvf -cpu host/],
+])('the command line for %s %s %s', (platform, arch, accelerator, expected) => {
+  const part = { folder: '/cache' };
+  const qemu = { program: 'qemu', version: [9, 0], platform, arch, tscKhz: 3_000_000 };
+  const shape = { qemu, accelerator, parts: { root: part, kit: part, agent: part }, memoryBytes: 2 ** 30, cpus: 2 };
+  const line = qemuCommand(shape, { disk: '/d', ram: { path: '/a,b', mode: 'read-only' }, incoming: true }).join(' ');
+  expect(line).toMatch(expected);
+  expect(line).toMatch(/-nic none.*mem-path=\/a,,b,share=off,readonly=on,rom=off/);
+  expect(line.includes('-sandbox')).toBe(platform === 'linux');
+});

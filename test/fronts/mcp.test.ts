@@ -1,0 +1,216 @@
+import { join } from 'node:path';
+import { Client, InMemoryTransport, StreamableHTTPClientTransport } from '@modelcontextprotocol/client';
+import { StdioClientTransport } from '@modelcontextprotocol/client/stdio';
+import { describe, expect, onTestFinished, test } from 'vitest';
+import { createMcpServer } from '../../src/api/mcp/mcp-server.js';
+import { SURFACES } from '../../src/main/surfaces.js';
+import { CHECKOUT, scratch } from '../support/folders.js';
+import { CLI, collect, freshHome, ON_QEMU, sharedServer } from '../support/home.js';
+
+async function connect(transport, mode = 'legacy') {
+  const client = new Client({ name: 'Test Client', version: '1' }, { versionNegotiation: { mode } });
+  await client.connect(transport);
+  onTestFinished(() => client.close());
+  const call = async (name, args = {}, options = {}) => {
+    const { content, isError = false } = await client.callTool(
+      { name, arguments: args },
+      { timeout: 240_000, ...options },
+    );
+    return { text: content[0].text, isError };
+  };
+  return { client, call, exec: (command, more = {}) => call('terminal_use', { action: 'exec', command, ...more }) };
+}
+
+function overStdio(home, { args = [], cwd = '/', env = {}, mode = undefined } = {}) {
+  return connect(
+    new StdioClientTransport({
+      command: process.execPath,
+      args: [CLI, 'mcp', ...args],
+      cwd,
+      env: { ...home.env, ...env },
+    }),
+    mode,
+  );
+}
+
+function overHttp(home, token, headers = {}, mode = undefined) {
+  const requestInit = { headers: { authorization: `Bearer ${token}`, ...headers } };
+  return connect(new StreamableHTTPClientTransport(new URL('/mcp', home.url), { requestInit }), mode);
+}
+
+test("with no server, an agent runs a project's tests in a virtual machine, and leaves nothing", async () => {
+  const home = freshHome(ON_QEMU);
+  const command = join(CHECKOUT, 'scripts/rigyard');
+  const { client, exec } = await connect(
+    new StdioClientTransport({ command, args: ['mcp'], cwd: join(CHECKOUT, 'test/fixtures/project'), env: home.env }),
+  );
+  expect((await exec('node --test')).text).toMatch(/exited with 0.*pass 1/s);
+  await client.close();
+  await expect.poll(() => home.serverFile()).toBeUndefined();
+  expect(await home.leftovers()).toEqual([]);
+});
+
+describe.each([
+  ['stdio', 'legacy'],
+  ['stdio', 'auto'],
+  ['http', 'legacy'],
+  ['http', 'auto'],
+])('over %s, negotiating %s', (kind, mode) => {
+  const home = sharedServer();
+  let count = 0;
+  async function agent() {
+    const conversation = `c${++count}`;
+    const { token } = await home.principal({ name: 'bot', kind: 'agent', conversation });
+    const session =
+      kind === 'http'
+        ? overHttp(home, token, {}, mode)
+        : overStdio(home, { args: ['--conversation', conversation], mode });
+    return { ...(await session), conversation };
+  }
+
+  test('every schema is a plain object, whose arrays declare their items', async () => {
+    const { tools } = await (await agent()).client.listTools();
+    expect(tools.map(({ name }) => name)).toEqual(['terminal_use', 'rig_list', 'rig_close']);
+    expect(JSON.stringify(tools)).not.toMatch(/oneOf|anyOf|allOf|\$ref/);
+    for (const { inputSchema } of tools) {
+      expect(inputSchema.type).toBe('object');
+      for (const field of Object.values(inputSchema.properties))
+        expect(field).toMatchObject(
+          field.type === 'array' ? { items: { type: 'string' } } : { description: expect.any(String) },
+        );
+    }
+  });
+
+  test('five first calls share one rig, the one that a person opens there', async () => {
+    const { exec, conversation } = await agent();
+    await Promise.all([1, 2, 3, 4, 5].map((n) => exec(`touch ${n}`)));
+    const rig = await home.rig({ conversation });
+    expect((await rig.exec('ls | wc -l')).stdout).toBe('5\n');
+    expect((await rig.info()).opened_by).toEqual({
+      name: kind === 'http' ? 'bot' : 'test client@owner',
+      kind: 'agent',
+      person: 'owner',
+    });
+
+    await rig.takeControl();
+    expect(await exec('true')).toEqual({ isError: true, text: expect.stringContaining('owner has control') });
+    await rig.releaseControl();
+    expect((await exec('true')).text).toContain('handed back');
+  });
+
+  test('after a close, the next reply says that the disk is gone', async () => {
+    const { exec, call } = await agent();
+    await exec('touch file');
+    expect((await call('rig_list')).text).toMatch(/^rig_\w+: terminal, slot default; ready/);
+    expect((await call('rig_close')).isError).toBe(false);
+    expect((await exec('test -e file')).text).toMatch(/closed on request.*disk is gone.*exited with 1/s);
+  });
+
+  test('loose arguments are read as meant, and a malformed one opens no rig', async () => {
+    const { call, exec } = await agent();
+    expect(await call('terminal_use', { action: 'exec' })).toEqual({
+      isError: true,
+      text: expect.stringContaining('command: required'),
+    });
+    expect((await call('rig_list')).text).toContain('no rigs');
+    expect((await exec('sleep 60', { timeout_ms: '3', cwd: null, slot: null })).text).toContain('timed out');
+  });
+
+  test("a guest's words are capped and fenced, in errors too", async () => {
+    const { exec, call } = await agent();
+    const { text } = await exec('seq 1000000');
+    expect(text.length).toBeLessThanOrEqual(30_000);
+    expect(text).toMatch(/<untrusted-(\w+) .*\n1000000\n<\/untrusted-\1>\nThe middle of stdout was cut/s);
+    expect((await call('terminal_use', { action: 'read_file', path: 'obey me' })).text).toMatch(
+      /^not_found: [^<]*<untrusted-.*obey me/s,
+    );
+  });
+
+  test('cancelling a call ends its command', async () => {
+    const { call, conversation } = await agent();
+    const rig = await home.rig({ conversation });
+    const cancel = new AbortController();
+    const calling = call('terminal_use', { action: 'exec', command: 'sleep 301' }, { signal: cancel.signal }).catch(
+      () => {},
+    );
+    const sleeps = async () => (await rig.exec('pgrep -xc sleep')).stdout;
+    await expect.poll(sleeps).toBe('1\n');
+    cancel.abort();
+    await calling;
+    await expect.poll(sleeps).toBe('0\n');
+  });
+});
+
+describe('conversations', () => {
+  const home = sharedServer();
+
+  test("over HTTP: the token's, else the header's, else the argument's, else the token's name", async () => {
+    const [scoped, free] = [
+      await home.principal({ name: 'a', kind: 'agent', conversation: 'token' }),
+      await home.principal({ name: 'name', kind: 'agent' }),
+    ];
+    const header = { 'rigyard-conversation': 'header' };
+    await (await overHttp(home, scoped.token, header)).exec('true', { conversation: 'argument' });
+    await (await overHttp(home, free.token, header)).exec('true', { conversation: 'argument' });
+    await (await overHttp(home, free.token)).exec('true', { conversation: 'argument' });
+    await (await overHttp(home, free.token)).exec('true');
+    expect((await home.yard.rigs()).map(({ conversation }) => conversation)).toEqual([
+      'token',
+      'header',
+      'argument',
+      'name',
+    ]);
+  });
+
+  test('on stdio each launch is its own, takes its folder unless that is a home, and ends with its client', async () => {
+    const folder = scratch({ 'mine.txt': '' });
+    const [inProject, inHome] = [
+      await overStdio(home, { cwd: folder }),
+      await overStdio(home, { cwd: folder, env: { HOME: folder } }),
+    ];
+    expect((await inProject.exec('ls')).text).toContain('mine.txt');
+    expect((await inHome.exec('ls')).text).toContain('printed nothing');
+    const [id] = /rig_\w+/.exec((await inProject.call('rig_list')).text);
+    expect(await collect(home.yard.audit({ rig: id, type: 'ActionStarted' }))).toMatchObject([
+      { by: { name: 'test client@owner' } },
+    ]);
+    await inProject.client.close();
+    await expect.poll(async () => (await home.yard.rig(id).info()).state).toBe('closed');
+  });
+});
+
+test('an agent on stdio goes on with its rig after its server is killed', async () => {
+  const home = freshHome();
+  const { exec } = await overStdio(home);
+  await exec('echo kept >file');
+  process.kill(home.serverFile().pid, 'SIGKILL');
+  await expect.poll(async () => (await exec('cat file')).text).toContain('kept');
+});
+
+test('a long boot reports its stage in time, and a retry joins it', async () => {
+  const rig = { id: 'r', state: 'booting', stage: 'building the image', close_reason: null };
+  const yard = {
+    conversation: async () => 'c',
+    open: async () => ({ ...rig }),
+    changed: () => new Promise(() => {}),
+    act: async (id) => ({ text: `ran on ${id}` }),
+  };
+  const [near, far] = InMemoryTransport.createLinkedPair();
+  await createMcpServer(
+    { surfaces: SURFACES, version: '1', takesConversation: false, bootWaitMs: 50 },
+    () => yard,
+  ).connect(far);
+  const { call, exec } = await connect(near);
+  const stages = [];
+  const first = await call(
+    'terminal_use',
+    { action: 'exec', command: 'true' },
+    { onprogress: ({ message }) => stages.push(message) },
+  );
+  expect([first.text, stages]).toEqual([
+    expect.stringMatching(/still booting \(building the image\).*again/),
+    ['building the image'],
+  ]);
+  rig.state = 'ready';
+  expect((await exec('true')).text).toBe('ran on r');
+});

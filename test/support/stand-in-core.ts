@@ -1,0 +1,154 @@
+import { setImmediate as nextTurn } from 'node:timers/promises';
+import { z } from 'zod';
+import { OWNER } from '../../src/actors/access-decider.js';
+import { sqliteAuditIndex } from '../../src/adapters/sqlite/audit-index.js';
+import { sqliteCheckpoints } from '../../src/adapters/sqlite/checkpoints.js';
+import { sqliteClaims } from '../../src/adapters/sqlite/claims.js';
+import { openDatabase } from '../../src/adapters/sqlite/database.js';
+import { sqliteEventStore } from '../../src/adapters/sqlite/event-store.js';
+import { unlessAborted } from '../../src/protocol/abort.js';
+import { openRequest } from '../../src/protocol/rig.js';
+import { startService } from '../../src/service/service.js';
+
+export const MINUTE = 60_000;
+export const GB = 1024 ** 3;
+const member = { ...OWNER, role: 'member' } as const;
+export const ADA = { ...member, name: 'ada' };
+export const BOB = { ...member, name: 'bob' };
+export const ADMIN = { ...member, name: 'root', role: 'admin' } as const;
+export const VIEWER = { ...member, name: 'vic', role: 'viewer' } as const;
+export const AGENT = { ...member, name: 'bot', kind: 'agent', person: 'ada' } as const;
+
+/** Everything here is in memory, so a few turns of the event loop finish whatever can finish. */
+export async function settle() {
+  for (let turn = 0; turn < 30; turn++) await nextTurn();
+}
+
+export class FakeClock {
+  time = Date.parse('2030-01-01T00:00:00Z');
+  timers = new Set<{ at: number; callback: () => void }>();
+  now = () => this.time;
+  at = (at: number, callback: () => void) => {
+    const timer = { at, callback };
+    this.timers.add(timer);
+    return () => void this.timers.delete(timer);
+  };
+
+  async advance(ms: number) {
+    const end = this.time + ms;
+    for (;;) {
+      await settle();
+      const [next] = [...this.timers].filter(({ at }) => at <= end).sort((a, b) => a.at - b.at);
+      if (!next) break;
+      this.timers.delete(next);
+      this.time = Math.max(this.time, next.at);
+      next.callback();
+    }
+    this.time = end;
+  }
+}
+
+export class FakeBackend {
+  name = 'fake';
+  enclosure = 'vm';
+  machines = new Map();
+  started = 0;
+  /** A boot waits for this. */
+  boot: Promise<unknown> = Promise.resolve();
+  check = async () => ({ available: true, detail: '' });
+  prepare = async () => {};
+  list = async () => [...this.machines.keys()];
+  adopt = async (id) =>
+    Object.assign(this.machines.get(id) ?? (await Promise.reject(new Error('gone'))), { frozen: false });
+  destroy = async (id) => (this.machines.delete(id) ? 'the last words' : '');
+
+  async start(_spec, report, signal) {
+    report('warming');
+    await unlessAborted(this.boot, signal);
+    const machine = { id: `m${++this.started}`, accelerator: null, image: null, frozen: false };
+    Object.assign(machine, {
+      lost: new Promise((lose) => Object.assign(machine, { lose })),
+      freeze: async () => void Object.assign(machine, { frozen: true }),
+      thaw: async () => void Object.assign(machine, { frozen: false }),
+    });
+    this.machines.set(machine.id, machine);
+    return machine;
+  }
+}
+
+const never = (signal) => unlessAborted(new Promise(() => {}), signal);
+const action = (mutates, run = async (_signal) => {}) => ({
+  description: '',
+  mutates,
+  input: z.object({}),
+  record: () => ({}),
+  run: (_input, { signal }) => run(signal).then(() => ({ summary: 'Done.', fields: {} })),
+});
+const toy = {
+  name: 'toy',
+  furnish: async () => [],
+  actions: { look: action(false), poke: action(true), hang: action(true, never) },
+  views: {
+    screen: {
+      params: z.object({}),
+      open: async (_params, { signal }) => ({
+        input: async () => {},
+        output: { [Symbol.asyncIterator]: () => ({ next: () => never(signal) }) },
+      }),
+    },
+  },
+};
+
+/** The real service and store, with a stand-in clock, backend and surface. Pass the last one to restart after a crash. */
+export async function standInCore({ budgetBytes = 100 * GB, after = undefined } = {}) {
+  const { db = openDatabase(':memory:'), backend = new FakeBackend(), clock = new FakeClock() } = after ?? {};
+  clock.timers.clear();
+  const store = sqliteEventStore(db);
+  const faults = [];
+  const surface = { definition: toy, memoryBytes: GB, cpus: 1, idleMs: 15 * MINUTE, lifetimeMs: 120 * MINUTE };
+  const service = await startService({
+    core: {
+      store,
+      claims: sqliteClaims(db),
+      clock,
+      log: { error: (details) => faults.push(details) },
+      privateFolders: [],
+      backends: new Map([['fake', backend]]),
+      surfaces: new Map([['toy', surface]]),
+    },
+    checkpoints: sqliteCheckpoints(db),
+    auditIndex: sqliteAuditIndex(db),
+    policy: { memoryBudgetBytes: budgetBytes, defaultBackend: 'fake', allowedBackends: ['fake'], worktreeRoots: [] },
+  });
+  const { rigs, history, opener } = service;
+  const start = (request = {}, caller = OWNER) =>
+    opener.open(caller, openRequest.parse({ surface: 'toy', ...request }));
+  const events = async (id) => (await history.ofRig(OWNER, id, 0, 1000)).events;
+  return {
+    ...service,
+    db,
+    store,
+    backend,
+    clock,
+    faults,
+    start,
+    events,
+    open: async (request = {}, caller = OWNER) => {
+      const { id } = await start(request, caller);
+      return (await rigs.booted(caller, id, new AbortController().signal)).id;
+    },
+    info: (id) => rigs.get(OWNER, id),
+    types: async (id) => (await events(id)).map(({ type }) => type),
+    act: (id, name, caller = AGENT, options = {}) => rigs.act(caller, id, { action: name }, options),
+    watch: async (id, caller) => {
+      const leave = new AbortController();
+      let ended: Promise<void>;
+      const input = await new Promise((opened, failed) => {
+        ended = rigs
+          .view(caller, id, 'screen', {}, { signal: leave.signal, opened, show: async () => {} })
+          .catch(failed);
+      });
+      return { input, leave: () => (leave.abort(), ended) };
+    },
+  };
+}

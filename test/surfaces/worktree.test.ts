@@ -1,0 +1,111 @@
+import { execFileSync } from 'node:child_process';
+import { chmodSync, existsSync, symlinkSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { scratch, writeFiles } from '../support/folders.js';
+import { freshHome, ON_JAIL, sharedServer } from '../support/home.js';
+
+const home = sharedServer();
+const git = (cwd, ...args) =>
+  execFileSync('git', ['-c', 'user.name=t', '-c', 'user.email=t@t.test', ...args], {
+    cwd,
+    encoding: 'utf8',
+    stdio: 'pipe',
+  });
+
+function repository(files = {}) {
+  const folder = scratch({ 'a.txt': 'a\n', 'gone.txt': '', '.gitignore': 'node_modules/\n*.log\n', ...files });
+  git(folder, 'init', '-qb', 'main');
+  git(folder, 'add', '.');
+  git(folder, 'commit', '-qm', 'First');
+  return folder;
+}
+
+async function copyOf(worktree) {
+  const rig = await home.rig({ worktree });
+  return { sh: async (command) => (await rig.exec(command)).stdout, notes: (await rig.info()).notes.join('\n') };
+}
+
+test('history, staged and unstaged changes, modes and links arrive', async () => {
+  const folder = repository();
+  writeFiles(folder, {
+    'a.txt': 'changed\n',
+    'staged.txt': '',
+    'run 日本.sh': 'echo ran',
+    [`${'deep/'.repeat(30)}file`]: '',
+  });
+  chmodSync(join(folder, 'run 日本.sh'), 0o755);
+  symlinkSync('a.txt', join(folder, 'link'));
+  git(folder, 'add', 'staged.txt');
+  git(folder, 'rm', '-q', 'gone.txt');
+  const { sh } = await copyOf(folder);
+  expect(await sh('git status --porcelain')).toBe(git(folder, 'status', '--porcelain'));
+  expect(await sh('git log --format=%s; git fsck && ./run*; readlink link; rm a.txt')).toBe('First\nran\na.txt\n');
+  expect(existsSync(join(folder, 'a.txt'))).toBe(true);
+});
+
+test('ignored files, secrets and credentials stay behind, and are named', async () => {
+  const folder = repository({ '.env.example': 'KEY=' });
+  const outside = scratch({ secret: 'hunter2' });
+  writeFiles(folder, {
+    'node_modules/x': '',
+    'a.log': '',
+    '.env': 'hunter2',
+    'app/.env.local': 'hunter2',
+    '.npmrc': '//r.test/:_authToken=hunter2',
+  });
+  symlinkSync(join(outside, 'secret'), join(folder, 'link'));
+  git(folder, 'add', '.env');
+  git(folder, 'remote', 'add', 'origin', 'https://ada:hunter2@forge.test/a.git');
+  git(folder, 'config', 'http.extraheader', 'Authorization: hunter2');
+  const { sh, notes } = await copyOf(folder);
+  expect(await sh('ls -A')).toBe('.env.example\n.git\n.gitignore\na.txt\napp\ngone.txt\nlink\n');
+  expect(await sh('grep -Rl hunter2 .; git cat-file --batch-all-objects --batch | grep -a hunter2')).toBe('');
+  expect(await sh('git remote get-url origin')).toBe('https://forge.test/a.git\n');
+  for (const named of ['".env"', 'app/.env.local', '.npmrc', 'node_modules', 'a.log', 'credentials'])
+    expect(notes).toContain(named);
+});
+
+test('a linked worktree stands alone, on its own branch', async () => {
+  const linked = join(scratch(), 'linked');
+  git(repository(), 'worktree', 'add', '-qb', 'side', linked);
+  writeFiles(linked, { 'a.txt': 'side\n' });
+  const { sh } = await copyOf(linked);
+  expect(await sh('git branch --show-current; git log --format=%s; git status --porcelain')).toBe(
+    'side\nFirst\n M a.txt\n',
+  );
+});
+
+test('a plain folder, an empty repository and a part of a repository arrive', async () => {
+  const plain = await copyOf(scratch({ a: '', 'b.log': '', '.gitignore': '*.log\r\n', '.env': '' }));
+  expect(await plain.sh('ls -A')).toBe('.gitignore\na\n');
+  const empty = scratch({ a: '' });
+  git(empty, 'init', '-q');
+  expect(await (await copyOf(empty)).sh('git status --porcelain')).toBe('?? a\n');
+  const part = await copyOf(join(repository({ 'app/b.txt': '', 'app/c.log': '' }), 'app'));
+  expect([await part.sh('ls -A'), part.notes]).toEqual(['b.txt\n', expect.stringContaining('no history')]);
+});
+
+test('the server keeps its own home out of a worktree', async () => {
+  const parent = scratch({ a: '', 'home/settings.toml': ON_JAIL });
+  const own = freshHome();
+  const { stdout, stderr } = await own.cli(['run', '--worktree', parent, 'ls'], {
+    env: { RIGYARD_HOME: join(parent, 'home') },
+  });
+  expect([stdout, stderr]).toEqual(['a\n', expect.stringContaining("Rigyard's own")]);
+  await expect.poll(() => existsSync(join(parent, 'home/server.json'))).toBe(false);
+});
+
+test('others get only folders that the owner has granted, whatever the links', async () => {
+  const [root, secret] = [scratch({ 'app/a': '' }), scratch()];
+  symlinkSync(secret, join(root, 'way-out'));
+  const granting = await freshHome(`${ON_JAIL}worktree_roots = ["${root}"]`).start();
+  const { yard } = await granting.principal({ name: 'ada', kind: 'person', role: 'admin' });
+  const open = (worktree) => yard.open({ surface: 'terminal', worktree });
+  expect((await (await open(join(root, 'app'))).exec('ls')).stdout).toBe('a\n');
+  for (const path of [secret, join(root, 'way-out'), `${root}/..`, `${root}-sibling`]) {
+    await expect(open(path)).rejects.toMatchObject({ code: 'forbidden' });
+  }
+  await expect(open(join(root, 'none'))).rejects.toThrow(/^worktree: there is no folder/);
+  await expect(open('app')).rejects.toThrow(/^worktree: must be an absolute path/);
+});

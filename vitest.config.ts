@@ -1,0 +1,16 @@
+import { defineConfig } from 'vitest/config';
+
+export default defineConfig({
+  // Node 20 has no `using`.
+  oxc: { target: 'node20' },
+  test: {
+    include: ['test/**/*.test.ts'],
+    globalSetup: 'test/support/build-images.ts',
+    reporters: ['default', './test/support/totals.ts'],
+    // Tests wait for conditions. These limits only end one that hangs, on a host that emulates.
+    testTimeout: 300_000,
+    hookTimeout: 300_000,
+    expect: { poll: { timeout: 120_000, interval: 50 } },
+    maxWorkers: 2,
+  },
+});
