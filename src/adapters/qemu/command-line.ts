@@ -42,8 +42,8 @@ export function readsTemplatesInPlace({ version: [major, minor] }: Qemu): boolea
 
 function board({ qemu, accelerator }: Shape): string[] {
   const emulated = accelerator === 'tcg';
-  // The default buffer for translated code would be the largest part of an idle machine's memory.
-  const accel = ['-accel', emulated ? 'tcg,tb-size=32' : accelerator];
+  // The buffer for translated code fills with use. The default is 1 GB; with 32 MB, programs start at half the speed.
+  const accel = ['-accel', emulated ? 'tcg,tb-size=256' : accelerator];
   if (qemu.arch === 'arm64') {
     const gic = accelerator === 'kvm' ? 'host' : '3';
     return [
@@ -69,7 +69,9 @@ function kernelArguments({ qemu, accelerator }: Shape): string {
   const common = 'quiet panic=-1 mitigations=off init_on_alloc=0 nowatchdog audit=0 cryptomgr.notests';
   if (qemu.arch === 'arm64') return `console=ttyAMA0 ${common}`;
   // Under emulation the kernel can hang while it measures the counter. It ticks at the host's rate.
-  const tsc = accelerator === 'tcg' ? ` tsc_early_khz=${qemu.tscKhz ?? 2_500_000} tsc=reliable no_timer_check` : '';
+  // And code that is loaded at a random address has to be translated anew for every process.
+  const tsc =
+    accelerator === 'tcg' ? ` tsc_early_khz=${qemu.tscKhz ?? 2_500_000} tsc=reliable no_timer_check norandmaps` : '';
   return `console=ttyS0 reboot=t ${common}${tsc}`;
 }
 

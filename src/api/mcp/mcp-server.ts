@@ -1,4 +1,11 @@
-import { type CallToolResult, ProtocolError, ProtocolErrorCode, Server } from '@modelcontextprotocol/server';
+import { z } from 'zod';
+import {
+  CLIENT_INFO_META_KEY,
+  type CallToolResult,
+  ProtocolError,
+  ProtocolErrorCode,
+  Server,
+} from '@modelcontextprotocol/server';
 import type { Surface } from '../../plugin/surface.js';
 import { AbortScope } from '../../protocol/abort.js';
 import { asRigyardError } from '../../protocol/errors.js';
@@ -9,6 +16,9 @@ import type { Yard } from './yard.js';
 
 /** A client may restart its timeout on progress, so a long call repeats its last. */
 const PROGRESS_EVERY_MS = 10_000;
+
+/** Since 2026 a client names itself in each request; before, once at the start. */
+const namedClient = z.object({ [CLIENT_INFO_META_KEY]: z.object({ name: z.string() }) });
 
 export interface ToolOptions {
   surfaces: readonly Surface[];
@@ -53,7 +63,9 @@ export function createMcpServer(options: ToolOptions, yardFor: (client: string |
     const heartbeat = setInterval(progress, PROGRESS_EVERY_MS);
     try {
       const input = Object.fromEntries(Object.entries(params.arguments ?? {}).filter(([, value]) => value !== null));
-      const yard = yardFor(server.getClientVersion()?.name);
+      const yard = yardFor(
+        (namedClient.safeParse(mcpReq.envelope).data?.[CLIENT_INFO_META_KEY] ?? server.getClientVersion())?.name,
+      );
       const text = await tool({ yard, input, signal: scope.signal, progress, bootWaitMs });
       return { content: [{ type: 'text', text }] };
     } catch (error) {

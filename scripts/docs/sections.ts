@@ -1,0 +1,87 @@
+import type { AnyStateNode } from 'xstate';
+import { z } from 'zod';
+import { rigMachine } from '../../src/actors/rig-machine.js';
+import { CORE_TABLES, limitsTable } from '../../src/main/settings-schema.js';
+import { SURFACES } from '../../src/main/surfaces.js';
+import { ERRORS } from '../../src/protocol/errors.js';
+
+function table(head: string[], rows: string[][]): string {
+  const line = (cells: string[]): string => `| ${cells.map((cell) => cell.replaceAll('|', '\\|')).join(' | ')} |`;
+  return [line(head), `|${'---|'.repeat(head.length)}`, ...rows.map(line)].join('\n');
+}
+
+function diagramOf(node: AnyStateNode, indent: string): string[] {
+  const children = Object.values<AnyStateNode>(node.states);
+  const lines = [`[*] --> ${node.initial.target[0]?.key}`];
+  for (const child of children) {
+    if (child.type === 'compound') lines.push(`state ${child.key} {`, ...diagramOf(child, '  '), '}');
+    for (const [event, transitions] of child.transitions) {
+      for (const target of transitions.flatMap((each) => each.target ?? []))
+        lines.push(`${child.key} --> ${target.key}: ${event}`);
+    }
+    if (child.type === 'final') lines.push(`${child.key} --> [*]`);
+  }
+  return lines.map((line) => indent + line);
+}
+
+function fieldsOf(shape: z.ZodRawShape): { name: string; optional: boolean; description: string; fallback: string }[] {
+  const { properties = {}, required = [] } = z.toJSONSchema(z.object(shape), { io: 'input', unrepresentable: 'any' });
+  return Object.entries(properties).map(([name, schema]) => {
+    const { description = '', default: fallback } = typeof schema === 'object' ? schema : {};
+    const shown = fallback === undefined || description.includes('Default:') ? '' : `\`${JSON.stringify(fallback)}\``;
+    return { name, optional: !required.includes(name), description, fallback: shown };
+  });
+}
+
+function settings(): string {
+  const tables = [
+    ...Object.entries(CORE_TABLES).map(([name, { shape }]) => ({ name, shape })),
+    ...SURFACES.map((surface) => ({
+      name: surface.name,
+      shape: { ...limitsTable(surface).shape, ...surface.settings.shape },
+    })),
+  ];
+  const rows = tables.flatMap(({ name, shape }) =>
+    fieldsOf(shape).map((field) => [`\`[${name}] ${field.name}\``, field.fallback, field.description]),
+  );
+  return table(['setting', 'default', 'meaning'], rows);
+}
+
+function actions(): string {
+  const sections = SURFACES.map(({ name, tool, actions: declared }) => {
+    const usable = Object.entries(declared).filter(([, action]) => !action.streamOnly);
+    const rows = usable.map(([action, { input, mutates, description }]) => [
+      `\`${action}\``,
+      fieldsOf(input.shape)
+        .map((field) => `\`${field.name}\`${field.optional ? '?' : ''}`)
+        .join(', '),
+      mutates ? 'mutates' : 'observes',
+      description,
+    ]);
+    return `### ${name} (\`${tool.name}\`)\n\n${table(['action', 'fields', 'kind', 'what it does'], rows)}`;
+  });
+  return sections.join('\n\n');
+}
+
+const SECTIONS: Record<string, () => string> = {
+  states: () => ['```mermaid', 'stateDiagram-v2', ...diagramOf(rigMachine.root, '  '), '```'].join('\n'),
+  errors: () =>
+    table(
+      ['status', 'code', 'meaning'],
+      Object.entries(ERRORS).map(([code, { status, title }]) => [`${status}`, `\`${code}\``, title]),
+    ),
+  settings,
+  actions,
+};
+
+/** Fills in what stands between `<!-- generated: NAME -->` and `<!-- end -->`. */
+export function withGeneratedSections(page: string): string {
+  return page.replaceAll(
+    /(<!-- generated: (\w+) -->\n).*?(<!-- end -->)/gs,
+    (_all, start: string, name: string, end: string) => {
+      const section = SECTIONS[name];
+      if (!section) throw new Error(`No section is called ${name}.`);
+      return `${start}${section()}\n${end}`;
+    },
+  );
+}

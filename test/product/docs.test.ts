@@ -1,0 +1,22 @@
+import { existsSync, readdirSync, readFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { expect, test } from 'vitest';
+import { withGeneratedSections } from '../../scripts/docs/sections.js';
+import { buildProgram } from '../../src/cli/program.js';
+import { CHECKOUT } from '../support/folders.js';
+
+const read = (page) => readFileSync(join(CHECKOUT, page), 'utf8');
+const pages = ['README.md', ...readdirSync(join(CHECKOUT, 'docs')).map((name) => `docs/${name}`)];
+
+test.each(pages)('%s is as `npm run docs` leaves it, and its links lead somewhere', (page) => {
+  expect(read(page)).toBe(withGeneratedSections(read(page)));
+  const links = [...read(page).matchAll(/\]\((?!https?:)([^)#]+)/g)].map(([, link]) =>
+    join(CHECKOUT, dirname(page), link),
+  );
+  expect(links.filter((path) => !existsSync(path))).toEqual([]);
+});
+
+test('the manual names every command', () => {
+  const names = buildProgram().commands.map((command) => command.name());
+  expect(names.filter((name) => !new RegExp(`\`${name}[ \`]`).test(read('docs/cli.md')))).toEqual([]);
+});
