@@ -24,12 +24,15 @@ function diagramOf(node: AnyStateNode, indent: string): string[] {
   return lines.map((line) => indent + line);
 }
 
-function fieldsOf(shape: z.ZodRawShape): { name: string; optional: boolean; description: string; fallback: string }[] {
-  const { properties = {}, required = [] } = z.toJSONSchema(z.object(shape), { io: 'input', unrepresentable: 'any' });
-  return Object.entries(properties).map(([name, schema]) => {
-    const { description = '', default: fallback } = typeof schema === 'object' ? schema : {};
-    const shown = fallback === undefined || description.includes('Default:') ? '' : `\`${JSON.stringify(fallback)}\``;
-    return { name, optional: !required.includes(name), description, fallback: shown };
+function fieldsOf(
+  shape: Record<string, z.ZodType>,
+): { name: string; optional: boolean; description: string; fallback: string }[] {
+  return Object.entries(shape).map(([name, schema]) => {
+    const description = schema.description ?? '';
+    const stated =
+      (schema instanceof z.ZodDefault || schema instanceof z.ZodPrefault) && !description.includes('Default:');
+    const fallback = stated ? `\`${JSON.stringify(schema.def.defaultValue)}\`` : '';
+    return { name, optional: schema.safeParse(undefined).success, description, fallback };
   });
 }
 

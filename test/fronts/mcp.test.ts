@@ -21,7 +21,7 @@ async function connect(transport, mode = 'legacy') {
   return { client, call, exec: (command, more = {}) => call('terminal_use', { action: 'exec', command, ...more }) };
 }
 
-function overStdio(home, { args = [], cwd = '/', env = {}, mode = undefined } = {}) {
+function overStdio(home, { args = [], cwd = '/', env = {}, mode = 'legacy' } = {}) {
   return connect(
     new StdioClientTransport({
       command: process.execPath,
@@ -33,7 +33,7 @@ function overStdio(home, { args = [], cwd = '/', env = {}, mode = undefined } = 
   );
 }
 
-function overHttp(home, token, headers = {}, mode = undefined) {
+function overHttp(home, token, headers = {}, mode = 'legacy') {
   const requestInit = { headers: { authorization: `Bearer ${token}`, ...headers } };
   return connect(new StreamableHTTPClientTransport(new URL('/mcp', home.url), { requestInit }), mode);
 }

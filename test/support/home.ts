@@ -96,7 +96,7 @@ export class Home {
   /** A rig that closes when the test ends. */
   async rig(request: Partial<OpenRequest> = {}, yard = this.yard) {
     const rig = await yard.open({ surface: 'terminal', ...request });
-    onTestFinished(async () => void (await Promise.allSettled([this.yard.rig(rig.id).close()])));
+    onTestFinished(() => Promise.allSettled([this.yard.rig(rig.id).close()]));
     return rig;
   }
 
@@ -157,7 +157,7 @@ export function freshHome(settings = ON_JAIL) {
 /** A running server for all the tests of a suite. */
 export function sharedServer(settings = ON_JAIL) {
   const home = new Home();
-  beforeAll(async () => void (await home.create(settings).start()));
+  beforeAll(() => home.create(settings).start());
   afterAll(() => home.remove());
   return home;
 }

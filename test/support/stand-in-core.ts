@@ -100,8 +100,8 @@ const toy = {
 };
 
 /** The real service and store, with a stand-in clock, backend and surface. Pass the last one to restart after a crash. */
-export async function standInCore({ budgetBytes = 100 * GB, after = undefined } = {}) {
-  const { db = openDatabase(':memory:'), backend = new FakeBackend(), clock = new FakeClock() } = after ?? {};
+export async function standInCore({ budgetBytes = 100 * GB, after = {} } = {}) {
+  const { db = openDatabase(':memory:'), backend = new FakeBackend(), clock = new FakeClock() } = after;
   clock.timers.clear();
   const store = sqliteEventStore(db);
   const faults = [];

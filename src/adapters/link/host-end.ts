@@ -15,8 +15,11 @@ const FIRST_RETRY_MS = 2000;
 /** What an earlier connection can have left in flight is far less. */
 const MAX_STALE_BYTES = 512 * 1024 * 1024;
 
-/** Greets the guest until it answers. The same steps serve first boot, restore and a server's restart. */
-export function connectLink(socket: Duplex, accept: Accept, signal: AbortSignal): Promise<HostEnd> {
+/**
+ * Greets the guest until it answers. The same steps serve first boot, restore and a server's restart. A guest that is
+ * `fresh` holds no half frame, and is spared the padding, which is slow to read under emulation.
+ */
+export function connectLink(socket: Duplex, accept: Accept, signal: AbortSignal, fresh = false): Promise<HostEnd> {
   return new Promise((resolve, reject) => {
     const reader = new FrameReader();
     let mux: Mux | undefined;
@@ -27,7 +30,8 @@ export function connectLink(socket: Duplex, accept: Accept, signal: AbortSignal)
 
     const greet = (retryMs: number): void => {
       nonce = randomBytes(NONCE_BYTES);
-      socket.write(Buffer.concat([PADDING, MARKER, nonce]));
+      const padding = fresh && retryMs === FIRST_RETRY_MS ? [] : [PADDING];
+      socket.write(Buffer.concat([...padding, MARKER, nonce]));
       retry = setTimeout(greet, retryMs, retryMs * 2);
     };
     const disconnect = (): void => void socket.destroy();

@@ -27,6 +27,7 @@ export async function shakeHands(
     socket,
     (service, stream) => stream.close(new LinkError('ENOSERVICE', service)),
     signal,
+    keeper.launchedHere,
   );
   try {
     const identity = {

@@ -29,6 +29,8 @@ export class Keeper {
   readonly folder: string;
   /** Not in the home: the path of a Unix socket ends near 104 bytes. */
   readonly socketFolder: string;
+  /** False for a machine that an earlier server started. */
+  launchedHere = false;
 
   constructor(parent: string, id: string) {
     if (!ID.test(id)) throw new Error(`"${id}" is not the id of a machine.`);
@@ -50,6 +52,7 @@ export class Keeper {
 
   /** The command inherits a listening socket for each name, from descriptor 3 up, and then `fds`. */
   async launch(command: string[], deadline: number, sockets: string[], fds: number[] = []): Promise<void> {
+    this.launchedHere = true;
     const listeners = await Promise.all(sockets.map((name) => this.listen(name)));
     try {
       const seconds = String(Math.ceil(deadline / 1000) + DEADLINE_GRACE_S);
