@@ -16,6 +16,14 @@ const SETTLE_MS = 2000;
 /** One rig's whole life, in 100 events. */
 function life(at: string): RigEvent[] {
   const spec = { surface: 'terminal', slot: 'default', engine: null, backend: 'qemu', worktree: null, replaces: null };
+  const reach = {
+    local_worktree: null,
+    repository: null,
+    repositories: [],
+    allow: [],
+    host_ports: [],
+    forward_ports: true,
+  };
   const actions = Array.from({ length: ACTIONS }, (_, index): RigEvent[] => {
     const action = { action_id: `act_${index}`, action: 'exec' };
     return [
@@ -26,7 +34,7 @@ function life(at: string): RigEvent[] {
   return [
     {
       type: 'RigRequested',
-      data: { ...spec, enclosure: 'vm', memory_bytes: 2 ** 30, idle_ms: 60_000, expires_at: at },
+      data: { ...spec, ...reach, enclosure: 'vm', memory_bytes: 2 ** 30, idle_ms: 60_000, expires_at: at },
     },
     { type: 'RigReady', data: { machine_id: '', accelerator: 'kvm', image: null, notes: [] } },
     ...actions.flat(),

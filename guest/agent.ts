@@ -2,20 +2,29 @@ import { execFileSync } from 'node:child_process';
 import { errnoOf, messageOf } from '../src/protocol/errors.js';
 import { GUEST_BUSYBOX, type GuestService } from '../src/protocol/guest-services.js';
 import { LinkError, type LinkStream } from '../src/protocol/link.js';
+import { brief } from './briefing.js';
+import { startEgress } from './egress.js';
 import { exec } from './exec.js';
 import { fileServices } from './files.js';
-import { identityServices, ownKernel } from './identity.js';
+import { identityServices, onHost, ownKernel } from './identity.js';
 import { jobServices } from './jobs.js';
+import { portServices } from './ports.js';
+import { endCommands } from './processes.js';
 import type { Service, Services } from './service.js';
+import { removeSpills } from './spill.js';
 import { terminalServices } from './terminals.js';
 import { serveOnSerialPort, serveOnSocket } from './transports.js';
+import { worktree } from './worktree.js';
 
 const services: Services<GuestService> = {
   ...identityServices,
   ...fileServices,
   ...jobServices,
   ...terminalServices,
+  ...portServices,
   exec,
+  brief,
+  worktree,
   async warm() {
     await import('./terminal.js');
     execFileSync(GUEST_BUSYBOX, ['sync']);
@@ -43,4 +52,11 @@ process.on('uncaughtException', (error) => console.error(error));
 // Node would open its inspector.
 process.on('SIGUSR1', () => {});
 
-(ownKernel ? serveOnSerialPort : serveOnSocket)((name, stream) => void serve(name, stream));
+const currentEnd = (ownKernel ? serveOnSerialPort : serveOnSocket)((name, stream) => void serve(name, stream));
+if (onHost) {
+  process.on('SIGTERM', () => {
+    endCommands();
+    removeSpills();
+    process.exit();
+  });
+} else startEgress(() => currentEnd()?.link);

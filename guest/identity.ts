@@ -1,12 +1,21 @@
 import { closeSync, openSync, writeFileSync } from 'node:fs';
+import { dirname } from 'node:path';
 import type { Services } from './service.js';
 import { reseed, setClock, setHostname } from './syscalls.js';
 
 /** In a jail the kernel is the host's: its clock and its randomness are not ours to set. */
 export const ownKernel = process.argv[2] === 'vm';
 
+/** A native rig's agent is a process of the host, whose files are not ours to change. */
+export const onHost = process.argv[2] === 'native';
+export const agentFolder = dirname(process.argv[1] ?? '');
+
 /** What every command starts with. The image's own values arrive with the greeting. */
-export const defaults: { env: Record<string, string>; workdir: string } = { env: {}, workdir: '/' };
+export const defaults: Record<'env' | 'briefed', Record<string, string>> & { workdir: string } = {
+  env: {},
+  briefed: {},
+  workdir: '/',
+};
 
 let machineId: string | undefined;
 
@@ -21,7 +30,7 @@ export const identityServices: Services<'hello' | 'clock'> = {
     }
     Object.assign(defaults, { env: request.env, workdir: request.workdir });
     // A server that adopts this machine greets it again, and must not undo what its user has changed.
-    if (machineId !== request.machine_id) {
+    if (!onHost && machineId !== request.machine_id) {
       machineId = request.machine_id;
       if (ownKernel) setHostname(request.hostname);
       writeFileSync('/etc/machine-id', `${machineId}\n`);

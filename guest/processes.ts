@@ -1,10 +1,10 @@
-import { type ChildProcess, type StdioOptions, spawn } from 'node:child_process';
+import { type ChildProcess, execFileSync, type StdioOptions, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { openSync, readdirSync, readFileSync, statSync, writeSync } from 'node:fs';
 import { resolve } from 'node:path';
 import type { Command } from '../src/protocol/guest-services.js';
 import { LinkError } from '../src/protocol/link.js';
-import { defaults, ownKernel } from './identity.js';
+import { defaults, onHost, ownKernel } from './identity.js';
 
 export interface Exit {
   exit_code: number | null;
@@ -24,6 +24,14 @@ function shieldFromOom(on: boolean): void {
 }
 shieldFromOom(true);
 
+const SWEEP_MS = 1000;
+let sweeping: NodeJS.Timeout | undefined;
+let started = false;
+/** On the host no machine's end takes a command's processes with it, so its session is remembered. */
+const sessions = new Set<number>();
+
+export const hasStartedProcesses = (): boolean => started;
+
 export function guestPath(path: string): string {
   return resolve(defaults.workdir, path.replace(/^~(?=\/|$)/, defaults.env.HOME ?? '/root'));
 }
@@ -41,7 +49,7 @@ export async function startProcess(
   try {
     child = spawn(program, args, {
       cwd: exists ? folder : '/',
-      env: { ...defaults.env, ...env },
+      env: { ...defaults.env, ...defaults.briefed, ...env },
       stdio,
       detached: true,
     });
@@ -49,6 +57,8 @@ export async function startProcess(
     shieldFromOom(true);
   }
   if (child.pid === undefined) throw (await once(child, 'error'))[0];
+  started = true;
+  if (onHost) remember(child.pid);
   const exited = new Promise<Exit>((settle) =>
     child.once('exit', (exit_code, signal) => settle({ exit_code, signal })),
   );
@@ -62,6 +72,15 @@ interface ProcessEntry {
 }
 
 function listProcesses(): ProcessEntry[] {
+  if (process.platform !== 'linux') {
+    // macOS does not list sessions. A command's process group has the same number.
+    const table = execFileSync('ps', ['-A', '-o', 'pid=,ppid=,pgid='], { encoding: 'utf8' });
+    return [...table.matchAll(/(\d+) +(\d+) +(\d+)/g)].map(([, pid, parent, group]) => ({
+      pid: Number(pid),
+      parent: Number(parent),
+      session: Number(group),
+    }));
+  }
   return readdirSync('/proc').flatMap((name) => {
     try {
       if (!/^\d+$/.test(name)) return [];
@@ -96,4 +115,17 @@ export function signalTree(leader: number, signal: NodeJS.Signals): void {
   }
   for (const pid of tree) signalProcess(pid, signal);
   for (const pid of tree) signalProcess(pid, 'SIGCONT');
+}
+
+/** The number of a session that has ended can come to be another program's, so it is forgotten soon. */
+function remember(leader: number): void {
+  sessions.add(leader);
+  sweeping ??= setInterval(() => {
+    const alive = new Set(sessions.size > 0 ? listProcesses().map(({ session }) => session) : []);
+    for (const session of sessions) if (!alive.has(session)) sessions.delete(session);
+  }, SWEEP_MS);
+}
+
+export function endCommands(): void {
+  for (const leader of sessions) signalTree(leader, 'SIGKILL');
 }

@@ -3,6 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { ReadStream } from 'node:tty';
 import { errnoOf } from '../src/protocol/errors.js';
 import { GUEST_BUSYBOX, type TerminalSize } from '../src/protocol/guest-services.js';
+import { onHost } from './identity.js';
 import { type Exit, signalTree, startProcess } from './processes.js';
 import { setPtySize, unlockPty } from './syscalls.js';
 
@@ -23,9 +24,9 @@ export interface Pty {
 export async function startPty(size: TerminalSize): Promise<Pty> {
   const master = openSync('/dev/ptmx', constants.O_RDWR | constants.O_NOCTTY | constants.O_NONBLOCK);
   const path = unlockPty(master);
-  setPtySize(master, size);
   // Held until the shell ends: with no one on that side, reading the master fails.
   const slave = openSync(path, constants.O_RDWR | constants.O_NOCTTY);
+  setPtySize(slave, size);
   // Its only error is EIO, which is how a master says that it has ended.
   const output = new ReadStream(master).on('error', () => {});
   const release = (): void => {
@@ -35,7 +36,7 @@ export async function startPty(size: TerminalSize): Promise<Pty> {
 
   // A session leader that opens a terminal gets it as its controlling one. No login shell: /etc/profile resets PATH.
   const shell = existsSync('/bin/bash') ? '/bin/bash' : '/bin/sh';
-  const argv = [GUEST_BUSYBOX, 'sh', '-c', 'exec "$1" -i <>"$0" >&0 2>&0', path, shell];
+  const argv = [...(onHost ? ['/bin/sh'] : [GUEST_BUSYBOX, 'sh']), '-c', 'exec "$1" -i <>"$0" >&0 2>&0', path, shell];
   const started = await startProcess({ argv, env: { TERM: 'xterm-256color' } }, 'ignore').catch((error: unknown) => {
     release();
     throw error;

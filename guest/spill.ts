@@ -16,7 +16,7 @@ export function spillTo(path: string, afterBytes: number): (bytes: Buffer) => vo
     if (total <= afterBytes) return;
     try {
       if (!kept.includes(path)) {
-        mkdirSync(dirname(path), { recursive: true });
+        mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
         kept.push(path);
         for (const old of kept.splice(0, kept.length - MAX_FILES)) rmSync(old, { force: true });
       }
@@ -27,4 +27,8 @@ export function spillTo(path: string, afterBytes: number): (bytes: Buffer) => vo
     }
     held = [];
   };
+}
+
+export function removeSpills(): void {
+  for (const path of kept) rmSync(path, { force: true });
 }

@@ -1,21 +1,22 @@
 import { createRequire } from 'node:module';
+import type { Socket } from 'node:net';
 import { getSystemErrorName } from 'node:util';
 import type * as Koffi from 'koffi';
 import type { TerminalSize } from '../src/protocol/guest-services.js';
 
-/** The few system calls that Node lacks. These numbers are the same on x86-64 and Arm. */
-const O_CLOEXEC = 0o2000000;
+/** The few system calls that Node lacks. Linux's numbers are the same on x86-64 and Arm. macOS runs only native rigs. */
+const linux = process.platform === 'linux';
+const [F_SETFD, FD_CLOEXEC] = [2, 1];
 const CLOCK_REALTIME = 0;
 const RNDADDENTROPY = 0x40085203;
 const RNDRESEEDCRNG = 0x5207;
-const TIOCSPTLCK = 0x40045431;
-const TIOCGPTN = 0x80045430;
-const TIOCSWINSZ = 0x5414;
+const TIOCSWINSZ = linux ? 0x5414 : 0x80087467;
+const [SOL_IP, SO_ORIGINAL_DST] = [0, 80];
 
-const koffi: typeof Koffi = createRequire('/.rigyard/agent/')(`./koffi-${process.arch}.node`);
-const libc = koffi.load('libc.so.6');
+const koffi: typeof Koffi = createRequire(process.argv[1] ?? '')(`./koffi-${process.platform}-${process.arch}.node`);
+const libc = koffi.load(linux ? 'libc.so.6' : 'libSystem.B.dylib');
 
-function bind(prototype: string): (...args: (number | Buffer | null)[]) => void {
+function bind(prototype: string): (...args: (number | string | Buffer | null)[]) => void {
   const call = libc.func(prototype);
   return (...args) => {
     if (call(...args) >= 0) return;
@@ -24,16 +25,25 @@ function bind(prototype: string): (...args: (number | Buffer | null)[]) => void 
   };
 }
 
-const ioctl = bind('int ioctl(int, unsigned long, void *)');
-const pipe2 = bind('int pipe2(void *, int)');
+// Variadic, since macOS on Arm passes such arguments in another way.
+const variadicIoctl = bind('int ioctl(int, unsigned long, ...)');
+const ioctl = (fd: number, request: number, data: Buffer | null): void => variadicIoctl(fd, request, 'void *', data);
+const fcntl = bind('int fcntl(int, int, ...)');
+const pipe = bind('int pipe(void *)');
+const grantpt = bind('int grantpt(int)');
+const unlockpt = bind('int unlockpt(int)');
+const ptsname = libc.func('const char *ptsname(int)');
+const getsockopt = bind('int getsockopt(int, int, int, void *, void *)');
 const clockSetTime = bind('int clock_settime(int, void *)');
 const setHostName = bind('int sethostname(void *, size_t)');
 
 /** Node gives a child sockets, on which `> /dev/stderr` fails. Commands expect real pipes. */
 export function makePipe(): { read: number; write: number } {
   const ends = Buffer.alloc(8);
-  pipe2(ends, O_CLOEXEC);
-  return { read: ends.readInt32LE(0), write: ends.readInt32LE(4) };
+  pipe(ends);
+  const [read, write] = [ends.readInt32LE(0), ends.readInt32LE(4)];
+  for (const fd of [read, write]) fcntl(fd, F_SETFD, 'int', FD_CLOEXEC);
+  return { read, write };
 }
 
 export function setClock(timeMs: number): void {
@@ -58,15 +68,22 @@ export function reseed(fd: number, entropy: Buffer): void {
 
 /** Unlocks the other side of a freshly opened `/dev/ptmx`, and gives its path. */
 export function unlockPty(master: number): string {
-  const number = Buffer.alloc(4);
-  ioctl(master, TIOCSPTLCK, number);
-  ioctl(master, TIOCGPTN, number);
-  return `/dev/pts/${number.readUInt32LE()}`;
+  grantpt(master);
+  unlockpt(master);
+  return ptsname(master);
 }
 
-export function setPtySize(master: number, { cols, rows }: TerminalSize): void {
+export function setPtySize(pty: number, { cols, rows }: TerminalSize): void {
   const size = Buffer.alloc(8);
   size.writeUInt16LE(rows, 0);
   size.writeUInt16LE(cols, 2);
-  ioctl(master, TIOCSWINSZ, size);
+  ioctl(pty, TIOCSWINSZ, size);
+}
+
+/** Where a connection was going before nftables redirected it. */
+export function originalDestination(socket: Socket): { address: string; port: number } {
+  const [address, length] = [Buffer.alloc(16), Buffer.alloc(4)];
+  length.writeUInt32LE(address.length);
+  getsockopt((socket as Socket & { _handle: { fd: number } })._handle.fd, SOL_IP, SO_ORIGINAL_DST, address, length);
+  return { address: address.subarray(4, 8).join('.'), port: address.readUInt16BE(2) };
 }

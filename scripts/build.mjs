@@ -20,8 +20,9 @@ await build({
 });
 cpSync('assets/guest', 'dist/guest', { recursive: true });
 const koffi = dirname(require.resolve('koffi'));
-for (const arch of ['x64', 'arm64']) {
-  cpSync(join(koffi, `build/koffi/linux_${arch}/koffi.node`), `dist/guest/koffi-${arch}.node`);
+// A native rig's agent runs on the host itself.
+for (const target of new Set(['linux_x64', 'linux_arm64', `${process.platform}_${process.arch}`])) {
+  cpSync(join(koffi, `build/koffi/${target}/koffi.node`), `dist/guest/koffi-${target.replace('_', '-')}.node`);
 }
 
 execFileSync(process.execPath, [require.resolve('typescript/bin/tsc'), '--noCheck'], { stdio: 'inherit' });

@@ -18,8 +18,19 @@ if [ "$1" = vm ]; then
   ulimit -n 65536
 fi
 
+run="$tools/lib/loader --inhibit-cache --library-path $tools/lib"
+
+# Without the rules there is no route either, so that a connection fails at once.
+network=
+$box ip address add 198.18.0.1/32 dev lo &&
+  $run $tools/bin/nft -f /.rigyard/agent/network.nft &&
+  $box ip route add default dev lo src 198.18.0.1 &&
+  network=redirects
+$box rm -f /etc/resolv.conf
+echo 'nameserver 198.18.0.1' >/etc/resolv.conf
+
 # The image's OpenSSL settings are not meant for this runtime.
-OPENSSL_CONF=/dev/null $tools/lib/loader --inhibit-cache --library-path $tools/lib \
-  $tools/bin/runtime --single-threaded --max-semi-space-size=2 /.rigyard/agent/agent.cjs "$1"
+OPENSSL_CONF=/dev/null $run \
+  $tools/bin/runtime --single-threaded --max-semi-space-size=2 /.rigyard/agent/agent.cjs "$1" $network
 echo "The guest agent ended with status $?."
 if [ "$1" = vm ]; then $box reboot -f; fi

@@ -1,5 +1,6 @@
 #!/bin/sh
-# Turns a root file system, as a tar on stdin, into the sparse ext4 file OUT/disk, and lists its packages in OUT/contents.
+# Turns a root file system, as a tar on stdin, into the sparse ext4 file OUT/disk, and lists its packages in OUT/contents
+# and where they came from in OUT/sources.
 # Runs under fakeroot, which keeps the owners that an ordinary user could not set.
 # Usage: build-root.sh OUT SIZE
 set -eu
@@ -9,6 +10,7 @@ mkdir "$root"
 tar -x -p -C "$root" --numeric-owner --exclude='./dev/*'
 
 dpkg-query --admindir="$root/var/lib/dpkg" --show >"$out/contents"
+cp "$root/etc/apt/sources.list" "$out/sources"
 
 # These two were copied from the host.
 : >"$root/etc/hostname"

@@ -9,7 +9,8 @@ shift 2
 here=$(dirname "$0")
 
 exec 3<&0 </dev/null
-{ read -r -u 3 || kill 0; } >/dev/null 2>&1 &
+# fakeroot ends its daemon on SIGINT, but not on SIGTERM.
+{ read -r -u 3 || kill -INT 0; } >/dev/null 2>&1 &
 trap 'kill $! 2>/dev/null' EXIT
 
 if [ "$kind" = kit ]; then

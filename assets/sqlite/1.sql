@@ -20,6 +20,9 @@ CREATE TABLE claims (
 -- The last rig that gave up each key.
 CREATE TABLE released_keys (key TEXT PRIMARY KEY, rig TEXT NOT NULL) STRICT;
 
+-- Secrets and tokens, each encrypted with AES-256-GCM: nonce, tag, then text.
+CREATE TABLE vault (name TEXT PRIMARY KEY, sealed BLOB NOT NULL) STRICT;
+
 -- The tables below are projections. Emptied, they are rebuilt from the events.
 CREATE TABLE checkpoints (name TEXT PRIMARY KEY, cursor TEXT NOT NULL, state TEXT NOT NULL) STRICT;
 

@@ -1,6 +1,7 @@
 import type { z } from 'zod';
 import { RigyardError } from '../protocol/errors.js';
-import { DEFAULT_WORKSPACE, type Principal, SYSTEM, type TokenInfo, type tokenRequest } from '../protocol/principal.js';
+import { DEFAULT_WORKSPACE, type Principal, SYSTEM, type TokenInfo } from '../protocol/principal.js';
+import type { tokenRequest } from '../protocol/requests.js';
 import { isAdmin } from './permissions.js';
 
 export const OWNER: Principal = {
@@ -11,6 +12,9 @@ export const OWNER: Principal = {
   conversation: null,
   person: null,
   worktree: null,
+  allow: [],
+  host_ports: [],
+  repositories: [],
 };
 
 const forbidden = (detail: string): RigyardError => new RigyardError('forbidden', detail);
@@ -32,6 +36,9 @@ export function decideToken(
     conversation: request.conversation ?? caller.conversation,
     person: kind === 'agent' ? (request.person ?? caller.name) : null,
     worktree: request.worktree ?? null,
+    allow: request.allow ?? [],
+    host_ports: request.host_ports ?? [],
+    repositories: request.repositories ?? [],
   };
 
   if (caller.kind === 'agent' || caller.role === 'viewer')
@@ -39,6 +46,7 @@ export function decideToken(
   if (caller.role !== 'owner') {
     if (wanted.workspace !== caller.workspace) throw forbidden('Only the owner makes tokens for another workspace.');
     if (wanted.worktree !== null) throw forbidden('Only the owner grants a host folder.');
+    if (wanted.host_ports.length > 0) throw forbidden('Only the owner grants a port of the host.');
     if (wanted.person === OWNER.name) throw forbidden('Only the owner makes an agent that the owner answers for.');
     if (caller.conversation !== null && wanted.conversation !== caller.conversation) {
       throw forbidden('A token for one conversation can make tokens for that conversation only.');

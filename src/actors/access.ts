@@ -4,14 +4,8 @@ import type { z } from 'zod';
 import { ACCESS_STREAM_PREFIX, type AccessEvent } from '../events/access-events.js';
 import type { EventStore } from '../events/store.js';
 import { RigyardError } from '../protocol/errors.js';
-import {
-  type Author,
-  authorOf,
-  type Principal,
-  SYSTEM,
-  type TokenInfo,
-  type tokenRequest,
-} from '../protocol/principal.js';
+import { type Author, authorOf, type Principal, SYSTEM, type TokenInfo } from '../protocol/principal.js';
+import type { tokenRequest } from '../protocol/requests.js';
 import { isoTime } from '../protocol/units.js';
 import { canManage, decideToken, OWNER } from './access-decider.js';
 import { newId } from './ids.js';
@@ -123,7 +117,7 @@ export class Access {
     return expires_at !== null && Date.parse(expires_at) <= this.clock.now();
   }
 
-  private async live(): Promise<TokenInfo[]> {
+  async live(): Promise<TokenInfo[]> {
     return Object.values((await this.directory()).tokens).flatMap(({ info }) => (this.expired(info) ? [] : [info]));
   }
 

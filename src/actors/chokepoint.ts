@@ -10,13 +10,15 @@ import { modelText } from '../protocol/model-text.js';
 import { authorOf, type Principal, sameAuthor } from '../protocol/principal.js';
 import { newId } from './ids.js';
 import type { LiveRig } from './live-rig.js';
-import { noticesFor } from './notices.js';
-import { goneError, holdsControl, refusalOf } from './permissions.js';
+import { egressReport, noticesFor } from './notices.js';
+import { goneError, holdsControl, personRefusal, refusalOf } from './permissions.js';
 
 export interface ActOptions {
   /** Cancels the action. */
   signal?: AbortSignal;
   io?: ActionIo;
+  /** The caller is there to answer, so a connection that no rule allows waits on an ask. */
+  attended?: boolean;
   onStarted?: (actionId: string) => void;
 }
 
@@ -50,13 +52,16 @@ export class Chokepoint {
       return notices;
     };
 
+    const attends = options.attended && !personRefusal(caller, 'answer') ? authorOf(caller) : undefined;
+    using watch = live.network?.watch(attends);
     let result: ActionResult;
     this.running.set(action_id, scope);
     try {
       options.onStarted?.(action_id);
       const guest = await live.guest();
       scope.signal.throwIfAborted();
-      result = await action.run(input, { guest, signal: scope.signal, actionId: action_id, io: options.io });
+      const rig = { id: live.rig.id, worktree: live.rig.spec.worktree, privateFolders: live.privateFolders };
+      result = await action.run(input, { guest, rig, signal: scope.signal, actionId: action_id, io: options.io });
     } catch (error) {
       const { code, message, guestText, cause } =
         scope.signal.aborted && !live.ending.aborted ? cancelled() : await explainFailure(live, error);
@@ -66,7 +71,12 @@ export class Chokepoint {
       this.running.delete(action_id);
     }
     const notices = await end({ outcome: result.cancelled ? 'cancelled' : 'ok', result: result.record });
-    return { ...result.fields, action_id, text: modelText([...notices, result.summary], result.guestTexts) };
+    const network = egressReport(watch, caller);
+    const text = modelText(
+      [...notices, result.summary, ...network.lines],
+      [...(result.guestTexts ?? []), network.text],
+    );
+    return { ...result.fields, action_id, text, ...(watch?.refused.length ? { refused: watch.refused } : {}) };
   }
 
   /** Anyone may cancel their own action, even under the control lock. Cancelling another's is a mutation. */

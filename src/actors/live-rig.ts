@@ -1,10 +1,13 @@
 import { setMaxListeners } from 'node:events';
-import { Guest } from '../plugin/guest.js';
+import { Guest, guestError } from '../plugin/guest.js';
 import type { ConfiguredSurface } from '../plugin/surface.js';
 import { unlessAborted } from '../protocol/abort.js';
-import { messageOf } from '../protocol/errors.js';
+import { asRigyardError, messageOf } from '../protocol/errors.js';
 import { isOver } from '../protocol/rig.js';
+import { confirmOnHost } from './host-confirmation.js';
 import type { Mailbox } from './mailbox.js';
+import type { RigNetwork, Tenant } from './network.js';
+import { troublesOf } from './notices.js';
 import { goneError } from './permissions.js';
 import { type Backend, BootFailure, type Clock, type Log, type Machine } from './ports.js';
 import { isLive, type Rig } from './rig.js';
@@ -17,6 +20,7 @@ export interface RigServices {
   clock: Clock;
   log: Log;
   privateFolders: readonly string[];
+  openNetwork(tenant: Pick<Tenant, 'mailbox' | 'ending' | 'wake'>): RigNetwork;
   /** Called once the rig's last event is stored. */
   retire(): Promise<void>;
 }
@@ -28,6 +32,8 @@ export interface RigServices {
 export class LiveRig {
   readonly mailbox: Mailbox;
   readonly surface: ConfiguredSurface;
+  /** A rig that is not enclosed has the host's own network. */
+  readonly network: RigNetwork | undefined;
   /** Resolves when the machine is gone, the last event is stored and the rig's claim is free. */
   readonly gone: Promise<Rig>;
   /** The last request of whoever has control. Most requests leave no event. */
@@ -49,6 +55,8 @@ export class LiveRig {
     this.surface = services.surface;
     this.gone = new Promise((resolve) => (this.finish = resolve));
     setMaxListeners(0, this.ending);
+    const wake = (): Promise<Guest> => mailbox.send({ type: 'Wake' }).then(() => this.guest());
+    if (this.rig.spec.enclosure !== 'none') this.network = services.openNetwork({ mailbox, ending: this.ending, wake });
     mailbox.onChange(() => this.reconcile());
     this.reconcile();
   }
@@ -57,18 +65,12 @@ export class LiveRig {
     return this.mailbox.rig;
   }
 
-  booted(signal: AbortSignal): Promise<Rig> {
-    return this.until(({ state }) => state !== 'booting', signal);
+  get privateFolders(): readonly string[] {
+    return this.services.privateFolders;
   }
 
-  async until(holds: (rig: Rig) => boolean, signal: AbortSignal): Promise<Rig> {
-    while (!holds(this.rig)) {
-      let stop = (): void => {};
-      await unlessAborted(new Promise<void>((resolve) => (stop = this.mailbox.onChange(resolve))), signal).finally(() =>
-        stop(),
-      );
-    }
-    return this.rig;
+  booted(signal: AbortSignal): Promise<Rig> {
+    return this.mailbox.until(({ state }) => state !== 'booting', signal);
   }
 
   /** Waits until the machine has caught up with the log: after a wake, until it runs. */
@@ -78,8 +80,9 @@ export class LiveRig {
 
   async guest(): Promise<Guest> {
     await this.settled();
-    if (!this.machine || this.failure) throw goneError(await this.gone);
-    return (this.agent ??= new Guest(this.machine.link, this.machine.replyTimeoutMs));
+    if (!this.agent || this.failure) throw goneError(await this.gone);
+    if (!this.frozen) await this.network?.brief(this.agent);
+    return this.agent;
   }
 
   private reconcile(): void {
@@ -100,7 +103,8 @@ export class LiveRig {
       await this.destroyMachine();
       await this.mailbox.send({ type: 'FinishClose' });
     } else if (this.failure) {
-      this.failure.console_tail ??= await this.destroyMachine();
+      const tail = await this.destroyMachine();
+      this.failure.console_tail ??= tail;
       await this.mailbox.send({
         type: 'Fail',
         data: { reason: this.failure.reason, console_tail: this.failure.console_tail },
@@ -111,7 +115,7 @@ export class LiveRig {
   }
 
   private async boot(): Promise<void> {
-    const { backend, surface, log, privateFolders } = this.services;
+    const { backend, surface, log, clock, privateFolders } = this.services;
     const { id, spec } = this.rig;
     const report = (stage: string): void => {
       this.mailbox
@@ -124,32 +128,44 @@ export class LiveRig {
       cpus: surface.cpus,
       deadline: Date.parse(spec.expires_at),
     };
-    const machine = this.attach(await backend.start(machineSpec, report, this.ending));
-    const guest = new Guest(machine.link, machine.replyTimeoutMs);
-    const notes = await surface.definition.furnish({
+    if (spec.enclosure === 'none') await confirmOnHost(this.mailbox, clock, report, this.ending);
+    const machine = await backend.start(machineSpec, report, this.ending);
+    const { guest, notes } = await this.attach(machine);
+    using watch = this.network?.watch();
+    const furnishing = surface.definition.furnish({
       guest,
       worktree: spec.worktree,
+      repository: spec.repository,
       privateFolders,
       report,
       signal: this.ending,
     });
+    notes.push(
+      ...(await furnishing.catch((error: unknown) => {
+        const { message, guestText = '' } = asRigyardError(guestError(error));
+        throw new BootFailure([message, ...(watch ? troublesOf(watch) : [])].join('\n'), guestText);
+      })),
+    );
     const { accelerator, image } = machine;
     await this.mailbox.send({ type: 'FinishBoot', data: { machine_id: machine.id, accelerator, image, notes } });
   }
 
   /** Adopts the machine if an earlier server started it, and freezes or thaws it to match the state. */
   private async follow(): Promise<void> {
-    const machine = this.machine ?? this.attach(await this.services.backend.adopt(this.machineId ?? '', this.ending));
+    const machine = this.machine ?? (await this.services.backend.adopt(this.machineId ?? '', this.ending));
+    if (!this.machine) await this.attach(machine);
     const parked = this.rig.state === 'parked';
     if (parked === this.frozen) return;
     await unlessAborted(parked ? machine.freeze() : machine.thaw(), this.ending);
     this.frozen = parked;
   }
 
-  private attach(machine: Machine): Machine {
+  private async attach(machine: Machine): Promise<{ guest: Guest; notes: string[] }> {
     this.machine = machine;
     void machine.lost.then((reason) => this.fail(reason));
-    return machine;
+    const guest = (this.agent = new Guest(machine.link, machine.replyTimeoutMs));
+    machine.onStream((service, stream) => (this.network ? this.network.accept(service, stream) : stream.close()));
+    return { guest, notes: (await this.network?.attach(guest)) ?? [] };
   }
 
   private fail(cause: unknown): void {
@@ -166,7 +182,11 @@ export class LiveRig {
   }
 
   private async destroyMachine(): Promise<string> {
-    return this.machineId === undefined ? '' : this.services.backend.destroy(this.machineId);
+    const [tail] = await Promise.all([
+      this.machineId === undefined ? '' : this.services.backend.destroy(this.machineId),
+      this.network?.stop(),
+    ]);
+    return tail;
   }
 
   private async retire(): Promise<void> {

@@ -3,27 +3,31 @@ import pLimit from 'p-limit';
 import { type Actor, createActor, transition } from 'xstate';
 import { rigStream } from '../events/rig-events.js';
 import type { EventStore } from '../events/store.js';
+import { unlessAborted } from '../protocol/abort.js';
 import { isoTime } from '../protocol/units.js';
-import type { Clock } from './ports.js';
-import { type Rig, rigOf, snapshotOf } from './rig.js';
+import { affairsAfter } from './affairs.js';
+import { type Decided, type Decision, NOTHING } from './decision.js';
+import type { Clock, Log } from './ports.js';
+import { isLive, isRigEvent, type Rig, rigOf, snapshotOf } from './rig.js';
 import { decide, type RigCommand } from './rig-decider.js';
 import { rigMachine } from './rig-machine.js';
+import { type Counted, TALLY_INTERVAL_MS, Tally } from './tally.js';
 
 /** Takes one rig's commands one at a time: decide, append, then transition. It orders decisions, never work. */
 export class Mailbox {
   private readonly inTurn = pLimit(1);
   private readonly changes = new EventEmitter().setMaxListeners(0);
+  private readonly tally = new Tally();
   private readonly actor: Actor<typeof rigMachine>;
   private readonly epoch: number;
-  private readonly store: EventStore;
-  private readonly clock: Clock;
+  private readonly services: { store: EventStore; clock: Clock; log: Log };
   private current: Rig;
+  private cancelFlush: (() => void) | undefined;
 
-  constructor(rig: Rig, epoch: number, store: EventStore, clock: Clock) {
+  constructor(rig: Rig, epoch: number, services: Mailbox['services']) {
     this.current = rig;
     this.epoch = epoch;
-    this.store = store;
-    this.clock = clock;
+    this.services = services;
     this.actor = createActor(rigMachine, { input: rig, snapshot: snapshotOf(rig) }).start();
   }
 
@@ -33,30 +37,76 @@ export class Mailbox {
 
   /** Resolves with the rig once the command's events are durable, or rejects with the refusal. */
   send(command: RigCommand): Promise<Rig> {
+    return this.amend((rig, now) => decide(rig, command, now));
+  }
+
+  /** The same, for a decider of the rig's other affairs. */
+  amend(decider: (rig: Rig, now: number) => Decision): Promise<Rig> {
     return this.inTurn(async () => {
-      const now = this.clock.now();
-      const { id, version, workspace, conversation } = this.current;
-      const decision = decide(this.current, command, now);
-      const events = decision.events.map((event) => ({ ...event, at: isoTime(now), workspace, conversation }));
-      if (events.length > 0) {
-        // XState would ignore an illegal event in silence, and by then it would be in the log.
-        let trial = this.actor.getSnapshot();
-        for (const event of events) {
-          if (!trial.can(event)) throw new Error(`Rig ${id} cannot take ${event.type} while ${this.current.state}.`);
-          if (event !== events.at(-1)) [trial] = transition(rigMachine, trial, event);
-        }
-        await this.store.append(rigStream(id), { version, epoch: this.epoch }, events);
-        for (const event of events) this.actor.send(event);
-        this.current = rigOf(this.actor.getSnapshot(), version + events.length);
-        this.changes.emit('change');
-      }
-      if (decision.refusal) throw decision.refusal;
+      const now = this.services.clock.now();
+      const { events, refusal } = decider(this.current, now);
+      if (events.length > 0) await this.append(events, now);
+      if (refusal) throw refusal;
       return this.current;
     });
+  }
+
+  /** Records a chatty fact: the first of its kind at once, and repeats as a sum, ahead of whatever is stored next. */
+  count(event: Counted): void {
+    const { clock } = this.services;
+    if (this.tally.add(event, clock.now())) this.flush();
+    else this.cancelFlush ??= clock.at(clock.now() + TALLY_INTERVAL_MS, () => this.flush());
   }
 
   onChange(listener: () => void): () => void {
     this.changes.on('change', listener);
     return () => this.changes.off('change', listener);
+  }
+
+  async until(holds: (rig: Rig) => boolean, signal: AbortSignal): Promise<Rig> {
+    while (!holds(this.rig)) {
+      let stop = (): void => {};
+      await unlessAborted(new Promise<void>((resolve) => (stop = this.onChange(resolve))), signal).finally(() =>
+        stop(),
+      );
+    }
+    return this.rig;
+  }
+
+  private flush(): void {
+    const { clock, log } = this.services;
+    this.cancelFlush?.();
+    this.cancelFlush = undefined;
+    this.inTurn(() => this.append(NOTHING.events, clock.now())).catch((err: unknown) =>
+      log.error({ err, rig: this.current.id }, 'Connections were not recorded, and will be with the next event'),
+    );
+  }
+
+  private async append(decided: readonly Decided[], now: number): Promise<void> {
+    const { id, version, workspace, conversation, state } = this.current;
+    const sums = this.tally.peek();
+    const events = [...(isLive(state) ? sums.events : []), ...decided].map((event) => ({
+      ...event,
+      at: isoTime(now),
+      workspace,
+      conversation,
+    }));
+    if (events.length === 0) return;
+
+    // XState would ignore an illegal event in silence, and by then it would be in the log.
+    const ofLifecycle = events.filter(isRigEvent);
+    let trial = this.actor.getSnapshot();
+    for (const event of ofLifecycle) {
+      if (!trial.can(event)) throw new Error(`Rig ${id} cannot take ${event.type} while ${state}.`);
+      if (event !== ofLifecycle.at(-1)) [trial] = transition(rigMachine, trial, event);
+    }
+    await this.services.store.append(rigStream(id), { version, epoch: this.epoch }, events);
+    sums.stored();
+    for (const event of events) {
+      if (isRigEvent(event)) this.actor.send(event);
+      const next = this.current.version + 1;
+      this.current = rigOf(this.actor.getSnapshot(), affairsAfter(this.current, { ...event, version: next }), next);
+    }
+    this.changes.emit('change');
   }
 }

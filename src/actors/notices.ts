@@ -1,5 +1,8 @@
+import { REFUSALS } from '../protocol/egress.js';
+import type { GuestText } from '../protocol/model-text.js';
 import type { Principal } from '../protocol/principal.js';
-import { whyGone } from '../protocol/rig.js';
+import { ENCLOSURE_WARNINGS, whyGone } from '../protocol/rig.js';
+import type { EgressWatch } from './network.js';
 import type { Rig } from './rig.js';
 
 const HOW_IT_ENDED = {
@@ -16,9 +19,11 @@ export function noticesFor(rig: Rig, caller: Principal): string[] {
   if (!rig.greeted.includes(caller.name)) {
     const { replaces, enclosure } = rig.spec;
     if (replaces) notices.push(`${whyGone({ ...replaces, failure: null })} Its disk is gone, and this is a new rig.`);
-    if (enclosure === 'shared_kernel') notices.push("This rig is a jail: it shares the host's kernel.");
+    if (enclosure === 'shared_kernel') notices.push(`This rig is a jail: it ${ENCLOSURE_WARNINGS[enclosure]}.`);
     notices.push(...(rig.machine?.notes ?? []));
   }
+  if (rig.spec.enclosure === 'none')
+    notices.push(`This rig is ${ENCLOSURE_WARNINGS.none}, and what you do there is real.`);
   if (rig.control)
     notices.push(`${rig.control.holder.name} has control of this rig: you can observe, but not change anything.`);
   else if (rig.handback && !rig.handback.told.includes(caller.name)) {
@@ -26,5 +31,40 @@ export function noticesFor(rig: Rig, caller: Principal): string[] {
       `${rig.handback.holder.name} ${HOW_IT_ENDED[rig.handback.reason]}. The rig may have changed meanwhile.`,
     );
   }
-  return notices;
+  return [...notices, ...newsFor(rig, caller.name)];
+}
+
+function newsFor({ replies, asks, forwards }: Rig, agent: string): string[] {
+  const heard = replies.find((reply) => reply.agent === agent)?.version ?? 0;
+  const answers = asks
+    .filter(({ version, asked_by, answered_by }) => version > heard && asked_by.name === agent && answered_by)
+    .map(({ id, answer, answered_by }) => `${answered_by?.name} has answered your ask ${id}: ${answer}`);
+  const ports = forwards
+    .filter(({ version }) => version > heard)
+    .map(({ guest_port, host_port }) => `The person reaches port ${guest_port} at http://localhost:${host_port}.`);
+  return [...answers, ...ports];
+}
+
+/** One line for each connection that was not made. The guest chose the names in them. */
+export function troublesOf({ refused, unreachable }: EgressWatch): string[] {
+  return [
+    ...refused.map(
+      ({ host, port, reason, rule }) =>
+        `${host}:${port} was refused: ${REFUSALS[reason]}${rule === null ? '' : `. The rule for it is ${rule}`}`,
+    ),
+    ...unreachable.map(({ host, port, why }) => `${host}:${port} is allowed, but could not be reached: ${why}`),
+  ];
+}
+
+/** What a reply says of the connections that were not made while its action ran. */
+export function egressReport(watch: EgressWatch | undefined, caller: Principal): { lines: string[]; text: GuestText } {
+  const how =
+    caller.kind === 'agent'
+      ? 'To ask the person for them, call rig_ask with their rules as hosts, and a reason.'
+      : 'Allow them with `rigyard allow RULE --rig RIG`. An agent asks with rig_ask.';
+  const askable = watch?.refused.some(({ rule }) => rule !== null);
+  return {
+    lines: watch?.refused.length ? [`The gate refused connections, listed under "network". ${askable ? how : ''}`] : [],
+    text: { label: 'network', text: watch ? troublesOf(watch).join('\n') : '' },
+  };
 }

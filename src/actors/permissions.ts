@@ -35,10 +35,26 @@ export function viewerRefusal(caller: Principal): RigyardError | undefined {
   );
 }
 
+/** For what only a person may do, since it widens a rig's reach or opens it to others. */
+export function personRefusal(caller: Principal, deed: string): RigyardError | undefined {
+  if (caller.kind === 'person') return viewerRefusal(caller);
+  return new RigyardError('forbidden', `Only a person can ${deed}. An agent asks for hosts with rig_ask.`);
+}
+
+/** The owner confirmed a shell on the host for its opener, and for no one else. Even reading a file there reads the host. */
+function hostRefusal({ spec, openedBy }: Rig, caller: Principal): RigyardError | undefined {
+  if (spec.enclosure !== 'none' || caller.role === 'owner' || sameAuthor(openedBy, authorOf(caller))) return undefined;
+  return new RigyardError(
+    'forbidden',
+    `This rig runs on the host, and is open only to ${openedBy.name} and the owner.`,
+  );
+}
+
 /** The one rule for touching a rig: state, then role, then the control lock. */
 export function refusalOf(rig: Rig, caller: Principal, mutates: boolean): RigyardError | undefined {
   if (!isLive(rig.state)) return goneError(rig);
-  if (!mutates) return undefined;
+  const barred = hostRefusal(rig, caller);
+  if (barred || !mutates) return barred;
   if (caller.role === 'viewer' || !rig.control || holdsControl(rig, caller)) return viewerRefusal(caller);
   const detail = `${rig.control.holder.name} has control of this rig. Until they hand it back you can observe, but not change anything.`;
   return new RigyardError('control_held', detail);

@@ -1,5 +1,5 @@
 import type { ImageRecipe } from '../plugin/surface.js';
-import type { Link } from '../protocol/link.js';
+import type { Link, LinkStream } from '../protocol/link.js';
 import type { Enclosure } from '../protocol/rig.js';
 
 export interface Clock {
@@ -26,6 +26,15 @@ export interface Claims {
   takeOver(): Promise<{ rig: string; epoch: number }[]>;
 }
 
+/** Keeps text encrypted. Unlike an event, what is removed is gone. */
+export interface Vault {
+  /** Undefined if there is none, or if it was stored under another secret key. */
+  get(name: string): Promise<string | undefined>;
+  put(name: string, value: string): Promise<void>;
+  remove(name: string): Promise<void>;
+  names(prefix: string): Promise<string[]>;
+}
+
 export interface MachineSpec {
   image: ImageRecipe;
   memoryBytes: number;
@@ -46,6 +55,8 @@ export interface Machine {
   readonly replyTimeoutMs: number;
   /** Resolves, with a sentence on why, when the machine can no longer be reached. */
   readonly lost: Promise<string>;
+  /** Names who takes the streams that the guest opens. Any that came before are handed over at once. */
+  onStream(accept: (service: string, stream: LinkStream) => void): void;
   freeze(): Promise<void>;
   thaw(): Promise<void>;
 }

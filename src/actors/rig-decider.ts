@@ -4,6 +4,9 @@ import { LIMITS } from '../protocol/limits.js';
 import { type Author, authorOf, type Principal, SYSTEM } from '../protocol/principal.js';
 import type { CloseReason } from '../protocol/rig.js';
 import { isoTime } from '../protocol/units.js';
+import { isNewHand } from './affairs.js';
+import { pendingAsks } from './ask-decider.js';
+import { by, type Decision, type Happening, NOTHING, record, refuse } from './decision.js';
 import { canOverrule, holdsControl, refusalOf } from './permissions.js';
 import { isLive, type Rig } from './rig.js';
 import { CONTROL_LAPSE_MS, deadlinesOf, isInUse } from './rig-timing.js';
@@ -24,20 +27,7 @@ export type RigCommand =
   | { type: 'FinishClose' }
   // From the server. `holderSeenAt` is the last request of whoever has control.
   | { type: 'Expire'; holderSeenAt: number }
-  | { type: 'Evict' | 'ShutDown' | 'Recover' };
-
-export type Decided = RigEvent & { by: Author };
-
-/** A refusal can come with events, which record it. */
-export interface Decision {
-  events: Decided[];
-  refusal?: RigyardError;
-}
-
-const NOTHING: Decision = { events: [] };
-const by = (author: Author, ...events: RigEvent[]): Decided[] => events.map((event) => ({ ...event, by: author }));
-const record = (author: Author, ...events: RigEvent[]): Decision => ({ events: by(author, ...events) });
-const refuse = (refusal: RigyardError): Decision => ({ events: [], refusal });
+  | { type: 'Evict' | 'ShutDown' | 'Recover' | 'Wake' };
 
 export function decide(rig: Rig, command: RigCommand, now: number): Decision {
   if (command.type === 'FinishClose' && rig.state === 'closing') {
@@ -55,7 +45,7 @@ export function decide(rig: Rig, command: RigCommand, now: number): Decision {
     case 'Fail':
       // Its keeper ends a machine at that time, if no server has.
       if (now >= Date.parse(rig.spec.expires_at)) return close(rig, 'lifetime', SYSTEM);
-      return record(SYSTEM, ...endUse(rig, 'interrupted'), ...release(rig, 'rig_ended'), {
+      return record(SYSTEM, ...endUse(rig, 'interrupted'), ...release(rig, 'rig_ended'), ...closeAsks(rig), {
         type: 'RigFailed',
         data: command.data,
       });
@@ -66,7 +56,10 @@ export function decide(rig: Rig, command: RigCommand, now: number): Decision {
     case 'ShutDown':
       return close(rig, 'shutdown', SYSTEM);
     case 'Recover':
-      return record(SYSTEM, ...endUse(rig, 'interrupted'));
+      // A push that waited on an ask went with the last server's connections.
+      return record(SYSTEM, ...endUse(rig, 'interrupted'), ...closeAsks(rig, 'push'));
+    case 'Wake':
+      return rig.state === 'parked' ? record(SYSTEM, { type: 'RigWoken', data: {} }) : NOTHING;
     case 'FinishClose':
       return NOTHING;
   }
@@ -101,7 +94,8 @@ function decideForCaller(rig: Rig, command: Extract<RigCommand, { caller: Princi
       return refusal ? refuse(refusal) : record(author, ...wake, { type: 'ViewOpened', data: command.data });
     }
     case 'AdmitInput':
-      return locked ? refuse(locked) : record(author, ...wake);
+      if (locked) return refuse(locked);
+      return record(author, ...wake, ...(isNewHand(rig, author) ? [{ type: 'InputAdmitted', data: {} } as const] : []));
     case 'RefuseInput':
       return live ? record(author, { type: 'ActionRefused', data: command.data }) : NOTHING;
     case 'CountInput':
@@ -144,8 +138,14 @@ function endUse(rig: Rig, outcome: 'cancelled' | 'interrupted'): RigEvent[] {
   ];
 }
 
+function closeAsks(rig: Rig, onlyTopic?: 'push'): Happening[] {
+  return pendingAsks(rig)
+    .filter(({ topic }) => topic === (onlyTopic ?? topic))
+    .map(({ id }) => ({ type: 'AskClosed', data: { ask_id: id, reason: onlyTopic ? 'withdrawn' : 'rig_ended' } }));
+}
+
 function close(rig: Rig, reason: CloseReason, author: Author): Decision {
-  const tidy = by(SYSTEM, ...endUse(rig, 'cancelled'), ...release(rig, 'rig_ended'));
+  const tidy = by(SYSTEM, ...endUse(rig, 'cancelled'), ...release(rig, 'rig_ended'), ...closeAsks(rig));
   return { events: [...tidy, ...by(author, { type: 'RigClosing', data: { reason } })] };
 }
 

@@ -127,6 +127,7 @@ export const rigMachine = setup({
         InputSent: {
           actions: assign(({ context, event }) => ({ ...used(context, event), lastActionAt: timeOf(event) })),
         },
+        PortVisited: { actions: assign(({ context, event }) => used(context, event)) },
         ViewClosed: {
           guard: ({ context, event }) => event.data.view_id in context.views,
           actions: assign(({ context, event }) => ({

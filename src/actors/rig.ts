@@ -2,10 +2,12 @@ import { type SnapshotFrom, transition } from 'xstate';
 import { RIG_EVENTS, type RigEvent, rigOfStream } from '../events/rig-events.js';
 import type { Fact, StoredEvent } from '../events/store.js';
 import type { RigStateName } from '../protocol/rig.js';
+import { type Affairs, affairsAfter } from './affairs.js';
+import type { Happening } from './decision.js';
 import { type RigContext, rigMachine } from './rig-machine.js';
 
 /** A rig as it stands after some event. Plain data, so that a projection can keep it in a checkpoint. */
-export interface Rig extends RigContext {
+export interface Rig extends RigContext, Affairs {
   state: RigStateName;
   version: number;
 }
@@ -20,8 +22,8 @@ export function snapshotOf({ state, version: _version, ...context }: Rig): RigSn
   return rigMachine.resolveState({ value: isLive(state) ? { live: state } : state, context });
 }
 
-export function rigOf({ value, context }: RigSnapshot, version: number): Rig {
-  return { ...context, state: typeof value === 'string' ? value : value.live, version };
+export function rigOf({ value, context }: RigSnapshot, affairs: Affairs, version: number): Rig {
+  return { ...context, ...affairs, state: typeof value === 'string' ? value : value.live, version };
 }
 
 /** A rig's stream can also hold events of other deciders. */
@@ -32,8 +34,9 @@ export function isRigEvent<E extends Fact>(event: E): event is E & RigEvent {
 /** The rig after one more event of its stream. It never acts. */
 export function evolve(rig: Rig | undefined, event: StoredEvent): Rig {
   if (!rig) return begin(event);
-  if (!isRigEvent(event)) return { ...rig, version: event.version };
-  return rigOf(transition(rigMachine, snapshotOf(rig), event)[0], event.version);
+  const affairs = affairsAfter(rig, event as StoredEvent<Happening>);
+  if (!isRigEvent(event)) return { ...rig, ...affairs, version: event.version };
+  return rigOf(transition(rigMachine, snapshotOf(rig), event)[0], affairs, event.version);
 }
 
 function begin(event: StoredEvent): Rig {
@@ -60,6 +63,11 @@ function begin(event: StoredEvent): Rig {
     views: {},
     closeReason: null,
     failure: null,
+    allow: event.data.allow,
+    asks: [],
+    forwards: [],
+    changedBy: [],
+    replies: [],
     state: 'booting',
     version: event.version,
   };

@@ -3,14 +3,17 @@ import { type EventStore, eventsOf } from '../events/store.js';
 import type { ConfiguredSurface } from '../plugin/surface.js';
 import { RigyardError } from '../protocol/errors.js';
 import { isOver } from '../protocol/rig.js';
-import { LiveRig } from './live-rig.js';
+import { LiveRig, type RigServices } from './live-rig.js';
 import { Mailbox } from './mailbox.js';
-import type { Backend, Claims, Clock, Log } from './ports.js';
+import type { Networks } from './network.js';
+import type { Backend, Claims, Clock, Log, Vault } from './ports.js';
 import { evolve, isLive, type Rig } from './rig.js';
 
 export interface Core {
   store: EventStore;
   claims: Claims;
+  vault: Vault;
+  networks: Networks;
   clock: Clock;
   log: Log;
   privateFolders: readonly string[];
@@ -43,9 +46,11 @@ export async function replay(
 export class Supervisor {
   private readonly rigs = new Map<string, LiveRig>();
   private readonly core: Core;
+  private readonly openNetwork: RigServices['openNetwork'];
 
-  constructor(core: Core) {
+  constructor(core: Core, openNetwork: RigServices['openNetwork']) {
     this.core = core;
+    this.openNetwork = openNetwork;
   }
 
   get(id: string): LiveRig | undefined {
@@ -58,12 +63,13 @@ export class Supervisor {
 
   spawn(rig: Rig, epoch: number): LiveRig {
     const { store, claims, clock, log, privateFolders, backends, surfaces } = this.core;
-    const live = new LiveRig(new Mailbox(rig, epoch, store, clock), {
+    const live = new LiveRig(new Mailbox(rig, epoch, { store, clock, log }), {
       backend: choose(backends, 'backend', rig.spec.backend),
       surface: choose(surfaces, 'surface', rig.spec.surface),
       clock,
       log,
       privateFolders,
+      openNetwork: this.openNetwork,
       retire: async () => {
         await claims.release(rig.id);
         this.rigs.delete(rig.id);

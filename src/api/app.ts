@@ -12,12 +12,21 @@ import type { App } from './context.js';
 import { type Audience, checkOrigin } from './origin-check.js';
 import { problemSchema, sendProblem } from './problems.js';
 import { actionRoutes } from './routes/actions.js';
+import { askRoutes } from './routes/asks.js';
+import { credentialRoutes } from './routes/credentials.js';
+import { egressRoutes } from './routes/egress.js';
 import { fileRoutes } from './routes/files.js';
 import { historyRoutes } from './routes/history.js';
 import { mcpRoute } from './routes/mcp.js';
+import { portRoutes } from './routes/ports.js';
 import { rigRoutes } from './routes/rigs.js';
 import { tokenRoutes } from './routes/tokens.js';
 import { viewRoutes } from './routes/views.js';
+
+const ROUTES = [
+  ...[rigRoutes, actionRoutes, fileRoutes, viewRoutes, egressRoutes, askRoutes, portRoutes],
+  ...[credentialRoutes, historyRoutes, tokenRoutes],
+];
 
 export interface AppOptions {
   audience: Audience;
@@ -41,7 +50,9 @@ async function parseBody(_request: FastifyRequest, bytes: Buffer): Promise<unkno
   try {
     return bytes.length === 0 ? undefined : JSON.parse(new TextDecoder('utf-8', { fatal: true }).decode(bytes));
   } catch (error) {
-    throw new RigyardError('invalid', `The body is not JSON in UTF-8: ${messageOf(error)}`);
+    // The parser quotes the text around the fault, which may be a secret.
+    const why = messageOf(error).replace(/, (\.\.\.)?".*/s, '');
+    throw new RigyardError('invalid', `The body is not JSON in UTF-8: ${why.replace(/^".*/s, 'it is a bare word')}`);
   }
 }
 
@@ -105,7 +116,7 @@ export async function buildApp(service: Service, { audience, log, version }: App
   });
 
   app.get('/openapi.json', { config: { public: true }, schema: { hide: true } }, async () => app.swagger());
-  for (const routes of [rigRoutes, actionRoutes, fileRoutes, viewRoutes, historyRoutes, tokenRoutes]) {
+  for (const routes of ROUTES) {
     app.register(async (scope) => routes(scope.withTypeProvider<ZodTypeProvider>(), service));
   }
   mcpRoute(app, service, version);

@@ -19,6 +19,8 @@ declare module 'fastify' {
   }
 }
 
+export const LONG_POLL_MS = 25_000;
+
 export const rigParams = z.object({ id: z.string() });
 
 /** Aborts if the caller hangs up before it has its reply. */

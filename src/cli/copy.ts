@@ -81,6 +81,8 @@ async function copyFileOut(rig: Rig, from: string, target: string, signal?: Abor
     await pipeline(bytes, createWriteStream(draft, { mode: bytes.mode }));
     if (old) await chmod(draft, old.mode & 0o777);
     await rename(draft, target);
+  } catch (error) {
+    throw error instanceof Error ? Object.assign(error, { message: error.message.replace(draft, target) }) : error;
   } finally {
     await rm(draft, { force: true });
   }

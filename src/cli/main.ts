@@ -1,12 +1,12 @@
 #!/usr/bin/env node
+import { CommanderError } from 'commander';
 import { errnoOf, messageOf, RigyardError } from '../protocol/errors.js';
 import { printable, remark } from './output.js';
 import { buildProgram } from './program.js';
-import { Interrupted, statusOfSignal } from './session.js';
+import { Interrupted, OWN_FAILURE, statusOfSignal } from './session.js';
 
 const program = buildProgram();
-/** These exit with their command's status, so a failure of Rigyard's own needs one that commands do not use. */
-const OWN_FAILURE = ['run', 'exec'].includes(process.argv[2] ?? '') ? 125 : 1;
+const failure = ['run', 'exec'].includes(process.argv[2] ?? '') ? OWN_FAILURE : 1;
 
 // A reader that has gone fails the write that is waiting for it.
 for (const stream of [process.stdout, process.stderr]) stream.on('error', () => {});
@@ -15,12 +15,13 @@ try {
   await program.parseAsync();
 } catch (error) {
   if (error instanceof Interrupted) process.exitCode = statusOfSignal(error.message);
+  else if (error instanceof CommanderError) process.exitCode = error.exitCode && failure;
   else if (errnoOf(error) === 'EPIPE') process.exitCode = statusOfSignal('SIGPIPE');
   else {
     remark(messageOf(error));
     const said = error instanceof RigyardError && error.guestText?.trim();
     if (said) process.stderr.write(`${printable(said).replaceAll(/^/gm, '  | ')}\n`);
-    process.exitCode = OWN_FAILURE;
+    process.exitCode = failure;
   }
 }
 

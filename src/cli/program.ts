@@ -1,22 +1,31 @@
 import { Command } from 'commander';
 import { VERSION } from '../main/version.js';
+import { addCredentialCommands } from './commands/credentials.js';
+import { addGateCommands } from './commands/gate.js';
 import { addHistoryCommands } from './commands/history.js';
 import { addHostCommands } from './commands/host.js';
+import { addPortCommands } from './commands/ports.js';
 import { addRigCommands } from './commands/rigs.js';
 import { addRunCommands } from './commands/run.js';
 import { addShellCommand } from './commands/shell.js';
 import { addTokenCommands } from './commands/tokens.js';
+import { addWorktreeCommands } from './commands/worktree.js';
 
 export function buildProgram(): Command {
   const program = new Command('rigyard')
     .description('Throwaway machines for AI agents, which a person can watch, take over and audit.')
     .version(VERSION)
+    .exitOverride()
     .enablePositionalOptions()
     .showHelpAfterError('Add --help to see what it takes.');
   const groups = [
     addRunCommands,
     addShellCommand,
     addRigCommands,
+    addWorktreeCommands,
+    addGateCommands,
+    addPortCommands,
+    addCredentialCommands,
     addHistoryCommands,
     addTokenCommands,
     addHostCommands,

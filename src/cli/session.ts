@@ -5,6 +5,9 @@ import { stopSignal } from '../main/stop-signal.js';
 import { RigyardError } from '../protocol/errors.js';
 import { remark } from './output.js';
 
+/** `run` and `exec` exit with their command's status, so a failure of Rigyard's own needs one that commands do not use. */
+export const OWN_FAILURE = 125;
+
 export interface JsonFlag {
   json?: boolean;
 }

@@ -1,5 +1,6 @@
 import type { z } from 'zod';
 import type { Action } from '../plugin/action.js';
+import type { Refusal } from '../protocol/egress.js';
 import type { terminal } from '../surfaces/terminal/terminal.js';
 
 type Declared = (typeof terminal)['actions'];
@@ -7,9 +8,13 @@ type Declared = (typeof terminal)['actions'];
 /** The actions of all surfaces. These types derive from their declarations. */
 export type ActionName = Exclude<keyof Declared, 'upload' | 'download'>;
 
-export type ActionInput<Name extends ActionName> = z.input<Declared[Name]['input']>;
+/** An action with no fields has an input that admits none, not even `action`. */
+type OrAnything<Input> = string extends keyof Input ? unknown : Input;
+
+export type ActionInput<Name extends ActionName> = OrAnything<z.input<Declared[Name]['input']>>;
 
 export type ActionOutput<Name extends ActionName> = {
   text: string;
   action_id: string;
+  refused?: Refusal[];
 } & (Declared[Name] extends Action<infer _Input, infer Fields> ? Fields : never);

@@ -1,7 +1,12 @@
+export type { AskInfo } from '../protocol/asks.js';
+export type { LoginInfo, SecretInfo } from '../protocol/credentials.js';
+export type { EgressInfo, Refusal } from '../protocol/egress.js';
 export { type ErrorCode, RigyardError } from '../protocol/errors.js';
 export type { AuditEvent, AuditFilter, HistoryEvent } from '../protocol/history.js';
-export type { TokenInfo, TokenRequest } from '../protocol/principal.js';
-export type { OpenRequest, RigInfo } from '../protocol/rig.js';
+export type { PortInfo } from '../protocol/ports.js';
+export type { TokenInfo } from '../protocol/principal.js';
+export type { AskRequest, ForwardRequest, OpenRequest, TokenRequest } from '../protocol/requests.js';
+export type { RigInfo } from '../protocol/rig.js';
 export type { ActionInput, ActionName, ActionOutput } from './actions.js';
 export type { Feed } from './feed.js';
 export type { Rig } from './rig.js';

@@ -1,6 +1,10 @@
 import { json } from 'node:stream/consumers';
+import type { AskInfo } from '../protocol/asks.js';
+import type { EgressInfo } from '../protocol/egress.js';
 import { RigyardError } from '../protocol/errors.js';
 import type { HistoryEvent, HistoryPage } from '../protocol/history.js';
+import type { PortInfo } from '../protocol/ports.js';
+import type { AskRequest, ForwardRequest } from '../protocol/requests.js';
 import { type RigInfo, whyGone } from '../protocol/rig.js';
 import type { ActionInput, ActionName, ActionOutput } from './actions.js';
 import type { Endpoint } from './endpoint.js';
@@ -71,7 +75,7 @@ export class Rig implements AsyncDisposable {
     request: { action: Name } & ActionInput<Name>,
     options: StreamOptions,
   ): Promise<ActionOutput<Name>> {
-    const channel = await this.#endpoint.channel(`${this.#path}/actions`);
+    const channel = await this.#endpoint.channel(`${this.#path}/actions`, { ask: options.ask });
     return (await streamAction(channel, request, options)) as ActionOutput<Name>;
   }
 
@@ -94,6 +98,47 @@ export class Rig implements AsyncDisposable {
 
   async terminal(options: { pty?: string; cols?: number; rows?: number } = {}): Promise<Terminal> {
     return new Terminal(await this.#endpoint.channel(`${this.#path}/terminal`, options));
+  }
+
+  /** The rules that apply to it, by source. */
+  egress(): Promise<EgressInfo> {
+    return this.#endpoint.call('GET', `${this.#path}/egress`);
+  }
+
+  /** Replaces its own rules. */
+  setEgress(allow: string[]): Promise<EgressInfo> {
+    return this.#endpoint.call('PUT', `${this.#path}/egress`, { body: { allow } });
+  }
+
+  /** Opens an ask, without waiting for its answer. Null if it asks for hosts that the rig reaches already. */
+  async ask(request: AskRequest): Promise<AskInfo | null> {
+    return (await this.#endpoint.call<{ ask: AskInfo | null }>('POST', `${this.#path}/asks`, { body: request })).ask;
+  }
+
+  /** With `wait`, waits a while for its answer first. */
+  askInfo(id: string, { wait, signal }: Abortable & { wait?: boolean } = {}): Promise<AskInfo> {
+    return this.#endpoint.call('GET', `${this.#path}/asks/${encodeURIComponent(id)}`, { query: { wait }, signal });
+  }
+
+  answer(id: string, answer: string): Promise<AskInfo> {
+    return this.#endpoint.call('POST', `${this.#path}/asks/${encodeURIComponent(id)}/answer`, { body: { answer } });
+  }
+
+  ports(): Promise<PortInfo[]> {
+    return this.#ports('GET', '');
+  }
+
+  /** Keeps a port forwarded, and shares or names it. Gives all of the rig's ports. */
+  forward(guestPort: number, request: ForwardRequest = {}): Promise<PortInfo[]> {
+    return this.#ports('PUT', `/${guestPort}`, request);
+  }
+
+  removeForward(guestPort: number): Promise<PortInfo[]> {
+    return this.#ports('DELETE', `/${guestPort}`);
+  }
+
+  async #ports(method: string, below: string, body?: object): Promise<PortInfo[]> {
+    return (await this.#endpoint.call<{ ports: PortInfo[] }>(method, `${this.#path}/ports${below}`, { body })).ports;
   }
 
   park(): Promise<RigInfo> {

@@ -1,10 +1,17 @@
+import type { AskInfo } from '../protocol/asks.js';
+import type { LoginInfo, SecretInfo } from '../protocol/credentials.js';
 import { RigyardError } from '../protocol/errors.js';
 import type { AuditEvent, AuditFilter, AuditPage } from '../protocol/history.js';
-import type { TokenInfo, TokenRequest } from '../protocol/principal.js';
-import type { OpenRequest, RigInfo } from '../protocol/rig.js';
+import type { TokenInfo } from '../protocol/principal.js';
+import type { OpenRequest, TokenRequest } from '../protocol/requests.js';
+import type { RigInfo } from '../protocol/rig.js';
 import { Endpoint } from './endpoint.js';
 import { Feed } from './feed.js';
 import { type BootOptions, Rig } from './rig.js';
+
+/** The caller's own workspace unless it names another. */
+type InWorkspace = { workspace?: string };
+type RulesScope = InWorkspace & { conversation?: string };
 
 /** A server, as one principal. Every refusal is thrown as a `RigyardError`. */
 export class Rigyard {
@@ -17,7 +24,10 @@ export class Rigyard {
     token = process.env.RIGYARD_TOKEN,
   }: { url?: string; token?: string } = {}) {
     if (!url || !token) {
-      throw new RigyardError('invalid', 'Give a url and a token, or set RIGYARD_URL and RIGYARD_TOKEN.');
+      throw new RigyardError(
+        'invalid',
+        'Give a url and a token, or set RIGYARD_URL and RIGYARD_TOKEN. `rigyard serve` writes both to server.json in its home.',
+      );
     }
     this.#endpoint = new Endpoint(url, token);
     this.url = this.#endpoint.url;
@@ -65,6 +75,49 @@ export class Rigyard {
 
   exportAudit(format: 'csv' | 'jsonl', filter: AuditFilter = {}): Promise<AsyncIterable<Uint8Array>> {
     return this.#endpoint.raw('audit', { ...filter, format }, { method: 'GET' });
+  }
+
+  /** The asks that wait for an answer, oldest first. */
+  async asks(): Promise<AskInfo[]> {
+    return (await this.#endpoint.call<{ asks: AskInfo[] }>('GET', 'asks')).asks;
+  }
+
+  /** The egress rules of a workspace, or of one conversation in it. */
+  async rules(query: RulesScope = {}): Promise<string[]> {
+    return (await this.#endpoint.call<{ allow: string[] }>('GET', 'egress', { query })).allow;
+  }
+
+  async setRules(allow: string[], query: RulesScope = {}): Promise<string[]> {
+    return (await this.#endpoint.call<{ allow: string[] }>('PUT', 'egress', { query, body: { allow } })).allow;
+  }
+
+  async secrets(query: InWorkspace = {}): Promise<SecretInfo[]> {
+    return (await this.#endpoint.call<{ secrets: SecretInfo[] }>('GET', 'secrets', { query })).secrets;
+  }
+
+  setSecret(name: string, body: { value: string; hosts: string[] }, query: InWorkspace = {}): Promise<SecretInfo> {
+    return this.#endpoint.call('PUT', `secrets/${encodeURIComponent(name)}`, { query, body });
+  }
+
+  removeSecret(name: string, query: InWorkspace = {}): Promise<SecretInfo> {
+    return this.#endpoint.call('DELETE', `secrets/${encodeURIComponent(name)}`, { query });
+  }
+
+  async forgeLogins(): Promise<LoginInfo[]> {
+    return (await this.#endpoint.call<{ logins: LoginInfo[] }>('GET', 'forges')).logins;
+  }
+
+  forgeLogin(forge: string, body: { token: string; username?: string }): Promise<LoginInfo> {
+    return this.#endpoint.call('PUT', `forges/${encodeURIComponent(forge)}`, { body });
+  }
+
+  forgeLogout(forge: string): Promise<LoginInfo> {
+    return this.#endpoint.call('DELETE', `forges/${encodeURIComponent(forge)}`);
+  }
+
+  /** The certificate of the CA behind named ports, in PEM. */
+  async devCertificate(): Promise<string> {
+    return (await this.#endpoint.call<{ certificate: string }>('GET', 'dev-ca')).certificate;
   }
 
   me(): Promise<TokenInfo> {

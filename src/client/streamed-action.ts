@@ -8,6 +8,8 @@ export interface StreamOptions {
   /** The action is held back until what this gives has resolved. */
   onOutput(channel: OutputChannel, bytes: Uint8Array): unknown;
   onStarted?(actionId: string): void;
+  /** For a person who is there to answer: a connection that no rule allows waits on an ask. */
+  ask?: boolean;
   /** Cancels the action. */
   signal?: AbortSignal;
 }

@@ -4,7 +4,7 @@ import { closeReason, enclosure, failure } from '../protocol/rig.js';
 
 const facts = z.record(z.string(), z.unknown());
 
-/** Everything that can happen to a rig, by type. Each rig has one stream of these. */
+/** A rig's lifecycle, control and use, by type. Each rig has one stream, of these and of its affairs. */
 export const RIG_EVENTS = {
   RigRequested: z.object({
     surface: z.string(),
@@ -16,6 +16,13 @@ export const RIG_EVENTS = {
     idle_ms: z.number(),
     expires_at: z.string(),
     worktree: z.string().nullable(),
+    local_worktree: z.string().nullable(),
+    repository: z.object({ url: z.string(), ref: z.string().nullable() }).nullable(),
+    /** Its own repositories. They are settled here, on the host: what the guest later calls a remote does not count. */
+    repositories: z.array(z.string()),
+    allow: z.array(z.string()),
+    host_ports: z.array(z.number()),
+    forward_ports: z.boolean(),
     /** The last rig with the same conversation, surface, engine and slot. */
     replaces: z.object({ id: z.string(), close_reason: closeReason }).nullable(),
   }),
@@ -52,6 +59,8 @@ export const RIG_EVENTS = {
   /** Keystrokes, summed over an interval. */
   InputSent: z.object({ view_id: z.string(), bytes: z.number() }),
   ViewClosed: z.object({ view_id: z.string() }),
+  /** Connections through a forwarded port, summed likewise. */
+  PortVisited: z.object({ guest_port: z.number(), count: z.number() }),
 };
 
 export type RigEventType = keyof typeof RIG_EVENTS;

@@ -5,14 +5,17 @@ import type { Settings } from './settings.js';
 
 export type Finding = Availability & { surface: string; backend: string; default: boolean };
 
+const OFF: Availability = { available: false, detail: 'It is off.', fix: 'Add it to [rigs] allowed_backends.' };
+const NO_IMAGE: Availability = { available: true, detail: 'it needs no image' };
+
 /** For each surface and backend: whether a rig could open, or what is missing. */
 export async function checkHost(places: Places, settings: Settings): Promise<Finding[]> {
   const images = imagesOf(places, settings);
   const findings: Finding[] = [];
   for (const backend of backendsOf(images, settings, inHome(places, 'machines')).values()) {
-    const machine = await backend.check();
+    const machine = settings.rigs.allowed_backends.some((name) => name === backend.name) ? await backend.check() : OFF;
     for (const [surface, { image: recipe }] of settings.surfaces) {
-      const image = await images.check(recipe);
+      const image = backend.enclosure === 'none' ? NO_IMAGE : await images.check(recipe);
       const missing = [machine, image].find((status) => !status.available);
       const status = missing ?? { available: true, detail: `${machine.detail}; ${image.detail}` };
       findings.push({ surface, backend: backend.name, default: backend.name === settings.rigs.backend, ...status });

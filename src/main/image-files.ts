@@ -21,7 +21,7 @@ export async function exportImageFile(
     const { kit, root } = await images.parts(image, report);
     wanted.push(kit, root);
   }
-  report('writing the file');
+  report('writing the file, which takes a minute or so');
   await exportImages(images.cache, wanted, file);
   return [...new Set(wanted.map(({ id }) => id))];
 }

@@ -6,12 +6,19 @@ import pLimit from 'p-limit';
 import type { Yard } from '../api/mcp/yard.js';
 import type { ActionName } from '../client/actions.js';
 import { Rigyard } from '../client/rigyard.js';
-import { errnoOf, messageOf } from '../protocol/errors.js';
+import { parseAction } from '../plugin/action-input.js';
+import type { ActionReply, ActionRequest } from '../protocol/action.js';
+import { errnoOf, messageOf, RigyardError } from '../protocol/errors.js';
 import type { TokenInfo } from '../protocol/principal.js';
+import { terminal } from '../surfaces/terminal/terminal.js';
 import { type Connection, connect } from './connection.js';
+import { LocalWorktree, readsFoldersItself } from './local-worktree.js';
 
 /** If the launcher is killed, nothing revokes its agent's token. It is renewed as needed. */
 const TOKEN_LIFE = '7d';
+
+const NO_PROJECT =
+  'No project was copied into this rig, since `rigyard mcp` was started in a home or in /. The person can give it --worktree DIR.';
 
 /** What the person who launches `rigyard mcp` grants. */
 export interface Launch {
@@ -19,6 +26,10 @@ export interface Launch {
   /** Undefined for the folder that it starts in, and false for none. */
   worktree?: string | false;
   backend?: string;
+  allow?: string[];
+  hostPort?: number[];
+  /** False forwards no port by itself. */
+  forward?: boolean;
   name?: string;
   warn: (message: string) => void;
 }
@@ -47,7 +58,11 @@ interface Agent {
   me: TokenInfo;
   /** Its token, if it was made here. */
   minted?: string;
-  worktree: string | undefined;
+  /** Its folder: one that the server reads itself, or one that is uploaded from here. */
+  worktree?: string;
+  local?: LocalWorktree;
+  /** Said with the first reply from each rig. */
+  notes: string[];
 }
 
 /** The server as `rigyard mcp` reaches it: through the SDK, as an agent for whom the launcher answers. */
@@ -55,6 +70,7 @@ export class LaunchedYard {
   private readonly inTurn = pLimit(1);
   private readonly ownConversation = `mcp-${randomBytes(6).toString('hex')}`;
   private readonly launch: Launch;
+  private readonly furnished = new Map<string, Promise<string[]>>();
   private connection: Connection | undefined;
   private agent: Agent | undefined;
 
@@ -80,10 +96,26 @@ export class LaunchedYard {
     };
     return {
       conversation: () => as(async ({ me }) => this.conversationOf(me)),
-      open: (request) => as(({ yard, worktree }) => yard.start({ ...request, worktree, backend: this.launch.backend })),
+      open: (request) =>
+        as(({ yard, worktree, local, minted }) => {
+          const { backend, allow, hostPort, forward } = this.launch;
+          // A token that was made here holds these grants. With any other, the server refuses what it does not hold.
+          const asked = minted ? {} : { allow, host_ports: hostPort };
+          return yard.start({
+            ...request,
+            ...asked,
+            worktree,
+            local_worktree: local?.folder,
+            backend,
+            forward_ports: forward,
+          });
+        }),
       changed: ({ id, version }, signal) => as(({ yard }) => yard.rig(id).changed(version, { signal })),
-      // The server checks the request.
-      act: (id, request, signal) => as(({ yard }) => yard.rig(id).act(request as { action: ActionName }, { signal })),
+      act: (id, request, signal) => as((agent) => this.act(agent, id, request, signal)),
+      ask: (id, request) => as(({ yard }) => yard.rig(id).ask(request)),
+      askInfo: (id, ask, signal) => as(({ yard }) => yard.rig(id).askInfo(ask, { wait: signal !== undefined, signal })),
+      hasPerson: () => as(async ({ minted }) => minted !== undefined),
+      answer: async (id, ask, answer) => (await this.inTurn(() => this.connected())).rig(id).answer(ask, answer),
       list: () => as(({ yard }) => yard.rigs()),
       close: (id) => as(({ yard }) => yard.rig(id).close()),
     };
@@ -99,6 +131,39 @@ export class LaunchedYard {
       await Promise.allSettled(own.map(({ id }) => yard.rig(id).close()));
       if (minted) await connection.yard.revokeToken(me.id);
     });
+  }
+
+  private async act(
+    agent: Agent,
+    id: string,
+    request: ActionRequest,
+    signal: AbortSignal,
+  ): Promise<Pick<ActionReply, 'text'>> {
+    const rig = agent.yard.rig(id);
+    const local = agent.local && (await rig.info()).local_worktree === agent.local.folder ? agent.local : undefined;
+    if (!this.furnished.has(id)) {
+      // It goes on if this call gives up, so that the next one finds it done.
+      const uploading = local?.upload(rig, new AbortController().signal) ?? Promise.resolve([]);
+      this.furnished.set(
+        id,
+        uploading.then((notes) => [...agent.notes, ...notes]),
+      );
+    }
+    const notes = await this.furnished.get(id)?.catch((error: unknown) => {
+      this.furnished.delete(id);
+      // While a person has control, the agent may still observe.
+      if (!(error instanceof RigyardError && error.code === 'control_held')) throw error;
+    });
+    const perform = (): Promise<{ text: string }> => {
+      if (local && request.action === 'carry_back') return local.carryBack(rig, signal);
+      if (local && request.action === 'sync') {
+        return local.sync(rig, parseAction(terminal, request, false).input.overwrite === true, signal);
+      }
+      // The server checks the request.
+      return rig.act(request as { action: ActionName }, { signal });
+    };
+    const { text } = await perform();
+    return { text: [...(notes?.splice(0) ?? []), text].join('\n') };
   }
 
   private conversationOf(token: TokenInfo): string {
@@ -119,11 +184,13 @@ export class LaunchedYard {
     const launcher = await this.connected();
     if (this.agent) return this.agent;
     const me = await launcher.me();
-    const isOwner = me.role === 'owner';
-    // Only the owner can grant a folder, and only one on the server's own host.
-    const local = ['127.0.0.1', 'localhost', '[::1]'].includes(new URL(launcher.url).hostname);
-    const worktree = (this.launch.worktree ?? (isOwner && local && startingFolder())) || undefined;
-    if (me.kind === 'agent') return (this.agent = { yard: launcher, me, worktree });
+    const { allow, hostPort } = this.launch;
+    // An agent's token may come with a folder of the server's.
+    const folder = this.launch.worktree ?? (me.worktree === null && startingFolder());
+    const onServer = !folder || folder === me.worktree || (await readsFoldersItself(launcher));
+    const local = onServer ? undefined : new LocalWorktree(folder);
+    const own = { worktree: (onServer && folder) || undefined, local, notes: folder === undefined ? [NO_PROJECT] : [] };
+    if (me.kind === 'agent') return (this.agent = { yard: launcher, me, ...own });
 
     const calledItself =
       client
@@ -135,8 +202,11 @@ export class LaunchedYard {
       kind: 'agent',
       conversation: this.conversationOf(me),
       expires_in: TOKEN_LIFE,
-      worktree: isOwner ? worktree : undefined,
+      worktree: me.role === 'owner' ? own.worktree : undefined,
+      allow,
+      host_ports: hostPort,
+      repositories: await local?.repositories(),
     });
-    return (this.agent = { yard: new Rigyard({ url: launcher.url, token }), me: info, minted: token, worktree });
+    return (this.agent = { yard: new Rigyard({ url: launcher.url, token }), me: info, minted: token, ...own });
   }
 }

@@ -4,6 +4,7 @@ import { BuildCache } from '../adapters/images/build-cache.js';
 import { Images } from '../adapters/images/images.js';
 import { JailDriver } from '../adapters/jail/jail-driver.js';
 import { KeptBackend } from '../adapters/machines/kept-backend.js';
+import { NativeDriver } from '../adapters/native/native-driver.js';
 import { QemuDriver } from '../adapters/qemu/qemu-driver.js';
 import type { Places } from './places.js';
 import type { Settings } from './settings.js';
@@ -16,6 +17,7 @@ export function backendsOf(images: Images, { rigs, qemu }: Settings, machinesFol
   const drivers = [
     new QemuDriver({ images, ...qemu, jailer: rigs.jailer, machinesFolder: join(machinesFolder, 'qemu') }),
     new JailDriver(images, rigs.jailer),
+    new NativeDriver(images),
   ];
   return new Map(drivers.map((driver) => [driver.name, new KeptBackend(driver, machinesFolder)]));
 }

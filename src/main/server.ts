@@ -1,16 +1,20 @@
 import { mkdirSync, realpathSync, rmSync } from 'node:fs';
 import type { AddressInfo } from 'node:net';
 import type { Logger } from 'pino';
+import { choose } from '../actors/supervisor.js';
 import { systemClock } from '../adapters/host/system-clock.js';
+import { HostNetworks } from '../adapters/network/host-networks.js';
 import { sqliteAuditIndex } from '../adapters/sqlite/audit-index.js';
 import { sqliteCheckpoints } from '../adapters/sqlite/checkpoints.js';
 import { sqliteClaims } from '../adapters/sqlite/claims.js';
 import { dropProjections, openDatabase } from '../adapters/sqlite/database.js';
 import { sqliteEventStore } from '../adapters/sqlite/event-store.js';
+import { sqliteVault } from '../adapters/sqlite/vault.js';
 import { buildApp } from '../api/app.js';
 import { errnoOf, messageOf, RigyardError } from '../protocol/errors.js';
 import { startService } from '../service/service.js';
 import { Demand } from './demand.js';
+import { LiveGateSettings } from './gate-settings.js';
 import { backendsOf, imagesOf } from './machinery.js';
 import { inHome, type Places } from './places.js';
 import { writePrivateFile } from './private-file.js';
@@ -51,14 +55,32 @@ export async function startServer(options: ServerOptions): Promise<RunningServer
   mkdirSync(places.cache, { recursive: true });
 
   const store = sqliteEventStore(db);
+  const vault = sqliteVault(db, secretKey);
+  const images = imagesOf(places, settings);
+  const gate = new LiveGateSettings(places, settings.gate, (message) => log.warn(message));
+  const { http_port, https_port } = settings.ports;
+  const networks = new HostNetworks({
+    vault,
+    clock: systemClock,
+    log,
+    gate,
+    forges: settings.forges,
+    domainPorts: {
+      http: http_port === undefined ? [80, 7080, 0] : [http_port],
+      https: https_port === undefined ? [443, 7443, 0] : [https_port],
+    },
+    aptSources: () => images.aptSources(choose(settings.surfaces, 'surface', 'terminal').image),
+  });
   const service = await startService({
     core: {
       store,
       claims: sqliteClaims(db),
+      vault,
+      networks,
       clock: systemClock,
       log,
       privateFolders: [places.home, places.cache].map((folder) => realpathSync(folder)),
-      backends: backendsOf(imagesOf(places, settings), settings, inHome(places, 'machines')),
+      backends: backendsOf(images, settings, inHome(places, 'machines')),
       surfaces: settings.surfaces,
     },
     checkpoints: sqliteCheckpoints(db),
@@ -68,8 +90,10 @@ export async function startServer(options: ServerOptions): Promise<RunningServer
       defaultBackend: settings.rigs.backend,
       allowedBackends: settings.rigs.allowed_backends,
       worktreeRoots: settings.rigs.worktree_roots,
+      forwardPorts: settings.ports.forward,
     },
   });
+  networks.sweep();
 
   const audience = { hosts: [...settings.server.hosts, host.toLowerCase()], origins: settings.server.origins };
   const app = await buildApp(service, { audience, log, version: VERSION });
@@ -104,6 +128,8 @@ export async function startServer(options: ServerOptions): Promise<RunningServer
       await service.stop();
       await demand.answered();
       await app.close();
+      gate[Symbol.dispose]();
+      await networks.stop();
       db.close();
     },
   };

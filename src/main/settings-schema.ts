@@ -1,21 +1,69 @@
+import { isIP } from 'node:net';
 import { totalmem } from 'node:os';
 import { z } from 'zod';
 import { JAILER_CHOICES } from '../adapters/jailers/choose-jailer.js';
 import { DEFAULT_LIMITS, type Surface } from '../plugin/surface.js';
-import { duration, hostPath, memory, oneOf, size } from '../protocol/fields.js';
+import { egressRules, hostName } from '../protocol/egress-rules.js';
+import { duration, hostPath, label, memory, oneOf, size, whole } from '../protocol/fields.js';
+import { DEFAULT_WORKSPACE } from '../protocol/principal.js';
 
-export const BACKENDS = ['qemu', 'jail'] as const;
+export const BACKENDS = ['qemu', 'jail', 'native'] as const;
 const DEFAULT_PORT = 7447;
 
 const text = z.string().trim();
-const whole = (min: number, max: number): z.ZodType<number> =>
-  z.preprocess(
-    (value) => (typeof value === 'string' && /^\s*\d+\s*$/.test(value) ? Number(value) : value),
-    z.number().int().min(min).max(max),
-  );
 const webAddress = text.pipe(z.url({ protocol: /^https?$/, error: 'expected an address that starts with http(s)://' }));
 
 export const portNumber = whole(0, 65_535);
+
+/** TOML reads a name without quotes as tables within tables. */
+function dottedEntries(table: object, prefix = ''): [string, unknown][] {
+  return Object.entries(table).flatMap(([key, value]: [string, unknown]) =>
+    typeof value === 'object' && value !== null && !Array.isArray(value)
+      ? dottedEntries(value, `${prefix}${key}.`)
+      : [[prefix + key, value]],
+  );
+}
+
+const hostMap = z.record(z.string(), z.unknown()).transform((table, context) => {
+  const mapped = new Map<string, string>();
+  for (const [key, value] of dottedEntries(table)) {
+    const refuse = (message: string): void => context.addIssue({ code: 'custom', path: [key], message });
+    const [, wild = '', spelled = ''] = /^(\*\.)?(.*)$/s.exec(key.trim()) ?? [];
+    const name = hostName(spelled);
+    const address = String(value)
+      .trim()
+      .replace(/^\[(.*)\]$/, '$1')
+      .replace(/^localhost$/i, '127.0.0.1');
+    if (name === undefined || name === 'localhost') refuse('expected a host name as the key, with no scheme or port');
+    else if (!isIP(address)) refuse('expected an address, such as "10.0.0.5", with no port');
+    else if ((mapped.get(wild + name) ?? address) !== address) refuse('it is mapped twice, in different spellings');
+    else mapped.set(wild + name, address);
+  }
+  return Object.fromEntries(mapped);
+});
+
+const flag = z.union([z.boolean(), text.pipe(z.stringbool())], 'expected true or false');
+const file = text.pipe(hostPath);
+
+/** The keys of each table under `[forges]`, such as `[forges."github.com"]`. */
+export const FORGE_TABLE = z.strictObject({
+  kind: oneOf(['github', 'gitlab']).describe('`github` for a GitHub App, or `gitlab` for project tokens'),
+  app_id: z
+    .union([text.min(1), z.int().transform(String)])
+    .optional()
+    .describe("The GitHub App's client id, or its id"),
+  private_key_file: file.optional().describe("The GitHub App's private key, in PEM"),
+  token_file: file.optional().describe('Holds a GitLab personal token with the scope `api`, of a Maintainer'),
+  api: text
+    .pipe(z.url({ protocol: /^https$/, error: 'expected an address that starts with https://' }))
+    .optional()
+    .describe("The forge's API. Default: where that kind of forge has it"),
+  workspaces: z.array(label).default([DEFAULT_WORKSPACE]).describe('Whose rigs get tokens'),
+  repositories: z
+    .array(text.toLowerCase().regex(/^([\w.~+-]+\/)*([\w.~+-]+|\*)$/, 'expected a path such as team/app, or team/*'))
+    .default(['*'])
+    .describe('For which repositories, such as `team/app` or `team/*`'),
+});
 
 /** The tables of `settings.toml` that belong to no surface. */
 export const CORE_TABLES = {
@@ -35,16 +83,29 @@ export const CORE_TABLES = {
     memory_budget: size
       .default(() => Math.floor(totalmem() / 2))
       .describe("The sum of live rigs' `memory`. Default: half of the host's"),
-    backend: oneOf(BACKENDS).default('qemu').describe('What runs a rig, unless its opener chooses: `qemu` or `jail`'),
+    backend: oneOf(['qemu', 'jail'])
+      .default('qemu')
+      .describe('What runs a rig, unless its opener chooses: `qemu` or `jail`'),
     allowed_backends: z
       .array(oneOf(BACKENDS))
-      .default([...BACKENDS])
-      .describe('What an opener may choose'),
+      .default(['qemu', 'jail'])
+      .describe('What an opener may choose. Add `native` to let a rig be a shell on the host'),
     jailer: oneOf(JAILER_CHOICES).default('auto').describe('`auto`, `nsjail`, `bubblewrap` or `none`'),
     worktree_roots: z
       .array(text.pipe(hostPath))
       .default([])
       .describe('Host folders under which anyone with a token may take a worktree'),
+  }),
+  gate: z.strictObject({
+    allow: egressRules.prefault([]).describe('Egress rules for every rig'),
+    hosts: hostMap
+      .prefault({})
+      .describe('A table of names and the addresses that they stand for, which may be private'),
+  }),
+  ports: z.strictObject({
+    forward: flag.default(true).describe("Whether a port that listens in a rig is forwarded to the host's loopback"),
+    http_port: portNumber.optional().describe('Where named ports are served over HTTP. Default: 80, else 7080'),
+    https_port: portNumber.optional().describe('And over HTTPS. Default: 443, else 7443'),
   }),
   qemu: z.strictObject({
     accelerator: oneOf(['auto', 'kvm', 'hvf', 'tcg'])

@@ -1,15 +1,18 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { parse, TomlError } from 'smol-toml';
 import { z } from 'zod';
+import type { ForgeSettings } from '../adapters/forges/forges.js';
 import type { ConfiguredSurface, Surface } from '../plugin/surface.js';
 import { messageOf, parseInput, RigyardError } from '../protocol/errors.js';
+import { forgeHost } from '../protocol/requests.js';
 import { inHome, type Places } from './places.js';
-import { CORE_TABLES, limitsTable } from './settings-schema.js';
+import { CORE_TABLES, FORGE_TABLE, limitsTable } from './settings-schema.js';
 import { SURFACES } from './surfaces.js';
 
 type CoreSettings = { [Name in keyof typeof CORE_TABLES]: z.output<(typeof CORE_TABLES)[Name]> };
 
 export interface Settings extends CoreSettings {
+  forges: Record<string, ForgeSettings>;
   surfaces: ReadonlyMap<string, ConfiguredSurface>;
   /** About tables that nothing reads. */
   warnings: string[];
@@ -41,16 +44,39 @@ class Tables {
     }
   }
 
-  take<Schema extends z.ZodObject>(name: string, schema: Schema): z.output<Schema> {
+  raw(name: string): Table {
     const table = this.unread.get(name);
     this.unread.delete(name);
-    const values = foldKeys(isTable(table) ? table : {}, `${name}.`);
-    const stray = [...values.keys()].find((key) => !Object.hasOwn(schema.shape, key));
-    if (stray !== undefined) {
-      throw invalid(`${name}.${stray}: no such setting. [${name}] takes ${Object.keys(schema.shape).join(', ')}.`);
-    }
-    return parseInput(schema, Object.fromEntries(values), [name]);
+    return isTable(table) ? table : {};
   }
+
+  take<Schema extends z.ZodObject>(name: string, schema: Schema): z.output<Schema> {
+    return readTable(name, this.raw(name), schema);
+  }
+}
+
+function readTable<Schema extends z.ZodObject>(name: string, table: Table, schema: Schema): z.output<Schema> {
+  const values = foldKeys(table, `${name}.`);
+  const stray = [...values.keys()].find((key) => !Object.hasOwn(schema.shape, key));
+  if (stray !== undefined) {
+    throw invalid(`${name}.${stray}: no such setting. [${name}] takes ${Object.keys(schema.shape).join(', ')}.`);
+  }
+  return parseInput(schema, Object.fromEntries(values), [name]);
+}
+
+/** TOML reads `[forges.github.com]` as tables within tables. */
+function readForges(table: Table, prefix = ''): [string, ForgeSettings][] {
+  return Object.entries(table).flatMap(([key, value]): [string, ForgeSettings][] => {
+    const name = `forges."${prefix}${key}"`;
+    if (!isTable(value))
+      throw invalid(`forges.${key}: a forge's settings belong under its host, as in [forges."github.com"]`);
+    if (Object.values(value).some(isTable)) return readForges(value, `${prefix}${key}.`);
+    const forge = parseInput(forgeHost, prefix + key, [name]);
+    const { kind, app_id, private_key_file, token_file, ...scope } = readTable(name, value, FORGE_TABLE);
+    if (kind === 'github' && app_id && private_key_file) return [[forge, { kind, app_id, private_key_file, ...scope }]];
+    if (kind === 'gitlab' && token_file) return [[forge, { kind, token_file, ...scope }]];
+    throw invalid(`${name}: it needs ${kind === 'github' ? 'app_id and private_key_file' : 'token_file'}`);
+  });
 }
 
 function configure(definition: Surface, tables: Tables): ConfiguredSurface {
@@ -65,6 +91,9 @@ export function parseSettings(text: string): Settings {
   const settings = {
     server: tables.take('server', CORE_TABLES.server),
     rigs: tables.take('rigs', CORE_TABLES.rigs),
+    gate: tables.take('gate', CORE_TABLES.gate),
+    ports: tables.take('ports', CORE_TABLES.ports),
+    forges: Object.fromEntries(readForges(tables.raw('forges'))),
     qemu: tables.take('qemu', CORE_TABLES.qemu),
     images: tables.take('images', CORE_TABLES.images),
     surfaces: new Map(SURFACES.map((surface) => [surface.name, configure(surface, tables)])),
@@ -72,7 +101,7 @@ export function parseSettings(text: string): Settings {
   if (!settings.rigs.allowed_backends.includes(settings.rigs.backend)) {
     throw invalid(`rigs.backend: ${settings.rigs.backend} is not among rigs.allowed_backends`);
   }
-  const known = [...Object.keys(CORE_TABLES), ...settings.surfaces.keys()].join(', ');
+  const known = [...Object.keys(CORE_TABLES), 'forges', ...settings.surfaces.keys()].join(', ');
   const warnings = [...tables.unread.keys()].map(
     (name) => `settings.toml: [${name}] is ignored. The tables are ${known}.`,
   );

@@ -13,7 +13,7 @@ function coreType(schema: z.core.$ZodType | undefined): string | undefined {
 }
 
 /** Models send `"false"` for false, `"3"` for 3, and a list or an object as its JSON text. */
-function asMeant(value: unknown, schema: z.core.$ZodType | undefined): unknown {
+export function asMeant(value: unknown, schema: z.core.$ZodType | undefined): unknown {
   const type = coreType(schema);
   if (typeof value !== 'string' || !['boolean', 'number', 'array', 'record', 'tuple'].includes(type ?? ''))
     return value;

@@ -14,6 +14,8 @@ export interface ActionIo {
 
 export interface ActionContext {
   guest: Guest;
+  /** `privateFolders` are the server's own. Nothing in them may reach a guest. */
+  rig: { id: string; worktree: string | null; privateFolders: readonly string[] };
   actionId: string;
   /** Aborts when the action is cancelled or the rig ends. */
   signal: AbortSignal;

@@ -18,6 +18,7 @@ const GUEST_ERRORS = new Map<string, [ErrorCode, string]>([
   ['E2BIG', ['too_large', 'The command and its environment are too long. Put them in a file.']],
   ['ENOSPC', ['action_failed', "The rig's disk is full."]],
   ['EPIPE', ['action_failed', 'The job no longer reads input.']],
+  ['EWORKTREE', ['action_failed', 'A step of the worktree failed in the rig.']],
   ['EJOBS', ['busy', 'The rig runs as many jobs as it can. Stop one.']],
   ['EPTYS', ['busy', 'The rig has as many terminals as it can. Close one.']],
   [TOO_MANY_STREAMS, ['busy', 'The rig carries as many streams as it can. Wait for one to end.']],

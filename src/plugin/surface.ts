@@ -30,6 +30,7 @@ export interface ViewDefinition<Params extends z.ZodObject = z.ZodObject> {
 export interface FurnishContext {
   guest: Guest;
   worktree: string | null;
+  repository: { url: string; ref: string | null } | null;
   /** The server's own folders, which hold its keys. Nothing in them may reach a guest. */
   privateFolders: readonly string[];
   report: (stage: string) => void;
@@ -47,6 +48,8 @@ export interface Surface<
   /** Its own keys in its table of `settings.toml`. */
   settings: Settings;
   image(settings: z.output<Settings>): ImageRecipe;
+  /** The addresses of the git repositories that a host folder belongs to. */
+  repositoriesOf?(worktree: string): Promise<string[]>;
   /** Readies a fresh machine for its rig. Gives what its user should know. */
   furnish(context: FurnishContext): Promise<string[]>;
   actions: Actions;

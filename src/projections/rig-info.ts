@@ -1,3 +1,5 @@
+import { pendingAsks } from '../actors/ask-decider.js';
+import { askIn } from '../actors/asking.js';
 import type { Rig } from '../actors/rig.js';
 import { deadlinesOf } from '../actors/rig-timing.js';
 import type { RigInfo } from '../protocol/rig.js';
@@ -23,6 +25,11 @@ export function rigInfoOf(rig: Rig): RigInfo {
     engine: spec.engine,
     memory_bytes: spec.memory_bytes,
     worktree: spec.worktree,
+    local_worktree: spec.local_worktree,
+    repository: spec.repository?.url ?? null,
+    allow: rig.allow,
+    asks: pendingAsks(rig).map(({ id }) => askIn(rig, id)),
+    forwards: rig.forwards.map(({ version: _version, ...forward }) => forward),
     notes: machine?.notes ?? [],
     controller: control && { name: control.holder.name, kind: control.holder.kind },
     running_actions: Object.entries(rig.actions).map(([action_id, running]) => ({ action_id, ...running })),

@@ -1,9 +1,11 @@
 import { z } from 'zod';
+import { refusal } from './egress.js';
 
 /** What every action gives, beside its own fields. */
 export const actionReply = z.looseObject({
   text: z.string().describe('What a model reads. Whatever came from the guest is fenced'),
   action_id: z.string(),
+  refused: z.array(refusal).optional().describe('The connections that the gate refused meanwhile, if any'),
 });
 export type ActionReply = z.infer<typeof actionReply>;
 

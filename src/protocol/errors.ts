@@ -8,6 +8,8 @@ export const ERRORS = {
   not_found: { status: 404, title: 'There is no such thing, or the caller cannot see it' },
   control_held: { status: 409, title: 'A person has control of the rig' },
   rig_closed: { status: 409, title: 'The rig has closed or failed' },
+  ask_settled: { status: 409, title: 'The ask has been answered, or has closed' },
+  port_taken: { status: 409, title: 'The port or name is in use on the host' },
   cancelled: { status: 409, title: 'The action was cancelled' },
   too_large: { status: 413, title: 'The input is past a stated limit' },
   action_failed: { status: 422, title: 'The guest could not do the action' },

@@ -57,3 +57,12 @@ export const hostPath = z
   .string()
   .max(4096)
   .regex(/^\/[^\0]*$/, 'must be an absolute path');
+
+/** A whole number, or its digits. */
+export function whole(min: number, max: number): z.ZodType<number, number | string> {
+  const digits = z.string().trim().regex(/^\d+$/).transform(Number);
+  const expected = `expected a whole number from ${min} to ${max}`;
+  return z.union([z.number(), digits], expected).pipe(z.number().int(expected).min(min, expected).max(max, expected));
+}
+
+export const port = whole(1, 65_535);

@@ -1,5 +1,24 @@
+import type { Target } from './egress.js';
+
 /** Where the agent's own programs are, in every guest. */
 export const GUEST_BUSYBOX = '/.rigyard/rt/bin/busybox';
+
+/** What the guest does for a copy, a sync or a carry-back of its worktree. `guest/worktree.ts` says what each takes. */
+export const WORKTREE_STEPS = [
+  'unpack',
+  'remove',
+  'inspect',
+  'read_base',
+  'write_base',
+  'changes',
+  'clone',
+  'follow_head',
+  'snapshot',
+  'pack',
+  'diff_git',
+  'diff_plain',
+] as const;
+export type WorktreeStep = (typeof WORKTREE_STEPS)[number];
 
 export interface Command {
   argv: string[];
@@ -26,6 +45,12 @@ export interface GuestRequests {
     env: Record<string, string>;
     workdir: string;
   };
+  /** What the guest needs in order to use the gate. Sent again whenever it changes. */
+  brief: { env: Record<string, string>; files: Record<string, string>; certificates: string; host_ports: Target[] };
+  'port.watch': Record<string, never>;
+  'port.connect': { port: number };
+  /** Bytes in, bytes out. */
+  worktree: { step: WorktreeStep };
   clock: { time_ms: number };
   /** Runs the common paths once, so that a template holds them compiled and cached. */
   warm: Record<string, never>;

@@ -19,6 +19,17 @@ export const LIMITS = {
   openViews: 128,
   worktreeBytes: 4096 * MB,
   worktreeFiles: 500_000,
+  carriedBytes: 1024 * MB,
+  egressRules: 1000,
+  secrets: 100,
+  secretChars: 8192,
+  pendingAsks: 20,
+  askChoices: 20,
+  askChars: 1000,
+  automaticForwards: 16,
+  keptForwards: 64,
+  /** For each rig, through all of its forwarded ports. The link has room for its actions beside them. */
+  inboundConnections: 384,
   pageEvents: 1000,
   consoleTailBytes: 4 * KB,
 } as const;

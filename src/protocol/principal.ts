@@ -1,5 +1,4 @@
 import { z } from 'zod';
-import { duration, hostPath, label, oneOf } from './fields.js';
 
 export const ROLES = ['admin', 'member', 'viewer'] as const;
 export const DEFAULT_WORKSPACE = 'default';
@@ -23,6 +22,11 @@ export const principal = z.object({
   person: z.string().nullable(),
   /** A host folder that the owner granted. Rigs that this principal opens get it unless they name another. */
   worktree: z.string().nullable(),
+  /** While the token lasts, these two apply to its conversation's rigs, or else to those opened in its name. */
+  allow: z.array(z.string()),
+  host_ports: z.array(z.number()),
+  /** Repositories for which the gate adds a credential in the rigs that it opens. */
+  repositories: z.array(z.string()),
 });
 export type Principal = z.infer<typeof principal>;
 
@@ -32,22 +36,6 @@ export function authorOf({ name, kind, person }: Principal): Author {
 
 export function sameAuthor(a: Author, b: Author): boolean {
   return a.name === b.name && a.kind === b.kind;
-}
-
-export const tokenRequest = z.strictObject({
-  name: label,
-  kind: oneOf(['person', 'agent']),
-  role: oneOf(ROLES).nullish(),
-  workspace: label.nullish(),
-  conversation: label.nullish(),
-  person: label.nullish(),
-  expires_in: duration.nullish(),
-  worktree: hostPath.nullish(),
-});
-
-export interface TokenRequest extends Omit<z.input<typeof tokenRequest>, 'kind' | 'role'> {
-  kind: 'person' | 'agent';
-  role?: (typeof ROLES)[number];
 }
 
 export const tokenInfo = principal.extend({

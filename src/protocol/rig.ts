@@ -1,5 +1,6 @@
 import { z } from 'zod';
-import { hostPath, keyword, label, memory } from './fields.js';
+import { askInfo } from './asks.js';
+import { forward } from './ports.js';
 import { author } from './principal.js';
 
 export const rigStateName = z.enum(['booting', 'ready', 'parked', 'closing', 'closed', 'failed']);
@@ -12,18 +13,13 @@ export type CloseReason = z.infer<typeof closeReason>;
 export const enclosure = z.enum(['vm', 'shared_kernel', 'none']);
 export type Enclosure = z.infer<typeof enclosure>;
 
-export const DEFAULT_SLOT = 'default';
+/** Said wherever a rig is shown, unless it is a virtual machine. */
+export const ENCLOSURE_WARNINGS: Partial<Record<Enclosure, string>> = {
+  shared_kernel: "shares the host's kernel",
+  none: 'not enclosed: it runs on the host',
+};
 
-export const openRequest = z.strictObject({
-  surface: keyword,
-  conversation: label.nullish(),
-  slot: label.nullish(),
-  engine: keyword.nullish(),
-  backend: keyword.nullish(),
-  memory: memory.nullish(),
-  worktree: hostPath.nullish(),
-});
-export type OpenRequest = z.input<typeof openRequest>;
+export const DEFAULT_SLOT = 'default';
 
 export const failure = z.object({ reason: z.string(), console_tail: z.string() });
 
@@ -43,6 +39,11 @@ export const rigInfo = z.object({
   engine: z.string().nullable(),
   memory_bytes: z.number(),
   worktree: z.string().nullable(),
+  local_worktree: z.string().nullable().describe("A folder on its opener's own host, which the opener uploads"),
+  repository: z.string().nullable(),
+  allow: z.array(z.string()).describe('Its own egress rules'),
+  asks: z.array(askInfo).describe('Those that wait for an answer'),
+  forwards: z.array(forward),
   notes: z.array(z.string()).describe('What to know about how it was set up, such as files left out of the worktree'),
   controller: author.pick({ name: true, kind: true }).nullable(),
   running_actions: z.array(z.object({ action_id: z.string(), action: z.string(), by: author })),

@@ -1,11 +1,16 @@
 import type { z } from 'zod';
 import type { Admission } from '../actors/admission.js';
 import { viewerRefusal } from '../actors/permissions.js';
+import type { Backend } from '../actors/ports.js';
+import type { Reacher } from '../actors/reach.js';
 import { type Core, choose } from '../actors/supervisor.js';
+import type { Surface } from '../plugin/surface.js';
+import { rigInfoOf } from '../projections/rig-info.js';
 import { RigyardError } from '../protocol/errors.js';
 import { authorOf, type Principal } from '../protocol/principal.js';
-import { DEFAULT_SLOT, type openRequest, type RigInfo } from '../protocol/rig.js';
-import { rigInfoOf } from '../projections/rig-info.js';
+import type { openRequest } from '../protocol/requests.js';
+import { DEFAULT_SLOT, type RigInfo } from '../protocol/rig.js';
+import type { Egress } from './egress.js';
 import { grantedWorktree } from './worktree-grant.js';
 
 /** What the owner has set for all rigs. */
@@ -14,43 +19,66 @@ export interface RigPolicy {
   defaultBackend: string;
   allowedBackends: readonly string[];
   worktreeRoots: readonly string[];
+  forwardPorts: boolean;
+}
+
+type Request = z.output<typeof openRequest>;
+
+const forbidden = (detail: string): RigyardError => new RigyardError('forbidden', detail);
+const invalid = (detail: string): RigyardError => new RigyardError('invalid', detail);
+
+/** The repositories for which the gate will add a credential. An agent has only those that it was given. */
+async function ownRepositories(
+  caller: Principal,
+  request: Request,
+  surface: Surface,
+  worktree: string | null,
+): Promise<string[]> {
+  const given = [...caller.repositories, ...((worktree && (await surface.repositoriesOf?.(worktree))) || [])];
+  const named = [...(request.repositories ?? []), ...(request.repository ? [request.repository] : [])];
+  if (caller.kind === 'agent' && request.repositories?.some((url) => !given.includes(url))) {
+    throw forbidden('repositories: an agent has only those of its token and of its worktree.');
+  }
+  return [...new Set(caller.kind === 'agent' ? given : [...given, ...named])];
 }
 
 /** Turns a caller's request into a rig, within what that caller may have. */
 export class Opener {
   private readonly core: Core;
   private readonly admission: Admission;
+  private readonly egress: Egress;
   private readonly policy: RigPolicy;
 
-  constructor(core: Core, admission: Admission, policy: RigPolicy) {
+  constructor(core: Core, admission: Admission, egress: Egress, policy: RigPolicy) {
     this.core = core;
     this.admission = admission;
+    this.egress = egress;
     this.policy = policy;
   }
 
-  async open(caller: Principal, request: z.output<typeof openRequest>): Promise<RigInfo> {
+  async open(caller: Principal, request: Request): Promise<RigInfo> {
     const refusal = viewerRefusal(caller);
     if (refusal) throw refusal;
     const conversation = request.conversation ?? caller.conversation;
     if (caller.conversation !== null && conversation !== caller.conversation) {
-      throw new RigyardError('forbidden', `conversation: this token is for "${caller.conversation}" only.`);
+      throw forbidden(`conversation: this token is for "${caller.conversation}" only.`);
     }
 
     const surface = choose(this.core.surfaces, 'surface', request.surface);
-    if (request.engine) throw new RigyardError('invalid', `engine: a ${request.surface} rig has none.`);
-    const backend = choose(this.core.backends, 'backend', request.backend ?? this.policy.defaultBackend);
-    if (!this.policy.allowedBackends.includes(backend.name)) {
-      throw new RigyardError('forbidden', `backend: ${backend.name} is not among [rigs] allowed_backends.`);
-    }
-    const folder = request.worktree ?? caller.worktree;
-    const worktree = folder === null ? null : await grantedWorktree(caller, folder, this.policy.worktreeRoots);
+    if (request.engine) throw invalid(`engine: a ${request.surface} rig has none.`);
+    const backend = this.backendFor(request);
+    const worktree = await this.worktreeFor(caller, request);
+    const { workspace } = caller;
+    const by = authorOf(caller);
+    const bare = { workspace, conversation, openedBy: by, allow: [], spec: { host_ports: [], repositories: [] } };
+    const reach = await this.reachFor(caller, request, bare);
     const status = await backend.check();
     if (!status.available) throw new RigyardError('unavailable', `${status.detail} ${status.fix}`);
 
     const live = await this.admission.open({
-      workspace: caller.workspace,
+      workspace,
       conversation,
-      by: authorOf(caller),
+      by,
       lifetimeMs: surface.lifetimeMs,
       spec: {
         surface: request.surface,
@@ -59,10 +87,52 @@ export class Opener {
         backend: backend.name,
         enclosure: backend.enclosure,
         memory_bytes: request.memory ?? surface.memoryBytes,
-        idle_ms: surface.idleMs,
+        idle_ms: Math.min(surface.idleMs, request.idle ?? surface.idleMs),
         worktree,
+        local_worktree: request.local_worktree ?? null,
+        repository: request.repository ? { url: request.repository, ref: request.ref ?? null } : null,
+        repositories: await ownRepositories(caller, request, surface.definition, worktree),
+        ...reach,
+        forward_ports: this.policy.forwardPorts && request.forward_ports !== false,
       },
     });
     return rigInfoOf(live.rig);
+  }
+
+  private backendFor(request: Request): Backend {
+    const backend = choose(this.core.backends, 'backend', request.backend ?? this.policy.defaultBackend);
+    if (!this.policy.allowedBackends.includes(backend.name)) {
+      throw forbidden(`backend: ${backend.name} is off. The owner can add it to [rigs] allowed_backends.`);
+    }
+    if (backend.enclosure === 'none' && (request.allow?.length || request.host_ports?.length)) {
+      throw invalid(`allow: a ${backend.name} rig has the host's own network, which no rule limits.`);
+    }
+    return backend;
+  }
+
+  private async worktreeFor(caller: Principal, request: Request): Promise<string | null> {
+    const sources = [request.worktree, request.local_worktree, request.repository].filter(Boolean);
+    if (sources.length > 1) throw invalid('worktree: a rig starts from one folder or one repository, not from two.');
+    if (request.ref && !request.repository) throw invalid('ref: it needs a repository.');
+    const folder = request.worktree ?? (sources.length === 0 ? caller.worktree : null);
+    return folder === null ? null : grantedWorktree(caller, folder, this.policy.worktreeRoots);
+  }
+
+  /** What the rig gets as its own. What a caller merely inherits is not copied, so that taking it away takes it away. */
+  private async reachFor(
+    caller: Principal,
+    request: Request,
+    bare: Reacher,
+  ): Promise<{ allow: string[]; host_ports: number[] }> {
+    const [allow, host_ports] = [request.allow ?? [], request.host_ports ?? []];
+    if (caller.role === 'owner') return { allow, host_ports };
+    if (host_ports.some((port) => !caller.host_ports.includes(port))) {
+      throw forbidden('host_ports: only the owner grants a port of the host.');
+    }
+    if (caller.kind === 'person') return { allow, host_ports: [] };
+    const [beyond] = await this.egress.beyond(bare, allow);
+    if (beyond)
+      throw forbidden(`allow: an agent cannot give itself ${beyond}. Open the rig without it, and use rig_ask.`);
+    return { allow: [], host_ports: [] };
   }
 }

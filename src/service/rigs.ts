@@ -42,7 +42,7 @@ export class Rigs {
   /** The rig once it is past that version, or as it stands when the signal aborts. */
   async changed(caller: Principal, id: string, version: number, signal: AbortSignal): Promise<RigInfo> {
     const { rig, live } = await this.find(caller, id);
-    await live?.until((now) => now.version > version, signal).catch(() => {});
+    await live?.mailbox.until((now) => now.version > version, signal).catch(() => {});
     return rigInfoOf(live?.rig ?? rig);
   }
 
@@ -90,14 +90,14 @@ export class Rigs {
     return runView(await this.live(caller, id), caller, this.core.clock, name, query, viewer);
   }
 
-  private async live(caller: Principal, id: string): Promise<LiveRig> {
+  async live(caller: Principal, id: string): Promise<LiveRig> {
     const { rig, live } = await this.find(caller, id);
     if (!live || !isLive(rig.state)) throw goneError(rig);
     return live;
   }
 
   /** Any request about a rig shows that whoever controls it is still there. */
-  private async find(caller: Principal, id: string): Promise<{ rig: Rig; live: LiveRig | undefined }> {
+  async find(caller: Principal, id: string): Promise<{ rig: Rig; live: LiveRig | undefined }> {
     const live = this.supervisor.get(id);
     const rig = live?.rig ?? (await replay(this.core.store, id));
     if (!rig || !canSee(caller, rig)) throw noSuchRig(id);

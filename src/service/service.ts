@@ -3,6 +3,7 @@ import { Admission } from '../actors/admission.js';
 import { Reaper } from '../actors/reaper.js';
 import type { Rig } from '../actors/rig.js';
 import { type Core, Supervisor } from '../actors/supervisor.js';
+import { Workspaces } from '../actors/workspaces.js';
 import type { CheckpointStore } from '../events/store.js';
 import type { Surface } from '../plugin/surface.js';
 import { type AuditIndex, AuditLog } from '../projections/audit-log.js';
@@ -11,6 +12,11 @@ import { lruOrder } from '../projections/lru-order.js';
 import { Projector } from '../projections/projector.js';
 import { rigList } from '../projections/rig-list.js';
 import { tokenDirectory } from '../projections/token-directory.js';
+import { workspaceList } from '../projections/workspace-list.js';
+import { Asks } from './asks.js';
+import { Credentials } from './credentials.js';
+import { Egress } from './egress.js';
+import { Forwarding } from './forwarding.js';
 import { History } from './history.js';
 import { Opener, type RigPolicy } from './opener.js';
 import { Rigs } from './rigs.js';
@@ -25,6 +31,11 @@ export interface Service {
   surfaces: readonly Surface[];
   opener: Opener;
   rigs: Rigs;
+  egress: Egress;
+  asks: Asks;
+  credentials: Credentials;
+  forwarding: Forwarding;
+  devCertificate(): Promise<string>;
   history: History;
   access: Access;
   sessions: Sessions;
@@ -43,42 +54,57 @@ export interface ServiceParts {
 
 /** Connects actors to projections, and picks up the rigs that the last server left. */
 export async function startService({ core, checkpoints, auditIndex, policy }: ServiceParts): Promise<Service> {
-  const { store, clock, log } = core;
+  const { store, clock, log, networks } = core;
   const rigProjector = new Projector(rigList, store, checkpoints);
   const tokenProjector = new Projector(tokenDirectory, store, checkpoints);
+  const workspaceProjector = new Projector(workspaceList, store, checkpoints);
   const auditLog = new AuditLog(store, auditIndex);
   const unfinished = (): Promise<readonly Rig[]> => rigProjector.read();
 
-  const supervisor = new Supervisor(core);
+  const access = new Access(store, clock, () => tokenProjector.read());
+  const workspaces = new Workspaces(core, () => workspaceProjector.read());
+  const egress: Egress = new Egress({ networks, workspaces, access, lives: () => supervisor.all() });
+  const supervisor = new Supervisor(core, (tenant) =>
+    networks.open({ ...tenant, reach: () => egress.reachOf(tenant.mailbox.rig), credentials: workspaces }),
+  );
   const reaper = new Reaper(supervisor, clock, log, async () => idleDeadlines(await unfinished()));
   const evictable = async (): Promise<Rig[]> => lruOrder(await unfinished(), clock.now());
   const admission = new Admission(core, supervisor, policy.memoryBudgetBytes, evictable);
-  const access = new Access(store, clock, () => tokenProjector.read());
+  const rigs = new Rigs(core, supervisor, unfinished);
 
   let cancelCatchUp: (() => void) | undefined;
   const follow = (): void => {
     reaper.wakeBy(clock.now() + REAPER_LAG_MS);
     cancelCatchUp ??= clock.at(clock.now() + PROJECTION_LAG_MS, () => {
       cancelCatchUp = undefined;
-      Promise.all([tokenProjector.read(), auditLog.catchUp()]).catch((err: unknown) =>
+      Promise.all([tokenProjector.read(), workspaceProjector.read(), auditLog.catchUp()]).catch((err: unknown) =>
         log.error({ err }, 'A projection could not catch up'),
       );
     });
   };
   await supervisor.recover(await unfinished());
   const unfollow = store.onAppend(follow);
+  const unwatch = networks.onChange(() => {
+    egress.review().catch((err: unknown) => log.error({ err }, 'New settings were not applied to open connections'));
+  });
   follow();
 
   return {
     surfaces: [...core.surfaces.values()].map(({ definition }) => definition),
-    opener: new Opener(core, admission, policy),
-    rigs: new Rigs(core, supervisor, unfinished),
+    opener: new Opener(core, admission, egress, policy),
+    rigs,
+    egress,
+    asks: new Asks(rigs, egress),
+    credentials: new Credentials(workspaces, egress),
+    forwarding: new Forwarding(rigs),
+    devCertificate: () => networks.devCertificate(),
     history: new History(store, auditLog),
     access,
     sessions: new Sessions(access, clock),
     hasRigs: () => supervisor.all().length > 0,
     async stop() {
       unfollow();
+      unwatch();
       cancelCatchUp?.();
       reaper.stop();
       await admission.stop();

@@ -7,7 +7,7 @@ import { afterAll, beforeAll, onTestFinished, vi } from 'vitest';
 import { listProcesses, signalProcess } from '../../src/adapters/host/process-table.js';
 import { removeTree } from '../../src/adapters/host/remove-tree.js';
 import { Keeper } from '../../src/adapters/machines/keeper.js';
-import { type OpenRequest, Rigyard, type TokenRequest } from '../../src/client/index.js';
+import { type OpenRequest, type Rig, Rigyard, type TokenRequest } from '../../src/client/index.js';
 import { CHECKOUT, makeFolder } from './folders.js';
 
 export const CLI = join(CHECKOUT, 'dist/cli/main.js');
@@ -37,6 +37,8 @@ export class Home {
   server: ChildProcess | undefined;
   /** What its servers wrote on stderr. */
   log = '';
+  /** For its server and commands. */
+  variables: Record<string, string> = {};
   url: string;
   token: string;
   yard: Rigyard;
@@ -53,7 +55,7 @@ export class Home {
 
   get env() {
     const { RIGYARD_URL: _url, RIGYARD_TOKEN: _token, ...inherited } = process.env;
-    return { ...inherited, RIGYARD_HOME: this.folder };
+    return { ...inherited, ...this.variables, RIGYARD_HOME: this.folder };
   }
 
   spawn(args: string[], { env = {}, cwd = this.folder } = {}) {
@@ -100,6 +102,10 @@ export class Home {
     return rig;
   }
 
+  async events(rig: Rig, type: string) {
+    return (await collect(this.yard.rig(rig.id).history())).filter((event) => event.type === type);
+  }
+
   async principal(request: TokenRequest) {
     const made = await this.yard.createToken(request);
     return { ...made, yard: new Rigyard({ url: this.url, token: made.token }) };
@@ -118,7 +124,7 @@ export class Home {
 
   async keepers() {
     const keepers: Keeper[] = [];
-    for (const backend of ['qemu', 'jail']) {
+    for (const backend of ['qemu', 'jail', 'native']) {
       const parent = join(this.folder, 'machines', backend);
       keepers.push(...(await Keeper.list(parent)).map((id) => new Keeper(parent, id)));
     }
@@ -148,15 +154,15 @@ export class Home {
 }
 
 /** A home for one test, with no server yet. */
-export function freshHome(settings = ON_JAIL) {
-  const home = new Home().create(settings);
+export function freshHome(settings = ON_JAIL, variables = {}) {
+  const home = Object.assign(new Home(), { variables }).create(settings);
   onTestFinished(() => home.remove());
   return home;
 }
 
 /** A running server for all the tests of a suite. */
-export function sharedServer(settings = ON_JAIL) {
-  const home = new Home();
+export function sharedServer(settings = ON_JAIL, variables = {}) {
+  const home = Object.assign(new Home(), { variables });
   beforeAll(() => home.create(settings).start());
   afterAll(() => home.remove());
   return home;

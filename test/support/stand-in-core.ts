@@ -6,8 +6,10 @@ import { sqliteCheckpoints } from '../../src/adapters/sqlite/checkpoints.js';
 import { sqliteClaims } from '../../src/adapters/sqlite/claims.js';
 import { openDatabase } from '../../src/adapters/sqlite/database.js';
 import { sqliteEventStore } from '../../src/adapters/sqlite/event-store.js';
+import { sqliteVault } from '../../src/adapters/sqlite/vault.js';
+import { ruleCovers } from '../../src/protocol/egress-rules.js';
 import { unlessAborted } from '../../src/protocol/abort.js';
-import { openRequest } from '../../src/protocol/rig.js';
+import { openRequest } from '../../src/protocol/requests.js';
 import { startService } from '../../src/service/service.js';
 
 export const MINUTE = 60_000;
@@ -68,6 +70,7 @@ export class FakeBackend {
     const machine = { id: `m${++this.started}`, accelerator: null, image: null, frozen: false };
     Object.assign(machine, {
       lost: new Promise((lose) => Object.assign(machine, { lose })),
+      onStream: () => {},
       freeze: async () => void Object.assign(machine, { frozen: true }),
       thaw: async () => void Object.assign(machine, { frozen: false }),
     });
@@ -75,6 +78,14 @@ export class FakeBackend {
     return machine;
   }
 }
+
+const nothing = async () => {};
+const NO_NETWORKS = {
+  rules: () => [],
+  onChange: () => () => {},
+  covers: async (rules, wanted) => rules.some((rule) => ruleCovers(rule, wanted)),
+  open: () => ({ attach: async () => [], brief: nothing, review: nothing, stop: nothing, watch: () => undefined }),
+};
 
 const never = (signal) => unlessAborted(new Promise(() => {}), signal);
 const action = (mutates, run = async (_signal) => {}) => ({
@@ -110,6 +121,8 @@ export async function standInCore({ budgetBytes = 100 * GB, after = {} } = {}) {
     core: {
       store,
       claims: sqliteClaims(db),
+      vault: sqliteVault(db, Buffer.alloc(32)),
+      networks: NO_NETWORKS,
       clock,
       log: { error: (details) => faults.push(details) },
       privateFolders: [],

@@ -1,7 +1,8 @@
+import { existsSync } from 'node:fs';
 import { lstat, readdir, readFile, rename, rm } from 'node:fs/promises';
-import { basename, join, resolve } from 'node:path';
+import { basename, dirname, join, resolve } from 'node:path';
 import { runProgram } from '../../plugin/programs.js';
-import { messageOf, RigyardError } from '../../protocol/errors.js';
+import { RigyardError } from '../../protocol/errors.js';
 import { type BuildCache, IMAGE_PREFIX } from './build-cache.js';
 import { type Image, MANIFEST, manifest } from './images.js';
 
@@ -10,6 +11,7 @@ const MEMBER = new RegExp(`^(${IMAGE_PREFIX}[a-z0-9-]+)/([a-z.]+)?$`);
 /** Writes images to one compressed tar, in which the disks stay sparse. */
 export async function exportImages(cache: BuildCache, images: readonly Image[], file: string): Promise<void> {
   const names = new Set(images.map(({ folder }) => basename(folder)));
+  if (!existsSync(dirname(resolve(file)))) throw new RigyardError('invalid', `There is no folder ${dirname(file)}.`);
   const draft = `${resolve(file)}.part`;
   try {
     await runProgram('tar', ['-czSf', draft, '-C', cache.root, ...names]);
@@ -24,7 +26,9 @@ export async function importImages(cache: BuildCache, file: string): Promise<str
   const refuse = (why: string): never => {
     throw new RigyardError('invalid', `${file} cannot be imported: ${why}`);
   };
-  const listing = await runProgram('tar', ['-tzf', resolve(file)]).catch((error: unknown) => refuse(messageOf(error)));
+  const listing = await runProgram('tar', ['-tzf', resolve(file)]).catch(() =>
+    refuse(existsSync(file) ? 'it is cut short, or `rigyard image export` did not make it.' : 'there is no such file.'),
+  );
   const members = listing.split('\n').filter(Boolean);
   const names = new Set(
     members.map((member) => MEMBER.exec(member)?.[1] ?? refuse('`rigyard image export` did not make it.')),

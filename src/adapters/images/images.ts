@@ -8,7 +8,7 @@ import { isoTime } from '../../protocol/units.js';
 import { packageFile } from '../host/package-files.js';
 import { type BuildCache, digest, IMAGE_PREFIX } from './build-cache.js';
 import { buildDebian, canBuildImages, type ImageKind } from './debian-build.js';
-import { SUITE } from './debian-mirror.js';
+import { aptSources, SUITE } from './debian-mirror.js';
 
 export const MANIFEST = 'image.json';
 export const manifest = z.object({
@@ -72,6 +72,14 @@ export class Images {
     return kit && root ? { available: true, detail: `image ${root.id}` } : canBuildImages();
   }
 
+  /** Where a guest's apt should look: where the host's does, or else where the image came from. */
+  async aptSources(recipe: Recipe): Promise<string[]> {
+    const ofHost = await aptSources(this.mirror);
+    if (ofHost.length > 0) return ofHost;
+    const { folder } = await this.obtain('root', recipe, () => {});
+    return (await readFile(join(folder, 'sources'), 'utf8')).split('\n');
+  }
+
   /** Newest first. */
   async list(): Promise<ImageInfo[]> {
     const folders = (await this.cache.names())
@@ -113,7 +121,7 @@ export class Images {
   }
 
   /** The agent's files, and the same as a tar that serves as a disk. A copy, so that an upgrade leaves running guests alone. */
-  private async agent(): Promise<Image> {
+  async agent(): Promise<Image> {
     const source = packageFile('dist/guest');
     this.agentId ??= readdir(source).then(async (names) =>
       digest(...(await Promise.all(names.sort().map((name) => readFile(join(source, name)))))),

@@ -14,10 +14,18 @@ import type { Keeper } from '../machines/keeper.js';
 import type { Driver, Prepared } from '../machines/kept-backend.js';
 import { freezeJail, thawJail } from './freezer.js';
 
-/** What root needs for its own files, processes and ports. They hold only inside the jail's user namespace. */
-const CAPABILITIES = ['CHOWN', 'DAC_OVERRIDE', 'FOWNER', 'FSETID', 'KILL', 'SETGID', 'SETUID', 'NET_BIND_SERVICE'].map(
-  (name) => `CAP_${name}`,
-);
+/** What root needs for its own files, processes, ports and routes. They hold only inside the jail's user namespace. */
+const CAPABILITIES = [
+  'CHOWN',
+  'DAC_OVERRIDE',
+  'FOWNER',
+  'FSETID',
+  'KILL',
+  'SETGID',
+  'SETUID',
+  'NET_BIND_SERVICE',
+  'NET_ADMIN',
+].map((name) => `CAP_${name}`);
 const PROGRAMS = ['unshare', 'setpriv', 'debugfs'];
 
 const hostUser = process.getuid?.() ?? 0;

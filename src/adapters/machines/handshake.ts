@@ -2,8 +2,8 @@ import { randomBytes } from 'node:crypto';
 import { z } from 'zod';
 import { Guest } from '../../plugin/guest.js';
 import type { ImageRecipe } from '../../plugin/surface.js';
-import { LinkError } from '../../protocol/link.js';
 import { connectLink, type HostEnd } from '../link/host-end.js';
+import type { Accept } from '../link/mux.js';
 import type { Keeper } from './keeper.js';
 
 export const LINK_SOCKET = 'link';
@@ -21,14 +21,10 @@ export async function shakeHands(
   { env, workdir }: Pick<ImageRecipe, 'env' | 'workdir'>,
   replyTimeoutMs: number,
   signal: AbortSignal,
+  accept: Accept = (_service, stream) => stream.close(),
 ): Promise<HostEnd> {
   const socket = await keeper.connect(LINK_SOCKET);
-  const link = await connectLink(
-    socket,
-    (service, stream) => stream.close(new LinkError('ENOSERVICE', service)),
-    signal,
-    keeper.launchedHere,
-  );
+  const link = await connectLink(socket, accept, signal, keeper.launchedHere);
   try {
     const identity = {
       hostname: hostnameOf(keeper.id),

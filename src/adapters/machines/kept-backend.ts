@@ -14,13 +14,14 @@ import { AbortScope, unlessAborted } from '../../protocol/abort.js';
 import { messageOf } from '../../protocol/errors.js';
 import type { Enclosure } from '../../protocol/rig.js';
 import { formatDuration } from '../../protocol/units.js';
+import { type Accept, MAX_STREAMS } from '../link/mux.js';
 import { shakeHands } from './handshake.js';
 import { Keeper } from './keeper.js';
 
 /** What a later server needs to know in order to adopt a machine. */
 const machineRecord = z.object({
   accelerator: z.string().nullable(),
-  image: z.string(),
+  image: z.string().nullable(),
   env: z.record(z.string(), z.string()),
   workdir: z.string(),
 });
@@ -30,7 +31,9 @@ const RECORD = 'machine.json';
 /** A machine whose image and template are built, ready to be launched. */
 export interface Prepared {
   accelerator: string | null;
-  image: string;
+  image: string | null;
+  /** For a machine whose commands do not start with the image's variables and folder. */
+  surroundings?(keeper: Keeper): Pick<MachineRecord, 'env' | 'workdir'>;
   /** Resolves once the guest runs, though its agent may not answer yet. */
   launch(keeper: Keeper, deadline: number, signal: AbortSignal): Promise<void>;
 }
@@ -76,14 +79,10 @@ export class KeptBackend implements Backend {
   async start(spec: MachineSpec, report: ReportStage, signal: AbortSignal): Promise<Machine> {
     // A build goes on if this rig gives up: another may be waiting for it.
     const prepared = await unlessAborted(this.driver.prepare(spec, report), signal);
-    const record = {
-      accelerator: prepared.accelerator,
-      image: prepared.image,
-      env: spec.image.env,
-      workdir: spec.image.workdir,
-    };
     report('starting the machine');
     const keeper = await Keeper.create(this.folder);
+    const { env, workdir } = prepared.surroundings?.(keeper) ?? spec.image;
+    const record = { accelerator: prepared.accelerator, image: prepared.image, env, workdir };
     using scope = this.patience(record, signal);
     try {
       await writeFile(join(keeper.folder, RECORD), JSON.stringify(record));
@@ -122,7 +121,13 @@ export class KeptBackend implements Backend {
 
   private async connect(keeper: Keeper, record: MachineRecord, signal: AbortSignal): Promise<Machine> {
     const replyTimeoutMs = replyTimeoutFor(record.accelerator);
-    const link = await shakeHands(keeper, record, replyTimeoutMs, signal);
+    // An adopted guest may connect out before its rig is there to decide.
+    const early: Parameters<Accept>[] = [];
+    let accept: Accept = (service, stream) => {
+      if (early.length < MAX_STREAMS) early.push([service, stream]);
+      else stream.close();
+    };
+    const link = await shakeHands(keeper, record, replyTimeoutMs, signal, (service, stream) => accept(service, stream));
     return {
       id: keeper.id,
       accelerator: record.accelerator,
@@ -130,6 +135,10 @@ export class KeptBackend implements Backend {
       link,
       replyTimeoutMs,
       lost: link.down.then((fault) => fault ?? 'The machine ended: it crashed, was killed or shut itself down.'),
+      onStream(listener) {
+        accept = listener;
+        for (const [service, stream] of early.splice(0)) listener(service, stream);
+      },
       freeze: () => this.driver.freeze(keeper),
       thaw: async () => {
         await this.driver.thaw(keeper);

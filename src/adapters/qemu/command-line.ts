@@ -60,7 +60,7 @@ function board({ qemu, accelerator }: Shape): string[] {
     'microvm,acpi=on,rtc=on,memory-backend=ram',
     ...accel,
     '-cpu',
-    emulated ? 'Westmere,+arat' : 'host',
+    emulated ? 'Westmere,+arat,-spec-ctrl' : 'host',
   ];
 }
 

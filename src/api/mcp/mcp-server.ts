@@ -1,6 +1,9 @@
 import { z } from 'zod';
 import {
+  CLIENT_CAPABILITIES_META_KEY,
   CLIENT_INFO_META_KEY,
+  type InputRequiredResult,
+  inputResponse,
   type CallToolResult,
   ProtocolError,
   ProtocolErrorCode,
@@ -10,6 +13,7 @@ import type { Surface } from '../../plugin/surface.js';
 import { AbortScope } from '../../protocol/abort.js';
 import { asRigyardError } from '../../protocol/errors.js';
 import { modelText } from '../../protocol/model-text.js';
+import { askPerson } from './ask-tool.js';
 import { type Call, closeRig, listRigs, useSurface } from './tool-calls.js';
 import { listTools } from './tool-schemas.js';
 import type { Yard } from './yard.js';
@@ -19,6 +23,10 @@ const PROGRESS_EVERY_MS = 10_000;
 
 /** Since 2026 a client names itself in each request; before, once at the start. */
 const namedClient = z.object({ [CLIENT_INFO_META_KEY]: z.object({ name: z.string() }) });
+
+const capableClient = z.object({ [CLIENT_CAPABILITIES_META_KEY]: z.looseObject({}) });
+/** An empty `elicitation` stands for forms. */
+const takesForms = z.object({ elicitation: z.union([z.strictObject({}), z.object({ form: z.looseObject({}) })]) });
 
 export interface ToolOptions {
   surfaces: readonly Surface[];
@@ -39,40 +47,51 @@ function failure(error: unknown): CallToolResult {
 /** `yardFor` gets the name by which the client calls itself. */
 export function createMcpServer(options: ToolOptions, yardFor: (client: string | undefined) => Yard): Server {
   const { surfaces, version, takesConversation, bootWaitMs } = options;
-  const tools = new Map<string, (call: Call) => Promise<string>>([
+  const tools = new Map<string, (call: Call) => Promise<string | InputRequiredResult>>([
     ...surfaces.map((surface) => [surface.tool.name, (call: Call) => useSurface(surface, call)] as const),
     ['rig_list', listRigs],
     ['rig_close', closeRig],
+    ['rig_ask', (call) => askPerson(surfaces, call)],
   ]);
   const server = new Server({ name: 'rigyard', version }, { capabilities: { tools: {} } });
   server.setRequestHandler('tools/list', () => ({ tools: listTools(surfaces, takesConversation) }));
 
-  server.setRequestHandler('tools/call', async ({ params }, { mcpReq }): Promise<CallToolResult> => {
-    const tool = tools.get(params.name);
-    if (!tool) throw new ProtocolError(ProtocolErrorCode.InvalidParams, `There is no tool ${params.name}.`);
+  server.setRequestHandler(
+    'tools/call',
+    async ({ params }, { mcpReq }): Promise<CallToolResult | InputRequiredResult> => {
+      const tool = tools.get(params.name);
+      if (!tool) throw new ProtocolError(ProtocolErrorCode.InvalidParams, `There is no tool ${params.name}.`);
 
-    const progressToken = mcpReq._meta?.progressToken;
-    const last = { progress: 0, message: 'starting' };
-    const progress = (message: string = last.message): void => {
-      if (progressToken === undefined) return;
-      Object.assign(last, { progress: last.progress + 1, message });
-      // A client that has gone needs no progress.
-      mcpReq.notify({ method: 'notifications/progress', params: { progressToken, ...last } }).catch(() => {});
-    };
-    using scope = new AbortScope(mcpReq.signal, options.signal);
-    const heartbeat = setInterval(progress, PROGRESS_EVERY_MS);
-    try {
-      const input = Object.fromEntries(Object.entries(params.arguments ?? {}).filter(([, value]) => value !== null));
-      const yard = yardFor(
-        (namedClient.safeParse(mcpReq.envelope).data?.[CLIENT_INFO_META_KEY] ?? server.getClientVersion())?.name,
-      );
-      const text = await tool({ yard, input, signal: scope.signal, progress, bootWaitMs });
-      return { content: [{ type: 'text', text }] };
-    } catch (error) {
-      return failure(error);
-    } finally {
-      clearInterval(heartbeat);
-    }
-  });
+      const progressToken = mcpReq._meta?.progressToken;
+      const last = { progress: 0, message: 'starting' };
+      const progress = (message: string = last.message): void => {
+        if (progressToken === undefined) return;
+        Object.assign(last, { progress: last.progress + 1, message });
+        // A client that has gone needs no progress.
+        mcpReq.notify({ method: 'notifications/progress', params: { progressToken, ...last } }).catch(() => {});
+      };
+      using scope = new AbortScope(mcpReq.signal, options.signal);
+      const heartbeat = setInterval(progress, PROGRESS_EVERY_MS);
+      try {
+        const input = Object.fromEntries(Object.entries(params.arguments ?? {}).filter(([, value]) => value !== null));
+        const yard = yardFor(
+          (namedClient.safeParse(mcpReq.envelope).data?.[CLIENT_INFO_META_KEY] ?? server.getClientVersion())?.name,
+        );
+        const capabilities =
+          capableClient.safeParse(mcpReq.envelope).data?.[CLIENT_CAPABILITIES_META_KEY] ??
+          server.getClientCapabilities();
+        const replyTo = (key: string): ReturnType<typeof inputResponse> => inputResponse(mcpReq.inputResponses, key);
+        const elicitation = takesForms.safeParse(capabilities).success
+          ? { resumes: mcpReq.requestState<string>(), replyTo }
+          : undefined;
+        const text = await tool({ yard, input, signal: scope.signal, progress, bootWaitMs, elicitation });
+        return typeof text === 'string' ? { content: [{ type: 'text', text }] } : text;
+      } catch (error) {
+        return failure(error);
+      } finally {
+        clearInterval(heartbeat);
+      }
+    },
+  );
   return server;
 }

@@ -1,8 +1,9 @@
+import type { InputResponseView } from '@modelcontextprotocol/server';
 import { parseAction } from '../../plugin/action-input.js';
 import type { Surface } from '../../plugin/surface.js';
 import { AbortScope, unlessAborted } from '../../protocol/abort.js';
 import { parseInput, RigyardError } from '../../protocol/errors.js';
-import { DEFAULT_SLOT, type RigInfo, whyGone } from '../../protocol/rig.js';
+import { DEFAULT_SLOT, ENCLOSURE_WARNINGS, type RigInfo, whyGone } from '../../protocol/rig.js';
 import { address, closeArguments } from './tool-schemas.js';
 import type { Yard } from './yard.js';
 
@@ -16,6 +17,8 @@ export interface Call {
   signal: AbortSignal;
   progress: (message: string) => void;
   bootWaitMs?: number;
+  /** Undefined if the client cannot put a question to its user. */
+  elicitation?: { resumes: string | undefined; replyTo(key: string): InputResponseView };
 }
 
 async function openReady(surface: Surface, { yard, input, signal, progress, bootWaitMs }: Call): Promise<RigInfo> {
@@ -30,6 +33,11 @@ async function openReady(surface: Surface, { yard, input, signal, progress, boot
     .conversation(conversation)
     .then((own) => yard.open({ surface: surface.name, conversation: own, slot }));
   for (rig = await unlessAborted(opening, patience.signal); rig.state === 'booting'; ) {
+    if (rig.asks.some(({ topic }) => topic === 'native')) {
+      const detail =
+        'This rig would run on the host, so the owner has to confirm it. Tell the person to run `rigyard asks`, then make the same call again.';
+      throw new RigyardError('unavailable', detail);
+    }
     progress(rig.stage ?? 'starting');
     rig = await unlessAborted(yard.changed(rig, patience.signal), patience.signal);
   }
@@ -46,17 +54,32 @@ export async function useSurface(surface: Surface, call: Call): Promise<string> 
   return (await call.yard.act(rig.id, { ...fields, action: name }, call.signal)).text;
 }
 
-async function ownRigs({ yard, input }: Call): Promise<RigInfo[]> {
+export async function ownRigs({ yard, input }: Call): Promise<RigInfo[]> {
   const conversation = await yard.conversation(parseInput(address, input).conversation);
   return (await yard.list()).filter((rig) => rig.conversation === conversation);
 }
 
-function describe({ id, surface, slot, state, stage, controller, enclosure, closes_at }: RigInfo): string {
+function describe({
+  id,
+  surface,
+  slot,
+  state,
+  stage,
+  controller,
+  enclosure,
+  closes_at,
+  forwards,
+  asks,
+}: RigInfo): string {
   const facts = [
     `${surface}, slot ${slot}`,
     stage ? `${state} (${stage})` : state,
     controller && `${controller.name} has control`,
-    enclosure === 'shared_kernel' && "shares the host's kernel",
+    ENCLOSURE_WARNINGS[enclosure],
+    ...forwards.map(
+      ({ guest_port, host_port }) => `port ${guest_port} is at http://localhost:${host_port} for the person`,
+    ),
+    ...asks.map((ask) => `${ask.id} waits for an answer`),
     `closes at ${closes_at} if left alone`,
   ];
   return `${id}: ${facts.filter(Boolean).join('; ')}`;

@@ -2,6 +2,7 @@ import type { Tool } from '@modelcontextprotocol/server';
 import { z } from 'zod';
 import type { Surface } from '../../plugin/surface.js';
 import { keyword, label } from '../../protocol/fields.js';
+import { askFields } from '../../protocol/requests.js';
 
 /** The arguments that choose a rig, beside an action's own. */
 export const address = z.object({
@@ -12,6 +13,11 @@ export const address = z.object({
 export const closeArguments = address.extend({
   rig: label.optional().describe('The id of one rig, from rig_list'),
   surface: keyword.optional().describe('The kind of rig, such as terminal'),
+});
+
+export const askArguments = address.extend({
+  ...askFields,
+  ask: label.optional().describe('In place of the rest: the id of a pending ask, to wait for its answer'),
 });
 
 /** Bounds and patterns would cost a model tokens on every call. A wrong value gets a message that states them. */
@@ -64,6 +70,13 @@ export function listTools(surfaces: readonly Surface[], takesConversation: boole
         'action gets a fresh one.',
       inputSchema: jsonSchemaOf(closeArguments.shape, takesConversation),
       annotations: { destructiveHint: true },
+    },
+    {
+      name: 'rig_ask',
+      description:
+        'Ask the person to let your rig reach hosts, such as a package registry. Ask for all that you need at once. ' +
+        'Or put a question to them.',
+      inputSchema: jsonSchemaOf(askArguments.shape, takesConversation),
     },
   ];
 }

@@ -1,4 +1,6 @@
 import type { ActionReply, ActionRequest } from '../../protocol/action.js';
+import type { AskInfo } from '../../protocol/asks.js';
+import type { AskRequest } from '../../protocol/requests.js';
 import type { RigInfo } from '../../protocol/rig.js';
 
 /** What the tools need of a server, as one caller. Over HTTP it is this process; on stdio it is reached through the SDK. */
@@ -8,7 +10,14 @@ export interface Yard {
   open(request: { surface: string; conversation: string; slot: string | undefined }): Promise<RigInfo>;
   /** The rig at a later version. It may give the same one if nothing happens for a while. */
   changed(rig: RigInfo, signal: AbortSignal): Promise<RigInfo>;
-  act(id: string, request: ActionRequest, signal: AbortSignal): Promise<ActionReply>;
+  act(id: string, request: ActionRequest, signal: AbortSignal): Promise<Pick<ActionReply, 'text'>>;
+  ask(id: string, request: AskRequest): Promise<AskInfo | null>;
+  /** With a signal, waits a while for the answer. */
+  askInfo(id: string, ask: string, signal?: AbortSignal): Promise<AskInfo>;
+  /** Whether a person's own credential stands behind this client. Only then can what it elicits answer an ask. */
+  hasPerson(): Promise<boolean>;
+  /** Answers as that person. */
+  answer(id: string, ask: string, answer: string): Promise<AskInfo>;
   list(): Promise<RigInfo[]>;
   close(id: string): Promise<RigInfo>;
 }

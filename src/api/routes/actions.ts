@@ -70,6 +70,9 @@ export function actionRoutes(app: App, { rigs, sessions, surfaces }: Service): v
       summary: 'Run an action with streamed input and output',
       description: STREAM_PROTOCOL,
       params: rigParams,
+      querystring: z.object({
+        ask: z.stringbool().default(false).describe('For a person: a connection that no rule allows waits on an ask'),
+      }),
     },
     preHandler: ({ caller, params }) => rigs.require(caller, params.id),
     handler: upgradeRequired,
@@ -80,6 +83,7 @@ export function actionRoutes(app: App, { rigs, sessions, surfaces }: Service): v
         const reply = await rigs.act(request.caller, request.params.id, action, {
           signal: peer.signal,
           io: ioOf(peer),
+          attended: request.query.ask,
           // If the caller has gone, the action learns of it by its signal.
           onStarted: (action_id) => void peer.send({ type: 'started', action_id }).catch(() => {}),
         });

@@ -1,10 +1,10 @@
 import { z } from 'zod';
 import { AbortScope } from '../../protocol/abort.js';
-import { openRequest, rigInfo } from '../../protocol/rig.js';
+import { openRequest } from '../../protocol/requests.js';
+import { rigInfo } from '../../protocol/rig.js';
 import type { Service } from '../../service/service.js';
-import { type App, hangUpOf, rigParams } from '../context.js';
+import { type App, hangUpOf, LONG_POLL_MS, rigParams } from '../context.js';
 
-const LONG_POLL_MS = 25_000;
 const version = z.coerce.number().int().min(1);
 const oneRig = { tags: ['rigs'], params: rigParams, response: { 200: rigInfo } };
 

@@ -1,9 +1,10 @@
 import { z } from 'zod';
-import { tokenInfo, tokenRequest } from '../../protocol/principal.js';
+import { tokenInfo } from '../../protocol/principal.js';
+import { tokenRequest } from '../../protocol/requests.js';
 import type { Service } from '../../service/service.js';
 import type { App } from '../context.js';
 
-export function tokenRoutes(app: App, { access, sessions }: Service): void {
+export function tokenRoutes(app: App, { access, sessions, egress }: Service): void {
   const tags = ['tokens'];
 
   app.get(
@@ -42,12 +43,16 @@ export function tokenRoutes(app: App, { access, sessions }: Service): void {
     {
       schema: {
         tags,
-        summary: 'Revoke a token, and close its sockets',
+        summary: 'Revoke a token, close its sockets, and end what it granted',
         params: z.object({ id: z.string() }),
         response: { 200: tokenInfo },
       },
     },
-    ({ session, params }) => sessions.revoke(session, params.id),
+    async ({ session, params }) => {
+      const revoked = await sessions.revoke(session, params.id);
+      await egress.review();
+      return revoked;
+    },
   );
 
   app.post(

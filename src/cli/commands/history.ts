@@ -13,6 +13,7 @@ function factsOf(data: object): string[] {
     if (UNSHOWN.has(key) || value === null || value === false || (Array.isArray(value) && value.length === 0))
       return [];
     if (typeof value === 'object' && !Array.isArray(value)) return factsOf(value);
+    if (key === 'mode' && typeof value === 'number') return [`mode=${value.toString(8)}`];
     return [`${key}=${typeof value === 'string' && /^\S+$/.test(value) ? value : JSON.stringify(value)}`];
   });
 }
@@ -51,6 +52,9 @@ export function addHistoryCommands(program: Command): void {
             : printTable(events, { '#': ({ version }) => version, ...EVENT_COLUMNS }, '');
         }
         if (!/^\s*\d+\s*$/.test(at)) throw new RigyardError('invalid', '--at: expected the number of an event');
+        const { version } = await rig.info();
+        if (Number(at) < 1 || Number(at) > version)
+          throw new RigyardError('not_found', `--at: this rig has events 1 to ${version}.`);
         const info = await rig.info(Number(at));
         return json ? printJson(info) : printTable([info], RIG_COLUMNS, '');
       }),

@@ -4,7 +4,8 @@ import type { Command } from 'commander';
 import type { Launch } from '../../main/launched-yard.js';
 import { findPlaces, inHome } from '../../main/places.js';
 import type { Settings } from '../../main/settings.js';
-import { RigyardError } from '../../protocol/errors.js';
+import { parseInput, RigyardError } from '../../protocol/errors.js';
+import { withGrantFlags } from '../opening.js';
 import { print, printJson, printTable, remark } from '../output.js';
 import { interruption, type JsonFlag } from '../session.js';
 
@@ -46,9 +47,10 @@ function addImageCommands(program: Command): void {
     );
   command('import', 'add the images of an exported file')
     .argument('<file>')
-    .action(async (file: string, flags: JsonFlag) =>
-      tell(await (await load()).importImageFile(findPlaces(), file), flags),
-    );
+    .action(async (file: string, flags: JsonFlag) => {
+      remark('reading the file, which takes a minute or so');
+      await tell(await (await load()).importImageFile(findPlaces(), file), flags);
+    });
 }
 
 export function addHostCommands(program: Command): void {
@@ -65,15 +67,15 @@ export function addHostCommands(program: Command): void {
       await (await import('../../main/serve.js')).serve(places, { ...flags, warn: remark, ready });
     });
 
-  program
-    .command('mcp')
+  withGrantFlags(program.command('mcp'))
     .description('serve MCP on stdio, as an agent')
     .option('--conversation <id>', 'share rigs with this conversation, and keep them on exit (default: its own)')
     .option('--worktree <dir>', 'the folder to copy into its rig (default: this one)', existingFolder)
     .option('--no-worktree', 'copy nothing')
-    .option('--backend <name>', 'qemu, or jail, which shares the host kernel')
+    .option('--backend <name>', 'qemu; jail, which shares the host kernel; or native, which is not enclosed')
     .option('--name <name>', "the agent's name in the audit log (default: its client's)")
     .action(async (flags: Omit<Launch, 'warn'>) => {
+      parseInput((await import('../../protocol/egress-rules.js')).egressRules, flags.allow ?? [], ['--allow']);
       await (await import('../../main/mcp-stdio.js')).serveMcpOnStdio({ ...flags, warn: remark });
     });
 

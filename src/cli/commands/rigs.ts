@@ -1,14 +1,13 @@
 import type { Command } from 'commander';
 import { RigyardError } from '../../protocol/errors.js';
-import type { RigInfo } from '../../protocol/rig.js';
+import { ENCLOSURE_WARNINGS, type RigInfo } from '../../protocol/rig.js';
 import { formatDuration, formatSize } from '../../protocol/units.js';
-import { type Columns, print, printJson, printTable, remark, reportStage } from '../output.js';
+import { type MachineFlags, openRig, withMachineFlags } from '../opening.js';
+import { type Columns, print, printJson, printTable } from '../output.js';
 import { findRig, interruption, type JsonFlag, withRig, withYard } from '../session.js';
-import { type MachineFlags, withMachineFlags } from './run.js';
 
 function backendOf({ backend, accelerator, enclosure }: RigInfo): string {
-  const how =
-    enclosure === 'shared_kernel' ? 'shares the host kernel' : accelerator === 'tcg' ? 'emulated' : accelerator;
+  const how = ENCLOSURE_WARNINGS[enclosure] ?? (accelerator === 'tcg' ? 'emulated' : accelerator);
   return how ? `${backend} (${how})` : backend;
 }
 
@@ -41,13 +40,20 @@ export function addRigCommands(program: Command): void {
     .argument('[surface]', 'what it is for', 'terminal')
     .option('--conversation <id>', "join this conversation's rig, if it has one")
     .option('--slot <name>', "one of the conversation's several rigs")
-    .action((surface: string, { json, ...request }: JsonFlag & MachineFlags) =>
-      withYard(async (yard) => {
-        const rig = await yard.open({ surface, ...request }, { onStage: reportStage, signal: interruption() });
-        const info = await rig.info();
-        for (const note of info.notes) remark(note);
-        await (json ? printJson(info) : print(info.id));
-      }),
+    .action(
+      (
+        surface: string,
+        {
+          json,
+          conversation,
+          slot,
+          ...flags
+        }: JsonFlag & MachineFlags & Partial<Record<'conversation' | 'slot', string>>,
+      ) =>
+        withYard(async (yard) => {
+          const info = await (await openRig(yard, flags, { surface, conversation, slot }, interruption())).info();
+          await (json ? printJson(info) : print(info.id));
+        }),
     );
 
   command('ls', 'list the live rigs').action(({ json }: JsonFlag) =>

@@ -1,14 +1,19 @@
-import { resolve } from 'node:path';
+import { PassThrough } from 'node:stream';
 import type { Command } from 'commander';
-import type { ActionInput } from '../../client/actions.js';
+import type { ActionInput, ActionOutput } from '../../client/actions.js';
 import type { Rig } from '../../client/rig.js';
+import { REFUSALS, type Refusal } from '../../protocol/egress.js';
 import { messageOf, RigyardError } from '../../protocol/errors.js';
 import { parseDuration } from '../../protocol/units.js';
-import { printJson, remark, reportStage, write } from '../output.js';
-import { interruption, type JsonFlag, statusOfSignal, withRig, withYard } from '../session.js';
+import { attendant, type MachineFlags, openRig, withMachineFlags } from '../opening.js';
+import { printJson, remark, write } from '../output.js';
+import { attending } from '../prompt.js';
+import { findRig, interruption, type JsonFlag, OWN_FAILURE, statusOfSignal, withYard } from '../session.js';
 
 /** What `timeout` exits with. */
 const TIMED_OUT = 124;
+/** If this process is killed, nothing closes its rig but standing idle. */
+const RUN_IDLE = '15s';
 
 interface CommandFlags extends JsonFlag {
   cwd?: string;
@@ -16,20 +21,7 @@ interface CommandFlags extends JsonFlag {
   timeout?: string;
 }
 
-export interface MachineFlags {
-  worktree?: string;
-  backend?: string;
-  memory?: string;
-}
-
 const collect = (value: string, earlier: string[] = []): string[] => [...earlier, value];
-
-export function withMachineFlags(command: Command): Command {
-  return command
-    .option('--worktree <dir>', 'copy this folder into the rig', (folder) => resolve(folder))
-    .option('--backend <name>', 'qemu, or jail, which shares the host kernel')
-    .option('--memory <size>', 'such as 512MB or 4GB');
-}
 
 function withCommandFlags(command: Command): Command {
   return command
@@ -53,22 +45,47 @@ function inputOf(argv: string[], { cwd, env = [], timeout }: CommandFlags): Acti
   return { argv, cwd, timeout_ms, env: env.length > 0 ? Object.fromEntries(variables) : undefined };
 }
 
+interface Execution {
+  json?: boolean;
+  /** The person to whom asks are put. */
+  name: string | undefined;
+  /** How to allow a rule. */
+  advice: (rule: string) => string;
+  signal: AbortSignal;
+}
+
+function tellRefusals(refused: readonly Refusal[], advice: Execution['advice']): void {
+  for (const { host, port, reason, rule } of refused) {
+    remark(`The gate refused ${host}:${port}: ${REFUSALS[reason]}.${rule === null ? '' : ` ${advice(rule)}`}`);
+  }
+}
+
 /** Runs a command with this process's input and output, and takes on its status. */
-async function execute(rig: Rig, input: ActionInput<'exec'>, json: boolean, signal: AbortSignal): Promise<void> {
+async function execute(rig: Rig, input: ActionInput<'exec'>, { json, name, advice, signal }: Execution): Promise<void> {
   const kept: Record<string, Uint8Array[]> = { stdout: [], stderr: [] };
-  const result = await rig.stream(
-    { action: 'exec', ...input },
-    {
-      input: process.stdin,
-      signal,
-      onOutput: (channel, bytes) => (json ? kept[channel]?.push(bytes) : write(process[channel], bytes)),
-    },
-  );
+  const typed = process.stdin.pipe(new PassThrough());
+  // While a prompt has the terminal, the command gets no input, and its output waits.
+  let prompting: Promise<unknown> = Promise.resolve();
+  const borrow = (prompt: () => Promise<void>): Promise<void> => {
+    process.stdin.unpipe(typed);
+    const prompted = prompt().finally(() => process.stdin.pipe(typed));
+    prompting = Promise.allSettled([prompted]);
+    return prompted;
+  };
+  const onOutput = async (channel: 'stdout' | 'stderr', bytes: Uint8Array): Promise<unknown> => {
+    await prompting;
+    return json ? kept[channel]?.push(bytes) : write(process[channel], bytes);
+  };
+  const run = (): Promise<ActionOutput<'exec'>> =>
+    rig.stream({ action: 'exec', ...input }, { input: typed, signal, onOutput, ask: name !== undefined });
+  const result = await (name === undefined ? run() : attending(rig, { name, borrow, signal }, run));
+  const { refused = [] } = result;
+  tellRefusals(refused, advice);
   const { exit_code, timed_out, cancelled } = result;
   process.exitCode = timed_out ? TIMED_OUT : (exit_code ?? statusOfSignal(result.signal));
   if (json) {
     const [stdout, stderr] = Object.values(kept).map((parts) => Buffer.concat(parts).toString());
-    await printJson({ exit_code, signal: result.signal, timed_out, cancelled, stdout, stderr });
+    await printJson({ exit_code, signal: result.signal, timed_out, cancelled, stdout, stderr, refused });
   } else if (exit_code === null) {
     remark(`The command ${timed_out ? 'timed out' : cancelled ? 'was cancelled' : `was killed by ${result.signal}`}.`);
   }
@@ -81,7 +98,7 @@ async function copyResults(rig: Rig, copies: string[], signal: AbortSignal): Pro
     await copyOut(rig, from, to.join(':') || '.', signal).catch((error: unknown) => {
       signal.throwIfAborted();
       remark(`--copy-out ${from}: ${messageOf(error)}`);
-      process.exitCode ||= 1;
+      process.exitCode ||= OWN_FAILURE;
     });
   }
 }
@@ -98,12 +115,11 @@ export function addRunCommands(program: Command): void {
       const input = inputOf(argv, flags);
       return withYard(async (yard) => {
         const signal = interruption();
-        const { worktree, backend, memory, copyOut = [], json = false } = flags;
-        const rig = yard.rig((await yard.start({ surface: 'terminal', worktree, backend, memory })).id);
+        const rig = await openRig(yard, flags, { surface: 'terminal', idle: RUN_IDLE }, signal);
         try {
-          for (const note of (await rig.ready({ signal, onStage: reportStage })).notes) remark(note);
-          await execute(rig, input, json, signal);
-          await copyResults(rig, copyOut, signal);
+          const advice = (rule: string): string => `To allow it, add --allow ${rule}.`;
+          await execute(rig, input, { json: flags.json, name: await attendant(yard, flags), advice, signal });
+          await copyResults(rig, flags.copyOut ?? [], signal);
         } finally {
           await rig.close().catch((error: unknown) => remark(`${rig.id} was not closed. ${messageOf(error)}`));
         }
@@ -111,9 +127,24 @@ export function addRunCommands(program: Command): void {
     },
   );
 
-  const exec = program.command('exec').description('run a command in a rig').argument('<rig>').argument('<command...>');
-  withCommandFlags(exec).action((id: string, argv: string[], flags: CommandFlags) => {
+  const exec = program
+    .command('exec')
+    .description('run a command in a rig')
+    .argument('<rig>')
+    .argument('<command...>')
+    .option('--no-ask', 'never put a question on this terminal')
+    .showHelpAfterError("Put -- before a command that has options of its own. Add --help to see Rigyard's.");
+  withCommandFlags(exec).action((id: string, argv: string[], flags: CommandFlags & { ask: boolean }) => {
     const input = inputOf(argv, flags);
-    return withRig(id, (rig) => execute(rig, input, flags.json ?? false, interruption()));
+    return withYard(async (yard) => {
+      const rig = await findRig(yard, id);
+      const advice = (rule: string): string => `To allow it, run \`rigyard allow ${rule} --rig ${rig.id}\`.`;
+      await execute(rig, input, {
+        json: flags.json,
+        name: await attendant(yard, flags),
+        advice,
+        signal: interruption(),
+      });
+    });
   });
 }

@@ -1,6 +1,9 @@
 import { resolve } from 'node:path';
 import type { Command } from 'commander';
-import type { TokenInfo, TokenRequest } from '../../protocol/principal.js';
+import { RigyardError } from '../../protocol/errors.js';
+import type { TokenInfo } from '../../protocol/principal.js';
+import type { TokenRequest } from '../../protocol/requests.js';
+import { collectPorts, collectWords } from '../opening.js';
 import { type Columns, print, printJson, printTable, remark } from '../output.js';
 import { type JsonFlag, withYard } from '../session.js';
 
@@ -14,7 +17,8 @@ const COLUMNS: Columns<TokenInfo> = {
   EXPIRES: (token) => token.expires_at ?? 'never',
 };
 
-type CreateFlags = JsonFlag & Omit<TokenRequest, 'name' | 'expires_in'> & { expiresIn?: string };
+type CreateFlags = JsonFlag &
+  Omit<TokenRequest, 'name' | 'expires_in'> & { expiresIn?: string; hostPort?: number[]; repository?: string[] };
 
 export function addTokenCommands(program: Command): void {
   const token = program.command('token').description('make, list and revoke tokens');
@@ -29,10 +33,19 @@ export function addTokenCommands(program: Command): void {
     .option('--conversation <id>', "let it see only this conversation's rigs")
     .option('--person <name>', 'who answers for an agent (default: you)')
     .option('--worktree <dir>', 'grant a host folder, which its rigs get by default', (folder) => resolve(folder))
+    .option('--allow <rule>', 'grant an egress rule (repeatable)', collectWords)
+    .option('--host-port <n>', "grant a port of the host's loopback (repeatable)", collectPorts)
+    .option('--repository <url>', 'grant a repository, for which the gate adds a credential (repeatable)', collectWords)
     .option('--expires-in <time>', 'such as 12h or 30d (default: never)')
-    .action((name: string, { json, expiresIn, ...request }: CreateFlags) =>
+    .action((name: string, { json, expiresIn, hostPort, repository, ...request }: CreateFlags) =>
       withYard(async (yard) => {
-        const made = await yard.createToken({ name, ...request, expires_in: expiresIn });
+        const made = await yard.createToken({
+          name,
+          ...request,
+          expires_in: expiresIn,
+          host_ports: hostPort,
+          repositories: repository,
+        });
         if (json) return printJson(made);
         remark(`Made ${made.id} for ${made.name}, as ${made.role} in the workspace ${made.workspace}.`);
         return print(made.token);
@@ -47,10 +60,13 @@ export function addTokenCommands(program: Command): void {
   );
 
   command('revoke', 'end a token')
-    .argument('<id>', 'from `rigyard token ls`')
+    .argument('<id>', 'from `rigyard token ls`; or its name, if no other token has that')
     .action((id: string, { json }: JsonFlag) =>
       withYard(async (yard) => {
-        const revoked = await yard.revokeToken(id.trim().toLowerCase());
+        const typed = id.trim().toLowerCase();
+        const [named, other] = (await yard.tokens()).filter(({ name }) => name.toLowerCase() === typed);
+        if (other) throw new RigyardError('invalid', `${other.name} has several tokens. Give the id of one.`);
+        const revoked = await yard.revokeToken(named?.id ?? typed);
         await (json ? printJson(revoked) : print(`${revoked.id}, of ${revoked.name}, is revoked.`));
       }),
     );

@@ -4,7 +4,8 @@ import { fileActions } from './files.js';
 import { terminalImage, terminalSettings, WORKDIR } from './image.js';
 import { jobActions } from './jobs.js';
 import { ptyActions, terminalView } from './pty.js';
-import { copyWorktree } from './worktree/copy-worktree.js';
+import { furnish, worktreeActions } from './worktree/actions.js';
+import { remotesOf } from './worktree/host-side.js';
 
 export const terminal = defineSurface({
   name: 'terminal',
@@ -12,13 +13,15 @@ export const terminal = defineSurface({
     name: 'terminal_use',
     description:
       `Work in a throwaway Debian machine, as root, in ${WORKDIR}. It has bash, git, a C and C++ compiler, Python and ` +
-      'Node. If a project was given, a copy of it is there: nothing done here changes the host. It has no network. ' +
-      'The first action starts it, and its files last until it closes.',
+      'Node. If a project was given, a copy of it is there: nothing done here changes the host. It reaches only ' +
+      'allowed hosts: ask for more with rig_ask. The person sees its listening ports on their localhost. The first ' +
+      'action starts it, and its files last until it closes.',
   },
   limits: { idle: '45m', lifetime: '8h' },
   settings: terminalSettings,
   image: terminalImage,
-  furnish: async (context) => (context.worktree === null ? [] : copyWorktree(context.worktree, context)),
-  actions: { exec, ...fileActions, ...jobActions, ...ptyActions },
+  repositoriesOf: remotesOf,
+  furnish,
+  actions: { exec, ...fileActions, ...jobActions, ...ptyActions, ...worktreeActions },
   views: { terminal: terminalView },
 });

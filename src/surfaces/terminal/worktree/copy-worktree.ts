@@ -1,13 +1,7 @@
-import { mkdtemp, rm } from 'node:fs/promises';
-import { tmpdir } from 'node:os';
-import { join } from 'node:path';
-import { checked, sendBody } from '../../../plugin/guest.js';
-import type { FurnishContext } from '../../../plugin/surface.js';
-import { RigyardError } from '../../../protocol/errors.js';
-import { GUEST_BUSYBOX } from '../../../protocol/guest-services.js';
-import { exitReply } from '../command.js';
-import { WORKDIR } from '../image.js';
-import { Survey } from './survey.js';
+import type { WorktreeBase } from '../../../protocol/file-state.js';
+import { headOf, stampOf, surveying } from './host-side.js';
+import { asJson, type Pairing } from './rig-side.js';
+import type { Survey } from './survey.js';
 import { tarOf } from './tar-of.js';
 
 const NAMED = 8;
@@ -32,30 +26,15 @@ function notesOf({ leftOut, committedSecrets, hadCredentials, insideRepository }
   ];
 }
 
-async function unpack(archive: AsyncIterable<Buffer>, { guest, signal }: FurnishContext): Promise<void> {
-  using stream = guest.open('exec', { argv: [GUEST_BUSYBOX, 'tar', '-x', '-f', '-', '-C', WORKDIR] }, signal);
-  const read = async (): Promise<void> => {
-    let said = '';
-    for await (const item of stream) {
-      if (item.channel !== 'message') said = (said + item.bytes.toString()).slice(-500);
-      else if (checked(exitReply, item.value).exit_code === 0) return;
-    }
-    throw new RigyardError('action_failed', `The worktree could not be unpacked in the rig: ${said}`);
-  };
-  await Promise.all([sendBody(stream, archive), read()]);
-}
-
-/** Copies a host folder into the guest, and says what it left out. It writes nothing in that folder. */
-export async function copyWorktree(folder: string, context: FurnishContext): Promise<string[]> {
-  const { report, signal, privateFolders } = context;
-  report('copying the worktree');
-  const scratch = await mkdtemp(join(tmpdir(), 'rigyard-worktree-'));
-  try {
-    const survey = new Survey({ scratch, signal, privateFolders: [...privateFolders, scratch] });
-    await survey.addTree(folder);
-    await unpack(tarOf(survey.entries), context);
+/** Copies a host folder into the rig, and says what it left out. It writes nothing in that folder. */
+export function copyWorktree(pairing: Pairing): Promise<string[]> {
+  return surveying(pairing, true, async (survey) => {
+    const base: WorktreeBase = { head: await headOf(pairing), files: [] };
+    const archive = tarOf(survey.entries, (entry, state) => {
+      if (!entry.ofHistory) base.files.push([entry.name, state, stampOf(entry)]);
+    });
+    await pairing.rig('unpack', archive);
+    await pairing.rig('write_base', asJson(base));
     return notesOf(survey);
-  } finally {
-    await rm(scratch, { recursive: true, force: true });
-  }
+  });
 }

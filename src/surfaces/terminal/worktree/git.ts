@@ -1,22 +1,30 @@
-import { type ProgramOptions, runProgram } from '../../../plugin/programs.js';
+import { type ProgramOptions, programOutput, runProgram } from '../../../plugin/programs.js';
 
-export type Git = (args: string[], options?: Pick<ProgramOptions, 'allow'> & { input?: string }) => Promise<string>;
+export type Git = (args: string[], options?: Pick<ProgramOptions, 'allow' | 'input'>) => Promise<string>;
 
 /**
- * Runs git in a folder. A repository may belong to another user than the server's, so nothing that its config names may
- * run: no file monitor, no hook, and no fetch of a missing object.
+ * A repository may belong to another user than the server's, so nothing that its config names may run: no file monitor,
+ * no hook, and no fetch of a missing object.
  */
-export function gitIn(cwd: string, signal: AbortSignal, variables: Record<string, string> = {}): Git {
+const CONFIG = ['safe.directory=*', 'core.fsmonitor=false', 'core.hooksPath=/dev/null'].flatMap((each) => ['-c', each]);
+
+function environment(variables: Record<string, string>): NodeJS.ProcessEnv {
   const inherited = Object.entries(process.env).filter(
     ([name]) => !/^GIT_(?!CONFIG_(GLOBAL|SYSTEM|NOSYSTEM)$)/.test(name),
   );
-  const env = { ...Object.fromEntries(inherited), GIT_OPTIONAL_LOCKS: '0', GIT_ALLOW_PROTOCOL: 'none', ...variables };
-  const config = ['safe.directory=*', 'core.fsmonitor=false', 'core.hooksPath=/dev/null'].flatMap((each) => [
-    '-c',
-    each,
-  ]);
+  return { ...Object.fromEntries(inherited), GIT_OPTIONAL_LOCKS: '0', GIT_ALLOW_PROTOCOL: 'none', ...variables };
+}
+
+/** Runs git in a folder. */
+export function gitIn(cwd: string, signal: AbortSignal, variables: Record<string, string> = {}): Git {
+  const env = environment(variables);
   return async (args, options) =>
-    (await runProgram('git', [...config, ...args], { ...options, cwd, env, signal })).replace(/\n$/, '');
+    (await runProgram('git', [...CONFIG, ...args], { ...options, cwd, env, signal })).replace(/\n$/, '');
+}
+
+/** The same, for output of any size. */
+export function gitOutput(cwd: string, signal: AbortSignal, args: string[], input: string): AsyncIterable<Buffer> {
+  return programOutput('git', [...CONFIG, ...args], { cwd, env: environment({}), signal, input });
 }
 
 /** The entries of output that was asked for with `-z`. */

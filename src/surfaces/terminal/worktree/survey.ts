@@ -13,11 +13,14 @@ export interface Entry {
   name: string;
   source: string;
   stats: Stats;
+  /** It is a part of a git folder that was built for the copy. */
+  ofHistory?: boolean;
 }
 
 export interface SurveyOptions {
   /** For the git folders that are built. */
   scratch: string;
+  withHistory: boolean;
   privateFolders: readonly string[];
   signal: AbortSignal;
 }
@@ -67,13 +70,18 @@ export class Survey {
     const ignored = await list('--others', '--ignored', '--exclude-standard', '--directory');
     const tree: Tree = { folder, prefix, ignored, tracked: await list(), secrets: [] };
     await this.walk(tree, '');
-    if (!isTop) return;
+    if (!isTop || !this.options.withHistory) return;
 
     const history = await rebuildHistory(folder, join(made, '.git'), tree.secrets, signal);
     this.hadCredentials ||= history.hadCredentials;
     this.committedSecrets.push(...history.committedSecrets.map((path) => join(prefix, path)));
     for (const path of (await readdir(made, { recursive: true })).sort()) {
-      this.add({ name: join(prefix, path), source: join(made, path), stats: await lstat(join(made, path)) });
+      this.add({
+        name: join(prefix, path),
+        source: join(made, path),
+        stats: await lstat(join(made, path)),
+        ofHistory: true,
+      });
     }
   }
 

@@ -1,34 +1,58 @@
+import { createHash } from 'node:crypto';
 import { constants } from 'node:fs';
 import { open, readlink } from 'node:fs/promises';
 import { pipeline } from 'node:stream/promises';
 import tar from 'tar-stream';
 import { messageOf, RigyardError } from '../../../protocol/errors.js';
+import { contentState } from '../../../protocol/file-state.js';
 import type { Entry } from './survey.js';
 
-async function addEntry(pack: tar.Pack, { name, source, stats }: Entry): Promise<void> {
-  const header = { name, mode: stats.mode & 0o777, mtime: new Date(Math.max(0, stats.mtimeMs)), uid: 0, gid: 0 };
-  if (stats.isDirectory()) return void pack.entry({ ...header, type: 'directory' });
-  if (stats.isSymbolicLink()) return void pack.entry({ ...header, type: 'symlink', linkname: await readlink(source) });
+/** Gives the state of what it sent. */
+async function addEntry(pack: tar.Pack, { name, source, stats }: Entry, date?: Date): Promise<string> {
+  const header = {
+    name,
+    mode: stats.mode & 0o777,
+    mtime: date ?? new Date(Math.max(0, stats.mtimeMs)),
+    uid: 0,
+    gid: 0,
+  };
+  if (stats.isDirectory()) {
+    pack.entry({ ...header, type: 'directory' });
+    return 'folder';
+  }
+  if (stats.isSymbolicLink()) {
+    const linkname = await readlink(source);
+    pack.entry({ ...header, type: 'symlink', linkname });
+    return `l:${linkname}`;
+  }
 
   // It may have been swapped for a link since the survey.
-  const file = await open(source, constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK);
-  try {
-    const { size } = await file.stat();
-    const body = size === 0 ? [] : file.createReadStream({ end: size - 1, autoClose: false });
-    await pipeline(body, pack.entry({ ...header, size }));
-  } finally {
-    await file.close();
+  await using file = await open(source, constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK);
+  const { size } = await file.stat();
+  const hash = createHash('sha1');
+  async function* body(): AsyncGenerator<Buffer> {
+    for await (const bytes of size === 0 ? [] : file.createReadStream({ end: size - 1, autoClose: false })) {
+      hash.update(bytes);
+      yield bytes;
+    }
   }
+  await pipeline(body, pack.entry({ ...header, size }));
+  return contentState(stats, hash);
 }
 
-/** The entries as a tar, read from disk at the pace of its reader. */
-export function tarOf(entries: readonly Entry[]): AsyncIterable<Buffer> {
+/** The entries as a tar, read from disk at the pace of its reader. With a `date`, all are of that date. */
+export function tarOf(
+  entries: readonly Entry[],
+  sent?: (entry: Entry, state: string) => void,
+  date?: Date,
+): AsyncIterable<Buffer> {
   const pack = tar.pack();
   const fill = async (): Promise<void> => {
     for (const entry of entries) {
-      await addEntry(pack, entry).catch((error: unknown) => {
+      const state = await addEntry(pack, entry, date).catch((error: unknown) => {
         throw new RigyardError('action_failed', `worktree: ${entry.name} could not be copied: ${messageOf(error)}`);
       });
+      sent?.(entry, state);
     }
     pack.finalize();
   };

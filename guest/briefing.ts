@@ -1,0 +1,35 @@
+import { appendFileSync, existsSync, mkdirSync, writeFileSync } from 'node:fs';
+import { dirname } from 'node:path';
+import { offerHostPorts } from './egress.js';
+import { defaults } from './identity.js';
+import type { Service } from './service.js';
+
+const SYSTEM_BUNDLE = '/etc/ssl/certs/ca-certificates.crt';
+/** `update-ca-certificates` keeps what is here. */
+const OWN_BUNDLE = '/usr/local/share/ca-certificates/rigyard.crt';
+/** For programs that bring their own list of CAs. */
+const TRUST = { NODE_EXTRA_CA_CERTS: OWN_BUNDLE, SSL_CERT_FILE: SYSTEM_BUNDLE, REQUESTS_CA_BUNDLE: SYSTEM_BUNDLE };
+
+const written = new Map<string, string>();
+
+/** Leaves a file alone unless the server has something new for it, since the rig's user may have edited it. */
+function writeIfNew(path: string, text: string): boolean {
+  if (written.get(path) === text) return false;
+  written.set(path, text);
+  mkdirSync(dirname(path), { recursive: true });
+  writeFileSync(path, text);
+  return true;
+}
+
+export const brief: Service<'brief'> = ({ env, files, certificates, host_ports }) => {
+  defaults.briefed = { ...TRUST, ...env };
+  offerHostPorts(host_ports);
+  try {
+    for (const [path, text] of Object.entries(files)) writeIfNew(path, text);
+    if (writeIfNew(OWN_BUNDLE, certificates) && existsSync(SYSTEM_BUNDLE)) appendFileSync(SYSTEM_BUNDLE, certificates);
+  } catch (error) {
+    // A full disk must not stop the command that would free it.
+    console.error(error);
+  }
+  return { redirects: process.argv[3] === 'redirects' };
+};

@@ -1,0 +1,87 @@
+import type { AffairEvent } from '../events/affair-events.js';
+import type { RigEvent } from '../events/rig-events.js';
+import type { Stamp } from '../events/store.js';
+import type { AskInfo } from '../protocol/asks.js';
+import type { Forward } from '../protocol/ports.js';
+import { type Author, sameAuthor } from '../protocol/principal.js';
+
+/** The version of the event that last changed it, which tells whether an agent has heard of it. */
+export type Dated<T> = T & { version: number };
+
+/** What is known of a rig beside its lifecycle and control. */
+export interface Affairs {
+  /** Its own egress rules. */
+  allow: string[];
+  /** Those that are pending, and the last that were settled. */
+  asks: Dated<AskInfo>[];
+  forwards: Dated<Forward>[];
+  /** Who has mutated it, other than its opener. */
+  changedBy: Author[];
+  /** The last reply to each agent. */
+  replies: Dated<{ agent: string }>[];
+}
+
+type Event = (AffairEvent | RigEvent) & Stamp & { version: number };
+type Before = Affairs & { id: string; openedBy: Author };
+
+const KEPT_SETTLED_ASKS = 20;
+
+function asksAfter({ id, asks }: Before, event: Event): Affairs['asks'] {
+  const { version, by, at } = event;
+  if (event.type === 'AskOpened') {
+    const { ask_id, ...question } = event.data;
+    const stale = asks.filter(({ state }) => state !== 'pending').slice(0, -KEPT_SETTLED_ASKS);
+    const opened = { id: ask_id, rig: id, asked_by: by, asked_at: at, answer: null, answered_by: null, version };
+    return [...asks.filter((ask) => !stale.includes(ask)), { ...opened, ...question, state: 'pending' }];
+  }
+  if (event.type !== 'AskAnswered' && event.type !== 'AskClosed') return asks;
+  const outcome: Partial<AskInfo> =
+    event.type === 'AskAnswered'
+      ? { state: 'answered', answer: event.data.answer, answered_by: by }
+      : { state: 'closed' };
+  return asks.map((ask) => (ask.id === event.data.ask_id ? { ...ask, ...outcome, version } : ask));
+}
+
+function forwardsAfter({ forwards }: Before, event: Event): Affairs['forwards'] {
+  const change = (port: number, fields: Partial<Dated<Forward>>): Affairs['forwards'] =>
+    forwards.map((each) => (each.guest_port === port ? { ...each, ...fields } : each));
+  switch (event.type) {
+    case 'PortForwarded': {
+      const fields = { ...event.data, version: event.version };
+      const known = forwards.some((each) => each.guest_port === fields.guest_port);
+      return known ? change(fields.guest_port, fields) : [...forwards, { ...fields, lan_port: null, name: null }];
+    }
+    case 'PortShared':
+    case 'PortNamed':
+      return change(event.data.guest_port, event.data);
+    case 'PortUnshared':
+      return change(event.data.guest_port, { lan_port: null });
+    case 'PortReleased':
+      return forwards.filter((each) => each.guest_port !== event.data.guest_port);
+    case 'RigClosing':
+    case 'RigFailed':
+      return [];
+    default:
+      return forwards;
+  }
+}
+
+/** Whether a mutation by that author would be the first by someone who did not open the rig. */
+export function isNewHand({ openedBy, changedBy }: Pick<Before, 'openedBy' | 'changedBy'>, by: Author): boolean {
+  return ![openedBy, ...changedBy].some((known) => sameAuthor(known, by));
+}
+
+export function affairsAfter(rig: Before, event: Event): Affairs {
+  const { by, version } = event;
+  const mutates = event.type === 'InputAdmitted' || (event.type === 'ActionStarted' && event.data.mutates);
+  const replied = event.type === 'ActionEnded' && by.kind === 'agent';
+  return {
+    allow: event.type === 'EgressRulesSet' ? event.data.allow : rig.allow,
+    asks: asksAfter(rig, event),
+    forwards: forwardsAfter(rig, event),
+    changedBy: mutates && isNewHand(rig, by) ? [...rig.changedBy, by] : rig.changedBy,
+    replies: replied
+      ? [...rig.replies.filter(({ agent }) => agent !== by.name), { agent: by.name, version }]
+      : rig.replies,
+  };
+}

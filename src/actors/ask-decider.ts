@@ -1,0 +1,82 @@
+import { type AskInfo, EGRESS_MEANINGS, matchChoice, type Question } from '../protocol/asks.js';
+import { RigyardError } from '../protocol/errors.js';
+import { LIMITS } from '../protocol/limits.js';
+import { type Author, authorOf, type Principal, SYSTEM } from '../protocol/principal.js';
+import { type Decision, type Happening, NOTHING, record, refuse } from './decision.js';
+import { goneError, isAdmin, personRefusal } from './permissions.js';
+import { isLive, type Rig } from './rig.js';
+
+export function pendingAsks({ asks }: Rig): AskInfo[] {
+  return asks.filter(({ state }) => state === 'pending');
+}
+
+export function askForHosts(rig: Rig, allow: readonly string[], reason: string): Question {
+  return {
+    topic: 'egress',
+    question: `May the rig reach ${allow.join(', ')}?`,
+    reason,
+    choices: Object.keys(EGRESS_MEANINGS).filter((answer) => answer !== 'conversation' || rig.conversation !== null),
+    allow: [...allow],
+    person: null,
+  };
+}
+
+/** A pending ask that puts the same question. Each push needs an answer of its own. */
+export function twinOf(rig: Rig, wanted: Question): AskInfo | undefined {
+  const gist = ({ topic, question, choices, allow }: Question): string =>
+    JSON.stringify([topic, topic === 'egress' ? allow.toSorted() : question, choices]);
+  return wanted.topic === 'push' ? undefined : pendingAsks(rig).find((ask) => gist(ask) === gist(wanted));
+}
+
+export function decideAsk(rig: Rig, asker: Author, ask_id: string, question: Question): Decision {
+  if (!isLive(rig.state)) return refuse(goneError(rig));
+  if (twinOf(rig, question)) return NOTHING;
+  if (pendingAsks(rig).length >= LIMITS.pendingAsks) {
+    return refuse(new RigyardError('busy', `This rig has ${LIMITS.pendingAsks} asks pending. Wait for an answer.`));
+  }
+  return record(asker, { type: 'AskOpened', data: { ask_id, ...question } });
+}
+
+/** Why the caller may not answer that ask at all. */
+export function answerRefusal(caller: Principal, { person }: Question): RigyardError | undefined {
+  const others = person !== null && person !== caller.name;
+  return (
+    personRefusal(caller, 'answer an ask') ??
+    (others ? new RigyardError('forbidden', `Only ${person} can answer this ask.`) : undefined)
+  );
+}
+
+/** The ask, and the answer in its one spelling. Throws unless this would be the first answer. */
+export function checkAnswer(rig: Rig, caller: Principal, id: string, typed: string): AskInfo & { answer: string } {
+  const ask = rig.asks.find((each) => each.id === id);
+  if (!ask) throw new RigyardError('not_found', 'This rig has no such ask. `rigyard asks` lists those that wait.');
+  const refusal = answerRefusal(caller, ask);
+  if (refusal) throw refusal;
+  if (ask.state !== 'pending') {
+    const how = ask.answered_by ? `${ask.answered_by.name} has answered it already: ${ask.answer}` : 'It has closed';
+    throw new RigyardError('ask_settled', `This ask no longer waits. ${how}.`);
+  }
+  const answer = ask.choices ? matchChoice(ask.choices, typed) : typed;
+  if (answer === undefined) throw new RigyardError('invalid', `answer: expected one of ${ask.choices?.join(', ')}`);
+  if (ask.topic === 'egress' && answer === 'always' && !(isAdmin(caller) && caller.conversation === null)) {
+    throw new RigyardError(
+      'forbidden',
+      'Only an admin can allow a host for the whole workspace. Choose another answer.',
+    );
+  }
+  return { ...ask, answer };
+}
+
+export function decideAnswer(rig: Rig, caller: Principal, ask_id: string, typed: string): Decision {
+  const { topic, allow, answer } = checkAnswer(rig, caller, ask_id, typed);
+  const rules: Happening[] =
+    topic === 'egress' && answer === 'once'
+      ? [{ type: 'EgressRulesSet', data: { allow: [...new Set([...rig.allow, ...allow])] } }]
+      : [];
+  return record(authorOf(caller), { type: 'AskAnswered', data: { ask_id, answer } }, ...rules);
+}
+
+export function decideWithdrawal(rig: Rig, ask_id: string): Decision {
+  const pending = pendingAsks(rig).some(({ id }) => id === ask_id);
+  return pending ? record(SYSTEM, { type: 'AskClosed', data: { ask_id, reason: 'withdrawn' } }) : NOTHING;
+}

@@ -1,0 +1,27 @@
+import type { AffairEvent } from '../events/affair-events.js';
+import type { RigEvent } from '../events/rig-events.js';
+import type { RigyardError } from '../protocol/errors.js';
+import type { Author } from '../protocol/principal.js';
+
+export type Happening = RigEvent | AffairEvent;
+export type Decided = Happening & { by: Author };
+
+/** A refusal can come with events, which record it. */
+export interface Decision {
+  events: Decided[];
+  refusal?: RigyardError;
+}
+
+export const NOTHING: Decision = { events: [] };
+
+export function by(author: Author, ...events: Happening[]): Decided[] {
+  return events.map((event) => ({ ...event, by: author }));
+}
+
+export function record(author: Author, ...events: Happening[]): Decision {
+  return { events: by(author, ...events) };
+}
+
+export function refuse(refusal: RigyardError): Decision {
+  return { events: [], refusal };
+}

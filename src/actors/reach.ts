@@ -1,0 +1,56 @@
+import type { LoginInfo, SecretInfo } from '../protocol/credentials.js';
+import type { EgressInfo } from '../protocol/egress.js';
+import type { TokenInfo } from '../protocol/principal.js';
+import { parseRepository, type Repository } from '../protocol/repository.js';
+import type { Rig } from './rig.js';
+import { rulesOf, type Workspace } from './workspaces.js';
+
+/** All that a rig may reach, and with what, at one moment. */
+export interface Reach {
+  egress: EgressInfo;
+  secrets: SecretInfo[];
+  /** Those for which the gate adds a credential. */
+  repositories: Repository[];
+  /** Who opened the rig, or answers for the agent that did. */
+  person: string;
+  logins: LoginInfo[];
+  /** When the first of the tokens that grant a part of this expires. */
+  changesAt: number | undefined;
+}
+
+export type Reacher = Pick<Rig, 'workspace' | 'conversation' | 'openedBy' | 'allow'> & {
+  spec: Pick<Rig['spec'], 'host_ports' | 'repositories'>;
+};
+
+/** A token's grants last as long as it does. They go to its conversation's rigs, or else to those opened in its name. */
+function grantsTo(rig: Reacher, token: TokenInfo): boolean {
+  if (token.workspace !== rig.workspace) return false;
+  return token.conversation === null ? token.name === rig.openedBy.name : token.conversation === rig.conversation;
+}
+
+export function reachOf(
+  rig: Reacher,
+  sources: { settings: readonly string[]; workspace: Workspace; tokens: readonly TokenInfo[] },
+): Reach {
+  const { workspace } = sources;
+  const person = rig.openedBy.person ?? rig.openedBy.name;
+  const tokens = sources.tokens.filter((token) => grantsTo(rig, token));
+  const ends = tokens.flatMap(({ expires_at }) => (expires_at === null ? [] : [Date.parse(expires_at)]));
+  return {
+    egress: {
+      allow: rig.allow,
+      inherited: {
+        settings: [...sources.settings],
+        workspace: workspace.allow,
+        conversation: rig.conversation === null ? [] : rulesOf(workspace, rig.conversation),
+        launcher: [...new Set(tokens.flatMap(({ allow }) => allow))],
+      },
+      host_ports: [...new Set([rig.spec, ...tokens].flatMap(({ host_ports }) => host_ports))],
+    },
+    secrets: workspace.secrets,
+    repositories: rig.spec.repositories.flatMap((url) => parseRepository(url) ?? []),
+    person,
+    logins: workspace.logins.filter((login) => login.person === person),
+    changesAt: ends.length > 0 ? Math.min(...ends) : undefined,
+  };
+}

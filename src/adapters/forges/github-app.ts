@@ -1,0 +1,47 @@
+import { createPrivateKey, sign } from 'node:crypto';
+import { readFile } from 'node:fs/promises';
+import { z } from 'zod';
+import type { Api, Provider } from './provider.js';
+
+/** GitHub takes a JWT of at most ten minutes, and advises dating it a minute back. */
+const JWT_S = { before: 60, after: 540 };
+
+const installation = z.object({ id: z.number() });
+const accessToken = z.object({ token: z.string(), expires_at: z.string() });
+
+export function githubApi(forge: string): string {
+  if (forge === 'github.com' || forge.endsWith('.ghe.com')) return `https://api.${forge}`;
+  return `https://${forge}/api/v3`;
+}
+
+async function appJwt(appId: string, keyFile: string): Promise<string> {
+  const now = Math.floor(Date.now() / 1000);
+  const claims = { iat: now - JWT_S.before, exp: now + JWT_S.after, iss: appId };
+  const text = [{ alg: 'RS256', typ: 'JWT' }, claims]
+    .map((part) => Buffer.from(JSON.stringify(part)).toString('base64url'))
+    .join('.');
+  const key = createPrivateKey(new TextDecoder().decode(await readFile(keyFile)));
+  return `${text}.${sign('sha256', Buffer.from(text), key).toString('base64url')}`;
+}
+
+/** Installation tokens, each for one repository's contents. GitHub ends them after an hour. */
+export function githubApp(api: Api, appId: string, keyFile: string): Provider {
+  const as = (token: string): Record<string, string> => ({
+    Authorization: `Bearer ${token}`,
+    Accept: 'application/vnd.github+json',
+    'X-GitHub-Api-Version': '2022-11-28',
+  });
+  return {
+    kind: 'github_app',
+    async mint({ path, write }) {
+      const app = as(await appJwt(appId, keyFile));
+      const { id } = installation.parse(await api('GET', `/repos/${path}/installation`, app));
+      const scope = { repositories: path.split('/').slice(1), permissions: { contents: write ? 'write' : 'read' } };
+      const { token, expires_at } = accessToken.parse(
+        await api('POST', `/app/installations/${id}/access_tokens`, app, scope),
+      );
+      return { username: 'x-access-token', token, expiresAt: Date.parse(expires_at), revokeAt: '/installation/token' };
+    },
+    revoke: ({ token, revokeAt }) => api('DELETE', revokeAt, as(token)),
+  };
+}

@@ -1,0 +1,43 @@
+import type { Socket } from 'node:net';
+import type { Target } from '../../protocol/egress.js';
+import { dial, secure } from './dial.js';
+import type { HostConfig } from './host-config.js';
+import { type Route, routeTo, THIS_HOST } from './routes.js';
+
+/** `[gate]` in `settings.toml`. */
+export interface GateSettings {
+  allow: readonly string[];
+  hosts: Readonly<Record<string, string>>;
+}
+
+/** The network as this host reaches it, with its mirrors, proxies and CAs. */
+export class Outside {
+  readonly config: HostConfig;
+  readonly settings: () => GateSettings;
+
+  constructor(config: HostConfig, settings: () => GateSettings) {
+    this.config = config;
+    this.settings = settings;
+  }
+
+  /** Undefined if the name leads to an address that a guest may not reach. */
+  route(target: Target): Promise<Route | undefined> {
+    return routeTo(target, { ...THIS_HOST, mapped: this.settings().hosts, mirror: this.config.mirrorAt(target) });
+  }
+
+  dial(target: Target, route: Route, signal: AbortSignal): Promise<Socket> {
+    return dial(target, route, this.config, signal);
+  }
+
+  secure(socket: Socket, host: string, signal: AbortSignal): Promise<Socket> {
+    return secure(socket, host, this.config.trust, signal);
+  }
+
+  /** Verified TLS to a host that the owner named in the settings, which may therefore be private. */
+  async dialNamed(target: Target, signal: AbortSignal): Promise<Socket> {
+    const mirror = { ...target, hostname: target.host, secure: true, proxy: undefined };
+    const route = await routeTo(target, { ...THIS_HOST, mapped: this.settings().hosts, mirror });
+    if (!route) throw new Error('there is no route to it');
+    return this.secure(await this.dial(target, route, signal), target.host, signal);
+  }
+}

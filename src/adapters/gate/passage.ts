@@ -1,0 +1,117 @@
+import { isIP, type Socket } from 'node:net';
+import { type Duplex, Transform } from 'node:stream';
+import type { Target } from '../../protocol/egress.js';
+import { hostName } from '../../protocol/egress-rules.js';
+import { closeAfter, reset, splice } from '../link/splice.js';
+import { type Handler, type Reply, type Request, valuesOf } from '../relay/exchange.js';
+import { serveHttp } from '../relay/serve-http.js';
+import { StaleConnection, Upstream } from '../relay/upstream.js';
+import { proxyHeaders } from './dial.js';
+import { readOpening } from './opening.js';
+import type { Outside } from './outside.js';
+import { isLoopback, type Route } from './routes.js';
+import { type Sniffed, sniff } from './sniff.js';
+import { turnAway } from './turn-away.js';
+
+/** One connection that the gate has allowed and made. */
+export interface Passage {
+  client: Duplex;
+  target: Target;
+  route: Route;
+  outside: Outside;
+  /** Aborts when the client has gone. */
+  signal: AbortSignal;
+  /** Set if a credential is bound to the host. */
+  endTls: (() => Promise<Duplex>) | undefined;
+  /** What the gate does to each request that it can read. Credentials go only where it is `secure`. */
+  inspect(next: Handler, secure: boolean): Handler;
+  /** These record the fact, and give what to tell the client. */
+  wrongName(): Reply;
+  unreachable(error: unknown): Reply;
+}
+
+/** Whether a request names that host and no other. One without a name gets the default site, as on a bare address. */
+export function isAddressedTo({ url, headers }: Pick<Request, 'url' | 'headers'>, host: string): boolean {
+  const authorities = valuesOf(headers, 'host');
+  if (authorities.length > 1) return false;
+  if (!url.startsWith('/') && url !== '*') authorities.push(/^https?:\/\/([^/?#]*)/i.exec(url)?.[1] ?? '');
+  return authorities.every((authority) => hostName(authority.replace(/:\d{1,5}$/, '')) === host);
+}
+
+/** On 443 a hello without a name could reach any site that shares the address. */
+function isFor({ host, port }: Target, opening: Sniffed): boolean {
+  if (opening.kind !== 'tls') return true;
+  return opening.name === undefined ? port !== 443 || isIP(host) !== 0 : hostName(opening.name) === host;
+}
+
+function relayHttp(passage: Passage, client: Duplex, first: Socket, secure: boolean): void {
+  const { target, route, outside, signal } = passage;
+  let spare: Socket | undefined = first;
+  client.once('close', () => spare?.destroy());
+  const upstream = new Upstream(client, async () => {
+    const socket = spare?.readable && spare.writable ? spare : await outside.dial(target, route, signal);
+    if (socket !== spare) spare?.destroy();
+    spare = undefined;
+    return secure ? outside.secure(socket, target.host, signal) : socket;
+  });
+  const onward = (request: Request): Request => {
+    if (!('proxy' in route) || route.tunnels) return request;
+    const url = `http://${target.host}:${target.port}${request.url.replace(/^https?:\/\/[^/?#]*/i, '')}`;
+    return { ...request, url, headers: [...request.headers, ...proxyHeaders(route.proxy)] };
+  };
+  const send = passage.inspect(async (request) => {
+    try {
+      return await upstream.send(onward(request));
+    } catch (error) {
+      if (error instanceof StaleConnection || signal.aborted) throw error;
+      return passage.unreachable(error);
+    }
+  }, secure);
+  serveHttp(client, async (request) => (isAddressedTo(request, target.host) ? send(request) : passage.wrongName()));
+}
+
+/** Passes bytes that showed nothing yet, and cuts them off if they turn out to be a request after all. */
+function relayWatching(passage: Passage, server: Socket): void {
+  const { client, target } = passage;
+  let seen: Buffer | undefined = Buffer.alloc(0);
+  const watch = new Transform({
+    transform(bytes: Buffer, _encoding, done) {
+      if (!seen) return done(null, bytes);
+      const opening = sniff((seen = Buffer.concat([seen, bytes])));
+      if (opening.kind !== 'unsure' && opening.kind !== 'incomplete') seen = undefined;
+      if (opening.kind !== 'http' && isFor(target, opening)) return done(null, bytes);
+      passage.wrongName();
+      reset(client);
+    },
+  });
+  client.pipe(watch).pipe(server).pipe(client);
+  closeAfter(client, server);
+  closeAfter(server, client);
+}
+
+/** Carries a connection to its server, once its first bytes show that they are meant for the host that was allowed. */
+export async function carry(passage: Passage, server: Socket): Promise<void> {
+  const { client, target, route } = passage;
+  // Each port of the host's loopback was granted as a whole, whatever it is called.
+  if (isLoopback(target.host)) return splice(client, server);
+
+  // Some servers speak first.
+  const dropClient = (): void => reset(client);
+  server.once('close', dropClient).pipe(client);
+  const opening = await readOpening(client);
+  server.off('close', dropClient).unpipe(client);
+  if (client.destroyed) return void server.destroy();
+
+  if (opening.kind === 'http') return relayHttp(passage, client, server, false);
+  // A proxy that forwards would take these bytes as its own instructions.
+  if (!isFor(target, opening) || ('proxy' in route && !route.tunnels)) {
+    server.destroy();
+    return turnAway(client, passage.wrongName());
+  }
+  if (opening.kind === 'tls' && passage.endTls) {
+    client.once('close', () => server.destroy());
+    return relayHttp(passage, await passage.endTls(), server, true);
+  }
+  if (opening.kind === 'tls' || opening.kind === 'other') splice(client, server);
+  else relayWatching(passage, server);
+}

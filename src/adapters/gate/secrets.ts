@@ -1,0 +1,114 @@
+import { Duplex, pipeline, Readable, Transform } from 'node:stream';
+import { constants, createBrotliDecompress, createUnzip } from 'node:zlib';
+import type { SecretInfo } from '../../protocol/credentials.js';
+import { type Body, type Handler, type Headers, type Reply, textReply, valuesOf, without } from '../relay/exchange.js';
+import { Scrubber, type Swap } from './scrubber.js';
+
+/** A WebSocket's message can end in what looks like the start of a secret, and must still arrive. */
+const MESSAGE_END_MS = 100;
+
+const unzip = (): Transform => createUnzip({ finishFlush: constants.Z_SYNC_FLUSH });
+const DECODERS = new Map<string, () => Transform>([
+  ...['gzip', 'x-gzip', 'deflate'].map((name) => [name, unzip] as const),
+  ['br', () => createBrotliDecompress({ finishFlush: constants.BROTLI_OPERATION_FLUSH })],
+]);
+
+/** The value is undefined if the vault cannot give it. */
+export type Secret = SecretInfo & { value: string | undefined };
+
+const base64 = (text: string): string => Buffer.from(text, 'latin1').toString('base64');
+
+/** The spellings in which a server commonly echoes a value. */
+export function echoesOf(value: string, standIn: string): Swap[] {
+  const inJson = JSON.stringify(value).slice(1, -1);
+  const plain = [value, inJson, inJson.replaceAll('/', '\\/'), encodeURIComponent(value)];
+  return [...plain.map((spelling): Swap => [spelling, standIn]), [base64(value), base64(standIn)]];
+}
+
+async function* scrubbed(body: Body, scrubber: Scrubber): AsyncGenerator<Buffer> {
+  for await (const bytes of body) yield scrubber.push(bytes);
+  yield scrubber.flush();
+}
+
+/** Frames state their lengths, so here each stand-in is as long as what it hides. */
+function scrubbedSocket(socket: Duplex, swaps: readonly Swap[]): Duplex {
+  const scrubber = new Scrubber(swaps.map(([from, to]) => [from, to.slice(0, from.length).padEnd(from.length, '*')]));
+  let timer: NodeJS.Timeout | undefined;
+  const readable = new Transform({
+    transform(bytes: Buffer, _encoding, done) {
+      clearTimeout(timer);
+      // While its reader holds this back, the rest of a secret may be waiting.
+      const release = (): void => {
+        if (readable.writableLength === 0) readable.push(scrubber.flush());
+      };
+      timer = setTimeout(release, MESSAGE_END_MS);
+      done(null, scrubber.push(bytes));
+    },
+    flush(done) {
+      clearTimeout(timer);
+      done(null, scrubber.flush());
+    },
+  });
+  // A failure destroys both, and so the pair.
+  pipeline(socket, readable, () => {});
+  return Duplex.from({ readable, writable: socket }).on('error', () => {});
+}
+
+/** The reply with each of those texts replaced, in its head and in its body. */
+export function scrubReply(reply: Reply, swaps: readonly Swap[]): Reply {
+  const scrubber = new Scrubber(swaps);
+  const message = reply.message && scrubber.whole(reply.message);
+  const headers: Headers = reply.headers.map(([name, value]) => [scrubber.whole(name), scrubber.whole(value)]);
+  if (reply.upgraded) return { ...reply, message, headers, upgraded: scrubbedSocket(reply.upgraded, swaps) };
+
+  let { body } = reply;
+  for (const coding of valuesOf(headers, 'content-encoding')
+    .join()
+    .toLowerCase()
+    .split(/\s*,\s*/)
+    .reverse()) {
+    if (coding === '' || coding === 'identity') continue;
+    const decoder = DECODERS.get(coding)?.();
+    if (!decoder) return textReply(502, 'The reply is in an encoding that cannot be searched for secrets.');
+    // A failure destroys the decoder, whose reader is told.
+    body = pipeline(Readable.from(body), decoder, () => {});
+  }
+  const kept = without(headers, 'content-length', 'content-encoding');
+  return { ...reply, message, headers: kept, body: scrubbed(body, scrubber) };
+}
+
+/** Puts secrets into a request's headers, and their placeholders back into its reply. `next` must be verified TLS. */
+export function withSecrets(secretsNow: () => Promise<Secret[]>, next: Handler): Handler {
+  return async (request) => {
+    const secrets = await secretsNow();
+    if (secrets.length === 0) return next(request);
+    const swaps = secrets.flatMap(({ value, placeholder }) => (value ? echoesOf(value, placeholder) : []));
+    const lost = new Set<string>();
+    const fill = (text: string): string =>
+      secrets.reduce(
+        (filled, { name, placeholder, value }) => filled.replaceAll(placeholder, () => value ?? (lost.add(name), '')),
+        text,
+      );
+    const fillHeader = (text: string): string => {
+      const [, scheme, encoded = ''] = /^(basic +)([\w+/=]+)$/i.exec(text) ?? [];
+      const plain = Buffer.from(encoded, 'base64').toString('latin1');
+      if (!scheme || fill(plain) === plain) return fill(text);
+      swaps.push([base64(fill(plain)), encoded]);
+      return scheme + base64(fill(plain));
+    };
+
+    // Compression would hide an echo.
+    const kept = without(request.headers, 'accept-encoding', 'sec-websocket-extensions');
+    const headers: Headers = [
+      ...kept.map(([name, value]): Headers[number] => [name, fillHeader(value)]),
+      ['Accept-Encoding', 'identity'],
+    ];
+    if (lost.size > 0) {
+      return textReply(
+        502,
+        `${[...lost].join(', ')} was stored under another secret key. An admin has to set it again.`,
+      );
+    }
+    return scrubReply(await next({ ...request, headers }), swaps);
+  };
+}

@@ -1,0 +1,27 @@
+import type { Duplex } from 'node:stream';
+import { REFUSALS, type Refusal } from '../../protocol/egress.js';
+import { reset } from '../link/splice.js';
+import { type Reply, textReply } from '../relay/exchange.js';
+import { serveHttp } from '../relay/serve-http.js';
+import { readOpening } from './opening.js';
+
+/** How long to wait for a client to show in what protocol it can be told. One that waits for a greeting is reset. */
+const FIRST_WORD_MS = 1000;
+const LINGER_MS = 5000;
+/** A fatal TLS alert: "access denied". */
+const ACCESS_DENIED = Buffer.from([21, 3, 3, 0, 2, 2, 49]);
+
+export function refusalReply({ host, port, reason, rule }: Refusal): Reply {
+  const how = rule && ` An agent asks for ${rule} with rig_ask; a person runs \`rigyard allow ${rule}\`.`;
+  return textReply(403, `The gate refused ${host}:${port}: ${REFUSALS[reason]}.${how ?? ''}`);
+}
+
+/** Tells a client, as well as its protocol can, that it gets no connection. TLS has no room for words. */
+export async function turnAway(client: Duplex, reply: Reply): Promise<void> {
+  const { kind } = await readOpening(client, FIRST_WORD_MS);
+  const timer = setTimeout(reset, LINGER_MS, client).unref();
+  client.once('close', () => clearTimeout(timer));
+  if (kind === 'http') serveHttp(client, async () => reply);
+  else if (kind === 'tls' && reply.status === 403) client.end(ACCESS_DENIED).resume();
+  else reset(client);
+}

@@ -1,0 +1,69 @@
+import { askForHosts } from '../../actors/ask-decider.js';
+import { askAndWait } from '../../actors/asking.js';
+import type { Mailbox } from '../../actors/mailbox.js';
+import type { EgressWatch } from '../../actors/network.js';
+import { unlessAborted } from '../../protocol/abort.js';
+import type { Refusal, Target } from '../../protocol/egress.js';
+import type { Author } from '../../protocol/principal.js';
+
+const MAX_NAMED = 20;
+
+interface Watch extends EgressWatch {
+  attends: Author | undefined;
+  ended: AbortSignal;
+  /** By rule. A person is asked once for each. */
+  asked: Map<string, Promise<unknown>>;
+}
+
+function addOnce<T extends Target>(list: T[], item: T): void {
+  if (list.length < MAX_NAMED && !list.some(({ host, port }) => host === item.host && port === item.port))
+    list.push(item);
+}
+
+/** The running actions of a rig, each of which is told what the gate turns away. */
+export class Watches {
+  private readonly open = new Set<Watch>();
+  private readonly mailbox: Mailbox;
+
+  constructor(mailbox: Mailbox) {
+    this.mailbox = mailbox;
+  }
+
+  add(attends: Author | undefined): EgressWatch {
+    const end = new AbortController();
+    const dispose = (): void => {
+      this.open.delete(watch);
+      end.abort();
+    };
+    const watch: Watch = {
+      refused: [],
+      unreachable: [],
+      attends,
+      ended: end.signal,
+      asked: new Map(),
+      [Symbol.dispose]: dispose,
+    };
+    this.open.add(watch);
+    return watch;
+  }
+
+  refused(refusal: Refusal): void {
+    for (const { refused } of this.open) addOnce(refused, refusal);
+  }
+
+  unreachable(target: Target, why: string): void {
+    for (const { unreachable } of this.open) addOnce(unreachable, { ...target, why });
+  }
+
+  /** If a person attends an action, asks them for the rule and waits. Tells whether anyone was asked. */
+  async ask(rule: string, { host, port }: Target, signal: AbortSignal): Promise<boolean> {
+    const watch = [...this.open].find(({ attends }) => attends);
+    if (!watch?.attends || (!watch.asked.has(rule) && watch.asked.size >= MAX_NAMED)) return false;
+    const question = askForHosts(this.mailbox.rig, [rule], `The command wants to connect to ${host}:${port}.`);
+    const answer = watch.asked.get(rule) ?? askAndWait(this.mailbox, watch.attends, question, watch.ended);
+    watch.asked.set(rule, answer);
+    // Without an answer, for whatever reason, the rules stand as they are.
+    await unlessAborted(answer, signal).catch(() => {});
+    return true;
+  }
+}

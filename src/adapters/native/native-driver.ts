@@ -1,0 +1,44 @@
+import { mkdir } from 'node:fs/promises';
+import { join } from 'node:path';
+import type { Availability } from '../../actors/ports.js';
+import { ENCLOSURE_WARNINGS } from '../../protocol/rig.js';
+import type { Images } from '../images/images.js';
+import { freezeJail, thawJail } from '../jail/freezer.js';
+import { LINK_SOCKET } from '../machines/handshake.js';
+import type { Keeper } from '../machines/keeper.js';
+import type { Driver, Prepared } from '../machines/kept-backend.js';
+
+const workdirOf = (keeper: Keeper): string => join(keeper.folder, 'workspace');
+
+/** The guest agent as a plain process of the server's user. Nothing encloses it; only its working folder is thrown away. */
+export class NativeDriver implements Driver {
+  readonly name = 'native';
+  readonly enclosure = 'none';
+  readonly freeze = freezeJail;
+  readonly thaw = thawJail;
+  private readonly images: Images;
+
+  constructor(images: Images) {
+    this.images = images;
+  }
+
+  async check(): Promise<Availability> {
+    return { available: true, detail: `${ENCLOSURE_WARNINGS.none}, once the owner has confirmed` };
+  }
+
+  async prepare(): Promise<Prepared> {
+    const agent = join((await this.images.agent()).folder, 'files/agent.cjs');
+    const inherited = Object.entries(process.env).flatMap(([name, value]) =>
+      value === undefined || /^(RIGYARD_|NODE_CHANNEL_)/.test(name) ? [] : [[name, value]],
+    );
+    return {
+      accelerator: null,
+      image: null,
+      surroundings: (keeper) => ({ env: Object.fromEntries(inherited), workdir: workdirOf(keeper) }),
+      async launch(keeper, deadline) {
+        await mkdir(workdirOf(keeper));
+        await keeper.launch([process.execPath, agent, 'native'], deadline, [LINK_SOCKET]);
+      },
+    };
+  }
+}

@@ -1,0 +1,43 @@
+import type { Reach } from '../../actors/reach.js';
+import type { GuestRequests } from '../../protocol/guest-services.js';
+import type { HostConfig } from '../gate/host-config.js';
+import { isLoopback } from '../gate/routes.js';
+
+const WELL_KNOWN_FORGES = ['github.com', 'gitlab.com'];
+
+/** Tells git to use HTTPS wherever it is given an SSH-style address. `forges` are hosts, each with any port of its own. */
+function gitConfig({ repositories, person }: Reach, forges: readonly string[]): string {
+  const hostOf = (forge: string): string => forge.replace(/:\d+$/, '');
+  const hosts = new Set([...WELL_KNOWN_FORGES, ...forges.map(hostOf), ...repositories.map(({ host }) => host)]);
+  const sections = [...hosts].map((host) => {
+    const own = repositories.flatMap((each) => (each.host === host && each.sshPrefix ? [each.sshPrefix] : []));
+    const prefixes = new Set([`git@${host}:`, `git@${host}:/`, `ssh://git@${host}/`, `git+ssh://git@${host}/`, ...own]);
+    const base = `https://${forges.find((forge) => hostOf(forge) === host) ?? host}/`;
+    return `[url ${JSON.stringify(base)}]\n${[...prefixes].map((each) => `\tinsteadOf = ${JSON.stringify(each)}\n`).join('')}`;
+  });
+  // A worktree brings the host's own, which comes first.
+  return `[user]\n\tname = ${JSON.stringify(person)}\n\temail = rig@rigyard.invalid\n${sections.join('')}`;
+}
+
+/** All that a guest is told of the network. It holds no secret. */
+export function briefingOf(
+  reach: Reach,
+  { toolchains, mirrors, extraCas }: HostConfig,
+  gateCertificate: string,
+  forges: readonly string[],
+): GuestRequests['brief'] {
+  const tools = Object.values(toolchains);
+  const placeholders = reach.secrets.map(({ name, placeholder }) => [name, placeholder]);
+  return {
+    env: Object.fromEntries([...tools.flatMap(({ env = {} }) => Object.entries(env)), ...placeholders]),
+    files: {
+      ...Object.fromEntries(tools.flatMap(({ files = {} }) => Object.entries(files))),
+      '/etc/gitconfig': gitConfig(reach, [...reach.logins.map(({ forge }) => forge), ...forges]),
+    },
+    certificates: [gateCertificate, ...extraCas].join(''),
+    host_ports: [
+      ...reach.egress.host_ports.map((port) => ({ host: 'localhost', port })),
+      ...mirrors.filter(({ host }) => isLoopback(host)).map(({ host, port }) => ({ host, port })),
+    ],
+  };
+}

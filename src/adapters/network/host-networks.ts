@@ -1,0 +1,152 @@
+import pLimit from 'p-limit';
+import { z } from 'zod';
+import type { Networks, RigNetwork, Tenant } from '../../actors/network.js';
+import type { Clock, Log, Vault } from '../../actors/ports.js';
+import type { Guest } from '../../plugin/guest.js';
+import { unlessAborted } from '../../protocol/abort.js';
+import { DEV_SUFFIXES } from '../../protocol/ports.js';
+import { authorOf } from '../../protocol/principal.js';
+import { type ForgeSettings, Forges } from '../forges/forges.js';
+import { RigCredentials } from '../forges/rig-credentials.js';
+import { HostConfig, readExtraCas } from '../gate/host-config.js';
+import { type GateSettings, Outside } from '../gate/outside.js';
+import { RigGate } from '../gate/rig-gate.js';
+import { readToolchains } from '../gate/toolchains.js';
+import { DevDomains, type DomainPorts } from '../ports/dev-domains.js';
+import { RigPorts } from '../ports/rig-ports.js';
+import { Authority } from '../relay/authority.js';
+import { briefingOf } from './briefing.js';
+
+const REVOKE_WAIT_MS = 10_000;
+const NO_REDIRECT =
+  "This rig can reach no host, since it could not load its nftables rules. A jail needs the host's modules nft_redir and nft_chain_nat.";
+
+const briefed = z.object({ redirects: z.boolean() });
+
+/** A forge that is down must not hold up a close. Its tokens are revoked when it answers, or later. */
+function patiently(revoking: Promise<void>): Promise<void> {
+  return unlessAborted(revoking, AbortSignal.timeout(REVOKE_WAIT_MS)).catch(() => {});
+}
+
+export interface NetworkOptions {
+  vault: Vault;
+  clock: Clock;
+  log: Log & { warn(message: string): void };
+  gate: { current(): GateSettings; onChange(listener: () => void): () => void };
+  forges: Readonly<Record<string, ForgeSettings>>;
+  domainPorts: DomainPorts;
+  /** The lines of a guest's `sources.list`. */
+  aptSources(): Promise<string[]>;
+}
+
+/** Gives each rig its gate, credentials and ports. */
+export class HostNetworks implements Networks {
+  private readonly options: NetworkOptions;
+  private readonly gateAuthority: Authority;
+  private readonly devAuthority: Authority;
+  private readonly domains: DevDomains;
+  private readonly forges: Forges;
+  private readonly tenants = new Set<string>();
+  private sweeping: Promise<void> = Promise.resolve();
+  private reading: Promise<Outside> | undefined;
+
+  constructor(options: NetworkOptions) {
+    const { vault, log } = options;
+    this.options = options;
+    this.gateAuthority = new Authority(vault, { name: 'Rigyard gate' });
+    this.devAuthority = new Authority(vault, { name: 'Rigyard dev domains', suffixes: DEV_SUFFIXES });
+    this.domains = new DevDomains(this.devAuthority, options.domainPorts);
+    this.forges = new Forges(
+      options.forges,
+      () => this.outside(),
+      vault,
+      (message) => log.warn(message),
+    );
+  }
+
+  rules(): readonly string[] {
+    return this.options.gate.current().allow;
+  }
+
+  onChange(listener: () => void): () => void {
+    return this.options.gate.onChange(listener);
+  }
+
+  async covers(rules: readonly string[], wanted: string): Promise<boolean> {
+    return (await this.outside()).config.covers(rules, wanted);
+  }
+
+  devCertificate(): Promise<string> {
+    return this.devAuthority.certificate();
+  }
+
+  /** Revokes the tokens of rigs that are over, which a forge did not take back at the time. */
+  sweep(): void {
+    this.sweeping = this.sweeping
+      .then(() => this.forges.revoke((rig) => !this.tenants.has(rig)))
+      .catch((err: unknown) => this.options.log.error({ err }, 'Tokens of closed rigs were not revoked'));
+  }
+
+  async stop(): Promise<void> {
+    await patiently(this.sweeping);
+  }
+
+  open(tenant: Tenant): RigNetwork {
+    const { clock, log } = this.options;
+    const { id } = tenant.mailbox.rig;
+    const fault = (err: unknown): void => log.error({ err, rig: id }, "A fault in a rig's network");
+    const git = new RigCredentials(tenant, this.forges);
+    const gate = new RigGate({ tenant, outside: this.outside(), authority: this.gateAuthority, git, clock });
+    const ports = new RigPorts(tenant, this.domains, fault);
+    const brief = this.briefer(tenant);
+    this.tenants.add(id);
+    // Made while the machine starts. If that fails, the briefing tries again and says why.
+    this.gateAuthority.certificate().catch(() => {});
+
+    return {
+      async attach(guest) {
+        const [redirects] = await Promise.all([brief(guest), ports.attach(guest)]);
+        return redirects ? [] : [NO_REDIRECT];
+      },
+      accept: (service, stream) => void (service === 'connect' ? gate.serve(stream).catch(fault) : stream.close()),
+      brief: brief,
+      review: () => gate.review(),
+      watch: (attends) => gate.watches.add(attends),
+      ports: () => ports.list(),
+      forward: (caller, port, request) => ports.forwards.keep(authorOf(caller), port, request),
+      release: (caller, port) => ports.release(authorOf(caller), port),
+      stop: async () => {
+        gate.stop();
+        await ports.stop();
+        await patiently(git.revokeAll().catch(fault));
+        this.sweep();
+        this.tenants.delete(id);
+      },
+    };
+  }
+
+  /** Gives a function that briefs the guest if anything has changed, and tells whether its connections reach the agent. */
+  private briefer(tenant: Tenant): (guest: Guest) => Promise<boolean> {
+    const inTurn = pLimit(1);
+    const last = { gist: '', redirects: true };
+    return (guest) =>
+      inTurn(async () => {
+        const [{ config }, certificate] = await Promise.all([this.outside(), this.gateAuthority.certificate()]);
+        const briefing = briefingOf(await tenant.reach(), config, certificate, this.forges.names);
+        const gist = JSON.stringify(briefing);
+        if (gist !== last.gist) {
+          Object.assign(last, await guest.call('brief', briefing, briefed, { signal: tenant.ending }), { gist });
+        }
+        return last.redirects;
+      });
+  }
+
+  /** The host's configuration is read once, when the first rig needs it. */
+  private outside(): Promise<Outside> {
+    const read = async (): Promise<Outside> => {
+      const toolchains = await readToolchains(this.options.aptSources().catch(() => []));
+      return new Outside(new HostConfig(toolchains, await readExtraCas(toolchains)), () => this.options.gate.current());
+    };
+    return (this.reading ??= read());
+  }
+}

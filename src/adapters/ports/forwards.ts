@@ -1,0 +1,169 @@
+import pLimit from 'p-limit';
+import type { z } from 'zod';
+import { type Happening, record, refuse } from '../../actors/decision.js';
+import type { Tenant } from '../../actors/network.js';
+import { goneError } from '../../actors/permissions.js';
+import { isLive } from '../../actors/rig.js';
+import { errnoOf, RigyardError } from '../../protocol/errors.js';
+import { LIMITS } from '../../protocol/limits.js';
+import type { Forward } from '../../protocol/ports.js';
+import { type Author, SYSTEM } from '../../protocol/principal.js';
+import type { forwardRequest } from '../../protocol/requests.js';
+import type { DevDomains } from './dev-domains.js';
+import { Inlet } from './inlet.js';
+import { Listener } from './listener.js';
+
+/** What one forward holds on the host. */
+interface Held {
+  local?: Listener;
+  lan?: Listener;
+  name?: string;
+}
+
+/** One rig's ports on the host. A port is bound first and recorded second, since only binding tells which it is. */
+export class Forwards {
+  private readonly inTurn = pLimit(1);
+  private readonly held = new Map<number, Held>();
+  private readonly tenant: Tenant;
+  private readonly domains: DevDomains;
+  private readonly inlet: Inlet;
+
+  constructor(tenant: Tenant, domains: DevDomains) {
+    this.tenant = tenant;
+    this.domains = domains;
+    this.inlet = new Inlet(tenant);
+  }
+
+  get all(): readonly Forward[] {
+    return this.tenant.mailbox.rig.forwards;
+  }
+
+  /** Binds again what an earlier server had, under the same numbers where they are still free. */
+  restore(): Promise<void> {
+    return this.inTurn(async () => {
+      for (const { guest_port, host_port, kept, lan_port, name } of this.all) {
+        await this.bind(SYSTEM, guest_port, [host_port, 0], kept);
+        if (lan_port !== null) await this.share(SYSTEM, guest_port, [lan_port, 0]);
+        await this.rename(SYSTEM, guest_port, name).catch((error: unknown) => {
+          if (errnoOf(error) !== 'port_taken') throw error;
+          return this.record(SYSTEM, { type: 'PortNamed', data: { guest_port, name: null } });
+        });
+      }
+    });
+  }
+
+  /** Forwards a port that has begun to listen, if there is room. */
+  offer(port: number): Promise<void> {
+    return this.inTurn(async () => {
+      const automatic = this.all.filter(({ kept }) => !kept).length;
+      if (!this.find(port) && automatic < LIMITS.automaticForwards) await this.bind(SYSTEM, port, [port, 0], false);
+    });
+  }
+
+  /** Ends the forward of a port that no longer listens, unless a person added it. */
+  withdraw(port: number): Promise<void> {
+    return this.inTurn(async () => (this.find(port)?.kept === false ? this.drop(SYSTEM, port) : undefined));
+  }
+
+  keep(by: Author, port: number, { host_port, shared, name }: z.output<typeof forwardRequest>): Promise<void> {
+    return this.inTurn(async () => {
+      const before = this.find(port);
+      if (!before?.kept && this.all.filter(({ kept }) => kept).length >= LIMITS.keptForwards) {
+        throw new RigyardError('busy', `This rig has ${LIMITS.keptForwards} forwards, which is the limit. Remove one.`);
+      }
+      await this.bind(by, port, host_port ? [host_port] : before ? [before.host_port] : [port, 0], true);
+      if (name !== undefined) await this.rename(by, port, name);
+      if (shared === true && !this.held.get(port)?.lan) await this.share(by, port, [0]);
+      if (shared === false) await this.unshare(by, port);
+    });
+  }
+
+  release(by: Author, port: number): Promise<void> {
+    return this.inTurn(() => {
+      if (!this.find(port)) throw new RigyardError('not_found', `Port ${port} is not forwarded.`);
+      return this.drop(by, port);
+    });
+  }
+
+  stop(): Promise<void> {
+    return this.inTurn(async () => {
+      for (const port of this.held.keys()) await this.free(port);
+    });
+  }
+
+  private find(port: number): Forward | undefined {
+    return this.all.find(({ guest_port }) => guest_port === port);
+  }
+
+  private holding(port: number): Held {
+    this.tenant.ending.throwIfAborted();
+    const held = this.held.get(port) ?? {};
+    this.held.set(port, held);
+    return held;
+  }
+
+  private async listen(reach: 'loopback' | 'lan', port: number, choices: number[]): Promise<Listener> {
+    const listener = await Listener.open(reach, choices, (socket) => this.inlet.join(socket, port));
+    if (listener) return listener;
+    throw new RigyardError('port_taken', `host_port: ${choices[0]} is in use on the host, or needs root.`);
+  }
+
+  private async bind(by: Author, guest_port: number, choices: number[], kept: boolean): Promise<void> {
+    const held = this.holding(guest_port);
+    if (!held.local || held.local.port !== choices[0]) {
+      const listener = await this.listen('loopback', guest_port, choices);
+      held.local?.close();
+      held.local = listener;
+    }
+    const [before, host_port] = [this.find(guest_port), held.local.port];
+    if (before?.host_port === host_port && before.kept === kept) return;
+    await this.record(by, { type: 'PortForwarded', data: { guest_port, host_port, kept } });
+  }
+
+  private async share(by: Author, guest_port: number, choices: number[]): Promise<void> {
+    const held = this.holding(guest_port);
+    const lan = await this.listen('lan', guest_port, choices);
+    try {
+      if (lan.port !== this.find(guest_port)?.lan_port) {
+        await this.record(by, { type: 'PortShared', data: { guest_port, lan_port: lan.port } });
+      }
+      held.lan = lan;
+    } finally {
+      // Nothing stays open to the LAN off the record.
+      if (held.lan !== lan) lan.close();
+    }
+  }
+
+  private async unshare(by: Author, guest_port: number): Promise<void> {
+    const held = this.holding(guest_port);
+    held.lan?.close();
+    held.lan = undefined;
+    if (this.find(guest_port)?.lan_port) await this.record(by, { type: 'PortUnshared', data: { guest_port } });
+  }
+
+  private async rename(by: Author, guest_port: number, name: string | null): Promise<void> {
+    const held = this.holding(guest_port);
+    if ((held.name ?? null) === name) return;
+    if (name !== null) await this.domains.claim(name, { inlet: this.inlet, port: guest_port });
+    if (held.name) await this.domains.release(held.name);
+    held.name = name ?? undefined;
+    if (this.find(guest_port)?.name !== name) await this.record(by, { type: 'PortNamed', data: { guest_port, name } });
+  }
+
+  private async drop(by: Author, guest_port: number): Promise<void> {
+    await this.free(guest_port);
+    await this.record(by, { type: 'PortReleased', data: { guest_port } });
+  }
+
+  private async free(port: number): Promise<void> {
+    const { local, lan, name } = this.held.get(port) ?? {};
+    this.held.delete(port);
+    local?.close();
+    lan?.close();
+    if (name) await this.domains.release(name);
+  }
+
+  private async record(by: Author, event: Happening): Promise<void> {
+    await this.tenant.mailbox.amend((rig) => (isLive(rig.state) ? record(by, event) : refuse(goneError(rig))));
+  }
+}

@@ -1,0 +1,50 @@
+import type { Duplex } from 'node:stream';
+import type { Tenant } from '../../actors/network.js';
+import { LIMITS } from '../../protocol/limits.js';
+import { duplexOf, reset, splice } from '../link/splice.js';
+
+/** Makes connections into one rig. Each counts as use, and wakes it. */
+export class Inlet {
+  private readonly tenant: Tenant;
+  private open = 0;
+
+  constructor(tenant: Tenant) {
+    this.tenant = tenant;
+  }
+
+  /** Rejects if nothing listens there. */
+  async connect(port: number): Promise<Duplex> {
+    const { mailbox, ending } = this.tenant;
+    const guest = await this.tenant.wake();
+    if (this.open >= LIMITS.inboundConnections) throw new Error('The rig has as many connections as it can.');
+    mailbox.count({ type: 'PortVisited', data: { guest_port: port, count: 1 } });
+    const stream = guest.open('port.connect', { port }, ending);
+    this.open++;
+    stream.closed.addEventListener('abort', () => {
+      this.open--;
+      stream[Symbol.dispose]();
+    });
+    await stream.readMessage().catch((error: unknown) => {
+      stream.close();
+      throw error;
+    });
+    return duplexOf(stream);
+  }
+
+  /** A browser keeps its connections open, so what it sends on one must wake the rig too. */
+  nudge(): void {
+    // If the rig cannot wake, it is ending, and its connections with it.
+    if (this.tenant.mailbox.rig.state === 'parked') this.tenant.wake().catch(() => {});
+  }
+
+  join(client: Duplex, port: number): void {
+    this.connect(port).then(
+      (inside) =>
+        splice(
+          client.on('data', () => this.nudge()),
+          inside,
+        ),
+      () => reset(client),
+    );
+  }
+}

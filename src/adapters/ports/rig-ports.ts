@@ -1,0 +1,133 @@
+import { networkInterfaces } from 'node:os';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { z } from 'zod';
+import type { Tenant } from '../../actors/network.js';
+import type { Guest } from '../../plugin/guest.js';
+import { LinkError } from '../../protocol/link.js';
+import type { PortInfo } from '../../protocol/ports.js';
+import type { Author } from '../../protocol/principal.js';
+import type { DevDomains } from './dev-domains.js';
+import { Forwards } from './forwards.js';
+
+/** A forward outlasts its program by this much, so that one that restarts keeps its address. */
+const LINGER_MS = 5000;
+/** A guest that reports faster than this is held back. */
+const REPORT_EVERY_MS = 100;
+
+const listening = z.object({
+  port: z.int().min(1).max(65_535),
+  pid: z.int().nullable(),
+  process: z.string().max(200).nullable(),
+});
+const report = z.object({ ports: z.array(listening).max(256) });
+
+function lanAddress(): string | undefined {
+  const addresses = Object.values(networkInterfaces()).flatMap((each = []) => each);
+  return addresses.find(({ family, internal }) => family === 'IPv4' && !internal)?.address;
+}
+
+/** Follows what listens in one guest, and keeps its automatic forwards in step. */
+export class RigPorts {
+  readonly forwards: Forwards;
+  private readonly tenant: Tenant;
+  private readonly domains: DevDomains;
+  private readonly fault: (error: unknown) => void;
+  private readonly lingering = new Map<number, NodeJS.Timeout>();
+  /** Ports whose forward a person ended. They get none again until they have stopped listening. */
+  private readonly declined = new Set<number>();
+  private listening = new Map<number, z.infer<typeof listening>>();
+
+  constructor(tenant: Tenant, domains: DevDomains, fault: (error: unknown) => void) {
+    this.tenant = tenant;
+    this.domains = domains;
+    this.fault = (error) => {
+      if (!tenant.ending.aborted && !(error instanceof LinkError)) fault(error);
+    };
+    this.forwards = new Forwards(tenant, domains);
+  }
+
+  async attach(guest: Guest): Promise<void> {
+    await this.forwards.restore();
+    this.watch(guest).catch(this.fault);
+  }
+
+  list(): PortInfo[] {
+    const { all } = this.forwards;
+    const ports = [...new Set([...this.listening.keys(), ...all.map(({ guest_port }) => guest_port)])];
+    return ports
+      .sort((a, b) => a - b)
+      .map((guest_port) => {
+        const {
+          host_port = null,
+          kept = false,
+          lan_port = null,
+          name = null,
+        } = all.find((each) => each.guest_port === guest_port) ?? {};
+        const { pid = null, process = null } = this.listening.get(guest_port) ?? {};
+        return {
+          guest_port,
+          host_port,
+          url: host_port === null ? null : `http://localhost:${host_port}`,
+          listening: this.listening.has(guest_port),
+          process,
+          pid,
+          kept,
+          lan_port,
+          lan_url: lan_port === null ? null : `http://${lanAddress() ?? 'localhost'}:${lan_port}`,
+          name,
+          name_urls: name === null ? [] : this.domains.urlsOf(name),
+        };
+      });
+  }
+
+  async release(by: Author, port: number): Promise<void> {
+    if (this.listening.has(port)) this.declined.add(port);
+    await this.forwards.release(by, port);
+  }
+
+  stop(): Promise<void> {
+    for (const timer of this.lingering.values()) clearTimeout(timer);
+    this.listening.clear();
+    return this.forwards.stop();
+  }
+
+  private async watch(guest: Guest): Promise<void> {
+    using stream = guest.open('port.watch', {}, this.tenant.ending);
+    for await (const item of stream) {
+      const ports = report.safeParse(item.channel === 'message' && item.value).data?.ports;
+      if (!ports) return;
+      await this.follow(new Map(ports.map((each) => [each.port, each])));
+      await sleep(REPORT_EVERY_MS);
+    }
+  }
+
+  private async follow(now: RigPorts['listening']): Promise<void> {
+    this.tenant.ending.throwIfAborted();
+    for (const port of this.declined) if (!now.has(port)) this.declined.delete(port);
+    for (const { guest_port: port } of this.forwards.all) {
+      if (now.has(port)) {
+        clearTimeout(this.lingering.get(port));
+        this.lingering.delete(port);
+      } else if (!this.lingering.has(port)) {
+        this.lingering.set(
+          port,
+          setTimeout(() => void this.expire(port).catch(this.fault), LINGER_MS),
+        );
+      }
+    }
+    // A port is listed only once it has its forward, so that no one reads it as left without.
+    await this.offer(now.keys());
+    this.listening = now;
+  }
+
+  private async expire(port: number): Promise<void> {
+    this.lingering.delete(port);
+    await this.forwards.withdraw(port);
+    await this.offer(this.listening.keys());
+  }
+
+  private async offer(ports: Iterable<number>): Promise<void> {
+    if (!this.tenant.mailbox.rig.spec.forward_ports) return;
+    for (const port of ports) if (!this.declined.has(port)) await this.forwards.offer(port);
+  }
+}

@@ -1,0 +1,115 @@
+import { resolve } from 'node:path';
+import { type Command, InvalidArgumentError } from 'commander';
+import type { Rig } from '../client/rig.js';
+import type { Rigyard } from '../client/rigyard.js';
+import type { OpenRequest } from '../protocol/requests.js';
+import { ENCLOSURE_WARNINGS } from '../protocol/rig.js';
+import { remark, reportStage } from './output.js';
+import { attending, hasTerminal } from './prompt.js';
+
+export interface GrantFlags {
+  allow?: string[];
+  hostPort?: number[];
+  forward: boolean;
+}
+
+export interface MachineFlags extends GrantFlags {
+  worktree?: string;
+  repository?: string;
+  ref?: string;
+  backend?: string;
+  memory?: string;
+  ask: boolean;
+}
+
+/** A flag that can be repeated, or given a list. */
+export function collectWords(value: string, earlier: string[] = []): string[] {
+  return [...earlier, ...value.split(/[\s,]+/).filter(Boolean)];
+}
+
+export function portNumber(text: string): number {
+  if (/^\s*\d+\s*$/.test(text) && Number(text) >= 1 && Number(text) <= 65_535) return Number(text);
+  throw new InvalidArgumentError('Expected a port, from 1 to 65535.');
+}
+
+export function collectPorts(value: string, earlier: number[] = []): number[] {
+  return [...earlier, ...collectWords(value).map(portNumber)];
+}
+
+export function withGrantFlags(command: Command): Command {
+  return command
+    .option(
+      '--allow <rule>',
+      'let the rig reach a host, such as example.com, or a preset, such as npm (repeatable)',
+      collectWords,
+    )
+    .option(
+      '--host-port <n>',
+      "let the rig reach this port of the host's loopback, as localhost (repeatable)",
+      collectPorts,
+    )
+    .option('--no-forward', "do not forward the rig's listening ports to the host");
+}
+
+export function withMachineFlags(command: Command): Command {
+  return withGrantFlags(command)
+    .option('--worktree <dir>', 'copy this folder into the rig', (folder) => resolve(folder))
+    .option('--repository <url>', 'clone this git repository into the rig')
+    .option('--ref <ref>', 'the branch, tag or commit of --repository')
+    .option('--backend <name>', 'qemu; jail, which shares the host kernel; or native, which is not enclosed')
+    .option('--memory <size>', 'such as 512MB or 4GB')
+    .option('--no-ask', 'never put a question on this terminal');
+}
+
+/** The name of the person at this terminal, if asks may be put to them. */
+export async function attendant(yard: Rigyard, { ask }: { ask: boolean }): Promise<string | undefined> {
+  const me = ask && hasTerminal() ? await yard.me() : undefined;
+  return me?.kind === 'person' ? me.name : undefined;
+}
+
+/** Opens a rig as the flags say, and waits until it is ready. A folder that the server cannot read is uploaded. */
+export async function openRig(
+  yard: Rigyard,
+  flags: MachineFlags,
+  more: OpenRequest,
+  signal: AbortSignal,
+): Promise<Rig> {
+  const { worktree, repository, ref, backend, memory, allow, hostPort, forward } = flags;
+  const folders = worktree === undefined ? undefined : await import('../main/local-worktree.js');
+  const local =
+    worktree && folders && !(await folders.readsFoldersItself(yard)) ? new folders.LocalWorktree(worktree) : undefined;
+  const source: Partial<OpenRequest> = local
+    ? {
+        local_worktree: local.folder,
+        repositories: (await yard.me()).kind === 'person' ? await local.repositories() : [],
+        // A large folder takes long to survey, and the rig is not in use meanwhile.
+        idle: more.idle && '10m',
+      }
+    : { worktree };
+  const request = {
+    ...more,
+    ...source,
+    repository,
+    ref,
+    backend,
+    memory,
+    allow,
+    host_ports: hostPort,
+    forward_ports: forward,
+  };
+  const started = await yard.start(request);
+  const rig = yard.rig(started.id);
+  try {
+    const name = started.enclosure === 'none' ? await attendant(yard, flags) : undefined;
+    const booting = (): ReturnType<Rig['ready']> => rig.ready({ signal, onStage: name ? undefined : reportStage });
+    const info = await (name ? attending(rig, { name, signal }, booting) : booting());
+    const uploaded = local && info.local_worktree === local.folder ? await local.upload(rig, signal) : [];
+    for (const note of [...info.notes, ...uploaded]) remark(note);
+    if (info.enclosure === 'none') remark(`This rig is ${ENCLOSURE_WARNINGS.none}.`);
+    return rig;
+  } catch (error) {
+    // Without a conversation, no one could find it again.
+    if (!more.conversation) await Promise.allSettled([rig.close()]);
+    throw error;
+  }
+}

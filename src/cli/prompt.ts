@@ -1,0 +1,112 @@
+import { createInterface } from 'node:readline/promises';
+import { Writable } from 'node:stream';
+import { text } from 'node:stream/consumers';
+import type { Rig } from '../client/rig.js';
+import { AbortScope } from '../protocol/abort.js';
+import { type AskInfo, EGRESS_MEANINGS } from '../protocol/asks.js';
+import { errnoOf, messageOf } from '../protocol/errors.js';
+import { printable, remark } from './output.js';
+import { Interrupted } from './session.js';
+
+/** Whether a person is there to answer. */
+export function hasTerminal(): boolean {
+  return process.stdin.isTTY && process.stderr.isTTY;
+}
+
+/** One typed line. Undefined at the end of input, or if the signal aborts. */
+async function readLine(
+  prompt: string,
+  { hidden = false, signal }: { hidden?: boolean; signal?: AbortSignal },
+): Promise<string | undefined> {
+  const output = hidden ? new Writable({ write: (_bytes, _encoding, done) => done() }) : process.stderr;
+  const reader = createInterface({ input: process.stdin, output, terminal: true });
+  if (hidden) process.stderr.write(prompt);
+  try {
+    return await new Promise((resolve, reject) => {
+      reader.once('SIGINT', () => reject(new Interrupted('SIGINT'))).once('close', () => resolve(undefined));
+      reader.question(prompt, { signal }).then(resolve, () => resolve(undefined));
+    });
+  } finally {
+    reader.close();
+    if (hidden) process.stderr.write('\n');
+  }
+}
+
+/** From the terminal, unseen, or else from stdin. An argument would show in the process list and the shell's history. */
+export async function readSecret(prompt: string): Promise<string> {
+  return process.stdin.isTTY ? ((await readLine(prompt, { hidden: true })) ?? '') : text(process.stdin);
+}
+
+function describe({ rig, asked_by, topic, question, reason, choices }: AskInfo): string {
+  // An agent's words stay on one line, where they cannot pass for the question.
+  const flat = (words: string): string => words.replaceAll(/\s+/g, ' ');
+  const asker = asked_by.kind === 'agent' ? `${asked_by.name} (an agent)` : 'Rigyard';
+  const meanings = topic === 'egress' ? (choices ?? []).map((choice) => `  ${choice}: ${EGRESS_MEANINGS[choice]}`) : [];
+  const lines = [`${asker} asks, in ${rig}:`, `  ${flat(question)}`, ...(reason ? [`  Reason: ${flat(reason)}`] : [])];
+  return `\n${printable([...lines, ...meanings].join('\n'))}\n`;
+}
+
+/** Puts an ask to the person, until they answer or skip it, or someone else has answered. */
+export async function promptFor(rig: Rig, ask: AskInfo, signal: AbortSignal): Promise<void> {
+  using settled = new AbortScope(signal);
+  const watch = async (): Promise<void> => {
+    while ((await rig.askInfo(ask.id, { wait: true, signal: settled.signal })).state === 'pending');
+  };
+  void Promise.allSettled([watch()]).then(() => settled.abort(undefined));
+  process.stderr.write(describe(ask));
+  try {
+    for (;;) {
+      const typed = await readLine(`${printable(ask.choices?.join(' / ') ?? 'Your answer')}? `, {
+        signal: settled.signal,
+      });
+      if (typed === undefined)
+        return settled.signal.aborted && !signal.aborted ? remark('This ask no longer waits.') : undefined;
+      if (typed.trim() === '') continue;
+      const refusal = await rig.answer(ask.id, typed).then(
+        () => undefined,
+        (error: unknown) => error,
+      );
+      if (refusal) remark(messageOf(refusal));
+      if (errnoOf(refusal) !== 'invalid' && !(errnoOf(refusal) === 'forbidden' && ask.topic === 'egress')) return;
+    }
+  } finally {
+    settled.abort(undefined);
+  }
+}
+
+export interface Attendance {
+  /** The person at this terminal. */
+  name: string;
+  /** Lends the terminal to a prompt. */
+  borrow?: (prompt: () => Promise<void>) => Promise<void>;
+  signal: AbortSignal;
+}
+
+/** Does some work, and meanwhile puts to the person the rig's asks that they caused or that only they can answer. */
+export async function attending<T>(
+  rig: Rig,
+  { name, borrow = (prompt) => prompt(), signal }: Attendance,
+  work: () => Promise<T>,
+): Promise<T> {
+  using scope = new AbortScope(signal);
+  const attend = async (): Promise<never> => {
+    const seen = new Set<string>();
+    for (let info = await rig.info(); ; info = await rig.changed(info.version, { signal: scope.signal })) {
+      for (const ask of info.asks) {
+        if (seen.has(ask.id) || (ask.person ?? ask.asked_by.name) !== name) continue;
+        seen.add(ask.id);
+        await borrow(() => promptFor(rig, ask, scope.signal));
+      }
+    }
+  };
+  // The work meets any other failure for itself.
+  const attended = attend().catch(
+    (error: unknown) => error instanceof Interrupted && process.kill(process.pid, 'SIGINT'),
+  );
+  try {
+    return await work();
+  } finally {
+    scope.abort(undefined);
+    await attended;
+  }
+}

@@ -1,0 +1,20 @@
+import { z } from 'zod';
+import { loginInfo, secretInfo } from '../protocol/credentials.js';
+
+const allow = z.array(z.string());
+
+/** What applies to all of a workspace's rigs. Each has one stream of these. Values and tokens are in the vault. */
+export const WORKSPACE_EVENTS = {
+  WorkspaceRulesSet: z.object({ allow }),
+  /** For the conversation that the event is scoped to. */
+  ConversationRulesSet: z.object({ allow }),
+  SecretSet: secretInfo,
+  SecretRemoved: secretInfo.pick({ name: true }),
+  ForgeLoggedIn: loginInfo,
+  ForgeLoggedOut: loginInfo.omit({ username: true }),
+};
+
+type Type = keyof typeof WORKSPACE_EVENTS;
+export type WorkspaceEvent = { [T in Type]: { type: T; data: z.infer<(typeof WORKSPACE_EVENTS)[T]> } }[Type];
+
+export const WORKSPACE_STREAM_PREFIX = 'workspace:';

@@ -1,0 +1,38 @@
+import { emptyWorkspace, type Workspace } from '../actors/workspaces.js';
+import type { StoredEvent } from '../events/store.js';
+import { WORKSPACE_STREAM_PREFIX, type WorkspaceEvent } from '../events/workspace-events.js';
+import type { Projection } from './projector.js';
+
+function changeOf(workspace: Workspace, event: StoredEvent<WorkspaceEvent>): Partial<Workspace> {
+  switch (event.type) {
+    case 'WorkspaceRulesSet':
+      return event.data;
+    case 'ConversationRulesSet': {
+      const conversations = workspace.conversations.filter(({ id }) => id !== event.conversation);
+      if (event.data.allow.length > 0) conversations.push({ id: event.conversation ?? '', ...event.data });
+      return { conversations };
+    }
+    case 'SecretSet':
+    case 'SecretRemoved': {
+      const others = workspace.secrets.filter(({ name }) => name !== event.data.name);
+      return { secrets: event.type === 'SecretSet' ? [...others, event.data] : others };
+    }
+    case 'ForgeLoggedIn':
+    case 'ForgeLoggedOut': {
+      const { forge, person } = event.data;
+      const others = workspace.logins.filter((login) => login.forge !== forge || login.person !== person);
+      return { logins: event.type === 'ForgeLoggedIn' ? [...others, event.data] : others };
+    }
+  }
+}
+
+export const workspaceList: Projection<readonly Workspace[]> = {
+  name: 'workspace-list.1',
+  initial: [],
+  apply(workspaces, event) {
+    if (!event.stream.startsWith(WORKSPACE_STREAM_PREFIX)) return workspaces;
+    const before = workspaces.find(({ name }) => name === event.workspace) ?? emptyWorkspace(event.workspace);
+    const after = { ...before, ...changeOf(before, event as StoredEvent<WorkspaceEvent>), version: event.version };
+    return [...workspaces.filter((each) => each !== before), after];
+  },
+};

@@ -1,0 +1,42 @@
+import { z } from 'zod';
+import { author } from './principal.js';
+
+/** The answers to an ask for hosts. */
+export const EGRESS_MEANINGS: Record<string, string> = {
+  once: 'for this rig, until it closes',
+  conversation: 'for all rigs of this conversation',
+  always: 'for all rigs of the workspace',
+  no: 'not now',
+};
+export const APPROVAL_ANSWERS = ['yes', 'no'] as const;
+
+/** What an ask puts to a person. */
+export const question = z.object({
+  topic: z.enum(['egress', 'push', 'native', 'question']),
+  question: z.string(),
+  reason: z.string().nullable().describe("In the asker's own words"),
+  choices: z.array(z.string()).nullable().describe('Null if the answer is a line of text'),
+  allow: z.array(z.string()).describe('The rules that an ask for hosts would add'),
+  person: z.string().nullable().describe('The one person who may answer, if not any member may'),
+});
+export type Question = z.infer<typeof question>;
+
+export const askInfo = question.extend({
+  id: z.string(),
+  rig: z.string(),
+  state: z.enum(['pending', 'answered', 'closed']),
+  asked_by: author,
+  asked_at: z.string(),
+  answer: z.string().nullable(),
+  answered_by: author.nullable(),
+});
+export type AskInfo = z.infer<typeof askInfo>;
+
+/** The choice that was meant by what a person typed: itself in any letter case, or its start if no other has that. */
+export function matchChoice(choices: readonly string[], typed: string): string | undefined {
+  const fold = (text: string): string => text.trim().toLowerCase();
+  const meant = fold(typed).replace(/^this (?=conversation$)/, '');
+  const exact = choices.find((choice) => choice === typed) ?? choices.find((choice) => fold(choice) === meant);
+  const starting = choices.filter((choice) => meant !== '' && fold(choice).startsWith(meant));
+  return exact ?? (starting.length === 1 ? starting[0] : undefined);
+}

@@ -1,0 +1,11 @@
+import { z } from 'zod';
+
+export const secretInfo = z.object({
+  name: z.string(),
+  hosts: z.array(z.string()),
+  placeholder: z.string().describe('What the variable of that name holds in a rig'),
+});
+export type SecretInfo = z.infer<typeof secretInfo>;
+
+export const loginInfo = z.object({ forge: z.string(), person: z.string(), username: z.string() });
+export type LoginInfo = z.infer<typeof loginInfo>;

@@ -1,0 +1,89 @@
+import { isIPv4 } from 'node:net';
+import { parse as parseDomain } from 'tldts';
+import { z } from 'zod';
+import { PRESETS, type Target } from './egress.js';
+import { LIMITS } from './limits.js';
+
+const WEB_PORTS = [80, 443];
+const NAME = /^(?=.{1,253}$)[a-z0-9_-]{1,63}(\.[a-z0-9_-]{1,63})*$/;
+const RULE = /^(?<scheme>[a-z][a-z0-9+.-]*:\/\/)?(?<wild>\*\.)?(?<name>[^/?#:]*)(?::(?<port>[^/?#]*))?(?<rest>.*)$/s;
+
+/** A host's one spelling: lower case, ASCII, no final dot, and an address in dotted decimal. Undefined if it is no host. */
+export function hostName(text: string): string | undefined {
+  if (text.length > 1000 || /[\s/\\?#@:%]/.test(text)) return undefined;
+  const name = URL.parse(`http://${text}/`)?.hostname.replace(/\.$/, '');
+  return name !== undefined && NAME.test(name) ? name : undefined;
+}
+
+export function isPreset(rule: string): rule is (typeof PRESETS)[number] {
+  return PRESETS.some((name) => name === rule);
+}
+
+/** A rule's one spelling, or why it is no rule. */
+function readRule(typed: string): { rule: string } | { fault: string } {
+  const text = typed.trim().toLowerCase();
+  if (isPreset(text)) return { rule: text };
+  // What stands before an "@" may be a password, so it is not repeated.
+  if (text.includes('@')) return { fault: 'a rule names a host, with no user or password before it' };
+  const fault = (why: string): { fault: string } => ({ fault: `${JSON.stringify(typed.trim().slice(0, 100))} ${why}` });
+  if (/\[|::/.test(text)) return fault('is an IPv6 address, which a rig cannot dial. Give a name');
+
+  const { scheme, wild = '', name: spelled = '', port, rest = '' } = RULE.exec(text)?.groups ?? {};
+  if (rest !== '' && rest !== '/') return fault('has a path, and the gate allows whole hosts. Give the host alone');
+  if (spelled.includes('*'))
+    return fault('may have a "*" only as its first label, as in *.example.com, or as its port');
+  const name = hostName(spelled);
+  if (name === undefined) return fault('is not a host. Write example.com, example.com:5432 or *.example.com');
+  if (port !== undefined && port !== '*' && !(/^\d{1,5}$/.test(port) && Number(port) >= 1 && Number(port) <= 65_535)) {
+    return fault('has no port from 1 to 65535, or "*", after its colon');
+  }
+  if (scheme && !/^(http|ws)s?:/.test(scheme) && port === undefined) return fault('needs its port, as in host:5432');
+  if (name === 'localhost') return fault('is the rig itself. The owner grants a port of the host with --host-port');
+  if (wild && (isIPv4(name) || parseDomain(name, { allowPrivateDomains: true }).publicSuffix === name)) {
+    return fault('is a wildcard over a public suffix, under which anyone can have a name. Name the hosts');
+  }
+  if (!name.includes('.') && port === undefined) {
+    return fault(`is not a preset (${PRESETS.join(', ')}). For a host of that name, add its port`);
+  }
+  return { rule: wild + name + (port === undefined ? '' : `:${port === '*' ? port : Number(port)}`) };
+}
+
+export const egressRule = z
+  .string()
+  .max(1000)
+  .transform((text, context) => {
+    const read = readRule(text);
+    if ('fault' in read) context.addIssue(read.fault);
+    return 'rule' in read ? read.rule : z.NEVER;
+  });
+
+export const egressRules = z
+  .array(z.string())
+  .max(LIMITS.egressRules)
+  .pipe(z.array(egressRule))
+  .transform((rules) => [...new Set(rules)]);
+
+export function nameMatches(pattern: string, host: string): boolean {
+  return pattern.startsWith('*.') ? host.endsWith(pattern.slice(1)) : host === pattern;
+}
+
+/** Whether a rule that is no preset allows that connection. */
+export function ruleAllows(rule: string, { host, port }: Target): boolean {
+  const [pattern = '', ports] = rule.split(':');
+  if (!nameMatches(pattern, host)) return false;
+  return ports === undefined ? WEB_PORTS.includes(port) : ports === '*' || Number(ports) === port;
+}
+
+/** Whether `rule` allows all that `wanted` would. */
+export function ruleCovers(rule: string, wanted: string): boolean {
+  if (isPreset(rule) || isPreset(wanted)) return rule === wanted;
+  const [host = '', ports] = wanted.split(':');
+  // Only "*" as a port allows port 0.
+  const needed = ports === undefined ? WEB_PORTS : [ports === '*' ? 0 : Number(ports)];
+  return needed.every((port) => ruleAllows(rule, { host, port }));
+}
+
+/** The plainest rule that allows that connection. */
+export function ruleFor({ host, port }: Target): string {
+  return WEB_PORTS.includes(port) && host.includes('.') ? host : `${host}:${port}`;
+}

@@ -1,0 +1,147 @@
+import { z } from 'zod';
+import { egressRule, egressRules, hostName, isPreset } from './egress-rules.js';
+import { duration, hostPath, keyword, label, memory, oneOf, port } from './fields.js';
+import { LIMITS } from './limits.js';
+import { DEV_SUFFIXES } from './ports.js';
+import { ROLES } from './principal.js';
+import { parseRepository } from './repository.js';
+
+// What callers send. Kept apart from the replies, so that the SDK need not load the list of public suffixes.
+
+/** Text that `read` turns into its one spelling. The message does not repeat it, since it may hold a credential. */
+function spelled(read: (text: string) => string | undefined, expected: string) {
+  return z
+    .string()
+    .trim()
+    .max(2000)
+    .transform((text, context) => {
+      const value = read(text);
+      if (value === undefined) context.addIssue(expected);
+      return value ?? z.NEVER;
+    });
+}
+
+const repositoryUrl = spelled(
+  (text) => parseRepository(text)?.url,
+  'expected an address such as https://example.com/team/app.git or git@example.com:team/app.git',
+);
+const repositories = z.array(repositoryUrl).max(100);
+const hostPorts = z.array(port).max(64);
+
+export const openRequest = z.strictObject({
+  surface: keyword,
+  conversation: label.nullish(),
+  slot: label.nullish(),
+  engine: keyword.nullish(),
+  backend: keyword.nullish(),
+  memory: memory.nullish(),
+  idle: duration.nullish().describe("Shorter than the surface's own"),
+  worktree: hostPath.nullish(),
+  local_worktree: z.string().max(4096).nullish().describe("A folder on the caller's own host, which it will upload"),
+  repository: repositoryUrl.nullish().describe('A git repository to clone, in place of a worktree'),
+  ref: label.regex(/^[^-\s~^:?*[\\][^\s~^:?*[\\]*$/, 'expected a branch, a tag or a commit').nullish(),
+  repositories: repositories.nullish().describe("More repositories for which the gate adds the opener's credential"),
+  allow: egressRules.nullish().describe("The rig's own egress rules"),
+  host_ports: hostPorts.nullish().describe("Ports of the host's loopback to reach as localhost. For the owner"),
+  forward_ports: z.boolean().nullish().describe('False forwards no port by itself'),
+});
+export type OpenRequest = z.input<typeof openRequest>;
+
+export const tokenRequest = z.strictObject({
+  name: label,
+  kind: oneOf(['person', 'agent']),
+  role: oneOf(ROLES).nullish(),
+  workspace: label.nullish(),
+  conversation: label.nullish(),
+  person: label.nullish(),
+  expires_in: duration.nullish(),
+  worktree: hostPath.nullish(),
+  allow: egressRules.nullish(),
+  host_ports: hostPorts.nullish(),
+  repositories: repositories.nullish(),
+});
+
+export interface TokenRequest extends Omit<z.input<typeof tokenRequest>, 'kind' | 'role'> {
+  kind: 'person' | 'agent';
+  role?: (typeof ROLES)[number];
+}
+
+export const rulesRequest = z.strictObject({ allow: egressRules });
+
+const line = z.string().trim().min(1).max(LIMITS.askChars);
+
+export const askFields = {
+  hosts: z
+    .array(egressRule)
+    .min(1)
+    .max(LIMITS.askChoices)
+    .optional()
+    .describe(
+      'Hosts (example.com, example.com:5432, *.example.com) or presets (npm, pypi, apt, cargo, go, github, gitlab)',
+    ),
+  reason: line.optional().describe('Why they are needed'),
+  question: line.optional().describe('In place of hosts: a question for the person'),
+  choices: z.array(label).min(2).max(LIMITS.askChoices).optional().describe('Its answers. Without them, any text'),
+};
+
+export const askRequest = z.strictObject(askFields).superRefine(({ hosts, reason, question, choices }, context) => {
+  const refuse = (field: string, message: string): void => context.addIssue({ code: 'custom', path: [field], message });
+  if ((hosts === undefined) === (question === undefined)) refuse('hosts', 'give either hosts or a question');
+  else if (hosts && reason === undefined) refuse('reason', 'required: tell the person why the hosts are needed');
+  else if (hosts && choices) refuse('choices', 'only a question has them');
+});
+export type AskRequest = z.input<typeof askRequest>;
+
+export const answerRequest = z.strictObject({ answer: line.regex(/^\P{Cc}*$/u, 'must be one line') });
+
+const devName = spelled((text) => {
+  const name = hostName(text.replace(/^https?:\/\//i, '').replace(/\/$/, ''));
+  return DEV_SUFFIXES.some((suffix) => name?.endsWith(`.${suffix}`)) ? name : undefined;
+}, 'expected a name that ends in .test or .localhost');
+
+export const forwardRequest = z.strictObject({
+  host_port: port.optional().describe("Default: the guest's number if that is free"),
+  shared: z.boolean().optional().describe('Whether anyone on the LAN can reach it'),
+  name: devName.nullable().optional().describe('Such as myapp.test or myapp.localhost. Null takes it away'),
+});
+export type ForwardRequest = z.input<typeof forwardRequest>;
+
+/** It goes into an HTTP header. */
+const credential = z
+  .string()
+  .trim()
+  .min(4)
+  .max(LIMITS.secretChars)
+  .regex(/^[ -~]*$/, 'must be one line of printable ASCII');
+
+/** These decide what a guest runs and trusts. */
+const RESERVED_VARIABLE = /^(PATH|HOME|USER|SHELL|LANG|TERM|LD_.*|SSL_CERT_.*|NODE_OPTIONS|NODE_EXTRA_CA_CERTS)$/;
+
+export const secretName = z
+  .string()
+  .trim()
+  .regex(/^[A-Za-z_]\w{0,99}$/, 'expected the name of a variable, such as API_KEY')
+  .refine((name) => !RESERVED_VARIABLE.test(name), 'is a variable that a rig needs for itself');
+
+export const secretRequest = z.strictObject({
+  value: credential,
+  hosts: z
+    .array(egressRule.refine((rule) => !isPreset(rule), 'a secret is bound to hosts, not to a preset'))
+    .min(1)
+    .max(32),
+});
+
+/** A forge's host, with its port unless that is 443. */
+export const forgeHost = spelled((text) => {
+  const url = URL.parse(text.includes('://') ? text : `https://${text}`);
+  const name = url?.protocol === 'https:' && url.pathname === '/' && !url.username ? hostName(url.hostname) : undefined;
+  return name && (url?.port ? `${name}:${url.port}` : name);
+}, 'expected the host of a forge that speaks HTTPS, such as github.com');
+
+export const loginRequest = z.strictObject({
+  token: credential,
+  username: label
+    .regex(/^[^:]*$/, 'must not hold a colon')
+    .optional()
+    .describe('Only for a forge that checks it'),
+});

@@ -1,0 +1,64 @@
+import { z } from 'zod';
+import { type ActionContext, defineAction } from '../../../plugin/action.js';
+import type { FurnishContext } from '../../../plugin/surface.js';
+import { RigyardError } from '../../../protocol/errors.js';
+import { WORKTREE_STEPS } from '../../../protocol/guest-services.js';
+import { carryBack } from './carry-back.js';
+import { copyWorktree } from './copy-worktree.js';
+import { asJson, overLink, type Pairing } from './rig-side.js';
+import { syncWorktree } from './sync.js';
+
+function pairingOf({ rig: { worktree, privateFolders }, guest, signal }: ActionContext): Pairing {
+  if (worktree !== null) return { folder: worktree, rig: overLink(guest, signal), privateFolders, signal };
+  throw new RigyardError(
+    'invalid',
+    'This rig has no worktree on the server. For a folder elsewhere, run `rigyard sync` or `rigyard carry-back` there.',
+  );
+}
+
+const sync = defineAction({
+  description: "Copy the host's later edits in. What you built stays; a file changed on both sides is reported.",
+  mutates: true,
+  input: z.object({ overwrite: z.boolean().default(false).describe("Take the host's version of such a file") }),
+  record: (input) => input,
+  run: async ({ overwrite }, context) => syncWorktree(pairingOf(context), overwrite),
+});
+
+const carry_back = defineAction({
+  description:
+    "Hand your commits and uncommitted work to the host, as refs and a diff. The host's own files do not change.",
+  mutates: true,
+  input: z.object({}),
+  record: () => ({}),
+  async run(_input, context) {
+    const { io, signal, rig } = context;
+    return carryBack(pairingOf(context), rig.id, io && ((bytes) => io.output('stdout', bytes, signal)));
+  },
+});
+
+const worktree_step = defineAction({
+  description: "The rig's side of a copy, a sync or a carry-back, for a client that has the folder.",
+  mutates: true,
+  streamOnly: true,
+  input: z.object({ step: z.enum(WORKTREE_STEPS) }),
+  record: (input) => input,
+  async run({ step }, { guest, signal, io }) {
+    await overLink(guest, signal)(step, io?.input ?? [], (bytes) => io?.output('stdout', bytes, signal));
+    return { summary: 'Done.', fields: {} };
+  },
+});
+
+export const worktreeActions = { sync, carry_back, worktree_step };
+
+/** Fills a fresh rig from its folder or its repository. */
+export async function furnish(context: FurnishContext): Promise<string[]> {
+  const { worktree, repository, privateFolders, guest, signal, report } = context;
+  const rig = overLink(guest, signal);
+  if (repository) {
+    report('cloning the repository');
+    await rig('clone', asJson([repository.url, ...(repository.ref === null ? [] : [repository.ref])]));
+  }
+  if (worktree === null) return [];
+  report('copying the worktree');
+  return copyWorktree({ folder: worktree, rig, privateFolders, signal });
+}
