@@ -70,7 +70,7 @@ describe.each([
 
   test('every schema is a plain object, whose arrays declare their items', async () => {
     const { tools } = await (await agent()).client.listTools();
-    expect(tools.map(({ name }) => name)).toEqual(['terminal_use', 'rig_list', 'rig_close']);
+    expect(tools.map(({ name }) => name)).toEqual(['terminal_use', 'rig_list', 'rig_close', 'rig_ask']);
     expect(JSON.stringify(tools)).not.toMatch(/oneOf|anyOf|allOf|\$ref/);
     for (const { inputSchema } of tools) {
       expect(inputSchema.type).toBe('object');

@@ -1,25 +1,11 @@
-import { execFileSync } from 'node:child_process';
 import { chmodSync, existsSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { scratch, writeFiles } from '../support/folders.js';
+import { git, repository } from '../support/git.js';
 import { freshHome, ON_JAIL, sharedServer } from '../support/home.js';
 
 const home = sharedServer();
-const git = (cwd, ...args) =>
-  execFileSync('git', ['-c', 'user.name=t', '-c', 'user.email=t@t.test', ...args], {
-    cwd,
-    encoding: 'utf8',
-    stdio: 'pipe',
-  });
-
-function repository(files = {}) {
-  const folder = scratch({ 'a.txt': 'a\n', 'gone.txt': '', '.gitignore': 'node_modules/\n*.log\n', ...files });
-  git(folder, 'init', '-qb', 'main');
-  git(folder, 'add', '.');
-  git(folder, 'commit', '-qm', 'First');
-  return folder;
-}
 
 async function copyOf(worktree) {
   const rig = await home.rig({ worktree });

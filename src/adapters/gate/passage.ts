@@ -100,7 +100,7 @@ export async function carry(passage: Passage, server: Socket): Promise<void> {
   server.once('close', dropClient).pipe(client);
   const opening = await readOpening(client);
   server.off('close', dropClient).unpipe(client);
-  if (client.destroyed) return void server.destroy();
+  if (client.destroyed) return reset(server);
 
   if (opening.kind === 'http') return relayHttp(passage, client, server, false);
   // A proxy that forwards would take these bytes as its own instructions.

@@ -40,6 +40,8 @@ export class Upstream {
         }
         done(null, socket);
         if (this.closed) socket.destroy();
+        // It was paused if its first bytes went elsewhere. Node listens to it from the next tick.
+        else setImmediate(() => socket.listenerCount('data') > 0 && socket.resume());
       }, done);
     };
     Object.assign(this.agent, { createConnection });
