@@ -21,7 +21,7 @@ export function ratio(
   unit: string,
   goal: { most: number } | { least: number },
 ): Figure {
-  const measured = `${(a / b).toFixed(1)}x (${a.toFixed(0)} ${unit} / ${b.toFixed(0)} ${unit})`;
+  const measured = `${(a / b).toFixed(a / b < 2 ? 2 : 1)}x (${a.toFixed(0)} ${unit} / ${b.toFixed(0)} ${unit})`;
   return 'most' in goal
     ? { name, measured, goal: `at most ${goal.most}x`, met: a / b <= goal.most }
     : { name, measured, goal: `at least ${goal.least}x`, met: a / b >= goal.least };

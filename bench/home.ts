@@ -16,9 +16,9 @@ export interface Server extends AsyncDisposable {
   pid: number;
 }
 
-export function makeHome(): Places & Disposable {
+export function makeHome(settings = SETTINGS): Places & Disposable {
   const home = mkdtempSync(join(tmpdir(), 'rigyard-bench-'));
-  writeFileSync(join(home, 'settings.toml'), SETTINGS);
+  writeFileSync(join(home, 'settings.toml'), settings);
   return { ...findPlaces(), home, [Symbol.dispose]: () => rmSync(home, { recursive: true }) };
 }
 

@@ -1,8 +1,15 @@
-// Measures the figures of docs/performance.md. It needs Linux.
+// Measures the figures of docs/performance.md. It needs Linux. Arguments pick groups of them.
+import type { Figure } from './figures.js';
+import { gateFigures } from './gate.js';
 import { historyFigures } from './history.js';
 import { rigFigures } from './rigs.js';
 
-const figures = [...(await rigFigures()), ...(await historyFigures())];
+const GROUPS = { rigs: rigFigures, gate: gateFigures, history: historyFigures };
+const named = process.argv.slice(2);
+const figures: Figure[] = [];
+for (const [name, measure] of Object.entries(GROUPS)) {
+  if (named.length === 0 || named.includes(name)) figures.push(...(await measure()));
+}
 console.log('| figure | measured | goal |\n|---|---|---|');
 for (const { name, measured, goal, met } of figures)
   console.log(`| ${name} | ${measured} | ${goal}${met ? '' : ': MISSED'} |`);

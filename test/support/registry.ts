@@ -1,10 +1,10 @@
-import { existsSync, readFileSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import type { RequestListener } from 'node:http';
 import { join } from 'node:path';
 import { buffer } from 'node:stream/consumers';
 import { create } from 'tar';
 
-const MODULES = join(import.meta.dirname, '../../node_modules');
+const CHECKOUT = join(import.meta.dirname, '../..');
 
 /** What `npm create vite` makes of its plain template, without the pictures. */
 export const VITE_PROJECT = {
@@ -23,24 +23,29 @@ export const VITE_PROJECT = {
 
 /** An npm registry that serves the packages installed in this checkout. */
 export function standInRegistry(): RequestListener {
+  const read = (path: string) => JSON.parse(readFileSync(join(CHECKOUT, path), 'utf8'));
+  const installed = Object.keys(read('package-lock.json').packages).filter((path) => existsSync(join(CHECKOUT, path)));
   const tarballs = new Map<string, Promise<Buffer>>();
   return (request, response) => {
     const [name = '', file] = decodeURIComponent(request.url ?? '')
       .slice(1)
       .split('/-/');
-    const cwd = join(MODULES, name);
-    if (!/^(@[\w-]+\/)?\w[\w.-]*$/.test(name) || !existsSync(join(cwd, 'package.json')))
-      return void response.writeHead(404).end('{}');
+    const copies = installed.filter((path) => path.endsWith(`node_modules/${name}`));
+    const path = copies[file ? Number.parseInt(file, 10) : 0];
+    if (!path) return void response.writeHead(404).end('{}');
     if (file) {
-      const tarball = tarballs.get(name) ?? buffer(create({ cwd, gzip: { level: 1 }, prefix: 'package' }, ['.']));
-      tarballs.set(name, tarball);
+      const packing = { cwd: join(CHECKOUT, path), gzip: { level: 1 }, prefix: 'package' };
+      const files = readdirSync(packing.cwd).filter((each) => each !== 'node_modules');
+      const tarball = tarballs.get(path) ?? buffer(create(packing, files));
+      tarballs.set(path, tarball);
       return void tarball.then((bytes) => response.end(bytes));
     }
-    const manifest = JSON.parse(readFileSync(join(cwd, 'package.json'), 'utf8'));
-    const versions = {
-      [manifest.version]: { ...manifest, dist: { tarball: `http://${request.headers.host}/${name}/-/package.tgz` } },
-    };
+    const manifests = copies.map((copy, index) => ({
+      ...read(`${copy}/package.json`),
+      dist: { tarball: `http://${request.headers.host}/${name}/-/${index}.tgz` },
+    }));
+    const versions = Object.fromEntries(manifests.map((each) => [each.version, each]));
     response.writeHead(200, { 'content-type': 'application/json' });
-    response.end(JSON.stringify({ name, 'dist-tags': { latest: manifest.version }, versions }));
+    response.end(JSON.stringify({ name, 'dist-tags': { latest: manifests[0].version }, versions }));
   };
 }

@@ -131,7 +131,13 @@ export async function standInCore({ budgetBytes = 100 * GB, after = {} } = {}) {
     },
     checkpoints: sqliteCheckpoints(db),
     auditIndex: sqliteAuditIndex(db),
-    policy: { memoryBudgetBytes: budgetBytes, defaultBackend: 'fake', allowedBackends: ['fake'], worktreeRoots: [] },
+    policy: {
+      memoryBudgetBytes: budgetBytes,
+      defaultBackend: 'fake',
+      allowedBackends: ['fake'],
+      worktreeRoots: [],
+      forwardPorts: true,
+    },
   });
   const { rigs, history, opener } = service;
   const start = (request = {}, caller = OWNER) =>
