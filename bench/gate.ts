@@ -1,7 +1,11 @@
 import { once } from 'node:events';
 import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
+import { choose } from '../src/actors/supervisor.js';
 import type { Rig, Rigyard } from '../src/client/index.js';
+import { backendsOf, imagesOf } from '../src/main/machinery.js';
+import { parseSettings } from '../src/main/settings.js';
+import { type Link, sendAll } from '../src/protocol/link.js';
 import { standInRegistry, VITE_PROJECT } from '../test/support/registry.js';
 import { type Figure, median, ratio, timeMs } from './figures.js';
 import { makeHome, serve } from './home.js';
@@ -57,6 +61,16 @@ async function installFigure(yard: Rigyard, port: number, urls: ReadonlySet<stri
   });
 }
 
+/** A machine with no server between this process and its link. */
+async function bareMachine(name: string): Promise<{ link: Link } & AsyncDisposable> {
+  const places = makeHome();
+  const settings = parseSettings('');
+  const backend = choose(backendsOf(imagesOf(places, settings), settings, places.home), 'backend', name);
+  const spec = { ...choose(settings.surfaces, 'surface', 'terminal'), deadline: Date.now() + 600_000 };
+  const { id, link } = await backend.start(spec, () => {}, new AbortController().signal);
+  return { link, [Symbol.asyncDispose]: () => backend.destroy(id).then(() => places[Symbol.dispose]()) };
+}
+
 async function throughputFigure(yard: Rigyard, backend: keyof typeof TRANSFER_MB, port: number): Promise<Figure> {
   await using rig = await yard.open({ surface: 'terminal', backend, allow: [`${HOST}:${port}`] });
   const size = TRANSFER_MB[backend];
@@ -67,9 +81,12 @@ async function throughputFigure(yard: Rigyard, backend: keyof typeof TRANSFER_MB
     return (size * 1000) / median(times.slice(1));
   };
   const gate = await rate(() => run(rig, `curl -fsS -o /dev/null http://${HOST}:${port}/zeros/${size}`));
-  const link = await rate(() =>
-    rig.stream({ action: 'exec', command: 'cat >/dev/null' }, { input, onOutput: () => {} }),
-  );
+  await using bare = await bareMachine(backend);
+  const link = await rate(async () => {
+    const stream = bare.link.open('exec', { argv: ['bash', '-c', 'cat >/dev/null'] });
+    await sendAll(stream, input);
+    await stream.readMessage();
+  });
   const measured = `${(gate / link).toFixed(2)}x (${gate.toFixed(0)} MB/s / ${link.toFixed(0)} MB/s)`;
   return { name: `throughput of the gate, over the link's (${backend})`, measured, goal: 'none', met: true };
 }

@@ -9,7 +9,7 @@ import { fileServices } from './files.js';
 import { identityServices, onHost, ownKernel } from './identity.js';
 import { jobServices } from './jobs.js';
 import { portServices } from './ports.js';
-import { endCommands } from './processes.js';
+import { endCommands, forgetProcesses } from './processes.js';
 import type { Service, Services } from './service.js';
 import { removeSpills } from './spill.js';
 import { terminalServices } from './terminals.js';
@@ -28,6 +28,7 @@ const services: Services<GuestService> = {
   async warm() {
     await import('./terminal.js');
     execFileSync(GUEST_BUSYBOX, ['sync']);
+    forgetProcesses();
     return {};
   },
 };

@@ -84,7 +84,8 @@ async function connectTo(port: number): Promise<Socket> {
 export const portServices: Services<'port.watch' | 'port.connect'> = {
   /** Sends the listening ports, and again whenever they change. */
   async 'port.watch'(_request, stream) {
-    for (let last: string | undefined; !stream.closed.aborted; await sleep(POLL_MS)) {
+    let last = hasStartedProcesses() ? undefined : '';
+    for (; !stream.closed.aborted; await sleep(POLL_MS)) {
       const found = hasStartedProcesses() ? listeners() : [];
       const gist = found.map(({ inode }) => inode).join();
       if (gist !== last) await stream.sendMessage({ ports: describe(found) });

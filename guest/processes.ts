@@ -32,6 +32,11 @@ const sessions = new Set<number>();
 
 export const hasStartedProcesses = (): boolean => started;
 
+/** Those that warmed a template have ended, and left nothing that listens. */
+export function forgetProcesses(): void {
+  started = false;
+}
+
 export function guestPath(path: string): string {
   return resolve(defaults.workdir, path.replace(/^~(?=\/|$)/, defaults.env.HOME ?? '/root'));
 }

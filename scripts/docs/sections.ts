@@ -1,7 +1,7 @@
 import type { AnyStateNode } from 'xstate';
 import { z } from 'zod';
 import { rigMachine } from '../../src/actors/rig-machine.js';
-import { CORE_TABLES, limitsTable } from '../../src/main/settings-schema.js';
+import { CORE_TABLES, FORGE_TABLE, limitsTable } from '../../src/main/settings-schema.js';
 import { SURFACES } from '../../src/main/surfaces.js';
 import { ERRORS } from '../../src/protocol/errors.js';
 
@@ -39,6 +39,7 @@ function fieldsOf(
 function settings(): string {
   const tables = [
     ...Object.entries(CORE_TABLES).map(([name, { shape }]) => ({ name, shape })),
+    { name: 'forges."HOST"', shape: FORGE_TABLE.shape },
     ...SURFACES.map((surface) => ({
       name: surface.name,
       shape: { ...limitsTable(surface).shape, ...surface.settings.shape },

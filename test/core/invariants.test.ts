@@ -2,6 +2,7 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { OWNER } from '../../src/actors/access-decider.js';
 import { dropProjections } from '../../src/adapters/sqlite/database.js';
+import { AFFAIR_EVENTS } from '../../src/events/affair-events.js';
 import { RIG_EVENTS } from '../../src/events/rig-events.js';
 import { Projector } from '../../src/projections/projector.js';
 import { rigInfoOf } from '../../src/projections/rig-info.js';
@@ -36,7 +37,7 @@ function checkStream(events) {
   expect(ids('ActionEnded')).toEqual(ids('ActionStarted'));
   let holder: string | undefined;
   for (const { type, by, data } of events) {
-    RIG_EVENTS[type].parse(data);
+    (RIG_EVENTS[type] ?? AFFAIR_EVENTS[type]).parse(data);
     if (type === 'ControlTaken') holder = by.name;
     if (type === 'ControlReleased') holder = undefined;
     if (type === 'ActionStarted' && data.mutates)

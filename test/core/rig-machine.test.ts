@@ -49,14 +49,14 @@ const paths = getSimplePaths(rigMachine, {
 });
 
 test('every state can be reached', () => {
-  const states = new Set(paths.map(({ state }) => rigOf(state, 0).state));
+  const states = new Set(paths.map(({ state }) => rigOf(state, {}, 0).state));
   expect([...states].sort()).toEqual(['booting', 'closed', 'closing', 'failed', 'parked', 'ready']);
 });
 
 test('on every path, replay gives the same state, and a shutdown leads to the end', () => {
   for (const { state, steps } of paths) {
     let rig = given(...steps.slice(1).map((step) => step.event.type));
-    const reached = rigOf(state, steps.length);
+    const reached = rigOf(state, {}, steps.length);
     expect([rig.state, rig.control, rig.version]).toEqual([reached.state, reached.control, reached.version]);
     for (const type of ['ShutDown', 'FinishClose']) {
       for (const next of decide(rig, { type }, 0).events) rig = evolve(rig, { ...next, at, by: SYSTEM });

@@ -188,7 +188,7 @@ test('an agent on stdio goes on with its rig after its server is killed', async 
 });
 
 test('a long boot reports its stage in time, and a retry joins it', async () => {
-  const rig = { id: 'r', state: 'booting', stage: 'building the image', close_reason: null };
+  const rig = { id: 'r', state: 'booting', stage: 'building the image', close_reason: null, asks: [] };
   const yard = {
     conversation: async () => 'c',
     open: async () => ({ ...rig }),

@@ -93,7 +93,7 @@ describe('run', () => {
     expect((await home.cli(['run', '--copy-out', 'out', 'sh', '-c', forge], { cwd })).status).toBe(1);
     expect([readdirSync(cwd), readdirSync(outside)]).toEqual([['out'], ['renamed']]);
     expect(await home.cli(['run', '--copy-out', 'none', 'true'], { cwd })).toMatchObject({
-      status: 1,
+      status: 125,
       stderr: expect.stringContaining('none'),
     });
   });

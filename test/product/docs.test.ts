@@ -20,3 +20,9 @@ test('the manual names every command', () => {
   const names = buildProgram().commands.map((command) => command.name());
   expect(names.filter((name) => !new RegExp(`\`${name}[ \`]`).test(read('docs/cli.md')))).toEqual([]);
 });
+
+test('each promise of the threat model names a test that exists', () => {
+  const named = [...read('docs/security.md').matchAll(/\[([^\]]+)\]\(\.\.\/(test\/[^)]+)\)/g)];
+  expect(named.length).toBeGreaterThan(20);
+  expect(named.filter(([, title, file]) => !read(file).includes(title)).map(([link]) => link)).toEqual([]);
+});

@@ -33,6 +33,8 @@ export interface ColdBoot {
 type Use = (booted: { keeper: Keeper; guest: Guest; signal: AbortSignal }) => Promise<void>;
 
 const STATE_SOCKET = 'state';
+/** Every rig is given these as it opens. Making a file costs more than filling one. */
+const BRIEFED_FILES = ['/etc/gitconfig', '/root/.npmrc'];
 
 /** Boots a machine from its kernel, uses it, and ends it, all within a time. */
 export async function coldBoot(
@@ -73,6 +75,12 @@ export function buildTemplate(boot: ColdBoot): Promise<void> {
       using stream = guest.open('exec', { argv }, signal);
       await stream.end();
       for await (const _ of stream);
+    }
+    const files = Object.fromEntries(BRIEFED_FILES.map((path) => [path, '']));
+    await guest.call('brief', { env: {}, files, certificates: '\n', host_ports: [] }, z.unknown(), { signal });
+    {
+      using stream = guest.open('port.watch', {}, signal);
+      await stream.readMessage();
     }
     await guest.call('warm', {}, z.unknown(), { signal });
 
