@@ -41,7 +41,11 @@ test('the first answer wins, a repeated ask is one ask, and closing the rig clos
   await expect(ada.yard.rig(rig.id).answer(ask.id, 'always')).rejects.toMatchObject({ code: 'forbidden' });
   await expect(rig.answer(ask.id, 'yes')).rejects.toThrow('answer: expected one of once, always, no');
   const outcomes = await Promise.allSettled(['no', 'once', 'no'].map((answer) => rig.answer(ask.id, answer)));
-  expect(outcomes.map((each) => each.reason?.code ?? 'won').sort()).toEqual(['ask_settled', 'ask_settled', 'won']);
+  expect(outcomes.map((each) => String(each.reason?.code ?? 'won')).sort()).toEqual([
+    'ask_settled',
+    'ask_settled',
+    'won',
+  ]);
   expect(await home.events(rig, 'AskAnswered')).toHaveLength(1);
 
   const [choice, line, open] = [

@@ -126,7 +126,9 @@ describe('the gate', () => {
       response.write(Buffer.alloc(100_000), () => cut(request.socket)),
     );
     new WebSocketServer({ server: site.server }).on('connection', (socket, request) =>
-      socket.on('message', (bytes) => socket.send(`re ${bytes}`)).on('ping', () => cut(request.socket)),
+      socket
+        .on('message', (bytes: Buffer) => socket.send(`re ${bytes.toString()}`))
+        .on('ping', () => cut(request.socket)),
     );
     const endless = await tcpServer((socket) => socket.write(Buffer.alloc(10_000_000)));
     const rig = await home.rig({ allow: ['a.test:*'] });
@@ -234,10 +236,10 @@ test('a change to the rules of any source applies at once, and cuts only what it
         : (token = await home.principal({ name: 'bot', kind: 'agent', conversation: 'c', allow })),
   ];
   for (const set of sources) {
-    await set(rule);
+    await Promise.resolve(set(rule));
     const reading = rig.exec(`cat </dev/tcp/a.test/${site.port}`);
     await eventually(() => site.sockets.size === 1);
-    await set([]);
+    await Promise.resolve(set([]));
     expect((await reading).stderr).toContain('reset by peer');
     await eventually(() => site.sockets.size === 0);
     expect((await rig.exec(`curl -s a.test:${site.port}`)).refused).toHaveLength(1);

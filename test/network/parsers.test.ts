@@ -12,7 +12,7 @@ import { sniff } from '../../src/adapters/gate/sniff.js';
 import { textReply } from '../../src/adapters/relay/exchange.js';
 import { serveHttp } from '../../src/adapters/relay/serve-http.js';
 
-const check = (property, numRuns = 2000) => fc.assert(property, { seed: 1, numRuns });
+const check = <T>(property: fc.IProperty<T>, numRuns = 2000) => fc.assert(property, { seed: 1, numRuns });
 
 /** Those bytes with a few changed, and perhaps cut short. */
 const damaged = (bytes) =>
@@ -110,11 +110,11 @@ describe('HTTP', () => {
       return passed;
     };
     expect((await play(requests)).map(({ url }) => url)).toEqual(['/one', '/two']);
-    await check(
+    await fc.assert(
       fc.asyncProperty(damaged(requests), async (bytes) =>
         (await play(bytes)).every(({ headers }) => !headers.some((pair) => /^host,b.test$/i.test(pair.join()))),
       ),
-      500,
+      { seed: 1, numRuns: 500 },
     );
   });
 });
@@ -188,9 +188,10 @@ test('a flood of made-up names is bounded, and no connection goes uncounted', ()
   const tally = new Tally();
   for (let index = 0; index < 5000; index++)
     tally.add({ type: 'EgressAllowed', data: { host: `h${index}.test`, port: 80, count: 1 } }, 10_000);
-  const { events, stored } = tally.peek();
+  const sums = tally.peek();
+  const { events } = sums;
   expect([events.length, events.reduce((sum, { data }) => sum + data.count, 0)]).toEqual([101, 5000]);
   tally.add(events[0], 10_000);
-  stored();
+  sums.stored();
   expect(tally.peek().events.map(({ data }) => data)).toEqual([{ host: 'h0.test', port: 80, count: 1 }]);
 });

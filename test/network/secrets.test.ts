@@ -58,7 +58,7 @@ describe('a secret', () => {
     });
     new WebSocketServer({ server: site.server }).on(
       'connection',
-      (socket, { headers }) => (socket.send(`${headers['x-key']} ends in s`), socket.close()),
+      (socket, { headers }) => (socket.send(`${String(headers['x-key'])} ends in s`), socket.close()),
     );
     const { stdout } = await (await open()).exec(`
       get() { curl -s -H "X-Key: $KEY" "\${@:2}" https://a.test:${site.port}/$1; echo; }

@@ -43,7 +43,7 @@ export async function listen(server, port = 0) {
     sockets.add(socket.on('error', () => {}).on('close', () => sockets.delete(socket)));
   });
   await once(server.listen(port, '127.0.0.1'), 'listening');
-  onTestFinished(() => void seen.close());
+  onTestFinished(() => seen.close());
   return Object.assign(seen, { port: server.address().port, server });
 }
 

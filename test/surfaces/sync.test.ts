@@ -181,7 +181,7 @@ test.each([
 ])('%s is refused, and leaves nothing on the host', async (_what, command) => {
   const folder = repository();
   const rig = await home.rig({ worktree: folder });
-  const files = () => readdirSync(join(folder, '.git'), { recursive: true }).sort();
+  const files = () => readdirSync(join(folder, '.git'), { recursive: true, encoding: 'utf8' }).sort();
   const before = files();
   await rig.exec(command);
   await expect(rig.act({ action: 'carry_back' })).rejects.toMatchObject({ code: 'action_failed' });
