@@ -21,7 +21,7 @@ module.exports = {
       from: {},
       to: { circular: true, viaOnly: { dependencyTypesNot: ['type-only'] } },
     },
-    { name: 'resolvable', severity: 'error', from: {}, to: { couldNotResolve: true } },
+    { name: 'resolvable', severity: 'error', from: {}, to: { couldNotResolve: true, pathNot: '^gi://' } },
     ...Object.entries(LAYERS).map(([layer, below]) => ({
       name: `${layer}-imports`,
       severity: 'error',

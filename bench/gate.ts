@@ -5,6 +5,7 @@ import { choose } from '../src/actors/supervisor.js';
 import type { Rig, Rigyard } from '../src/client/index.js';
 import { backendsOf, imagesOf } from '../src/main/machinery.js';
 import { parseSettings } from '../src/main/settings.js';
+import { imageOf } from '../src/plugin/surface.js';
 import { type Link, sendAll } from '../src/protocol/link.js';
 import { standInRegistry, VITE_PROJECT } from '../test/support/registry.js';
 import { type Figure, median, ratio, timeMs } from './figures.js';
@@ -66,7 +67,8 @@ async function bareMachine(name: string): Promise<{ link: Link } & AsyncDisposab
   const places = makeHome();
   const settings = parseSettings('');
   const backend = choose(backendsOf(imagesOf(places, settings), settings, places.home), 'backend', name);
-  const spec = { ...choose(settings.surfaces, 'surface', 'terminal'), deadline: Date.now() + 600_000 };
+  const surface = choose(settings.surfaces, 'surface', 'terminal');
+  const spec = { ...surface, image: imageOf(surface), deadline: Date.now() + 600_000 };
   const { id, link } = await backend.start(spec, () => {}, new AbortController().signal);
   return { link, [Symbol.asyncDispose]: () => backend.destroy(id).then(() => places[Symbol.dispose]()) };
 }

@@ -7,6 +7,7 @@ import { chooseJailer } from '../src/adapters/jailers/choose-jailer.js';
 import { coldBoot } from '../src/adapters/qemu/cold-boot.js';
 import type { Accelerator } from '../src/adapters/qemu/command-line.js';
 import { findQemu } from '../src/adapters/qemu/installation.js';
+import { imageOf } from '../src/plugin/surface.js';
 import { imagesOf } from '../src/main/machinery.js';
 import type { Places } from '../src/main/places.js';
 import { parseSettings } from '../src/main/settings.js';
@@ -21,7 +22,9 @@ const MAX_PRIVATE_MB = 90;
 /** From the start of QEMU on the kernel, to the end of one `true`. */
 async function coldBootMs(places: Places, accelerator: Accelerator): Promise<number> {
   const settings = parseSettings(SETTINGS);
-  const { image, memoryBytes, cpus } = choose(settings.surfaces, 'surface', 'terminal');
+  const surface = choose(settings.surfaces, 'surface', 'terminal');
+  const { memoryBytes, cpus } = surface;
+  const image = imageOf(surface);
   const [qemu, jail] = await Promise.all([findQemu(), chooseJailer('auto')]);
   if (!qemu || !jail.available) throw new Error('Run `rigyard doctor`.');
   const shape = {

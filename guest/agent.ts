@@ -3,6 +3,7 @@ import { errnoOf, messageOf } from '../src/protocol/errors.js';
 import { GUEST_BUSYBOX, type GuestService } from '../src/protocol/guest-services.js';
 import { LinkError, type LinkStream } from '../src/protocol/link.js';
 import { brief } from './briefing.js';
+import { driver } from './drivers.js';
 import { startEgress } from './egress.js';
 import { exec } from './exec.js';
 import { fileServices } from './files.js';
@@ -24,6 +25,7 @@ const services: Services<GuestService> = {
   ...portServices,
   exec,
   brief,
+  driver,
   worktree,
   async warm() {
     await import('./terminal.js');

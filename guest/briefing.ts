@@ -1,14 +1,13 @@
 import { appendFileSync, existsSync, mkdirSync, writeFileSync } from 'node:fs';
 import { dirname } from 'node:path';
+import { GUEST_CA_BUNDLE } from '../src/protocol/guest-driver.js';
 import { offerHostPorts } from './egress.js';
 import { defaults } from './identity.js';
 import type { Service } from './service.js';
 
 const SYSTEM_BUNDLE = '/etc/ssl/certs/ca-certificates.crt';
-/** `update-ca-certificates` keeps what is here. */
-const OWN_BUNDLE = '/usr/local/share/ca-certificates/rigyard.crt';
 /** For programs that bring their own list of CAs. */
-const TRUST = { NODE_EXTRA_CA_CERTS: OWN_BUNDLE, SSL_CERT_FILE: SYSTEM_BUNDLE, REQUESTS_CA_BUNDLE: SYSTEM_BUNDLE };
+const TRUST = { NODE_EXTRA_CA_CERTS: GUEST_CA_BUNDLE, SSL_CERT_FILE: SYSTEM_BUNDLE, REQUESTS_CA_BUNDLE: SYSTEM_BUNDLE };
 
 const written = new Map<string, string>();
 
@@ -26,7 +25,8 @@ export const brief: Service<'brief'> = ({ env, files, certificates, host_ports }
   offerHostPorts(host_ports);
   try {
     for (const [path, text] of Object.entries(files)) writeIfNew(path, text);
-    if (writeIfNew(OWN_BUNDLE, certificates) && existsSync(SYSTEM_BUNDLE)) appendFileSync(SYSTEM_BUNDLE, certificates);
+    if (writeIfNew(GUEST_CA_BUNDLE, certificates) && existsSync(SYSTEM_BUNDLE))
+      appendFileSync(SYSTEM_BUNDLE, certificates);
   } catch (error) {
     // A full disk must not stop the command that would free it.
     console.error(error);

@@ -1,3 +1,4 @@
+import { execFileSync } from 'node:child_process';
 import { createSocket } from 'node:dgram';
 import { createServer, type Server, type Socket } from 'node:net';
 import { duplexOf, reset, splice } from '../src/adapters/link/splice.js';
@@ -8,6 +9,7 @@ import { originalDestination } from './syscalls.js';
 
 /** `network.nft` redirects every outbound connection here. It lies above the ports that the kernel hands out. */
 const REDIRECT_PORT = 61_999;
+const TOOLS = '/.rigyard/rt';
 const SOCKET_OPTIONS = { allowHalfOpen: true, noDelay: true, pauseOnConnect: true };
 
 const names = new Names();
@@ -26,7 +28,7 @@ function tunnel(socket: Socket, targetOf: () => Target): void {
 
 function dialledBy(socket: Socket): Target {
   const { address, port } = originalDestination(socket);
-  return { host: names.nameAt(address) ?? address, port };
+  return { host: address === '127.0.0.1' ? 'localhost' : (names.nameAt(address) ?? address), port };
 }
 
 /** Answers DNS, and turns each outbound connection into a stream that names its host and port. */
@@ -70,4 +72,11 @@ export function offerHostPorts(targets: readonly Target[]): void {
 /** Whether the agent itself listens on that port. */
 export function isOwnPort(port: number): boolean {
   return port === REDIRECT_PORT || [...hostListeners.values()].some((listener) => listener.port === port);
+}
+
+/** For a guest that serves nothing itself, and whose `localhost` is another rig. */
+export function redirectLoopback(): void {
+  if (process.argv[3] !== 'redirects') return;
+  const nft = ['--inhibit-cache', '--library-path', `${TOOLS}/lib`, `${TOOLS}/bin/nft`];
+  execFileSync(`${TOOLS}/lib/loader`, [...nft, '-f', '/.rigyard/agent/loopback.nft']);
 }

@@ -1,4 +1,4 @@
-import { type ChildProcess, execFileSync, type StdioOptions, spawn } from 'node:child_process';
+import { type ChildProcess, execFileSync, type SpawnOptions, type StdioOptions, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { openSync, readdirSync, readFileSync, statSync, writeSync } from 'node:fs';
 import { resolve } from 'node:path';
@@ -23,6 +23,15 @@ function shieldFromOom(on: boolean): void {
   if (oomScore !== undefined) writeSync(oomScore, on ? '-1000' : '0', 0);
 }
 shieldFromOom(true);
+
+export function spawnUnshielded(program: string, args: readonly string[], options: SpawnOptions): ChildProcess {
+  shieldFromOom(false);
+  try {
+    return spawn(program, args, options);
+  } finally {
+    shieldFromOom(true);
+  }
+}
 
 const SWEEP_MS = 1000;
 let sweeping: NodeJS.Timeout | undefined;
@@ -49,18 +58,12 @@ export async function startProcess(
   const folder = guestPath(cwd ?? '.');
   const exists = statSync(folder, { throwIfNoEntry: false })?.isDirectory();
   if (!exists && cwd !== undefined) throw new LinkError('ECWD', folder);
-  let child: ChildProcess;
-  shieldFromOom(false);
-  try {
-    child = spawn(program, args, {
-      cwd: exists ? folder : '/',
-      env: { ...defaults.env, ...defaults.briefed, ...env },
-      stdio,
-      detached: true,
-    });
-  } finally {
-    shieldFromOom(true);
-  }
+  const child = spawnUnshielded(program, args, {
+    cwd: exists ? folder : '/',
+    env: { ...defaults.env, ...defaults.briefed, ...env },
+    stdio,
+    detached: true,
+  });
   if (child.pid === undefined) throw (await once(child, 'error'))[0];
   started = true;
   if (onHost) remember(child.pid);

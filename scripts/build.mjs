@@ -1,4 +1,4 @@
-// Compiles the server into dist/, and bundles the guest agent into dist/guest/.
+// Compiles the server into dist/, and bundles what runs in a guest into dist/guest/.
 import { execFileSync } from 'node:child_process';
 import { cpSync, mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
@@ -10,14 +10,20 @@ process.chdir(join(import.meta.dirname, '..'));
 rmSync('dist', { recursive: true, force: true });
 
 mkdirSync('dist/guest', { recursive: true });
-await build({
-  entryPoints: ['guest/agent.ts'],
-  outfile: 'dist/guest/agent.cjs',
-  bundle: true,
-  platform: 'node',
-  target: 'node20',
-  logLevel: 'warning',
-});
+const BROWSER = 'src/surfaces/browser';
+const FOR_NODE = { platform: 'node', target: 'node20' };
+const BUNDLES = {
+  'agent.cjs': ['guest/agent.ts', FOR_NODE],
+  'browser.cjs': [`${BROWSER}/driver/main.ts`, FOR_NODE],
+  // It is sent to each document, so its size counts.
+  'browser-page.js': [`${BROWSER}/page/main.ts`, { minify: true }],
+  'browser-firefox.js': [`${BROWSER}/firefox-shell/main.ts`],
+  'browser-webkit.js': [`${BROWSER}/webkit-host/main.ts`, { format: 'esm', external: ['gi://*'] }],
+  'browser-webkit-frame.js': [`${BROWSER}/webkit-host/in-frame.ts`],
+};
+for (const [name, [entry, options]] of Object.entries(BUNDLES)) {
+  await build({ entryPoints: [entry], outfile: `dist/guest/${name}`, bundle: true, logLevel: 'warning', ...options });
+}
 cpSync('assets/guest', 'dist/guest', { recursive: true });
 const koffi = dirname(require.resolve('koffi'));
 // A native rig's agent runs on the host itself.

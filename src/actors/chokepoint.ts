@@ -1,5 +1,5 @@
 import type { RigEventData } from '../events/rig-events.js';
-import type { ActionIo, ActionResult } from '../plugin/action.js';
+import type { ActionContext, ActionIo, ActionResult } from '../plugin/action.js';
 import { parseAction } from '../plugin/action-input.js';
 import { guestError } from '../plugin/guest.js';
 import { AbortScope } from '../protocol/abort.js';
@@ -60,13 +60,20 @@ export class Chokepoint {
       options.onStarted?.(action_id);
       const guest = await live.guest();
       scope.signal.throwIfAborted();
-      const rig = { id: live.rig.id, worktree: live.rig.spec.worktree, privateFolders: live.privateFolders };
-      result = await action.run(input, { guest, rig, signal: scope.signal, actionId: action_id, io: options.io });
+      result = await action.run(input, {
+        ...this.surroundings(live, caller, scope.signal),
+        guest,
+        actionId: action_id,
+        io: options.io,
+      });
     } catch (error) {
       const { code, message, guestText, cause } =
         scope.signal.aborted && !live.ending.aborted ? cancelled() : await explainFailure(live, error);
       const notices = await end({ outcome: code === 'cancelled' ? 'cancelled' : 'error', code });
-      throw Object.assign(new RigyardError(code, [...notices, message].join('\n'), guestText), { cause });
+      const network = egressReport(watch, caller);
+      const said = [guestText, network.text.text && `network:\n${network.text.text}`].filter(Boolean).join('\n');
+      const detail = [...notices, message, ...network.lines].join('\n');
+      throw Object.assign(new RigyardError(code, detail, said || undefined), { cause });
     } finally {
       this.running.delete(action_id);
     }
@@ -89,5 +96,23 @@ export class Chokepoint {
     const refusal = refusalOf(live.rig, caller, !own);
     if (refusal) throw refusal;
     scope.abort(new RigyardError('cancelled', 'The action was cancelled.'));
+  }
+
+  private surroundings(
+    live: LiveRig,
+    caller: Principal,
+    signal: AbortSignal,
+  ): Omit<ActionContext, 'guest' | 'actionId' | 'io'> {
+    const { neighbour, privateFolders } = live;
+    return {
+      signal,
+      by: authorOf(caller),
+      rig: { id: live.rig.id, worktree: live.rig.spec.worktree, privateFolders },
+      neighbour: neighbour && { act: (request, io) => this.act(neighbour, caller, request, { signal, io }) },
+      checkControl() {
+        const refusal = refusalOf(live.rig, caller, true);
+        if (refusal) throw refusal;
+      },
+    };
   }
 }

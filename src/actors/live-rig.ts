@@ -1,6 +1,6 @@
 import { setMaxListeners } from 'node:events';
 import { Guest, guestError } from '../plugin/guest.js';
-import type { ConfiguredSurface } from '../plugin/surface.js';
+import { type ConfiguredSurface, imageOf } from '../plugin/surface.js';
 import { unlessAborted } from '../protocol/abort.js';
 import { asRigyardError, messageOf } from '../protocol/errors.js';
 import { isOver } from '../protocol/rig.js';
@@ -20,7 +20,8 @@ export interface RigServices {
   clock: Clock;
   log: Log;
   privateFolders: readonly string[];
-  openNetwork(tenant: Pick<Tenant, 'mailbox' | 'ending' | 'wake'>): RigNetwork;
+  openNetwork(tenant: Omit<Tenant, 'reach' | 'credentials'>): RigNetwork;
+  neighbour(): LiveRig | undefined;
   /** Called once the rig's last event is stored. */
   retire(): Promise<void>;
 }
@@ -56,7 +57,9 @@ export class LiveRig {
     this.gone = new Promise((resolve) => (this.finish = resolve));
     setMaxListeners(0, this.ending);
     const wake = (): Promise<Guest> => mailbox.send({ type: 'Wake' }).then(() => this.guest());
-    if (this.rig.spec.enclosure !== 'none') this.network = services.openNetwork({ mailbox, ending: this.ending, wake });
+    const neighbour = (): RigNetwork | undefined => this.neighbour?.network;
+    const tenant = { mailbox, ending: this.ending, wake, neighbour, surface: this.surface.definition };
+    if (this.rig.spec.enclosure !== 'none') this.network = services.openNetwork(tenant);
     mailbox.onChange(() => this.reconcile());
     this.reconcile();
   }
@@ -67,6 +70,10 @@ export class LiveRig {
 
   get privateFolders(): readonly string[] {
     return this.services.privateFolders;
+  }
+
+  get neighbour(): LiveRig | undefined {
+    return this.services.neighbour();
   }
 
   booted(signal: AbortSignal): Promise<Rig> {
@@ -123,7 +130,7 @@ export class LiveRig {
         .catch((err: unknown) => log.error({ err, rig: id }, 'A stage was not recorded'));
     };
     const machineSpec = {
-      image: surface.image,
+      image: imageOf(surface, spec.engine),
       memoryBytes: spec.memory_bytes,
       cpus: surface.cpus,
       deadline: Date.parse(spec.expires_at),
@@ -134,6 +141,8 @@ export class LiveRig {
     using watch = this.network?.watch();
     const furnishing = surface.definition.furnish({
       guest,
+      engine: spec.engine,
+      emulated: machine.accelerator === 'tcg',
       worktree: spec.worktree,
       repository: spec.repository,
       privateFolders,

@@ -1,5 +1,7 @@
+import type { Duplex } from 'node:stream';
 import type { z } from 'zod';
 import type { Guest } from '../plugin/guest.js';
+import type { Surface } from '../plugin/surface.js';
 import type { Refusal, Target } from '../protocol/egress.js';
 import type { LinkStream } from '../protocol/link.js';
 import type { PortInfo } from '../protocol/ports.js';
@@ -28,6 +30,8 @@ export interface RigNetwork {
   review(): Promise<void>;
   /** While a person `attends`, a connection that no rule allows waits on an ask to them. */
   watch(attends?: Author): EgressWatch;
+  /** The way in for a neighbour's connection, if that is a port or a dev domain of this rig. It rejects if nothing listens. */
+  doorFor(target: Target): ((client: Duplex) => Promise<void>) | undefined;
   ports(): PortInfo[];
   forward(caller: Principal, guestPort: number, request: z.output<typeof forwardRequest>): Promise<void>;
   release(caller: Principal, guestPort: number): Promise<void>;
@@ -42,6 +46,8 @@ export interface Tenant {
   ending: AbortSignal;
   /** Wakes the rig if it is parked. */
   wake(): Promise<Guest>;
+  surface: Pick<Surface, 'neighbour' | 'reportsLateRefusals'>;
+  neighbour(): RigNetwork | undefined;
   reach(): Promise<Reach>;
   credentials: Pick<Workspaces, 'secretValue' | 'loginToken'>;
 }

@@ -2,7 +2,7 @@ import { rigStream } from '../events/rig-events.js';
 import { type EventStore, eventsOf } from '../events/store.js';
 import type { ConfiguredSurface } from '../plugin/surface.js';
 import { RigyardError } from '../protocol/errors.js';
-import { isOver } from '../protocol/rig.js';
+import { DEFAULT_SLOT, isOver } from '../protocol/rig.js';
 import { LiveRig, type RigServices } from './live-rig.js';
 import { Mailbox } from './mailbox.js';
 import type { Networks } from './network.js';
@@ -70,6 +70,7 @@ export class Supervisor {
       log,
       privateFolders,
       openNetwork: this.openNetwork,
+      neighbour: () => this.neighbourOf(rig),
       retire: async () => {
         await claims.release(rig.id);
         this.rigs.delete(rig.id);
@@ -101,6 +102,23 @@ export class Supervisor {
     await Promise.all(this.all().map((live) => live.mailbox.send({ type: 'ShutDown' }).then(() => live.gone)));
     // A template that is being built has a machine too.
     await this.sweep(new Set());
+  }
+
+  /** The one in the same slot, or else the usual one. A rig that is not enclosed lends nothing. */
+  private neighbourOf({ workspace, conversation, spec }: Rig): LiveRig | undefined {
+    const surface = this.core.surfaces.get(spec.surface)?.definition.neighbour;
+    const near = this.all().filter(
+      ({ rig, network }) =>
+        network &&
+        isLive(rig.state) &&
+        rig.spec.surface === surface &&
+        rig.workspace === workspace &&
+        conversation !== null &&
+        rig.conversation === conversation,
+    );
+    return (
+      near.find(({ rig }) => rig.spec.slot === spec.slot) ?? near.find(({ rig }) => rig.spec.slot === DEFAULT_SLOT)
+    );
   }
 
   private async sweep(except: ReadonlySet<string | undefined>): Promise<void> {

@@ -53,7 +53,8 @@ export async function runView(
       await send({ type: 'RefuseInput', caller, data: { action: name, code, input: { bytes: refusedBytes } } });
   };
   const admit = async (view: View, message: Buffer | object): Promise<void> => {
-    const bytes = Buffer.isBuffer(message) ? message.length : 0;
+    const bytes = Buffer.isBuffer(message) ? message.length : definition.inputSize ? definition.inputSize(message) : 0;
+    if (bytes === undefined) return view.input(message);
     // Input that cannot be recorded ends the view.
     cancelFlush ??= clock.at(
       clock.now() + SUM_INTERVAL_MS,

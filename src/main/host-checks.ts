@@ -1,9 +1,10 @@
 import type { Availability } from '../actors/ports.js';
+import { machineKinds } from './machine-kinds.js';
 import { backendsOf, imagesOf } from './machinery.js';
 import { inHome, type Places } from './places.js';
 import type { Settings } from './settings.js';
 
-export type Finding = Availability & { surface: string; backend: string; default: boolean };
+export type Finding = Availability & { surface: string; engine: string | null; backend: string; default: boolean };
 
 const OFF: Availability = { available: false, detail: 'It is off.', fix: 'Add it to [rigs] allowed_backends.' };
 const NO_IMAGE: Availability = { available: true, detail: 'it needs no image' };
@@ -14,11 +15,18 @@ export async function checkHost(places: Places, settings: Settings): Promise<Fin
   const findings: Finding[] = [];
   for (const backend of backendsOf(images, settings, inHome(places, 'machines')).values()) {
     const machine = settings.rigs.allowed_backends.some((name) => name === backend.name) ? await backend.check() : OFF;
-    for (const [surface, { image: recipe }] of settings.surfaces) {
+    for (const { surface, engine, image: recipe } of machineKinds(settings)) {
+      if (backend.enclosure === 'none' && !settings.surfaces.get(surface)?.definition.repositoriesOf) continue;
       const image = backend.enclosure === 'none' ? NO_IMAGE : await images.check(recipe);
       const missing = [machine, image].find((status) => !status.available);
       const status = missing ?? { available: true, detail: `${machine.detail}; ${image.detail}` };
-      findings.push({ surface, backend: backend.name, default: backend.name === settings.rigs.backend, ...status });
+      findings.push({
+        surface,
+        engine,
+        backend: backend.name,
+        default: backend.name === settings.rigs.backend,
+        ...status,
+      });
     }
   }
   return findings;

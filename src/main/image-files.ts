@@ -1,5 +1,6 @@
 import { exportImages, importImages } from '../adapters/images/archive.js';
 import type { ImageInfo } from '../adapters/images/images.js';
+import { machineKinds } from './machine-kinds.js';
 import { imagesOf } from './machinery.js';
 import type { Places } from './places.js';
 import { loadSettings } from './settings.js';
@@ -8,16 +9,17 @@ export function listImages(places: Places): Promise<ImageInfo[]> {
   return imagesOf(places, loadSettings(places)).list();
 }
 
-/** Writes what the home's settings call for to a file, building it first if need be. Gives the images' ids. */
+/** Writes those surfaces' images to a file, building them first if need be. Gives the images' ids. */
 export async function exportImageFile(
   places: Places,
   file: string,
+  surfaces: readonly string[],
   report: (stage: string) => void,
 ): Promise<string[]> {
   const settings = loadSettings(places);
   const images = imagesOf(places, settings);
   const wanted = [];
-  for (const { image } of settings.surfaces.values()) {
+  for (const { image } of machineKinds(settings, surfaces)) {
     const { kit, root } = await images.parts(image, report);
     wanted.push(kit, root);
   }

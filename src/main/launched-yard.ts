@@ -101,14 +101,8 @@ export class LaunchedYard {
           const { backend, allow, hostPort, forward } = this.launch;
           // A token that was made here holds these grants. With any other, the server refuses what it does not hold.
           const asked = minted ? {} : { allow, host_ports: hostPort };
-          return yard.start({
-            ...request,
-            ...asked,
-            worktree,
-            local_worktree: local?.folder,
-            backend,
-            forward_ports: forward,
-          });
+          const project = request.surface === terminal.name ? { worktree, local_worktree: local?.folder } : {};
+          return yard.start({ ...request, ...asked, ...project, backend, forward_ports: forward });
         }),
       changed: ({ id, version }, signal) => as(({ yard }) => yard.rig(id).changed(version, { signal })),
       act: (id, request, signal) => as((agent) => this.act(agent, id, request, signal)),
@@ -138,7 +132,7 @@ export class LaunchedYard {
     id: string,
     request: ActionRequest,
     signal: AbortSignal,
-  ): Promise<Pick<ActionReply, 'text'>> {
+  ): Promise<Pick<ActionReply, 'text' | 'image'>> {
     const rig = agent.yard.rig(id);
     const local = agent.local && (await rig.info()).local_worktree === agent.local.folder ? agent.local : undefined;
     if (!this.furnished.has(id)) {
@@ -154,7 +148,7 @@ export class LaunchedYard {
       // While a person has control, the agent may still observe.
       if (!(error instanceof RigyardError && error.code === 'control_held')) throw error;
     });
-    const perform = (): Promise<{ text: string }> => {
+    const perform = (): Promise<Pick<ActionReply, 'text' | 'image'>> => {
       if (local && request.action === 'carry_back') return local.carryBack(rig, signal);
       if (local && request.action === 'sync') {
         return local.sync(rig, parseAction(terminal, request, false).input.overwrite === true, signal);
@@ -162,8 +156,8 @@ export class LaunchedYard {
       // The server checks the request.
       return rig.act(request as { action: ActionName }, { signal });
     };
-    const { text } = await perform();
-    return { text: [...(notes?.splice(0) ?? []), text].join('\n') };
+    const { text, image } = await perform();
+    return { text: [...(notes?.splice(0) ?? []), text].join('\n'), image };
   }
 
   private conversationOf(token: TokenInfo): string {

@@ -11,6 +11,7 @@ import { dropProjections, openDatabase } from '../adapters/sqlite/database.js';
 import { sqliteEventStore } from '../adapters/sqlite/event-store.js';
 import { sqliteVault } from '../adapters/sqlite/vault.js';
 import { buildApp } from '../api/app.js';
+import { imageOf } from '../plugin/surface.js';
 import { errnoOf, messageOf, RigyardError } from '../protocol/errors.js';
 import { startService } from '../service/service.js';
 import { Demand } from './demand.js';
@@ -69,7 +70,7 @@ export async function startServer(options: ServerOptions): Promise<RunningServer
       http: http_port === undefined ? [80, 7080, 0] : [http_port],
       https: https_port === undefined ? [443, 7443, 0] : [https_port],
     },
-    aptSources: () => images.aptSources(choose(settings.surfaces, 'surface', 'terminal').image),
+    aptSources: () => images.aptSources(imageOf(choose(settings.surfaces, 'surface', 'terminal'))),
   });
   const service = await startService({
     core: {

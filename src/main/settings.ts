@@ -83,7 +83,8 @@ function configure(definition: Surface, tables: Tables): ConfiguredSurface {
   const limits = limitsTable(definition);
   const values = tables.take(definition.name, z.object({ ...definition.settings.shape, ...limits.shape }));
   const { memory, cpus, idle, lifetime, ...own } = values;
-  return { definition, image: definition.image(own), memoryBytes: memory, cpus, idleMs: idle, lifetimeMs: lifetime };
+  const images = new Map((definition.engines ?? [null]).map((engine) => [engine, definition.image(own, engine)]));
+  return { definition, images, memoryBytes: memory, cpus, idleMs: idle, lifetimeMs: lifetime };
 }
 
 export function parseSettings(text: string): Settings {

@@ -9,12 +9,13 @@ import { removeTree } from '../adapters/host/remove-tree.js';
 import { TRIAL_PREFIX } from '../adapters/qemu/qemu-driver.js';
 import { unlessAborted } from '../protocol/abort.js';
 import { RigyardError } from '../protocol/errors.js';
+import { machineKinds } from './machine-kinds.js';
 import { backendsOf, imagesOf } from './machinery.js';
 import type { Places } from './places.js';
 import type { Settings } from './settings.js';
 
 export interface SetupRequest {
-  /** All, if there are none. */
+  /** Surfaces or engines. All, if there are none. */
   surfaces: string[];
   backend?: string;
   update?: boolean;
@@ -25,9 +26,7 @@ export interface SetupRequest {
 /** Installs what is missing, and builds what a first rig would otherwise wait for. Gives the surfaces' names. */
 export async function setUp(places: Places, settings: Settings, request: SetupRequest): Promise<string[]> {
   const { report, signal } = request;
-  const fold = (name: string): string => name.trim().toLowerCase();
-  const names = request.surfaces.length > 0 ? request.surfaces.map(fold) : [...settings.surfaces.keys()];
-  const surfaces = names.map((name) => choose(settings.surfaces, 'surface', name));
+  const kinds = machineKinds(settings, request.surfaces);
   const { status } = spawnSync(packageFile('scripts/system-packages'), { stdio: ['ignore', 2, 2] });
   if (status !== 0) throw new RigyardError('unavailable', 'System packages are missing.');
 
@@ -36,19 +35,19 @@ export async function setUp(places: Places, settings: Settings, request: SetupRe
   const images = imagesOf(places, settings);
   const backends = backendsOf(images, settings, machinesFolder);
   const build = async (): Promise<void> => {
-    const backend = choose(backends, 'backend', fold(request.backend ?? settings.rigs.backend));
+    const backend = choose(backends, 'backend', (request.backend ?? settings.rigs.backend).trim().toLowerCase());
     if (request.update) {
       await images.update(
-        surfaces.map(({ image }) => image),
+        kinds.map(({ image }) => image),
         report,
       );
       for (const name of await images.cache.names()) if (name.startsWith(TRIAL_PREFIX)) await images.cache.remove(name);
     }
-    for (const surface of surfaces) await backend.prepare(surface, report);
+    for (const kind of kinds) await backend.prepare(kind, report);
   };
   try {
     await unlessAborted(build(), signal);
-    return names;
+    return [...new Set(kinds.map(({ surface }) => surface))];
   } finally {
     for (const backend of backends.values()) for (const id of await backend.list()) await backend.destroy(id);
     await removeTree(machinesFolder);

@@ -1,4 +1,5 @@
 import type { Surface } from '../plugin/surface.js';
+import { browser } from '../surfaces/browser/browser.js';
 import { terminal } from '../surfaces/terminal/terminal.js';
 
-export const SURFACES: readonly Surface[] = [terminal];
+export const SURFACES: readonly Surface[] = [terminal, browser];

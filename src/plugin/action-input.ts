@@ -15,7 +15,7 @@ function coreType(schema: z.core.$ZodType | undefined): string | undefined {
 /** Models send `"false"` for false, `"3"` for 3, and a list or an object as its JSON text. */
 export function asMeant(value: unknown, schema: z.core.$ZodType | undefined): unknown {
   const type = coreType(schema);
-  if (typeof value !== 'string' || !['boolean', 'number', 'array', 'record', 'tuple'].includes(type ?? ''))
+  if (typeof value !== 'string' || !['boolean', 'number', 'array', 'record', 'tuple', 'object'].includes(type ?? ''))
     return value;
   try {
     return JSON.parse(type === 'boolean' ? value.toLowerCase() : value);
@@ -31,7 +31,7 @@ export interface ParsedAction {
 }
 
 /** Reads a flat `{action, ...}` object. Null stands for an absent field. */
-export function parseAction(surface: Surface, request: unknown, streams: boolean): ParsedAction {
+export function parseAction(surface: Pick<Surface, 'actions'>, request: unknown, streams: boolean): ParsedAction {
   if (!isRecord(request)) throw new RigyardError('invalid', 'The body must be a JSON object with an "action".');
   const { action: given, ...fields } = request;
   const name = typeof given === 'string' ? given.trim().toLowerCase() : '';

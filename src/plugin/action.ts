@@ -1,6 +1,7 @@
 import { z } from 'zod';
-import type { OutputChannel } from '../protocol/action.js';
+import type { ActionReply, ActionRequest, OutputChannel } from '../protocol/action.js';
 import type { GuestText } from '../protocol/model-text.js';
+import type { Author } from '../protocol/principal.js';
 import type { Guest } from './guest.js';
 
 /** The bytes of a caller that streams. */
@@ -12,6 +13,11 @@ export interface ActionIo {
   output(channel: OutputChannel, bytes: Buffer, signal: AbortSignal): Promise<void>;
 }
 
+/** The rig of the surface's `neighbour`. Each action passes that rig's own chokepoint, as the same caller. */
+export interface Neighbour {
+  act(request: ActionRequest, io: ActionIo): Promise<ActionReply>;
+}
+
 export interface ActionContext {
   guest: Guest;
   /** `privateFolders` are the server's own. Nothing in them may reach a guest. */
@@ -20,6 +26,10 @@ export interface ActionContext {
   /** Aborts when the action is cancelled or the rig ends. */
   signal: AbortSignal;
   io: ActionIo | undefined;
+  by: Author;
+  neighbour: Neighbour | undefined;
+  /** For an action of several steps: throws if someone has taken control since it started. */
+  checkControl(): void;
 }
 
 export interface ActionResult<Fields extends object = object> {

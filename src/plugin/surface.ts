@@ -1,4 +1,5 @@
 import type { z } from 'zod';
+import type { GuestRequests } from '../protocol/guest-services.js';
 import type { Action } from './action.js';
 import type { Guest } from './guest.js';
 
@@ -11,6 +12,8 @@ export interface ImageRecipe {
   workdir: string;
   /** Commands that run before a template is saved, so that it holds their files in memory. */
   warmUp: string[][];
+  /** A request to the surface's driver in the guest, which is made before a template is saved. */
+  warmDriver?: GuestRequests['driver'];
 }
 
 /** A live connection to a rig. Buffers travel as binary frames, objects as JSON. */
@@ -23,12 +26,17 @@ export interface ViewDefinition<Params extends z.ZodObject = z.ZodObject> {
   /** What travels on its WebSocket. */
   description: string;
   params: Params;
+  /** How much input a JSON message counts for in the log. Undefined for one that changes nothing, which anyone may send. */
+  inputSize?(message: object): number | undefined;
   /** Without `mayMutate`, opening must change nothing. The view ends when the signal aborts. */
   open(params: z.output<Params>, context: { guest: Guest; signal: AbortSignal; mayMutate: boolean }): Promise<View>;
 }
 
 export interface FurnishContext {
   guest: Guest;
+  engine: string | null;
+  /** Whether its processor is emulated, and so some ten to fifty times slower. */
+  emulated: boolean;
   worktree: string | null;
   repository: { url: string; ref: string | null } | null;
   /** The server's own folders, which hold its keys. Nothing in them may reach a guest. */
@@ -42,13 +50,20 @@ export interface Surface<
   Settings extends z.ZodObject = z.ZodObject,
 > {
   name: string;
-  tool: { name: string; description: string };
+  /** A shorthand stands, in the list of actions, for fields that many of them take. The description explains it. */
+  tool: { name: string; description: string; shorthands?: Record<string, string[]> };
   /** Those that differ from `DEFAULT_LIMITS`. */
   limits: Partial<typeof DEFAULT_LIMITS>;
   /** Its own keys in its table of `settings.toml`. */
   settings: Settings;
-  image(settings: z.output<Settings>): ImageRecipe;
-  /** The addresses of the git repositories that a host folder belongs to. */
+  /** The kinds of it that an opener chooses from. The first is the default. */
+  engines?: readonly string[];
+  image(settings: z.output<Settings>, engine: string | null): ImageRecipe;
+  /** The surface whose rig, in the same conversation, lends this one its ports and files. */
+  neighbour?: string;
+  /** Its guest connects out between actions too, so a reply also names what was refused since the last. */
+  reportsLateRefusals?: boolean;
+  /** The addresses of the git repositories that a host folder belongs to. A surface without this holds no project. */
   repositoriesOf?(worktree: string): Promise<string[]>;
   /** Readies a fresh machine for its rig. Gives what its user should know. */
   furnish(context: FurnishContext): Promise<string[]>;
@@ -67,9 +82,16 @@ export function defineSurface<Actions extends Record<string, Action>, Settings e
 /** A surface with its settings applied. */
 export interface ConfiguredSurface {
   definition: Surface;
-  image: ImageRecipe;
+  /** By engine, or under null if it has none. */
+  images: ReadonlyMap<string | null, ImageRecipe>;
   memoryBytes: number;
   cpus: number;
   idleMs: number;
   lifetimeMs: number;
+}
+
+export function imageOf({ definition, images }: ConfiguredSurface, engine: string | null = null): ImageRecipe {
+  const image = images.get(engine);
+  if (!image) throw new Error(`The ${definition.name} surface has no engine ${engine}.`);
+  return image;
 }

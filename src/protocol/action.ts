@@ -1,10 +1,14 @@
 import { z } from 'zod';
 import { refusal } from './egress.js';
 
+export const still = z.object({ mime: z.string(), base64: z.string(), width: z.number(), height: z.number() });
+export type Still = z.infer<typeof still>;
+
 /** What every action gives, beside its own fields. */
 export const actionReply = z.looseObject({
   text: z.string().describe('What a model reads. Whatever came from the guest is fenced'),
   action_id: z.string(),
+  image: still.optional(),
   refused: z.array(refusal).optional().describe('The connections that the gate refused meanwhile, if any'),
 });
 export type ActionReply = z.infer<typeof actionReply>;

@@ -51,6 +51,8 @@ export interface GuestRequests {
   'port.connect': { port: number };
   /** Bytes in, bytes out. */
   worktree: { step: WorktreeStep };
+  /** For a surface's own code in the guest, which the build bundles as `NAME.cjs`. */
+  driver: { name: string; request: unknown };
   clock: { time_ms: number };
   /** Runs the common paths once, so that a template holds them compiled and cached. */
   warm: Record<string, never>;

@@ -27,6 +27,12 @@ type Request = z.output<typeof openRequest>;
 const forbidden = (detail: string): RigyardError => new RigyardError('forbidden', detail);
 const invalid = (detail: string): RigyardError => new RigyardError('invalid', detail);
 
+function engineFor({ name, engines }: Surface, { engine }: Request): string | null {
+  if (!engine) return engines?.[0] ?? null;
+  if (!engines) throw invalid(`engine: a ${name} rig has none.`);
+  return choose(new Map(engines.map((each) => [each, each])), 'engine', engine);
+}
+
 /** The repositories for which the gate will add a credential. An agent has only those that it was given. */
 async function ownRepositories(
   caller: Principal,
@@ -34,7 +40,8 @@ async function ownRepositories(
   surface: Surface,
   worktree: string | null,
 ): Promise<string[]> {
-  const given = [...caller.repositories, ...((worktree && (await surface.repositoriesOf?.(worktree))) || [])];
+  if (!surface.repositoriesOf) return [];
+  const given = [...caller.repositories, ...((worktree && (await surface.repositoriesOf(worktree))) || [])];
   const named = [...(request.repositories ?? []), ...(request.repository ? [request.repository] : [])];
   if (caller.kind === 'agent' && request.repositories?.some((url) => !given.includes(url))) {
     throw forbidden('repositories: an agent has only those of its token and of its worktree.');
@@ -65,9 +72,9 @@ export class Opener {
     }
 
     const surface = choose(this.core.surfaces, 'surface', request.surface);
-    if (request.engine) throw invalid(`engine: a ${request.surface} rig has none.`);
-    const backend = this.backendFor(request);
-    const worktree = await this.worktreeFor(caller, request);
+    const engine = engineFor(surface.definition, request);
+    const backend = this.backendFor(request, surface.definition);
+    const worktree = await this.worktreeFor(caller, request, surface.definition);
     const { workspace } = caller;
     const by = authorOf(caller);
     const bare = { workspace, conversation, openedBy: by, allow: [], spec: { host_ports: [], repositories: [] } };
@@ -83,7 +90,7 @@ export class Opener {
       spec: {
         surface: request.surface,
         slot: request.slot ?? DEFAULT_SLOT,
-        engine: null,
+        engine,
         backend: backend.name,
         enclosure: backend.enclosure,
         memory_bytes: request.memory ?? surface.memoryBytes,
@@ -99,10 +106,15 @@ export class Opener {
     return rigInfoOf(live.rig);
   }
 
-  private backendFor(request: Request): Backend {
+  private backendFor(request: Request, surface: Surface): Backend {
     const backend = choose(this.core.backends, 'backend', request.backend ?? this.policy.defaultBackend);
     if (!this.policy.allowedBackends.includes(backend.name)) {
       throw forbidden(`backend: ${backend.name} is off. The owner can add it to [rigs] allowed_backends.`);
+    }
+    if (backend.enclosure === 'none' && !surface.repositoriesOf) {
+      throw invalid(
+        `backend: a ${surface.name} rig needs its image, and a ${backend.name} rig has none. Use qemu or jail.`,
+      );
     }
     if (backend.enclosure === 'none' && (request.allow?.length || request.host_ports?.length)) {
       throw invalid(`allow: a ${backend.name} rig has the host's own network, which no rule limits.`);
@@ -110,8 +122,12 @@ export class Opener {
     return backend;
   }
 
-  private async worktreeFor(caller: Principal, request: Request): Promise<string | null> {
+  private async worktreeFor(caller: Principal, request: Request, surface: Surface): Promise<string | null> {
     const sources = [request.worktree, request.local_worktree, request.repository].filter(Boolean);
+    if (!surface.repositoriesOf) {
+      if (sources.length > 0) throw invalid(`worktree: a ${surface.name} rig holds no project. A terminal rig does.`);
+      return null;
+    }
     if (sources.length > 1) throw invalid('worktree: a rig starts from one folder or one repository, not from two.');
     if (request.ref && !request.repository) throw invalid('ref: it needs a repository.');
     const folder = request.worktree ?? (sources.length === 0 ? caller.worktree : null);

@@ -41,7 +41,7 @@ describe('settings', () => {
       '\ufeff[Rigs]\r\nBackend = " Jail"\r\nmemory-budget = "2 gb"\r\n[terminal] \r\nIDLE="15 min"\r\npackages=["SL "]',
     );
     expect(typed).toEqual(clean);
-    expect(clean.surfaces.get('terminal').image.packages).toContain('sl');
+    expect(clean.surfaces.get('terminal').images.get(null).packages).toContain('sl');
   });
 
   test.each([
@@ -81,7 +81,7 @@ describe('actions', () => {
 
   test.each([
     [{}, /^action: expected one of exec/],
-    [{ action: 'upload', path: 'a' }, /^action:/],
+    [{ action: 'put_file', path: 'a' }, /^action:/],
     [{ action: 'constructor' }, /^action:/],
     [{ action: 'exec' }, /^command: required/],
     [{ action: 'exec', cmd: 'ls' }, /^cmd: exec has no such field/],

@@ -116,7 +116,14 @@ export async function standInCore({ budgetBytes = 100 * GB, after = {} } = {}) {
   clock.timers.clear();
   const store = sqliteEventStore(db);
   const faults = [];
-  const surface = { definition: toy, memoryBytes: GB, cpus: 1, idleMs: 15 * MINUTE, lifetimeMs: 120 * MINUTE };
+  const surface = {
+    definition: toy,
+    images: new Map([[null, {}]]),
+    memoryBytes: GB,
+    cpus: 1,
+    idleMs: 15 * MINUTE,
+    lifetimeMs: 120 * MINUTE,
+  };
   const service = await startService({
     core: {
       store,

@@ -53,7 +53,7 @@ export class RigGate {
 
   constructor(parts: GateParts) {
     this.parts = parts;
-    this.watches = new Watches(parts.tenant.mailbox);
+    this.watches = new Watches(parts.tenant);
   }
 
   /** Takes a stream whose first message names a host and a port. */
@@ -102,6 +102,14 @@ export class RigGate {
     };
 
     let terms = await this.admit(client, target, outside);
+    // A port of the host that was granted comes before the neighbour's.
+    const door = terms && target.host === 'localhost' ? undefined : tenant.neighbour()?.doorFor(target);
+    if (door) {
+      this.open.delete(client);
+      tenant.mailbox.count({ type: 'EgressAllowed', data: { ...target, count: 1 } });
+      const closed = new Error(`nothing listens there in the ${tenant.surface.neighbour} rig`);
+      return door(client).catch(() => turnAway(client, unreachable(closed)));
+    }
     const rule = terms ? null : outside.config.ruleFor(target);
     if (rule && (await this.watches.ask(rule, target, signal))) terms = await this.admit(client, target, outside);
     if (!terms) return turnAway(client, refuse('not_allowed'));

@@ -1,7 +1,7 @@
 import { askForHosts } from '../../actors/ask-decider.js';
 import { askAndWait } from '../../actors/asking.js';
 import type { Mailbox } from '../../actors/mailbox.js';
-import type { EgressWatch } from '../../actors/network.js';
+import type { EgressWatch, Tenant } from '../../actors/network.js';
 import { unlessAborted } from '../../protocol/abort.js';
 import type { Refusal, Target } from '../../protocol/egress.js';
 import type { Author } from '../../protocol/principal.js';
@@ -25,8 +25,12 @@ export class Watches {
   private readonly open = new Set<Watch>();
   private readonly mailbox: Mailbox;
 
-  constructor(mailbox: Mailbox) {
+  /** What was turned away while no action ran, if the next is to hear of it. */
+  private readonly late: Pick<Watch, 'refused' | 'unreachable'> | undefined;
+
+  constructor({ mailbox, surface }: Pick<Tenant, 'mailbox' | 'surface'>) {
     this.mailbox = mailbox;
+    this.late = surface.reportsLateRefusals ? { refused: [], unreachable: [] } : undefined;
   }
 
   add(attends: Author | undefined): EgressWatch {
@@ -36,8 +40,8 @@ export class Watches {
       end.abort();
     };
     const watch: Watch = {
-      refused: [],
-      unreachable: [],
+      refused: this.late?.refused.splice(0) ?? [],
+      unreachable: this.late?.unreachable.splice(0) ?? [],
       attends,
       ended: end.signal,
       asked: new Map(),
@@ -48,11 +52,11 @@ export class Watches {
   }
 
   refused(refusal: Refusal): void {
-    for (const { refused } of this.open) addOnce(refused, refusal);
+    for (const { refused } of this.listeners()) addOnce(refused, refusal);
   }
 
   unreachable(target: Target, why: string): void {
-    for (const { unreachable } of this.open) addOnce(unreachable, { ...target, why });
+    for (const { unreachable } of this.listeners()) addOnce(unreachable, { ...target, why });
   }
 
   /** If a person attends an action, asks them for the rule and waits. Tells whether anyone was asked. */
@@ -65,5 +69,9 @@ export class Watches {
     // Without an answer, for whatever reason, the rules stand as they are.
     await unlessAborted(answer, signal).catch(() => {});
     return true;
+  }
+
+  private listeners(): Iterable<Pick<Watch, 'refused' | 'unreachable'>> {
+    return this.open.size === 0 && this.late ? [this.late] : this.open;
   }
 }

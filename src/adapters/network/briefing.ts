@@ -23,7 +23,7 @@ function gitConfig({ repositories, person }: Reach, forges: readonly string[]): 
 export function briefingOf(
   reach: Reach,
   { toolchains, mirrors, extraCas }: HostConfig,
-  gateCertificate: string,
+  ownCas: readonly string[],
   forges: readonly string[],
 ): GuestRequests['brief'] {
   const tools = Object.values(toolchains);
@@ -34,7 +34,7 @@ export function briefingOf(
       ...Object.fromEntries(tools.flatMap(({ files = {} }) => Object.entries(files))),
       '/etc/gitconfig': gitConfig(reach, [...reach.logins.map(({ forge }) => forge), ...forges]),
     },
-    certificates: [gateCertificate, ...extraCas].join(''),
+    certificates: [...ownCas, ...extraCas].join(''),
     host_ports: [
       ...reach.egress.host_ports.map((port) => ({ host: 'localhost', port })),
       ...mirrors.filter(({ host }) => isLoopback(host)).map(({ host, port }) => ({ host, port })),

@@ -109,9 +109,10 @@ export class HostNetworks implements Networks {
         return redirects ? [] : [NO_REDIRECT];
       },
       accept: (service, stream) => void (service === 'connect' ? gate.serve(stream).catch(fault) : stream.close()),
-      brief: brief,
+      brief,
       review: () => gate.review(),
       watch: (attends) => gate.watches.add(attends),
+      doorFor: (target) => ports.doorFor(target),
       ports: () => ports.list(),
       forward: (caller, port, request) => ports.forwards.keep(authorOf(caller), port, request),
       release: (caller, port) => ports.release(authorOf(caller), port),
@@ -131,8 +132,12 @@ export class HostNetworks implements Networks {
     const last = { gist: '', redirects: true };
     return (guest) =>
       inTurn(async () => {
-        const [{ config }, certificate] = await Promise.all([this.outside(), this.gateAuthority.certificate()]);
-        const briefing = briefingOf(await tenant.reach(), config, certificate, this.forges.names);
+        const authorities = [this.gateAuthority, ...(tenant.surface.neighbour ? [this.devAuthority] : [])];
+        const [{ config }, ...certificates] = await Promise.all([
+          this.outside(),
+          ...authorities.map((each) => each.certificate()),
+        ]);
+        const briefing = briefingOf(await tenant.reach(), config, certificates, this.forges.names);
         const gist = JSON.stringify(briefing);
         if (gist !== last.gist) {
           Object.assign(last, await guest.call('brief', briefing, briefed, { signal: tenant.ending }), { gist });

@@ -18,6 +18,7 @@ export interface Site {
 
 type Scheme = 'http' | 'https';
 
+const USUAL_PORTS = { http: 80, https: 443 };
 /** The ports to try for each scheme, in order. */
 export type DomainPorts = Record<Scheme, number[]>;
 
@@ -85,16 +86,18 @@ export class DevDomains {
     return [...this.listeners].map(([scheme, { port }]) => new URL(`${scheme}://${name}:${port}`).origin);
   }
 
-  private closeIfUnused(): void {
-    if (this.sites.size > 0) return;
-    for (const listener of this.listeners.values()) listener.close();
-    this.listeners.clear();
+  /** What a name is served with on that port: the usual ones, and those that it has on the host. */
+  schemeOn(port: number): Scheme | undefined {
+    const schemes = ['http', 'https'] as const;
+    return schemes.find((scheme) => port === USUAL_PORTS[scheme] || port === this.listeners.get(scheme)?.port);
   }
 
-  private accept(scheme: Scheme, socket: Duplex): void {
+  /** With `only`, the names of other rigs do not exist. */
+  accept(scheme: Scheme, socket: Duplex, only?: Inlet): void {
+    const siteNamed = (name: string) => [this.sites.get(name)].find((site) => !only || site?.inlet === only);
     const SNICallback = (sent: string, done: (error: Error | null, context?: SecureContext) => void): void => {
       const name = hostName(sent) ?? '';
-      if (!this.sites.has(name)) return done(new Error('No port has that name.'));
+      if (!siteNamed(name)) return done(new Error('No port has that name.'));
       this.authority.contextFor(name).then((context) => done(null, context), done);
     };
     const client =
@@ -105,7 +108,7 @@ export class DevDomains {
     serveHttp(client, async (request) => {
       const [authority = ''] = valuesOf(request.headers, 'host');
       const name = hostName(authority.replace(/:\d+$/, '')) ?? '';
-      const site = this.sites.get(name);
+      const site = siteNamed(name);
       if (!site) return textReply(404, 'No port has that name. `rigyard port ls` lists them.');
       const upstream = upstreams.get(site) ?? new Upstream(client, () => site.inlet.connect(site.port));
       if (!upstreams.has(site)) {
@@ -118,5 +121,11 @@ export class DevDomains {
         return textReply(502, `Nothing answers on port ${site.port} in the rig behind ${name}.`);
       });
     });
+  }
+
+  private closeIfUnused(): void {
+    if (this.sites.size > 0) return;
+    for (const listener of this.listeners.values()) listener.close();
+    this.listeners.clear();
   }
 }

@@ -9,6 +9,7 @@ import { LIMITS } from '../../protocol/limits.js';
 import type { Forward } from '../../protocol/ports.js';
 import { type Author, SYSTEM } from '../../protocol/principal.js';
 import type { forwardRequest } from '../../protocol/requests.js';
+import { reset } from '../link/splice.js';
 import type { DevDomains } from './dev-domains.js';
 import { Inlet } from './inlet.js';
 import { Listener } from './listener.js';
@@ -26,7 +27,7 @@ export class Forwards {
   private readonly held = new Map<number, Held>();
   private readonly tenant: Tenant;
   private readonly domains: DevDomains;
-  private readonly inlet: Inlet;
+  readonly inlet: Inlet;
 
   constructor(tenant: Tenant, domains: DevDomains) {
     this.tenant = tenant;
@@ -103,7 +104,11 @@ export class Forwards {
   }
 
   private async listen(reach: 'loopback' | 'lan', port: number, choices: number[]): Promise<Listener> {
-    const listener = await Listener.open(reach, choices, (socket) => this.inlet.join(socket, port));
+    const listener = await Listener.open(
+      reach,
+      choices,
+      (socket) => void this.inlet.join(socket, port).catch(() => reset(socket)),
+    );
     if (listener) return listener;
     throw new RigyardError('port_taken', `host_port: ${choices[0]} is in use on the host, or needs root.`);
   }

@@ -1,7 +1,7 @@
 import type { Duplex } from 'node:stream';
 import type { Tenant } from '../../actors/network.js';
 import { LIMITS } from '../../protocol/limits.js';
-import { duplexOf, reset, splice } from '../link/splice.js';
+import { duplexOf, splice } from '../link/splice.js';
 
 /** Makes connections into one rig. Each counts as use, and wakes it. */
 export class Inlet {
@@ -37,14 +37,12 @@ export class Inlet {
     if (this.tenant.mailbox.rig.state === 'parked') this.tenant.wake().catch(() => {});
   }
 
-  join(client: Duplex, port: number): void {
-    this.connect(port).then(
-      (inside) =>
-        splice(
-          client.on('data', () => this.nudge()),
-          inside,
-        ),
-      () => reset(client),
+  /** Rejects, and leaves the client as it is, if nothing listens there. */
+  async join(client: Duplex, port: number): Promise<void> {
+    const inside = await this.connect(port);
+    splice(
+      client.on('data', () => this.nudge()),
+      inside,
     );
   }
 }

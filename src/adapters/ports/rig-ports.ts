@@ -1,7 +1,8 @@
 import { networkInterfaces } from 'node:os';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { z } from 'zod';
-import type { Tenant } from '../../actors/network.js';
+import type { RigNetwork, Tenant } from '../../actors/network.js';
+import type { Target } from '../../protocol/egress.js';
 import type { Guest } from '../../plugin/guest.js';
 import { LinkError } from '../../protocol/link.js';
 import type { PortInfo } from '../../protocol/ports.js';
@@ -78,6 +79,17 @@ export class RigPorts {
           name_urls: name === null ? [] : this.domains.urlsOf(name),
         };
       });
+  }
+
+  doorFor({ host, port }: Target): ReturnType<RigNetwork['doorFor']> {
+    const { inlet, all } = this.forwards;
+    const scheme = this.domains.schemeOn(port);
+    // A browser takes every name under .localhost for localhost itself.
+    const named = all.some(({ name }) =>
+      host === 'localhost' ? name?.endsWith('.localhost') && !this.listening.has(port) : name === host,
+    );
+    if (named && scheme) return async (client) => this.domains.accept(scheme, client, inlet);
+    return host === 'localhost' ? (client) => inlet.join(client, port) : undefined;
   }
 
   async release(by: Author, port: number): Promise<void> {

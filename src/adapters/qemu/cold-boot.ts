@@ -76,6 +76,7 @@ export function buildTemplate(boot: ColdBoot): Promise<void> {
       await stream.end();
       for await (const _ of stream);
     }
+    if (boot.image.warmDriver) await guest.call('driver', boot.image.warmDriver, z.unknown(), { signal });
     const files = Object.fromEntries(BRIEFED_FILES.map((path) => [path, '']));
     await guest.call('brief', { env: {}, files, certificates: '\n', host_ports: [] }, z.unknown(), { signal });
     {

@@ -94,7 +94,7 @@ export class QemuDriver implements Driver {
     const base = { image, jailer: tools.jailer, machinesFolder };
     const shape = { ...emulated, accelerator: await this.chooseAccelerator({ ...base, shape: emulated }, report) };
 
-    const name = `template-${image.name}-${digest(shapeKey(shape), image.warmUp)}`;
+    const name = `template-${image.name}-${digest(shapeKey(shape), image.warmUp, image.warmDriver)}`;
     const template = await images.cache.ensure(name, report, async (folder, say) => {
       say(`booting the ${image.name} template`);
       await (await loadColdBoot()).buildTemplate({ ...base, shape, folder, withinMs: BOOT_MS[shape.accelerator] });

@@ -47,7 +47,7 @@ function failure(error: unknown): CallToolResult {
 /** `yardFor` gets the name by which the client calls itself. */
 export function createMcpServer(options: ToolOptions, yardFor: (client: string | undefined) => Yard): Server {
   const { surfaces, version, takesConversation, bootWaitMs } = options;
-  const tools = new Map<string, (call: Call) => Promise<string | InputRequiredResult>>([
+  const tools = new Map<string, (call: Call) => Promise<string | CallToolResult | InputRequiredResult>>([
     ...surfaces.map((surface) => [surface.tool.name, (call: Call) => useSurface(surface, call)] as const),
     ['rig_list', listRigs],
     ['rig_close', closeRig],

@@ -1,10 +1,10 @@
-import type { InputResponseView } from '@modelcontextprotocol/server';
+import type { CallToolResult, InputResponseView } from '@modelcontextprotocol/server';
 import { parseAction } from '../../plugin/action-input.js';
 import type { Surface } from '../../plugin/surface.js';
 import { AbortScope, unlessAborted } from '../../protocol/abort.js';
 import { parseInput, RigyardError } from '../../protocol/errors.js';
 import { DEFAULT_SLOT, ENCLOSURE_WARNINGS, type RigInfo, whyGone } from '../../protocol/rig.js';
-import { address, closeArguments } from './tool-schemas.js';
+import { address, addressOf, closeArguments } from './tool-schemas.js';
 import type { Yard } from './yard.js';
 
 /** Clients commonly give up after 60 s, and the action needs some of that. */
@@ -22,7 +22,10 @@ export interface Call {
 }
 
 async function openReady(surface: Surface, { yard, input, signal, progress, bootWaitMs }: Call): Promise<RigInfo> {
-  const { slot, conversation } = parseInput(address, input);
+  const { slot, conversation, engine } = parseInput(
+    closeArguments.pick({ slot: true, conversation: true, engine: true }),
+    input,
+  );
   let rig: RigInfo | undefined;
   using patience = new AbortScope(signal).abortAfter(bootWaitMs ?? BOOT_WAIT_MS, () => {
     const stage = rig?.stage ?? 'starting the server';
@@ -31,7 +34,7 @@ async function openReady(surface: Surface, { yard, input, signal, progress, boot
   });
   const opening = yard
     .conversation(conversation)
-    .then((own) => yard.open({ surface: surface.name, conversation: own, slot }));
+    .then((own) => yard.open({ surface: surface.name, conversation: own, slot, engine }));
   for (rig = await unlessAborted(opening, patience.signal); rig.state === 'booting'; ) {
     if (rig.asks.some(({ topic }) => topic === 'native')) {
       const detail =
@@ -45,13 +48,17 @@ async function openReady(surface: Surface, { yard, input, signal, progress, boot
   return rig;
 }
 
-export async function useSurface(surface: Surface, call: Call): Promise<string> {
-  const { slot: _slot, conversation: _conversation, ...fields } = call.input;
+export async function useSurface(surface: Surface, call: Call): Promise<CallToolResult> {
+  const fields = Object.fromEntries(
+    Object.entries(call.input).filter(([key]) => !Object.hasOwn(addressOf(surface), key)),
+  );
   // A malformed action is not worth a machine.
   const { name } = parseAction(surface, fields, false);
   const rig = await openReady(surface, call);
   call.progress(`running ${name}`);
-  return (await call.yard.act(rig.id, { ...fields, action: name }, call.signal)).text;
+  const { text, image } = await call.yard.act(rig.id, { ...fields, action: name }, call.signal);
+  const pictures = image ? [{ type: 'image', data: image.base64, mimeType: image.mime } as const] : [];
+  return { content: [{ type: 'text', text }, ...pictures] };
 }
 
 export async function ownRigs({ yard, input }: Call): Promise<RigInfo[]> {
@@ -62,6 +69,7 @@ export async function ownRigs({ yard, input }: Call): Promise<RigInfo[]> {
 function describe({
   id,
   surface,
+  engine,
   slot,
   state,
   stage,
@@ -72,7 +80,7 @@ function describe({
   asks,
 }: RigInfo): string {
   const facts = [
-    `${surface}, slot ${slot}`,
+    `${surface}${engine ? ` (${engine})` : ''}, slot ${slot}`,
     stage ? `${state} (${stage})` : state,
     controller && `${controller.name} has control`,
     ENCLOSURE_WARNINGS[enclosure],
@@ -90,9 +98,13 @@ export async function listRigs(call: Call): Promise<string> {
 }
 
 export async function closeRig(call: Call): Promise<string> {
-  const { rig: id, surface, slot } = parseInput(closeArguments.strict(), call.input);
+  const { rig: id, surface, slot, engine } = parseInput(closeArguments.strict(), call.input);
   const named = (await ownRigs(call)).filter(
-    (rig) => (id ?? rig.id) === rig.id && (surface ?? rig.surface) === rig.surface && (slot ?? rig.slot) === rig.slot,
+    (rig) =>
+      (id ?? rig.id) === rig.id &&
+      (surface ?? rig.surface) === rig.surface &&
+      (slot ?? rig.slot) === rig.slot &&
+      (engine ?? rig.engine) === rig.engine,
   );
   const usual = surface === undefined ? [] : named.filter((rig) => rig.slot === DEFAULT_SLOT);
   const [rig, ...others] = usual.length > 0 ? usual : named;

@@ -10,9 +10,16 @@ export const address = z.object({
   conversation: label.optional().describe('Keeps apart the machines of different tasks'),
 });
 
+/** With the choice of engine, for a surface that has one. */
+export function addressOf({ engines }: Surface): z.ZodRawShape {
+  const engine = engines && z.enum(engines).optional().describe(`Each is a rig of its own. Default: ${engines[0]}`);
+  return { ...(engine && { engine }), ...address.shape };
+}
+
 export const closeArguments = address.extend({
   rig: label.optional().describe('The id of one rig, from rig_list'),
   surface: keyword.optional().describe('The kind of rig, such as terminal'),
+  engine: keyword.optional(),
 });
 
 export const askArguments = address.extend({
@@ -35,22 +42,28 @@ function jsonSchemaOf(shape: z.ZodRawShape, takesConversation: boolean): Tool['i
 }
 
 /** One flat object for all of a surface's actions, since clients refuse a union at the root. */
-function surfaceTool({ tool, actions }: Surface, takesConversation: boolean): Tool {
+function surfaceTool(surface: Surface, takesConversation: boolean): Tool {
+  const { tool, actions } = surface;
   const usable = Object.entries(actions).filter(([, action]) => !action.streamOnly);
   const fields: Record<string, z.ZodType> = {};
   const lines = usable.map(([name, { input, description }]) => {
     const takes = Object.entries<z.ZodType>(input.shape).map(([field, schema]) => {
       const said = new Set([...(fields[field]?.description?.split('; ') ?? []), schema.description]);
-      fields[field] = schema.optional().describe([...said].filter(Boolean).join('; '));
+      const meaning = [...said].filter(Boolean).join('; ');
+      fields[field] = meaning ? schema.optional().describe(meaning) : schema.optional();
       return schema.safeParse(undefined).success ? `${field}?` : field;
     });
-    return `- ${name}(${takes.join(', ')}): ${description}`;
+    const short = Object.entries(tool.shorthands ?? {}).reduce(
+      (list, [word, names]) => list.replace(names.map((each) => `${each}?`).join(', '), word),
+      takes.join(', '),
+    );
+    return `- ${name}(${short}): ${description}`;
   });
   const action = z.enum(usable.map(([name]) => name)).describe('What to do');
   return {
     name: tool.name,
     description: `${tool.description}\n\nActions:\n${lines.join('\n')}`,
-    inputSchema: jsonSchemaOf({ action, ...fields, ...address.shape }, takesConversation),
+    inputSchema: jsonSchemaOf({ action, ...fields, ...addressOf(surface) }, takesConversation),
   };
 }
 

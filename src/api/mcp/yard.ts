@@ -7,10 +7,10 @@ import type { RigInfo } from '../../protocol/rig.js';
 export interface Yard {
   /** The conversation of a call, given its `conversation` argument. */
   conversation(argument: string | undefined): Promise<string>;
-  open(request: { surface: string; conversation: string; slot: string | undefined }): Promise<RigInfo>;
+  open(request: { surface: string; conversation: string; slot: string | undefined; engine?: string }): Promise<RigInfo>;
   /** The rig at a later version. It may give the same one if nothing happens for a while. */
   changed(rig: RigInfo, signal: AbortSignal): Promise<RigInfo>;
-  act(id: string, request: ActionRequest, signal: AbortSignal): Promise<Pick<ActionReply, 'text'>>;
+  act(id: string, request: ActionRequest, signal: AbortSignal): Promise<Pick<ActionReply, 'text' | 'image'>>;
   ask(id: string, request: AskRequest): Promise<AskInfo | null>;
   /** With a signal, waits a while for the answer. */
   askInfo(id: string, ask: string, signal?: AbortSignal): Promise<AskInfo>;

@@ -32,7 +32,7 @@ export function fileRoutes(app: App, { rigs }: Service): void {
     ({ caller, params, query, raw }, reply) => {
       // A refusal must not take the connection with it.
       const io: ActionIo = { input: raw.iterator({ destroyOnReturn: false }), output: async () => {} };
-      return rigs.act(caller, params.id, { action: 'upload', ...query }, { signal: hangUpOf(reply), io });
+      return rigs.act(caller, params.id, { action: 'put_file', ...query }, { signal: hangUpOf(reply), io });
     },
   );
 
@@ -60,7 +60,7 @@ export function fileRoutes(app: App, { rigs }: Service): void {
       };
       try {
         const options = { signal: hangUpOf(reply), io: { input: nothing(), announce, output } };
-        await rigs.act(caller, params.id, { action: 'download', ...query }, options);
+        await rigs.act(caller, params.id, { action: 'get_file', ...query }, options);
         raw.end();
       } catch (error) {
         if (!raw.headersSent) throw error;

@@ -42,8 +42,9 @@ function addImageCommands(program: Command): void {
   });
   command('export', 'write the images to a file')
     .argument('<file>')
-    .action(async (file: string, flags: JsonFlag) =>
-      tell(await (await load()).exportImageFile(findPlaces(), file, remark), flags),
+    .argument('[surface...]', 'surfaces or engines', ['terminal'])
+    .action(async (file: string, surfaces: string[], flags: JsonFlag) =>
+      tell(await (await load()).exportImageFile(findPlaces(), file, surfaces, remark), flags),
     );
   command('import', 'add the images of an exported file')
     .argument('<file>')
@@ -82,7 +83,7 @@ export function addHostCommands(program: Command): void {
   program
     .command('setup')
     .description('install system packages, and build images and templates ahead of first use')
-    .argument('[surface...]', 'default: all')
+    .argument('[surface...]', 'surfaces or engines (default: all)')
     .option('--backend <name>', 'default: the one in the settings')
     .option('--update', "build the images again, with today's packages")
     .option('--json', 'print JSON')
@@ -103,10 +104,10 @@ export function addHostCommands(program: Command): void {
       if (checks.some((check) => check.default && !check.available)) process.exitCode = 1;
       if (json) return printJson({ ...places, checks });
       const lines = checks.map((check) => {
-        const what = `${check.surface} on ${check.backend}${check.default ? ' (default)' : ''}`;
+        const what = `${check.surface}${check.engine ? ` (${check.engine})` : ''} on ${check.backend}${check.default ? ' (default)' : ''}`;
         return check.available
           ? `${what}: available. ${check.detail}`
-          : `${what}: missing. ${check.detail}\n  Fix: ${check.fix}`;
+          : `${what}: not available. ${check.detail}\n  Fix: ${check.fix}`;
       });
       return print([...lines, `home: ${places.home}`, `cache: ${places.cache}`].join('\n'));
     });

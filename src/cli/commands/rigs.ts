@@ -13,7 +13,7 @@ function backendOf({ backend, accelerator, enclosure }: RigInfo): string {
 
 export const RIG_COLUMNS: Columns<RigInfo> = {
   ID: (rig) => rig.id,
-  SURFACE: (rig) => rig.surface,
+  SURFACE: (rig) => (rig.engine ? `${rig.surface} (${rig.engine})` : rig.surface),
   STATE: (rig) => (rig.stage ? `${rig.state}: ${rig.stage}` : rig.state),
   BACKEND: backendOf,
   MEMORY: (rig) => formatSize(rig.memory_bytes),
@@ -39,6 +39,7 @@ export function addRigCommands(program: Command): void {
   withMachineFlags(command('open', 'open a rig, and print its id'))
     .argument('[surface]', 'what it is for', 'terminal')
     .option('--conversation <id>', "join this conversation's rig, if it has one")
+    .option('--engine <name>', 'for a browser: chromium, firefox or webkit')
     .option('--slot <name>', "one of the conversation's several rigs")
     .action(
       (
@@ -47,11 +48,14 @@ export function addRigCommands(program: Command): void {
           json,
           conversation,
           slot,
+          engine,
           ...flags
-        }: JsonFlag & MachineFlags & Partial<Record<'conversation' | 'slot', string>>,
+        }: JsonFlag & MachineFlags & Partial<Record<'conversation' | 'slot' | 'engine', string>>,
       ) =>
         withYard(async (yard) => {
-          const info = await (await openRig(yard, flags, { surface, conversation, slot }, interruption())).info();
+          const info = await (
+            await openRig(yard, flags, { surface, conversation, slot, engine }, interruption())
+          ).info();
           await (json ? printJson(info) : print(info.id));
         }),
     );

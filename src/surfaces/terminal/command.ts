@@ -3,11 +3,10 @@ import { z } from 'zod';
 import type { Command } from '../../protocol/guest-services.js';
 import { LIMITS } from '../../protocol/limits.js';
 import { textField } from '../../plugin/action.js';
+import { guestPath } from '../../plugin/file-transfer.js';
 
 const noNul = (text: string): boolean => !text.includes('\0');
 const word = textField(LIMITS.commandBytes).refine(noNul, 'must not hold a NUL character');
-
-export const guestPath = z.string().min(1).max(4096).refine(noNul, 'must not hold a NUL character');
 
 /** The fields with which `exec` and `job_start` name what to run. */
 export const commandFields = {

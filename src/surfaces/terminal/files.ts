@@ -1,23 +1,20 @@
 import { isUtf8 } from 'node:buffer';
 import pLimit, { type LimitFunction } from 'p-limit';
 import { z } from 'zod';
-import { type ActionContext, type ActionIo, defineAction, textField } from '../../plugin/action.js';
-import { checked, type Guest, sendBody } from '../../plugin/guest.js';
+import { type ActionContext, defineAction, textField } from '../../plugin/action.js';
+import { fileHead, filePath as path, sized, transferActions } from '../../plugin/file-transfer.js';
+import { checked, type Guest } from '../../plugin/guest.js';
 import { RigyardError } from '../../protocol/errors.js';
 import { LIMITS } from '../../protocol/limits.js';
 import { bytesOf } from '../../protocol/link.js';
 import { UNCUT_GUEST_CHARS } from '../../protocol/model-text.js';
 import { formatSize } from '../../protocol/units.js';
-import { guestPath } from './command.js';
 import { countLines, readLines } from './line-window.js';
 import { replaceText } from './text-edit.js';
 
 const MAX_ENTRIES = 2000;
 const EVERY_LINE = Number.POSITIVE_INFINITY;
 
-const path = guestPath.describe('A path in the rig, from /workspace unless it is absolute');
-const sized = z.object({ size: z.number().int().min(0) });
-const fileHead = sized.extend({ mode: z.number().int().min(0).max(0o7777) });
 const entry = fileHead.extend({
   name: z.string(),
   type: z.enum(['file', 'directory', 'symlink', 'other']),
@@ -32,11 +29,6 @@ function fetchLines({ guest, signal }: ActionContext, file: string, first: numbe
     const head = checked(fileHead, await stream.readMessage());
     return { ...head, ...(await readLines(bytesOf(stream), first, max)) };
   });
-}
-
-function streaming({ io }: ActionContext): ActionIo {
-  if (!io) throw new RigyardError('invalid', 'This action needs a caller that streams.');
-  return io;
 }
 
 const read_file = defineAction({
@@ -149,39 +141,4 @@ const list_files = defineAction({
   },
 });
 
-const upload = defineAction({
-  description: 'Stream bytes into a file. It replaces the old one only once it is whole.',
-  mutates: true,
-  streamOnly: true,
-  input: z.object({ path, mode: z.number().int().min(0).max(0o777).optional().describe('Its permission bits') }),
-  record: (input) => input,
-  async run(input, context) {
-    using stream = context.guest.open('file.write', input, context.signal);
-    // A refusal comes before the body has ended.
-    const [, reply] = await Promise.all([sendBody(stream, streaming(context).input), stream.readMessage()]);
-    const fields = checked(sized, reply);
-    return { summary: `The file is written, and has ${fields.size} bytes.`, fields, record: fields };
-  },
-});
-
-const download = defineAction({
-  description: "Stream a file's bytes.",
-  mutates: false,
-  streamOnly: true,
-  input: z.object({ path }),
-  record: (input) => input,
-  async run(input, context) {
-    const { guest, signal } = context;
-    using stream = guest.open('file.read', input, signal);
-    const { mode } = checked(fileHead, await stream.readMessage());
-    streaming(context).announce?.({ mode });
-    let size = 0;
-    for await (const bytes of bytesOf(stream)) {
-      size += bytes.length;
-      await streaming(context).output('stdout', bytes, signal);
-    }
-    return { summary: `${size} bytes were sent.`, fields: { size, mode }, record: { size } };
-  },
-});
-
-export const fileActions = { read_file, write_file, edit_file, list_files, upload, download };
+export const fileActions = { read_file, write_file, edit_file, list_files, ...transferActions };

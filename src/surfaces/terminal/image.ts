@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { debianPackages } from '../../plugin/debian-packages.js';
 import type { ImageRecipe } from '../../plugin/surface.js';
 
 export const WORKDIR = '/workspace';
@@ -9,14 +10,8 @@ const PACKAGES = [
   ...['bzip2', 'xz-utils', 'zstd', 'zip', 'unzip', 'file', 'less', 'procps', 'vim', 'ripgrep'],
 ];
 
-const packageName = z
-  .string()
-  .trim()
-  .toLowerCase()
-  .regex(/^[a-z0-9][a-z0-9+.-]{1,99}$/, 'expected the name of one Debian package');
-
 export const terminalSettings = z.object({
-  packages: z.array(packageName).max(500).default([]).describe('Debian packages to add to the image'),
+  packages: debianPackages.describe('Debian packages to add to the image'),
 });
 
 export function terminalImage({ packages }: z.output<typeof terminalSettings>): ImageRecipe {

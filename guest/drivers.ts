@@ -1,0 +1,22 @@
+import { createRequire } from 'node:module';
+import type { DriverHost, StartDriver } from '../src/protocol/guest-driver.js';
+import { redirectLoopback } from './egress.js';
+import { agentFolder, defaults } from './identity.js';
+import { spawnUnshielded } from './processes.js';
+import type { Service } from './service.js';
+
+const host: DriverHost = {
+  folder: agentFolder,
+  redirectLoopback,
+  spawn: (program, args, options) =>
+    spawnUnshielded(program, args, { detached: true, ...options, env: { ...defaults.env, ...options?.env } }),
+};
+const started = new Map<string, ReturnType<StartDriver>>();
+
+/** Hands a request to a surface's own code, which is loaded on first use. */
+export const driver: Service<'driver'> = ({ name, request }, stream) => {
+  const load = (): { start: StartDriver } => createRequire(process.argv[1] ?? '')(`./${name}.cjs`);
+  const serve = started.get(name) ?? load().start(host);
+  started.set(name, serve);
+  return serve(request as never, stream);
+};

@@ -1,0 +1,279 @@
+import type { ChildProcess } from 'node:child_process';
+import { mkdirSync, writeFileSync } from 'node:fs';
+import type { Readable, Writable } from 'node:stream';
+import { type Key, MODIFIERS } from '../../keys.js';
+import { HELPER, type Point } from '../../page-api.js';
+import { DOWNLOADS, type Size } from '../../wire.js';
+import type { Engine, FrameId, Held, Launch, PointerInput } from '../engine.js';
+import { killChildren, onExit, run } from '../programs.js';
+import { Rpc } from '../rpc.js';
+import { SOUND_ENV } from '../sound.js';
+import { FLAGS, POLICIES } from './flags.js';
+import { Pages, SCRATCH_URL } from './pages.js';
+
+const CERTIFICATES = '/root/.pki/nssdb';
+const BUTTON_BITS = { left: 1, right: 2, middle: 4 };
+const MOUSE_TYPES = { move: 'mouseMoved', down: 'mousePressed', up: 'mouseReleased', wheel: 'mouseWheel' };
+
+const bitsOf = ({ modifiers }: Held): number => modifiers.reduce((sum, name) => sum + 2 ** MODIFIERS.indexOf(name), 0);
+
+interface Evaluated {
+  result: { value?: string; objectId?: string };
+  exceptionDetails?: { text: string; exception?: { description?: string } };
+}
+
+/** Chromium, over the DevTools protocol on a pipe. */
+class Chromium implements Engine {
+  private readonly cdp: Rpc;
+  private readonly pages: Pages;
+  private readonly launch: Launch;
+  private readonly child: ChildProcess;
+  private scratch: Promise<string> | undefined;
+
+  constructor(launch: Launch, child: ChildProcess, cdp: Rpc) {
+    this.launch = launch;
+    this.child = child;
+    this.cdp = cdp;
+    this.pages = new Pages(cdp, launch.listener);
+  }
+
+  async newPage(url = 'about:blank'): Promise<string> {
+    const { targetId } = await this.cdp.send<{ targetId: string }>('Target.createTarget', {
+      url,
+      newWindow: url === SCRATCH_URL || undefined,
+    });
+    await this.pages.get(targetId).ready;
+    return targetId;
+  }
+
+  closePage = (targetId: string): Promise<unknown> => this.cdp.send('Target.closeTarget', { targetId });
+  kill = async (page: string): Promise<void> => this.cdp.post('Page.crash', {}, this.pages.get(page).session);
+  activate = (targetId: string): Promise<unknown> => this.cdp.send('Target.activateTarget', { targetId });
+  reload = (page: string): Promise<unknown> => this.send(page, 'Page.reload');
+  stop = (page: string): Promise<unknown> => this.send(page, 'Page.stopLoading');
+  insertText = (page: string, text: string): Promise<unknown> => this.send(page, 'Input.insertText', { text });
+
+  async describe(targetId: string): Promise<{ url: string; title: string }> {
+    const {
+      targetInfo: { url, title },
+    } = await this.cdp.send<{ targetInfo: { url: string; title: string } }>('Target.getTargetInfo', { targetId });
+    // A page without a title is called by its address.
+    return { url, title: url.replace(/\/$/, '').endsWith(`/${title}`) || title === url ? '' : title };
+  }
+
+  async navigate(page: string, url: string): Promise<void> {
+    const { listener } = this.launch;
+    listener.progress(page, 'asked');
+    // It answers only once the site has.
+    this.send<{ errorText?: string; loaderId?: string }>(page, 'Page.navigate', { url }).then(
+      ({ errorText, loaderId }) => {
+        if (errorText || !loaderId)
+          listener.progress(page, 'idle', errorText === 'net::ERR_ABORTED' ? undefined : errorText);
+      },
+      (error: Error) => listener.progress(page, 'idle', error.message),
+    );
+  }
+
+  async traverse(page: string, delta: number): Promise<boolean> {
+    const { currentIndex, entries } = await this.send<{ currentIndex: number; entries: { id: number; url: string }[] }>(
+      page,
+      'Page.getNavigationHistory',
+    );
+    const entry = entries[currentIndex + delta];
+    if (!entry || entry.url === 'about:blank') return false;
+    await this.send(page, 'Page.navigateToHistoryEntry', { entryId: entry.id });
+    return true;
+  }
+
+  answer(page: string, accept: boolean, text: string | undefined): Promise<unknown> {
+    return this.send(page, 'Page.handleJavaScriptDialog', {
+      accept,
+      promptText: text ?? this.pages.get(page).dialogDefault,
+    });
+  }
+
+  async inHelper(frame: FrameId, expression: string): Promise<string | undefined> {
+    return (await this.evaluate(frame.page, { expression, uniqueContextId: await this.worldOf(frame) })).value;
+  }
+
+  async inPage(page: string, expression: string): Promise<string | undefined> {
+    return (await this.evaluate(page, { expression, userGesture: true })).value;
+  }
+
+  async frameIn(frame: FrameId, ref: number): Promise<string | undefined> {
+    return (await this.withElement<{ node: { frameId?: string } }>(frame, ref, 'DOM.describeNode', {})).node.frameId;
+  }
+
+  setFiles(frame: FrameId, ref: number, files: string[]): Promise<unknown> {
+    return this.withElement(frame, ref, 'DOM.setFileInputFiles', { files });
+  }
+
+  pointer(page: string, input: PointerInput, held: Held): Promise<unknown> {
+    return this.send(page, 'Input.dispatchMouseEvent', {
+      type: MOUSE_TYPES[input.type],
+      x: input.x,
+      y: input.y,
+      modifiers: bitsOf(held),
+      buttons: held.buttons.reduce((sum, button) => sum + BUTTON_BITS[button], 0),
+      button: 'button' in input ? input.button : (held.buttons[0] ?? 'none'),
+      clickCount: 'count' in input ? input.count : 0,
+      ...(input.type === 'wheel' && { deltaX: input.by.x, deltaY: input.by.y }),
+    });
+  }
+
+  key(page: string, type: 'down' | 'up', { key, code, keyCode, webDriver }: Key, held: Held): Promise<unknown> {
+    const types = type === 'down' && held.modifiers.every((name) => name === 'Shift');
+    const text = !types ? undefined : key === 'Enter' ? '\r' : key === webDriver ? key : undefined;
+    return this.send(page, 'Input.dispatchKeyEvent', {
+      ...{ type: type === 'up' ? 'keyUp' : text ? 'keyDown' : 'rawKeyDown', modifiers: bitsOf(held) },
+      ...{ key, code, text, windowsVirtualKeyCode: keyCode, location: MODIFIERS.includes(key) ? 1 : 0 },
+    });
+  }
+
+  async drop(page: string, point: Point, files: string[]): Promise<void> {
+    const data = { items: [], files, dragOperationsMask: 1 };
+    for (const type of ['dragEnter', 'dragOver', 'drop'])
+      await this.send(page, 'Input.dispatchDragEvent', { type, ...point, data });
+  }
+
+  readClipboard(): Promise<string> {
+    return this.inScratch('paste', `(event) => resolve(event.clipboardData.getData('text/plain'))`);
+  }
+
+  writeClipboard(text: string): Promise<unknown> {
+    return this.inScratch(
+      'copy',
+      `(event) => { event.clipboardData.setData('text/plain', ${JSON.stringify(text)}); event.preventDefault(); resolve(''); }`,
+    );
+  }
+
+  async setViewport(size: Size): Promise<void> {
+    this.pages.viewport = size;
+    // A page that a dialog blocks takes its size afterwards.
+    for (const page of this.pages.all()) this.pages.fit(page).catch(() => {});
+  }
+
+  async capture(page: string, { part, scale, quality }: Parameters<Engine['capture']>[1]): Promise<string> {
+    type Metrics = { cssVisualViewport: { pageX: number; pageY: number } };
+    const view =
+      part || scale === 1 ? undefined : (await this.send<Metrics>(page, 'Page.getLayoutMetrics')).cssVisualViewport;
+    const box = view ? { x: view.pageX, y: view.pageY, ...this.pages.viewport } : part;
+    const shot = {
+      format: 'jpeg',
+      quality,
+      clip: box && { ...box, scale },
+      captureBeyondViewport: part?.inView === false,
+    };
+    return (await this.send<{ data: string }>(page, 'Page.captureScreenshot', shot)).data;
+  }
+
+  watch(page: string, changed: (take: () => string) => void): () => void {
+    const { session } = this.pages.get(page);
+    // Chromium encodes no more frames until these are acknowledged, which they are when a viewer takes one.
+    const owed: number[] = [];
+    this.cdp.on<{ data: string; sessionId: number }>('Page.screencastFrame', ({ data, sessionId }, from) => {
+      if (from !== session) return;
+      owed.push(sessionId);
+      changed(() => {
+        for (const each of owed.splice(0)) this.cdp.post('Page.screencastFrameAck', { sessionId: each }, session);
+        return data;
+      });
+    });
+    const { width: maxWidth, height: maxHeight } = this.pages.viewport ?? {};
+    this.cdp.post('Page.startScreencast', { format: 'jpeg', quality: 80, maxWidth, maxHeight }, session);
+    return () => {
+      this.cdp.on('Page.screencastFrame', () => {});
+      this.cdp.post('Page.stopScreencast', {}, session);
+    };
+  }
+
+  async renew(certificates: string[]): Promise<void> {
+    killChildren(this.child, /network\.mojom\.NetworkService/);
+    for (const [index, pem] of certificates.entries()) writeFileSync(`/tmp/ca-${index}.pem`, pem);
+    writeFileSync(
+      '/tmp/ca-batch',
+      certificates.map((_, index) => `-A -t C,, -n ca-${index} -i /tmp/ca-${index}.pem\n`).join(''),
+    );
+    await run(this.launch.host, ['certutil', '-d', `sql:${CERTIFICATES}`, '-B', '-i', '/tmp/ca-batch']);
+  }
+
+  private async send<Result>(page: string, method: string, params?: object): Promise<Result> {
+    return this.cdp.send<Result>(method, params, this.pages.get(page).session);
+  }
+
+  private async evaluate(page: string, params: object): Promise<Evaluated['result']> {
+    const { result, exceptionDetails } = await this.send<Evaluated>(page, 'Runtime.evaluate', {
+      awaitPromise: true,
+      ...params,
+    });
+    if (exceptionDetails) throw new Error(exceptionDetails.exception?.description ?? exceptionDetails.text);
+    return result;
+  }
+
+  private async worldOf({ page, frame = page }: FrameId): Promise<string> {
+    const { worlds } = this.pages.get(page);
+    if (!worlds.has(frame)) await this.send(page, 'Page.createIsolatedWorld', { frameId: frame, worldName: HELPER });
+    const world = worlds.get(frame);
+    if (world === undefined) throw new Error('The frame is being replaced.');
+    return world;
+  }
+
+  private async withElement<Result>(frame: FrameId, ref: number, method: string, params: object): Promise<Result> {
+    const { objectId } = await this.evaluate(frame.page, {
+      expression: `${HELPER}.element(${ref})`,
+      uniqueContextId: await this.worldOf(frame),
+    });
+    const result = await this.send<Result>(frame.page, method, { objectId, ...params });
+    this.cdp.post('Runtime.releaseObject', { objectId }, this.pages.get(frame.page).session);
+    return result;
+  }
+
+  /** Headless Chromium keeps a clipboard of its own, which only a page can reach. No page of the rig's is involved. */
+  private async inScratch(command: 'copy' | 'paste', listener: string): Promise<string> {
+    const page = await (this.scratch ??= this.newPage(SCRATCH_URL));
+    try {
+      await this.inPage(
+        page,
+        `void (globalThis.done = new Promise((resolve) => addEventListener('${command}', ${listener}, { once: true })))`,
+      );
+      await this.send(page, 'Input.dispatchKeyEvent', { type: 'rawKeyDown', commands: [command] });
+      return (await this.inPage(page, `Promise.race([done, ''])`)) ?? '';
+    } catch (error) {
+      this.scratch = undefined;
+      throw error;
+    }
+  }
+}
+
+export async function launchChromium(launch: Launch): Promise<Engine> {
+  const { host, listener } = launch;
+  mkdirSync('/etc/chromium/policies/managed', { recursive: true });
+  writeFileSync('/etc/chromium/policies/managed/rigyard.json', JSON.stringify(POLICIES));
+  if (mkdirSync(CERTIFICATES, { recursive: true }))
+    await run(host, ['certutil', '-d', `sql:${CERTIFICATES}`, '-N', '--empty-password']);
+  // Not Debian's wrapper, which adds flags and keys for Google's services.
+  const child = host.spawn('/usr/lib/chromium/chromium', FLAGS, {
+    env: SOUND_ENV,
+    stdio: ['ignore', 'ignore', 'ignore', 'pipe', 'pipe'],
+  });
+  // Its end is told by its exit.
+  const [input, output] = [child.stdio[3], child.stdio[4]].map((pipe) => pipe?.on('error', () => {})) as [
+    Writable,
+    Readable,
+  ];
+  const cdp = new Rpc((text) => input.write(`${text}\0`));
+  cdp.readFrom(output, '\0');
+  onExit(child, () => {
+    listener.exited();
+    cdp.end();
+  });
+  const engine = new Chromium(launch, child, cdp);
+  await cdp.send('Target.setAutoAttach', {
+    autoAttach: true,
+    waitForDebuggerOnStart: true,
+    flatten: true,
+    filter: [{ type: 'page' }],
+  });
+  await cdp.send('Browser.setDownloadBehavior', { behavior: 'allow', downloadPath: DOWNLOADS });
+  return engine;
+}

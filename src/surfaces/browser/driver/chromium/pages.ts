@@ -1,0 +1,198 @@
+import { HELPER } from '../../page-api.js';
+import type { Size } from '../../wire.js';
+import type { Dialog, EngineListener } from '../engine.js';
+import type { Rpc } from '../rpc.js';
+
+/** The address of a page that is the driver's own, and no tab. */
+export const SCRATCH_URL = 'about:blank#scratch';
+
+export interface Page {
+  /** The target's id, which is its top frame's too. */
+  id: string;
+  session: string;
+  /** The helper's world in each frame. */
+  worlds: Map<string, string>;
+  ready: Promise<unknown>;
+  dialogDefault?: string;
+}
+
+interface RemoteObject {
+  type: string;
+  subtype?: string;
+  value?: unknown;
+  description?: string;
+  preview?: { overflow: boolean; properties: { name: string; type: string; value?: string }[] };
+}
+
+function shown({ type, subtype, value, description, preview }: RemoteObject): string {
+  if (type === 'string') return value as string;
+  if (!preview || (subtype && subtype !== 'array'))
+    return description ?? (type === 'undefined' ? type : JSON.stringify(value));
+  const parts = preview.properties.map(
+    (each) => (subtype ? '' : `${each.name}: `) + (each.type === 'string' ? JSON.stringify(each.value) : each.value),
+  );
+  const inside = [...parts, ...(preview.overflow ? ['…'] : [])].join(', ');
+  return subtype ? `[${inside}]` : `{${inside}}`;
+}
+
+/** Attaches to each page as it opens, and passes on what happens in it. */
+export class Pages {
+  viewport: Size | undefined;
+  private readonly byId = new Map<string, Page>();
+  private readonly bySession = new Map<string, Page>();
+  private readonly cdp: Rpc;
+  private readonly listener: EngineListener;
+
+  constructor(cdp: Rpc, listener: EngineListener) {
+    this.cdp = cdp;
+    this.listener = listener;
+    cdp.on<{ sessionId: string; targetInfo: { targetId: string; url: string } }>(
+      'Target.attachedToTarget',
+      ({ sessionId, targetInfo }) => this.attach(targetInfo.targetId, sessionId, targetInfo.url === SCRATCH_URL),
+    );
+    cdp.on<{ sessionId: string }>('Target.detachedFromTarget', ({ sessionId }) => {
+      const id = this.bySession.get(sessionId)?.id ?? '';
+      this.bySession.delete(sessionId);
+      if (this.byId.delete(id)) listener.closed(id);
+    });
+    this.on('Inspector.targetCrashed', ({ id }) => listener.crashed(id));
+    this.followLoads();
+    this.followWorlds();
+    this.followPrompts();
+    this.followLogs();
+  }
+
+  get(id: string): Page {
+    const page = this.byId.get(id);
+    if (!page) throw new Error('The tab has closed.');
+    return page;
+  }
+
+  all(): Page[] {
+    return [...this.byId.values()];
+  }
+
+  /** The window is sized too, or a screencast would be cut to it. */
+  async fit({ id, session }: Pick<Page, 'id' | 'session'>): Promise<unknown> {
+    const { width, height } = this.viewport ?? {};
+    const metrics = { width, height, screenWidth: width, screenHeight: height, deviceScaleFactor: 1, mobile: false };
+    const overriding = this.cdp.send('Emulation.setDeviceMetricsOverride', metrics, session);
+    const sizing = this.cdp.send<{ windowId: number }>('Browser.getWindowForTarget', { targetId: id });
+    return Promise.all([
+      overriding,
+      sizing.then(({ windowId }) => this.cdp.send('Browser.setContentsSize', { windowId, width, height })),
+    ]);
+  }
+
+  private attach(id: string, session: string, scratch: boolean): void {
+    const commands: [string, object?][] = [
+      ['Page.enable'],
+      ['Runtime.enable'],
+      ['Log.enable'],
+      ['Network.enable', { maxTotalBufferSize: 0, maxResourceBufferSize: 0, maxPostDataSize: 0 }],
+      ['Page.setInterceptFileChooserDialog', { enabled: true }],
+      ['Emulation.setFocusEmulationEnabled', { enabled: true }],
+    ];
+    const sent = commands.map(([method, params]) => this.cdp.send(method, params, session));
+    // A page that closes at once answers none of them.
+    const ready = Promise.allSettled([
+      ...sent,
+      this.fit({ id, session }),
+      this.cdp.send('Runtime.runIfWaitingForDebugger', {}, session),
+    ]);
+    const page = { id, session, worlds: new Map(), ready };
+    this.byId.set(id, page);
+    this.bySession.set(session, page);
+    if (!scratch) this.listener.opened(id);
+  }
+
+  private on<Params>(method: string, handle: (page: Page, params: Params) => unknown): void {
+    this.cdp.on<Params>(method, (params, session) => {
+      const page = this.bySession.get(session);
+      if (page) handle(page, params);
+    });
+  }
+
+  private followLoads(): void {
+    const { listener } = this;
+    const phases = { 'Page.frameStartedLoading': 'asked', 'Page.frameStoppedLoading': 'idle' } as const;
+    for (const [method, phase] of Object.entries(phases)) {
+      this.on<{ frameId: string }>(method, ({ id }, { frameId }) => frameId === id && listener.progress(id, phase));
+    }
+    this.on<{ frame: { id: string } }>(
+      'Page.frameNavigated',
+      ({ id }, { frame }) => frame.id === id && listener.progress(id, 'arriving'),
+    );
+
+    type Network = { requestId: string };
+    this.on<Network & { request: { method: string; url: string }; redirectResponse?: { status: number } }>(
+      'Network.requestWillBeSent',
+      ({ id }, { requestId, request, redirectResponse }) => {
+        if (redirectResponse) listener.response(requestId, redirectResponse.status, true);
+        listener.request(id, requestId, request.method, request.url);
+      },
+    );
+    this.on<Network & { response: { status: number } }>('Network.responseReceived', (_page, { requestId, response }) =>
+      listener.response(requestId, response.status, false),
+    );
+    this.on<Network>('Network.loadingFinished', (_page, { requestId }) =>
+      listener.response(requestId, undefined, true),
+    );
+    this.on<Network & { errorText: string }>('Network.loadingFailed', (_page, { requestId, errorText }) =>
+      listener.response(requestId, errorText, true),
+    );
+  }
+
+  private followWorlds(): void {
+    this.on<{ context: { name: string; uniqueId: string; auxData: { frameId: string } } }>(
+      'Runtime.executionContextCreated',
+      ({ worlds }, { context }) => context.name === HELPER && worlds.set(context.auxData.frameId, context.uniqueId),
+    );
+    this.on<{ executionContextUniqueId: string }>(
+      'Runtime.executionContextDestroyed',
+      ({ worlds }, { executionContextUniqueId }) => {
+        for (const [frame, world] of worlds) if (world === executionContextUniqueId) worlds.delete(frame);
+      },
+    );
+    this.on('Runtime.executionContextsCleared', ({ worlds }) => worlds.clear());
+  }
+
+  private followPrompts(): void {
+    const { listener } = this;
+    this.on<Dialog & { defaultPrompt?: string }>(
+      'Page.javascriptDialogOpening',
+      (page, { type, message, defaultPrompt }) => {
+        page.dialogDefault = defaultPrompt;
+        listener.dialog(page.id, { type, message });
+      },
+    );
+    this.on('Page.javascriptDialogClosed', ({ id }) => listener.dialog(id, undefined));
+    this.on<{ mode: string; backendNodeId: number }>(
+      'Page.fileChooserOpened',
+      ({ id, session }, { mode, backendNodeId }) =>
+        listener.chooser(id, {
+          multiple: mode === 'selectMultiple',
+          give: (files) => this.cdp.send('DOM.setFileInputFiles', { files, backendNodeId }, session),
+        }),
+    );
+  }
+
+  private followLogs(): void {
+    const { listener } = this;
+    const levelOf = (type: string): string => ({ warning: 'warn', assert: 'error', verbose: 'debug' })[type] ?? type;
+    this.on<{ type: string; args: RemoteObject[] }>('Runtime.consoleAPICalled', ({ id }, { type, args }) =>
+      listener.console(id, levelOf(type), args.map(shown).join(' ')),
+    );
+    this.on<{ exceptionDetails: { text: string; exception?: RemoteObject } }>(
+      'Runtime.exceptionThrown',
+      ({ id }, { exceptionDetails: { text, exception } }) =>
+        listener.console(id, 'error', exception ? `${text} ${shown(exception)}` : text),
+    );
+    this.on<{ entry: { level: string; text: string; url?: string } }>(
+      'Log.entryAdded',
+      ({ id }, { entry: { level, text, url } }) => {
+        if (level !== 'verbose') listener.console(id, levelOf(level), url ? `${text} (${url})` : text);
+      },
+    );
+  }
+}

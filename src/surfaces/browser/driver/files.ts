@@ -1,0 +1,71 @@
+import { resolve } from 'node:path';
+import { type Download, downloadsNow } from './downloads.js';
+import { Fault, orDialog } from './fault.js';
+import { clickHere } from './input.js';
+import { andSettle } from './settle.js';
+import type { Steps } from './steps.js';
+import { aimAt, elementOf, isGiven } from './targets.js';
+import { frameOf, unlessGone } from './visit.js';
+
+const CHOOSER_MS = 3000;
+const DOWNLOAD_MS = 45_000;
+const DOWNLOAD_START_MS = 5000;
+
+const absolute = (paths: string[]): string[] =>
+  paths.map((path) => resolve('/workspace', path.replace(/^~(?=\/)/, '/root')));
+
+export const filing: Steps<'upload' | 'drop' | 'download'> = {
+  upload: ({ paths, ...target }, visit, reader) =>
+    andSettle(visit, async () => {
+      const { tab } = visit;
+      const { doc, ref } = await visit.retry(() => elementOf(visit, reader, target));
+      const input = await visit.call(doc, 'fileInput', ref);
+      tab.chooser = input && { ...input, give: (files) => visit.engine.setFiles(frameOf(doc), input.ref, files) };
+      if (!input) await aimAt(visit, reader, target, { enabled: true }).then(() => clickHere(visit));
+      await visit.until(() => tab.chooser !== undefined, visit.paced(CHOOSER_MS));
+      const { chooser } = tab;
+      if (!chooser) throw new Fault('no_chooser');
+      if (paths.length > 1 && !chooser.multiple) throw new Fault('one_file');
+      await orDialog(visit.guard(() => chooser.give(absolute(paths))));
+      return doc;
+    }),
+
+  drop: ({ paths, ...target }, visit, reader) =>
+    andSettle(visit, async () => {
+      const { doc, point } = await aimAt(visit, reader, target);
+      await visit.call(doc, 'guardDrop');
+      const dropping = async (): Promise<void> => {
+        await visit.guard((page) => visit.engine.drop(page, point, absolute(paths)));
+        if ((await unlessGone(visit.call(doc, 'dropTaken', visit.paced(1000)))) === false)
+          throw new Fault('drop_refused');
+      };
+      await orDialog(dropping());
+      return doc;
+    }),
+
+  async download({ name, timeout_ms, ...target }, visit, reader) {
+    const before = new Set(isGiven(target) ? downloadsNow().map(({ stamp }) => stamp) : []);
+    const wanted = (): Download[] =>
+      downloadsNow().filter(
+        (each) =>
+          !before.has(each.stamp) && (name === undefined || each.name === name.replace(/^.*\//, '') || !each.done),
+      );
+    if (isGiven(target)) {
+      const { doc } = await aimAt(visit, reader, target, { enabled: true });
+      await andSettle(visit, () => clickHere(visit).then(() => doc));
+    }
+    // A tab that only served a download closes by itself, which is no reason to stop waiting.
+    await orDialog(visit.until(() => wanted().length > 0, timeout_ms ?? visit.paced(DOWNLOAD_START_MS)));
+    await orDialog(visit.until(() => wanted().every(({ done }) => done), timeout_ms ?? DOWNLOAD_MS));
+    const download = wanted().at(-1);
+    if (download?.done) return { download };
+    visit.tab.blocked.throwIfAborted();
+    throw new Fault(
+      'no_download',
+      downloadsNow()
+        .slice(-10)
+        .map((each) => `${each.name}${each.done ? '' : ` (${each.size} bytes so far)`}`)
+        .join('\n'),
+    );
+  },
+};

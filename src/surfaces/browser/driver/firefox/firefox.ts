@@ -1,0 +1,188 @@
+import { randomBytes } from 'node:crypto';
+import { once } from 'node:events';
+import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
+import type { Readable } from 'node:stream';
+import { WebSocket } from 'ws';
+import { DRIVER_ADDRESS } from '../../../../protocol/guest-driver.js';
+import { type Key, MODIFIERS } from '../../keys.js';
+import { HELPER, type Point } from '../../page-api.js';
+import { type FirefoxApi, HEARD_EVENTS } from '../../shell-api.js';
+import type { Size } from '../../wire.js';
+import type { Engine, FrameId, Held, Launch, PointerInput } from '../engine.js';
+import { firstMatch, killProcess, onExit } from '../programs.js';
+import { Rpc } from '../rpc.js';
+import { dropFiles } from '../screen/file-drop.js';
+import { SCREEN_ENV, Screen } from '../screen/screen.js';
+import { SOUND_ENV } from '../sound.js';
+import { EVENTS, followEvents, type RemoteValue } from './events.js';
+import { PREFERENCES } from './preferences.js';
+
+const PROFILE = '/root/profile';
+const ENVIRONMENT = {
+  ...SCREEN_ENV,
+  ...SOUND_ENV,
+  // It lets the driver script the browser's own window.
+  MOZ_REMOTE_ALLOW_SYSTEM_ACCESS: '1',
+  // Without this, Firefox takes no other server for its remote settings.
+  MOZ_REMOTE_SETTINGS_DEVTOOLS: '1',
+  MOZ_CRASHREPORTER_DISABLE: '1',
+  // The rig is the enclosure.
+  ...Object.fromEntries(
+    ['CONTENT', 'RDD', 'SOCKET_PROCESS', 'UTILITY'].map((kind) => [`MOZ_DISABLE_${kind}_SANDBOX`, '1']),
+  ),
+};
+
+type Evaluated = { type: 'success'; result: RemoteValue } | { type: 'exception'; exceptionDetails: { text: string } };
+
+const channel = (name: string): object => ({ type: 'channel', value: { channel: name } });
+
+/** Stock Firefox, over WebDriver BiDi. The pointer comes from the screen, since BiDi's own cannot drag and drop. */
+class Firefox implements Engine {
+  private readonly bidi: Rpc;
+  private readonly screen: Screen;
+  private readonly launch: Launch;
+  /** The browser's own window. */
+  private readonly chrome: string;
+
+  constructor(launch: Launch, bidi: Rpc, screen: Screen, chrome: string) {
+    this.launch = launch;
+    this.bidi = bidi;
+    this.screen = screen;
+    this.chrome = chrome;
+  }
+
+  async newPage(): Promise<string> {
+    return (await this.bidi.send<{ context: string }>('browsingContext.create', { type: 'tab' })).context;
+  }
+
+  closePage = (page: string): Promise<unknown> => this.inShell('close', page);
+  kill = (page: string): Promise<void> => this.inShell('pidOf', page).then((pid) => void (pid > 0 && killProcess(pid)));
+  activate = (page: string): Promise<unknown> => this.inShell('activate', page);
+  describe = (page: string): ReturnType<Engine['describe']> => this.inShell('describe', page);
+  navigate = (page: string, url: string): Promise<unknown> => this.inShell('navigate', page, url);
+  traverse = (page: string, delta: number): Promise<boolean> => this.inShell('traverse', page, delta);
+  reload = (page: string): Promise<unknown> => this.inShell('reload', page);
+  stop = (page: string): Promise<unknown> => this.inShell('stop', page);
+  setViewport = (size: Size): Promise<unknown> => this.inShell('resize', size);
+  capture: Engine['capture'] = (page, shot) => this.inShell('capture', page, shot);
+  watch = (_page: string, changed: () => void): (() => void) => this.screen.watch(changed);
+  caughtUp = (): Promise<void> => this.screen.caughtUp();
+  readClipboard = (): Promise<string> => this.screen.readClipboard();
+  writeClipboard = (text: string): Promise<void> => this.screen.writeClipboard(text);
+  drop = (_page: string, point: Point, paths: string[]): Promise<void> =>
+    dropFiles(this.screen, point, paths, this.launch.pace());
+  renew = (certificates: string[]): Promise<unknown> => this.inShell('renew', certificates, [...randomBytes(64)]);
+
+  answer(context: string, accept: boolean, userText: string | undefined): Promise<unknown> {
+    return this.bidi.send('browsingContext.handleUserPrompt', { context, accept, userText });
+  }
+
+  async inHelper(frame: FrameId, expression: string): Promise<string | undefined> {
+    return (await this.evaluate(frame, expression)).value as string | undefined;
+  }
+
+  async inPage(context: string, expression: string): Promise<string | undefined> {
+    return (await this.run('script.evaluate', { target: { context }, expression, userActivation: true })).value as
+      | string
+      | undefined;
+  }
+
+  async frameIn(frame: FrameId, ref: number): Promise<string | undefined> {
+    const { value } = await this.evaluate(frame, `${HELPER}.element(${ref}).contentWindow`);
+    return (value as { context?: string } | undefined)?.context;
+  }
+
+  async setFiles(frame: FrameId, ref: number, files: string[]): Promise<unknown> {
+    const { sharedId } = await this.evaluate(frame, `${HELPER}.element(${ref})`);
+    return this.bidi.send('input.setFiles', { context: frame.frame ?? frame.page, element: { sharedId }, files });
+  }
+
+  async pointer(context: string, input: PointerInput, held: Held): Promise<unknown> {
+    await this.screen.pointer(input, held);
+    if (input.type !== 'wheel') return;
+    const [x, y, deltaX, deltaY] = [input.x, input.y, input.by.x, input.by.y].map(Math.round);
+    return this.perform(context, 'wheel', { type: 'scroll', x, y, deltaX, deltaY });
+  }
+
+  async key(context: string, type: 'down' | 'up', key: Key): Promise<unknown> {
+    await this.screen.caughtUp();
+    // The pointer has to carry a modifier too.
+    if (MODIFIERS.includes(key.key)) this.screen.hold(type, key);
+    return this.perform(context, 'key', { type: type === 'down' ? 'keyDown' : 'keyUp', value: key.webDriver });
+  }
+
+  async insertText(page: string, text: string): Promise<unknown> {
+    await this.screen.caughtUp();
+    return this.inShell('insertText', page, text);
+  }
+
+  async inShell<Method extends keyof FirefoxApi>(
+    method: Method,
+    ...args: Parameters<FirefoxApi[Method]>
+  ): Promise<Awaited<ReturnType<FirefoxApi[Method]>>> {
+    const expression = `(async () => JSON.stringify([await ${HELPER}.${method}(...${JSON.stringify(args)})]))()`;
+    return JSON.parse(
+      (await this.run('script.evaluate', { target: { context: this.chrome }, expression })).value as string,
+    )[0];
+  }
+
+  async install(source: string): Promise<void> {
+    const functionDeclaration = `(tell) => { ${source}; ${HELPER}.start((...event) => tell(JSON.stringify(event))); }`;
+    await this.run('script.callFunction', {
+      target: { context: this.chrome },
+      functionDeclaration,
+      arguments: [channel('shell')],
+    });
+    await this.bidi.send('script.addPreloadScript', {
+      functionDeclaration: `(tell) => { for (const type of ${JSON.stringify(HEARD_EVENTS)}) addEventListener(type, () => tell(type), { capture: true, passive: true }); }`,
+      arguments: [channel('heard')],
+      sandbox: HELPER,
+    });
+  }
+
+  private perform(context: string, type: 'key' | 'wheel', action: object): Promise<unknown> {
+    return this.bidi.send('input.performActions', { context, actions: [{ type, id: type, actions: [action] }] });
+  }
+
+  private evaluate({ page, frame = page }: FrameId, expression: string): Promise<RemoteValue> {
+    return this.run('script.evaluate', { target: { context: frame, sandbox: HELPER }, expression });
+  }
+
+  private async run(method: string, params: object): Promise<RemoteValue> {
+    const reply = await this.bidi.send<Evaluated>(method, { awaitPromise: true, ...params });
+    if (reply.type === 'exception') throw new Error(reply.exceptionDetails.text);
+    return reply.result;
+  }
+}
+
+export async function launchFirefox(launch: Launch): Promise<Engine> {
+  const { host, listener } = launch;
+  const screen = await Screen.open(launch);
+  mkdirSync(PROFILE, { recursive: true });
+  const lines = Object.entries(PREFERENCES).map((pair) => `user_pref(${JSON.stringify(pair).slice(1, -1)});\n`);
+  writeFileSync(`${PROFILE}/user.js`, lines.join(''));
+  const flags = ['--profile', PROFILE, '--no-remote', '--remote-debugging-port', '0', 'about:blank'];
+  const child = host.spawn('firefox-esr', flags, { env: ENVIRONMENT, stdio: ['ignore', 'ignore', 'pipe'] });
+  const address = await firstMatch(child, child.stderr as Readable, /ws:\/\/\S+/);
+  const socket = new WebSocket(`${address}/session`, { localAddress: DRIVER_ADDRESS, perMessageDeflate: false });
+  const bidi = new Rpc((text) => socket.send(text));
+  // Its end is told by its exit.
+  socket.on('error', () => {}).on('message', (bytes: Buffer) => bidi.receive(bytes.toString()));
+  onExit(child, () => {
+    listener.exited();
+    bidi.end();
+  });
+  await once(socket, 'open');
+  const unhandledPromptBehavior = { default: 'ignore', beforeUnload: 'ignore', file: 'dismiss' };
+  await bidi.send('session.new', { capabilities: { alwaysMatch: { unhandledPromptBehavior } } });
+  type Tree = { contexts: { context: string }[] };
+  const {
+    contexts: [chrome],
+  } = await bidi.send<Tree>('browsingContext.getTree', { 'moz:scope': 'chrome', maxDepth: 0 });
+  const engine = new Firefox(launch, bidi, screen, chrome?.context ?? '');
+  followEvents(bidi, listener, screen);
+  await bidi.send('session.subscribe', { events: EVENTS });
+  await engine.install(readFileSync(`${host.folder}/browser-firefox.js`, 'utf8'));
+  await screen.focus();
+  return engine;
+}

@@ -1,0 +1,70 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { pathToFileURL } from 'node:url';
+import type { XEvent } from 'x11';
+import type { Point } from '../../page-api.js';
+import { asked, type Screen } from './screen.js';
+
+const XDND_VERSION = 5;
+const ATOMS = [
+  'XdndSelection',
+  'XdndEnter',
+  'XdndPosition',
+  'XdndStatus',
+  'XdndDrop',
+  'XdndLeave',
+  'XdndFinished',
+  'XdndActionCopy',
+  'text/uri-list',
+] as const;
+const ACCEPT_MS = 2000;
+const FINISH_MS = 2000;
+const MOVE_MS = 50;
+
+/** Drops files on the window under the pointer as a file manager does, by the XDND protocol. */
+export async function dropFiles(screen: Screen, { x, y }: Point, paths: string[], pace: number): Promise<void> {
+  const { client } = screen;
+  const numbers = await Promise.all(ATOMS.map((name) => asked<number>((done) => client.InternAtom(false, name, done))));
+  const atom = (name: (typeof ATOMS)[number]): number => numbers[ATOMS.indexOf(name)] ?? 0;
+  const [source, target] = [client.AllocID(), await screen.window()];
+  const list = Buffer.from(paths.map((path) => `${pathToFileURL(path).href}\r\n`).join(''));
+  const state = { accepted: 0, finished: false };
+
+  const listener = (event: XEvent): void => {
+    if (event.message_type === atom('XdndStatus')) state.accepted = (event.data?.[1] ?? 0) & 1 ? state.accepted + 1 : 0;
+    if (event.message_type === atom('XdndFinished')) state.finished = true;
+    if (event.name !== 'SelectionRequest') return;
+    const { requestor = 0, property = 0 } = event;
+    const offered = event.target === atom('text/uri-list');
+    if (offered) client.ChangeProperty(0, requestor, property, atom('text/uri-list'), 8, list);
+    client.SendEvent(requestor, 0, 0, { ...event, name: 'SelectionNotify', property: offered ? property : 0 });
+  };
+  const tell = (name: (typeof ATOMS)[number], ...data: number[]): void =>
+    client.SendEvent(target, 0, 0, {
+      name: 'ClientMessage',
+      format: 32,
+      wid: target,
+      message_type: atom(name),
+      data: [source, ...data],
+    });
+
+  client.on('event', listener);
+  try {
+    client.CreateWindow(source, screen.root, 0, 0, 1, 1);
+    client.SetSelectionOwner(source, atom('XdndSelection'));
+    tell('XdndEnter', XDND_VERSION << 24, atom('text/uri-list'));
+    // A browser answers for the page's last word, so it is asked until it has agreed a few times running.
+    for (
+      const end = performance.now() + ACCEPT_MS * pace;
+      state.accepted < 3 && performance.now() < end;
+      await sleep(MOVE_MS * pace)
+    ) {
+      tell('XdndPosition', 0, (Math.round(x) << 16) | Math.round(y), 0, atom('XdndActionCopy'));
+    }
+    if (state.accepted === 0) return tell('XdndLeave');
+    tell('XdndDrop');
+    for (const end = performance.now() + FINISH_MS * pace; !state.finished && performance.now() < end; )
+      await sleep(10);
+  } finally {
+    client.off('event', listener);
+  }
+}

@@ -1,0 +1,201 @@
+import type { Readable } from 'node:stream';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { once } from 'node:events';
+import { type Callback, type Client, createClient, type Damage, type Display, type XEvent, type XTest } from 'x11';
+import type { Key } from '../../keys.js';
+import type { Point } from '../../page-api.js';
+import type { Heard } from '../../shell-api.js';
+import { MAX_VIEWPORT } from '../../wire.js';
+import type { Held, Launch, PointerInput } from '../engine.js';
+import { firstMatch, run } from '../programs.js';
+
+const DISPLAY = ':0';
+export const SCREEN_ENV = {
+  DISPLAY,
+  NO_AT_BRIDGE: '1',
+  GSETTINGS_BACKEND: 'memory',
+  DBUS_SESSION_BUS_ADDRESS: 'disabled:',
+};
+const BUTTONS = { left: 1, middle: 2, right: 3 };
+/** GTK takes two presses within 400 ms and 5 pixels for a double click. */
+const DOUBLE_CLICK = { ms: 420, pixels: 6 };
+/** A scroll bar or a drag takes input that no page hears of. */
+const HEARD_MS = 300;
+
+export function asked<T>(request: (done: Callback<T>) => unknown): Promise<T> {
+  return new Promise((resolve, reject) => request((error, value) => (error ? reject(error) : resolve(value))));
+}
+
+let started: Promise<Screen> | undefined;
+
+/** An X server that no one sees. A browser's viewport lies in its top left corner, and gets input as from hardware. */
+export class Screen {
+  readonly client: Client;
+  readonly root: number;
+  private readonly launch: Launch;
+  private readonly extensions: { test: XTest; damage: Damage };
+  private readonly keycodes: Map<number, number>;
+  private readonly unheard = new Map<Heard, number>();
+  private at: Point = { x: -1, y: -1 };
+  private lastPress = { x: 0, y: 0, at: 0 };
+
+  private constructor(launch: Launch, display: Display, extensions: Screen['extensions'], keymap: number[][]) {
+    this.launch = launch;
+    this.client = display.client;
+    this.root = display.screen[0]?.root ?? 0;
+    this.extensions = extensions;
+    // The first key that has a symbol wins, and any without Shift before any with it.
+    const symbols = [0, 1].flatMap((level) =>
+      keymap.map((row, index) => [row[level] ?? 0, display.min_keycode + index] as const),
+    );
+    this.keycodes = new Map(symbols.filter(([, keycode]) => keycode !== 94).toReversed());
+  }
+
+  /** It outlasts a browser that crashes. */
+  static open(launch: Launch): Promise<Screen> {
+    const open = async (): Promise<Screen> => {
+      const size = `${MAX_VIEWPORT.width}x${MAX_VIEWPORT.height}x24`;
+      const flags = [
+        DISPLAY,
+        '-screen',
+        '0',
+        size,
+        '-dpi',
+        '96',
+        '-nolisten',
+        'tcp',
+        '-noreset',
+        '-r',
+        '-s',
+        '0',
+        '-extension',
+        'GLX',
+        '-displayfd',
+        '1',
+      ];
+      const server = launch.host.spawn('Xvfb', flags, { stdio: ['ignore', 'pipe', 'ignore'] });
+      await firstMatch(server, server.stdout as Readable, /\d/);
+      const display = await asked<Display>((done) => createClient({ display: DISPLAY }, done));
+      const { client, min_keycode, max_keycode } = display;
+      // A request about a window that has just closed is refused, which does no harm.
+      client.on('error', () => {});
+      const test = await asked<XTest>((done) => client.require('xtest', done));
+      const damage = await asked<Damage>((done) => client.require('damage', done));
+      const keymap = await asked<number[][]>((done) =>
+        client.GetKeyboardMapping(min_keycode, max_keycode - min_keycode + 1, done),
+      );
+      return new Screen(launch, display, { test, damage }, keymap);
+    };
+    return (started ??= open());
+  }
+
+  async pointer(input: PointerInput, { buttons }: Held): Promise<void> {
+    const { MotionNotify, ButtonPress, ButtonRelease } = this.extensions.test;
+    const [x, y] = [Math.round(input.x), Math.round(input.y)];
+    if (x !== this.at.x || y !== this.at.y) {
+      this.at = { x, y };
+      if (buttons.length === 0) this.unheard.set('pointermove', 1);
+      this.fake(MotionNotify, 0);
+    }
+    if (input.type === 'down') {
+      const near = Math.max(Math.abs(x - this.lastPress.x), Math.abs(y - this.lastPress.y)) <= DOUBLE_CLICK.pixels;
+      if (near && input.count === 1) await sleep(Math.max(0, this.lastPress.at + DOUBLE_CLICK.ms - performance.now()));
+      this.lastPress = { x, y, at: performance.now() };
+      this.fake(ButtonPress, BUTTONS[input.button]);
+    } else if (input.type === 'up') {
+      this.expect('pointerup');
+      this.fake(ButtonRelease, BUTTONS[input.button]);
+    }
+  }
+
+  /** Turns the wheel by whole notches. */
+  turn({ x, y }: Point): void {
+    const { ButtonPress, ButtonRelease } = this.extensions.test;
+    const buttons = [
+      ...Array<number>(Math.abs(y)).fill(y < 0 ? 4 : 5),
+      ...Array<number>(Math.abs(x)).fill(x < 0 ? 6 : 7),
+    ];
+    this.unheard.set('wheel', 1);
+    for (const button of buttons) for (const type of [ButtonPress, ButtonRelease]) this.fake(type, button);
+  }
+
+  key(type: 'down' | 'up', key: Key): void {
+    if (type === 'up') this.expect('keyup');
+    this.hold(type, key);
+  }
+
+  /** The same, with no wait for a page to hear of it. */
+  hold(type: 'down' | 'up', { keysym }: Key): void {
+    const { KeyPress, KeyRelease } = this.extensions.test;
+    this.fake(type === 'down' ? KeyPress : KeyRelease, this.keycodes.get(keysym) ?? 0);
+  }
+
+  /** A page has had an event. The end of a drag stands for the release that ended it. */
+  heard(event: Heard): void {
+    const kind = event === 'dragend' ? 'pointerup' : event;
+    const left = (this.unheard.get(kind) ?? 0) - 1;
+    if (left > 0) this.unheard.set(kind, left);
+    else this.unheard.delete(kind);
+  }
+
+  async caughtUp(): Promise<void> {
+    const pace = this.launch.pace();
+    const left = (): number => [...this.unheard.values()].reduce((sum, count) => sum + count, 0);
+    for (let last = -1, end = 0; left() > 0; await sleep(2 * pace)) {
+      if (left() !== last) [last, end] = [left(), performance.now() + HEARD_MS * pace];
+      if (performance.now() > end) this.unheard.clear();
+    }
+  }
+
+  /** The window under the pointer. */
+  async window(): Promise<number> {
+    return (await asked<{ child: number }>((done) => this.client.QueryPointer(this.root, done))).child;
+  }
+
+  /** With no window manager, nothing else gives the browser the keyboard. */
+  async focus(): Promise<void> {
+    await this.pointer({ type: 'move', x: 0, y: 0 }, { buttons: [], modifiers: [] });
+    while ((await this.window()) === 0) await sleep(50);
+    this.client.SetInputFocus(await this.window(), 1);
+    this.unheard.clear();
+  }
+
+  watch(changed: () => void): () => void {
+    const { damage } = this.extensions;
+    const id = this.client.AllocID();
+    const listener = ({ name }: XEvent): void => {
+      if (name !== 'DamageNotify') return;
+      damage.Subtract(id, 0, 0);
+      changed();
+    };
+    this.client.on('event', listener);
+    damage.Create(id, this.root, damage.ReportLevel.NonEmpty);
+    return () => {
+      this.client.off('event', listener);
+      damage.Destroy(id);
+    };
+  }
+
+  readClipboard(): Promise<string> {
+    // It fails if the clipboard holds no text.
+    return run(this.launch.host, ['xclip', '-display', DISPLAY, '-selection', 'clipboard', '-out']).catch(() => '');
+  }
+
+  /** xclip stays behind, to hand the text out. */
+  async writeClipboard(text: string): Promise<void> {
+    const child = this.launch.host.spawn('xclip', ['-display', DISPLAY, '-selection', 'clipboard'], {
+      stdio: ['pipe', 'ignore', 'ignore'],
+    });
+    child.stdin?.end(text);
+    await once(child, 'exit');
+    for (let tries = 0; tries < 20 && (await this.readClipboard()) !== text; tries++) await sleep(20);
+  }
+
+  private expect(event: Heard): void {
+    this.unheard.set(event, (this.unheard.get(event) ?? 0) + 1);
+  }
+
+  private fake(type: number, detail: number): void {
+    this.extensions.test.FakeInput(type, detail, 0, this.root, this.at.x, this.at.y);
+  }
+}

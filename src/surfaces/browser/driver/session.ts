@@ -1,0 +1,197 @@
+import { EventEmitter } from 'node:events';
+import pLimit from 'p-limit';
+import type { DriverHost } from '../../../protocol/guest-driver.js';
+import type { News } from '../replies.js';
+import { type Size, USUAL_VIEWPORT } from '../wire.js';
+import { Documents } from './documents.js';
+import type { Engine, EngineListener, Launch } from './engine.js';
+import { Fault } from './fault.js';
+import { Hands } from './hands.js';
+import { Journal } from './journal.js';
+import { Tab } from './tab.js';
+
+export const MAX_TABS = 50;
+const DIALOG_CHARS = 1000;
+
+type Mishap = News['mishaps'][number];
+
+/** The running browser: its tabs, and how it is brought back when a page or all of it is lost. */
+export class Session {
+  readonly journal = new Journal();
+  readonly hands = new Hands(this);
+  /** Emits `change` when a tab, a dialog or the viewport does. */
+  readonly events = new EventEmitter().setMaxListeners(0);
+  /** Steps take turns, since they share one pointer and one focus. */
+  readonly inTurn = pLimit(1);
+  readonly host: DriverHost;
+  documents = new Documents();
+  mishaps: Mishap[] = [];
+  /** The active one is last. */
+  tabs: Tab[] = [];
+  viewport: Size = USUAL_VIEWPORT;
+  pace = 1;
+  private readonly launch: (launch: Launch) => Promise<Engine>;
+  private readonly mending = pLimit(1);
+  private running: Engine | undefined;
+  private certificates: string[] | undefined;
+  private lastNumber = 0;
+
+  constructor(host: DriverHost, launch: Session['launch']) {
+    this.host = host;
+    this.launch = launch;
+  }
+
+  get engine(): Engine {
+    if (!this.running) throw new Fault('exited');
+    return this.running;
+  }
+
+  /** The active tab, once the browser runs and has one. */
+  ready(): Promise<Tab> {
+    return this.mending(async () => {
+      if (!this.running) await this.start();
+      const lost = this.tabs.filter(({ ended }) => ended);
+      for (const tab of lost) await this.replace(tab);
+      return this.tabs.at(-1) ?? (await this.openTab());
+    });
+  }
+
+  /** Leaves nothing of the template's past: one new tab, in a new process. */
+  async begin(certificates: string[]): Promise<void> {
+    this.certificates = certificates;
+    if (this.running) {
+      const old = this.tabs.splice(0);
+      await this.running.renew(certificates);
+      this.lastNumber = 0;
+      await this.openTab();
+      await Promise.all(old.map(({ page }) => this.engine.closePage(page)));
+    }
+    this.documents = new Documents();
+    await this.ready();
+  }
+
+  async openTab(): Promise<Tab> {
+    if (this.tabs.length >= MAX_TABS) throw new Fault('many_tabs');
+    const tab = this.tabOf(await this.engine.newPage());
+    if (!tab) throw new Fault('tab_closed');
+    await this.select(tab);
+    return tab;
+  }
+
+  async select(tab: Tab): Promise<void> {
+    this.tabs = [...this.tabs.filter((each) => each !== tab), tab];
+    await this.engine.activate(tab.page);
+    this.events.emit('change');
+  }
+
+  async closeTab(tab: Tab): Promise<void> {
+    // A browser ends with its last tab.
+    if (this.tabs.length === 1) await this.openTab();
+    this.forget(tab);
+    await this.engine.closePage(tab.page);
+  }
+
+  async resize(size: Size): Promise<void> {
+    if (size.width === this.viewport.width && size.height === this.viewport.height) return;
+    this.viewport = size;
+    await this.engine.setViewport(size);
+    this.events.emit('change');
+  }
+
+  /** Gives up a page. Its tab gets a blank one. */
+  lose(tab: Tab, why: 'crashed' | 'hung'): void {
+    if (tab.ended) return;
+    tab.end(why);
+    this.mishaps.push(why);
+    // If this fails, the next step tries again and says why.
+    this.ready().catch(() => {});
+  }
+
+  async describe(tab: Tab): Promise<News['page']> {
+    const { url, title } = await this.engine.describe(tab.page).catch(() => ({ url: tab.url, title: '' }));
+    tab.url = url || tab.url;
+    return {
+      tab: tab.number,
+      url: tab.url.slice(0, 1000),
+      title: title.slice(0, 200),
+      active: tab === this.tabs.at(-1),
+    };
+  }
+
+  listTabs(): Promise<News['page'][]> {
+    return Promise.all(this.tabs.toSorted((a, b) => a.number - b.number).map((tab) => this.describe(tab)));
+  }
+
+  private async start(): Promise<void> {
+    this.running = await this.launch({ host: this.host, listener: this.listener(), pace: () => this.pace });
+    await this.running.setViewport(this.viewport);
+    if (this.certificates) await this.running.renew(this.certificates);
+    const first = this.tabs.splice(0);
+    this.lastNumber -= first.length;
+    await this.openTab();
+    await Promise.all(first.map(({ page }) => this.engine.closePage(page)));
+  }
+
+  private async replace(old: Tab): Promise<void> {
+    const active = this.tabs.at(-1);
+    const { url } = await this.describe(old);
+    await this.engine.kill(old.page).catch(() => {}); // It may have ended by itself.
+    this.tabs = this.tabs.filter((each) => each !== old);
+    const fresh = await this.openTab();
+    this.lastNumber--;
+    Object.assign(fresh, { number: old.number, lostUrl: /^https?:/.test(url) ? url : old.lostUrl });
+    await this.engine.closePage(old.page).catch(() => {});
+    if (active && active !== old) await this.select(active);
+  }
+
+  private tabOf(page: string | undefined): Tab | undefined {
+    return this.tabs.find((tab) => tab.page === page);
+  }
+
+  private forget(tab: Tab): void {
+    tab.end('tab_closed');
+    this.tabs = this.tabs.filter((each) => each !== tab);
+    const active = this.tabs.at(-1);
+    // It may be closing too.
+    if (active) this.select(active).catch(() => {});
+  }
+
+  private listener(): EngineListener {
+    const on =
+      <Rest extends unknown[]>(handle: (tab: Tab, ...rest: Rest) => unknown, changes = true) =>
+      (page: string, ...rest: Rest): void => {
+        const tab = this.tabOf(page);
+        if (tab) handle(tab, ...rest);
+        if (tab && changes) this.events.emit('change');
+      };
+    return {
+      opened: (page) => {
+        if (this.tabs.length >= MAX_TABS) return void this.running?.closePage(page).catch(() => {});
+        const tab = new Tab(++this.lastNumber, page);
+        this.tabs.push(tab);
+        // It may have closed at once.
+        if (this.running) this.select(tab).catch(() => {});
+      },
+      closed: on((tab) => this.forget(tab)),
+      crashed: on((tab) => this.lose(tab, 'crashed')),
+      progress: on((tab, phase, failure) => {
+        if (phase === 'asked') Object.assign(tab, { loads: tab.loads + 1, failure: undefined });
+        Object.assign(tab, { phase, failure: failure ?? tab.failure });
+      }),
+      dialog: on((tab, dialog) =>
+        tab.setDialog(dialog && { ...dialog, message: dialog.message.slice(0, DIALOG_CHARS) }),
+      ),
+      chooser: on((tab, chooser) => (tab.chooser = chooser), false),
+      console: (page, level, text) =>
+        this.journal.log((this.tabOf(page) ?? this.tabs.at(-1))?.number ?? 0, level, text),
+      request: on((tab, id, method, url) => this.journal.requested(tab.number, id, method, url), false),
+      response: (id, outcome, ended) => this.journal.answered(id, outcome, ended),
+      exited: () => {
+        if (this.running) this.mishaps.push('exited');
+        this.running = undefined;
+        for (const tab of this.tabs.splice(0)) tab.end('exited');
+        this.events.emit('change');
+      },
+    };
+  }
+}

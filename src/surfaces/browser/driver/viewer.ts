@@ -1,0 +1,140 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { unlessAborted } from '../../../protocol/abort.js';
+import type { LinkStream } from '../../../protocol/link.js';
+import { type Key, keyNamed } from '../keys.js';
+import { PICTURE_CHANNEL, type Size, SOUND_CHANNEL, type ViewMessage } from '../wire.js';
+import type { LivePicture } from './live-picture.js';
+import type { Session } from './session.js';
+import type { Sound } from './sound.js';
+import { Visit } from './visit.js';
+
+const FRAME_MS = 33;
+const RETRY_MS = 250;
+const MAX_QUEUED_SOUND = 10;
+const MAX_QUEUED_INPUT = 1000;
+
+type Input = Exclude<ViewMessage, { type: 'sound' | 'resize' }>;
+
+/** One open view: pictures and sound out, a person's input in. */
+export class Viewer {
+  private readonly session: Session;
+  private readonly stream: LinkStream;
+  private readonly inputs: Input[] = [];
+  private wake = (): void => {};
+  private wantsPicture = false;
+  private queuedSound = 0;
+  private wantedSize: Size | undefined;
+  private hasTouched = false;
+
+  constructor(session: Session, stream: LinkStream) {
+    this.session = session;
+    this.stream = stream;
+  }
+
+  async serve(picture: LivePicture, sound: Sound): Promise<void> {
+    const wake = (): void => this.wake();
+    const hear = (piece: Buffer): void => this.sendSound(piece);
+    await this.session.ready();
+    const leave = picture.join(wake);
+    this.session.events.on('change', wake);
+    // It ends with the stream.
+    this.show(picture).catch(() => this.stream.close());
+    try {
+      for await (const item of this.stream) {
+        const message = (item.channel === 'message' ? item.value : {}) as ViewMessage | { type: 'next' };
+        if (message.type === 'next') this.wantsPicture = true;
+        else if (message.type === 'sound') sound.set(hear, message.on);
+        else if (message.type === 'resize') this.resize(message);
+        else this.queue(message);
+        if (message.type === 'next') wake();
+      }
+    } finally {
+      leave();
+      sound.set(hear, false);
+      this.session.events.off('change', wake);
+      this.queue({ type: 'release' });
+    }
+  }
+
+  private async show(picture: LivePicture): Promise<never> {
+    const { session, stream } = this;
+    const shown = { version: -1, state: '', bytes: Buffer.alloc(0) as Buffer };
+    for (;;) {
+      const woken = new Promise<void>((resolve) => (this.wake = resolve));
+      const { dialog = null } = await session.ready();
+      const state = { type: 'state', ...session.viewport, tabs: await session.listTabs(), dialog };
+      if (shown.state !== (shown.state = JSON.stringify(state))) await stream.sendMessage(state);
+      const { version } = picture;
+      if (this.wantsPicture && version !== shown.version) {
+        const bytes = await unlessAborted(picture.take(), stream.closed).catch(() => undefined);
+        if (!bytes) {
+          // A page that is being replaced, or that a dialog blocks, has none for now.
+          await sleep(RETRY_MS, undefined, { signal: stream.closed });
+          continue;
+        }
+        shown.version = version;
+        if (!bytes.equals(shown.bytes)) {
+          [this.wantsPicture, shown.bytes] = [false, bytes];
+          await stream.send(bytes, PICTURE_CHANNEL);
+          await stream.sendMessage({ type: 'picture' });
+        }
+      }
+      await unlessAborted(Promise.all([woken, sleep(FRAME_MS * session.pace)]), stream.closed);
+    }
+  }
+
+  /** Sound that a viewer has no time for is dropped, or it would come ever later. */
+  private sendSound(piece: Buffer): void {
+    if (this.queuedSound >= MAX_QUEUED_SOUND) return;
+    this.queuedSound++;
+    this.stream.send(piece, SOUND_CHANNEL).then(
+      () => this.queuedSound--,
+      () => {},
+    );
+  }
+
+  /** Between steps, so that no click is aimed at one layout and lands on another. */
+  private resize({ width, height }: Size): void {
+    const waits = this.wantedSize !== undefined;
+    this.wantedSize = { width, height };
+    if (waits) return;
+    const apply = (): Promise<void> => {
+      const size = this.wantedSize ?? this.session.viewport;
+      this.wantedSize = undefined;
+      return this.session.resize(size);
+    };
+    // A browser that has ended gets the size when it starts again.
+    this.session.inTurn(apply).catch(() => {});
+  }
+
+  private queue(input: Input): void {
+    if (input.type === 'release' && !this.hasTouched) return;
+    this.hasTouched = input.type !== 'release';
+    const { inputs } = this;
+    if (inputs.length > 1 && input.type === 'pointer_move' && inputs.at(-1)?.type === 'pointer_move') inputs.pop();
+    if (inputs.length >= MAX_QUEUED_INPUT && input.type !== 'release') return;
+    if (inputs.push(input) === 1) void this.drain();
+  }
+
+  private async drain(): Promise<void> {
+    for (let [input] = this.inputs; input; [input] = this.inputs) {
+      // Input that meets a dialog or a closed tab is lost, as it would be on a real screen.
+      await this.perform(input).catch(() => {});
+      this.inputs.shift();
+    }
+  }
+
+  private async perform(input: Input): Promise<unknown> {
+    const { session } = this;
+    const { hands } = session;
+    return new Visit(session, await session.ready(), new AbortController().signal).guard(async (page) => {
+      if (input.type === 'release') return hands.release(page);
+      if (input.type === 'text') return session.engine.insertText(page, input.text);
+      if ('key' in input) return hands.key(page, input.type === 'key_down' ? 'down' : 'up', keyNamed(input.key) as Key);
+      await hands.move(page, input);
+      if (input.type === 'wheel') return hands.wheel(page, { x: input.delta_x, y: input.delta_y });
+      if (input.type !== 'pointer_move')
+        return hands.button(page, input.type === 'pointer_down' ? 'down' : 'up', input.button, input.count);
+    });
+  }
+}

@@ -1,0 +1,93 @@
+import { basename } from 'node:path/posix';
+import { z } from 'zod';
+import type { ActionContext } from '../../plugin/action.js';
+import { fileHead, sized } from '../../plugin/file-transfer.js';
+import { checked } from '../../plugin/guest.js';
+import { errnoOf, RigyardError } from '../../protocol/errors.js';
+import { bytesOf } from '../../protocol/link.js';
+import { formatSize } from '../../protocol/units.js';
+import { defineStep } from './step.js';
+import { DOWNLOADS } from './wire.js';
+
+async function* nothing(): AsyncGenerator<Buffer> {}
+
+function isHere({ guest, signal }: ActionContext, path: string): Promise<boolean> {
+  return guest.call('file.read', { path }, z.unknown(), { signal }).then(
+    () => true,
+    (error: unknown) => {
+      if (errnoOf(error) !== 'ENOENT') throw error;
+      return false;
+    },
+  );
+}
+
+/** Gives the file's path in this rig, after copying it from the terminal rig if it is not here. */
+async function fetchFile(context: ActionContext, path: string, index: number): Promise<string> {
+  const { guest, neighbour, signal, actionId } = context;
+  if (await isHere(context, path)) return path;
+  if (!neighbour)
+    throw new RigyardError(
+      'not_found',
+      `paths.${index}: this rig has no such file, and its conversation has no terminal rig.`,
+    );
+  const copy = `/var/tmp/${actionId}/${index}/${basename(path)}`;
+  using stream = guest.open('file.write', { path: copy }, signal);
+  await neighbour
+    .act({ action: 'get_file', path }, { input: nothing(), output: (_channel, bytes) => stream.send(bytes) })
+    .catch((error: unknown) => {
+      if (errnoOf(error) !== 'not_found') throw error;
+      throw new RigyardError('not_found', `paths.${index}: neither this rig nor the terminal rig has such a file.`);
+    });
+  await stream.end();
+  checked(sized, await stream.readMessage());
+  return copy;
+}
+
+function givingFiles(name: 'upload' | 'drop', description: string) {
+  return defineStep(name, {
+    description,
+    async run(input, ask, context) {
+      const paths: string[] = [];
+      for (const [index, path] of input.paths.entries()) paths.push(await fetchFile(context, path, index));
+      context.checkControl();
+      await ask({ ...input, paths });
+      return { summary: 'Done.', fields: {} };
+    },
+  });
+}
+
+const download = defineStep('download', {
+  description:
+    'Click a target and wait for its download, or take the last or a named one. With path, copy it to the terminal rig.',
+  async run(input, ask, { guest, neighbour, signal }) {
+    if (input.path !== undefined && !neighbour) {
+      throw new RigyardError(
+        'not_found',
+        'path: this conversation has no terminal rig to copy the file to. Open one first.',
+      );
+    }
+    const { name = '', size = 0 } = (await ask(input)).download ?? {};
+    const here = `${DOWNLOADS}/${basename(name)}`;
+    if (input.path !== undefined) {
+      using stream = guest.open('file.read', { path: here }, signal);
+      checked(fileHead, await stream.readMessage());
+      const path = /(^|\/)\.{0,2}$/.test(input.path) ? `${input.path}/${basename(name)}` : input.path;
+      await neighbour?.act({ action: 'put_file', path }, { input: bytesOf(stream), output: async () => {} });
+    }
+    return {
+      summary: `The file has ${formatSize(size)}.${input.path === undefined ? '' : ' It is copied to the terminal rig.'}`,
+      guestTexts: [{ label: 'file', text: here }],
+      fields: { name, size, path: here },
+      record: { size },
+    };
+  },
+});
+
+export const fileActions = {
+  upload: givingFiles(
+    'upload',
+    'Give files of this rig or the terminal rig to a file input, or to the button that opens one.',
+  ),
+  drop: givingFiles('drop', 'Drop such files there.'),
+  download,
+};

@@ -1,0 +1,31 @@
+import { z } from 'zod';
+import { debianPackages } from '../../plugin/debian-packages.js';
+import type { ImageRecipe } from '../../plugin/surface.js';
+import { EMULATED_PACE, ENGINES, type EngineName, type StartRequest } from './wire.js';
+
+const FONTS = ['fontconfig', 'fonts-liberation', 'fonts-wqy-microhei', 'fonts-noto-color-emoji'];
+const COMMON = [...FONTS, 'ca-certificates', 'pulseaudio'];
+/** Only Chromium can drag and drop without a screen. */
+const SCREEN = ['xvfb', 'xclip'];
+
+const PACKAGES: Record<EngineName, string[]> = {
+  chromium: ['chromium', 'libnss3-tools'],
+  firefox: ['firefox-esr', ...SCREEN],
+  webkit: ['gir1.2-webkit2-4.1', 'gjs', 'glib-networking', 'shared-mime-info', ...SCREEN],
+};
+
+export const browserSettings = z.object({
+  packages: debianPackages.describe("Debian packages to add to each engine's image, such as fonts"),
+});
+
+export function browserImage({ packages }: z.output<typeof browserSettings>, named: string | null): ImageRecipe {
+  const engine = z.enum(ENGINES).parse(named);
+  return {
+    name: engine,
+    packages: [...PACKAGES[engine], ...COMMON, ...packages],
+    env: { PATH: '/usr/local/bin:/usr/sbin:/usr/bin', HOME: '/root', USER: 'root', LANG: 'C.UTF-8' },
+    workdir: '/workspace',
+    warmUp: [],
+    warmDriver: { name: 'browser', request: { op: 'warm', engine, pace: EMULATED_PACE } satisfies StartRequest },
+  };
+}

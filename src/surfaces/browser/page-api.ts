@@ -1,0 +1,70 @@
+// What the driver can ask of its helper, which runs in each frame, in a world apart from the page's own scripts.
+import type { FaultCode } from './faults.js';
+
+export const HELPER = '__rigyard';
+
+export interface Point {
+  x: number;
+  y: number;
+}
+
+export interface Box extends Point {
+  width: number;
+  height: number;
+}
+
+export interface Line {
+  kind: 'group' | 'heading' | 'control' | 'link' | 'text' | 'frame';
+  depth: number;
+  text: string;
+  /** The element's number in its document. */
+  ref?: number;
+  /** 2 in a dialog or an alert, 1 in the viewport. */
+  near?: 1 | 2;
+  href?: string;
+}
+
+/** `plain` is text alone. `detailed` is an outline in which text has refs and links have their addresses. */
+export type Reading = 'outline' | 'detailed' | 'plain';
+
+export interface PageState {
+  url: string;
+  title: string;
+  parsed: boolean;
+  /** The viewport, in the document. */
+  view: Box;
+  size: { width: number; height: number };
+}
+
+/** What is still to do, for a field to hold its text. */
+export type FillPlan = 'insert' | 'click' | 'nothing';
+
+export interface PageApi {
+  state(): PageState;
+  read(reading: Reading, root?: number): Line[];
+  markup(root?: number): string;
+  find(selector: string): { ref: number; visible: boolean }[];
+  frames(): number[];
+  describe(ref: number): string;
+  /** The element at a point. If it is a frame, the same point inside it. */
+  at(point: Point): { ref: number; inside?: Point };
+  /** A point at which the element can be hit, once it has held still for a frame. */
+  aim(ref: number, options: { scroll: number; enabled: boolean; still: boolean }): Promise<Point>;
+  /** Where a point inside a frame's element is in this document. With `hit`, the frame must be uncovered there. */
+  outward(ref: number, point: Point, hit: boolean): Point;
+  box(ref: number): Box;
+  reveal(ref: number): void;
+  scrollTo(point: Point): void;
+  focus(ref: number): void;
+  beginFill(ref: number, text: string): FillPlan;
+  choose(ref: number, values: string[]): void;
+  /** The file input that the element is, labels or holds. */
+  fileInput(ref: number): { ref: number; multiple: boolean } | undefined;
+  guardDrop(): void;
+  dropTaken(withinMs: number): Promise<boolean>;
+  /** Waits until the page has stopped changing. Tells what the last input should lead to, if it has not yet. */
+  quiet(maxMs: number): Promise<'load' | 'tab' | undefined>;
+}
+
+/** `doc` tells one document from the next in the same frame. */
+export type PageReply = { doc: string } & ({ value: unknown } | { fault: FaultCode; detail: string });

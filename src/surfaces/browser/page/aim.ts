@@ -1,0 +1,96 @@
+import type { Box, PageApi, Point } from '../page-api.js';
+import { describe, isDisabled } from './naming.js';
+import { elementOf, PageFault, refOf } from './refs.js';
+import { nextFrame } from './settling.js';
+import { boxesOf, elementAt, holds, isFrame } from './tree.js';
+
+/** Where to try within a box, as shares of its width and height. */
+const SPOTS = [
+  [0.5, 0.5],
+  [0.2, 0.5],
+  [0.8, 0.5],
+  [0.5, 0.2],
+  [0.5, 0.8],
+] as const;
+/** A sticky header may cover one of these and not the next. */
+const SCROLL_BLOCKS = ['center', 'end', 'start'] as const;
+
+/** What a person would point at: the element, or a label that stands in for it. */
+function facesOf(element: Element): Element[] {
+  const labels = element instanceof HTMLInputElement ? [...(element.labels ?? [])] : [];
+  return [element, ...labels].filter((face) => boxesOf(face).length > 0);
+}
+
+function spotsIn({ left, top, right, bottom }: DOMRect): Point[] {
+  const [x, y] = [Math.max(0, left), Math.max(0, top)];
+  const [width, height] = [Math.min(innerWidth, right) - x, Math.min(innerHeight, bottom) - y];
+  if (width <= 0 || height <= 0) return [];
+  return SPOTS.map(([across, down]) => ({ x: Math.floor(x + width * across), y: Math.floor(y + height * down) }));
+}
+
+function coveredFault(target: Element, cover: Element | null): PageFault {
+  // What shows through is the target's own surroundings: it is scrolled or clipped away, or takes no pointer.
+  if (
+    !cover ||
+    (holds(cover, target) && !['::before', '::after'].some((part) => getComputedStyle(cover, part).content !== 'none'))
+  ) {
+    return new PageFault('hidden', `${describe(target)} is out of view, or takes no pointer events`);
+  }
+  return new PageFault('covered', `${describe(target)} is covered by ${describe(cover)}`);
+}
+
+/** A frame's document, as it is drawn in this one. */
+function innerBox(frame: Element): Point & { scale: number } {
+  const { x, y, width } = frame.getBoundingClientRect();
+  const scale = frame instanceof HTMLElement && frame.offsetWidth > 0 ? width / frame.offsetWidth : 1;
+  const { paddingLeft, paddingTop } = getComputedStyle(frame);
+  return {
+    x: x + (frame.clientLeft + Number.parseFloat(paddingLeft)) * scale,
+    y: y + (frame.clientTop + Number.parseFloat(paddingTop)) * scale,
+    scale,
+  };
+}
+
+export const aiming: Pick<PageApi, 'aim' | 'at' | 'outward' | 'box' | 'reveal'> = {
+  async aim(ref, { scroll, enabled, still }) {
+    const element = elementOf(ref);
+    const faces = facesOf(element);
+    const [face] = faces;
+    if (!face) throw new PageFault('hidden', describe(element));
+    if (enabled && isDisabled(element)) throw new PageFault('disabled', describe(element));
+    if (scroll > 0)
+      face.scrollIntoView({ block: SCROLL_BLOCKS[(scroll - 1) % 3], inline: 'center', behavior: 'instant' });
+    if (still) {
+      const where = (): Promise<string> => nextFrame().then(() => JSON.stringify(face.getBoundingClientRect()));
+      if ((await where()) !== (await where())) throw new PageFault('moving', describe(element));
+    }
+    const spots = faces.flatMap(boxesOf).flatMap(spotsIn);
+    const open = spots.find(({ x, y }) => faces.some((each) => holds(each, elementAt(x, y))));
+    if (open) return open;
+    throw coveredFault(elementOf(ref), spots[0] ? elementAt(spots[0].x, spots[0].y) : null);
+  },
+
+  at({ x, y }) {
+    const element = elementAt(x, y) ?? document.documentElement;
+    if (!isFrame(element)) return { ref: refOf(element) };
+    const inner = innerBox(element);
+    return { ref: refOf(element), inside: { x: (x - inner.x) / inner.scale, y: (y - inner.y) / inner.scale } };
+  },
+
+  outward(ref, point, hit) {
+    const frame = elementOf(ref);
+    const inner = innerBox(frame);
+    const [x, y] = [inner.x + point.x * inner.scale, inner.y + point.y * inner.scale];
+    if (hit && elementAt(x, y) !== frame) throw coveredFault(frame, elementAt(x, y));
+    return { x, y };
+  },
+
+  box(ref): Box {
+    const element = elementOf(ref);
+    const { x, y, width, height } = element.getBoundingClientRect();
+    if (width === 0 || height === 0 || boxesOf(element).length === 0) throw new PageFault('hidden', describe(element));
+    return { x, y, width, height };
+  },
+
+  reveal: (ref) => elementOf(ref).scrollIntoView({ block: 'nearest', inline: 'nearest', behavior: 'instant' }),
+};

@@ -1,0 +1,83 @@
+import type { PageApi } from '../page-api.js';
+
+/** A frame that is out of sight gets no animation frames. */
+const FRAME_MS = 100;
+const QUIET_MS = 40;
+
+const pause = (ms: number): Promise<void> => new Promise((resolve) => setTimeout(resolve, ms));
+
+export function nextFrame(): Promise<unknown> {
+  return Promise.race([new Promise((resolve) => requestAnimationFrame(resolve)), pause(FRAME_MS)]);
+}
+
+/** The last click on a link, or submission of a form. Whether the page prevented it is known only afterwards. */
+let last: { event: Event; leadsTo: 'load' | 'tab' } | undefined;
+let drop: { taken: Promise<boolean>; end: AbortController } | undefined;
+
+function leadOf(event: Event): 'load' | 'tab' | undefined {
+  const source = event
+    .composedPath()
+    .find((each) => (event.type === 'submit' ? each instanceof HTMLFormElement : each instanceof HTMLAnchorElement));
+  if (!(source instanceof Element) || source.getAttribute('method') === 'dialog') return undefined;
+  if (source instanceof HTMLAnchorElement && !/^(https?|blob|data):/.test(source.href)) return undefined;
+  const apart = event instanceof MouseEvent && (event.ctrlKey || event.shiftKey || event.button === 1);
+  if (apart || source.getAttribute('target') === '_blank') return 'tab';
+  const within =
+    source instanceof HTMLAnchorElement &&
+    source.href.includes('#') &&
+    source.href.split('#')[0] === location.href.split('#')[0];
+  return within ? undefined : 'load';
+}
+
+export function watchInput(): void {
+  const note = (event: Event): void => {
+    const leadsTo = event instanceof MouseEvent && event.button === 2 ? undefined : leadOf(event);
+    if (leadsTo) last = { event, leadsTo };
+  };
+  for (const type of ['click', 'auxclick', 'submit']) addEventListener(type, note, true);
+}
+
+export const settling: Pick<PageApi, 'quiet' | 'guardDrop' | 'dropTaken'> = {
+  async quiet(maxMs) {
+    let changed = true;
+    const change = (): void => void (changed = true);
+    const observer = new MutationObserver(change);
+    observer.observe(document, { subtree: true, childList: true, characterData: true, attributes: true });
+    addEventListener('scroll', change, true);
+    const end = performance.now() + maxMs;
+    while (changed && performance.now() < end) {
+      changed = false;
+      await Promise.all([nextFrame(), pause(QUIET_MS)]);
+    }
+    observer.disconnect();
+    removeEventListener('scroll', change, true);
+    const leadsTo = last?.event.defaultPrevented ? undefined : last?.leadsTo;
+    last = undefined;
+    return leadsTo;
+  },
+
+  /** A browser opens a file that the page does not take. This takes it in the page's place, and notes that. */
+  guardDrop() {
+    const end = new AbortController();
+    const { signal } = end;
+    const isNative = (event: Event): boolean =>
+      event.composedPath().some((each) => each instanceof HTMLInputElement && each.type === 'file');
+    const taken = new Promise<boolean>((resolve) => {
+      const fallBack = (event: Event): void => {
+        if (event.defaultPrevented || isNative(event)) return;
+        event.preventDefault();
+        if (event.type === 'drop') resolve(false);
+      };
+      for (const type of ['dragover', 'drop']) addEventListener(type, fallBack, { signal });
+      addEventListener('drop', () => setTimeout(resolve, 0, true), { capture: true, signal });
+    });
+    drop?.end.abort();
+    drop = { taken, end };
+  },
+
+  async dropTaken(withinMs) {
+    const taken = await Promise.race([drop?.taken, pause(withinMs)]);
+    drop?.end.abort();
+    return taken === true;
+  },
+};

@@ -1,0 +1,74 @@
+import { z } from 'zod';
+import { checked, type GuestStream } from '../../plugin/guest.js';
+import type { ViewDefinition } from '../../plugin/surface.js';
+import { parseInput, RigyardError } from '../../protocol/errors.js';
+import { dialogInfo, tabInfo } from './replies.js';
+import { side, viewMessage } from './view-messages.js';
+import { type DriverRequest, SOUND, SOUND_CHANNEL } from './wire.js';
+
+const MAX_PICTURE_BYTES = 8 * 1024 ** 2;
+/** A picture is a bare JPEG. Sound starts with these four bytes. */
+const SOUND_MARK = Buffer.from('PCM ');
+
+const pixels = (name: 'width' | 'height') => z.coerce.number().pipe(side(name)).optional();
+const params = z
+  .object({ width: pixels('width'), height: pixels('height'), sound: z.stringbool().default(false) })
+  .refine(({ width, height }) => !width === !height, { path: ['width'], message: 'give width and height together' });
+
+const fromDriver = z.discriminatedUnion('type', [
+  z.object({ type: z.literal('picture') }),
+  z.object({
+    type: z.literal('state'),
+    width: z.int(),
+    height: z.int(),
+    tabs: z.array(tabInfo).max(100),
+    dialog: dialogInfo.nullable(),
+  }),
+]);
+
+async function* outputOf(stream: GuestStream): AsyncGenerator<Buffer | object> {
+  const picture = { parts: [] as Buffer[], bytes: 0 };
+  for await (const item of stream) {
+    if (item.channel === SOUND_CHANNEL) yield Buffer.concat([SOUND_MARK, item.bytes]);
+    else if (item.channel !== 'message') {
+      picture.parts.push(item.bytes);
+      // Each part costs more than its bytes.
+      picture.bytes += item.bytes.length + 256;
+      if (picture.bytes > MAX_PICTURE_BYTES)
+        throw new RigyardError('action_failed', 'The guest sent a picture past the size limit.');
+    } else {
+      const message = checked(fromDriver, item.value);
+      yield message.type === 'state' ? message : Buffer.concat(picture.parts.splice(0));
+      if (message.type === 'state') continue;
+      // The viewer has taken it. The driver sends no other before, and so drops those that a slow viewer has no time for.
+      picture.bytes = 0;
+      await stream.sendMessage({ type: 'next' });
+    }
+  }
+}
+
+export const pictureView: ViewDefinition<typeof params> = {
+  description:
+    `A WebSocket. A binary frame is a JPEG of the page, or "PCM " and 16-bit little-endian stereo at ${SOUND.rate} Hz. ` +
+    'It sends {"type": "state", ...} as text when the size, the tabs or a dialog change. Send text frames of type ' +
+    'pointer_move, pointer_down, pointer_up, wheel, key_down, key_up, text, release, resize and sound.',
+  params,
+  inputSize(message) {
+    const input = parseInput(viewMessage, message);
+    if (input.type === 'sound' || input.type === 'release') return undefined;
+    return input.type === 'text' ? Buffer.byteLength(input.text) : 1;
+  },
+  async open({ width, height, sound }, { guest, signal, mayMutate }) {
+    const stream = guest.open('driver', { name: 'browser', request: { op: 'view' } satisfies DriverRequest }, signal);
+    if (width && mayMutate) await stream.sendMessage({ type: 'resize', width, height });
+    await stream.sendMessage({ type: 'sound', on: sound });
+    await stream.sendMessage({ type: 'next' });
+    return {
+      output: outputOf(stream),
+      async input(message) {
+        if (Buffer.isBuffer(message)) throw new RigyardError('invalid', 'This view takes JSON in text frames.');
+        await stream.sendMessage(parseInput(viewMessage, message));
+      },
+    };
+  },
+};
