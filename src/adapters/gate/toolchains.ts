@@ -25,6 +25,12 @@ export interface Toolchain {
 
 export type Toolchains = Record<Preset, Toolchain>;
 
+/** These tools retry a refused TLS connection, npm for 70 s. An agent's client gives up before it hears of the refusal. */
+const NPM_RETRIES = 'fetch-retry-mintimeout=250\nfetch-retry-factor=2\n';
+const PIP_RETRIES = 'retries = 3\n';
+/** A jail has no user but root for apt to download as. */
+const APT_AS_ROOT = { '/etc/apt/apt.conf.d/90rigyard': 'APT::Sandbox::User "root";\n' };
+
 /** A tool that is not installed, or whose configuration cannot be read, has its defaults. */
 const orNothing = <T>(reading: Promise<T>): Promise<T | undefined> => reading.catch(() => undefined);
 export const textOf = async (path: string): Promise<string> =>
@@ -51,7 +57,7 @@ async function npm(env: NodeJS.ProcessEnv): Promise<Toolchain> {
     mirrors: registries.map(({ url }) => url),
     proxies: { 'http:': proxy, 'https:': proxy },
     caFile: setting('cafile'),
-    files: { '/root/.npmrc': registries.map(({ key, url }) => `${key}=${url.href}\n`).join('') },
+    files: { '/root/.npmrc': NPM_RETRIES + registries.map(({ key, url }) => `${key}=${url.href}\n`).join('') },
   };
 }
 
@@ -77,7 +83,7 @@ async function pypi(env: NodeJS.ProcessEnv): Promise<Toolchain> {
     mirrors,
     proxies: { 'http:': setting('proxy'), 'https:': setting('proxy') },
     caFile: setting('cert'),
-    files: lines.length > 0 ? { '/etc/pip.conf': `[global]\n${lines.join('')}` } : {},
+    files: { '/etc/pip.conf': `[global]\n${PIP_RETRIES}${lines.join('')}` },
   };
 }
 
@@ -90,7 +96,10 @@ async function apt(sources: readonly string[]): Promise<Toolchain> {
   return {
     mirrors: lines.map(({ url }) => url),
     proxies: { 'http:': proxies?.http_proxy, 'https:': proxies?.https_proxy ?? proxies?.http_proxy },
-    files: lines.length > 0 ? { '/etc/apt/sources.list': lines.map(({ text }) => text).join('') } : {},
+    files: {
+      ...APT_AS_ROOT,
+      ...(lines.length > 0 && { '/etc/apt/sources.list': lines.map(({ text }) => text).join('') }),
+    },
   };
 }
 
