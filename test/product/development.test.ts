@@ -4,7 +4,7 @@ import { WebSocket } from 'ws';
 import { scratch, writeFiles } from '../support/folders.js';
 import { git, repository } from '../support/git.js';
 import { eventually, freshHome, ON_JAIL, ON_QEMU } from '../support/home.js';
-import { httpServer, MAPPED, TRUSTING } from '../support/outside.js';
+import { httpServer, httpsServer, MAPPED, TRUSTING } from '../support/outside.js';
 import { standInRegistry, VITE_PROJECT } from '../support/registry.js';
 import { onTerminal } from '../support/terminal.js';
 import { ANY_DOMAIN_PORTS, lookup, visit } from '../support/visit.js';
@@ -59,7 +59,7 @@ test.each([
     await expect.poll(() => page('/src/main.js')).toContain('second words');
 
     await rig.exec('git add . && git commit -m "Install Vite"');
-    expect((await home.cli(['carry-back', rig.id])).stderr).toContain(`git merge refs/rigs/${rig.id}/head`);
+    expect((await home.cli(['carry-back', rig.id])).stderr).toContain(`git merge --autostash refs/rigs/${rig.id}/head`);
     expect(git(worktree, 'show', '--format=%s', '--name-only', `refs/rigs/${rig.id}/head`)).toBe(
       'Install Vite\n\npackage-lock.json\nsrc/main.js\n',
     );
@@ -79,4 +79,29 @@ test("the guest's pip follows the host's mirror, once its preset is allowed", as
   const command = ['--', 'pip', 'index', 'versions', '--disable-pip-version-check', 'thing'];
   expect((await home.cli(['run', ...command])).stderr).toContain('add --allow pypi');
   expect((await home.cli(['run', '--allow', 'PyPI', ...command])).stdout).toContain('thing (1.2)');
+});
+
+test('in a jail, apt fetches an index', async () => {
+  const mirror = await httpServer(({ url }, response) =>
+    url.endsWith('/Packages')
+      ? response.end('Package: thing\nVersion: 1.2\nArchitecture: all\n')
+      : response.writeHead(404).end(),
+  );
+  const home = await freshHome(ON_JAIL + MAPPED, TRUSTING).start();
+  const rig = await home.rig({ allow: [`a.test:${mirror.port}`] });
+  await rig.upload('/etc/apt/sources.list', [Buffer.from(`deb [trusted=yes] http://a.test:${mirror.port} ./\n`)]);
+  const { stdout, stderr } = await rig.exec('apt-get -o Dir::Etc::SourceParts=- -qq update && apt-cache show thing');
+  expect(stdout, stderr).toContain('Version: 1.2');
+});
+
+test("with no rule, npm and pip give up on an HTTPS registry before an agent's client does", async () => {
+  const url = `https://a.test:${(await httpsServer()).port}/`;
+  const home = await freshHome(ON_JAIL + MAPPED, { ...TRUSTING, npm_config_registry: url, PIP_INDEX_URL: url }).start();
+  const rig = await home.rig();
+  for (const command of ['npm install thing', 'pip install thing']) {
+    expect(await rig.exec(command, { timeout_ms: 40_000 })).toMatchObject({
+      exit_code: 1,
+      refused: [{ host: 'a.test' }],
+    });
+  }
 });

@@ -143,6 +143,40 @@ describe.each(['the server', 'a remote client'])('with the folder on %s', (where
     expect(git(folder, 'for-each-ref', '--format=%(refname:lstrip=3)', prefix)).toBe('head\nheads/main\nheads/side\n');
   });
 
+  test('sync refuses a folder that the rig is no copy of', async () => {
+    const folder = repository();
+    const { sh, cli } = await open(folder);
+    expect(await cli('sync', scratch({ other: '' }))).toMatchObject({
+      status: 1,
+      stderr: expect.stringContaining(`a copy of ${folder}`),
+    });
+    expect([await sh('ls'), (await cli('sync', `${folder}/.`)).status]).toEqual(['a.txt\ngone.txt\n', 0]);
+  });
+
+  test('carry-back suggests a merge only for new commits, and one that works over synced edits', async () => {
+    const folder = repository();
+    const { sh, sync, cli } = await open(folder);
+    const said = async () => (await cli('carry-back')).stderr;
+    git(folder, 'commit', '-q', '--amend', '-m', 'Reworded');
+    expect(await said()).toContain('no new commits');
+    writeFiles(folder, { 'a.txt': 'b\n', added: 'new\n' });
+    await sync();
+    await sh('git switch -qc side; git commit -qm Aside --allow-empty; git switch -q main');
+    expect(await said()).toContain('on its other branches');
+
+    await sh('git branch -D side; touch mine; git add .; git commit -qm Mine');
+    const merge = /git (merge .*)/.exec(await said())[1].split(' ');
+    expect(() => git(folder, ...merge)).toThrow(/untracked.*added/s);
+    git(folder, 'add', 'added');
+    git(folder, ...merge);
+    expect([
+      git(folder, 'log', '-1', '--format=%s'),
+      git(folder, 'status', '--porcelain'),
+      git(folder, 'stash', 'list'),
+    ]).toEqual(['Mine\n', '', '']);
+    expect(await said()).toContain('no new commits');
+  });
+
   test('a folder that is not git gets a diff, which shows nothing that was left out', async () => {
     const folder = scratch({
       'a.txt': 'a\r\n',
@@ -197,7 +231,7 @@ test('a repository with no commit, and a linked worktree, carry back too', async
   for (const folder of [empty, linked]) {
     const rig = await home.rig({ worktree: folder });
     await rig.exec('touch new');
-    expect((await rig.act({ action: 'carry_back' })).diff).toContain('b/new');
+    expect((await rig.act({ action: 'carry_back' })).text).toMatch(/no new commits.*b\/new/s);
     expect(git(folder, 'ls-tree', '--name-only', `refs/rigs/${rig.id}/uncommitted`)).toContain('new');
   }
 });
@@ -216,7 +250,7 @@ test('with a remote server, `mcp` uploads its folder, syncs it, and carries back
   onTestFinished(() => client.close());
   const use = async (args) =>
     (await client.callTool({ name: 'terminal_use', arguments: args }, { timeout: 240_000 })).content[0].text;
-  expect(await use({ action: 'exec', command: 'cat a.txt' })).toMatch(/as secrets: ".env".*\na\n/s);
+  expect(await use({ action: 'exec', command: 'cat a.txt' })).toMatch(/as secrets: ".env".*is a jail.*\na\n/s);
   writeFiles(cwd, { 'a.txt': 'b\n' });
   expect(await use({ action: 'sync' })).toContain('copied: a.txt');
   await use({ action: 'exec', command: 'git commit -qam Far' });

@@ -21,6 +21,14 @@ async function localFolder(yard: Rigyard, rig: Rig, named: string | undefined): 
   return new (await import('../../main/local-worktree.js')).LocalWorktree(folder);
 }
 
+/** A sync from another folder would take each file of the rig's own for one that the host has removed. */
+async function requireOwnFolder(rig: Rig, { folder }: LocalWorktree): Promise<void> {
+  const { worktree, local_worktree } = await rig.info();
+  const own = worktree ?? local_worktree ?? folder;
+  if (own !== folder)
+    throw new RigyardError('invalid', `This rig is a copy of ${own}, and syncs from no other folder.`);
+}
+
 /** The server's own words, which come before the first fence. */
 const summaryOf = (text: string): string => text.split(/^<untrusted-/m)[0]?.trimEnd() ?? '';
 
@@ -56,6 +64,7 @@ export function addWorktreeCommands(program: Command): void {
       withYard(async (yard) => {
         const [rig, signal] = [await findRig(yard, id), interruption()];
         const local = await localFolder(yard, rig, dir);
+        if (local) await requireOwnFolder(rig, local);
         const { text, copied, removed, conflicts } = await (local?.sync(rig, overwrite, signal) ??
           rig.act({ action: 'sync', overwrite }, { signal }));
         if (conflicts.length > 0) process.exitCode = 1;

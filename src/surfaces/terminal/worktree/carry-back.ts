@@ -67,6 +67,25 @@ async function carryCommits(pairing: Pairing, rigId: string, diff: Sink): Promis
   return Object.fromEntries(refs);
 }
 
+/** Says what is new among the refs. The commit that the rig was given is not, even if the host has since amended it. */
+async function describeCommits(pairing: Pairing, refs: Record<string, string>, prefix: string): Promise<string> {
+  const given = (await readBase(pairing.rig))?.head;
+  const known = ['--not', '--branches', 'HEAD', ...(given ? [given] : []), '--'];
+  const git = gitIn(pairing.folder, pairing.signal);
+  const hasNew = async (below: string): Promise<boolean> => {
+    const tips = Object.entries(refs).filter(([ref]) => `${ref}/`.startsWith(`${prefix}/${below}/`));
+    const input = tips.map(([, id]) => `${id}\n`).join('');
+    return (await git(['rev-list', '-n1', '--ignore-missing', '--stdin', ...known], { input })) !== '';
+  };
+  if (await hasNew('head')) {
+    // A synced edit that the host has not committed would stop a plain merge.
+    return `The rig's commits are in the host's repository. To take them: git merge --autostash ${prefix}/head\nIf untracked files are in its way, \`git add\` those first.`;
+  }
+  return (await hasNew('heads'))
+    ? `The rig's new commits are on its other branches, under ${prefix}/heads/.`
+    : 'The rig has no new commits.';
+}
+
 /** The diff is made in the rig, from files that a sync would send it anyway, so the host unpacks nothing of the guest's. */
 async function carryFiles(pairing: Pairing, diff: Sink): Promise<string[]> {
   const base = await readBase(pairing.rig);
@@ -99,8 +118,7 @@ export async function carryBack(pairing: Pairing, rigId: string, output?: Sink):
   const prefix = `refs/rigs/${rigId}`;
   const summary = isGit
     ? [
-        refs[`${prefix}/head`] &&
-          `The rig's commits are in the host's repository. To take them: git merge ${prefix}/head`,
+        await describeCommits(pairing, refs, prefix),
         diffBytes > 0
           ? `Its uncommitted work is in the diff, and at ${prefix}/uncommitted.`
           : 'It has no uncommitted work.',
