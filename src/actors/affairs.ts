@@ -74,7 +74,7 @@ export function isNewHand({ openedBy, changedBy }: Pick<Before, 'openedBy' | 'ch
 export function affairsAfter(rig: Before, event: Event): Affairs {
   const { by, version } = event;
   const mutates = event.type === 'InputAdmitted' || (event.type === 'ActionStarted' && event.data.mutates);
-  const replied = event.type === 'ActionEnded' && by.kind === 'agent';
+  const replied = event.type === 'ActionEnded' && by.kind === 'agent' && !event.data.unread;
   return {
     allow: event.type === 'EgressRulesSet' ? event.data.allow : rig.allow,
     asks: asksAfter(rig, event),

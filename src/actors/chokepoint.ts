@@ -47,7 +47,8 @@ export class Chokepoint {
     await live.mailbox.send({ type: 'StartAction', caller, data: started });
     const end = async (outcome: Omit<RigEventData<'ActionEnded'>, 'action_id' | 'action'>): Promise<string[]> => {
       const notices = noticesFor(live.rig, caller);
-      await live.mailbox.send({ type: 'EndAction', caller, data: { action_id, action: name, ...outcome } });
+      const unread = options.signal?.aborted || action.streamOnly ? { unread: true as const } : {};
+      await live.mailbox.send({ type: 'EndAction', caller, data: { action_id, action: name, ...outcome, ...unread } });
       if (live.ending.aborted) throw goneError(live.rig);
       return notices;
     };
@@ -83,7 +84,13 @@ export class Chokepoint {
       [...notices, result.summary, ...network.lines],
       [...(result.guestTexts ?? []), network.text],
     );
-    return { ...result.fields, action_id, text, ...(watch?.refused.length ? { refused: watch.refused } : {}) };
+    return {
+      ...result.fields,
+      action_id,
+      text,
+      ...(watch?.refused.length ? { refused: watch.refused } : {}),
+      ...(watch?.unreachable.length ? { unreachable: watch.unreachable } : {}),
+    };
   }
 
   /** Anyone may cancel their own action, even under the control lock. Cancelling another's is a mutation. */

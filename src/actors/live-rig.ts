@@ -152,7 +152,10 @@ export class LiveRig {
     notes.push(
       ...(await furnishing.catch((error: unknown) => {
         const { message, guestText = '' } = asRigyardError(guestError(error));
-        throw new BootFailure([message, ...(watch ? troublesOf(watch) : [])].join('\n'), guestText);
+        throw new BootFailure(
+          [message, ...(watch ? troublesOf(watch, 'To allow it, add --allow') : [])].join('\n'),
+          guestText,
+        );
       })),
     );
     const { accelerator, image } = machine;

@@ -2,7 +2,7 @@ import type { Duplex } from 'node:stream';
 import type { z } from 'zod';
 import type { Guest } from '../plugin/guest.js';
 import type { Surface } from '../plugin/surface.js';
-import type { Refusal, Target } from '../protocol/egress.js';
+import type { Refusal, Target, Unreachable } from '../protocol/egress.js';
 import type { LinkStream } from '../protocol/link.js';
 import type { PortInfo } from '../protocol/ports.js';
 import type { Author, Principal } from '../protocol/principal.js';
@@ -14,8 +14,7 @@ import type { Workspaces } from './workspaces.js';
 /** What the gate turned away while an action ran. */
 export interface EgressWatch extends Disposable {
   refused: Refusal[];
-  /** Allowed, but down. */
-  unreachable: (Target & { why: string })[];
+  unreachable: Unreachable[];
 }
 
 /** One rig's connections, out through the gate and in through its ports. */

@@ -1,4 +1,4 @@
-import { REFUSALS } from '../protocol/egress.js';
+import { describeUnreachable, REFUSALS } from '../protocol/egress.js';
 import type { GuestText } from '../protocol/model-text.js';
 import type { Principal } from '../protocol/principal.js';
 import { ENCLOSURE_WARNINGS, whyGone } from '../protocol/rig.js';
@@ -42,17 +42,21 @@ function newsFor({ replies, asks, forwards }: Rig, agent: string): string[] {
   const ports = forwards
     .filter(({ version }) => version > heard)
     .map(({ guest_port, host_port }) => `The person reaches port ${guest_port} at http://localhost:${host_port}.`);
-  return [...answers, ...ports];
+  const push = asks.findLast(
+    ({ topic, state, version }) => topic === 'push' && (state === 'pending' || (state === 'closed' && version > heard)),
+  );
+  const held = `A push has waited for ${push?.person} to approve it, with no answer yet. Tell them to run \`rigyard asks\`. The ask lasts only while git runs, so if that has ended, push again with job_start.`;
+  return [...answers, ...ports, ...(push ? [held] : [])];
 }
 
 /** One line for each connection that was not made. The guest chose the names in them. */
-export function troublesOf({ refused, unreachable }: EgressWatch): string[] {
+export function troublesOf({ refused, unreachable }: EgressWatch, beforeRule = 'The rule for it is'): string[] {
   return [
     ...refused.map(
       ({ host, port, reason, rule }) =>
-        `${host}:${port} was refused: ${REFUSALS[reason]}${rule === null ? '' : `. The rule for it is ${rule}`}`,
+        `${host}:${port} was refused: ${REFUSALS[reason]}${rule === null ? '' : `. ${beforeRule} ${rule}`}`,
     ),
-    ...unreachable.map(({ host, port, why }) => `${host}:${port} is allowed, but could not be reached: ${why}`),
+    ...unreachable.map(describeUnreachable),
   ];
 }
 

@@ -119,7 +119,7 @@ export const rigMachine = setup({
           guard: ({ context, event }) => event.data.action_id in context.actions,
           actions: assign(({ context, event }) => ({
             ...used(context, event),
-            ...answered(context, event.by),
+            ...(event.data.unread ? {} : answered(context, event.by)),
             lastActionAt: timeOf(event),
             actions: without(context.actions, event.data.action_id),
           })),

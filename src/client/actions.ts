@@ -1,6 +1,6 @@
 import type { z } from 'zod';
 import type { Action } from '../plugin/action.js';
-import type { Refusal } from '../protocol/egress.js';
+import type { Refusal, Unreachable } from '../protocol/egress.js';
 import type { browser } from '../surfaces/browser/browser.js';
 import type { terminal } from '../surfaces/terminal/terminal.js';
 
@@ -18,4 +18,5 @@ export type ActionOutput<Name extends ActionName> = {
   text: string;
   action_id: string;
   refused?: Refusal[];
+  unreachable?: Unreachable[];
 } & (Declared[Name] extends Action<infer _Input, infer Fields> ? Fields : never);

@@ -53,6 +53,8 @@ export const RIG_EVENTS = {
     outcome: z.enum(['ok', 'error', 'cancelled', 'interrupted']),
     code: z.string().optional(),
     result: facts.optional(),
+    /** Its caller had gone, or was a program that shows a model nothing of the reply. */
+    unread: z.literal(true).optional(),
   }),
 
   ViewOpened: z.object({ view_id: z.string(), view: z.string() }),

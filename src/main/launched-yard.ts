@@ -157,6 +157,8 @@ export class LaunchedYard {
       return rig.act(request as { action: ActionName }, { signal });
     };
     const { text, image } = await perform();
+    // No one would read the notes.
+    signal.throwIfAborted();
     return { text: [...(notes?.splice(0) ?? []), text].join('\n'), image };
   }
 

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { refusal } from './egress.js';
+import { refusal, unreachable } from './egress.js';
 
 export const still = z.object({ mime: z.string(), base64: z.string(), width: z.number(), height: z.number() });
 export type Still = z.infer<typeof still>;
@@ -10,6 +10,7 @@ export const actionReply = z.looseObject({
   action_id: z.string(),
   image: still.optional(),
   refused: z.array(refusal).optional().describe('The connections that the gate refused meanwhile, if any'),
+  unreachable: z.array(unreachable).optional().describe('The allowed hosts that could not be reached, if any'),
 });
 export type ActionReply = z.infer<typeof actionReply>;
 

@@ -26,6 +26,14 @@ export const refusal = z.object({
 });
 export type Refusal = z.infer<typeof refusal>;
 
+/** A host that is allowed, but down. */
+export const unreachable = z.object({ host: z.string(), port: z.number(), why: z.string() });
+export type Unreachable = z.infer<typeof unreachable>;
+
+export function describeUnreachable({ host, port, why }: Unreachable): string {
+  return `${host}:${port} is allowed, but could not be reached: ${why}`;
+}
+
 const rules = z.array(z.string());
 
 export const egressInfo = z.object({

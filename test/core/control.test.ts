@@ -26,6 +26,19 @@ test("the agent's next reply says that control was handed back, once", async () 
   expect((await core.act(id, 'poke')).text).toBe('Done.');
 });
 
+test('a call whose caller has gone uses up no notice', async () => {
+  const { core, id } = await controlledByAda();
+  await core.rigs.control(ADA, id, 'ReleaseControl');
+  const ask = await core.asks.open(AGENT, id, { question: 'Which?' });
+  await core.asks.answer(ADA, id, ask.id, 'That');
+  const leave = new AbortController();
+  const hanging = core.act(id, 'hang', AGENT, { signal: leave.signal });
+  await settle();
+  leave.abort();
+  await expect(hanging).rejects.toMatchObject({ code: 'cancelled' });
+  expect((await core.act(id, 'poke')).text).toMatch(/handed back control.*answered your ask/s);
+});
+
 test('only an admin takes control from its holder; agents and viewers never take it', async () => {
   const { core, id, controller } = await controlledByAda();
   const take = (caller) => core.rigs.control(caller, id, 'TakeControl');

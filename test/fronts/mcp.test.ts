@@ -126,8 +126,8 @@ describe.each([
     );
   });
 
-  test('cancelling a call ends its command', async () => {
-    const { call, conversation } = await agent();
+  test('cancelling a call ends its command, and keeps its notices for the next', async () => {
+    const { call, exec, conversation } = await agent();
     const rig = await home.rig({ conversation });
     const cancel = new AbortController();
     const calling = call('terminal_use', { action: 'exec', command: 'sleep 301' }, { signal: cancel.signal }).catch(
@@ -138,6 +138,11 @@ describe.each([
     cancel.abort();
     await calling;
     await expect.poll(sleeps).toBe('0\n');
+    const told = async () => (await exec('true')).text.match(/No project was copied|is a jail/g);
+    expect([await told(), await told()]).toEqual([
+      [...(kind === 'stdio' ? ['No project was copied'] : []), 'is a jail'],
+      null,
+    ]);
   });
 });
 

@@ -92,7 +92,10 @@ describe('the gate', () => {
     const [down, barred] = [await rig.exec(`curl -s a.test:${port}`), await rig.exec(`curl -s b.test:${port}`)];
     expect(down.stdout).toContain('is allowed, but could not be reached: nothing listens there');
     expect([down.refused, down.text.includes('rig_ask')]).toEqual([undefined, false]);
-    expect(barred.stdout).toMatch(new RegExp(`refused b.test:${port}.*rig_ask`));
+    expect(barred.stdout).toMatch(new RegExp(`refused b.test:${port}.*rig_ask.*--rig ${rig.id}`));
+    expect((await home.cli(['exec', rig.id, '--', 'curl', '-fs', `a.test:${port}`])).stderr).toContain(
+      `a.test:${port} is allowed, but could not be reached`,
+    );
   });
 
   test('refuses an SNI or a Host that is not the name that was allowed, on any request', async () => {

@@ -38,6 +38,7 @@ test("in a virtual machine a person's rig clones and pushes with their token, wh
   };
   expect((await home.events(rig, 'GitPushed')).map(({ data }) => data)).toEqual([pushed]);
   expect(forge.head()).not.toBe(old);
+  expect((await rig.exec(`git fetch ${forge.url('other')}`)).stderr).toContain("only for this rig's own repositories");
 });
 
 test("the credential is for git's own requests to the rig's own repositories, on allowed hosts", async () => {
@@ -56,14 +57,17 @@ test("the credential is for git's own requests to the rig's own repositories, on
   );
   expect(forge.requests.map(({ headers }) => headers.authorization)).toEqual(Array(5).fill(undefined));
 
-  await expect(open({ allow: [] })).rejects.toThrow(`${forge.host} was refused`);
+  await expect(open({ allow: [] })).rejects.toThrow(`add --allow ${forge.host}`);
   const ada = await home.principal({ name: 'ada', kind: 'person' });
   await expect(open({}, ada.yard)).rejects.toMatchObject({
     code: 'rig_closed',
-    guestText: expect.stringContaining('Username'),
+    guestText: expect.stringContaining(`\`rigyard forge login ${forge.host}\``),
   });
   await home.yard.forgeLogout(forge.host);
-  expect((await rig.exec('git fetch origin', QUIET)).exit_code).toBe(128);
+  expect(await rig.exec('git fetch origin')).toMatchObject({
+    exit_code: 128,
+    stderr: expect.stringContaining(`\`rigyard forge login ${forge.host}\``),
+  });
 });
 
 test('a rig starts from a tag or a commit, and an SSH-style remote goes over HTTPS', async () => {
@@ -140,7 +144,8 @@ test.each(['an action', 'a keystroke'])(
         answer === 'yes' ? [0, false, false] : [1, true, true],
       );
     }
-    await rig.exec('git push', { timeout_ms: 3000 });
+    const { text } = await bot.yard.rig(rig.id).exec('git push', { timeout_ms: 3000 });
+    expect(text).toMatch(/push has waited for owner.*`rigyard asks`.*timed out/s);
     await eventually(async () => (await home.yard.asks()).length === 0);
   },
 );

@@ -94,7 +94,7 @@ export class RigGate {
       const refusal = { ...target, reason, rule: reason === 'not_allowed' ? outside.config.ruleFor(target) : null };
       tenant.mailbox.count({ type: 'EgressRefused', data: { ...target, reason, count: 1 } });
       this.watches.refused(refusal);
-      return refusalReply(refusal);
+      return refusalReply(refusal, tenant.mailbox.rig.id);
     };
     const unreachable = (error: unknown): Reply => {
       if (!signal.aborted) this.watches.unreachable(target, causeOf(error));

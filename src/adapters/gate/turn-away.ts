@@ -11,8 +11,9 @@ const LINGER_MS = 5000;
 /** A fatal TLS alert: "access denied". */
 const ACCESS_DENIED = Buffer.from([21, 3, 3, 0, 2, 2, 49]);
 
-export function refusalReply({ host, port, reason, rule }: Refusal): Reply {
-  const how = rule && ` An agent asks for ${rule} with rig_ask; a person runs \`rigyard allow ${rule}\`.`;
+export function refusalReply({ host, port, reason, rule }: Refusal, rigId: string): Reply {
+  const how =
+    rule && ` An agent asks for ${rule} with rig_ask; a person runs \`rigyard allow ${rule} --rig ${rigId}\`.`;
   return textReply(403, `The gate refused ${host}:${port}: ${REFUSALS[reason]}.${how ?? ''}`);
 }
 

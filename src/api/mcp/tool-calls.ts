@@ -87,7 +87,7 @@ function describe({
     ...forwards.map(
       ({ guest_port, host_port }) => `port ${guest_port} is at http://localhost:${host_port} for the person`,
     ),
-    ...asks.map((ask) => `${ask.id} waits for an answer`),
+    ...asks.map((ask) => `${ask.id} (${ask.topic}) waits for ${ask.person ?? 'the person'} to run \`rigyard asks\``),
     `closes at ${closes_at} if left alone`,
   ];
   return `${id}: ${facts.filter(Boolean).join('; ')}`;

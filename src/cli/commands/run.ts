@@ -2,7 +2,7 @@ import { PassThrough } from 'node:stream';
 import type { Command } from 'commander';
 import type { ActionInput, ActionOutput } from '../../client/actions.js';
 import type { Rig } from '../../client/rig.js';
-import { REFUSALS, type Refusal } from '../../protocol/egress.js';
+import { describeUnreachable, REFUSALS, type Refusal } from '../../protocol/egress.js';
 import { messageOf, RigyardError } from '../../protocol/errors.js';
 import { parseDuration } from '../../protocol/units.js';
 import { attendant, type MachineFlags, openRig, withMachineFlags } from '../opening.js';
@@ -79,13 +79,14 @@ async function execute(rig: Rig, input: ActionInput<'exec'>, { json, name, advic
   const run = (): Promise<ActionOutput<'exec'>> =>
     rig.stream({ action: 'exec', ...input }, { input: typed, signal, onOutput, ask: name !== undefined });
   const result = await (name === undefined ? run() : attending(rig, { name, borrow, signal }, run));
-  const { refused = [] } = result;
+  const { refused = [], unreachable = [] } = result;
   tellRefusals(refused, advice);
+  for (const each of unreachable) remark(`${describeUnreachable(each)}.`);
   const { exit_code, timed_out, cancelled } = result;
   process.exitCode = timed_out ? TIMED_OUT : (exit_code ?? statusOfSignal(result.signal));
   if (json) {
     const [stdout, stderr] = Object.values(kept).map((parts) => Buffer.concat(parts).toString());
-    await printJson({ exit_code, signal: result.signal, timed_out, cancelled, stdout, stderr, refused });
+    await printJson({ exit_code, signal: result.signal, timed_out, cancelled, stdout, stderr, refused, unreachable });
   } else if (exit_code === null) {
     remark(`The command ${timed_out ? 'timed out' : cancelled ? 'was cancelled' : `was killed by ${result.signal}`}.`);
   }
