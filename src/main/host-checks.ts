@@ -6,7 +6,11 @@ import type { Settings } from './settings.js';
 
 export type Finding = Availability & { surface: string; engine: string | null; backend: string; default: boolean };
 
-const OFF: Availability = { available: false, detail: 'It is off.', fix: 'Add it to [rigs] allowed_backends.' };
+const OFF: Availability = {
+  available: false,
+  detail: 'It is off.',
+  fix: 'Add it to [rigs] allowed_backends, and restart the server.',
+};
 const NO_IMAGE: Availability = { available: true, detail: 'it needs no image' };
 
 /** For each surface and backend: whether a rig could open, or what is missing. */

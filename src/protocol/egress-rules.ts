@@ -5,6 +5,9 @@ import { PRESETS, type Target } from './egress.js';
 import { LIMITS } from './limits.js';
 
 const WEB_PORTS = [80, 443];
+const PRESET_OF_TOOL = new Map(
+  Object.entries({ pip: 'pypi', pip3: 'pypi', uv: 'pypi', yarn: 'npm', pnpm: 'npm', 'apt-get': 'apt' }),
+);
 const NAME = /^(?=.{1,253}$)[a-z0-9_-]{1,63}(\.[a-z0-9_-]{1,63})*$/;
 const RULE = /^(?<scheme>[a-z][a-z0-9+.-]*:\/\/)?(?<wild>\*\.)?(?<name>[^/?#:]*)(?::(?<port>[^/?#]*))?(?<rest>.*)$/s;
 
@@ -27,6 +30,8 @@ function readRule(typed: string): { rule: string } | { fault: string } {
   if (text.includes('@')) return { fault: 'a rule names a host, with no user or password before it' };
   const fault = (why: string): { fault: string } => ({ fault: `${JSON.stringify(typed.trim().slice(0, 100))} ${why}` });
   if (/\[|::/.test(text)) return fault('is an IPv6 address, which a rig cannot dial. Give a name');
+  if (/^[\d.]+\/\d+$/.test(text)) return fault('is a range of addresses, and ranges are not rules. Name each host');
+  if (PRESET_OF_TOOL.has(text)) return fault(`is not a preset. Did you mean ${PRESET_OF_TOOL.get(text)}?`);
 
   const { scheme, wild = '', name: spelled = '', port, rest = '' } = RULE.exec(text)?.groups ?? {};
   if (rest !== '' && rest !== '/') return fault('has a path, and the gate allows whole hosts. Give the host alone');

@@ -110,8 +110,8 @@ export type ForwardRequest = z.input<typeof forwardRequest>;
 const credential = z
   .string()
   .trim()
-  .min(4)
-  .max(LIMITS.secretChars)
+  .min(4, 'is too short: it needs at least 4 characters')
+  .max(LIMITS.secretChars, `is too long: it can have at most ${LIMITS.secretChars} characters`)
   .regex(/^[ -~]*$/, 'must be one line of printable ASCII');
 
 /** These decide what a guest runs and trusts. */

@@ -109,7 +109,9 @@ export class Opener {
   private backendFor(request: Request, surface: Surface): Backend {
     const backend = choose(this.core.backends, 'backend', request.backend ?? this.policy.defaultBackend);
     if (!this.policy.allowedBackends.includes(backend.name)) {
-      throw forbidden(`backend: ${backend.name} is off. The owner can add it to [rigs] allowed_backends.`);
+      throw forbidden(
+        `backend: ${backend.name} is off. The owner can add it to [rigs] allowed_backends, and restart the server.`,
+      );
     }
     if (backend.enclosure === 'none' && !surface.repositoriesOf) {
       throw invalid(

@@ -31,6 +31,8 @@ describe('a rule', () => {
     ['a*.test', /only as its first label/],
     ['a.test:0', /no port/],
     ['a.test:65536', /no port/],
+    ['pip', /mean pypi/],
+    ['10.0.0.0/8', /ranges are not rules/],
     ['nmp', /not a preset \(npm/],
     ['localhost:3000', /--host-port/],
     ['[::1]:80', /IPv6/],

@@ -22,25 +22,29 @@ const ASK_COLUMNS: Columns<AskInfo> = {
   REASON: (ask) => ask.reason,
 };
 
-async function changed(rules: string[], typed: string[], remove = false): Promise<string[]> {
+async function changed(rules: string[], typed: string[], scope: string, remove = false): Promise<string[]> {
   const named = parseInput((await import('../../protocol/egress-rules.js')).egressRules, typed, ['rule']);
   const missing = remove && named.find((rule) => !rules.includes(rule));
   if (missing)
-    throw new RigyardError('not_found', `${missing} is not among these rules: ${rules.join(', ') || 'none'}.`);
+    throw new RigyardError(
+      'not_found',
+      `${missing} is not among the ${scope}'s own rules: ${rules.join(', ') || 'none'}. \`rigyard allow --rig RIG\` shows where each of a rig's rules comes from.`,
+    );
   return remove ? rules.filter((rule) => !named.includes(rule)) : [...rules, ...named];
 }
 
 async function allow(yard: Rigyard, typed: string[], { json, remove, rig: id, ...scope }: AllowFlags): Promise<void> {
   let sources: Record<string, string[]>;
   if (id === undefined) {
+    const source = scope.conversation === undefined ? 'workspace' : 'conversation';
     const before = await yard.rules(scope);
-    const rules = typed.length > 0 ? await yard.setRules(await changed(before, typed, remove), scope) : before;
+    const rules = typed.length > 0 ? await yard.setRules(await changed(before, typed, source, remove), scope) : before;
     if (json) return printJson({ allow: rules });
-    sources = { [scope.conversation === undefined ? 'workspace' : 'conversation']: rules };
+    sources = { [source]: rules };
   } else {
     const rig = await findRig(yard, id);
     const before = await rig.egress();
-    const egress = typed.length > 0 ? await rig.setEgress(await changed(before.allow, typed, remove)) : before;
+    const egress = typed.length > 0 ? await rig.setEgress(await changed(before.allow, typed, 'rig', remove)) : before;
     if (json) return printJson(egress);
     sources = {
       rig: egress.allow,
