@@ -21,8 +21,8 @@ test('the manual names every command', () => {
   expect(names.filter((name) => !new RegExp(`\`${name}[ \`]`).test(read('docs/cli.md')))).toEqual([]);
 });
 
-test('each promise of the threat model names a test that exists', () => {
+test('each promise of the threat model names one test', () => {
   const named = [...read('docs/security.md').matchAll(/\[([^\]]+)\]\(\.\.\/(test\/[^)]+)\)/g)];
   expect(named.length).toBeGreaterThan(20);
-  expect(named.filter(([, title, file]) => !read(file).includes(title)).map(([link]) => link)).toEqual([]);
+  expect(named.filter(([, title, file]) => read(file).split(title).length !== 2).map(([link]) => link)).toEqual([]);
 });
