@@ -23,6 +23,8 @@ const news = z.object({
   moved: z.boolean(),
   status: count.optional(),
   loading: z.boolean(),
+  /** Why the last load failed. */
+  failure: words.optional(),
   changes: excerpt.optional(),
   dialog: dialogInfo.optional(),
   new_tabs: z.array(tabInfo).max(100),

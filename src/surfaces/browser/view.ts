@@ -12,7 +12,11 @@ const SOUND_MARK = Buffer.from('PCM ');
 
 const pixels = (name: 'width' | 'height') => z.coerce.number().pipe(side(name)).optional();
 const params = z
-  .object({ width: pixels('width'), height: pixels('height'), sound: z.stringbool().default(false) })
+  .object({
+    width: pixels('width'),
+    height: pixels('height'),
+    sound: z.union([z.boolean(), z.stringbool()]).default(false),
+  })
   .refine(({ width, height }) => !width === !height, { path: ['width'], message: 'give width and height together' });
 
 const fromDriver = z.discriminatedUnion('type', [

@@ -33,6 +33,7 @@ export function tell(news: News): Said {
   const guests = [
     ...news.new_tabs.map((each) => `new ${tabLine(each)}${each.active ? ' (now active)' : ''}`),
     news.moved && !news.new_tabs.some(({ active }) => active) && tabLine(page),
+    news.failure && `not loaded: ${news.failure}`,
     dialog && `${dialog.type} dialog: ${JSON.stringify(dialog.message)}`,
     ...news.downloads.map(({ name, size, done }) =>
       done ? `downloaded: ${DOWNLOADS}/${name} (${formatSize(size)})` : `downloading: ${name}`,

@@ -72,6 +72,7 @@ export class Reader {
       moved: place !== this.place,
       status: session.journal.statusOf(tab.number, tab.url),
       loading: tab.phase !== 'idle' && !tab.dialog,
+      failure: place === this.place ? undefined : tab.failure,
       changes,
       dialog: tab.dialog,
       new_tabs,

@@ -14,6 +14,7 @@ export interface Page {
   worlds: Map<string, string>;
   ready: Promise<unknown>;
   dialogDefault?: string;
+  lastFailure?: string;
 }
 
 interface RemoteObject {
@@ -119,10 +120,9 @@ export class Pages {
     for (const [method, phase] of Object.entries(phases)) {
       this.on<{ frameId: string }>(method, ({ id }, { frameId }) => frameId === id && listener.progress(id, phase));
     }
-    this.on<{ frame: { id: string } }>(
-      'Page.frameNavigated',
-      ({ id }, { frame }) => frame.id === id && listener.progress(id, 'arriving'),
-    );
+    this.on<{ frame: { id: string; unreachableUrl?: string } }>('Page.frameNavigated', ({ id, lastFailure }, { frame }) => {
+      if (frame.id === id) listener.progress(id, 'arriving', frame.unreachableUrl ? lastFailure : undefined);
+    });
 
     type Network = { requestId: string };
     this.on<Network & { request: { method: string; url: string }; redirectResponse?: { status: number } }>(
@@ -138,9 +138,10 @@ export class Pages {
     this.on<Network>('Network.loadingFinished', (_page, { requestId }) =>
       listener.response(requestId, undefined, true),
     );
-    this.on<Network & { errorText: string }>('Network.loadingFailed', (_page, { requestId, errorText }) =>
-      listener.response(requestId, errorText, true),
-    );
+    this.on<Network & { errorText: string; type: string }>('Network.loadingFailed', (page, { requestId, errorText, type }) => {
+      if (type === 'Document' && errorText !== 'net::ERR_ABORTED') page.lastFailure = errorText;
+      listener.response(requestId, errorText, true);
+    });
   }
 
   private followWorlds(): void {
