@@ -86,7 +86,7 @@ onEachEngine((browser, { serve }) => {
     expect(text).not.toContain('Stays');
     expect((await act('hover', { selector: 'button' })).text).toBe('Done. The outline is unchanged.');
     expect((await act('extract', { kind: 'console' })).content).toMatch(/^log: said 1$/m);
-    expect((await act('extract', { kind: 'network', query: 'a.test' })).content).toMatch(
+    expect((await act('extract', { kind: 'network', query: 'GET http://a.test' })).content).toMatch(
       /^GET http:\/\/a\.test:\d+\/\d+ 200$/,
     );
   });

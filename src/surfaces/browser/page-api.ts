@@ -39,6 +39,9 @@ export interface PageState {
 /** What is still to do, for a field to hold its text. */
 export type FillPlan = 'insert' | 'click' | 'nothing';
 
+/** What a frame must be at a point: anything, uncovered, or uncovered once it has been scrolled to. */
+export type Need = 'any' | 'open' | 'reached';
+
 export interface PageApi {
   state(): PageState;
   read(reading: Reading, root?: number): Line[];
@@ -50,8 +53,8 @@ export interface PageApi {
   at(point: Point): { ref: number; inside?: Point };
   /** A point at which the element can be hit, once it has held still for a frame. */
   aim(ref: number, options: { scroll: number; enabled: boolean; still: boolean }): Promise<Point>;
-  /** Where a point inside a frame's element is in this document. With `hit`, the frame must be uncovered there. */
-  outward(ref: number, point: Point, hit: boolean): Point;
+  /** Where a point inside a frame's element is in this document. */
+  outward(ref: number, point: Point, need: Need): Point;
   box(ref: number): Box;
   reveal(ref: number): void;
   scrollTo(point: Point): void;

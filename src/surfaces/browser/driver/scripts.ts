@@ -11,6 +11,7 @@ import { unlessGone } from './visit.js';
 const EVALUATE_MS = 10_000;
 const WAIT_MS = 30_000;
 const POLL_MS = 50;
+const MAX_SPLITS = 100;
 
 function parses(source: string): boolean {
   try {
@@ -24,8 +25,16 @@ function parses(source: string): boolean {
 function asFunction(source: string): string {
   const expression = `async () => (${source.replace(/;\s*$/, '')}\n)`;
   if (parses(expression)) return expression;
-  const body = `async () => {${source}\n}`;
-  return !parses(source) && parses(body) ? body : `async () => (0, eval)(${JSON.stringify(source)})`;
+  // The last statement gives the value. A page may forbid `eval`, which would find it.
+  const starts = [...source.matchAll(/[;\n]/g)].map(({ index }) => index + 1).slice(-MAX_SPLITS).toReversed();
+  const returning = (at: number): string => `async () => {${source.slice(0, at)}\nreturn (${source.slice(at).replace(/;\s*$/, '')}\n)}`;
+  const at = starts.find((each) => parses(returning(each)));
+  const body = at === undefined ? `async () => {${source}\n}` : returning(at);
+  try {
+    return new Script(body) && body;
+  } catch (error) {
+    throw new Fault('threw', String(error));
+  }
 }
 
 /** Runs in the page. Its first character says whether a value, nothing or an error follows. */

@@ -109,7 +109,7 @@ export class Session {
 
   async describe(tab: Tab): Promise<News['page']> {
     const { url, title } = await this.engine.describe(tab.page).catch(() => ({ url: tab.url, title: '' }));
-    tab.url = url || tab.url;
+    if (url && !tab.ended) tab.url = url;
     return {
       tab: tab.number,
       url: tab.url.slice(0, 1000),
@@ -134,7 +134,7 @@ export class Session {
 
   private async replace(old: Tab): Promise<void> {
     const active = this.tabs.at(-1);
-    const { url } = await this.describe(old);
+    const { url } = old;
     await this.engine.kill(old.page).catch(() => {}); // It may have ended by itself.
     this.tabs = this.tabs.filter((each) => each !== old);
     const fresh = await this.openTab();

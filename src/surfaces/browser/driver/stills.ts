@@ -18,10 +18,11 @@ async function boxOf(visit: Visit, reader: Reader, target: Target): Promise<Box>
   const { doc, ref } = await elementOf(visit, reader, target);
   await visit.call(doc, 'reveal', ref);
   await visit.call(doc, 'quiet', visit.paced(200));
+  for (let { owner } = doc; owner; { owner } = owner.doc) await visit.call(owner.doc, 'reveal', owner.ref);
   const { x, y, width, height } = await visit.call(doc, 'box', ref);
   const [start, end] = [
-    await outward(visit, doc, { x, y }, false),
-    await outward(visit, doc, { x: x + width, y: y + height }, false),
+    await outward(visit, doc, { x, y }, 'any'),
+    await outward(visit, doc, { x: x + width, y: y + height }, 'any'),
   ];
   const { view, size } = await visit.call(visit.top, 'state');
   const [left, top] = [Math.max(0, Math.round(view.x + start.x)), Math.max(0, Math.round(view.y + start.y))];

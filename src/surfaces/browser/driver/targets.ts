@@ -1,5 +1,5 @@
 import type { Target } from '../inputs.js';
-import type { Point } from '../page-api.js';
+import type { Need, Point } from '../page-api.js';
 import { type Handle, type Place, refText } from './documents.js';
 import { Fault } from './fault.js';
 import type { Reader } from './reader.js';
@@ -83,8 +83,8 @@ export async function elementOf(
 }
 
 /** A point of a frame, in the viewport. */
-export async function outward(visit: Visit, { owner }: Place, point: Point, hit: boolean): Promise<Point> {
-  return owner ? outward(visit, owner.doc, await visit.call(owner.doc, 'outward', owner.ref, point, hit), hit) : point;
+export async function outward(visit: Visit, { owner }: Place, point: Point, need: Need): Promise<Point> {
+  return owner ? outward(visit, owner.doc, await visit.call(owner.doc, 'outward', owner.ref, point, need), need) : point;
 }
 
 export interface Aimed extends Handle {
@@ -117,7 +117,7 @@ export function aimAt(
     const handle = await elementOf(visit, reader, target);
     const { doc, ref } = handle;
     const locate = async (scroll: number, still: boolean): Promise<Point> =>
-      outward(visit, doc, await visit.call(doc, 'aim', ref, { scroll, enabled, still }), true);
+      outward(visit, doc, await visit.call(doc, 'aim', ref, { scroll, enabled, still }), scroll > 0 ? 'reached' : 'open');
     const point = await locate(tries, true);
     if (!moves) return { ...handle, point };
     await move(point);

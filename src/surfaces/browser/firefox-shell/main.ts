@@ -4,7 +4,7 @@ import type { FirefoxApi, ShellEvent } from '../shell-api.js';
 
 /** The page fills the window, so that a point of the viewport is that point of the screen. */
 const BARE = `
-  :root { min-width: 0 !important; min-height: 0 !important; }
+  body { min-width: 0 !important; }
   #navigator-toolbox, #statuspanel, #sidebar-container, #sidebar-main, #notifications-toolbar, .notificationbox-stack { display: none !important; }
   #browser, #tabbrowser-tabbox, #tabbrowser-tabpanels, .browserSidebarContainer, .browserContainer, .browserStack {
     margin: 0 !important; padding: 0 !important; border: 0 !important; border-radius: 0 !important; outline: 0 !important; min-width: 0 !important;
@@ -35,6 +35,7 @@ const browserOf = (page: string): FirefoxBrowser => tabOf(page).linkedBrowser;
 
 function start(tell: (...event: ShellEvent) => void): void {
   document.head.append(Object.assign(document.createElement('style'), { textContent: BARE }));
+  document.documentElement.style.setProperty('min-width', '0', 'important');
   // A menu that no still shows would take the next click.
   addEventListener('popupshowing', (event) => event.preventDefault(), true);
   for (const keys of document.querySelectorAll('keyset')) keys.remove();

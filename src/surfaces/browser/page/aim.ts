@@ -77,12 +77,20 @@ export const aiming: Pick<PageApi, 'aim' | 'at' | 'outward' | 'box' | 'reveal'> 
     return { ref: refOf(element), inside: { x: (x - inner.x) / inner.scale, y: (y - inner.y) / inner.scale } };
   },
 
-  outward(ref, point, hit) {
+  outward(ref, point, need) {
     const frame = elementOf(ref);
-    const inner = innerBox(frame);
-    const [x, y] = [inner.x + point.x * inner.scale, inner.y + point.y * inner.scale];
-    if (hit && elementAt(x, y) !== frame) throw coveredFault(frame, elementAt(x, y));
-    return { x, y };
+    const here = (): Point => {
+      const inner = innerBox(frame);
+      return { x: inner.x + point.x * inner.scale, y: inner.y + point.y * inner.scale };
+    };
+    const found = (): Element | null => elementAt(here().x, here().y);
+    // WebKit lets no frame of another site scroll the page around it.
+    if (need === 'reached' && found() !== frame) {
+      frame.scrollIntoView({ block: 'center', inline: 'center', behavior: 'instant' });
+      if (!found()) scrollBy({ left: here().x - innerWidth / 2, top: here().y - innerHeight / 2, behavior: 'instant' });
+    }
+    if (need !== 'any' && found() !== frame) throw coveredFault(frame, found());
+    return here();
   },
 
   box(ref): Box {

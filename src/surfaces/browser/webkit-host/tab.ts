@@ -66,7 +66,8 @@ export class Tab {
 
   choose(paths: string[]): void {
     if (!this.chooser) throw new Error('WebKit opened no file chooser.');
-    this.chooser.select_files(paths.map((path) => GLib.filename_to_uri(path, null)));
+    // It decodes each path as if it were a URL.
+    this.chooser.select_files(paths.map((path) => path.replaceAll('%', '%25')));
     this.chooser = undefined;
   }
 

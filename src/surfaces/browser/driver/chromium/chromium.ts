@@ -63,6 +63,7 @@ class Chromium implements Engine {
 
   async navigate(page: string, url: string): Promise<void> {
     const { listener } = this.launch;
+    this.pages.get(page).shownFailure = undefined;
     listener.progress(page, 'asked');
     // It answers only once the site has.
     this.send<{ errorText?: string; loaderId?: string }>(page, 'Page.navigate', { url }).then(

@@ -14,7 +14,9 @@ export interface Page {
   worlds: Map<string, string>;
   ready: Promise<unknown>;
   dialogDefault?: string;
+  /** Why the last document did not come, and the same while its error page is shown. */
   lastFailure?: string;
+  shownFailure?: string;
 }
 
 interface RemoteObject {
@@ -116,12 +118,12 @@ export class Pages {
 
   private followLoads(): void {
     const { listener } = this;
-    const phases = { 'Page.frameStartedLoading': 'asked', 'Page.frameStoppedLoading': 'idle' } as const;
-    for (const [method, phase] of Object.entries(phases)) {
-      this.on<{ frameId: string }>(method, ({ id }, { frameId }) => frameId === id && listener.progress(id, phase));
-    }
-    this.on<{ frame: { id: string; unreachableUrl?: string } }>('Page.frameNavigated', ({ id, lastFailure }, { frame }) => {
-      if (frame.id === id) listener.progress(id, 'arriving', frame.unreachableUrl ? lastFailure : undefined);
+    this.on<{ frameId: string }>('Page.frameStartedLoading', ({ id }, { frameId }) => frameId === id && listener.progress(id, 'asked'));
+    this.on<{ frameId: string }>('Page.frameStoppedLoading', ({ id, shownFailure }, { frameId }) => frameId === id && listener.progress(id, 'idle', shownFailure));
+    this.on<{ frame: { id: string; unreachableUrl?: string } }>('Page.frameNavigated', (page, { frame }) => {
+      if (frame.id !== page.id) return;
+      page.shownFailure = frame.unreachableUrl ? page.lastFailure : undefined;
+      listener.progress(page.id, 'arriving');
     });
 
     type Network = { requestId: string };
@@ -138,10 +140,13 @@ export class Pages {
     this.on<Network>('Network.loadingFinished', (_page, { requestId }) =>
       listener.response(requestId, undefined, true),
     );
-    this.on<Network & { errorText: string; type: string }>('Network.loadingFailed', (page, { requestId, errorText, type }) => {
-      if (type === 'Document' && errorText !== 'net::ERR_ABORTED') page.lastFailure = errorText;
-      listener.response(requestId, errorText, true);
-    });
+    this.on<Network & { errorText: string; type: string }>(
+      'Network.loadingFailed',
+      (page, { requestId, errorText, type }) => {
+        if (type === 'Document' && errorText !== 'net::ERR_ABORTED') page.lastFailure = errorText;
+        listener.response(requestId, errorText, true);
+      },
+    );
   }
 
   private followWorlds(): void {

@@ -33,10 +33,10 @@ export async function dropFiles(screen: Screen, { x, y }: Point, paths: string[]
     if (event.message_type === atom('XdndStatus')) state.accepted = (event.data?.[1] ?? 0) & 1 ? state.accepted + 1 : 0;
     if (event.message_type === atom('XdndFinished')) state.finished = true;
     if (event.name !== 'SelectionRequest') return;
-    const { requestor = 0, property = 0 } = event;
+    const { requestor = 0, property = 0, selection, time } = event;
     const offered = event.target === atom('text/uri-list');
     if (offered) client.ChangeProperty(0, requestor, property, atom('text/uri-list'), 8, list);
-    client.SendEvent(requestor, 0, 0, { ...event, name: 'SelectionNotify', property: offered ? property : 0 });
+    client.SendEvent(requestor, 0, 0, { name: 'SelectionNotify', requestor, selection, time, target: event.target, property: offered ? property : 0 });
   };
   const tell = (name: (typeof ATOMS)[number], ...data: number[]): void =>
     client.SendEvent(target, 0, 0, {
