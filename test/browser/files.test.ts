@@ -43,7 +43,7 @@ onEachEngine((browser, { home, engine, serve }) => {
     const { url } = await show(`${script}<div style="position:absolute;left:300px;top:200px;width:200px;height:200px"
       ondragover="return false" ondrop="send(event, event.dataTransfer.files)"></div>`);
     await act('drop', { coordinate: [400, 300], paths: [`/tmp/${NAME}`] });
-    await expect.poll(() => got).toEqual([expected]);
+    await expect.poll(() => got).toEqual([engine === 'webkit' ? expected.replace(' true ', ' false ') : expected]);
     expect(await fault('drop', { coordinate: [900, 600], paths: [`/tmp/${NAME}`] })).toContain('takes no drop there');
     expect((await act('tabs')).tabs).toMatchObject([{ url }]);
   });

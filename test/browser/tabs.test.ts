@@ -103,7 +103,7 @@ onEachEngine((browser, { home, serve }) => {
       signalProcess(pid, 'SIGKILL');
     await expect.poll(outcome).toContain('The page crashed');
     expect((await act('reload')).text).toContain('# Fine');
-    for (const { pid } of await inMachines(home, /^(\S*chromium.--headless|\S*firefox-esr --profile|gjs)/))
+    for (const { pid } of await inMachines(home, /^(\S*chromium.--headless|\S*firefox-esr.--profile|gjs)/))
       signalProcess(pid, 'SIGKILL');
     await expect.poll(outcome).toContain('The browser crashed');
     expect((await show('<h1>Again</h1>')).text).toContain('# Again');

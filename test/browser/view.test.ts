@@ -52,7 +52,8 @@ onEachEngine((browser, { home, engine, serve }) => {
     // On a German keyboard.
     view.send({ type: 'key_down', key: 'Shift' }, ...press('/'), ...press('A'), {
       type: 'pointer_down',
-      x: 290, y: 27,
+      x: 290,
+      y: 27,
     });
     await expect.poll(typed).toBe('ž漢字/A');
     await expect.poll(() => bob.errors.map(({ code }) => code)).toEqual(['control_held', 'control_held', 'invalid']);

@@ -50,8 +50,11 @@ function givingFiles(name: 'upload' | 'drop', description: string) {
       const paths: string[] = [];
       for (const [index, path] of input.paths.entries()) paths.push(await fetchFile(context, path, index));
       context.checkControl();
-      await ask({ ...input, paths });
-      return { summary: 'Done.', fields: {} };
+      const { scripted } = await ask({ ...input, paths });
+      const caveat = scripted
+        ? ' This engine gives a page no files from a real drop, so a script made the events.'
+        : '';
+      return { summary: `Done.${caveat}`, fields: {} };
     },
   });
 }

@@ -65,6 +65,9 @@ export interface PageApi {
   fileInput(ref: number): { ref: number; multiple: boolean } | undefined;
   guardDrop(): void;
   dropTaken(withinMs: number): Promise<boolean>;
+  /** For a drop that is made by script: a file input to carry the files, and the drop on an element. */
+  addCarrier(): number;
+  dropCarried(carrier: number, ref: number): Promise<void>;
   /** Waits until the page has stopped changing. Tells what the last input should lead to, if it has not yet. */
   quiet(maxMs: number): Promise<'load' | 'tab' | undefined>;
 }

@@ -50,6 +50,7 @@ const outcome = z
     shown: z.object({ from: count, to: count, of: count }),
     value: z.string().max(MAX_VALUE_CHARS),
     truncated: z.boolean(),
+    scripted: z.boolean(),
     tabs: z.array(tabInfo).max(100),
     scroll: z.object({ x: z.int(), y: z.int(), max_y: count }),
     download,

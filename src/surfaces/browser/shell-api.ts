@@ -33,7 +33,8 @@ export type WebKitEvent =
   | [name: 'heard', event: string];
 
 export interface WebKitApi extends Shell {
-  open(): string;
+  /** Resolves once its blank page has loaded. */
+  open(): Promise<string>;
   kill(page: string): void;
   answer(page: string, accept: boolean, text: string | null): void;
   /** In the helper's world of the top frame or of another, or else in the page's own. */

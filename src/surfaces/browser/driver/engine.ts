@@ -72,7 +72,8 @@ export interface Engine {
   insertText(page: string, text: string): Promise<unknown>;
   /** For an engine whose input resolves before the page has had it. */
   caughtUp?(): Promise<void>;
-  drop(page: string, point: Point, paths: string[]): Promise<unknown>;
+  /** Absent where a page gets no files from a real drop. */
+  drop?(page: string, point: Point, paths: string[]): Promise<unknown>;
   readClipboard(): Promise<string>;
   writeClipboard(text: string): Promise<unknown>;
 

@@ -1,11 +1,12 @@
 import { resolve } from 'node:path';
+import type { Handle } from './documents.js';
 import { type Download, downloadsNow } from './downloads.js';
 import { Fault, orDialog } from './fault.js';
 import { clickHere } from './input.js';
 import { andSettle } from './settle.js';
 import type { Steps } from './steps.js';
 import { aimAt, elementOf, isGiven } from './targets.js';
-import { frameOf, unlessGone } from './visit.js';
+import { frameOf, unlessGone, type Visit } from './visit.js';
 
 const CHOOSER_MS = 3000;
 const DOWNLOAD_MS = 45_000;
@@ -13,6 +14,13 @@ const DOWNLOAD_START_MS = 5000;
 
 const absolute = (paths: string[]): string[] =>
   paths.map((path) => resolve('/workspace', path.replace(/^~(?=\/)/, '/root')));
+
+async function dropByScript(visit: Visit, { doc, ref }: Handle, paths: string[]): Promise<void> {
+  const input = await visit.call(doc, 'fileInput', ref);
+  const carrier = input?.ref === ref ? ref : await visit.call(doc, 'addCarrier');
+  await visit.guard(() => visit.engine.setFiles(frameOf(doc), carrier, paths));
+  await visit.call(doc, 'dropCarried', carrier, ref);
+}
 
 export const filing: Steps<'upload' | 'drop' | 'download'> = {
   upload: ({ paths, ...target }, visit, reader) =>
@@ -30,18 +38,20 @@ export const filing: Steps<'upload' | 'drop' | 'download'> = {
       return doc;
     }),
 
-  drop: ({ paths, ...target }, visit, reader) =>
-    andSettle(visit, async () => {
-      const { doc, point } = await aimAt(visit, reader, target);
+  async drop({ paths, ...target }, visit, reader) {
+    const aimed = await aimAt(visit, reader, target);
+    const { doc, point } = aimed;
+    const dropping = async (): Promise<void> => {
       await visit.call(doc, 'guardDrop');
-      const dropping = async (): Promise<void> => {
-        await visit.guard((page) => visit.engine.drop(page, point, absolute(paths)));
-        if ((await unlessGone(visit.call(doc, 'dropTaken', visit.paced(1000)))) === false)
-          throw new Fault('drop_refused');
-      };
-      await orDialog(dropping());
-      return doc;
-    }),
+      await (visit.engine.drop
+        ? visit.guard(async (page) => visit.engine.drop?.(page, point, absolute(paths)))
+        : dropByScript(visit, aimed, absolute(paths)));
+      if ((await unlessGone(visit.call(doc, 'dropTaken', visit.paced(1000)))) === false)
+        throw new Fault('drop_refused');
+    };
+    await andSettle(visit, () => orDialog(dropping()).then(() => doc));
+    return { scripted: !visit.engine.drop };
+  },
 
   async download({ name, timeout_ms, ...target }, visit, reader) {
     const before = new Set(isGiven(target) ? downloadsNow().map(({ stamp }) => stamp) : []);

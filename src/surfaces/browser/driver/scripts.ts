@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Script } from 'node:vm';
+import { unlessAborted } from '../../../protocol/abort.js';
 import { MAX_VALUE_CHARS } from '../wire.js';
 import { Fault, orDialog } from './fault.js';
 import { outlineOf } from './outlines.js';
@@ -26,8 +27,12 @@ function asFunction(source: string): string {
   const expression = `async () => (${source.replace(/;\s*$/, '')}\n)`;
   if (parses(expression)) return expression;
   // The last statement gives the value. A page may forbid `eval`, which would find it.
-  const starts = [...source.matchAll(/[;\n]/g)].map(({ index }) => index + 1).slice(-MAX_SPLITS).toReversed();
-  const returning = (at: number): string => `async () => {${source.slice(0, at)}\nreturn (${source.slice(at).replace(/;\s*$/, '')}\n)}`;
+  const starts = [...source.matchAll(/[;\n]/g)]
+    .map(({ index }) => index + 1)
+    .slice(-MAX_SPLITS)
+    .toReversed();
+  const returning = (at: number): string =>
+    `async () => {${source.slice(0, at)}\nreturn (${source.slice(at).replace(/;\s*$/, '')}\n)}`;
   const at = starts.find((each) => parses(returning(each)));
   const body = at === undefined ? `async () => {${source}\n}` : returning(at);
   try {
@@ -61,7 +66,10 @@ export const scripting: Steps<'evaluate' | 'wait_for'> = {
     const evaluating = async (): Promise<void> => {
       const late = (): Promise<string> => sleep(ms, '…', { ref: false });
       const run = (page: string): Promise<string | undefined> =>
-        Promise.race([visit.engine.inPage(page, `(${AS_TEXT})(${asFunction(expression)})`), late()]);
+        unlessAborted(
+          Promise.race([visit.engine.inPage(page, `(${AS_TEXT})(${asFunction(expression)})`), late()]),
+          visit.tab.replaced,
+        );
       const { loads } = visit.tab;
       outcome.text = await visit.guard(run, 2 * ms).catch((error: unknown) => {
         // A script that leaves the page gives no value.

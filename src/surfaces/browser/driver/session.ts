@@ -174,10 +174,7 @@ export class Session {
       },
       closed: on((tab) => this.forget(tab)),
       crashed: on((tab) => this.lose(tab, 'crashed')),
-      progress: on((tab, phase, failure) => {
-        if (phase === 'asked') Object.assign(tab, { loads: tab.loads + 1, failure: undefined });
-        Object.assign(tab, { phase, failure: failure ?? tab.failure });
-      }),
+      progress: on((tab, phase, failure) => tab.progress(phase, failure)),
       dialog: on((tab, dialog) =>
         tab.setDialog(dialog && { ...dialog, message: dialog.message.slice(0, DIALOG_CHARS) }),
       ),

@@ -18,16 +18,31 @@ export class Tab {
   lostUrl: string | undefined;
   ended: Fault | undefined;
   private blocker = new AbortController();
+  private replacer = new AbortController();
 
   constructor(number: number, page: string) {
     this.number = number;
     this.page = page;
-    setMaxListeners(0, this.blocked);
   }
 
   /** Aborts, with a fault, when the page can no longer answer. */
   get blocked(): AbortSignal {
+    setMaxListeners(0, this.blocker.signal);
     return this.blocker.signal;
+  }
+
+  /** Aborts when another document takes the place of this one. What was asked of the old may never be answered. */
+  get replaced(): AbortSignal {
+    setMaxListeners(0, this.replacer.signal);
+    return this.replacer.signal;
+  }
+
+  progress(phase: Tab['phase'], failure: string | undefined): void {
+    if (phase === 'asked') Object.assign(this, { loads: this.loads + 1, failure: undefined });
+    Object.assign(this, { phase, failure: failure ?? this.failure });
+    if (phase !== 'arriving') return;
+    this.replacer.abort(new Fault('failed', 'The page was replaced meanwhile.'));
+    this.replacer = new AbortController();
   }
 
   setDialog(dialog: Dialog | undefined): void {
@@ -35,9 +50,7 @@ export class Tab {
     if (this.ended) return;
     if (dialog)
       return this.blocker.abort(new Fault('dialog_open', `${dialog.type} dialog: ${JSON.stringify(dialog.message)}`));
-    if (!this.blocked.aborted) return;
-    this.blocker = new AbortController();
-    setMaxListeners(0, this.blocked);
+    if (this.blocked.aborted) this.blocker = new AbortController();
   }
 
   end(code: FaultCode): void {

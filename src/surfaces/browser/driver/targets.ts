@@ -84,7 +84,9 @@ export async function elementOf(
 
 /** A point of a frame, in the viewport. */
 export async function outward(visit: Visit, { owner }: Place, point: Point, need: Need): Promise<Point> {
-  return owner ? outward(visit, owner.doc, await visit.call(owner.doc, 'outward', owner.ref, point, need), need) : point;
+  return owner
+    ? outward(visit, owner.doc, await visit.call(owner.doc, 'outward', owner.ref, point, need), need)
+    : point;
 }
 
 export interface Aimed extends Handle {
@@ -117,7 +119,12 @@ export function aimAt(
     const handle = await elementOf(visit, reader, target);
     const { doc, ref } = handle;
     const locate = async (scroll: number, still: boolean): Promise<Point> =>
-      outward(visit, doc, await visit.call(doc, 'aim', ref, { scroll, enabled, still }), scroll > 0 ? 'reached' : 'open');
+      outward(
+        visit,
+        doc,
+        await visit.call(doc, 'aim', ref, { scroll, enabled, still }),
+        scroll > 0 ? 'reached' : 'open',
+      );
     const point = await locate(tries, true);
     if (!moves) return { ...handle, point };
     await move(point);

@@ -97,7 +97,7 @@ export class Visit {
     const call = `${HELPER}(...${JSON.stringify([expected, method, args])})`;
     helperSource ??= readFileSync(`${this.session.host.folder}/browser-page.js`, 'utf8');
     const run = (expression: string): Promise<string | undefined> =>
-      this.guard(() => this.engine.inHelper(frameOf(place), expression));
+      this.guard(() => unlessAborted(this.engine.inHelper(frameOf(place), expression), this.tab.replaced));
     const text = await run(`typeof ${HELPER} === 'function' ? ${call} : ''`)
       .then((reply) => reply || run(`(() => { ${helperSource}; return ${call}; })()`))
       .catch((error: unknown) => {

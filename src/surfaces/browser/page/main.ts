@@ -1,6 +1,7 @@
 // The driver's helper in a frame. The page cannot see or change it, but shares its DOM.
 import { HELPER, type PageApi, type PageReply } from '../page-api.js';
 import { aiming } from './aim.js';
+import { dropping } from './drops.js';
 import { filling } from './fields.js';
 import { describe } from './naming.js';
 import { read } from './outline.js';
@@ -13,6 +14,7 @@ const rootOf = (ref: number | null | undefined): Element | undefined => (ref ? e
 
 const api: PageApi = {
   ...aiming,
+  ...dropping,
   ...filling,
   ...settling,
   state() {

@@ -4,7 +4,7 @@ import type { PageApi } from '../page-api.js';
 const FRAME_MS = 100;
 const QUIET_MS = 40;
 
-const pause = (ms: number): Promise<void> => new Promise((resolve) => setTimeout(resolve, ms));
+export const pause = (ms: number): Promise<void> => new Promise((resolve) => setTimeout(resolve, ms));
 
 export function nextFrame(): Promise<unknown> {
   return Promise.race([new Promise((resolve) => requestAnimationFrame(resolve)), pause(FRAME_MS)]);
@@ -12,7 +12,6 @@ export function nextFrame(): Promise<unknown> {
 
 /** The last click on a link, or submission of a form. Whether the page prevented it is known only afterwards. */
 let last: { event: Event; leadsTo: 'load' | 'tab' } | undefined;
-let drop: { taken: Promise<boolean>; end: AbortController } | undefined;
 
 function leadOf(event: Event): 'load' | 'tab' | undefined {
   const source = event
@@ -37,7 +36,7 @@ export function watchInput(): void {
   for (const type of ['click', 'auxclick', 'submit']) addEventListener(type, note, true);
 }
 
-export const settling: Pick<PageApi, 'quiet' | 'guardDrop' | 'dropTaken'> = {
+export const settling: Pick<PageApi, 'quiet'> = {
   async quiet(maxMs) {
     let changed = true;
     const change = (): void => void (changed = true);
@@ -54,30 +53,5 @@ export const settling: Pick<PageApi, 'quiet' | 'guardDrop' | 'dropTaken'> = {
     const leadsTo = last?.event.defaultPrevented ? undefined : last?.leadsTo;
     last = undefined;
     return leadsTo;
-  },
-
-  /** A browser opens a file that the page does not take. This takes it in the page's place, and notes that. */
-  guardDrop() {
-    const end = new AbortController();
-    const { signal } = end;
-    const isNative = (event: Event): boolean =>
-      event.composedPath().some((each) => each instanceof HTMLInputElement && each.type === 'file');
-    const taken = new Promise<boolean>((resolve) => {
-      const fallBack = (event: Event): void => {
-        if (event.defaultPrevented || isNative(event)) return;
-        event.preventDefault();
-        if (event.type === 'drop') resolve(false);
-      };
-      for (const type of ['dragover', 'drop']) addEventListener(type, fallBack, { signal });
-      addEventListener('drop', () => setTimeout(resolve, 0, true), { capture: true, signal });
-    });
-    drop?.end.abort();
-    drop = { taken, end };
-  },
-
-  async dropTaken(withinMs) {
-    const taken = await Promise.race([drop?.taken, pause(withinMs)]);
-    drop?.end.abort();
-    return taken === true;
   },
 };

@@ -72,7 +72,7 @@ void serve({
   open() {
     const { id, view } = open();
     view.load_uri('about:blank');
-    return id;
+    return new Promise((resolve) => view.connect('notify::is-loading', () => view.is_loading || resolve(id)));
   },
   close,
   kill: (page) => tabOf(page).view.terminate_web_process(),

@@ -104,7 +104,7 @@ export class Tab {
       // A load that another has replaced ends too.
       else if (event === FINISHED && !view.is_loading) tell('progress', id, 'idle');
     });
-    view.connect('notify::is-loading', () => view.is_loading || tell('progress', id, 'idle'));
+    view.connect('notify::is-loading', () => tell('progress', id, view.is_loading ? 'asked' : 'idle'));
     view.connect('load-failed', (_self, _event: number, _uri: string, error: GError) => {
       const { NetworkError, PolicyError } = WebKit;
       const harmless =

@@ -118,8 +118,14 @@ export class Pages {
 
   private followLoads(): void {
     const { listener } = this;
-    this.on<{ frameId: string }>('Page.frameStartedLoading', ({ id }, { frameId }) => frameId === id && listener.progress(id, 'asked'));
-    this.on<{ frameId: string }>('Page.frameStoppedLoading', ({ id, shownFailure }, { frameId }) => frameId === id && listener.progress(id, 'idle', shownFailure));
+    this.on<{ frameId: string }>(
+      'Page.frameStartedLoading',
+      ({ id }, { frameId }) => frameId === id && listener.progress(id, 'asked'),
+    );
+    this.on<{ frameId: string }>(
+      'Page.frameStoppedLoading',
+      ({ id, shownFailure }, { frameId }) => frameId === id && listener.progress(id, 'idle', shownFailure),
+    );
     this.on<{ frame: { id: string; unreachableUrl?: string } }>('Page.frameNavigated', (page, { frame }) => {
       if (frame.id !== page.id) return;
       page.shownFailure = frame.unreachableUrl ? page.lastFailure : undefined;

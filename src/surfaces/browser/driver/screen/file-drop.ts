@@ -36,7 +36,14 @@ export async function dropFiles(screen: Screen, { x, y }: Point, paths: string[]
     const { requestor = 0, property = 0, selection, time } = event;
     const offered = event.target === atom('text/uri-list');
     if (offered) client.ChangeProperty(0, requestor, property, atom('text/uri-list'), 8, list);
-    client.SendEvent(requestor, 0, 0, { name: 'SelectionNotify', requestor, selection, time, target: event.target, property: offered ? property : 0 });
+    client.SendEvent(requestor, 0, 0, {
+      name: 'SelectionNotify',
+      requestor,
+      selection,
+      time,
+      target: event.target,
+      property: offered ? property : 0,
+    });
   };
   const tell = (name: (typeof ATOMS)[number], ...data: number[]): void =>
     client.SendEvent(target, 0, 0, {

@@ -3,13 +3,12 @@ import { createInterface } from 'node:readline';
 import type { Readable } from 'node:stream';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Key } from '../../keys.js';
-import { HELPER, type Point } from '../../page-api.js';
+import { HELPER } from '../../page-api.js';
 import { FRAME_QUESTION, type Heard, type WebKitApi, type WebKitEvent } from '../../shell-api.js';
 import { DOWNLOADS, type Size, USUAL_VIEWPORT } from '../../wire.js';
 import type { Engine, FrameId, Held, Launch, PointerInput } from '../engine.js';
 import { killChildren, onExit } from '../programs.js';
 import { Rpc } from '../rpc.js';
-import { dropFiles } from '../screen/file-drop.js';
 import { SCREEN_ENV, Screen } from '../screen/screen.js';
 import { SOUND_ENV } from '../sound.js';
 
@@ -70,8 +69,6 @@ class WebKit implements Engine {
   caughtUp = (): Promise<void> => this.screen.caughtUp();
   readClipboard = (): Promise<string> => this.screen.readClipboard();
   writeClipboard = (text: string): Promise<void> => this.screen.writeClipboard(text);
-  drop = (_page: string, point: Point, paths: string[]): Promise<void> =>
-    dropFiles(this.screen, point, paths, this.launch.pace());
 
   setViewport(size: Size): Promise<unknown> {
     this.viewport = size;
@@ -143,7 +140,6 @@ export async function launchWebKit(launch: Launch): Promise<Engine> {
       const [, url, kind, level, text = ''] = CONSOLE_LINE.exec(line) ?? [];
       if (level)
         listener.console(undefined, level.toLowerCase(), kind === 'NETWORK ' && url ? `${text} (${url})` : text);
-      else console.error(line);
     });
   }
   onExit(child, () => {
