@@ -19,9 +19,10 @@ export function ratio(
   name: string,
   [a, b]: [number, number],
   unit: string,
-  goal: { most: number } | { least: number },
+  goal?: { most: number } | { least: number },
 ): Figure {
   const measured = `${(a / b).toFixed(a / b < 2 ? 2 : 1)}x (${a.toFixed(0)} ${unit} / ${b.toFixed(0)} ${unit})`;
+  if (!goal) return { name, measured, goal: 'none', met: true };
   return 'most' in goal
     ? { name, measured, goal: `at most ${goal.most}x`, met: a / b <= goal.most }
     : { name, measured, goal: `at least ${goal.least}x`, met: a / b >= goal.least };

@@ -9,7 +9,7 @@ import { Rigyard } from '../src/client/index.js';
 import { findPlaces, type Places } from '../src/main/places.js';
 import { readServerFile } from '../src/main/server-file.js';
 
-export const SETTINGS = '[terminal]\nmemory = "512MB"\n';
+const SETTINGS = '[terminal]\nmemory = "512MB"\n';
 
 export interface Server extends AsyncDisposable {
   yard: Rigyard;

@@ -1,10 +1,18 @@
 // Measures the figures of docs/performance.md. It needs Linux. Arguments pick groups of them.
+import { peerFigures } from './browser/beside-peer.js';
+import { firstPageFigures } from './browser/first-page.js';
 import type { Figure } from './figures.js';
 import { gateFigures } from './gate.js';
 import { historyFigures } from './history.js';
 import { rigFigures } from './rigs.js';
 
-const GROUPS = { rigs: rigFigures, gate: gateFigures, history: historyFigures };
+const GROUPS = {
+  rigs: rigFigures,
+  gate: gateFigures,
+  history: historyFigures,
+  peer: peerFigures,
+  page: firstPageFigures,
+};
 const named = process.argv.slice(2);
 const figures: Figure[] = [];
 for (const [name, measure] of Object.entries(GROUPS)) {

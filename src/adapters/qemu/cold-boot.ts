@@ -11,6 +11,7 @@ import { Guest } from '../../plugin/guest.js';
 import { runProgram } from '../../plugin/programs.js';
 import type { ImageRecipe } from '../../plugin/surface.js';
 import { messageOf } from '../../protocol/errors.js';
+import { GUEST_BUSYBOX } from '../../protocol/guest-services.js';
 import { formatDuration } from '../../protocol/units.js';
 import type { Jailer } from '../jailers/jailer.js';
 import { shakeHands } from '../machines/handshake.js';
@@ -71,7 +72,8 @@ export async function coldBoot(
 /** Boots, warms and saves a machine. With `disk` and `ram`, the folder gets the devices' `state`. */
 export function buildTemplate(boot: ColdBoot): Promise<void> {
   return coldBoot(boot, async ({ keeper, guest, signal }) => {
-    for (const argv of boot.image.warmUp) {
+    // The watch on ports, which is warmed below, speaks only once a command has run.
+    for (const argv of [...boot.image.warmUp, [GUEST_BUSYBOX, 'true']]) {
       using stream = guest.open('exec', { argv }, signal);
       await stream.end();
       for await (const _ of stream);

@@ -177,5 +177,7 @@ export const inputting: Steps<Names> = {
     const text = await engine.readClipboard();
     return { value: text.slice(0, MAX_VALUE_CHARS), truncated: text.length > MAX_VALUE_CHARS };
   },
-  clipboard_write: async ({ text }, { engine }) => void (await engine.writeClipboard(text)),
+  async clipboard_write({ text }, { engine }) {
+    await engine.writeClipboard(text);
+  },
 };

@@ -36,7 +36,8 @@ function asFunction(source: string): string {
   const at = starts.find((each) => parses(returning(each)));
   const body = at === undefined ? `async () => {${source}\n}` : returning(at);
   try {
-    return new Script(body) && body;
+    new Script(body);
+    return body;
   } catch (error) {
     throw new Fault('threw', String(error));
   }
@@ -97,11 +98,10 @@ export const scripting: Steps<'evaluate' | 'wait_for'> = {
       return fold(lines.map((line) => line.text).join(' ')).includes(fold(text ?? ''));
     };
     const waiting = async (): Promise<void> => {
-      if ((text ?? selector) === undefined) return void (await visit.until(() => false, timeout_ms));
       const holds = async (): Promise<boolean> => visit.tab.phase !== 'asked' && (await unlessGone(shows())) === !gone;
       if (!(await visit.until(holds, timeout_ms, POLL_MS))) throw new Fault('timed_out');
     };
     // A pause may be for a dialog. A wait for something else has failed if one opens.
-    await ((text ?? selector) === undefined ? orDialog(waiting()) : waiting());
+    await ((text ?? selector) === undefined ? orDialog(visit.until(() => false, timeout_ms)) : waiting());
   },
 };

@@ -56,7 +56,8 @@ class Firefox implements Engine {
   }
 
   closePage = (page: string): Promise<unknown> => this.inShell('close', page);
-  kill = (page: string): Promise<void> => this.inShell('pidOf', page).then((pid) => void (pid > 0 && killProcess(pid)));
+  kill = (page: string): Promise<void> =>
+    this.inShell('pidOf', page).then((pid) => (pid > 0 ? killProcess(pid) : undefined));
   activate = (page: string): Promise<unknown> => this.inShell('activate', page);
   describe = (page: string): ReturnType<Engine['describe']> => this.inShell('describe', page);
   navigate = (page: string, url: string): Promise<unknown> => this.inShell('navigate', page, url);
