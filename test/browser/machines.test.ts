@@ -30,6 +30,8 @@ test.each(IN_VM)(
     for (let count = 0; count < 2; count++) {
       const browser = new Browser(serve, await home.rig({ surface: 'browser', engine, allow: ALLOWED }));
       const before = hellos.length;
+      // The first rig's page starts by itself, and the second's by navigating.
+      if (count === 0) expect(await browser.value('location.href')).toBe('about:blank');
       await browser.act('navigate', { url });
       await expect.poll(() => hellos.length).toBeGreaterThan(before);
       const page = await browser.value('({ found, drawn })');

@@ -54,13 +54,14 @@ function board({ qemu, accelerator }: Shape): string[] {
       emulated ? 'cortex-a72' : 'host',
     ];
   }
-  // Without "arat" an idle guest keeps its timer ticking. Debian's kernel finds the devices through ACPI.
+  // Without "arat" an idle guest keeps its timer ticking. "rdrand" tells apart the keys of programs from one template.
+  // Debian's kernel finds the devices through ACPI.
   return [
     '-machine',
     'microvm,acpi=on,rtc=on,memory-backend=ram',
     ...accel,
     '-cpu',
-    emulated ? 'Westmere,+arat,-spec-ctrl' : 'host',
+    emulated ? 'Westmere,+arat,+rdrand,-spec-ctrl' : 'host',
   ];
 }
 

@@ -84,6 +84,8 @@ export interface Engine {
   /** Calls back when the picture has changed, with the way to get it if the engine has it at hand. */
   watch(page: string, changed: (take?: () => string) => void): () => void;
 
+  /** Ends a blank page's process before a template is saved, for an engine that starts another when it is needed. */
+  suspend?(page: string): Promise<unknown>;
   /** Ends or reseeds whatever holds randomness from before the template was saved, and trusts those CAs. */
   renew(certificates: string[]): Promise<unknown>;
 }

@@ -32,7 +32,7 @@ async function perform<Name extends StepName>(
   signal: AbortSignal,
 ): Promise<Outcome> {
   signal.throwIfAborted();
-  const visit = new Visit(session, await session.ready(), signal);
+  const visit = new Visit(session, await session.ready(action === 'navigate'), signal);
   const readsLog = ['console', 'network'].includes(String(Reflect.get(input, 'kind')));
   if (!ABOVE_PAGE.includes(action) && !readsLog) {
     visit.tab.blocked.throwIfAborted();

@@ -1,4 +1,4 @@
-import { EventEmitter } from 'node:events';
+import { EventEmitter, once } from 'node:events';
 import pLimit from 'p-limit';
 import type { DriverHost } from '../../../protocol/guest-driver.js';
 import type { News } from '../replies.js';
@@ -34,6 +34,7 @@ export class Session {
   private readonly mending = pLimit(1);
   private running: Engine | undefined;
   private certificates: string[] | undefined;
+  private suspended: Tab | undefined;
   private lastNumber = 0;
 
   constructor(host: DriverHost, launch: Session['launch']) {
@@ -46,28 +47,32 @@ export class Session {
     return this.running;
   }
 
-  /** The active tab, once the browser runs and has one. */
-  ready(): Promise<Tab> {
+  /** The active tab, once the browser runs and has one. A suspended page is left so for a caller that will navigate it. */
+  ready(navigates = false): Promise<Tab> {
     return this.mending(async () => {
       if (!this.running) await this.start();
+      if (this.suspended && !navigates) await this.revive(this.suspended);
       const lost = this.tabs.filter(({ ended }) => ended);
       for (const tab of lost) await this.replace(tab);
       return this.tabs.at(-1) ?? (await this.openTab());
     });
   }
 
-  /** Leaves nothing of the template's past: one new tab, in a new process. */
+  /** Spares a rig the blank page of a new tab, which takes an emulated browser seconds. */
+  async suspend(): Promise<void> {
+    const tab = await this.ready();
+    await this.engine.suspend?.(tab.page);
+    if (this.engine.suspend) this.suspended = tab;
+  }
+
+  /** Leaves nothing of the template's past: one blank tab, in a new process. */
   async begin(certificates: string[]): Promise<void> {
     this.certificates = certificates;
-    if (this.running) {
-      const old = this.tabs.splice(0);
-      await this.running.renew(certificates);
-      this.lastNumber = 0;
-      await this.openTab();
-      await Promise.all(old.map(({ page }) => this.engine.closePage(page)));
-    }
     this.documents = new Documents();
-    await this.ready();
+    if (this.suspended) await this.engine.renew(certificates);
+    else if (this.running) await this.renew();
+    const tab = await this.ready(true);
+    this.lastNumber = tab.number = 1;
   }
 
   async openTab(): Promise<Tab> {
@@ -125,11 +130,19 @@ export class Session {
   private async start(): Promise<void> {
     this.running = await this.launch({ host: this.host, listener: this.listener(), pace: () => this.pace });
     await this.running.setViewport(this.viewport);
-    if (this.certificates) await this.running.renew(this.certificates);
-    const first = this.tabs.splice(0);
-    this.lastNumber -= first.length;
+    await this.renew();
+  }
+
+  private async revive(tab: Tab): Promise<void> {
+    await this.engine.navigate(tab.page, 'about:blank');
+    while (tab.phase !== 'idle' && !tab.ended) await once(this.events, 'change');
+  }
+
+  private async renew(): Promise<void> {
+    const old = this.tabs.splice(0);
+    if (this.certificates) await this.engine.renew(this.certificates);
     await this.openTab();
-    await Promise.all(first.map(({ page }) => this.engine.closePage(page)));
+    await Promise.all(old.map(({ page }) => this.engine.closePage(page)));
   }
 
   private async replace(old: Tab): Promise<void> {
@@ -174,7 +187,10 @@ export class Session {
       },
       closed: on((tab) => this.forget(tab)),
       crashed: on((tab) => this.lose(tab, 'crashed')),
-      progress: on((tab, phase, failure) => tab.progress(phase, failure)),
+      progress: on((tab, phase, failure) => {
+        if (tab === this.suspended && phase === 'asked') this.suspended = undefined;
+        tab.progress(phase, failure);
+      }),
       dialog: on((tab, dialog) =>
         tab.setDialog(dialog && { ...dialog, message: dialog.message.slice(0, DIALOG_CHARS) }),
       ),
@@ -185,7 +201,7 @@ export class Session {
       response: (id, outcome, ended) => this.journal.answered(id, outcome, ended),
       exited: () => {
         if (this.running) this.mishaps.push('exited');
-        this.running = undefined;
+        this.running = this.suspended = undefined;
         for (const tab of this.tabs.splice(0)) tab.end('exited');
         this.events.emit('change');
       },

@@ -33,6 +33,7 @@ export async function warmUp(session: Session, signal: AbortSignal): Promise<voi
   }
   // The tab that it leaves is blank, and so asks for nothing.
   await session.closeTab(await session.ready());
+  await session.suspend();
   server.close().closeAllConnections();
   session.journal.console.length = session.journal.requests.length = 0;
 }

@@ -1,5 +1,5 @@
 import type { ChildProcess } from 'node:child_process';
-import { mkdirSync, writeFileSync } from 'node:fs';
+import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import type { Readable, Writable } from 'node:stream';
 import { type Key, MODIFIERS } from '../../keys.js';
 import { HELPER, type Point } from '../../page-api.js';
@@ -63,7 +63,7 @@ class Chromium implements Engine {
 
   async navigate(page: string, url: string): Promise<void> {
     const { listener } = this.launch;
-    this.pages.get(page).shownFailure = undefined;
+    Object.assign(this.pages.get(page), { shownFailure: undefined, suspended: undefined });
     listener.progress(page, 'asked');
     // It answers only once the site has.
     this.send<{ errorText?: string; loaderId?: string }>(page, 'Page.navigate', { url }).then(
@@ -188,8 +188,17 @@ class Chromium implements Engine {
     };
   }
 
+  suspend(page: string): Promise<void> {
+    return new Promise((resolve) => {
+      this.pages.get(page).suspended = resolve;
+      killChildren(this.child, /--type=renderer/);
+    });
+  }
+
   async renew(certificates: string[]): Promise<void> {
-    killChildren(this.child, /network\.mojom\.NetworkService/);
+    // BoringSSL mixes Intel's RDRAND into each key. Without that, every rig would draw the template's.
+    if (!/GenuineIntel.*\brdrand\b/s.test(readFileSync('/proc/cpuinfo', 'latin1')))
+      killChildren(this.child, /network\.mojom\.NetworkService/);
     for (const [index, pem] of certificates.entries()) writeFileSync(`/tmp/ca-${index}.pem`, pem);
     writeFileSync(
       '/tmp/ca-batch',

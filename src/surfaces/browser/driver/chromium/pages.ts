@@ -14,6 +14,8 @@ export interface Page {
   worlds: Map<string, string>;
   ready: Promise<unknown>;
   dialogDefault?: string;
+  /** Set while it has no process, on purpose. It is called when the process has gone. */
+  suspended?: () => void;
   /** Why the last document did not come, and the same while its error page is shown. */
   lastFailure?: string;
   shownFailure?: string;
@@ -58,7 +60,7 @@ export class Pages {
       this.bySession.delete(sessionId);
       if (this.byId.delete(id)) listener.closed(id);
     });
-    this.on('Inspector.targetCrashed', ({ id }) => listener.crashed(id));
+    this.on('Inspector.targetCrashed', ({ id, suspended }) => (suspended ? suspended() : listener.crashed(id)));
     this.followLoads();
     this.followWorlds();
     this.followPrompts();
