@@ -86,8 +86,12 @@ export class Driver {
   }
 
   private async refOf(role: string, name: string): Promise<string> {
-    const pattern = new RegExp(`\\b${role} "${name.replaceAll(/[.*+?()[\]]/g, '\\$&')}".*?\\[ref=(\\w+)\\]`);
-    const find = (): string | undefined => pattern.exec(this.known.join('\n'))?.[0].replace(/^.*\[ref=|\]$/g, '');
+    const words = name.replaceAll(/[.*+?()[\]]/g, '\\$&');
+    const mark = '\\[ref=(?<ref>\\w+)\\]';
+    // The peer leaves a link unnamed if a line below it holds its text.
+    const patterns = [`\\b${role} "${words}".*?${mark}`, `\\b${role} ${mark}.*\\n(.*/url.*\\n)?.*: ${words}\\n`];
+    const find = (): string | undefined =>
+      patterns.map((each) => new RegExp(each).exec(this.known.join('\n'))?.groups?.ref).find(Boolean);
     if (!find()) await this.read(this.dialect.findControl(name));
     const ref = find();
     if (!ref) throw new Error(`No reply shows the ${role} ${name}:\n${this.fresh.slice(-2000)}`);

@@ -46,7 +46,7 @@ export const TASKS: Record<string, Task> = {
   },
   async 'add to-dos, in plain JavaScript'(browser, site) {
     await addTodos(browser, `${site}/todomvc/examples/vanillajs/`, ['Buy milk', 'Walk dog', 'Call home']);
-    await browser.expect('items left', /3\W+items left/);
+    await browser.expect('items left', /\b3\W+(text: )?items left/);
   },
   async 'filter to-dos, in React'(browser, site) {
     await addTodos(browser, `${site}/todomvc/examples/react/`, ['Buy milk', 'Walk dog']);
@@ -57,7 +57,7 @@ export const TASKS: Record<string, Task> = {
   async 'complete all to-dos, in Backbone'(browser, site) {
     await addTodos(browser, `${site}/todomvc/examples/backbone/`, ['Buy milk', 'Walk dog']);
     await browser.click('checkbox', 'Mark all as complete');
-    await browser.expect('items left', /0\W+items left/);
+    await browser.expect('items left', /\b0\W+(text: )?items left/);
   },
   async 'step through slides'(browser, site) {
     await browser.open(`${site}/reveal.js/index.html`);

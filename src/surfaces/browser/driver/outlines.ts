@@ -5,8 +5,9 @@ import { charsOf, overview, type Row } from './excerpts.js';
 import { MAX_FRAME_DEPTH, MAX_FRAMES } from './targets.js';
 import { unlessGone, type Visit } from './visit.js';
 
-/** What a reply to an action spends on the page. */
-const CHANGES_CHARS = 2500;
+/** Changes that fit the first are told whole. Longer ones need a closer look anyway, and get only the second. */
+const WHOLE_CHANGES_CHARS = 2500;
+const GLANCE_CHARS = 1200;
 const SHORT_TEXT_CHARS = 160;
 const LONG_TEXT_CHARS = 1000;
 const NAMED_REMOVALS = 5;
@@ -77,6 +78,11 @@ export function overviewOf(lines: readonly (readonly [number, PageLine])[], maxC
   );
 }
 
+function glanceAt(lines: readonly (readonly [number, PageLine])[]): Excerpt {
+  const whole = overviewOf(lines, WHOLE_CHANGES_CHARS);
+  return whole.cursor === null ? whole : overviewOf(lines, GLANCE_CHARS);
+}
+
 /** The lines of `after` that `before` has not, each counted as often as it occurs. */
 function beyond(after: readonly PageLine[], before: readonly PageLine[]): [number, PageLine][] {
   const keyOf = ({ text, ref = '' }: PageLine): string => `${ref} ${text}`;
@@ -91,7 +97,7 @@ function beyond(after: readonly PageLine[], before: readonly PageLine[]): [numbe
 
 /** New and changed lines as they are now, then those that are gone. Of a new document, its outline. */
 export function changesBetween(before: Outline | undefined, after: Outline): Excerpt {
-  if (before?.doc !== after.doc) return overviewOf([...after.lines.entries()], CHANGES_CHARS);
+  if (before?.doc !== after.doc) return glanceAt([...after.lines.entries()]);
   const added = beyond(after.lines, before.lines);
   const changed = new Set(added.flatMap(([, { ref }]) => ref ?? []));
   const gone = beyond(before.lines, after.lines).filter(([, { ref = '' }]) => !changed.has(ref));
@@ -99,10 +105,7 @@ export function changesBetween(before: Outline | undefined, after: Outline): Exc
     .slice(0, NAMED_REMOVALS)
     .map(([, line]) => rowOf({ ...line, depth: 0, ref: undefined }, 0, 60).text.replace(/^: /, ''));
   const more = gone.length > named.length ? ` | and ${gone.length - named.length} more` : '';
-  const excerpt = overviewOf(
-    added.map(([index, line]) => [index, { ...line, depth: 0 }]),
-    CHANGES_CHARS,
-  );
+  const excerpt = glanceAt(added.map(([index, line]) => [index, { ...line, depth: 0 }]));
   const content = [excerpt.content, gone.length > 0 && `gone: ${named.join(' | ')}${more}`].filter(Boolean).join('\n');
   return { ...excerpt, content };
 }

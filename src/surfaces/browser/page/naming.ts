@@ -78,7 +78,8 @@ function accessibleName(element: Element): string {
 }
 
 export function nameOf(element: Element): string {
-  return tidy(accessibleName(element) || (element.getAttribute('placeholder') ?? ''), NAME_CHARS);
+  const hiddenLabel = element instanceof HTMLInputElement ? element.labels?.[0]?.textContent : undefined;
+  return tidy(accessibleName(element) || hiddenLabel || (element.getAttribute('placeholder') ?? ''), NAME_CHARS);
 }
 
 /** For an element with no name: what its author calls it. */
