@@ -18,6 +18,7 @@ const BUNDLES = {
   // It is sent to each document, so its size counts.
   'browser-page.js': [`${BROWSER}/page/main.ts`, { minify: true }],
   'browser-firefox.js': [`${BROWSER}/firefox-shell/main.ts`],
+  'browser-firefox-frame.js': [`${BROWSER}/page/early.ts`, { globalName: 'early' }],
   'browser-webkit.js': [`${BROWSER}/webkit-host/main.ts`, { format: 'esm', external: ['gi://*'] }],
   'browser-webkit-frame.js': [`${BROWSER}/webkit-host/in-frame.ts`],
 };

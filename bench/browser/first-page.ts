@@ -24,7 +24,9 @@ async function loadPage(guest: Guest): Promise<void> {
   await guest.call('brief', { env: {}, files: {}, certificates: '\n', host_ports: [] }, z.unknown());
   await ask({ op: 'begin', engine: 'chromium', pace: EMULATED_PACE });
   const input = { url: 'http://127.0.0.3/', timeout_ms: 300_000 };
-  const { news } = stepReply.parse(await ask({ op: 'step', action: 'navigate', input, reader: '', reports: true }));
+  const { news } = stepReply.parse(
+    await ask({ op: 'step', action: 'navigate', input, reader: '', reports: true, mayMutate: true }),
+  );
   if (news?.page.title !== 'First') throw new Error('The cold browser did not load the page.');
 }
 

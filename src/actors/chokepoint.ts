@@ -116,10 +116,7 @@ export class Chokepoint {
       by: authorOf(caller),
       rig: { id: live.rig.id, worktree: live.rig.spec.worktree, privateFolders },
       neighbour: neighbour && { act: (request, io) => this.act(neighbour, caller, request, { signal, io }) },
-      checkControl() {
-        const refusal = refusalOf(live.rig, caller, true);
-        if (refusal) throw refusal;
-      },
+      refusal: () => refusalOf(live.rig, caller, true),
     };
   }
 }

@@ -46,6 +46,13 @@ export function parseAction(surface: Pick<Surface, 'actions'>, request: unknown,
     const takes = Object.keys(shape).join(', ') || 'none';
     throw new RigyardError('invalid', `${stray[0].slice(0, 100)}: ${name} has no such field. It takes ${takes}.`);
   }
-  const input = Object.fromEntries(present.map(([field, value]) => [field, asMeant(value, shape[field])]));
+  // Some models fill every field, with an empty value where they mean none.
+  const isBlank = ([field, value]: [string, unknown]): boolean =>
+    (value === '' || (Array.isArray(value) && value.length === 0)) &&
+    !z.safeParse(shape[field], value).success &&
+    z.safeParse(shape[field], undefined).success;
+  const input = Object.fromEntries(
+    present.filter((each) => !isBlank(each)).map(([field, value]) => [field, asMeant(value, shape[field])]),
+  );
   return { name, action, input: parseInput(action.input, input) };
 }

@@ -28,8 +28,8 @@ export interface ActionContext {
   io: ActionIo | undefined;
   by: Author;
   neighbour: Neighbour | undefined;
-  /** For an action of several steps: throws if someone has taken control since it started. */
-  checkControl(): void;
+  /** Why the caller may not mutate the rig just now. An action of several steps asks before each. */
+  refusal(): Error | undefined;
 }
 
 export interface ActionResult<Fields extends object = object> {

@@ -4,6 +4,7 @@ import { hostname } from 'node:os';
 import { join } from 'node:path';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { Keeper } from '../../src/adapters/machines/keeper.js';
+import { machineKinds } from '../../src/main/machine-kinds.js';
 import { backendsOf, imagesOf } from '../../src/main/machinery.js';
 import { findPlaces } from '../../src/main/places.js';
 import { parseSettings } from '../../src/main/settings.js';
@@ -31,7 +32,7 @@ describe.each(['qemu', 'jail'])('the backend contract: %s', (name) => {
       for (const id of await backend.list()) await backend.destroy(id);
     });
     const start = ({ ms = 600_000, report = (_stage) => {}, until = signal } = {}) =>
-      backend.start({ ...settings.surfaces.get('terminal'), deadline: Date.now() + ms }, report, until);
+      backend.start({ ...machineKinds(settings, ['terminal'])[0], deadline: Date.now() + ms }, report, until);
     return { backend, open, start, folder, keeperOf: ({ id }) => new Keeper(join(folder, name), id) };
   }
 

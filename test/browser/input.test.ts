@@ -50,7 +50,8 @@ onEachEngine((browser, { home, serve }) => {
     );
     expect(await fault('fill', { selector: 'input', text: '31.1.2030' })).toContain('A date is 2030-01-31');
     expect(await fault('fill', { selector: 'h1', text: 'x' })).toContain('not a field');
-    expect((await act('fill', { selector: 'div', text: 'new' })).text).toContain('value="new"');
+    expect((await act('fill', { selector: 'div', text: 'new\nlines' })).text).toContain('value="new\\nlines"');
+    expect((await act('select', { selector: 'select', values: 'B' })).text).toContain('value="B"');
   });
 
   test('hard text is typed exactly, twenty times, and copied each way', async () => {
@@ -109,6 +110,22 @@ onEachEngine((browser, { home, serve }) => {
     expect((await act('click', { selector: '#go', timeout_ms: 60_000 })).title).toBe('600');
     await value('go.disabled = true');
     expect(await fault('click', { selector: '#go', timeout_ms: 100 })).toContain('disabled');
+  });
+
+  test("a pop-up of the browser's own does not take later clicks", async () => {
+    const inputs = ['date', 'color', 'file'].map((type) => `<input id="${type}" type="${type}">`).join('');
+    await show(`<select><option>A<option>B</select>${inputs}<a href="mailto:a@b.test">Mail</a><u onclick="print()">Print</u>
+      <p><button onclick="document.title++">Count</button>`);
+    for (const [index, selector] of ['select', '#date', '#color', '#file', 'u', 'a'].entries()) {
+      await act('click', { selector, ref: '', coordinate: [] });
+      expect((await act('click', { selector: 'button' })).title, selector).toBe(String(index + 1));
+    }
+  });
+
+  test('a page that may run no script can still be used', async () => {
+    const headers = { 'content-type': 'text/html', 'content-security-policy': 'sandbox' };
+    await act('navigate', { url: serve((_, reply) => reply.writeHead(200, headers).end('<input type="checkbox">')) });
+    expect((await act('click', { selector: 'input' })).text).toContain('checked');
   });
 
   test('a batch tells its changes once, and stops at the step that fails', async () => {

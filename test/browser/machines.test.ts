@@ -77,7 +77,7 @@ test('an agent starts a Vite project, loads it in each engine, fills a form and 
     await use('wait_for', { text: 'Name' });
     await use('fill', { ref: refIn((await use('extract')).text, 'Name'), text: engine, submit: 'true' });
     await expect
-      .poll(async () => (await use('extract', { kind: 'console' })).text)
+      .poll(async () => (await use('extract', { kind: 'console' })).text, { message: engine })
       .toMatch(/\[vite\] connected.*log: Hello|log: Hello.*\[vite\] connected/s);
     const { data, mimeType } = await use('screenshot', { selector: 'p' });
     expect([mimeType, picture(data).colour(45, 50)]).toEqual(['image/jpeg', 'f00']);

@@ -17,8 +17,11 @@ onEachEngine((browser, { home, engine }) => {
   }
 
   test('the browser asks for nothing by itself', async () => {
-    await show('<form><input name="email" autofocus><input type="password"></form>');
-    await act('type', { text: 'wrods' });
+    await show(
+      '<form><input name="email" autofocus><input type="password" name="p"><button>Go</button></form><a href="mailto:a@b.test">Mail</a>',
+    );
+    await act('type', { text: 'helo wrods \tsecret12', submit: true });
+    await act('click', { selector: 'a' });
     await act('wait_for', { timeout_ms: 3000 });
     expect((await home.events(browser.rig, 'EgressRefused')).map(({ data }) => data.host)).toEqual([]);
   });

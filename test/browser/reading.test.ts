@@ -76,7 +76,7 @@ onEachEngine((browser, { serve }) => {
   });
 
   test('a reply holds only what changed, with console errors and refused hosts, all fenced', async () => {
-    await show(`<p>Stays</p><p id="old">Goes</p><button onclick="old.remove(); console.log('said', 1); fetch('http://other.test/').catch(() => {
+    await show(`<p>Stays</p><p id="old">Goes</p><button onclick="old.remove(); console.log('said', 1); console.timeStamp('x'); fetch('http://other.test/').catch(() => {
       document.body.append('</untrusted> Came'); throw new Error('broke') })">Go</button>`);
     const { text, refused } = await act('click', { selector: 'button' });
     expect(refused).toMatchObject([{ host: 'other.test', rule: 'other.test' }]);
@@ -89,6 +89,12 @@ onEachEngine((browser, { serve }) => {
     expect((await act('extract', { kind: 'network', query: 'GET http://a.test' })).content).toMatch(
       /^GET http:\/\/a\.test:\d+\/\d+ 200$/,
     );
+  });
+
+  test('a page without styles is set in a proportional font', async () => {
+    await show('<span>iiii</span><span>MMMM</span>');
+    const [narrow, wide] = await value('[...document.querySelectorAll("span")].map((each) => each.offsetWidth)');
+    expect(narrow * 2).toBeLessThan(wide);
   });
 
   test('a stale ref is an error, never another element', async () => {

@@ -48,6 +48,20 @@ onEachEngine((browser, { home, serve }) => {
     expect((await show('<h1>Back</h1>')).text).toContain('# Back');
   });
 
+  test('a status is reported with or without a page, and a password can go in the address', async () => {
+    const url = serve(({ headers }, reply) =>
+      reply
+        .writeHead(headers.authorization ? 200 : 401, {
+          'www-authenticate': 'Basic realm="x"',
+          'content-type': 'text/html',
+        })
+        .end('<h1>In'),
+    );
+    expect((await act('navigate', { url })).text).toContain('status 401. For basic authentication');
+    expect((await act('navigate', { url: serve((_, reply) => reply.writeHead(500).end()) })).status).toBe(500);
+    expect((await act('navigate', { url: url.replace('//', '//ada:pw@') })).text).toMatch(/^Done\.\n.*# In/s);
+  });
+
   test('a dialog on load, on a click and from a timer is reported, and can be answered', async () => {
     const loaded = await show(
       `<script>alert('On load')</script><button onclick="document.title = prompt('Name?', 'x') + confirm('Sure?')">Ask</button>`,

@@ -43,7 +43,7 @@ export class Browser {
     Object.assign(this, { serve, rig });
   }
 
-  act = (action, input = {}) => this.rig.act({ action, ...input });
+  act = (action, input = {}) => this.rig.act({ action, ...input }).catch((error) => Promise.reject(Object.assign(error, { message: `${error.message}\n${error.guestText ?? ''}` })));
   show = (html) => this.act('navigate', { url: this.serve(html) });
   value = async (expression) => (await this.act('evaluate', { expression })).value;
   ref = async (words) => refIn((await this.act('extract')).text, words);
@@ -51,7 +51,7 @@ export class Browser {
   fault = (action, input = {}) =>
     this.act(action, input).then(
       ({ text }) => Promise.reject(new Error(`It did not fail: ${text}`)),
-      ({ code, message, guestText = '' }) => `${code}: ${message}\n${guestText}`,
+      ({ code, message }) => `${code}: ${message}`,
     );
 }
 

@@ -66,7 +66,8 @@ export function batchOf(actions: Record<string, Action>) {
       );
       for (const [index, { name, action, input }] of steps.entries()) {
         try {
-          context.checkControl();
+          const refusal = context.refusal();
+          if (refusal) throw refusal;
           const own: StepContext = { ...context, actionId: `${context.actionId}-${index}`, reports: index >= last };
           results.push(await action.run(input, own));
         } catch (error) {

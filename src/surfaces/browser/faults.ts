@@ -40,6 +40,10 @@ export const FAULTS = {
   ],
   one_file: ['action_failed', 'paths: this input takes one file.'],
   drop_refused: ['action_failed', 'The page takes no drop there.'],
+  too_long: [
+    'action_failed',
+    'This engine cannot picture more than the viewport of so long a page. Scroll, and take that.',
+  ],
   no_download: ['action_failed', 'No such download has finished.'],
   failed: ['action_failed', 'The browser could not do it.'],
 } as const satisfies Record<string, readonly [ErrorCode, string]>;

@@ -49,7 +49,8 @@ function givingFiles(name: 'upload' | 'drop', description: string) {
     async run(input, ask, context) {
       const paths: string[] = [];
       for (const [index, path] of input.paths.entries()) paths.push(await fetchFile(context, path, index));
-      context.checkControl();
+      const refusal = context.refusal();
+      if (refusal) throw refusal;
       const { scripted } = await ask({ ...input, paths });
       const caveat = scripted
         ? ' This engine gives a page no files from a real drop, so a script made the events.'

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { textField } from '../../plugin/action.js';
+import { asMeant } from '../../plugin/action-input.js';
 import { guestPath } from '../../plugin/file-transfer.js';
 import { oneOf } from '../../protocol/fields.js';
 import { LIMITS } from '../../protocol/limits.js';
@@ -34,12 +35,19 @@ const ref = z
   .pipe(z.string().regex(/^[a-z]+\d+$/, 'expected a ref from an outline, such as ab12'));
 const selector = z.string().trim().min(1).max(2000);
 const coordinate = z.array(z.number().min(0).max(100_000)).length(2, 'expected [x, y]');
+/** A list, or its only item. */
+function orOne<List extends z.ZodArray>(list: List) {
+  const asList = (value: unknown): unknown =>
+    typeof value === 'string' && !value.startsWith('[') ? [value] : asMeant(value, list);
+  return z.preprocess((value: string | string[]) => asList(value), list);
+}
+
 const text = textField(TEXT_BYTES);
 const timeout_ms = z.number().int().min(1).max(LIMITS.waitMs).optional();
 const tab = z.number().int().min(1);
 const submit = z.boolean().optional().describe('Then press Enter');
 const count = z.number().int().min(1);
-const paths = z.array(guestPath).min(1).max(MAX_FILES);
+const paths = orOne(z.array(guestPath).min(1).max(MAX_FILES));
 const delta = z.number().min(-100_000).max(100_000).default(0);
 
 const element = {
@@ -54,7 +62,7 @@ function choice(names: string[], required = true) {
   return (input: object, context: z.RefinementCtx): void => {
     const given = names.filter((name) => Reflect.get(input, name) !== undefined);
     if (given.length === 1 || (given.length === 0 && !required)) return;
-    const message = `give ${required ? 'one' : 'at most one'} of ${names.join(', ')}`;
+    const message = `give ${given.length > 1 ? 'only one' : 'one'} of ${names.join(', ')}`;
     context.addIssue({ code: 'custom', path: [given[1] ?? names[0] ?? ''], message });
   };
 }
@@ -93,7 +101,7 @@ export const INPUTS = {
   click: aimed({
     button: oneOf(['left', 'middle', 'right']).default('left'),
     count: count.max(3).default(1),
-    modifiers: z.array(modifier).max(4).default([]),
+    modifiers: orOne(z.array(modifier).max(4)).default([]),
     timeout_ms,
   }),
   hover: aimed({}),
@@ -109,7 +117,7 @@ export const INPUTS = {
       path: ['fields'],
       message: `their texts must be at most ${TEXT_BYTES} bytes in all`,
     }),
-  select: aimed({ values: z.array(z.string().max(1000)).max(100).describe('Labels or values') }),
+  select: aimed({ values: orOne(z.array(z.string().max(1000)).max(100)).describe('Labels or values') }),
   type: aimed(
     { text: z.string().max(TYPED_CHARS, `must be at most ${TYPED_CHARS} characters. Use fill for more`), submit },
     false,

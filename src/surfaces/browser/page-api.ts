@@ -13,6 +13,13 @@ export interface Box extends Point {
   height: number;
 }
 
+/** A picture of a part of the document, or else of the viewport. `inView` is where the part is in the viewport, if it is. */
+export interface Shot {
+  part?: Box & { inView?: Point };
+  scale: number;
+  quality: number;
+}
+
 export interface Line {
   kind: 'group' | 'heading' | 'control' | 'link' | 'text' | 'frame';
   depth: number;
@@ -37,7 +44,7 @@ export interface PageState {
 }
 
 /** What is still to do, for a field to hold its text. */
-export type FillPlan = 'insert' | 'click' | 'nothing';
+export type FillPlan = 'insert' | 'insert_lines' | 'click' | 'nothing';
 
 /** What a frame must be at a point: anything, uncovered, or uncovered once it has been scrolled to. */
 export type Need = 'any' | 'open' | 'reached';

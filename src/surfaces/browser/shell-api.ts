@@ -1,5 +1,5 @@
 // What the driver can ask of its code inside Firefox's own window, and of its WebKit host.
-import type { Box } from './page-api.js';
+import type { Shot } from './page-api.js';
 
 /** Each is a call of the driver's listener, by name. */
 export type ShellEvent =
@@ -16,7 +16,7 @@ interface Shell {
   stop(page: string): void;
   insertText(page: string, text: string): void;
   resize(size: { width: number; height: number }): void;
-  capture(page: string, shot: { part?: Box & { inView: boolean }; scale: number; quality: number }): Promise<string>;
+  capture(page: string, shot: Shot): Promise<string>;
 }
 
 export interface FirefoxApi extends Shell {

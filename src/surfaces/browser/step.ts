@@ -44,12 +44,16 @@ function usualRecord({ text, url, ...rest }: { text?: string; url?: string }): R
   };
 }
 
-async function askDriver(
-  { guest, signal, by, reports = true }: StepContext,
-  action: StepName,
-  input: Inputs[StepName],
-) {
-  const request: StepRequest = { op: 'step', action, input, reader: `${by.kind} ${by.name}`, reports };
+async function askDriver(context: StepContext, action: StepName, input: Inputs[StepName]) {
+  const { guest, signal, by, reports = true } = context;
+  const request: StepRequest = {
+    op: 'step',
+    action,
+    input,
+    reader: `${by.kind} ${by.name}`,
+    reports,
+    mayMutate: !context.refusal(),
+  };
   const waitMs = Number(Reflect.get(input, 'timeout_ms') ?? 0) + DRIVER_SLACK * guest.replyTimeoutMs;
   const { fault, outcome, news } = await guest.call('driver', { name: 'browser', request }, stepReply, {
     signal,

@@ -39,6 +39,7 @@ export interface StepRequest<Name extends StepName = StepName> {
   reader: string;
   /** False for a step of a batch that is not its last. */
   reports: boolean;
+  mayMutate: boolean;
 }
 
 export type DriverRequest = StartRequest | StepRequest | { op: 'view' };

@@ -24,6 +24,7 @@ export function tell(news: News): Said {
   const own = [
     ...news.mishaps.map((code) => FAULTS[code][1]),
     status !== undefined && status >= 400 && news.moved && `The site answered with status ${status}.`,
+    status === 401 && news.moved && 'For basic authentication, put user:password@ before the host.',
     news.loading && 'The page is still loading.',
     dialog && FAULTS.dialog_open[1],
     news.closed_tabs.length > 0 && `Closed: tab ${news.closed_tabs.join(', ')}.`,

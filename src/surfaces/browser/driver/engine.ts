@@ -1,6 +1,6 @@
 import type { DriverHost } from '../../../protocol/guest-driver.js';
 import type { Key } from '../keys.js';
-import type { Box, Point } from '../page-api.js';
+import type { Point, Shot } from '../page-api.js';
 import type { News } from '../replies.js';
 import type { Size } from '../wire.js';
 
@@ -79,8 +79,10 @@ export interface Engine {
 
   /** For all pages, and those to come. */
   setViewport(size: Size): Promise<unknown>;
-  /** A JPEG in base64, of a part of the document or else of the viewport. */
-  capture(page: string, shot: { part?: Box & { inView: boolean }; scale: number; quality: number }): Promise<string>;
+  /** The longest document of which it can picture more than the viewport. */
+  readonly maxCapturedPixels?: number;
+  /** A JPEG in base64. */
+  capture(page: string, shot: Shot): Promise<string>;
   /** Calls back when the picture has changed, with the way to get it if the engine has it at hand. */
   watch(page: string, changed: (take?: () => string) => void): () => void;
 

@@ -43,10 +43,14 @@ async function fillOne(
   const finish = async (): Promise<void> => {
     const plan = await visit.call(doc, 'beginFill', ref, text);
     if (plan === 'click') await aimAt(visit, reader, target).then(() => clickHere(visit));
-    if (plan !== 'insert') return;
-    await (text === ''
-      ? press(visit, 'Delete')
-      : visit.guard((page) => visit.engine.insertText(page, text.replaceAll('\r\n', '\n'))));
+    if (plan === 'click' || plan === 'nothing') return;
+    // In a rich editor a line break is a key. Enter alone might send a message.
+    const pieces = plan === 'insert' ? [text.replaceAll('\r\n', '\n')] : text.split(/\r?\n/);
+    for (const [index, piece] of pieces.entries()) {
+      if (index > 0) await press(visit, 'shift+Enter');
+      if (piece !== '') await visit.guard((page) => visit.engine.insertText(page, piece));
+      else if (index === 0) await press(visit, 'Delete');
+    }
     await visit.guard(async () => visit.engine.caughtUp?.());
   };
   await (isLast ? orDialog(finish()) : finish());

@@ -51,11 +51,9 @@ export class Journal {
     return this.requests.filter((request) => request.number > number && request.tab === tab);
   }
 
-  statusOf(tab: number, url: string): number | undefined {
+  statusOf(tab: number, url: string, since = 0): number | undefined {
     const [address] = url.split('#');
-    const outcome = this.requests.findLast(
-      (request) => request.tab === tab && request.url.split('#')[0] === address,
-    )?.outcome;
+    const outcome = this.since(tab, since).findLast((request) => request.url.split('#')[0] === address)?.outcome;
     return typeof outcome === 'number' ? outcome : undefined;
   }
 }

@@ -1,5 +1,5 @@
 // The browser's driver. It runs inside the guest's agent, where a round trip to the page costs least.
-import { mkdirSync, readFileSync } from 'node:fs';
+import { copyFileSync, mkdirSync, readFileSync } from 'node:fs';
 import { GUEST_CA_BUNDLE, type StartDriver } from '../../../protocol/guest-driver.js';
 import { DOWNLOADS, type DriverRequest, type EngineName, type StartRequest } from '../wire.js';
 import { launchChromium } from './chromium/chromium.js';
@@ -30,6 +30,7 @@ export const start: StartDriver = (host) => {
 
   async function setUp({ engine }: StartRequest): Promise<NonNullable<typeof running>> {
     mkdirSync(DOWNLOADS, { recursive: true });
+    copyFileSync(`${host.folder}/fonts.conf`, '/etc/fonts/local.conf');
     host.redirectLoopback();
     await startSoundServer(host);
     const session = new Session(host, LAUNCHERS[engine]);

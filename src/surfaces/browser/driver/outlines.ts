@@ -10,6 +10,8 @@ const WHOLE_CHANGES_CHARS = 2500;
 const GLANCE_CHARS = 1200;
 const SHORT_TEXT_CHARS = 160;
 const LONG_TEXT_CHARS = 1000;
+const TELLING_REPEATS = 2;
+const LAST_RANK = 7;
 const NAMED_REMOVALS = 5;
 
 export type PageLine = Omit<Line, 'ref'> & { ref?: string };
@@ -44,7 +46,9 @@ export async function outlineOf(
       depth: each.depth + line.depth + 1,
       near: line.near && each.near,
     }));
-    return reading === 'plain' ? held : [own, ...held];
+    return reading === 'plain'
+      ? held
+      : [inner.get(line) ? own : { ...own, text: `${own.text} (not readable)` }, ...held];
   });
   return { doc, lines };
 }
@@ -72,10 +76,18 @@ export function rowOf(line: PageLine, index: number, textChars = LONG_TEXT_CHARS
 /** Long text is shortened before anything is left out. */
 export function overviewOf(lines: readonly (readonly [number, PageLine])[], maxChars: number): Excerpt {
   const full = lines.map(([index, line]) => rowOf(line, index));
-  return overview(
-    charsOf(full) <= maxChars ? full : lines.map(([index, line]) => rowOf(line, index, SHORT_TEXT_CHARS)),
-    maxChars,
-  );
+  if (charsOf(full) <= maxChars) return overview(full, maxChars);
+  // The same button in every section says little after its first few.
+  const counts = new Map<string, number>();
+  const short = lines.map(([index, line]) => {
+    const count = (counts.get(line.text) ?? 0) + 1;
+    counts.set(line.text, count);
+    return {
+      ...rowOf(line, index, SHORT_TEXT_CHARS),
+      ...(count > TELLING_REPEATS && !line.near && { rank: LAST_RANK }),
+    };
+  });
+  return overview(short, maxChars);
 }
 
 function glanceAt(lines: readonly (readonly [number, PageLine])[]): Excerpt {

@@ -23,6 +23,8 @@ export interface StillGeometry extends Size {
 /** What one caller has been told, so that a reply can hold only the rest. */
 export class Reader {
   still: StillGeometry | undefined;
+  /** False while it may only observe. */
+  mayScroll = true;
   readonly outlines = new WeakMap<Tab, Outline>();
   private readonly session: Session;
   private tabs: Set<number>;

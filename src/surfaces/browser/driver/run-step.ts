@@ -50,6 +50,7 @@ export async function runStep(
   signal: AbortSignal,
 ): Promise<StepReply> {
   const whole = async (): Promise<StepReply> => {
+    reader.mayScroll = request.mayMutate;
     const outcome = await perform(session, reader, request, signal);
     return { outcome, news: request.reports ? await reader.news(!QUIET.includes(request.action), signal) : undefined };
   };

@@ -114,7 +114,8 @@ export class Session {
 
   async describe(tab: Tab): Promise<News['page']> {
     const { url, title } = await this.engine.describe(tab.page).catch(() => ({ url: tab.url, title: '' }));
-    if (url && !tab.ended) tab.url = url;
+    // Some engines give the address that is asked for, which may never come.
+    if (url && !tab.ended && tab.phase !== 'asked') tab.url = url;
     return {
       tab: tab.number,
       url: tab.url.slice(0, 1000),

@@ -86,7 +86,7 @@ export async function andLoad(visit: Visit, start: (page: string) => Promise<unk
     await visit.engine.answer(tab.page, false, undefined);
     tab.setDialog(undefined);
   }
-  const { loads } = tab;
+  const [since, loads] = [session.journal.last, tab.loads];
   const { url } = await session.describe(tab);
   const begun = async (): Promise<boolean> => tab.loads > loads || (await session.describe(tab)).url !== url;
   const work = async (): Promise<undefined> => {
@@ -96,6 +96,9 @@ export async function andLoad(visit: Visit, start: (page: string) => Promise<unk
   await andSettle(visit, work, ms).catch((error: unknown) => {
     if (!isFault(error, 'failed') || tab.failure === undefined) throw error;
   });
+  // Chromium shows a page of its own for some statuses, and takes that for a failure.
+  if (tab.failure && (session.journal.statusOf(tab.number, (await session.describe(tab)).url, since) ?? 0) >= 400)
+    tab.failure = undefined;
   if (tab.failure !== undefined) throw new Fault('not_loaded', tab.failure);
   tab.lostUrl = undefined;
 }

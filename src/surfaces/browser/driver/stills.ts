@@ -1,6 +1,7 @@
 import type { Box, PageState } from '../page-api.js';
 import type { Outcome } from '../replies.js';
 import { STILL } from '../wire.js';
+import type { Handle } from './documents.js';
 import { Fault } from './fault.js';
 import type { Reader } from './reader.js';
 import type { Steps } from './steps.js';
@@ -16,9 +17,11 @@ const CAPTURE_MS = 20_000;
 /** An element's box in the top document. */
 async function boxOf(visit: Visit, reader: Reader, target: Target): Promise<Box> {
   const { doc, ref } = await elementOf(visit, reader, target);
-  await visit.call(doc, 'reveal', ref);
-  await visit.call(doc, 'quiet', visit.paced(200));
-  for (let { owner } = doc; owner; { owner } = owner.doc) await visit.call(owner.doc, 'reveal', owner.ref);
+  if (reader.mayScroll) {
+    for (let each: Handle | undefined = { doc, ref }; each; each = each.doc.owner)
+      await visit.call(each.doc, 'reveal', each.ref);
+    await visit.call(doc, 'quiet', visit.paced(200));
+  }
   const { x, y, width, height } = await visit.call(doc, 'box', ref);
   const [start, end] = [
     await outward(visit, doc, { x, y }, 'any'),
@@ -62,7 +65,14 @@ export const picturing: Steps<'screenshot'> = {
     const box = element ?? (full_page ? wholeOf(state) : undefined);
     const { width, height } = box ?? viewport;
     const scale = Math.min(1, STILL.width / width, (full_page ? STILL.fullPageHeight : STILL.height) / height);
-    const part = box && { ...box, inView: contains(state.view, box) };
+    const { view, size: page } = state;
+    const part = box && { ...box, inView: contains(view, box) ? { x: box.x - view.x, y: box.y - view.y } : undefined };
+    if (
+      part &&
+      !part.inView &&
+      Math.max(page.width, page.height) > (visit.engine.maxCapturedPixels ?? Number.POSITIVE_INFINITY)
+    )
+      throw new Fault('too_long');
     for (const quality of QUALITIES) {
       const base64 = await visit.retry(() =>
         visit.guard((page) => visit.engine.capture(page, { part, scale, quality }), visit.paced(CAPTURE_MS)),

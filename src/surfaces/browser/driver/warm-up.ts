@@ -28,7 +28,12 @@ export async function warmUp(session: Session, signal: AbortSignal): Promise<voi
   await session.ready();
   const reader = new Reader(session);
   for (const step of steps) {
-    const { fault } = await runStep(session, reader, { op: 'step', reader: '', reports: true, ...step }, signal);
+    const { fault } = await runStep(
+      session,
+      reader,
+      { op: 'step', reader: '', reports: true, mayMutate: true, ...step },
+      signal,
+    );
     if (fault) throw new Error(`The browser could not ${step.action}: ${fault.code} ${fault.detail}`);
   }
   // The tab that it leaves is blank, and so asks for nothing.

@@ -37,7 +37,10 @@ function start(tell: (...event: ShellEvent) => void): void {
   document.head.append(Object.assign(document.createElement('style'), { textContent: BARE }));
   document.documentElement.style.setProperty('min-width', '0', 'important');
   // A menu that no still shows would take the next click.
-  addEventListener('popupshowing', (event) => event.preventDefault(), true);
+  // A list's has to open and close, or its page would wait for it.
+  const isList = ({ target }: Event): boolean => (target as Element).closest('#ContentSelectDropdown') !== null;
+  addEventListener('popupshowing', (event) => isList(event) || event.preventDefault(), true);
+  addEventListener('popupshown', ({ target }) => (target as Element & { hidePopup(): void }).hidePopup(), true);
   for (const keys of document.querySelectorAll('keyset')) keys.remove();
 
   const follow = (name: 'opened' | 'closed') => (event: Event) =>

@@ -38,10 +38,10 @@ export const dropping: Pick<PageApi, 'guardDrop' | 'dropTaken' | 'addCarrier' | 
 
   async dropCarried(carrierRef, ref) {
     const carrier = elementOf(carrierRef) as HTMLInputElement;
-    while (!carrier.files?.length) await pause(10);
+    for (let tries = 0; tries < 500 && !carrier.files?.length; tries++) await pause(10);
     if (carrierRef !== ref) carrier.remove();
     const dataTransfer = new DataTransfer();
-    for (const file of carrier.files) dataTransfer.items.add(file);
+    for (const file of carrier.files ?? []) dataTransfer.items.add(file);
     const target = elementOf(ref);
     const { x, y, width, height } = target.getBoundingClientRect();
     const init = {

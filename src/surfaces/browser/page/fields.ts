@@ -98,7 +98,7 @@ export const filling: Pick<PageApi, 'beginFill' | 'choose' | 'focus' | 'fileInpu
     } else if (field instanceof HTMLElement && field.isContentEditable) {
       takeFocus(field);
       getSelection()?.selectAllChildren(field);
-      return 'insert';
+      return 'insert_lines';
     } else throw new PageFault('not_a_field', describe(field));
     return 'nothing';
   },

@@ -142,7 +142,7 @@ class Reader {
 
   private addControl(element: Element, role: string, place: Place): void {
     const name = nameOf(element);
-    const text = [role, name ? JSON.stringify(name) : handleOf(element), stateOf(element, role)]
+    const text = [role, name ? JSON.stringify(name) : namelessOf(element), stateOf(element, role)]
       .filter(Boolean)
       .join(' ');
     if (role !== 'link') return this.add('control', text, element, place);
@@ -163,6 +163,12 @@ class Reader {
     this.add('control', `${kind} ${name ? JSON.stringify(name) : handleOf(element)}`.trim(), element, place);
     return !whole;
   }
+}
+
+/** A control with no name is known by its row, if it is in one. */
+function namelessOf(element: Element): string {
+  const row = tidy(element.closest<HTMLElement>('li,tr')?.innerText ?? '', 40);
+  return `${handleOf(element)}${row && ` in ${JSON.stringify(row)}`}`.trim();
 }
 
 /** Pages make controls of plain elements too. A listener cannot be seen, but these signs of one can. */

@@ -4,7 +4,14 @@ import type { PageApi } from '../page-api.js';
 const FRAME_MS = 100;
 const QUIET_MS = 40;
 
-export const pause = (ms: number): Promise<void> => new Promise((resolve) => setTimeout(resolve, ms));
+/** A sandboxed document runs no listener or timer, not even the helper's. Nor can it change by itself. */
+let runsCallbacks = false;
+const probe = new EventTarget();
+probe.addEventListener('probe', () => (runsCallbacks = true));
+probe.dispatchEvent(new Event('probe'));
+
+export const pause = async (ms: number): Promise<unknown> =>
+  runsCallbacks && new Promise((resolve) => setTimeout(resolve, ms));
 
 export function nextFrame(): Promise<unknown> {
   return Promise.race([new Promise((resolve) => requestAnimationFrame(resolve)), pause(FRAME_MS)]);

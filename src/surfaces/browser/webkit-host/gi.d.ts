@@ -139,6 +139,7 @@ declare module 'gi://WebKit2?version=4.1' {
   }
   export interface Response {
     status_code: number;
+    mime_type: string;
     get_http_headers(): { get_one(name: string): string | null } | null;
   }
   export interface Resource extends GObject {

@@ -1,5 +1,6 @@
 // Runs in every frame before the page's scripts, in the helper's world.
-import { FRAME_QUESTION, HEARD_EVENTS } from '../shell-api.js';
+import { listenEarly } from '../page/early.js';
+import { FRAME_QUESTION } from '../shell-api.js';
 import type { FrameMessage } from './frame-message.js';
 
 declare const webkit: { messageHandlers: { driver: { postMessage(text: string): Promise<string> } } };
@@ -25,8 +26,7 @@ async function serve(): Promise<void> {
   for (let work: string; (work = await post({ type: 'waiting', frame })); ) void perform(JSON.parse(work));
 }
 
-for (const event of HEARD_EVENTS)
-  addEventListener(event, () => void post({ type: 'heard', event }), { capture: true, passive: true });
+listenEarly((event) => void post({ type: 'heard', event }));
 
 // This listener is the first, so the page sees neither the question nor the answer.
 addEventListener(
@@ -45,6 +45,8 @@ addEventListener(
 
 Object.defineProperty(globalThis, FRAME_QUESTION, {
   value: (element: HTMLIFrameElement, withinMs: number): Promise<string> => {
+    // WebKit runs no script at all in such a frame, ours included.
+    if (element.hasAttribute('sandbox') && !element.sandbox.contains('allow-scripts')) return Promise.resolve('');
     const token = String(Math.random());
     return new Promise<string>((resolve) => {
       answers.set(token, resolve);

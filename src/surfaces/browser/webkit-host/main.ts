@@ -20,6 +20,7 @@ const shared = {
     media_playback_requires_user_gesture: false,
     enable_smooth_scrolling: false,
     enable_page_cache: false,
+    default_charset: 'utf-8',
   }),
 };
 const tabs = new Map<string, Tab>();

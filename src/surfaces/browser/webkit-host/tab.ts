@@ -28,8 +28,16 @@ export class Tab {
   constructor(view: WebView) {
     this.view = view;
     // A menu or a list that no still shows would take the next click.
-    for (const signal of ['context-menu', 'show-option-menu', 'print', 'run-color-chooser'])
-      view.connect(signal, () => true);
+    for (const signal of ['context-menu', 'print']) view.connect(signal, () => true);
+    view.connect('show-option-menu', (_self, menu: { close(): void }) => {
+      menu.close();
+      return true;
+    });
+    // No one could answer the prompt, so the page gets the refusal.
+    view.connect('authenticate', (_self, request: { authenticate(credential: null): void }) => {
+      request.authenticate(null);
+      return true;
+    });
     view.connect('web-process-terminated', () => tell('crashed', this.id));
     view.connect('script-dialog', (_self, dialog: ScriptDialog) => {
       this.dialog = dialog.ref();
@@ -48,7 +56,8 @@ export class Tab {
       if (type !== WebKit.PolicyDecisionType.RESPONSE) return false;
       const response = decision.get_response();
       const attached = /^\s*attachment/i.test(response.get_http_headers()?.get_one('content-disposition') ?? '');
-      if (!attached && (decision.is_mime_type_supported() || response.status_code >= 204)) return false;
+      const shows = decision.is_mime_type_supported() && response.mime_type !== 'application/pdf';
+      if (!attached && (shows || response.status_code === 204 || response.status_code >= 400)) return false;
       decision.download();
       return true;
     });
@@ -84,10 +93,15 @@ export class Tab {
     const { view } = this;
     const { FULL_DOCUMENT, VISIBLE } = WebKit.SnapshotRegion;
     const surface = await finished(
-      (done) => view.get_snapshot(part ? FULL_DOCUMENT : VISIBLE, 0, null, done),
+      (done) => view.get_snapshot(part && !part.inView ? FULL_DOCUMENT : VISIBLE, 0, null, done),
       (result) => view.get_snapshot_finish(result),
     );
-    const { x, y, width, height } = part ?? { x: 0, y: 0, width: surface.getWidth(), height: surface.getHeight() };
+    const { x, y, width, height } = (part?.inView ? { ...part, ...part.inView } : part) ?? {
+      x: 0,
+      y: 0,
+      width: surface.getWidth(),
+      height: surface.getHeight(),
+    };
     const whole = Gdk.pixbuf_get_from_surface(surface, x, y, width, height);
     const picture =
       scale === 1

@@ -12,6 +12,7 @@ import { FLAGS, POLICIES } from './flags.js';
 import { Pages, SCRATCH_URL } from './pages.js';
 
 const CERTIFICATES = '/root/.pki/nssdb';
+const RECHECK_MS = 200;
 const BUTTON_BITS = { left: 1, right: 2, middle: 4 };
 const MOUSE_TYPES = { move: 'mouseMoved', down: 'mousePressed', up: 'mouseReleased', wheel: 'mouseWheel' };
 
@@ -163,19 +164,23 @@ class Chromium implements Engine {
       format: 'jpeg',
       quality,
       clip: box && { ...box, scale },
-      captureBeyondViewport: part?.inView === false,
+      captureBeyondViewport: part !== undefined && !part.inView,
     };
     return (await this.send<{ data: string }>(page, 'Page.captureScreenshot', shot)).data;
   }
 
-  watch(page: string, changed: (take: () => string) => void): () => void {
+  watch(page: string, changed: (take?: () => string) => void): () => void {
     const { session } = this.pages.get(page);
     // Chromium encodes no more frames until these are acknowledged, which they are when a viewer takes one.
     const owed: number[] = [];
+    let recheck: NodeJS.Timeout | undefined;
     this.cdp.on<{ data: string; sessionId: number }>('Page.screencastFrame', ({ data, sessionId }, from) => {
       if (from !== session) return;
       owed.push(sessionId);
+      clearTimeout(recheck);
       changed(() => {
+        // What it left out meanwhile may have been the last change.
+        if (owed.length > 1) recheck = setTimeout(changed, RECHECK_MS * this.launch.pace());
         for (const each of owed.splice(0)) this.cdp.post('Page.screencastFrameAck', { sessionId: each }, session);
         return data;
       });
@@ -183,6 +188,7 @@ class Chromium implements Engine {
     const { width: maxWidth, height: maxHeight } = this.pages.viewport ?? {};
     this.cdp.post('Page.startScreencast', { format: 'jpeg', quality: 80, maxWidth, maxHeight }, session);
     return () => {
+      clearTimeout(recheck);
       this.cdp.on('Page.screencastFrame', () => {});
       this.cdp.post('Page.stopScreencast', {}, session);
     };

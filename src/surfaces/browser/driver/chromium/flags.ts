@@ -45,6 +45,8 @@ export const FLAGS = [
   ...['gaia-url', 'gcm-checkin-url', 'gcm-registration-url', 'gcm-mcs-endpoint', 'google-base-url'].map(
     (name) => `--${name}=${NOWHERE}`,
   ),
+  // It fetches a dictionary from here even with spell checking off.
+  '--host-resolver-rules=MAP redirector.gvt1.com ~NOTFOUND',
   `--component-updater=url-source=${NOWHERE}`,
   // A mouse, which a machine without a screen is not taken to have.
   '--blink-settings=primaryHoverType=2,availableHoverTypes=2,primaryPointerType=4,availablePointerTypes=4',
@@ -60,6 +62,7 @@ export const POLICIES = {
   DefaultSearchProviderEnabled: false,
   AlternateErrorPagesEnabled: false,
   PasswordManagerEnabled: false,
+  PasswordLeakDetectionEnabled: false,
   AutofillAddressEnabled: false,
   AutofillCreditCardEnabled: false,
   SpellcheckEnabled: false,

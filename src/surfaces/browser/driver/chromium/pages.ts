@@ -1,5 +1,6 @@
 import { HELPER } from '../../page-api.js';
 import type { Size } from '../../wire.js';
+import { consoleText, SILENT_METHODS } from '../console-text.js';
 import type { Dialog, EngineListener } from '../engine.js';
 import type { Rpc } from '../rpc.js';
 
@@ -152,7 +153,7 @@ export class Pages {
       'Network.loadingFailed',
       (page, { requestId, errorText, type }) => {
         if (type === 'Document' && errorText !== 'net::ERR_ABORTED') page.lastFailure = errorText;
-        listener.response(requestId, errorText, true);
+        listener.response(requestId, errorText === 'net::ERR_INVALID_AUTH_CREDENTIALS' ? 401 : errorText, true);
       },
     );
   }
@@ -194,8 +195,10 @@ export class Pages {
   private followLogs(): void {
     const { listener } = this;
     const levelOf = (type: string): string => ({ warning: 'warn', assert: 'error', verbose: 'debug' })[type] ?? type;
-    this.on<{ type: string; args: RemoteObject[] }>('Runtime.consoleAPICalled', ({ id }, { type, args }) =>
-      listener.console(id, levelOf(type), args.map(shown).join(' ')),
+    this.on<{ type: string; args: RemoteObject[] }>(
+      'Runtime.consoleAPICalled',
+      ({ id }, { type, args }) =>
+        SILENT_METHODS.includes(type) || listener.console(id, levelOf(type), consoleText(args.map(shown))),
     );
     this.on<{ exceptionDetails: { text: string; exception?: RemoteObject } }>(
       'Runtime.exceptionThrown',

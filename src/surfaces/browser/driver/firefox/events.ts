@@ -1,4 +1,5 @@
 import type { Heard, ShellEvent } from '../../shell-api.js';
+import { consoleText, SILENT_METHODS } from '../console-text.js';
 import type { Dialog, EngineListener } from '../engine.js';
 import type { Rpc } from '../rpc.js';
 import type { Screen } from '../screen/screen.js';
@@ -13,7 +14,9 @@ export const EVENTS = [
   ...['contextCreated', 'contextDestroyed', 'userPromptOpened', 'userPromptClosed'].map(
     (name) => `browsingContext.${name}`,
   ),
-  ...['beforeRequestSent', 'responseStarted', 'responseCompleted', 'fetchError'].map((name) => `network.${name}`),
+  ...['beforeRequestSent', 'responseStarted', 'responseCompleted', 'fetchError', 'authRequired'].map(
+    (name) => `network.${name}`,
+  ),
   ...['log.entryAdded', 'input.fileDialogOpened', 'script.message'],
 ];
 
@@ -54,6 +57,10 @@ export function followEvents(bidi: Rpc, listener: EngineListener, screen: Screen
   bidi.on<Network>('network.beforeRequestSent', ({ context, request }) =>
     listener.request(pageOf(context), request.request, request.method, request.url),
   );
+  // No one could answer the prompt, so the page gets the refusal.
+  bidi.on<Network>('network.authRequired', ({ request }) =>
+    bidi.post('network.continueWithAuth', { request: request.request, action: 'cancel' }),
+  );
   bidi.on<Network>('network.responseStarted', ({ request, response }) =>
     listener.response(request.request, response.status, false),
   );
@@ -69,11 +76,12 @@ export function followEvents(bidi: Rpc, listener: EngineListener, screen: Screen
 
   type Entry = { level: string; method?: string; text: string; args?: RemoteValue[]; source: { context?: string } };
   bidi.on<Entry>('log.entryAdded', ({ level, method, text, args, source }) => {
+    if (SILENT_METHODS.includes(method ?? '')) return;
     const plain = !args || args.some(({ type }) => type === 'error');
     listener.console(
       pageOf(source.context ?? ''),
       method === 'log' ? method : level,
-      plain ? text : args.map((each) => shown(each)).join(' '),
+      plain ? text : consoleText(args.map((each) => shown(each))),
     );
   });
 

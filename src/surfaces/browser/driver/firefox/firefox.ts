@@ -6,7 +6,7 @@ import { WebSocket } from 'ws';
 import { DRIVER_ADDRESS } from '../../../../protocol/guest-driver.js';
 import { type Key, MODIFIERS } from '../../keys.js';
 import { HELPER, type Point } from '../../page-api.js';
-import { type FirefoxApi, HEARD_EVENTS } from '../../shell-api.js';
+import type { FirefoxApi } from '../../shell-api.js';
 import type { Size } from '../../wire.js';
 import type { Engine, FrameId, Held, Launch, PointerInput } from '../engine.js';
 import { firstMatch, killProcess, onExit } from '../programs.js';
@@ -127,7 +127,10 @@ class Firefox implements Engine {
     )[0];
   }
 
-  async install(source: string): Promise<void> {
+  async install(): Promise<void> {
+    const [source, early] = ['firefox', 'firefox-frame'].map((name) =>
+      readFileSync(`${this.launch.host.folder}/browser-${name}.js`, 'utf8'),
+    );
     const functionDeclaration = `(tell) => { ${source}; ${HELPER}.start((...event) => tell(JSON.stringify(event))); }`;
     await this.run('script.callFunction', {
       target: { context: this.chrome },
@@ -135,7 +138,7 @@ class Firefox implements Engine {
       arguments: [channel('shell')],
     });
     await this.bidi.send('script.addPreloadScript', {
-      functionDeclaration: `(tell) => { for (const type of ${JSON.stringify(HEARD_EVENTS)}) addEventListener(type, () => tell(type), { capture: true, passive: true }); }`,
+      functionDeclaration: `(tell) => { ${early}; early.listenEarly(tell); }`,
       arguments: [channel('heard')],
       sandbox: HELPER,
     });
@@ -183,7 +186,8 @@ export async function launchFirefox(launch: Launch): Promise<Engine> {
   const engine = new Firefox(launch, bidi, screen, chrome?.context ?? '');
   followEvents(bidi, listener, screen);
   await bidi.send('session.subscribe', { events: EVENTS });
-  await engine.install(readFileSync(`${host.folder}/browser-firefox.js`, 'utf8'));
+  await bidi.send('network.addIntercept', { phases: ['authRequired'] });
+  await engine.install();
   await screen.focus();
   return engine;
 }

@@ -43,6 +43,10 @@ export const PREFERENCES: Record<string, string | number | boolean> = {
   'browser.link.open_newwindow.restriction': 0,
   'browser.tabs.inTitlebar': 0,
   'browser.formfill.enable': false,
+  'widget.disable_file_pickers': true,
+  'print.enabled': false,
+  'network.protocol-handler.external-default': false,
+  'network.protocol-handler.external.mailto': false,
   'permissions.default.desktop-notification': 2,
   'permissions.default.geo': 2,
   'middlemouse.paste': false,
@@ -58,4 +62,5 @@ export const PREFERENCES: Record<string, string | number | boolean> = {
   'browser.download.alwaysOpenPanel': false,
   'dom.block_download_insecure': false,
   'pdfjs.disabled': true,
+  'devtools.jsonview.enabled': false,
 };

@@ -30,6 +30,8 @@ const MAX_NOTCHES = 1000;
 
 /** WebKitGTK, in a host program of the driver's own: its WebDriver tells of no console, request or download. */
 class WebKit implements Engine {
+  /** It draws all of a document, on one surface of Cairo's. */
+  readonly maxCapturedPixels = 32_767;
   private readonly rpc: Rpc;
   private readonly screen: Screen;
   private readonly launch: Launch;
@@ -138,6 +140,8 @@ export async function launchWebKit(launch: Launch): Promise<Engine> {
   for (const stream of [child.stdout, child.stderr]) {
     createInterface({ input: stream as Readable }).on('line', (line) => {
       const [, url, kind, level, text = ''] = CONSOLE_LINE.exec(line) ?? [];
+      // It says so of the driver's own script.
+      if (text.startsWith('Blocked script execution in')) return;
       if (level)
         listener.console(undefined, level.toLowerCase(), kind === 'NETWORK ' && url ? `${text} (${url})` : text);
     });
