@@ -43,7 +43,12 @@ export class Browser {
     Object.assign(this, { serve, rig });
   }
 
-  act = (action, input = {}) => this.rig.act({ action, ...input }).catch((error) => Promise.reject(Object.assign(error, { message: `${error.message}\n${error.guestText ?? ''}` })));
+  act = (action, input = {}) =>
+    this.rig
+      .act({ action, ...input })
+      .catch((error) =>
+        Promise.reject(Object.assign(error, { message: `${error.message}\n${error.guestText ?? ''}` })),
+      );
   show = (html) => this.act('navigate', { url: this.serve(html) });
   value = async (expression) => (await this.act('evaluate', { expression })).value;
   ref = async (words) => refIn((await this.act('extract')).text, words);

@@ -4,14 +4,16 @@ import type { PageApi } from '../page-api.js';
 const FRAME_MS = 100;
 const QUIET_MS = 40;
 
-/** A sandboxed document runs no listener or timer, not even the helper's. Nor can it change by itself. */
+/** A sandboxed document may run no listener, not even the helper's. It then cannot change by itself either. */
 let runsCallbacks = false;
 const probe = new EventTarget();
 probe.addEventListener('probe', () => (runsCallbacks = true));
 probe.dispatchEvent(new Event('probe'));
 
-export const pause = async (ms: number): Promise<unknown> =>
-  runsCallbacks && new Promise((resolve) => setTimeout(resolve, ms));
+/** Nor does Chromium call back from `setTimeout` there, even where it runs listeners. */
+export async function pause(ms: number): Promise<unknown> {
+  return runsCallbacks && new Promise((resolve) => AbortSignal.timeout(ms).addEventListener('abort', resolve));
+}
 
 export function nextFrame(): Promise<unknown> {
   return Promise.race([new Promise((resolve) => requestAnimationFrame(resolve)), pause(FRAME_MS)]);

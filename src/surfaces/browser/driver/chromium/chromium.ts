@@ -59,20 +59,30 @@ class Chromium implements Engine {
       targetInfo: { url, title },
     } = await this.cdp.send<{ targetInfo: { url: string; title: string } }>('Target.getTargetInfo', { targetId });
     // A page without a title is called by its address.
-    return { url, title: url.replace(/\/$/, '').endsWith(`/${title}`) || title === url ? '' : title };
+    return {
+      url,
+      title: [url, url.replace(/^\w+:\/\//, '').replace(/^([^/]*)\/$/, '$1')].includes(title) ? '' : title,
+    };
   }
 
   async navigate(page: string, url: string): Promise<void> {
     const { listener } = this.launch;
-    Object.assign(this.pages.get(page), { shownFailure: undefined, suspended: undefined });
+    const state = Object.assign(this.pages.get(page), {
+      shownFailure: undefined,
+      suspended: undefined,
+      awaitsDocument: true as boolean,
+    });
+    const own = ++state.navigations;
+    const endsHere = (failure?: string): void => {
+      if (state.navigations !== own) return;
+      state.awaitsDocument = false;
+      listener.progress(page, 'idle', failure);
+    };
     listener.progress(page, 'asked');
-    // It answers only once the site has.
+    // It answers only once the site has. After any failure but an abort, an error page is still to come.
     this.send<{ errorText?: string; loaderId?: string }>(page, 'Page.navigate', { url }).then(
-      ({ errorText, loaderId }) => {
-        if (errorText || !loaderId)
-          listener.progress(page, 'idle', errorText === 'net::ERR_ABORTED' ? undefined : errorText);
-      },
-      (error: Error) => listener.progress(page, 'idle', error.message),
+      ({ errorText, loaderId }) => (errorText ? errorText === 'net::ERR_ABORTED' : !loaderId) && endsHere(),
+      (error: Error) => endsHere(error.message),
     );
   }
 

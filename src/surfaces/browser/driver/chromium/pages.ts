@@ -15,6 +15,9 @@ export interface Page {
   worlds: Map<string, string>;
   ready: Promise<unknown>;
   dialogDefault?: string;
+  /** How many the driver has started, and whether the last has yet to bring a document. */
+  navigations: number;
+  awaitsDocument?: boolean;
   /** Set while it has no process, on purpose. It is called when the process has gone. */
   suspended?: () => void;
   /** Why the last document did not come, and the same while its error page is shown. */
@@ -106,7 +109,7 @@ export class Pages {
       this.fit({ id, session }),
       this.cdp.send('Runtime.runIfWaitingForDebugger', {}, session),
     ]);
-    const page = { id, session, worlds: new Map(), ready };
+    const page = { id, session, worlds: new Map(), ready, navigations: 0 };
     this.byId.set(id, page);
     this.bySession.set(session, page);
     if (!scratch) this.listener.opened(id);
@@ -127,10 +130,12 @@ export class Pages {
     );
     this.on<{ frameId: string }>(
       'Page.frameStoppedLoading',
-      ({ id, shownFailure }, { frameId }) => frameId === id && listener.progress(id, 'idle', shownFailure),
+      ({ id, shownFailure, awaitsDocument }, { frameId }) =>
+        frameId === id && !awaitsDocument && listener.progress(id, 'idle', shownFailure),
     );
     this.on<{ frame: { id: string; unreachableUrl?: string } }>('Page.frameNavigated', (page, { frame }) => {
       if (frame.id !== page.id) return;
+      page.awaitsDocument = false;
       page.shownFailure = frame.unreachableUrl ? page.lastFailure : undefined;
       listener.progress(page.id, 'arriving');
     });
