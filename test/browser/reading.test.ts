@@ -152,6 +152,8 @@ onEachEngine((browser, { serve }) => {
     ];
     for (const source of sources) expect(await value(source)).toBe(2);
     expect(await value('({ p: document.querySelector("p"), n: [null] })')).toEqual({ p: '<p>Hi</p>', n: [null] });
+    expect(await value('[(() => 3)(), await (async () => 4)()]')).toEqual([3, 4]);
+    expect(await value('onkeydown = (event) => event.key')).toBeUndefined();
     expect(await value('typeof __rigyard')).toBe('undefined');
     expect(await fault('evaluate', { expression: 'nope()' })).toMatch(/threw an error\.\nReferenceError/);
     expect(await fault('evaluate', { expression: 'new Promise(() => {})', timeout_ms: 100 })).toContain('timed out');

@@ -13,6 +13,8 @@ const EVALUATE_MS = 10_000;
 const WAIT_MS = 30_000;
 const POLL_MS = 50;
 const MAX_SPLITS = 100;
+/** How a function starts, and also one that calls itself. */
+const FUNCTION = /^[\s(]*(async\b|function\b|[^=]*=>)/;
 
 function parses(source: string): boolean {
   try {
@@ -25,7 +27,10 @@ function parses(source: string): boolean {
 /** Models write an expression, a function, statements, or a body with `return`. This gives a function for each. */
 function asFunction(source: string): string {
   const expression = `async () => (${source.replace(/;\s*$/, '')}\n)`;
-  if (parses(expression)) return expression;
+  if (parses(expression))
+    return FUNCTION.test(source)
+      ? `async () => [await (${expression})()].map((each) => (typeof each === 'function' ? each() : each))[0]`
+      : expression;
   // The last statement gives the value. A page may forbid `eval`, which would find it.
   const starts = [...source.matchAll(/[;\n]/g)]
     .map(({ index }) => index + 1)
@@ -46,8 +51,7 @@ function asFunction(source: string): string {
 /** Runs in the page. Its first character says whether a value, nothing or an error follows. */
 const AS_TEXT = `async (run) => {
   try {
-    let value = await run();
-    if (typeof value === 'function') value = await value();
+    const value = await run();
     const plain = (_key, each) =>
       typeof each === 'bigint' || each instanceof Error ? String(each)
       : each instanceof Node ? (each.outerHTML ?? each.textContent)

@@ -24,7 +24,8 @@ const ENVIRONMENT = {
   GTK_IM_MODULE: 'gtk-im-context-simple',
 };
 /** How WebKit prints a message of the console: where, its kind and level, and its text. */
-const CONSOLE_LINE = /^(?:(\S*?)(?::\d+)*: )?CONSOLE ((?:[A-Z]+ )*?)(LOG|INFO|WARN|ERROR|DEBUG):? ?(.*)$/;
+const CONSOLE_LINE =
+  /^(?:(\S*?|\[native code\])(?::\d+)*: )?CONSOLE ((?:[A-Z]+ )*?)(LOG|INFO|WARN|ERROR|DEBUG):? ?(.*)$/;
 const CHOOSER_MS = 3000;
 const MAX_NOTCHES = 1000;
 
