@@ -14,6 +14,7 @@ export class LivePicture {
   private watched: { tab: Tab; size: string; stop(): void } | undefined;
   private offered: (() => string) | undefined;
   private current: Promise<Buffer> | undefined;
+  private superseded = new AbortController();
 
   constructor(session: Session) {
     this.session = session;
@@ -49,22 +50,23 @@ export class LivePicture {
     return taking;
   }
 
-  private superseded = new AbortController();
-
   private changed(take?: () => string): void {
-    // A capture that the engine's own picture has overtaken may never end.
-    if (take) {
-      this.superseded.abort();
-      this.superseded = new AbortController();
-    }
+    if (take) this.dropCapture();
     Object.assign(this, { offered: take, current: undefined, version: this.version + 1 });
     for (const viewer of this.viewers) viewer();
+  }
+
+  /** One that is under way may never end, and another picture has overtaken it. */
+  private dropCapture(): void {
+    this.superseded.abort();
+    this.superseded = new AbortController();
   }
 
   private watch(tab: Tab | undefined): void {
     const size = JSON.stringify(this.session.viewport);
     if (this.watched?.tab === tab && this.watched?.size === size) return;
     this.watched?.stop();
+    this.dropCapture();
     this.watched = tab && { tab, size, stop: this.session.engine.watch(tab.page, (take) => this.changed(take)) };
     this.changed();
   }

@@ -15,6 +15,7 @@ import { picturing } from './stills.js';
 import { Visit } from './visit.js';
 
 const STEPS: Steps<StepName> = { ...navigating, ...inputting, ...extracting, ...picturing, ...scripting, ...filing };
+const VIEWERS_MS = 2000;
 /** Those that leave the page as it is, and so need no new look at it. */
 const QUIET: StepName[] = ['extract', 'screenshot', 'tabs', 'clipboard_read', 'clipboard_write'];
 /** Those that do without the active page, which may be blocked or waiting for a site. */
@@ -38,7 +39,10 @@ async function perform<Name extends StepName>(
     visit.tab.blocked.throwIfAborted();
     if (visit.tab.phase === 'asked') await arrive(visit);
     // What a person or a dialog has left held down must not become a part of this step.
-    if (!QUIET.includes(action)) await visit.guard((page) => session.hands.release(page));
+    if (!QUIET.includes(action)) {
+      await visit.until(() => session.busyViewers === 0, visit.paced(VIEWERS_MS));
+      await visit.guard((page) => session.hands.release(page));
+    }
   }
   return (await STEPS[action](input, visit, reader)) ?? {};
 }

@@ -30,6 +30,8 @@ export class Session {
   tabs: Tab[] = [];
   viewport: Size = USUAL_VIEWPORT;
   pace = 1;
+  /** How many viewers have input that the page has yet to get. */
+  busyViewers = 0;
   private readonly launch: (launch: Launch) => Promise<Engine>;
   private readonly mending = pLimit(1);
   private running: Engine | undefined;

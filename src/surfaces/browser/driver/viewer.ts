@@ -117,11 +117,13 @@ export class Viewer {
   }
 
   private async drain(): Promise<void> {
+    this.session.busyViewers++;
     for (let [input] = this.inputs; input; [input] = this.inputs) {
       // Input that meets a dialog or a closed tab is lost, as it would be on a real screen.
       await this.perform(input).catch(() => {});
       this.inputs.shift();
     }
+    this.session.busyViewers--;
   }
 
   private async perform(input: Input): Promise<unknown> {

@@ -21,6 +21,21 @@ function facesOf(element: Element): Element[] {
   return [element, ...labels].filter((face) => boxesOf(face).length > 0);
 }
 
+/** On a busy machine, two frames of an animation can look alike. */
+function isGliding(element: Element): boolean {
+  return element.getAnimations().some(({ playState, effect }) => {
+    if (
+      playState !== 'running' ||
+      !(effect instanceof KeyframeEffect) ||
+      effect.getTiming().iterations === Number.POSITIVE_INFINITY
+    )
+      return false;
+    return effect
+      .getKeyframes()
+      .some((frame) => Object.keys(frame).some((name) => /^(left|top|right|bottom|margin|trans)/.test(name)));
+  });
+}
+
 function spotsIn({ left, top, right, bottom }: DOMRect): Point[] {
   const [x, y] = [Math.max(0, left), Math.max(0, top)];
   const [width, height] = [Math.min(innerWidth, right) - x, Math.min(innerHeight, bottom) - y];
@@ -62,7 +77,7 @@ export const aiming: Pick<PageApi, 'aim' | 'at' | 'outward' | 'box' | 'reveal'> 
       face.scrollIntoView({ block: SCROLL_BLOCKS[(scroll - 1) % 3], inline: 'center', behavior: 'instant' });
     if (still) {
       const where = (): Promise<string> => nextFrame().then(() => JSON.stringify(face.getBoundingClientRect()));
-      if ((await where()) !== (await where())) throw new PageFault('moving', describe(element));
+      if (isGliding(face) || (await where()) !== (await where())) throw new PageFault('moving', describe(element));
     }
     const spots = faces.flatMap(boxesOf).flatMap(spotsIn);
     const open = spots.find(({ x, y }) => faces.some((each) => holds(each, elementAt(x, y))));

@@ -20,7 +20,7 @@ const BUTTONS = { left: 1, middle: 2, right: 3 };
 /** GTK takes two presses within 400 ms and 5 pixels for a double click. */
 const DOUBLE_CLICK = { ms: 420, pixels: 6 };
 /** A scroll bar or a drag takes input that no page hears of. */
-const HEARD_MS = 300;
+const HEARD_MS = 1000;
 
 export function asked<T>(request: (done: Callback<T>) => unknown): Promise<T> {
   return new Promise((resolve, reject) => request((error, value) => (error ? reject(error) : resolve(value))));
