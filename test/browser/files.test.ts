@@ -19,7 +19,7 @@ onEachEngine((browser, { home, engine, serve }) => {
       reply.end();
     });
     const script = `<script>send = (event, files) => { event.preventDefault();
-      for (const file of files) fetch('${url}?' + encodeURIComponent(file.name + ' ' + file.size + ' ' + event.isTrusted), { method: 'POST', body: file }) }</script>`;
+      for (const file of files) fetch('${url}?' + encodeURIComponent(file.name + ' ' + file.size + ' ' + event.isTrusted), { method: 'POST', mode: 'no-cors', body: file }) }</script>`;
     return { got, script, expected: `${NAME} ${BYTES.length} true ${sha256(BYTES)}` };
   }
 
@@ -27,8 +27,8 @@ onEachEngine((browser, { home, engine, serve }) => {
     await (await terminal()).upload(NAME, BYTES);
     const { got, script, expected } = receiver();
     const input = (more) => `<input type="file" ${more} onchange="send(event, this.files)">`;
-    await show(`${script}${input('id="plain"')}${input('id="unseen" hidden')}<iframe src="${serve(script + input('id="framed"'))}"></iframe>
-      <button onclick="Object.assign(document.createElement('input'), { type: 'file', onchange(e) { send(e, this.files) } }).click()">Pick</button>`);
+    await show(`${script}${input('id="plain"')}${input('id="unseen" hidden')}<iframe src="${serve(script + input('id="framed" hidden'), 'b.test')}"></iframe>
+      <button onclick="Object.assign(window.kept = document.createElement('input'), { type: 'file', onchange(e) { send(e, this.files) } }).click()">Pick</button>`);
     for (const selector of ['#plain', '#unseen', '#framed', 'button']) await act('upload', { selector, paths: [NAME] });
     await expect.poll(() => got).toEqual(Array(4).fill(expected));
     expect(await fault('upload', { selector: '#plain', paths: [NAME, NAME] })).toContain('takes one file');

@@ -47,5 +47,5 @@ export interface WebKitApi extends Shell {
 export const FRAME_QUESTION = '__rigyard_frame';
 
 /** The kinds of event that pages tell of, so that the driver knows when its input has arrived. */
-export const HEARD_EVENTS = ['pointermove', 'pointerup', 'keyup', 'wheel', 'dragend'] as const;
+export const HEARD_EVENTS = ['pointermove', 'pointerup', 'keyup', 'wheel', 'dragend', 'compositionend'] as const;
 export type Heard = (typeof HEARD_EVENTS)[number];

@@ -114,7 +114,10 @@ class Firefox implements Engine {
 
   async insertText(page: string, text: string): Promise<unknown> {
     await this.screen.caughtUp();
-    return this.inShell('insertText', page, text);
+    // A key that overtook the text would fall into its composition, and be lost.
+    this.screen.expect('compositionend');
+    await this.inShell('insertText', page, text);
+    return this.screen.caughtUp();
   }
 
   async inShell<Method extends keyof FirefoxApi>(

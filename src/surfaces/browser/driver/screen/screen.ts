@@ -191,7 +191,8 @@ export class Screen {
     for (let tries = 0; tries < 20 && (await this.readClipboard()) !== text; tries++) await sleep(20);
   }
 
-  private expect(event: Heard): void {
+  /** `caughtUp` waits for one more of these. */
+  expect(event: Heard): void {
     this.unheard.set(event, (this.unheard.get(event) ?? 0) + 1);
   }
 

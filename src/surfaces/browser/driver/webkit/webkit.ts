@@ -2,7 +2,7 @@ import type { ChildProcess } from 'node:child_process';
 import { createInterface } from 'node:readline';
 import type { Readable } from 'node:stream';
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Key } from '../../keys.js';
+import { type Key, keyNamed } from '../../keys.js';
 import { HELPER } from '../../page-api.js';
 import { FRAME_QUESTION, type Heard, type WebKitApi, type WebKitEvent } from '../../shell-api.js';
 import { DOWNLOADS, type Size, USUAL_VIEWPORT } from '../../wire.js';
@@ -88,6 +88,12 @@ class WebKit implements Engine {
   /** WebKit takes files only through its chooser. */
   async setFiles(frame: FrameId, ref: number, paths: string[]): Promise<unknown> {
     const before = this.choosers;
+    // The chooser opens only after a gesture, and only a script in the top frame counts as one.
+    if (frame.frame) {
+      await this.inHelper(frame, 'focus()');
+      for (const type of ['down', 'up'] as const) this.screen.key(type, keyNamed('Shift') as Key);
+      await this.screen.caughtUp();
+    }
     await this.inHelper(frame, `${HELPER}.element(${ref}).showPicker()`);
     for (
       const end = performance.now() + CHOOSER_MS * this.launch.pace();
