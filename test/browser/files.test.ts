@@ -5,6 +5,8 @@ import { onEachEngine } from '../support/browser.js';
 
 const NAME = 'résumé 日本 🙂 #1%.txt';
 const BYTES = randomBytes(700_000);
+const untrusted = (line) => line.replace(' true ', ' false ');
+const byText = (a, b) => a.localeCompare(b);
 const sha256 = (bytes) => createHash('sha256').update(bytes).digest('hex');
 
 onEachEngine((browser, { home, engine, serve }) => {
@@ -30,7 +32,8 @@ onEachEngine((browser, { home, engine, serve }) => {
     await show(`${script}${input('id="plain"')}${input('id="unseen" hidden')}<iframe src="${serve(script + input('id="framed" hidden'), 'b.test')}"></iframe>
       <button onclick="Object.assign(window.kept = document.createElement('input'), { type: 'file', onchange(e) { send(e, this.files) } }).click()">Pick</button>`);
     for (const selector of ['#plain', '#unseen', '#framed', 'button']) await act('upload', { selector, paths: [NAME] });
-    await expect.poll(() => got).toEqual(Array(4).fill(expected));
+    const framed = engine === 'webkit' ? untrusted(expected) : expected;
+    await expect.poll(() => got.toSorted(byText)).toEqual([framed, expected, expected, expected]);
     expect(await fault('upload', { selector: '#plain', paths: [NAME, NAME] })).toContain('takes one file');
     expect(await fault('upload', { selector: '#plain', paths: ['nope'] })).toContain(
       'paths.0: neither this rig nor the terminal rig',
@@ -43,7 +46,7 @@ onEachEngine((browser, { home, engine, serve }) => {
     const { url } = await show(`${script}<div style="position:absolute;left:300px;top:200px;width:200px;height:200px"
       ondragover="return false" ondrop="send(event, event.dataTransfer.files)"></div>`);
     await act('drop', { coordinate: [400, 300], paths: [`/tmp/${NAME}`] });
-    await expect.poll(() => got).toEqual([engine === 'webkit' ? expected.replace(' true ', ' false ') : expected]);
+    await expect.poll(() => got).toEqual([engine === 'webkit' ? untrusted(expected) : expected]);
     expect(await fault('drop', { coordinate: [900, 600], paths: [`/tmp/${NAME}`] })).toContain('takes no drop there');
     expect((await act('tabs')).tabs).toMatchObject([{ url }]);
   });

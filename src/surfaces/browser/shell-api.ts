@@ -45,6 +45,8 @@ export interface WebKitApi extends Shell {
 
 /** The message with which a document asks a frame of its own for that frame's id. */
 export const FRAME_QUESTION = '__rigyard_frame';
+/** The one with which files are handed down to an input in a frame. */
+export const FILE_COURIER = '__rigyard_files';
 
 /** The kinds of event that pages tell of, so that the driver knows when its input has arrived. */
 export const HEARD_EVENTS = ['pointermove', 'pointerup', 'keyup', 'wheel', 'dragend', 'compositionend'] as const;

@@ -2,9 +2,9 @@ import type { ChildProcess } from 'node:child_process';
 import { createInterface } from 'node:readline';
 import type { Readable } from 'node:stream';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { type Key, keyNamed } from '../../keys.js';
+import type { Key } from '../../keys.js';
 import { HELPER } from '../../page-api.js';
-import { FRAME_QUESTION, type Heard, type WebKitApi, type WebKitEvent } from '../../shell-api.js';
+import { FILE_COURIER, FRAME_QUESTION, type Heard, type WebKitApi, type WebKitEvent } from '../../shell-api.js';
 import { DOWNLOADS, type Size, USUAL_VIEWPORT } from '../../wire.js';
 import type { Engine, FrameId, Held, Launch, PointerInput } from '../engine.js';
 import { killChildren, onExit } from '../programs.js';
@@ -85,22 +85,17 @@ class WebKit implements Engine {
     );
   }
 
-  /** WebKit takes files only through its chooser. */
-  async setFiles(frame: FrameId, ref: number, paths: string[]): Promise<unknown> {
+  /** WebKit takes files only through its chooser, which a script can open in the top frame alone. That hands them down. */
+  async setFiles({ page, frame }: FrameId, ref: number, paths: string[]): Promise<unknown> {
     const before = this.choosers;
-    // The chooser opens only after a gesture, and only a script in the top frame counts as one.
-    if (frame.frame) {
-      await this.inHelper(frame, 'focus()');
-      for (const type of ['down', 'up'] as const) this.screen.key(type, keyNamed('Shift') as Key);
-      await this.screen.caughtUp();
-    }
-    await this.inHelper(frame, `${HELPER}.element(${ref}).showPicker()`);
+    const input = frame ? `${FILE_COURIER}(${JSON.stringify(frame)}, ${ref})` : `${HELPER}.element(${ref})`;
+    await this.inHelper({ page }, `${input}.showPicker()`);
     for (
       const end = performance.now() + CHOOSER_MS * this.launch.pace();
       this.choosers === before && performance.now() < end;
     )
       await sleep(10);
-    return this.call('choose', frame.page, paths);
+    return this.call('choose', page, paths);
   }
 
   async pointer(_page: string, input: PointerInput, held: Held): Promise<void> {
