@@ -33,6 +33,7 @@ export interface ColdBoot {
 
 type Use = (booted: { keeper: Keeper; guest: Guest; signal: AbortSignal }) => Promise<void>;
 
+const BOOT_ATTEMPTS = 3;
 const STATE_SOCKET = 'state';
 /** Every rig is given these as it opens. Making a file costs more than filling one. */
 const BRIEFED_FILES = ['/etc/gitconfig', '/root/.npmrc'];
@@ -69,9 +70,27 @@ export async function coldBoot(
   if (Either.isLeft(outcome)) throw new BootFailure(`The machine did not boot: ${outcome.left}`, consoleTail);
 }
 
+/** On a busy host an emulated machine now and then ends while it boots, and starts the next time. */
+async function bootPersistently(boot: ColdBoot, use: Use): Promise<void> {
+  const giveUpAt = Date.now() + boot.withinMs;
+  for (let attempt = 1; ; attempt++) {
+    let booted = false;
+    try {
+      return await coldBoot(boot, (machine) => {
+        booted = true;
+        return use(machine);
+      });
+    } catch (error) {
+      // A server that is stopping may have ended it on purpose, which leaves no such words.
+      const crashed = error instanceof BootFailure && !booted && /panic|assert|fatal/i.test(error.consoleTail);
+      if (!crashed || attempt === BOOT_ATTEMPTS || Date.now() >= giveUpAt) throw error;
+    }
+  }
+}
+
 /** Boots, warms and saves a machine. With `disk` and `ram`, the folder gets the devices' `state`. */
 export function buildTemplate(boot: ColdBoot): Promise<void> {
-  return coldBoot(boot, async ({ keeper, guest, signal }) => {
+  return bootPersistently(boot, async ({ keeper, guest, signal }) => {
     // The watch on ports, which is warmed below, speaks only once a command has run.
     for (const argv of [...boot.image.warmUp, [GUEST_BUSYBOX, 'true']]) {
       using stream = guest.open('exec', { argv }, signal);
