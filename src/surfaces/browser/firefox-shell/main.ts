@@ -9,6 +9,8 @@ const BARE = `
   #browser, #tabbrowser-tabbox, #tabbrowser-tabpanels, .browserSidebarContainer, .browserContainer, .browserStack {
     margin: 0 !important; padding: 0 !important; border: 0 !important; border-radius: 0 !important; outline: 0 !important; min-width: 0 !important;
   }`;
+/** NSS only stores entropy of up to 8 KB for later. And it keeps some output at hand, which has to be used up. */
+const [RESEED_BYTES, AT_HAND_BYTES] = [8200, 128];
 /** A load that ends so was stopped, or turned into a download. */
 const HARMLESS = [
   'NS_OK',
@@ -72,10 +74,12 @@ function reseed(entropy: number[]): void {
     open(name: string): { declare(name: string, ...types: unknown[]): (...args: unknown[]) => number };
   }
   const { ctypes } = ChromeUtils.importESModule<{ ctypes: Ctypes }>('resource://gre/modules/ctypes.sys.mjs');
-  const update = ctypes
-    .open('libnss3.so')
-    .declare('PK11_RandomUpdate', ctypes.default_abi, ctypes.int, ctypes.uint8_t.ptr, ctypes.size_t);
-  if (update(ctypes.uint8_t.array()(entropy), entropy.length) !== 0) throw new Error('NSS took no entropy.');
+  const nss = ctypes.open('libnss3.so');
+  const update = nss.declare('PK11_RandomUpdate', ctypes.default_abi, ctypes.int, ctypes.uint8_t.ptr, ctypes.size_t);
+  const draw = nss.declare('PK11_GenerateRandom', ctypes.default_abi, ctypes.int, ctypes.uint8_t.ptr, ctypes.int);
+  const bytes = ctypes.uint8_t.array()(Array.from({ length: RESEED_BYTES }, (_, at) => entropy[at] ?? 0));
+  if (update(bytes, RESEED_BYTES) !== 0) throw new Error('NSS took no entropy.');
+  for (let count = 0; count < AT_HAND_BYTES; count++) draw(bytes, 1);
 }
 
 const api: FirefoxApi = {
