@@ -21,13 +21,16 @@ function facesOf(element: Element): Element[] {
   return [element, ...labels].filter((face) => boxesOf(face).length > 0);
 }
 
+/** A longer animation is an ornament, with pauses in which its element can be hit. */
+const GLIDE_MS = 3000;
+
 /** On a busy machine, two frames of an animation can look alike. */
 function isGliding(element: Element): boolean {
   return element.getAnimations().some(({ playState, effect }) => {
     if (
       playState !== 'running' ||
       !(effect instanceof KeyframeEffect) ||
-      effect.getTiming().iterations === Number.POSITIVE_INFINITY
+      Number(effect.getComputedTiming().endTime) > GLIDE_MS
     )
       return false;
     return effect
