@@ -89,8 +89,7 @@ async function throughputFigure(yard: Rigyard, backend: keyof typeof TRANSFER_MB
     await sendAll(stream, input);
     await stream.readMessage();
   });
-  const measured = `${(gate / link).toFixed(2)}x (${gate.toFixed(0)} MB/s / ${link.toFixed(0)} MB/s)`;
-  return { name: `throughput of the gate, over the link's (${backend})`, measured, goal: 'none', met: true };
+  return ratio(`throughput of the gate, over the link's (${backend})`, [gate, link], 'MB/s');
 }
 
 export async function gateFigures(): Promise<Figure[]> {

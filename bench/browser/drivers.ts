@@ -9,7 +9,6 @@ export interface Dialect {
   click(ref: string): Call;
   /** Fills a field, and presses Enter. */
   enter(ref: string, text: string): Call;
-  key(key: string): Call;
   waitFor(text: string): Call;
   /** The call that shows a control, or a text, that no reply has shown yet. */
   findControl(words: string): Call;
@@ -22,7 +21,6 @@ export const RIGYARD: Dialect = {
   open: (url) => use({ action: 'navigate', url }),
   click: (ref) => use({ action: 'click', ref }),
   enter: (ref, text) => use({ action: 'fill', ref, text, submit: true }),
-  key: (key) => use({ action: 'key', key }),
   waitFor: (text) => use({ action: 'wait_for', text }),
   findControl: (query) => use({ action: 'extract', query }),
   findText: (query) => use({ action: 'extract', kind: 'text', query }),
@@ -33,7 +31,6 @@ export const PEER: Dialect = {
   open: (url) => ['browser_navigate', { url }],
   click: (target) => ['browser_click', { target }],
   enter: (target, text) => ['browser_type', { target, text, submit: true }],
-  key: (key) => ['browser_press_key', { key }],
   waitFor: (text) => ['browser_wait_for', { text }],
   findControl: () => ['browser_snapshot', {}],
   findText: () => ['browser_snapshot', {}],
@@ -68,7 +65,6 @@ export class Driver {
   }
 
   open = (url: string): Promise<void> => this.act(this.dialect.open(url), true);
-  key = (key: string): Promise<void> => this.act(this.dialect.key(key));
   waitFor = async (text: string): Promise<void> => this.read(this.dialect.waitFor(text));
 
   async click(role: string, name: string, { leaves = false } = {}): Promise<void> {

@@ -107,13 +107,13 @@ export class Supervisor {
   /** The one in the same slot, or else the usual one. A rig that is not enclosed lends nothing. */
   private neighbourOf({ workspace, conversation, spec }: Rig): LiveRig | undefined {
     const surface = this.core.surfaces.get(spec.surface)?.definition.neighbour;
+    if (surface === undefined || conversation === null) return undefined;
     const near = this.all().filter(
       ({ rig, network }) =>
         network &&
         isLive(rig.state) &&
         rig.spec.surface === surface &&
         rig.workspace === workspace &&
-        conversation !== null &&
         rig.conversation === conversation,
     );
     return (

@@ -15,7 +15,7 @@ function coreType(schema: z.core.$ZodType | undefined): string | undefined {
 /** Models send `"false"` for false, `"3"` for 3, and a list or an object as its JSON text. */
 export function asMeant(value: unknown, schema: z.core.$ZodType | undefined): unknown {
   const type = coreType(schema);
-  if (typeof value !== 'string' || !['boolean', 'number', 'array', 'record', 'tuple', 'object'].includes(type ?? ''))
+  if (typeof value !== 'string' || !['boolean', 'number', 'array', 'record', 'tuple'].includes(type ?? ''))
     return value;
   try {
     return JSON.parse(type === 'boolean' ? value.toLowerCase() : value);

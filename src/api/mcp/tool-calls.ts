@@ -10,6 +10,8 @@ import type { Yard } from './yard.js';
 /** Clients commonly give up after 60 s, and the action needs some of that. */
 const BOOT_WAIT_MS = 40_000;
 
+const rigChoice = closeArguments.pick({ slot: true, conversation: true, engine: true });
+
 export interface Call {
   yard: Yard;
   /** Without the fields that were null. */
@@ -22,10 +24,7 @@ export interface Call {
 }
 
 async function openReady(surface: Surface, { yard, input, signal, progress, bootWaitMs }: Call): Promise<RigInfo> {
-  const { slot, conversation, engine } = parseInput(
-    closeArguments.pick({ slot: true, conversation: true, engine: true }),
-    input,
-  );
+  const { slot, conversation, engine } = parseInput(rigChoice, input);
   let rig: RigInfo | undefined;
   using patience = new AbortScope(signal).abortAfter(bootWaitMs ?? BOOT_WAIT_MS, () => {
     const stage = rig?.stage ?? 'starting the server';
@@ -49,9 +48,8 @@ async function openReady(surface: Surface, { yard, input, signal, progress, boot
 }
 
 export async function useSurface(surface: Surface, call: Call): Promise<CallToolResult> {
-  const fields = Object.fromEntries(
-    Object.entries(call.input).filter(([key]) => !Object.hasOwn(addressOf(surface), key)),
-  );
+  const choosing = addressOf(surface);
+  const fields = Object.fromEntries(Object.entries(call.input).filter(([key]) => !Object.hasOwn(choosing, key)));
   // A malformed action is not worth a machine.
   const { name } = parseAction(surface, fields, false);
   const rig = await openReady(surface, call);

@@ -35,8 +35,6 @@ export interface Line {
 export type Reading = 'outline' | 'detailed' | 'plain';
 
 export interface PageState {
-  url: string;
-  title: string;
   parsed: boolean;
   /** The viewport, in the document. */
   view: Box;

@@ -1,4 +1,4 @@
-import { Fault } from './fault.js';
+import { Fault } from '../fault.js';
 import type { Tab } from './tab.js';
 
 const KEPT = 5000;

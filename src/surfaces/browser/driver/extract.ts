@@ -3,7 +3,7 @@ import type { Excerpt } from '../replies.js';
 import type { Inputs } from '../wire.js';
 import type { Handle } from './documents.js';
 import { inOrder, overview, type Row, rowsOf } from './excerpts.js';
-import { Fault } from './fault.js';
+import { Fault } from '../fault.js';
 import { outlineOf, overviewOf, type PageLine, rowOf } from './outlines.js';
 import type { Reader } from './reader.js';
 import type { Steps } from './steps.js';

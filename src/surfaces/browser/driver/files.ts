@@ -1,7 +1,7 @@
 import { resolve } from 'node:path';
 import type { Handle } from './documents.js';
 import { type Download, downloadsNow } from './downloads.js';
-import { Fault, orDialog } from './fault.js';
+import { Fault, orDialog } from '../fault.js';
 import { clickHere } from './input.js';
 import { andSettle } from './settle.js';
 import type { Steps } from './steps.js';

@@ -4,7 +4,7 @@ import type { Point } from '../page-api.js';
 import { MAX_VALUE_CHARS } from '../wire.js';
 import type { Place } from './documents.js';
 import type { Button } from './engine.js';
-import { Fault, orDialog } from './fault.js';
+import { Fault, orDialog } from '../fault.js';
 import type { Reader } from './reader.js';
 import { andSettle } from './settle.js';
 import type { Steps } from './steps.js';

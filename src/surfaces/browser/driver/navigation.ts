@@ -1,4 +1,4 @@
-import { Fault, orDialog } from './fault.js';
+import { Fault, orDialog } from '../fault.js';
 import type { Session } from './session.js';
 import { andLoad, andSettle } from './settle.js';
 import type { Steps } from './steps.js';

@@ -7,10 +7,8 @@ import { text } from 'node:stream/consumers';
 import type { DriverHost } from '../../../protocol/guest-driver.js';
 
 /** Runs a program to its end, and gives its output. */
-export async function run(host: DriverHost, [program = '', ...args]: string[], input = ''): Promise<string> {
-  const child = host.spawn(program, args, { stdio: ['pipe', 'pipe', 'ignore'] });
-  // A program that does not read its input tells of that by its status.
-  child.stdin?.on('error', () => {}).end(input);
+export async function run(host: DriverHost, [program = '', ...args]: string[]): Promise<string> {
+  const child = host.spawn(program, args, { stdio: ['ignore', 'pipe', 'ignore'] });
   const [output, [status]] = await Promise.all([text(child.stdout as Readable), once(child, 'exit')]);
   if (status !== 0) throw new Error(`${program} ended with status ${status}.`);
   return output;

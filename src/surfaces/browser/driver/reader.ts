@@ -3,7 +3,7 @@ import type { News } from '../replies.js';
 import type { Size } from '../wire.js';
 import type { Doc } from './documents.js';
 import { downloadsNow } from './downloads.js';
-import { orDialog } from './fault.js';
+import { orDialog } from '../fault.js';
 import { changesBetween, type Outline, outlineOf } from './outlines.js';
 import type { Session } from './session.js';
 import type { Tab } from './tab.js';

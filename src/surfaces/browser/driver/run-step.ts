@@ -2,7 +2,7 @@ import { messageOf } from '../../../protocol/errors.js';
 import type { Outcome } from '../replies.js';
 import type { StepName, StepReply, StepRequest } from '../wire.js';
 import { extracting } from './extract.js';
-import { Fault, isFault } from './fault.js';
+import { Fault, isFault } from '../fault.js';
 import { filing } from './files.js';
 import { inputting } from './input.js';
 import { navigating } from './navigation.js';

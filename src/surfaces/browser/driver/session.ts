@@ -5,7 +5,7 @@ import type { News } from '../replies.js';
 import { type Size, USUAL_VIEWPORT } from '../wire.js';
 import { Documents } from './documents.js';
 import type { Engine, EngineListener, Launch } from './engine.js';
-import { Fault } from './fault.js';
+import { Fault } from '../fault.js';
 import { Hands } from './hands.js';
 import { Journal } from './journal.js';
 import { Tab } from './tab.js';

@@ -1,6 +1,6 @@
 import { downloadsNow } from './downloads.js';
 import type { Place } from './documents.js';
-import { Fault, isFault, orDialog } from './fault.js';
+import { Fault, isFault, orDialog } from '../fault.js';
 import { unlessGone, Visit } from './visit.js';
 
 /** MCP clients commonly give up after 60 s, so emulation does not stretch this one. */

@@ -2,7 +2,7 @@ import type { Box, PageState } from '../page-api.js';
 import type { Outcome } from '../replies.js';
 import { STILL } from '../wire.js';
 import type { Handle } from './documents.js';
-import { Fault } from './fault.js';
+import { Fault } from '../fault.js';
 import type { Reader } from './reader.js';
 import type { Steps } from './steps.js';
 import { elementOf, isGiven, outward } from './targets.js';

@@ -1,7 +1,7 @@
 import { setMaxListeners } from 'node:events';
 import type { FaultCode } from '../faults.js';
 import type { Chooser, Dialog } from './engine.js';
-import { Fault } from './fault.js';
+import { Fault } from '../fault.js';
 
 /** What is known of one tab, without asking its page. */
 export class Tab {

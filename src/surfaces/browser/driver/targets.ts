@@ -1,7 +1,7 @@
 import type { Target } from '../inputs.js';
 import type { Need, Point } from '../page-api.js';
 import { type Handle, type Place, refText } from './documents.js';
-import { Fault } from './fault.js';
+import { Fault } from '../fault.js';
 import type { Reader } from './reader.js';
 import { unlessGone, type Visit } from './visit.js';
 

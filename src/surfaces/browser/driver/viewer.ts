@@ -42,11 +42,12 @@ export class Viewer {
     try {
       for await (const item of this.stream) {
         const message = (item.channel === 'message' ? item.value : {}) as ViewMessage | { type: 'next' };
-        if (message.type === 'next') this.wantsPicture = true;
-        else if (message.type === 'sound') sound.set(hear, message.on);
+        if (message.type === 'next') {
+          this.wantsPicture = true;
+          wake();
+        } else if (message.type === 'sound') sound.set(hear, message.on);
         else if (message.type === 'resize') this.resize(message);
         else this.queue(message);
-        if (message.type === 'next') wake();
       }
     } finally {
       leave();

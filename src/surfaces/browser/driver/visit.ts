@@ -6,7 +6,7 @@ import type { FaultCode } from '../faults.js';
 import { HELPER, type PageApi, type PageReply } from '../page-api.js';
 import type { Doc, Handle, Place } from './documents.js';
 import type { Engine, FrameId } from './engine.js';
-import { Fault, isFault } from './fault.js';
+import { Fault, isFault } from '../fault.js';
 import type { Session } from './session.js';
 import type { Tab } from './tab.js';
 

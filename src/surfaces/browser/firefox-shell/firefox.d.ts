@@ -27,7 +27,6 @@ interface FirefoxTab extends EventTarget {
 
 interface FirefoxProgress {
   isTopLevel: boolean;
-  isLoadingDocument: boolean;
 }
 
 declare const gBrowser: {

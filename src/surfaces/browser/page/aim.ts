@@ -1,6 +1,7 @@
+import { Fault } from '../fault.js';
 import type { Box, PageApi, Point } from '../page-api.js';
 import { describe, isDisabled } from './naming.js';
-import { elementOf, PageFault, refOf } from './refs.js';
+import { elementOf, refOf } from './refs.js';
 import { nextFrame } from './settling.js';
 import { boxesOf, elementAt, holds, isFrame } from './tree.js';
 
@@ -46,15 +47,15 @@ function spotsIn({ left, top, right, bottom }: DOMRect): Point[] {
   return SPOTS.map(([across, down]) => ({ x: Math.floor(x + width * across), y: Math.floor(y + height * down) }));
 }
 
-function coveredFault(target: Element, cover: Element | null): PageFault {
+function coveredFault(target: Element, cover: Element | null): Fault {
   // What shows through is the target's own surroundings: it is scrolled or clipped away, or takes no pointer.
   if (
     !cover ||
     (holds(cover, target) && !['::before', '::after'].some((part) => getComputedStyle(cover, part).content !== 'none'))
   ) {
-    return new PageFault('hidden', `${describe(target)} is out of view, or takes no pointer events`);
+    return new Fault('hidden', `${describe(target)} is out of view, or takes no pointer events`);
   }
-  return new PageFault('covered', `${describe(target)} is covered by ${describe(cover)}`);
+  return new Fault('covered', `${describe(target)} is covered by ${describe(cover)}`);
 }
 
 /** A frame's document, as it is drawn in this one. */
@@ -74,13 +75,13 @@ export const aiming: Pick<PageApi, 'aim' | 'at' | 'outward' | 'box' | 'reveal'> 
     const element = elementOf(ref);
     const faces = facesOf(element);
     const [face] = faces;
-    if (!face) throw new PageFault('hidden', describe(element));
-    if (enabled && isDisabled(element)) throw new PageFault('disabled', describe(element));
+    if (!face) throw new Fault('hidden', describe(element));
+    if (enabled && isDisabled(element)) throw new Fault('disabled', describe(element));
     if (scroll > 0)
       face.scrollIntoView({ block: SCROLL_BLOCKS[(scroll - 1) % 3], inline: 'center', behavior: 'instant' });
     if (still) {
       const where = (): Promise<string> => nextFrame().then(() => JSON.stringify(face.getBoundingClientRect()));
-      if (isGliding(face) || (await where()) !== (await where())) throw new PageFault('moving', describe(element));
+      if (isGliding(face) || (await where()) !== (await where())) throw new Fault('moving', describe(element));
     }
     const spots = faces.flatMap(boxesOf).flatMap(spotsIn);
     const open = spots.find(({ x, y }) => faces.some((each) => holds(each, elementAt(x, y))));
@@ -114,7 +115,7 @@ export const aiming: Pick<PageApi, 'aim' | 'at' | 'outward' | 'box' | 'reveal'> 
   box(ref): Box {
     const element = elementOf(ref);
     const { x, y, width, height } = element.getBoundingClientRect();
-    if (width === 0 || height === 0 || boxesOf(element).length === 0) throw new PageFault('hidden', describe(element));
+    if (width === 0 || height === 0 || boxesOf(element).length === 0) throw new Fault('hidden', describe(element));
     return { x, y, width, height };
   },
 

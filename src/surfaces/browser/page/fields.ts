@@ -1,6 +1,7 @@
+import { Fault } from '../fault.js';
 import type { PageApi } from '../page-api.js';
 import { describe, isDisabled, roleOf, tidy } from './naming.js';
-import { elementOf, PageFault, refOf } from './refs.js';
+import { elementOf, refOf } from './refs.js';
 
 const TYPED = ['text', 'search', 'email', 'url', 'tel', 'password', 'number'];
 const UNFILLABLE = ['button', 'submit', 'reset', 'image', 'file', 'hidden'];
@@ -34,8 +35,8 @@ function choose(list: HTMLSelectElement, values: readonly string[]): void {
       options.find((each) => each.value === value) ??
       options.find((each) => alike(each.label) || alike(each.value));
     if (option && !option.matches(':disabled')) return option;
-    if (option) throw new PageFault('disabled', `option ${JSON.stringify(option.label)}`);
-    throw new PageFault(
+    if (option) throw new Fault('disabled', `option ${JSON.stringify(option.label)}`);
+    throw new Fault(
       'no_option',
       `It has: ${options
         .slice(0, LISTED_OPTIONS)
@@ -43,7 +44,7 @@ function choose(list: HTMLSelectElement, values: readonly string[]): void {
         .join(' | ')}`,
     );
   });
-  if (!list.multiple && chosen.length !== 1) throw new PageFault('bad_value', 'This list takes one option.');
+  if (!list.multiple && chosen.length !== 1) throw new Fault('bad_value', 'This list takes one option.');
   list.focus();
   for (const option of options) option.selected = chosen.includes(option);
   announce(list);
@@ -57,31 +58,30 @@ function setValue(input: HTMLInputElement, text: string): void {
   if (input.value.toLowerCase() === text.trim().toLowerCase()) return announce(input);
   input.value = before;
   const forms = 'A date is 2030-01-31, a time 09:30, a colour #ff0000, and a slider one of its steps.';
-  throw new PageFault('bad_value', `${describe(input)}. ${forms}`);
+  throw new Fault('bad_value', `${describe(input)}. ${forms}`);
 }
 
 function wantsChecked(text: string): boolean {
   if (/^(true|on|yes|1|checked)$/i.test(text.trim())) return true;
   if (/^(false|off|no|0|unchecked|)$/i.test(text.trim())) return false;
-  throw new PageFault('bad_value', 'A checkbox takes true or false.');
+  throw new Fault('bad_value', 'A checkbox takes true or false.');
 }
 
 function takeFocus(field: Element): void {
   if (field instanceof HTMLElement) field.focus({ preventScroll: true });
   const { activeElement } = field.getRootNode() as Document | ShadowRoot;
   // Text must never go to another field than the one that was named.
-  if (activeElement !== field) throw new PageFault('not_a_field', `${describe(field)} does not take the focus`);
+  if (activeElement !== field) throw new Fault('not_a_field', `${describe(field)} does not take the focus`);
 }
 
 export const filling: Pick<PageApi, 'beginFill' | 'choose' | 'focus' | 'fileInput'> = {
   beginFill(ref, text) {
     const field = fieldOf(ref);
-    if (isDisabled(field) || field.hasAttribute('readonly')) throw new PageFault('disabled', describe(field));
+    if (isDisabled(field) || field.hasAttribute('readonly')) throw new Fault('disabled', describe(field));
     if (/checkbox|radio|switch/.test(roleOf(field) ?? '')) {
       const checked = field.matches(':checked,[aria-checked=true]');
       if (checked === wantsChecked(text)) return 'nothing';
-      if (checked && roleOf(field) === 'radio')
-        throw new PageFault('bad_value', 'Choose another radio button instead.');
+      if (checked && roleOf(field) === 'radio') throw new Fault('bad_value', 'Choose another radio button instead.');
       return 'click';
     }
     if (field instanceof HTMLSelectElement) choose(field, [text]);
@@ -91,7 +91,7 @@ export const filling: Pick<PageApi, 'beginFill' | 'choose' | 'focus' | 'fileInpu
       field instanceof HTMLTextAreaElement ||
       (field instanceof HTMLInputElement && TYPED.includes(field.type))
     ) {
-      if (field.type === 'number' && Number.isNaN(Number(text))) throw new PageFault('bad_value', 'It takes a number.');
+      if (field.type === 'number' && Number.isNaN(Number(text))) throw new Fault('bad_value', 'It takes a number.');
       takeFocus(field);
       field.select();
       return 'insert';
@@ -99,13 +99,13 @@ export const filling: Pick<PageApi, 'beginFill' | 'choose' | 'focus' | 'fileInpu
       takeFocus(field);
       getSelection()?.selectAllChildren(field);
       return 'insert_lines';
-    } else throw new PageFault('not_a_field', describe(field));
+    } else throw new Fault('not_a_field', describe(field));
     return 'nothing';
   },
 
   choose(ref, values) {
     const list = fieldOf(ref);
-    if (!(list instanceof HTMLSelectElement)) throw new PageFault('not_a_field', describe(list));
+    if (!(list instanceof HTMLSelectElement)) throw new Fault('not_a_field', describe(list));
     choose(list, values);
   },
 
@@ -122,7 +122,7 @@ export const filling: Pick<PageApi, 'beginFill' | 'choose' | 'focus' | 'fileInpu
   fileInput(ref) {
     const input = fieldOf(ref);
     if (!(input instanceof HTMLInputElement) || input.type !== 'file') return undefined;
-    if (isDisabled(input)) throw new PageFault('disabled', describe(input));
+    if (isDisabled(input)) throw new Fault('disabled', describe(input));
     return { ref: refOf(input), multiple: input.multiple };
   },
 };

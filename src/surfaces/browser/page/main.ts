@@ -1,11 +1,12 @@
 // The driver's helper in a frame. The page cannot see or change it, but shares its DOM.
+import { Fault } from '../fault.js';
 import { HELPER, type PageApi, type PageReply } from '../page-api.js';
 import { aiming } from './aim.js';
 import { dropping } from './drops.js';
 import { filling } from './fields.js';
 import { describe } from './naming.js';
 import { read } from './outline.js';
-import { elementOf, PageFault, refOf } from './refs.js';
+import { elementOf, refOf } from './refs.js';
 import { settling, watchInput } from './settling.js';
 import { boxesOf, queryAll, shadowRoots } from './tree.js';
 
@@ -20,8 +21,6 @@ const api: PageApi = {
   state() {
     const root = document.scrollingElement ?? document.documentElement;
     return {
-      url: location.href,
-      title: document.title,
       parsed: document.readyState !== 'loading',
       view: { x: scrollX, y: scrollY, width: innerWidth, height: innerHeight },
       size: {
@@ -43,7 +42,7 @@ const api: PageApi = {
     try {
       return queryAll(selector).map((element) => ({ ref: refOf(element), visible: boxesOf(element).length > 0 }));
     } catch {
-      throw new PageFault('bad_selector');
+      throw new Fault('bad_selector');
     }
   },
   frames: () =>
@@ -58,11 +57,11 @@ const api: PageApi = {
 async function call(expected: string | null, method: keyof PageApi, args: unknown[]): Promise<string> {
   let reply: PageReply;
   try {
-    if (expected !== null && expected !== doc) throw new PageFault('stale_ref');
+    if (expected !== null && expected !== doc) throw new Fault('stale_ref');
     reply = { doc, value: await Reflect.apply(api[method], undefined, args) };
   } catch (error) {
     reply =
-      error instanceof PageFault
+      error instanceof Fault
         ? { doc, fault: error.code, detail: error.message }
         : { doc, fault: 'failed', detail: String(error) };
   }

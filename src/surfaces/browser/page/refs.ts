@@ -1,13 +1,4 @@
-import type { FaultCode } from '../faults.js';
-
-export class PageFault extends Error {
-  readonly code: FaultCode;
-
-  constructor(code: FaultCode, detail = '') {
-    super(detail);
-    this.code = code;
-  }
-}
+import { Fault } from '../fault.js';
 
 const numbers = new WeakMap<Element, number>();
 const elements = new Map<number, WeakRef<Element>>();
@@ -26,6 +17,6 @@ export function refOf(element: Element): number {
 
 export function elementOf(ref: number): Element {
   const element = elements.get(ref)?.deref();
-  if (!element?.isConnected || element.ownerDocument !== document) throw new PageFault('stale_ref');
+  if (!element?.isConnected || element.ownerDocument !== document) throw new Fault('stale_ref');
   return element;
 }

@@ -1,4 +1,4 @@
-import type { FaultCode } from '../faults.js';
+import type { FaultCode } from './faults.js';
 
 /** Why a step failed. The server has the words for `code`; the message is what the page had to do with it. */
 export class Fault extends Error {
