@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import type { ActionReply, ActionRequest, OutputChannel } from '../protocol/action.js';
+import type { ClipboardCrossing } from '../protocol/clipboard.js';
 import type { GuestText } from '../protocol/model-text.js';
 import type { Author } from '../protocol/principal.js';
 import type { Guest } from './guest.js';
@@ -40,6 +41,8 @@ export interface ActionResult<Fields extends object = object> {
   fields: Fields;
   /** For the log. */
   record?: Record<string, unknown>;
+  /** What was typed or written, for the recording. Never what went to a password field. A person's is not kept. */
+  typed?: string;
   /** Set by an action that was cancelled, and still has something to give. */
   cancelled?: boolean;
 }
@@ -51,6 +54,8 @@ export interface Action<Input extends z.ZodObject = z.ZodObject, Fields extends 
   mutates: boolean;
   /** It moves raw bytes, so it needs a caller that streams, and is no part of the MCP tool. */
   streamOnly?: boolean;
+  /** The ways in which it crosses the clipboard. A person's own choices must allow each, and its reply is not recorded. */
+  clipboard?(input: z.output<Input>): ClipboardCrossing[];
   /** What the log may keep of the input. Events are forever: give typed text and secrets by length only. */
   record(input: z.output<Input>): Record<string, unknown>;
   run(input: z.output<Input>, context: ActionContext): Promise<ActionResult<Fields>>;

@@ -2,6 +2,7 @@ import type { z } from 'zod';
 import type { GuestRequests } from '../protocol/guest-services.js';
 import type { Action } from './action.js';
 import type { Guest } from './guest.js';
+import type { RecordContext, RecordingFeed } from './recording.js';
 
 /** A Debian image to build. */
 export interface ImageRecipe {
@@ -67,6 +68,8 @@ export interface Surface<
   repositoriesOf?(worktree: string): Promise<string[]>;
   /** Readies a fresh machine for its rig. Gives what its user should know. */
   furnish(context: FurnishContext): Promise<string[]>;
+  /** Starts recording. A surface without this has only its actions in a replay. */
+  record?(context: RecordContext): RecordingFeed;
   actions: Actions;
   views: Record<string, ViewDefinition>;
 }
