@@ -23,6 +23,7 @@ function life(at: string): RigEvent[] {
     allow: [],
     host_ports: [],
     forward_ports: true,
+    recorded: true,
   };
   const actions = Array.from({ length: ACTIONS }, (_, index): RigEvent[] => {
     const action = { action_id: `act_${index}`, action: 'exec' };

@@ -17,10 +17,12 @@ interface Viewer {
   backlog: number;
   skipping: boolean;
   types: boolean;
+  sizes: boolean;
 }
 
 /** A PTY with an emulated screen, so that it can be redrawn for a new viewer and read by an agent. */
 export class Terminal {
+  /** Emits `change`; `output`, with bytes that the screen has taken; and `resize`. */
   readonly changes = new EventEmitter().setMaxListeners(0);
   readonly pty: Pty;
   readonly ended: Promise<Exit>;
@@ -61,14 +63,33 @@ export class Terminal {
     return this.screen.modes.applicationCursorKeysMode;
   }
 
+  get size(): TerminalSize {
+    return { cols: this.screen.cols, rows: this.screen.rows };
+  }
+
   resize(size: TerminalSize): void {
+    if (size.cols === this.screen.cols && size.rows === this.screen.rows) return;
     this.screen.resize(size.cols, size.rows);
     this.pty.resize(size);
+    for (const viewer of this.viewers) this.tellSize(viewer);
+    this.changes.emit('resize');
+  }
+
+  /** Text that draws the screen, and that many lines above it. */
+  drawing(scrollback: number): string {
+    return this.serializer.serialize({ scrollback });
+  }
+
+  /** A program that asks for it is told where the text begins and ends, so no escape in it may end it early. */
+  paste(text: string): Promise<void> {
+    const typed = text.replaceAll(/\r?\n/g, '\r').replaceAll(/[^\P{Cc}\t\r]/gu, '');
+    return this.pty.write(Buffer.from(this.screen.modes.bracketedPasteMode ? `\x1b[200~${typed}\x1b[201~` : typed));
   }
 
   /** Draws the screen for the stream, then follows the output until the stream closes. */
-  watch(stream: LinkStream, types: boolean): void {
-    const viewer: Viewer = { stream, backlog: 0, skipping: false, types };
+  watch(stream: LinkStream, types: boolean, sizes: boolean): void {
+    const viewer: Viewer = { stream, backlog: 0, skipping: false, types, sizes };
+    this.tellSize(viewer);
     this.viewers.add(viewer);
     stream.closed.addEventListener('abort', () => this.viewers.delete(viewer));
     if (this.hasOutput) this.show(viewer, Buffer.from(this.serializer.serialize()));
@@ -101,8 +122,13 @@ export class Terminal {
         viewer.skipping ||= viewer.backlog > MAX_VIEWER_BACKLOG_BYTES;
         if (!viewer.skipping) this.show(viewer, bytes);
       }
+      this.changes.emit('output', bytes);
       this.changes.emit('change');
     });
+  }
+
+  private tellSize(viewer: Viewer): void {
+    if (viewer.sizes) viewer.stream.sendMessage({ size: this.size }).catch(() => this.viewers.delete(viewer));
   }
 
   private show(viewer: Viewer, bytes: Buffer): void {

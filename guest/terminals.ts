@@ -1,8 +1,12 @@
-import { once } from 'node:events';
-import type { TerminalSize } from '../src/protocol/guest-services.js';
+import { EventEmitter, once } from 'node:events';
+import { mkdir, mkdtemp, rm, writeFile } from 'node:fs/promises';
+import { dirname, join } from 'node:path';
+import type { GuestService, TerminalSize } from '../src/protocol/guest-services.js';
 import { bytesOf, LinkError } from '../src/protocol/link.js';
+import { defaults, onHost } from './identity.js';
 import type { Services } from './service.js';
 import type { Terminal } from './terminal.js';
+import { TerminalFeed } from './terminal-feed.js';
 
 const DEFAULT_SIZE: TerminalSize = { cols: 100, rows: 30 };
 const MAX_TERMINALS = 32;
@@ -10,6 +14,7 @@ const PROMPT_WAIT_MS = 10_000;
 
 /** By name. One whose shell has ended stays, to be read, until its name is used again. */
 const terminals = new Map<string, Promise<Terminal>>();
+const starts = new EventEmitter<{ start: [name: string, terminal: Terminal] }>();
 
 async function find(name: string): Promise<Terminal> {
   const terminal = await terminals.get(name);
@@ -24,7 +29,10 @@ async function findOrStart(name: string, size: TerminalSize | undefined): Promis
     // The emulator takes a while to load, and many rigs never need it.
     const starting = import('./terminal.js').then((module) => module.Terminal.start(size ?? DEFAULT_SIZE));
     terminals.set(name, starting);
-    starting.catch(() => terminals.delete(name));
+    starting.then(
+      (terminal) => starts.emit('start', name, terminal),
+      () => terminals.delete(name),
+    );
     return starting;
   }
   const terminal = await known;
@@ -45,11 +53,20 @@ function changes(terminal: Terminal, withinMs: number): Promise<boolean> {
   );
 }
 
-export const terminalServices: Services<'pty.attach' | 'pty.keys' | 'pty.screen' | 'pty.resize' | 'pty.close'> = {
-  async 'pty.attach'({ name, create, size }, stream) {
+/** Keys that arrive before the shell has set up its terminal are echoed twice. */
+async function atPrompt(name: string, size?: TerminalSize): Promise<Terminal> {
+  const terminal = await findOrStart(name, size);
+  if (!terminal.hasOutput) await changes(terminal, PROMPT_WAIT_MS);
+  return terminal;
+}
+
+const asShellWord = (text: string): string => (/^[\w./-]+$/.test(text) ? text : `'${text.replaceAll("'", `'\\''`)}'`);
+
+export const terminalServices: Services<Extract<GuestService, `pty.${string}`>> = {
+  async 'pty.attach'({ name, create, size, sizes }, stream) {
     const terminal = create ? await findOrStart(name, size) : await find(name);
     await stream.sendMessage({});
-    terminal.watch(stream, create);
+    terminal.watch(stream, create, sizes);
     const type = async (): Promise<undefined> => {
       for await (const bytes of bytesOf(stream)) await terminal.pty.write(bytes);
     };
@@ -57,9 +74,7 @@ export const terminalServices: Services<'pty.attach' | 'pty.keys' | 'pty.screen'
   },
 
   async 'pty.keys'({ name, text, application_text, size }) {
-    const terminal = await findOrStart(name, size);
-    // Keys that arrive before the shell has set up its terminal are echoed twice.
-    if (!terminal.hasOutput) await changes(terminal, PROMPT_WAIT_MS);
+    const terminal = await atPrompt(name, size);
     await terminal.pty.write(Buffer.from(terminal.applicationCursorKeys ? application_text : text));
     return {};
   },
@@ -81,6 +96,40 @@ export const terminalServices: Services<'pty.attach' | 'pty.keys' | 'pty.screen'
   async 'pty.resize'({ name, size }) {
     (await find(name)).resize(size);
     return {};
+  },
+
+  async 'pty.paste'({ name, text }) {
+    await (await atPrompt(name)).paste(text);
+    return {};
+  },
+
+  /** Each file gets a new folder, so it keeps its name and replaces none. */
+  async 'pty.drop'({ name, file }, stream) {
+    const drops = join(onHost ? dirname(defaults.workdir) : '/var/tmp', 'rigyard-drops');
+    await mkdir(drops, { recursive: true });
+    const path = join(await mkdtemp(`${drops}/`), file);
+    await writeFile(path, bytesOf(stream)).catch(async (error: unknown) => {
+      await rm(dirname(path), { recursive: true, force: true });
+      throw error;
+    });
+    await (await atPrompt(name)).paste(`${asShellWord(path)} `);
+    return { path };
+  },
+
+  async 'pty.record'(_request, stream) {
+    const feed = new TerminalFeed(stream);
+    const follow = (name: string, terminal: Terminal): void => feed.follow(name, terminal);
+    starts.on('start', follow);
+    stream.closed.addEventListener('abort', () => starts.off('start', follow));
+    for (const [name, starting] of terminals) {
+      // One that fails to start has nothing to show.
+      const terminal = await starting.catch(() => undefined);
+      if (terminal) follow(name, terminal);
+    }
+    for await (const _ask of stream) {
+      await feed.flush();
+      await stream.sendMessage({ type: 'caught_up' });
+    }
   },
 
   async 'pty.close'({ name }) {

@@ -107,6 +107,7 @@ const STEPS: Record<WorktreeStep, Step> = {
   snapshot: running(() => script('snapshot')),
   pack: running(() => script('pack')),
   diff_git: running(() => script('diff_git')),
+  diff_work: running(() => script('diff_work')),
   diff_plain: running(() => script('diff_plain', stateFile('changes'))),
 };
 

@@ -13,6 +13,13 @@ borrow_git() {
   git init -q --bare --template= "$scratch/git"
   export GIT_DIR="$scratch/git" GIT_WORK_TREE="$PWD"
 }
+# The rig's own index is left alone.
+stage_apart() {
+  index=$(git rev-parse --git-path index)
+  if [ -e "$index" ]; then cp -p "$index" "$scratch/index"; fi
+  export GIT_INDEX_FILE="$scratch/index"
+  git add -A
+}
 
 case $step in
   clone) # URL [REF]
@@ -45,13 +52,10 @@ case $step in
     fi
     ;;
 
-  # Gives "ID NAME" for the head, each branch, and a commit of all that is uncommitted. The rig's own index is left alone.
+  # Gives "ID NAME" for the head, each branch, and a commit of all that is uncommitted.
   snapshot)
     head=$(commit_of HEAD)
-    index=$(git rev-parse --git-path index)
-    if [ -e "$index" ]; then cp -p "$index" "$scratch/index"; fi
-    export GIT_INDEX_FILE="$scratch/index"
-    git add -A
+    stage_apart
     tree=$(git write-tree)
     if [ -n "$head" ]; then echo "$head head"; fi
     git for-each-ref --format='%(objectname) %(refname:lstrip=1)' refs/heads
@@ -74,6 +78,19 @@ case $step in
   diff_git)
     read -r new old
     git diff-tree -r -p --binary "${old:-$(empty_tree)}" "$new"
+    ;;
+
+  # Takes the commit that the rig was given, or an empty line. Gives all that differs from it, and stores nothing.
+  diff_work)
+    read -r given
+    [ -e .git ] || exit 0
+    since=$(commit_of "$given")
+    if [ -z "$since" ]; then since=$(git merge-base HEAD origin/HEAD 2>/dev/null || true); fi
+    mkdir "$scratch/objects"
+    GIT_ALTERNATE_OBJECT_DIRECTORIES=$(cd "$(git rev-parse --git-path objects)" && pwd)
+    export GIT_ALTERNATE_OBJECT_DIRECTORIES GIT_OBJECT_DIRECTORY="$scratch/objects"
+    stage_apart
+    git -c core.quotePath=false diff-index --cached -p -M "${since:-$(empty_tree)}"
     ;;
 
   list_plain)

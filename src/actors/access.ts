@@ -34,7 +34,15 @@ export class Access {
   }
 
   async authenticate(token: string): Promise<TokenInfo> {
-    const info = (await this.directory()).tokens[sha256(token)]?.info;
+    return this.checked((await this.directory()).tokens[sha256(token)]?.info);
+  }
+
+  /** For a session that stands for the token of that id. */
+  async authenticateId(id: string): Promise<TokenInfo> {
+    return this.checked(Object.values((await this.directory()).tokens).find(({ info }) => info.id === id)?.info);
+  }
+
+  private checked(info: TokenInfo | undefined): TokenInfo {
     if (!info)
       throw new RigyardError(
         'unauthenticated',

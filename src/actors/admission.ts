@@ -1,18 +1,25 @@
 import pLimit from 'p-limit';
 import { type RigEventData, rigStream } from '../events/rig-events.js';
 import type { Scope } from '../events/store.js';
+import type { Quota } from '../protocol/admin.js';
 import { RigyardError } from '../protocol/errors.js';
 import type { Author } from '../protocol/principal.js';
 import { formatSize, isoTime } from '../protocol/units.js';
 import { newId } from './ids.js';
 import type { LiveRig } from './live-rig.js';
+import { quotaRefusal } from './quotas.js';
 import { evolve, isLive, type Rig } from './rig.js';
 import { type Core, replay, type Supervisor } from './supervisor.js';
 
 export interface Opening extends Scope {
   by: Author;
   lifetimeMs: number;
+  quotas: readonly Quota[];
   spec: Omit<RigEventData<'RigRequested'>, 'expires_at' | 'replaces'>;
+}
+
+function keyOf({ workspace, conversation, spec }: Pick<Opening, 'workspace' | 'conversation' | 'spec'>): string | null {
+  return conversation === null ? null : JSON.stringify([workspace, conversation, spec.surface, spec.engine, spec.slot]);
 }
 
 /** Gives the live rig for a key or makes one, evicting others if memory is short. */
@@ -34,13 +41,18 @@ export class Admission {
   }
 
   open(opening: Opening): Promise<LiveRig> {
-    const { workspace, conversation, spec } = opening;
-    const key =
-      conversation === null ? null : JSON.stringify([workspace, conversation, spec.surface, spec.engine, spec.slot]);
+    const { workspace, spec, by, quotas } = opening;
+    const key = keyOf(opening);
     const request = { rig: newId('rig'), key, memoryBytes: spec.memory_bytes, budgetBytes: this.budgetBytes };
     return this.inTurn(async () => {
       for (;;) {
         if (this.stopped) throw new RigyardError('unavailable', 'The server is shutting down.');
+        const live = this.supervisor
+          .all()
+          .flatMap(({ rig }) => (rig.workspace === workspace && isLive(rig.state) ? [rig] : []));
+        const joins = key !== null && live.some((rig) => keyOf(rig) === key);
+        const refusal = joins ? undefined : quotaRefusal(quotas, live, by, spec.memory_bytes);
+        if (refusal) throw refusal;
         const claim = await this.core.claims.claim(request);
         if (claim.kind === 'granted') return this.create(request.rig, opening, claim);
         if (claim.kind === 'short') {

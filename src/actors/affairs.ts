@@ -17,6 +17,7 @@ export interface Affairs {
   forwards: Dated<Forward>[];
   /** Who has mutated it, other than its opener. */
   changedBy: Author[];
+  recordingPaused: boolean;
   /** The last reply to each agent. */
   replies: Dated<{ agent: string }>[];
 }
@@ -79,6 +80,7 @@ export function affairsAfter(rig: Before, event: Event): Affairs {
     allow: event.type === 'EgressRulesSet' ? event.data.allow : rig.allow,
     asks: asksAfter(rig, event),
     forwards: forwardsAfter(rig, event),
+    recordingPaused: event.type === 'RecordingPaused' || (rig.recordingPaused && event.type !== 'RecordingResumed'),
     changedBy: mutates && isNewHand(rig, by) ? [...rig.changedBy, by] : rig.changedBy,
     replies: replied
       ? [...rig.replies.filter(({ agent }) => agent !== by.name), { agent: by.name, version }]

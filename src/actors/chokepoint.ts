@@ -1,13 +1,14 @@
 import type { RigEventData } from '../events/rig-events.js';
-import type { ActionContext, ActionIo, ActionResult } from '../plugin/action.js';
 import { parseAction } from '../plugin/action-input.js';
+import type { ActionContext, ActionIo, ActionResult } from '../plugin/action.js';
 import { guestError } from '../plugin/guest.js';
 import { AbortScope } from '../protocol/abort.js';
 import type { ActionReply } from '../protocol/action.js';
 import { asRigyardError, errnoOf, RigyardError } from '../protocol/errors.js';
 import { LINK_DOWN } from '../protocol/link.js';
-import { modelText } from '../protocol/model-text.js';
+import { modelText, plainText } from '../protocol/model-text.js';
 import { authorOf, type Principal, sameAuthor } from '../protocol/principal.js';
+import type { Clipboards } from './clipboards.js';
 import { newId } from './ids.js';
 import type { LiveRig } from './live-rig.js';
 import { egressReport, noticesFor } from './notices.js';
@@ -20,6 +21,8 @@ export interface ActOptions {
   /** The caller is there to answer, so a connection that no rule allows waits on an ask. */
   attended?: boolean;
   onStarted?: (actionId: string) => void;
+  /** Where a person can watch the rig. An agent's first reply passes it on. */
+  watchUrl?: string;
 }
 
 /** Why work on a rig broke off. The end of the rig explains more than the broken stream that it caused. */
@@ -32,6 +35,11 @@ export async function explainFailure(live: LiveRig, error: unknown): Promise<Rig
 /** Every action from every front passes through here. */
 export class Chokepoint {
   private readonly running = new Map<string, AbortScope>();
+  private readonly clipboards: Clipboards;
+
+  constructor(clipboards: Clipboards) {
+    this.clipboards = clipboards;
+  }
 
   /** Checks role, state and the control lock, wakes a parked rig, runs the action, and records its one outcome. */
   async act(live: LiveRig, caller: Principal, request: unknown, options: ActOptions = {}): Promise<ActionReply> {
@@ -44,9 +52,18 @@ export class Chokepoint {
     });
 
     const started = { action_id, action: name, mutates: action.mutates, input: action.record(input) };
-    await live.mailbox.send({ type: 'StartAction', caller, data: started });
+    const crossings = action.clipboard?.(input) ?? [];
+    const barred = await this.clipboards.refusal(caller, crossings);
+    await live.mailbox.send({ type: 'StartAction', caller, data: started, barred });
+    const { recorder } = live;
+    const { changes } = recorder;
+    const keep = (text: string, typed?: string): void => {
+      if (crossings.length > 0 || recorder.changes !== changes) return;
+      recorder.tape.result(action_id, text, caller.kind === 'agent' ? typed : undefined);
+    };
+
     const end = async (outcome: Omit<RigEventData<'ActionEnded'>, 'action_id' | 'action'>): Promise<string[]> => {
-      const notices = noticesFor(live.rig, caller);
+      const notices = noticesFor(live.rig, caller, options.watchUrl);
       const unread = options.signal?.aborted || action.streamOnly ? { unread: true as const } : {};
       await live.mailbox.send({ type: 'EndAction', caller, data: { action_id, action: name, ...outcome, ...unread } });
       if (live.ending.aborted) throw goneError(live.rig);
@@ -74,12 +91,14 @@ export class Chokepoint {
       const network = egressReport(watch, caller);
       const said = [guestText, network.text.text && `network:\n${network.text.text}`].filter(Boolean).join('\n');
       const detail = [...notices, message, ...network.lines].join('\n');
+      keep(plainText(message, [{ label: 'error', text: said }]));
       throw Object.assign(new RigyardError(code, detail, said || undefined), { cause });
     } finally {
       this.running.delete(action_id);
     }
     const notices = await end({ outcome: result.cancelled ? 'cancelled' : 'ok', result: result.record });
     const network = egressReport(watch, caller);
+    keep(plainText(result.summary, [...(result.guestTexts ?? []), network.text]), result.typed);
     const text = modelText(
       [...notices, result.summary, ...network.lines],
       [...(result.guestTexts ?? []), network.text],
@@ -114,6 +133,7 @@ export class Chokepoint {
     return {
       signal,
       by: authorOf(caller),
+      recording: live.recorder.tape,
       rig: { id: live.rig.id, worktree: live.rig.spec.worktree, privateFolders },
       neighbour: neighbour && { act: (request, io) => this.act(neighbour, caller, request, { signal, io }) },
       refusal: () => refusalOf(live.rig, caller, true),

@@ -10,6 +10,8 @@ import type { RigNetwork, Tenant } from './network.js';
 import { troublesOf } from './notices.js';
 import { goneError } from './permissions.js';
 import { type Backend, BootFailure, type Clock, type Log, type Machine } from './ports.js';
+import { Recorder } from './recorder.js';
+import type { RecordingArchive } from './recording-archive.js';
 import { isLive, type Rig } from './rig.js';
 
 const RETRY_MS = 2000;
@@ -22,6 +24,7 @@ export interface RigServices {
   privateFolders: readonly string[];
   openNetwork(tenant: Omit<Tenant, 'reach' | 'credentials'>): RigNetwork;
   neighbour(): LiveRig | undefined;
+  archive: RecordingArchive;
   /** Called once the rig's last event is stored. */
   retire(): Promise<void>;
 }
@@ -33,6 +36,7 @@ export interface RigServices {
 export class LiveRig {
   readonly mailbox: Mailbox;
   readonly surface: ConfiguredSurface;
+  readonly recorder: Recorder;
   /** A rig that is not enclosed has the host's own network. */
   readonly network: RigNetwork | undefined;
   /** Resolves when the machine is gone, the last event is stored and the rig's claim is free. */
@@ -55,6 +59,7 @@ export class LiveRig {
     this.services = services;
     this.surface = services.surface;
     this.gone = new Promise((resolve) => (this.finish = resolve));
+    this.recorder = new Recorder(mailbox, { ...services, surface: this.surface.definition });
     setMaxListeners(0, this.ending);
     const wake = (): Promise<Guest> => mailbox.send({ type: 'Wake' }).then(() => this.guest());
     const neighbour = (): RigNetwork | undefined => this.neighbour?.network;
@@ -107,6 +112,7 @@ export class LiveRig {
     const { state } = this.rig;
     if (isOver(state)) return this.retire();
     if (state === 'closing') {
+      await this.recorder.catchUp();
       await this.destroyMachine();
       await this.mailbox.send({ type: 'FinishClose' });
     } else if (this.failure) {
@@ -177,6 +183,7 @@ export class LiveRig {
     void machine.lost.then((reason) => this.fail(reason));
     const guest = (this.agent = new Guest(machine.link, machine.replyTimeoutMs));
     machine.onStream((service, stream) => (this.network ? this.network.accept(service, stream) : stream.close()));
+    await this.recorder.attach(guest);
     return { guest, notes: (await this.network?.attach(guest)) ?? [] };
   }
 
@@ -189,14 +196,16 @@ export class LiveRig {
     this.reconcile();
   }
 
-  private get machineId(): string | undefined {
+  get machineId(): string | undefined {
     return this.machine?.id ?? this.rig.machine?.machine_id;
   }
 
   private async destroyMachine(): Promise<string> {
+    this.recorder.end();
     const [tail] = await Promise.all([
       this.machineId === undefined ? '' : this.services.backend.destroy(this.machineId),
       this.network?.stop(),
+      this.recorder.store(),
     ]);
     return tail;
   }

@@ -8,9 +8,9 @@ import { isoTime } from '../protocol/units.js';
 import { affairsAfter } from './affairs.js';
 import { type Decided, type Decision, NOTHING } from './decision.js';
 import type { Clock, Log } from './ports.js';
-import { isLive, isRigEvent, type Rig, rigOf, snapshotOf } from './rig.js';
 import { decide, type RigCommand } from './rig-decider.js';
 import { rigMachine } from './rig-machine.js';
+import { isLive, isRigEvent, type Rig, rigOf, snapshotOf } from './rig.js';
 import { type Counted, TALLY_INTERVAL_MS, Tally } from './tally.js';
 
 /** Takes one rig's commands one at a time: decide, append, then transition. It orders decisions, never work. */
@@ -19,7 +19,7 @@ export class Mailbox {
   private readonly changes = new EventEmitter().setMaxListeners(0);
   private readonly tally = new Tally();
   private readonly actor: Actor<typeof rigMachine>;
-  private readonly epoch: number;
+  readonly epoch: number;
   private readonly services: { store: EventStore; clock: Clock; log: Log };
   private current: Rig;
   private cancelFlush: (() => void) | undefined;

@@ -13,7 +13,7 @@ const HOW_IT_ENDED = {
 };
 
 /** What an agent has not been told yet. It leads the agent's next reply. */
-export function noticesFor(rig: Rig, caller: Principal): string[] {
+export function noticesFor(rig: Rig, caller: Principal, watchUrl?: string): string[] {
   if (caller.kind !== 'agent') return [];
   const notices: string[] = [];
   if (!rig.greeted.includes(caller.name)) {
@@ -21,6 +21,7 @@ export function noticesFor(rig: Rig, caller: Principal): string[] {
     if (replaces) notices.push(`${whyGone({ ...replaces, failure: null })} Its disk is gone, and this is a new rig.`);
     if (enclosure === 'shared_kernel') notices.push(`This rig is a jail: it ${ENCLOSURE_WARNINGS[enclosure]}.`);
     notices.push(...(rig.machine?.notes ?? []));
+    if (watchUrl) notices.push(`The person can watch at ${watchUrl}`);
   }
   if (rig.spec.enclosure === 'none')
     notices.push(`This rig is ${ENCLOSURE_WARNINGS.none}, and what you do there is real.`);

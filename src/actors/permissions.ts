@@ -1,6 +1,6 @@
 import type { Scope } from '../events/store.js';
 import { RigyardError } from '../protocol/errors.js';
-import { authorOf, type Principal, sameAuthor } from '../protocol/principal.js';
+import { type Author, authorOf, type Principal, sameAuthor } from '../protocol/principal.js';
 import { whyGone } from '../protocol/rig.js';
 import { isLive, type Rig } from './rig.js';
 
@@ -58,4 +58,9 @@ export function refusalOf(rig: Rig, caller: Principal, mutates: boolean): Rigyar
   if (caller.role === 'viewer' || !rig.control || holdsControl(rig, caller)) return viewerRefusal(caller);
   const detail = `${rig.control.holder.name} has control of this rig. Until they hand it back you can observe, but not change anything.`;
   return new RigyardError('control_held', detail);
+}
+
+/** Output can show what was typed, so a recording is for the opener, or its person, and for admins. */
+export function canReplay(caller: Principal, openedBy: Author): boolean {
+  return caller.kind === 'person' && (isAdmin(caller) || caller.name === (openedBy.person ?? openedBy.name));
 }

@@ -1,4 +1,5 @@
 import type { ImageRecipe } from '../plugin/surface.js';
+import type { Offer, ServerInfo } from '../protocol/admin.js';
 import type { Link, LinkStream } from '../protocol/link.js';
 import type { Enclosure } from '../protocol/rig.js';
 
@@ -73,6 +74,18 @@ export class BootFailure extends Error {
 
 export type Availability = { available: true; detail: string } | { available: false; detail: string; fix: string };
 
+export interface Usage {
+  /** Since it started. */
+  cpuMs: number;
+  memoryBytes: number;
+}
+
+/** What the host can boot, and what is amiss there. */
+export interface HostReport {
+  offers(): Promise<Offer[]>;
+  describe(): Promise<ServerInfo>;
+}
+
 export interface Backend {
   readonly name: string;
   readonly enclosure: Enclosure;
@@ -85,6 +98,8 @@ export interface Backend {
   adopt(id: string, signal: AbortSignal): Promise<Machine>;
   /** The machines of this home that have left anything on the host, running or not. */
   list(): Promise<string[]>;
+  /** What each of these machines takes of the host. One that has ended is left out. */
+  usage(ids: readonly string[]): Promise<Map<string, Usage>>;
   /** Ends a machine, removes all that it had, and gives the tail of its console. Safe to repeat. */
   destroy(id: string): Promise<string>;
 }

@@ -8,13 +8,13 @@ import { isNewHand } from './affairs.js';
 import { pendingAsks } from './ask-decider.js';
 import { by, type Decision, type Happening, NOTHING, record, refuse } from './decision.js';
 import { canOverrule, holdsControl, refusalOf } from './permissions.js';
-import { isLive, type Rig } from './rig.js';
 import { CONTROL_LAPSE_MS, deadlinesOf, isInUse } from './rig-timing.js';
+import { isLive, type Rig } from './rig.js';
 
 export type RigCommand =
   // From callers.
   | { type: 'Park' | 'Close' | 'TakeControl' | 'ReleaseControl' | 'AdmitInput'; caller: Principal }
-  | { type: 'StartAction'; caller: Principal; data: RigEventData<'ActionStarted'> }
+  | { type: 'StartAction'; caller: Principal; data: RigEventData<'ActionStarted'>; barred?: RigyardError }
   | { type: 'EndAction'; caller: Principal; data: RigEventData<'ActionEnded'> }
   | { type: 'RefuseInput'; caller: Principal; data: RigEventData<'ActionRefused'> }
   | { type: 'OpenView'; caller: Principal; data: RigEventData<'ViewOpened'> }
@@ -77,7 +77,9 @@ function decideForCaller(rig: Rig, command: Extract<RigCommand, { caller: Princi
     case 'StartAction': {
       const { action, mutates, input } = command.data;
       const refusal =
-        refusalOf(rig, caller, mutates) ?? overLimit(rig.actions, LIMITS.runningActions, 'running actions');
+        refusalOf(rig, caller, mutates) ??
+        command.barred ??
+        overLimit(rig.actions, LIMITS.runningActions, 'running actions');
       if (!refusal) return record(author, ...wake, { type: 'ActionStarted', data: command.data });
       return {
         events: live ? by(author, { type: 'ActionRefused', data: { action, code: refusal.code, input } }) : [],

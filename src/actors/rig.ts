@@ -67,6 +67,7 @@ function begin(event: StoredEvent): Rig {
     asks: [],
     forwards: [],
     changedBy: [],
+    recordingPaused: false,
     replies: [],
     state: 'booting',
     version: event.version,

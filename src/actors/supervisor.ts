@@ -1,5 +1,5 @@
 import { rigStream } from '../events/rig-events.js';
-import { type EventStore, eventsOf } from '../events/store.js';
+import { type BlobStore, type EventStore, eventsOf } from '../events/store.js';
 import type { ConfiguredSurface } from '../plugin/surface.js';
 import { RigyardError } from '../protocol/errors.js';
 import { DEFAULT_SLOT, isOver } from '../protocol/rig.js';
@@ -11,6 +11,7 @@ import { evolve, isLive, type Rig } from './rig.js';
 
 export interface Core {
   store: EventStore;
+  blobs: BlobStore;
   claims: Claims;
   vault: Vault;
   networks: Networks;
@@ -46,11 +47,11 @@ export async function replay(
 export class Supervisor {
   private readonly rigs = new Map<string, LiveRig>();
   private readonly core: Core;
-  private readonly openNetwork: RigServices['openNetwork'];
+  private readonly shared: Pick<RigServices, 'openNetwork' | 'archive'>;
 
-  constructor(core: Core, openNetwork: RigServices['openNetwork']) {
+  constructor(core: Core, shared: Supervisor['shared']) {
     this.core = core;
-    this.openNetwork = openNetwork;
+    this.shared = shared;
   }
 
   get(id: string): LiveRig | undefined {
@@ -69,7 +70,7 @@ export class Supervisor {
       clock,
       log,
       privateFolders,
-      openNetwork: this.openNetwork,
+      ...this.shared,
       neighbour: () => this.neighbourOf(rig),
       retire: async () => {
         await claims.release(rig.id);

@@ -55,6 +55,8 @@ export async function runView(
   const admit = async (view: View, message: Buffer | object): Promise<void> => {
     const bytes = Buffer.isBuffer(message) ? message.length : definition.inputSize ? definition.inputSize(message) : 0;
     if (bytes === undefined) return view.input(message);
+    // A resize is nobody's change to the rig, but it is for those who may make one.
+    if (bytes === 0 && !refusalOf(live.rig, caller, true) && live.rig.state === 'ready') return view.input(message);
     // Input that cannot be recorded ends the view.
     cancelFlush ??= clock.at(
       clock.now() + SUM_INTERVAL_MS,

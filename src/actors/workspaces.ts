@@ -2,6 +2,8 @@ import { randomBytes } from 'node:crypto';
 import pLimit from 'p-limit';
 import type { EventStore } from '../events/store.js';
 import { WORKSPACE_STREAM_PREFIX, type WorkspaceEvent } from '../events/workspace-events.js';
+import type { Quota } from '../protocol/admin.js';
+import type { ClipboardChoices } from '../protocol/clipboard.js';
 import type { LoginInfo, SecretInfo } from '../protocol/credentials.js';
 import { RigyardError } from '../protocol/errors.js';
 import { LIMITS } from '../protocol/limits.js';
@@ -17,10 +19,12 @@ export interface Workspace {
   conversations: { id: string; allow: string[] }[];
   secrets: SecretInfo[];
   logins: LoginInfo[];
+  quotas: Quota[];
+  clipboards: { person: string; choices: ClipboardChoices }[];
 }
 
 export function emptyWorkspace(name: string): Workspace {
-  return { name, version: 0, allow: [], conversations: [], secrets: [], logins: [] };
+  return { name, version: 0, allow: [], conversations: [], secrets: [], logins: [], quotas: [], clipboards: [] };
 }
 
 export function rulesOf({ allow, conversations }: Workspace, conversation: string | null): string[] {
@@ -46,6 +50,14 @@ export class Workspaces {
 
   async get(name: string): Promise<Workspace> {
     return (await this.all()).find((each) => each.name === name) ?? emptyWorkspace(name);
+  }
+
+  /** Stores the event that follows from the workspace as it stands. */
+  change(caller: Principal, name: string, decide: (workspace: Workspace) => WorkspaceEvent): Promise<void> {
+    return this.inTurn(async () => {
+      const before = await this.get(name);
+      await this.append(before, caller, decide(before));
+    });
   }
 
   /** Changes the rules of the workspace, or of one conversation in it. */

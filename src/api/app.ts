@@ -8,36 +8,46 @@ import { toJson } from '../protocol/json.js';
 import { LIMITS } from '../protocol/limits.js';
 import type { Service } from '../service/service.js';
 import type { Session, Sessions } from '../service/sessions.js';
-import type { App } from './context.js';
+import { type App, bearerOf } from './context.js';
 import { type Audience, checkOrigin } from './origin-check.js';
 import { problemSchema, sendProblem } from './problems.js';
 import { actionRoutes } from './routes/actions.js';
+import { adminRoutes } from './routes/admin.js';
 import { askRoutes } from './routes/asks.js';
+import { auditRoutes } from './routes/audit.js';
+import { consoleRoutes } from './routes/console.js';
 import { credentialRoutes } from './routes/credentials.js';
 import { egressRoutes } from './routes/egress.js';
+import { exportRoute } from './routes/export.js';
 import { fileRoutes } from './routes/files.js';
 import { historyRoutes } from './routes/history.js';
 import { mcpRoute } from './routes/mcp.js';
 import { portRoutes } from './routes/ports.js';
+import { recordingRoutes } from './routes/recordings.js';
 import { rigRoutes } from './routes/rigs.js';
+import { signInRoutes } from './routes/sign-ins.js';
 import { tokenRoutes } from './routes/tokens.js';
 import { viewRoutes } from './routes/views.js';
 
 const ROUTES = [
   ...[rigRoutes, actionRoutes, fileRoutes, viewRoutes, egressRoutes, askRoutes, portRoutes],
-  ...[credentialRoutes, historyRoutes, tokenRoutes],
+  ...[credentialRoutes, historyRoutes, auditRoutes, recordingRoutes, tokenRoutes, signInRoutes, adminRoutes],
 ];
 
 export interface AppOptions {
   audience: Audience;
+  /** The server's origin behind a proxy. */
+  publicUrl: string | undefined;
+  /** The built console. */
+  consoleFolder: string;
   log: FastifyBaseLogger;
   version: string;
 }
 
-function authenticate({ headers, url, ws }: FastifyRequest, sessions: Sessions): Promise<Session> {
-  const token = /^\s*bearer\s+(\S+)\s*$/i.exec(headers.authorization ?? '')?.[1];
-  if (token) return sessions.ofToken(token);
-  const ticket = ws && new URLSearchParams(url.split('?')[1]).get('ticket');
+function authenticate(request: FastifyRequest, sessions: Sessions): Promise<Session> {
+  const token = bearerOf(request);
+  if (token) return sessions.ofToken(token, request.socket.localPort);
+  const ticket = request.ws && new URLSearchParams(request.url.split('?')[1]).get('ticket');
   if (ticket) return sessions.ofTicket(ticket);
   throw new RigyardError(
     'unauthenticated',
@@ -73,7 +83,8 @@ function describeRoutes(app: App, version: string): void {
 }
 
 /** The HTTP and WebSocket front. A route parses, and then asks the service. */
-export async function buildApp(service: Service, { audience, log, version }: AppOptions): Promise<App> {
+export async function buildApp(service: Service, options: AppOptions): Promise<App> {
+  const { audience, publicUrl, consoleFolder, log, version } = options;
   const app = Fastify({
     loggerInstance: log,
     bodyLimit: LIMITS.bodyBytes,
@@ -110,7 +121,14 @@ export async function buildApp(service: Service, { audience, log, version }: App
       return this.session.caller;
     },
   });
-  app.addHook('onRequest', async (request) => {
+  app.decorateRequest('consoleUrl', {
+    getter(this: FastifyRequest) {
+      return `${publicUrl ?? `http://${this.host}`}/console/`;
+    },
+  });
+  app.addHook('onRequest', async (request, reply) => {
+    // Replies hold text from guests, and share the console's origin.
+    reply.headers({ 'x-content-type-options': 'nosniff', 'content-security-policy': "sandbox; default-src 'none'" });
     checkOrigin(request.headers, audience);
     if (!request.routeOptions.config.public) request.session = await authenticate(request, service.sessions);
   });
@@ -119,6 +137,8 @@ export async function buildApp(service: Service, { audience, log, version }: App
   for (const routes of ROUTES) {
     app.register(async (scope) => routes(scope.withTypeProvider<ZodTypeProvider>(), service));
   }
+  exportRoute(app, service, consoleFolder);
+  consoleRoutes(app, consoleFolder);
   mcpRoute(app, service, version);
   return app;
 }

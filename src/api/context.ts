@@ -1,9 +1,10 @@
 import type { IncomingMessage, Server, ServerResponse } from 'node:http';
-import type { FastifyBaseLogger, FastifyInstance, FastifyReply } from 'fastify';
+import type { FastifyBaseLogger, FastifyInstance, FastifyReply, FastifyRequest } from 'fastify';
 import type { ZodTypeProvider } from 'fastify-type-provider-zod';
 import { z } from 'zod';
 import { RigyardError } from '../protocol/errors.js';
 import type { TokenInfo } from '../protocol/principal.js';
+import type { RigInfo, RigStatus } from '../protocol/rig.js';
 import type { Session } from '../service/sessions.js';
 
 export type App = FastifyInstance<Server, IncomingMessage, ServerResponse, FastifyBaseLogger, ZodTypeProvider>;
@@ -12,6 +13,8 @@ declare module 'fastify' {
   interface FastifyRequest {
     session: Session;
     readonly caller: TokenInfo;
+    /** The console's address, as this caller reaches it. It ends in a slash. */
+    readonly consoleUrl: string;
   }
   interface FastifyContextConfig {
     /** The route needs no token. */
@@ -30,4 +33,16 @@ export function hangUpOf({ raw }: FastifyReply): AbortSignal {
   if (raw.destroyed) hangUp();
   raw.once('close', () => raw.writableFinished || hangUp());
   return controller.signal;
+}
+
+export function watchUrl({ consoleUrl }: FastifyRequest, id: string): string {
+  return `${consoleUrl}rigs/${encodeURIComponent(id)}`;
+}
+
+export function withWatchUrl(request: FastifyRequest, rig: RigStatus): RigInfo {
+  return { ...rig, watch_url: watchUrl(request, rig.id) };
+}
+
+export function bearerOf({ headers }: FastifyRequest): string | undefined {
+  return /^\s*bearer\s+(\S+)\s*$/i.exec(headers.authorization ?? '')?.[1];
 }

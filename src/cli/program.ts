@@ -1,10 +1,12 @@
 import { Command } from 'commander';
 import { VERSION } from '../main/version.js';
+import { addConsoleCommands } from './commands/console.js';
 import { addCredentialCommands } from './commands/credentials.js';
 import { addGateCommands } from './commands/gate.js';
 import { addHistoryCommands } from './commands/history.js';
 import { addHostCommands } from './commands/host.js';
 import { addPortCommands } from './commands/ports.js';
+import { addQuotaCommands } from './commands/quotas.js';
 import { addRigCommands } from './commands/rigs.js';
 import { addRunCommands } from './commands/run.js';
 import { addShellCommand } from './commands/shell.js';
@@ -26,8 +28,10 @@ export function buildProgram(): Command {
     addGateCommands,
     addPortCommands,
     addCredentialCommands,
+    addConsoleCommands,
     addHistoryCommands,
     addTokenCommands,
+    addQuotaCommands,
     addHostCommands,
   ];
   for (const add of groups) add(program);

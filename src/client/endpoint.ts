@@ -1,8 +1,7 @@
-import type { IncomingMessage } from 'node:http';
-import { json } from 'node:stream/consumers';
 import { RigyardError } from '../protocol/errors.js';
-import { Channel } from './channel.js';
-import { type Exchange, exchange, openSocket, unreachable } from './transport.js';
+import type { Channel } from './channel.js';
+import { exchange, openChannel } from './node-transport.js';
+import { type Exchange, type Reply, textOf, unreachable } from './transport.js';
 
 export type Query = Record<string, string | number | boolean | undefined>;
 
@@ -21,24 +20,26 @@ export class Endpoint {
     if (!/^[!-~]+$/.test(this.#token)) throw new RigyardError('unauthenticated', 'This is not a token.');
   }
 
-  async call<Reply>(
+  async call<Body>(
     method: string,
     path: string,
     { query, body, signal }: { query?: Query; body?: object; signal?: AbortSignal } = {},
-  ): Promise<Reply> {
+  ): Promise<Body> {
     const encoded = body && { type: 'application/json', bytes: JSON.stringify(body) };
     const response = await this.raw(path, query, { method, body: encoded, signal });
-    return (await json(response).catch((error: unknown) => {
-      throw signal?.aborted ? signal.reason : unreachable(new URL(this.url), error);
-    })) as Reply;
+    return (await textOf(response)
+      .then(JSON.parse)
+      .catch((error: unknown) => {
+        throw signal?.aborted ? signal.reason : unreachable(new URL(this.url), error);
+      })) as Body;
   }
 
-  raw(path: string, query: Query | undefined, options: Exchange): Promise<IncomingMessage> {
+  raw(path: string, query: Query | undefined, options: Exchange): Promise<Reply> {
     return exchange(this.locate(path, query), this.#token, options);
   }
 
-  async channel(path: string, query?: Query): Promise<Channel> {
-    return new Channel(await openSocket(this.locate(path, query), this.#token));
+  channel(path: string, query?: Query): Promise<Channel> {
+    return openChannel(this.locate(path, query), this.#token, this.locate(''));
   }
 
   private locate(path: string, query: Query = {}): URL {

@@ -1,4 +1,3 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import { errnoOf, type Problem } from '../protocol/errors.js';
 import type { AuditEvent } from '../protocol/history.js';
 import type { Channel } from './channel.js';
@@ -28,7 +27,7 @@ export class Feed implements AsyncIterable<AuditEvent>, Disposable {
         if (!first) this.#channel = await this.#endpoint.channel('events', { after: this.#cursor });
         if (this.#ended) return;
         for await (const frame of this.#channel.frames()) {
-          if (!Buffer.isBuffer(frame) && frame.type === 'error') throw errorOf(frame as unknown as Problem);
+          if (!(frame instanceof Uint8Array) && frame.type === 'error') throw errorOf(frame as unknown as Problem);
           const event = frame as AuditEvent;
           this.#cursor = event.cursor;
           yield event;
@@ -36,7 +35,7 @@ export class Feed implements AsyncIterable<AuditEvent>, Disposable {
       } catch (error) {
         if (errnoOf(error) !== 'unavailable') throw error;
       }
-      if (!this.#ended) await sleep(RETRY_MS);
+      if (!this.#ended) await new Promise((resolve) => setTimeout(resolve, RETRY_MS));
     }
   }
 

@@ -1,4 +1,3 @@
-import { json } from 'node:stream/consumers';
 import type { AskInfo } from '../protocol/asks.js';
 import type { EgressInfo } from '../protocol/egress.js';
 import { RigyardError } from '../protocol/errors.js';
@@ -8,9 +7,11 @@ import type { AskRequest, ForwardRequest } from '../protocol/requests.js';
 import { type RigInfo, whyGone } from '../protocol/rig.js';
 import type { ActionInput, ActionName, ActionOutput } from './actions.js';
 import type { Endpoint } from './endpoint.js';
+import { Picture } from './picture.js';
+import { Recording } from './recording.js';
 import { type StreamOptions, streamAction } from './streamed-action.js';
 import { Terminal } from './terminal.js';
-import type { Bytes } from './transport.js';
+import { type Bytes, textOf } from './transport.js';
 
 export interface Abortable {
   signal?: AbortSignal;
@@ -23,12 +24,14 @@ export interface BootOptions extends Abortable {
 /** A handle on one rig. With `await using`, the rig closes at the end of the block. */
 export class Rig implements AsyncDisposable {
   readonly id: string;
+  readonly recording: Recording;
   readonly #endpoint: Endpoint;
   readonly #path: string;
 
   /** @internal */
   constructor(endpoint: Endpoint, id: string) {
     this.id = id;
+    this.recording = new Recording(endpoint, id);
     this.#endpoint = endpoint;
     this.#path = `rigs/${encodeURIComponent(id)}`;
   }
@@ -73,7 +76,7 @@ export class Rig implements AsyncDisposable {
   /** Runs an action with its input and output streamed, and so without limit. */
   async stream<Name extends ActionName>(
     request: { action: Name } & ActionInput<Name>,
-    options: StreamOptions,
+    options: StreamOptions = {},
   ): Promise<ActionOutput<Name>> {
     const channel = await this.#endpoint.channel(`${this.#path}/actions`, { ask: options.ask });
     return (await streamAction(channel, request, options)) as ActionOutput<Name>;
@@ -87,7 +90,7 @@ export class Rig implements AsyncDisposable {
   async upload(path: string, bytes: Bytes, { mode, signal }: Abortable & { mode?: number } = {}): Promise<void> {
     const query = { path, mode: mode === undefined ? undefined : (mode & 0o777).toString(8).padStart(3, '0') };
     const body = { type: 'application/octet-stream', bytes };
-    await json(await this.#endpoint.raw(`${this.#path}/files`, query, { method: 'PUT', body, signal }));
+    await textOf(await this.#endpoint.raw(`${this.#path}/files`, query, { method: 'PUT', body, signal }));
   }
 
   /** Reading it throws if the file does not arrive whole. */
@@ -96,8 +99,13 @@ export class Rig implements AsyncDisposable {
     return Object.assign(response, { mode: Number.parseInt(String(response.headers['rigyard-mode']), 8) });
   }
 
-  async terminal(options: { pty?: string; cols?: number; rows?: number } = {}): Promise<Terminal> {
+  async terminal(options: { pty?: string; cols?: number; rows?: number; sizes?: boolean } = {}): Promise<Terminal> {
     return new Terminal(await this.#endpoint.channel(`${this.#path}/terminal`, options));
+  }
+
+  /** The live picture of a rig that has a screen. With a size, the screen takes it. */
+  async picture(options: { width?: number; height?: number; sound?: boolean } = {}): Promise<Picture> {
+    return new Picture(await this.#endpoint.channel(`${this.#path}/view`, options));
   }
 
   /** The rules that apply to it, by source. */

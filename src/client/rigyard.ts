@@ -1,17 +1,24 @@
+import type { Offer, Quota, QuotaRequest, ServerInfo, UsageInfo } from '../protocol/admin.js';
 import type { AskInfo } from '../protocol/asks.js';
+import type { ClipboardChoices, ClipboardRequest } from '../protocol/clipboard.js';
 import type { LoginInfo, SecretInfo } from '../protocol/credentials.js';
 import { RigyardError } from '../protocol/errors.js';
 import type { AuditEvent, AuditFilter, AuditPage } from '../protocol/history.js';
 import type { TokenInfo } from '../protocol/principal.js';
+import type { OpenedPage, ReplayFormat } from '../protocol/recording.js';
 import type { OpenRequest, TokenRequest } from '../protocol/requests.js';
 import type { RigInfo } from '../protocol/rig.js';
+import type { Verdict } from '../protocol/verdict.js';
 import { Endpoint } from './endpoint.js';
 import { Feed } from './feed.js';
+import { VARIABLES } from './node-transport.js';
 import { type BootOptions, Rig } from './rig.js';
 
 /** The caller's own workspace unless it names another. */
 type InWorkspace = { workspace?: string };
 type RulesScope = InWorkspace & { conversation?: string };
+/** `after` is the last page's `next`. */
+type Paging = { after?: string; limit?: number };
 
 /** A server, as one principal. Every refusal is thrown as a `RigyardError`. */
 export class Rigyard {
@@ -19,10 +26,7 @@ export class Rigyard {
   readonly #endpoint: Endpoint;
 
   /** The defaults are `RIGYARD_URL` and `RIGYARD_TOKEN`. */
-  constructor({
-    url = process.env.RIGYARD_URL,
-    token = process.env.RIGYARD_TOKEN,
-  }: { url?: string; token?: string } = {}) {
+  constructor({ url = VARIABLES.RIGYARD_URL, token = VARIABLES.RIGYARD_TOKEN }: { url?: string; token?: string } = {}) {
     if (!url || !token) {
       throw new RigyardError(
         'invalid',
@@ -67,10 +71,31 @@ export class Rigyard {
   async *audit(filter: AuditFilter = {}): AsyncGenerator<AuditEvent> {
     let after: string | undefined;
     do {
-      const page = await this.#endpoint.call<AuditPage>('GET', 'audit', { query: { ...filter, after } });
+      const page = await this.auditPage({ ...filter, after });
       yield* page.events;
       after = page.next ?? undefined;
     } while (after !== undefined);
+  }
+
+  auditPage(query: AuditFilter & Paging): Promise<AuditPage> {
+    return this.#endpoint.call('GET', 'audit', { query });
+  }
+
+  /** Checks the whole log, and against an earlier seal if one is given. */
+  verifyAudit(seal?: string): Promise<Verdict> {
+    return this.#endpoint.call('POST', 'audit/verify', { body: { seal } });
+  }
+
+  /** All the rigs that were opened, live or not, newest first. */
+  replays(query: RulesScope & Paging = {}): Promise<OpenedPage> {
+    return this.#endpoint.call('GET', 'replays', { query });
+  }
+
+  exportReplay(
+    format: ReplayFormat,
+    of: { rig: string } | (InWorkspace & { conversation: string }),
+  ): Promise<AsyncIterable<Uint8Array>> {
+    return this.#endpoint.raw('export', { ...of, format }, { method: 'GET' });
   }
 
   exportAudit(format: 'csv' | 'jsonl', filter: AuditFilter = {}): Promise<AsyncIterable<Uint8Array>> {
@@ -118,6 +143,59 @@ export class Rigyard {
   /** The certificate of the CA behind named ports, in PEM. */
   async devCertificate(): Promise<string> {
     return (await this.#endpoint.call<{ certificate: string }>('GET', 'dev-ca')).certificate;
+  }
+
+  /** What this server can boot, and why not. */
+  async offers(): Promise<Offer[]> {
+    return (await this.#endpoint.call<{ offers: Offer[] }>('GET', 'offers')).offers;
+  }
+
+  server(): Promise<ServerInfo> {
+    return this.#endpoint.call('GET', 'server');
+  }
+
+  usage(): Promise<UsageInfo> {
+    return this.#endpoint.call('GET', 'usage');
+  }
+
+  quotas(query: InWorkspace = {}): Promise<Quota[]> {
+    return this.#quotas('GET', '', query);
+  }
+
+  /** `name` is a person, an agent, or `*` for each person. Gives all of the workspace's quotas. */
+  setQuota(name: string, body: QuotaRequest, query: InWorkspace = {}): Promise<Quota[]> {
+    return this.#quotas('PUT', `/${encodeURIComponent(name)}`, query, body);
+  }
+
+  removeQuota(name: string, query: InWorkspace = {}): Promise<Quota[]> {
+    return this.#quotas('DELETE', `/${encodeURIComponent(name)}`, query);
+  }
+
+  async #quotas(method: string, below: string, query: InWorkspace, body?: object): Promise<Quota[]> {
+    return (await this.#endpoint.call<{ quotas: Quota[] }>(method, `quotas${below}`, { query, body })).quotas;
+  }
+
+  /** What this person lets cross between their clipboard and rigs. */
+  clipboard(): Promise<ClipboardChoices> {
+    return this.#endpoint.call('GET', 'me/clipboard');
+  }
+
+  setClipboard(body: ClipboardRequest): Promise<ClipboardChoices> {
+    return this.#endpoint.call('PUT', 'me/clipboard', { body });
+  }
+
+  /** A link, good once, that opens the console signed in as this person. */
+  signInLink(): Promise<{ url: string; expires_at: string }> {
+    return this.#endpoint.call('POST', 'sign-in-links');
+  }
+
+  /** Trades this token, or a link's code in its place, for one that a browser may keep. */
+  signIn(): Promise<{ token: string; expires_at: string }> {
+    return this.#endpoint.call('POST', 'sign-in');
+  }
+
+  async signOut(): Promise<void> {
+    await this.#endpoint.call('DELETE', 'sign-in');
   }
 
   me(): Promise<TokenInfo> {

@@ -6,7 +6,7 @@ import { type Bytes, chunksOf, errorOf } from './transport.js';
 export interface StreamOptions {
   input?: Bytes;
   /** The action is held back until what this gives has resolved. */
-  onOutput(channel: OutputChannel, bytes: Uint8Array): unknown;
+  onOutput?(channel: OutputChannel, bytes: Uint8Array): unknown;
   onStarted?(actionId: string): void;
   /** For a person who is there to answer: a connection that no rule allows waits on an ask. */
   ask?: boolean;
@@ -40,8 +40,8 @@ export async function streamAction(
     feed().catch(fail);
     for await (const frame of channel.frames()) {
       if (failure) break;
-      if (Buffer.isBuffer(frame)) {
-        await options.onOutput(frame[0] === OUTPUT_BYTE.stderr ? 'stderr' : 'stdout', frame.subarray(1));
+      if (frame instanceof Uint8Array) {
+        await options.onOutput?.(frame[0] === OUTPUT_BYTE.stderr ? 'stderr' : 'stdout', frame.subarray(1));
         continue;
       }
       const { type, ...fields } = frame;

@@ -1,19 +1,16 @@
-import type { Problem, RigyardError } from '../protocol/errors.js';
+import { RigyardError } from '../protocol/errors.js';
 import type { Channel } from './channel.js';
-import { errorOf } from './transport.js';
 
 export type TerminalEvent =
   | { type: 'output'; bytes: Uint8Array }
+  /** Only if `sizes` was asked for. */
+  | { type: 'size'; cols: number; rows: number }
   | { type: 'refused'; error: RigyardError }
   | { type: 'exit'; exit_code: number | null; signal: string | null };
-
-const NORMAL_CLOSE = 1000;
-const FIRST_ERROR_CLOSE = 4000;
 
 /** An attached PTY. Disposing of it detaches, and leaves the shell running. */
 export class Terminal implements AsyncIterable<TerminalEvent>, Disposable {
   readonly #channel: Channel;
-  #detached = false;
 
   /** @internal */
   constructor(channel: Channel) {
@@ -21,7 +18,7 @@ export class Terminal implements AsyncIterable<TerminalEvent>, Disposable {
   }
 
   async write(input: string | Uint8Array): Promise<void> {
-    await this.#channel.send(Buffer.from(input));
+    await this.#channel.send(typeof input === 'string' ? new TextEncoder().encode(input) : input);
   }
 
   async resize(cols: number, rows: number): Promise<void> {
@@ -30,19 +27,13 @@ export class Terminal implements AsyncIterable<TerminalEvent>, Disposable {
 
   /** An error that ends the view is given as `refused`, and then thrown. */
   async *[Symbol.asyncIterator](): AsyncGenerator<TerminalEvent> {
-    let error: RigyardError | undefined;
-    for await (const frame of this.#channel.frames()) {
-      if (Buffer.isBuffer(frame)) yield { type: 'output', bytes: frame };
-      else if (frame.type === 'exit') yield frame as TerminalEvent;
-      else if (frame.type === 'error') yield { type: 'refused', error: (error = errorOf(frame as unknown as Problem)) };
+    for await (const frame of this.#channel.viewFrames()) {
+      if (frame instanceof Uint8Array) yield { type: 'output', bytes: frame };
+      else yield frame instanceof RigyardError ? { type: 'refused', error: frame } : (frame as TerminalEvent);
     }
-    const code = this.#channel.closeCode ?? 0;
-    if (this.#detached || code === NORMAL_CLOSE) return;
-    throw code >= FIRST_ERROR_CLOSE && error ? error : this.#channel.lost();
   }
 
   [Symbol.dispose](): void {
-    this.#detached = true;
     this.#channel[Symbol.dispose]();
   }
 }

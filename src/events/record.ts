@@ -5,7 +5,9 @@ import type { Cursor, Fact, NewEvent, StoredEvent } from './store.js';
  * Stored events never change. When the shape of a type must, add a function here that lifts the last shape to the new
  * one. A type's schema version is one more than its count of upcasters.
  */
-const UPCASTERS: Partial<Record<string, ((data: Fact['data']) => Fact['data'])[]>> = {};
+const UPCASTERS: Partial<Record<string, ((data: Fact['data']) => Fact['data'])[]>> = {
+  RigRequested: [(data) => ({ ...data, recorded: false })],
+};
 
 /** An event as a store keeps it. The hash is SHA-256 of `body`, which names the hash of the event before. */
 export interface EventRecord {
@@ -20,12 +22,14 @@ interface Body extends NewEvent {
   previous: string | null;
 }
 
+const hashOf = (body: string): string => createHash('sha256').update(body).digest('hex');
+
 export function toRecord(stream: string, version: number, previous: string | null, event: NewEvent): EventRecord {
   const { type, at, by, workspace, conversation, data } = event;
   const schema = (UPCASTERS[type]?.length ?? 0) + 1;
   const fields: Body = { stream, version, type, schema, at, by, workspace, conversation, data, previous };
   const body = JSON.stringify(fields);
-  return { body, hash: createHash('sha256').update(body).digest('hex') };
+  return { body, hash: hashOf(body) };
 }
 
 export function fromRecord({ body, hash }: EventRecord, cursor: Cursor): StoredEvent {
@@ -35,4 +39,16 @@ export function fromRecord({ body, hash }: EventRecord, cursor: Cursor): StoredE
     throw new Error(`A later Rigyard wrote a ${type} event in this store. Upgrade to open it.`);
   const current = upcasters.slice(schema - 1).reduce((old, lift) => lift(old), data);
   return { stream, version, type, at, by, workspace, conversation, data: current, cursor, hash };
+}
+
+/** What a record says of its place, and its data. Undefined unless it is as it was hashed. */
+export function intactBody({
+  body,
+  hash,
+}: EventRecord): Pick<Body, 'stream' | 'version' | 'previous' | 'data'> | undefined {
+  try {
+    return hashOf(body) === hash ? JSON.parse(body) : undefined;
+  } catch {
+    return undefined; // Whoever changed it hashed it anew.
+  }
 }

@@ -23,6 +23,7 @@ export const RIG_EVENTS = {
     allow: z.array(z.string()),
     host_ports: z.array(z.number()),
     forward_ports: z.boolean(),
+    recorded: z.boolean(),
     /** The last rig with the same conversation, surface, engine and slot. */
     replaces: z.object({ id: z.string(), close_reason: closeReason }).nullable(),
   }),

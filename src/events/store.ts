@@ -32,7 +32,24 @@ export type StoredEvent<F extends Fact = Fact> = NewEvent<F> & {
 /** The stream was not at the expected version, or has an owner with a later epoch. */
 export class AppendConflict extends Error {}
 
-export interface EventStore {
+/** An event's row as it is stored, whatever has been done to it. */
+export interface RawEvent {
+  cursor: Cursor;
+  stream: string;
+  version: number;
+  body: string;
+  hash: string;
+}
+
+/** Reads the log without trusting it. */
+export interface RawLog {
+  readRaw(after: Cursor | null, limit: number): Promise<RawEvent[]>;
+  rawAt(stream: string, version: number): Promise<RawEvent | undefined>;
+  /** The first place that the store gave out and no longer holds, if it can tell. */
+  firstHole(): Promise<Cursor | null>;
+}
+
+export interface EventStore extends RawLog {
   /** All or nothing, and durable before it resolves. */
   append(
     stream: string,
@@ -40,6 +57,7 @@ export interface EventStore {
     events: readonly NewEvent[],
   ): Promise<StoredEvent[]>;
   readStream(stream: string, afterVersion: number, limit: number): Promise<StoredEvent[]>;
+  readLast(stream: string): Promise<StoredEvent | undefined>;
   /** Events of all streams, in order. Throws `invalid` for a cursor that this store cannot have given. */
   readAll(after: Cursor | null, limit: number): Promise<StoredEvent[]>;
   /** The cursor of the last event. */
@@ -67,4 +85,14 @@ export async function* eventsOf(store: EventStore, stream: string, afterVersion 
     yield* page;
     if (page.length < PAGE_EVENTS) return;
   }
+}
+
+/** Keeps what is too large for the log, under the SHA-256 of its bytes. Unlike an event, a blob can be removed. */
+export interface BlobStore {
+  /** Durable before it resolves. Gives the hash. */
+  put(bytes: Uint8Array): Promise<string>;
+  /** Undefined if it has been removed. Throws if it is not what was put. */
+  get(hash: string): Promise<Buffer | undefined>;
+  list(): AsyncIterable<{ hash: string; bytes: number; storedAt: number }>;
+  remove(hash: string): Promise<void>;
 }

@@ -1,4 +1,6 @@
 import { z } from 'zod';
+import { quota } from '../protocol/admin.js';
+import { clipboardChoices } from '../protocol/clipboard.js';
 import { loginInfo, secretInfo } from '../protocol/credentials.js';
 
 const allow = z.array(z.string());
@@ -12,6 +14,10 @@ export const WORKSPACE_EVENTS = {
   SecretRemoved: secretInfo.pick({ name: true }),
   ForgeLoggedIn: loginInfo,
   ForgeLoggedOut: loginInfo.omit({ username: true }),
+  QuotaSet: quota,
+  QuotaRemoved: quota.pick({ name: true }),
+  /** By the person whose choices they are. */
+  ClipboardChosen: clipboardChoices,
 };
 
 type Type = keyof typeof WORKSPACE_EVENTS;

@@ -2,7 +2,7 @@ import { fork } from 'node:child_process';
 import { closeSync, mkdirSync, openSync } from 'node:fs';
 import { packageFile } from '../adapters/host/package-files.js';
 import { Rigyard } from '../client/rigyard.js';
-import { openSocket } from '../client/transport.js';
+import { openSocket } from '../client/node-transport.js';
 import { RigyardError } from '../protocol/errors.js';
 import { findPlaces, inHome, type Places } from './places.js';
 import { readServerFile } from './server-file.js';

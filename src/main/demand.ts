@@ -6,6 +6,8 @@ import { setTimeout as sleep } from 'node:timers/promises';
 const LINGER_MS = 2000;
 /** The command that started the server may be slow to call it. */
 const FIRST_CALL_MS = 30_000;
+/** A browser may be slow to start, or to reload. Once it has, the console holds a socket. */
+const CONSOLE_MS = 5 * 60_000;
 const LAST_REPLIES_MS = 1000;
 const POLL_MS = 50;
 
@@ -13,11 +15,15 @@ const POLL_MS = 50;
 export class Demand {
   private readonly hasRigs: () => boolean;
   private readonly open = { requests: 0, sockets: 0 };
+  private consoleUntil = 0;
   private neededUntil = performance.now() + FIRST_CALL_MS;
 
   constructor(server: Server, hasRigs: () => boolean) {
     this.hasRigs = hasRigs;
-    server.on('request', (_request, response) => this.count('requests', response));
+    server.on('request', ({ url = '' }, response) => {
+      if (/^\/(console\/|v1\/sign-in)/.test(url)) this.consoleUntil = performance.now() + CONSOLE_MS;
+      this.count('requests', response);
+    });
     server.on('upgrade', (_request, socket) => this.count('sockets', socket));
   }
 
@@ -25,7 +31,7 @@ export class Demand {
     do {
       await sleep(LINGER_MS / 4);
       if (this.open.requests + this.open.sockets > 0 || this.hasRigs()) this.linger();
-    } while (performance.now() < this.neededUntil);
+    } while (performance.now() < Math.max(this.neededUntil, this.consoleUntil));
   }
 
   /** Gives callers whose rigs have just closed a moment to be told so. */

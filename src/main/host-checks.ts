@@ -1,10 +1,12 @@
-import type { Availability } from '../actors/ports.js';
+import type { Availability, Backend } from '../actors/ports.js';
+import type { Images } from '../adapters/images/images.js';
+import type { Offer } from '../protocol/admin.js';
 import { machineKinds } from './machine-kinds.js';
 import { backendsOf, imagesOf } from './machinery.js';
 import { inHome, type Places } from './places.js';
 import type { Settings } from './settings.js';
 
-export type Finding = Availability & { surface: string; engine: string | null; backend: string; default: boolean };
+export type Finding = Availability & Offer;
 
 const OFF: Availability = {
   available: false,
@@ -14,10 +16,18 @@ const OFF: Availability = {
 const NO_IMAGE: Availability = { available: true, detail: 'it needs no image' };
 
 /** For each surface and backend: whether a rig could open, or what is missing. */
-export async function checkHost(places: Places, settings: Settings): Promise<Finding[]> {
+export function checkHost(places: Places, settings: Settings): Promise<Finding[]> {
   const images = imagesOf(places, settings);
+  return findingsOf(settings, images, backendsOf(images, settings, inHome(places, 'machines')));
+}
+
+export async function findingsOf(
+  settings: Settings,
+  images: Images,
+  backends: ReadonlyMap<string, Backend>,
+): Promise<Finding[]> {
   const findings: Finding[] = [];
-  for (const backend of backendsOf(images, settings, inHome(places, 'machines')).values()) {
+  for (const backend of backends.values()) {
     const machine = settings.rigs.allowed_backends.some((name) => name === backend.name) ? await backend.check() : OFF;
     for (const { surface, engine, image: recipe } of machineKinds(settings)) {
       if (backend.enclosure === 'none' && !settings.surfaces.get(surface)?.definition.repositoriesOf) continue;
@@ -28,6 +38,7 @@ export async function checkHost(places: Places, settings: Settings): Promise<Fin
         surface,
         engine,
         backend: backend.name,
+        enclosure: backend.enclosure,
         default: backend.name === settings.rigs.backend,
         ...status,
       });

@@ -20,6 +20,7 @@ const IN_HOME = {
   secretKey: 'secret.key',
   store: 'events.db',
   machines: 'machines',
+  blobs: 'blobs',
 };
 
 export function inHome({ home }: Places, what: keyof typeof IN_HOME): string {

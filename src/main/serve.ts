@@ -1,5 +1,5 @@
 import { mkdirSync, rmSync } from 'node:fs';
-import { destination, pino } from 'pino';
+import { destination, type LoggerOptions, pino } from 'pino';
 import { z } from 'zod';
 import { waitForLock } from '../adapters/host/file-lock.js';
 import { parseInput, RigyardError } from '../protocol/errors.js';
@@ -9,6 +9,7 @@ import { readServerFile } from './server-file.js';
 import { loadSettings } from './settings.js';
 import { portNumber } from './settings-schema.js';
 import { stopSignal } from './stop-signal.js';
+import { LoggedWarnings } from './warnings.js';
 
 /** How long the home's last server may take to start, or to leave. */
 const LOCK_WAIT_MS = { onDemand: 120_000, asked: 10_000 };
@@ -50,12 +51,19 @@ export async function serve(places: Places, options: ServeOptions): Promise<void
   mkdirSync(places.home, { recursive: true, mode: 0o700 });
   using _lock = await lockHome(places, onDemand);
   rmSync(inHome(places, 'server'), { force: true });
-  const log = pino({ level: 'warn' }, destination({ dest: 2, sync: true }));
+  const logged = new LoggedWarnings();
+  const hooks: LoggerOptions['hooks'] = {
+    logMethod(parts, write) {
+      logged.add(parts.find((part) => typeof part === 'string') ?? 'A fault was logged');
+      write.apply(this, parts);
+    },
+  };
+  const log = pino({ level: 'warn', hooks }, destination({ dest: 2, sync: true }));
   // The machines would outlive a crash, but every running action would be lost.
   process.on('unhandledRejection', (err) => log.error({ err }, 'A failure went unhandled'));
 
   const stopped = stopSignal();
-  const server = await startServer({ places, settings, log, ...address, onDemand, rebuild });
+  const server = await startServer({ places, settings, log, logged, ...address, onDemand, rebuild });
   options.ready(server.url);
   await Promise.race(onDemand ? [stopped, server.unneeded()] : [stopped]);
   await server.stop();

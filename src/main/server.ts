@@ -2,6 +2,8 @@ import { mkdirSync, realpathSync, rmSync } from 'node:fs';
 import type { AddressInfo } from 'node:net';
 import type { Logger } from 'pino';
 import { choose } from '../actors/supervisor.js';
+import { folderBlobs } from '../adapters/blobs/folder-blobs.js';
+import { packageFile } from '../adapters/host/package-files.js';
 import { systemClock } from '../adapters/host/system-clock.js';
 import { HostNetworks } from '../adapters/network/host-networks.js';
 import { sqliteAuditIndex } from '../adapters/sqlite/audit-index.js';
@@ -16,6 +18,7 @@ import { errnoOf, messageOf, RigyardError } from '../protocol/errors.js';
 import { startService } from '../service/service.js';
 import { Demand } from './demand.js';
 import { LiveGateSettings } from './gate-settings.js';
+import { hostReport } from './host-report.js';
 import { backendsOf, imagesOf } from './machinery.js';
 import { inHome, type Places } from './places.js';
 import { writePrivateFile } from './private-file.js';
@@ -23,11 +26,13 @@ import { loadSecretKey } from './secret-key.js';
 import type { ServerFile } from './server-file.js';
 import type { Settings } from './settings.js';
 import { VERSION } from './version.js';
+import type { LoggedWarnings } from './warnings.js';
 
 export interface ServerOptions {
   places: Places;
   settings: Settings;
   log: Logger;
+  logged: LoggedWarnings;
   host: string;
   port: number;
   onDemand: boolean;
@@ -66,38 +71,49 @@ export async function startServer(options: ServerOptions): Promise<RunningServer
     log,
     gate,
     forges: settings.forges,
+    consolePort: settings.server.port,
     domainPorts: {
       http: http_port === undefined ? [80, 7080, 0] : [http_port],
       https: https_port === undefined ? [443, 7443, 0] : [https_port],
     },
     aptSources: () => images.aptSources(imageOf(choose(settings.surfaces, 'surface', 'terminal'))),
   });
+  const { enabled, max_age, max_size, rig_size } = settings.recording;
+  const backends = backendsOf(images, settings, inHome(places, 'machines'));
   const service = await startService({
     core: {
       store,
+      blobs: folderBlobs(inHome(places, 'blobs')),
       claims: sqliteClaims(db),
       vault,
       networks,
       clock: systemClock,
       log,
       privateFolders: [places.home, places.cache].map((folder) => realpathSync(folder)),
-      backends: backendsOf(images, settings, inHome(places, 'machines')),
+      backends,
       surfaces: settings.surfaces,
     },
     checkpoints: sqliteCheckpoints(db),
     auditIndex: sqliteAuditIndex(db),
+    host: hostReport({ ...options, images, backends }),
     policy: {
       memoryBudgetBytes: settings.rigs.memory_budget,
       defaultBackend: settings.rigs.backend,
       allowedBackends: settings.rigs.allowed_backends,
       worktreeRoots: settings.rigs.worktree_roots,
       forwardPorts: settings.ports.forward,
+      recording: { enabled, maxAgeMs: max_age, maxBytes: max_size, rigBytes: rig_size },
     },
   });
   networks.sweep();
 
-  const audience = { hosts: [...settings.server.hosts, host.toLowerCase()], origins: settings.server.origins };
-  const app = await buildApp(service, { audience, log, version: VERSION });
+  const { hosts, origins, public_url: publicUrl } = settings.server;
+  const audience = {
+    hosts: [...hosts, host.toLowerCase(), ...(publicUrl ? [new URL(publicUrl).hostname] : [])],
+    origins: [...origins, ...(publicUrl ? [publicUrl] : [])],
+  };
+  const consoleFolder = packageFile('dist/console');
+  const app = await buildApp(service, { audience, publicUrl, consoleFolder, log, version: VERSION });
   const demand = new Demand(app.server, service.hasRigs);
   await app.listen({ host, port }).catch((error: unknown) => {
     const why =

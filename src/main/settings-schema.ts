@@ -70,6 +70,11 @@ export const CORE_TABLES = {
   server: z.strictObject({
     host: text.min(1).default('127.0.0.1').describe('The address to listen on'),
     port: portNumber.default(DEFAULT_PORT).describe('The port of `rigyard serve`'),
+    public_url: webAddress
+      .refine((url) => URL.parse(url)?.pathname === '/', 'expected an address with no path')
+      .transform((url) => new URL(url).origin)
+      .optional()
+      .describe('Its address behind a proxy, for links to the console. Default: the one that the caller used'),
     hosts: z
       .array(text.toLowerCase().regex(/^[\w.-]+$/, 'expected a host name, with no scheme or port'))
       .default([])
@@ -106,6 +111,12 @@ export const CORE_TABLES = {
     forward: flag.default(true).describe("Whether a port that listens in a rig is forwarded to the host's loopback"),
     http_port: portNumber.optional().describe('Where named ports are served over HTTP. Default: 80, else 7080'),
     https_port: portNumber.optional().describe('And over HTTPS. Default: 443, else 7443'),
+  }),
+  recording: z.strictObject({
+    enabled: flag.default(true).describe('Whether new rigs are recorded. Their events are kept either way'),
+    max_age: duration.prefault('30d').describe('Recordings are removed after this'),
+    max_size: size.prefault('10GB').describe('When all of them are larger, the oldest parts are removed'),
+    rig_size: size.prefault('1GB').describe("One rig's recording ends at this size"),
   }),
   qemu: z.strictObject({
     accelerator: oneOf(['auto', 'kvm', 'hvf', 'tcg'])

@@ -95,6 +95,7 @@ export function parseSettings(text: string): Settings {
     gate: tables.take('gate', CORE_TABLES.gate),
     ports: tables.take('ports', CORE_TABLES.ports),
     forges: Object.fromEntries(readForges(tables.raw('forges'))),
+    recording: tables.take('recording', CORE_TABLES.recording),
     qemu: tables.take('qemu', CORE_TABLES.qemu),
     images: tables.take('images', CORE_TABLES.images),
     surfaces: new Map(SURFACES.map((surface) => [surface.name, configure(surface, tables)])),

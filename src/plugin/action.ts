@@ -4,6 +4,7 @@ import type { ClipboardCrossing } from '../protocol/clipboard.js';
 import type { GuestText } from '../protocol/model-text.js';
 import type { Author } from '../protocol/principal.js';
 import type { Guest } from './guest.js';
+import type { Recording } from './recording.js';
 
 /** The bytes of a caller that streams. */
 export interface ActionIo {
@@ -28,6 +29,7 @@ export interface ActionContext {
   signal: AbortSignal;
   io: ActionIo | undefined;
   by: Author;
+  recording: Recording;
   neighbour: Neighbour | undefined;
   /** Why the caller may not mutate the rig just now. An action of several steps asks before each. */
   refusal(): Error | undefined;

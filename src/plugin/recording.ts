@@ -7,8 +7,10 @@ export interface Recording {
   picture(jpeg: Buffer): void;
   /** More output of the terminal of that name. */
   print(track: string, text: string): void;
-  /** Text that draws that terminal from nothing. A seek starts from the last of these. */
+  /** Clears that terminal, and draws it with this text. */
   redraw(track: string, size: TerminalSize, text: string): void;
+  /** Text that draws what that terminal shows already. A seek then need not go through what led there. */
+  sumUp(track: string, size: TerminalSize, text: string): void;
 }
 
 export interface RecordContext {

@@ -1,17 +1,23 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import pLimit from 'p-limit';
 import type { z } from 'zod';
+import { RECORDING_STREAM_PREFIX } from '../events/recording-events.js';
 import { rigOfStream } from '../events/rig-events.js';
+import { SEAL_STREAM } from '../events/seal-events.js';
 import type { Cursor, EventStore, StoredEvent } from '../events/store.js';
-import type { AuditEvent, auditFilter, HistoryEvent } from '../protocol/history.js';
+import { type AuditEvent, type auditFilter, type HistoryEvent, hostIn } from '../protocol/history.js';
 
 export type AuditQuery = z.output<typeof auditFilter> & { after: Cursor | null; limit: number };
 
+/** What an event can be found by. */
+export type AuditRow = Pick<AuditEvent, 'cursor' | 'workspace' | 'conversation' | 'rig' | 'type'> &
+  Record<'person' | 'agent' | 'host' | 'commit', string | null> & { by: string; at: number };
+
 /** The audit log is too long for memory, so it is folded into an index. */
 export interface AuditIndex {
-  /** The last event that it holds. */
+  /** The last event that it has been told of. */
   cursor(): Promise<Cursor | null>;
-  add(events: readonly AuditEvent[]): Promise<void>;
+  add(rows: readonly AuditRow[], through: Cursor): Promise<void>;
   find(query: AuditQuery): Promise<StoredEvent[]>;
 }
 
@@ -23,6 +29,23 @@ export function historyEventOf({ version, type, at, by, data, hash }: StoredEven
 export function auditEventOf(event: StoredEvent): AuditEvent {
   const { cursor, stream, workspace, conversation } = event;
   return { ...historyEventOf(event), cursor, rig: rigOfStream(stream), workspace, conversation };
+}
+
+/** Stored stretches and seals are the server's own bookkeeping, and nobody's deed. */
+export function isDeed({ stream }: StoredEvent): boolean {
+  return !stream.startsWith(RECORDING_STREAM_PREFIX) && stream !== SEAL_STREAM;
+}
+
+function rowOf({ cursor, workspace, conversation, stream, type, by, at, data }: StoredEvent): AuditRow {
+  const { url, head }: Record<string, unknown> = { ...(data.input as object), ...(data.result as object) };
+  const [address, commit] = [data.host ?? data.repository ?? url, data.new_commit ?? head];
+  return {
+    ...{ cursor, workspace, conversation, rig: rigOfStream(stream), type, by: by.name, at: Date.parse(at) },
+    person: by.kind === 'person' ? by.name : (by.person ?? null),
+    agent: by.kind === 'agent' ? by.name : null,
+    host: (typeof address === 'string' && hostIn(address)) || null,
+    commit: typeof commit === 'string' ? commit : null,
+  };
 }
 
 const PAGE_EVENTS = 2000;
@@ -41,7 +64,8 @@ export class AuditLog {
     return this.inTurn(async () => {
       for (let more = true; more; ) {
         const events = await this.store.readAll(await this.index.cursor(), PAGE_EVENTS);
-        if (events.length > 0) await this.index.add(events.map(auditEventOf));
+        const last = events.at(-1);
+        if (last) await this.index.add(events.filter(isDeed).map(rowOf), last.cursor);
         more = events.length === PAGE_EVENTS;
         // A rebuild must not hold up the server.
         if (more) await nextTurn();

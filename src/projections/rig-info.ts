@@ -1,12 +1,12 @@
 import { pendingAsks } from '../actors/ask-decider.js';
 import { askIn } from '../actors/asking.js';
-import type { Rig } from '../actors/rig.js';
 import { deadlinesOf } from '../actors/rig-timing.js';
-import type { RigInfo } from '../protocol/rig.js';
+import type { Rig } from '../actors/rig.js';
+import type { RigStatus } from '../protocol/rig.js';
 import { isoTime } from '../protocol/units.js';
 
 /** A rig as callers see it. */
-export function rigInfoOf(rig: Rig): RigInfo {
+export function rigInfoOf(rig: Rig): RigStatus {
   const { spec, machine, control } = rig;
   const { park, close = Number.POSITIVE_INFINITY, lifetime } = deadlinesOf(rig);
   return {
@@ -41,5 +41,6 @@ export function rigInfoOf(rig: Rig): RigInfo {
     expires_at: spec.expires_at,
     close_reason: rig.closeReason,
     failure: rig.failure,
+    recording: !spec.recorded ? 'off' : rig.recordingPaused ? 'paused' : 'on',
   };
 }

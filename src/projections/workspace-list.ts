@@ -1,3 +1,4 @@
+import { quotaNamed } from '../actors/quotas.js';
 import { emptyWorkspace, type Workspace } from '../actors/workspaces.js';
 import type { StoredEvent } from '../events/store.js';
 import { WORKSPACE_STREAM_PREFIX, type WorkspaceEvent } from '../events/workspace-events.js';
@@ -11,6 +12,15 @@ function changeOf(workspace: Workspace, event: StoredEvent<WorkspaceEvent>): Par
       const conversations = workspace.conversations.filter(({ id }) => id !== event.conversation);
       if (event.data.allow.length > 0) conversations.push({ id: event.conversation ?? '', ...event.data });
       return { conversations };
+    }
+    case 'ClipboardChosen': {
+      const others = workspace.clipboards.filter(({ person }) => person !== event.by.name);
+      return { clipboards: [...others, { person: event.by.name, choices: event.data }] };
+    }
+    case 'QuotaSet':
+    case 'QuotaRemoved': {
+      const others = workspace.quotas.filter((each) => each !== quotaNamed(workspace.quotas, event.data.name));
+      return { quotas: event.type === 'QuotaSet' ? [...others, event.data] : others };
     }
     case 'SecretSet':
     case 'SecretRemoved': {
@@ -27,7 +37,7 @@ function changeOf(workspace: Workspace, event: StoredEvent<WorkspaceEvent>): Par
 }
 
 export const workspaceList: Projection<readonly Workspace[]> = {
-  name: 'workspace-list.1',
+  name: 'workspace-list.2',
   initial: [],
   apply(workspaces, event) {
     if (!event.stream.startsWith(WORKSPACE_STREAM_PREFIX)) return workspaces;

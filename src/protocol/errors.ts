@@ -14,6 +14,7 @@ export const ERRORS = {
   too_large: { status: 413, title: 'The input is past a stated limit' },
   action_failed: { status: 422, title: 'The guest could not do the action' },
   busy: { status: 429, title: 'The rig carries as many streams as it can' },
+  over_quota: { status: 429, title: "The rig would be past its opener's quota" },
   internal: { status: 500, title: 'The server met a fault of its own' },
   memory_short: { status: 503, title: 'The memory budget has no room' },
   unavailable: { status: 503, title: 'Something that the request needs is missing on the host' },

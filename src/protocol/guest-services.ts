@@ -17,6 +17,7 @@ export const WORKTREE_STEPS = [
   'pack',
   'diff_git',
   'diff_plain',
+  'diff_work',
 ] as const;
 export type WorktreeStep = (typeof WORKTREE_STEPS)[number];
 
@@ -66,11 +67,16 @@ export interface GuestRequests {
   'file.read': { path: string };
   'file.write': { path: string; mode?: number; append?: boolean };
   'file.list': { path: string; depth: number; max_entries: number };
-  'pty.attach': { name: string; create: boolean; size?: TerminalSize };
+  'pty.attach': { name: string; create: boolean; size?: TerminalSize; sizes: boolean };
   'pty.keys': { name: string; text: string; application_text: string; size?: TerminalSize };
   'pty.screen': { name: string; wait_for?: string; quiet_ms: number; wait_ms: number; scrollback: number };
   'pty.resize': { name: string; size: TerminalSize };
   'pty.close': { name: string };
+  'pty.paste': { name: string; text: string };
+  /** Takes the file's bytes. */
+  'pty.drop': { name: string; file: string };
+  /** Sends what all terminals show. It answers any message with `caught_up`. */
+  'pty.record': Record<string, never>;
 }
 
 export type GuestService = keyof GuestRequests;

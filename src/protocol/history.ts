@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { label } from './fields.js';
+import { label, oneOf } from './fields.js';
 import { LIMITS } from './limits.js';
 import { author } from './principal.js';
 import { isoTime, parseDuration } from './units.js';
@@ -36,7 +36,7 @@ const zonedTime = z.union([
 ]);
 
 /** A time with its zone, a day in UTC, or how long ago. */
-const moment = z
+export const moment = z
   .string()
   .trim()
   .max(64)
@@ -55,13 +55,33 @@ const moment = z
 
 export const pageSize = z.coerce.number().int().min(1).max(LIMITS.pageEvents).default(LIMITS.pageEvents);
 
+export const cursor = z.string().trim().max(200).optional();
+
+/** The host of a name, of a name with a port, or of an address. */
+export function hostIn(text: string): string | undefined {
+  return URL.parse(text.includes('://') ? text : `https://${text}`)?.hostname.replace(/\.$/, '') || undefined;
+}
+
 export const auditFilter = z.strictObject({
   rig: label.optional(),
   by: label.optional(),
+  person: label.optional().describe('What that person and their agents did'),
+  agent: label.optional(),
+  host: label
+    .transform((text) => hostIn(text) ?? '')
+    .refine((host) => host !== '', 'expected a host name')
+    .optional()
+    .describe('Connections, pushes and visits to it'),
+  commit: label
+    .toLowerCase()
+    .regex(/^[0-9a-f]{4,64}$/, "expected at least the first 4 digits of a commit's id")
+    .optional()
+    .describe('Pushes and carry-backs of it'),
   type: label.optional(),
   conversation: label.optional(),
   workspace: label.optional(),
   since: moment.optional(),
   until: moment.optional(),
+  order: oneOf(['oldest', 'newest']).optional().describe('Which come first. Default: the oldest'),
 });
-export type AuditFilter = z.input<typeof auditFilter>;
+export type AuditFilter = Partial<z.output<typeof auditFilter>>;

@@ -30,6 +30,9 @@ export const LIMITS = {
   keptForwards: 64,
   /** For each rig, through all of its forwarded ports. The link has room for its actions beside them. */
   inboundConnections: 384,
+  /** In each few seconds of a recording: of output and pictures, and as much again of actions' results. */
+  stretchBytes: 4 * MB,
+  pastedBytes: MB,
   pageEvents: 1000,
   consoleTailBytes: 4 * KB,
 } as const;

@@ -44,3 +44,14 @@ export function modelText(lines: readonly string[], guestTexts: readonly GuestTe
   });
   return [own, ...fenced].filter(Boolean).join('\n').toWellFormed();
 }
+
+/** The same for a person, who needs no fence: it is shown as text, and never obeyed. */
+export function plainText(summary: string, guestTexts: readonly GuestText[]): string {
+  const sections = guestTexts.filter(({ text }) => text !== '');
+  const half = Math.floor(LIMITS.modelTextChars / 2 / sections.length);
+  const shown = sections.map(({ label, text }) => {
+    const kept = text.length > 2 * half ? `${text.slice(0, half)}\n…\n${text.slice(-half)}` : text;
+    return `${label}:\n${stripVTControlCharacters(kept).trimEnd()}`;
+  });
+  return [summary, ...shown].filter(Boolean).join('\n\n');
+}

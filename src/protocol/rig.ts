@@ -55,8 +55,13 @@ export const rigInfo = z.object({
   expires_at: z.string().describe('The end of its lifetime'),
   close_reason: closeReason.nullable(),
   failure: failure.nullable(),
+  recording: z.enum(['on', 'paused', 'off']),
+  watch_url: z.string().describe('Its page in the console. It carries no credential'),
 });
 export type RigInfo = z.infer<typeof rigInfo>;
+
+/** What the events say of a rig. Its address depends on who asks. */
+export type RigStatus = Omit<RigInfo, 'watch_url'>;
 
 export function isOver(state: RigStateName): boolean {
   return state === 'closed' || state === 'failed';

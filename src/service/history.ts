@@ -2,11 +2,13 @@ import { setImmediate as nextTurn } from 'node:timers/promises';
 import { canSee, isAdmin } from '../actors/permissions.js';
 import { rigStream } from '../events/rig-events.js';
 import type { Cursor, EventStore } from '../events/store.js';
-import { type AuditLog, type AuditQuery, auditEventOf, historyEventOf } from '../projections/audit-log.js';
+import { type AuditLog, type AuditQuery, auditEventOf, historyEventOf, isDeed } from '../projections/audit-log.js';
+import { checkLog } from '../projections/log-check.js';
 import { unlessAborted } from '../protocol/abort.js';
 import { RigyardError } from '../protocol/errors.js';
 import type { AuditEvent, AuditPage, HistoryPage } from '../protocol/history.js';
 import type { Principal } from '../protocol/principal.js';
+import type { Verdict } from '../protocol/verdict.js';
 import { noSuchRig } from './rigs.js';
 
 const FEED_PAGE_EVENTS = 200;
@@ -42,6 +44,19 @@ export class History {
     return { events, next: found.length > query.limit ? (events.at(-1)?.cursor ?? null) : null };
   }
 
+  /** The log is one for all workspaces, so only the owner is told of an event that the caller cannot see. */
+  async verify(caller: Principal, seal: string | undefined, signal: AbortSignal): Promise<Verdict> {
+    if (!isAdmin(caller)) throw new RigyardError('forbidden', 'Only an admin verifies the log.');
+    const verdict = await checkLog(this.store, seal, signal);
+    const { fault } = verdict;
+    if (!fault?.stream || caller.role === 'owner') return verdict;
+    // The first event of the stream may itself be the one that cannot be read.
+    const [first] = await this.store.readStream(fault.stream, 0, 1).catch(() => []);
+    if (first && canSee(caller, first)) return verdict;
+    const detail = `An event that you cannot see was ${fault.kind}. The owner can run \`rigyard audit verify\` to name it.`;
+    return { ...verdict, fault: { kind: fault.kind, detail, stream: null, version: null } };
+  }
+
   /** Where a feed starts: at a cursor that a caller gave, which is checked, or at the present. */
   async start(after: string | undefined): Promise<Cursor | null> {
     if (after === undefined) return this.store.head();
@@ -56,8 +71,11 @@ export class History {
     try {
       for (let cursor = after; ; ) {
         const appended = new Promise<void>((resolve) => (wake = resolve));
-        const page = (await this.store.readAll(cursor, FEED_PAGE_EVENTS)).map(auditEventOf);
-        yield* page.filter((event) => canSee(caller, event) && (event.rig !== null || isAdmin(caller)));
+        const page = await this.store.readAll(cursor, FEED_PAGE_EVENTS);
+        yield* page
+          .filter(isDeed)
+          .map(auditEventOf)
+          .filter((event) => canSee(caller, event) && (event.rig !== null || isAdmin(caller)));
         cursor = page.at(-1)?.cursor ?? cursor;
         await unlessAborted(page.length < FEED_PAGE_EVENTS ? appended : nextTurn(), signal);
       }

@@ -3,13 +3,15 @@ import type { Admission } from '../actors/admission.js';
 import { viewerRefusal } from '../actors/permissions.js';
 import type { Backend } from '../actors/ports.js';
 import type { Reacher } from '../actors/reach.js';
+import type { RecordingPolicy } from '../actors/recording-archive.js';
 import { type Core, choose } from '../actors/supervisor.js';
+import type { Workspaces } from '../actors/workspaces.js';
 import type { Surface } from '../plugin/surface.js';
 import { rigInfoOf } from '../projections/rig-info.js';
 import { RigyardError } from '../protocol/errors.js';
 import { authorOf, type Principal } from '../protocol/principal.js';
 import type { openRequest } from '../protocol/requests.js';
-import { DEFAULT_SLOT, type RigInfo } from '../protocol/rig.js';
+import { DEFAULT_SLOT, type RigStatus } from '../protocol/rig.js';
 import type { Egress } from './egress.js';
 import { grantedWorktree } from './worktree-grant.js';
 
@@ -20,6 +22,7 @@ export interface RigPolicy {
   allowedBackends: readonly string[];
   worktreeRoots: readonly string[];
   forwardPorts: boolean;
+  recording: RecordingPolicy;
 }
 
 type Request = z.output<typeof openRequest>;
@@ -54,16 +57,18 @@ export class Opener {
   private readonly core: Core;
   private readonly admission: Admission;
   private readonly egress: Egress;
+  private readonly workspaces: Workspaces;
   private readonly policy: RigPolicy;
 
-  constructor(core: Core, admission: Admission, egress: Egress, policy: RigPolicy) {
+  constructor(core: Core, admission: Admission, egress: Egress, workspaces: Workspaces, policy: RigPolicy) {
+    this.workspaces = workspaces;
     this.core = core;
     this.admission = admission;
     this.egress = egress;
     this.policy = policy;
   }
 
-  async open(caller: Principal, request: Request): Promise<RigInfo> {
+  async open(caller: Principal, request: Request): Promise<RigStatus> {
     const refusal = viewerRefusal(caller);
     if (refusal) throw refusal;
     const conversation = request.conversation ?? caller.conversation;
@@ -87,6 +92,7 @@ export class Opener {
       conversation,
       by,
       lifetimeMs: surface.lifetimeMs,
+      quotas: (await this.workspaces.get(workspace)).quotas,
       spec: {
         surface: request.surface,
         slot: request.slot ?? DEFAULT_SLOT,
@@ -101,6 +107,7 @@ export class Opener {
         repositories: await ownRepositories(caller, request, surface.definition, worktree),
         ...reach,
         forward_ports: this.policy.forwardPorts && request.forward_ports !== false,
+        recorded: this.policy.recording.enabled,
       },
     });
     return rigInfoOf(live.rig);

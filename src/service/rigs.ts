@@ -8,7 +8,7 @@ import { rigInfoOf } from '../projections/rig-info.js';
 import type { ActionReply } from '../protocol/action.js';
 import { RigyardError } from '../protocol/errors.js';
 import type { Principal } from '../protocol/principal.js';
-import type { RigInfo } from '../protocol/rig.js';
+import type { RigStatus } from '../protocol/rig.js';
 
 export function noSuchRig(id: string): RigyardError {
   return new RigyardError('not_found', `There is no rig ${id.slice(0, 100)}. \`rigyard ls\` lists the live ones.`);
@@ -16,22 +16,23 @@ export function noSuchRig(id: string): RigyardError {
 
 /** What a caller can do with the rigs that they can see. */
 export class Rigs {
-  private readonly chokepoint = new Chokepoint();
+  private readonly chokepoint: Chokepoint;
   private readonly core: Core;
   private readonly supervisor: Supervisor;
   private readonly unfinished: () => Promise<readonly Rig[]>;
 
-  constructor(core: Core, supervisor: Supervisor, unfinished: () => Promise<readonly Rig[]>) {
+  constructor(core: Core, supervisor: Supervisor, chokepoint: Chokepoint, unfinished: Rigs['unfinished']) {
+    this.chokepoint = chokepoint;
     this.core = core;
     this.supervisor = supervisor;
     this.unfinished = unfinished;
   }
 
-  async list(caller: Principal): Promise<RigInfo[]> {
+  async list(caller: Principal): Promise<RigStatus[]> {
     return (await this.unfinished()).filter((rig) => isLive(rig.state) && canSee(caller, rig)).map(rigInfoOf);
   }
 
-  async get(caller: Principal, id: string, version?: number): Promise<RigInfo> {
+  async get(caller: Principal, id: string, version?: number): Promise<RigStatus> {
     const { rig } = await this.find(caller, id);
     if (version === undefined) return rigInfoOf(rig);
     const past = version <= rig.version ? await replay(this.core.store, id, version) : undefined;
@@ -40,13 +41,13 @@ export class Rigs {
   }
 
   /** The rig once it is past that version, or as it stands when the signal aborts. */
-  async changed(caller: Principal, id: string, version: number, signal: AbortSignal): Promise<RigInfo> {
+  async changed(caller: Principal, id: string, version: number, signal: AbortSignal): Promise<RigStatus> {
     const { rig, live } = await this.find(caller, id);
     await live?.mailbox.until((now) => now.version > version, signal).catch(() => {});
     return rigInfoOf(live?.rig ?? rig);
   }
 
-  async booted(caller: Principal, id: string, signal: AbortSignal): Promise<RigInfo> {
+  async booted(caller: Principal, id: string, signal: AbortSignal): Promise<RigStatus> {
     const { rig, live } = await this.find(caller, id);
     return rigInfoOf(live ? await live.booted(signal) : rig);
   }
@@ -57,7 +58,7 @@ export class Rigs {
   }
 
   /** Answers when the rig is gone. */
-  async close(caller: Principal, id: string): Promise<RigInfo> {
+  async close(caller: Principal, id: string): Promise<RigStatus> {
     const { rig, live } = await this.find(caller, id);
     const refusal = viewerRefusal(caller);
     if (refusal) throw refusal;
@@ -66,7 +67,7 @@ export class Rigs {
   }
 
   /** Answers when the machine is frozen. */
-  async park(caller: Principal, id: string, signal: AbortSignal): Promise<RigInfo> {
+  async park(caller: Principal, id: string, signal: AbortSignal): Promise<RigStatus> {
     const live = await this.live(caller, id);
     await live.booted(signal);
     const parked = await live.mailbox.send({ type: 'Park', caller });
@@ -74,7 +75,7 @@ export class Rigs {
     return rigInfoOf(parked);
   }
 
-  async control(caller: Principal, id: string, type: 'TakeControl' | 'ReleaseControl'): Promise<RigInfo> {
+  async control(caller: Principal, id: string, type: 'TakeControl' | 'ReleaseControl'): Promise<RigStatus> {
     return rigInfoOf(await (await this.live(caller, id)).mailbox.send({ type, caller }));
   }
 

@@ -1,7 +1,14 @@
 import { Access } from '../actors/access.js';
 import { Admission } from '../actors/admission.js';
+import { Chokepoint } from '../actors/chokepoint.js';
+import { Clipboards } from '../actors/clipboards.js';
+import { Meter } from '../actors/meter.js';
+import type { HostReport } from '../actors/ports.js';
 import { Reaper } from '../actors/reaper.js';
+import { RecordingArchive } from '../actors/recording-archive.js';
+import { Retention } from '../actors/retention.js';
 import type { Rig } from '../actors/rig.js';
+import { Sealer } from '../actors/sealer.js';
 import { type Core, Supervisor } from '../actors/supervisor.js';
 import { Workspaces } from '../actors/workspaces.js';
 import type { CheckpointStore } from '../events/store.js';
@@ -13,14 +20,20 @@ import { Projector } from '../projections/projector.js';
 import { rigList } from '../projections/rig-list.js';
 import { tokenDirectory } from '../projections/token-directory.js';
 import { workspaceList } from '../projections/workspace-list.js';
+import type { Principal } from '../protocol/principal.js';
+import type { OpenedPage } from '../protocol/recording.js';
+import { Admin } from './admin.js';
 import { Asks } from './asks.js';
 import { Credentials } from './credentials.js';
 import { Egress } from './egress.js';
 import { Forwarding } from './forwarding.js';
 import { History } from './history.js';
+import { type OpenedQuery, openedRigs } from './opened-rigs.js';
 import { Opener, type RigPolicy } from './opener.js';
+import { Replays } from './replays.js';
 import { Rigs } from './rigs.js';
 import { Sessions } from './sessions.js';
+import { SignIns } from './sign-ins.js';
 
 /** How far the reaper, and the projections that no one is reading, may lag behind the log. */
 const REAPER_LAG_MS = 100;
@@ -39,6 +52,11 @@ export interface Service {
   history: History;
   access: Access;
   sessions: Sessions;
+  signIns: SignIns;
+  clipboards: Clipboards;
+  replays: Replays;
+  admin: Admin;
+  opened: (caller: Principal, query: OpenedQuery) => Promise<OpenedPage>;
   /** Whether any rig is not yet over. */
   hasRigs: () => boolean;
   /** Closes every rig. */
@@ -49,11 +67,12 @@ export interface ServiceParts {
   core: Core;
   checkpoints: CheckpointStore;
   auditIndex: AuditIndex;
+  host: HostReport;
   policy: RigPolicy;
 }
 
 /** Connects actors to projections, and picks up the rigs that the last server left. */
-export async function startService({ core, checkpoints, auditIndex, policy }: ServiceParts): Promise<Service> {
+export async function startService({ core, checkpoints, auditIndex, host, policy }: ServiceParts): Promise<Service> {
   const { store, clock, log, networks } = core;
   const rigProjector = new Projector(rigList, store, checkpoints);
   const tokenProjector = new Projector(tokenDirectory, store, checkpoints);
@@ -64,17 +83,28 @@ export async function startService({ core, checkpoints, auditIndex, policy }: Se
   const access = new Access(store, clock, () => tokenProjector.read());
   const workspaces = new Workspaces(core, () => workspaceProjector.read());
   const egress: Egress = new Egress({ networks, workspaces, access, lives: () => supervisor.all() });
-  const supervisor = new Supervisor(core, (tenant) =>
-    networks.open({ ...tenant, reach: () => egress.reachOf(tenant.mailbox.rig), credentials: workspaces }),
+  const retention = new Retention(core.blobs, policy.recording, core);
+  const archive = new RecordingArchive(store, core.blobs, policy.recording.rigBytes, (bytes) =>
+    retention.stored(bytes),
   );
+  const supervisor = new Supervisor(core, {
+    archive,
+    openNetwork: (tenant) =>
+      networks.open({ ...tenant, reach: () => egress.reachOf(tenant.mailbox.rig), credentials: workspaces }),
+  });
   const reaper = new Reaper(supervisor, clock, log, async () => idleDeadlines(await unfinished()));
   const evictable = async (): Promise<Rig[]> => lruOrder(await unfinished(), clock.now());
   const admission = new Admission(core, supervisor, policy.memoryBudgetBytes, evictable);
-  const rigs = new Rigs(core, supervisor, unfinished);
+  const clipboards = new Clipboards(workspaces, clock);
+  const rigs = new Rigs(core, supervisor, new Chokepoint(clipboards), unfinished);
+  const replays = new Replays(store, archive, supervisor, rigs);
+  const signIns = new SignIns(core.vault, clock);
+  const sealer = new Sealer(core);
 
   let cancelCatchUp: (() => void) | undefined;
   const follow = (): void => {
     reaper.wakeBy(clock.now() + REAPER_LAG_MS);
+    sealer.soon();
     cancelCatchUp ??= clock.at(clock.now() + PROJECTION_LAG_MS, () => {
       cancelCatchUp = undefined;
       Promise.all([tokenProjector.read(), workspaceProjector.read(), auditLog.catchUp()]).catch((err: unknown) =>
@@ -88,10 +118,12 @@ export async function startService({ core, checkpoints, auditIndex, policy }: Se
     egress.review().catch((err: unknown) => log.error({ err }, 'New settings were not applied to open connections'));
   });
   follow();
+  retention.sweep();
+  const meter = new Meter(core, supervisor);
 
   return {
     surfaces: [...core.surfaces.values()].map(({ definition }) => definition),
-    opener: new Opener(core, admission, egress, policy),
+    opener: new Opener(core, admission, egress, workspaces, policy),
     rigs,
     egress,
     asks: new Asks(rigs, egress),
@@ -100,15 +132,23 @@ export async function startService({ core, checkpoints, auditIndex, policy }: Se
     devCertificate: () => networks.devCertificate(),
     history: new History(store, auditLog),
     access,
-    sessions: new Sessions(access, clock),
+    sessions: new Sessions(access, signIns, clock),
+    signIns,
+    clipboards,
+    replays,
+    admin: new Admin({ host, meter, workspaces, memoryBudgetBytes: policy.memoryBudgetBytes }),
+    opened: (caller, query) => openedRigs(auditLog, replays, caller, query),
     hasRigs: () => supervisor.all().length > 0,
     async stop() {
       unfollow();
       unwatch();
       cancelCatchUp?.();
       reaper.stop();
+      meter.stop();
+      await retention.stop();
       await admission.stop();
       await supervisor.closeAll();
+      await sealer.now();
     },
   };
 }

@@ -1,3 +1,4 @@
+import { createHash } from 'node:crypto';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { z } from 'zod';
 import { OWNER } from '../../src/actors/access-decider.js';
@@ -59,6 +60,7 @@ export class FakeBackend {
   boot: Promise<unknown> = Promise.resolve();
   check = async () => ({ available: true, detail: '' });
   prepare = async () => {};
+  usage = async () => new Map();
   list = async () => [...this.machines.keys()];
   adopt = async (id) =>
     Object.assign(this.machines.get(id) ?? (await Promise.reject(new Error('gone'))), { frozen: false });
@@ -77,6 +79,24 @@ export class FakeBackend {
     this.machines.set(machine.id, machine);
     return machine;
   }
+}
+
+class FakeBlobs {
+  kept = new Map();
+  clock;
+
+  constructor(clock) {
+    this.clock = clock;
+  }
+
+  put = async (bytes) => {
+    const hash = createHash('sha256').update(bytes).digest('hex');
+    this.kept.set(hash, { hash, content: bytes, bytes: bytes.length, storedAt: this.clock.now() });
+    return hash;
+  };
+  get = async (hash) => this.kept.get(hash)?.content;
+  list = () => [...this.kept.values()];
+  remove = async (hash) => void this.kept.delete(hash);
 }
 
 const nothing = async () => {};
@@ -111,8 +131,9 @@ const toy = {
 };
 
 /** The real service and store, with a stand-in clock, backend and surface. Pass the last one to restart after a crash. */
-export async function standInCore({ budgetBytes = 100 * GB, after = {} } = {}) {
+export async function standInCore({ budgetBytes = 100 * GB, recording = {}, after = {} } = {}) {
   const { db = openDatabase(':memory:'), backend = new FakeBackend(), clock = new FakeClock() } = after;
+  const { blobs = new FakeBlobs(clock) } = after;
   clock.timers.clear();
   const store = sqliteEventStore(db);
   const faults = [];
@@ -127,6 +148,7 @@ export async function standInCore({ budgetBytes = 100 * GB, after = {} } = {}) {
   const service = await startService({
     core: {
       store,
+      blobs,
       claims: sqliteClaims(db),
       vault: sqliteVault(db, Buffer.alloc(32)),
       networks: NO_NETWORKS,
@@ -144,6 +166,8 @@ export async function standInCore({ budgetBytes = 100 * GB, after = {} } = {}) {
       allowedBackends: ['fake'],
       worktreeRoots: [],
       forwardPorts: true,
+      // Packing a stretch leaves the event loop, so `settle` cannot wait for it.
+      recording: { enabled: false, maxAgeMs: 30 * 24 * 60 * MINUTE, maxBytes: GB, rigBytes: GB, ...recording },
     },
   });
   const { rigs, history, opener } = service;
@@ -154,6 +178,7 @@ export async function standInCore({ budgetBytes = 100 * GB, after = {} } = {}) {
     ...service,
     db,
     store,
+    blobs,
     backend,
     clock,
     faults,

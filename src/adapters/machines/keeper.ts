@@ -78,9 +78,9 @@ export class Keeper {
   }
 
   /** The keeper's process group. Empty if it has ended, even if its number now belongs to someone else. */
-  async processes(): Promise<HostProcess[]> {
+  async processes(table?: readonly HostProcess[]): Promise<HostProcess[]> {
     const id = await this.group();
-    const members = id ? listProcesses().filter(({ group }) => group === id) : [];
+    const members = id ? (table ?? listProcesses()).filter(({ group }) => group === id) : [];
     return members.some((member) => member.commandLine().includes(this.folder)) ? members : [];
   }
 

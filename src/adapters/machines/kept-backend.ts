@@ -8,12 +8,15 @@ import {
   type Machine,
   type MachineSpec,
   type ReportStage,
+  type Usage,
 } from '../../actors/ports.js';
 import { Guest } from '../../plugin/guest.js';
 import { AbortScope, unlessAborted } from '../../protocol/abort.js';
 import { messageOf } from '../../protocol/errors.js';
 import type { Enclosure } from '../../protocol/rig.js';
 import { formatDuration } from '../../protocol/units.js';
+import { listProcesses } from '../host/process-table.js';
+import { usageOf } from '../host/process-usage.js';
 import { type Accept, MAX_STREAMS } from '../link/mux.js';
 import { shakeHands } from './handshake.js';
 import { Keeper } from './keeper.js';
@@ -105,6 +108,17 @@ export class KeptBackend implements Backend {
 
   list(): Promise<string[]> {
     return Keeper.list(this.folder);
+  }
+
+  async usage(ids: readonly string[]): Promise<Map<string, Usage>> {
+    const [table, found] = [listProcesses(), new Map<string, Usage>()];
+    for (const id of ids) {
+      // A jail's processes leave the keeper's group, but stay below it.
+      const pids = new Set((await new Keeper(this.folder, id).processes(table)).map(({ pid }) => pid));
+      for (const above of pids) for (const { pid, parent } of table) if (parent === above) pids.add(pid);
+      if (pids.size > 0) found.set(id, await usageOf([...pids]));
+    }
+    return found;
   }
 
   destroy(id: string): Promise<string> {

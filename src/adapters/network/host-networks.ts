@@ -35,6 +35,7 @@ export interface NetworkOptions {
   gate: { current(): GateSettings; onChange(listener: () => void): () => void };
   forges: Readonly<Record<string, ForgeSettings>>;
   domainPorts: DomainPorts;
+  consolePort: number;
   /** The lines of a guest's `sources.list`. */
   aptSources(): Promise<string[]>;
 }
@@ -97,7 +98,7 @@ export class HostNetworks implements Networks {
     const fault = (err: unknown): void => log.error({ err, rig: id }, "A fault in a rig's network");
     const git = new RigCredentials(tenant, this.forges);
     const gate = new RigGate({ tenant, outside: this.outside(), authority: this.gateAuthority, git, clock });
-    const ports = new RigPorts(tenant, this.domains, fault);
+    const ports = new RigPorts(tenant, { domains: this.domains, consolePort: this.options.consolePort }, fault);
     const brief = this.briefer(tenant);
     this.tenants.add(id);
     // Made while the machine starts. If that fails, the briefing tries again and says why.

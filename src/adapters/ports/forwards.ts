@@ -14,6 +14,12 @@ import type { DevDomains } from './dev-domains.js';
 import { Inlet } from './inlet.js';
 import { Listener } from './listener.js';
 
+export interface HostPorts {
+  domains: DevDomains;
+  /** No guest gets it, even while it is free: a page could leave a service worker in the console's origin. */
+  consolePort: number;
+}
+
 /** What one forward holds on the host. */
 interface Held {
   local?: Listener;
@@ -27,9 +33,11 @@ export class Forwards {
   private readonly held = new Map<number, Held>();
   private readonly tenant: Tenant;
   private readonly domains: DevDomains;
+  private readonly consolePort: number;
   readonly inlet: Inlet;
 
-  constructor(tenant: Tenant, domains: DevDomains) {
+  constructor(tenant: Tenant, { domains, consolePort }: HostPorts) {
+    this.consolePort = consolePort;
     this.tenant = tenant;
     this.domains = domains;
     this.inlet = new Inlet(tenant);
@@ -106,7 +114,7 @@ export class Forwards {
   private async listen(reach: 'loopback' | 'lan', port: number, choices: number[]): Promise<Listener> {
     const listener = await Listener.open(
       reach,
-      choices,
+      choices.filter((choice) => choice === 0 || choice !== this.consolePort),
       (socket) => void this.inlet.join(socket, port).catch(() => reset(socket)),
     );
     if (listener) return listener;

@@ -8,7 +8,7 @@ import { LinkError } from '../../protocol/link.js';
 import type { PortInfo } from '../../protocol/ports.js';
 import type { Author } from '../../protocol/principal.js';
 import type { DevDomains } from './dev-domains.js';
-import { Forwards } from './forwards.js';
+import { Forwards, type HostPorts } from './forwards.js';
 
 /** A forward outlasts its program by this much, so that one that restarts keeps its address. */
 const LINGER_MS = 5000;
@@ -38,13 +38,13 @@ export class RigPorts {
   private readonly declined = new Set<number>();
   private listening = new Map<number, z.infer<typeof listening>>();
 
-  constructor(tenant: Tenant, domains: DevDomains, fault: (error: unknown) => void) {
+  constructor(tenant: Tenant, host: HostPorts, fault: (error: unknown) => void) {
     this.tenant = tenant;
-    this.domains = domains;
+    this.domains = host.domains;
     this.fault = (error) => {
       if (!tenant.ending.aborted && !(error instanceof LinkError)) fault(error);
     };
-    this.forwards = new Forwards(tenant, domains);
+    this.forwards = new Forwards(tenant, host);
   }
 
   async attach(guest: Guest): Promise<void> {

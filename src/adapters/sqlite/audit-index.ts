@@ -1,43 +1,71 @@
 import type { Database } from 'better-sqlite3';
-import type { AuditIndex } from '../../projections/audit-log.js';
-import type { AuditEvent } from '../../protocol/history.js';
+import type { AuditIndex, AuditQuery, AuditRow } from '../../projections/audit-log.js';
 import { type EventRow, eventOfRow, positionOf } from './event-store.js';
 
+/** The narrowest first: a query walks the index of the first that it has. */
 const CONDITIONS = {
-  rig: 'rig = ?',
-  conversation: 'conversation = ?',
-  by: 'author = ?',
-  type: 'type = ?',
-  workspace: 'workspace = ?',
-  since: 'at >= ?',
-  until: 'at <= ?',
+  commit: "commit_id >= @commit AND commit_id < @commit || 'g'",
+  rig: 'rig = @rig',
+  conversation: 'conversation = @conversation',
+  host: 'host = @host',
+  agent: 'agent = @agent',
+  by: 'author = @by',
+  person: 'person = @person',
+  workspace: 'workspace = @workspace',
+  type: 'type = @type',
 } as const;
+type Filter = keyof typeof CONDITIONS;
+
+const CHECKPOINT = 'audit';
+const END = Number.MAX_SAFE_INTEGER;
+
+function indexFor([first, ...others]: Filter[]): string {
+  if (!first) return 'NOT INDEXED';
+  return `INDEXED BY audit_by_${first}${first !== 'commit' && others.includes('type') ? '_type' : ''}`;
+}
 
 export function sqliteAuditIndex(db: Database): AuditIndex {
-  const last = db.prepare<[], { position: number | null }>('SELECT max(position) AS position FROM audit');
-  const insert = db.prepare(
-    'INSERT INTO audit (position, workspace, conversation, rig, author, type, at) VALUES (?, ?, ?, ?, ?, ?, ?)',
+  const one = <Value>(sql: string) => db.prepare<unknown[], Value>(sql).pluck();
+  const checkpoint = one<string>('SELECT cursor FROM checkpoints WHERE name = ?');
+  const latestOfAll = one<number | null>('SELECT max(latest) FROM audit');
+  const firstFrom = one<number>('SELECT position FROM audit WHERE latest >= ? ORDER BY latest, position LIMIT 1');
+  const lastSetBack = one<number | null>(
+    'SELECT max(position) FROM audit INDEXED BY audit_set_back WHERE at < latest AND latest > ? AND at <= ?',
   );
-  const insertAll = db.transaction((events: readonly AuditEvent[]) => {
-    for (const { cursor, workspace, conversation, rig, by, type, at } of events) {
-      insert.run(positionOf(cursor), workspace, conversation, rig, by.name, type, at);
+  const advance = db.prepare("INSERT OR REPLACE INTO checkpoints (name, cursor, state) VALUES (?, ?, 'null')");
+  const insert = db.prepare('INSERT INTO audit VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)');
+  const insertAll = db.transaction((rows: readonly AuditRow[], through: string) => {
+    let latest = latestOfAll.get() ?? 0;
+    for (const { cursor, workspace, conversation, rig, by, person, agent, type, host, commit, at } of rows) {
+      latest = Math.max(latest, at);
+      insert.run(positionOf(cursor), workspace, conversation, rig, by, person, agent, type, host, commit, at, latest);
     }
+    advance.run(CHECKPOINT, through);
   });
 
+  /** Times become positions, so that a page costs the same wherever it is in the log. */
+  function boundsOf({ since, until, after, order }: AuditQuery): Record<'from' | 'to' | 'low' | 'high', number> {
+    const [from, to] = [since ? Date.parse(since) : 0, until ? Date.parse(until) : END];
+    const low = firstFrom.get(from) ?? END;
+    const high = Math.max((firstFrom.get(to + 1) ?? END) - 1, lastSetBack.get(to, to) ?? 0);
+    if (after === null) return { from, to, low, high };
+    return order === 'newest'
+      ? { from, to, low, high: Math.min(high, positionOf(after) - 1) }
+      : { from, to, low: Math.max(low, positionOf(after) + 1), high };
+  }
+
   return {
-    cursor: async () => last.get()?.position?.toString() ?? null,
-    add: async (events) => insertAll.immediate(events),
+    cursor: async () => checkpoint.get(CHECKPOINT) ?? null,
+    add: async (rows, through) => insertAll.immediate(rows, through),
     async find(query) {
-      const filters = (Object.keys(CONDITIONS) as (keyof typeof CONDITIONS)[]).filter(
-        (name) => query[name] !== undefined,
-      );
-      const where = ['position > ?', ...filters.map((name) => CONDITIONS[name])].join(' AND ');
-      const page = `SELECT position FROM audit WHERE ${where} ORDER BY position LIMIT ?`;
+      const filters = (Object.keys(CONDITIONS) as Filter[]).filter((name) => query[name] !== undefined);
+      const where = ['position BETWEEN @low AND @high', 'at BETWEEN @from AND @to'];
+      where.push(...filters.map((name) => CONDITIONS[name]));
+      const order = `ORDER BY position ${query.order === 'newest' ? 'DESC' : 'ASC'}`;
+      const page = `SELECT position FROM audit ${indexFor(filters)} WHERE ${where.join(' AND ')} ${order} LIMIT @limit`;
       return db
-        .prepare<unknown[], EventRow>(
-          `SELECT position, body, hash FROM events WHERE position IN (${page}) ORDER BY position`,
-        )
-        .all(positionOf(query.after), ...filters.map((name) => query[name]), query.limit)
+        .prepare<object, EventRow>(`SELECT position, body, hash FROM events WHERE position IN (${page}) ${order}`)
+        .all({ ...query, ...boundsOf(query) })
         .map(eventOfRow);
     },
   };

@@ -1,7 +1,15 @@
 import { EventEmitter } from 'node:events';
 import type { Database } from 'better-sqlite3';
 import { type EventRecord, fromRecord, toRecord } from '../../events/record.js';
-import { AppendConflict, type Cursor, type EventStore, type NewEvent, type StoredEvent } from '../../events/store.js';
+import {
+  AppendConflict,
+  type Cursor,
+  type EventStore,
+  type NewEvent,
+  type RawEvent,
+  type RawLog,
+  type StoredEvent,
+} from '../../events/store.js';
 import { RigyardError } from '../../protocol/errors.js';
 
 export type EventRow = EventRecord & { position: number };
@@ -20,6 +28,23 @@ interface Append {
   events: readonly NewEvent[];
   resolve(events: StoredEvent[]): void;
   reject(error: unknown): void;
+}
+
+export function sqliteRawLog(db: Database): RawLog {
+  const select = 'SELECT CAST(position AS TEXT) AS cursor, stream, version, body, hash FROM events';
+  const after = db.prepare<[number, number], RawEvent>(`${select} WHERE position > ? ORDER BY position LIMIT ?`);
+  const at = db.prepare<[string, number], RawEvent>(`${select} WHERE stream = ? AND version = ?`);
+  // SQLite gives out positions without gaps, and keeps the last that it gave.
+  const hole = db.prepare<[], { position: number }>(`
+    SELECT before + 1 AS position FROM (SELECT 0 AS before UNION ALL SELECT position FROM events)
+    WHERE before < (SELECT seq FROM sqlite_sequence WHERE name = 'events')
+      AND NOT EXISTS (SELECT 1 FROM events WHERE events.position = before + 1)
+    LIMIT 1`);
+  return {
+    readRaw: async (cursor, limit) => after.all(positionOf(cursor), limit),
+    rawAt: async (stream, version) => at.get(stream, version),
+    firstHole: async () => hole.get()?.position.toString() ?? null,
+  };
 }
 
 export function sqliteEventStore(db: Database): EventStore {
@@ -69,11 +94,13 @@ export function sqliteEventStore(db: Database): EventStore {
   }
 
   return {
+    ...sqliteRawLog(db),
     append: (stream, expected, events) =>
       new Promise((resolve, reject) => {
         if (waiting.push({ stream, expected, events, resolve, reject }) === 1) setImmediate(commit);
       }),
     readStream: async (stream, afterVersion, limit) => ofStream.all(stream, afterVersion, limit).map(eventOfRow),
+    readLast: async (stream) => ofStream.all(stream, (last.get(stream)?.version ?? 1) - 1, 1).map(eventOfRow)[0],
     readAll: async (after, limit) => ofAll.all(positionOf(after), limit).map(eventOfRow),
     head: async () => head.get()?.position?.toString() ?? null,
     onAppend(listener) {

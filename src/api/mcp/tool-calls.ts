@@ -28,7 +28,7 @@ async function openReady(surface: Surface, { yard, input, signal, progress, boot
   let rig: RigInfo | undefined;
   using patience = new AbortScope(signal).abortAfter(bootWaitMs ?? BOOT_WAIT_MS, () => {
     const stage = rig?.stage ?? 'starting the server';
-    const detail = `The rig is still booting (${stage}), and the action has not run. The first boot builds an image, which takes minutes. Make the same call again: it waits for the same boot.`;
+    const detail = `The rig is still booting (${stage}), and the action has not run. The first boot builds an image, which takes minutes. Make the same call again: it waits for the same boot.${rig ? ` The person can watch at ${rig.watch_url}` : ''}`;
     return new RigyardError('unavailable', detail);
   });
   const opening = yard
@@ -76,6 +76,7 @@ function describe({
   closes_at,
   forwards,
   asks,
+  watch_url,
 }: RigInfo): string {
   const facts = [
     `${surface}${engine ? ` (${engine})` : ''}, slot ${slot}`,
@@ -87,6 +88,7 @@ function describe({
     ),
     ...asks.map((ask) => `${ask.id} (${ask.topic}) waits for ${ask.person ?? 'the person'} to run \`rigyard asks\``),
     `closes at ${closes_at} if left alone`,
+    `the person can watch at ${watch_url}`,
   ];
   return `${id}: ${facts.filter(Boolean).join('; ')}`;
 }

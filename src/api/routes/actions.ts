@@ -5,7 +5,7 @@ import { actionReply, OUTPUT_BYTE } from '../../protocol/action.js';
 import { RigyardError } from '../../protocol/errors.js';
 import { LIMITS } from '../../protocol/limits.js';
 import type { Service } from '../../service/service.js';
-import { type App, hangUpOf, rigParams } from '../context.js';
+import { type App, hangUpOf, rigParams, watchUrl } from '../context.js';
 import { Peer, upgradeRequired } from '../socket.js';
 
 const STREAM_PROTOCOL =
@@ -59,7 +59,10 @@ export function actionRoutes(app: App, { rigs, sessions, surfaces }: Service): v
       // The chokepoint checks the body, against the surface of that rig.
       validatorCompiler: () => (value: unknown) => ({ value }),
     },
-    ({ caller, params, body }, reply) => rigs.act(caller, params.id, body, { signal: hangUpOf(reply) }),
+    (request, reply) => {
+      const { caller, params, body } = request;
+      return rigs.act(caller, params.id, body, { signal: hangUpOf(reply), watchUrl: watchUrl(request, params.id) });
+    },
   );
 
   app.route({

@@ -1,54 +1,12 @@
-import { Readable } from 'node:stream';
-import { stringify } from 'csv-stringify/sync';
 import type { FastifyRequest } from 'fastify';
 import { z } from 'zod';
-import { oneOf } from '../../protocol/fields.js';
-import {
-  type AuditEvent,
-  type AuditPage,
-  auditFilter,
-  auditPage,
-  historyPage,
-  pageSize,
-} from '../../protocol/history.js';
-import { toJson } from '../../protocol/json.js';
+import { cursor, historyPage, pageSize } from '../../protocol/history.js';
 import type { Service } from '../../service/service.js';
 import { type App, rigParams } from '../context.js';
 import { Peer, upgradeRequired } from '../socket.js';
 
-const CSV_COLUMNS = [
-  'at',
-  'workspace',
-  'conversation',
-  'rig',
-  'version',
-  'type',
-  'by',
-  'by_kind',
-  'by_person',
-  'data',
-  'hash',
-];
-
-const csv = (rows: unknown[][]): string =>
-  stringify(rows, { escape_formulas: true, record_delimiter: 'windows', quoted_match: /[\r\n]/ });
-
-function csvRow({ at, workspace, conversation, rig, version, type, by, data, hash }: AuditEvent): unknown[] {
-  return [at, workspace, conversation, rig, version, type, by.name, by.kind, by.person, toJson(data), hash];
-}
-
-const EXPORTS = {
-  csv: { type: 'text/csv', head: csv([CSV_COLUMNS]), body: (events: AuditEvent[]) => csv(events.map(csvRow)) },
-  jsonl: {
-    type: 'application/x-ndjson',
-    head: '',
-    body: (events: AuditEvent[]) => events.map((event) => `${toJson(event)}\n`).join(''),
-  },
-};
-
 export function historyRoutes(app: App, { history, sessions }: Service): void {
   const tags = ['history'];
-  const cursor = z.string().trim().max(200).optional();
 
   app.get(
     '/v1/rigs/:id/events',
@@ -62,36 +20,6 @@ export function historyRoutes(app: App, { history, sessions }: Service): void {
       },
     },
     ({ caller, params, query }) => history.ofRig(caller, params.id, query.after, query.limit),
-  );
-
-  app.get(
-    '/v1/audit',
-    {
-      schema: {
-        tags,
-        summary: 'Read the audit log: a page as JSON, or all that matches as CSV or JSON lines. For admins',
-        querystring: auditFilter.extend({
-          after: cursor,
-          limit: pageSize,
-          format: oneOf(['json', 'csv', 'jsonl']).optional(),
-        }),
-        response: { 200: auditPage },
-      },
-    },
-    async ({ caller, query: { format = 'json', after = null, ...filter } }, reply) => {
-      const first = await history.audit(caller, { ...filter, after });
-      if (format === 'json') return first;
-      const { type, head, body } = EXPORTS[format];
-      async function* text(page: AuditPage): AsyncGenerator<string> {
-        yield head + body(page.events);
-        while (page.next !== null) {
-          page = await history.audit(caller, { ...filter, after: page.next });
-          yield body(page.events);
-        }
-      }
-      const stream = Readable.from(text(first), { objectMode: false });
-      return reply.type(`${type}; charset=utf-8`).send(stream as never);
-    },
   );
 
   app.get(

@@ -2,24 +2,27 @@ import type { FastifyRequest } from 'fastify';
 import { parseInput } from '../../protocol/errors.js';
 import { LIMITS } from '../../protocol/limits.js';
 import { answerRequest, askRequest, openRequest } from '../../protocol/requests.js';
+import type { RigInfo, RigStatus } from '../../protocol/rig.js';
 import type { Service } from '../../service/service.js';
-import type { App } from '../context.js';
+import { type App, watchUrl, withWatchUrl } from '../context.js';
 import type { McpOverHttp } from '../mcp/http.js';
 import type { Yard } from '../mcp/yard.js';
 
-function yardOf({ opener, rigs, asks }: Service, { caller, headers }: FastifyRequest): Yard {
+function yardOf({ opener, rigs, asks }: Service, call: FastifyRequest): Yard {
+  const { caller, headers } = call;
+  const shown = (rig: RigStatus): RigInfo => withWatchUrl(call, rig);
   const named = String(headers['rigyard-conversation'] ?? '').trim() || undefined;
   return {
     conversation: async (argument) => caller.conversation ?? named ?? argument ?? caller.name,
-    open: (request) => opener.open(caller, parseInput(openRequest, request)),
-    changed: ({ id, version }, signal) => rigs.changed(caller, id, version, signal),
-    act: (id, request, signal) => rigs.act(caller, id, request, { signal }),
+    open: (request) => opener.open(caller, parseInput(openRequest, request)).then(shown),
+    changed: ({ id, version }, signal) => rigs.changed(caller, id, version, signal).then(shown),
+    act: (id, request, signal) => rigs.act(caller, id, request, { signal, watchUrl: watchUrl(call, id) }),
     ask: (id, request) => asks.open(caller, id, parseInput(askRequest, request)),
     askInfo: (id, ask, signal) => asks.get(caller, id, ask, signal),
     hasPerson: async () => caller.kind === 'person',
     answer: (id, ask, answer) => asks.answer(caller, id, ask, parseInput(answerRequest, { answer }).answer),
-    list: async () => (await rigs.list(caller)).filter(({ workspace }) => workspace === caller.workspace),
-    close: (id) => rigs.close(caller, id),
+    list: async () => (await rigs.list(caller)).filter(({ workspace }) => workspace === caller.workspace).map(shown),
+    close: (id) => rigs.close(caller, id).then(shown),
   };
 }
 

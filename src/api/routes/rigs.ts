@@ -3,7 +3,7 @@ import { AbortScope } from '../../protocol/abort.js';
 import { openRequest } from '../../protocol/requests.js';
 import { rigInfo } from '../../protocol/rig.js';
 import type { Service } from '../../service/service.js';
-import { type App, hangUpOf, LONG_POLL_MS, rigParams } from '../context.js';
+import { type App, hangUpOf, LONG_POLL_MS, rigParams, withWatchUrl } from '../context.js';
 
 const version = z.coerce.number().int().min(1);
 const oneRig = { tags: ['rigs'], params: rigParams, response: { 200: rigInfo } };
@@ -20,9 +20,10 @@ export function rigRoutes(app: App, { opener, rigs }: Service): void {
         response: { 200: rigInfo },
       },
     },
-    async ({ caller, body, query }, reply) => {
+    async (request, reply) => {
+      const { caller, body, query } = request;
       const rig = await opener.open(caller, body);
-      return query.wait ? rigs.booted(caller, rig.id, hangUpOf(reply)) : rig;
+      return withWatchUrl(request, query.wait ? await rigs.booted(caller, rig.id, hangUpOf(reply)) : rig);
     },
   );
 
@@ -35,7 +36,7 @@ export function rigRoutes(app: App, { opener, rigs }: Service): void {
         response: { 200: z.object({ rigs: z.array(rigInfo) }) },
       },
     },
-    async ({ caller }) => ({ rigs: await rigs.list(caller) }),
+    async (request) => ({ rigs: (await rigs.list(request.caller)).map((rig) => withWatchUrl(request, rig)) }),
   );
 
   app.get(
@@ -50,32 +51,35 @@ export function rigRoutes(app: App, { opener, rigs }: Service): void {
         }),
       },
     },
-    async ({ caller, params, query }, reply) => {
-      if (query.newer_than === undefined) return rigs.get(caller, params.id, query.version);
+    async (request, reply) => {
+      const { caller, params, query } = request;
+      if (query.newer_than === undefined)
+        return withWatchUrl(request, await rigs.get(caller, params.id, query.version));
       using patience = new AbortScope(hangUpOf(reply)).abortAfter(LONG_POLL_MS, () => undefined);
-      return await rigs.changed(caller, params.id, query.newer_than, patience.signal);
+      return withWatchUrl(request, await rigs.changed(caller, params.id, query.newer_than, patience.signal));
     },
   );
 
   app.delete(
     '/v1/rigs/:id',
     { schema: { ...oneRig, summary: 'Close a rig, and answer when it is gone' } },
-    ({ caller, params }) => rigs.close(caller, params.id),
+    async (request) => withWatchUrl(request, await rigs.close(request.caller, request.params.id)),
   );
 
   app.post(
     '/v1/rigs/:id/park',
     { schema: { ...oneRig, summary: 'Freeze a rig until its next action' } },
-    ({ caller, params }, reply) => rigs.park(caller, params.id, hangUpOf(reply)),
+    async (request, reply) =>
+      withWatchUrl(request, await rigs.park(request.caller, request.params.id, hangUpOf(reply))),
   );
 
   app.post(
     '/v1/rigs/:id/control',
     { schema: { ...oneRig, summary: 'Take control: others may then observe, but not mutate' } },
-    ({ caller, params }) => rigs.control(caller, params.id, 'TakeControl'),
+    async (request) => withWatchUrl(request, await rigs.control(request.caller, request.params.id, 'TakeControl')),
   );
 
-  app.delete('/v1/rigs/:id/control', { schema: { ...oneRig, summary: 'Hand back control' } }, ({ caller, params }) =>
-    rigs.control(caller, params.id, 'ReleaseControl'),
+  app.delete('/v1/rigs/:id/control', { schema: { ...oneRig, summary: 'Hand back control' } }, async (request) =>
+    withWatchUrl(request, await rigs.control(request.caller, request.params.id, 'ReleaseControl')),
   );
 }

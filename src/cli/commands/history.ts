@@ -1,9 +1,11 @@
 import { type Command, Option } from 'commander';
 import { RigyardError } from '../../protocol/errors.js';
+import { describeAuthor, EVENT_TYPES } from '../../protocol/event-text.js';
 import type { AuditEvent, AuditFilter, HistoryEvent } from '../../protocol/history.js';
-import { type Columns, printJson, printTable, write } from '../output.js';
+import { type Columns, printJson, printTable, remark, write } from '../output.js';
 import { findRig, type JsonFlag, withRig, withYard } from '../session.js';
 import { RIG_COLUMNS } from './rigs.js';
+import { addVerifyCommands } from './verify.js';
 
 const DETAIL_CHARS = 160;
 const UNSHOWN = new Set(['action_id', 'view_id', 'machine_id', 'mutates']);
@@ -25,7 +27,7 @@ function detailOf({ data }: HistoryEvent): string {
 
 const EVENT_COLUMNS: Columns<HistoryEvent> = {
   AT: ({ at }) => at.replace(/\.\d+Z$/, 'Z'),
-  BY: ({ by }) => (by.kind === 'agent' ? `${by.name} (agent of ${by.person})` : by.name),
+  BY: ({ by }) => describeAuthor(by),
   EVENT: ({ type }) => type,
   DETAIL: detailOf,
 };
@@ -60,11 +62,16 @@ export function addHistoryCommands(program: Command): void {
       }),
     );
 
-  program
+  const audit = program
     .command('audit')
+    .enablePositionalOptions()
     .description('show who did what, across rigs')
     .option('--rig <rig>')
-    .option('--by <name>')
+    .option('--by <name>', 'the author')
+    .option('--person <name>', 'that person, or any of their agents')
+    .option('--agent <name>')
+    .option('--host <name>', 'connections, pushes and visits to it')
+    .option('--commit <id>', 'pushes and carry-backs of it')
     .option('--type <event>', 'such as ActionStarted')
     .option('--conversation <id>')
     .option('--workspace <name>')
@@ -82,6 +89,10 @@ export function addHistoryCommands(program: Command): void {
         const events = await all(yard.audit(filter));
         const columns: Columns<AuditEvent> = { RIG: ({ rig }) => rig, ...EVENT_COLUMNS };
         await (json ? printJson({ events }) : printTable(events, columns, 'No events match.'));
+        const type = flags.type?.trim().toLowerCase();
+        if (type && !EVENT_TYPES.some((each) => each.toLowerCase() === type))
+          remark(`The types are ${EVENT_TYPES.join(', ')}.`);
       }),
     );
+  addVerifyCommands(audit);
 }

@@ -5,6 +5,7 @@ import type { Rig } from '../../client/rig.js';
 import { describeUnreachable, REFUSALS, type Refusal } from '../../protocol/egress.js';
 import { messageOf, RigyardError } from '../../protocol/errors.js';
 import { parseDuration } from '../../protocol/units.js';
+import { prepareExport } from '../export.js';
 import { attendant, type MachineFlags, openRig, withMachineFlags } from '../opening.js';
 import { printJson, remark, write } from '../output.js';
 import { attending } from '../prompt.js';
@@ -110,12 +111,19 @@ export function addRunCommands(program: Command): void {
     .description('run a command in a new rig, and throw the rig away')
     .argument('<command...>')
     .passThroughOptions()
-    .option('--copy-out <path[:dest]>', 'afterwards, copy this file or folder here, or to dest (repeatable)', collect);
+    .option('--copy-out <path[:dest]>', 'afterwards, copy this file or folder here, or to dest (repeatable)', collect)
+    .option('--export <file>', 'afterwards, leave its replay here: .html plays offline; or .cast, or .jsonl');
   withCommandFlags(withMachineFlags(run)).action(
-    (argv: string[], flags: CommandFlags & MachineFlags & { copyOut?: string[] }) => {
+    async (argv: string[], flags: CommandFlags & MachineFlags & { copyOut?: string[]; export?: string }) => {
       const input = inputOf(argv, flags);
+      const save = flags.export === undefined ? undefined : await prepareExport(flags.export);
       return withYard(async (yard) => {
         const signal = interruption();
+        if (save && (await yard.me()).kind !== 'person')
+          throw new RigyardError(
+            'forbidden',
+            "--export: a recording is open only to people, and this is an agent's token.",
+          );
         const rig = await openRig(yard, flags, { surface: 'terminal', idle: RUN_IDLE }, signal);
         try {
           const advice = (rule: string): string => `To allow it, add --allow ${rule}.`;
@@ -123,6 +131,10 @@ export function addRunCommands(program: Command): void {
           await copyResults(rig, flags.copyOut ?? [], signal);
         } finally {
           await rig.close().catch((error: unknown) => remark(`${rig.id} was not closed. ${messageOf(error)}`));
+          await save?.(yard, { rig: rig.id }).catch((error: unknown) => {
+            remark(`--export: ${messageOf(error)}`);
+            process.exitCode ||= OWN_FAILURE;
+          });
         }
       });
     },

@@ -46,7 +46,11 @@ async function attach(rig: Rig, pty: string | undefined, signal: AbortSignal): P
     for await (const event of terminal) {
       if (event.type === 'output') await write(stdout, event.bytes);
       else if (event.type === 'exit') process.exitCode = event.exit_code ?? statusOfSignal(event.signal);
-      else if (['control_held', 'forbidden'].includes(event.error.code) && event.error.message !== refusal) {
+      else if (
+        event.type === 'refused' &&
+        ['control_held', 'forbidden'].includes(event.error.code) &&
+        event.error.message !== refusal
+      ) {
         remark((refusal = event.error.message));
       }
     }

@@ -30,6 +30,8 @@ const fromDriver = z.discriminatedUnion('type', [
   }),
 ]);
 
+export type ViewState = Extract<z.infer<typeof fromDriver>, { type: 'state' }>;
+
 async function* outputOf(stream: GuestStream): AsyncGenerator<Buffer | object> {
   const picture = { parts: [] as Buffer[], bytes: 0 };
   for await (const item of stream) {

@@ -10,6 +10,7 @@ import { type GuestText, UNCUT_GUEST_CHARS } from '../../protocol/model-text.js'
 import { formatDuration } from '../../protocol/units.js';
 import { CappedOutput } from './capped-output.js';
 import { commandFields, commandOf, describeExit, exitReply, recordCommand, requireOneCommand } from './command.js';
+import { Transcript } from './transcript.js';
 
 const DEFAULT_TIMEOUT_MS = 10 * 60_000;
 const MAX_TIMEOUT_MS = 7 * 86_400_000;
@@ -61,7 +62,8 @@ export const exec = defineAction({
     timeout_ms: input.timeout_ms,
   }),
 
-  async run(input, { guest, signal, actionId, io }: ActionContext) {
+  async run(input, context: ActionContext) {
+    const { guest, signal, actionId, io } = context;
     // A caller that streams is there to cancel, and needs no default.
     const timeout_ms = input.timeout_ms ?? (io ? undefined : DEFAULT_TIMEOUT_MS);
     const path = `${SPILL_FOLDER}/${actionId}`;
@@ -76,11 +78,16 @@ export const exec = defineAction({
 
     const outputs = { stdout: new CappedOutput(), stderr: new CappedOutput() };
     const streamed = { stdout: 0, stderr: 0 };
+    const transcript = new Transcript(context).prompt(context, input);
     const ending = await follow(stream, (channel, bytes) => {
       streamed[channel] += bytes.length;
+      transcript.add(bytes);
       return io ? io.output(channel, bytes, scope.signal) : outputs[channel].add(bytes);
     }).catch((error: unknown) => {
-      if (!scope.signal.aborted) throw error;
+      if (!scope.signal.aborted) {
+        transcript.end('It could not be run to its end.');
+        throw error;
+      }
       return { ...KILLED, timed_out: !signal.aborted && timeout_ms !== undefined };
     });
 
@@ -88,6 +95,7 @@ export const exec = defineAction({
     const limit = formatDuration(timeout_ms ?? 0);
     const silent = streamed.stdout + streamed.stderr === 0 ? ' It printed nothing.' : '';
     const how = cancelled ? 'was cancelled' : ending.timed_out ? `timed out after ${limit}` : describeExit(ending);
+    transcript.end(ending.exit_code === 0 ? undefined : `It ${how}.`);
     return {
       summary: `The command ${how}.${silent}`,
       guestTexts: textsOf(outputs, path),
@@ -99,6 +107,7 @@ export const exec = defineAction({
         cancelled,
       },
       record: { ...ending, stdout_bytes: streamed.stdout, stderr_bytes: streamed.stderr },
+      typed: input.stdin,
       cancelled,
     };
   },

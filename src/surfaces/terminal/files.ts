@@ -75,7 +75,7 @@ const write_file = defineAction({
   record: ({ path, content, append }) => ({ path, content_bytes: Buffer.byteLength(content), append }),
   async run({ path, content, append }, { guest, signal }) {
     const fields = await guest.call('file.write', { path, append }, sized, { signal, body: Buffer.from(content) });
-    return { summary: `The file is written, and has ${fields.size} bytes.`, fields };
+    return { summary: `The file is written, and has ${fields.size} bytes.`, fields, typed: content };
   },
 });
 
@@ -104,7 +104,7 @@ const edit_file = defineAction({
       }
       const { bytes, replacements } = replaceText(file.bytes, input);
       const { size } = await guest.call('file.write', { path: input.path }, sized, { signal, body: bytes });
-      return { summary: `Replacements made: ${replacements}.`, fields: { replacements, size } };
+      return { summary: `Replacements made: ${replacements}.`, fields: { replacements, size }, typed: input.new_text };
     }),
 });
 

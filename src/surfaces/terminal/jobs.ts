@@ -5,6 +5,7 @@ import { RigyardError } from '../../protocol/errors.js';
 import { LIMITS } from '../../protocol/limits.js';
 import { UNCUT_GUEST_CHARS } from '../../protocol/model-text.js';
 import { commandFields, commandOf, describeExit, exitReply, recordCommand, requireOneCommand } from './command.js';
+import { Transcript } from './transcript.js';
 
 const count = z.number().int().min(0);
 const jobStatus = exitReply.extend({ job: count, command: z.string().max(200), running: z.boolean() });
@@ -27,8 +28,11 @@ const job_start = defineAction({
   mutates: true,
   input: z.object(commandFields).superRefine(requireOneCommand),
   record: recordCommand,
-  run: async (input, { guest, signal }) =>
-    resultOf(await guest.call('job.start', commandOf(input), jobStatus, { signal })),
+  async run(input, context) {
+    const status = await context.guest.call('job.start', commandOf(input), jobStatus, { signal: context.signal });
+    new Transcript(context).prompt(context, input, ' &');
+    return resultOf(status);
+  },
 });
 
 const job_read = defineAction({
@@ -40,9 +44,9 @@ const job_read = defineAction({
     wait_ms: count.max(LIMITS.waitMs).optional().describe('How long to wait if there is no new output'),
   }),
   record: (input) => input,
-  run: ({ job, offset, wait_ms = 0 }, { guest, signal }) =>
-    guest.promptly(signal, wait_ms, async (bounded) => {
-      using stream = guest.open('job.read', { job, offset, wait_ms, max_bytes: UNCUT_GUEST_CHARS }, bounded);
+  run: ({ job, offset, wait_ms = 0 }, context) =>
+    context.guest.promptly(context.signal, wait_ms, async (bounded) => {
+      using stream = context.guest.open('job.read', { job, offset, wait_ms, max_bytes: UNCUT_GUEST_CHARS }, bounded);
       let bytes = Buffer.alloc(0);
       for await (const item of stream) {
         if (item.channel !== 'message') {
@@ -51,6 +55,11 @@ const job_read = defineAction({
         }
         const reply = checked(readReply, item.value);
         const output = bytes.toString();
+        if (output !== '') {
+          const transcript = new Transcript(context).prompt(context, { command: `# the output of job ${job}` });
+          transcript.add(bytes);
+          transcript.end();
+        }
         const summary = [
           describeJob(reply),
           reply.dropped_bytes > 0 && `${reply.dropped_bytes} older bytes were not kept.`,
@@ -76,8 +85,10 @@ const job_input = defineAction({
     close: z.boolean().default(false).describe('End its input afterwards'),
   }),
   record: ({ job, stdin, close }) => ({ job, stdin_bytes: Buffer.byteLength(stdin), close }),
-  run: async ({ job, stdin, close }, { guest, signal }) =>
-    resultOf(await guest.call('job.input', { job, close }, jobStatus, { signal, body: Buffer.from(stdin) })),
+  run: async ({ job, stdin, close }, { guest, signal }) => ({
+    ...resultOf(await guest.call('job.input', { job, close }, jobStatus, { signal, body: Buffer.from(stdin) })),
+    typed: stdin,
+  }),
 });
 
 const job_stop = defineAction({

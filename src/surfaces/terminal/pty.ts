@@ -12,14 +12,14 @@ const QUIET_MS = 250;
 const SETTLE_MS = 3000;
 const WAIT_FOR_MS = 30_000;
 
-const pty = z
+export const pty = z
   .string()
   .trim()
   .regex(/^[\w.-]{1,64}$/, 'expected up to 64 letters, digits, dots or dashes')
   .default('main')
   .describe("The terminal's name. A person who attaches gets main");
-const cols = z.number().int().min(2).max(500);
-const rows = z.number().int().min(1).max(200);
+export const cols = z.number().int().min(2).max(500);
+export const rows = z.number().int().min(1).max(200);
 
 const screenFields = {
   pty,
@@ -115,8 +115,20 @@ const pty_close = defineAction({
 export const ptyActions = { pty_keys, pty_screen, pty_close };
 
 const viewParams = z
-  .object({ pty, cols: z.coerce.number().pipe(cols).optional(), rows: z.coerce.number().pipe(rows).optional() })
+  .object({
+    pty,
+    cols: z.coerce.number().pipe(cols).optional(),
+    rows: z.coerce.number().pipe(rows).optional(),
+    sizes: z
+      .union([z.boolean(), z.stringbool()])
+      .default(false)
+      .describe('Send {"type": "size", "cols", "rows"} at the start, and when it changes'),
+  })
   .superRefine(requireBothSides);
+const told = z.union([
+  z.object({ size: z.object({ cols, rows }) }).transform(({ size }) => ({ type: 'size', ...size })),
+  exitReply.transform((exit) => ({ type: 'exit', ...exit })),
+]);
 const resize = z.object({ type: z.literal('resize'), cols, rows });
 
 export const terminalView: ViewDefinition<typeof viewParams> = {
@@ -124,12 +136,12 @@ export const terminalView: ViewDefinition<typeof viewParams> = {
     'A WebSocket. Binary frames are the bytes of a PTY, starting with a redraw. Send {"type": "resize", "cols", "rows"} ' +
     'as text. It sends {"type": "error", ...} for input that is refused, and {"type": "exit", ...} if the shell ends.',
   params: viewParams,
-  async open({ pty: name, ...size }, { guest, signal, mayMutate }) {
-    const stream = guest.open('pty.attach', { name, create: mayMutate, size: sizeOf(size) }, signal);
+  async open({ pty: name, sizes, ...size }, { guest, signal, mayMutate }) {
+    const stream = guest.open('pty.attach', { name, create: mayMutate, size: sizeOf(size), sizes }, signal);
     await stream.readMessage();
     async function* output(): AsyncGenerator<Buffer | object> {
       for await (const item of stream) {
-        yield item.channel === 'message' ? { type: 'exit', ...checked(exitReply, item.value) } : item.bytes;
+        yield item.channel === 'message' ? checked(told, item.value) : item.bytes;
       }
     }
     return {

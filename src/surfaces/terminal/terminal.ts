@@ -3,6 +3,8 @@ import { exec } from './exec.js';
 import { fileActions } from './files.js';
 import { terminalImage, terminalSettings, WORKDIR } from './image.js';
 import { jobActions } from './jobs.js';
+import { ptyClipboardActions } from './pty-clipboard.js';
+import { recordTerminals } from './pty-recording.js';
 import { ptyActions, terminalView } from './pty.js';
 import { furnish, worktreeActions } from './worktree/actions.js';
 import { remotesOf } from './worktree/host-side.js';
@@ -22,6 +24,7 @@ export const terminal = defineSurface({
   image: terminalImage,
   repositoriesOf: remotesOf,
   furnish,
-  actions: { exec, ...fileActions, ...jobActions, ...ptyActions, ...worktreeActions },
+  record: recordTerminals,
+  actions: { exec, ...fileActions, ...jobActions, ...ptyActions, ...ptyClipboardActions, ...worktreeActions },
   views: { terminal: terminalView },
 });

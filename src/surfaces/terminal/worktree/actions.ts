@@ -3,9 +3,10 @@ import { type ActionContext, defineAction } from '../../../plugin/action.js';
 import type { FurnishContext } from '../../../plugin/surface.js';
 import { RigyardError } from '../../../protocol/errors.js';
 import { WORKTREE_STEPS } from '../../../protocol/guest-services.js';
-import { carryBack } from './carry-back.js';
+import { carryBack, carryFiles } from './carry-back.js';
 import { copyWorktree } from './copy-worktree.js';
-import { asJson, overLink, type Pairing } from './rig-side.js';
+import { isRepository } from './host-side.js';
+import { asJson, overLink, type Pairing, readBase, type Sink } from './rig-side.js';
 import { syncWorktree } from './sync.js';
 
 function pairingOf({ rig: { worktree, privateFolders }, guest, signal }: ActionContext): Pairing {
@@ -36,6 +37,22 @@ const carry_back = defineAction({
   },
 });
 
+const diff = defineAction({
+  description: 'Stream all that the rig has changed in its project, committed or not, as a diff.',
+  mutates: false,
+  streamOnly: true,
+  input: z.object({}),
+  record: () => ({}),
+  async run(_input, context) {
+    const { guest, signal, io, rig } = context;
+    const sink: Sink = (bytes) => io?.output('stdout', bytes, signal);
+    const inRig = overLink(guest, signal);
+    if (rig.worktree !== null && !(await isRepository(pairingOf(context)))) await carryFiles(pairingOf(context), sink);
+    else await inRig('diff_work', [Buffer.from(`${(await readBase(inRig))?.head ?? ''}\n`)], sink);
+    return { summary: 'The diff was sent.', fields: {} };
+  },
+});
+
 const worktree_step = defineAction({
   description: "The rig's side of a copy, a sync or a carry-back, for a client that has the folder.",
   mutates: true,
@@ -48,7 +65,7 @@ const worktree_step = defineAction({
   },
 });
 
-export const worktreeActions = { sync, carry_back, worktree_step };
+export const worktreeActions = { sync, carry_back, diff, worktree_step };
 
 /** Fills a fresh rig from its folder or its repository. */
 export async function furnish(context: FurnishContext): Promise<string[]> {

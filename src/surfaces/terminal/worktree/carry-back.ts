@@ -87,7 +87,7 @@ async function describeCommits(pairing: Pairing, refs: Record<string, string>, p
 }
 
 /** The diff is made in the rig, from files that a sync would send it anyway, so the host unpacks nothing of the guest's. */
-async function carryFiles(pairing: Pairing, diff: Sink): Promise<string[]> {
+export async function carryFiles(pairing: Pairing, diff: Sink): Promise<string[]> {
   const base = await readBase(pairing.rig);
   if (!base) throw new RigyardError('invalid', NO_WORKTREE);
   const known = new Map(base.files.map((line) => [line[0], line]));

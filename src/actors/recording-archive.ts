@@ -1,0 +1,84 @@
+import { promisify } from 'node:util';
+import { gunzip, gzip } from 'node:zlib';
+import { RECORDING_STREAM_PREFIX, type RecordingEvent, type StoredStretch } from '../events/recording-events.js';
+import { type BlobStore, type EventStore, eventsOf, type Scope, type StoredEvent } from '../events/store.js';
+import { toJson } from '../protocol/json.js';
+import { SYSTEM } from '../protocol/principal.js';
+import type { Stretch } from '../protocol/recording.js';
+
+export interface RecordingPolicy {
+  enabled: boolean;
+  maxAgeMs: number;
+  maxBytes: number;
+  rigBytes: number;
+}
+
+type Stored = StoredEvent<RecordingEvent>;
+
+const streamOf = (rig: string): string => RECORDING_STREAM_PREFIX + rig;
+
+/** The stored stretches of all recordings: each is a blob, and an event that names it. */
+export class RecordingArchive {
+  private readonly store: EventStore;
+  private readonly blobs: BlobStore;
+  private readonly rigBytes: number;
+  private readonly onStored: (bytes: number) => void;
+
+  constructor(store: EventStore, blobs: BlobStore, rigBytes: number, onStored: (bytes: number) => void) {
+    this.store = store;
+    this.blobs = blobs;
+    this.rigBytes = rigBytes;
+    this.onStored = onStored;
+  }
+
+  /** The blob goes first, so that no event names one that a crash has lost. */
+  async add(rig: Scope & { id: string }, epoch: number, stretch: Stretch): Promise<StoredStretch> {
+    const { id, workspace, conversation } = rig;
+    const { entries } = stretch;
+    const bytes = await promisify(gzip)(toJson(stretch), { level: 3 });
+    const [blob, last] = await Promise.all([this.blobs.put(bytes), this.last(id)]);
+    const total_bytes = (last?.data.total_bytes ?? 0) + bytes.length;
+    const data: StoredStretch = {
+      blob,
+      from: entries[0]?.at ?? '',
+      to: entries.at(-1)?.at ?? '',
+      has_text: entries.some(({ kind }) => kind !== 'picture'),
+      total_bytes,
+      full: total_bytes >= this.rigBytes,
+    };
+    const event = { type: 'RecordingStored', data, at: data.to, by: SYSTEM, workspace, conversation };
+    await this.store.append(streamOf(id), { version: last?.version ?? 0, epoch }, [event]);
+    this.onStored(bytes.length);
+    return data;
+  }
+
+  last(rig: string): Promise<Stored | undefined> {
+    return this.store.readLast(streamOf(rig)) as Promise<Stored | undefined>;
+  }
+
+  async *all(rig: string): AsyncGenerator<StoredStretch> {
+    for await (const event of eventsOf(this.store, streamOf(rig))) yield (event as Stored).data;
+  }
+
+  /** The last stretch that had begun by then, and the one after it. It reads the logarithm of their count. */
+  async around(rig: string, at: string): Promise<{ begun?: StoredStretch; next?: StoredStretch }> {
+    const found: { begun?: StoredStretch; next?: StoredStretch } = {};
+    for (let [low, high] = [1, (await this.last(rig))?.version ?? 0]; low <= high; ) {
+      const middle = (low + high) >> 1;
+      const [event] = (await this.store.readStream(streamOf(rig), middle - 1, 1)) as Stored[];
+      if (event && event.data.from <= at) [found.begun, low] = [event.data, middle + 1];
+      else [found.next, high] = [event?.data, middle - 1];
+    }
+    return found;
+  }
+
+  /** As it is stored. Undefined once retention has removed it. */
+  packed({ blob }: StoredStretch): Promise<Buffer | undefined> {
+    return this.blobs.get(blob);
+  }
+
+  async read(stored: StoredStretch): Promise<Stretch | undefined> {
+    const bytes = await this.packed(stored);
+    return bytes && JSON.parse(String(await promisify(gunzip)(bytes)));
+  }
+}

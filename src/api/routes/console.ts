@@ -1,0 +1,54 @@
+import { readdir, readFile } from 'node:fs/promises';
+import { extname, join } from 'node:path';
+import { z } from 'zod';
+import { RigyardError } from '../../protocol/errors.js';
+import type { App } from '../context.js';
+
+const POLICY = [
+  "default-src 'none'",
+  "script-src 'self'",
+  // The terminal emulator and the component library both write style elements.
+  "style-src 'self' 'unsafe-inline'",
+  "img-src 'self' blob: data:",
+  "font-src 'self'",
+  "connect-src 'self'",
+  "base-uri 'none'",
+  "form-action 'none'",
+  "frame-ancestors 'none'",
+].join('; ');
+
+const PAGE_HEADERS = {
+  'content-type': 'text/html; charset=utf-8',
+  'content-security-policy': POLICY,
+  'cross-origin-opener-policy': 'same-origin',
+  'referrer-policy': 'no-referrer',
+  'cache-control': 'no-cache',
+};
+
+const TYPES: Record<string, string> = {
+  '.js': 'text/javascript; charset=utf-8',
+  '.css': 'text/css; charset=utf-8',
+  '.svg': 'image/svg+xml',
+  '.woff2': 'font/woff2',
+};
+
+/** The console is one page, whatever its path, and files whose names change with their content. */
+export function consoleRoutes(app: App, folder: string): void {
+  const options = { config: { public: true }, schema: { hide: true } };
+  for (const path of ['/', '/console']) app.get(path, options, (_request, reply) => reply.redirect('/console/'));
+
+  app.get('/console/*', options, async (_request, reply) =>
+    reply.headers(PAGE_HEADERS).send(await readFile(join(folder, 'index.html'))),
+  );
+
+  app.get(
+    '/console/assets/:name',
+    { ...options, schema: { hide: true, params: z.object({ name: z.string() }) } },
+    async ({ params: { name } }, reply) => {
+      const assets = join(folder, 'assets');
+      if (!(await readdir(assets)).includes(name)) throw new RigyardError('not_found', 'The console has no such file.');
+      reply.type(TYPES[extname(name)] ?? 'application/octet-stream');
+      return reply.header('cache-control', 'max-age=31536000, immutable').send(await readFile(join(assets, name)));
+    },
+  );
+}

@@ -1,0 +1,52 @@
+import type { Command } from 'commander';
+import type { Rigyard } from '../../client/rigyard.js';
+import type { Quota } from '../../protocol/admin.js';
+import { RigyardError } from '../../protocol/errors.js';
+import { formatSize } from '../../protocol/units.js';
+import { type Columns, printJson, printTable } from '../output.js';
+import { type JsonFlag, withYard } from '../session.js';
+
+const COLUMNS: Columns<Quota> = {
+  NAME: ({ name }) => name,
+  RIGS: ({ rigs }) => rigs ?? 'any',
+  MEMORY: ({ memory_bytes }) => (memory_bytes === null ? 'any' : formatSize(memory_bytes)),
+};
+
+type Flags = JsonFlag & { workspace?: string; rigs?: string; memory?: string };
+
+const showing = ({ json }: Flags, work: (yard: Rigyard) => Promise<Quota[]>): Promise<void> =>
+  withYard(async (yard) => {
+    const quotas = await work(yard);
+    await (json ? printJson({ quotas }) : printTable(quotas, COLUMNS, 'There are no quotas.'));
+  });
+
+export function addQuotaCommands(program: Command): void {
+  const quota = program.command('quota').description("limit a person's or an agent's live rigs and memory");
+  const command = (name: string, description: string): Command =>
+    quota
+      .command(name)
+      .description(description)
+      .option('--workspace <name>', 'default: yours')
+      .option('--json', 'print JSON');
+
+  command('ls', 'list the quotas').action((flags: Flags) =>
+    showing(flags, (yard) => yard.quotas({ workspace: flags.workspace })),
+  );
+
+  command('set', 'replace a quota')
+    .argument('<name>', "a person, with their agents; one agent; or '*' for each person who has none")
+    .option('--rigs <count>', 'live at once')
+    .option('--memory <size>', 'of all their live rigs, such as 8GB')
+    .action((name: string, flags: Flags) => {
+      const { rigs, memory, workspace } = flags;
+      if (rigs === undefined && memory === undefined)
+        throw new RigyardError('invalid', 'Give --rigs, --memory or both.');
+      return showing(flags, (yard) => yard.setQuota(name, { rigs, memory }, { workspace }));
+    });
+
+  command('rm', 'remove a quota')
+    .argument('<name>')
+    .action((name: string, flags: Flags) =>
+      showing(flags, (yard) => yard.removeQuota(name, { workspace: flags.workspace })),
+    );
+}

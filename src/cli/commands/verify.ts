@@ -1,0 +1,35 @@
+import { existsSync, readFileSync } from 'node:fs';
+import type { Command } from 'commander';
+import type { Verdict } from '../../protocol/verdict.js';
+import { print, printJson, remark } from '../output.js';
+import { type JsonFlag, withYard } from '../session.js';
+
+/** The home's own log is read from its file: a damaged one may not let a server start, and none need be trusted. */
+async function verdictOn(seal: string | undefined): Promise<Verdict> {
+  if (process.env.RIGYARD_URL?.trim()) return withYard((yard) => yard.verifyAudit(seal));
+  return (await import('../../main/check-home.js')).checkHome(seal);
+}
+
+export function addVerifyCommands(audit: Command): void {
+  audit
+    .command('verify')
+    .description('name the first event that was changed, removed or reordered. Exits with 1 if there is one')
+    .option('--seal <seal>', 'also check the log against this seal, or the one in this file')
+    .option('--json', 'print JSON')
+    .action(async ({ seal, json }: JsonFlag & { seal?: string }) => {
+      const verdict = await verdictOn(seal && existsSync(seal) ? readFileSync(seal, 'utf8') : seal);
+      if (verdict.fault) process.exitCode = 1;
+      const whole = `The log is whole: ${verdict.events} events${seal ? ', and it agrees with the seal' : ''}.`;
+      await (json ? printJson(verdict) : print(verdict.fault?.detail ?? whole));
+    });
+
+  audit
+    .command('seal')
+    .description('verify the log, and print a seal of it to keep elsewhere')
+    .action(async () => {
+      const { fault, seal } = await verdictOn(undefined);
+      if (seal) return print(seal);
+      process.exitCode = 1;
+      remark(`There is no seal for a log with a fault. ${fault?.detail}`);
+    });
+}

@@ -1,0 +1,41 @@
+import { createWriteStream } from 'node:fs';
+import { access, constants, rename, rm, stat } from 'node:fs/promises';
+import { dirname, extname } from 'node:path';
+import { pipeline } from 'node:stream/promises';
+import type { Rigyard } from '../client/rigyard.js';
+import { RigyardError } from '../protocol/errors.js';
+import type { ReplayFormat } from '../protocol/recording.js';
+
+export type Replayed = Parameters<Rigyard['exportReplay']>[1];
+
+const BY_EXTENSION: Record<string, ReplayFormat> = {
+  '.html': 'html',
+  '.htm': 'html',
+  '.cast': 'asciicast',
+  '.jsonl': 'jsonl',
+};
+
+/** Checks the file's name and place, so that no long run ends in a refusal. Gives the function that writes it. */
+export async function prepareExport(
+  path: string,
+  named?: ReplayFormat,
+): Promise<(yard: Rigyard, of: Replayed) => Promise<void>> {
+  const format = named ?? BY_EXTENSION[extname(path).toLowerCase()];
+  if (!format) throw new RigyardError('invalid', `--export: end the name of ${path} in .html, .cast or .jsonl.`);
+  const writable = await access(dirname(path), constants.W_OK).then(
+    () => true,
+    () => false,
+  );
+  const old = await stat(path).catch(() => undefined);
+  if (!writable || (old && !old.isFile()))
+    throw new RigyardError('invalid', `--export: ${path} cannot be written as a file.`);
+  return async (yard, of) => {
+    const draft = `${path}.${process.pid}.part`;
+    try {
+      await pipeline(await yard.exportReplay(format, of), createWriteStream(draft));
+      await rename(draft, path);
+    } finally {
+      await rm(draft, { force: true });
+    }
+  };
+}

@@ -1,0 +1,63 @@
+import { RigyardError } from '../protocol/errors.js';
+import type { OpenedRig, RecordedEntry, RecordedMoment, RecordingHit, RecordingIndex } from '../protocol/recording.js';
+import type { RigInfo } from '../protocol/rig.js';
+import type { Endpoint } from './endpoint.js';
+import type { Abortable } from './rig.js';
+
+/** What one rig showed. It is open to the rig's opener, or the opener's person, and to admins. */
+export class Recording {
+  readonly #endpoint: Endpoint;
+  readonly #id: string;
+
+  /** @internal */
+  constructor(endpoint: Endpoint, id: string) {
+    this.#endpoint = endpoint;
+    this.#id = encodeURIComponent(id);
+  }
+
+  /** Whose it is, and whether it is open to the caller. Anyone who can see the rig may ask. */
+  describe(): Promise<OpenedRig> {
+    return this.#endpoint.call('GET', `replays/${this.#id}`);
+  }
+
+  index(): Promise<RecordingIndex> {
+    return this.#endpoint.call('GET', this.#path);
+  }
+
+  /** The few seconds around that time. */
+  at(time: string, { signal }: Abortable = {}): Promise<RecordedMoment> {
+    return this.#endpoint.call('GET', `${this.#path}/moment`, { query: { at: time }, signal });
+  }
+
+  async search(text: string, { signal }: Abortable = {}): Promise<RecordingHit[]> {
+    const options = { query: { text }, signal };
+    return (await this.#endpoint.call<{ hits: RecordingHit[] }>('GET', `${this.#path}/search`, options)).hits;
+  }
+
+  /** A live rig's commands, output and results: what is shown so far, then more as it comes, until the signal aborts. */
+  async *follow({ signal }: Abortable = {}): AsyncGenerator<RecordedEntry[]> {
+    using channel = await this.#endpoint.channel(`${this.#path}/live`);
+    const leave = (): void => channel[Symbol.dispose]();
+    if (signal?.aborted) return;
+    signal?.addEventListener('abort', leave);
+    try {
+      for await (const frame of channel.viewFrames()) {
+        if (!(frame instanceof Uint8Array || frame instanceof RigyardError)) yield frame.entries as RecordedEntry[];
+      }
+    } finally {
+      signal?.removeEventListener('abort', leave);
+    }
+  }
+
+  pause(): Promise<RigInfo> {
+    return this.#endpoint.call('PUT', this.#path, { body: { paused: true } });
+  }
+
+  resume(): Promise<RigInfo> {
+    return this.#endpoint.call('PUT', this.#path, { body: { paused: false } });
+  }
+
+  get #path(): string {
+    return `rigs/${this.#id}/recording`;
+  }
+}

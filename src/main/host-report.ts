@@ -1,0 +1,28 @@
+import type { Backend, HostReport } from '../actors/ports.js';
+import type { Images } from '../adapters/images/images.js';
+import { findingsOf } from './host-checks.js';
+import type { Settings } from './settings.js';
+import { VERSION } from './version.js';
+import { type LoggedWarnings, standingWarnings } from './warnings.js';
+
+interface Parts {
+  settings: Settings;
+  host: string;
+  logged: LoggedWarnings;
+  images: Images;
+  backends: ReadonlyMap<string, Backend>;
+}
+
+export function hostReport({ settings, host, logged, images, backends }: Parts): HostReport {
+  const offers: HostReport['offers'] = () => findingsOf(settings, images, backends);
+  return {
+    offers,
+    async describe() {
+      return {
+        version: VERSION,
+        images: (await images.list()).map(({ id, name, arch, built_at }) => ({ id, name, arch, built_at })),
+        warnings: [...logged.list(), ...standingWarnings(settings, host, await offers())],
+      };
+    },
+  };
+}

@@ -1,0 +1,41 @@
+import { offeredAccelerator } from '../adapters/qemu/installation.js';
+import type { Offer, ServerWarning } from '../protocol/admin.js';
+import { isoTime } from '../protocol/units.js';
+import type { Settings } from './settings.js';
+
+const MAX_KEPT = 50;
+
+/** The messages that the server has logged lately, each once, newest first. Their details stay in its log. */
+export class LoggedWarnings {
+  private kept: ServerWarning[] = [];
+
+  add(message: string): void {
+    const count = (this.kept.find((each) => each.message === message)?.count ?? 0) + 1;
+    const others = this.kept.filter((each) => each.message !== message);
+    this.kept = [{ message, at: isoTime(Date.now()), count }, ...others].slice(0, MAX_KEPT);
+  }
+
+  list(): ServerWarning[] {
+    return this.kept;
+  }
+}
+
+/** What an admin should know of how the server is set up. */
+export function standingWarnings(settings: Settings, host: string, offers: readonly Offer[]): ServerWarning[] {
+  const { rigs, server, recording, qemu } = settings;
+  const emulates = qemu.accelerator === 'tcg' || (qemu.accelerator === 'auto' && !offeredAccelerator());
+  const missing = offers.filter((offer) => offer.default && !offer.available);
+  const messages = [
+    ...new Set(missing.map(({ surface, detail, fix }) => `A ${surface} rig cannot open. ${detail} ${fix}`)),
+    emulates && 'Virtual machines are emulated, which is ten to fifty times slower than with KVM.',
+    rigs.backend === 'jail' && "Rigs are jails unless their opener chooses otherwise, and share the host's kernel.",
+    rigs.jailer === 'none' && 'QEMU runs with no jailer around it.',
+    rigs.allowed_backends.includes('native') && 'Host shells are on. They are not enclosed; the owner confirms each.',
+    !/^(127\.|::1$|localhost$)/i.test(host) &&
+      !server.public_url?.startsWith('https:') &&
+      `The server listens on ${host} without TLS, so tokens cross the network in the clear. Put a proxy before it, and set [server] public_url.`,
+    !recording.enabled && 'Recording is off, so replays have events alone.',
+    ...settings.warnings,
+  ];
+  return messages.flatMap((message) => (message ? [{ message, at: null, count: 1 }] : []));
+}

@@ -1,0 +1,57 @@
+import { z } from 'zod';
+import { size, whole } from './fields.js';
+import { enclosure } from './rig.js';
+
+/** A kind of rig on one backend, and whether it could open. */
+export const offer = z.object({
+  surface: z.string(),
+  engine: z.string().nullable(),
+  backend: z.string(),
+  enclosure,
+  default: z.boolean().describe('Whether that backend is the one that an opener gets without choosing'),
+  available: z.boolean(),
+  detail: z.string(),
+  fix: z.string().optional(),
+});
+export type Offer = z.infer<typeof offer>;
+
+export const serverWarning = z.object({
+  message: z.string(),
+  at: z.string().nullable().describe('When it last happened. Null for a standing condition'),
+  count: z.number(),
+});
+export type ServerWarning = z.infer<typeof serverWarning>;
+
+export const serverInfo = z.object({
+  version: z.string(),
+  images: z.array(z.object({ id: z.string(), name: z.string(), arch: z.string(), built_at: z.string() })),
+  warnings: z.array(serverWarning),
+});
+export type ServerInfo = z.infer<typeof serverInfo>;
+
+export const usageInfo = z.object({
+  memory_budget_bytes: z.number(),
+  rigs: z.array(
+    z.object({
+      id: z.string(),
+      cpu_percent: z.number().nullable().describe('Of one core, since the last reading'),
+      used_bytes: z.number().describe("What its processes hold of the host's memory. Shared pages are shared out"),
+    }),
+  ),
+  samples: z
+    .array(z.object({ at: z.string(), used_bytes: z.number(), reserved_bytes: z.number() }))
+    .describe('The last hour, or as long as the server has run'),
+});
+export type UsageInfo = z.infer<typeof usageInfo>;
+
+/** In place of a name: the quota of each person who has none of their own. */
+export const EVERYONE = '*';
+
+export const quota = z.object({ name: z.string(), rigs: z.number().nullable(), memory_bytes: z.number().nullable() });
+export type Quota = z.infer<typeof quota>;
+
+export const quotaRequest = z.strictObject({
+  rigs: whole(0, 100_000).nullish().describe('Live at once. Default: any number'),
+  memory: size.nullish().describe('Of all their live rigs. Default: any'),
+});
+export type QuotaRequest = z.input<typeof quotaRequest>;

@@ -1,0 +1,111 @@
+import { EVERYONE } from './admin.js';
+import type { HistoryEvent } from './history.js';
+import type { Author } from './principal.js';
+import { formatSize } from './units.js';
+
+type Data = HistoryEvent['data'];
+
+const MAX_CHARS = 300;
+
+const words = (value: unknown): string => (typeof value === 'string' ? value : (JSON.stringify(value) ?? ''));
+const list = (value: unknown): string => (Array.isArray(value) && value.length > 0 ? value.join(', ') : 'none');
+const place = ({ host, port, count }: Data): string =>
+  `${words(host)}:${words(port)}${Number(count) > 1 ? ` (${words(count)} times)` : ''}`;
+const push = ({ ref, repository, new_commit }: Data): string =>
+  `${words(new_commit).slice(0, 10)} to ${words(ref)} of ${words(repository)}`;
+
+export function describeAuthor({ name, kind, person }: Author): string {
+  return kind === 'agent' && person ? `${name} (agent of ${person})` : name;
+}
+
+/** Fields as `name=value`. What an action is mainly about comes first, and bare. */
+export function describeFacts(facts: unknown): string {
+  if (typeof facts !== 'object' || facts === null) return '';
+  const { command, argv, url, path, steps, ...rest }: Data = { ...facts };
+  const main = [
+    command ?? url ?? path,
+    Array.isArray(argv) && argv.join(' '),
+    Array.isArray(steps) && steps.map((step: Data) => step.action).join(', '),
+  ];
+  const others = Object.entries(rest).flatMap(([name, value]) => {
+    if (value === null || value === undefined || value === false || words(value) === '[]') return [];
+    if (typeof value !== 'number' || !name.endsWith('bytes')) return [`${name}=${words(value)}`];
+    return value === 0 ? [] : [`${name.replace(/_?bytes$/, '') || 'size'}=${formatSize(value)}`];
+  });
+  return [...main.filter(Boolean).map(words), ...others].join(' ');
+}
+
+const RELEASES: Record<string, (holder: string) => string> = {
+  handed_back: () => 'handed back control',
+  lapsed: (holder) => `took control from ${holder}, who had gone`,
+  taken_over: (holder) => `took control from ${holder}`,
+  rig_ended: (holder) => `ended the control of ${holder}`,
+};
+
+const TEXTS: Record<string, (data: Data) => string> = {
+  RigRequested: ({ surface, engine, backend }) => `opened a ${words(engine ?? surface)} rig on ${words(backend)}`,
+  BootStageReached: ({ stage }) => `is ${words(stage)}`,
+  RigReady: () => 'has the rig ready',
+  RigParked: ({ reason }) => (reason === 'idle' ? 'parked the idle rig' : 'parked the rig'),
+  RigWoken: () => 'woke the rig',
+  RigClosing: ({ reason }) => (reason === 'requested' ? 'stopped the rig' : `stopped the rig (${words(reason)})`),
+  RigClosed: () => 'threw the machine away',
+  RigFailed: ({ reason }) => `lost the rig: ${words(reason)}`,
+  ControlTaken: () => 'took control',
+  ControlReleased: ({ holder, reason }) => RELEASES[words(reason)]?.((holder as Author).name) ?? 'ended control',
+  ControlRenewed: () => 'saw that the holder of control is still there',
+  ActionStarted: ({ action, input }) => `${words(action)} ${describeFacts(input)}`,
+  ActionEnded: ({ action, outcome, code, result }) =>
+    `${words(action)} ended: ${words(code ?? outcome)} ${describeFacts(result)}`,
+  ActionRefused: ({ action, code, input }) => `was refused (${words(code)}): ${words(action)} ${describeFacts(input)}`,
+  ViewOpened: () => 'began to watch',
+  ViewClosed: () => 'stopped watching',
+  InputAdmitted: () => 'began to give input',
+  InputSent: ({ bytes }) => `gave input (${formatSize(Number(bytes))})`,
+  RecordingPaused: () => 'paused the recording',
+  RecordingResumed: () => 'resumed the recording',
+  EgressRulesSet: ({ allow }) => `set the rig's rules: ${list(allow)}`,
+  EgressAllowed: (data) => `connected to ${place(data)}`,
+  EgressRefused: (data) => `refused ${place(data)}`,
+  AskOpened: ({ question }) => `asked: ${words(question)}`,
+  AskAnswered: ({ answer }) => `answered: ${words(answer)}`,
+  AskClosed: () => 'closed an ask that had no answer',
+  GitPushStarted: (data) => `began to push ${push(data)}`,
+  GitPushed: (data) => `pushed ${push(data)}`,
+  GitPushRefused: (data) => `was refused a push of ${push(data)}`,
+  PortForwarded: ({ guest_port, host_port }) => `forwarded port ${words(guest_port)} to ${words(host_port)}`,
+  PortShared: ({ guest_port }) => `shared port ${words(guest_port)} on the LAN`,
+  PortUnshared: ({ guest_port }) => `stopped sharing port ${words(guest_port)}`,
+  PortNamed: ({ guest_port, name }) => `named port ${words(guest_port)}: ${words(name ?? 'nothing')}`,
+  PortReleased: ({ guest_port }) => `stopped forwarding port ${words(guest_port)}`,
+  PortVisited: ({ guest_port, count }) => `let ${words(count)} in at port ${words(guest_port)}`,
+  TokenIssued: ({ principal }) => `made a token for ${(principal as Author).name}`,
+  TokenRevoked: ({ name }) => `revoked a token of ${words(name)}`,
+  WorkspaceRulesSet: ({ allow }) => `set the workspace's rules: ${list(allow)}`,
+  ConversationRulesSet: ({ allow }) => `set the conversation's rules: ${list(allow)}`,
+  SecretSet: ({ name, hosts }) => `set the secret ${words(name)} for ${list(hosts)}`,
+  SecretRemoved: ({ name }) => `removed the secret ${words(name)}`,
+  ForgeLoggedIn: ({ forge }) => `logged in to ${words(forge)}`,
+  ForgeLoggedOut: ({ forge }) => `logged out of ${words(forge)}`,
+  QuotaSet: ({ name, rigs, memory_bytes }) =>
+    `set the quota of ${name === EVERYONE ? 'each person' : words(name)}: ${words(rigs ?? 'any number of')} rigs, ${memory_bytes ? formatSize(Number(memory_bytes)) : 'any memory'}`,
+  QuotaRemoved: ({ name }) => `removed the quota of ${name === EVERYONE ? 'each person' : words(name)}`,
+  ClipboardChosen: ({ paste, copy, copy_until }) =>
+    `chose to paste ${words(paste)}, and to copy out ${copy_until ? 'for 10 minutes' : copy === 'ask' ? 'after asking' : words(copy)}`,
+};
+
+/** What an event's author did, in one line that follows their name. Parts of it may be a guest's text. */
+export function describeEvent({ type, data }: Pick<HistoryEvent, 'type' | 'data'>): string {
+  const text = (TEXTS[type]?.(data) ?? `${type} ${describeFacts(data)}`).trim();
+  const line = text.slice(0, MAX_CHARS).replaceAll(/[\p{Cc}\u202a-\u202e\u2066-\u2069]+/gu, ' ');
+  return text.length > MAX_CHARS ? `${line.toWellFormed()}…` : line;
+}
+
+export const EVENT_TYPES = Object.keys(TEXTS).sort();
+
+const ROUTINE = new Set(['BootStageReached', 'ControlRenewed', 'ViewOpened', 'ViewClosed', 'InputAdmitted']);
+
+/** Whether a short account of a rig can do without the event. */
+export function isRoutine({ type, data }: Pick<HistoryEvent, 'type' | 'data'>): boolean {
+  return ROUTINE.has(type) || (type === 'ActionEnded' && data.outcome === 'ok');
+}

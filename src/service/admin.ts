@@ -1,0 +1,105 @@
+import type { z } from 'zod';
+import type { Meter, Reading } from '../actors/meter.js';
+import { canOverrule, canSee, isAdmin } from '../actors/permissions.js';
+import type { HostReport } from '../actors/ports.js';
+import { quotaNamed } from '../actors/quotas.js';
+import type { Workspaces } from '../actors/workspaces.js';
+import type { WorkspaceEvent } from '../events/workspace-events.js';
+import {
+  EVERYONE,
+  type Offer,
+  type Quota,
+  type quotaRequest,
+  type ServerInfo,
+  type UsageInfo,
+} from '../protocol/admin.js';
+import { RigyardError } from '../protocol/errors.js';
+import type { Principal } from '../protocol/principal.js';
+import { isoTime } from '../protocol/units.js';
+
+interface Sources {
+  host: HostReport;
+  meter: Meter;
+  workspaces: Workspaces;
+  memoryBudgetBytes: number;
+}
+
+function requireAdmin(caller: Principal): void {
+  if (!isAdmin(caller)) throw new RigyardError('forbidden', "Only an admin sees the server's state.");
+}
+
+/** The server's state, and each workspace's quotas. */
+export class Admin {
+  private readonly sources: Sources;
+
+  constructor(sources: Sources) {
+    this.sources = sources;
+  }
+
+  offers(): Promise<Offer[]> {
+    return this.sources.host.offers();
+  }
+
+  server(caller: Principal): Promise<ServerInfo> {
+    requireAdmin(caller);
+    return this.sources.host.describe();
+  }
+
+  /** Of the rigs that the caller can see. */
+  async usage(caller: Principal): Promise<UsageInfo> {
+    requireAdmin(caller);
+    const { meter, memoryBudgetBytes } = this.sources;
+    const now = await meter.read();
+    const seen = ({ rigs }: Reading): Reading['rigs'] => rigs.filter((rig) => canSee(caller, rig));
+    return {
+      memory_budget_bytes: memoryBudgetBytes,
+      rigs: seen(now).map(({ id, cpuPercent, memoryBytes }) => ({
+        id,
+        cpu_percent: cpuPercent,
+        used_bytes: memoryBytes,
+      })),
+      samples: [...new Set([...meter.samples, now])].map((reading) => ({
+        at: isoTime(reading.at),
+        used_bytes: seen(reading).reduce((sum, rig) => sum + rig.memoryBytes, 0),
+        reserved_bytes: seen(reading).reduce((sum, rig) => sum + rig.reservedBytes, 0),
+      })),
+    };
+  }
+
+  /** An admin gets all of them, and anyone else those that may bind them. */
+  async quotas(caller: Principal, workspace: string): Promise<Quota[]> {
+    if (!canSee(caller, { workspace, conversation: caller.conversation }))
+      throw new RigyardError('forbidden', 'This token cannot see that workspace.');
+    const { quotas } = await this.sources.workspaces.get(workspace);
+    if (isAdmin(caller)) return quotas;
+    return [caller.name, caller.person ?? '', EVERYONE].flatMap((name) => quotaNamed(quotas, name) ?? []);
+  }
+
+  setQuota(
+    caller: Principal,
+    workspace: string,
+    name: string,
+    { rigs, memory }: z.output<typeof quotaRequest>,
+  ): Promise<Quota[]> {
+    const data = { name, rigs: rigs ?? null, memory_bytes: memory ?? null };
+    return this.changeQuotas(caller, workspace, () => ({ type: 'QuotaSet', data }));
+  }
+
+  removeQuota(caller: Principal, workspace: string, name: string): Promise<Quota[]> {
+    return this.changeQuotas(caller, workspace, (quotas) => {
+      if (quotaNamed(quotas, name)) return { type: 'QuotaRemoved', data: { name } };
+      throw new RigyardError('not_found', `${name} has no quota. \`rigyard quota ls\` lists them.`);
+    });
+  }
+
+  private async changeQuotas(
+    caller: Principal,
+    workspace: string,
+    decide: (quotas: Quota[]) => WorkspaceEvent,
+  ): Promise<Quota[]> {
+    if (!canOverrule(caller) || !canSee(caller, { workspace, conversation: null }))
+      throw new RigyardError('forbidden', 'Only a person who is an admin of the workspace changes its quotas.');
+    await this.sources.workspaces.change(caller, workspace, ({ quotas }) => decide(quotas));
+    return this.quotas(caller, workspace);
+  }
+}

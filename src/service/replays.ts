@@ -1,0 +1,190 @@
+import { stripVTControlCharacters } from 'node:util';
+import { NOTHING, record, refuse } from '../actors/decision.js';
+import { canReplay, canSee, goneError, holdsControl, viewerRefusal } from '../actors/permissions.js';
+import type { RecordingArchive } from '../actors/recording-archive.js';
+import { isLive } from '../actors/rig.js';
+import type { Supervisor } from '../actors/supervisor.js';
+import { type RigEvent, rigStream } from '../events/rig-events.js';
+import { type EventStore, eventsOf, type StoredEvent } from '../events/store.js';
+import { historyEventOf } from '../projections/audit-log.js';
+import { rigInfoOf } from '../projections/rig-info.js';
+import { AbortScope } from '../protocol/abort.js';
+import { RigyardError } from '../protocol/errors.js';
+import type { HistoryEvent } from '../protocol/history.js';
+import { authorOf, type Principal } from '../protocol/principal.js';
+import type {
+  OpenedRig,
+  RecordedEntry,
+  RecordedMoment,
+  RecordingHit,
+  RecordingIndex,
+  Stretch,
+} from '../protocol/recording.js';
+import type { RigStatus } from '../protocol/rig.js';
+import { noSuchRig, type Rigs } from './rigs.js';
+
+const MAX_HITS = 200;
+const HIT_MARGIN_CHARS = 80;
+
+type Requested = StoredEvent<Extract<RigEvent, { type: 'RigRequested' }>>;
+
+/** All that an export takes from one rig. Each part is read as it is asked for. */
+export interface Replay {
+  rig: OpenedRig;
+  events: () => AsyncIterable<HistoryEvent>;
+  stretches: () => AsyncIterable<{
+    from: string;
+    to: string;
+    packed: () => Promise<Buffer | undefined>;
+    read: () => Promise<Stretch | undefined>;
+  }>;
+}
+
+/** Finds words in entries. Output comes in pieces, so each track's unfinished line is kept for the next. */
+function finder(query: string): (entry: RecordedEntry) => RecordingHit[] {
+  const wanted = query.toLowerCase();
+  const unfinished = new Map<string, string>();
+  return (entry) => {
+    if (entry.kind === 'picture' || entry.kind === 'redraw') return [];
+    const source = entry.kind === 'print' ? entry.track : 'result';
+    const before = unfinished.get(source) ?? '';
+    const text = entry.kind === 'print' ? before + entry.text : `${entry.typed ?? ''}\n${entry.text}`;
+    if (entry.kind === 'print') unfinished.set(source, text.slice(text.lastIndexOf('\n') + 1).slice(-1000));
+    const plain = stripVTControlCharacters(text);
+    const known = stripVTControlCharacters(before).length;
+    const index = plain.toLowerCase().indexOf(wanted, Math.max(0, known - wanted.length + 1));
+    if (index < 0) return [];
+    const start = Math.max(plain.lastIndexOf('\n', index) + 1, index - HIT_MARGIN_CHARS);
+    const [line = ''] = plain.slice(start, index + wanted.length + HIT_MARGIN_CHARS).split('\n');
+    return [{ at: entry.at, source, line: line.replaceAll(/\p{Cc}/gu, ' ').trim() }];
+  };
+}
+
+/** The recordings of rigs, live or long gone. No read here goes through a rig's whole history. */
+export class Replays {
+  private readonly store: EventStore;
+  private readonly archive: RecordingArchive;
+  private readonly supervisor: Supervisor;
+  private readonly rigs: Rigs;
+
+  constructor(store: EventStore, archive: RecordingArchive, supervisor: Supervisor, rigs: Rigs) {
+    this.store = store;
+    this.archive = archive;
+    this.supervisor = supervisor;
+    this.rigs = rigs;
+  }
+
+  async describe(caller: Principal, id: string): Promise<OpenedRig> {
+    const [first] = (await this.store.readStream(rigStream(id), 0, 1)) as Requested[];
+    if (!first || !canSee(caller, first)) throw noSuchRig(id);
+    const { workspace, conversation, by, at, data } = first;
+    const last = await this.store.readLast(rigStream(id));
+    return {
+      ...{ id, workspace, conversation, surface: data.surface, engine: data.engine, slot: data.slot },
+      opened_by: by,
+      opened_at: at,
+      ended_at: last?.type === 'RigClosed' || last?.type === 'RigFailed' ? last.at : null,
+      can_replay: canReplay(caller, by),
+    };
+  }
+
+  async require(caller: Principal, id: string): Promise<OpenedRig> {
+    const rig = await this.describe(caller, id);
+    if (rig.can_replay) return rig;
+    const { person, name } = rig.opened_by;
+    throw new RigyardError(
+      'forbidden',
+      `This rig's recording is open only to ${person ?? name} and admins, in person. Its events are open to you.`,
+    );
+  }
+
+  async index(caller: Principal, id: string): Promise<RecordingIndex> {
+    await this.whole(caller, id);
+    const index: RecordingIndex = { stretches: [], bytes: 0, full: false };
+    for await (const { from, to, total_bytes, full } of this.archive.all(id)) {
+      index.stretches.push({ from, to });
+      Object.assign(index, { bytes: total_bytes, full });
+    }
+    return index;
+  }
+
+  async moment(caller: Principal, id: string, at: string): Promise<RecordedMoment> {
+    const { opened_at } = await this.require(caller, id);
+    let found = await this.archive.around(id, at);
+    const recorder = this.supervisor.get(id)?.recorder;
+    if (recorder && !found.next) {
+      await recorder.store();
+      found = await this.archive.around(id, at);
+    }
+    const { begun, next } = found;
+    const stretch = begun && (await this.archive.read(begun));
+    return {
+      from: begun?.from ?? opened_at,
+      until: next?.from ?? null,
+      removed: begun !== undefined && !stretch,
+      ...(stretch ?? { opening: [], entries: [] }),
+    };
+  }
+
+  async search(caller: Principal, id: string, query: string, signal: AbortSignal): Promise<RecordingHit[]> {
+    await this.whole(caller, id);
+    const [find, hits] = [finder(query), [] as RecordingHit[]];
+    for await (const stored of this.archive.all(id)) {
+      signal.throwIfAborted();
+      if (stored.has_text) hits.push(...((await this.archive.read(stored))?.entries.flatMap(find) ?? []));
+      if (hits.length >= MAX_HITS) break;
+    }
+    return hits.slice(0, MAX_HITS);
+  }
+
+  async *follow(caller: Principal, id: string, signal: AbortSignal): AsyncGenerator<RecordedEntry[]> {
+    await this.require(caller, id);
+    const live = await this.rigs.live(caller, id);
+    using scope = new AbortScope(signal, live.ending);
+    await live.booted(scope.signal);
+    yield* live.recorder.follow(scope.signal);
+  }
+
+  /** Without the right to its recording, a replay has the rig's events alone. */
+  async forExport(caller: Principal, rig: OpenedRig): Promise<Replay> {
+    const { store, archive } = this;
+    if (rig.can_replay) await this.whole(caller, rig.id);
+    return {
+      rig,
+      async *events() {
+        for await (const event of eventsOf(store, rigStream(rig.id))) yield historyEventOf(event);
+      },
+      async *stretches() {
+        for await (const each of rig.can_replay ? archive.all(rig.id) : [])
+          yield { from: each.from, to: each.to, packed: () => archive.packed(each), read: () => archive.read(each) };
+      },
+    };
+  }
+
+  /** Whoever has control may be about to type a secret, so they may do this too. */
+  async setPaused(caller: Principal, id: string, paused: boolean): Promise<RigStatus> {
+    const { mailbox, recorder } = await this.rigs.live(caller, id);
+    if (paused) await recorder.catchUp();
+    const after = await mailbox.amend((rig) => {
+      if (!isLive(rig.state)) return refuse(goneError(rig));
+      const refusal = viewerRefusal(caller);
+      if (refusal) return refuse(refusal);
+      if (!canReplay(caller, rig.openedBy) && !holdsControl(rig, caller)) {
+        const who = `${rig.openedBy.person ?? rig.openedBy.name}, an admin or the person who has control`;
+        return refuse(new RigyardError('forbidden', `Only ${who} can pause or resume this recording.`));
+      }
+      if (!rig.spec.recorded) return refuse(new RigyardError('invalid', 'This rig is not recorded.'));
+      if (rig.recordingPaused === paused) return NOTHING;
+      return record(authorOf(caller), { type: paused ? 'RecordingPaused' : 'RecordingResumed', data: {} });
+    });
+    return rigInfoOf(after);
+  }
+
+  /** Checks the caller's right, and stores a live rig's last seconds. */
+  private async whole(caller: Principal, id: string): Promise<void> {
+    await this.require(caller, id);
+    const recorder = this.supervisor.get(id)?.recorder;
+    await recorder?.catchUp();
+    await recorder?.store();
+  }
+}

@@ -1,0 +1,34 @@
+import { z } from 'zod';
+import { checked } from '../../plugin/guest.js';
+import type { RecordContext, RecordingFeed } from '../../plugin/recording.js';
+import { cols, pty, rows } from './pty.js';
+
+const fromGuest = z.discriminatedUnion('type', [
+  z.object({ type: z.literal('print'), name: pty, text: z.string() }),
+  z.object({ type: z.enum(['redraw', 'sum']), name: pty, size: z.object({ cols, rows }), text: z.string() }),
+  z.object({ type: z.literal('caught_up') }),
+]);
+
+/** Records all of a guest's terminals, each as a track. */
+export function recordTerminals({ guest, recording, signal }: RecordContext): RecordingFeed {
+  const waiting: (() => void)[] = [];
+  const stream = guest.open('pty.record', {}, signal);
+  const read = async (): Promise<void> => {
+    using _stream = stream;
+    for (;;) {
+      const message = checked(fromGuest, await stream.readMessage());
+      if (message.type === 'caught_up') waiting.shift()?.();
+      else if (message.type === 'print') recording.print(`pty:${message.name}`, message.text);
+      else recording[message.type === 'sum' ? 'sumUp' : 'redraw'](`pty:${message.name}`, message.size, message.text);
+    }
+  };
+  const ended = read();
+  return {
+    ended,
+    async catchUp() {
+      const answered = new Promise<void>((resolve) => waiting.push(resolve));
+      await stream.sendMessage({});
+      await Promise.race([answered, ended]);
+    },
+  };
+}
