@@ -40,6 +40,12 @@ module.exports = {
       to: { path: '^src/', pathNot: '^src/(protocol|adapters/link)/' },
     },
     {
+      name: 'console-imports',
+      severity: 'error',
+      from: { path: '^web/' },
+      to: { path: '^src/', pathNot: '^src/(protocol/|client/index)' },
+    },
+    {
       name: 'effect-in-adapters',
       severity: 'error',
       from: { pathNot: '^src/adapters/' },

@@ -4,6 +4,7 @@ import { cpSync, mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { dirname, join } from 'node:path';
 import { build } from 'esbuild';
+import { buildConsole } from './build-console.mjs';
 
 const require = createRequire(import.meta.url);
 process.chdir(join(import.meta.dirname, '..'));
@@ -32,6 +33,7 @@ for (const target of new Set(['linux_x64', 'linux_arm64', `${process.platform}_$
   cpSync(join(koffi, `build/koffi/${target}/koffi.node`), `dist/guest/koffi-${target.replace('_', '-')}.node`);
 }
 
+await buildConsole();
 execFileSync(process.execPath, [require.resolve('typescript/bin/tsc'), '--noCheck'], { stdio: 'inherit' });
 // `scripts/prepare` builds again when a source file is newer than this.
 writeFileSync('dist/.rigyard-built', '');

@@ -22,3 +22,7 @@ export function terminalFilter(kept: keyof typeof KEPT): (piece: string) => stri
       .replaceAll(SEQUENCE, (sequence) => (sequence === '\n' || KEPT[kept].test(sequence) ? sequence : ''));
   };
 }
+
+export function withoutEscapes(text: string): string {
+  return text.replaceAll(SEQUENCE, (sequence) => (sequence.startsWith('\x1b') ? '' : sequence));
+}

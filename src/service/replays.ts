@@ -1,4 +1,3 @@
-import { stripVTControlCharacters } from 'node:util';
 import { NOTHING, record, refuse } from '../actors/decision.js';
 import { canReplay, canSee, goneError, holdsControl, viewerRefusal } from '../actors/permissions.js';
 import type { RecordingArchive } from '../actors/recording-archive.js';
@@ -12,6 +11,7 @@ import { AbortScope } from '../protocol/abort.js';
 import { RigyardError } from '../protocol/errors.js';
 import type { HistoryEvent } from '../protocol/history.js';
 import { authorOf, type Principal } from '../protocol/principal.js';
+import { finder, MAX_HITS } from '../protocol/recording-search.js';
 import type {
   OpenedRig,
   RecordedEntry,
@@ -22,9 +22,6 @@ import type {
 } from '../protocol/recording.js';
 import type { RigStatus } from '../protocol/rig.js';
 import { noSuchRig, type Rigs } from './rigs.js';
-
-const MAX_HITS = 200;
-const HIT_MARGIN_CHARS = 80;
 
 type Requested = StoredEvent<Extract<RigEvent, { type: 'RigRequested' }>>;
 
@@ -38,26 +35,6 @@ export interface Replay {
     packed: () => Promise<Buffer | undefined>;
     read: () => Promise<Stretch | undefined>;
   }>;
-}
-
-/** Finds words in entries. Output comes in pieces, so each track's unfinished line is kept for the next. */
-function finder(query: string): (entry: RecordedEntry) => RecordingHit[] {
-  const wanted = query.toLowerCase();
-  const unfinished = new Map<string, string>();
-  return (entry) => {
-    if (entry.kind === 'picture' || entry.kind === 'redraw') return [];
-    const source = entry.kind === 'print' ? entry.track : 'result';
-    const before = unfinished.get(source) ?? '';
-    const text = entry.kind === 'print' ? before + entry.text : `${entry.typed ?? ''}\n${entry.text}`;
-    if (entry.kind === 'print') unfinished.set(source, text.slice(text.lastIndexOf('\n') + 1).slice(-1000));
-    const plain = stripVTControlCharacters(text);
-    const known = stripVTControlCharacters(before).length;
-    const index = plain.toLowerCase().indexOf(wanted, Math.max(0, known - wanted.length + 1));
-    if (index < 0) return [];
-    const start = Math.max(plain.lastIndexOf('\n', index) + 1, index - HIT_MARGIN_CHARS);
-    const [line = ''] = plain.slice(start, index + wanted.length + HIT_MARGIN_CHARS).split('\n');
-    return [{ at: entry.at, source, line: line.replaceAll(/\p{Cc}/gu, ' ').trim() }];
-  };
 }
 
 /** The recordings of rigs, live or long gone. No read here goes through a rig's whole history. */

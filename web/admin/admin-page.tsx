@@ -1,0 +1,78 @@
+import { Autocomplete, Stack, Tabs } from '@mantine/core';
+import { useQuery } from '@tanstack/react-query';
+import { type ReactNode, useState } from 'react';
+import { useLocation } from 'wouter';
+import { useSession } from '../data/session.js';
+import { AdminsOnly } from '../parts/admins-only.js';
+import { Page } from '../parts/page.js';
+import { capitalised } from '../parts/wording.js';
+import { Machines, Warnings } from './machines.js';
+import { Overview } from './overview.js';
+import { Quotas } from './quotas.js';
+import { Rules, Secrets } from './reach.js';
+import { Tokens } from './tokens.js';
+
+function Sections({ section = 'overview' }: { section?: string }): ReactNode {
+  const { yard, me } = useSession();
+  const [, go] = useLocation();
+  const [typed, setTyped] = useState(me.workspace);
+  const workspace = typed.trim() || me.workspace;
+  const { data: tokens = [] } = useQuery({ queryKey: ['admin', 'tokens'], queryFn: () => yard.tokens() });
+  const sections: Record<string, ReactNode> = {
+    overview: (
+      <>
+        <Overview />
+        <Warnings />
+      </>
+    ),
+    machines: <Machines />,
+    tokens: <Tokens workspace={workspace} />,
+    network: (
+      <>
+        <Rules workspace={workspace} />
+        <Secrets workspace={workspace} />
+      </>
+    ),
+    quotas: <Quotas workspace={workspace} />,
+  };
+  const shown = Object.hasOwn(sections, section) ? section : 'overview';
+  const picker = me.role === 'owner' && !['overview', 'machines'].includes(shown) && (
+    <Autocomplete
+      size="xs"
+      aria-label="Workspace"
+      leftSection="Workspace"
+      leftSectionWidth={84}
+      leftSectionProps={{ style: { fontSize: 12 } }}
+      data={[...new Set(tokens.map((token) => token.workspace))]}
+      filter={({ options }) => options}
+      value={typed}
+      onChange={setTyped}
+    />
+  );
+  return (
+    <Page title="Admin" aside={picker}>
+      <Tabs value={shown} keepMounted={false} onChange={(name) => go(`/admin/${name}`)}>
+        <Tabs.List mb="lg">
+          {Object.keys(sections).map((name) => (
+            <Tabs.Tab key={name} value={name} px={{ base: 7, sm: 'md' }}>
+              {capitalised(name)}
+            </Tabs.Tab>
+          ))}
+        </Tabs.List>
+        {Object.entries(sections).map(([name, content]) => (
+          <Tabs.Panel key={name} value={name}>
+            <Stack>{content}</Stack>
+          </Tabs.Panel>
+        ))}
+      </Tabs>
+    </Page>
+  );
+}
+
+export function AdminPage({ section }: { section?: string }): ReactNode {
+  return (
+    <AdminsOnly title="Admin">
+      <Sections section={section} />
+    </AdminsOnly>
+  );
+}

@@ -1,0 +1,77 @@
+import { Alert, Button, Group, Modal, Stack } from '@mantine/core';
+import { useDisclosure } from '@mantine/hooks';
+import { Plus, Trash2 } from 'lucide-react';
+import type { ReactNode } from 'react';
+import { useChange } from '../data/use-change.js';
+import { Confirm, IconButton } from '../parts/buttons.js';
+
+/** A field's text by its name, or undefined if it is blank. */
+export type Fields = (name: string) => string | undefined;
+
+/** A button that opens a form. What the server refuses stays in the form, with the reason. */
+export function FormButton({
+  title,
+  submit,
+  children,
+}: {
+  title: string;
+  submit: (field: Fields) => Promise<unknown>;
+  children: ReactNode;
+}): ReactNode {
+  const [opened, { open, close }] = useDisclosure();
+  const change = useChange(
+    (form: FormData) => submit((name) => (form.get(name) as string | null)?.trim() || undefined).then(close),
+    { shownInPlace: true },
+  );
+  return (
+    <>
+      <Button leftSection={<Plus />} onClick={open}>
+        {title}
+      </Button>
+      <Modal opened={opened} onClose={close} onExitTransitionEnd={change.reset} title={title}>
+        <form
+          onSubmit={(event) => {
+            event.preventDefault();
+            change.mutate(new FormData(event.currentTarget));
+          }}
+        >
+          <Stack gap="sm">
+            {children}
+            {change.error && <Alert color="red">{change.error.message}</Alert>}
+            <Group justify="end" gap="xs" mt="xs">
+              <Button variant="default" onClick={close}>
+                Cancel
+              </Button>
+              <Button type="submit" loading={change.isPending}>
+                Save
+              </Button>
+            </Group>
+          </Stack>
+        </form>
+      </Modal>
+    </>
+  );
+}
+
+export function RemoveButton({
+  verb,
+  what,
+  text,
+  remove,
+}: {
+  verb: string;
+  what: string;
+  text: string;
+  remove: () => Promise<unknown>;
+}): ReactNode {
+  const change = useChange(remove);
+  return (
+    <Confirm title={`${verb} ${what}?`} text={text} verb={verb} onConfirm={() => change.mutate()}>
+      {(ask) => (
+        <IconButton label={`${verb} ${what}`} onClick={ask}>
+          <Trash2 />
+        </IconButton>
+      )}
+    </Confirm>
+  );
+}

@@ -1,0 +1,70 @@
+import { Anchor, Group, Text } from '@mantine/core';
+import { useQuery } from '@tanstack/react-query';
+import type { ReactNode } from 'react';
+import { Link } from 'wouter';
+import type { RigInfo, UsageInfo } from '../../src/client/index.js';
+import { describeAuthor } from '../../src/protocol/event-text.js';
+import { StopButton } from '../conversation/live-pane.js';
+import { rigLink } from '../data/links.js';
+import { useLiveRigs } from '../data/rigs.js';
+import { useSession } from '../data/session.js';
+import { Grid, Section } from '../parts/page.js';
+import { EnclosureBadge, StateBadge, SurfaceIcon } from '../parts/rig-marks.js';
+import { Loaded } from '../parts/states.js';
+import { fromNow, nameOf } from '../parts/wording.js';
+import { MemoryChart, roughSize } from './memory-chart.js';
+
+const POLL_MS = 3000;
+
+function columnsWith(usage: UsageInfo | undefined): Record<string, (rig: RigInfo) => ReactNode> {
+  const of = ({ id }: RigInfo): UsageInfo['rigs'][number] | undefined => usage?.rigs.find((each) => each.id === id);
+  return {
+    Rig: (rig) => (
+      <Group gap="xs" wrap="nowrap">
+        <SurfaceIcon surface={rig.surface} />
+        <div>
+          <Anchor component={Link} href={rigLink(rig.id)} inherit>
+            {nameOf(rig)}
+          </Anchor>
+          <Text c="dimmed" size="xs" maw={180} truncate>
+            {rig.conversation ?? rig.id}
+          </Text>
+        </div>
+      </Group>
+    ),
+    Owner: ({ opened_by }) => describeAuthor(opened_by),
+    State: ({ state }) => <StateBadge state={state} />,
+    Enclosure: (rig) => <EnclosureBadge {...rig} />,
+    CPU: (rig) => of(rig)?.cpu_percent?.toFixed().concat('%'),
+    Memory: (rig) => `${roughSize(of(rig)?.used_bytes ?? 0)} of ${roughSize(rig.memory_bytes)}`,
+    Parks: ({ parks_at, state }) => (parks_at ? fromNow(parks_at) : state === 'parked' ? null : 'In use'),
+    Closes: ({ closes_at }) => closes_at && fromNow(closes_at),
+    Actions: (rig) => <StopButton rig={rig} />,
+  };
+}
+
+export function Overview(): ReactNode {
+  const { yard } = useSession();
+  const usage = useQuery({ queryKey: ['usage'], queryFn: () => yard.usage(), refetchInterval: POLL_MS });
+  return (
+    <>
+      <Section title="Memory" text="A rig reserves its whole size from the budget, and uses only what it touches.">
+        <Loaded query={usage}>{(found) => <MemoryChart usage={found} />}</Loaded>
+      </Section>
+      <Section title="Live rigs">
+        <Loaded query={useLiveRigs()}>
+          {(rigs) => (
+            <Grid
+              label="Table of live rigs"
+              rows={rigs}
+              keyOf={({ id }) => id}
+              columns={columnsWith(usage.data)}
+              minWidth={980}
+              whenEmpty="No rig is running."
+            />
+          )}
+        </Loaded>
+      </Section>
+    </>
+  );
+}

@@ -1,0 +1,67 @@
+import { Button, Group, Paper, Stack, Text } from '@mantine/core';
+import type { ReactNode } from 'react';
+import type { AskInfo } from '../../src/client/index.js';
+import { describeAuthor } from '../../src/protocol/event-text.js';
+import { useSession } from '../data/session.js';
+import { useChange } from '../data/use-change.js';
+import { AddLine } from '../parts/add-line.js';
+import { capitalised, fromNow } from '../parts/wording.js';
+
+const FOR_HOSTS: Record<string, string> = {
+  once: 'For this rig',
+  conversation: 'For the conversation',
+  always: 'Always',
+  no: 'No',
+};
+
+export function AskCard({ ask, children }: { ask: AskInfo; children?: ReactNode }): ReactNode {
+  const { yard, me, mayChange, isAdmin } = useSession();
+  const answer = (text: string): Promise<AskInfo> => yard.rig(ask.rig).answer(ask.id, text);
+  const choose = useChange(answer);
+  const mayAnswer = mayChange && (ask.person ?? me.name) === me.name;
+  const forHosts = ask.topic === 'egress';
+  const wordsOf = (choice: string): string =>
+    ask.topic === 'question' ? choice : (FOR_HOSTS[choice] ?? capitalised(choice));
+  return (
+    <Paper
+      withBorder
+      p="sm"
+      role="group"
+      aria-label="Ask"
+      style={{ borderColor: 'var(--mantine-color-orange-4)', overflowWrap: 'anywhere' }}
+    >
+      <Stack gap={6}>
+        {children}
+        <Text size="sm" fw={500}>
+          {ask.question}
+        </Text>
+        {ask.reason && <Text size="sm">“{ask.reason}”</Text>}
+        <Text size="xs" c="dimmed">
+          {describeAuthor(ask.asked_by)} · {fromNow(ask.asked_at)}
+          {!mayAnswer && ` · waits for ${ask.person ?? 'a member'}`}
+        </Text>
+        {mayAnswer && !ask.choices && (
+          <AddLine label="Your answer" placeholder="Your answer" verb="Answer" submit={answer} />
+        )}
+        {mayAnswer && ask.choices && (
+          <Group gap={6}>
+            {ask.choices
+              .filter((choice) => !forHosts || choice !== 'always' || isAdmin)
+              .map((choice) => (
+                <Button
+                  key={choice}
+                  size="compact-sm"
+                  fz="xs"
+                  variant="default"
+                  disabled={choose.isPending}
+                  onClick={() => choose.mutate(choice)}
+                >
+                  {wordsOf(choice)}
+                </Button>
+              ))}
+          </Group>
+        )}
+      </Stack>
+    </Paper>
+  );
+}

@@ -1,0 +1,146 @@
+import { Alert, Button, Group, Stack, TextInput } from '@mantine/core';
+import { useQuery } from '@tanstack/react-query';
+import { CircleAlert, Play } from 'lucide-react';
+import { type ReactNode, useState } from 'react';
+import { Link } from 'wouter';
+import type { OpenRequest, RigInfo } from '../../src/client/index.js';
+import { whyGone } from '../../src/protocol/rig.js';
+import { type Conversation, replayLink } from '../data/links.js';
+import { useRig } from '../data/rigs.js';
+import { useSession } from '../data/session.js';
+import { useChange } from '../data/use-change.js';
+import { Confirm } from '../parts/buttons.js';
+import { SurfaceIcon } from '../parts/rig-marks.js';
+import { Empty, Waiting } from '../parts/states.js';
+import { type Tab, titleOf } from './layout.js';
+import { useOffers } from './tab-strip.js';
+
+const HOST_WARNING =
+  "It is not enclosed. It has all of the server's files and network, and what is done there is real and stays.";
+
+interface Props {
+  /** Without one, no rig can take the last one's place. */
+  scope?: Conversation;
+  tab: Tab;
+  lastId: string | undefined;
+}
+
+/** The agent will join this rig, so it starts from the project that the agent's would have. */
+function useProject(scope: Conversation, last: RigInfo | undefined): string {
+  const { yard } = useSession();
+  const { data: tokens } = useQuery({ queryKey: ['admin', 'tokens'], queryFn: () => yard.tokens() });
+  const granted = tokens?.findLast(
+    (each) => each.workspace === scope.workspace && each.conversation === scope.conversation,
+  );
+  return last?.worktree ?? last?.repository ?? granted?.worktree ?? '';
+}
+
+function StartForm({ scope, tab, last }: { scope: Conversation; tab: Tab; last: RigInfo | undefined }): ReactNode {
+  const { yard, me } = useSession();
+  const [typed, setTyped] = useState<string>();
+  const usual = useProject(scope, last);
+  const project = (typed ?? usual).trim();
+  const isTerminal = tab.surface === 'terminal';
+  const start = useChange(
+    async () => {
+      const { surface, engine, slot, onHost } = tab;
+      const request: OpenRequest = { conversation: scope.conversation, surface, engine, slot };
+      if (onHost) request.backend = 'native';
+      else if (last?.enclosure !== 'none') request.backend = last?.backend;
+      if (isTerminal && project) request[project.startsWith('/') ? 'worktree' : 'repository'] = project;
+      else request.local_worktree = last?.local_worktree;
+      let rig = await yard.start(request);
+      // The owner has just confirmed it, here.
+      if (!onHost || me.role !== 'owner' || rig.opened_by.name !== me.name) return;
+      while (rig.state === 'booting' && rig.asks.length === 0) rig = await yard.rig(rig.id).changed(rig.version);
+      for (const ask of rig.asks) if (ask.topic === 'native') await yard.rig(rig.id).answer(ask.id, 'yes');
+    },
+    { shownInPlace: true },
+  );
+  const verb = start.error || last?.failure ? 'Retry' : isTerminal ? 'Open the shell' : 'Start the machine';
+  const button = (onClick: () => void): ReactNode => (
+    <Button size="sm" leftSection={<Play />} loading={start.isPending} onClick={onClick}>
+      {verb}
+    </Button>
+  );
+  return (
+    <Stack gap="sm" w="100%" maw={400} align="center">
+      {isTerminal && (
+        <TextInput
+          w="100%"
+          ta="left"
+          size="xs"
+          label="Project, if any"
+          placeholder="A folder on the server, or a git address"
+          value={typed ?? usual}
+          onChange={(event) => setTyped(event.target.value)}
+        />
+      )}
+      {start.error && (
+        <Alert color="red" ta="left" w="100%">
+          {start.error.message}
+        </Alert>
+      )}
+      {tab.onHost ? (
+        <Confirm
+          title="Open a shell on the host?"
+          text={HOST_WARNING}
+          verb="Open it on the host"
+          onConfirm={() => start.mutate()}
+        >
+          {button}
+        </Confirm>
+      ) : (
+        button(() => start.mutate())
+      )}
+    </Stack>
+  );
+}
+
+/** A tab with no machine. It never starts one by itself. */
+export function EmptyPane({ scope, tab, lastId }: Props): ReactNode {
+  const { me, mayChange } = useSession();
+  const { data: last, isLoading } = useRig(lastId);
+  const offer = useOffers().data?.find(
+    (each) =>
+      each.surface === tab.surface &&
+      each.engine === tab.engine &&
+      (tab.onHost ? each.enclosure === 'none' : each.default),
+  );
+  if (isLoading) return <Waiting />;
+  const missing = offer?.available === false && `It is unavailable. ${offer.detail} ${offer.fix}`;
+  const barred = !mayChange
+    ? 'A viewer cannot start one.'
+    : scope && scope.workspace !== me.workspace && 'Only someone of its workspace can start one.';
+  const story = last?.failure?.reason ?? (last?.close_reason && whyGone(last).replace(/^Rig \S+/, 'The last one'));
+  const text = [
+    story,
+    missing ||
+      barred ||
+      (!last && (tab.onHost ? HOST_WARNING : 'It starts when you say so, or when an agent uses its tool.')),
+  ];
+  return (
+    <Empty
+      icon={last?.failure ? <CircleAlert /> : <SurfaceIcon surface={tab.surface} />}
+      color={last?.failure ? 'red' : undefined}
+      title={`${titleOf(tab)} ${last?.failure ? 'has failed' : 'is not running'}`}
+      text={text.filter(Boolean).join(' ')}
+    >
+      <Stack gap="sm" w="100%" align="center">
+        {last?.failure?.console_tail && (
+          <pre className="output" tabIndex={0} style={{ maxHeight: 180, width: '100%', overflow: 'auto' }}>
+            {last.failure.console_tail}
+          </pre>
+        )}
+        {scope && !missing && !barred && <StartForm scope={scope} tab={tab} last={last} />}
+        {last && (
+          <Group>
+            <Button component={Link} href={replayLink({ rig: last.id })} variant="subtle">
+              Replay the last one
+            </Button>
+          </Group>
+        )}
+      </Stack>
+    </Empty>
+  );
+}

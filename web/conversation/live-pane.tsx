@@ -1,0 +1,111 @@
+import { Badge, Button, Loader } from '@mantine/core';
+import { useDocumentVisibility } from '@mantine/hooks';
+import { CircleDot, CirclePause, Hand, Snowflake, Square } from 'lucide-react';
+import { type ReactNode, useState } from 'react';
+import type { RigInfo } from '../../src/client/index.js';
+import { mayReplay } from '../data/rights.js';
+import { useSession } from '../data/session.js';
+import { useChange } from '../data/use-change.js';
+import { Confirm, IconButton } from '../parts/buttons.js';
+import { EnclosureBadge } from '../parts/rig-marks.js';
+import { Empty } from '../parts/states.js';
+import { capitalised, fromNow } from '../parts/wording.js';
+import { LivePicture } from '../screens/live-picture.js';
+import { LiveTerminal } from '../screens/live-terminal.js';
+import { AskCard } from './ask-card.js';
+
+export function StopButton({ rig }: { rig: RigInfo }): ReactNode {
+  const { yard } = useSession();
+  const stop = useChange(() => yard.rig(rig.id).close());
+  return (
+    <Confirm
+      title="Stop this machine?"
+      text="What runs in it ends, and its disk is thrown away. Its replay stays."
+      verb="Stop the machine"
+      onConfirm={() => stop.mutate()}
+    >
+      {(ask) => (
+        <Button variant="default" leftSection={<Square />} loading={stop.isPending} onClick={ask}>
+          Stop
+        </Button>
+      )}
+    </Confirm>
+  );
+}
+
+function ControlBar({ rig }: { rig: RigInfo }): ReactNode {
+  const session = useSession();
+  const { yard, me, isAdmin, mayChange } = session;
+  const holder = rig.controller?.name;
+  const [mine, paused] = [holder === me.name, rig.recording === 'paused'];
+  const control = useChange(() => yard.rig(rig.id)[mine ? 'releaseControl' : 'takeControl']());
+  const recording = useChange(() => yard.rig(rig.id).recording[paused ? 'resume' : 'pause']());
+  const mayAct = mayChange && (!holder || mine || isAdmin);
+  return (
+    <div className="bar">
+      <EnclosureBadge {...rig} />
+      <span role="status" style={{ display: 'flex', gap: 8 }}>
+        {holder && (
+          <Badge variant={mine ? 'filled' : 'light'} color={mine ? 'teal' : 'orange'} leftSection={<Hand />}>
+            {mine ? 'You have control' : `${holder} has control`}
+          </Badge>
+        )}
+        {paused && <Badge color="gray">Recording paused</Badge>}
+      </span>
+      <div className="spacer" />
+      {rig.recording !== 'off' && mayChange && (mine || mayReplay(session, rig)) && (
+        <IconButton label={paused ? 'Resume the recording' : 'Pause the recording'} onClick={() => recording.mutate()}>
+          {paused ? <CirclePause /> : <CircleDot color="var(--mantine-color-red-6)" />}
+        </IconButton>
+      )}
+      {mayAct && (
+        <Button variant={mine ? 'filled' : 'light'} onClick={() => control.isPending || control.mutate()}>
+          {mine ? 'Hand back' : 'Take control'}
+        </Button>
+      )}
+      {mayAct && <StopButton rig={rig} />}
+    </div>
+  );
+}
+
+function Body({ rig }: { rig: RigInfo }): ReactNode {
+  const visible = useDocumentVisibility() === 'visible';
+  // A view wakes a parked rig, so none opens until this version of it is asked to wake.
+  const [wokenAt, setWokenAt] = useState(0);
+  if (rig.state === 'booting') {
+    const ask = rig.asks.find(({ topic }) => topic === 'native');
+    const stage = ask ? 'Waiting for the owner to confirm' : capitalised(rig.stage ?? 'starting');
+    return (
+      <Empty icon={<Loader size="sm" />} title="Booting" text={<span role="status">{stage}…</span>}>
+        {ask && <AskCard ask={ask} />}
+      </Empty>
+    );
+  }
+  if (rig.state === 'parked' && rig.version >= wokenAt) {
+    return (
+      <Empty
+        icon={<Snowflake />}
+        title="The machine is parked"
+        text={`It is frozen as it was, and closes ${fromNow(rig.closes_at ?? rig.expires_at)} unless it is used.`}
+      >
+        <Button size="sm" onClick={() => setWokenAt(rig.version + 1)}>
+          Wake it
+        </Button>
+      </Empty>
+    );
+  }
+  return rig.surface === 'terminal' ? (
+    <LiveTerminal rig={rig} visible={visible} />
+  ) : (
+    <LivePicture rig={rig} visible={visible} />
+  );
+}
+
+export function LivePane({ rig }: { rig: RigInfo }): ReactNode {
+  return (
+    <>
+      <ControlBar rig={rig} />
+      <Body rig={rig} />
+    </>
+  );
+}

@@ -1,0 +1,87 @@
+import type { HistoryEvent, RigInfo } from '../../src/client/index.js';
+import { describeEvent, isRoutine } from '../../src/protocol/event-text.js';
+
+/** One line of what happened to a rig. An action is one line, with its end. */
+export interface Line {
+  key: string;
+  rig: string;
+  at: number;
+  event: HistoryEvent;
+  text: string;
+  end?: HistoryEvent;
+}
+
+export function linesOf(rig: string, events: readonly HistoryEvent[]): Line[] {
+  const ends = new Map(
+    events.flatMap((event) => (event.type === 'ActionEnded' ? [[event.data.action_id, event]] : [])),
+  );
+  return events
+    .filter((event) => event.type !== 'ActionEnded' && !isRoutine(event))
+    .map((event) => ({
+      key: `${rig} ${event.version}`,
+      rig,
+      at: Date.parse(event.at),
+      event,
+      text: describeEvent(event),
+      end: event.type === 'ActionStarted' ? ends.get(event.data.action_id) : undefined,
+    }));
+}
+
+/** What went wrong in that line, in a word or two. */
+export function troubleOf({ event, end }: Line): string | undefined {
+  if (/Refused$/.test(event.type)) return 'refused';
+  if (event.type === 'RigFailed') return 'failed';
+  if (!end) return undefined;
+  if (end.data.outcome !== 'ok') return String(end.data.code ?? end.data.outcome).replaceAll('_', ' ');
+  const { exit_code, timed_out, signal }: { exit_code?: number; timed_out?: boolean; signal?: string } =
+    end.data.result ?? {};
+  return timed_out ? 'timed out' : exit_code ? `exit ${exit_code}` : (signal ?? undefined);
+}
+
+/** Where an action pressed the pointer, as shares of the picture's width and height. */
+export function clicksOf({ end }: Pick<Line, 'end'>): [number, number][] {
+  const { points = [], viewport }: { points?: [number, number][]; viewport?: [number, number] } =
+    end?.data.result ?? {};
+  return viewport ? points.map(([x, y]) => [x / viewport[0], y / viewport[1]]) : [];
+}
+
+/** How a rig stood from one instant until the next of these. */
+export interface Standing {
+  at: number;
+  state: RigInfo['state'];
+  controller: string | undefined;
+  paused: boolean;
+}
+
+const CHANGES: Record<string, (event: HistoryEvent) => Partial<Standing>> = {
+  RigRequested: () => ({ state: 'booting' }),
+  RigReady: () => ({ state: 'ready' }),
+  RigWoken: () => ({ state: 'ready' }),
+  RigParked: () => ({ state: 'parked' }),
+  RigClosing: () => ({ state: 'closing' }),
+  RigClosed: () => ({ state: 'closed' }),
+  RigFailed: () => ({ state: 'failed' }),
+  ControlTaken: ({ by }) => ({ controller: by.name }),
+  ControlReleased: () => ({ controller: undefined }),
+  RecordingPaused: () => ({ paused: true }),
+  RecordingResumed: () => ({ paused: false }),
+};
+
+export function standingsOf(events: readonly HistoryEvent[]): Standing[] {
+  let last: Standing = { at: 0, state: 'booting', controller: undefined, paused: false };
+  return events.flatMap((event) => {
+    const change = CHANGES[event.type]?.(event);
+    return change ? [(last = { ...last, ...change, at: Date.parse(event.at) })] : [];
+  });
+}
+
+/** How many of the items, which are in order of time, had happened by then. */
+export function countUntil<Item>(items: readonly Item[], time: number, timeOf: (item: Item) => number): number {
+  let [low, high] = [0, items.length];
+  while (low < high) {
+    const middle = (low + high) >> 1;
+    if (timeOf(items[middle] as Item) <= time) low = middle + 1;
+    else high = middle;
+  }
+  return low;
+}

@@ -1,0 +1,58 @@
+// The player of an exported page, which finds all that it plays in the page itself.
+import './no-eval.js';
+import type { OfflinePart, RecordingHit, Stretch } from '../src/protocol/recording.js';
+import { finder, MAX_HITS } from '../src/protocol/recording-search.js';
+import { mount } from './look/mount.js';
+import { Player } from './replay/player.js';
+import { bytesOfBase64 } from './replay/recorded-screens.js';
+import type { Part, Source } from './replay/reel.js';
+
+type Packed = Extract<OfflinePart, { part: 'stretch' }>;
+
+let title = '';
+const parts: (Part & { stretches: Packed[] })[] = [];
+for (const element of document.querySelectorAll('script[type="application/json"]')) {
+  const found: OfflinePart = JSON.parse(element.textContent);
+  if (found.part === 'title') title = found.title;
+  else if (found.part === 'rig') parts.push({ rig: found.rig, events: [], stretches: [] });
+  else if (found.part === 'event') parts.at(-1)?.events.push(found.event);
+  else parts.at(-1)?.stretches.push(found);
+  element.remove();
+}
+
+const stretchesOf = (id: string): Packed[] => parts.find(({ rig }) => rig.id === id)?.stretches ?? [];
+
+async function unpack(packed: Packed | undefined): Promise<Stretch> {
+  if (!packed?.gzip_base64) return { opening: [], entries: [] };
+  return new Response(
+    new Blob([bytesOfBase64(packed.gzip_base64)]).stream().pipeThrough(new DecompressionStream('gzip')),
+  ).json();
+}
+
+const source: Source = {
+  async read(id, at) {
+    const index = stretchesOf(id).findLastIndex(({ from }) => from <= at);
+    const [begun, next] = [stretchesOf(id)[index], stretchesOf(id)[index + 1]];
+    return {
+      ...(await unpack(begun)),
+      from: begun?.from ?? at,
+      until: next?.from ?? null,
+      removed: begun?.gzip_base64 === null,
+    };
+  },
+  async search(id, text, signal) {
+    const [find, hits] = [finder(text), [] as RecordingHit[]];
+    for (const packed of stretchesOf(id)) {
+      if (!signal.aborted && hits.length < MAX_HITS) hits.push(...(await unpack(packed)).entries.flatMap(find));
+    }
+    return hits.slice(0, MAX_HITS);
+  },
+};
+
+const at = new URLSearchParams(location.hash.slice(1)).get('at');
+const linkTo = (time: string): string => new URL(`#at=${time}`, location.href).href;
+mount(
+  <main>
+    <Player {...{ title, parts, source, at, linkTo }} />
+  </main>,
+);

@@ -1,0 +1,103 @@
+import { Container, Group, Paper, Stack, Table, Text, Title, VisuallyHidden } from '@mantine/core';
+import type { ReactNode } from 'react';
+import { useTitle } from './use-title.js';
+
+interface Headed {
+  title: string;
+  text?: ReactNode;
+  /** Controls beside the title. */
+  aside?: ReactNode;
+  children: ReactNode;
+}
+
+function Heading({ title, text, aside, order }: Omit<Headed, 'children'> & { order: 1 | 2 }): ReactNode {
+  return (
+    <Group justify="space-between" align="start" gap="xs">
+      <div style={{ flex: '1 1 240px' }}>
+        <Title order={order}>{title}</Title>
+        {text && (
+          <Text c="dimmed" size="sm">
+            {text}
+          </Text>
+        )}
+      </div>
+      <Group gap="xs">{aside}</Group>
+    </Group>
+  );
+}
+
+export function Page({ children, ...heading }: Headed): ReactNode {
+  useTitle(heading.title);
+  return (
+    <Container size="xl" py="lg">
+      <Stack gap="lg">
+        <Heading {...heading} order={1} />
+        {children}
+      </Stack>
+    </Container>
+  );
+}
+
+export function Section({ children, ...heading }: Headed): ReactNode {
+  return (
+    <Paper component="section" aria-label={heading.title} withBorder p="md" miw={0}>
+      <Stack gap="sm">
+        <Heading {...heading} order={2} />
+        {children}
+      </Stack>
+    </Paper>
+  );
+}
+
+interface GridProps<Row> {
+  label: string;
+  rows: readonly Row[];
+  keyOf: (row: Row) => string;
+  /** By heading. The heading `Actions` is not shown. */
+  columns: Record<string, (row: Row) => ReactNode>;
+  whenEmpty: string;
+  minWidth?: number;
+}
+
+export function Grid<Row>({ label, rows, keyOf, columns, whenEmpty, minWidth = 720 }: GridProps<Row>): ReactNode {
+  if (rows.length === 0) {
+    return (
+      <Text c="dimmed" size="sm" ta="center" py="md">
+        {whenEmpty}
+      </Text>
+    );
+  }
+  return (
+    <Table.ScrollContainer
+      minWidth={minWidth}
+      type="native"
+      tabIndex={0}
+      role="group"
+      aria-label={label}
+      pos="relative"
+    >
+      <Table highlightOnHover fz={13}>
+        <Table.Thead>
+          <Table.Tr>
+            {Object.keys(columns).map((name) => (
+              <Table.Th key={name} c="dimmed" fw={500}>
+                {name === 'Actions' ? <VisuallyHidden>{name}</VisuallyHidden> : name}
+              </Table.Th>
+            ))}
+          </Table.Tr>
+        </Table.Thead>
+        <Table.Tbody>
+          {rows.map((row) => (
+            <Table.Tr key={keyOf(row)}>
+              {Object.entries(columns).map(([name, cell]) => (
+                <Table.Td key={name} ta={name === 'Actions' ? 'right' : undefined}>
+                  {cell(row) ?? '–'}
+                </Table.Td>
+              ))}
+            </Table.Tr>
+          ))}
+        </Table.Tbody>
+      </Table>
+    </Table.ScrollContainer>
+  );
+}

@@ -1,0 +1,74 @@
+import { Badge, Tooltip } from '@mantine/core';
+import { Bot, Cog, Globe, Monitor, ShieldAlert, ShieldCheck, ShieldOff, SquareTerminal, User } from 'lucide-react';
+import type { ReactNode } from 'react';
+import type { HistoryEvent, RigInfo } from '../../src/client/index.js';
+import { capitalised } from './wording.js';
+
+export function SurfaceIcon({ surface }: { surface: string }): ReactNode {
+  return { terminal: <SquareTerminal />, browser: <Globe /> }[surface] ?? <Monitor />;
+}
+
+export function AuthorIcon({ by }: { by: HistoryEvent['by'] }): ReactNode {
+  return { agent: <Bot />, person: <User />, system: <Cog /> }[by.kind];
+}
+
+const STATE_COLORS = {
+  booting: 'orange',
+  ready: 'teal',
+  parked: 'blue',
+  closing: 'gray',
+  closed: 'gray',
+  failed: 'red',
+};
+
+export function StateDot({ state = 'closed' }: { state?: RigInfo['state'] }): ReactNode {
+  const background = `var(--mantine-color-${STATE_COLORS[state]}-5)`;
+  return (
+    <span className="dot" role="img" aria-label={state === 'closed' ? 'not running' : state} style={{ background }} />
+  );
+}
+
+export function StateBadge({ state }: { state: RigInfo['state'] }): ReactNode {
+  return (
+    <Badge
+      color="gray"
+      leftSection={
+        <span aria-hidden style={{ display: 'flex' }}>
+          <StateDot state={state} />
+        </span>
+      }
+    >
+      {capitalised(state)}
+    </Badge>
+  );
+}
+
+const ENCLOSURES = {
+  vm: [
+    'Virtual machine',
+    'teal',
+    <ShieldCheck key="" />,
+    'It has its own kernel and disk, and reaches only allowed hosts.',
+  ],
+  shared_kernel: [
+    "Jail: shares the host's kernel",
+    'orange',
+    <ShieldAlert key="" />,
+    'It has its own files and reaches only allowed hosts, but a flaw in the kernel would let it out.',
+  ],
+  none: ['Not enclosed', 'red', <ShieldOff key="" />, "It runs on the host, with the server's files and network."],
+} as const;
+
+export function EnclosureBadge({
+  enclosure,
+  accelerator,
+}: Pick<RigInfo, 'enclosure'> & { accelerator?: string | null }): ReactNode {
+  const [name, color, icon, meaning] = ENCLOSURES[enclosure];
+  return (
+    <Tooltip label={meaning}>
+      <Badge color={color} leftSection={icon}>
+        {accelerator === 'tcg' ? `${name}, emulated` : name}
+      </Badge>
+    </Tooltip>
+  );
+}

@@ -1,0 +1,55 @@
+import { Button, Text, Title } from '@mantine/core';
+import { Link2 } from 'lucide-react';
+import { type ReactNode, useMemo } from 'react';
+import { isoTime } from '../../src/protocol/units.js';
+import { copyText } from '../parts/buttons.js';
+import { useTitle } from '../parts/use-title.js';
+import { dayAndTime } from '../parts/wording.js';
+import { lastUntil, type Part, reelOf, type Source } from './reel.js';
+import { Stage } from './stage.js';
+import { Timeline } from './timeline.js';
+import { Transport } from './transport.js';
+import { usePlayhead } from './use-playhead.js';
+
+interface Props {
+  title: string;
+  parts: readonly Part[];
+  source: Source;
+  /** The time to start at, from a link. */
+  at: string | null;
+  linkTo: (at: string) => string;
+  /** More buttons. */
+  children?: ReactNode;
+}
+
+export function Player({ title, parts, source, at, linkTo, children }: Props): ReactNode {
+  const reel = useMemo(() => reelOf(parts), [parts]);
+  const playhead = usePlayhead(reel, Date.parse(at ?? '') || undefined);
+  const { time, seek } = playhead;
+  useTitle(`Replay of ${title}`);
+  return (
+    <div className="full-page">
+      <div className="bar">
+        <Title fz="md" lineClamp={1} style={{ overflowWrap: 'anywhere' }}>
+          Replay of {title}
+        </Title>
+        <Text size="xs" c="dimmed" flex={1} miw={140}>
+          {dayAndTime(reel.start)}
+        </Text>
+        <Button
+          variant="default"
+          leftSection={<Link2 />}
+          onClick={() => void copyText(linkTo(isoTime(time)), 'Copied the link to this moment.')}
+        >
+          Link to this moment
+        </Button>
+        {children}
+      </div>
+      <div className="split">
+        <Stage source={source} reel={reel} time={time} />
+        <Timeline source={source} reel={reel} current={lastUntil(reel.lines, time)} seek={seek} />
+      </div>
+      <Transport reel={reel} playhead={playhead} />
+    </div>
+  );
+}

@@ -1,0 +1,67 @@
+import type { HistoryEvent, OpenedRig } from '../../src/client/index.js';
+import type { RecordingHit } from '../../src/protocol/recording.js';
+import { countUntil, type Line, linesOf, type Standing, standingsOf } from '../data/story.js';
+import type { ReadMoment } from '../parts/story-line.js';
+
+/** One rig's part in a replay. */
+export interface Part {
+  rig: OpenedRig;
+  events: HistoryEvent[];
+  stretches: { from: string; to: string }[];
+  /** Its recording reached its size, and ends there. */
+  full?: boolean;
+}
+
+/** Where recordings come from: a server, or the page itself. */
+export interface Source {
+  read: ReadMoment;
+  search: (rig: string, text: string, signal: AbortSignal) => Promise<RecordingHit[]>;
+}
+
+export interface Track extends Part {
+  lines: Line[];
+  standings: Standing[];
+}
+
+/** All the rigs of a replay on one timeline. Times are in milliseconds. */
+export interface Reel {
+  tracks: Track[];
+  lines: Line[];
+  start: number;
+  end: number;
+  /** When anything happened, in order and apart. */
+  busy: { from: number; to: number }[];
+}
+
+/** A pause that is shorter than this is played, and this much of a longer one. */
+const IDLE_MS = 2000;
+
+export function reelOf(parts: readonly Part[]): Reel {
+  const tracks = parts.map((part) => ({
+    ...part,
+    lines: linesOf(part.rig.id, part.events),
+    standings: standingsOf(part.events),
+  }));
+  const spans = parts
+    .flatMap(({ events, stretches }) => [...events.map(({ at }) => ({ from: at, to: at })), ...stretches])
+    .map(({ from, to }) => ({ from: Date.parse(from), to: Date.parse(to) }))
+    .sort((a, b) => a.from - b.from);
+  const busy: Reel['busy'] = [];
+  for (const span of spans) {
+    const last = busy.at(-1);
+    if (last && span.from <= last.to + IDLE_MS) last.to = Math.max(last.to, span.to);
+    else busy.push(span);
+  }
+  const lines = tracks.flatMap((track) => track.lines).sort((a, b) => a.at - b.at);
+  return { tracks, lines, busy, start: busy[0]?.from ?? 0, end: busy.at(-1)?.to ?? 0 };
+}
+
+/** That time or, if nothing happens then, just before something next does. */
+export function pastIdle({ busy }: Reel, time: number): number {
+  const begun = countUntil(busy, time, ({ from }) => from);
+  const [last, next] = [busy[begun - 1], busy[begun]];
+  return last && next && time > last.to + IDLE_MS / 2 ? Math.max(time, next.from - IDLE_MS / 4) : time;
+}
+
+export const lastUntil = <Item extends { at: number }>(items: readonly Item[], time: number): Item | undefined =>
+  items[countUntil(items, time, ({ at }) => at) - 1];

@@ -1,0 +1,124 @@
+import { useDebouncedCallback, useResizeObserver } from '@mantine/hooks';
+import { useQuery } from '@tanstack/react-query';
+import { Keyboard as KeyboardIcon, Volume2, VolumeX } from 'lucide-react';
+import { type ReactNode, useEffect, useMemo, useRef, useState } from 'react';
+import type { PictureEvent, PictureInput, RigInfo } from '../../src/client/index.js';
+import { whyLocked } from '../data/rights.js';
+import { eventsQuery } from '../data/rigs.js';
+import { useSession } from '../data/session.js';
+import { clicksOf } from '../data/story.js';
+import { IconButton } from '../parts/buttons.js';
+import { nameOf } from '../parts/wording.js';
+import { LEAVE_HINT } from './chords.js';
+import { Keyboard } from './keyboard.js';
+import { Disconnected, DropScreen } from './overlays.js';
+import { PageBar, PageChoices, PageDialog, type PageState } from './page-controls.js';
+import { dropFiles } from './picture-clipboard.js';
+import { draw, PictureFrame } from './picture-frame.js';
+import { PictureKeys } from './picture-keys.js';
+import { Speaker } from './speaker.js';
+import { useInputQueue } from './use-input-queue.js';
+import { pixelAt, usePointer } from './use-pointer.js';
+import { useView } from './use-view.js';
+
+const RESIZE_MS = 200;
+const MARK_MS = 3000;
+
+/** Where the last action pressed the pointer, for a few seconds after it. */
+function useFreshClicks({ id, version }: RigInfo): [number, number][] {
+  const { data: events } = useQuery(eventsQuery(useSession().yard, id));
+  const [seen, setSeen] = useState(version);
+  const last = events?.slice(seen).findLast((end) => end.type === 'ActionEnded' && clicksOf({ end }).length > 0);
+  useEffect(() => {
+    const timer = last && setTimeout(() => setSeen(last.version), MARK_MS);
+    return () => clearTimeout(timer);
+  }, [last]);
+  return clicksOf({ end: last });
+}
+
+export function LivePicture({ rig, visible }: { rig: RigInfo; visible: boolean }): ReactNode {
+  const session = useSession();
+  const handle = session.yard.rig(rig.id);
+  const locked = whyLocked(session, rig);
+  const [canvas, field] = [useRef<HTMLCanvasElement>(null), useRef<HTMLTextAreaElement>(null)];
+  const [box, { width, height }] = useResizeObserver<HTMLDivElement>();
+  const size = { width: Math.floor(width), height: Math.floor(height) };
+  const [page, setPage] = useState<PageState>();
+  const [speaker, setSpeaker] = useState<Speaker>();
+  useEffect(() => () => speaker?.close(), [speaker]);
+
+  // A picture that comes while another is being drawn replaces any that waits.
+  const [drawing] = useState({ done: Promise.resolve(), next: undefined as Uint8Array | undefined });
+  const view = useView(
+    visible && size.width > 0 && size.height > 0,
+    () => handle.picture({ sound: speaker !== undefined, ...(!locked && size) }),
+    (event: PictureEvent) => {
+      if (event.type === 'state') setPage(event);
+      if (event.type === 'sound') speaker?.play(event.pcm);
+      if (event.type !== 'picture') return;
+      drawing.next = event.jpeg;
+      drawing.done = drawing.done.then(() =>
+        drawing.next === event.jpeg ? draw(canvas.current, event.jpeg) : undefined,
+      );
+    },
+  );
+
+  const inTurn = useInputQueue();
+  const [stream] = useState(() => view.stream);
+  const send = useMemo(() => (input: PictureInput) => inTurn(() => stream()?.send(input)), [inTurn, stream]);
+  const keyboard = useMemo(() => new Keyboard(send), [send]);
+  const pointer = usePointer({ canvas, field, keyboard, send: locked ? undefined : send });
+  useEffect(() => keyboard.release(), [keyboard, locked, view.trouble]);
+
+  const resize = useDebouncedCallback(
+    () => locked || size.width === 0 || size.height === 0 || send({ type: 'resize', ...size }),
+    RESIZE_MS,
+  );
+  useEffect(() => resize(), [resize, size.width, size.height, locked]);
+
+  const toggleSound = (): void => {
+    send({ type: 'sound', on: !speaker });
+    setSpeaker(speaker ? undefined : new Speaker());
+  };
+  const choose = (index: number): void => {
+    send({ type: 'choose', index });
+    field.current?.focus();
+  };
+  return (
+    <>
+      <div className="bar">
+        <PageBar rig={handle} tabs={page?.tabs ?? []} disabled={locked !== undefined} />
+        <IconButton
+          label={`Type into the rig. ${LEAVE_HINT} it`}
+          disabled={locked !== undefined}
+          onClick={() => field.current?.focus()}
+        >
+          <KeyboardIcon />
+        </IconButton>
+        <IconButton label="Sound" aria-pressed={speaker !== undefined} onClick={toggleSound}>
+          {speaker ? <Volume2 /> : <VolumeX />}
+        </IconButton>
+      </div>
+      <DropScreen
+        locked={locked}
+        hint="Drop on the page"
+        onDrop={(files, event) => dropFiles(handle, files, pixelAt(canvas.current, event))}
+      >
+        <div ref={box} className="picture-box">
+          <PictureFrame
+            canvas={canvas}
+            label={`The screen of ${nameOf(rig)}`}
+            clicks={useFreshClicks(rig)}
+            tabIndex={-1}
+            {...pointer}
+          >
+            <PictureKeys ref={field} rig={handle} {...{ locked, keyboard, send, inTurn }} />
+          </PictureFrame>
+        </div>
+        {page?.dialog && <PageDialog rig={handle} dialog={page.dialog} disabled={locked !== undefined} />}
+        {page?.choices && <PageChoices {...page.choices} choose={choose} />}
+        {view.trouble !== undefined && <Disconnected {...view} />}
+      </DropScreen>
+    </>
+  );
+}

@@ -1,0 +1,60 @@
+import { UnstyledButton } from '@mantine/core';
+import { ChevronDown, ChevronRight } from 'lucide-react';
+import { type ReactNode, useEffect, useState } from 'react';
+import type { RecordedEntry, RigInfo } from '../../src/client/index.js';
+import { mayReplay } from '../data/rights.js';
+import { useSession } from '../data/session.js';
+import { Shell } from './shell.js';
+import { useTerminalCopy } from './use-terminal-copy.js';
+import { useView } from './use-view.js';
+import { fill, RESET, useXterm } from './use-xterm.js';
+
+const NONE_YET = '\x1b[2mCommands that an agent runs show here, with their output.\x1b[0m';
+
+function Commands({ id, visible }: { id: string; visible: boolean }): ReactNode {
+  const rig = useSession().yard.rig(id);
+  const [xterm, attach] = useXterm('Commands and their output', true);
+  useTerminalCopy(rig, xterm);
+  useEffect(() => xterm?.onRoom(() => fill(xterm)), [xterm]);
+  const [empty] = useState({ is: true });
+  useView(
+    visible && xterm !== undefined,
+    async () => {
+      const following = new AbortController();
+      xterm?.terminal.write(RESET + NONE_YET);
+      empty.is = true;
+      return Object.assign(rig.recording.follow(following), { [Symbol.dispose]: () => following.abort() });
+    },
+    (entries: RecordedEntry[]) => {
+      for (const entry of entries) {
+        if (entry.kind !== 'print' && entry.kind !== 'redraw') continue;
+        xterm?.terminal.write(entry.kind === 'redraw' || empty.is ? RESET + entry.text : entry.text);
+        empty.is = false;
+      }
+    },
+  );
+  return (
+    <div className="screen">
+      <div ref={attach} className="terminal-box" />
+    </div>
+  );
+}
+
+/** A command that is run as an action has no terminal, so it is shown above the shell, from the recording. */
+export function LiveTerminal({ rig, visible }: { rig: RigInfo; visible: boolean }): ReactNode {
+  const recorded = mayReplay(useSession(), rig) && rig.recording !== 'off';
+  const [chosen, choose] = useState<boolean>();
+  const open = chosen ?? (rig.opened_by.kind === 'agent' || rig.enclosure !== 'none');
+  return (
+    <>
+      {recorded && (
+        <UnstyledButton className="screen-label" aria-expanded={open} onClick={() => choose(!open)}>
+          {open ? <ChevronDown /> : <ChevronRight />}
+          Commands{rig.recording === 'paused' && ': none show while the recording is paused'}
+        </UnstyledButton>
+      )}
+      {recorded && open && <Commands id={rig.id} visible={visible} />}
+      <Shell rig={rig} visible={visible} />
+    </>
+  );
+}

@@ -1,0 +1,54 @@
+import type { Rig } from '../../src/client/index.js';
+import { copyText } from '../parts/buttons.js';
+import { blobOf, bytesIn, download } from '../parts/downloads.js';
+import { toast } from '../parts/toasts.js';
+import { counted } from '../parts/wording.js';
+
+const scriptedNote = (scripted: boolean): string =>
+  scripted ? ' This engine cannot do that for real, so the page got a scripted event.' : '';
+const named = (files: readonly File[]): string =>
+  files.length === 1 ? (files[0]?.name ?? '') : counted(files.length, 'file');
+
+/** Each file gets a new folder, so it keeps its name and replaces none. */
+async function stage(rig: Rig, files: readonly File[]): Promise<string[]> {
+  const paths: string[] = [];
+  for (const file of files) {
+    const path = `/var/tmp/rigyard-drops/${crypto.getRandomValues(new Uint32Array(2)).join('-')}/${file.name}`;
+    await rig.upload(path, bytesIn(file));
+    paths.push(path);
+  }
+  return paths;
+}
+
+export async function dropFiles(rig: Rig, files: readonly File[], at: { x: number; y: number }): Promise<void> {
+  const { taken, scripted } = await rig.stream({ action: 'drop_at', ...at, paths: await stage(rig, files) });
+  if (taken) toast(`Dropped ${named(files)} on the page.${scriptedNote(scripted)}`);
+  else toast(`The page did not take ${named(files)} there. Drop on a field or an area that takes files.`, 'orange');
+}
+
+export async function pasteIn(rig: Rig, text: string, files: readonly File[]): Promise<void> {
+  if (files.length === 0) return void (await rig.stream({ action: 'paste', text }));
+  const { scripted } = await rig.stream({ action: 'paste', paths: await stage(rig, files) });
+  toast(`Pasted ${named(files)} into the page.${scriptedNote(scripted)}`);
+}
+
+async function copyImage(png: Blob): Promise<void> {
+  try {
+    await navigator.clipboard.write([new ClipboardItem({ 'image/png': png.slice(0, png.size, 'image/png') })]);
+    toast('Copied an image.');
+  } catch {
+    await download('copied.png', bytesIn(png));
+    toast('This browser did not let the console copy the image, so it was downloaded.', 'orange');
+  }
+}
+
+/** No page can put files on a clipboard, so those are downloaded. */
+export async function copyOut(rig: Rig, cut: boolean): Promise<void> {
+  const { changed, content, truncated, image_path, paths } = await rig.stream({ action: 'copy', cut });
+  if (!changed) return toast('Nothing was copied, so your clipboard is as it was.', 'orange');
+  if (image_path) return copyImage(await blobOf(await rig.download(image_path)));
+  if (paths.length === 0)
+    return copyText(content, `Copied ${truncated ? 'the first ' : ''}${counted(content.length, 'character')}.`);
+  for (const path of paths) await download(path.slice(path.lastIndexOf('/') + 1), await rig.download(path));
+  toast(`Downloaded ${counted(paths.length, 'file')}, since a page cannot put files on your clipboard.`);
+}

@@ -1,0 +1,124 @@
+import { Button, Text } from '@mantine/core';
+import { useDebouncedCallback } from '@mantine/hooks';
+import { type ClipboardEvent, type ReactNode, useEffect, useEffectEvent, useRef, useState } from 'react';
+import type { RigInfo, TerminalEvent } from '../../src/client/index.js';
+import { LIMITS } from '../../src/protocol/limits.js';
+import { formatSize } from '../../src/protocol/units.js';
+import { hasCode } from '../data/query-client.js';
+import { whyLocked } from '../data/rights.js';
+import { useSession } from '../data/session.js';
+import { bytesIn } from '../parts/downloads.js';
+import { toast } from '../parts/toasts.js';
+import { chordOf, isLeaving, LEAVE_HINT, TERMINAL_HINT } from './chords.js';
+import { useCrossing } from './crossing.js';
+import { Disconnected, DropScreen, OverScreen } from './overlays.js';
+import { useInputQueue } from './use-input-queue.js';
+import { useTerminalCopy } from './use-terminal-copy.js';
+import { useView } from './use-view.js';
+import { RESET, useXterm } from './use-xterm.js';
+
+const RESIZE_MS = 120;
+
+/** The rig's main terminal, which an agent types into too. */
+export function Shell({ rig, visible }: { rig: RigInfo; visible: boolean }): ReactNode {
+  const session = useSession();
+  const handle = session.yard.rig(rig.id);
+  const locked = whyLocked(session, rig);
+  const { mayPaste } = useCrossing();
+  const [xterm, attach] = useXterm(`Shell. ${LEAVE_HINT} it`, false);
+  const label = useRef<HTMLDivElement>(null);
+  const [exited, setExited] = useState(false);
+  const inTurn = useInputQueue();
+  useTerminalCopy(handle, xterm);
+
+  const view = useView(
+    visible && xterm !== undefined && !exited,
+    async () => {
+      const terminal = await handle.terminal({ sizes: true, ...(!locked && xterm?.room()) });
+      xterm?.terminal.write(RESET);
+      return terminal;
+    },
+    (event: TerminalEvent) => {
+      if (event.type === 'output') return new Promise<void>((drawn) => xterm?.terminal.write(event.bytes, drawn));
+      if (event.type === 'size') xterm?.terminal.resize(event.cols, event.rows);
+      if (event.type === 'exit') setExited(true);
+      return undefined;
+    },
+  );
+
+  // Two people may have panels of two sizes. The terminal takes that of whoever used it last.
+  const claimSize = useDebouncedCallback(() => {
+    const room = xterm?.room();
+    const fits = room?.cols === xterm?.terminal.cols && room?.rows === xterm?.terminal.rows;
+    if (room && !fits && !locked) void view.stream()?.resize(room.cols, room.rows);
+  }, RESIZE_MS);
+  useEffect(() => xterm?.onRoom(claimSize), [xterm, claimSize, locked]);
+
+  const type = useEffectEvent((input: string | Uint8Array) => locked || inTurn(() => view.stream()?.write(input)));
+  const passes = useEffectEvent((event: KeyboardEvent): boolean => {
+    if (isLeaving(event)) label.current?.focus();
+    else if (locked && event.type === 'keydown' && /^(.|Enter)$/u.test(event.key)) toast(locked, 'orange');
+    return !isLeaving(event) && chordOf(event, 'terminal') === undefined;
+  });
+  useEffect(() => {
+    xterm?.terminal.onData((text) => type(text));
+    xterm?.terminal.onBinary((text) => type(Uint8Array.from(text, (each) => each.charCodeAt(0))));
+    xterm?.terminal.attachCustomKeyEventHandler((event) => passes(event));
+  }, [xterm]);
+
+  const save = async (files: File[], pasted: boolean): Promise<void> => {
+    for (const file of files) {
+      const { path } = await handle.stream({ action: 'pty_drop', name: file.name, pasted }, { input: bytesIn(file) });
+      toast(`Saved as ${path}, and typed that path.`);
+    }
+    xterm?.terminal.focus();
+  };
+  const paste = (event: ClipboardEvent): void => {
+    event.preventDefault();
+    event.stopPropagation();
+    const [text, files] = [event.clipboardData.getData('text/plain'), [...event.clipboardData.files]];
+    if (locked) return toast(locked, 'orange');
+    if (files.length === 0 && new Blob([JSON.stringify(text)]).size > LIMITS.pastedBytes - 100)
+      return toast(
+        `Nothing was pasted: the text is over ${formatSize(LIMITS.pastedBytes)}. Drop it as a file.`,
+        'orange',
+      );
+    inTurn(async () => {
+      if (!(await mayPaste())) return;
+      if (files.length > 0) await save(files, true);
+      else if (text) await handle.stream({ action: 'pty_paste', text });
+    });
+  };
+
+  const closed = exited || hasCode(view.trouble, 'not_found');
+  const open = (): void => {
+    setExited(false);
+    view.reopen();
+  };
+  return (
+    <>
+      <div ref={label} className="screen-label" tabIndex={-1}>
+        Shell
+        <Text span inherit flex={1} ta="right" truncate visibleFrom="sm">
+          {locked ?? `${TERMINAL_HINT} · ${LEAVE_HINT}`}
+        </Text>
+      </div>
+      <DropScreen
+        locked={locked}
+        hint="Drop to save in the rig, and type the path"
+        onDrop={(files) => save(files, false)}
+      >
+        <div ref={attach} className="terminal-box" onPasteCapture={paste} onFocus={claimSize} />
+        {closed && (
+          <OverScreen>
+            <Text size="sm">{exited ? 'The shell has ended.' : 'No shell is open.'}</Text>
+            <Button variant={locked ? 'default' : 'filled'} onClick={open}>
+              {locked ? 'Look again' : 'Open the shell'}
+            </Button>
+          </OverScreen>
+        )}
+        {!closed && view.trouble !== undefined && <Disconnected {...view} />}
+      </DropScreen>
+    </>
+  );
+}
