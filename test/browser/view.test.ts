@@ -1,8 +1,9 @@
 import { expect, test } from 'vitest';
-import { onEachEngine, watch } from '../support/browser.js';
+import { click, keys, onEachEngine, watch } from '../support/browser.js';
 import { eventually } from '../support/home.js';
 import { picture } from '../support/pictures.js';
 
+const CORNER = 'style="position:absolute;left:0;top:0;width:300px;height:90px;border:0"';
 const filled = (colour) => `<body style="margin:0;height:100vh;background:#${colour}">`;
 
 onEachEngine((browser, { home, engine, serve }) => {
@@ -66,6 +67,62 @@ onEachEngine((browser, { home, engine, serve }) => {
     await act('type', { text: 'abc' });
     expect([await typed(), await value('buttons')]).toEqual(['ž漢字/Aabc', 0]);
     expect((await home.events(browser.rig, 'InputSent')).some(({ by }) => by.name === ada.name)).toBe(true);
+  });
+
+  test('characters of other layouts and of an input method arrive in order', async () => {
+    await show(`<textarea ${CORNER}></textarea>`);
+    const view = await watch(home, browser.rig);
+    view.send(...click(20, 20), ...['ß', 'я', 'a', '€', '🙂'].flatMap((key) => keys(key)), ...keys('Shift', 'Ž'));
+    view.send(
+      { type: 'text', text: 'にほん' },
+      ...keys('b'),
+      ...keys('Alt', 'ł'),
+      ...keys('Control', 'ж'),
+      ...keys('.'),
+    );
+    await expect.poll(() => value('document.querySelector("textarea").value')).toMatch(/\.$/);
+    expect(await value('document.querySelector("textarea").value')).toBe('ßяa€🙂Žにほんbł.');
+  });
+
+  test('a list that a person opens is offered to them, and takes their choice', async () => {
+    const list = `<select ${CORNER} onchange="parent.postMessage(value, '*')"><option>One<option hidden>None<option selected>Two
+      <optgroup label="More"><option disabled>Three<option value="4">Four</select>`;
+    await show(`<iframe ${CORNER} src="${serve(list, 'b.test')}"></iframe><script>onmessage = ({ data }) => document.title += data</script>
+      <select style="position:absolute;left:400px;top:0;width:90px;height:50px" onmousedown="focus(); return false"><option>Own</select>`);
+    const [view, other] = [await watch(home, browser.rig), await watch(home, browser.rig)];
+    const rows = () =>
+      view.states
+        .at(-1)
+        ?.choices?.options.map((row) => `${row.selected ? '*' : ''}${row.disabled ? '-' : ''}${row.label}`);
+    const title = () => view.states.at(-1).tabs.find(({ active }) => active).title;
+    view.send(...click(420, 20));
+    await act('hover', { coordinate: [600, 300] });
+    view.send(...click(20, 20));
+    await expect.poll(rows).toEqual(['One', '*Two', '-More', '-Three', 'Four']);
+    // A viewer lets go when its own menu takes the focus.
+    view.send({ type: 'release' }, { type: 'choose', index: 4 });
+    await expect.poll(() => [rows(), title()]).toEqual([undefined, '4']);
+
+    for (const index of [-1, 3, 0]) {
+      view.send(...keys(' '));
+      await expect.poll(rows).toContain('*Four');
+      view.send({ type: 'choose', index });
+      await expect.poll(rows).toBeUndefined();
+    }
+    await expect.poll(title).toBe('4One');
+    expect(JSON.stringify(view.states)).not.toContain('Own');
+    expect(other.states.filter(({ choices }) => choices !== null)).toEqual([]);
+  });
+
+  test('a viewer that joins under a dialog gets a picture of the page', async () => {
+    await show(`${filled('f00')}<button onclick="confirm('Sure?')">Ask</button>`);
+    await act('click', { selector: 'button' });
+    const view = await watch(home, browser.rig);
+    await expect.poll(seen(view)).toBe('1280x800 f00');
+    expect(view.states.at(-1).dialog).toEqual({ type: 'confirm', message: 'Sure?' });
+    await act('dialog');
+    await value('document.body.style.background = "#00f"');
+    await expect.poll(seen(view)).toBe('1280x800 00f');
   });
 
   test('sound is sent only while a viewer has it on', async () => {

@@ -49,6 +49,8 @@ export class Browser {
       .catch((error) =>
         Promise.reject(Object.assign(error, { message: `${error.message}\n${error.guestText ?? ''}` })),
       );
+  /** As the console calls it. */
+  stream = (action, input = {}) => this.rig.stream({ action, ...input }, { onOutput() {} });
   show = (html) => this.act('navigate', { url: this.serve(html) });
   value = async (expression) => (await this.act('evaluate', { expression })).value;
   ref = async (words) => refIn((await this.act('extract')).text, words);
@@ -78,6 +80,13 @@ export function onEachEngine(suite) {
     suite(browser, { home, engine, serve });
   });
 }
+
+/** What a viewer sends for a click, and for a key or a chord. */
+export const click = (x, y) => ['pointer_down', 'pointer_up'].map((type) => ({ type, x, y }));
+export const keys = (...names) => [
+  ...names.map((key) => ({ type: 'key_down', key })),
+  ...names.toReversed().map((key) => ({ type: 'key_up', key })),
+];
 
 /** A person's live view. */
 export async function watch(home, rig, { query = '', token = home.token } = {}) {

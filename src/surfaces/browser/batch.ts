@@ -4,10 +4,19 @@ import { type ParsedAction, parseAction } from '../../plugin/action-input.js';
 import { guestError } from '../../plugin/guest.js';
 import { asRigyardError, messageOf, RigyardError } from '../../protocol/errors.js';
 import type { Still } from '../../protocol/action.js';
+import { marks } from './replies.js';
 import type { PageFields, StepContext } from './step.js';
 
 const MAX_STEPS = 50;
 const MAX_SECTIONS = 10;
+
+/** The points of all steps, but for those in a viewport of another size than the last one's. */
+function marksOf(results: readonly ActionResult[]): Record<string, unknown> | undefined {
+  const all = results.flatMap(({ record }) => marks.safeParse(record).data ?? []);
+  const viewport = all.at(-1)?.viewport;
+  const alike = all.filter((each) => String(each.viewport) === String(viewport));
+  return viewport && { points: alike.flatMap(({ points }) => points), viewport };
+}
 
 function combine(results: readonly ActionResult[]): ActionResult<PageFields & { image?: Still; results: object[] }> {
   const numbered = results.map((result, index) => ({ ...result, step: index + 1 }));
@@ -25,6 +34,8 @@ function combine(results: readonly ActionResult[]): ActionResult<PageFields & { 
   return {
     summary: ['Done.', ...said].join(' '),
     guestTexts: [shared, ...sections],
+    record: marksOf(results),
+    typed: results.flatMap(({ typed }) => typed ?? []).join('\n') || undefined,
     fields: {
       ...fields.at(-1),
       image: fields.findLast(({ image }) => image)?.image,
@@ -54,6 +65,7 @@ export function batchOf(actions: Record<string, Action>) {
     description: 'Run several actions in one call, up to the first that fails.',
     mutates: true,
     input: z.object({ steps: steps.describe('Each is {action, ...}') }),
+    clipboard: ({ steps }) => [...new Set(steps.flatMap(({ action, input }) => action.clipboard?.(input) ?? []))],
     record: (input) => ({
       steps: input.steps.map(({ name, action, input }) => ({ action: name, ...action.record(input) })),
     }),

@@ -2,9 +2,11 @@ import { z } from 'zod';
 import { transferActions } from '../../plugin/file-transfer.js';
 import { defineSurface } from '../../plugin/surface.js';
 import { batchOf } from './batch.js';
+import { consoleActions } from './console-actions.js';
 import { fileActions } from './file-actions.js';
 import { browserImage, browserSettings } from './image.js';
 import { inputActions, navigationActions, readingActions } from './page-actions.js';
+import { recordPictures } from './record.js';
 import { pictureView } from './view.js';
 import { EMULATED_PACE, ENGINES, type StartRequest } from './wire.js';
 
@@ -36,6 +38,7 @@ export const browser = defineSurface({
     await guest.call('driver', { name: 'browser', request }, z.unknown(), { signal, waitMs: guest.replyTimeoutMs });
     return [];
   },
-  actions: { ...steps, batch: batchOf(steps), ...transferActions },
+  record: recordPictures,
+  actions: { ...steps, batch: batchOf(steps), ...consoleActions, ...transferActions },
   views: { view: pictureView },
 });

@@ -11,6 +11,7 @@ export const FAULTS = {
     'coordinate: it is stale. The viewport or the page has changed since your last screenshot. Take another.',
   ],
   outside: ['invalid', 'coordinate: it is outside your last screenshot, or the viewport if you took none.'],
+  off_picture: ['invalid', 'x, y: this is outside the live picture.'],
   bad_selector: ['invalid', 'selector: this is not a CSS selector. To find text, use extract with a query.'],
   no_match: ['action_failed', 'selector: nothing on the page matches it.'],
   ambiguous: ['action_failed', 'selector: it matches several elements. Use the ref of one.'],

@@ -11,7 +11,7 @@ import { DOWNLOADS } from './wire.js';
 
 async function* nothing(): AsyncGenerator<Buffer> {}
 
-function isHere({ guest, signal }: ActionContext, path: string): Promise<boolean> {
+export function isHere({ guest, signal }: ActionContext, path: string): Promise<boolean> {
   return guest.call('file.read', { path }, z.unknown(), { signal }).then(
     () => true,
     (error: unknown) => {

@@ -6,12 +6,11 @@ import { oneOf } from '../../protocol/fields.js';
 import { LIMITS } from '../../protocol/limits.js';
 import { UNCUT_GUEST_CHARS } from '../../protocol/model-text.js';
 import { chordOf, keyNamed, MODIFIERS } from './keys.js';
-import { MAX_VIEWPORT, MIN_VIEWPORT } from './wire.js';
+import { MAX_FIELDS, MAX_FILES, MAX_VIEWPORT, MIN_VIEWPORT } from './wire.js';
 
 const TEXT_BYTES = 128 * 1024;
 /** Each is a keystroke. */
 const TYPED_CHARS = 2000;
-const MAX_FILES = 20;
 
 /** An address as people type it: `localhost:5173` is HTTP, and `example.com` is HTTPS. */
 const url = z
@@ -112,7 +111,7 @@ export const INPUTS = {
   }).superRefine(choice(TARGET.map((name) => `to_${name}`))),
   fill: aimed({ text, submit }),
   fill_form: z
-    .object({ fields: z.array(formField).min(1).max(100), submit })
+    .object({ fields: z.array(formField).min(1).max(MAX_FIELDS), submit })
     .refine(({ fields }) => fields.reduce((sum, field) => sum + Buffer.byteLength(field.text), 0) <= TEXT_BYTES, {
       path: ['fields'],
       message: `their texts must be at most ${TEXT_BYTES} bytes in all`,
@@ -181,4 +180,7 @@ export const INPUTS = {
     .superRefine(choice(['ref', 'selector', 'name'], false)),
   clipboard_read: none,
   clipboard_write: z.object({ text }),
+  paste: z.object({ text: text.min(1).optional(), paths: paths.optional() }).superRefine(choice(['text', 'paths'])),
+  copy: z.object({ cut: z.boolean().default(false) }),
+  drop_at: z.object({ x: z.number().min(0).max(100_000), y: z.number().min(0).max(100_000), paths }),
 };

@@ -27,9 +27,13 @@ export const inputActions = {
   click: defineStep('click', { description: 'Click. It waits until the target is visible, still and uncovered.' }),
   hover: defineStep('hover', { description: 'Move the pointer there.' }),
   drag: defineStep('drag', { description: 'Drag and drop.' }),
-  fill: defineStep('fill', { description: 'Set a field. A checkbox takes true or false, a list an option.' }),
+  fill: defineStep('fill', {
+    description: 'Set a field. A checkbox takes true or false, a list an option.',
+    texts: ({ text }) => [text],
+  }),
   fill_form: defineStep('fill_form', {
     description: 'Fill several fields.',
+    texts: ({ fields }) => fields.map(({ text }) => text),
     record: ({ fields, submit }) => ({
       fields: fields.map(({ text, ...target }) => ({ ...target, text_bytes: Buffer.byteLength(text) })),
       submit,
@@ -39,7 +43,10 @@ export const inputActions = {
     description: 'Choose options.',
     record: ({ values, ...target }) => ({ ...target, values: values.length }),
   }),
-  type: defineStep('type', { description: 'Type key by key, where the focus is unless a target is given.' }),
+  type: defineStep('type', {
+    description: 'Type key by key, where the focus is unless a target is given.',
+    texts: ({ text }) => [text],
+  }),
   key: defineStep('key', {
     description: 'Press a key.',
     record({ key, count }) {
@@ -58,6 +65,7 @@ export const inputActions = {
   clipboard_read: defineStep('clipboard_read', {
     description: "Read the rig's clipboard.",
     mutates: false,
+    clipboard: 'copy',
     async run(input, ask) {
       const { value = '', truncated = false } = await ask(input);
       return {
@@ -68,7 +76,7 @@ export const inputActions = {
       };
     },
   }),
-  clipboard_write: defineStep('clipboard_write', { description: 'Set it.' }),
+  clipboard_write: defineStep('clipboard_write', { description: 'Set it.', clipboard: 'paste' }),
 };
 
 export const readingActions = {

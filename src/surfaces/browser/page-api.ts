@@ -2,6 +2,8 @@
 import type { FaultCode } from './faults.js';
 
 export const HELPER = '__rigyard';
+export const MAX_CHOICES = 1000;
+export const CHOICE_CHARS = 200;
 
 export interface Point {
   x: number;
@@ -44,6 +46,12 @@ export interface PageState {
 /** What is still to do, for a field to hold its text. */
 export type FillPlan = 'insert' | 'insert_lines' | 'click' | 'nothing';
 
+export interface Choice {
+  label: string;
+  selected: boolean;
+  disabled: boolean;
+}
+
 /** What a frame must be at a point: anything, uncovered, or uncovered once it has been scrolled to. */
 export type Need = 'any' | 'open' | 'reached';
 
@@ -64,15 +72,25 @@ export interface PageApi {
   reveal(ref: number): void;
   scrollTo(point: Point): void;
   focus(ref: number): void;
-  beginFill(ref: number, text: string): FillPlan;
+  /** The element that keys go to. `isPlain` is true of a field that holds no secret. */
+  focused(): { ref: number; isFrame: boolean; isPlain: boolean };
+  beginFill(ref: number, text: string): { plan: FillPlan; isPlain: boolean };
   choose(ref: number, values: string[]): void;
+  /** The rows of a drop-down list, if the last press has opened that element as one. `isUp` while a pop-up is. */
+  openedList(ref: number): { options: Choice[]; isUp: boolean } | undefined;
+  /** Takes one of those rows. */
+  pick(index: number): void;
   /** The file input that the element is, labels or holds. */
   fileInput(ref: number): { ref: number; multiple: boolean } | undefined;
   guardDrop(): void;
   dropTaken(withinMs: number): Promise<boolean>;
   /** For a drop that is made by script: a file input to carry the files, and the drop on an element. */
   addCarrier(): number;
-  dropCarried(carrier: number, ref: number): Promise<void>;
+  dropCarried(carrier: number, ref: number, point: Point | null): Promise<void>;
+  /** The same for a paste. Tells whether the page took it. If not, it hears nothing of a chord that follows. */
+  pasteCarried(carrier: number, chordFollows: boolean): Promise<boolean>;
+  /** Both are base64. */
+  toPng(image: string): Promise<string>;
   /** Waits until the page has stopped changing. Tells what the last input should lead to, if it has not yet. */
   quiet(maxMs: number): Promise<'load' | 'tab' | undefined>;
 }

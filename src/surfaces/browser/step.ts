@@ -1,4 +1,5 @@
 import type { Action, ActionContext, ActionResult } from '../../plugin/action.js';
+import type { ClipboardCrossing } from '../../protocol/clipboard.js';
 import { RigyardError } from '../../protocol/errors.js';
 import { FAULTS } from './faults.js';
 import { INPUTS } from './inputs.js';
@@ -24,8 +25,12 @@ export interface StepDefinition<Name extends StepName, Fields extends object> {
   description: string;
   /** Default: true. */
   mutates?: boolean;
+  streamOnly?: boolean;
+  clipboard?: ClipboardCrossing;
   /** Default: the input, but for what was typed. */
   record?(input: Inputs[Name]): Record<string, unknown>;
+  /** What it types. The recording gets those that the driver saw go to an ordinary field. */
+  texts?(input: Inputs[Name]): string[];
   /** Default: the driver does it, and there is nothing to say but the news. */
   run?(input: Inputs[Name], ask: Ask<Name>, context: ActionContext): Promise<ActionResult<Fields>>;
 }
@@ -80,27 +85,32 @@ export function defineStep<Name extends StepName, Fields extends object = object
   name: Name,
   step: StepDefinition<Name, Fields>,
 ): Action<(typeof INPUTS)[Name], Fields & PageFields> {
+  const { description, streamOnly, clipboard } = step;
   return {
-    description: step.description,
+    description,
+    streamOnly,
+    clipboard: clipboard && (() => [clipboard]),
     input: INPUTS[name],
     mutates: step.mutates ?? true,
     record: (input) => (step.record ? step.record(input as Inputs[Name]) : usualRecord(input as object)),
     async run(given, context) {
       const input = given as Inputs[Name];
       let news: News | undefined;
+      let outcome: Outcome = {};
       const ask: Ask<Name> = async (asked) => {
-        const reply = await askDriver(context, name, asked);
-        news = reply.news;
-        return reply.outcome;
+        ({ news, outcome } = await askDriver(context, name, asked));
+        return outcome;
       };
       const own = await (step.run?.(input, ask, context) ??
         ask(input).then((): ActionResult<Fields> => ({ summary: 'Done.', fields: {} as Fields })));
       const told = news && tell(news);
+      const plain = step.texts?.(input).filter((_text, index) => outcome.plain?.[index]);
       return {
         summary: [own.summary, told?.summary].filter(Boolean).join(' '),
         guestTexts: [...(told?.guestTexts ?? []), ...(own.guestTexts ?? [])],
         fields: { ...(news && fieldsOf(news)), ...own.fields },
-        record: own.record,
+        record: outcome.marks ? { ...own.record, ...outcome.marks } : own.record,
+        typed: plain?.join('\n') || undefined,
       };
     },
   };

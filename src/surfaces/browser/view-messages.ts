@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { INPUTS } from './inputs.js';
 import { keyNamed } from './keys.js';
+import { MAX_CHOICES } from './page-api.js';
 import { MAX_VIEWPORT, MIN_VIEWPORT } from './wire.js';
 
 const position = { x: z.number().min(-10_000).max(10_000), y: z.number().min(-10_000).max(10_000) };
@@ -32,6 +33,13 @@ export const viewMessage = z.discriminatedUnion('type', [
       .refine((name) => keyNamed(name) !== undefined, 'expected a key as KeyboardEvent.key names it'),
   }),
   z.object({ type: z.literal('text'), text: INPUTS.clipboard_write.shape.text }),
+  z.object({
+    type: z.literal('choose'),
+    index: z
+      .int()
+      .min(-1)
+      .max(MAX_CHOICES - 1),
+  }),
   z.object({ type: z.literal('resize'), width: side('width'), height: side('height') }),
   z.object({ type: z.literal('sound'), on: z.boolean() }),
   z.object({ type: z.literal('release') }),

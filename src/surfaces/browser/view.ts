@@ -2,7 +2,8 @@ import { z } from 'zod';
 import { checked, type GuestStream } from '../../plugin/guest.js';
 import type { ViewDefinition } from '../../plugin/surface.js';
 import { parseInput, RigyardError } from '../../protocol/errors.js';
-import { dialogInfo, tabInfo } from './replies.js';
+import { PictureParts } from './picture-parts.js';
+import { choices, dialogInfo, tabInfo } from './replies.js';
 import { side, viewMessage } from './view-messages.js';
 import { type DriverRequest, SOUND, SOUND_CHANNEL } from './wire.js';
 
@@ -27,25 +28,20 @@ const fromDriver = z.discriminatedUnion('type', [
     height: z.int(),
     tabs: z.array(tabInfo).max(100),
     dialog: dialogInfo.nullable(),
+    choices: choices.nullable(),
   }),
 ]);
 
 async function* outputOf(stream: GuestStream): AsyncGenerator<Buffer | object> {
-  const picture = { parts: [] as Buffer[], bytes: 0 };
+  const picture = new PictureParts(MAX_PICTURE_BYTES);
   for await (const item of stream) {
     if (item.channel === SOUND_CHANNEL) yield Buffer.concat([SOUND_MARK, item.bytes]);
-    else if (item.channel !== 'message') {
-      picture.parts.push(item.bytes);
-      // Each part costs more than its bytes.
-      picture.bytes += item.bytes.length + 256;
-      if (picture.bytes > MAX_PICTURE_BYTES)
-        throw new RigyardError('action_failed', 'The guest sent a picture past the size limit.');
-    } else {
+    else if (item.channel !== 'message') picture.add(item.bytes);
+    else {
       const message = checked(fromDriver, item.value);
-      yield message.type === 'state' ? message : Buffer.concat(picture.parts.splice(0));
+      yield message.type === 'state' ? message : picture.takeWhole();
       if (message.type === 'state') continue;
       // The viewer has taken it. The driver sends no other before, and so drops those that a slow viewer has no time for.
-      picture.bytes = 0;
       await stream.sendMessage({ type: 'next' });
     }
   }
@@ -54,12 +50,13 @@ async function* outputOf(stream: GuestStream): AsyncGenerator<Buffer | object> {
 export const pictureView: ViewDefinition<typeof params> = {
   description:
     `A WebSocket. A binary frame is a JPEG of the page, or "PCM " and 16-bit little-endian stereo at ${SOUND.rate} Hz. ` +
-    'It sends {"type": "state", ...} as text when the size, the tabs or a dialog change. Send text frames of type ' +
-    'pointer_move, pointer_down, pointer_up, wheel, key_down, key_up, text, release, resize and sound.',
+    'It sends {"type": "state", ...} as text when the size, the tabs, a dialog or the choices of an open list change. ' +
+    'Send text frames of type pointer_move, pointer_down, pointer_up, wheel, key_down, key_up, text, choose, release, resize and sound.',
   params,
   inputSize(message) {
     const input = parseInput(viewMessage, message);
-    if (input.type === 'sound' || input.type === 'release') return undefined;
+    if (input.type === 'sound' || input.type === 'release' || (input.type === 'choose' && input.index < 0))
+      return undefined;
     return input.type === 'text' ? Buffer.byteLength(input.text) : 1;
   },
   async open({ width, height, sound }, { guest, signal, mayMutate }) {

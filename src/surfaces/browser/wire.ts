@@ -19,6 +19,12 @@ export const STILL = { width: 1280, height: 800, fullPageHeight: 8000, base64Cha
 /** Of an evaluated value, or the clipboard. */
 export const MAX_VALUE_CHARS = 200_000;
 export const DOWNLOADS = '/downloads';
+/** Where an image that was copied waits to be fetched. */
+export const COPIES = '/var/tmp/rigyard-copies';
+export const MAX_FILES = 20;
+export const MAX_FIELDS = 100;
+/** Of one picture of a recording. */
+export const MAX_RECORDED_BYTES = 512 * 1024;
 export const SOUND = { rate: 48_000, channels: 2 };
 /** The channels of a view's stream. A picture is its bytes, then a message that says that it is whole. */
 export const [PICTURE_CHANNEL, SOUND_CHANNEL] = [1, 2];
@@ -42,7 +48,7 @@ export interface StepRequest<Name extends StepName = StepName> {
   mayMutate: boolean;
 }
 
-export type DriverRequest = StartRequest | StepRequest | { op: 'view' };
+export type DriverRequest = StartRequest | StepRequest | { op: 'view' | 'record' };
 
 /** How many times longer than usual the driver waits for a browser that is emulated. */
 export const EMULATED_PACE = 4;

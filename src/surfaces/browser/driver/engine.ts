@@ -27,6 +27,23 @@ export interface Chooser {
   give(paths: string[]): Promise<unknown>;
 }
 
+export interface Clip {
+  text: string;
+  png?: Buffer;
+  paths: string[];
+}
+
+/** The rig's own clipboard. */
+export interface Clipboard {
+  read(): Promise<Clip>;
+  readText(): Promise<string>;
+  writeText(text: string): Promise<void>;
+  writeImage(png: Buffer): Promise<void>;
+  writeFiles?(paths: string[]): Promise<void>;
+  /** It counts up with each write by anyone, also of what it held already. */
+  writes(): Promise<number>;
+}
+
 /** What an engine reports. */
 export interface EngineListener {
   opened(page: string): void;
@@ -72,10 +89,13 @@ export interface Engine {
   insertText(page: string, text: string): Promise<unknown>;
   /** For an engine whose input resolves before the page has had it. */
   caughtUp?(): Promise<void>;
+  /** For an engine that leaves a `<select>`'s pop-up open, where it takes the keys. */
+  closePopUp?(page: string): Promise<unknown>;
   /** Absent where a page gets no files from a real drop. */
   drop?(page: string, point: Point, paths: string[]): Promise<unknown>;
-  readClipboard(): Promise<string>;
-  writeClipboard(text: string): Promise<unknown>;
+  readonly clipboard: Clipboard;
+  /** What a real paste gives a page as files: whether an image, and how many others. */
+  readonly pastedFiles: { image: boolean; most: number };
 
   /** For all pages, and those to come. */
   setViewport(size: Size): Promise<unknown>;
@@ -85,6 +105,8 @@ export interface Engine {
   capture(page: string, shot: Shot): Promise<string>;
   /** Calls back when the picture has changed, with the way to get it if the engine has it at hand. */
   watch(page: string, changed: (take?: () => string) => void): () => void;
+  /** Whether a watch starts by offering the picture, which then need not be captured. */
+  readonly offersPictures?: boolean;
 
   /** Ends a blank page's process before a template is saved, for an engine that starts another when it is needed. */
   suspend?(page: string): Promise<unknown>;

@@ -1,28 +1,43 @@
 import { resolve } from 'node:path';
-import type { Handle } from './documents.js';
 import { type Download, downloadsNow } from './downloads.js';
 import { Fault, orDialog } from '../fault.js';
 import { clickHere } from './input.js';
 import { andSettle } from './settle.js';
 import type { Steps } from './steps.js';
-import { aimAt, elementOf, isGiven } from './targets.js';
+import { type Aimed, aimAt, elementAt, elementOf, isGiven } from './targets.js';
 import { frameOf, unlessGone, type Visit } from './visit.js';
 
 const CHOOSER_MS = 3000;
 const DOWNLOAD_MS = 45_000;
 const DOWNLOAD_START_MS = 5000;
 
-const absolute = (paths: string[]): string[] =>
+export const absolute = (paths: string[]): string[] =>
   paths.map((path) => resolve('/workspace', path.replace(/^~(?=\/)/, '/root')));
 
-async function dropByScript(visit: Visit, { doc, ref }: Handle, paths: string[]): Promise<void> {
+async function dropByScript(visit: Visit, { doc, ref, local }: Aimed, paths: string[]): Promise<void> {
   const input = await visit.call(doc, 'fileInput', ref);
   const carrier = input?.ref === ref ? ref : await visit.call(doc, 'addCarrier');
   await visit.guard(() => visit.engine.setFiles(frameOf(doc), carrier, paths));
-  await visit.call(doc, 'dropCarried', carrier, ref);
+  await visit.call(doc, 'dropCarried', carrier, ref, local ?? null);
 }
 
-export const filing: Steps<'upload' | 'drop' | 'download'> = {
+/** Tells whether the page took them. One that answers with a dialog, or by leaving, has. */
+async function dropOn(visit: Visit, aimed: Aimed, paths: string[]): Promise<boolean> {
+  const { doc, point } = aimed;
+  let taken = true;
+  visit.points.push(point);
+  const dropping = async (): Promise<void> => {
+    await visit.call(doc, 'guardDrop');
+    await (visit.engine.drop
+      ? visit.guard(async (page) => visit.engine.drop?.(page, point, absolute(paths)))
+      : dropByScript(visit, aimed, absolute(paths)));
+    taken = (await unlessGone(visit.call(doc, 'dropTaken', visit.paced(1000)))) !== false;
+  };
+  await andSettle(visit, () => orDialog(dropping()).then(() => doc));
+  return taken;
+}
+
+export const filing: Steps<'upload' | 'drop' | 'drop_at' | 'download'> = {
   upload: ({ paths, ...target }, visit, reader) =>
     andSettle(visit, async () => {
       const { tab } = visit;
@@ -39,18 +54,17 @@ export const filing: Steps<'upload' | 'drop' | 'download'> = {
     }),
 
   async drop({ paths, ...target }, visit, reader) {
-    const aimed = await aimAt(visit, reader, target);
-    const { doc, point } = aimed;
-    const dropping = async (): Promise<void> => {
-      await visit.call(doc, 'guardDrop');
-      await (visit.engine.drop
-        ? visit.guard(async (page) => visit.engine.drop?.(page, point, absolute(paths)))
-        : dropByScript(visit, aimed, absolute(paths)));
-      if ((await unlessGone(visit.call(doc, 'dropTaken', visit.paced(1000)))) === false)
-        throw new Fault('drop_refused');
-    };
-    await andSettle(visit, () => orDialog(dropping()).then(() => doc));
+    if (!(await dropOn(visit, await aimAt(visit, reader, target), paths))) throw new Fault('drop_refused');
     return { scripted: !visit.engine.drop };
+  },
+
+  async drop_at({ paths, ...point }, visit) {
+    const { hands, viewport } = visit.session;
+    if (point.x >= viewport.width || point.y >= viewport.height)
+      throw new Fault('off_picture', `It is ${viewport.width}x${viewport.height}.`);
+    await visit.guard((page) => hands.move(page, point).then(() => visit.engine.caughtUp?.()));
+    const taken = await dropOn(visit, { ...(await visit.retry(() => elementAt(visit, point))), point }, paths);
+    return { taken, scripted: !visit.engine.drop };
   },
 
   async download({ name, timeout_ms, ...target }, visit, reader) {

@@ -4,10 +4,10 @@ import type { Button, Engine, Held } from './engine.js';
 
 /** The one pointer and keyboard. It knows what is held down, so that all of it can be let go. */
 export class Hands {
+  at: Point = { x: 0, y: 0 };
   private readonly browser: { readonly engine: Engine };
   private readonly keys = new Map<string, Key>();
   private readonly buttons = new Set<Button>();
-  private at: Point = { x: 0, y: 0 };
 
   constructor(browser: Hands['browser']) {
     this.browser = browser;
@@ -45,6 +45,11 @@ export class Hands {
     if (!flips) return;
     await this.key(page, 'up', key);
     return this.key(page, key.shifted ? 'up' : 'down', shift);
+  }
+
+  /** Presses those that are not down. */
+  async hold(page: string, keys: Iterable<Key>): Promise<void> {
+    for (const key of keys) if (!this.keys.has(key.code)) await this.key(page, 'down', key);
   }
 
   async press(page: string, chord: readonly Key[]): Promise<void> {

@@ -1,27 +1,29 @@
 import type { Target } from '../inputs.js';
 import { chordOf, type Key, keyNamed } from '../keys.js';
 import type { Point } from '../page-api.js';
-import { MAX_VALUE_CHARS } from '../wire.js';
+import type { Outcome } from '../replies.js';
 import type { Place } from './documents.js';
 import type { Button } from './engine.js';
 import { Fault, orDialog } from '../fault.js';
 import type { Reader } from './reader.js';
 import { andSettle } from './settle.js';
 import type { Steps } from './steps.js';
-import { aimAt, elementOf, isGiven } from './targets.js';
+import { aimAt, elementOf, focusOf, isGiven } from './targets.js';
 import { unlessGone, type Visit } from './visit.js';
 
+const MOVES: Record<string, string> = { '\n': 'Enter', '\t': 'Tab' };
 const DRAG_STEPS = 5;
 /** A drag starts only once the pointer has gone some way. */
 const DRAG_START_PIXELS = 12;
 
-function press(visit: Visit, name: string): Promise<void> {
+export function press(visit: Visit, name: string): Promise<void> {
   return visit.guard((page) => visit.session.hands.press(page, chordOf(name) ?? []));
 }
 
 /** Where the pointer is. */
 export function clickHere(visit: Visit, button: Button = 'left', count = 1, modifiers: Key[] = []): Promise<void> {
   const { hands } = visit.session;
+  visit.points.push(hands.at);
   return visit.guard(async (page) => {
     for (const key of modifiers) await hands.key(page, 'down', key);
     for (let click = 1; click <= count; click++) {
@@ -38,10 +40,12 @@ async function fillOne(
   reader: Reader,
   { text, ...target }: Target & { text: string },
   isLast: boolean,
-): Promise<Place> {
+): Promise<{ doc: Place; isPlain: boolean }> {
   const { doc, ref } = await aimAt(visit, reader, target, { enabled: true, moves: false });
+  const filled = { doc, isPlain: false };
   const finish = async (): Promise<void> => {
-    const plan = await visit.call(doc, 'beginFill', ref, text);
+    const { plan, isPlain } = await visit.call(doc, 'beginFill', ref, text);
+    filled.isPlain = isPlain;
     if (plan === 'click') await aimAt(visit, reader, target).then(() => clickHere(visit));
     if (plan === 'click' || plan === 'nothing') return;
     // In a rich editor a line break is a key. Enter alone might send a message.
@@ -54,36 +58,58 @@ async function fillOne(
     await visit.guard(async () => visit.engine.caughtUp?.());
   };
   await (isLast ? orDialog(finish()) : finish());
-  return doc;
+  return filled;
 }
 
-function fillAll(visit: Visit, reader: Reader, fields: (Target & { text: string })[], submit = false): Promise<void> {
-  return andSettle(visit, async () => {
+async function fillAll(
+  visit: Visit,
+  reader: Reader,
+  fields: (Target & { text: string })[],
+  submit = false,
+): Promise<Outcome> {
+  const plain: boolean[] = [];
+  await andSettle(visit, async () => {
     let place: Place | undefined;
     for (const [index, field] of fields.entries()) {
-      place = await fillOne(visit, reader, field, index === fields.length - 1 && !submit).catch((error: unknown) => {
-        if (error instanceof Fault && fields.length > 1)
-          error.message = `fields.${index}, after those before it were filled. ${error.message}`;
-        throw error;
-      });
+      const { doc, isPlain } = await fillOne(visit, reader, field, index === fields.length - 1 && !submit).catch(
+        (error: unknown) => {
+          if (error instanceof Fault && fields.length > 1)
+            error.message = `fields.${index}, after those before it were filled. ${error.message}`;
+          throw error;
+        },
+      );
+      place = doc;
+      plain.push(isPlain);
     }
     if (submit) await orDialog(press(visit, 'Enter'));
     return place;
   });
+  return { plain };
 }
 
-type Names =
-  | 'click'
-  | 'hover'
-  | 'drag'
-  | 'fill'
-  | 'fill_form'
-  | 'select'
-  | 'type'
-  | 'key'
-  | 'scroll'
-  | 'clipboard_read'
-  | 'clipboard_write';
+/** Tells whether all of it went to fields that hold no secret. A Tab, an Enter or a script moves the focus midway. */
+async function typeHere(visit: Visit, text: string): Promise<boolean> {
+  const pieces = text.replaceAll(/\r\n?/g, '\n').match(/[ -~\n\t]|[^ -~\n\t]+/gu) ?? [];
+  const isMove = (piece = '\t'): boolean => piece in MOVES;
+  let isPlain = true;
+  const check = async (): Promise<void> => {
+    // If the page cannot say, it stays false.
+    if (!isPlain) return;
+    isPlain = false;
+    await visit.guard(async () => visit.engine.caughtUp?.());
+    isPlain = (await unlessGone(focusOf(visit)))?.isPlain ?? false;
+  };
+  for (const [index, piece] of pieces.entries()) {
+    if (isMove(pieces[index - 1]) !== isMove(piece)) await check();
+    const name = MOVES[piece] ?? (/^[ -~]$/.test(piece) ? piece : undefined);
+    const typing = name ? press(visit, name) : visit.guard((page) => visit.engine.insertText(page, piece));
+    await (index === pieces.length - 1 ? orDialog(typing) : typing);
+  }
+  if (!isMove(pieces.at(-1))) await orDialog(check());
+  return isPlain;
+}
+
+type Names = 'click' | 'hover' | 'drag' | 'fill' | 'fill_form' | 'select' | 'type' | 'key' | 'scroll';
 
 export const inputting: Steps<Names> = {
   async click({ button, count, modifiers, timeout_ms, ...target }, visit, reader) {
@@ -108,6 +134,7 @@ export const inputting: Steps<Names> = {
         const way = from.x > DRAG_START_PIXELS ? -1 : 1;
         for (const share of [0.3, 1]) await glide({ x: from.x + way * share * DRAG_START_PIXELS, y: from.y });
         const { doc, point: to } = await aimAt(visit, reader, goal, { moves: false });
+        visit.points.push(from, to);
         for (let step = 1; step <= DRAG_STEPS; step++) {
           await glide({
             x: from.x + ((to.x - from.x) * step) / DRAG_STEPS,
@@ -130,20 +157,18 @@ export const inputting: Steps<Names> = {
     await andSettle(visit, () => orDialog(visit.call(doc, 'choose', ref, values)).then(() => doc));
   },
 
-  type: ({ text, submit, ...target }, visit, reader) =>
-    andSettle(visit, async () => {
+  async type({ text, submit, ...target }, visit, reader) {
+    const plain: boolean[] = [];
+    await andSettle(visit, async () => {
       const aimed = isGiven(target)
         ? await aimAt(visit, reader, target, { enabled: true, moves: Boolean(target.coordinate) })
         : undefined;
       if (aimed) await (target.coordinate ? clickHere(visit) : visit.call(aimed.doc, 'focus', aimed.ref));
-      const pieces = `${text}${submit ? '\n' : ''}`.replaceAll(/\r\n?/g, '\n').match(/[ -~\n\t]|[^ -~\n\t]+/gu) ?? [];
-      for (const [index, piece] of pieces.entries()) {
-        const name = { '\n': 'Enter', '\t': 'Tab' }[piece] ?? (/^[ -~]$/.test(piece) ? piece : undefined);
-        const typing = name ? press(visit, name) : visit.guard((page) => visit.engine.insertText(page, piece));
-        await (index === pieces.length - 1 ? orDialog(typing) : typing);
-      }
+      plain.push(await typeHere(visit, `${text}${submit ? '\n' : ''}`));
       return aimed?.doc;
-    }),
+    });
+    return { plain };
+  },
 
   key: ({ key, count }, visit) =>
     andSettle(visit, async () => {
@@ -175,13 +200,5 @@ export const inputting: Steps<Names> = {
         },
       }
     );
-  },
-
-  async clipboard_read(_input, { engine }) {
-    const text = await engine.readClipboard();
-    return { value: text.slice(0, MAX_VALUE_CHARS), truncated: text.length > MAX_VALUE_CHARS };
-  },
-  async clipboard_write({ text }, { engine }) {
-    await engine.writeClipboard(text);
   },
 };

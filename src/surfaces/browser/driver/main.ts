@@ -4,6 +4,7 @@ import { GUEST_CA_BUNDLE, type StartDriver } from '../../../protocol/guest-drive
 import { DOWNLOADS, type DriverRequest, type EngineName, type StartRequest } from '../wire.js';
 import { launchChromium } from './chromium/chromium.js';
 import type { Engine, Launch } from './engine.js';
+import { Film } from './film.js';
 import { launchFirefox } from './firefox/firefox.js';
 import { LivePicture } from './live-picture.js';
 import { Reader } from './reader.js';
@@ -59,6 +60,7 @@ export const start: StartDriver = (host) => {
     if (!running) throw new Error('The browser has not been started.');
     const { session, picture } = running;
     if (request.op === 'step') return runStep(session, readerNamed(request.reader, session), request, stream.closed);
+    if (request.op === 'record') return new Film(session, picture, stream).serve();
     return new Viewer(session, stream).serve(picture, sound);
   };
 };

@@ -1,6 +1,7 @@
 import { messageOf } from '../../../protocol/errors.js';
 import type { Outcome } from '../replies.js';
 import type { StepName, StepReply, StepRequest } from '../wire.js';
+import { clipping } from './clipping.js';
 import { extracting } from './extract.js';
 import { Fault, isFault } from '../fault.js';
 import { filing } from './files.js';
@@ -14,8 +15,19 @@ import type { Steps } from './steps.js';
 import { picturing } from './stills.js';
 import { Visit } from './visit.js';
 
-const STEPS: Steps<StepName> = { ...navigating, ...inputting, ...extracting, ...picturing, ...scripting, ...filing };
+const STEPS: Steps<StepName> = {
+  ...navigating,
+  ...inputting,
+  ...extracting,
+  ...picturing,
+  ...scripting,
+  ...filing,
+  ...clipping,
+};
 const VIEWERS_MS = 2000;
+/** A person's own steps act on what their keys and clicks have done, so they wait longer for those. */
+const PERSONAL: StepName[] = ['paste', 'copy', 'drop_at'];
+const OWN_INPUT_MS = 20_000;
 /** Those that leave the page as it is, and so need no new look at it. */
 const QUIET: StepName[] = ['extract', 'screenshot', 'tabs', 'clipboard_read', 'clipboard_write'];
 /** Those that do without the active page, which may be blocked or waiting for a site. */
@@ -25,6 +37,14 @@ const ABOVE_PAGE: StepName[] = [
   'clipboard_write',
   'wait_for',
 ];
+
+function marksOf({ points, session: { viewport } }: Visit): Outcome['marks'] {
+  if (points.length === 0) return undefined;
+  return {
+    points: points.map(({ x, y }) => [Math.round(x), Math.round(y)]),
+    viewport: [viewport.width, viewport.height],
+  };
+}
 
 async function perform<Name extends StepName>(
   session: Session,
@@ -40,11 +60,13 @@ async function perform<Name extends StepName>(
     if (visit.tab.phase === 'asked') await arrive(visit);
     // What a person or a dialog has left held down must not become a part of this step.
     if (!QUIET.includes(action)) {
-      await visit.until(() => session.busyViewers === 0, visit.paced(VIEWERS_MS));
+      const isPersonal = PERSONAL.includes(action);
+      await visit.until(() => session.busyViewers === 0, isPersonal ? OWN_INPUT_MS : visit.paced(VIEWERS_MS));
       await visit.guard((page) => session.hands.release(page));
+      if (isPersonal) await visit.guard(async () => visit.engine.caughtUp?.());
     }
   }
-  return (await STEPS[action](input, visit, reader)) ?? {};
+  return { ...(await STEPS[action](input, visit, reader)), marks: marksOf(visit) };
 }
 
 export async function runStep(
@@ -58,11 +80,14 @@ export async function runStep(
     const outcome = await perform(session, reader, request, signal);
     return { outcome, news: request.reports ? await reader.news(!QUIET.includes(request.action), signal) : undefined };
   };
+  session.noteUse('step');
   try {
     // A wait does not hold up what it may be waiting for.
     return await (request.action === 'wait_for' ? whole() : session.inTurn(whole));
   } catch (error) {
     if (isFault(error, 'crashed', 'hung', 'exited')) reader.skipMishaps();
     return { fault: { code: error instanceof Fault ? error.code : 'failed', detail: messageOf(error).slice(0, 2000) } };
+  } finally {
+    session.noteUse('step');
   }
 }

@@ -19,7 +19,7 @@ type Mishap = News['mishaps'][number];
 export class Session {
   readonly journal = new Journal();
   readonly hands = new Hands(this);
-  /** Emits `change` when a tab, a dialog or the viewport does. */
+  /** Emits `change` when a tab, a dialog or the viewport does, and `step` or `input` as the page is used. */
   readonly events = new EventEmitter().setMaxListeners(0);
   /** Steps take turns, since they share one pointer and one focus. */
   readonly inTurn = pLimit(1);
@@ -32,6 +32,8 @@ export class Session {
   pace = 1;
   /** How many viewers have input that the page has yet to get. */
   busyViewers = 0;
+  /** When a step last began or ended, or a viewer's input came, by `performance.now`. */
+  usedAt: number | undefined;
   private readonly launch: (launch: Launch) => Promise<Engine>;
   private readonly mending = pLimit(1);
   private running: Engine | undefined;
@@ -47,6 +49,12 @@ export class Session {
   get engine(): Engine {
     if (!this.running) throw new Fault('exited');
     return this.running;
+  }
+
+  /** The active tab, if it has a page now. Asking starts and revives nothing. */
+  get shown(): Tab | undefined {
+    const tab = this.tabs.at(-1);
+    return this.running && tab !== this.suspended && !tab?.ended ? tab : undefined;
   }
 
   /** The active tab, once the browser runs and has one. A suspended page is left so for a caller that will navigate it. */
@@ -71,10 +79,16 @@ export class Session {
   async begin(certificates: string[]): Promise<void> {
     this.certificates = certificates;
     this.documents = new Documents();
+    this.usedAt = undefined;
     if (this.suspended) await this.engine.renew(certificates);
     else if (this.running) await this.renew();
     const tab = await this.ready(true);
     this.lastNumber = tab.number = 1;
+  }
+
+  noteUse(kind: 'step' | 'input'): void {
+    this.usedAt = performance.now();
+    this.events.emit(kind);
   }
 
   async openTab(): Promise<Tab> {

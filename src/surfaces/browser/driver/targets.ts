@@ -60,13 +60,29 @@ async function pointOf(visit: Visit, { still }: Reader, [x = 0, y = 0]: number[]
   }
 }
 
-async function elementAt(visit: Visit, point: Point, place: Place = visit.top): Promise<Handle> {
+/** The element at a point of the viewport, and that point in the element's own frame. */
+export async function elementAt(
+  visit: Visit,
+  point: Point,
+  place: Place = visit.top,
+): Promise<Handle & { local: Point }> {
   const {
     doc,
     value: { ref, inside },
   } = await visit.ask(place, 'at', point);
   const frame = inside && (await visit.inside({ doc, ref }));
-  return frame ? elementAt(visit, inside, frame) : { doc, ref };
+  return frame ? elementAt(visit, inside, frame) : { doc, ref, local: point };
+}
+
+/** The element that keys go to, in whichever frame. */
+export async function focusOf(
+  visit: Visit,
+  place: Place = visit.top,
+  depth = 0,
+): Promise<Handle & { isPlain: boolean }> {
+  const { doc, value } = await visit.ask(place, 'focused');
+  const frame = value.isFrame && depth < MAX_FRAME_DEPTH && (await visit.inside({ doc, ref: value.ref }));
+  return frame ? focusOf(visit, frame, depth + 1) : { doc, ...value };
 }
 
 export const isGiven = ({ ref, selector, coordinate }: Target): boolean =>
@@ -91,6 +107,8 @@ export async function outward(visit: Visit, { owner }: Place, point: Point, need
 
 export interface Aimed extends Handle {
   point: Point;
+  /** The same in the element's own frame, if a point was what was asked for. */
+  local?: Point;
 }
 
 export interface AimOptions {

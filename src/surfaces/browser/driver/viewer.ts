@@ -1,8 +1,9 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { unlessAborted } from '../../../protocol/abort.js';
 import type { LinkStream } from '../../../protocol/link.js';
-import { type Key, keyNamed } from '../keys.js';
+import { type Key, keyNamed, MODIFIERS } from '../keys.js';
 import { PICTURE_CHANNEL, type Size, SOUND_CHANNEL, type ViewMessage } from '../wire.js';
+import { DropDown } from './drop-down.js';
 import type { LivePicture } from './live-picture.js';
 import type { Session } from './session.js';
 import type { Sound } from './sound.js';
@@ -12,6 +13,14 @@ const FRAME_MS = 33;
 const RETRY_MS = 250;
 const MAX_QUEUED_SOUND = 10;
 const MAX_QUEUED_INPUT = 1000;
+/** No engine's event tells of a new title, or of an address that a script has set. */
+const TABS_MS = 1000;
+const PRESSES: Input['type'][] = ['pointer_down', 'key_down', 'text', 'wheel'];
+/** The keys that open a `<select>`. */
+const [OPENERS, ALT_OPENERS] = [
+  [' ', 'Enter', 'F4'],
+  ['ArrowDown', 'ArrowUp'],
+];
 
 type Input = Exclude<ViewMessage, { type: 'sound' | 'resize' }>;
 
@@ -20,6 +29,12 @@ export class Viewer {
   private readonly session: Session;
   private readonly stream: LinkStream;
   private readonly inputs: Input[] = [];
+  /** The modifiers that the person holds. A step lets go of them, also the copy or paste that they are held for. */
+  private readonly modifiers = new Set<Key>();
+  private readonly dropDown: DropDown;
+  /** The last key that went down, if it may open a list. */
+  private opener: Key | undefined;
+  private tabs: ReturnType<Session['listTabs']> | undefined;
   private wake = (): void => {};
   private wantsPicture = false;
   private queuedSound = 0;
@@ -29,14 +44,20 @@ export class Viewer {
   constructor(session: Session, stream: LinkStream) {
     this.session = session;
     this.stream = stream;
+    this.dropDown = new DropDown(session, () => this.wake());
   }
 
   async serve(picture: LivePicture, sound: Sound): Promise<void> {
     const wake = (): void => this.wake();
+    const relist = (): void => {
+      this.tabs = undefined;
+      wake();
+    };
     const hear = (piece: Buffer): void => this.sendSound(piece);
     await this.session.ready();
     const leave = picture.join(wake);
-    this.session.events.on('change', wake);
+    this.session.events.on('change', relist);
+    const timer = setInterval(relist, TABS_MS * this.session.pace);
     // It ends with the stream.
     this.show(picture).catch(() => this.stream.close());
     try {
@@ -52,7 +73,9 @@ export class Viewer {
     } finally {
       leave();
       sound.set(hear, false);
-      this.session.events.off('change', wake);
+      this.session.events.off('change', relist);
+      clearInterval(timer);
+      this.dropDown.close();
       this.queue({ type: 'release' });
     }
   }
@@ -63,16 +86,17 @@ export class Viewer {
     for (;;) {
       const woken = new Promise<void>((resolve) => (this.wake = resolve));
       const { dialog = null } = await session.ready();
-      const state = { type: 'state', ...session.viewport, tabs: await session.listTabs(), dialog };
+      const tabs = await (this.tabs ??= session.listTabs());
+      const state = { type: 'state', ...session.viewport, tabs, dialog, choices: this.dropDown.choices };
       if (shown.state !== (shown.state = JSON.stringify(state))) await stream.sendMessage(state);
-      const { version } = picture;
-      if (this.wantsPicture && version !== shown.version) {
-        const bytes = await unlessAborted(picture.take(), stream.closed).catch(() => undefined);
-        if (!bytes) {
-          // A page that is being replaced, or that a dialog blocks, has none for now.
+      if (this.wantsPicture && picture.version !== shown.version) {
+        const frame = await unlessAborted(picture.take(), stream.closed).catch(() => undefined);
+        if (!frame) {
+          // A page that is being replaced has none for now.
           await sleep(RETRY_MS, undefined, { signal: stream.closed });
           continue;
         }
+        const { jpeg: bytes, version } = frame;
         shown.version = version;
         if (!bytes.equals(shown.bytes)) {
           [this.wantsPicture, shown.bytes] = [false, bytes];
@@ -102,13 +126,15 @@ export class Viewer {
     const apply = (): Promise<void> => {
       const size = this.wantedSize ?? this.session.viewport;
       this.wantedSize = undefined;
-      return this.session.resize(size);
+      return this.session.resize(size).finally(() => this.session.noteUse('input'));
     };
     // A browser that has ended gets the size when it starts again.
     this.session.inTurn(apply).catch(() => {});
   }
 
   private queue(input: Input): void {
+    // Anyone may send these two, and they must not reach what another person holds.
+    if (input.type === 'choose' && input.index < 0) return this.dropDown.close();
     if (input.type === 'release' && !this.hasTouched) return;
     this.hasTouched = input.type !== 'release';
     const { inputs } = this;
@@ -127,17 +153,41 @@ export class Viewer {
     this.session.busyViewers--;
   }
 
-  private async perform(input: Input): Promise<unknown> {
-    const { session } = this;
+  private async perform(input: Input): Promise<void> {
+    const { session, dropDown } = this;
     const { hands } = session;
-    return new Visit(session, await session.ready(), new AbortController().signal).guard(async (page) => {
+    session.noteUse('input');
+    if (input.type === 'release') this.modifiers.clear();
+    if (PRESSES.includes(input.type)) dropDown.close();
+    const key = 'key' in input ? keyNamed(input.key) : undefined;
+    if (key && MODIFIERS.includes(key.key)) this.modifiers[input.type === 'key_down' ? 'add' : 'delete'](key);
+    const visit = new Visit(session, await session.ready(), new AbortController().signal);
+    if (input.type === 'choose') return dropDown.choose(visit, input.index);
+    await visit.guard(async (page) => {
       if (input.type === 'release') return hands.release(page);
       if (input.type === 'text') return session.engine.insertText(page, input.text);
-      if ('key' in input) return hands.key(page, input.type === 'key_down' ? 'down' : 'up', keyNamed(input.key) as Key);
+      if (PRESSES.includes(input.type))
+        await hands.hold(
+          page,
+          [...this.modifiers].filter((each) => each !== key),
+        );
+      if ('key' in input) return this.key(page, input.type, key as Key);
       await hands.move(page, input);
       if (input.type === 'wheel') return hands.wheel(page, { x: input.delta_x, y: input.delta_y });
       if (input.type !== 'pointer_move')
         return hands.button(page, input.type === 'pointer_down' ? 'down' : 'up', input.button, input.count);
     });
+    if (input.type === 'pointer_up' && input.button === 'left') void dropDown.look({ x: input.x, y: input.y });
+    if (input.type === 'key_up' && key && key === this.opener) void dropDown.look();
+  }
+
+  private async key(page: string, type: 'key_down' | 'key_up', key: Key): Promise<unknown> {
+    const { hands, engine } = this.session;
+    if (type === 'key_up') return hands.key(page, 'up', key);
+    const holdsAlt = this.modifiers.has(keyNamed('Alt') as Key);
+    this.opener = (holdsAlt ? ALT_OPENERS : OPENERS).includes(key.key) ? key : undefined;
+    // Option and AltGr make such characters. To the engines, a key with Alt is a shortcut.
+    if (holdsAlt && key.code === '') return engine.insertText(page, key.key);
+    return hands.key(page, 'down', key);
   }
 }

@@ -3,7 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { AbortScope, unlessAborted } from '../../../protocol/abort.js';
 import { messageOf } from '../../../protocol/errors.js';
 import type { FaultCode } from '../faults.js';
-import { HELPER, type PageApi, type PageReply } from '../page-api.js';
+import { HELPER, type PageApi, type PageReply, type Point } from '../page-api.js';
 import type { Doc, Handle, Place } from './documents.js';
 import type { Engine, FrameId } from './engine.js';
 import { Fault, isFault } from '../fault.js';
@@ -28,6 +28,8 @@ export class Visit {
   readonly session: Session;
   readonly tab: Tab;
   readonly signal: AbortSignal;
+  /** Where the pointer has pressed, or let go of what it dragged. */
+  readonly points: Point[] = [];
 
   constructor(session: Session, tab: Tab, signal: AbortSignal) {
     this.session = session;

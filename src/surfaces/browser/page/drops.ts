@@ -4,6 +4,16 @@ import { pause } from './settling.js';
 
 let drop: { taken: Promise<boolean>; end: AbortController } | undefined;
 
+/** The files of an input, once they have come. */
+export async function transferFrom(ref: number, removes: boolean): Promise<DataTransfer> {
+  const carrier = elementOf(ref) as HTMLInputElement;
+  for (let tries = 0; tries < 500 && !carrier.files?.length; tries++) await pause(10);
+  if (removes) carrier.remove();
+  const transfer = new DataTransfer();
+  for (const file of carrier.files ?? []) transfer.items.add(file);
+  return transfer;
+}
+
 export const dropping: Pick<PageApi, 'guardDrop' | 'dropTaken' | 'addCarrier' | 'dropCarried'> = {
   /** A browser opens a file that the page does not take. This takes it in the page's place, and notes that. */
   guardDrop() {
@@ -36,18 +46,14 @@ export const dropping: Pick<PageApi, 'guardDrop' | 'dropTaken' | 'addCarrier' | 
     return refOf(document.documentElement.appendChild(carrier));
   },
 
-  async dropCarried(carrierRef, ref) {
-    const carrier = elementOf(carrierRef) as HTMLInputElement;
-    for (let tries = 0; tries < 500 && !carrier.files?.length; tries++) await pause(10);
-    if (carrierRef !== ref) carrier.remove();
-    const dataTransfer = new DataTransfer();
-    for (const file of carrier.files ?? []) dataTransfer.items.add(file);
+  async dropCarried(carrier, ref, point) {
+    const dataTransfer = await transferFrom(carrier, carrier !== ref);
     const target = elementOf(ref);
     const { x, y, width, height } = target.getBoundingClientRect();
     const init = {
       dataTransfer,
-      clientX: x + width / 2,
-      clientY: y + height / 2,
+      clientX: point?.x ?? x + width / 2,
+      clientY: point?.y ?? y + height / 2,
       bubbles: true,
       cancelable: true,
       composed: true,

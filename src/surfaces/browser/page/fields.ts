@@ -1,11 +1,13 @@
 import { Fault } from '../fault.js';
-import type { PageApi } from '../page-api.js';
+import type { FillPlan, PageApi } from '../page-api.js';
 import { describe, isDisabled, roleOf, tidy } from './naming.js';
 import { elementOf, refOf } from './refs.js';
+import { focusedElement, isFrame } from './tree.js';
 
 const TYPED = ['text', 'search', 'email', 'url', 'tel', 'password', 'number'];
 const UNFILLABLE = ['button', 'submit', 'reset', 'image', 'file', 'hidden'];
 const FIELD = 'input:not([type=hidden]),textarea,select,[contenteditable]';
+const SECRET_HINT = /password|one-time-code|cc-number|cc-csc/i;
 const LISTED_OPTIONS = 50;
 
 /** The field that an element is or labels, or the only one in it. */
@@ -21,7 +23,7 @@ function fieldOf(ref: number): Element {
   );
 }
 
-function announce(field: Element): void {
+export function announce(field: Element): void {
   for (const type of ['input', 'change'])
     field.dispatchEvent(new Event(type, { bubbles: true, composed: type === 'input' }));
 }
@@ -74,33 +76,44 @@ function takeFocus(field: Element): void {
   if (activeElement !== field) throw new Fault('not_a_field', `${describe(field)} does not take the focus`);
 }
 
-export const filling: Pick<PageApi, 'beginFill' | 'choose' | 'focus' | 'fileInput'> = {
+function planFill(field: Element, text: string): FillPlan {
+  if (isDisabled(field) || field.hasAttribute('readonly')) throw new Fault('disabled', describe(field));
+  if (/checkbox|radio|switch/.test(roleOf(field) ?? '')) {
+    const checked = field.matches(':checked,[aria-checked=true]');
+    if (checked === wantsChecked(text)) return 'nothing';
+    if (checked && roleOf(field) === 'radio') throw new Fault('bad_value', 'Choose another radio button instead.');
+    return 'click';
+  }
+  if (field instanceof HTMLSelectElement) choose(field, [text]);
+  else if (field instanceof HTMLInputElement && !TYPED.includes(field.type) && !UNFILLABLE.includes(field.type))
+    setValue(field, text);
+  else if (field instanceof HTMLTextAreaElement || (field instanceof HTMLInputElement && TYPED.includes(field.type))) {
+    if (field.type === 'number' && Number.isNaN(Number(text))) throw new Fault('bad_value', 'It takes a number.');
+    takeFocus(field);
+    field.select();
+    return 'insert';
+  } else if (field instanceof HTMLElement && field.isContentEditable) {
+    takeFocus(field);
+    getSelection()?.selectAllChildren(field);
+    return 'insert_lines';
+  } else throw new Fault('not_a_field', describe(field));
+  return 'nothing';
+}
+
+/** A password that its page shows for a moment, or masks by a style, is one still. */
+function isSecret(field: Element): boolean {
+  return (
+    field.matches('input[type=password i]') ||
+    SECRET_HINT.test(field.getAttribute('autocomplete') ?? '') ||
+    !['', 'none'].includes(getComputedStyle(field).getPropertyValue('-webkit-text-security'))
+  );
+}
+
+export const filling: Pick<PageApi, 'beginFill' | 'choose' | 'focus' | 'focused' | 'fileInput'> = {
   beginFill(ref, text) {
     const field = fieldOf(ref);
-    if (isDisabled(field) || field.hasAttribute('readonly')) throw new Fault('disabled', describe(field));
-    if (/checkbox|radio|switch/.test(roleOf(field) ?? '')) {
-      const checked = field.matches(':checked,[aria-checked=true]');
-      if (checked === wantsChecked(text)) return 'nothing';
-      if (checked && roleOf(field) === 'radio') throw new Fault('bad_value', 'Choose another radio button instead.');
-      return 'click';
-    }
-    if (field instanceof HTMLSelectElement) choose(field, [text]);
-    else if (field instanceof HTMLInputElement && !TYPED.includes(field.type) && !UNFILLABLE.includes(field.type))
-      setValue(field, text);
-    else if (
-      field instanceof HTMLTextAreaElement ||
-      (field instanceof HTMLInputElement && TYPED.includes(field.type))
-    ) {
-      if (field.type === 'number' && Number.isNaN(Number(text))) throw new Fault('bad_value', 'It takes a number.');
-      takeFocus(field);
-      field.select();
-      return 'insert';
-    } else if (field instanceof HTMLElement && field.isContentEditable) {
-      takeFocus(field);
-      getSelection()?.selectAllChildren(field);
-      return 'insert_lines';
-    } else throw new Fault('not_a_field', describe(field));
-    return 'nothing';
+    const plan = planFill(field, text);
+    return { plan, isPlain: !isSecret(field) };
   },
 
   choose(ref, values) {
@@ -117,6 +130,12 @@ export const filling: Pick<PageApi, 'beginFill' | 'choose' | 'focus' | 'fileInpu
     if ((field instanceof HTMLInputElement || field instanceof HTMLTextAreaElement) && field.selectionStart !== null) {
       field.setSelectionRange(field.value.length, field.value.length);
     }
+  },
+
+  focused() {
+    const element = focusedElement();
+    // Any other element may hide a password field in a closed shadow root.
+    return { ref: refOf(element), isFrame: isFrame(element), isPlain: element.matches(FIELD) && !isSecret(element) };
   },
 
   fileInput(ref) {

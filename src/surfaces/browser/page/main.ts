@@ -4,8 +4,10 @@ import { HELPER, type PageApi, type PageReply } from '../page-api.js';
 import { aiming } from './aim.js';
 import { dropping } from './drops.js';
 import { filling } from './fields.js';
+import { listing, watchPresses } from './lists.js';
 import { describe } from './naming.js';
 import { read } from './outline.js';
+import { pasting } from './pastes.js';
 import { elementOf, refOf } from './refs.js';
 import { settling, watchInput } from './settling.js';
 import { boxesOf, queryAll, shadowRoots } from './tree.js';
@@ -17,6 +19,8 @@ const api: PageApi = {
   ...aiming,
   ...dropping,
   ...filling,
+  ...listing,
+  ...pasting,
   ...settling,
   state() {
     const root = document.scrollingElement ?? document.documentElement;
@@ -71,5 +75,6 @@ async function call(expected: string | null, method: keyof PageApi, args: unknow
 // An element with that id would otherwise pass for the helper.
 if (typeof Reflect.get(globalThis, HELPER) !== 'function') {
   watchInput();
+  watchPresses();
   Object.defineProperty(globalThis, HELPER, { value: Object.assign(call, { element: elementOf }) });
 }

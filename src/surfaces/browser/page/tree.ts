@@ -33,6 +33,12 @@ export function elementAt(x: number, y: number): Element | null {
   return found;
 }
 
+export function focusedElement(): Element {
+  let found = document.activeElement ?? document.documentElement;
+  while (found.shadowRoot?.activeElement) found = found.shadowRoot.activeElement;
+  return found;
+}
+
 export function isFrame(element: Element): boolean {
   return element.localName === 'iframe' || element.localName === 'frame';
 }

@@ -75,7 +75,14 @@ declare module 'gi://Gdk?version=3.0' {
     scale_simple(width: number, height: number, interpolation: number): Pixbuf;
     save_to_bufferv(type: string, keys: string[], values: string[]): [boolean, Uint8Array];
   }
-  const Gdk: { pixbuf_get_from_surface(surface: Surface, x: number, y: number, width: number, height: number): Pixbuf };
+  export interface Window {
+    get_width(): number;
+    get_height(): number;
+  }
+  const Gdk: {
+    pixbuf_get_from_surface(surface: Surface, x: number, y: number, width: number, height: number): Pixbuf;
+    pixbuf_get_from_window(window: Window, x: number, y: number, width: number, height: number): Pixbuf;
+  };
   export default Gdk;
 }
 
@@ -90,7 +97,7 @@ declare module 'gi://JavaScriptCore?version=4.1' {
 }
 
 declare module 'gi://WebKit2?version=4.1' {
-  import type { Surface } from 'gi://Gdk?version=3.0';
+  import type { Surface, Window } from 'gi://Gdk?version=3.0';
   import type { Widget } from 'gi://Gtk?version=3.0';
   import type { Value } from 'gi://JavaScriptCore?version=4.1';
 
@@ -98,6 +105,7 @@ declare module 'gi://WebKit2?version=4.1' {
     uri: string | null;
     title: string | null;
     is_loading: boolean;
+    get_window(): Window;
     load_uri(uri: string): void;
     reload(): void;
     stop_loading(): void;

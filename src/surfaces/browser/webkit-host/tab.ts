@@ -1,4 +1,4 @@
-import Gdk from 'gi://Gdk?version=3.0';
+import Gdk, { type Pixbuf } from 'gi://Gdk?version=3.0';
 import WebKit, {
   type Decision,
   type FileChooser,
@@ -17,6 +17,9 @@ const DIALOG_TYPES = ['alert', 'confirm', 'prompt', 'beforeunload'];
 const BILINEAR = 2;
 
 let lastId = 0;
+
+const jpegOf = (picture: Pixbuf, quality: number): string =>
+  GLib.base64_encode(picture.save_to_bufferv('jpeg', ['quality'], [String(quality)])[1]);
 
 /** One web view, and what it has left waiting for an answer. */
 export class Tab {
@@ -91,6 +94,11 @@ export class Tab {
 
   async capture({ part, scale, quality }: Parameters<WebKitApi['capture']>[1]): Promise<string> {
     const { view } = this;
+    // The page's process waits for the answer, but the screen still has its picture.
+    if (this.dialog) {
+      const shown = view.get_window();
+      return jpegOf(Gdk.pixbuf_get_from_window(shown, 0, 0, shown.get_width(), shown.get_height()), quality);
+    }
     const { FULL_DOCUMENT, VISIBLE } = WebKit.SnapshotRegion;
     const surface = await finished(
       (done) => view.get_snapshot(part && !part.inView ? FULL_DOCUMENT : VISIBLE, 0, null, done),
@@ -107,7 +115,7 @@ export class Tab {
       scale === 1
         ? whole
         : whole.scale_simple(Math.round(width * scale) || 1, Math.round(height * scale) || 1, BILINEAR);
-    return GLib.base64_encode(picture.save_to_bufferv('jpeg', ['quality'], [String(quality)])[1]);
+    return jpegOf(picture, quality);
   }
 
   private followLoads(): void {

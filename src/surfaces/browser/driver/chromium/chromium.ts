@@ -8,6 +8,7 @@ import type { Engine, FrameId, Held, Launch, PointerInput } from '../engine.js';
 import { killChildren, onExit, run } from '../programs.js';
 import { Rpc } from '../rpc.js';
 import { SOUND_ENV } from '../sound.js';
+import { ChromiumClipboard } from './clipboard.js';
 import { FLAGS, POLICIES } from './flags.js';
 import { Pages, SCRATCH_URL } from './pages.js';
 
@@ -25,11 +26,17 @@ interface Evaluated {
 
 /** Chromium, over the DevTools protocol on a pipe. */
 class Chromium implements Engine {
+  readonly offersPictures = true;
+  readonly pastedFiles = { image: true, most: 0 };
+  readonly clipboard = new ChromiumClipboard({
+    open: (url) => this.openScratch(url),
+    evaluate: (page, expression) => this.inPage(page, expression),
+    command: (page, name) => this.send(page, 'Input.dispatchKeyEvent', { type: 'rawKeyDown', commands: [name] }),
+  });
   private readonly cdp: Rpc;
   private readonly pages: Pages;
   private readonly launch: Launch;
   private readonly child: ChildProcess;
-  private scratch: Promise<string> | undefined;
 
   constructor(launch: Launch, child: ChildProcess, cdp: Rpc) {
     this.launch = launch;
@@ -142,21 +149,14 @@ class Chromium implements Engine {
     });
   }
 
+  closePopUp(page: string): Promise<unknown> {
+    return this.send(page, 'Input.dispatchKeyEvent', { type: 'rawKeyDown', key: 'Escape', windowsVirtualKeyCode: 27 });
+  }
+
   async drop(page: string, point: Point, files: string[]): Promise<void> {
     const data = { items: [], files, dragOperationsMask: 1 };
     for (const type of ['dragEnter', 'dragOver', 'drop'])
       await this.send(page, 'Input.dispatchDragEvent', { type, ...point, data });
-  }
-
-  readClipboard(): Promise<string> {
-    return this.inScratch('paste', `(event) => resolve(event.clipboardData.getData('text/plain'))`);
-  }
-
-  writeClipboard(text: string): Promise<unknown> {
-    return this.inScratch(
-      'copy',
-      `(event) => { event.clipboardData.setData('text/plain', ${JSON.stringify(text)}); event.preventDefault(); resolve(''); }`,
-    );
   }
 
   async setViewport(size: Size): Promise<void> {
@@ -254,20 +254,10 @@ class Chromium implements Engine {
     return result;
   }
 
-  /** Headless Chromium keeps a clipboard of its own, which only a page can reach. No page of the rig's is involved. */
-  private async inScratch(command: 'copy' | 'paste', listener: string): Promise<string> {
-    const page = await (this.scratch ??= this.newPage(SCRATCH_URL));
-    try {
-      await this.inPage(
-        page,
-        `void (globalThis.done = new Promise((resolve) => addEventListener('${command}', ${listener}, { once: true })))`,
-      );
-      await this.send(page, 'Input.dispatchKeyEvent', { type: 'rawKeyDown', commands: [command] });
-      return (await this.inPage(page, `Promise.race([done, ''])`)) ?? '';
-    } catch (error) {
-      this.scratch = undefined;
-      throw error;
-    }
+  private async openScratch(url: string): Promise<string> {
+    const page = await this.newPage(SCRATCH_URL);
+    await this.send(page, 'Page.navigate', { url });
+    return page;
   }
 }
 

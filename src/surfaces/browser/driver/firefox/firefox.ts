@@ -8,7 +8,7 @@ import { type Key, MODIFIERS } from '../../keys.js';
 import { HELPER, type Point } from '../../page-api.js';
 import type { FirefoxApi } from '../../shell-api.js';
 import type { Size } from '../../wire.js';
-import type { Engine, FrameId, Held, Launch, PointerInput } from '../engine.js';
+import type { Clipboard, Engine, FrameId, Held, Launch, PointerInput } from '../engine.js';
 import { firstMatch, killProcess, onExit } from '../programs.js';
 import { Rpc } from '../rpc.js';
 import { dropFiles } from '../screen/file-drop.js';
@@ -38,6 +38,9 @@ const channel = (name: string): object => ({ type: 'channel', value: { channel: 
 
 /** Stock Firefox, over WebDriver BiDi. The pointer comes from the screen, since BiDi's own cannot drag and drop. */
 class Firefox implements Engine {
+  readonly clipboard: Clipboard;
+  /** It reads only the first of a list of files. */
+  readonly pastedFiles = { image: true, most: 1 };
   private readonly bidi: Rpc;
   private readonly screen: Screen;
   private readonly launch: Launch;
@@ -48,6 +51,7 @@ class Firefox implements Engine {
     this.launch = launch;
     this.bidi = bidi;
     this.screen = screen;
+    this.clipboard = screen.clipboard;
     this.chrome = chrome;
   }
 
@@ -68,8 +72,6 @@ class Firefox implements Engine {
   capture: Engine['capture'] = (page, shot) => this.inShell('capture', page, shot);
   watch = (_page: string, changed: () => void): (() => void) => this.screen.watch(changed);
   caughtUp = (): Promise<void> => this.screen.caughtUp();
-  readClipboard = (): Promise<string> => this.screen.readClipboard();
-  writeClipboard = (text: string): Promise<void> => this.screen.writeClipboard(text);
   drop = (_page: string, point: Point, paths: string[]): Promise<void> =>
     dropFiles(this.screen, point, paths, this.launch.pace());
   renew = (certificates: string[]): Promise<unknown> => this.inShell('renew', certificates, [...randomBytes(64)]);

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { pathToFileURL } from 'node:url';
 import type { XEvent } from 'x11';
 import type { Point } from '../../page-api.js';
+import { uriList } from './clipboard.js';
 import { asked, type Screen } from './screen.js';
 
 const XDND_VERSION = 5;
@@ -26,7 +26,7 @@ export async function dropFiles(screen: Screen, { x, y }: Point, paths: string[]
   const numbers = await Promise.all(ATOMS.map((name) => asked<number>((done) => client.InternAtom(false, name, done))));
   const atom = (name: (typeof ATOMS)[number]): number => numbers[ATOMS.indexOf(name)] ?? 0;
   const [source, target] = [client.AllocID(), await screen.window()];
-  const list = Buffer.from(paths.map((path) => `${pathToFileURL(path).href}\r\n`).join(''));
+  const list = uriList(paths);
   const state = { accepted: 0, finished: false };
 
   const listener = (event: XEvent): void => {

@@ -1,13 +1,22 @@
 import type { Readable } from 'node:stream';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { once } from 'node:events';
-import { type Callback, type Client, createClient, type Damage, type Display, type XEvent, type XTest } from 'x11';
+import {
+  type Callback,
+  type Client,
+  createClient,
+  type Damage,
+  type Display,
+  type Fixes,
+  type XEvent,
+  type XTest,
+} from 'x11';
 import type { Key } from '../../keys.js';
 import type { Point } from '../../page-api.js';
 import type { Heard } from '../../shell-api.js';
 import { MAX_VIEWPORT } from '../../wire.js';
 import type { Held, Launch, PointerInput } from '../engine.js';
-import { firstMatch, run } from '../programs.js';
+import { firstMatch } from '../programs.js';
+import { ScreenClipboard } from './clipboard.js';
 
 const DISPLAY = ':0';
 export const SCREEN_ENV = {
@@ -32,6 +41,7 @@ let started: Promise<Screen> | undefined;
 export class Screen {
   readonly client: Client;
   readonly root: number;
+  readonly clipboard: ScreenClipboard;
   private readonly launch: Launch;
   private readonly extensions: { test: XTest; damage: Damage };
   private readonly keycodes: Map<number, number>;
@@ -43,6 +53,7 @@ export class Screen {
     this.launch = launch;
     this.client = display.client;
     this.root = display.screen[0]?.root ?? 0;
+    this.clipboard = new ScreenClipboard(launch, DISPLAY);
     this.extensions = extensions;
     // The first key that has a symbol wins, and any without Shift before any with it.
     const symbols = [0, 1].flatMap((level) =>
@@ -84,7 +95,11 @@ export class Screen {
       const keymap = await asked<number[][]>((done) =>
         client.GetKeyboardMapping(min_keycode, max_keycode - min_keycode + 1, done),
       );
-      return new Screen(launch, display, { test, damage }, keymap);
+      const screen = new Screen(launch, display, { test, damage }, keymap);
+      const fixes = await asked<Fixes>((done) => client.require('fixes', done));
+      const selection = await asked<number>((done) => client.InternAtom(false, 'CLIPBOARD', done));
+      screen.clipboard.follow(client, fixes, screen.root, selection);
+      return screen;
     };
     return (started ??= open());
   }
@@ -174,21 +189,6 @@ export class Screen {
       this.client.off('event', listener);
       damage.Destroy(id);
     };
-  }
-
-  readClipboard(): Promise<string> {
-    // It fails if the clipboard holds no text.
-    return run(this.launch.host, ['xclip', '-display', DISPLAY, '-selection', 'clipboard', '-out']).catch(() => '');
-  }
-
-  /** xclip stays behind, to hand the text out. */
-  async writeClipboard(text: string): Promise<void> {
-    const child = this.launch.host.spawn('xclip', ['-display', DISPLAY, '-selection', 'clipboard'], {
-      stdio: ['pipe', 'ignore', 'ignore'],
-    });
-    child.stdin?.end(text);
-    await once(child, 'exit');
-    for (let tries = 0; tries < 20 && (await this.readClipboard()) !== text; tries++) await sleep(20);
   }
 
   /** `caughtUp` waits for one more of these. */

@@ -13,6 +13,7 @@ declare module 'x11' {
     property?: number;
     wid?: number;
     format?: number;
+    subtype?: number;
   }
 
   export interface XTest {
@@ -29,6 +30,10 @@ declare module 'x11' {
     Create(damage: number, drawable: number, level: number): void;
     Subtract(damage: number, repair: number, parts: number): void;
     Destroy(damage: number): void;
+  }
+
+  export interface Fixes {
+    SelectSelectionInput(window: number, selection: number, mask: number): void;
   }
 
   export interface Client {

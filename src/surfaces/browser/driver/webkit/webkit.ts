@@ -6,7 +6,7 @@ import type { Key } from '../../keys.js';
 import { HELPER } from '../../page-api.js';
 import { FILE_COURIER, FRAME_QUESTION, type Heard, type WebKitApi, type WebKitEvent } from '../../shell-api.js';
 import { DOWNLOADS, type Size, USUAL_VIEWPORT } from '../../wire.js';
-import type { Engine, FrameId, Held, Launch, PointerInput } from '../engine.js';
+import type { Clipboard, Engine, FrameId, Held, Launch, PointerInput } from '../engine.js';
 import { killChildren, onExit } from '../programs.js';
 import { Rpc } from '../rpc.js';
 import { SCREEN_ENV, Screen } from '../screen/screen.js';
@@ -31,6 +31,8 @@ const MAX_NOTCHES = 1000;
 
 /** WebKitGTK, in a host program of the driver's own: its WebDriver tells of no console, request or download. */
 class WebKit implements Engine {
+  readonly clipboard: Clipboard;
+  readonly pastedFiles = { image: false, most: 0 };
   /** It draws all of a document, on one surface of Cairo's. */
   readonly maxCapturedPixels = 32_767;
   private readonly rpc: Rpc;
@@ -45,6 +47,7 @@ class WebKit implements Engine {
     this.child = child;
     this.rpc = rpc;
     this.screen = screen;
+    this.clipboard = screen.clipboard;
     const { listener } = launch;
     rpc.on<WebKitEvent>('event', (event) => {
       if (event[0] === 'heard') return screen.heard(event[1] as Heard);
@@ -70,8 +73,6 @@ class WebKit implements Engine {
   capture: Engine['capture'] = (page, shot) => this.call('capture', page, shot);
   watch = (_page: string, changed: () => void): (() => void) => this.screen.watch(changed);
   caughtUp = (): Promise<void> => this.screen.caughtUp();
-  readClipboard = (): Promise<string> => this.screen.readClipboard();
-  writeClipboard = (text: string): Promise<void> => this.screen.writeClipboard(text);
 
   setViewport(size: Size): Promise<unknown> {
     this.viewport = size;
@@ -107,9 +108,9 @@ class WebKit implements Engine {
     this.screen.turn({ x: notches(input.by.x, this.viewport.width), y: notches(input.by.y, this.viewport.height) });
   }
 
-  async key(page: string, type: 'down' | 'up', key: Key): Promise<unknown> {
+  async key(page: string, type: 'down' | 'up', key: Key, { modifiers }: Held): Promise<unknown> {
     if (key.keysym !== 0) return this.screen.key(type, key);
-    return type === 'down' && this.insertText(page, key.key);
+    return type === 'down' && modifiers.every((name) => name === 'Shift') && this.insertText(page, key.key);
   }
 
   async insertText(page: string, text: string): Promise<unknown> {

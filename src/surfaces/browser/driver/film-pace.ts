@@ -1,0 +1,27 @@
+/** A page in use is pictured twice a second. One that changes by itself ever more rarely, down to the second of these. */
+const [LEAST_GAP_MS, MOST_GAP_MS] = [500, 10_000];
+const IDLE_SHARE = 1 / 3;
+const BYTES_PER_MS = 256;
+/** Of the machine's time: what pictures may take at all, and while steps follow each other closely. */
+const [TIME_SHARE, BUSY_TIME_SHARE] = [1 / 5, 1 / 30];
+/** A picture that took longer has waited for its page, and not worked. */
+const MOST_WORK_MS = 500;
+/** So long after a step, the next is not expected at once. The second holds once a picture has met one after all. */
+const [LULL_MS, WARY_LULL_MS] = [150, 1000];
+
+/** The last picture that was taken. Times are in milliseconds, on one clock. */
+export interface Exposure {
+  at: number;
+  tookMs: number;
+  bytes: number;
+  metStep: boolean;
+}
+
+/** When the recording's next picture may be taken, if no step runs then. */
+export function nextPictureAt(last: Exposure, use: { at: number; stepAt: number }, pace: number): number {
+  const workMs = Math.min(last.tookMs, MOST_WORK_MS * pace);
+  const idleGap = Math.min(MOST_GAP_MS, (last.at - use.at) * IDLE_SHARE);
+  const gap = Math.max(LEAST_GAP_MS, idleGap, last.bytes / BYTES_PER_MS, workMs / TIME_SHARE);
+  const lull = use.stepAt + (last.metStep ? WARY_LULL_MS : LULL_MS) * pace;
+  return Math.max(last.at + gap, Math.min(lull, last.at + workMs / BUSY_TIME_SHARE));
+}
