@@ -83,7 +83,8 @@ export interface Usage {
 /** What the host can boot, and what is amiss there. */
 export interface HostReport {
   offers(): Promise<Offer[]>;
-  describe(): Promise<ServerInfo>;
+  /** `emulates` says that a live rig is emulated, whatever the host seemed to offer. */
+  describe(emulates: boolean): Promise<ServerInfo>;
 }
 
 export interface Backend {

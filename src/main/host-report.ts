@@ -17,11 +17,11 @@ export function hostReport({ settings, host, logged, images, backends }: Parts):
   const offers: HostReport['offers'] = () => findingsOf(settings, images, backends);
   return {
     offers,
-    async describe() {
+    async describe(emulates) {
       return {
         version: VERSION,
         images: (await images.list()).map(({ id, name, arch, built_at }) => ({ id, name, arch, built_at })),
-        warnings: [...logged.list(), ...standingWarnings(settings, host, await offers())],
+        warnings: [...logged.list(), ...standingWarnings(settings, host, await offers(), emulates)],
       };
     },
   };

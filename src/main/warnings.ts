@@ -21,13 +21,18 @@ export class LoggedWarnings {
 }
 
 /** What an admin should know of how the server is set up. */
-export function standingWarnings(settings: Settings, host: string, offers: readonly Offer[]): ServerWarning[] {
+export function standingWarnings(
+  settings: Settings,
+  host: string,
+  offers: readonly Offer[],
+  emulates: boolean,
+): ServerWarning[] {
   const { rigs, server, recording, qemu } = settings;
-  const emulates = qemu.accelerator === 'tcg' || (qemu.accelerator === 'auto' && !offeredAccelerator());
   const missing = offers.filter((offer) => offer.default && !offer.available);
   const messages = [
     ...new Set(missing.map(({ surface, detail, fix }) => `A ${surface} rig cannot open. ${detail} ${fix}`)),
-    emulates && 'Virtual machines are emulated, which is ten to fifty times slower than with KVM.',
+    (emulates || qemu.accelerator === 'tcg' || !offeredAccelerator()) &&
+      'Virtual machines are emulated, which is ten to fifty times slower than with KVM.',
     rigs.backend === 'jail' && "Rigs are jails unless their opener chooses otherwise, and share the host's kernel.",
     rigs.jailer === 'none' && 'QEMU runs with no jailer around it.',
     rigs.allowed_backends.includes('native') && 'Host shells are on. They are not enclosed; the owner confirms each.',

@@ -27,7 +27,7 @@ export interface ViewDefinition<Params extends z.ZodObject = z.ZodObject> {
   /** What travels on its WebSocket. */
   description: string;
   params: Params;
-  /** How much input a JSON message counts for in the log. Undefined for one that changes nothing, which anyone may send. */
+  /** How much input a JSON message counts for in the log. Zero for a resize; undefined for one that anyone may send. */
   inputSize?(message: object): number | undefined;
   /** Without `mayMutate`, opening must change nothing. The view ends when the signal aborts. */
   open(params: z.output<Params>, context: { guest: Guest; signal: AbortSignal; mayMutate: boolean }): Promise<View>;

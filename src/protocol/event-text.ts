@@ -6,6 +6,7 @@ import { formatSize } from './units.js';
 type Data = HistoryEvent['data'];
 
 const MAX_CHARS = 300;
+const USUAL: Data = { button: 'left', count: 1, pty: 'main' };
 
 const words = (value: unknown): string => (typeof value === 'string' ? value : (JSON.stringify(value) ?? ''));
 const list = (value: unknown): string => (Array.isArray(value) && value.length > 0 ? value.join(', ') : 'none');
@@ -29,6 +30,7 @@ export function describeFacts(facts: unknown): string {
   ];
   const others = Object.entries(rest).flatMap(([name, value]) => {
     if (value === null || value === undefined || value === false || words(value) === '[]') return [];
+    if (USUAL[name] === value) return [];
     if (typeof value !== 'number' || !name.endsWith('bytes')) return [`${name}=${words(value)}`];
     return value === 0 ? [] : [`${name.replace(/_?bytes$/, '') || 'size'}=${formatSize(value)}`];
   });
@@ -78,7 +80,8 @@ const TEXTS: Record<string, (data: Data) => string> = {
   PortUnshared: ({ guest_port }) => `stopped sharing port ${words(guest_port)}`,
   PortNamed: ({ guest_port, name }) => `named port ${words(guest_port)}: ${words(name ?? 'nothing')}`,
   PortReleased: ({ guest_port }) => `stopped forwarding port ${words(guest_port)}`,
-  PortVisited: ({ guest_port, count }) => `let ${words(count)} in at port ${words(guest_port)}`,
+  PortVisited: ({ guest_port, count }) =>
+    `passed ${count === 1 ? 'a connection' : `${words(count)} connections`} to port ${words(guest_port)}`,
   TokenIssued: ({ principal }) => `made a token for ${(principal as Author).name}`,
   TokenRevoked: ({ name }) => `revoked a token of ${words(name)}`,
   WorkspaceRulesSet: ({ allow }) => `set the workspace's rules: ${list(allow)}`,

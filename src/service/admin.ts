@@ -1,4 +1,5 @@
 import type { z } from 'zod';
+import type { LiveRig } from '../actors/live-rig.js';
 import type { Meter, Reading } from '../actors/meter.js';
 import { canOverrule, canSee, isAdmin } from '../actors/permissions.js';
 import type { HostReport } from '../actors/ports.js';
@@ -20,6 +21,7 @@ import { isoTime } from '../protocol/units.js';
 interface Sources {
   host: HostReport;
   meter: Meter;
+  lives: () => LiveRig[];
   workspaces: Workspaces;
   memoryBudgetBytes: number;
 }
@@ -42,7 +44,7 @@ export class Admin {
 
   server(caller: Principal): Promise<ServerInfo> {
     requireAdmin(caller);
-    return this.sources.host.describe();
+    return this.sources.host.describe(this.sources.lives().some(({ rig }) => rig.machine?.accelerator === 'tcg'));
   }
 
   /** Of the rigs that the caller can see. */

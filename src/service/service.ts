@@ -2,6 +2,7 @@ import { Access } from '../actors/access.js';
 import { Admission } from '../actors/admission.js';
 import { Chokepoint } from '../actors/chokepoint.js';
 import { Clipboards } from '../actors/clipboards.js';
+import type { LiveRig } from '../actors/live-rig.js';
 import { Meter } from '../actors/meter.js';
 import type { HostReport } from '../actors/ports.js';
 import { Reaper } from '../actors/reaper.js';
@@ -82,7 +83,8 @@ export async function startService({ core, checkpoints, auditIndex, host, policy
 
   const access = new Access(store, clock, () => tokenProjector.read());
   const workspaces = new Workspaces(core, () => workspaceProjector.read());
-  const egress: Egress = new Egress({ networks, workspaces, access, lives: () => supervisor.all() });
+  const lives = (): LiveRig[] => supervisor.all();
+  const egress: Egress = new Egress({ networks, workspaces, access, lives });
   const retention = new Retention(core.blobs, policy.recording, core);
   const archive = new RecordingArchive(store, core.blobs, policy.recording.rigBytes, (bytes) =>
     retention.stored(bytes),
@@ -136,7 +138,7 @@ export async function startService({ core, checkpoints, auditIndex, host, policy
     signIns,
     clipboards,
     replays,
-    admin: new Admin({ host, meter, workspaces, memoryBudgetBytes: policy.memoryBudgetBytes }),
+    admin: new Admin({ host, meter, lives, workspaces, memoryBudgetBytes: policy.memoryBudgetBytes }),
     opened: (caller, query) => openedRigs(auditLog, replays, caller, query),
     hasRigs: () => supervisor.all().length > 0,
     async stop() {

@@ -8,8 +8,8 @@ import { AddLine } from '../parts/add-line.js';
 import { capitalised, fromNow } from '../parts/wording.js';
 
 const FOR_HOSTS: Record<string, string> = {
-  once: 'For this rig',
-  conversation: 'For the conversation',
+  once: 'This rig',
+  conversation: 'This conversation',
   always: 'Always',
   no: 'No',
 };

@@ -1,6 +1,6 @@
 import { Badge, Button, Loader } from '@mantine/core';
 import { useDocumentVisibility } from '@mantine/hooks';
-import { CircleDot, CirclePause, Hand, Snowflake, Square } from 'lucide-react';
+import { CircleDot, CirclePause, Hand, Snowflake } from 'lucide-react';
 import { type ReactNode, useState } from 'react';
 import type { RigInfo } from '../../src/client/index.js';
 import { mayReplay } from '../data/rights.js';
@@ -25,7 +25,7 @@ export function StopButton({ rig }: { rig: RigInfo }): ReactNode {
       onConfirm={() => stop.mutate()}
     >
       {(ask) => (
-        <Button variant="default" leftSection={<Square />} loading={stop.isPending} onClick={ask}>
+        <Button variant="default" flex="none" loading={stop.isPending} onClick={ask}>
           Stop
         </Button>
       )}
@@ -42,9 +42,9 @@ function ControlBar({ rig }: { rig: RigInfo }): ReactNode {
   const recording = useChange(() => yard.rig(rig.id).recording[paused ? 'resume' : 'pause']());
   const mayAct = mayChange && (!holder || mine || isAdmin);
   return (
-    <div className="bar">
+    <div className="bar one-line">
       <EnclosureBadge {...rig} />
-      <span role="status" style={{ display: 'flex', gap: 8 }}>
+      <span role="status" style={{ display: 'flex', gap: 8, minWidth: 0 }}>
         {holder && (
           <Badge variant={mine ? 'filled' : 'light'} color={mine ? 'teal' : 'orange'} leftSection={<Hand />}>
             {mine ? 'You have control' : `${holder} has control`}
@@ -59,7 +59,7 @@ function ControlBar({ rig }: { rig: RigInfo }): ReactNode {
         </IconButton>
       )}
       {mayAct && (
-        <Button variant={mine ? 'filled' : 'light'} onClick={() => control.isPending || control.mutate()}>
+        <Button flex="none" variant={mine ? 'filled' : 'light'} onClick={() => control.isPending || control.mutate()}>
           {mine ? 'Hand back' : 'Take control'}
         </Button>
       )}

@@ -67,13 +67,13 @@ function Tabs({ scope, live, opened }: { scope: Conversation; live: RigInfo[]; o
   const [query] = useSearchParams();
   const named = live.find(({ id }) => id === query.get('rig'));
   const showNamed = useEffectEvent(() => named && layout.show(tabOf(named)));
-  useEffect(() => void showNamed(), [named?.id]);
+  useEffect(() => showNamed(), [named?.id]);
   return (
     <Desk
       title={scope.conversation}
       tabs={<TabStrip layout={layout} live={live} />}
       replay={opened.length > 0 ? replayLink(scope) : undefined}
-      rig={layout.current && liveIn(keyOf(layout.current))}
+      rig={[layout.current, ...layout.shown].map((tab) => tab && liveIn(keyOf(tab))).find(Boolean)}
     >
       {layout.shown.length === 0 && (
         <Empty
@@ -85,7 +85,7 @@ function Tabs({ scope, live, opened }: { scope: Conversation; live: RigInfo[]; o
       {layout.shown.map((tab) => {
         const [key, isCurrent] = [keyOf(tab), tab === layout.current];
         const rig = liveIn(key);
-        const choose = (): void => void (isCurrent || layout.show(tab));
+        const choose = (): void => (isCurrent ? undefined : layout.show(tab));
         return (
           <section
             key={key}

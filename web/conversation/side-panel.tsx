@@ -65,12 +65,12 @@ export function SidePanel({ rig }: { rig: RigInfo }): ReactNode {
         </Stack>
       )}
       <Tabs defaultValue="Activity" keepMounted={false} display="contents">
-        <Tabs.List grow mih={45} style={{ flexWrap: 'nowrap' }}>
+        <Tabs.List px={4} mih={45} style={{ flexWrap: 'nowrap' }}>
           {Object.keys(panels).map((name) => (
             <Tabs.Tab
               key={name}
               value={name}
-              px="xs"
+              px="sm"
               fz={13}
               leftSection={name === 'Ports' && plug}
               aria-label={name === 'Ports' ? `Ports, ${listening} listening` : name}

@@ -29,7 +29,7 @@ export function linesOf(rig: string, events: readonly HistoryEvent[]): Line[] {
 
 /** What went wrong in that line, in a word or two. */
 export function troubleOf({ event, end }: Line): string | undefined {
-  if (/Refused$/.test(event.type)) return 'refused';
+  if (event.type.endsWith('Refused')) return 'refused';
   if (event.type === 'RigFailed') return 'failed';
   if (!end) return undefined;
   if (end.data.outcome !== 'ok') return String(end.data.code ?? end.data.outcome).replaceAll('_', ' ');

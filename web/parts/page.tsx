@@ -69,6 +69,7 @@ export function Grid<Row>({ label, rows, keyOf, columns, whenEmpty, minWidth = 7
   }
   return (
     <Table.ScrollContainer
+      className="grid"
       minWidth={minWidth}
       type="native"
       tabIndex={0}
@@ -90,7 +91,11 @@ export function Grid<Row>({ label, rows, keyOf, columns, whenEmpty, minWidth = 7
           {rows.map((row) => (
             <Table.Tr key={keyOf(row)}>
               {Object.entries(columns).map(([name, cell]) => (
-                <Table.Td key={name} ta={name === 'Actions' ? 'right' : undefined}>
+                <Table.Td
+                  key={name}
+                  data-heading={name === 'Actions' ? '' : name}
+                  ta={name === 'Actions' ? 'right' : undefined}
+                >
                   {cell(row) ?? '–'}
                 </Table.Td>
               ))}

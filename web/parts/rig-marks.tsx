@@ -65,8 +65,8 @@ export function EnclosureBadge({
 }: Pick<RigInfo, 'enclosure'> & { accelerator?: string | null }): ReactNode {
   const [name, color, icon, meaning] = ENCLOSURES[enclosure];
   return (
-    <Tooltip label={meaning}>
-      <Badge color={color} leftSection={icon}>
+    <Tooltip label={`${name}. ${meaning}`}>
+      <Badge color={color} leftSection={icon} miw={36} style={{ flexShrink: 100 }}>
         {accelerator === 'tcg' ? `${name}, emulated` : name}
       </Badge>
     </Tooltip>

@@ -25,7 +25,8 @@ export const dayAndTime = (at: string | number): string => DAY_AND_TIME.format(n
 
 export function fromNow(at: string): string {
   const seconds = (Date.parse(at) - Date.now()) / 1000;
-  const [unit, size] = Object.entries(UNITS).find(([, each]) => Math.abs(seconds) >= each) ?? [];
+  const [unit, size] =
+    Object.entries(UNITS).find(([, each]) => Math.abs(seconds) >= (each > UNITS.minute ? 2 * each : each)) ?? [];
   if (!size) return seconds > 0 ? 'within a minute' : 'just now';
   return RELATIVE.format(Math.round(seconds / size), unit as keyof typeof UNITS);
 }

@@ -35,6 +35,7 @@ export interface Reel {
 
 /** A pause that is shorter than this is played, and this much of a longer one. */
 const IDLE_MS = 2000;
+const SETTLED_MS = 1400;
 
 export function reelOf(parts: readonly Part[]): Reel {
   const tracks = parts.map((part) => ({
@@ -65,3 +66,10 @@ export function pastIdle({ busy }: Reel, time: number): number {
 
 export const lastUntil = <Item extends { at: number }>(items: readonly Item[], time: number): Item | undefined =>
   items[countUntil(items, time, ({ at }) => at) - 1];
+
+/** When an action's effect shows: a picture is taken a moment after it. */
+export function settledAt({ lines }: Reel, line: Line): number {
+  if (!line.end) return line.at;
+  const [ended, next] = [Date.parse(line.end.at), lines[lines.indexOf(line) + 1]];
+  return Math.max(ended, Math.min(ended + SETTLED_MS, (next?.at ?? Number.POSITIVE_INFINITY) - 1));
+}

@@ -73,7 +73,7 @@ function RigAt({ source, track, time }: Props): ReactNode {
   const { state = 'booting', controller, paused } = lastUntil(track.standings, time) ?? {};
   return (
     <section className="pane" aria-label={`${nameOf(rig)} ${rig.id}`}>
-      <div className="bar">
+      <div className="bar one-line">
         <SurfaceIcon surface={rig.surface} />
         <Text size="sm" fw={500}>
           {nameOf(rig)}

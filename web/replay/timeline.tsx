@@ -8,7 +8,7 @@ import type { Line } from '../data/story.js';
 import { LongList } from '../parts/long-list.js';
 import { StoryLine } from '../parts/story-line.js';
 import { counted, nameOf, timeOfDay } from '../parts/wording.js';
-import type { Reel, Source } from './reel.js';
+import { type Reel, type Source, settledAt } from './reel.js';
 
 const TYPING_MS = 250;
 
@@ -61,7 +61,7 @@ export const Timeline = memo(({ source, reel, current, seek }: Props): ReactNode
     const where = rig && rigs.size > 1 ? nameOf(rig) : undefined;
     if ('event' in item) {
       const choose = (): void => {
-        seek(item.end ? Date.parse(item.end.at) : item.at);
+        seek(settledAt(reel, item));
         expand(item.key === expanded ? undefined : item.key);
       };
       return (

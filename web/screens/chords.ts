@@ -1,3 +1,5 @@
+import { toast } from '../parts/toasts.js';
+
 export const IS_MAC = /Mac|iPhone|iPad/.test(navigator.platform);
 
 export const LEAVE_HINT = 'Shift+Esc leaves';
@@ -22,3 +24,8 @@ export function chordOf(event: KeyboardEvent, place: 'terminal' | 'picture'): 'c
 }
 
 export const TERMINAL_HINT = IS_MAC ? '⌘C copies · ⌘V pastes' : 'Ctrl+Shift+C copies · Ctrl+V pastes';
+
+/** Says why typing does nothing. A chord, such as one that copies, needs no such word. */
+export function tellLocked({ type, key, ctrlKey, metaKey }: KeyboardEvent, why: string): void {
+  if (type === 'keydown' && !ctrlKey && !metaKey && /^(.|Enter)$/u.test(key)) toast(why, 'orange');
+}

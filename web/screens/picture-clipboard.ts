@@ -27,9 +27,9 @@ export async function dropFiles(rig: Rig, files: readonly File[], at: { x: numbe
 }
 
 export async function pasteIn(rig: Rig, text: string, files: readonly File[]): Promise<void> {
-  if (files.length === 0) return void (await rig.stream({ action: 'paste', text }));
-  const { scripted } = await rig.stream({ action: 'paste', paths: await stage(rig, files) });
-  toast(`Pasted ${named(files)} into the page.${scriptedNote(scripted)}`);
+  const content = files.length > 0 ? { paths: await stage(rig, files) } : { text };
+  const { scripted } = await rig.stream({ action: 'paste', ...content });
+  if (files.length > 0) toast(`Pasted ${named(files)} into the page.${scriptedNote(scripted)}`);
 }
 
 async function copyImage(png: Blob): Promise<void> {

@@ -1,7 +1,6 @@
 import { type ClipboardEvent, type KeyboardEvent, type ReactNode, type Ref, useState } from 'react';
 import type { PictureInput, Rig } from '../../src/client/index.js';
-import { toast } from '../parts/toasts.js';
-import { chordOf, isLeaving, LEAVE_HINT } from './chords.js';
+import { chordOf, isLeaving, LEAVE_HINT, tellLocked } from './chords.js';
 import { useCrossing } from './crossing.js';
 import type { Keyboard } from './keyboard.js';
 import { copyOut, pasteIn } from './picture-clipboard.js';
@@ -22,7 +21,7 @@ export function PictureKeys({ ref, rig, locked, keyboard, send, inTurn }: Props)
 
   const keyDown = ({ nativeEvent: event, currentTarget }: KeyboardEvent<HTMLTextAreaElement>): void => {
     if (isLeaving(event)) return currentTarget.parentElement?.focus();
-    if (locked) return void (/^(.|Enter)$/u.test(event.key) && toast(locked, 'orange'));
+    if (locked) return tellLocked(event, locked);
     const chord = chordOf(event, 'picture');
     if (chord === 'paste') return;
     if (chord || keyboard.down(event)) event.preventDefault();

@@ -9,7 +9,7 @@ import { whyLocked } from '../data/rights.js';
 import { useSession } from '../data/session.js';
 import { bytesIn } from '../parts/downloads.js';
 import { toast } from '../parts/toasts.js';
-import { chordOf, isLeaving, LEAVE_HINT, TERMINAL_HINT } from './chords.js';
+import { chordOf, isLeaving, LEAVE_HINT, TERMINAL_HINT, tellLocked } from './chords.js';
 import { useCrossing } from './crossing.js';
 import { Disconnected, DropScreen, OverScreen } from './overlays.js';
 import { useInputQueue } from './use-input-queue.js';
@@ -57,7 +57,7 @@ export function Shell({ rig, visible }: { rig: RigInfo; visible: boolean }): Rea
   const type = useEffectEvent((input: string | Uint8Array) => locked || inTurn(() => view.stream()?.write(input)));
   const passes = useEffectEvent((event: KeyboardEvent): boolean => {
     if (isLeaving(event)) label.current?.focus();
-    else if (locked && event.type === 'keydown' && /^(.|Enter)$/u.test(event.key)) toast(locked, 'orange');
+    else if (locked) tellLocked(event, locked);
     return !isLeaving(event) && chordOf(event, 'terminal') === undefined;
   });
   useEffect(() => {

@@ -84,7 +84,7 @@ export function usePointer({ canvas, field, keyboard, send }: Parts): ComponentP
     },
     onPointerMove(event) {
       const point = pixelAt(canvas.current, event);
-      if (event.pointerType !== 'touch') return void (engaged() && send?.({ type: 'pointer_move', ...point }));
+      if (event.pointerType !== 'touch') return engaged() ? send?.({ type: 'pointer_move', ...point }) : undefined;
       if (!press.current.scrolls && isNear(point)) return;
       send?.({ type: 'wheel', ...point, delta_x: press.current.x - point.x, delta_y: press.current.y - point.y });
       press.current = { ...press.current, ...point, scrolls: true };

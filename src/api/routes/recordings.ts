@@ -91,7 +91,7 @@ export function recordingRoutes(app: App, { replays, opened, sessions }: Service
       summary: "Follow a live rig's commands, their output, and the results of its actions",
       description: 'A WebSocket. It sends {"type": "entries", "entries": [...]}, first with what is shown so far.',
     },
-    preHandler: async ({ caller, params }) => void (await replays.require(caller, params.id)),
+    preHandler: ({ caller, params }) => replays.require(caller, params.id).then(() => {}),
     handler: upgradeRequired,
     wsHandler: (socket, request) =>
       Peer.serve(socket, request, sessions, async (peer) => {

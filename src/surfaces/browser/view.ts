@@ -59,6 +59,7 @@ export const pictureView: ViewDefinition<typeof params> = {
     const input = parseInput(viewMessage, message);
     if (input.type === 'sound' || input.type === 'release' || (input.type === 'choose' && input.index < 0))
       return undefined;
+    if (input.type === 'resize') return 0;
     return input.type === 'text' ? Buffer.byteLength(input.text) : 1;
   },
   async open({ width, height, sound }, { guest, signal, mayMutate }) {
