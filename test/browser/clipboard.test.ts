@@ -2,6 +2,7 @@ import { buffer } from 'node:stream/consumers';
 import { encode } from 'jpeg-js';
 import { expect, test } from 'vitest';
 import { click, keys, onEachEngine, watch } from '../support/browser.js';
+import { picture } from '../support/pictures.js';
 
 const TEXT = 'Žofie 漢字 🙂\nhunter2';
 const JPEG = encode({ width: 30, height: 20, data: Buffer.alloc(30 * 20 * 4, 200) }).data;
@@ -22,7 +23,7 @@ onEachEngine((browser, { home, engine, serve }) => {
     await show(`<textarea style="position:absolute;left:0;top:0;width:300px;height:90px"></textarea>${NOTE_PASTES}`);
     const view = await watch(home, browser.rig);
     view.send(...click(20, 20));
-    view.send(...[...'0123456789'].flatMap((key) => keys(key)), { type: 'key_down', key: 'Control' });
+    view.send(...Array.from('0123456789').flatMap((key) => keys(key)), { type: 'key_down', key: 'Control' });
     expect(await stream('paste', { text: TEXT })).toMatchObject({ pasted: 'text', scripted: false });
     expect(await value('pastes')).toEqual([{ isTrusted: true, text: TEXT, files: [] }]);
     expect(await stream('copy')).toMatchObject({ changed: false, content: TEXT });
@@ -32,6 +33,8 @@ onEachEngine((browser, { home, engine, serve }) => {
     expect(await stream('copy')).toMatchObject(copied);
     expect(await stream('copy', { cut: true })).toMatchObject(copied);
     expect(await value('document.querySelector("textarea").value')).toBe('');
+    await value('document.body.style.background = "#00f"');
+    await expect.poll(() => view.pictures.length > 0 && picture(view.pictures.at(-1)).colour(600, 600)).toBe('00f');
     expect((await home.http('GET', `/v1/rigs/${browser.rig.id}/events`)).text).not.toContain('hunter2');
   });
 
@@ -75,6 +78,7 @@ onEachEngine((browser, { home, engine, serve }) => {
         { isTrusted: !scripted[0], files: ['broken.bin 9'] },
         { isTrusted: false, files: ['résumé #1.txt 5', 'broken.bin 9'] },
       ]);
+    if (engine !== 'chromium') expect(await stream('copy')).toMatchObject({ changed: false, paths });
     await expect(stream('paste', { paths: ['/nope'] })).rejects.toMatchObject({ code: 'not_found' });
     await expect(stream('paste', { paths, text: 'a' })).rejects.toMatchObject({ code: 'invalid' });
     await expect(act('paste', { text: 'a' })).rejects.toMatchObject({ code: 'invalid' });

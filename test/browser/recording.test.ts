@@ -7,6 +7,7 @@ import { findPlaces } from '../../src/main/places.js';
 import { parseSettings } from '../../src/main/settings.js';
 import { parseAction } from '../../src/plugin/action-input.js';
 import { Guest } from '../../src/plugin/guest.js';
+import { GUEST_BUSYBOX } from '../../src/protocol/guest-services.js';
 import { browser } from '../../src/surfaces/browser/browser.js';
 import { nextPictureAt } from '../../src/surfaces/browser/driver/film-pace.js';
 import { ENGINES, MAX_RECORDED_BYTES } from '../../src/surfaces/browser/wire.js';
@@ -15,6 +16,8 @@ import { makeFolder } from '../support/folders.js';
 import { collect, eventually } from '../support/home.js';
 import { picture } from '../support/pictures.js';
 
+/** On the guest's own loopback. */
+const OWN_SITE = '127.0.0.3:8080';
 const signal = new AbortController().signal;
 
 test('what crosses the clipboard is declared, also inside a batch', () => {
@@ -99,11 +102,15 @@ describe.each(ENGINES)('%s', (engine) => {
     );
     await expect.poll(colour).toBe('f00');
     const count = pictures.length;
-    await run('setTimeout(() => (document.body.style.background = "#00f"), 1000)');
+    // The page turns back by itself, once it finds a server.
+    await run(`document.body.style.background = '#00f'; const timer = setInterval(() => fetch('http://${OWN_SITE}/', { mode: 'no-cors' })
+      .then(() => (clearInterval(timer), document.body.style.background = ''), () => {}), 200)`);
     await expect.poll(colour).toBe('00f');
+    await guest.call('job.start', { argv: [GUEST_BUSYBOX, 'httpd', '-f', '-p', OWN_SITE] }, z.unknown());
+    await expect.poll(colour).toBe('f00');
     await act('extract');
     await catchUp();
-    expect(pictures.length).toBe(count + 1);
+    expect(pictures.length).toBe(count + 2);
 
     const leave = new AbortController();
     onTestFinished(() => leave.abort());
@@ -119,7 +126,7 @@ describe.each(ENGINES)('%s', (engine) => {
     await show(`<canvas width="1280" height="790"></canvas><script>
       const pen = document.querySelector('canvas').getContext('2d'), noise = pen.createImageData(1280, 790);
       noise.data.forEach((_, at) => noise.data[at] = at % 4 == 3 || Math.random() < 0.5 ? 255 : 0);
-      setInterval(() => pen.putImageData(noise, Math.random() * 50, 0), 100)</script>`);
+      const draw = () => pen.putImageData(noise, Math.random() * 50, 0); draw(); setInterval(draw, 100)</script>`);
     const start = performance.now();
     const { pictures } = record();
     await eventually(() => pictures.length > 1);

@@ -80,9 +80,9 @@ export class Film {
   }
 
   private dueAt(): number {
-    const { shown, usedAt, inTurn, pace } = this.session;
+    const { shown, usedAt, busySteps, pace } = this.session;
     if (this.stopWatching) return this.held ? this.last.at + BLINK_MS * pace : NEVER;
-    if (!shown || usedAt === undefined || inTurn.activeCount + inTurn.pendingCount > 0) return NEVER;
+    if (!shown || usedAt === undefined || busySteps > 0) return NEVER;
     return nextPictureAt(this.last, { at: usedAt, stepAt: this.stepAt }, pace);
   }
 
@@ -111,7 +111,7 @@ export class Film {
   private async smallFrame(): Promise<Frame | undefined> {
     let { jpeg, version } = await this.picture.take();
     for (const quality of LOWER_QUALITIES) {
-      if (jpeg.length > MAX_RECORDED_BYTES) jpeg = await this.picture.draw(quality);
+      if (jpeg.length > MAX_RECORDED_BYTES) jpeg = await this.picture.draw(quality, this.stream.closed);
     }
     return jpeg.length > MAX_RECORDED_BYTES ? undefined : { jpeg, version };
   }

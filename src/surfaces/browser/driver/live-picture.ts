@@ -7,6 +7,8 @@ import type { Tab } from './tab.js';
 const QUALITY = 80;
 /** How long an engine that offers pictures has for its first, and any engine for one under a dialog. */
 const PROMPT_MS = 1000;
+/** What was asked of a page on its way out may never be answered. */
+const ANSWER_MS = 10_000;
 
 export interface Frame {
   jpeg: Buffer;
@@ -51,13 +53,13 @@ export class LivePicture {
     return taking;
   }
 
-  /** It waits for as long as the page lasts, since only a step may decide that one has hung. */
-  async draw(quality: number): Promise<Buffer> {
+  /** A page that does not answer is left alone, since only a step may decide that one has hung. */
+  async draw(quality: number, signal: AbortSignal): Promise<Buffer> {
     const { session } = this;
     const tab = this.watched?.tab;
     if (!tab) throw new Fault('tab_closed');
-    using scope = new AbortScope(this.superseded.signal, tab.dialog ? undefined : tab.blocked);
-    if (tab.dialog) scope.abortAfter(PROMPT_MS * session.pace, () => new Fault('dialog_open'));
+    using scope = new AbortScope(signal, tab.replaced, tab.dialog ? undefined : tab.blocked);
+    scope.abortAfter((tab.dialog ? PROMPT_MS : ANSWER_MS) * session.pace, () => new Fault('failed'));
     const drawing = session.engine.capture(tab.page, { scale: 1, quality });
     return Buffer.from(await unlessAborted(drawing, scope.signal), 'base64');
   }
@@ -69,7 +71,7 @@ export class LivePicture {
     const { signal } = this.superseded;
     try {
       if (!offered && watched.isNew) await sleep(PROMPT_MS * session.pace, undefined, { signal });
-      const jpeg = offered ? Buffer.from(offered(), 'base64') : await this.draw(QUALITY);
+      const jpeg = offered ? Buffer.from(offered(), 'base64') : await this.draw(QUALITY, signal);
       this.last = { tab, loads: tab.loads, jpeg };
       return { jpeg, version };
     } catch (error) {

@@ -80,14 +80,17 @@ export async function runStep(
     const outcome = await perform(session, reader, request, signal);
     return { outcome, news: request.reports ? await reader.news(!QUIET.includes(request.action), signal) : undefined };
   };
+  // A wait does not hold up what it may be waiting for.
+  const takesTurn = request.action !== 'wait_for';
+  if (takesTurn) session.busySteps++;
   session.noteUse('step');
   try {
-    // A wait does not hold up what it may be waiting for.
-    return await (request.action === 'wait_for' ? whole() : session.inTurn(whole));
+    return await (takesTurn ? session.inTurn(whole) : whole());
   } catch (error) {
     if (isFault(error, 'crashed', 'hung', 'exited')) reader.skipMishaps();
     return { fault: { code: error instanceof Fault ? error.code : 'failed', detail: messageOf(error).slice(0, 2000) } };
   } finally {
+    if (takesTurn) session.busySteps--;
     session.noteUse('step');
   }
 }

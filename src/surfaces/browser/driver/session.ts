@@ -32,6 +32,8 @@ export class Session {
   pace = 1;
   /** How many viewers have input that the page has yet to get. */
   busyViewers = 0;
+  /** How many steps have their turn, or wait for it. */
+  busySteps = 0;
   /** When a step last began or ended, or a viewer's input came, by `performance.now`. */
   usedAt: number | undefined;
   private readonly launch: (launch: Launch) => Promise<Engine>;

@@ -65,12 +65,17 @@ export class ChromiumClipboard implements Clipboard {
     return (await this.evaluate('done')) ?? '';
   }
 
+  /** A page that has failed is not used again. */
   private async evaluate(expression: string): Promise<string | undefined> {
-    return this.pad.evaluate(await this.page(), expression);
+    try {
+      return await this.pad.evaluate(await this.page(), expression);
+    } catch (error) {
+      this.scratch = undefined;
+      throw error;
+    }
   }
 
-  /** It is opened again if it has failed. */
-  private async page(): Promise<string> {
+  private page(): Promise<string> {
     const open = async (): Promise<string> => {
       writeFileSync(SCRATCH_FILE, '<!doctype html>');
       const page = await this.pad.open(`file://${SCRATCH_FILE}`);
@@ -78,9 +83,6 @@ export class ChromiumClipboard implements Clipboard {
       await this.pad.evaluate(page, COUNT_WRITES);
       return page;
     };
-    return (this.scratch ??= open()).catch((error: unknown) => {
-      this.scratch = undefined;
-      throw error;
-    });
+    return (this.scratch ??= open());
   }
 }

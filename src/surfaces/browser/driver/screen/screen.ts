@@ -178,10 +178,12 @@ export class Screen {
   watch(changed: () => void): () => void {
     const { damage } = this.extensions;
     const id = this.client.AllocID();
-    const listener = ({ name }: XEvent): void => {
-      if (name !== 'DamageNotify') return;
+    let notices = 0;
+    const listener = (event: XEvent): void => {
+      if (event.name !== 'DamageNotify' || event.damage !== id) return;
       damage.Subtract(id, 0, 0);
-      changed();
+      // The X server starts by telling of the whole screen.
+      if (++notices > 1) changed();
     };
     this.client.on('event', listener);
     damage.Create(id, this.root, damage.ReportLevel.NonEmpty);

@@ -14,6 +14,7 @@ declare module 'x11' {
     wid?: number;
     format?: number;
     subtype?: number;
+    damage?: number;
   }
 
   export interface XTest {
