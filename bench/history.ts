@@ -1,67 +1,66 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { openDatabase } from '../src/adapters/sqlite/database.js';
-import { sqliteEventStore } from '../src/adapters/sqlite/event-store.js';
-import { type RigEvent, rigStream } from '../src/events/rig-events.js';
-import { inHome, type Places } from '../src/main/places.js';
-import { SYSTEM } from '../src/protocol/principal.js';
+import type { AuditFilter } from '../src/client/index.js';
+import type { Places } from '../src/main/places.js';
 import { isoTime } from '../src/protocol/units.js';
-import { type Figure, median, ratio } from './figures.js';
+import { type Figure, inTurns, median, ratio } from './figures.js';
 import { makeHome, memoryOf, serve } from './home.js';
+import { commitOf, FIRST_AT, LIFE_MS, storeRigs } from './stored-rigs.js';
 
-const RIGS = 10_000;
-const ACTIONS = 48;
+const [FEW_RIGS, MANY_RIGS] = [100, 10_000];
 const STARTS = 5;
 const SETTLE_MS = 2000;
+const PAGES = 31;
 
-/** One rig's whole life, in 100 events. */
-function life(at: string): RigEvent[] {
-  const spec = { surface: 'terminal', slot: 'default', engine: null, backend: 'qemu', worktree: null, replaces: null };
-  const reach = {
-    local_worktree: null,
-    repository: null,
-    repositories: [],
-    allow: [],
-    host_ports: [],
-    forward_ports: true,
-    recorded: true,
-  };
-  const actions = Array.from({ length: ACTIONS }, (_, index): RigEvent[] => {
-    const action = { action_id: `act_${index}`, action: 'exec' };
-    return [
-      { type: 'ActionStarted', data: { ...action, mutates: true, input: { command: 'npm test' } } },
-      { type: 'ActionEnded', data: { ...action, outcome: 'ok', result: { exit_code: 0 } } },
-    ];
-  });
+/** Each finds as much in a short log as in a long one, around the rig in its middle. */
+function filtersFor(rigs: number): AuditFilter[] {
+  const middle = rigs / 2;
+  const [since, until] = [isoTime(FIRST_AT + middle * LIFE_MS), isoTime(FIRST_AT + (middle + 20) * LIFE_MS)];
   return [
-    {
-      type: 'RigRequested',
-      data: { ...spec, ...reach, enclosure: 'vm', memory_bytes: 2 ** 30, idle_ms: 60_000, expires_at: at },
-    },
-    { type: 'RigReady', data: { machine_id: '', accelerator: 'kvm', image: null, notes: [] } },
-    ...actions.flat(),
-    { type: 'RigClosing', data: { reason: 'requested' } },
-    { type: 'RigClosed', data: { reason: 'requested' } },
+    ...[{ person: 'person3' }, { agent: 'agent3' }, { conversation: `talk${middle / 2}` }, { rig: `rig_${middle}` }],
+    ...[
+      { type: 'RigClosed' },
+      { host: 'h2.test' },
+      { commit: commitOf(middle).slice(0, 8) },
+      { since, until },
+      { until },
+    ],
+    ...[
+      { person: 'person3', type: 'ActionStarted' },
+      { person: 'person3', type: 'ControlTaken' },
+    ],
+    ...[
+      { host: 'h2.test', type: 'EgressRefused' },
+      { agent: 'agent3', since, until },
+      { host: 'h2.test', person: 'nobody' },
+    ],
   ];
 }
 
-async function fill(places: Places): Promise<void> {
-  const db = openDatabase(inHome(places, 'store'));
-  const store = sqliteEventStore(db);
-  const at = isoTime(Date.now());
-  const events = life(at).map((event) => ({ ...event, at, by: SYSTEM, workspace: 'default', conversation: null }));
-  for (let rig = 0; rig < RIGS; rig++) await store.append(rigStream(`rig_${rig}`), { version: 0, epoch: 1 }, events);
-  db.close();
-
-  // The server that would have stored these keeps its projections up as it goes.
-  await using server = await serve(places);
-  await server.yard.audit({ by: 'no one' }).next();
+async function auditFigure(short: Places, long: Places): Promise<Figure> {
+  await using few = await serve(short);
+  await using many = await serve(long);
+  const page = { order: 'newest', limit: 100 } as const;
+  let worst: [number, number] = [0, 1];
+  for (const [index, filter] of filtersFor(MANY_RIGS).entries()) {
+    const times = await inTurns(
+      PAGES,
+      () => many.yard.auditPage({ ...filter, ...page }),
+      () => few.yard.auditPage({ ...filtersFor(FEW_RIGS)[index], ...page }),
+    );
+    const pair: [number, number] = [median(times[0]), median(times[1])];
+    console.error(Object.keys(filter).join(), pair);
+    if (pair[0] / pair[1] > worst[0] / worst[1]) worst = pair;
+  }
+  return ratio('a filtered audit page, 1,000,000 events over 10,000', worst, 'ms', { most: 3 });
 }
 
 export async function historyFigures(): Promise<Figure[]> {
   using empty = makeHome();
+  using short = makeHome();
   using full = makeHome();
   console.error('storing a million events');
-  await fill(full);
+  await storeRigs(short, FEW_RIGS);
+  await storeRigs(full, MANY_RIGS);
 
   const runs: { places: Places; ms: number; mb: number }[] = [];
   for (let round = 0; round < STARTS; round++) {
@@ -78,5 +77,6 @@ export async function historyFigures(): Promise<Figure[]> {
   return [
     ratio('server start, 1,000,000 events over none', [of(full, 'ms'), of(empty, 'ms')], 'ms', { most: 2 }),
     ratio('server memory, 1,000,000 events over none', [of(full, 'mb'), of(empty, 'mb')], 'MB', { most: 2 }),
+    await auditFigure(short, full),
   ];
 }

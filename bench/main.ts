@@ -4,12 +4,14 @@ import { firstPageFigures } from './browser/first-page.js';
 import type { Figure } from './figures.js';
 import { gateFigures } from './gate.js';
 import { historyFigures } from './history.js';
+import { replayFigures } from './replay.js';
 import { rigFigures } from './rigs.js';
 
 const GROUPS = {
   rigs: rigFigures,
   gate: gateFigures,
   history: historyFigures,
+  replay: replayFigures,
   peer: peerFigures,
   page: firstPageFigures,
 };

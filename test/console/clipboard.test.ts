@@ -110,7 +110,7 @@ test("on a page, text, images and files cross, and a person's clipboard_read is 
     <script>
       got = [];
       take = async (event, { files: [file] }) => file && (event.preventDefault(), got.push([event.type, event.isTrusted, file.name, (await file.text()).slice(1, 4)]));
-      onpaste = (event) => take(event, event.clipboardData);
+      addEventListener('paste', (event) => take(event, event.clipboardData));
     </script>`;
   await its.act({ action: 'navigate', url: serve(page) });
   const person = await signedIn(yard, (await rig.info()).watch_url);

@@ -151,7 +151,7 @@ test("a browser's picture follows its panel, marks clicks, takes any keyboard, a
   expect(await value('document.title')).toBe('Ada');
 
   await person.page.evaluate(() => {
-    const { start } = AudioBufferSourceNode.prototype;
+    const start = Reflect.get(AudioBufferSourceNode.prototype, 'start');
     AudioBufferSourceNode.prototype.start = function (at) {
       window.heard ||= this.buffer.getChannelData(0).some((sample) => sample > 0.1);
       start.call(this, at);
@@ -246,7 +246,7 @@ test('the panels forward ports, allow hosts, answer asks and carry work back', a
   await person.field('Name of port 4567').fill('Shop.localhost');
   await person.press('Name');
   await page.getByRole('link', { name: 'shop.localhost' }).waitFor();
-  await page.getByText('Share with anyone').click();
+  await page.getByRole('switch', { name: 'Share with anyone' }).click();
   await expect.poll(async () => (await rig.ports())[0].lan_port).not.toBeNull();
   await person.field('A port to forward').fill('nine');
   await person.press('Add');

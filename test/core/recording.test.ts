@@ -90,13 +90,13 @@ test('however output is put together and cut, no escape is left in it but those 
   const cuts = fc.array(fc.array(piece).map((pieces) => pieces.join('')));
   fc.assert(
     fc.property(cuts, (pieces) => {
-      // oxlint-disable-next-line no-control-regex
       expect(
         pieces
           .map(terminalFilter('lines'))
           .join('')
-          .replaceAll(/\x1b\[[\d;]*m|\n/g, ''),
-      ).toMatch(/^\P{Cc}*$/u);
+          .replaceAll('\x1b', '^')
+          .replaceAll(/\^\[[\d;]*m|\n/g, ''),
+      ).toMatch(/^[^\p{Cc}^]*$/u);
     }),
     { seed: 1, numRuns: 2000 },
   );

@@ -6,7 +6,12 @@ import { buildProgram } from '../../src/cli/program.js';
 import { CHECKOUT } from '../support/folders.js';
 
 const read = (page) => readFileSync(join(CHECKOUT, page), 'utf8');
-const pages = ['README.md', ...readdirSync(join(CHECKOUT, 'docs')).map((name) => `docs/${name}`)];
+const pages = [
+  'README.md',
+  ...readdirSync(join(CHECKOUT, 'docs'))
+    .filter((name) => name.endsWith('.md'))
+    .map((name) => `docs/${name}`),
+];
 
 test.each(pages)('%s is as `npm run docs` leaves it, and its links lead somewhere', (page) => {
   expect(read(page)).toBe(withGeneratedSections(read(page)));

@@ -2,7 +2,7 @@ import type { Database } from 'better-sqlite3';
 import type { AuditIndex, AuditQuery, AuditRow } from '../../projections/audit-log.js';
 import { type EventRow, eventOfRow, positionOf } from './event-store.js';
 
-/** The narrowest first: a query walks the index of the first that it has. */
+/** Each has an index, and all but the first and the last have one with the type too. */
 const CONDITIONS = {
   commit: "commit_id >= @commit AND commit_id < @commit || 'g'",
   rig: 'rig = @rig',
@@ -17,12 +17,9 @@ const CONDITIONS = {
 type Filter = keyof typeof CONDITIONS;
 
 const CHECKPOINT = 'audit';
+/** How far each index is read to tell which is the shortest. */
+const PROBED_ROWS = 1000;
 const END = Number.MAX_SAFE_INTEGER;
-
-function indexFor([first, ...others]: Filter[]): string {
-  if (!first) return 'NOT INDEXED';
-  return `INDEXED BY audit_by_${first}${first !== 'commit' && others.includes('type') ? '_type' : ''}`;
-}
 
 export function sqliteAuditIndex(db: Database): AuditIndex {
   const one = <Value>(sql: string) => db.prepare<unknown[], Value>(sql).pluck();
@@ -54,6 +51,26 @@ export function sqliteAuditIndex(db: Database): AuditIndex {
       : { from, to, low: Math.max(low, positionOf(after) + 1), high };
   }
 
+  /** SQLite cannot know which of a query's values is the rarest. */
+  function indexFor(filters: Filter[], values: object): string {
+    const typed = filters.includes('type');
+    const choices = filters
+      .filter((name) => name !== 'type' || filters.length === 1)
+      .map((name) => {
+        const withType = typed && name !== 'type' && name !== 'commit';
+        const where = ['position BETWEEN @low AND @high', CONDITIONS[name], ...(withType ? [CONDITIONS.type] : [])];
+        return { index: `INDEXED BY audit_by_${name}${withType ? '_type' : ''}`, where: where.join(' AND ') };
+      });
+    if (choices.length < 2) return choices[0]?.index ?? 'NOT INDEXED';
+    const lengths = choices.map(
+      ({ index, where }) =>
+        one<number>(`SELECT count(*) FROM (SELECT 1 FROM audit ${index} WHERE ${where} LIMIT ${PROBED_ROWS})`).get(
+          values,
+        ) ?? 0,
+    );
+    return choices[lengths.indexOf(Math.min(...lengths))]?.index ?? '';
+  }
+
   return {
     cursor: async () => checkpoint.get(CHECKPOINT) ?? null,
     add: async (rows, through) => insertAll.immediate(rows, through),
@@ -61,11 +78,12 @@ export function sqliteAuditIndex(db: Database): AuditIndex {
       const filters = (Object.keys(CONDITIONS) as Filter[]).filter((name) => query[name] !== undefined);
       const where = ['position BETWEEN @low AND @high', 'at BETWEEN @from AND @to'];
       where.push(...filters.map((name) => CONDITIONS[name]));
+      const values = { ...query, ...boundsOf(query) };
       const order = `ORDER BY position ${query.order === 'newest' ? 'DESC' : 'ASC'}`;
-      const page = `SELECT position FROM audit ${indexFor(filters)} WHERE ${where.join(' AND ')} ${order} LIMIT @limit`;
+      const page = `SELECT position FROM audit ${indexFor(filters, values)} WHERE ${where.join(' AND ')} ${order} LIMIT @limit`;
       return db
         .prepare<object, EventRow>(`SELECT position, body, hash FROM events WHERE position IN (${page}) ${order}`)
-        .all({ ...query, ...boundsOf(query) })
+        .all(values)
         .map(eventOfRow);
     },
   };

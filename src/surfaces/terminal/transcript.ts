@@ -61,7 +61,7 @@ export class Transcript {
     this.skipped = { bytes: 0, tail: [] };
     const last = Buffer.concat(tail).subarray(-TAIL_BYTES);
     if (bytes > last.length)
-      this.print(`\n\x1b[0;2m[${formatSize(bytes - last.length)} came too fast to be recorded]\x1b[0m\n`);
+      this.print(`\n\x1b[0;33m[${formatSize(bytes - last.length)} came too fast to be recorded]\x1b[0m\n`);
     this.print(this.filter(this.decoder.write(last)));
   }
 

@@ -1,0 +1,69 @@
+import { createHash } from 'node:crypto';
+import { openDatabase } from '../src/adapters/sqlite/database.js';
+import { sqliteEventStore } from '../src/adapters/sqlite/event-store.js';
+import type { AffairEvent } from '../src/events/affair-events.js';
+import { type RigEvent, rigStream } from '../src/events/rig-events.js';
+import { inHome, type Places } from '../src/main/places.js';
+import { isoTime } from '../src/protocol/units.js';
+import { serve } from './home.js';
+
+const ACTIONS = 45;
+export const FIRST_AT = Date.now() - 30 * 86_400_000;
+/** Each rig's events are a second apart, and the next rig starts as it ends. */
+export const LIFE_MS = 100_000;
+
+export const commitOf = (rig: number): string => createHash('sha1').update(String(rig)).digest('hex');
+
+/** One rig's whole life, in 100 events. */
+function life(rig: number): (RigEvent | AffairEvent)[] {
+  const spec = { surface: 'terminal', slot: 'default', engine: null, backend: 'qemu', worktree: null, replaces: null };
+  const reach = {
+    local_worktree: null,
+    repository: null,
+    repositories: [],
+    allow: [],
+    host_ports: [],
+    forward_ports: true,
+  };
+  const limits = { memory_bytes: 2 ** 30, idle_ms: 60_000, expires_at: isoTime(FIRST_AT) };
+  const actions = Array.from({ length: ACTIONS }, (_, index): RigEvent[] => {
+    const action = { action_id: `act_${index}`, action: 'exec' };
+    return [
+      { type: 'ActionStarted', data: { ...action, mutates: true, input: { command: 'npm test' } } },
+      { type: 'ActionEnded', data: { ...action, outcome: 'ok', result: { exit_code: 0 } } },
+    ];
+  });
+  const push = { repository: 'https://forge.test/app', ref: 'refs/heads/main', old_commit: '', credential: null };
+  return [
+    { type: 'RigRequested', data: { ...spec, ...reach, ...limits, enclosure: 'vm', recorded: true } },
+    { type: 'RigReady', data: { machine_id: '', accelerator: 'kvm', image: null, notes: [] } },
+    ...actions.flat(),
+    ...[0, 1, 2, 3, 4].map(
+      (host): AffairEvent => ({ type: 'EgressAllowed', data: { host: `h${host}.test`, port: 443, count: 1 } }),
+    ),
+    { type: 'GitPushed', data: { ...push, new_commit: commitOf(rig) } },
+    { type: 'RigClosing', data: { reason: 'requested' } },
+    { type: 'RigClosed', data: { reason: 'requested' } },
+  ];
+}
+
+/** Gives a home that many closed rigs, of ten people's agents. */
+export async function storeRigs(places: Places, count: number): Promise<void> {
+  const db = openDatabase(inHome(places, 'store'));
+  const store = sqliteEventStore(db);
+  for (let rig = 0; rig < count; rig++) {
+    const by = { name: `agent${rig % 10}`, kind: 'agent', person: `person${rig % 10}` } as const;
+    const scope = { by, workspace: 'default', conversation: `talk${rig >> 1}` };
+    const events = life(rig).map((event, index) => ({
+      ...event,
+      ...scope,
+      at: isoTime(FIRST_AT + rig * LIFE_MS + index * 1000),
+    }));
+    await store.append(rigStream(`rig_${rig}`), { version: 0, epoch: 1 }, events);
+  }
+  db.close();
+
+  // The server that would have stored these keeps its projections and seals up as it goes.
+  await using server = await serve(places);
+  await server.yard.audit({ by: 'no one' }).next();
+}
