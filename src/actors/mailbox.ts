@@ -13,11 +13,17 @@ import { rigMachine } from './rig-machine.js';
 import { isLive, isRigEvent, type Rig, rigOf, snapshotOf } from './rig.js';
 import { type Counted, TALLY_INTERVAL_MS, Tally } from './tally.js';
 
+/** Facts that are summed before they are stored. They count until `stored` is called, so an append that fails loses none. */
+export interface Sums {
+  peek(): { events: Decided[]; stored(): void };
+}
+
 /** Takes one rig's commands one at a time: decide, append, then transition. It orders decisions, never work. */
 export class Mailbox {
   private readonly inTurn = pLimit(1);
   private readonly changes = new EventEmitter().setMaxListeners(0);
   private readonly tally = new Tally();
+  private readonly sums = new Set<Sums>([this.tally]);
   private readonly actor: Actor<typeof rigMachine>;
   readonly epoch: number;
   private readonly services: { store: EventStore; clock: Clock; log: Log };
@@ -58,6 +64,12 @@ export class Mailbox {
     else this.cancelFlush ??= clock.at(clock.now() + TALLY_INTERVAL_MS, () => this.flush());
   }
 
+  /** Stores these ahead of whatever is stored next, so that they keep their place, and the rig's end loses none. */
+  include(sums: Sums): Disposable {
+    this.sums.add(sums);
+    return { [Symbol.dispose]: () => void this.sums.delete(sums) };
+  }
+
   onChange(listener: () => void): () => void {
     this.changes.on('change', listener);
     return () => this.changes.off('change', listener);
@@ -73,19 +85,24 @@ export class Mailbox {
     return this.rig;
   }
 
+  /** Stores all sums now. */
+  storeSums(): Promise<void> {
+    return this.inTurn(() => this.append(NOTHING.events, this.services.clock.now()));
+  }
+
   private flush(): void {
-    const { clock, log } = this.services;
+    const { log } = this.services;
     this.cancelFlush?.();
     this.cancelFlush = undefined;
-    this.inTurn(() => this.append(NOTHING.events, clock.now())).catch((err: unknown) =>
+    this.storeSums().catch((err: unknown) =>
       log.error({ err, rig: this.current.id }, 'Connections were not recorded, and will be with the next event'),
     );
   }
 
   private async append(decided: readonly Decided[], now: number): Promise<void> {
     const { id, version, workspace, conversation, state } = this.current;
-    const sums = this.tally.peek();
-    const events = [...(isLive(state) ? sums.events : []), ...decided].map((event) => ({
+    const sums = [...this.sums].map((each) => each.peek());
+    const events = [...(isLive(state) ? sums.flatMap((each) => each.events) : []), ...decided].map((event) => ({
       ...event,
       at: isoTime(now),
       workspace,
@@ -101,7 +118,7 @@ export class Mailbox {
       if (event !== ofLifecycle.at(-1)) [trial] = transition(rigMachine, trial, event);
     }
     await this.services.store.append(rigStream(id), { version, epoch: this.epoch }, events);
-    sums.stored();
+    for (const each of sums) each.stored();
     for (const event of events) {
       if (isRigEvent(event)) this.actor.send(event);
       const next = this.current.version + 1;

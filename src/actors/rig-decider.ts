@@ -16,9 +16,7 @@ export type RigCommand =
   | { type: 'Park' | 'Close' | 'TakeControl' | 'ReleaseControl' | 'AdmitInput'; caller: Principal }
   | { type: 'StartAction'; caller: Principal; data: RigEventData<'ActionStarted'>; barred?: RigyardError }
   | { type: 'EndAction'; caller: Principal; data: RigEventData<'ActionEnded'> }
-  | { type: 'RefuseInput'; caller: Principal; data: RigEventData<'ActionRefused'> }
   | { type: 'OpenView'; caller: Principal; data: RigEventData<'ViewOpened'> }
-  | { type: 'CountInput'; caller: Principal; data: RigEventData<'InputSent'> }
   | { type: 'CloseView'; caller: Principal; data: RigEventData<'ViewClosed'> }
   // From effects, reporting back.
   | { type: 'ReachStage'; stage: string }
@@ -98,10 +96,6 @@ function decideForCaller(rig: Rig, command: Extract<RigCommand, { caller: Princi
     case 'AdmitInput':
       if (locked) return refuse(locked);
       return record(author, ...wake, ...(isNewHand(rig, author) ? [{ type: 'InputAdmitted', data: {} } as const] : []));
-    case 'RefuseInput':
-      return live ? record(author, { type: 'ActionRefused', data: command.data }) : NOTHING;
-    case 'CountInput':
-      return live ? record(author, { type: 'InputSent', data: command.data }) : NOTHING;
     case 'CloseView':
       return command.data.view_id in rig.views ? record(author, { type: 'ViewClosed', data: command.data }) : NOTHING;
     case 'Park':

@@ -1,5 +1,6 @@
 import { SYSTEM } from '../protocol/principal.js';
-import type { Decided, Happening } from './decision.js';
+import type { Happening } from './decision.js';
+import type { Sums } from './mailbox.js';
 
 /** An event that says how often something happened. */
 export type Counted = Extract<Happening, { data: { count: number } }>;
@@ -13,7 +14,7 @@ const OTHERS = { host: '(others)', port: 0 };
 const kindOf = ({ type, data }: Counted): string => JSON.stringify([type, { ...data, count: 0 }]);
 
 /** Sums chatty facts until they are stored. */
-export class Tally {
+export class Tally implements Sums {
   private readonly sums = new Map<string, Counted>();
   private readonly known = new Set<string>();
   private interval = { start: 0, kinds: new Set<string>() };
@@ -35,8 +36,7 @@ export class Tally {
     return true;
   }
 
-  /** The sums so far. They count until `stored` is called, so an append that fails loses none. */
-  peek(): { events: Decided[]; stored(): void } {
+  peek(): ReturnType<Sums['peek']> {
     const taken = [...this.sums];
     return {
       events: taken.map(([, event]) => ({ ...event, by: SYSTEM })),

@@ -1,8 +1,10 @@
+import type { RigEvent } from '../events/rig-events.js';
 import type { View } from '../plugin/surface.js';
 import { AbortScope } from '../protocol/abort.js';
 import { parseInput, RigyardError } from '../protocol/errors.js';
-import type { Principal } from '../protocol/principal.js';
+import { authorOf, type Principal } from '../protocol/principal.js';
 import { explainFailure } from './chokepoint.js';
+import { by } from './decision.js';
 import { newId } from './ids.js';
 import type { LiveRig } from './live-rig.js';
 import { refusalOf } from './permissions.js';
@@ -43,14 +45,23 @@ export async function runView(
 
   const sum = { bytes: 0, refusedBytes: 0, code: '' };
   let cancelFlush: (() => void) | undefined;
-  const flush = async (): Promise<void> => {
+  using _summed = live.mailbox.include({
+    peek() {
+      const [{ bytes, refusedBytes, code }, events] = [sum, [] as RigEvent[]];
+      if (bytes > 0) events.push({ type: 'InputSent', data: { view_id, bytes } });
+      if (refusedBytes > 0)
+        events.push({ type: 'ActionRefused', data: { action: name, code, input: { bytes: refusedBytes } } });
+      const stored = (): void => {
+        sum.bytes -= bytes;
+        sum.refusedBytes -= refusedBytes;
+      };
+      return { events: by(authorOf(caller), ...events), stored };
+    },
+  });
+  const flush = (): Promise<void> => {
     cancelFlush?.();
     cancelFlush = undefined;
-    const { bytes, refusedBytes, code } = sum;
-    Object.assign(sum, { bytes: 0, refusedBytes: 0 });
-    if (bytes > 0) await send({ type: 'CountInput', caller, data: { view_id, bytes } });
-    if (refusedBytes > 0)
-      await send({ type: 'RefuseInput', caller, data: { action: name, code, input: { bytes: refusedBytes } } });
+    return live.mailbox.storeSums();
   };
   const admit = async (view: View, message: Buffer | object): Promise<void> => {
     const bytes = Buffer.isBuffer(message) ? message.length : definition.inputSize ? definition.inputSize(message) : 0;

@@ -107,3 +107,16 @@ test('a viewer only observes', async () => {
   ];
   expect((await Promise.allSettled(attempts)).map(({ reason }) => reason?.code)).toEqual(Array(4).fill('forbidden'));
 });
+
+test('keystrokes keep their place before a hand-back, and a stop loses none', async () => {
+  const core = await standInCore();
+  const id = await core.open({}, ADA);
+  const view = await core.watch(id, ADA);
+  await core.rigs.control(ADA, id, 'TakeControl');
+  await view.input(Buffer.from('abc'));
+  await core.rigs.control(ADA, id, 'ReleaseControl');
+  await view.input(Buffer.from('de'));
+  await core.rigs.close(ADA, id);
+  const events = (await core.events(id)).filter(({ type }) => /^(InputSent|ControlReleased|RigClosing)$/.test(type));
+  expect(events.map(({ type, data }) => data.bytes ?? type)).toEqual([3, 'ControlReleased', 2, 'RigClosing']);
+});
