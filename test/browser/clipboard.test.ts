@@ -2,6 +2,7 @@ import { buffer } from 'node:stream/consumers';
 import { encode } from 'jpeg-js';
 import { expect, test } from 'vitest';
 import { click, keys, onEachEngine, watch } from '../support/browser.js';
+import { eventually } from '../support/home.js';
 import { picture } from '../support/pictures.js';
 
 const TEXT = 'Žofie 漢字 🙂\nhunter2';
@@ -22,13 +23,18 @@ onEachEngine((browser, { home, engine, serve }) => {
   test("text is pasted and copied by the real chords, after a viewer's input, and logged by size", async () => {
     await show(`<textarea style="position:absolute;left:0;top:0;width:300px;height:90px"></textarea>${NOTE_PASTES}`);
     const view = await watch(home, browser.rig);
+    // A message is refused only after those before it have been passed on.
+    const send = async (...messages) => {
+      view.send(...messages, { type: 'nothing' });
+      await eventually(() => view.errors.pop());
+    };
     view.send(...click(20, 20));
-    view.send(...Array.from('0123456789').flatMap((key) => keys(key)), { type: 'key_down', key: 'Control' });
+    await send(...Array.from('0123456789').flatMap((key) => keys(key)), { type: 'key_down', key: 'Control' });
     expect(await stream('paste', { text: TEXT })).toMatchObject({ pasted: 'text', scripted: false });
     expect(await value('pastes')).toEqual([{ isTrusted: true, text: TEXT, files: [] }]);
     expect(await stream('copy')).toMatchObject({ changed: false, content: TEXT });
     // Control is still held.
-    view.send(...keys('a'), { type: 'key_up', key: 'Control' });
+    await send(...keys('a'), { type: 'key_up', key: 'Control' });
     const copied = { changed: true, content: `0123456789${TEXT}`, truncated: false, paths: [] };
     expect(await stream('copy')).toMatchObject(copied);
     expect(await stream('copy', { cut: true })).toMatchObject(copied);

@@ -40,6 +40,7 @@ export class Viewer {
   private queuedSound = 0;
   private wantedSize: Size | undefined;
   private hasTouched = false;
+  private hasJustClicked = false;
 
   constructor(session: Session, stream: LinkStream) {
     this.session = session;
@@ -178,12 +179,15 @@ export class Viewer {
         return hands.button(page, input.type === 'pointer_down' ? 'down' : 'up', input.button, input.count);
     });
     if (input.type === 'pointer_up' && input.button === 'left') void dropDown.look({ x: input.x, y: input.y });
+    if (input.type === 'pointer_up' || input.type === 'key_down') this.hasJustClicked = input.type === 'pointer_up';
     if (input.type === 'key_up' && key && key === this.opener) void dropDown.look();
   }
 
   private async key(page: string, type: 'key_down' | 'key_up', key: Key): Promise<unknown> {
     const { hands, engine } = this.session;
     if (type === 'key_up') return hands.key(page, 'up', key);
+    // WebKit queues keys apart from the pointer, and one could overtake the click that gives its field the focus.
+    if (this.hasJustClicked) await engine.caughtUp?.();
     const holdsAlt = this.modifiers.has(keyNamed('Alt') as Key);
     this.opener = (holdsAlt ? ALT_OPENERS : OPENERS).includes(key.key) ? key : undefined;
     // Option and AltGr make such characters. To the engines, a key with Alt is a shortcut.
