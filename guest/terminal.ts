@@ -16,7 +16,7 @@ interface Viewer {
   stream: LinkStream;
   backlog: number;
   skipping: boolean;
-  types: boolean;
+  answers: boolean;
   sizes: boolean;
 }
 
@@ -46,9 +46,9 @@ export class Terminal {
       logLevel: 'off',
     });
     this.screen.loadAddon(this.serializer);
-    // Programs ask their terminal questions. An attached terminal that can type answers for itself.
+    // Programs ask their terminal questions. An attached terminal may answer for itself.
     this.screen.onData((answer) => {
-      if (![...this.viewers].some((viewer) => viewer.types)) void pty.write(Buffer.from(answer));
+      if (![...this.viewers].some((viewer) => viewer.answers)) void pty.write(Buffer.from(answer));
     });
     pty.output.on('data', (bytes: Buffer) => this.parse(bytes));
     this.ended = pty.exited.then(async (exit) => {
@@ -87,8 +87,8 @@ export class Terminal {
   }
 
   /** Draws the screen for the stream, then follows the output until the stream closes. */
-  watch(stream: LinkStream, types: boolean, sizes: boolean): void {
-    const viewer: Viewer = { stream, backlog: 0, skipping: false, types, sizes };
+  watch(stream: LinkStream, answers: boolean, sizes: boolean): void {
+    const viewer: Viewer = { stream, backlog: 0, skipping: false, answers, sizes };
     this.tellSize(viewer);
     this.viewers.add(viewer);
     stream.closed.addEventListener('abort', () => this.viewers.delete(viewer));

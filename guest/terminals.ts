@@ -63,10 +63,10 @@ async function atPrompt(name: string, size?: TerminalSize): Promise<Terminal> {
 const asShellWord = (text: string): string => (/^[\w./-]+$/.test(text) ? text : `'${text.replaceAll("'", `'\\''`)}'`);
 
 export const terminalServices: Services<Extract<GuestService, `pty.${string}`>> = {
-  async 'pty.attach'({ name, create, size, sizes }, stream) {
+  async 'pty.attach'({ name, create, size, sizes, answers }, stream) {
     const terminal = create ? await findOrStart(name, size) : await find(name);
     await stream.sendMessage({});
-    terminal.watch(stream, create, sizes);
+    terminal.watch(stream, create && answers, sizes);
     const type = async (): Promise<undefined> => {
       for await (const bytes of bytesOf(stream)) await terminal.pty.write(bytes);
     };

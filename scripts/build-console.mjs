@@ -14,6 +14,14 @@ const FOR_THE_WEB = {
       setup: (bundler) =>
         bundler.onResolve({ filter: /node-transport\.js$/ }, () => ({ path: resolve('src/client/web-transport.ts') })),
     },
+    {
+      // A sixth of the bundle would be its messages in other languages.
+      name: 'zod-in-english',
+      setup: (bundler) =>
+        bundler.onLoad({ filter: /zod.v4.locales.index\.js$/ }, () => ({
+          contents: "export { default as en } from './en.js';",
+        })),
+    },
   ],
 };
 

@@ -3,4 +3,7 @@ import './font.css';
 import { App } from './app.js';
 import { mount } from './look/mount.js';
 
+// A file that misses a screen would take the console's place.
+for (const type of ['dragover', 'drop']) addEventListener(type, (event) => event.preventDefault());
+
 mount(<App />);

@@ -99,7 +99,9 @@ export class Rig implements AsyncDisposable {
     return Object.assign(response, { mode: Number.parseInt(String(response.headers['rigyard-mode']), 8) });
   }
 
-  async terminal(options: { pty?: string; cols?: number; rows?: number; sizes?: boolean } = {}): Promise<Terminal> {
+  async terminal(
+    options: { pty?: string; cols?: number; rows?: number; sizes?: boolean; answers?: boolean } = {},
+  ): Promise<Terminal> {
     return new Terminal(await this.#endpoint.channel(`${this.#path}/terminal`, options));
   }
 

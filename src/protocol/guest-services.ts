@@ -67,7 +67,7 @@ export interface GuestRequests {
   'file.read': { path: string };
   'file.write': { path: string; mode?: number; append?: boolean };
   'file.list': { path: string; depth: number; max_entries: number };
-  'pty.attach': { name: string; create: boolean; size?: TerminalSize; sizes: boolean };
+  'pty.attach': { name: string; create: boolean; size?: TerminalSize; sizes: boolean; answers: boolean };
   'pty.keys': { name: string; text: string; application_text: string; size?: TerminalSize };
   'pty.screen': { name: string; wait_for?: string; quiet_ms: number; wait_ms: number; scrollback: number };
   'pty.resize': { name: string; size: TerminalSize };

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { ALLOWED, sharedSite } from '../support/browser.js';
 import { sharedChromium } from '../support/console.js';
-import { collect, ON_JAIL, sharedServer } from '../support/home.js';
+import { collect, eventually, ON_JAIL, sharedServer } from '../support/home.js';
 import { MAPPED } from '../support/outside.js';
 
 const home = sharedServer(ON_JAIL + MAPPED);
@@ -23,7 +23,7 @@ async function atShell(name, options = {}) {
   await person.sees('workspace#');
   await person.page.locator(SHELL).click();
   const select = async (word) => {
-    const { x, y } = await person.page.locator(SHELL).getByText(word, { exact: true }).boundingBox();
+    const { x, y } = await eventually(() => person.page.locator(SHELL).getByText(word, { exact: true }).boundingBox());
     await person.page.mouse.dblclick(x + 5, y + 5);
   };
   return { yard, rig, person, select, keyboard: person.page.keyboard };
@@ -61,7 +61,7 @@ test('in a terminal, text crosses on the chord alone, and enters the log by size
     env: { RIGYARD_TOKEN: (await home.principal({ name: 'ada', kind: 'person' })).token },
   });
   await keyboard.press('Control+v');
-  await person.sees('Nothing of yours was pasted');
+  await person.isTold('Nothing of yours was pasted');
   await expect(rig.stream({ action: 'pty_paste', text: 'x' })).rejects.toMatchObject({ code: 'forbidden' });
   expect(JSON.stringify(await collect(rig.history()))).not.toMatch(/pasted|sleep|mine/);
 });
@@ -85,7 +85,7 @@ test('on a Mac, Cmd-C copies and Ctrl-C interrupts; dropped files and pasted ima
     await person.drop(SHELL, { [name]: text });
     await expect.poll(drops).toBe(index + 1);
   }
-  await person.sees(`${name}, and typed that path.`);
+  await person.isTold(`${name}, and typed that path.`);
   await keyboard.press('Enter');
   await person.sees('firstsecond');
 
@@ -93,7 +93,7 @@ test('on a Mac, Cmd-C copies and Ctrl-C interrupts; dropped files and pasted ima
   await keyboard.type('head -c4 ');
   // The browser under test runs on Linux, so this is the key that makes it paste.
   await keyboard.press('Shift+Insert');
-  await person.sees('image.png, and typed that path.');
+  await person.isTold('image.png, and typed that path.');
   await keyboard.press('Enter');
   await person.sees('PNG');
   expect((await rig.exec('ls -A')).stdout).toBe('');
@@ -138,11 +138,11 @@ test("on a page, text, images and files cross, and a person's clipboard_read is 
   await holdImage(person);
   await person.page.locator('.picture').click({ position: { x: 50, y: 20 } });
   await keyboard.press('Control+v');
-  await person.sees('Pasted image.png into the page.');
+  await person.isTold('Pasted image.png into the page.');
   await person.drop('.picture', { 'notes.txt': ' abc' }, { x: 50, y: 110 });
-  await person.sees('Dropped notes.txt on the page.');
+  await person.isTold('Dropped notes.txt on the page.');
   await person.drop('.picture', { 'stray.txt': '' }, { x: 500, y: 400 });
-  await person.sees('The page did not take stray.txt there');
+  await person.isTold('The page did not take stray.txt there');
   await expect
     .poll(() => value('got'))
     .toEqual([

@@ -3,8 +3,9 @@ import { expect, test } from 'vitest';
 import { ALLOWED, sharedSite } from '../support/browser.js';
 import { sharedChromium } from '../support/console.js';
 import { scratch } from '../support/folders.js';
-import { eventually, freshHome, ON_JAIL } from '../support/home.js';
+import { freshHome, ON_JAIL } from '../support/home.js';
 import { MAPPED } from '../support/outside.js';
+import { picture } from '../support/pictures.js';
 
 const serve = sharedSite();
 const { signedIn, visitor } = sharedChromium();
@@ -17,17 +18,15 @@ test('a conversation that nobody watched replays on a later server, and as a pag
   const [shell, web] = await Promise.all(
     ['terminal', 'browser'].map((surface) => yard.open({ surface, conversation })),
   );
-  const pictures = async () => {
-    await home.yard.rig(web.id).recording.index();
+  const recordedColour = async () => {
     const { opening, entries } = await home.yard.rig(web.id).recording.at('0s');
-    return [...opening, ...entries].findLast(({ kind }) => kind === 'picture')?.jpeg_base64;
+    const last = [...opening, ...entries].findLast(({ kind }) => kind === 'picture');
+    return last && picture(Buffer.from(last.jpeg_base64, 'base64')).colour(100, 100);
   };
-  const urls = ['#f00', '#0f0'].map((colour) => serve(`<body style="background:${colour}">`));
   const shownAt = [];
-  for (const [index, url] of urls.entries()) {
-    const before = await pictures();
-    await web.act({ action: 'navigate', url });
-    await eventually(async () => (await pictures()) !== before);
+  for (const [index, colour] of ['f00', '0f0'].entries()) {
+    await web.act({ action: 'navigate', url: serve(`<body style="background:#${colour}">`) });
+    await expect.poll(recordedColour).toBe(colour);
     await shell.exec(`echo step$((${index} + 1))`);
     shownAt.push(new Date().toISOString());
   }
@@ -52,7 +51,7 @@ test('a conversation that nobody watched replays on a later server, and as a pag
   };
   await find(person);
   await person.press('Link to this moment');
-  await person.sees('Copied the link');
+  await person.isTold('Copied the link');
   await page.goto(await person.clipboard());
   await expect.poll(person.colour).toBe('green');
   await page.getByRole('slider').press('Home');

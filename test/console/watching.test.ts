@@ -33,19 +33,26 @@ test('two people watch an agent, one takes over and hands back, and a later repl
   await his.sees("Jail: shares the host's kernel");
   expect(await his.text()).not.toContain('42x');
 
+  await Promise.all([hers.sees('workspace#'), his.sees('workspace#')]);
+  const question = String.raw`printf '\e[?1004h\e[6n\e[c'; read -sd c; printf '\e[?1004l'; echo answered$((1 + 1))`;
+  await rig.act({ action: 'pty_keys', text: `${question}\n`, wait_for: 'answered2' });
+  await Promise.all([hers.sees('answered2'), his.sees('answered2')]);
+  expect(await types(rig)).not.toContain('InputAdmitted');
+
   const type = async ({ page }, line) => {
-    await page.locator('.terminal-box').last().getByText('workspace#').first().waitFor();
     await page.locator('.terminal-box').last().click();
     await page.keyboard.type(`${line}\n`);
   };
   await type(his, 'echo free$((1 + 1))');
   await hers.sees('free2');
+  // This waits until the recording has it too.
+  await ada.yard.rig(rig.id).recording.index();
 
   await hers.press('Take control');
   await hers.sees('You have control');
   await his.sees('ada has control');
   await type(his, 'touch his');
-  await his.page.getByRole('alert').getByText('ada has control').waitFor();
+  await his.isTold('ada has control');
   await expect(rig.exec('touch its')).rejects.toMatchObject({ code: 'control_held' });
   await type(hers, 'touch hers; echo mine$((2 + 1))');
   await his.sees('mine3');
@@ -122,9 +129,16 @@ test("a browser's picture follows its panel, marks clicks, takes any keyboard, a
   };
   await key({ key: 'ж', code: 'Semicolon', text: 'ж' });
   await key({ key: 'z', code: 'KeyY', text: 'z' });
+  // Windows reports AltGr as Ctrl and Alt.
+  for (const type of ['keydown', 'keyup']) {
+    await person.page.locator('.picture-keys').evaluate((field, each) => {
+      const held = { ctrlKey: true, altKey: true, modifierAltGraph: true };
+      field.dispatchEvent(new KeyboardEvent(each, { key: '@', code: 'KeyQ', bubbles: true, ...held }));
+    }, type);
+  }
   await devtools.send('Input.imeSetComposition', { text: 'にほ', selectionStart: 2, selectionEnd: 2 });
   await devtools.send('Input.insertText', { text: '日本' });
-  await expect.poll(() => value("document.querySelector('input').value")).toBe('Hi жz日本');
+  await expect.poll(() => value("document.querySelector('input').value")).toBe('Hi жz@日本');
 
   // An action of the agent's would let go of the keys itself, so the page shows what it holds by its colour.
   await value("held.clear(); setInterval(() => document.body.style.background = held.size ? '#0f0' : '#00f', 50), 0");
@@ -213,6 +227,7 @@ test('a tab starts no machine by itself; a failure shows its cause, and a host s
   expect(slot).toBe('2');
 
   await page.goto(`${home.url}/console/`);
+  await expect.poll(() => openViews(home.yard.rig(id))).toBe(0);
   await home.yard.rig(id).park();
   await page.getByRole('main').getByRole('link', { name: 'a/b ?#%' }).click();
   await person.sees('The machine is parked');

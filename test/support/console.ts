@@ -31,6 +31,9 @@ export class Person {
   field = (name) => this.page.getByLabel(name, { exact: true });
   tab = (name) => this.page.getByRole('tab', { name }).click();
   sees = (text) => this.page.getByText(text).filter({ visible: true }).first().waitFor();
+  /** A toast goes by itself, so the page keeps the words of each. */
+  isTold = (words) =>
+    this.page.waitForFunction((each) => [...window.toasts].some((text) => text.includes(each)), words, { polling: 50 });
   text = () => this.page.locator('body').innerText();
   clipboard = () => this.page.evaluate(() => navigator.clipboard.readText());
   holds = (text) => this.page.evaluate((each) => navigator.clipboard.writeText(each), text);
@@ -85,6 +88,12 @@ export function sharedChromium() {
       ...options,
     });
     if (platform) await context.addInitScript(`Object.defineProperty(navigator, 'platform', { value: '${platform}' })`);
+    await context.addInitScript(() => {
+      window.toasts = new Set();
+      const note = () =>
+        document.querySelectorAll('.mantine-Notification-root').forEach((each) => toasts.add(each.textContent));
+      new MutationObserver(note).observe(document, { childList: true, subtree: true });
+    });
     const person = new Person(await context.newPage());
     onTestFinished(async () => {
       await context.close();

@@ -22,7 +22,10 @@ export function linesOf(rig: string, events: readonly HistoryEvent[]): Line[] {
       rig,
       at: Date.parse(event.at),
       event,
-      text: describeEvent(event),
+      // Of a long history, few lines are ever shown.
+      get text() {
+        return describeEvent(event);
+      },
       end: event.type === 'ActionStarted' ? ends.get(event.data.action_id) : undefined,
     }));
 }

@@ -9,13 +9,16 @@ import { QueryClientProvider } from '@tanstack/react-query';
 import type { ReactNode } from 'react';
 import { createRoot } from 'react-dom/client';
 import { queries } from '../data/query-client.js';
+import { CrashGuard } from './crash-guard.js';
 import { theme, variables } from './theme.js';
 
 export function mount(page: ReactNode): void {
   createRoot(document.getElementById('root') ?? document.body).render(
     <MantineProvider theme={theme} cssVariablesResolver={variables} defaultColorScheme="auto">
       <Notifications position="bottom-center" limit={3} />
-      <QueryClientProvider client={queries}>{page}</QueryClientProvider>
+      <QueryClientProvider client={queries}>
+        <CrashGuard>{page}</CrashGuard>
+      </QueryClientProvider>
     </MantineProvider>,
   );
 }

@@ -18,6 +18,8 @@ import { useView } from './use-view.js';
 import { RESET, useXterm } from './use-xterm.js';
 
 const RESIZE_MS = 120;
+/** The emulator sends these unasked, and they are nobody's input. */
+const FOCUS_REPORTS = ['\x1b[I', '\x1b[O'];
 
 /** The rig's main terminal, which an agent types into too. */
 export function Shell({ rig, visible }: { rig: RigInfo; visible: boolean }): ReactNode {
@@ -34,7 +36,7 @@ export function Shell({ rig, visible }: { rig: RigInfo; visible: boolean }): Rea
   const view = useView(
     visible && xterm !== undefined && !exited,
     async () => {
-      const terminal = await handle.terminal({ sizes: true, ...(!locked && xterm?.room()) });
+      const terminal = await handle.terminal({ sizes: true, answers: false, ...(!locked && xterm?.room()) });
       xterm?.terminal.write(RESET);
       return terminal;
     },
@@ -61,7 +63,7 @@ export function Shell({ rig, visible }: { rig: RigInfo; visible: boolean }): Rea
     return !isLeaving(event) && chordOf(event, 'terminal') === undefined;
   });
   useEffect(() => {
-    xterm?.terminal.onData((text) => type(text));
+    xterm?.terminal.onData((text) => FOCUS_REPORTS.includes(text) || type(text));
     xterm?.terminal.onBinary((text) => type(Uint8Array.from(text, (each) => each.charCodeAt(0))));
     xterm?.terminal.attachCustomKeyEventHandler((event) => passes(event));
   }, [xterm]);

@@ -24,6 +24,24 @@ export interface Xterm {
 const within = (least: number, value: number | undefined, most: number): number =>
   Math.min(most, Math.max(least, value || least));
 
+/** The rig answers programs itself. An answer from here would count as this person's input, and come once for each watcher. */
+function answerNothing({ parser }: Terminal): void {
+  const questions = [
+    { final: 'c' },
+    { prefix: '>', final: 'c' },
+    { prefix: '>', final: 'q' },
+    { final: 'n' },
+    { prefix: '?', final: 'n' },
+  ];
+  const modes = [
+    { intermediates: '$', final: 'p' },
+    { prefix: '?', intermediates: '$', final: 'p' },
+  ];
+  for (const question of [...questions, ...modes]) parser.registerCsiHandler(question, () => true);
+  parser.registerDcsHandler({ intermediates: '$', final: 'q' }, () => true);
+  for (const colour of [4, 10, 11, 12]) parser.registerOscHandler(colour, () => true);
+}
+
 /** A terminal emulator in the element that gets the ref. It follows no link, and never touches a clipboard. */
 export function useXterm(label: string, readOnly: boolean): [Xterm | undefined, RefCallback<HTMLDivElement>] {
   const [xterm, setXterm] = useState<Xterm>();
@@ -40,6 +58,7 @@ export function useXterm(label: string, readOnly: boolean): [Xterm | undefined, 
       const fit = new FitAddon();
       terminal.loadAddon(fit);
       terminal.open(box);
+      answerNothing(terminal);
       terminal.textarea?.setAttribute('aria-label', label);
       // On Linux it would put each selection where a middle click pastes from.
       if (terminal.textarea) terminal.textarea.select = () => {};

@@ -114,15 +114,16 @@ const pty_close = defineAction({
 
 export const ptyActions = { pty_keys, pty_screen, pty_close };
 
+const flag = z.union([z.boolean(), z.stringbool()]);
 const viewParams = z
   .object({
     pty,
     cols: z.coerce.number().pipe(cols).optional(),
     rows: z.coerce.number().pipe(rows).optional(),
-    sizes: z
-      .union([z.boolean(), z.stringbool()])
-      .default(false)
-      .describe('Send {"type": "size", "cols", "rows"} at the start, and when it changes'),
+    answers: flag
+      .default(true)
+      .describe("Whether the caller answers a program's questions to its terminal. If none does, the rig will"),
+    sizes: flag.default(false).describe('Send {"type": "size", "cols", "rows"} at the start, and when it changes'),
   })
   .superRefine(requireBothSides);
 const told = z.union([
@@ -136,8 +137,8 @@ export const terminalView: ViewDefinition<typeof viewParams> = {
     'A WebSocket. Binary frames are the bytes of a PTY, starting with a redraw. Send {"type": "resize", "cols", "rows"} ' +
     'as text. It sends {"type": "error", ...} for input that is refused, and {"type": "exit", ...} if the shell ends.',
   params: viewParams,
-  async open({ pty: name, sizes, ...size }, { guest, signal, mayMutate }) {
-    const stream = guest.open('pty.attach', { name, create: mayMutate, size: sizeOf(size), sizes }, signal);
+  async open({ pty: name, sizes, answers, ...size }, { guest, signal, mayMutate }) {
+    const stream = guest.open('pty.attach', { name, create: mayMutate, size: sizeOf(size), sizes, answers }, signal);
     await stream.readMessage();
     async function* output(): AsyncGenerator<Buffer | object> {
       for await (const item of stream) {
