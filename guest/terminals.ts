@@ -3,6 +3,7 @@ import { mkdir, mkdtemp, rm, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import type { GuestService, TerminalSize } from '../src/protocol/guest-services.js';
 import { bytesOf, LinkError } from '../src/protocol/link.js';
+import { shellWord } from '../src/protocol/shell-word.js';
 import { defaults, onHost } from './identity.js';
 import type { Services } from './service.js';
 import type { Terminal } from './terminal.js';
@@ -60,8 +61,6 @@ async function atPrompt(name: string, size?: TerminalSize): Promise<Terminal> {
   return terminal;
 }
 
-const asShellWord = (text: string): string => (/^[\w./-]+$/.test(text) ? text : `'${text.replaceAll("'", `'\\''`)}'`);
-
 export const terminalServices: Services<Extract<GuestService, `pty.${string}`>> = {
   async 'pty.attach'({ name, create, size, sizes, answers }, stream) {
     const terminal = create ? await findOrStart(name, size) : await find(name);
@@ -112,7 +111,7 @@ export const terminalServices: Services<Extract<GuestService, `pty.${string}`>> 
       await rm(dirname(path), { recursive: true, force: true });
       throw error;
     });
-    await (await atPrompt(name)).paste(`${asShellWord(path)} `);
+    await (await atPrompt(name)).paste(`${shellWord(path)} `);
     return { path };
   },
 

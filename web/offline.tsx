@@ -10,7 +10,7 @@ import type { Part, Source } from './replay/reel.js';
 type Packed = Extract<OfflinePart, { part: 'stretch' }>;
 
 let title = '';
-const parts: (Part & { stretches: Packed[] })[] = [];
+const parts: (Omit<Part, 'stretches'> & { stretches: Packed[] })[] = [];
 for (const element of document.querySelectorAll('script[type="application/json"]')) {
   const found: OfflinePart = JSON.parse(element.textContent);
   if (found.part === 'title') title = found.title;
@@ -19,6 +19,7 @@ for (const element of document.querySelectorAll('script[type="application/json"]
   else parts.at(-1)?.stretches.push(found);
   element.remove();
 }
+for (const part of parts) part.full = part.stretches.at(-1)?.full;
 
 const stretchesOf = (id: string): Packed[] => parts.find(({ rig }) => rig.id === id)?.stretches ?? [];
 

@@ -66,7 +66,7 @@ export function egressReport(watch: EgressWatch | undefined, caller: Principal):
   const how =
     caller.kind === 'agent'
       ? 'To ask the person for them, call rig_ask with their rules as hosts, and a reason.'
-      : 'Allow them with `rigyard allow RULE --rig RIG`. An agent asks with rig_ask.';
+      : 'Allow them under Network in the console, or with `rigyard allow RULE --rig RIG`.';
   const askable = watch?.refused.some(({ rule }) => rule !== null);
   return {
     lines: watch?.refused.length ? [`The gate refused connections, listed under "network". ${askable ? how : ''}`] : [],

@@ -46,7 +46,7 @@ function hostRefusal({ spec, openedBy }: Rig, caller: Principal): RigyardError |
   if (spec.enclosure !== 'none' || caller.role === 'owner' || sameAuthor(openedBy, authorOf(caller))) return undefined;
   return new RigyardError(
     'forbidden',
-    `This rig runs on the host, and is open only to ${openedBy.name} and the owner.`,
+    `This rig runs on the host, and is open only to the owner and whoever opened it.`,
   );
 }
 

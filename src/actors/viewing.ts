@@ -63,11 +63,15 @@ export async function runView(
     cancelFlush = undefined;
     return live.mailbox.storeSums();
   };
+  let heldResize: Buffer | object | undefined;
   const admit = async (view: View, message: Buffer | object): Promise<void> => {
     const bytes = Buffer.isBuffer(message) ? message.length : definition.inputSize ? definition.inputSize(message) : 0;
     if (bytes === undefined) return view.input(message);
-    // A resize is nobody's change to the rig, but it is for those who may make one.
-    if (bytes === 0 && !refusalOf(live.rig, caller, true) && live.rig.state === 'ready') return view.input(message);
+    // A resize is nobody's change to the rig, and wakes none. But it is for those who may make one.
+    if (bytes === 0 && !refusalOf(live.rig, caller, true)) {
+      heldResize = live.rig.state === 'parked' ? message : undefined;
+      return heldResize ? undefined : view.input(message);
+    }
     // Input that cannot be recorded ends the view.
     cancelFlush ??= clock.at(
       clock.now() + SUM_INTERVAL_MS,
@@ -82,6 +86,8 @@ export async function runView(
     }
     sum.bytes += bytes;
     await live.settled();
+    if (heldResize) await view.input(heldResize);
+    heldResize = undefined;
     await view.input(message);
   };
 

@@ -5,6 +5,7 @@ import { pipeline } from 'node:stream/promises';
 import type { Rigyard } from '../client/rigyard.js';
 import { RigyardError } from '../protocol/errors.js';
 import type { ReplayFormat } from '../protocol/recording.js';
+import { remark } from './output.js';
 
 export type Replayed = Parameters<Rigyard['exportReplay']>[1];
 
@@ -34,6 +35,8 @@ export async function prepareExport(
     try {
       await pipeline(await yard.exportReplay(format, of), createWriteStream(draft));
       await rename(draft, path);
+      if ('rig' in of && (await yard.rig(of.rig).recording.index()).full)
+        remark('The recording ends early: it has reached [recording] rig_size.');
     } finally {
       await rm(draft, { force: true });
     }

@@ -50,8 +50,10 @@ export const EVERYONE = '*';
 export const quota = z.object({ name: z.string(), rigs: z.number().nullable(), memory_bytes: z.number().nullable() });
 export type Quota = z.infer<typeof quota>;
 
-export const quotaRequest = z.strictObject({
-  rigs: whole(0, 100_000).nullish().describe('Live at once. Default: any number'),
-  memory: size.nullish().describe('Of all their live rigs. Default: any'),
-});
+export const quotaRequest = z
+  .strictObject({
+    rigs: whole(0, 100_000).nullish().describe('Live at once. Default: any number'),
+    memory: size.nullish().describe('Of all their live rigs. Default: any'),
+  })
+  .refine(({ rigs, memory }) => (rigs ?? memory ?? null) !== null, 'Give a number of rigs, a size of memory, or both.');
 export type QuotaRequest = z.input<typeof quotaRequest>;

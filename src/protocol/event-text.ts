@@ -1,6 +1,7 @@
 import { EVERYONE } from './admin.js';
 import type { HistoryEvent } from './history.js';
 import type { Author } from './principal.js';
+import { shellWord } from './shell-word.js';
 import { formatSize } from './units.js';
 
 type Data = HistoryEvent['data'];
@@ -25,7 +26,7 @@ export function describeFacts(facts: unknown): string {
   const { command, argv, url, path, steps, ...rest }: Data = { ...facts };
   const main = [
     command ?? url ?? path,
-    Array.isArray(argv) && argv.join(' '),
+    Array.isArray(argv) && argv.map(shellWord).join(' '),
     Array.isArray(steps) && steps.map((step: Data) => step.action).join(', '),
   ];
   const others = Object.entries(rest).flatMap(([name, value]) => {
@@ -37,6 +38,16 @@ export function describeFacts(facts: unknown): string {
   return [...main.filter(Boolean).map(words), ...others].join(' ');
 }
 
+/** What the console does for a person, who never saw these names. */
+const BY_HAND: Record<string, string> = {
+  pty_paste: 'paste',
+  pty_copy: 'copy',
+  pty_drop: 'drop',
+  drop_at: 'drop',
+  put_file: 'send a file:',
+  get_file: 'fetch a file:',
+};
+
 const RELEASES: Record<string, (holder: string) => string> = {
   handed_back: () => 'handed back control',
   lapsed: (holder) => `took control from ${holder}, who had gone`,
@@ -47,7 +58,7 @@ const RELEASES: Record<string, (holder: string) => string> = {
 const TEXTS: Record<string, (data: Data) => string> = {
   RigRequested: ({ surface, engine, backend }) => `opened a ${words(engine ?? surface)} rig on ${words(backend)}`,
   BootStageReached: ({ stage }) => `is ${words(stage)}`,
-  RigReady: () => 'has the rig ready',
+  RigReady: () => 'started the machine',
   RigParked: ({ reason }) => (reason === 'idle' ? 'parked the idle rig' : 'parked the rig'),
   RigWoken: () => 'woke the rig',
   RigClosing: ({ reason }) => (reason === 'requested' ? 'stopped the rig' : `stopped the rig (${words(reason)})`),
@@ -56,9 +67,9 @@ const TEXTS: Record<string, (data: Data) => string> = {
   ControlTaken: () => 'took control',
   ControlReleased: ({ holder, reason }) => RELEASES[words(reason)]?.((holder as Author).name) ?? 'ended control',
   ControlRenewed: () => 'saw that the holder of control is still there',
-  ActionStarted: ({ action, input }) => `${words(action)} ${describeFacts(input)}`,
+  ActionStarted: ({ action, input }) => `${BY_HAND[words(action)] ?? words(action)} ${describeFacts(input)}`,
   ActionEnded: ({ action, outcome, code, result }) =>
-    `${words(action)} ended: ${words(code ?? outcome)} ${describeFacts(result)}`,
+    `${words(action)} ended${outcome === 'ok' ? '' : `: ${words(code ?? outcome)}`} ${describeFacts(result)}`,
   ActionRefused: ({ action, code, input }) => `was refused (${words(code)}): ${words(action)} ${describeFacts(input)}`,
   ViewOpened: () => 'began to watch',
   ViewClosed: () => 'stopped watching',
@@ -67,7 +78,7 @@ const TEXTS: Record<string, (data: Data) => string> = {
   RecordingPaused: () => 'paused the recording',
   RecordingResumed: () => 'resumed the recording',
   EgressRulesSet: ({ allow }) => `set the rig's rules: ${list(allow)}`,
-  EgressAllowed: (data) => `connected to ${place(data)}`,
+  EgressAllowed: (data) => `allowed ${place(data)}`,
   EgressRefused: (data) => `refused ${place(data)}`,
   AskOpened: ({ question }) => `asked: ${words(question)}`,
   AskAnswered: ({ answer }) => `answered: ${words(answer)}`,

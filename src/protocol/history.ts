@@ -69,7 +69,7 @@ export const auditFilter = z.strictObject({
   agent: label.optional(),
   host: label
     .transform((text) => hostIn(text) ?? '')
-    .refine((host) => host !== '', 'expected a host name')
+    .refine((host) => host !== '' && !/\*|%2a/i.test(host), 'expected one host name, with no *')
     .optional()
     .describe('Connections, pushes and visits to it'),
   commit: label
@@ -81,7 +81,12 @@ export const auditFilter = z.strictObject({
   conversation: label.optional(),
   workspace: label.optional(),
   since: moment.optional(),
-  until: moment.optional(),
+  until: z
+    .string()
+    .transform((text) => text.replace(/^\s*([\d-]{10})\s*$/, '$1T23:59:59.999Z'))
+    .pipe(moment)
+    .optional()
+    .describe('A day counts whole'),
   order: oneOf(['oldest', 'newest']).optional().describe('Which come first. Default: the oldest'),
 });
 export type AuditFilter = Partial<z.output<typeof auditFilter>>;

@@ -31,6 +31,9 @@ export const recordedMoment = stretch.extend({
 });
 export type RecordedMoment = z.infer<typeof recordedMoment>;
 
+export const RECORDING_FULL =
+  'The recording ends here: it has reached its size, [recording] rig_size. The events go on.';
+
 export const recordingIndex = z.object({
   stretches: z.array(z.object({ from: z.string(), to: z.string() })).describe('When anything changed'),
   bytes: z.number(),
@@ -67,4 +70,4 @@ export type OfflinePart =
   | { part: 'title'; title: string }
   | { part: 'rig'; rig: OpenedRig }
   | { part: 'event'; event: HistoryEvent }
-  | { part: 'stretch'; from: string; to: string; gzip_base64: string | null };
+  | { part: 'stretch'; from: string; to: string; full: boolean; gzip_base64: string | null };

@@ -32,6 +32,8 @@ export interface Replay {
   stretches: () => AsyncIterable<{
     from: string;
     to: string;
+    /** The recording reached its size with this one. */
+    full: boolean;
     packed: () => Promise<Buffer | undefined>;
     read: () => Promise<Stretch | undefined>;
   }>;
@@ -133,7 +135,13 @@ export class Replays {
       },
       async *stretches() {
         for await (const each of rig.can_replay ? archive.all(rig.id) : [])
-          yield { from: each.from, to: each.to, packed: () => archive.packed(each), read: () => archive.read(each) };
+          yield {
+            from: each.from,
+            to: each.to,
+            full: each.full,
+            packed: () => archive.packed(each),
+            read: () => archive.read(each),
+          };
       },
     };
   }

@@ -63,21 +63,24 @@ test('the audit log is filtered, exported and verified, and a row opens its mome
   const rig = await home.rig({ conversation: 'audited' }, bot.yard);
   for (const command of ['echo early$((1 + 1))', 'curl -s http://b.test/', 'echo late$((1 + 1))'])
     await rig.exec(command);
-  const admin = await signedIn(home.yard, 'audit');
+  const admin = await signedIn(home.yard, 'audit', { timezoneId: 'Pacific/Kiritimati' });
   const { page } = admin;
   const filter = async (fields) => {
     await admin.press('Clear');
     for (const [name, text] of Object.entries(fields))
-      await admin.field(name)[name === 'Type' ? 'selectOption' : 'fill'](text);
-    await admin.press('Filter');
+      await page.locator(`[name=${name.toLowerCase()}]`)[name === 'Type' ? 'selectOption' : 'fill'](text);
+    await admin.button('Filter').press('Enter');
   };
   const rows = () => page.locator('tbody tr').allInnerTexts();
   await filter({ Person: ' Dee', Type: 'ActionStarted', Since: '1 hour' });
   await expect.poll(rows).toEqual(['late', 'curl', 'early'].map((word) => expect.stringContaining(word)));
   await admin.expectAccessible();
   expect((await admin.download(() => admin.press('CSV'))).text.trim().split('\r\n')).toHaveLength(4);
+  const later = new Date(Date.now() + 7 * 3_600_000).toISOString().slice(0, 16).replace('T', ' ');
+  await filter({ Rig: rig.id.slice(4, 12), Type: 'RigReady', Since: later });
+  await expect.poll(rows).toEqual([expect.stringContaining(rig.id)]);
   await filter({ Until: 'teatime' });
-  await admin.sees('until: expected a time');
+  await admin.sees('expected a time');
 
   await admin.press('Verify');
   await page.getByRole('dialog').getByRole('button', { name: 'Verify' }).click();

@@ -48,6 +48,13 @@ test('two people watch an agent, one takes over and hands back, and a later repl
   // This waits until the recording has it too.
   await ada.yard.rig(rig.id).recording.index();
 
+  await his.page.keyboard.press('Shift+Escape');
+  await his.page.keyboard.press('Tab');
+  expect(await his.page.evaluate(() => document.activeElement.textContent)).toBe('Activity');
+  for (const key of ['Shift+Tab', 'Enter']) await his.page.keyboard.press(key);
+  await his.page.keyboard.type('echo keys$((1 + 1))\n');
+  await his.sees('keys2');
+
   await hers.press('Take control');
   await hers.sees('You have control');
   await his.sees('ada has control');
@@ -191,6 +198,8 @@ test("a browser's picture follows its panel, marks clicks, takes any keyboard, a
   await person.page.getByRole('menuitem', { name: 'Firefox' }).click();
   await person.button('Start the machine').waitFor();
   await expect.poll(() => openViews(rig)).toBe(0);
+  await person.page.reload();
+  await person.button('Start the machine').waitFor();
   await person.press('Show Chromium side by side');
   await expect.poll(person.colour).toBe('green');
   await person.button('Start the machine').waitFor();
@@ -216,7 +225,9 @@ test('a tab starts no machine by itself; a failure shows its cause, and a host s
   expect(await opened()).toEqual([]);
 
   await person.field('Project, if any').fill('https://b.test/team/app.git');
-  await person.press('Open the shell');
+  expect(await person.field('More hosts that it may reach').inputValue()).toBe('b.test');
+  await person.field('More hosts that it may reach').fill('');
+  await page.keyboard.press('Enter');
   await person.sees('Terminal · 2 has failed');
   await person.sees('b.test:443 was refused');
   await person.expectAccessible();

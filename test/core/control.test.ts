@@ -120,3 +120,14 @@ test('keystrokes keep their place before a hand-back, and a stop loses none', as
   const events = (await core.events(id)).filter(({ type }) => /^(InputSent|ControlReleased|RigClosing)$/.test(type));
   expect(events.map(({ type, data }) => data.bytes ?? type)).toEqual([3, 'ControlReleased', 2, 'RigClosing']);
 });
+
+test('a resize is no input, and wakes no rig', async () => {
+  const core = await standInCore();
+  const id = await core.open({}, ADA);
+  const view = await core.watch(id, BOB);
+  await view.input({ type: 'resize' });
+  await core.rigs.park(ADA, id, new AbortController().signal);
+  await view.input({ type: 'resize' });
+  await view.leave();
+  expect((await core.types(id)).slice(-3)).toEqual(['ViewOpened', 'RigParked', 'ViewClosed']);
+});

@@ -104,6 +104,7 @@ test('the audit log says who ran what, by filter and as an export, to admins onl
     { rig: rig.id, by: { kind: 'agent', person: 'owner' }, data: { input: { command: 'echo "a,b"\necho c' } } },
   ]);
   expect(await collect(home.yard.audit({ ...filter, until: '2000-01-01' }))).toEqual([]);
+  expect(await collect(home.yard.audit({ ...filter, until: new Date().toISOString().slice(0, 10) }))).not.toEqual([]);
 
   const exported = async (format) =>
     Buffer.concat(await collect(await home.yard.exportAudit(format, filter))).toString();

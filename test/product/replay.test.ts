@@ -2,7 +2,7 @@ import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { scratch } from '../support/folders.js';
-import { collect, eventually, freshHome, sharedServer } from '../support/home.js';
+import { collect, eventually, freshHome, ON_JAIL, sharedServer } from '../support/home.js';
 
 const home = sharedServer();
 
@@ -129,4 +129,11 @@ test('`run --export` leaves the replay whatever the status, and refuses a bad pl
     stderr: expect.stringContaining('cannot be written'),
   });
   expect(existsSync(join(cwd, 'out.txt'))).toBe(false);
+});
+
+test('a recording that reaches its size says so', async () => {
+  const own = freshHome(`${ON_JAIL}[recording]\nrig_size = "10 b"\n`);
+  const { stderr } = await own.cli(['run', '--export', 'out.cast', 'true']);
+  for (const text of [stderr, readFileSync(join(own.folder, 'out.cast'), 'utf8')])
+    expect(text).toContain('[recording] rig_size');
 });

@@ -1,8 +1,8 @@
 import { Autocomplete, Stack, Tabs } from '@mantine/core';
-import { useQuery } from '@tanstack/react-query';
 import { type ReactNode, useState } from 'react';
 import { useLocation } from 'wouter';
 import { useSession } from '../data/session.js';
+import { useTokens } from '../data/tokens.js';
 import { AdminsOnly } from '../parts/admins-only.js';
 import { Page } from '../parts/page.js';
 import { capitalised } from '../parts/wording.js';
@@ -13,16 +13,16 @@ import { Rules, Secrets } from './reach.js';
 import { Tokens } from './tokens.js';
 
 function Sections({ section = 'overview' }: { section?: string }): ReactNode {
-  const { yard, me } = useSession();
+  const { me } = useSession();
   const [, go] = useLocation();
   const [typed, setTyped] = useState(me.workspace);
   const workspace = typed.trim() || me.workspace;
-  const { data: tokens = [] } = useQuery({ queryKey: ['admin', 'tokens'], queryFn: () => yard.tokens() });
+  const { data: tokens = [] } = useTokens();
   const sections: Record<string, ReactNode> = {
     overview: (
       <>
-        <Overview />
         <Warnings />
+        <Overview />
       </>
     ),
     machines: <Machines />,

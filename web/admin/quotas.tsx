@@ -1,10 +1,11 @@
-import { TextInput } from '@mantine/core';
+import { Autocomplete, TextInput } from '@mantine/core';
 import { useQuery } from '@tanstack/react-query';
 import type { ReactNode } from 'react';
 import type { Quota, RigInfo } from '../../src/client/index.js';
 import { EVERYONE } from '../../src/protocol/admin.js';
 import { useLiveRigs } from '../data/rigs.js';
 import { useSession } from '../data/session.js';
+import { useNames } from '../data/tokens.js';
 import { Grid, Section } from '../parts/page.js';
 import { Loaded } from '../parts/states.js';
 import { counted } from '../parts/wording.js';
@@ -17,6 +18,9 @@ export function Quotas({ workspace }: { workspace: string }): ReactNode {
   const { yard } = useSession();
   const quotas = useQuery({ queryKey: ['admin', 'quotas', workspace], queryFn: () => yard.quotas({ workspace }) });
   const { data: live = [] } = useLiveRigs();
+  const names = Object.values(useNames()).flat();
+  const isKnown = ({ name }: Quota): boolean =>
+    [EVERYONE, ...names].some((each) => each.toLowerCase() === name.toLowerCase());
   const heldBy = (name: string): RigInfo[] =>
     live.filter(
       ({ opened_by: by, ...rig }) =>
@@ -25,7 +29,7 @@ export function Quotas({ workspace }: { workspace: string }): ReactNode {
   const set = (field: Fields): Promise<Quota[]> =>
     yard.setQuota(field('name') ?? EVERYONE, { rigs: field('rigs'), memory: field('memory') }, { workspace });
   const columns: Record<string, (quota: Quota) => ReactNode> = {
-    For: holderOf,
+    For: (quota) => `${holderOf(quota)}${isKnown(quota) ? '' : ' (no one has this name)'}`,
     'Live rigs': ({ rigs }) => rigs ?? 'Any',
     Memory: ({ memory_bytes }) => (memory_bytes === null ? 'Any' : roughSize(memory_bytes)),
     Now: ({ name }) =>
@@ -43,7 +47,9 @@ export function Quotas({ workspace }: { workspace: string }): ReactNode {
   };
   const form = (
     <FormButton title="Set a quota" submit={set}>
-      <TextInput
+      <Autocomplete
+        data={[...new Set(names)]}
+        openOnFocus={false}
         name="name"
         label="Person or agent"
         placeholder="Each person who has none of their own"

@@ -1,8 +1,8 @@
 import { Alert, Group, NativeSelect, TextInput } from '@mantine/core';
-import { useQuery } from '@tanstack/react-query';
 import { type ReactNode, useState } from 'react';
 import type { TokenInfo, TokenRequest } from '../../src/client/index.js';
 import { useSession } from '../data/session.js';
+import { useTokens } from '../data/tokens.js';
 import { CopyIcon } from '../parts/buttons.js';
 import { Grid, Section } from '../parts/page.js';
 import { Loaded } from '../parts/states.js';
@@ -11,11 +11,15 @@ import { type Fields, FormButton, RemoveButton } from './forms.js';
 
 export function Tokens({ workspace }: { workspace: string }): ReactNode {
   const { yard, me } = useSession();
-  const tokens = useQuery({ queryKey: ['admin', 'tokens'], queryFn: () => yard.tokens() });
+  const tokens = useTokens();
   const [made, setMade] = useState<{ name: string; token: string }>();
   const make = async (field: Fields): Promise<void> => {
     const [kind, role] = [field('kind') as TokenRequest['kind'], field('role') as TokenRequest['role']];
-    const rest = { conversation: field('conversation'), person: field('person'), expires_in: field('expires_in') };
+    const rest = {
+      conversation: field('conversation'),
+      person: field('person'),
+      expires_in: field('expires_in')?.replace(/^never$/i, '') || undefined,
+    };
     setMade(
       await yard.createToken({
         name: field('name') ?? '',

@@ -1,9 +1,9 @@
-import { Anchor, Button, Group, NativeSelect, SimpleGrid, Text, TextInput } from '@mantine/core';
+import { Anchor, Button, Group, Text } from '@mantine/core';
 import { Download, Play } from 'lucide-react';
 import type { ReactNode } from 'react';
 import { Link, useSearchParams } from 'wouter';
-import type { AuditEvent, AuditFilter } from '../../src/client/index.js';
-import { describeAuthor, describeEvent, EVENT_TYPES } from '../../src/protocol/event-text.js';
+import type { AuditEvent } from '../../src/client/index.js';
+import { describeAuthor, describeEvent } from '../../src/protocol/event-text.js';
 import { replayLink } from '../data/links.js';
 import { useSession } from '../data/session.js';
 import { useChange } from '../data/use-change.js';
@@ -12,22 +12,11 @@ import { download } from '../parts/downloads.js';
 import { Grid, Page } from '../parts/page.js';
 import { Paged } from '../parts/paged.js';
 import { AuthorIcon } from '../parts/rig-marks.js';
-import { capitalised, dayAndTime } from '../parts/wording.js';
+import { dayAndTime } from '../parts/wording.js';
+import { Filters, filterIn } from './filters.js';
 import { Verify } from './verify.js';
 
 const PAGE_EVENTS = 100;
-/** Each filter, with a hint of what it takes. */
-const FILTERS = {
-  person: 'With their agents',
-  agent: '',
-  conversation: '',
-  rig: 'rig_…',
-  type: '',
-  host: 'example.com',
-  commit: 'Its first digits',
-  since: '2h, or 2030-01-31',
-  until: '2030-01-31T09:00Z',
-} satisfies Partial<Record<keyof AuditFilter, string>>;
 
 const COLUMNS: Record<string, (event: AuditEvent) => ReactNode> = {
   When: ({ at }) => <span style={{ whiteSpace: 'nowrap' }}>{dayAndTime(at)}</span>,
@@ -64,42 +53,10 @@ const COLUMNS: Record<string, (event: AuditEvent) => ReactNode> = {
     ),
 };
 
-function Filters(): ReactNode {
-  const [query, setQuery] = useSearchParams();
-  const apply = (form: HTMLFormElement | null): void => {
-    const given = [...new FormData(form ?? undefined)].map(([name, value]) => [name, (value as string).trim()]);
-    setQuery(new URLSearchParams(given.filter(([, value]) => value !== '')));
-  };
-  return (
-    <form
-      aria-label="Filters"
-      onSubmit={(event) => {
-        event.preventDefault();
-        apply(event.currentTarget);
-      }}
-    >
-      <SimpleGrid cols={{ base: 2, sm: 5 }} spacing="xs" verticalSpacing="xs">
-        {Object.entries(FILTERS).map(([name, placeholder]) => {
-          const shared = { name, label: capitalised(name), size: 'xs', defaultValue: query.get(name) ?? '' };
-          const key = `${name} ${shared.defaultValue}`;
-          if (name !== 'type') return <TextInput key={key} {...shared} placeholder={placeholder} />;
-          return <NativeSelect key={key} {...shared} data={[{ value: '', label: 'Any' }, ...EVENT_TYPES]} />;
-        })}
-        <Group gap="xs" align="end" grow>
-          <Button type="submit">Filter</Button>
-          <Button type="reset" variant="default" onClick={() => setQuery('')}>
-            Clear
-          </Button>
-        </Group>
-      </SimpleGrid>
-    </form>
-  );
-}
-
 function Log(): ReactNode {
   const { yard } = useSession();
   const [query] = useSearchParams();
-  const filter: AuditFilter = Object.fromEntries([...query].filter(([name]) => Object.hasOwn(FILTERS, name)));
+  const filter = filterIn(query);
   const save = useChange(async (format: 'csv' | 'jsonl') =>
     download(`audit.${format}`, await yard.exportAudit(format, filter)),
   );

@@ -1,17 +1,19 @@
 import { Alert, Button, Group, Stack, TextInput } from '@mantine/core';
-import { useQuery } from '@tanstack/react-query';
 import { CircleAlert, Play } from 'lucide-react';
 import { type ReactNode, useState } from 'react';
 import { Link } from 'wouter';
 import type { OpenRequest, RigInfo } from '../../src/client/index.js';
+import { parseRepository } from '../../src/protocol/repository.js';
 import { whyGone } from '../../src/protocol/rig.js';
 import { type Conversation, replayLink } from '../data/links.js';
 import { useRig } from '../data/rigs.js';
 import { useSession } from '../data/session.js';
+import { useTokens } from '../data/tokens.js';
 import { useChange } from '../data/use-change.js';
 import { Confirm } from '../parts/buttons.js';
 import { SurfaceIcon } from '../parts/rig-marks.js';
 import { Empty, Waiting } from '../parts/states.js';
+import { wordsIn } from '../parts/wording.js';
 import { type Tab, titleOf } from './layout.js';
 import { useOffers } from './tab-strip.js';
 
@@ -27,8 +29,7 @@ interface Props {
 
 /** The agent will join this rig, so it starts from the project that the agent's would have. */
 function useProject(scope: Conversation, last: RigInfo | undefined): string {
-  const { yard } = useSession();
-  const { data: tokens } = useQuery({ queryKey: ['admin', 'tokens'], queryFn: () => yard.tokens() });
+  const { data: tokens } = useTokens();
   const granted = tokens?.findLast(
     (each) => each.workspace === scope.workspace && each.conversation === scope.conversation,
   );
@@ -40,14 +41,23 @@ function StartForm({ scope, tab, last }: { scope: Conversation; tab: Tab; last: 
   const [typed, setTyped] = useState<string>();
   const usual = useProject(scope, last);
   const project = (typed ?? usual).trim();
+  const repository = project.startsWith('/') ? undefined : parseRepository(project);
+  const [typedHosts, setTypedHosts] = useState<string>();
+  const hosts =
+    typedHosts ??
+    [...new Set([...(last?.allow ?? []), ...(repository ? [new URL(repository.url).host] : [])])].join(', ');
   const isTerminal = tab.surface === 'terminal';
   const start = useChange(
     async () => {
       const { surface, engine, slot, onHost } = tab;
       const request: OpenRequest = { conversation: scope.conversation, surface, engine, slot };
       if (onHost) request.backend = 'native';
-      else if (last?.enclosure !== 'none') request.backend = last?.backend;
-      if (isTerminal && project) request[project.startsWith('/') ? 'worktree' : 'repository'] = project;
+      else
+        Object.assign(request, {
+          backend: last?.enclosure === 'none' ? undefined : last?.backend,
+          allow: wordsIn(hosts),
+        });
+      if (isTerminal && project) request[repository || /^[^/]*:/.test(project) ? 'repository' : 'worktree'] = project;
       else request.local_worktree = last?.local_worktree;
       let rig = await yard.start(request);
       // The owner has just confirmed it, here.
@@ -58,42 +68,50 @@ function StartForm({ scope, tab, last }: { scope: Conversation; tab: Tab; last: 
     { shownInPlace: true },
   );
   const verb = start.error || last?.failure ? 'Retry' : isTerminal ? 'Open the shell' : 'Start the machine';
-  const button = (onClick: () => void): ReactNode => (
-    <Button size="sm" leftSection={<Play />} loading={start.isPending} onClick={onClick}>
-      {verb}
-    </Button>
+  const form = (submit: () => void): ReactNode => (
+    <form
+      style={{ width: '100%', maxWidth: 400 }}
+      onSubmit={(event) => {
+        event.preventDefault();
+        submit();
+      }}
+    >
+      <Stack gap="sm" ta="left">
+        {isTerminal && (
+          <TextInput
+            size="xs"
+            label="Project, if any"
+            placeholder="A folder's full path on the server, or a git address"
+            value={typed ?? usual}
+            onChange={({ target }) => setTyped(target.value)}
+          />
+        )}
+        {!tab.onHost && (
+          <TextInput
+            size="xs"
+            label="More hosts that it may reach"
+            placeholder="npm, example.com"
+            value={hosts}
+            onChange={({ target }) => setTypedHosts(target.value)}
+          />
+        )}
+        {start.error && <Alert color="red">{start.error.message}</Alert>}
+        <Button type="submit" size="sm" mx="auto" leftSection={<Play />} loading={start.isPending}>
+          {verb}
+        </Button>
+      </Stack>
+    </form>
   );
+  if (!tab.onHost) return form(() => start.mutate());
   return (
-    <Stack gap="sm" w="100%" maw={400} align="center">
-      {isTerminal && (
-        <TextInput
-          w="100%"
-          ta="left"
-          size="xs"
-          label="Project, if any"
-          placeholder="A folder on the server, or a git address"
-          value={typed ?? usual}
-          onChange={(event) => setTyped(event.target.value)}
-        />
-      )}
-      {start.error && (
-        <Alert color="red" ta="left" w="100%">
-          {start.error.message}
-        </Alert>
-      )}
-      {tab.onHost ? (
-        <Confirm
-          title="Open a shell on the host?"
-          text={HOST_WARNING}
-          verb="Open it on the host"
-          onConfirm={() => start.mutate()}
-        >
-          {button}
-        </Confirm>
-      ) : (
-        button(() => start.mutate())
-      )}
-    </Stack>
+    <Confirm
+      title="Open a shell on the host?"
+      text={HOST_WARNING}
+      verb="Open it on the host"
+      onConfirm={() => start.mutate()}
+    >
+      {form}
+    </Confirm>
   );
 }
 

@@ -1,9 +1,9 @@
 import { Badge, Button, Loader } from '@mantine/core';
 import { useDocumentVisibility } from '@mantine/hooks';
-import { CircleDot, CirclePause, Hand, Snowflake } from 'lucide-react';
+import { CircleDot, CirclePause, Hand, Lock, Snowflake } from 'lucide-react';
 import { type ReactNode, useState } from 'react';
 import type { RigInfo } from '../../src/client/index.js';
-import { mayReplay } from '../data/rights.js';
+import { mayReplay, mayUse } from '../data/rights.js';
 import { useSession } from '../data/session.js';
 import { useChange } from '../data/use-change.js';
 import { Confirm, IconButton } from '../parts/buttons.js';
@@ -40,11 +40,12 @@ function ControlBar({ rig }: { rig: RigInfo }): ReactNode {
   const [mine, paused] = [holder === me.name, rig.recording === 'paused'];
   const control = useChange(() => yard.rig(rig.id)[mine ? 'releaseControl' : 'takeControl']());
   const recording = useChange(() => yard.rig(rig.id).recording[paused ? 'resume' : 'pause']());
-  const mayAct = mayChange && (!holder || mine || isAdmin);
+  const mayAct = mayChange && mayUse(session, rig) && (!holder || mine || isAdmin);
   return (
     <div className="bar one-line">
       <EnclosureBadge {...rig} />
-      <span role="status" style={{ display: 'flex', gap: 8, minWidth: 0 }}>
+      <div className="spacer" />
+      <span role="status" className="badges">
         {holder && (
           <Badge variant={mine ? 'filled' : 'light'} color={mine ? 'teal' : 'orange'} leftSection={<Hand />}>
             {mine ? 'You have control' : `${holder} has control`}
@@ -52,16 +53,28 @@ function ControlBar({ rig }: { rig: RigInfo }): ReactNode {
         )}
         {paused && <Badge color="gray">Recording paused</Badge>}
       </span>
-      <div className="spacer" />
       {rig.recording !== 'off' && mayChange && (mine || mayReplay(session, rig)) && (
         <IconButton label={paused ? 'Resume the recording' : 'Pause the recording'} onClick={() => recording.mutate()}>
           {paused ? <CirclePause /> : <CircleDot color="var(--mantine-color-red-6)" />}
         </IconButton>
       )}
       {mayAct && (
-        <Button flex="none" variant={mine ? 'filled' : 'light'} onClick={() => control.isPending || control.mutate()}>
-          {mine ? 'Hand back' : 'Take control'}
-        </Button>
+        <Confirm
+          title={`Take control from ${holder}?`}
+          text="They are left to watch, whatever they are in the middle of."
+          verb="Take it"
+          onConfirm={() => control.mutate()}
+        >
+          {(ask) => (
+            <Button
+              flex="none"
+              variant={mine ? 'filled' : 'light'}
+              onClick={() => (holder && !mine ? ask() : control.isPending || control.mutate())}
+            >
+              {mine ? 'Hand back' : 'Take control'}
+            </Button>
+          )}
+        </Confirm>
       )}
       {mayAct && <StopButton rig={rig} />}
     </div>
@@ -69,9 +82,18 @@ function ControlBar({ rig }: { rig: RigInfo }): ReactNode {
 }
 
 function Body({ rig }: { rig: RigInfo }): ReactNode {
+  const session = useSession();
   const visible = useDocumentVisibility() === 'visible';
   // A view wakes a parked rig, so none opens until this version of it is asked to wake.
   const [wokenAt, setWokenAt] = useState(0);
+  if (!mayUse(session, rig))
+    return (
+      <Empty
+        icon={<Lock />}
+        title="This shell runs on the host"
+        text="It is open only to whoever opened it, and to the owner."
+      />
+    );
   if (rig.state === 'booting') {
     const ask = rig.asks.find(({ topic }) => topic === 'native');
     const stage = ask ? 'Waiting for the owner to confirm' : capitalised(rig.stage ?? 'starting');

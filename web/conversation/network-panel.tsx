@@ -72,7 +72,7 @@ export function NetworkPanel({ rig }: { rig: RigInfo }): ReactNode {
                     </Text>
                   </div>
                   <Badge color={refused ? 'red' : 'teal'} flex="none">
-                    {refused ? 'Refused' : reason ? 'Now allowed' : 'Connected'}
+                    {refused ? 'Refused' : reason ? 'Now allowed' : 'Allowed'}
                   </Badge>
                   {allowable && mayChange && (
                     <Button

@@ -2,7 +2,7 @@ import { Button, Title } from '@mantine/core';
 import { useLocalStorage } from '@mantine/hooks';
 import { History, LayoutPanelTop, PanelRight } from 'lucide-react';
 import { type ReactNode, useEffect, useEffectEvent, useState } from 'react';
-import { Link, Redirect, useSearchParams } from 'wouter';
+import { Link, Redirect, useLocation, useSearchParams } from 'wouter';
 import type { OpenedRig, RigInfo } from '../../src/client/index.js';
 import { type Conversation, conversationLink, replayLink } from '../data/links.js';
 import { useLiveRigs, useOpenedRigs, useRig } from '../data/rigs.js';
@@ -32,9 +32,10 @@ function Desk({ title, tabs, replay, rig, children }: DeskProps): ReactNode {
     defaultValue: true,
     getInitialValueInEffect: false,
   });
+  const stale = useLiveRigs().isError;
   useTitle(title);
   return (
-    <div className="full-page">
+    <div className="full-page" inert={stale} style={stale ? { opacity: 0.45, filter: 'grayscale(1)' } : undefined}>
       <div className="bar">
         <Title fz="md" maw={260} mr="xs" lineClamp={1} style={{ overflowWrap: 'anywhere' }}>
           {title}
@@ -64,9 +65,14 @@ function Tabs({ scope, live, opened }: { scope: Conversation; live: RigInfo[]; o
     .map(({ surface, engine, slot }) => ({ surface, engine, slot, onHost: slot === HOST_SLOT }));
   const layout = useLayout(scope, live, [...new Map(past.map((tab) => [keyOf(tab), tab])).values()]);
   const liveIn = (key: string): RigInfo | undefined => live.find((rig) => keyOf(rig) === key);
-  const [query] = useSearchParams();
+  const [[query], [, go]] = [useSearchParams(), useLocation()];
   const named = live.find(({ id }) => id === query.get('rig'));
-  const showNamed = useEffectEvent(() => named && layout.show(tabOf(named)));
+  const showNamed = useEffectEvent(() => {
+    if (!named) return;
+    layout.show(tabOf(named));
+    // From here on the layout says which tab it is.
+    go(conversationLink(scope), { replace: true });
+  });
   useEffect(() => showNamed(), [named?.id]);
   return (
     <Desk

@@ -1,4 +1,4 @@
-import { ActionIcon, Group, Menu, Text, UnstyledButton } from '@mantine/core';
+import { ActionIcon, Menu, Text, UnstyledButton } from '@mantine/core';
 import { type UseQueryResult, useQuery } from '@tanstack/react-query';
 import { Columns2, Plus, ShieldOff, X } from 'lucide-react';
 import type { ReactNode } from 'react';
@@ -66,7 +66,7 @@ function AddMenu({ layout }: { layout: Layout }): ReactNode {
 
 export function TabStrip({ layout, live }: { layout: Layout; live: readonly RigInfo[] }): ReactNode {
   return (
-    <Group component="nav" aria-label="Rigs" gap={4}>
+    <nav className="tabs" aria-label="Rigs">
       {layout.tabs.map((tab) => {
         const [title, shown] = [titleOf(tab), layout.shown.includes(tab)];
         const rig = live.find((each) => keyOf(each) === keyOf(tab));
@@ -96,6 +96,6 @@ export function TabStrip({ layout, live }: { layout: Layout; live: readonly RigI
         );
       })}
       <AddMenu layout={layout} />
-    </Group>
+    </nav>
   );
 }

@@ -8,7 +8,11 @@ export const hasCode = (error: unknown, ...codes: RigyardError['code'][]): boole
 export const queries = new QueryClient({
   defaultOptions: {
     // The server may be on this machine, and so within reach when the network is not.
-    queries: { networkMode: 'always', retry: (count, error) => count < 2 && hasCode(error, 'unavailable') },
+    queries: {
+      networkMode: 'always',
+      retryDelay: 300,
+      retry: (count, error) => count < 2 && hasCode(error, 'unavailable'),
+    },
     mutations: { networkMode: 'always' },
   },
   mutationCache: new MutationCache({

@@ -13,3 +13,7 @@ export function whyLocked({ me, mayChange }: Session, { controller }: RigInfo): 
     ? `${controller.name} has control, so you can only watch.`
     : undefined;
 }
+
+export function mayUse({ me }: Session, { enclosure, opened_by }: RigInfo): boolean {
+  return enclosure !== 'none' || me.role === 'owner' || me.name === opened_by.name;
+}

@@ -1,4 +1,4 @@
-import { Anchor, AppShell, Badge, Burger, Group, NavLink, Text } from '@mantine/core';
+import { Alert, Anchor, AppShell, Burger, Code, Group, NavLink, Text } from '@mantine/core';
 import { useDisclosure } from '@mantine/hooks';
 import { Gauge, History, MessagesSquare, ScrollText } from 'lucide-react';
 import { type ReactNode, useEffect } from 'react';
@@ -73,10 +73,8 @@ export function Frame({ children }: { children: ReactNode }): ReactNode {
           <Anchor component={Link} href="/" underline="never">
             <Brand />
           </Anchor>
-          <Group role="status" flex={1} justify="center" miw={0}>
-            {error && <Badge color="red">The server does not answer. Trying again…</Badge>}
-          </Group>
-          <AsksBell />
+          <div className="spacer" />
+          {!error && <AsksBell />}
           <AccountMenu />
         </Group>
       </AppShell.Header>
@@ -90,6 +88,12 @@ export function Frame({ children }: { children: ReactNode }): ReactNode {
         <Navigation />
       </AppShell.Navbar>
       <AppShell.Main id="main" tabIndex={-1} style={{ outline: 'none' }}>
+        {error && (
+          <Alert color="red" radius={0} title="The server does not answer">
+            This page goes on when it is back. A server that a command started comes back at another address: run{' '}
+            <Code>rigyard console</Code>.
+          </Alert>
+        )}
         {children}
       </AppShell.Main>
     </AppShell>

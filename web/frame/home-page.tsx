@@ -17,7 +17,7 @@ import { Empty, Loaded } from '../parts/states.js';
 import { counted, fromNow, nameOf } from '../parts/wording.js';
 import { type Listed, useConversations } from './conversations.js';
 
-const CONNECT = 'claude mcp add rigyard -- rigyard mcp';
+const CONNECT = 'claude mcp add rigyard -- /path/to/rigyard/scripts/rigyard mcp';
 
 function Card({ href, title, live, opened_by, opened_at }: Listed): ReactNode {
   const asks = live.flatMap((rig) => rig.asks).length;

@@ -18,7 +18,15 @@ function takeCode(): string | null {
   return code;
 }
 
-function SignInPage({ error, signIn }: { error: string | undefined; signIn: (token: string) => void }): ReactNode {
+function SignInPage({
+  wasIn,
+  error,
+  signIn,
+}: {
+  wasIn: boolean;
+  error: string | undefined;
+  signIn: (token: string) => void;
+}): ReactNode {
   const [token, setToken] = useState('');
   useTitle('Sign in');
   return (
@@ -33,6 +41,11 @@ function SignInPage({ error, signIn }: { error: string | undefined; signIn: (tok
           <Stack>
             <Brand />
             <Title>Sign in</Title>
+            {wasIn && (
+              <Text size="sm" c="dimmed">
+                You are signed out. That also happens after a week, and when your token expires or is revoked.
+              </Text>
+            )}
             <Text size="sm">
               Run <Code>rigyard console</Code> in a terminal. This page then goes on by itself.
             </Text>
@@ -89,6 +102,8 @@ export function SignedIn({ children }: { children: ReactNode }): ReactNode {
     meta: { shownInPlace: true },
   });
   const [looked, setLooked] = useState(false);
+  const [wasIn, setWasIn] = useState(false);
+  if (token && !wasIn) setWasIn(true);
   useEffect(() => {
     const look = (): void => {
       const code = takeCode();
@@ -100,7 +115,7 @@ export function SignedIn({ children }: { children: ReactNode }): ReactNode {
     return () => removeEventListener('hashchange', look);
   }, [mutate]);
   if (!looked) return <Waiting />;
-  if (!token) return <SignInPage error={isPending ? undefined : error?.message} signIn={mutate} />;
+  if (!token) return <SignInPage wasIn={wasIn} error={isPending ? undefined : error?.message} signIn={mutate} />;
   return (
     <WithSession key={token} token={token} forget={forget}>
       {children}

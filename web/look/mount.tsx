@@ -15,7 +15,7 @@ import { theme, variables } from './theme.js';
 export function mount(page: ReactNode): void {
   createRoot(document.getElementById('root') ?? document.body).render(
     <MantineProvider theme={theme} cssVariablesResolver={variables} defaultColorScheme="auto">
-      <Notifications position="bottom-center" limit={3} />
+      <Notifications position="top-center" limit={3} />
       <QueryClientProvider client={queries}>
         <CrashGuard>{page}</CrashGuard>
       </QueryClientProvider>

@@ -31,7 +31,7 @@ export function AddLine({ label, placeholder, verb, initial = '', optional, subm
           aria-label={label}
           placeholder={placeholder}
           value={text}
-          error={change.error?.message}
+          error={change.error?.message.replace(/^[\w.]+: /, '')}
           onChange={(event) => setText(event.target.value)}
         />
         <Button type="submit" variant="default" disabled={!optional && text.trim() === ''}>

@@ -24,7 +24,11 @@ export function Empty({ icon, title, text, color, children }: EmptyProps): React
         {...{ icon, title }}
         description={text}
       >
-        {children && <EmptyState.Actions w="100%">{children}</EmptyState.Actions>}
+        {children && (
+          <EmptyState.Actions w="100%" style={{ justifyContent: 'center' }}>
+            {children}
+          </EmptyState.Actions>
+        )}
       </EmptyState>
     </Center>
   );

@@ -3,8 +3,7 @@ import { troubleOf } from '../data/story.js';
 import type { Reel, Track } from './reel.js';
 
 const WIDTH = 1000;
-const LANE = 14;
-const MAX_LANES = 6;
+export const LANE = 14;
 
 export const LEGEND = { agent: 'teal-6', person: 'indigo-5', trouble: 'red-6', control: 'orange-3' };
 export const colorOf = (kind: keyof typeof LEGEND): string => `var(--mantine-color-${LEGEND[kind]})`;
@@ -44,8 +43,8 @@ function Lane({ track, xOf }: { track: Track; xOf: (time: number) => number }): 
 
 /** A picture of the whole timeline, with a lane for each rig. The slider below it does the same for a keyboard. */
 export const Lanes = memo(({ reel, seek }: { reel: Reel; seek: (time: number) => void }): ReactNode => {
-  const { start, end, tracks } = reel;
-  const height = Math.min(MAX_LANES, tracks.length) * LANE;
+  const { start, end, tracks, lanes } = reel;
+  const height = lanes.length * LANE;
   const xOf = (time: number): number => (WIDTH * (time - start)) / Math.max(1, end - start);
   return (
     <svg
@@ -59,8 +58,8 @@ export const Lanes = memo(({ reel, seek }: { reel: Reel; seek: (time: number) =>
         seek(start + ((end - start) * (clientX - left)) / width);
       }}
     >
-      {tracks.map((track, index) => (
-        <g key={track.rig.id} transform={`translate(0 ${(index % MAX_LANES) * LANE})`}>
+      {tracks.map((track) => (
+        <g key={track.rig.id} transform={`translate(0 ${lanes.indexOf(track.lane) * LANE})`}>
           <Lane track={track} xOf={xOf} />
         </g>
       ))}

@@ -1,6 +1,6 @@
-import { Button, Text, Title } from '@mantine/core';
+import { Button, NativeSelect, Text, Title } from '@mantine/core';
 import { Link2 } from 'lucide-react';
-import { type ReactNode, useMemo } from 'react';
+import { type ReactNode, useMemo, useState } from 'react';
 import { isoTime } from '../../src/protocol/units.js';
 import { copyText } from '../parts/buttons.js';
 import { useTitle } from '../parts/use-title.js';
@@ -26,6 +26,7 @@ export function Player({ title, parts, source, at, linkTo, children }: Props): R
   const reel = useMemo(() => reelOf(parts), [parts]);
   const playhead = usePlayhead(reel, Date.parse(at ?? '') || undefined);
   const { time, seek } = playhead;
+  const [only, setOnly] = useState('');
   useTitle(`Replay of ${title}`);
   return (
     <div className="full-page">
@@ -36,6 +37,15 @@ export function Player({ title, parts, source, at, linkTo, children }: Props): R
         <Text size="xs" c="dimmed" flex={1} miw={140}>
           {dayAndTime(reel.start)}
         </Text>
+        {reel.lanes.length > 1 && (
+          <NativeSelect
+            size="xs"
+            aria-label="Rigs to show"
+            value={only}
+            data={[{ value: '', label: 'Follow the action' }, ...reel.lanes]}
+            onChange={({ target }) => setOnly(target.value)}
+          />
+        )}
         <Button
           variant="default"
           leftSection={<Link2 />}
@@ -46,7 +56,7 @@ export function Player({ title, parts, source, at, linkTo, children }: Props): R
         {children}
       </div>
       <div className="split">
-        <Stage source={source} reel={reel} time={time} />
+        <Stage source={source} reel={reel} time={time} only={only} />
         <Timeline source={source} reel={reel} current={lastUntil(reel.lines, time)} seek={seek} />
       </div>
       <Transport reel={reel} playhead={playhead} />

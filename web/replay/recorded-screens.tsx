@@ -5,7 +5,7 @@ import { FONT_PX, fill, RESET, useXterm, type Xterm } from '../screens/use-xterm
 
 export type Printed = Extract<RecordedEntry, { kind: 'print' | 'redraw' }>;
 
-const LEAST_FONT_PX = 7;
+const LEAST_FONT_PX = 9;
 
 /** A terminal that had a size keeps it, in smaller letters if need be. */
 function fit(xterm: Xterm, size: { cols: number; rows: number } | null): void {
@@ -48,7 +48,7 @@ export function RecordedTerminal({ label, entries }: { label: string; entries: r
     <>
       <div className="screen-label">{label}</div>
       <div className="screen">
-        <div ref={attach} className="terminal-box" />
+        <div ref={attach} className="terminal-box" role="group" aria-label={label} tabIndex={0} />
       </div>
     </>
   );

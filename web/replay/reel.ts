@@ -2,6 +2,7 @@ import type { HistoryEvent, OpenedRig } from '../../src/client/index.js';
 import type { RecordingHit } from '../../src/protocol/recording.js';
 import { countUntil, type Line, linesOf, type Standing, standingsOf } from '../data/story.js';
 import type { ReadMoment } from '../parts/story-line.js';
+import { nameOf } from '../parts/wording.js';
 
 /** One rig's part in a replay. */
 export interface Part {
@@ -19,6 +20,8 @@ export interface Source {
 }
 
 export interface Track extends Part {
+  /** The name of its tab. Rigs of one tab follow each other, so they share a lane. */
+  lane: string;
   lines: Line[];
   standings: Standing[];
 }
@@ -26,6 +29,7 @@ export interface Track extends Part {
 /** All the rigs of a replay on one timeline. Times are in milliseconds. */
 export interface Reel {
   tracks: Track[];
+  lanes: string[];
   lines: Line[];
   start: number;
   end: number;
@@ -40,6 +44,7 @@ const SETTLED_MS = 1400;
 export function reelOf(parts: readonly Part[]): Reel {
   const tracks = parts.map((part) => ({
     ...part,
+    lane: nameOf(part.rig),
     lines: linesOf(part.rig.id, part.events),
     standings: standingsOf(part.events),
   }));
@@ -54,7 +59,14 @@ export function reelOf(parts: readonly Part[]): Reel {
     else busy.push(span);
   }
   const lines = tracks.flatMap((track) => track.lines).sort((a, b) => a.at - b.at);
-  return { tracks, lines, busy, start: busy[0]?.from ?? 0, end: busy.at(-1)?.to ?? 0 };
+  return {
+    tracks,
+    lanes: [...new Set(tracks.map(({ lane }) => lane))],
+    lines,
+    busy,
+    start: busy[0]?.from ?? 0,
+    end: busy.at(-1)?.to ?? 0,
+  };
 }
 
 /** That time or, if nothing happens then, just before something next does. */

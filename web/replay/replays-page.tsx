@@ -31,7 +31,7 @@ const COLUMNS: Record<string, (rig: OpenedRig) => ReactNode> = {
   Opened: ({ opened_at }) => dayAndTime(opened_at),
   Lasted: ({ opened_at, ended_at }) =>
     ended_at ? clockTime(Date.parse(ended_at) - Date.parse(opened_at)) : <Badge>Live</Badge>,
-  Shows: ({ can_replay }) => (can_replay ? 'Everything' : 'Events only'),
+  Recording: ({ can_replay }) => (can_replay ? 'Open to you' : 'Private'),
 };
 
 export function ReplaysPage(): ReactNode {

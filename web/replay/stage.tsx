@@ -1,8 +1,8 @@
-import { Badge, Text } from '@mantine/core';
+import { Alert, Badge, Text } from '@mantine/core';
 import { CircleOff, Film, Hand, Lock } from 'lucide-react';
 import type { ReactNode } from 'react';
 import type { RecordedMoment, RigInfo } from '../../src/client/index.js';
-import { COMMANDS_TRACK } from '../../src/protocol/recording.js';
+import { COMMANDS_TRACK, RECORDING_FULL } from '../../src/protocol/recording.js';
 import { clicksOf } from '../data/story.js';
 import { EnclosureBadge, StateBadge, SurfaceIcon } from '../parts/rig-marks.js';
 import { Empty, Failed, Waiting } from '../parts/states.js';
@@ -78,35 +78,50 @@ function RigAt({ source, track, time }: Props): ReactNode {
         <Text size="sm" fw={500}>
           {nameOf(rig)}
         </Text>
-        <StateBadge state={state} />
+        {events[0] && <EnclosureBadge enclosure={events[0].data.enclosure as RigInfo['enclosure']} />}
+        <div className="spacer" />
+        <StateBadge state={state} />{' '}
         {controller && (
           <Badge color="orange" leftSection={<Hand />}>
             {controller} has control
           </Badge>
         )}
         {paused && <Badge color="gray">Recording paused</Badge>}
-        {full && time > Date.parse(stretches.at(-1)?.to ?? '') && (
-          <Badge color="gray">The recording has reached its size</Badge>
-        )}
-        <div className="spacer" />
-        {events[0] && <EnclosureBadge enclosure={events[0].data.enclosure as RigInfo['enclosure']} />}
       </div>
+      {full && time >= Date.parse(stretches.at(-1)?.to ?? '') && (
+        <Alert color="orange" radius={0} py={6} role="note">
+          {RECORDING_FULL}
+        </Alert>
+      )}
       <Screens source={source} track={track} time={time} />
     </section>
   );
 }
 
 /** The rigs in which something last happened, as they were at that time. One that has gone gives way to a live one. */
-export function Stage({ source, reel, time }: { source: Source; reel: Reel; time: number }): ReactNode {
+export function Stage({
+  source,
+  reel,
+  time,
+  only,
+}: {
+  source: Source;
+  reel: Reel;
+  time: number;
+  only: string;
+}): ReactNode {
   const lastActive = (track: Track): number => lastUntil(track.lines, time)?.at ?? 0;
-  const latest = reel.tracks.filter(lastActive).sort((a, b) => lastActive(b) - lastActive(a));
+  const latest = reel.tracks
+    .filter((track) => lastActive(track) && (only || track.lane) === track.lane)
+    .sort((a, b) => lastActive(b) - lastActive(a));
   const isOver = ({ rig }: Track): boolean => rig.ended_at !== null && Date.parse(rig.ended_at) <= time;
   const chosen = [
     ...latest.slice(0, 1),
     ...latest.slice(1).sort((a, b) => Number(isOver(a)) - Number(isOver(b))),
-  ].slice(0, MAX_SHOWN);
+  ].slice(0, only ? 1 : MAX_SHOWN);
   return (
     <div className="panes">
+      {chosen.length === 0 && NOTHING_YET}
       {reel.tracks
         .filter((track) => chosen.includes(track))
         .map((track) => (

@@ -2,7 +2,7 @@ import { ActionIcon, Box, Group, NativeSelect, Slider, Switch, Text } from '@man
 import { Pause, Play } from 'lucide-react';
 import type { KeyboardEvent, ReactNode } from 'react';
 import { clockTime, dayAndTime } from '../parts/wording.js';
-import { colorOf, Lanes } from './lanes.js';
+import { colorOf, LANE, Lanes } from './lanes.js';
 import type { Reel } from './reel.js';
 import type { Playhead } from './use-playhead.js';
 
@@ -32,22 +32,33 @@ export function Transport({ reel, playhead }: { reel: Reel; playhead: Playhead }
       bottom={0}
       style={{ borderTop: '1px solid var(--line)', zIndex: 30 }}
     >
-      <Box px={4}>
-        <Lanes reel={reel} seek={seek} />
-      </Box>
-      <div onKeyDownCapture={step}>
-        <Slider
-          size={4}
-          thumbSize={14}
-          min={0}
-          max={Math.max(1, length)}
-          value={Math.round(elapsed)}
-          label={clockTime}
-          thumbLabel="Time"
-          thumbValueText={clockTime(elapsed)}
-          onChange={(ms) => seek(reel.start + ms)}
-        />
-      </div>
+      <Group gap="xs" align="start" wrap="nowrap">
+        {reel.lanes.length > 1 && (
+          <Box c="dimmed" fz={11} lh={`${LANE}px`} mt={-2} maw={110} aria-hidden>
+            {reel.lanes.map((lane) => (
+              <Text key={lane} inherit truncate>
+                {lane}
+              </Text>
+            ))}
+          </Box>
+        )}
+        <div style={{ flex: 1 }} onKeyDownCapture={step}>
+          <Box px={4}>
+            <Lanes reel={reel} seek={seek} />
+          </Box>
+          <Slider
+            size={4}
+            thumbSize={14}
+            min={0}
+            max={Math.max(1, length)}
+            value={Math.round(elapsed)}
+            label={clockTime}
+            thumbLabel="Time"
+            thumbValueText={clockTime(elapsed)}
+            onChange={(ms) => seek(reel.start + ms)}
+          />
+        </div>
+      </Group>
       <Group gap="sm" mt="xs" style={{ rowGap: 4 }}>
         <ActionIcon size="lg" radius="xl" aria-label={playing ? 'Pause' : 'Play'} onClick={toggle}>
           {playing ? <Pause /> : <Play />}

@@ -15,7 +15,8 @@ export interface Playhead {
 }
 
 export function usePlayhead(reel: Reel, first: number | undefined): Playhead {
-  const [wanted, seek] = useState(first ?? reel.start);
+  // A rig's first moment shows nothing. Playing from the end starts over.
+  const [wanted, seek] = useState(first ?? reel.end);
   const [[playing, setPlaying], [speed, setSpeed], [skipsIdle, setSkipsIdle]] = [
     useState(false),
     useState(1),

@@ -4,8 +4,12 @@ export const IS_MAC = /Mac|iPhone|iPad/.test(navigator.platform);
 
 export const LEAVE_HINT = 'Shift+Esc leaves';
 
-/** A screen takes Tab, so the keyboard needs another way out of it. */
-export const isLeaving = ({ key, shiftKey }: KeyboardEvent): boolean => key === 'Escape' && shiftKey;
+/** A screen takes Tab, so the keyboard needs another way out of it. True if this key was that. */
+export function leaves({ key, shiftKey, target }: KeyboardEvent): boolean {
+  if (key !== 'Escape' || !shiftKey) return false;
+  (target as Element).closest<HTMLElement>('.screen')?.focus();
+  return true;
+}
 
 /** The letter of a chord. On a layout without Latin letters, that is the one in the same place. */
 export function letterOf({ key, code }: KeyboardEvent): string {

@@ -8,6 +8,7 @@ import { eventsQuery } from '../data/rigs.js';
 import { useSession } from '../data/session.js';
 import { clicksOf } from '../data/story.js';
 import { IconButton } from '../parts/buttons.js';
+import { toast } from '../parts/toasts.js';
 import { nameOf } from '../parts/wording.js';
 import { LEAVE_HINT } from './chords.js';
 import { Keyboard } from './keyboard.js';
@@ -100,6 +101,7 @@ export function LivePicture({ rig, visible }: { rig: RigInfo; visible: boolean }
         </IconButton>
       </div>
       <DropScreen
+        label={nameOf(rig)}
         locked={locked}
         hint="Drop on the page"
         onDrop={(files, event) => dropFiles(handle, files, pixelAt(canvas.current, event))}
@@ -109,7 +111,7 @@ export function LivePicture({ rig, visible }: { rig: RigInfo; visible: boolean }
             canvas={canvas}
             label={`The screen of ${nameOf(rig)}`}
             clicks={useFreshClicks(rig)}
-            tabIndex={-1}
+            onClick={() => locked && toast(locked, 'orange')}
             {...pointer}
           >
             <PictureKeys ref={field} rig={handle} {...{ locked, keyboard, send, inTurn }} />

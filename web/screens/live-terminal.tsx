@@ -2,16 +2,18 @@ import { UnstyledButton } from '@mantine/core';
 import { ChevronDown, ChevronRight } from 'lucide-react';
 import { type ReactNode, useEffect, useState } from 'react';
 import type { RecordedEntry, RigInfo } from '../../src/client/index.js';
-import { mayReplay } from '../data/rights.js';
+import { mayReplay, whyLocked } from '../data/rights.js';
 import { useSession } from '../data/session.js';
+import { DropScreen } from './overlays.js';
 import { Shell } from './shell.js';
+import { DROP_HINT, saveFiles } from './terminal-drops.js';
 import { useTerminalCopy } from './use-terminal-copy.js';
 import { useView } from './use-view.js';
 import { fill, RESET, useXterm } from './use-xterm.js';
 
 const NONE_YET = '\x1b[38;5;247mCommands that an agent runs show here, with their output.\x1b[0m';
 
-function Commands({ id, visible }: { id: string; visible: boolean }): ReactNode {
+function Commands({ id, visible, locked }: { id: string; visible: boolean; locked: string | undefined }): ReactNode {
   const rig = useSession().yard.rig(id);
   const [xterm, attach] = useXterm('Commands and their output', true);
   useTerminalCopy(rig, xterm);
@@ -34,17 +36,17 @@ function Commands({ id, visible }: { id: string; visible: boolean }): ReactNode 
     },
   );
   return (
-    <div className="screen">
+    <DropScreen label="Commands" locked={locked} hint={DROP_HINT} onDrop={(files) => saveFiles(rig, files)}>
       <div ref={attach} className="terminal-box" />
-    </div>
+    </DropScreen>
   );
 }
 
 /** A command that is run as an action has no terminal, so it is shown above the shell, from the recording. */
 export function LiveTerminal({ rig, visible }: { rig: RigInfo; visible: boolean }): ReactNode {
-  const recorded = mayReplay(useSession(), rig) && rig.recording !== 'off';
-  const [chosen, choose] = useState<boolean>();
-  const open = chosen ?? (rig.opened_by.kind === 'agent' || rig.enclosure !== 'none');
+  const session = useSession();
+  const recorded = mayReplay(session, rig) && rig.recording !== 'off';
+  const [open, choose] = useState(true);
   return (
     <>
       {recorded && (
@@ -53,7 +55,7 @@ export function LiveTerminal({ rig, visible }: { rig: RigInfo; visible: boolean 
           Commands{rig.recording === 'paused' && ': none show while the recording is paused'}
         </UnstyledButton>
       )}
-      {recorded && open && <Commands id={rig.id} visible={visible} />}
+      {recorded && open && <Commands id={rig.id} locked={whyLocked(session, rig)} visible={visible} />}
       <Shell rig={rig} visible={visible} />
     </>
   );

@@ -1,8 +1,9 @@
 import { Button, Paper, Stack, Text } from '@mantine/core';
-import { type DragEvent, type ReactNode, useState } from 'react';
+import { type DragEvent, type KeyboardEvent, type ReactNode, useState } from 'react';
 import { messageOf } from '../../src/protocol/errors.js';
 import { hasCode } from '../data/query-client.js';
 import { toast, toastError } from '../parts/toasts.js';
+import { LEAVE_HINT } from './chords.js';
 
 export function OverScreen({ children, label }: { children: ReactNode; label?: string }): ReactNode {
   return (
@@ -43,6 +44,7 @@ export function Disconnected({ trouble, reopen }: { trouble: unknown; reopen: ()
 }
 
 interface DropProps {
+  label: string;
   /** Why a drop is refused. */
   locked: string | undefined;
   hint: string;
@@ -50,12 +52,17 @@ interface DropProps {
   children: ReactNode;
 }
 
-/** A screen that takes dropped files. */
-export function DropScreen({ locked, hint, onDrop, children }: DropProps): ReactNode {
+/** A screen that takes dropped files. Tab stops at it and goes on; Enter gives it the keyboard. */
+export function DropScreen({ label, locked, hint, onDrop, children }: DropProps): ReactNode {
   const [over, setOver] = useState(false);
   const hover = (event: DragEvent): void => {
     event.preventDefault();
     setOver(event.dataTransfer.types.includes('Files'));
+  };
+  const enter = (event: KeyboardEvent): void => {
+    if (event.key !== 'Enter' || event.target !== event.currentTarget) return;
+    event.preventDefault();
+    event.currentTarget.querySelector('textarea')?.focus();
   };
   const drop = (event: DragEvent): void => {
     event.preventDefault();
@@ -67,7 +74,16 @@ export function DropScreen({ locked, hint, onDrop, children }: DropProps): React
     else if (files.length > 0) onDrop([...files], event).catch(toastError);
   };
   return (
-    <div className="screen" onDragOver={hover} onDragLeave={() => setOver(false)} onDrop={drop}>
+    <div
+      className="screen"
+      role="group"
+      aria-label={`${label}. Enter goes in, and ${LEAVE_HINT}`}
+      tabIndex={0}
+      onKeyDown={enter}
+      onDragOver={hover}
+      onDragLeave={() => setOver(false)}
+      onDrop={drop}
+    >
       {children}
       {over && (
         <Paper

@@ -49,6 +49,7 @@ export function PageBar({ rig, tabs, disabled }: { rig: Rig; tabs: PageState['ta
           readOnly={disabled}
           value={typed ?? (active?.url === 'about:blank' ? '' : (active?.url ?? ''))}
           onChange={({ target }) => setTyped(target.value)}
+          onFocus={({ target }) => target.select()}
           onBlur={() => setTyped(undefined)}
         />
       </form>

@@ -1,6 +1,6 @@
 import { type ClipboardEvent, type KeyboardEvent, type ReactNode, type Ref, useState } from 'react';
 import type { PictureInput, Rig } from '../../src/client/index.js';
-import { chordOf, isLeaving, LEAVE_HINT, tellLocked } from './chords.js';
+import { chordOf, LEAVE_HINT, leaves, tellLocked } from './chords.js';
 import { useCrossing } from './crossing.js';
 import type { Keyboard } from './keyboard.js';
 import { copyOut, pasteIn } from './picture-clipboard.js';
@@ -19,8 +19,8 @@ export function PictureKeys({ ref, rig, locked, keyboard, send, inTurn }: Props)
   const { mayCopy, mayPaste } = useCrossing();
   const [composing, setComposing] = useState(false);
 
-  const keyDown = ({ nativeEvent: event, currentTarget }: KeyboardEvent<HTMLTextAreaElement>): void => {
-    if (isLeaving(event)) return currentTarget.parentElement?.focus();
+  const keyDown = ({ nativeEvent: event }: KeyboardEvent<HTMLTextAreaElement>): void => {
+    if (leaves(event)) return;
     if (locked) return tellLocked(event, locked);
     const chord = chordOf(event, 'picture');
     if (chord === 'paste') return;
@@ -52,6 +52,7 @@ export function PictureKeys({ ref, rig, locked, keyboard, send, inTurn }: Props)
     <textarea
       ref={ref}
       className="picture-keys"
+      tabIndex={-1}
       aria-label={`Keyboard of the rig. ${LEAVE_HINT} it`}
       data-composing={composing || undefined}
       autoCapitalize="off"

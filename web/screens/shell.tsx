@@ -1,17 +1,17 @@
 import { Button, Text } from '@mantine/core';
 import { useDebouncedCallback } from '@mantine/hooks';
-import { type ClipboardEvent, type ReactNode, useEffect, useEffectEvent, useRef, useState } from 'react';
+import { type ClipboardEvent, type ReactNode, useEffect, useEffectEvent, useState } from 'react';
 import type { RigInfo, TerminalEvent } from '../../src/client/index.js';
 import { LIMITS } from '../../src/protocol/limits.js';
 import { formatSize } from '../../src/protocol/units.js';
 import { hasCode } from '../data/query-client.js';
 import { whyLocked } from '../data/rights.js';
 import { useSession } from '../data/session.js';
-import { bytesIn } from '../parts/downloads.js';
 import { toast } from '../parts/toasts.js';
-import { chordOf, isLeaving, LEAVE_HINT, TERMINAL_HINT, tellLocked } from './chords.js';
+import { chordOf, LEAVE_HINT, leaves, TERMINAL_HINT, tellLocked } from './chords.js';
 import { useCrossing } from './crossing.js';
 import { Disconnected, DropScreen, OverScreen } from './overlays.js';
+import { DROP_HINT, saveFiles } from './terminal-drops.js';
 import { useInputQueue } from './use-input-queue.js';
 import { useTerminalCopy } from './use-terminal-copy.js';
 import { useView } from './use-view.js';
@@ -27,8 +27,7 @@ export function Shell({ rig, visible }: { rig: RigInfo; visible: boolean }): Rea
   const handle = session.yard.rig(rig.id);
   const locked = whyLocked(session, rig);
   const { mayPaste } = useCrossing();
-  const [xterm, attach] = useXterm(`Shell. ${LEAVE_HINT} it`, false);
-  const label = useRef<HTMLDivElement>(null);
+  const [xterm, attach] = useXterm('Shell', false);
   const [exited, setExited] = useState(false);
   const inTurn = useInputQueue();
   useTerminalCopy(handle, xterm);
@@ -58,9 +57,8 @@ export function Shell({ rig, visible }: { rig: RigInfo; visible: boolean }): Rea
 
   const type = useEffectEvent((input: string | Uint8Array) => locked || inTurn(() => view.stream()?.write(input)));
   const passes = useEffectEvent((event: KeyboardEvent): boolean => {
-    if (isLeaving(event)) label.current?.focus();
-    else if (locked) tellLocked(event, locked);
-    return !isLeaving(event) && chordOf(event, 'terminal') === undefined;
+    if (locked) tellLocked(event, locked);
+    return !leaves(event) && chordOf(event, 'terminal') === undefined;
   });
   useEffect(() => {
     xterm?.terminal.onData((text) => FOCUS_REPORTS.includes(text) || type(text));
@@ -68,13 +66,6 @@ export function Shell({ rig, visible }: { rig: RigInfo; visible: boolean }): Rea
     xterm?.terminal.attachCustomKeyEventHandler((event) => passes(event));
   }, [xterm]);
 
-  const save = async (files: File[], pasted: boolean): Promise<void> => {
-    for (const file of files) {
-      const { path } = await handle.stream({ action: 'pty_drop', name: file.name, pasted }, { input: bytesIn(file) });
-      toast(`Saved as ${path}, and typed that path.`);
-    }
-    xterm?.terminal.focus();
-  };
   const paste = (event: ClipboardEvent): void => {
     event.preventDefault();
     event.stopPropagation();
@@ -87,7 +78,7 @@ export function Shell({ rig, visible }: { rig: RigInfo; visible: boolean }): Rea
       );
     inTurn(async () => {
       if (!(await mayPaste())) return;
-      if (files.length > 0) await save(files, true);
+      if (files.length > 0) await saveFiles(handle, files, true);
       else if (text) await handle.stream({ action: 'pty_paste', text });
     });
   };
@@ -99,16 +90,17 @@ export function Shell({ rig, visible }: { rig: RigInfo; visible: boolean }): Rea
   };
   return (
     <>
-      <div ref={label} className="screen-label" tabIndex={-1}>
+      <div className="screen-label">
         Shell
         <Text span inherit flex={1} ta="right" truncate visibleFrom="sm">
           {locked ?? `${TERMINAL_HINT} · ${LEAVE_HINT}`}
         </Text>
       </div>
       <DropScreen
+        label="Shell"
         locked={locked}
-        hint="Drop to save in the rig, and type the path"
-        onDrop={(files) => save(files, false)}
+        hint={DROP_HINT}
+        onDrop={(files) => saveFiles(handle, files).then(() => xterm?.terminal.focus())}
       >
         <div ref={attach} className="terminal-box" onPasteCapture={paste} onFocus={claimSize} />
         {closed && (

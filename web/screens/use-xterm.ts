@@ -2,6 +2,7 @@ import { FitAddon } from '@xterm/addon-fit';
 import { Terminal } from '@xterm/xterm';
 import { type RefCallback, useCallback, useState } from 'react';
 import { MONOSPACE } from '../look/theme.js';
+import { leaves } from './chords.js';
 
 export const FONT_PX = 13;
 /** It goes through the same queue as output, so nothing that was written before it survives. */
@@ -60,9 +61,15 @@ export function useXterm(label: string, readOnly: boolean): [Xterm | undefined, 
       terminal.open(box);
       answerNothing(terminal);
       terminal.textarea?.setAttribute('aria-label', label);
+      // Its screen is the tab stop.
+      terminal.textarea?.setAttribute('tabindex', '-1');
       // On Linux it would put each selection where a middle click pastes from.
       if (terminal.textarea) terminal.textarea.select = () => {};
-      if (readOnly) terminal.attachCustomKeyEventHandler(() => false);
+      if (readOnly)
+        terminal.attachCustomKeyEventHandler((event) => {
+          leaves(event);
+          return false;
+        });
       setXterm({
         terminal,
         box,

@@ -31,8 +31,8 @@ ${dataElement({ part: 'title', title })}`;
   for (const { rig, events, stretches } of replays) {
     yield dataElement({ part: 'rig', rig });
     for await (const event of events()) yield dataElement({ part: 'event', event });
-    for await (const { from, to, packed } of stretches()) {
-      yield dataElement({ part: 'stretch', from, to, gzip_base64: (await packed())?.toString('base64') ?? null });
+    for await (const { from, to, full, packed } of stretches()) {
+      yield dataElement({ part: 'stretch', from, to, full, gzip_base64: (await packed())?.toString('base64') ?? null });
     }
   }
   yield `<script>${script}</script>\n</html>\n`;

@@ -3,11 +3,12 @@ import { toJson } from '../../protocol/json.js';
 import type { RecordedEntry } from '../../protocol/recording.js';
 import type { Replay } from '../../service/replays.js';
 
-/** An event or a recorded entry, with its rig. `removed` stands for a stretch that retention has taken. */
+/** An event or a recorded entry, with its rig. `removed` stands for a stretch that retention has taken; after `full` there is none. */
 export type TimelineItem = { rig: string } & (
   | ({ kind: 'event' } & HistoryEvent)
   | RecordedEntry
   | { kind: 'removed'; at: string; until: string }
+  | { kind: 'full'; at: string }
 );
 
 async function* eventsOf({ rig, events }: Replay): AsyncGenerator<TimelineItem> {
@@ -16,11 +17,12 @@ async function* eventsOf({ rig, events }: Replay): AsyncGenerator<TimelineItem> 
 
 async function* entriesOf({ rig, stretches }: Replay): AsyncGenerator<TimelineItem> {
   let whole = true;
-  for await (const { from, to, read } of stretches()) {
+  for await (const { from, to, full, read } of stretches()) {
     const stretch = await read();
     if (!stretch) yield { rig: rig.id, kind: 'removed', at: from, until: to };
     else if (!whole) for (const entry of stretch.opening) yield { rig: rig.id, ...entry, at: from };
     for (const entry of stretch?.entries ?? []) yield { rig: rig.id, ...entry };
+    if (full) yield { rig: rig.id, kind: 'full', at: to };
     whole = stretch !== undefined;
   }
 }

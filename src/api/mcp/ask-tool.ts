@@ -14,7 +14,7 @@ const WAIT_MS = 25_000;
 
 function outcomeOf({ id, state, topic, allow, answer, answered_by }: AskInfo): string {
   if (state === 'pending') {
-    return `pending: ${id} waits for the person. Tell them to run \`rigyard asks\` in a terminal. Then call rig_ask with ask "${id}" for the answer.`;
+    return `pending: ${id} waits for the person. Tell them to answer in the console, or to run \`rigyard asks\`. Then call rig_ask with ask "${id}" for the answer.`;
   }
   if (answer === null) return `closed: ${id} ended with no answer.`;
   if (topic !== 'egress') return `answered: ${answered_by?.name} says: ${answer}`;

@@ -39,7 +39,14 @@ function speedOf(text: string): number {
 }
 
 function formatOf(text: string): ReplayFormat {
-  const format = REPLAY_FORMATS.find((each) => each === text.trim().toLowerCase());
+  const format = REPLAY_FORMATS.find(
+    (each) =>
+      each ===
+      text
+        .trim()
+        .toLowerCase()
+        .replace(/^cast$/, 'asciicast'),
+  );
   if (format) return format;
   throw new InvalidArgumentError(`Expected one of ${REPLAY_FORMATS.join(', ')}.`);
 }

@@ -1,9 +1,8 @@
 import type { Command } from 'commander';
 import type { Rigyard } from '../../client/rigyard.js';
-import type { Quota } from '../../protocol/admin.js';
-import { RigyardError } from '../../protocol/errors.js';
+import { EVERYONE, type Quota } from '../../protocol/admin.js';
 import { formatSize } from '../../protocol/units.js';
-import { type Columns, printJson, printTable } from '../output.js';
+import { type Columns, printJson, printTable, remark } from '../output.js';
 import { type JsonFlag, withYard } from '../session.js';
 
 const COLUMNS: Columns<Quota> = {
@@ -39,9 +38,13 @@ export function addQuotaCommands(program: Command): void {
     .option('--memory <size>', 'of all their live rigs, such as 8GB')
     .action((name: string, flags: Flags) => {
       const { rigs, memory, workspace } = flags;
-      if (rigs === undefined && memory === undefined)
-        throw new RigyardError('invalid', 'Give --rigs, --memory or both.');
-      return showing(flags, (yard) => yard.setQuota(name, { rigs, memory }, { workspace }));
+      return showing(flags, async (yard) => {
+        const quotas = await yard.setQuota(name, { rigs, memory }, { workspace });
+        const known = [EVERYONE, ...(await yard.tokens()).flatMap((token) => [token.name, token.person ?? ''])];
+        if (!known.some((each) => each.toLowerCase() === name.trim().toLowerCase()))
+          remark(`No one is called ${name} just now. \`rigyard token ls\` lists the names.`);
+        return quotas;
+      });
     });
 
   command('rm', 'remove a quota')

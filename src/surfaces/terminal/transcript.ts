@@ -2,6 +2,7 @@ import { StringDecoder } from 'node:string_decoder';
 import type { ActionContext } from '../../plugin/action.js';
 import type { Recording } from '../../plugin/recording.js';
 import { COMMANDS_TRACK } from '../../protocol/recording.js';
+import { shellWord } from '../../protocol/shell-word.js';
 import { terminalFilter } from '../../protocol/terminal-text.js';
 import { formatSize } from '../../protocol/units.js';
 
@@ -10,7 +11,6 @@ const BYTES_PER_SECOND = 256 * 1024;
 const TAIL_BYTES = 8 * 1024;
 const MAX_COMMAND_CHARS = 4000;
 
-const quoted = (word: string): string => (/^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`);
 const asLines = (text: string): string => text.replaceAll(/\r?\n/g, '\r\n');
 
 /** One command and its output in the recording, as a terminal would have shown them. */
@@ -27,7 +27,7 @@ export class Transcript {
   }
 
   prompt({ by }: ActionContext, { command, argv = [] }: { command?: string; argv?: string[] }, suffix = ''): this {
-    const whole = command ?? argv.map(quoted).join(' ');
+    const whole = command ?? argv.map(shellWord).join(' ');
     // Each character of a command is shown, and none is obeyed.
     const line = whole.slice(0, MAX_COMMAND_CHARS).replaceAll(/[^\P{Cc}\n\t]/gu, '\ufffd');
     this.print(

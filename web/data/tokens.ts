@@ -1,0 +1,20 @@
+import { type UseQueryResult, useQuery } from '@tanstack/react-query';
+import type { TokenInfo } from '../../src/client/index.js';
+import { useOpenedRigs } from './rigs.js';
+import { useSession } from './session.js';
+
+export function useTokens(): UseQueryResult<TokenInfo[]> {
+  const { yard } = useSession();
+  return useQuery({ queryKey: ['admin', 'tokens'], queryFn: () => yard.tokens() });
+}
+
+/** The names of those who have a token, or have lately opened a rig. */
+export function useNames(): { person: string[]; agent: string[] } {
+  const [{ data: tokens = [] }, { data: rigs = [] }] = [useTokens(), useOpenedRigs()];
+  const all = [...tokens, ...rigs.map(({ opened_by }) => opened_by)];
+  const sorted = (names: string[]): string[] => [...new Set(names)].sort();
+  return {
+    person: sorted(all.map(({ name, person }) => person ?? name)),
+    agent: sorted(all.filter(({ kind }) => kind === 'agent').map(({ name }) => name)),
+  };
+}
