@@ -8,3 +8,22 @@ const packageName = z
 
 /** The setting with which an admin adds to a surface's image. */
 export const debianPackages = z.array(packageName).max(500).default([]);
+
+/** The tools of any rig that has a shell. */
+export const TOOL_PACKAGES = [
+  ...['bash', 'git', 'curl', 'ca-certificates', 'socat', 'rsync', 'jq', 'netbase', 'iproute2', 'openssh-client'],
+  ...['gcc', 'g++', 'libc6-dev', 'make', 'patch', 'python3', 'python3-pip', 'python3-venv', 'nodejs', 'npm'],
+  ...['bzip2', 'xz-utils', 'zstd', 'zip', 'unzip', 'file', 'less', 'procps', 'vim', 'ripgrep'],
+];
+
+/** What that shell starts with. */
+export const SHELL_ENV = {
+  PATH: '/root/.local/bin:/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin',
+  HOME: '/root',
+  USER: 'root',
+  SHELL: '/bin/bash',
+  LANG: 'C.UTF-8',
+  DEBIAN_FRONTEND: 'noninteractive',
+  // The machine is thrown away, so there is no system Python to protect.
+  PIP_BREAK_SYSTEM_PACKAGES: '1',
+};
