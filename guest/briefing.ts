@@ -3,9 +3,16 @@ import { dirname } from 'node:path';
 import { GUEST_CA_BUNDLE } from '../src/protocol/guest-driver.js';
 import { offerHostPorts } from './egress.js';
 import { defaults } from './identity.js';
+import { fitToImage } from './image-settings.js';
 import type { Service } from './service.js';
 
-const SYSTEM_BUNDLE = '/etc/ssl/certs/ca-certificates.crt';
+/** Debian's and Alpine's, Fedora's, and SUSE's. */
+const BUNDLES = [
+  '/etc/ssl/certs/ca-certificates.crt',
+  '/etc/pki/tls/certs/ca-bundle.crt',
+  '/etc/ssl/ca-bundle.pem',
+] as const;
+const SYSTEM_BUNDLE = BUNDLES.find((path) => existsSync(path)) ?? BUNDLES[0];
 /** For programs that bring their own list of CAs. */
 const TRUST = { NODE_EXTRA_CA_CERTS: GUEST_CA_BUNDLE, SSL_CERT_FILE: SYSTEM_BUNDLE, REQUESTS_CA_BUNDLE: SYSTEM_BUNDLE };
 
@@ -24,7 +31,7 @@ export const brief: Service<'brief'> = ({ env, files, certificates, host_ports }
   defaults.briefed = { ...TRUST, ...env };
   offerHostPorts(host_ports);
   try {
-    for (const [path, text] of Object.entries(files)) writeIfNew(path, text);
+    for (const [path, text] of Object.entries(files)) writeIfNew(...fitToImage(path, text));
     if (writeIfNew(GUEST_CA_BUNDLE, certificates) && existsSync(SYSTEM_BUNDLE))
       appendFileSync(SYSTEM_BUNDLE, certificates);
   } catch (error) {

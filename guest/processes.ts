@@ -2,6 +2,7 @@ import { type ChildProcess, execFileSync, type SpawnOptions, type StdioOptions, 
 import { once } from 'node:events';
 import { openSync, readdirSync, readFileSync, statSync, writeSync } from 'node:fs';
 import { resolve } from 'node:path';
+import { errnoOf } from '../src/protocol/errors.js';
 import type { Command } from '../src/protocol/guest-services.js';
 import { LinkError } from '../src/protocol/link.js';
 import { defaults, onHost, ownKernel } from './identity.js';
@@ -64,7 +65,12 @@ export async function startProcess(
     stdio,
     detached: true,
   });
-  if (child.pid === undefined) throw (await once(child, 'error'))[0];
+  if (child.pid === undefined) {
+    const [error] = await once(child, 'error');
+    // An image without bash still runs command lines.
+    if (program !== 'bash' || args[0] !== '-c' || errnoOf(error) !== 'ENOENT') throw error;
+    return startProcess({ argv: ['/bin/sh', ...args], cwd, env }, stdio);
+  }
   started = true;
   if (onHost) remember(child.pid);
   const exited = new Promise<Exit>((settle) =>

@@ -1,5 +1,6 @@
-# Process 1 of every guest, run by busybox. It reaps orphans, and ends the machine when the agent ends.
-# Usage: init.sh vm|jail
+# Process 1 of a guest, run by busybox. It reaps orphans, and ends the machine when the agent ends.
+# An imported disk has its own kernel and process 1, and runs this as a service.
+# Usage: init.sh vm|jail|disk
 tools=/.rigyard/rt
 box=$tools/bin/busybox
 
@@ -14,6 +15,10 @@ if [ "$1" = vm ]; then
   $box ln -s fd/0 /dev/stdin
   $box ln -s fd/1 /dev/stdout
   $box ln -s fd/2 /dev/stderr
+fi
+kind=jail
+if [ "$1" != jail ]; then
+  kind=vm
   $box ip link set lo up
   ulimit -n 65536
 fi
@@ -31,6 +36,6 @@ echo 'nameserver 198.18.0.1' >/etc/resolv.conf
 
 # The image's OpenSSL settings are not meant for this runtime.
 OPENSSL_CONF=/dev/null $run \
-  $tools/bin/runtime --single-threaded --max-semi-space-size=2 /.rigyard/agent/agent.cjs "$1" $network
+  $tools/bin/runtime --single-threaded --max-semi-space-size=2 /.rigyard/agent/agent.cjs $kind $network
 echo "The guest agent ended with status $?."
-if [ "$1" = vm ]; then $box reboot -f; fi
+if [ $kind = vm ]; then $box reboot -f; fi

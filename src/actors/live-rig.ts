@@ -1,6 +1,6 @@
 import { setMaxListeners } from 'node:events';
 import { Guest, guestError } from '../plugin/guest.js';
-import { type ConfiguredSurface, imageOf } from '../plugin/surface.js';
+import { type ConfiguredSurface, type ImageRecipe, imageOf } from '../plugin/surface.js';
 import { unlessAborted } from '../protocol/abort.js';
 import { asRigyardError, messageOf } from '../protocol/errors.js';
 import { isOver } from '../protocol/rig.js';
@@ -9,7 +9,15 @@ import type { Mailbox } from './mailbox.js';
 import type { RigNetwork, Tenant } from './network.js';
 import { troublesOf } from './notices.js';
 import { goneError } from './permissions.js';
-import { type Backend, BootFailure, type Clock, type Log, type Machine } from './ports.js';
+import {
+  type Backend,
+  BootFailure,
+  type BootImage,
+  type Clock,
+  type Log,
+  type Machine,
+  type ReportStage,
+} from './ports.js';
 import { Recorder } from './recorder.js';
 import type { RecordingArchive } from './recording-archive.js';
 import { isLive, type Rig } from './rig.js';
@@ -25,6 +33,8 @@ export interface RigServices {
   openNetwork(tenant: Omit<Tenant, 'reach' | 'credentials'>): RigNetwork;
   neighbour(): LiveRig | undefined;
   archive: RecordingArchive;
+  /** Gives what the rig boots: that recipe, or the custom image that it was opened with. */
+  imageFor(rig: Rig, recipe: ImageRecipe, report: ReportStage): Promise<BootImage>;
   /** Called once the rig's last event is stored. */
   retire(): Promise<void>;
 }
@@ -136,7 +146,8 @@ export class LiveRig {
         .catch((err: unknown) => log.error({ err, rig: id }, 'A stage was not recorded'));
     };
     const machineSpec = {
-      image: imageOf(surface, spec.engine),
+      // The work goes on if this rig gives up: another may be waiting for it.
+      image: await unlessAborted(this.services.imageFor(this.rig, imageOf(surface, spec.engine), report), this.ending),
       memoryBytes: spec.memory_bytes,
       cpus: surface.cpus,
       deadline: Date.parse(spec.expires_at),
@@ -156,6 +167,7 @@ export class LiveRig {
       signal: this.ending,
     });
     notes.push(
+      ...(machineSpec.image.notes ?? []),
       ...(await furnishing.catch((error: unknown) => {
         const { message, guestText = '' } = asRigyardError(guestError(error));
         throw new BootFailure(
@@ -191,7 +203,7 @@ export class LiveRig {
     if (this.failure || this.ending.aborted) return;
     this.failure = {
       reason: messageOf(cause),
-      console_tail: cause instanceof BootFailure ? cause.consoleTail : undefined,
+      console_tail: cause instanceof BootFailure ? cause.consoleTail : asRigyardError(cause).guestText,
     };
     this.reconcile();
   }

@@ -1,6 +1,6 @@
 import type { Scope } from '../events/store.js';
 import { RigyardError } from '../protocol/errors.js';
-import { type Author, authorOf, type Principal, sameAuthor } from '../protocol/principal.js';
+import { type Author, authorOf, type Principal, SERVER, sameAuthor } from '../protocol/principal.js';
 import { whyGone } from '../protocol/rig.js';
 import { isLive, type Rig } from './rig.js';
 
@@ -55,6 +55,9 @@ export function refusalOf(rig: Rig, caller: Principal, mutates: boolean): Rigyar
   if (!isLive(rig.state)) return goneError(rig);
   const barred = hostRefusal(rig, caller);
   if (barred || !mutates) return barred;
+  // What is done there goes into every later rig of that image.
+  if (rig.spec.image?.completing && caller !== SERVER)
+    return new RigyardError('forbidden', 'The server is adding tools to an image in this rig. You can only watch.');
   if (caller.role === 'viewer' || !rig.control || holdsControl(rig, caller)) return viewerRefusal(caller);
   const detail = `${rig.control.holder.name} has control of this rig. Until they hand it back you can observe, but not change anything.`;
   return new RigyardError('control_held', detail);

@@ -36,8 +36,15 @@ export interface Vault {
   names(prefix: string): Promise<string[]>;
 }
 
+/** A recipe, with the disk that stands in for its packages if the image is a custom one. */
+export interface BootImage extends ImageRecipe {
+  root?: { id: string; folder: string; boots?: true };
+  /** What its user should know. */
+  notes?: string[];
+}
+
 export interface MachineSpec {
-  image: ImageRecipe;
+  image: BootImage;
   memoryBytes: number;
   cpus: number;
   /** When the machine ends by itself, should no server be left to end it. */

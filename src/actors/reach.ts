@@ -19,8 +19,11 @@ export interface Reach {
 }
 
 export type Reacher = Pick<Rig, 'workspace' | 'conversation' | 'openedBy' | 'allow'> & {
-  spec: Pick<Rig['spec'], 'host_ports' | 'repositories'>;
+  spec: Pick<Rig['spec'], 'host_ports' | 'repositories' | 'image'>;
 };
+
+/** All that a rig reaches in which an image gets the tools that it lacks. */
+export const COMPLETING_RULES = ['apt'];
 
 /** A token's grants last as long as it does. They go to its conversation's rigs, or else to those opened in its name. */
 function grantsTo(rig: Reacher, token: TokenInfo): boolean {
@@ -34,6 +37,11 @@ export function reachOf(
 ): Reach {
   const { workspace } = sources;
   const person = rig.openedBy.person ?? rig.openedBy.name;
+  if (rig.spec.image?.completing) {
+    const inherited = { settings: [], workspace: [], conversation: [], launcher: [] };
+    const egress = { allow: COMPLETING_RULES, inherited, host_ports: [] };
+    return { egress, secrets: [], repositories: [], person, logins: [], changesAt: undefined };
+  }
   const tokens = sources.tokens.filter((token) => grantsTo(rig, token));
   const ends = tokens.flatMap(({ expires_at }) => (expires_at === null ? [] : [Date.parse(expires_at)]));
   return {

@@ -103,7 +103,8 @@ function decideForCaller(rig: Rig, command: Extract<RigCommand, { caller: Princi
       return rig.state === 'ready' ? record(author, { type: 'RigParked', data: { reason: 'requested' } }) : NOTHING;
     case 'Close':
       if (!live) return NOTHING;
-      return lockedEvenForAdmin ? refuse(lockedEvenForAdmin) : close(rig, 'requested', author);
+      if (lockedEvenForAdmin && !(rig.spec.image?.completing && canOverrule(caller))) return refuse(lockedEvenForAdmin);
+      return close(rig, 'requested', author);
     case 'TakeControl':
       if (live && caller.kind !== 'person')
         return refuse(new RigyardError('forbidden', 'Only a person can take control.'));

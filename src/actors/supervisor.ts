@@ -3,6 +3,7 @@ import { type BlobStore, type EventStore, eventsOf } from '../events/store.js';
 import type { ConfiguredSurface } from '../plugin/surface.js';
 import { RigyardError } from '../protocol/errors.js';
 import { DEFAULT_SLOT, isOver } from '../protocol/rig.js';
+import type { ImageShelf } from './image-shelf.js';
 import { LiveRig, type RigServices } from './live-rig.js';
 import { Mailbox } from './mailbox.js';
 import type { Networks } from './network.js';
@@ -15,6 +16,7 @@ export interface Core {
   claims: Claims;
   vault: Vault;
   networks: Networks;
+  shelf: ImageShelf;
   clock: Clock;
   log: Log;
   privateFolders: readonly string[];
@@ -47,7 +49,7 @@ export async function replay(
 export class Supervisor {
   private readonly rigs = new Map<string, LiveRig>();
   private readonly core: Core;
-  private readonly shared: Pick<RigServices, 'openNetwork' | 'archive'>;
+  private readonly shared: Pick<RigServices, 'openNetwork' | 'archive' | 'imageFor'>;
 
   constructor(core: Core, shared: Supervisor['shared']) {
     this.core = core;

@@ -6,6 +6,7 @@ import type { Quota } from '../protocol/admin.js';
 import type { ClipboardChoices } from '../protocol/clipboard.js';
 import type { LoginInfo, SecretInfo } from '../protocol/credentials.js';
 import { RigyardError } from '../protocol/errors.js';
+import type { CustomImage, RegistryLogin } from '../protocol/images.js';
 import { LIMITS } from '../protocol/limits.js';
 import { authorOf, type Principal } from '../protocol/principal.js';
 import { isoTime } from '../protocol/units.js';
@@ -21,10 +22,13 @@ export interface Workspace {
   logins: LoginInfo[];
   quotas: Quota[];
   clipboards: { person: string; choices: ClipboardChoices }[];
+  images: CustomImage[];
+  registries: RegistryLogin[];
 }
 
 export function emptyWorkspace(name: string): Workspace {
-  return { name, version: 0, allow: [], conversations: [], secrets: [], logins: [], quotas: [], clipboards: [] };
+  const lists = { allow: [], conversations: [], secrets: [], logins: [], quotas: [], clipboards: [] };
+  return { name, version: 0, ...lists, images: [], registries: [] };
 }
 
 export function rulesOf({ allow, conversations }: Workspace, conversation: string | null): string[] {
@@ -41,7 +45,7 @@ const loginKey = (workspace: string, { person, forge }: Omit<LoginInfo, 'usernam
 export class Workspaces {
   private readonly inTurn = pLimit(1);
   private readonly services: { store: EventStore; clock: Clock; vault: Vault };
-  private readonly all: () => Promise<readonly Workspace[]>;
+  readonly all: () => Promise<readonly Workspace[]>;
 
   constructor(services: Workspaces['services'], all: () => Promise<readonly Workspace[]>) {
     this.services = services;

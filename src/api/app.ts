@@ -21,6 +21,7 @@ import { egressRoutes } from './routes/egress.js';
 import { exportRoute } from './routes/export.js';
 import { fileRoutes } from './routes/files.js';
 import { historyRoutes } from './routes/history.js';
+import { imageRoutes, importRoute } from './routes/images.js';
 import { mcpRoute } from './routes/mcp.js';
 import { portRoutes } from './routes/ports.js';
 import { recordingRoutes } from './routes/recordings.js';
@@ -32,6 +33,7 @@ import { viewRoutes } from './routes/views.js';
 const ROUTES = [
   ...[rigRoutes, actionRoutes, fileRoutes, viewRoutes, egressRoutes, askRoutes, portRoutes],
   ...[credentialRoutes, historyRoutes, auditRoutes, recordingRoutes, tokenRoutes, signInRoutes, adminRoutes],
+  ...[imageRoutes, importRoute],
 ];
 
 export interface AppOptions {

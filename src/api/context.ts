@@ -46,3 +46,8 @@ export function withWatchUrl(request: FastifyRequest, rig: RigStatus): RigInfo {
 export function bearerOf({ headers }: FastifyRequest): string | undefined {
   return /^\s*bearer\s+(\S+)\s*$/i.exec(headers.authorization ?? '')?.[1];
 }
+
+export function leaveBodiesAsStreams(scope: App): void {
+  scope.removeAllContentTypeParsers();
+  scope.addContentTypeParser('*', (_request, _body, done) => done(null));
+}

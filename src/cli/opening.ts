@@ -11,6 +11,7 @@ export interface GrantFlags {
   allow?: string[];
   hostPort?: number[];
   forward: boolean;
+  image?: string;
 }
 
 export interface MachineFlags extends GrantFlags {
@@ -48,6 +49,10 @@ export function withGrantFlags(command: Command): Command {
       "let the rig reach this port of the host's loopback, as localhost (repeatable)",
       collectPorts,
     )
+    .option(
+      '--image <name>',
+      "an image from a registry in place of the terminal's own. For an admin it is pulled if need be",
+    )
     .option('--no-forward', "do not forward the rig's listening ports to the host");
 }
 
@@ -74,7 +79,9 @@ export async function openRig(
   more: OpenRequest,
   signal: AbortSignal,
 ): Promise<Rig> {
-  const { worktree, repository, ref, backend, memory, allow, hostPort, forward } = flags;
+  const { worktree, repository, ref, backend, memory, allow, hostPort, forward, image } = flags;
+  if (image !== undefined)
+    await (await import('../main/granted-image.js')).grantImage(yard, image, { signal, onStage: remark });
   const folders = worktree === undefined ? undefined : await import('../main/local-worktree.js');
   const local =
     worktree && folders && !(await folders.readsFoldersItself(yard)) ? new folders.LocalWorktree(worktree) : undefined;
@@ -92,6 +99,7 @@ export async function openRig(
     repository,
     ref,
     backend,
+    image,
     memory,
     allow,
     host_ports: hostPort,

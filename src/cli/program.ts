@@ -5,6 +5,7 @@ import { addCredentialCommands } from './commands/credentials.js';
 import { addGateCommands } from './commands/gate.js';
 import { addHistoryCommands } from './commands/history.js';
 import { addHostCommands } from './commands/host.js';
+import { addImageCommands } from './commands/images.js';
 import { addPortCommands } from './commands/ports.js';
 import { addQuotaCommands } from './commands/quotas.js';
 import { addRigCommands } from './commands/rigs.js';
@@ -32,6 +33,7 @@ export function buildProgram(): Command {
     addHistoryCommands,
     addTokenCommands,
     addQuotaCommands,
+    addImageCommands,
     addHostCommands,
   ];
   for (const add of groups) add(program);

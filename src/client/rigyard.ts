@@ -11,6 +11,7 @@ import type { RigInfo } from '../protocol/rig.js';
 import type { Verdict } from '../protocol/verdict.js';
 import { Endpoint } from './endpoint.js';
 import { Feed } from './feed.js';
+import { Images } from './images.js';
 import { VARIABLES } from './node-transport.js';
 import { type BootOptions, Rig } from './rig.js';
 
@@ -152,6 +153,10 @@ export class Rigyard {
 
   server(): Promise<ServerInfo> {
     return this.#endpoint.call('GET', 'server');
+  }
+
+  images({ workspace }: InWorkspace = {}): Images {
+    return new Images(this.#endpoint, workspace);
   }
 
   usage(): Promise<UsageInfo> {

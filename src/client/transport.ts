@@ -1,7 +1,7 @@
 // What the two transports share. A bundler for the web takes `web-transport.ts` in place of `node-transport.ts`.
 import { ERRORS, messageOf, type Problem, RigyardError } from '../protocol/errors.js';
 
-export type Bytes = string | Uint8Array | AsyncIterable<Uint8Array> | Iterable<Uint8Array>;
+export type Bytes = string | Uint8Array | Blob | AsyncIterable<Uint8Array> | Iterable<Uint8Array>;
 
 export interface Exchange {
   method: string;
@@ -13,6 +13,8 @@ export type Reply = AsyncIterable<Uint8Array> & { headers: Record<string, string
 
 export function chunksOf(bytes: Bytes): AsyncIterable<Uint8Array> | Iterable<Uint8Array> {
   if (typeof bytes === 'string') return [new TextEncoder().encode(bytes)];
+  // Only Node reads one here, and its streams can be iterated.
+  if (bytes instanceof Blob) return bytes.stream() as ReadableStream & AsyncIterable<Uint8Array>;
   return bytes instanceof Uint8Array ? [bytes] : bytes;
 }
 

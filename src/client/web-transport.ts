@@ -18,9 +18,10 @@ async function* chunksIn(stream: ReadableStream<Uint8Array> | null): AsyncGenera
 }
 
 export async function exchange(url: URL, token: string, { method, body, signal }: Exchange): Promise<Reply> {
-  // Browsers stream no request over HTTP/1.1.
-  const parts: Uint8Array<ArrayBuffer>[] = [];
-  for await (const bytes of chunksOf(body?.bytes ?? [])) parts.push(bytes as Uint8Array<ArrayBuffer>);
+  // Browsers stream no request over HTTP/1.1, unless it is a file.
+  const parts: (Blob | Uint8Array<ArrayBuffer>)[] = [];
+  if (body?.bytes instanceof Blob) parts.push(body.bytes);
+  else for await (const bytes of chunksOf(body?.bytes ?? [])) parts.push(bytes as Uint8Array<ArrayBuffer>);
   const headers = { authorization: `Bearer ${token}`, ...(body && { 'content-type': body.type }) };
   const response = await fetch(url, { method, headers, signal, body: body && new Blob(parts) }).catch(
     (error: unknown) => {

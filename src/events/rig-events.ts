@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { pinnedImage } from '../protocol/images.js';
 import { author } from '../protocol/principal.js';
 import { closeReason, enclosure, failure } from '../protocol/rig.js';
 
@@ -12,6 +13,8 @@ export const RIG_EVENTS = {
     engine: z.string().nullable(),
     backend: z.string(),
     enclosure,
+    /** Absent for the surface's own. `completing` marks the rig in which the server adds what that image lacks. */
+    image: pinnedImage.extend({ completing: z.literal(true).optional() }).optional(),
     memory_bytes: z.number(),
     idle_ms: z.number(),
     expires_at: z.string(),

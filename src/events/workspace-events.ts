@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { quota } from '../protocol/admin.js';
 import { clipboardChoices } from '../protocol/clipboard.js';
 import { loginInfo, secretInfo } from '../protocol/credentials.js';
+import { addedImage, registryLogin } from '../protocol/images.js';
 
 const allow = z.array(z.string());
 
@@ -16,6 +17,13 @@ export const WORKSPACE_EVENTS = {
   ForgeLoggedOut: loginInfo.omit({ username: true }),
   QuotaSet: quota,
   QuotaRemoved: quota.pick({ name: true }),
+  /** It takes the place of any image of that name. The imported desktop is the default workspace's, and serves all. */
+  ImageAdded: addedImage,
+  ImageRemoved: addedImage.pick({ name: true }),
+  /** With no name, rigs of that kind get Rigyard's own image again. */
+  ImageChosen: z.object({ kind: z.string(), name: z.string().nullable() }),
+  RegistryLoggedIn: registryLogin,
+  RegistryLoggedOut: registryLogin.pick({ registry: true }),
   /** By the person whose choices they are. */
   ClipboardChosen: clipboardChoices,
 };

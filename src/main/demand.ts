@@ -11,15 +11,15 @@ const CONSOLE_MS = 5 * 60_000;
 const LAST_REPLIES_MS = 1000;
 const POLL_MS = 50;
 
-/** Knows whether anything needs the server: a rig, a request or an open WebSocket. */
+/** Knows whether anything needs the server: a rig, a pull, a request or an open WebSocket. */
 export class Demand {
-  private readonly hasRigs: () => boolean;
+  private readonly hasWork: () => boolean;
   private readonly open = { requests: 0, sockets: 0 };
   private consoleUntil = 0;
   private neededUntil = performance.now() + FIRST_CALL_MS;
 
-  constructor(server: Server, hasRigs: () => boolean) {
-    this.hasRigs = hasRigs;
+  constructor(server: Server, hasWork: () => boolean) {
+    this.hasWork = hasWork;
     server.on('request', ({ url = '' }, response) => {
       if (/^\/(console\/|v1\/sign-in)/.test(url)) this.consoleUntil = performance.now() + CONSOLE_MS;
       this.count('requests', response);
@@ -30,7 +30,7 @@ export class Demand {
   async ended(): Promise<void> {
     do {
       await sleep(LINGER_MS / 4);
-      if (this.open.requests + this.open.sockets > 0 || this.hasRigs()) this.linger();
+      if (this.open.requests + this.open.sockets > 0 || this.hasWork()) this.linger();
     } while (performance.now() < Math.max(this.neededUntil, this.consoleUntil));
   }
 

@@ -20,7 +20,6 @@ export function hostReport({ settings, host, logged, images, backends }: Parts):
     async describe(emulates) {
       return {
         version: VERSION,
-        images: (await images.list()).map(({ id, name, arch, built_at }) => ({ id, name, arch, built_at })),
         warnings: [...logged.list(), ...standingWarnings(settings, host, await offers(), emulates)],
       };
     },

@@ -1,12 +1,24 @@
+import { createReadStream, statSync } from 'node:fs';
+import { readFile } from 'node:fs/promises';
+import { buffer } from 'node:stream/consumers';
+import { isQcow2 } from '../adapters/custom-images/qcow2.js';
+import { packageFile } from '../adapters/host/package-files.js';
 import { exportImages, importImages } from '../adapters/images/archive.js';
-import type { ImageInfo } from '../adapters/images/images.js';
+import { RigyardError } from '../protocol/errors.js';
 import { machineKinds } from './machine-kinds.js';
 import { imagesOf } from './machinery.js';
 import type { Places } from './places.js';
 import { loadSettings } from './settings.js';
 
-export function listImages(places: Places): Promise<ImageInfo[]> {
-  return imagesOf(places, loadSettings(places)).list();
+export async function holdsDisk(file: string): Promise<boolean> {
+  if (!statSync(file, { throwIfNoEntry: false })?.isFile())
+    throw new RigyardError('invalid', `There is no file ${file}.`);
+  return isQcow2(await buffer(createReadStream(file, { end: 3 })));
+}
+
+/** The script that readies a machine's disk for import. */
+export function prepareScript(): Promise<string> {
+  return readFile(packageFile('assets/image/prepare-desktop.sh'), 'utf8');
 }
 
 /** Writes those surfaces' images to a file, building them first if need be. Gives the images' ids. */

@@ -12,6 +12,7 @@ import { errnoOf, messageOf, RigyardError } from '../protocol/errors.js';
 import type { TokenInfo } from '../protocol/principal.js';
 import { terminal } from '../surfaces/terminal/terminal.js';
 import { type Connection, connect } from './connection.js';
+import { GrantedImage } from './granted-image.js';
 import { LocalWorktree, readsFoldersItself } from './local-worktree.js';
 
 /** If the launcher is killed, nothing revokes its agent's token. It is renewed as needed. */
@@ -26,6 +27,8 @@ export interface Launch {
   /** Undefined for the folder that it starts in, and false for none. */
   worktree?: string | false;
   backend?: string;
+  /** For its terminal rigs. */
+  image?: string;
   allow?: string[];
   hostPort?: number[];
   /** False forwards no port by itself. */
@@ -71,16 +74,20 @@ export class LaunchedYard {
   private readonly ownConversation = `mcp-${randomBytes(6).toString('hex')}`;
   private readonly launch: Launch;
   private readonly furnished = new Map<string, Promise<string[]>>();
+  private readonly granted: GrantedImage | undefined;
   private connection: Connection | undefined;
   private agent: Agent | undefined;
 
   constructor(launch: Launch) {
     this.launch = launch;
+    if (launch.image !== undefined)
+      this.granted = new GrantedImage(launch.image, () => this.inTurn(() => this.connected()));
   }
 
   /** Starts the server ahead of the first call. A failure is told again by that call. */
   warmUp(): void {
     this.inTurn(() => this.connected()).catch((error: unknown) => this.launch.warn(messageOf(error)));
+    this.granted?.start().catch((error: unknown) => this.launch.warn(messageOf(error)));
   }
 
   yardFor(client: string | undefined): Yard {
@@ -97,11 +104,12 @@ export class LaunchedYard {
     return {
       conversation: () => as(async ({ me }) => this.conversationOf(me)),
       open: (request) =>
-        as(({ yard, worktree, local, minted }) => {
-          const { backend, allow, hostPort, forward } = this.launch;
+        as(async ({ yard, worktree, local, minted }) => {
+          const { backend, image, allow, hostPort, forward } = this.launch;
+          if (request.surface === terminal.name) await this.granted?.wait();
           // A token that was made here holds these grants. With any other, the server refuses what it does not hold.
           const asked = minted ? {} : { allow, host_ports: hostPort };
-          const project = request.surface === terminal.name ? { worktree, local_worktree: local?.folder } : {};
+          const project = request.surface === terminal.name ? { worktree, image, local_worktree: local?.folder } : {};
           return yard.start({ ...request, ...asked, ...project, backend, forward_ports: forward });
         }),
       changed: ({ id, version }, signal) => as(({ yard }) => yard.rig(id).changed(version, { signal })),

@@ -1,16 +1,26 @@
 import { join } from 'node:path';
+import type { ImageShelf } from '../actors/image-shelf.js';
 import type { Backend } from '../actors/ports.js';
+import { HostShelf } from '../adapters/custom-images/host-shelf.js';
 import { BuildCache } from '../adapters/images/build-cache.js';
 import { Images } from '../adapters/images/images.js';
 import { JailDriver } from '../adapters/jail/jail-driver.js';
 import { KeptBackend } from '../adapters/machines/kept-backend.js';
 import { NativeDriver } from '../adapters/native/native-driver.js';
 import { QemuDriver } from '../adapters/qemu/qemu-driver.js';
-import type { Places } from './places.js';
+import { machineKinds } from './machine-kinds.js';
+import { inHome, type Places } from './places.js';
 import type { Settings } from './settings.js';
 
 export function imagesOf({ cache }: Places, settings: Settings): Images {
-  return new Images(new BuildCache(cache), settings.images.mirror);
+  const packages = [...new Set(machineKinds(settings).flatMap(({ image }) => image.packages))];
+  const combined = settings.images.combined ? { name: 'combined', packages } : undefined;
+  return new Images(new BuildCache(cache), settings.images.mirror, combined);
+}
+
+export function shelfOf(images: Images, places: Places, settings: Settings): ImageShelf {
+  const recipes = machineKinds(settings).map(({ image }) => image);
+  return new HostShelf(images, new BuildCache(inHome(places, 'disks')), recipes);
 }
 
 export function backendsOf(images: Images, { rigs, qemu }: Settings, machinesFolder: string): Map<string, Backend> {

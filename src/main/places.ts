@@ -21,6 +21,7 @@ const IN_HOME = {
   store: 'events.db',
   machines: 'machines',
   blobs: 'blobs',
+  disks: 'disks',
 };
 
 export function inHome({ home }: Places, what: keyof typeof IN_HOME): string {

@@ -19,7 +19,7 @@ import { startService } from '../service/service.js';
 import { Demand } from './demand.js';
 import { LiveGateSettings } from './gate-settings.js';
 import { hostReport } from './host-report.js';
-import { backendsOf, imagesOf } from './machinery.js';
+import { backendsOf, imagesOf, shelfOf } from './machinery.js';
 import { inHome, type Places } from './places.js';
 import { writePrivateFile } from './private-file.js';
 import { loadSecretKey } from './secret-key.js';
@@ -87,6 +87,7 @@ export async function startServer(options: ServerOptions): Promise<RunningServer
       claims: sqliteClaims(db),
       vault,
       networks,
+      shelf: shelfOf(images, places, settings),
       clock: systemClock,
       log,
       privateFolders: [places.home, places.cache].map((folder) => realpathSync(folder)),
@@ -114,7 +115,7 @@ export async function startServer(options: ServerOptions): Promise<RunningServer
   };
   const consoleFolder = packageFile('dist/console');
   const app = await buildApp(service, { audience, publicUrl, consoleFolder, log, version: VERSION });
-  const demand = new Demand(app.server, service.hasRigs);
+  const demand = new Demand(app.server, service.hasWork);
   await app.listen({ host, port }).catch((error: unknown) => {
     const why =
       errnoOf(error) === 'EADDRINUSE' ? 'another program has it. Choose another with --port' : messageOf(error);

@@ -125,6 +125,9 @@ export const CORE_TABLES = {
   }),
   images: z.strictObject({
     mirror: webAddress.optional().describe("The Debian mirror. Default: the one that the host's apt uses"),
+    combined: flag
+      .default(false)
+      .describe('Build one image with the packages of every surface, which takes less time and disk than one for each'),
   }),
 };
 

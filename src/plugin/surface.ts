@@ -15,6 +15,17 @@ export interface ImageRecipe {
   warmUp: string[][];
   /** A request to the surface's driver in the guest, which is made before a template is saved. */
   warmDriver?: GuestRequests['driver'];
+  /** What an admin may put in its place. */
+  custom?: RegistryNeeds | { source: 'disk' };
+}
+
+/** What an image from a registry must hold. Each is a program on its `PATH`, or an absolute path. */
+export interface RegistryNeeds {
+  source: 'registry';
+  /** A Debian or Ubuntu image that lacks one gets these packages. */
+  wanted: Record<string, readonly string[]>;
+  /** Any other that lacks one of these is refused. */
+  required: readonly string[];
 }
 
 /** A live connection to a rig. Buffers travel as binary frames, objects as JSON. */

@@ -2,6 +2,7 @@ import { pendingAsks } from '../actors/ask-decider.js';
 import { askIn } from '../actors/asking.js';
 import { deadlinesOf } from '../actors/rig-timing.js';
 import type { Rig } from '../actors/rig.js';
+import { describeImage } from '../protocol/images.js';
 import type { RigStatus } from '../protocol/rig.js';
 import { isoTime } from '../protocol/units.js';
 
@@ -18,7 +19,7 @@ export function rigInfoOf(rig: Rig): RigStatus {
     backend: spec.backend,
     enclosure: spec.enclosure,
     accelerator: machine?.accelerator ?? null,
-    image: machine?.image ?? null,
+    image: spec.image ? describeImage(spec.image) : (machine?.image ?? null),
     workspace: rig.workspace,
     conversation: rig.conversation,
     slot: spec.slot,

@@ -27,6 +27,26 @@ function changeOf(workspace: Workspace, event: StoredEvent<WorkspaceEvent>): Par
       const others = workspace.secrets.filter(({ name }) => name !== event.data.name);
       return { secrets: event.type === 'SecretSet' ? [...others, event.data] : others };
     }
+    case 'ImageAdded':
+    case 'ImageRemoved': {
+      const old = workspace.images.find(({ name }) => name === event.data.name);
+      const others = workspace.images.filter((image) => image !== old);
+      if (event.type === 'ImageRemoved') return { images: others };
+      return { images: [...others, { ...event.data, added_at: event.at, used_for: old?.used_for ?? [] }] };
+    }
+    case 'ImageChosen': {
+      const { kind, name } = event.data;
+      const images = workspace.images.map((image) => ({
+        ...image,
+        used_for: [...image.used_for.filter((each) => each !== kind), ...(image.name === name ? [kind] : [])],
+      }));
+      return { images };
+    }
+    case 'RegistryLoggedIn':
+    case 'RegistryLoggedOut': {
+      const others = workspace.registries.filter(({ registry }) => registry !== event.data.registry);
+      return { registries: event.type === 'RegistryLoggedIn' ? [...others, event.data] : others };
+    }
     case 'ForgeLoggedIn':
     case 'ForgeLoggedOut': {
       const { forge, person } = event.data;
@@ -37,7 +57,7 @@ function changeOf(workspace: Workspace, event: StoredEvent<WorkspaceEvent>): Par
 }
 
 export const workspaceList: Projection<readonly Workspace[]> = {
-  name: 'workspace-list.2',
+  name: 'workspace-list.3',
   initial: [],
   apply(workspaces, event) {
     if (!event.stream.startsWith(WORKSPACE_STREAM_PREFIX)) return workspaces;

@@ -24,7 +24,6 @@ export type ServerWarning = z.infer<typeof serverWarning>;
 
 export const serverInfo = z.object({
   version: z.string(),
-  images: z.array(z.object({ id: z.string(), name: z.string(), arch: z.string(), built_at: z.string() })),
   warnings: z.array(serverWarning),
 });
 export type ServerInfo = z.infer<typeof serverInfo>;

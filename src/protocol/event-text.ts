@@ -104,6 +104,12 @@ const TEXTS: Record<string, (data: Data) => string> = {
   QuotaSet: ({ name, rigs, memory_bytes }) =>
     `set the quota of ${name === EVERYONE ? 'each person' : words(name)}: ${words(rigs ?? 'any number of')} rigs, ${memory_bytes ? formatSize(Number(memory_bytes)) : 'any memory'}`,
   QuotaRemoved: ({ name }) => `removed the quota of ${name === EVERYONE ? 'each person' : words(name)}`,
+  ImageAdded: ({ name, source, digest }) =>
+    `${source === 'disk' ? 'imported' : 'pulled'} the image ${words(name)} (${words(digest)})`,
+  ImageRemoved: ({ name }) => `removed the image ${words(name)}`,
+  ImageChosen: ({ kind, name }) => `gave new ${words(kind)} rigs ${name ? words(name) : "Rigyard's own image"}`,
+  RegistryLoggedIn: ({ registry, username }) => `logged the workspace in to ${words(registry)} as ${words(username)}`,
+  RegistryLoggedOut: ({ registry }) => `logged the workspace out of ${words(registry)}`,
   ClipboardChosen: ({ paste, copy, copy_until }) =>
     `chose to paste ${words(paste)}, and to copy out ${copy_until ? 'for 10 minutes' : copy === 'ask' ? 'after asking' : words(copy)}`,
 };

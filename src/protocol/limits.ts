@@ -20,6 +20,11 @@ export const LIMITS = {
   worktreeBytes: 4096 * MB,
   worktreeFiles: 500_000,
   carriedBytes: 1024 * MB,
+  images: 200,
+  /** Of a registry image: as it is pulled, and again unpacked. */
+  imageBytes: 24 * 1024 * MB,
+  imageFiles: 1_500_000,
+  importedBytes: 128 * 1024 * MB,
   egressRules: 1000,
   secrets: 100,
   secretChars: 8192,

@@ -30,7 +30,15 @@ export const principal = z.object({
 });
 export type Principal = z.infer<typeof principal>;
 
-export function authorOf({ name, kind, person }: Principal): Author {
+/** The server, where it acts on a rig of its own. No token stands for it. */
+export const SERVER: Principal = {
+  ...{ name: SYSTEM.name, kind: 'agent', role: 'owner', workspace: DEFAULT_WORKSPACE, conversation: null },
+  ...{ person: null, worktree: null, allow: [], host_ports: [], repositories: [] },
+};
+
+export function authorOf(principal: Principal): Author {
+  if (principal === SERVER) return SYSTEM;
+  const { name, kind, person } = principal;
   return person === null ? { name, kind } : { name, kind, person };
 }
 

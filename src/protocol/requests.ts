@@ -34,6 +34,7 @@ export const openRequest = z.strictObject({
   slot: label.nullish(),
   engine: keyword.nullish(),
   backend: keyword.nullish(),
+  image: z.string().max(500).nullish().describe('One that an admin of the workspace has set or pulled'),
   memory: memory.nullish(),
   idle: duration.nullish().describe("Shorter than the surface's own"),
   worktree: hostPath.nullish(),

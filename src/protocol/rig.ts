@@ -32,7 +32,7 @@ export const rigInfo = z.object({
   backend: z.string(),
   enclosure,
   accelerator: z.string().nullable().describe('kvm, hvf, or tcg for emulation; null without a virtual machine'),
-  image: z.string().nullable(),
+  image: z.string().nullable().describe("The id of Rigyard's own, or the name and digest of a custom one"),
   workspace: z.string(),
   conversation: z.string().nullable(),
   slot: z.string(),

@@ -6,13 +6,14 @@ import type { Reacher } from '../actors/reach.js';
 import type { RecordingPolicy } from '../actors/recording-archive.js';
 import { type Core, choose } from '../actors/supervisor.js';
 import type { Workspaces } from '../actors/workspaces.js';
-import type { Surface } from '../plugin/surface.js';
+import { imageOf, type Surface } from '../plugin/surface.js';
 import { rigInfoOf } from '../projections/rig-info.js';
 import { RigyardError } from '../protocol/errors.js';
 import { authorOf, type Principal } from '../protocol/principal.js';
 import type { openRequest } from '../protocol/requests.js';
 import { DEFAULT_SLOT, type RigStatus } from '../protocol/rig.js';
 import type { Egress } from './egress.js';
+import { imagesOf, imageToOpen } from './images/choice.js';
 import { grantedWorktree } from './worktree-grant.js';
 
 /** What the owner has set for all rigs. */
@@ -84,6 +85,8 @@ export class Opener {
     const by = authorOf(caller);
     const bare = { workspace, conversation, openedBy: by, allow: [], spec: { host_ports: [], repositories: [] } };
     const reach = await this.reachFor(caller, request, bare);
+    const kind = { kind: engine ?? request.surface, recipe: imageOf(surface, engine), backend };
+    const image = imageToOpen(await imagesOf(this.workspaces, workspace), kind, request.image);
     const status = await backend.check();
     if (!status.available) throw new RigyardError('unavailable', `${status.detail} ${status.fix}`);
 
@@ -99,6 +102,7 @@ export class Opener {
         engine,
         backend: backend.name,
         enclosure: backend.enclosure,
+        image,
         memory_bytes: request.memory ?? surface.memoryBytes,
         idle_ms: Math.min(surface.idleMs, request.idle ?? surface.idleMs),
         worktree,

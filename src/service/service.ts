@@ -29,6 +29,7 @@ import { Credentials } from './credentials.js';
 import { Egress } from './egress.js';
 import { Forwarding } from './forwarding.js';
 import { History } from './history.js';
+import { CustomImages } from './images/images.js';
 import { type OpenedQuery, openedRigs } from './opened-rigs.js';
 import { Opener, type RigPolicy } from './opener.js';
 import { Replays } from './replays.js';
@@ -57,9 +58,10 @@ export interface Service {
   clipboards: Clipboards;
   replays: Replays;
   admin: Admin;
+  images: CustomImages;
   opened: (caller: Principal, query: OpenedQuery) => Promise<OpenedPage>;
-  /** Whether any rig is not yet over. */
-  hasRigs: () => boolean;
+  /** Whether any rig is not yet over, or an image is on its way. */
+  hasWork: () => boolean;
   /** Closes every rig. */
   stop(): Promise<void>;
 }
@@ -89,8 +91,16 @@ export async function startService({ core, checkpoints, auditIndex, host, policy
   const archive = new RecordingArchive(store, core.blobs, policy.recording.rigBytes, (bytes) =>
     retention.stored(bytes),
   );
+  const images: CustomImages = new CustomImages({
+    core,
+    workspaces,
+    defaultBackend: policy.defaultBackend,
+    rigs: () => lives().map(({ rig }) => rig),
+    workshop: () => ({ admission, chokepoint, recorded: policy.recording.enabled }),
+  });
   const supervisor = new Supervisor(core, {
     archive,
+    imageFor: (rig, recipe, report) => images.imageFor(rig, recipe, report),
     openNetwork: (tenant) =>
       networks.open({ ...tenant, reach: () => egress.reachOf(tenant.mailbox.rig), credentials: workspaces }),
   });
@@ -98,7 +108,8 @@ export async function startService({ core, checkpoints, auditIndex, host, policy
   const evictable = async (): Promise<Rig[]> => lruOrder(await unfinished(), clock.now());
   const admission = new Admission(core, supervisor, policy.memoryBudgetBytes, evictable);
   const clipboards = new Clipboards(workspaces, clock);
-  const rigs = new Rigs(core, supervisor, new Chokepoint(clipboards), unfinished);
+  const chokepoint = new Chokepoint(clipboards);
+  const rigs = new Rigs(core, supervisor, chokepoint, unfinished);
   const replays = new Replays(store, archive, supervisor, rigs);
   const signIns = new SignIns(core.vault, clock);
   const sealer = new Sealer(core);
@@ -115,6 +126,8 @@ export async function startService({ core, checkpoints, auditIndex, host, policy
     });
   };
   await supervisor.recover(await unfinished());
+  // Whatever drove these ended with the last server.
+  for (const { rig, mailbox } of lives()) if (rig.spec.image?.completing) await mailbox.send({ type: 'ShutDown' });
   const unfollow = store.onAppend(follow);
   const unwatch = networks.onChange(() => {
     egress.review().catch((err: unknown) => log.error({ err }, 'New settings were not applied to open connections'));
@@ -139,14 +152,16 @@ export async function startService({ core, checkpoints, auditIndex, host, policy
     clipboards,
     replays,
     admin: new Admin({ host, meter, lives, workspaces, memoryBudgetBytes: policy.memoryBudgetBytes }),
+    images,
     opened: (caller, query) => openedRigs(auditLog, replays, caller, query),
-    hasRigs: () => supervisor.all().length > 0,
+    hasWork: () => supervisor.all().length > 0 || images.tasks.busy,
     async stop() {
       unfollow();
       unwatch();
       cancelCatchUp?.();
       reaper.stop();
       meter.stop();
+      core.shelf.stop();
       await retention.stop();
       await admission.stop();
       await supervisor.closeAll();

@@ -81,5 +81,5 @@ test('a package that does not exist fails the rig, with its name', async () => {
   writeFileSync(join(folder, 'mmdebstrap'), stub, { mode: 0o755 });
   const { status, stderr } = await home.cli(['run', 'true'], { env: { PATH: `${folder}:${process.env.PATH}` } });
   expect(status).toBe(125);
-  expect(stderr).toMatch(/building the terminal image.*could not be built.*rigyard-no-such-package/s);
+  expect(stderr).toMatch(/building the \w+ image.*could not be built.*rigyard-no-such-package/s);
 });

@@ -1,3 +1,4 @@
+import { EVERYTHING } from '../support/scope.js';
 import { Client } from '@modelcontextprotocol/client';
 import { StdioClientTransport } from '@modelcontextprotocol/client/stdio';
 import { expect, onTestFinished, test } from 'vitest';
@@ -10,7 +11,7 @@ import { picture } from '../support/pictures.js';
 import { standInRegistry, VITE_PROJECT } from '../support/registry.js';
 
 /** A template takes minutes to boot under emulation, so only the default engine's is tried unless this is set. */
-const IN_VM = process.env.RIGYARD_TEST_ALL_ENGINES ? ENGINES : ENGINES.slice(0, 1);
+const IN_VM = EVERYTHING ? ENGINES : ENGINES.slice(0, 1);
 const serve = sharedSite();
 
 test.each(IN_VM)(

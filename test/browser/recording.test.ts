@@ -4,7 +4,7 @@ import { removeTree } from '../../src/adapters/host/remove-tree.js';
 import { machineKinds } from '../../src/main/machine-kinds.js';
 import { backendsOf, imagesOf } from '../../src/main/machinery.js';
 import { findPlaces } from '../../src/main/places.js';
-import { parseSettings } from '../../src/main/settings.js';
+import { usualSettings } from '../support/scope.js';
 import { parseAction } from '../../src/plugin/action-input.js';
 import { Guest } from '../../src/plugin/guest.js';
 import { GUEST_BUSYBOX } from '../../src/protocol/guest-services.js';
@@ -50,7 +50,7 @@ describe.each(ENGINES)('%s', (engine) => {
   let guest: Guest;
   let stop: () => Promise<unknown>;
   beforeAll(async () => {
-    const [settings, folder] = [parseSettings(''), makeFolder()];
+    const [settings, folder] = [usualSettings(), makeFolder()];
     const backend = backendsOf(imagesOf(findPlaces(), settings), settings, folder).get('jail');
     const [kind] = machineKinds(settings, [engine]);
     const machine = await backend.start({ ...kind, deadline: Date.now() + 600_000 }, () => {}, signal);

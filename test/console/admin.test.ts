@@ -21,7 +21,6 @@ test('an admin sees the server, stops a rig, and sets tokens, rules, secrets and
 
   await admin.tab('Machines');
   await page.getByRole('row', { name: /native.*Cannot boot.*allowed_backends/ }).waitFor();
-  await page.getByRole('row', { name: /^terminal terminal-\w+/ }).waitFor();
 
   const fill = async (button, fields) => {
     await admin.press(button);

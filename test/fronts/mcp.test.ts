@@ -6,32 +6,7 @@ import { createMcpServer } from '../../src/api/mcp/mcp-server.js';
 import { SURFACES } from '../../src/main/surfaces.js';
 import { CHECKOUT, scratch } from '../support/folders.js';
 import { CLI, collect, freshHome, ON_QEMU, sharedServer } from '../support/home.js';
-
-async function connect(transport, mode = 'legacy') {
-  const client = new Client({ name: 'Test Client', version: '1' }, { versionNegotiation: { mode } });
-  await client.connect(transport);
-  onTestFinished(() => client.close());
-  const call = async (name, args = {}, options = {}) => {
-    const { content, isError = false } = await client.callTool(
-      { name, arguments: args },
-      { timeout: 240_000, ...options },
-    );
-    return { text: content[0].text, isError };
-  };
-  return { client, call, exec: (command, more = {}) => call('terminal_use', { action: 'exec', command, ...more }) };
-}
-
-function overStdio(home, { args = [], cwd = '/', env = {}, mode = 'legacy' } = {}) {
-  return connect(
-    new StdioClientTransport({
-      command: process.execPath,
-      args: [CLI, 'mcp', ...args],
-      cwd,
-      env: { ...home.env, ...env },
-    }),
-    mode,
-  );
-}
+import { connect, overStdio } from '../support/mcp.js';
 
 function overHttp(home, token, headers = {}, mode = 'legacy') {
   const requestInit = { headers: { authorization: `Bearer ${token}`, ...headers } };

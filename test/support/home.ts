@@ -9,6 +9,7 @@ import { removeTree } from '../../src/adapters/host/remove-tree.js';
 import { Keeper } from '../../src/adapters/machines/keeper.js';
 import { type OpenRequest, type Rig, Rigyard, type TokenRequest } from '../../src/client/index.js';
 import { CHECKOUT, makeFolder } from './folders.js';
+import { IMAGES } from './scope.js';
 
 export const CLI = join(CHECKOUT, 'dist/cli/main.js');
 export const ON_JAIL = '[rigs]\nbackend = "jail"\nmemory_budget = "100GB"\n';
@@ -50,7 +51,7 @@ export class Home {
   }
 
   configure(settings: string) {
-    writeFileSync(join(this.folder, 'settings.toml'), settings);
+    writeFileSync(join(this.folder, 'settings.toml'), settings.includes('[images]') ? settings : settings + IMAGES);
   }
 
   get env() {

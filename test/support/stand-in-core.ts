@@ -131,7 +131,7 @@ const toy = {
 };
 
 /** The real service and store, with a stand-in clock, backend and surface. Pass the last one to restart after a crash. */
-export async function standInCore({ budgetBytes = 100 * GB, recording = {}, after = {} } = {}) {
+export async function standInCore({ budgetBytes = 100 * GB, recording = {}, after = {}, ...own } = {}) {
   const { db = openDatabase(':memory:'), backend = new FakeBackend(), clock = new FakeClock() } = after;
   const { blobs = new FakeBlobs(clock) } = after;
   clock.timers.clear();
@@ -139,7 +139,7 @@ export async function standInCore({ budgetBytes = 100 * GB, recording = {}, afte
   const faults = [];
   const surface = {
     definition: toy,
-    images: new Map([[null, {}]]),
+    images: new Map([[null, own.recipe ?? {}]]),
     memoryBytes: GB,
     cpus: 1,
     idleMs: 15 * MINUTE,
@@ -152,6 +152,7 @@ export async function standInCore({ budgetBytes = 100 * GB, recording = {}, afte
       claims: sqliteClaims(db),
       vault: sqliteVault(db, Buffer.alloc(32)),
       networks: NO_NETWORKS,
+      shelf: own.shelf ?? { stop: () => {} },
       clock,
       log: { error: (details) => faults.push(details) },
       privateFolders: [],

@@ -1,3 +1,4 @@
+import { IMAGES } from '../support/scope.js';
 import { chmodSync, existsSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
@@ -73,7 +74,7 @@ test('a plain folder, an empty repository and a part of a repository arrive', as
 });
 
 test('the server keeps its own home out of a worktree', async () => {
-  const parent = scratch({ a: '', 'home/settings.toml': ON_JAIL });
+  const parent = scratch({ a: '', 'home/settings.toml': ON_JAIL + IMAGES });
   const own = freshHome();
   const { stdout, stderr } = await own.cli(['run', '--worktree', parent, 'ls'], {
     env: { RIGYARD_HOME: join(parent, 'home') },

@@ -6,6 +6,7 @@ import { useTokens } from '../data/tokens.js';
 import { AdminsOnly } from '../parts/admins-only.js';
 import { Page } from '../parts/page.js';
 import { capitalised } from '../parts/wording.js';
+import { Images } from './images.js';
 import { Machines, Warnings } from './machines.js';
 import { Overview } from './overview.js';
 import { Quotas } from './quotas.js';
@@ -26,6 +27,7 @@ function Sections({ section = 'overview' }: { section?: string }): ReactNode {
       </>
     ),
     machines: <Machines />,
+    images: <Images workspace={workspace} />,
     tokens: <Tokens workspace={workspace} />,
     network: (
       <>

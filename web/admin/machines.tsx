@@ -1,4 +1,4 @@
-import { Badge, Code, Group, Text } from '@mantine/core';
+import { Badge, Group, Text } from '@mantine/core';
 import { type UseQueryResult, useQuery } from '@tanstack/react-query';
 import { TriangleAlert } from 'lucide-react';
 import type { ReactNode } from 'react';
@@ -7,7 +7,7 @@ import { useOffers } from '../conversation/tab-strip.js';
 import { useSession } from '../data/session.js';
 import { Grid, Section } from '../parts/page.js';
 import { Loaded } from '../parts/states.js';
-import { capitalised, counted, dayAndTime, fromNow } from '../parts/wording.js';
+import { capitalised, counted, fromNow } from '../parts/wording.js';
 
 const POLL_MS = 30_000;
 
@@ -64,50 +64,21 @@ const OFFER_COLUMNS: Record<string, (offer: Offer) => ReactNode> = {
   Detail: ({ detail, fix }) => [detail, fix].join(' '),
 };
 
-const IMAGE_COLUMNS: Record<string, (image: ServerInfo['images'][number]) => ReactNode> = {
-  Image: ({ name }) => name,
-  Id: ({ id }) => <span className="code">{id}</span>,
-  Processor: ({ arch }) => arch,
-  Built: ({ built_at }) => dayAndTime(built_at),
-};
-
 export function Machines(): ReactNode {
   const server = useServer();
   return (
-    <>
-      <Section title="What this server can boot" text={server.data && `Rigyard ${server.data.version}`}>
-        <Loaded query={useOffers()}>
-          {(offers) => (
-            <Grid
-              label="Table of kinds"
-              rows={offers}
-              keyOf={({ surface, engine, backend }) => [surface, engine, backend].join()}
-              columns={OFFER_COLUMNS}
-              whenEmpty="Nothing."
-            />
-          )}
-        </Loaded>
-      </Section>
-      <Section
-        title="Images"
-        text={
-          <>
-            <Code>rigyard setup --update</Code> builds them again with today's packages.
-          </>
-        }
-      >
-        <Loaded query={server}>
-          {({ images }) => (
-            <Grid
-              label="Table of images"
-              rows={images}
-              keyOf={({ id }) => id}
-              columns={IMAGE_COLUMNS}
-              whenEmpty="None is built yet. The first rig of each kind builds its own."
-            />
-          )}
-        </Loaded>
-      </Section>
-    </>
+    <Section title="What this server can boot" text={server.data && `Rigyard ${server.data.version}`}>
+      <Loaded query={useOffers()}>
+        {(offers) => (
+          <Grid
+            label="Table of kinds"
+            rows={offers}
+            keyOf={({ surface, engine, backend }) => [surface, engine, backend].join()}
+            columns={OFFER_COLUMNS}
+            whenEmpty="Nothing."
+          />
+        )}
+      </Loaded>
+    </Section>
   );
 }

@@ -28,6 +28,8 @@ export type Toolchains = Record<Preset, Toolchain>;
 /** These tools retry a refused TLS connection, npm for 70 s. An agent's client gives up before it hears of the refusal. */
 const NPM_RETRIES = 'fetch-retry-mintimeout=250\nfetch-retry-factor=2\n';
 const PIP_RETRIES = 'retries = 3\n';
+/** For custom images. */
+const UBUNTU = ['archive', '*.archive', 'security', 'ports'].map((name) => `${name}.ubuntu.com`);
 /** A jail has no user but root for apt to download as. */
 const APT_AS_ROOT = { '/etc/apt/apt.conf.d/90rigyard': 'APT::Sandbox::User "root";\n' };
 
@@ -94,6 +96,7 @@ async function apt(sources: readonly string[]): Promise<Toolchain> {
     return mirrorsIn(address).map((url) => ({ url, text: `deb ${url.href} ${rest}\n` }));
   });
   return {
+    usual: UBUNTU,
     mirrors: lines.map(({ url }) => url),
     proxies: { 'http:': proxies?.http_proxy, 'https:': proxies?.https_proxy ?? proxies?.http_proxy },
     files: {

@@ -27,7 +27,11 @@ export async function importImages(cache: BuildCache, file: string): Promise<str
     throw new RigyardError('invalid', `${file} cannot be imported: ${why}`);
   };
   const listing = await runProgram('tar', ['-tzf', resolve(file)]).catch(() =>
-    refuse(existsSync(file) ? 'it is cut short, or `rigyard image export` did not make it.' : 'there is no such file.'),
+    refuse(
+      existsSync(file)
+        ? 'it is neither a qcow2 disk nor all that `rigyard image export` wrote. `qemu-img convert -O qcow2` turns another disk into one.'
+        : 'there is no such file.',
+    ),
   );
   const members = listing.split('\n').filter(Boolean);
   const names = new Set(

@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
 import { existsSync } from 'node:fs';
-import { chmod, mkdir, mkdtemp, open, readdir, rename, stat, utimes } from 'node:fs/promises';
+import { chmod, mkdir, mkdtemp, open, readdir, rename, rm, stat, symlink, utimes } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { ReportStage } from '../../actors/ports.js';
 import { waitForLock } from '../host/file-lock.js';
@@ -8,7 +8,8 @@ import { removeTree } from '../host/remove-tree.js';
 
 const UNUSED_MS = 30 * 86_400_000;
 /** These take long to build, or cannot be built on this host, so age does not remove them. */
-export const IMAGE_PREFIX = 'image-';
+export const [IMAGE_PREFIX, CUSTOM_PREFIX] = ['image-', 'custom-'];
+const LEASES = '.leases';
 
 export function digest(...parts: unknown[]): string {
   const hash = createHash('sha256');
@@ -75,8 +76,30 @@ export class BuildCache {
     return this.use(await run.done);
   }
 
+  /** Marks an entry as needed for as long as `holder` exists. A machine that reads files by their names needs this. */
+  async lease(name: string, holder: string): Promise<void> {
+    const folder = join(this.root, LEASES, name);
+    try {
+      await mkdir(folder, { recursive: true });
+      await symlink(holder, join(folder, digest(holder)));
+    } catch {
+      return; // A cache that is read-only, or another user's, can still be used.
+    }
+    await this.isLeased(name);
+  }
+
+  /** It also forgets the leases that have ended. */
+  async isLeased(name: string): Promise<boolean> {
+    const folder = join(this.root, LEASES, name);
+    const links = (await readdir(folder).catch(() => [])).map((link) => join(folder, link));
+    const ended = links.filter((link) => !existsSync(link));
+    await Promise.allSettled(ended.map((link) => rm(link)));
+    return ended.length < links.length;
+  }
+
   /** Takes an entry out of sight first, so that no one finds half of it. */
   async remove(name: string): Promise<void> {
+    await mkdir(join(this.root, '.work'), { recursive: true });
     const bin = await mkdtemp(join(this.root, '.work', 'removed.'));
     // Another process may have removed it first.
     await rename(join(this.root, name), join(bin, name)).catch(() => {});
@@ -114,9 +137,9 @@ export class BuildCache {
 
   private async removeUnused(except: string): Promise<void> {
     for (const name of await this.names()) {
-      if (name === except || name.startsWith(IMAGE_PREFIX)) continue;
+      if (name === except || name.startsWith(IMAGE_PREFIX) || name.startsWith(CUSTOM_PREFIX)) continue;
       const usedAt = await stat(join(this.root, name)).then(({ mtimeMs }) => mtimeMs, Date.now);
-      if (Date.now() - usedAt > UNUSED_MS) await this.remove(name);
+      if (Date.now() - usedAt > UNUSED_MS && !(await this.isLeased(name))) await this.remove(name);
     }
   }
 }

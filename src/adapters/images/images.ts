@@ -1,9 +1,8 @@
 import { cp, mkdir, readdir, readFile, writeFile } from 'node:fs/promises';
 import { basename, join } from 'node:path';
 import { z } from 'zod';
-import type { Availability, ReportStage } from '../../actors/ports.js';
+import type { Availability, BootImage, ReportStage } from '../../actors/ports.js';
 import { runProgram } from '../../plugin/programs.js';
-import type { ImageRecipe } from '../../plugin/surface.js';
 import { isoTime } from '../../protocol/units.js';
 import { packageFile } from '../host/package-files.js';
 import { type BuildCache, digest, IMAGE_PREFIX } from './build-cache.js';
@@ -22,6 +21,7 @@ export const manifest = z.object({
 export interface Image {
   id: string;
   folder: string;
+  boots?: true;
 }
 
 export type ImageInfo = Image & z.infer<typeof manifest>;
@@ -33,7 +33,7 @@ export interface GuestParts {
   agent: Image;
 }
 
-type Recipe = Pick<ImageRecipe, 'name' | 'packages'>;
+export type Recipe = Pick<BootImage, 'name' | 'packages' | 'root'>;
 
 const KERNEL = `linux-image-cloud-${process.arch === 'x64' ? 'amd64' : process.arch}`;
 const KIT: Recipe = { name: 'kit', packages: [KERNEL, 'busybox-static', 'nodejs', 'nftables'] };
@@ -45,21 +45,24 @@ const imageAt = (folder: string): Image => ({ id: basename(folder).replace(IMAGE
 export class Images {
   readonly cache: BuildCache;
   private readonly mirror: string | undefined;
+  private readonly combined: Recipe | undefined;
   private agentId: Promise<string> | undefined;
 
-  constructor(cache: BuildCache, mirror: string | undefined) {
+  /** `combined` is built in place of every root image. */
+  constructor(cache: BuildCache, mirror: string | undefined, combined?: Recipe) {
+    this.combined = combined;
     this.cache = cache;
     this.mirror = mirror;
   }
 
   async parts(recipe: Recipe, report: ReportStage): Promise<GuestParts> {
     const kit = await this.obtain('kit', KIT, report);
-    return { kit, root: await this.obtain('root', recipe, report), agent: await this.agent() };
+    return { kit, root: recipe.root ?? (await this.obtain('root', recipe, report)), agent: await this.agent() };
   }
 
   /** Builds again with today's packages, and removes what that supersedes. Running machines keep their disks open. */
   async update(recipes: readonly Recipe[], report: ReportStage): Promise<void> {
-    for (const recipe of [KIT, ...recipes]) {
+    for (const recipe of [KIT, ...(this.combined ? [this.combined] : recipes)]) {
       const kind = recipe === KIT ? 'kit' : 'root';
       const fresh = await this.obtain(kind, recipe, report, true);
       for (const old of await this.matching(kind, recipe))
@@ -70,6 +73,12 @@ export class Images {
   async check(recipe: Recipe): Promise<Availability> {
     const [[kit], [root]] = [await this.matching('kit', KIT), await this.matching('root', recipe)];
     return kit && root ? { available: true, detail: `image ${root.id}` } : canBuildImages();
+  }
+
+  /** The ids of the images that rigs of these recipes would boot now. */
+  async current(recipes: readonly Recipe[]): Promise<string[]> {
+    const found = [this.matching('kit', KIT), ...recipes.map((recipe) => this.matching('root', recipe))];
+    return (await Promise.all(found)).flatMap(([newest]) => newest?.id ?? []);
   }
 
   /** Where a guest's apt should look: where the host's does, or else where the image came from. */
@@ -92,7 +101,12 @@ export class Images {
     return (await Promise.all(folders.map(read))).sort((a, b) => b.built_at.localeCompare(a.built_at));
   }
 
-  private async recipeId(kind: ImageKind, { name, packages }: Recipe): Promise<string> {
+  private builtFor(kind: ImageKind, recipe: Recipe): Recipe {
+    return (kind === 'root' && this.combined) || recipe;
+  }
+
+  private async recipeId(kind: ImageKind, recipe: Recipe): Promise<string> {
+    const { name, packages } = this.builtFor(kind, recipe);
     const scripts = await Promise.all(SCRIPTS[kind].map((file) => readFile(packageFile(`assets/image/${file}`))));
     return `${name}-${digest(SUITE, process.arch, [...new Set(packages)].sort(), ...scripts)}`;
   }
@@ -104,7 +118,7 @@ export class Images {
 
   private async obtain(kind: ImageKind, recipe: Recipe, report: ReportStage, afresh = false): Promise<Image> {
     const key = IMAGE_PREFIX + (await this.recipeId(kind, recipe));
-    const { name, packages } = recipe;
+    const { name, packages } = this.builtFor(kind, recipe);
     const find = async (): Promise<string | undefined> => {
       const [newest] = afresh ? [] : await this.matching(kind, recipe);
       return newest && basename(newest.folder);

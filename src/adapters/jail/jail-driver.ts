@@ -1,5 +1,5 @@
-import { mkdir, symlink } from 'node:fs/promises';
-import { join } from 'node:path';
+import { mkdir, open, symlink, writeFile } from 'node:fs/promises';
+import { basename, dirname, join } from 'node:path';
 import type { Availability, MachineSpec, ReportStage } from '../../actors/ports.js';
 import { runProgram } from '../../plugin/programs.js';
 import { RigyardError } from '../../protocol/errors.js';
@@ -13,6 +13,7 @@ import { hostnameOf, LINK_SOCKET } from '../machines/handshake.js';
 import type { Keeper } from '../machines/keeper.js';
 import type { Driver, Prepared } from '../machines/kept-backend.js';
 import { freezeJail, thawJail } from './freezer.js';
+import { IDLE_CHOWN_POLICY, IDLE_CHOWN_PROGRAM } from './idle-chown.js';
 
 /** What root needs for its own files, processes, ports and routes. They hold only inside the jail's user namespace. */
 const CAPABILITIES = [
@@ -27,6 +28,9 @@ const CAPABILITIES = [
   'NET_ADMIN',
 ].map((name) => `CAP_${name}`);
 const PROGRAMS = ['unshare', 'setpriv', 'debugfs'];
+
+/** It follows the link's. */
+const FILTER_FD = 4;
 
 const hostUser = process.getuid?.() ?? 0;
 
@@ -61,7 +65,10 @@ export class JailDriver implements Driver {
     };
 
     const launch = async (keeper: Keeper, deadline: number): Promise<void> => {
-      for (const [name, target] of Object.entries(links)) await symlink(target, join(keeper.folder, name));
+      for (const [name, target] of Object.entries(links)) {
+        await this.images.cache.lease(basename(dirname(target)), keeper.folder);
+        await symlink(target, join(keeper.folder, name));
+      }
       const argv = [GUEST_BUSYBOX, 'sh', '/.rigyard/agent/init.sh', 'jail'];
       const jailed = status.jailer.command({
         argv,
@@ -69,6 +76,7 @@ export class JailDriver implements Driver {
         hostname: hostnameOf(keeper.id),
         capabilities: CAPABILITIES,
         fdCount: 1,
+        seccomp: { programFd: FILTER_FD, policy: IDLE_CHOWN_POLICY },
       });
       const mount = ['sh', packageFile('assets/machine/jail-root.sh')];
       // The guest's root is never the host's.
@@ -86,7 +94,9 @@ export class JailDriver implements Driver {
               ...jailed,
             ]
           : ['unshare', '--mount', '--map-root-user', ...mount, '0', ...jailed];
-      await keeper.launch(command, deadline, [LINK_SOCKET]);
+      await writeFile(join(keeper.folder, 'filter'), IDLE_CHOWN_PROGRAM);
+      await using filter = await open(join(keeper.folder, 'filter'));
+      await keeper.launch(command, deadline, [LINK_SOCKET], [filter.fd]);
     };
     return { accelerator: null, image: root.id, launch };
   }

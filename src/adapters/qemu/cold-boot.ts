@@ -13,6 +13,7 @@ import type { ImageRecipe } from '../../plugin/surface.js';
 import { messageOf } from '../../protocol/errors.js';
 import { GUEST_BUSYBOX } from '../../protocol/guest-services.js';
 import { formatDuration } from '../../protocol/units.js';
+import { virtualSize } from '../custom-images/qcow2.js';
 import type { Jailer } from '../jailers/jailer.js';
 import { shakeHands } from '../machines/handshake.js';
 import { Keeper } from '../machines/keeper.js';
@@ -44,7 +45,8 @@ export async function coldBoot(
   use: Use,
 ): Promise<void> {
   const [disk, ram] = [join(folder, 'disk'), join(folder, 'ram')];
-  const { size } = await stat(join(shape.parts.root.folder, 'disk'));
+  const base = join(shape.parts.root.folder, 'disk');
+  const size = shape.parts.root.boots ? await virtualSize(base) : (await stat(base)).size;
   await runProgram('qemu-img', ['create', '-q', '-f', 'qcow2', disk, String(size)]);
   await writeFile(ram, '');
   await truncate(ram, shape.memoryBytes);

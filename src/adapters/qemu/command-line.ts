@@ -40,7 +40,10 @@ export function readsTemplatesInPlace({ version: [major, minor] }: Qemu): boolea
   return major > 8 || (major === 8 && minor >= 2);
 }
 
-function board({ qemu, accelerator }: Shape): string[] {
+/** A disk that boots by itself gets a PC, with its devices on PCI. */
+const busOf = ({ parts }: Shape): string => (parts.root.boots ? 'pci' : 'device');
+
+function board({ qemu, accelerator, parts }: Shape): string[] {
   const emulated = accelerator === 'tcg';
   // The buffer for translated code fills with use. The default is 1 GB; with 32 MB, programs start at half the speed.
   const accel = ['-accel', emulated ? 'tcg,tb-size=256' : accelerator];
@@ -58,7 +61,7 @@ function board({ qemu, accelerator }: Shape): string[] {
   // Debian's kernel finds the devices through ACPI.
   return [
     '-machine',
-    'microvm,acpi=on,rtc=on,memory-backend=ram',
+    `${parts.root.boots ? 'q35' : 'microvm,acpi=on,rtc=on'},memory-backend=ram`,
     ...accel,
     '-cpu',
     emulated ? 'Westmere,+arat,+rdrand,-spec-ctrl' : 'host',
@@ -76,7 +79,15 @@ function kernelArguments({ qemu, accelerator }: Shape): string {
   return `console=ttyS0 reboot=t ${common}${tsc}`;
 }
 
-function disks({ parts }: Shape, { disk }: Instance): string[] {
+function boot(shape: Shape): string[] {
+  // Some boot loaders stop without a screen. With nothing to boot, the machine ends at once.
+  if (shape.parts.root.boots) return ['-vga', 'std', '-boot', 'strict=on,reboot-timeout=0'];
+  const kit = shape.parts.kit.folder;
+  return ['-kernel', join(kit, 'kernel'), '-initrd', join(kit, 'initrd'), '-append', kernelArguments(shape)];
+}
+
+function disks(shape: Shape, { disk }: Instance): string[] {
+  const { parts } = shape;
   // No disk has two writers. And to try its locks QEMU would open a file in the way that `stdin-for-open.ts` catches.
   const file = (filename: string): object => ({ driver: 'file', filename, locking: 'off' });
   const raw = (folder: string): object => ({ driver: 'raw', 'read-only': true, file: file(join(folder, 'disk')) });
@@ -84,21 +95,22 @@ function disks({ parts }: Shape, { disk }: Instance): string[] {
   const root = {
     driver: 'qcow2',
     file: file(disk),
-    backing: raw(parts.root.folder),
+    backing: { ...raw(parts.root.folder), ...(parts.root.boots && { driver: 'qcow2', backing: null }) },
     discard: 'unmap',
     cache: { 'no-flush': true },
   };
+  const ofRoot = `,werror=report${parts.root.boots ? ',bootindex=0' : ''}`;
   return Object.entries({ root, tools: raw(parts.kit.folder), agent: raw(parts.agent.folder) }).flatMap(
     ([name, node]) => [
       ...['-blockdev', JSON.stringify({ ...node, 'node-name': name })],
-      ...['-device', `virtio-blk-device,drive=${name},serial=${name}${name === 'root' ? ',werror=report' : ''}`],
+      ...['-device', `virtio-blk-${busOf(shape)},drive=${name},serial=${name}${name === 'root' ? ofRoot : ''}`],
     ],
   );
 }
 
 /** A machine with three disks, a serial console, the link, and no network card. */
 export function qemuCommand(shape: Shape, instance: Instance): string[] {
-  const { qemu, parts, memoryBytes, cpus } = shape;
+  const { qemu, memoryBytes, cpus } = shape;
   const sharing = { shared: 'share=on', private: 'share=off', 'read-only': 'share=off,readonly=on,rom=off' }[
     instance.ram.mode
   ];
@@ -114,19 +126,17 @@ export function qemuCommand(shape: Shape, instance: Instance): string[] {
       '-object',
       `memory-backend-file,id=ram,size=${memoryBytes},mem-path=${instance.ram.path.replaceAll(',', ',,')},${sharing}`,
     ],
-    ...[
-      '-kernel',
-      join(parts.kit.folder, 'kernel'),
-      '-initrd',
-      join(parts.kit.folder, 'initrd'),
-      '-append',
-      kernelArguments(shape),
-    ],
+    ...boot(shape),
     ...['-global', 'virtio-mmio.force-legacy=false'],
     ...disks(shape, instance),
     ...['-chardev', 'file,id=console,path=/dev/stdout,append=on', '-serial', 'chardev:console'],
     ...['-chardev', `socket,id=link,fd=${LINK_FD},server=on,wait=off`],
-    ...['-device', 'virtio-serial-device,max_ports=2', '-device', 'virtserialport,chardev=link,name=rigyard.link'],
+    ...[
+      '-device',
+      `virtio-serial-${busOf(shape)},max_ports=2`,
+      '-device',
+      'virtserialport,chardev=link,name=rigyard.link',
+    ],
     ...['-chardev', `socket,id=qmp,fd=${QMP_FD},server=on,wait=off`, '-mon', 'chardev=qmp,mode=control'],
     ...(instance.incoming ? ['-incoming', 'defer'] : []),
   ];

@@ -1,4 +1,14 @@
 import { constants } from 'node:fs';
+import {
+  assemble,
+  CALL_NUMBER,
+  JUMP_IF_EQUAL,
+  LOAD,
+  RET_ALLOW,
+  RET_ERRNO,
+  RETURN,
+  THIRD_ARGUMENT,
+} from '../jailers/seccomp.js';
 import type { Qemu } from './command-line.js';
 
 /*
@@ -9,30 +19,18 @@ import type { Qemu } from './command-line.js';
  */
 
 const OPENAT = { x64: 257, arm64: 56 };
-/** Offsets in `struct seccomp_data`. */
-const CALL_NUMBER = 0;
-const THIRD_ARGUMENT = 32;
-const [LOAD, JUMP_IF_EQUAL, RETURN] = [0x20, 0x15, 0x06];
-const [RET_ERRNO, RET_ALLOW] = [0x0005_0000, 0x7fff_0000];
 
 /** In nsjail's language. */
 export const STDIN_FOR_OPEN_POLICY = `ERRNO(0) { openat(dir, path, how) { (how & 0xffffffff) == ${constants.O_RDWR} } } DEFAULT ALLOW`;
 
 /** As classic BPF, for bubblewrap. */
 export function stdinForOpenProgram(arch: Qemu['arch']): Buffer {
-  const steps: [code: number, operand: number, skipIfFalse?: number][] = [
+  return assemble([
     [LOAD, CALL_NUMBER],
     [JUMP_IF_EQUAL, OPENAT[arch], 3],
     [LOAD, THIRD_ARGUMENT],
     [JUMP_IF_EQUAL, constants.O_RDWR, 1],
     [RETURN, RET_ERRNO],
     [RETURN, RET_ALLOW],
-  ];
-  const program = Buffer.alloc(steps.length * 8);
-  for (const [index, [code, operand, skip = 0]] of steps.entries()) {
-    program.writeUInt16LE(code, index * 8);
-    program.writeUInt8(skip, index * 8 + 3);
-    program.writeUInt32LE(operand, index * 8 + 4);
-  }
-  return program;
+  ]);
 }

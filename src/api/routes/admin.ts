@@ -27,7 +27,7 @@ export function adminRoutes(app: App, { admin }: Service): void {
 
   app.get(
     '/v1/server',
-    { schema: { tags, summary: 'Its version, images and warnings. For admins', response: { 200: serverInfo } } },
+    { schema: { tags, summary: 'Its version and warnings. For admins', response: { 200: serverInfo } } },
     ({ caller }) => admin.server(caller),
   );
 

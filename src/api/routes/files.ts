@@ -3,7 +3,7 @@ import { z } from 'zod';
 import type { ActionIo } from '../../plugin/action.js';
 import { actionReply } from '../../protocol/action.js';
 import type { Service } from '../../service/service.js';
-import { type App, hangUpOf, rigParams } from '../context.js';
+import { type App, hangUpOf, leaveBodiesAsStreams, rigParams } from '../context.js';
 
 const path = z.string().describe('A path in the rig');
 const mode = z
@@ -15,8 +15,7 @@ async function* nothing(): AsyncGenerator<Buffer> {}
 
 /** Takes a scope of its own, in which a body is left as a stream. */
 export function fileRoutes(app: App, { rigs }: Service): void {
-  app.removeAllContentTypeParsers();
-  app.addContentTypeParser('*', (_request, _body, done) => done(null));
+  leaveBodiesAsStreams(app);
   const shared = { tags: ['files'], params: rigParams };
 
   app.put(

@@ -6,7 +6,7 @@ import { findPlaces, inHome } from '../../main/places.js';
 import type { Settings } from '../../main/settings.js';
 import { parseInput, RigyardError } from '../../protocol/errors.js';
 import { withGrantFlags } from '../opening.js';
-import { print, printJson, printTable, remark } from '../output.js';
+import { print, printJson, remark } from '../output.js';
 import { interruption, type JsonFlag } from '../session.js';
 
 // These commands work on this host, not through a server. Each loads only what it needs, so that all start quickly.
@@ -20,38 +20,6 @@ async function settings(): Promise<Settings> {
 function existingFolder(folder: string): string {
   if (statSync(folder, { throwIfNoEntry: false })?.isDirectory()) return resolve(folder);
   throw new RigyardError('invalid', `--worktree: there is no folder ${folder}.`);
-}
-
-function addImageCommands(program: Command): void {
-  const image = program.command('image').description('list images, and carry them to a host that cannot build them');
-  const command = (name: string, description: string): Command =>
-    image.command(name).description(description).option('--json', 'print JSON');
-  const load = (): Promise<typeof import('../../main/image-files.js')> => import('../../main/image-files.js');
-  const tell = (images: string[], { json }: JsonFlag): Promise<void> =>
-    json ? printJson({ images }) : print(images.join('\n'));
-
-  command('ls', 'list the images in the cache').action(async ({ json }: JsonFlag) => {
-    const images = await (await load()).listImages(findPlaces());
-    if (json) return printJson({ images });
-    const none = 'There are none yet. `rigyard setup` builds them.';
-    return printTable(
-      images,
-      { ID: (each) => each.id, ARCH: (each) => each.arch, BUILT: (each) => each.built_at },
-      none,
-    );
-  });
-  command('export', 'write the images to a file')
-    .argument('<file>')
-    .argument('[surface...]', 'surfaces or engines', ['terminal'])
-    .action(async (file: string, surfaces: string[], flags: JsonFlag) =>
-      tell(await (await load()).exportImageFile(findPlaces(), file, surfaces, remark), flags),
-    );
-  command('import', 'add the images of an exported file')
-    .argument('<file>')
-    .action(async (file: string, flags: JsonFlag) => {
-      remark('reading the file, which takes a minute or so');
-      await tell(await (await load()).importImageFile(findPlaces(), file), flags);
-    });
 }
 
 export function addHostCommands(program: Command): void {
@@ -111,6 +79,4 @@ export function addHostCommands(program: Command): void {
       });
       return print([...lines, `home: ${places.home}`, `cache: ${places.cache}`].join('\n'));
     });
-
-  addImageCommands(program);
 }

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { debianPackages } from '../../plugin/debian-packages.js';
-import type { ImageRecipe } from '../../plugin/surface.js';
-import { EMULATED_PACE, ENGINES, type EngineName, type StartRequest } from './wire.js';
+import type { ImageRecipe, RegistryNeeds } from '../../plugin/surface.js';
+import { CHROMIUM, EMULATED_PACE, ENGINES, type EngineName, type StartRequest } from './wire.js';
 
 const FONTS = ['fontconfig', 'fonts-liberation', 'fonts-wqy-microhei', 'fonts-noto-color-emoji'];
 const COMMON = [...FONTS, 'ca-certificates', 'pulseaudio'];
@@ -12,6 +12,16 @@ const PACKAGES: Record<EngineName, string[]> = {
   chromium: ['chromium', 'libnss3-tools'],
   firefox: ['firefox-esr', ...SCREEN],
   webkit: ['gir1.2-webkit2-4.1', 'gjs', 'glib-networking', 'shared-mime-info', ...SCREEN],
+};
+
+const CHROMIUM_NEEDS: RegistryNeeds = {
+  source: 'registry',
+  wanted: {
+    [CHROMIUM]: ['chromium', ...FONTS, 'ca-certificates'],
+    certutil: ['libnss3-tools'],
+    pulseaudio: ['pulseaudio'],
+  },
+  required: [CHROMIUM],
 };
 
 export const browserSettings = z.object({
@@ -26,6 +36,7 @@ export function browserImage({ packages }: z.output<typeof browserSettings>, nam
     env: { PATH: '/usr/local/bin:/usr/sbin:/usr/bin', HOME: '/root', USER: 'root', LANG: 'C.UTF-8' },
     workdir: '/workspace',
     warmUp: [],
+    custom: engine === 'chromium' ? CHROMIUM_NEEDS : undefined,
     warmDriver: { name: 'browser', request: { op: 'warm', engine, pace: EMULATED_PACE } satisfies StartRequest },
   };
 }

@@ -18,6 +18,8 @@ export const MIN_VIEWPORT: Size = { width: 200, height: 200 };
 export const STILL = { width: 1280, height: 800, fullPageHeight: 8000, base64Chars: 999_999 };
 /** Of an evaluated value, or the clipboard. */
 export const MAX_VALUE_CHARS = 200_000;
+/** Not the wrapper on the `PATH`, which adds flags and keys for Google's services. Alpine has it here too. */
+export const CHROMIUM = '/usr/lib/chromium/chromium';
 export const DOWNLOADS = '/downloads';
 /** Where an image that was copied waits to be fetched. */
 export const COPIES = '/var/tmp/rigyard-copies';

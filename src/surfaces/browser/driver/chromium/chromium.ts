@@ -3,7 +3,7 @@ import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import type { Readable, Writable } from 'node:stream';
 import { type Key, MODIFIERS } from '../../keys.js';
 import { HELPER, type Point } from '../../page-api.js';
-import { DOWNLOADS, type Size } from '../../wire.js';
+import { CHROMIUM, DOWNLOADS, type Size } from '../../wire.js';
 import type { Engine, FrameId, Held, Launch, PointerInput } from '../engine.js';
 import { killChildren, onExit, run } from '../programs.js';
 import { Rpc } from '../rpc.js';
@@ -267,9 +267,8 @@ export async function launchChromium(launch: Launch): Promise<Engine> {
   writeFileSync('/etc/chromium/policies/managed/rigyard.json', JSON.stringify(POLICIES));
   if (mkdirSync(CERTIFICATES, { recursive: true }))
     await run(host, ['certutil', '-d', `sql:${CERTIFICATES}`, '-N', '--empty-password']);
-  // Not Debian's wrapper, which adds flags and keys for Google's services.
-  const child = host.spawn('/usr/lib/chromium/chromium', FLAGS, {
-    env: SOUND_ENV,
+  const child = host.spawn(CHROMIUM, FLAGS, {
+    env: { ...SOUND_ENV, HOME: '/root' },
     stdio: ['ignore', 'ignore', 'ignore', 'pipe', 'pipe'],
   });
   // Its end is told by its exit.

@@ -1,0 +1,86 @@
+import { mkdtemp, rm, writeFile } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { buffer } from 'node:stream/consumers';
+import type { Login } from '../../actors/image-shelf.js';
+import { programOutput } from '../../plugin/programs.js';
+import { messageOf, RigyardError } from '../../protocol/errors.js';
+
+const ANSWER = '--command-timeout=2m';
+const LOOPBACK = /^(localhost|127(\.\d+){3}|\[::1\])(:\d+)?$/;
+
+function explain(error: unknown, registry: string, login: Login | undefined): unknown {
+  if (error instanceof RigyardError) return error;
+  const said = /msg="(.*)"\s*$/s.exec(messageOf(error))?.[1]?.replaceAll('\\"', '"') ?? messageOf(error);
+  if (/unauthorized|authentication required|denied|invalid username/i.test(said)) {
+    const fix = login
+      ? `It refused the login of ${login.username}`
+      : `If it is private, run \`rigyard image login ${registry}\``;
+    return new RigyardError('forbidden', `${registry} gives no access to it, or does not have it. ${fix}.`);
+  }
+  if (/manifest unknown|name unknown/i.test(said))
+    return new RigyardError('not_found', `${registry} has no such image or tag.`);
+  if (/digest did not match|does not match provided manifest digest/i.test(said))
+    return new RigyardError('unavailable', `What ${registry} sent does not match its digest.`);
+  return new RigyardError('unavailable', `${registry} could not be read.`, said);
+}
+
+/** One registry, as one login or as no one. The logins of the host's own user are never used. */
+export class Skopeo {
+  private readonly registry: string;
+  private readonly login: Login | undefined;
+
+  constructor(registry: string, login: Login | undefined) {
+    this.registry = registry;
+    this.login = login;
+  }
+
+  manifest(reference: string, signal: AbortSignal): Promise<Buffer> {
+    return this.run('--', (access) => [ANSWER, 'inspect', '--raw', ...access, `docker://${reference}`], signal);
+  }
+
+  /** Writes each blob to a file that its digest names, and checks it against that. */
+  async copy(reference: string, folder: string, signal: AbortSignal): Promise<void> {
+    const flags = ['--quiet', '--preserve-digests', '--retry-times=2'];
+    await this.run(
+      '--src-',
+      (access) => ['copy', ...flags, ...access, `docker://${reference}`, `dir:${folder}`],
+      signal,
+    );
+  }
+
+  async checkLogin(signal: AbortSignal): Promise<void> {
+    const { username, password } = this.login ?? {};
+    const flags = [`--username=${username}`, '--password-stdin'];
+    await this.run('--', (access) => [ANSWER, 'login', ...flags, ...access, this.registry], signal, password).catch(
+      (error: unknown) => {
+        if (!(error instanceof RigyardError && error.code === 'forbidden')) throw error;
+        throw new RigyardError('invalid', `${this.registry} refused that user name and password.`);
+      },
+    );
+  }
+
+  private async run(
+    prefix: string,
+    args: (access: string[]) => string[],
+    signal: AbortSignal,
+    input = '',
+  ): Promise<Buffer> {
+    const { registry, login } = this;
+    // An argument would show in the process list.
+    const folder = await mkdtemp(join(tmpdir(), 'rigyard-login-'));
+    const file = join(folder, 'auth.json');
+    const access = [login ? `authfile=${file}` : 'no-creds', ...(LOOPBACK.test(registry) ? ['tls-verify=false'] : [])];
+    try {
+      if (login) {
+        const auth = Buffer.from(`${login.username}:${login.password}`).toString('base64');
+        await writeFile(file, JSON.stringify({ auths: { [registry]: { auth } } }));
+      }
+      return await buffer(programOutput('skopeo', args(access.map((flag) => prefix + flag)), { signal, input }));
+    } catch (error) {
+      throw signal.aborted ? signal.reason : explain(error, registry, login);
+    } finally {
+      await rm(folder, { recursive: true });
+    }
+  }
+}

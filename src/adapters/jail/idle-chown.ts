@@ -1,0 +1,37 @@
+import {
+  ARCHITECTURE,
+  assemble,
+  CALL_NUMBER,
+  JUMP_IF_EQUAL,
+  LOAD,
+  RET_ALLOW,
+  RET_ERRNO,
+  RETURN,
+  type Step,
+} from '../jailers/seccomp.js';
+
+/*
+ * A jail has one user, so giving a file to another would fail, and with it dpkg and tar. This seccomp filter has those
+ * calls succeed, and do nothing.
+ */
+
+const { architecture, calls }: { architecture: number; calls: Record<string, number> } =
+  process.arch === 'arm64'
+    ? { architecture: 0xc000_00b7, calls: { fchownat: 54, fchown: 55 } }
+    : { architecture: 0xc000_003e, calls: { chown: 92, fchown: 93, lchown: 94, fchownat: 260 } };
+
+/** In nsjail's language. */
+export const IDLE_CHOWN_POLICY = `ERRNO(0) { ${Object.keys(calls).join(', ')} } DEFAULT ALLOW`;
+
+const answers = Object.values(calls).flatMap((call): Step[] => [
+  [JUMP_IF_EQUAL, call, 1],
+  [RETURN, RET_ERRNO],
+]);
+
+export const IDLE_CHOWN_PROGRAM = assemble([
+  [LOAD, ARCHITECTURE],
+  [JUMP_IF_EQUAL, architecture, answers.length + 1],
+  [LOAD, CALL_NUMBER],
+  ...answers,
+  [RETURN, RET_ALLOW],
+]);

@@ -1,0 +1,147 @@
+import { createReadStream } from 'node:fs';
+import type { Command } from 'commander';
+import type { Images } from '../../client/images.js';
+import { findPlaces } from '../../main/places.js';
+import type { CustomImage, ImageList } from '../../protocol/images.js';
+import { formatSize } from '../../protocol/units.js';
+import { print, printJson, printTable, remark, write } from '../output.js';
+import { readSecret } from '../prompt.js';
+import { type JsonFlag, withYard } from '../session.js';
+
+type Flags = JsonFlag & { workspace?: string };
+
+const files = (): Promise<typeof import('../../main/image-files.js')> => import('../../main/image-files.js');
+const tell = (value: object, { json }: JsonFlag, text: string): Promise<void> =>
+  json ? printJson(value) : print(text);
+const withImages = <T>({ workspace }: Flags, work: (images: Images) => Promise<T>): Promise<T> =>
+  withYard((yard) => work(yard.images({ workspace })));
+
+function tellAdded(image: CustomImage, flags: Flags): Promise<void> {
+  const { name, digest, used_for } = image;
+  const use = used_for.length > 0 ? `New ${used_for.join(' and ')} rigs get it.` : 'A rig gets it with --image.';
+  return tell(image, flags, `${name} is ${digest}. ${use}`);
+}
+
+async function printList({ images, built, logins, tasks }: ImageList): Promise<void> {
+  const rows = [
+    ...images.map((image) => ({
+      ...image,
+      id: image.digest.slice(0, 19),
+      size: formatSize(image.bytes),
+      at: image.added_at,
+    })),
+    ...built.map(({ id, built_at }) => ({
+      name: id,
+      source: 'built',
+      used_for: [],
+      id: null,
+      size: null,
+      at: built_at,
+    })),
+  ];
+  await printTable(
+    rows,
+    {
+      IMAGE: ({ name }) => name,
+      FROM: ({ source }) => source,
+      'SET FOR': ({ used_for }) => used_for.join(', ') || null,
+      DIGEST: ({ id }) => id,
+      SIZE: ({ size }) => size,
+      ADDED: ({ at }) => at,
+    },
+    "There are none yet. `rigyard setup` builds Rigyard's own, and `rigyard image pull` adds yours.",
+  );
+  for (const { name, state, stage } of tasks) if (state === 'running') remark(`${name} is on its way: ${stage}`);
+  for (const { registry, username } of logins) remark(`Logged in to ${registry} as ${username}.`);
+}
+
+export function addImageCommands(program: Command): void {
+  const image = program.command('image').description("bring your own images, and manage Rigyard's");
+  const plain = (name: string, description: string): Command =>
+    image.command(name).description(description).option('--json', 'print JSON');
+  const command = (name: string, description: string): Command =>
+    plain(name, description).option('--workspace <name>', 'default: yours');
+  const pull = async (reference: string, kind: string | undefined, flags: Flags): Promise<void> =>
+    tellAdded(await withImages(flags, (images) => images.pull(reference, { for: kind, onStage: remark })), flags);
+
+  command('ls', 'list the images').action(async (flags: Flags) => {
+    const list = await withImages(flags, (images) => images.list());
+    await (flags.json ? printJson(list) : printList(list));
+  });
+
+  command('pull', 'pull an image from a registry, or move a tag to what it names now')
+    .argument('<image>', 'such as debian:13 or registry.example.com/team/app:1.2')
+    .action((reference: string, flags: Flags) => pull(reference, undefined, flags));
+
+  command('set', 'pull an image, and give it to new rigs of one kind')
+    .argument('<kind>', 'terminal or chromium')
+    .argument('<image>')
+    .action((kind: string, reference: string, flags: Flags) => pull(reference, kind, flags));
+
+  command('unset', "give new rigs of that kind Rigyard's own image again")
+    .argument('<kind>')
+    .action(async (kind: string, flags: Flags) => {
+      await withImages(flags, (images) => images.unset(kind));
+      await tell({ kind }, flags, `New ${kind} rigs get Rigyard's own image.`);
+    });
+
+  plain('import', 'make a qcow2 disk the desktop, or add the images of an exported file to this host')
+    .argument('<file>')
+    .action(async (file: string, flags: Flags) => {
+      if (await (await files()).holdsDisk(file)) {
+        remark('sending the disk');
+        const sending = withImages(flags, (images) =>
+          images.importDesktop(createReadStream(file), { onStage: remark }),
+        );
+        return tellAdded(await sending, flags);
+      }
+      remark('reading the file, which takes a minute or so');
+      const images = await (await files()).importImageFile(findPlaces(), file);
+      return tell({ images }, flags, images.join('\n'));
+    });
+
+  image
+    .command('prepare')
+    .description('print the script that readies a machine for import. Run it there, as root')
+    .action(async () => write(process.stdout, await (await files()).prepareScript()));
+
+  plain('export', "write Rigyard's own images to a file, for a host that cannot build them")
+    .argument('<file>')
+    .argument('[surface...]', 'surfaces or engines', ['terminal'])
+    .action(async (file: string, surfaces: string[], flags: JsonFlag) => {
+      const images = await (await files()).exportImageFile(findPlaces(), file, surfaces, remark);
+      await tell({ images }, flags, images.join('\n'));
+    });
+
+  command('rm', 'remove an image. Running rigs keep theirs')
+    .argument('<image>', 'as `ls` names it, or its digest')
+    .action(async (name: string, flags: Flags) => {
+      const removed = await withImages(flags, (images) => images.remove(name));
+      await tell({ removed }, flags, `${removed} is removed.`);
+    });
+
+  plain('prune', 'remove the files that no image and no rig needs').action(async (flags: Flags) => {
+    const pruned = await withImages(flags, (images) => images.prune());
+    await tell(
+      pruned,
+      flags,
+      pruned.removed.length > 0 ? `${formatSize(pruned.freed_bytes)} was freed.` : 'There was nothing to remove.',
+    );
+  });
+
+  command('login', 'keep a login for a private registry. The password is read from the terminal, or from stdin')
+    .argument('<registry>', 'such as ghcr.io')
+    .requiredOption('--username <name>')
+    .action(async (registry: string, { username, ...flags }: Flags & { username: string }) => {
+      const password = await readSecret('The password or token: ');
+      const login = await withImages(flags, (images) => images.login(registry, { username, password }));
+      await tell(login, flags, `This workspace now pulls from ${login.registry} as ${login.username}.`);
+    });
+
+  command('logout', 'forget that login')
+    .argument('<registry>')
+    .action(async (registry: string, flags: Flags) => {
+      const login = await withImages(flags, (images) => images.logout(registry));
+      await tell(login, flags, `The login for ${login.registry} is forgotten.`);
+    });
+}

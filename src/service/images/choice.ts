@@ -1,0 +1,42 @@
+import type { Backend } from '../../actors/ports.js';
+import type { Workspaces } from '../../actors/workspaces.js';
+import type { ImageRecipe } from '../../plugin/surface.js';
+import { RigyardError } from '../../protocol/errors.js';
+import { type CustomImage, imageNamed, type PinnedImage } from '../../protocol/images.js';
+import { DEFAULT_WORKSPACE } from '../../protocol/principal.js';
+
+const invalid = (detail: string): RigyardError => new RigyardError('invalid', detail);
+
+/** A workspace's own images, and the imported desktop. */
+export async function imagesOf(workspaces: Workspaces, workspace: string): Promise<CustomImage[]> {
+  const [own, shared] = [await workspaces.get(workspace), await workspaces.get(DEFAULT_WORKSPACE)];
+  return [
+    ...own.images.filter(({ source }) => source === 'registry'),
+    ...shared.images.filter(({ source }) => source === 'disk'),
+  ];
+}
+
+/** The custom image of a new rig: the one that its opener names, or else the one that is set for its kind. */
+export function imageToOpen(
+  images: readonly CustomImage[],
+  { kind, recipe, backend }: { kind: string; recipe: ImageRecipe; backend: Backend },
+  named: string | null | undefined,
+): PinnedImage | undefined {
+  const source = backend.enclosure === 'none' ? undefined : recipe.custom?.source;
+  if (!source) {
+    if (named) throw invalid(`image: a ${backend.enclosure === 'none' ? backend.name : kind} rig takes none.`);
+    return undefined;
+  }
+  const fitting = images.filter((image) => image.source === source);
+  const image = named ? imageNamed(fitting, named) : fitting.find(({ used_for }) => used_for.includes(kind));
+  if (named && !image) {
+    const verb = source === 'disk' ? 'import' : 'pull';
+    throw invalid(
+      `image: this workspace has no such image for a ${kind} rig. An admin adds one with \`rigyard image ${verb}\`.`,
+    );
+  }
+  if (image?.source === 'disk' && backend.enclosure !== 'vm') {
+    throw invalid(`backend: the imported desktop has its own kernel, which a ${backend.name} cannot run. Use qemu.`);
+  }
+  return image && { name: image.name, source, digest: image.digest };
+}

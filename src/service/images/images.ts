@@ -1,0 +1,241 @@
+import pLimit from 'p-limit';
+import type { z } from 'zod';
+import { canSee, isAdmin } from '../../actors/permissions.js';
+import { type Backend, BootFailure, type BootImage, type ReportStage } from '../../actors/ports.js';
+import type { Rig } from '../../actors/rig.js';
+import { type Core, choose } from '../../actors/supervisor.js';
+import type { Workspaces } from '../../actors/workspaces.js';
+import type { ConfiguredSurface, ImageRecipe } from '../../plugin/surface.js';
+import { RigyardError } from '../../protocol/errors.js';
+import { spellReference } from '../../protocol/image-reference.js';
+import {
+  type AddedImage,
+  type CustomImage,
+  DESKTOP_IMAGE,
+  type ImageList,
+  type ImageTask,
+  imageNamed,
+  type PinnedImage,
+  type Pruned,
+  type pullRequest,
+} from '../../protocol/images.js';
+import { LIMITS } from '../../protocol/limits.js';
+import { DEFAULT_WORKSPACE, type Principal } from '../../protocol/principal.js';
+import { imagesOf } from './choice.js';
+import { completionIn, type Workshop } from './completion.js';
+import { RegistryLogins } from './registry-logins.js';
+import { requireKeeper, requireOwner } from './rights.js';
+import { ImageTasks } from './tasks.js';
+
+interface Sources {
+  core: Core;
+  workspaces: Workspaces;
+  defaultBackend: string;
+  rigs: () => Rig[];
+  workshop: () => Workshop;
+}
+
+type Kind = { surface: ConfiguredSurface; recipe: ImageRecipe };
+
+function requireMember(caller: Principal, workspace: string): void {
+  if (!canSee(caller, { workspace, conversation: caller.conversation }))
+    throw new RigyardError('forbidden', 'This token cannot see that workspace.');
+}
+
+/** The images that admins bring. One is recorded only once it has booted as each kind of rig that it is set for. */
+export class CustomImages {
+  readonly logins: RegistryLogins;
+  readonly tasks: ImageTasks;
+  private readonly sources: Sources;
+  private readonly oneImport = pLimit(1);
+  /** The digests of the images that tasks are trying. */
+  private readonly onTrial: string[] = [];
+
+  constructor(sources: Sources) {
+    this.sources = sources;
+    this.logins = new RegistryLogins(sources.core, sources.workspaces);
+    this.tasks = new ImageTasks(sources.core.log);
+  }
+
+  async list(caller: Principal, workspace: string): Promise<ImageList> {
+    requireMember(caller, workspace);
+    const { core, workspaces } = this.sources;
+    return {
+      images: await imagesOf(workspaces, workspace),
+      built: await core.shelf.built(),
+      kinds: [...this.kinds('registry').keys()],
+      logins: isAdmin(caller) ? (await workspaces.get(workspace)).registries : [],
+      tasks: isAdmin(caller) ? this.tasks.list(workspace) : [],
+    };
+  }
+
+  task(caller: Principal, workspace: string, id: string, signal?: AbortSignal): Promise<ImageTask> {
+    requireKeeper(caller, workspace);
+    return this.tasks.get(workspace, id, signal);
+  }
+
+  /** A tag that is pulled again moves to its new digest, for all that it was set for. */
+  async pull(caller: Principal, workspace: string, request: z.output<typeof pullRequest>): Promise<ImageTask> {
+    requireKeeper(caller, workspace);
+    if (request.for) choose(this.kinds('registry'), 'for', request.for);
+    const name = spellReference(request.image);
+    const { images } = await this.sources.workspaces.get(workspace);
+    const old = images.find((each) => each.name === name);
+    if (!old && images.length >= LIMITS.images)
+      throw new RigyardError('too_large', `A workspace holds at most ${LIMITS.images} images. Remove one.`);
+    return this.tasks.start(workspace, name, `${name} ${request.for}`, async (report) => {
+      const image = await this.sources.core.shelf.pull(request.image, await this.logins.find(workspace, name), report);
+      return this.add(caller, workspace, image, request.for ? [request.for] : [], report);
+    });
+  }
+
+  /** Resolves once the bytes are in. The task goes on to boot them. */
+  async importDisk(caller: Principal, bytes: AsyncIterable<Uint8Array>): Promise<ImageTask> {
+    requireOwner(caller, 'import a desktop image');
+    if (this.oneImport.activeCount > 0) throw new RigyardError('busy', 'Another import is under way. Wait for it.');
+    return new Promise((resolve, reject) => {
+      const task = this.tasks.start(DEFAULT_WORKSPACE, DESKTOP_IMAGE, DESKTOP_IMAGE, (report) =>
+        this.oneImport(async () => {
+          const receiving = this.sources.core.shelf.receiveDisk(bytes, report);
+          receiving.then(() => resolve(task), reject);
+          return this.add(caller, DEFAULT_WORKSPACE, await receiving, [...this.kinds('disk').keys()], report);
+        }),
+      );
+    });
+  }
+
+  async unset(caller: Principal, workspace: string, kind: string): Promise<void> {
+    requireKeeper(caller, workspace);
+    choose(this.kinds('registry'), 'kind', kind);
+    await this.sources.workspaces.change(caller, workspace, () => ({
+      type: 'ImageChosen',
+      data: { kind, name: null },
+    }));
+  }
+
+  /** Takes the name or digest of a custom image, or the id of a built one. Gives its name. */
+  async remove(caller: Principal, workspace: string, typed: string): Promise<string> {
+    requireKeeper(caller, workspace);
+    const { core, workspaces } = this.sources;
+    const image = imageNamed(await imagesOf(workspaces, workspace), typed);
+    if (!image) {
+      const built = (await core.shelf.built()).find(({ id }) => id === typed.trim().toLowerCase());
+      if (!built) throw new RigyardError('not_found', 'There is no such image. `rigyard image ls` lists them.');
+      requireOwner(caller, "remove one of Rigyard's own images");
+      await core.shelf.remove(built.id);
+      return built.id;
+    }
+    if (image.source === 'disk') requireOwner(caller, 'remove the desktop image');
+    const holder = image.source === 'disk' ? DEFAULT_WORKSPACE : workspace;
+    await workspaces.change(caller, holder, () => ({ type: 'ImageRemoved', data: { name: image.name } }));
+    await this.discard(image.digest);
+    return image.name;
+  }
+
+  async prune(caller: Principal): Promise<Pruned> {
+    requireOwner(caller, 'prune the images');
+    if (this.tasks.busy) throw new RigyardError('busy', 'A pull or an import is under way. Prune when it has ended.');
+    return this.sources.core.shelf.prune(await this.needed());
+  }
+
+  async imageFor({ workspace, spec }: Rig, recipe: ImageRecipe, report: ReportStage): Promise<BootImage> {
+    if (!spec.image) return recipe;
+    const { completing, ...image } = spec.image;
+    const backend = completing ? undefined : choose(this.sources.core.backends, 'backend', spec.backend);
+    const hasProject = Boolean(spec.worktree ?? spec.local_worktree ?? spec.repository);
+    return this.fit(recipe, { workspace, image, backend, hasProject }, report);
+  }
+
+  private async fit(
+    recipe: ImageRecipe,
+    {
+      workspace,
+      image,
+      backend,
+      hasProject,
+    }: { workspace: string; image: PinnedImage; backend?: Backend; hasProject: boolean },
+    report: ReportStage,
+  ): Promise<BootImage> {
+    const { core, workshop } = this.sources;
+    const completion = backend && {
+      enclosure: backend.enclosure,
+      complete: completionIn(workshop(), { workspace, backend, image }),
+    };
+    const login = await this.logins.find(workspace, image.name);
+    return core.shelf.fit(recipe, image, { login, hasProject, completion }, report);
+  }
+
+  private async add(
+    caller: Principal,
+    workspace: string,
+    image: AddedImage,
+    kinds: string[],
+    report: ReportStage,
+  ): Promise<CustomImage> {
+    const { workspaces } = this.sources;
+    const current = async (): Promise<CustomImage | undefined> =>
+      (await workspaces.get(workspace)).images.find(({ name }) => name === image.name);
+    const old = await current();
+    this.onTrial.push(image.digest);
+    try {
+      for (const kind of new Set([...kinds, ...(old?.used_for ?? [])]))
+        await this.tryAs(kind, workspace, image, report);
+      await workspaces.change(caller, workspace, () => ({ type: 'ImageAdded', data: image }));
+      for (const kind of kinds.filter((each) => !old?.used_for.includes(each)))
+        await workspaces.change(caller, workspace, () => ({ type: 'ImageChosen', data: { kind, name: image.name } }));
+    } finally {
+      this.onTrial.splice(this.onTrial.indexOf(image.digest), 1);
+      for (const each of [old, image]) if (each) await this.discard(each.digest);
+    }
+    const added = await current();
+    if (!added) throw new RigyardError('not_found', `${image.name} was removed meanwhile.`);
+    return added;
+  }
+
+  private async tryAs(kind: string, workspace: string, added: AddedImage, report: ReportStage): Promise<void> {
+    const { core, defaultBackend } = this.sources;
+    const { name, source, digest } = added;
+    const { surface, recipe } = choose(this.kinds(source), 'kind', kind);
+    const usual = choose(core.backends, 'backend', defaultBackend);
+    const backend = source === 'disk' && usual.enclosure !== 'vm' ? choose(core.backends, 'backend', 'qemu') : usual;
+    const image = await this.fit(
+      recipe,
+      { workspace, image: { name, source, digest }, backend, hasProject: false },
+      report,
+    );
+    await backend
+      .prepare({ image, memoryBytes: surface.memoryBytes, cpus: surface.cpus }, report)
+      .catch((error: unknown) => {
+        if (!(error instanceof BootFailure)) throw error;
+        const advice =
+          source === 'disk' ? ' It needs a BIOS boot loader, and what `rigyard image prepare` installs.' : '';
+        throw new RigyardError(
+          'invalid',
+          `${name} does not work as a ${kind} rig. ${error.message}${advice}`,
+          error.consoleTail,
+        );
+      });
+  }
+
+  /** By the name of the engine, or else of the surface. */
+  private kinds(source: PinnedImage['source']): Map<string, Kind> {
+    const all = [...this.sources.core.surfaces].flatMap(([name, surface]) =>
+      [...surface.images].map(([engine, recipe]): [string, Kind] => [engine ?? name, { surface, recipe }]),
+    );
+    return new Map(all.filter(([, { recipe }]) => recipe.custom?.source === source));
+  }
+
+  private async needed(): Promise<Set<string>> {
+    const { workspaces, rigs } = this.sources;
+    const named = [
+      ...(await workspaces.all()).flatMap(({ images }) => images),
+      ...rigs().flatMap(({ spec }) => spec.image ?? []),
+    ];
+    return new Set([...named.map(({ digest }) => digest), ...this.onTrial]);
+  }
+
+  /** The files of an image that a live rig has are left for `prune`. */
+  private async discard(digest: string): Promise<void> {
+    if (!(await this.needed()).has(digest)) await this.sources.core.shelf.remove(digest);
+  }
+}

@@ -1,0 +1,46 @@
+import type { ImageShelf, Login } from '../../actors/image-shelf.js';
+import type { Vault } from '../../actors/ports.js';
+import type { Workspaces } from '../../actors/workspaces.js';
+import { RigyardError } from '../../protocol/errors.js';
+import type { RegistryLogin } from '../../protocol/images.js';
+import type { Principal } from '../../protocol/principal.js';
+import { requireKeeper } from './rights.js';
+
+const keyOf = (workspace: string, registry: string): string => `registry:${JSON.stringify([workspace, registry])}`;
+
+/** Each workspace's logins for private registries. No call gives a password back. */
+export class RegistryLogins {
+  private readonly vault: Vault;
+  private readonly shelf: ImageShelf;
+  private readonly workspaces: Workspaces;
+
+  constructor({ vault, shelf }: { vault: Vault; shelf: ImageShelf }, workspaces: Workspaces) {
+    this.vault = vault;
+    this.shelf = shelf;
+    this.workspaces = workspaces;
+  }
+
+  /** `name` is a registry, or an image in one. */
+  async find(workspace: string, name: string): Promise<Login | undefined> {
+    const kept = await this.vault.get(keyOf(workspace, name.split('/')[0] ?? ''));
+    return kept && JSON.parse(kept);
+  }
+
+  async logIn(caller: Principal, workspace: string, registry: string, login: Login): Promise<RegistryLogin> {
+    requireKeeper(caller, workspace);
+    await this.shelf.checkLogin(registry, login);
+    await this.vault.put(keyOf(workspace, registry), JSON.stringify(login));
+    const data = { registry, username: login.username };
+    await this.workspaces.change(caller, workspace, () => ({ type: 'RegistryLoggedIn', data }));
+    return data;
+  }
+
+  async logOut(caller: Principal, workspace: string, registry: string): Promise<RegistryLogin> {
+    requireKeeper(caller, workspace);
+    const login = (await this.workspaces.get(workspace)).registries.find((each) => each.registry === registry);
+    if (!login) throw new RigyardError('not_found', `This workspace is not logged in to ${registry}.`);
+    await this.vault.remove(keyOf(workspace, registry));
+    await this.workspaces.change(caller, workspace, () => ({ type: 'RegistryLoggedOut', data: { registry } }));
+    return login;
+  }
+}

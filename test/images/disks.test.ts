@@ -1,0 +1,116 @@
+import { execFileSync } from 'node:child_process';
+import { createReadStream, readdirSync, readFileSync, truncateSync } from 'node:fs';
+import { join } from 'node:path';
+import { describe, expect, onTestFinished, test } from 'vitest';
+import { OWNER } from '../../src/actors/access-decider.js';
+import { HostShelf } from '../../src/adapters/custom-images/host-shelf.js';
+import { BuildCache } from '../../src/adapters/images/build-cache.js';
+import { Images } from '../../src/adapters/images/images.js';
+import { backendsOf, imagesOf, shelfOf } from '../../src/main/machinery.js';
+import { findPlaces } from '../../src/main/places.js';
+import { BootFailure } from '../../src/actors/ports.js';
+import { debianDisk, smallDisk } from '../support/disks.js';
+import { scratch } from '../support/folders.js';
+import { freshHome, ON_QEMU } from '../support/home.js';
+import { EVERYTHING, usualSettings } from '../support/scope.js';
+import { ADMIN, AGENT, standInCore } from '../support/stand-in-core.js';
+
+const quiet = () => {};
+const { signal } = new AbortController();
+
+function blank(size, ...options) {
+  const folder = scratch({ other: '' });
+  execFileSync('qemu-img', ['create', '-q', '-f', 'qcow2', ...options, 'disk', size], { cwd: folder });
+  return join(folder, 'disk');
+}
+
+describe.runIf(process.arch === 'x64')('an imported disk', () => {
+  test('is refused if it names another file, is damaged, or has nothing to boot', async () => {
+    const home = await freshHome(ON_QEMU).start();
+    const named = blank('1M', '-o', 'data_file=data');
+    const hidden = readFileSync(named);
+    // The name stays, without the flag that announces it.
+    hidden[79] = 0;
+    const cut = blank('8M', '-o', 'preallocation=metadata');
+    truncateSync(cut, 400_000);
+    const refusals = [
+      [readFileSync(blank('1M', '-b', 'other', '-F', 'raw')), /names a backing file/],
+      [readFileSync(named), /names an external data file/],
+      [hidden, /names an external data file/],
+      [readFileSync(cut), /cut short or damaged/],
+      [Buffer.alloc(3_000_000), /not a qcow2 file/],
+      [Buffer.alloc(0), /not a qcow2 file/],
+    ];
+    for (const [bytes, why] of refusals) await expect(home.yard.images().importDesktop(bytes)).rejects.toThrow(why);
+    expect(await home.cli(['image', 'import', blank('1M')])).toMatchObject({
+      status: 1,
+      stderr: expect.stringMatching(/does not work as a computer rig.*BIOS boot loader/s),
+    });
+    expect([(await home.yard.images().list()).images, readdirSync(join(home.folder, 'disks'))]).toEqual([
+      [],
+      ['.work'],
+    ]);
+  });
+
+  test('boots by its own loader and kernel, with no network card, and a machine outlasts its file', async () => {
+    const [places, settings] = [{ ...findPlaces(), home: scratch() }, usualSettings()];
+    const images = imagesOf(places, settings);
+    const shelf = shelfOf(images, places, settings);
+    const backend = backendsOf(images, settings, join(places.home, 'machines')).get('qemu');
+    const added = await shelf.receiveDisk(createReadStream(await smallDisk({ mark: 'our own\n' })), quiet);
+    const recipe = { name: 'small', packages: [], env: { PATH: '/bin' }, workdir: '/', warmUp: [] };
+    const image = await shelf.fit(recipe, added, {}, quiet);
+    const spec = { image, memoryBytes: 512 * 1024 ** 2, cpus: 1, deadline: Date.now() + 600_000 };
+    const machine = await backend.start(spec, quiet, signal);
+    onTestFinished(() => backend.destroy(machine.id));
+    await shelf.remove(added.digest);
+    expect(readdirSync(join(places.home, 'disks'))).toEqual(['.work']);
+
+    const command =
+      'cat /mark; ls /sys/class/net; grep -o BOOT_IMAGE /proc/cmdline; head -c 512 /dev/vda | tail -c 2 | xxd -p';
+    const stream = machine.link.open('exec', { argv: ['sh', '-c', command] });
+    await stream.end();
+    let output = '';
+    for await (const item of stream) output += item.bytes ?? '';
+    expect(output).toBe('our own\nlo\nBOOT_IMAGE\n55aa\n');
+  });
+
+  test('serves every workspace until the owner replaces or removes it, and one that fails replaces nothing', async () => {
+    const store = new BuildCache(scratch());
+    const shelf = new HostShelf(new Images(new BuildCache(scratch()), undefined), store, []);
+    const core = await standInCore({ shelf, recipe: { name: 'toy', custom: { source: 'disk' } } });
+    const bring = async (size, caller = OWNER) => {
+      const { id } = await core.images.importDisk(caller, createReadStream(blank(size)));
+      return core.images.task(OWNER, 'default', id, signal);
+    };
+    const open = async () => await core.info(await core.open({}, { ...AGENT, workspace: 'far' }));
+    await expect(bring('1M', ADMIN)).rejects.toMatchObject({ code: 'forbidden' });
+
+    const first = (await bring('1M')).image;
+    const running = await open();
+    const second = (await bring('2M')).image;
+    expect([(await core.info(running.id)).image, (await open()).image]).toEqual(
+      [first, second].map(({ digest }) => `desktop@${digest}`),
+    );
+
+    core.backend.prepare = () => Promise.reject(new BootFailure('It lacks Xvfb.', ''));
+    expect((await bring('3M')).error.detail).toContain('It lacks Xvfb.');
+    expect([(await open()).image, (await store.names()).length]).toEqual([`desktop@${second.digest}`, 2]);
+
+    await expect(core.images.remove(ADMIN, 'default', 'desktop')).rejects.toMatchObject({ code: 'forbidden' });
+    await core.images.remove(OWNER, 'default', 'desktop');
+    expect((await open()).image).toBeNull();
+    for (const { id } of await core.rigs.list(OWNER)) await core.rigs.close(OWNER, id);
+    await core.images.prune(OWNER);
+    expect([await store.names(), core.faults]).toEqual([[], []]);
+  });
+
+  test.runIf(EVERYTHING)('of Debian, once prepared, is a desktop', { timeout: 1_800_000 }, async () => {
+    const home = await freshHome(ON_QEMU).start();
+    expect(await home.cli(['image', 'import', await debianDisk()])).toMatchObject({ status: 0 });
+    const rig = await home.rig({ surface: 'computer' });
+    await home.yard.images().remove('desktop');
+    expect((await rig.exec('cat /proc/1/comm')).stdout).toBe('systemd\n');
+    expect((await rig.act({ action: 'screenshot' })).image.width).toBe(1280);
+  });
+});

@@ -1,0 +1,9 @@
+import { parseSettings } from '../../src/main/settings.js';
+
+/** Adds what takes too long for every run. */
+export const EVERYTHING = process.env.RIGYARD_TEST_EVERYTHING === '1';
+
+/** One image serves every surface, unless each surface's own is to be tested. */
+export const IMAGES = `\n[images]\ncombined = ${!EVERYTHING}\n`;
+
+export const usualSettings = (text = '') => parseSettings(text + IMAGES);

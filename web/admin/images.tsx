@@ -1,0 +1,177 @@
+import { Alert, Badge, Button, Code, FileButton, Group, Loader, NativeSelect, Text, TextInput } from '@mantine/core';
+import { useQuery } from '@tanstack/react-query';
+import { Upload } from 'lucide-react';
+import type { ReactNode } from 'react';
+import type { CustomImage, ImageList, Images as Shelf, ImageTask } from '../../src/client/index.js';
+import { useSession } from '../data/session.js';
+import { useChange } from '../data/use-change.js';
+import { Grid, Section } from '../parts/page.js';
+import { Loaded } from '../parts/states.js';
+import { toast } from '../parts/toasts.js';
+import { capitalised, dayAndTime } from '../parts/wording.js';
+import { BuiltImages } from './built-images.js';
+import { FormButton, RemoveButton } from './forms.js';
+import { roughSize } from './memory-chart.js';
+import { Registries } from './registries.js';
+
+const POLL_MS = 1000;
+
+/** Resolves once the server has taken a task on. The list shows how it goes on. */
+function begin(start: (following: { signal: AbortSignal; onStage(): void }) => Promise<unknown>): Promise<unknown> {
+  const leaving = new AbortController();
+  return start({ signal: leaving.signal, onStage: () => leaving.abort() }).catch((error: unknown) => {
+    if (!leaving.signal.aborted) throw error;
+  });
+}
+
+function Task({ name, state, stage, error }: ImageTask): ReactNode {
+  if (state === 'done') return null;
+  if (error) {
+    return (
+      <Alert color="red" title={`${name} was not added`}>
+        {error.detail}
+        {error.guest_text && (
+          <Code block mt="xs" mah={160} tabIndex={0}>
+            {error.guest_text}
+          </Code>
+        )}
+      </Alert>
+    );
+  }
+  return (
+    <Group gap="xs" wrap="nowrap" role="status">
+      <Loader size="xs" />
+      <Text size="sm" miw={0}>
+        <span className="code">{name}</span>: {stage}
+      </Text>
+    </Group>
+  );
+}
+
+function Uses({ shelf, image, kinds }: { shelf: Shelf; image: CustomImage; kinds: string[] }): ReactNode {
+  const toggle = useChange((kind: string) =>
+    image.used_for.includes(kind) ? shelf.unset(kind) : begin((more) => shelf.pull(image.name, { for: kind, ...more })),
+  );
+  if (image.source === 'disk') return <Badge>Every desktop</Badge>;
+  return (
+    <Group gap={4} wrap="nowrap">
+      {kinds.map((kind) => (
+        <Button
+          key={kind}
+          size="compact-xs"
+          variant={image.used_for.includes(kind) ? 'filled' : 'default'}
+          aria-pressed={image.used_for.includes(kind)}
+          onClick={() => toggle.mutate(kind)}
+        >
+          {capitalised(kind)}
+        </Button>
+      ))}
+    </Group>
+  );
+}
+
+function ImportButton({ shelf }: { shelf: Shelf }): ReactNode {
+  const sending = useChange(async (file: File) => {
+    toast(`Sending ${file.name}. Keep this page open until it has arrived.`);
+    await begin((following) => shelf.importDesktop(file, following));
+  });
+  return (
+    <FileButton
+      key={sending.submittedAt}
+      onChange={(file) => file && sending.mutate(file)}
+      inputProps={{ 'aria-label': 'A qcow2 disk' }}
+    >
+      {(props) => (
+        <Button {...props} variant="default" leftSection={<Upload />} loading={sending.isPending}>
+          Import a desktop
+        </Button>
+      )}
+    </FileButton>
+  );
+}
+
+function CustomImages({ shelf, list: { images, kinds, tasks } }: { shelf: Shelf; list: ImageList }): ReactNode {
+  const isOwner = useSession().me.role === 'owner';
+  const columns: Record<string, (image: CustomImage) => ReactNode> = {
+    Image: ({ name, digest }) => (
+      <div className="code" style={{ overflowWrap: 'anywhere' }}>
+        {name}
+        <Text c="dimmed" size="xs" title={digest}>
+          {digest.slice(0, 19)}
+        </Text>
+      </div>
+    ),
+    System: ({ system }) => system,
+    Size: ({ bytes }) => roughSize(bytes),
+    Added: ({ added_at }) => dayAndTime(added_at),
+    'Set for': (image) => <Uses {...{ shelf, image, kinds }} />,
+    Actions: ({ name, source, used_for }) =>
+      (source === 'registry' || isOwner) && (
+        <RemoveButton
+          verb="Remove"
+          what={name}
+          text={`Running rigs keep it.${used_for.length > 0 ? " New ones get Rigyard's own image." : ''}`}
+          remove={() => shelf.remove(name)}
+        />
+      ),
+  };
+  const buttons = (
+    <>
+      {isOwner && <ImportButton shelf={shelf} />}
+      <FormButton
+        title="Pull an image"
+        submit={(field) => begin((more) => shelf.pull(field('image') ?? '', { for: field('for'), ...more }))}
+      >
+        <TextInput name="image" label="Image" placeholder="registry.example.com/team/app:1.2" required data-autofocus />
+        <NativeSelect
+          name="for"
+          label="Set it for"
+          data={[
+            { value: '', label: 'Only rigs that name it' },
+            ...kinds.map((kind) => ({ value: kind, label: `New ${kind} rigs` })),
+          ]}
+        />
+      </FormButton>
+    </>
+  );
+  return (
+    <Section
+      title="Your images"
+      text="New rigs get the image that is set for their kind. Running ones keep theirs."
+      aside={buttons}
+    >
+      {tasks
+        .filter((task, index) => task.state === 'running' || index === tasks.length - 1)
+        .map((task) => (
+          <Task key={task.id} {...task} />
+        ))}
+      <Grid
+        label="Table of your images"
+        rows={images}
+        keyOf={({ name }) => name}
+        columns={columns}
+        whenEmpty="There are none, so every rig gets one of Rigyard's own."
+      />
+    </Section>
+  );
+}
+
+export function Images({ workspace }: { workspace: string }): ReactNode {
+  const shelf = useSession().yard.images({ workspace });
+  const query = useQuery({
+    queryKey: ['admin', 'images', workspace],
+    queryFn: () => shelf.list(),
+    refetchInterval: POLL_MS,
+  });
+  return (
+    <Loaded query={query}>
+      {(list) => (
+        <>
+          <CustomImages shelf={shelf} list={list} />
+          <Registries shelf={shelf} logins={list.logins} />
+          <BuiltImages shelf={shelf} built={list.built} />
+        </>
+      )}
+    </Loaded>
+  );
+}
