@@ -61,7 +61,7 @@ describe.each([
     expect(refused).toEqual(
       [plain, secure].map(({ port }) => ({ host: 'a.test', port, reason: 'not_allowed', rule: `a.test:${port}` })),
     );
-    expect(text).toMatch(new RegExp(`rig_ask.*a.test:${plain.port} was refused`, 's'));
+    expect(text).toMatch(new RegExp(`rigyard allow.*a.test:${plain.port} was refused`, 's'));
     const events = await collect(rig.history());
     const counts = events
       .filter(({ type, data }) => type === 'EgressRefused' && data.port === plain.port)

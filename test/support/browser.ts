@@ -69,6 +69,7 @@ export function onEachEngine(suite) {
   describe.each(ENGINES)('%s', (engine) => {
     const browser = new Browser(serve);
     beforeAll(async () => {
+      await home.yard.setClipboard({ copy: 'always' });
       browser.rig = await home.yard.open({ surface: 'browser', engine, conversation: engine, allow: ALLOWED });
     });
     afterAll(() => browser.rig?.close());
