@@ -56,7 +56,7 @@ export function withMachineFlags(command: Command): Command {
     .option('--worktree <dir>', 'copy this folder into the rig', (folder) => resolve(folder))
     .option('--repository <url>', 'clone this git repository into the rig')
     .option('--ref <ref>', 'the branch, tag or commit of --repository')
-    .option('--backend <name>', 'qemu; jail, which shares the host kernel; or native, which is not enclosed')
+    .option('--backend <name>', 'qemu; libvirt; jail, which shares the host kernel; or native, which is not enclosed')
     .option('--memory <size>', 'such as 512MB or 4GB')
     .option('--no-ask', 'never put a question on this terminal');
 }

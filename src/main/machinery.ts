@@ -3,6 +3,8 @@ import type { Backend } from '../actors/ports.js';
 import { BuildCache } from '../adapters/images/build-cache.js';
 import { Images } from '../adapters/images/images.js';
 import { JailDriver } from '../adapters/jail/jail-driver.js';
+import { findDaemon } from '../adapters/libvirt/daemon-uri.js';
+import { LibvirtDriver } from '../adapters/libvirt/libvirt-driver.js';
 import { KeptBackend } from '../adapters/machines/kept-backend.js';
 import { NativeDriver } from '../adapters/native/native-driver.js';
 import { QemuDriver } from '../adapters/qemu/qemu-driver.js';
@@ -13,9 +15,19 @@ export function imagesOf({ cache }: Places, settings: Settings): Images {
   return new Images(new BuildCache(cache), settings.images.mirror);
 }
 
-export function backendsOf(images: Images, { rigs, qemu }: Settings, machinesFolder: string): Map<string, Backend> {
+export function backendsOf(
+  images: Images,
+  { rigs, qemu, libvirt }: Settings,
+  machinesFolder: string,
+): Map<string, Backend> {
   const drivers = [
     new QemuDriver({ images, ...qemu, jailer: rigs.jailer, machinesFolder: join(machinesFolder, 'qemu') }),
+    new LibvirtDriver({
+      images,
+      ...qemu,
+      daemon: findDaemon(libvirt.uri),
+      machinesFolder: join(machinesFolder, 'libvirt'),
+    }),
     new JailDriver(images, rigs.jailer),
     new NativeDriver(images),
   ];

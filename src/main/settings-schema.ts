@@ -2,12 +2,13 @@ import { isIP } from 'node:net';
 import { totalmem } from 'node:os';
 import { z } from 'zod';
 import { JAILER_CHOICES } from '../adapters/jailers/choose-jailer.js';
+import { LOCAL_URI } from '../adapters/libvirt/daemon-uri.js';
 import { DEFAULT_LIMITS, type Surface } from '../plugin/surface.js';
 import { egressRules, hostName } from '../protocol/egress-rules.js';
 import { duration, hostPath, label, memory, oneOf, size, whole } from '../protocol/fields.js';
 import { DEFAULT_WORKSPACE } from '../protocol/principal.js';
 
-export const BACKENDS = ['qemu', 'jail', 'native'] as const;
+export const BACKENDS = ['qemu', 'libvirt', 'jail', 'native'] as const;
 const DEFAULT_PORT = 7447;
 
 const text = z.string().trim();
@@ -88,12 +89,12 @@ export const CORE_TABLES = {
     memory_budget: size
       .default(() => Math.floor(totalmem() / 2))
       .describe("The sum of live rigs' `memory`. Default: half of the host's"),
-    backend: oneOf(['qemu', 'jail'])
+    backend: oneOf(['qemu', 'libvirt', 'jail'])
       .default('qemu')
-      .describe('What runs a rig, unless its opener chooses: `qemu` or `jail`'),
+      .describe('What runs a rig, unless its opener chooses: `qemu`, `libvirt` or `jail`'),
     allowed_backends: z
       .array(oneOf(BACKENDS))
-      .default(['qemu', 'jail'])
+      .default(['qemu', 'libvirt', 'jail'])
       .describe('What an opener may choose. Add `native` to let a rig be a shell on the host'),
     jailer: oneOf(JAILER_CHOICES).default('auto').describe('`auto`, `nsjail`, `bubblewrap` or `none`'),
     worktree_roots: z
@@ -121,7 +122,15 @@ export const CORE_TABLES = {
   qemu: z.strictObject({
     accelerator: oneOf(['auto', 'kvm', 'hvf', 'tcg'])
       .default('auto')
-      .describe('`kvm`, `hvf`, or `tcg` for emulation. With `auto`, a trial boot decides'),
+      .describe('`kvm`, `hvf`, or `tcg` for emulation. With `auto`, a trial boot decides. It holds for `libvirt` too'),
+  }),
+  libvirt: z.strictObject({
+    uri: text
+      .regex(LOCAL_URI, 'expected a daemon on this host: qemu:///session or qemu:///system, perhaps with ?socket=PATH')
+      .optional()
+      .describe(
+        'The daemon. Default: `LIBVIRT_DEFAULT_URI` if it is local, else `qemu:///system` for root and `qemu:///session` for others',
+      ),
   }),
   images: z.strictObject({
     mirror: webAddress.optional().describe("The Debian mirror. Default: the one that the host's apt uses"),

@@ -97,6 +97,7 @@ export function parseSettings(text: string): Settings {
     forges: Object.fromEntries(readForges(tables.raw('forges'))),
     recording: tables.take('recording', CORE_TABLES.recording),
     qemu: tables.take('qemu', CORE_TABLES.qemu),
+    libvirt: tables.take('libvirt', CORE_TABLES.libvirt),
     images: tables.take('images', CORE_TABLES.images),
     surfaces: new Map(SURFACES.map((surface) => [surface.name, configure(surface, tables)])),
   };

@@ -6,7 +6,9 @@ import type { ReportStage } from '../actors/ports.js';
 import { choose } from '../actors/supervisor.js';
 import { packageFile } from '../adapters/host/package-files.js';
 import { removeTree } from '../adapters/host/remove-tree.js';
-import { TRIAL_PREFIX } from '../adapters/qemu/qemu-driver.js';
+import { findDaemon } from '../adapters/libvirt/daemon-uri.js';
+import { installLibvirt } from '../adapters/libvirt/installation.js';
+import { TRIAL_PREFIX } from '../adapters/qemu/accelerator.js';
 import { unlessAborted } from '../protocol/abort.js';
 import { RigyardError } from '../protocol/errors.js';
 import { machineKinds } from './machine-kinds.js';
@@ -36,6 +38,7 @@ export async function setUp(places: Places, settings: Settings, request: SetupRe
   const backends = backendsOf(images, settings, machinesFolder);
   const build = async (): Promise<void> => {
     const backend = choose(backends, 'backend', (request.backend ?? settings.rigs.backend).trim().toLowerCase());
+    if (backend.name === 'libvirt') await installLibvirt(findDaemon(settings.libvirt.uri));
     if (request.update) {
       await images.update(
         kinds.map(({ image }) => image),

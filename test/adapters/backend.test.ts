@@ -2,16 +2,18 @@ import { existsSync } from 'node:fs';
 import { createServer } from 'node:net';
 import { hostname } from 'node:os';
 import { join } from 'node:path';
-import { describe, expect, onTestFinished, test } from 'vitest';
+import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
+import { removeTree } from '../../src/adapters/host/remove-tree.js';
+import { qemuOf } from '../../src/adapters/libvirt/domain-process.js';
 import { Keeper } from '../../src/adapters/machines/keeper.js';
 import { machineKinds } from '../../src/main/machine-kinds.js';
 import { backendsOf, imagesOf } from '../../src/main/machinery.js';
 import { findPlaces } from '../../src/main/places.js';
 import { parseSettings } from '../../src/main/settings.js';
-import { CHECKOUT, scratch } from '../support/folders.js';
+import { CHECKOUT, makeFolder, scratch } from '../support/folders.js';
 import { eventually } from '../support/home.js';
+import { sharedDaemon } from '../support/libvirt.js';
 
-const settings = parseSettings('');
 const signal = new AbortController().signal;
 
 async function sh({ link }, command) {
@@ -23,31 +25,51 @@ async function sh({ link }, command) {
   return output.trim();
 }
 
-describe.each(['qemu', 'jail'])('the backend contract: %s', (name) => {
-  function setUp() {
-    const folder = scratch();
+describe.each(['qemu', 'libvirt', 'jail'])('the backend contract: %s', (name) => {
+  const daemon = name === 'libvirt' ? sharedDaemon('session') : undefined;
+
+  function backendIn(folder) {
+    // Each new daemon would get a trial boot of its own, which is slow to fail.
+    const settings = parseSettings(daemon ? `${daemon.settings}[qemu]\naccelerator = "tcg"` : '');
     const open = () => backendsOf(imagesOf(findPlaces(), settings), settings, folder).get(name);
     const backend = open();
-    onTestFinished(async () => {
-      for (const id of await backend.list()) await backend.destroy(id);
-    });
     const start = ({ ms = 600_000, report = (_stage) => {}, until = signal } = {}) =>
       backend.start({ ...machineKinds(settings, ['terminal'])[0], deadline: Date.now() + ms }, report, until);
-    return { backend, open, start, folder, keeperOf: ({ id }) => new Keeper(join(folder, name), id) };
+    const keeperOf = ({ id }) => new Keeper(join(folder, name), id);
+    const processesOf = async ({ id }) => [...(await keeperOf({ id }).processes()), ...qemuOf(`rigyard-${id}`)];
+    const clear = async () => {
+      for (const id of await backend.list()) await backend.destroy(id);
+    };
+    return { backend, open, start, folder, keeperOf, processesOf, clear };
   }
+
+  function setUp() {
+    const made = backendIn(scratch());
+    onTestFinished(made.clear);
+    return made;
+  }
+
+  // A cold boot takes seconds, so the cases that leave a machine running share one.
+  let shared;
+  beforeAll(async () => {
+    shared = backendIn(makeFolder());
+    shared.machine = await shared.start();
+  });
+  afterAll(() => shared.clear().then(() => removeTree(shared.folder)));
 
   test('machines share no disk, randomness, machine id or host name', async () => {
     const { start } = setUp();
+    const machines = [shared.machine, ...(await Promise.all(daemon ? [start()] : [start(), start()]))];
     const facts = [];
-    for (const machine of await Promise.all([start(), start(), start()])) {
+    for (const machine of machines) {
       facts.push(...(await sh(machine, 'head -c 16 /dev/urandom | base64; cat /etc/machine-id; hostname')).split('\n'));
       expect(await sh(machine, 'ls /mark 2>/dev/null; touch /mark')).toBe('');
     }
-    expect(new Set(facts).size).toBe(9);
+    expect(new Set(facts).size).toBe(3 * machines.length);
   });
 
   test("a guest is root, has the promised tools, and sees neither the host's files nor its network", async () => {
-    const machine = await setUp().start();
+    const { machine } = shared;
     let connections = 0;
     const server = createServer((socket) => (connections++, socket.destroy())).listen(0, '127.0.0.1');
     onTestFinished(() => void server.close());
@@ -65,7 +87,7 @@ describe.each(['qemu', 'jail'])('the backend contract: %s', (name) => {
   });
 
   test('a frozen machine does no work, and has the time when it thaws', async () => {
-    const machine = await setUp().start();
+    const { machine } = shared;
     await machine.freeze();
     let answered = false;
     const answer = sh(machine, 'echo up').finally(() => (answered = true));
@@ -81,19 +103,19 @@ describe.each(['qemu', 'jail'])('the backend contract: %s', (name) => {
   });
 
   test('another server adopts a frozen machine, with its files and processes', async () => {
-    const { start, open } = setUp();
-    const machine = await start();
+    const { machine, open } = shared;
     const pid = await sh(machine, 'echo kept >/file; sleep 600 >/dev/null 2>&1 & echo $!');
     await machine.freeze();
     machine.link.disconnect();
-    expect(await sh(await open().adopt(machine.id, signal), `cat /file /proc/${pid}/comm`)).toBe('kept\nsleep');
+    shared.machine = await open().adopt(machine.id, signal);
+    expect(await sh(shared.machine, `cat /file /proc/${pid}/comm`)).toBe('kept\nsleep');
   });
 
   test('destroying leaves nothing, and can be repeated', async () => {
-    const { start, backend, keeperOf } = setUp();
+    const { start, backend, keeperOf, processesOf } = setUp();
     const machine = await start();
     const keeper = keeperOf(machine);
-    const processes = await keeper.processes();
+    const processes = await processesOf(machine);
     await backend.destroy(machine.id);
     await backend.destroy(machine.id);
     await machine.lost;
@@ -111,11 +133,11 @@ describe.each(['qemu', 'jail'])('the backend contract: %s', (name) => {
   });
 
   test('its keeper ends a machine at its deadline, with no server', async () => {
-    const { start, backend, keeperOf } = setUp();
+    const { start, backend, processesOf } = setUp();
     // On a slow host the deadline may even come first.
     const machine = await start({ ms: 3000 }).catch(() => undefined);
     await machine?.lost;
-    for (const id of await backend.list()) await expect.poll(() => keeperOf({ id }).processes()).toEqual([]);
+    for (const id of await backend.list()) await expect.poll(() => processesOf({ id })).toEqual([]);
   });
 
   test('a machine whose agent dies is lost, and its console says so', async () => {

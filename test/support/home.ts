@@ -124,7 +124,7 @@ export class Home {
 
   async keepers() {
     const keepers: Keeper[] = [];
-    for (const backend of ['qemu', 'jail', 'native']) {
+    for (const backend of ['qemu', 'libvirt', 'jail', 'native']) {
       const parent = join(this.folder, 'machines', backend);
       keepers.push(...(await Keeper.list(parent)).map((id) => new Keeper(parent, id)));
     }

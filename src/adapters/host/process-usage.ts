@@ -6,9 +6,10 @@ import { runProgram } from '../../plugin/programs.js';
 const TICK_MS = 10;
 
 async function ofLinuxProcess(pid: number): Promise<Usage> {
-  // It may have ended meanwhile, or be a helper that runs as another user.
+  // It may have ended meanwhile. Of another user's process, only `stat` and `status` can be read.
   const read = (file: string): Promise<string> => readFile(`/proc/${pid}/${file}`, 'utf8').catch(() => '');
   const [stat, memory] = await Promise.all([read('stat'), read('smaps_rollup')]);
+  const kilobytes = /^Pss:\s+(\d+)/m.exec(memory) ?? /^VmRSS:\s+(\d+)/m.exec(await read('status'));
   // Its own time and that of the children that it has waited for, in user space and in the kernel.
   const ticks = stat
     .slice(stat.lastIndexOf(')') + 2)
@@ -16,7 +17,7 @@ async function ofLinuxProcess(pid: number): Promise<Usage> {
     .slice(11, 15);
   return {
     cpuMs: ticks.reduce((sum, each) => sum + Number(each) * TICK_MS, 0),
-    memoryBytes: Number(/^Pss:\s+(\d+)/m.exec(memory)?.[1] ?? 0) * 1024,
+    memoryBytes: Number(kilobytes?.[1] ?? 0) * 1024,
   };
 }
 

@@ -22,6 +22,7 @@ export const manifest = z.object({
 export interface Image {
   id: string;
   folder: string;
+  boots?: true;
 }
 
 export type ImageInfo = Image & z.infer<typeof manifest>;

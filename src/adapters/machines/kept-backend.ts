@@ -15,9 +15,10 @@ import { AbortScope, unlessAborted } from '../../protocol/abort.js';
 import { messageOf } from '../../protocol/errors.js';
 import type { Enclosure } from '../../protocol/rig.js';
 import { formatDuration } from '../../protocol/units.js';
-import { listProcesses } from '../host/process-table.js';
+import { type HostProcess, listProcesses } from '../host/process-table.js';
 import { usageOf } from '../host/process-usage.js';
 import { type Accept, MAX_STREAMS } from '../link/mux.js';
+import { BOOT_ATTEMPTS, isBootCrash } from './boot-crash.js';
 import { shakeHands } from './handshake.js';
 import { Keeper } from './keeper.js';
 
@@ -35,6 +36,8 @@ const RECORD = 'machine.json';
 export interface Prepared {
   accelerator: string | null;
   image: string | null;
+  /** For a machine that boots from its kernel: how long that may take. */
+  coldBootMs?: number;
   /** For a machine whose commands do not start with the image's variables and folder. */
   surroundings?(keeper: Keeper): Pick<MachineRecord, 'env' | 'workdir'>;
   /** Resolves once the guest runs, though its agent may not answer yet. */
@@ -50,6 +53,10 @@ export interface Driver {
   freeze(keeper: Keeper): Promise<void>;
   /** Does nothing to a machine that runs. */
   thaw(keeper: Keeper): Promise<void>;
+  /** A machine's processes that its keeper did not start. */
+  processesApart?(keeper: Keeper, table: readonly HostProcess[]): HostProcess[];
+  /** Ends and removes what a machine has outside its keeper. Safe to repeat. */
+  release?(keeper: Keeper): Promise<void>;
 }
 
 /** Emulation is some ten times slower. */
@@ -83,17 +90,12 @@ export class KeptBackend implements Backend {
     // A build goes on if this rig gives up: another may be waiting for it.
     const prepared = await unlessAborted(this.driver.prepare(spec, report), signal);
     report('starting the machine');
-    const keeper = await Keeper.create(this.folder);
-    const { env, workdir } = prepared.surroundings?.(keeper) ?? spec.image;
-    const record = { accelerator: prepared.accelerator, image: prepared.image, env, workdir };
-    using scope = this.patience(record, signal);
-    try {
-      await writeFile(join(keeper.folder, RECORD), JSON.stringify(record));
-      await prepared.launch(keeper, spec.deadline, scope.signal);
-      return await this.connect(keeper, record, scope.signal);
-    } catch (error) {
-      const why = messageOf(scope.signal.aborted ? scope.signal.reason : error);
-      throw new BootFailure(`The machine did not start: ${why}`, await keeper.destroy());
+    for (let attempt = 1; ; attempt++) {
+      try {
+        return await this.launch(prepared, spec, signal);
+      } catch (error) {
+        if (!prepared.coldBootMs || !isBootCrash(error) || attempt === BOOT_ATTEMPTS || signal.aborted) throw error;
+      }
     }
   }
 
@@ -101,7 +103,7 @@ export class KeptBackend implements Backend {
     const keeper = new Keeper(this.folder, id);
     if ((await keeper.processes()).length === 0) throw new Error('The machine ended while no server was running.');
     const record = machineRecord.parse(JSON.parse(await readFile(join(keeper.folder, RECORD), 'utf8')));
-    using scope = this.patience(record, signal);
+    using scope = this.patience(replyTimeoutFor(record.accelerator), signal);
     await unlessAborted(this.driver.thaw(keeper), scope.signal);
     return await this.connect(keeper, record, scope.signal);
   }
@@ -113,20 +115,38 @@ export class KeptBackend implements Backend {
   async usage(ids: readonly string[]): Promise<Map<string, Usage>> {
     const [table, found] = [listProcesses(), new Map<string, Usage>()];
     for (const id of ids) {
+      const keeper = new Keeper(this.folder, id);
+      const own = [...(await keeper.processes(table)), ...(this.driver.processesApart?.(keeper, table) ?? [])];
       // A jail's processes leave the keeper's group, but stay below it.
-      const pids = new Set((await new Keeper(this.folder, id).processes(table)).map(({ pid }) => pid));
+      const pids = new Set(own.map(({ pid }) => pid));
       for (const above of pids) for (const { pid, parent } of table) if (parent === above) pids.add(pid);
       if (pids.size > 0) found.set(id, await usageOf([...pids]));
     }
     return found;
   }
 
-  destroy(id: string): Promise<string> {
-    return new Keeper(this.folder, id).destroy();
+  async destroy(id: string): Promise<string> {
+    const keeper = new Keeper(this.folder, id);
+    await this.driver.release?.(keeper);
+    return keeper.destroy();
   }
 
-  private patience({ accelerator }: MachineRecord, signal: AbortSignal): AbortScope {
-    const ms = replyTimeoutFor(accelerator);
+  private async launch(prepared: Prepared, spec: MachineSpec, signal: AbortSignal): Promise<Machine> {
+    const keeper = await Keeper.create(this.folder);
+    const { env, workdir } = prepared.surroundings?.(keeper) ?? spec.image;
+    const record = { accelerator: prepared.accelerator, image: prepared.image, env, workdir };
+    using scope = this.patience(prepared.coldBootMs ?? replyTimeoutFor(record.accelerator), signal);
+    try {
+      await writeFile(join(keeper.folder, RECORD), JSON.stringify(record));
+      await prepared.launch(keeper, spec.deadline, scope.signal);
+      return await this.connect(keeper, record, scope.signal);
+    } catch (error) {
+      const why = messageOf(scope.signal.aborted ? scope.signal.reason : error);
+      throw new BootFailure(`The machine did not start: ${why}`, await this.destroy(keeper.id));
+    }
+  }
+
+  private patience(ms: number, signal: AbortSignal): AbortScope {
     return new AbortScope(signal).abortAfter(
       ms,
       () => new Error(`Its agent did not answer within ${formatDuration(ms)}.`),

@@ -14,6 +14,7 @@ import { messageOf } from '../../protocol/errors.js';
 import { GUEST_BUSYBOX } from '../../protocol/guest-services.js';
 import { formatDuration } from '../../protocol/units.js';
 import type { Jailer } from '../jailers/jailer.js';
+import { BOOT_ATTEMPTS, isBootCrash } from '../machines/boot-crash.js';
 import { shakeHands } from '../machines/handshake.js';
 import { Keeper } from '../machines/keeper.js';
 import type { Shape } from './command-line.js';
@@ -33,7 +34,6 @@ export interface ColdBoot {
 
 type Use = (booted: { keeper: Keeper; guest: Guest; signal: AbortSignal }) => Promise<void>;
 
-const BOOT_ATTEMPTS = 3;
 const STATE_SOCKET = 'state';
 /** Every rig is given these as it opens. Making a file costs more than filling one. */
 const BRIEFED_FILES = ['/etc/gitconfig', '/root/.npmrc'];
@@ -70,7 +70,6 @@ export async function coldBoot(
   if (Either.isLeft(outcome)) throw new BootFailure(`The machine did not boot: ${outcome.left}`, consoleTail);
 }
 
-/** On a busy host an emulated machine now and then ends while it boots, and starts the next time. */
 async function bootPersistently(boot: ColdBoot, use: Use): Promise<void> {
   const giveUpAt = Date.now() + boot.withinMs;
   for (let attempt = 1; ; attempt++) {
@@ -81,9 +80,7 @@ async function bootPersistently(boot: ColdBoot, use: Use): Promise<void> {
         return use(machine);
       });
     } catch (error) {
-      // A server that is stopping may have ended it on purpose, which leaves no such words.
-      const crashed = error instanceof BootFailure && !booted && /panic|assert|fatal/i.test(error.consoleTail);
-      if (!crashed || attempt === BOOT_ATTEMPTS || Date.now() >= giveUpAt) throw error;
+      if (booted || !isBootCrash(error) || attempt === BOOT_ATTEMPTS || Date.now() >= giveUpAt) throw error;
     }
   }
 }

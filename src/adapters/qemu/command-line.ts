@@ -40,10 +40,23 @@ export function readsTemplatesInPlace({ version: [major, minor] }: Qemu): boolea
   return major > 8 || (major === 8 && minor >= 2);
 }
 
+/** The buffer for translated code fills with use. The default is 1 GB; with 32 MB, programs start at half the speed. */
+export const TRANSLATION_BUFFER_MB = 256;
+
+/** Without "arat" an idle guest keeps its timer ticking. "rdrand" tells apart the keys of programs from one template. */
+export const EMULATED_CPU = {
+  x64: { model: 'Westmere', features: { arat: true, rdrand: true, 'spec-ctrl': false } },
+  arm64: { model: 'cortex-a72', features: {} },
+};
+
+function emulatedCpu({ arch }: Qemu): string {
+  const { model, features } = EMULATED_CPU[arch];
+  return [model, ...Object.entries(features).map(([name, on]) => (on ? '+' : '-') + name)].join(',');
+}
+
 function board({ qemu, accelerator }: Shape): string[] {
   const emulated = accelerator === 'tcg';
-  // The buffer for translated code fills with use. The default is 1 GB; with 32 MB, programs start at half the speed.
-  const accel = ['-accel', emulated ? 'tcg,tb-size=256' : accelerator];
+  const accel = ['-accel', emulated ? `tcg,tb-size=${TRANSLATION_BUFFER_MB}` : accelerator];
   if (qemu.arch === 'arm64') {
     const gic = accelerator === 'kvm' ? 'host' : '3';
     return [
@@ -51,21 +64,20 @@ function board({ qemu, accelerator }: Shape): string[] {
       `virt,gic-version=${gic},memory-backend=ram`,
       ...accel,
       '-cpu',
-      emulated ? 'cortex-a72' : 'host',
+      emulated ? emulatedCpu(qemu) : 'host',
     ];
   }
-  // Without "arat" an idle guest keeps its timer ticking. "rdrand" tells apart the keys of programs from one template.
   // Debian's kernel finds the devices through ACPI.
   return [
     '-machine',
     'microvm,acpi=on,rtc=on,memory-backend=ram',
     ...accel,
     '-cpu',
-    emulated ? 'Westmere,+arat,+rdrand,-spec-ctrl' : 'host',
+    emulated ? emulatedCpu(qemu) : 'host',
   ];
 }
 
-function kernelArguments({ qemu, accelerator }: Shape): string {
+export function kernelArguments({ qemu, accelerator }: Shape): string {
   // Whoever is in the guest is root there, so it has nothing to hide from itself.
   const common = 'quiet panic=-1 mitigations=off init_on_alloc=0 nowatchdog audit=0 cryptomgr.notests';
   if (qemu.arch === 'arm64') return `console=ttyAMA0 ${common}`;

@@ -1,9 +1,9 @@
 import { constants } from 'node:fs';
-import { copyFile, readFile, rm, writeFile } from 'node:fs/promises';
+import { copyFile, rm } from 'node:fs/promises';
 import { availableParallelism, cpus, release } from 'node:os';
 import { join } from 'node:path';
 import pLimit from 'p-limit';
-import { type Availability, BootFailure, type MachineSpec, type ReportStage } from '../../actors/ports.js';
+import type { Availability, MachineSpec, ReportStage } from '../../actors/ports.js';
 import { RigyardError } from '../../protocol/errors.js';
 import { digest } from '../images/build-cache.js';
 import type { Images } from '../images/images.js';
@@ -11,6 +11,7 @@ import { chooseJailer, type JailerChoice } from '../jailers/choose-jailer.js';
 import type { Jailer } from '../jailers/jailer.js';
 import type { Keeper } from '../machines/keeper.js';
 import type { Driver, Prepared } from '../machines/kept-backend.js';
+import { BOOT_MS, describeSpeed, TRIAL_MS, tryAccelerator } from './accelerator.js';
 import type { ColdBoot } from './cold-boot.js';
 import { type Accelerator, type Qemu, qemuCommand, type Shape } from './command-line.js';
 import { findQemu, offeredAccelerator, QEMU_PROGRAM } from './installation.js';
@@ -27,11 +28,6 @@ export interface QemuOptions {
 
 type Tools = { available: true; qemu: Qemu; jailer: Jailer };
 type Boot = Omit<ColdBoot, 'folder' | 'withinMs'>;
-
-export const TRIAL_PREFIX = 'trial-';
-const TRIAL_MS = 20_000;
-const BOOT_MS = { kvm: 60_000, hvf: 60_000, tcg: 600_000 };
-const TRIAL_MEMORY_BYTES = 512 * 1024 ** 2;
 
 /** It brings in `effect`, which is slow to load and needed only when something is built. */
 const loadColdBoot = (): Promise<typeof import('./cold-boot.js')> => import('./cold-boot.js');
@@ -67,14 +63,7 @@ export class QemuDriver implements Driver {
   async check(): Promise<Availability> {
     const tools = await this.findTools();
     if (!tools.available) return tools;
-    const { accelerator } = this.options;
-    const offered = offeredAccelerator();
-    const speed =
-      accelerator !== 'auto'
-        ? accelerator
-        : offered
-          ? `${offered} if a trial boot works, else emulation`
-          : 'emulation (no access to /dev/kvm)';
+    const speed = describeSpeed(this.options.accelerator, offeredAccelerator());
     return { available: true, detail: `QEMU ${tools.qemu.version.join('.')}, ${speed}, jailer ${tools.jailer.name}` };
   }
 
@@ -129,25 +118,18 @@ export class QemuDriver implements Driver {
     return (this.tools = { available: true, qemu, jailer: jail.jailer });
   }
 
-  /** `/dev/kvm` can open and still not run a guest, so a bounded boot decides, once. */
   private async chooseAccelerator(boot: Boot, report: ReportStage): Promise<Accelerator> {
     if (this.options.accelerator !== 'auto') return this.options.accelerator;
     const accelerator = offeredAccelerator();
     if (!accelerator) return 'tcg';
-    const shape = { ...boot.shape, accelerator, memoryBytes: TRIAL_MEMORY_BYTES, cpus: 1 };
-    const key = digest(accelerator, shape.qemu, shape.parts.kit.id, boot.jailer.name, cpus()[0]?.model, release());
-    const trial = await this.options.images.cache.ensure(TRIAL_PREFIX + key, report, async (folder, say) => {
-      say(`trying ${accelerator}`);
-      let fault = '';
+    const bootOnce = async (shape: Shape, folder: string): Promise<void> => {
       try {
         await (await loadColdBoot()).coldBoot({ ...boot, shape, folder, withinMs: TRIAL_MS }, async () => {});
-      } catch (error) {
-        if (!(error instanceof BootFailure)) throw error;
-        fault = `${error.message}\n${error.consoleTail}`;
+      } finally {
+        await Promise.all(['disk', 'ram'].map((name) => rm(join(folder, name), { force: true })));
       }
-      await Promise.all(['disk', 'ram'].map((name) => rm(join(folder, name))));
-      await writeFile(join(folder, 'fault'), fault);
-    });
-    return (await readFile(join(trial, 'fault'), 'utf8')) === '' ? accelerator : 'tcg';
+    };
+    const trial = { shape: { ...boot.shape, accelerator }, setting: boot.jailer.name, boot: bootOnce };
+    return tryAccelerator(this.options.images.cache, trial, report);
   }
 }

@@ -73,7 +73,7 @@ export function addHostCommands(program: Command): void {
     .option('--conversation <id>', 'share rigs with this conversation, and keep them on exit (default: its own)')
     .option('--worktree <dir>', 'the folder to copy into its rig (default: this one)', existingFolder)
     .option('--no-worktree', 'copy nothing')
-    .option('--backend <name>', 'qemu; jail, which shares the host kernel; or native, which is not enclosed')
+    .option('--backend <name>', 'qemu; libvirt; jail, which shares the host kernel; or native, which is not enclosed')
     .option('--name <name>', "the agent's name in the audit log (default: its client's)")
     .action(async (flags: Omit<Launch, 'warn'>) => {
       parseInput((await import('../../protocol/egress-rules.js')).egressRules, flags.allow ?? [], ['--allow']);

@@ -1,0 +1,71 @@
+import { existsSync } from 'node:fs';
+import { readFile, writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import { text } from 'node:stream/consumers';
+import { unlessAborted } from '../../protocol/abort.js';
+import { packageFile } from '../host/package-files.js';
+import { LINK_SOCKET } from '../machines/handshake.js';
+import type { Keeper } from '../machines/keeper.js';
+import type { Shape } from '../qemu/command-line.js';
+import { call } from './calls.js';
+import type { Daemon } from './daemon-uri.js';
+import { layOutFiles, removeFiles, whileOpen } from './domain-files.js';
+import { domainName, endDomain } from './domain-process.js';
+import { type DomainPlan, domainXml } from './domain-xml.js';
+
+const HOLDER_SOCKET = 'holder';
+const CONSOLE_SOCKET = 'console';
+/** By these libvirt finds a session's daemon, or starts one. A keeper passes on no variable by itself. */
+const SESSION_VARIABLES = /^(HOME$|XDG_\w+_(HOME|DIR)$|LIBVIRT_)/;
+
+/** A domain stays with the daemon that made it, whatever the settings say later. */
+const uriFile = (keeper: Keeper): string => join(keeper.folder, 'uri');
+
+function labellersOf({ system }: Daemon): DomainPlan['labellers'] {
+  return [...(system ? ['dac' as const] : []), ...(existsSync('/sys/fs/selinux/enforce') ? ['selinux' as const] : [])];
+}
+
+export interface DomainLaunch {
+  keeper: Keeper;
+  daemon: Daemon;
+  shape: Shape;
+  deadline: number;
+}
+
+/** The keeper's own process creates the domain, so there is never one that no deadline would end. */
+export async function launchDomain(
+  { keeper, daemon, shape, deadline }: DomainLaunch,
+  signal: AbortSignal,
+): Promise<void> {
+  signal.throwIfAborted();
+  await writeFile(uriFile(keeper), daemon.uri);
+  const name = domainName(keeper.id);
+  const files = await layOutFiles(keeper, shape.parts, daemon.system);
+  const sockets = { link: join(keeper.socketFolder, LINK_SOCKET), console: join(keeper.socketFolder, CONSOLE_SOCKET) };
+  const user = { uid: process.geteuid?.() ?? 0, gid: process.getegid?.() ?? 0 };
+  const xmlFile = join(keeper.folder, 'domain.xml');
+  await writeFile(xmlFile, domainXml({ name, shape, files, sockets, user, labellers: labellersOf(daemon) }));
+
+  const variables = Object.entries(process.env).filter(([key]) => SESSION_VARIABLES.test(key));
+  const command = [
+    ...['env', ...variables.map((pair) => pair.join('='))],
+    ...[process.execPath, packageFile('dist/adapters/libvirt/holder-program.js')],
+    ...[daemon.uri, name, xmlFile, sockets.console],
+  ];
+  const fault = await whileOpen(files, async () => {
+    await keeper.launch(command, deadline, [HOLDER_SOCKET]);
+    return unlessAborted(text(await keeper.connect(HOLDER_SOCKET)), signal);
+  });
+  if (fault) throw new Error(`libvirt refused the domain: ${fault}`);
+}
+
+export async function tellDomain(keeper: Keeper, verb: 'suspend' | 'resume' | 'destroy'): Promise<void> {
+  await call(verb, await readFile(uriFile(keeper), 'utf8'), domainName(keeper.id));
+}
+
+/** Does not rely on the keeper, which may have been killed. */
+export async function removeDomain(keeper: Keeper): Promise<void> {
+  // First, so that a domain that the daemon has yet to create cannot start.
+  await removeFiles(keeper);
+  if (existsSync(uriFile(keeper))) await endDomain(domainName(keeper.id), () => tellDomain(keeper, 'destroy'));
+}

@@ -1,0 +1,104 @@
+import { existsSync } from 'node:fs';
+import { availableParallelism } from 'node:os';
+import { type Availability, BootFailure, type MachineSpec, type ReportStage } from '../../actors/ports.js';
+import type { ImageRecipe } from '../../plugin/surface.js';
+import { messageOf, RigyardError } from '../../protocol/errors.js';
+import type { HostProcess } from '../host/process-table.js';
+import type { Images } from '../images/images.js';
+import { shakeHands } from '../machines/handshake.js';
+import { Keeper } from '../machines/keeper.js';
+import type { Driver, Prepared } from '../machines/kept-backend.js';
+import { BOOT_MS, describeSpeed, TRIAL_MS, tryAccelerator } from '../qemu/accelerator.js';
+import type { Accelerator, Shape } from '../qemu/command-line.js';
+import { offeredAccelerator } from '../qemu/installation.js';
+import type { Daemon } from './daemon-uri.js';
+import { launchDomain, removeDomain, tellDomain } from './domain.js';
+import { domainName, qemuOf } from './domain-process.js';
+import { findLibvirt } from './installation.js';
+
+export interface LibvirtOptions {
+  images: Images;
+  daemon: Daemon;
+  accelerator: Accelerator | 'auto';
+  /** The folder of this backend's machines. */
+  machinesFolder: string;
+}
+
+/**
+ * Virtual machines as transient domains. Each boots from its kernel: libvirt restores a saved domain only under the name
+ * and UUID that it was saved with, so one template cannot serve two rigs.
+ */
+export class LibvirtDriver implements Driver {
+  readonly name = 'libvirt';
+  readonly enclosure = 'vm';
+  readonly release = removeDomain;
+  private readonly options: LibvirtOptions;
+
+  constructor(options: LibvirtOptions) {
+    this.options = options;
+  }
+
+  async check(): Promise<Availability> {
+    const { daemon, accelerator } = this.options;
+    const found = await findLibvirt(daemon);
+    if (!found.available) return found;
+    return { available: true, detail: `${daemon.uri}, ${describeSpeed(accelerator, this.offered())}, cold boots` };
+  }
+
+  async prepare(spec: Omit<MachineSpec, 'deadline'>, report: ReportStage): Promise<Prepared> {
+    const { images, daemon } = this.options;
+    const found = await findLibvirt(daemon);
+    if (!found.available) throw new RigyardError('unavailable', `${found.detail} ${found.fix}`);
+    const parts = await images.parts(spec.image, report);
+    const cpus = Math.min(spec.cpus, availableParallelism());
+    const emulated: Shape = { qemu: found.qemu, accelerator: 'tcg', parts, memoryBytes: spec.memoryBytes, cpus };
+    const shape = { ...emulated, accelerator: await this.chooseAccelerator(emulated, spec.image, report) };
+    return {
+      accelerator: shape.accelerator,
+      image: parts.root.id,
+      coldBootMs: BOOT_MS[shape.accelerator],
+      launch: (keeper, deadline, signal) => launchDomain({ keeper, daemon, shape, deadline }, signal),
+    };
+  }
+
+  freeze(keeper: Keeper): Promise<void> {
+    return tellDomain(keeper, 'suspend');
+  }
+
+  thaw(keeper: Keeper): Promise<void> {
+    return tellDomain(keeper, 'resume');
+  }
+
+  processesApart({ id }: Keeper, table: readonly HostProcess[]): HostProcess[] {
+    return qemuOf(domainName(id), table);
+  }
+
+  /** The system's QEMU may open `/dev/kvm` where this user may not. */
+  private offered(): Accelerator | undefined {
+    return this.options.daemon.system && existsSync('/dev/kvm') ? 'kvm' : offeredAccelerator();
+  }
+
+  private async chooseAccelerator(shape: Shape, image: ImageRecipe, report: ReportStage): Promise<Accelerator> {
+    const { accelerator: chosen, images, daemon } = this.options;
+    if (chosen !== 'auto') return chosen;
+    const accelerator = this.offered();
+    if (!accelerator) return 'tcg';
+    // A disk that boots by itself takes longer, and its failure says nothing of other images.
+    const { boots, id } = shape.parts.root;
+    const [setting, withinMs] = boots ? [[daemon.uri, id], BOOT_MS[accelerator]] : [daemon.uri, TRIAL_MS];
+    const boot = (tried: Shape): Promise<void> => this.bootOnce(tried, image, withinMs);
+    return tryAccelerator(images.cache, { shape: { ...shape, accelerator }, setting, boot }, report);
+  }
+
+  private async bootOnce(shape: Shape, image: ImageRecipe, withinMs: number): Promise<void> {
+    const { daemon, machinesFolder } = this.options;
+    const keeper = await Keeper.create(machinesFolder);
+    const signal = AbortSignal.timeout(withinMs);
+    const fault = await launchDomain({ keeper, daemon, shape, deadline: Date.now() + withinMs }, signal)
+      .then(() => shakeHands(keeper, image, withinMs, signal))
+      .then((link) => link.disconnect(), messageOf);
+    await removeDomain(keeper);
+    const consoleTail = await keeper.destroy();
+    if (fault) throw new BootFailure(`The machine did not boot: ${fault}`, consoleTail);
+  }
+}

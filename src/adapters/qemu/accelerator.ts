@@ -1,0 +1,43 @@
+import { readFile, writeFile } from 'node:fs/promises';
+import { cpus, release } from 'node:os';
+import { join } from 'node:path';
+import { BootFailure, type ReportStage } from '../../actors/ports.js';
+import { type BuildCache, digest } from '../images/build-cache.js';
+import type { Accelerator, Shape } from './command-line.js';
+
+export const TRIAL_PREFIX = 'trial-';
+export const TRIAL_MS = 20_000;
+export const BOOT_MS = { kvm: 60_000, hvf: 60_000, tcg: 600_000 };
+const TRIAL_MEMORY_BYTES = 512 * 1024 ** 2;
+
+export interface Trial {
+  /** With the accelerator to try. */
+  shape: Shape;
+  /** Whatever else the outcome depends on. */
+  setting: unknown;
+  /** Boots a machine and ends it, or throws a `BootFailure`. */
+  boot(shape: Shape, folder: string): Promise<void>;
+}
+
+export function describeSpeed(chosen: Accelerator | 'auto', offered: Accelerator | undefined): string {
+  if (chosen !== 'auto') return chosen;
+  return offered ? `${offered} if a trial boot works, else emulation` : 'emulation (no access to /dev/kvm)';
+}
+
+/** `/dev/kvm` can open and still not run a guest, so a bounded boot decides, once. */
+export async function tryAccelerator(cache: BuildCache, trial: Trial, report: ReportStage): Promise<Accelerator> {
+  const { accelerator, qemu, parts } = trial.shape;
+  const key = digest(accelerator, qemu, parts.kit.id, trial.setting, cpus()[0]?.model, release());
+  const verdict = await cache.ensure(TRIAL_PREFIX + key, report, async (folder, say) => {
+    say(`trying ${accelerator}`);
+    let fault = '';
+    try {
+      await trial.boot({ ...trial.shape, memoryBytes: TRIAL_MEMORY_BYTES, cpus: 1 }, folder);
+    } catch (error) {
+      if (!(error instanceof BootFailure)) throw error;
+      fault = `${error.message}\n${error.consoleTail}`;
+    }
+    await writeFile(join(folder, 'fault'), fault);
+  });
+  return (await readFile(join(verdict, 'fault'), 'utf8')) === '' ? accelerator : 'tcg';
+}
