@@ -5,6 +5,8 @@ import { HostShelf } from '../adapters/custom-images/host-shelf.js';
 import { BuildCache } from '../adapters/images/build-cache.js';
 import { Images } from '../adapters/images/images.js';
 import { JailDriver } from '../adapters/jail/jail-driver.js';
+import { findDaemon } from '../adapters/libvirt/daemon-uri.js';
+import { LibvirtDriver } from '../adapters/libvirt/libvirt-driver.js';
 import { KeptBackend } from '../adapters/machines/kept-backend.js';
 import { NativeDriver } from '../adapters/native/native-driver.js';
 import { QemuDriver } from '../adapters/qemu/qemu-driver.js';
@@ -23,9 +25,19 @@ export function shelfOf(images: Images, places: Places, settings: Settings): Ima
   return new HostShelf(images, new BuildCache(inHome(places, 'disks')), recipes);
 }
 
-export function backendsOf(images: Images, { rigs, qemu }: Settings, machinesFolder: string): Map<string, Backend> {
+export function backendsOf(
+  images: Images,
+  { rigs, qemu, libvirt }: Settings,
+  machinesFolder: string,
+): Map<string, Backend> {
   const drivers = [
     new QemuDriver({ images, ...qemu, jailer: rigs.jailer, machinesFolder: join(machinesFolder, 'qemu') }),
+    new LibvirtDriver({
+      images,
+      ...qemu,
+      daemon: findDaemon(libvirt.uri),
+      machinesFolder: join(machinesFolder, 'libvirt'),
+    }),
     new JailDriver(images, rigs.jailer),
     new NativeDriver(images),
   ];
