@@ -1,7 +1,7 @@
 import type { z } from 'zod';
+import type { viewMessage } from '../plugin/picture/view-messages.js';
 import { RigyardError } from '../protocol/errors.js';
 import type { ViewState } from '../surfaces/browser/view.js';
-import type { viewMessage } from '../surfaces/browser/view-messages.js';
 import type { Channel } from './channel.js';
 
 export type PictureInput = z.input<typeof viewMessage>;

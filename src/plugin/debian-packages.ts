@@ -16,6 +16,9 @@ export const TOOL_PACKAGES = [
   ...['bzip2', 'xz-utils', 'zstd', 'zip', 'unzip', 'file', 'less', 'procps', 'vim', 'ripgrep'],
 ];
 
+/** For any rig that has a screen. */
+export const FONT_PACKAGES = ['fontconfig', 'fonts-liberation', 'fonts-wqy-microhei', 'fonts-noto-color-emoji'];
+
 /** What that shell starts with. */
 export const SHELL_ENV = {
   PATH: '/root/.local/bin:/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin',

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { RigyardError } from '../protocol/errors.js';
 import { bytesOf } from '../protocol/link.js';
-import { type ActionContext, type ActionIo, defineAction } from './action.js';
+import { type ActionContext, type ActionIo, defineAction, textField } from './action.js';
 import { checked, sendBody } from './guest.js';
 
 export const guestPath = z
@@ -10,10 +10,11 @@ export const guestPath = z
   .max(4096)
   .refine((text) => !text.includes('\0'), 'must not hold a NUL character');
 export const filePath = guestPath.describe('A path in the rig, from /workspace unless it is absolute');
+export const fileName = textField(255).regex(/^(?!\.\.?$)[^/\p{Cc}]+$/u, 'expected the name of a file, with no folder');
 export const sized = z.object({ size: z.number().int().min(0) });
 export const fileHead = sized.extend({ mode: z.number().int().min(0).max(0o7777) });
 
-function streaming({ io }: ActionContext): ActionIo {
+export function streaming({ io }: ActionContext): ActionIo {
   if (!io) throw new RigyardError('invalid', 'This action needs a caller that streams.');
   return io;
 }

@@ -2,9 +2,9 @@ import { z } from 'zod';
 import { type Action, type ActionResult, defineAction } from '../../plugin/action.js';
 import { type ParsedAction, parseAction } from '../../plugin/action-input.js';
 import { guestError } from '../../plugin/guest.js';
-import { asRigyardError, messageOf, RigyardError } from '../../protocol/errors.js';
+import { marks } from '../../plugin/picture/fields.js';
 import type { Still } from '../../protocol/action.js';
-import { marks } from './replies.js';
+import { asRigyardError, messageOf, RigyardError } from '../../protocol/errors.js';
 import type { PageFields, StepContext } from './step.js';
 
 const MAX_STEPS = 50;

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { transferActions } from '../../plugin/file-transfer.js';
+import { EMULATED_PACE } from '../../plugin/picture/measures.js';
 import { defineSurface } from '../../plugin/surface.js';
 import { batchOf } from './batch.js';
 import { consoleActions } from './console-actions.js';
@@ -8,7 +9,7 @@ import { browserImage, browserSettings } from './image.js';
 import { inputActions, navigationActions, readingActions } from './page-actions.js';
 import { recordPictures } from './record.js';
 import { pictureView } from './view.js';
-import { EMULATED_PACE, ENGINES, type StartRequest } from './wire.js';
+import { ENGINES, type StartRequest } from './wire.js';
 
 const steps = { ...navigationActions, ...readingActions, ...inputActions, ...fileActions };
 

@@ -1,9 +1,9 @@
 // What a person does to the live picture, beyond the pointer and keys.
 import type { ActionContext } from '../../plugin/action.js';
+import { copyResult } from '../../plugin/picture/clip-results.js';
 import { RigyardError } from '../../protocol/errors.js';
 import { isHere } from './file-actions.js';
 import { defineStep } from './step.js';
-import { COPIES } from './wire.js';
 
 async function requireFiles(context: ActionContext, paths: readonly string[] = []): Promise<void> {
   for (const [index, path] of paths.entries()) {
@@ -29,15 +29,7 @@ const copy = defineStep('copy', {
   description: "Press the copy or cut chord, and read the rig's clipboard.",
   streamOnly: true,
   clipboard: 'copy',
-  async run(input, ask) {
-    const { value: content = '', truncated = false, copied } = await ask(input);
-    const { image, paths = [], changed = false } = copied ?? {};
-    return {
-      summary: changed ? 'Done.' : 'Nothing was copied.',
-      fields: { content, truncated, image_path: image && `${COPIES}/${image}`, paths, changed },
-      record: { changed, text_bytes: Buffer.byteLength(content), images: image ? 1 : 0, files: paths.length },
-    };
-  },
+  run: async (input, ask) => copyResult(await ask(input)),
 });
 
 const drop_at = defineStep('drop_at', {

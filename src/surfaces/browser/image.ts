@@ -1,10 +1,10 @@
 import { z } from 'zod';
-import { debianPackages } from '../../plugin/debian-packages.js';
+import { debianPackages, FONT_PACKAGES } from '../../plugin/debian-packages.js';
+import { EMULATED_PACE } from '../../plugin/picture/measures.js';
 import type { ImageRecipe } from '../../plugin/surface.js';
-import { EMULATED_PACE, ENGINES, type EngineName, type StartRequest } from './wire.js';
+import { ENGINES, type EngineName, type StartRequest } from './wire.js';
 
-const FONTS = ['fontconfig', 'fonts-liberation', 'fonts-wqy-microhei', 'fonts-noto-color-emoji'];
-const COMMON = [...FONTS, 'ca-certificates', 'pulseaudio'];
+const COMMON = [...FONT_PACKAGES, 'ca-certificates', 'pulseaudio'];
 /** Only Chromium can drag and drop without a screen. */
 const SCREEN = ['xvfb', 'xclip'];
 

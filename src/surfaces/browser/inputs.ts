@@ -1,14 +1,14 @@
 import { z } from 'zod';
-import { textField } from '../../plugin/action.js';
 import { asMeant } from '../../plugin/action-input.js';
 import { guestPath } from '../../plugin/file-transfer.js';
+import { coordinate, TEXT_BYTES, text, viewportFields } from '../../plugin/picture/fields.js';
+import { chordOf, keyNamed, MODIFIERS } from '../../plugin/picture/keys.js';
+import { MAX_FILES } from '../../plugin/picture/measures.js';
 import { oneOf } from '../../protocol/fields.js';
 import { LIMITS } from '../../protocol/limits.js';
 import { UNCUT_GUEST_CHARS } from '../../protocol/model-text.js';
-import { chordOf, keyNamed, MODIFIERS } from './keys.js';
-import { MAX_FIELDS, MAX_FILES, MAX_VIEWPORT, MIN_VIEWPORT } from './wire.js';
+import { MAX_FIELDS } from './wire.js';
 
-const TEXT_BYTES = 128 * 1024;
 /** Each is a keystroke. */
 const TYPED_CHARS = 2000;
 
@@ -33,7 +33,6 @@ const ref = z
   .transform((text) => text.toLowerCase().replaceAll(/[\s[\]@]|ref=/g, ''))
   .pipe(z.string().regex(/^[a-z]+\d+$/, 'expected a ref from an outline, such as ab12'));
 const selector = z.string().trim().min(1).max(2000);
-const coordinate = z.array(z.number().min(0).max(100_000)).length(2, 'expected [x, y]');
 /** A list, or its only item. */
 function orOne<List extends z.ZodArray>(list: List) {
   const asList = (value: unknown): unknown =>
@@ -41,7 +40,6 @@ function orOne<List extends z.ZodArray>(list: List) {
   return z.preprocess((value: string | string[]) => asList(value), list);
 }
 
-const text = textField(TEXT_BYTES);
 const timeout_ms = z.number().int().min(1).max(LIMITS.waitMs).optional();
 const tab = z.number().int().min(1);
 const submit = z.boolean().optional().describe('Then press Enter');
@@ -85,11 +83,6 @@ const modifier = z
   .string()
   .refine((name) => MODIFIERS.includes(keyNamed(name)?.key ?? ''), 'expected shift, ctrl, alt or meta');
 const none = z.object({});
-
-export const viewportFields = {
-  width: z.number().int().min(MIN_VIEWPORT.width).max(MAX_VIEWPORT.width),
-  height: z.number().int().min(MIN_VIEWPORT.height).max(MAX_VIEWPORT.height),
-};
 
 /** What each step takes. The driver in the guest has the same types. */
 export const INPUTS = {

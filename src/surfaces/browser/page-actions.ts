@@ -1,4 +1,5 @@
-import { chordOf } from './keys.js';
+import { readResult } from '../../plugin/picture/clip-results.js';
+import { chordOf } from '../../plugin/picture/keys.js';
 import { defineStep } from './step.js';
 import { leftOut, tabLine } from './wording.js';
 
@@ -66,15 +67,7 @@ export const inputActions = {
     description: "Read the rig's clipboard.",
     mutates: false,
     clipboard: 'copy',
-    async run(input, ask) {
-      const { value = '', truncated = false } = await ask(input);
-      return {
-        summary: `The clipboard holds ${truncated ? 'over ' : ''}${value.length} characters.`,
-        guestTexts: [{ label: 'clipboard', text: value }],
-        fields: { content: value, truncated },
-        record: { text_bytes: Buffer.byteLength(value) },
-      };
-    },
+    run: async (input, ask) => readResult(await ask(input)),
   }),
   clipboard_write: defineStep('clipboard_write', { description: 'Set it.', clipboard: 'paste' }),
 };

@@ -2,7 +2,6 @@
 import type { FaultCode } from './faults.js';
 
 export const HELPER = '__rigyard';
-export const MAX_CHOICES = 1000;
 export const CHOICE_CHARS = 200;
 
 export interface Point {

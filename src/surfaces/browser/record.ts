@@ -1,9 +1,10 @@
 import { z } from 'zod';
 import { checked } from '../../plugin/guest.js';
+import { MAX_RECORDED_BYTES } from '../../plugin/picture/measures.js';
+import { PictureParts } from '../../plugin/picture/picture-parts.js';
 import type { RecordContext, RecordingFeed } from '../../plugin/recording.js';
 import { AbortScope, unlessAborted } from '../../protocol/abort.js';
-import { PictureParts } from './picture-parts.js';
-import { type DriverRequest, MAX_RECORDED_BYTES } from './wire.js';
+import type { DriverRequest } from './wire.js';
 
 const JPEG_START = 'ffd8ff';
 const fromDriver = z.object({ type: z.enum(['picture', 'caught_up']) });

@@ -1,7 +1,10 @@
 import { z } from 'zod';
+import { clipReply } from '../../plugin/picture/clip-results.js';
+import { marks } from '../../plugin/picture/fields.js';
+import { MAX_CHOICES, STILL } from '../../plugin/picture/measures.js';
 import { FAULTS, type FaultCode } from './faults.js';
-import { CHOICE_CHARS, MAX_CHOICES } from './page-api.js';
-import { MAX_FIELDS, MAX_FILES, MAX_VALUE_CHARS, STILL } from './wire.js';
+import { CHOICE_CHARS } from './page-api.js';
+import { MAX_FIELDS } from './wire.js';
 
 const count = z.int().min(0);
 const words = z.string().max(4000);
@@ -13,10 +16,6 @@ export const choices = z.object({
     .array(z.object({ label: z.string().max(CHOICE_CHARS), selected: z.boolean(), disabled: z.boolean() }))
     .max(MAX_CHOICES),
 });
-const pixels = z.int().min(-100_000).max(100_000);
-const pair = z.tuple([pixels, pixels]);
-/** Where the pointer pressed, or let go of what it dragged, in a viewport of that size. */
-export const marks = z.object({ points: z.array(pair), viewport: pair });
 const download = z.object({ name: words, size: count, done: z.boolean() });
 
 /** A part of something long. `left_out` counts the lines that are not in it, by kind. */
@@ -59,23 +58,13 @@ const outcome = z
     }),
     /** The rows of a page that is too long for one still. */
     shown: z.object({ from: count, to: count, of: count }),
-    value: z.string().max(MAX_VALUE_CHARS),
-    truncated: z.boolean(),
+    ...clipReply.shape,
     scripted: z.boolean(),
     marks: marks.refine(({ points }) => points.length <= MAX_FIELDS),
     /** For each text of the step: whether its field is known to hold no secret. */
     plain: z.array(z.boolean()).max(MAX_FIELDS),
     taken: z.boolean(),
     pasted: z.enum(['text', 'image', 'files']),
-    /** `image` is a file's name. */
-    copied: z.object({
-      changed: z.boolean(),
-      image: z
-        .string()
-        .regex(/^[\w-]{1,64}\.png$/)
-        .optional(),
-      paths: z.array(z.string().max(4096)).max(MAX_FILES),
-    }),
     tabs: z.array(tabInfo).max(100),
     scroll: z.object({ x: z.int(), y: z.int(), max_y: count }),
     download,

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { defineAction, textField } from '../../plugin/action.js';
+import { fileName } from '../../plugin/file-transfer.js';
 import { checked, sendBody } from '../../plugin/guest.js';
 import { LIMITS } from '../../protocol/limits.js';
 import { pty } from './pty.js';
@@ -26,8 +27,6 @@ const pty_copy = defineAction({
   record: (input) => input,
   run: async () => ({ summary: 'The text may be copied.', fields: {} }),
 });
-
-const fileName = textField(255).regex(/^(?!\.\.?$)[^/\p{Cc}]+$/u, 'expected the name of a file, with no folder');
 
 const pty_drop = defineAction({
   description: 'Stream a file to a new place outside the worktree, and type its path into a terminal.',

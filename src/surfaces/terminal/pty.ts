@@ -1,11 +1,11 @@
 import { z } from 'zod';
 import { type ActionContext, type ActionResult, defineAction, textField } from '../../plugin/action.js';
 import { checked } from '../../plugin/guest.js';
+import { describeExit, exitReply } from '../../plugin/shell/command.js';
 import type { ViewDefinition } from '../../plugin/surface.js';
 import { parseInput } from '../../protocol/errors.js';
 import type { TerminalSize } from '../../protocol/guest-services.js';
 import { LIMITS } from '../../protocol/limits.js';
-import { describeExit, exitReply } from './command.js';
 import { keySequence } from './keys.js';
 
 const QUIET_MS = 250;

@@ -1,11 +1,11 @@
+import { exec } from '../../plugin/shell/exec.js';
+import { fileActions } from '../../plugin/shell/files.js';
+import { jobActions } from '../../plugin/shell/jobs.js';
 import { defineSurface } from '../../plugin/surface.js';
-import { exec } from './exec.js';
-import { fileActions } from './files.js';
 import { terminalImage, terminalSettings, WORKDIR } from './image.js';
-import { jobActions } from './jobs.js';
+import { ptyActions, terminalView } from './pty.js';
 import { ptyClipboardActions } from './pty-clipboard.js';
 import { recordTerminals } from './pty-recording.js';
-import { ptyActions, terminalView } from './pty.js';
 import { furnish, worktreeActions } from './worktree/actions.js';
 import { remotesOf } from './worktree/host-side.js';
 

@@ -1,8 +1,6 @@
-import { randomUUID } from 'node:crypto';
-import { mkdirSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import { readFileSync, statSync } from 'node:fs';
+import { copyReply, MAX_IMAGE_BYTES, textReply } from '../../../plugin/driver/clips.js';
 import { Fault, isFault, orDialog } from '../fault.js';
-import type { Outcome } from '../replies.js';
-import { COPIES, MAX_FILES, MAX_VALUE_CHARS } from '../wire.js';
 import type { Doc } from './documents.js';
 import { absolute } from './files.js';
 import { press } from './input.js';
@@ -11,18 +9,10 @@ import type { Steps } from './steps.js';
 import { focusOf } from './targets.js';
 import { frameOf, type Visit } from './visit.js';
 
-/** A larger image is pasted as a file. */
-const MAX_IMAGE_BYTES = 16 * 1024 ** 2;
 /** How PNG, JPEG, GIF, WebP and BMP start. */
 const IMAGE_START = /^(89504e47|ffd8ff|47494638|52494646.{8}57454250|424d.{8}00000000)/;
 /** A page may write to the clipboard a little after the chord. */
 const WRITE_MS = 300;
-const KEPT_COPIES = 4;
-
-const bounded = (text: string): Outcome => ({
-  value: text.slice(0, MAX_VALUE_CHARS),
-  truncated: text.length > MAX_VALUE_CHARS,
-});
 
 /** PNG is the one kind of image that every engine takes from a clipboard. */
 async function imageIn(visit: Visit, [path, ...others]: string[]): Promise<Buffer | undefined> {
@@ -45,18 +35,8 @@ async function pasteByScript(visit: Visit, doc: Doc, paths: string[], chordFollo
   return visit.call(doc, 'pasteCarried', carrier, chordFollows);
 }
 
-/** Each has a name of its own, since its caller fetches it later. */
-function keepCopy(png: Buffer): string {
-  mkdirSync(COPIES, { recursive: true });
-  for (const name of readdirSync(COPIES).toSorted().slice(0, -KEPT_COPIES))
-    rmSync(`${COPIES}/${name}`, { force: true });
-  const name = `${Date.now()}-${randomUUID()}.png`;
-  writeFileSync(`${COPIES}/${name}`, png);
-  return name;
-}
-
 export const clipping: Steps<'clipboard_read' | 'clipboard_write' | 'paste' | 'copy'> = {
-  clipboard_read: async (_input, { engine }) => bounded(await engine.clipboard.readText()),
+  clipboard_read: async (_input, { engine }) => textReply(await engine.clipboard.readText()),
   async clipboard_write({ text }, { engine }) {
     await engine.clipboard.writeText(text);
   },
@@ -88,7 +68,6 @@ export const clipping: Steps<'clipboard_read' | 'clipboard_write' | 'paste' | 'c
     await andSettle(visit, () => orDialog(press(visit, cut ? 'ctrl+x' : 'ctrl+c')).then(() => undefined));
     await orDialog(visit.until(isWritten, visit.paced(WRITE_MS)));
     const changed = await isWritten();
-    const { text, png, paths } = await clipboard.read();
-    return { ...bounded(text), copied: { changed, image: png && keepCopy(png), paths: paths.slice(0, MAX_FILES) } };
+    return copyReply(await clipboard.read(), changed);
   },
 };

@@ -1,8 +1,9 @@
+import type { Clip } from '../../../plugin/driver/clips.js';
+import type { Key } from '../../../plugin/picture/keys.js';
+import type { Size } from '../../../plugin/picture/measures.js';
 import type { DriverHost } from '../../../protocol/guest-driver.js';
-import type { Key } from '../keys.js';
 import type { Point, Shot } from '../page-api.js';
 import type { News } from '../replies.js';
-import type { Size } from '../wire.js';
 
 export type Button = 'left' | 'middle' | 'right';
 export type Dialog = NonNullable<News['dialog']>;
@@ -25,12 +26,6 @@ export interface FrameId {
 export interface Chooser {
   multiple: boolean;
   give(paths: string[]): Promise<unknown>;
-}
-
-export interface Clip {
-  text: string;
-  png?: Buffer;
-  paths: string[];
 }
 
 /** The rig's own clipboard. */

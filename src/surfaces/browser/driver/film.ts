@@ -1,7 +1,7 @@
+import { type Exposure, nextPictureAt } from '../../../plugin/picture/film-pace.js';
+import { MAX_RECORDED_BYTES, PICTURE_CHANNEL } from '../../../plugin/picture/measures.js';
 import { AbortScope, unlessAborted } from '../../../protocol/abort.js';
 import type { LinkStream } from '../../../protocol/link.js';
-import { MAX_RECORDED_BYTES, PICTURE_CHANNEL } from '../wire.js';
-import { type Exposure, nextPictureAt } from './film-pace.js';
 import type { Frame, LivePicture } from './live-picture.js';
 import type { Session } from './session.js';
 

@@ -1,10 +1,10 @@
+import { chordOf, type Key, keyNamed } from '../../../plugin/picture/keys.js';
+import { Fault, orDialog } from '../fault.js';
 import type { Target } from '../inputs.js';
-import { chordOf, type Key, keyNamed } from '../keys.js';
 import type { Point } from '../page-api.js';
 import type { Outcome } from '../replies.js';
 import type { Place } from './documents.js';
 import type { Button } from './engine.js';
-import { Fault, orDialog } from '../fault.js';
 import type { Reader } from './reader.js';
 import { andSettle } from './settle.js';
 import type { Steps } from './steps.js';

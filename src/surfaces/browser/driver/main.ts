@@ -1,6 +1,8 @@
 // The browser's driver. It runs inside the guest's agent, where a round trip to the page costs least.
-import { copyFileSync, mkdirSync, readFileSync } from 'node:fs';
-import { GUEST_CA_BUNDLE, type StartDriver } from '../../../protocol/guest-driver.js';
+import { copyFileSync, mkdirSync } from 'node:fs';
+import { guestCertificates } from '../../../plugin/driver/certificates.js';
+import { Sound, startSoundServer } from '../../../plugin/driver/sound.js';
+import type { StartDriver } from '../../../protocol/guest-driver.js';
 import { DOWNLOADS, type DriverRequest, type EngineName, type StartRequest } from '../wire.js';
 import { launchChromium } from './chromium/chromium.js';
 import type { Engine, Launch } from './engine.js';
@@ -10,7 +12,6 @@ import { LivePicture } from './live-picture.js';
 import { Reader } from './reader.js';
 import { runStep } from './run-step.js';
 import { Session } from './session.js';
-import { Sound, startSoundServer } from './sound.js';
 import { Viewer } from './viewer.js';
 import { warmUp } from './warm-up.js';
 import { launchWebKit } from './webkit/webkit.js';
@@ -51,10 +52,7 @@ export const start: StartDriver = (host) => {
       const { session } = (running ??= await setUp(request));
       session.pace = request.pace * (request.op === 'warm' ? WARMING_PACE : 1);
       if (request.op === 'warm') await warmUp(session, stream.closed);
-      else
-        await session.begin(
-          readFileSync(GUEST_CA_BUNDLE, 'utf8').match(/-----BEGIN[^-]+-----[^-]+-----END[^-]+-----/g) ?? [],
-        );
+      else await session.begin(guestCertificates());
       return {};
     }
     if (!running) throw new Error('The browser has not been started.');

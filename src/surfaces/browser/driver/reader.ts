@@ -1,9 +1,9 @@
+import type { Size } from '../../../plugin/picture/measures.js';
+import { orDialog } from '../fault.js';
 import type { Point } from '../page-api.js';
 import type { News } from '../replies.js';
-import type { Size } from '../wire.js';
 import type { Doc } from './documents.js';
 import { downloadsNow } from './downloads.js';
-import { orDialog } from '../fault.js';
 import { changesBetween, type Outline, outlineOf } from './outlines.js';
 import type { Session } from './session.js';
 import type { Tab } from './tab.js';

@@ -1,11 +1,11 @@
 import { EventEmitter, once } from 'node:events';
 import pLimit from 'p-limit';
+import { type Size, USUAL_VIEWPORT } from '../../../plugin/picture/measures.js';
 import type { DriverHost } from '../../../protocol/guest-driver.js';
+import { Fault } from '../fault.js';
 import type { News } from '../replies.js';
-import { type Size, USUAL_VIEWPORT } from '../wire.js';
 import { Documents } from './documents.js';
 import type { Engine, EngineListener, Launch } from './engine.js';
-import { Fault } from '../fault.js';
 import { Hands } from './hands.js';
 import { Journal } from './journal.js';
 import { Tab } from './tab.js';

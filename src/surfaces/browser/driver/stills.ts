@@ -1,13 +1,13 @@
+import { STILL } from '../../../plugin/picture/measures.js';
+import { Fault } from '../fault.js';
+import type { Target } from '../inputs.js';
 import type { Box, PageState } from '../page-api.js';
 import type { Outcome } from '../replies.js';
-import { STILL } from '../wire.js';
 import type { Handle } from './documents.js';
-import { Fault } from '../fault.js';
 import type { Reader } from './reader.js';
 import type { Steps } from './steps.js';
 import { elementOf, isGiven, outward } from './targets.js';
 import type { Visit } from './visit.js';
-import type { Target } from '../inputs.js';
 
 /** Text that is any smaller cannot be read, so a longer page is cut. */
 const LEAST_SCALE = 0.4;

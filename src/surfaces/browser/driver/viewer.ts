@@ -1,17 +1,17 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { earOf, type Sound } from '../../../plugin/driver/sound.js';
+import { type Key, keyNamed, MODIFIERS } from '../../../plugin/picture/keys.js';
+import { PICTURE_CHANNEL, type Size } from '../../../plugin/picture/measures.js';
+import type { ViewMessage } from '../../../plugin/picture/view-messages.js';
 import { unlessAborted } from '../../../protocol/abort.js';
 import type { LinkStream } from '../../../protocol/link.js';
-import { type Key, keyNamed, MODIFIERS } from '../keys.js';
-import { PICTURE_CHANNEL, type Size, SOUND_CHANNEL, type ViewMessage } from '../wire.js';
 import { DropDown } from './drop-down.js';
 import type { LivePicture } from './live-picture.js';
 import type { Session } from './session.js';
-import type { Sound } from './sound.js';
 import { Visit } from './visit.js';
 
 const FRAME_MS = 33;
 const RETRY_MS = 250;
-const MAX_QUEUED_SOUND = 10;
 const MAX_QUEUED_INPUT = 1000;
 /** No engine's event tells of a new title, or of an address that a script has set. */
 const TABS_MS = 1000;
@@ -37,7 +37,6 @@ export class Viewer {
   private tabs: ReturnType<Session['listTabs']> | undefined;
   private wake = (): void => {};
   private wantsPicture = false;
-  private queuedSound = 0;
   private wantedSize: Size | undefined;
   private hasTouched = false;
   private hasJustClicked = false;
@@ -54,7 +53,7 @@ export class Viewer {
       this.tabs = undefined;
       wake();
     };
-    const hear = (piece: Buffer): void => this.sendSound(piece);
+    const hear = earOf(this.stream);
     await this.session.ready();
     const leave = picture.join(wake);
     this.session.events.on('change', relist);
@@ -107,16 +106,6 @@ export class Viewer {
       }
       await unlessAborted(Promise.all([woken, sleep(FRAME_MS * session.pace)]), stream.closed);
     }
-  }
-
-  /** Sound that a viewer has no time for is dropped, or it would come ever later. */
-  private sendSound(piece: Buffer): void {
-    if (this.queuedSound >= MAX_QUEUED_SOUND) return;
-    this.queuedSound++;
-    this.stream.send(piece, SOUND_CHANNEL).then(
-      () => this.queuedSound--,
-      () => {},
-    );
   }
 
   /** Between steps, so that no click is aimed at one layout and lands on another. */

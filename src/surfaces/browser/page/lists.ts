@@ -1,5 +1,6 @@
+import { MAX_CHOICES } from '../../../plugin/picture/measures.js';
 import { Fault } from '../fault.js';
-import { CHOICE_CHARS, type Choice, MAX_CHOICES, type PageApi } from '../page-api.js';
+import { CHOICE_CHARS, type Choice, type PageApi } from '../page-api.js';
 import { announce } from './fields.js';
 import { tidy } from './naming.js';
 import { elementOf } from './refs.js';

@@ -1,13 +1,14 @@
 import type { ChildProcess } from 'node:child_process';
 import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import type { Readable, Writable } from 'node:stream';
-import { type Key, MODIFIERS } from '../../keys.js';
+import { killChildren, onExit, run } from '../../../../plugin/driver/programs.js';
+import { SOUND_ENV } from '../../../../plugin/driver/sound.js';
+import { type Key, MODIFIERS } from '../../../../plugin/picture/keys.js';
+import type { Size } from '../../../../plugin/picture/measures.js';
 import { HELPER, type Point } from '../../page-api.js';
-import { DOWNLOADS, type Size } from '../../wire.js';
+import { DOWNLOADS } from '../../wire.js';
 import type { Engine, FrameId, Held, Launch, PointerInput } from '../engine.js';
-import { killChildren, onExit, run } from '../programs.js';
 import { Rpc } from '../rpc.js';
-import { SOUND_ENV } from '../sound.js';
 import { ChromiumClipboard } from './clipboard.js';
 import { FLAGS, POLICIES } from './flags.js';
 import { Pages, SCRATCH_URL } from './pages.js';

@@ -1,5 +1,6 @@
 import { writeFileSync } from 'node:fs';
-import type { Clip, Clipboard } from '../engine.js';
+import type { Clip } from '../../../../plugin/driver/clips.js';
+import type { Clipboard } from '../engine.js';
 
 /** A page gets `navigator.clipboard` only in a secure context, which a file is and a blank page is not. */
 const SCRATCH_FILE = '/root/profile/clipboard.html';

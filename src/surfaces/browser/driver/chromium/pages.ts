@@ -1,5 +1,5 @@
+import type { Size } from '../../../../plugin/picture/measures.js';
 import { HELPER } from '../../page-api.js';
-import type { Size } from '../../wire.js';
 import { consoleText, SILENT_METHODS } from '../console-text.js';
 import type { Dialog, EngineListener } from '../engine.js';
 import type { Rpc } from '../rpc.js';

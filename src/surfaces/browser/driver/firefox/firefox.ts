@@ -3,17 +3,18 @@ import { once } from 'node:events';
 import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import type { Readable } from 'node:stream';
 import { WebSocket } from 'ws';
+import { firstMatch, killProcess, onExit } from '../../../../plugin/driver/programs.js';
+import { FIREFOX_ENV } from '../../../../plugin/driver/quiet-browsers.js';
+import { SOUND_ENV } from '../../../../plugin/driver/sound.js';
+import { type Key, MODIFIERS } from '../../../../plugin/picture/keys.js';
+import type { Size } from '../../../../plugin/picture/measures.js';
 import { DRIVER_ADDRESS } from '../../../../protocol/guest-driver.js';
-import { type Key, MODIFIERS } from '../../keys.js';
 import { HELPER, type Point } from '../../page-api.js';
 import type { FirefoxApi } from '../../shell-api.js';
-import type { Size } from '../../wire.js';
 import type { Clipboard, Engine, FrameId, Held, Launch, PointerInput } from '../engine.js';
-import { firstMatch, killProcess, onExit } from '../programs.js';
 import { Rpc } from '../rpc.js';
 import { dropFiles } from '../screen/file-drop.js';
 import { SCREEN_ENV, Screen } from '../screen/screen.js';
-import { SOUND_ENV } from '../sound.js';
 import { EVENTS, followEvents, type RemoteValue } from './events.js';
 import { PREFERENCES } from './preferences.js';
 
@@ -23,13 +24,7 @@ const ENVIRONMENT = {
   ...SOUND_ENV,
   // It lets the driver script the browser's own window.
   MOZ_REMOTE_ALLOW_SYSTEM_ACCESS: '1',
-  // Without this, Firefox takes no other server for its remote settings.
-  MOZ_REMOTE_SETTINGS_DEVTOOLS: '1',
-  MOZ_CRASHREPORTER_DISABLE: '1',
-  // The rig is the enclosure.
-  ...Object.fromEntries(
-    ['CONTENT', 'RDD', 'SOCKET_PROCESS', 'UTILITY'].map((kind) => [`MOZ_DISABLE_${kind}_SANDBOX`, '1']),
-  ),
+  ...FIREFOX_ENV,
 };
 
 type Evaluated = { type: 'success'; result: RemoteValue } | { type: 'exception'; exceptionDetails: { text: string } };

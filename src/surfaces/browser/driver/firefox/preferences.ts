@@ -1,35 +1,10 @@
+import { FIREFOX_PREFERENCES } from '../../../../plugin/driver/quiet-browsers.js';
 import { DOWNLOADS } from '../../wire.js';
 
 /** Beside those that Firefox sets by itself when it is driven. */
 export const PREFERENCES: Record<string, string | number | boolean> = {
-  // It calls home for none of these.
-  'app.normandy.enabled': false,
-  'browser.newtabpage.enabled': false,
-  'browser.newtab.preload': false,
-  'browser.aboutwelcome.enabled': false,
-  'browser.startup.page': 0,
+  ...FIREFOX_PREFERENCES,
   'browser.chrome.site_icons': false,
-  'browser.region.update.enabled': false,
-  'browser.safebrowsing.update.enabled': false,
-  'browser.safebrowsing.provider.mozilla.updateURL': '',
-  'browser.ipProtection.enabled': false,
-  'extensions.blocklist.enabled': false,
-  'media.gmp-manager.updateEnabled': false,
-  'media.gmp-manager.url': 'data:,',
-  'network.captive-portal-service.enabled': false,
-  'network.connectivity-service.enabled': false,
-  'network.http.speculative-parallel-limit': 0,
-  'network.http.http3.enable': false,
-  'network.trr.mode': 5,
-  'network.proxy.type': 0,
-  'security.OCSP.enabled': 0,
-  'services.settings.server': 'data:,#remote-settings-dummy/v1',
-  // Every name has a made-up address here, which these take for a private one, or try HTTPS on.
-  'network.lna.blocking': false,
-  'dom.security.https_first': false,
-  'browser.fixup.alternate.enabled': false,
-  'browser.fixup.fallback-to-https': false,
-  'network.dns.native_https_query': false,
   // A process that started before a template was saved would give every rig the same randomness.
   'dom.ipc.processPrelaunch.enabled': false,
   'dom.ipc.keepProcessesAlive.web': 0,

@@ -1,8 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { XEvent } from 'x11';
+import { uriList } from '../../../../plugin/driver/selection.js';
 import type { Point } from '../../page-api.js';
-import { uriList } from './clipboard.js';
-import { asked, type Screen } from './screen.js';
+import type { Screen } from './screen.js';
 
 const XDND_VERSION = 5;
 const ATOMS = [
@@ -22,8 +22,8 @@ const MOVE_MS = 50;
 
 /** Drops files on the window under the pointer as a file manager does, by the XDND protocol. */
 export async function dropFiles(screen: Screen, { x, y }: Point, paths: string[], pace: number): Promise<void> {
-  const { client } = screen;
-  const numbers = await Promise.all(ATOMS.map((name) => asked<number>((done) => client.InternAtom(false, name, done))));
+  const { client, root } = screen.x;
+  const numbers = await Promise.all(ATOMS.map((name) => screen.x.atom(name)));
   const atom = (name: (typeof ATOMS)[number]): number => numbers[ATOMS.indexOf(name)] ?? 0;
   const [source, target] = [client.AllocID(), await screen.window()];
   const list = uriList(paths);
@@ -56,7 +56,7 @@ export async function dropFiles(screen: Screen, { x, y }: Point, paths: string[]
 
   client.on('event', listener);
   try {
-    client.CreateWindow(source, screen.root, 0, 0, 1, 1);
+    client.CreateWindow(source, root, 0, 0, 1, 1);
     client.SetSelectionOwner(source, atom('XdndSelection'));
     tell('XdndEnter', XDND_VERSION << 24, atom('text/uri-list'));
     // A browser answers for the page's last word, so it is asked until it has agreed a few times running.

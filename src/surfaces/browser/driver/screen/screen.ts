@@ -1,22 +1,12 @@
-import type { Readable } from 'node:stream';
 import { setTimeout as sleep } from 'node:timers/promises';
-import {
-  type Callback,
-  type Client,
-  createClient,
-  type Damage,
-  type Display,
-  type Fixes,
-  type XEvent,
-  type XTest,
-} from 'x11';
-import type { Key } from '../../keys.js';
+import type { Pointer, XEvent } from 'x11';
+import { Selection } from '../../../../plugin/driver/selection.js';
+import { XServer } from '../../../../plugin/driver/x-server.js';
+import type { Key } from '../../../../plugin/picture/keys.js';
 import type { Point } from '../../page-api.js';
 import type { Heard } from '../../shell-api.js';
-import { MAX_VIEWPORT } from '../../wire.js';
-import type { Held, Launch, PointerInput } from '../engine.js';
-import { firstMatch } from '../programs.js';
-import { ScreenClipboard } from './clipboard.js';
+import type { Clipboard, Held, Launch, PointerInput } from '../engine.js';
+import { clipboardOf } from './clipboard.js';
 
 const DISPLAY = ':0';
 export const SCREEN_ENV = {
@@ -31,33 +21,25 @@ const DOUBLE_CLICK = { ms: 420, pixels: 6 };
 /** A scroll bar or a drag takes input that no page hears of. */
 const HEARD_MS = 1000;
 
-export function asked<T>(request: (done: Callback<T>) => unknown): Promise<T> {
-  return new Promise((resolve, reject) => request((error, value) => (error ? reject(error) : resolve(value))));
-}
-
 let started: Promise<Screen> | undefined;
 
 /** An X server that no one sees. A browser's viewport lies in its top left corner, and gets input as from hardware. */
 export class Screen {
-  readonly client: Client;
-  readonly root: number;
-  readonly clipboard: ScreenClipboard;
+  readonly x: XServer;
+  readonly clipboard: Clipboard;
   private readonly launch: Launch;
-  private readonly extensions: { test: XTest; damage: Damage };
   private readonly keycodes: Map<number, number>;
   private readonly unheard = new Map<Heard, number>();
   private at: Point = { x: -1, y: -1 };
   private lastPress = { x: 0, y: 0, at: 0 };
 
-  private constructor(launch: Launch, display: Display, extensions: Screen['extensions'], keymap: number[][]) {
+  private constructor(launch: Launch, x: XServer, selection: Selection, keymap: number[][]) {
     this.launch = launch;
-    this.client = display.client;
-    this.root = display.screen[0]?.root ?? 0;
-    this.clipboard = new ScreenClipboard(launch, DISPLAY);
-    this.extensions = extensions;
+    this.x = x;
+    this.clipboard = clipboardOf(selection);
     // The first key that has a symbol wins, and any without Shift before any with it.
     const symbols = [0, 1].flatMap((level) =>
-      keymap.map((row, index) => [row[level] ?? 0, display.min_keycode + index] as const),
+      keymap.map((row, index) => [row[level] ?? 0, x.firstKeycode + index] as const),
     );
     this.keycodes = new Map(symbols.filter(([, keycode]) => keycode !== 94).toReversed());
   }
@@ -65,47 +47,14 @@ export class Screen {
   /** It outlasts a browser that crashes. */
   static open(launch: Launch): Promise<Screen> {
     const open = async (): Promise<Screen> => {
-      const size = `${MAX_VIEWPORT.width}x${MAX_VIEWPORT.height}x24`;
-      const flags = [
-        DISPLAY,
-        '-screen',
-        '0',
-        size,
-        '-dpi',
-        '96',
-        '-nolisten',
-        'tcp',
-        '-noreset',
-        '-r',
-        '-s',
-        '0',
-        '-extension',
-        'GLX',
-        '-displayfd',
-        '1',
-      ];
-      const server = launch.host.spawn('Xvfb', flags, { stdio: ['ignore', 'pipe', 'ignore'] });
-      await firstMatch(server, server.stdout as Readable, /\d/);
-      const display = await asked<Display>((done) => createClient({ display: DISPLAY }, done));
-      const { client, min_keycode, max_keycode } = display;
-      // A request about a window that has just closed is refused, which does no harm.
-      client.on('error', () => {});
-      const test = await asked<XTest>((done) => client.require('xtest', done));
-      const damage = await asked<Damage>((done) => client.require('damage', done));
-      const keymap = await asked<number[][]>((done) =>
-        client.GetKeyboardMapping(min_keycode, max_keycode - min_keycode + 1, done),
-      );
-      const screen = new Screen(launch, display, { test, damage }, keymap);
-      const fixes = await asked<Fixes>((done) => client.require('fixes', done));
-      const selection = await asked<number>((done) => client.InternAtom(false, 'CLIPBOARD', done));
-      screen.clipboard.follow(client, fixes, screen.root, selection);
-      return screen;
+      const x = await XServer.start(launch.host, DISPLAY);
+      return new Screen(launch, x, await Selection.named(x, 'CLIPBOARD', () => launch.pace()), await x.keymap());
     };
     return (started ??= open());
   }
 
   async pointer(input: PointerInput, { buttons }: Held): Promise<void> {
-    const { MotionNotify, ButtonPress, ButtonRelease } = this.extensions.test;
+    const { MotionNotify, ButtonPress, ButtonRelease } = this.x.test;
     const [x, y] = [Math.round(input.x), Math.round(input.y)];
     if (x !== this.at.x || y !== this.at.y) {
       this.at = { x, y };
@@ -125,7 +74,7 @@ export class Screen {
 
   /** Turns the wheel by whole notches. */
   turn({ x, y }: Point): void {
-    const { ButtonPress, ButtonRelease } = this.extensions.test;
+    const { ButtonPress, ButtonRelease } = this.x.test;
     const buttons = [
       ...Array<number>(Math.abs(y)).fill(y < 0 ? 4 : 5),
       ...Array<number>(Math.abs(x)).fill(x < 0 ? 6 : 7),
@@ -141,7 +90,7 @@ export class Screen {
 
   /** The same, with no wait for a page to hear of it. */
   hold(type: 'down' | 'up', { keysym }: Key): void {
-    const { KeyPress, KeyRelease } = this.extensions.test;
+    const { KeyPress, KeyRelease } = this.x.test;
     this.fake(type === 'down' ? KeyPress : KeyRelease, this.keycodes.get(keysym) ?? 0);
   }
 
@@ -164,20 +113,20 @@ export class Screen {
 
   /** The window under the pointer. */
   async window(): Promise<number> {
-    return (await asked<{ child: number }>((done) => this.client.QueryPointer(this.root, done))).child;
+    return (await this.x.ask<Pointer>((done) => this.x.client.QueryPointer(this.x.root, done))).child;
   }
 
   /** With no window manager, nothing else gives the browser the keyboard. */
   async focus(): Promise<void> {
     await this.pointer({ type: 'move', x: 0, y: 0 }, { buttons: [], modifiers: [] });
     while ((await this.window()) === 0) await sleep(50);
-    this.client.SetInputFocus(await this.window(), 1);
+    this.x.client.SetInputFocus(await this.window(), 1);
     this.unheard.clear();
   }
 
   watch(changed: () => void): () => void {
-    const { damage } = this.extensions;
-    const id = this.client.AllocID();
+    const { damage } = this.x;
+    const id = this.x.client.AllocID();
     let notices = 0;
     const listener = (event: XEvent): void => {
       if (event.name !== 'DamageNotify' || event.damage !== id) return;
@@ -185,10 +134,10 @@ export class Screen {
       // The X server starts by telling of the whole screen.
       if (++notices > 1) changed();
     };
-    this.client.on('event', listener);
-    damage.Create(id, this.root, damage.ReportLevel.NonEmpty);
+    this.x.client.on('event', listener);
+    damage.Create(id, this.x.root, damage.ReportLevel.NonEmpty);
     return () => {
-      this.client.off('event', listener);
+      this.x.client.off('event', listener);
       damage.Destroy(id);
     };
   }
@@ -199,6 +148,6 @@ export class Screen {
   }
 
   private fake(type: number, detail: number): void {
-    this.extensions.test.FakeInput(type, detail, 0, this.root, this.at.x, this.at.y);
+    this.x.test.FakeInput(type, detail, 0, this.x.root, this.at.x, this.at.y);
   }
 }

@@ -2,15 +2,16 @@ import type { ChildProcess } from 'node:child_process';
 import { createInterface } from 'node:readline';
 import type { Readable } from 'node:stream';
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Key } from '../../keys.js';
+import { killChildren, onExit } from '../../../../plugin/driver/programs.js';
+import { SOUND_ENV } from '../../../../plugin/driver/sound.js';
+import type { Key } from '../../../../plugin/picture/keys.js';
+import { type Size, USUAL_VIEWPORT } from '../../../../plugin/picture/measures.js';
 import { HELPER } from '../../page-api.js';
 import { FILE_COURIER, FRAME_QUESTION, type Heard, type WebKitApi, type WebKitEvent } from '../../shell-api.js';
-import { DOWNLOADS, type Size, USUAL_VIEWPORT } from '../../wire.js';
+import { DOWNLOADS } from '../../wire.js';
 import type { Clipboard, Engine, FrameId, Held, Launch, PointerInput } from '../engine.js';
-import { killChildren, onExit } from '../programs.js';
 import { Rpc } from '../rpc.js';
 import { SCREEN_ENV, Screen } from '../screen/screen.js';
-import { SOUND_ENV } from '../sound.js';
 
 const ENVIRONMENT = {
   ...SCREEN_ENV,

@@ -1,8 +1,7 @@
 import { z } from 'zod';
-import { INPUTS } from './inputs.js';
+import { text } from './fields.js';
 import { keyNamed } from './keys.js';
-import { MAX_CHOICES } from './page-api.js';
-import { MAX_VIEWPORT, MIN_VIEWPORT } from './wire.js';
+import { MAX_CHOICES, MAX_VIEWPORT, MIN_VIEWPORT } from './measures.js';
 
 const position = { x: z.number().min(-10_000).max(10_000), y: z.number().min(-10_000).max(10_000) };
 const delta = z.number().min(-10_000).max(10_000).default(0);
@@ -32,7 +31,7 @@ export const viewMessage = z.discriminatedUnion('type', [
       .max(32)
       .refine((name) => keyNamed(name) !== undefined, 'expected a key as KeyboardEvent.key names it'),
   }),
-  z.object({ type: z.literal('text'), text: INPUTS.clipboard_write.shape.text }),
+  z.object({ type: z.literal('text'), text }),
   z.object({
     type: z.literal('choose'),
     index: z
@@ -44,3 +43,4 @@ export const viewMessage = z.discriminatedUnion('type', [
   z.object({ type: z.literal('sound'), on: z.boolean() }),
   z.object({ type: z.literal('release') }),
 ]);
+export type ViewMessage = z.output<typeof viewMessage>;

@@ -1,14 +1,14 @@
 import { isUtf8 } from 'node:buffer';
 import pLimit, { type LimitFunction } from 'p-limit';
 import { z } from 'zod';
-import { type ActionContext, defineAction, textField } from '../../plugin/action.js';
-import { fileHead, filePath as path, sized, transferActions } from '../../plugin/file-transfer.js';
-import { checked, type Guest } from '../../plugin/guest.js';
 import { RigyardError } from '../../protocol/errors.js';
 import { LIMITS } from '../../protocol/limits.js';
 import { bytesOf } from '../../protocol/link.js';
 import { UNCUT_GUEST_CHARS } from '../../protocol/model-text.js';
 import { formatSize } from '../../protocol/units.js';
+import { type ActionContext, defineAction, textField } from '../action.js';
+import { fileHead, filePath as path, sized, transferActions } from '../file-transfer.js';
+import { checked, type Guest } from '../guest.js';
 import { countLines, readLines } from './line-window.js';
 import { replaceText } from './text-edit.js';
 

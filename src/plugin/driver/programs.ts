@@ -4,7 +4,7 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { createInterface } from 'node:readline';
 import type { Readable } from 'node:stream';
 import { text } from 'node:stream/consumers';
-import type { DriverHost } from '../../../protocol/guest-driver.js';
+import type { DriverHost } from '../../protocol/guest-driver.js';
 
 /** Runs a program to its end, and gives its output. */
 export async function run(host: DriverHost, [program = '', ...args]: string[]): Promise<string> {

@@ -1,10 +1,10 @@
 import { StringDecoder } from 'node:string_decoder';
-import type { ActionContext } from '../../plugin/action.js';
-import type { Recording } from '../../plugin/recording.js';
 import { COMMANDS_TRACK } from '../../protocol/recording.js';
 import { shellWord } from '../../protocol/shell-word.js';
 import { terminalFilter } from '../../protocol/terminal-text.js';
 import { formatSize } from '../../protocol/units.js';
+import type { ActionContext } from '../action.js';
+import type { Recording } from '../recording.js';
 
 /** A command may stream hundreds of megabytes a second, and recording must not slow it. */
 const BYTES_PER_SECOND = 256 * 1024;

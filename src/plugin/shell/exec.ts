@@ -1,6 +1,4 @@
 import { z } from 'zod';
-import { type ActionContext, defineAction, textField } from '../../plugin/action.js';
-import { checked, type GuestStream, sendBody } from '../../plugin/guest.js';
 import { AbortScope } from '../../protocol/abort.js';
 import type { OutputChannel } from '../../protocol/action.js';
 import { RigyardError } from '../../protocol/errors.js';
@@ -8,6 +6,8 @@ import { LIMITS } from '../../protocol/limits.js';
 import { STDERR_CHANNEL } from '../../protocol/link.js';
 import { type GuestText, UNCUT_GUEST_CHARS } from '../../protocol/model-text.js';
 import { formatDuration } from '../../protocol/units.js';
+import { type ActionContext, defineAction, textField } from '../action.js';
+import { checked, type GuestStream, sendBody } from '../guest.js';
 import { CappedOutput } from './capped-output.js';
 import { commandFields, commandOf, describeExit, exitReply, recordCommand, requireOneCommand } from './command.js';
 import { Transcript } from './transcript.js';

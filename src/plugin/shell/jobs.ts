@@ -1,9 +1,9 @@
 import { z } from 'zod';
-import { type ActionResult, defineAction, textField } from '../../plugin/action.js';
-import { checked } from '../../plugin/guest.js';
 import { RigyardError } from '../../protocol/errors.js';
 import { LIMITS } from '../../protocol/limits.js';
 import { UNCUT_GUEST_CHARS } from '../../protocol/model-text.js';
+import { type ActionResult, defineAction, textField } from '../action.js';
+import { checked } from '../guest.js';
 import { commandFields, commandOf, describeExit, exitReply, recordCommand, requireOneCommand } from './command.js';
 import { Transcript } from './transcript.js';
 

@@ -1,7 +1,8 @@
 import type { ChildProcess } from 'node:child_process';
 import type { Readable } from 'node:stream';
-import type { DriverHost } from '../../../protocol/guest-driver.js';
-import { SOUND } from '../wire.js';
+import type { DriverHost } from '../../protocol/guest-driver.js';
+import type { LinkStream } from '../../protocol/link.js';
+import { SOUND, SOUND_CHANNEL } from '../picture/measures.js';
 import { firstMatch } from './programs.js';
 
 const SOCKET = '/run/sound';
@@ -9,6 +10,7 @@ export const SOUND_ENV = { PULSE_SERVER: `unix:${SOCKET}` };
 const FORMAT = { format: 's16le', rate: SOUND.rate, channels: SOUND.channels };
 /** 50 ms of it. */
 const PIECE_BYTES = (SOUND.rate * SOUND.channels * 2) / 20;
+const MAX_QUEUED_PIECES = 10;
 const SILENCE = Buffer.alloc(PIECE_BYTES);
 
 /** A sound server whose one output goes nowhere, and sleeps while nothing plays. */
@@ -67,4 +69,17 @@ export class Sound {
     });
     return recorder;
   }
+}
+
+/** A listener that sends to a viewer. Sound that the viewer has no time for is dropped, or it would come ever later. */
+export function earOf(stream: LinkStream): (piece: Buffer) => void {
+  let queued = 0;
+  return (piece) => {
+    if (queued >= MAX_QUEUED_PIECES) return;
+    queued++;
+    stream.send(piece, SOUND_CHANNEL).then(
+      () => queued--,
+      () => {},
+    );
+  };
 }

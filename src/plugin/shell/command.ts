@@ -2,8 +2,8 @@ import { constants } from 'node:os';
 import { z } from 'zod';
 import type { Command } from '../../protocol/guest-services.js';
 import { LIMITS } from '../../protocol/limits.js';
-import { textField } from '../../plugin/action.js';
-import { guestPath } from '../../plugin/file-transfer.js';
+import { textField } from '../action.js';
+import { guestPath } from '../file-transfer.js';
 
 const noNul = (text: string): boolean => !text.includes('\0');
 const word = textField(LIMITS.commandBytes).refine(noNul, 'must not hold a NUL character');
