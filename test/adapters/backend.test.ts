@@ -9,10 +9,10 @@ import { Keeper } from '../../src/adapters/machines/keeper.js';
 import { machineKinds } from '../../src/main/machine-kinds.js';
 import { backendsOf, imagesOf } from '../../src/main/machinery.js';
 import { findPlaces } from '../../src/main/places.js';
-import { parseSettings } from '../../src/main/settings.js';
 import { CHECKOUT, makeFolder, scratch } from '../support/folders.js';
 import { eventually } from '../support/home.js';
 import { sharedDaemon } from '../support/libvirt.js';
+import { usualSettings } from '../support/scope.js';
 
 const signal = new AbortController().signal;
 
@@ -30,7 +30,7 @@ describe.each(['qemu', 'libvirt', 'jail'])('the backend contract: %s', (name) =>
 
   function backendIn(folder) {
     // Each new daemon would get a trial boot of its own, which is slow to fail.
-    const settings = parseSettings(daemon ? `${daemon.settings}[qemu]\naccelerator = "tcg"` : '');
+    const settings = usualSettings(daemon ? `${daemon.settings}[qemu]\naccelerator = "tcg"` : '');
     const open = () => backendsOf(imagesOf(findPlaces(), settings), settings, folder).get(name);
     const backend = open();
     const start = ({ ms = 600_000, report = (_stage) => {}, until = signal } = {}) =>

@@ -1,26 +1,25 @@
 import { execFile } from 'node:child_process';
-import { mkdtempSync, rmSync } from 'node:fs';
+import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
-
-/** Two lists, which are built side by side. */
-const BUILDS = [
-  ['terminal --backend jail', 'terminal --backend qemu', 'firefox --backend jail'],
-  ['chromium --backend jail', 'webkit --backend jail'],
-];
+import { debianTar } from './image-stock.js';
+import { IMAGES } from './scope.js';
 
 /** Builds images and the terminal's template once, into the usual cache, so that no test waits for them. */
 export default async function buildImages() {
   const home = mkdtempSync(join(tmpdir(), 'rigyard-test-'));
-  const build = async (list) => {
-    for (const words of list) {
-      const building = promisify(execFile)(process.execPath, ['dist/cli/main.js', 'setup', ...words.split(' ')], {
-        env: { ...process.env, RIGYARD_HOME: home },
-      });
-      building.child.stderr.pipe(process.stderr);
-      await building;
-    }
+  writeFileSync(join(home, 'settings.toml'), IMAGES);
+  const run = (program, ...args) => {
+    const running = promisify(execFile)(program, args, { env: { ...process.env, RIGYARD_HOME: home } });
+    running.child.stderr.pipe(process.stderr);
+    return running;
   };
-  await Promise.all(BUILDS.map(build)).finally(() => rmSync(home, { recursive: true }));
+  const setUp = (...words) => run(process.execPath, 'dist/cli/main.js', 'setup', ...words);
+  await Promise.all([
+    setUp('--backend', 'jail'),
+    run('scripts/libvirt-bindings')
+      .then(() => debianTar())
+      .then(() => setUp('terminal', '--backend', 'qemu')),
+  ]).finally(() => rmSync(home, { recursive: true }));
 }

@@ -3,6 +3,7 @@ import { createRequire } from 'node:module';
 import { chromium, type Page } from 'playwright-core';
 import { afterAll, beforeAll, expect, onTestFinished } from 'vitest';
 import which from 'which';
+import { CHROMIUM_OFF_FEATURES } from '../../src/plugin/driver/quiet-browsers.js';
 
 const AXE = readFileSync(createRequire(import.meta.url).resolve('axe-core/axe.min.js'), 'utf8');
 const PATIENCE_MS = Number(process.env.RIGYARD_TEST_PATIENCE_MS ?? 120_000);
@@ -10,7 +11,8 @@ const PATIENCE_MS = Number(process.env.RIGYARD_TEST_PATIENCE_MS ?? 120_000);
 export function launchChromium() {
   // It resolves no name, so it can reach only the servers of the tests.
   const args = ['--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost', '--no-proxy-server'];
-  return chromium.launch({ executablePath: which.sync('chromium'), args });
+  const frugal = ['--disable-gpu', `--disable-features=${CHROMIUM_OFF_FEATURES.join()}`];
+  return chromium.launch({ executablePath: which.sync('chromium'), args: [...args, ...frugal] });
 }
 
 /** One person's own browser. */

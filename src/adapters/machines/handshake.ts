@@ -7,9 +7,30 @@ import type { Accept } from '../link/mux.js';
 import type { Keeper } from './keeper.js';
 
 export const LINK_SOCKET = 'link';
+const FIRST_SILENCE_MS = 3000;
 
 export function hostnameOf(machineId: string): string {
   return `rig-${machineId.slice(0, 8)}`;
+}
+
+/** If a server died while QEMU waited to write to it, QEMU may send nothing to the next connection. The one after works. */
+async function reach(keeper: Keeper, accept: Accept, signal: AbortSignal): Promise<HostEnd> {
+  for (let silenceMs = FIRST_SILENCE_MS; ; silenceMs *= 2) {
+    const socket = await keeper.connect(LINK_SOCKET);
+    let silent = false;
+    const giveUp = (): void => {
+      silent = socket.bytesRead === 0;
+      if (silent) socket.destroy();
+    };
+    const timer = keeper.launchedHere ? undefined : setTimeout(giveUp, silenceMs);
+    try {
+      return await connectLink(socket, accept, signal, keeper.launchedHere);
+    } catch (error) {
+      if (!silent) throw error;
+    } finally {
+      clearTimeout(timer);
+    }
+  }
 }
 
 /**
@@ -23,8 +44,7 @@ export async function shakeHands(
   signal: AbortSignal,
   accept: Accept = (_service, stream) => stream.close(),
 ): Promise<HostEnd> {
-  const socket = await keeper.connect(LINK_SOCKET);
-  const link = await connectLink(socket, accept, signal, keeper.launchedHere);
+  const link = await reach(keeper, accept, signal);
   try {
     const identity = {
       hostname: hostnameOf(keeper.id),

@@ -1,10 +1,10 @@
 import { z } from 'zod';
-import { debianPackages } from '../../plugin/debian-packages.js';
+import { debianPackages, FONT_PACKAGES } from '../../plugin/debian-packages.js';
+import { EMULATED_PACE } from '../../plugin/picture/measures.js';
 import type { ImageRecipe, RegistryNeeds } from '../../plugin/surface.js';
-import { CHROMIUM, EMULATED_PACE, ENGINES, type EngineName, type StartRequest } from './wire.js';
+import { CHROMIUM, ENGINES, type EngineName, type StartRequest } from './wire.js';
 
-const FONTS = ['fontconfig', 'fonts-liberation', 'fonts-wqy-microhei', 'fonts-noto-color-emoji'];
-const COMMON = [...FONTS, 'ca-certificates', 'pulseaudio'];
+const COMMON = [...FONT_PACKAGES, 'ca-certificates', 'pulseaudio'];
 /** Only Chromium can drag and drop without a screen. */
 const SCREEN = ['xvfb', 'xclip'];
 
@@ -17,7 +17,7 @@ const PACKAGES: Record<EngineName, string[]> = {
 const CHROMIUM_NEEDS: RegistryNeeds = {
   source: 'registry',
   wanted: {
-    [CHROMIUM]: ['chromium', ...FONTS, 'ca-certificates'],
+    [CHROMIUM]: ['chromium', ...FONT_PACKAGES, 'ca-certificates'],
     certutil: ['libnss3-tools'],
     pulseaudio: ['pulseaudio'],
   },

@@ -1,13 +1,15 @@
 import type { ChildProcess } from 'node:child_process';
 import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import type { Readable, Writable } from 'node:stream';
-import { type Key, MODIFIERS } from '../../keys.js';
+import { killChildren, onExit, run } from '../../../../plugin/driver/programs.js';
+import { SOUND_ENV } from '../../../../plugin/driver/sound.js';
+import { type Key, MODIFIERS } from '../../../../plugin/picture/keys.js';
+import type { Size } from '../../../../plugin/picture/measures.js';
 import { HELPER, type Point } from '../../page-api.js';
-import { CHROMIUM, DOWNLOADS, type Size } from '../../wire.js';
+import { CHROMIUM, DOWNLOADS } from '../../wire.js';
 import type { Engine, FrameId, Held, Launch, PointerInput } from '../engine.js';
-import { killChildren, onExit, run } from '../programs.js';
+import { ifInstalled } from '../optional.js';
 import { Rpc } from '../rpc.js';
-import { SOUND_ENV } from '../sound.js';
 import { ChromiumClipboard } from './clipboard.js';
 import { FLAGS, POLICIES } from './flags.js';
 import { Pages, SCRATCH_URL } from './pages.js';
@@ -220,7 +222,7 @@ class Chromium implements Engine {
       '/tmp/ca-batch',
       certificates.map((_, index) => `-A -t C,, -n ca-${index} -i /tmp/ca-${index}.pem\n`).join(''),
     );
-    await run(this.launch.host, ['certutil', '-d', `sql:${CERTIFICATES}`, '-B', '-i', '/tmp/ca-batch']);
+    await ifInstalled(run(this.launch.host, ['certutil', '-d', `sql:${CERTIFICATES}`, '-B', '-i', '/tmp/ca-batch']));
   }
 
   private async send<Result>(page: string, method: string, params?: object): Promise<Result> {
@@ -266,7 +268,7 @@ export async function launchChromium(launch: Launch): Promise<Engine> {
   mkdirSync('/etc/chromium/policies/managed', { recursive: true });
   writeFileSync('/etc/chromium/policies/managed/rigyard.json', JSON.stringify(POLICIES));
   if (mkdirSync(CERTIFICATES, { recursive: true }))
-    await run(host, ['certutil', '-d', `sql:${CERTIFICATES}`, '-N', '--empty-password']);
+    await ifInstalled(run(host, ['certutil', '-d', `sql:${CERTIFICATES}`, '-N', '--empty-password']));
   const child = host.spawn(CHROMIUM, FLAGS, {
     env: { ...SOUND_ENV, HOME: '/root' },
     stdio: ['ignore', 'ignore', 'ignore', 'pipe', 'pipe'],
