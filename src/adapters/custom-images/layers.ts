@@ -85,7 +85,8 @@ export async function surveyLayers(layers: readonly string[]): Promise<Survey> {
     tree.layer = layer;
     const name = posix.basename(path);
     if (name.startsWith(WHITEOUT)) {
-      tree.whiteOut(tree.folder(posix.dirname(path)), name === OPAQUE ? undefined : name.slice(WHITEOUT.length));
+      const folder = tree.find(posix.dirname(path));
+      if (folder?.type === 'directory') tree.whiteOut(folder, name === OPAQUE ? undefined : name.slice(WHITEOUT.length));
       continue;
     }
     const node = nodeOf(tree, entry.header, at);
@@ -98,12 +99,7 @@ export async function surveyLayers(layers: readonly string[]): Promise<Survey> {
 
 /** Writes the tree as one tar: folders, files, and links last. It holds no device, no `..` and no name twice. */
 export async function flatten(layers: readonly string[], tree: FileTree, tar: Pack): Promise<void> {
-  const add = (
-    name: string,
-    { mode, uid, gid, mtime }: Owned,
-    more: Partial<Header>,
-    content?: Entry,
-  ): Promise<void> =>
+  const add = (name: string, { mode, uid, gid, mtime }: Owned, more: Partial<Header>, content?: Entry): Promise<void> =>
     new Promise((resolve, reject) => {
       const header = { name: `./${name}`, mode, uid, gid, mtime, ...more };
       const sink = tar.entry(header, (error) => (error ? reject(error) : resolve()));

@@ -91,7 +91,8 @@ export class PulledImages {
 
     const workdir = facts.workdir && (facts.workdirIsEmpty || !hasProject) ? facts.workdir : recipe.workdir;
     const missing = facts.hasApt ? [] : lacking(facts, Object.keys(needs.wanted));
-    const shell: Record<string, string> = facts.hasApt || facts.programs.includes('/bin/bash') ? {} : { SHELL: '/bin/sh' };
+    const shell: Record<string, string> =
+      facts.hasApt || facts.programs.includes('/bin/bash') ? {} : { SHELL: '/bin/sh' };
     const about = `This rig runs the image ${name}${facts.system ? ` (${facts.system})` : ''}`;
     return {
       ...recipe,
