@@ -1,7 +1,7 @@
 import { buffer } from 'node:stream/consumers';
 import { encode } from 'jpeg-js';
 import { expect, test } from 'vitest';
-import { click, keys, onEachEngine, watch } from '../support/browser.js';
+import { click, keys, onUsualEngines, watch } from '../support/browser.js';
 import { eventually } from '../support/home.js';
 import { picture } from '../support/pictures.js';
 
@@ -11,7 +11,7 @@ const NOTE_PASTES = `<script>pastes = []; addEventListener('paste', ({ isTrusted
   text: data.getData('text/plain'), files: [...data.files].map(({ name, type, size }) => type.startsWith('image') ? type : name + ' ' + size) }))</script>`;
 const EDITOR = `<div contenteditable style="height:100px"></div>${NOTE_PASTES}`;
 
-onEachEngine((browser, { home, engine, serve }) => {
+onUsualEngines((browser, { home, engine, serve }) => {
   const { act, show, value, stream } = browser;
   const staged = async (name, bytes) => {
     const path = `/var/tmp/rigyard-drops/test/${name}`;

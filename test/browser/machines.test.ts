@@ -10,11 +10,10 @@ import { httpServer, MAPPED, TRUSTING, tcpServer } from '../support/outside.js';
 import { picture } from '../support/pictures.js';
 import { standInRegistry, VITE_PROJECT } from '../support/registry.js';
 
-/** A template takes minutes to boot under emulation, so only the default engine's is tried unless this is set. */
-const IN_VM = EVERYTHING ? ENGINES : ENGINES.slice(0, 1);
 const serve = sharedSite();
 
-test.each(IN_VM)(
+// A template takes minutes to boot under emulation.
+test.runIf(EVERYTHING).each(ENGINES)(
   'two %s rigs from one template share no profile and no randomness',
   { timeout: 900_000 },
   async (engine) => {

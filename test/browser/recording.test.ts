@@ -11,8 +11,7 @@ import { nextPictureAt } from '../../src/plugin/picture/film-pace.js';
 import { MAX_RECORDED_BYTES } from '../../src/plugin/picture/measures.js';
 import { GUEST_BUSYBOX } from '../../src/protocol/guest-services.js';
 import { browser } from '../../src/surfaces/browser/browser.js';
-import { ENGINES } from '../../src/surfaces/browser/wire.js';
-import { click } from '../support/browser.js';
+import { click, USUAL_ENGINES } from '../support/browser.js';
 import { makeFolder } from '../support/folders.js';
 import { collect, eventually } from '../support/home.js';
 import { picture } from '../support/pictures.js';
@@ -47,7 +46,7 @@ test('pictures are paced by use, by their size, and by what they cost a run of s
 });
 
 // The surface on a bare machine, where the test takes the server's place.
-describe.each(ENGINES)('%s', (engine) => {
+describe.each(USUAL_ENGINES)('%s', (engine) => {
   let guest: Guest;
   let stop: () => Promise<unknown>;
   beforeAll(async () => {

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { onEachEngine } from '../support/browser.js';
+import { onUsualEngines } from '../support/browser.js';
 import { listProcesses, signalProcess } from '../../src/adapters/host/process-table.js';
 import { freePort } from '../support/outside.js';
 
@@ -12,7 +12,7 @@ async function inMachines(home, pattern) {
   return tree.filter((each) => pattern.test(each.commandLine()));
 }
 
-onEachEngine((browser, { home, serve }) => {
+onUsualEngines((browser, { home, serve }) => {
   const { act, show, value, fault } = browser;
 
   test('navigate, history and reload', async () => {

@@ -1,12 +1,12 @@
 import { expect, test } from 'vitest';
-import { click, keys, onEachEngine, watch } from '../support/browser.js';
+import { click, keys, onUsualEngines, watch } from '../support/browser.js';
 import { eventually } from '../support/home.js';
 import { picture } from '../support/pictures.js';
 
 const CORNER = 'style="position:absolute;left:0;top:0;width:300px;height:90px;border:0"';
 const filled = (colour) => `<body style="margin:0;height:100vh;background:#${colour}">`;
 
-onEachEngine((browser, { home, engine, serve }) => {
+onUsualEngines((browser, { home, engine, serve }) => {
   const { act, show, value, fault } = browser;
   const seen = (view) => () => {
     const last = view.pictures.at(-1) && picture(view.pictures.at(-1));

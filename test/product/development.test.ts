@@ -6,13 +6,11 @@ import { git, repository } from '../support/git.js';
 import { eventually, freshHome, ON_JAIL, ON_QEMU } from '../support/home.js';
 import { httpServer, httpsServer, MAPPED, TRUSTING } from '../support/outside.js';
 import { standInRegistry, VITE_PROJECT } from '../support/registry.js';
+import { EVERYTHING } from '../support/scope.js';
 import { onTerminal } from '../support/terminal.js';
 import { ANY_DOMAIN_PORTS, lookup, visit } from '../support/visit.js';
 
-test.each([
-  ['qemu', ON_QEMU],
-  ['jail', ON_JAIL],
-])(
+test.each([['jail', ON_JAIL], ...(EVERYTHING ? [['qemu', ON_QEMU]] : [])])(
   'on %s: asked once for the registry, a Vite project is installed, served, edited and carried back',
   { timeout: 900_000 },
   async (_backend, settings) => {

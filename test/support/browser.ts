@@ -6,6 +6,7 @@ import type { Rig } from '../../src/client/index.js';
 import { ENGINES } from '../../src/surfaces/browser/wire.js';
 import { eventually, ON_JAIL, sharedServer } from './home.js';
 import { MAPPED, TRUSTING } from './outside.js';
+import { EVERYTHING } from './scope.js';
 
 export const ALLOWED = ['a.test:*', 'b.test:*'];
 
@@ -62,11 +63,14 @@ export class Browser {
     );
 }
 
+/** For a suite that is too slow to run on every engine every time. */
+export const USUAL_ENGINES = EVERYTHING ? ENGINES : ENGINES.slice(0, 1);
+
 /** Runs one suite on each engine. Its tests share a rig, and each starts with one blank tab. */
-export function onEachEngine(suite) {
+export function onEachEngine(suite, engines: readonly string[] = ENGINES) {
   const home = sharedServer(ON_JAIL + MAPPED, TRUSTING);
   const serve = sharedSite();
-  describe.each(ENGINES)('%s', (engine) => {
+  describe.each(engines)('%s', (engine) => {
     const browser = new Browser(serve);
     beforeAll(async () => {
       await home.yard.setClipboard({ copy: 'always' });
@@ -81,6 +85,8 @@ export function onEachEngine(suite) {
     suite(browser, { home, engine, serve });
   });
 }
+
+export const onUsualEngines = (suite) => onEachEngine(suite, USUAL_ENGINES);
 
 /** What a viewer sends for a click, and for a key or a chord. */
 export const click = (x, y) => ['pointer_down', 'pointer_up'].map((type) => ({ type, x, y }));

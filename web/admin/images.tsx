@@ -3,6 +3,7 @@ import { useQuery } from '@tanstack/react-query';
 import { Upload } from 'lucide-react';
 import type { ReactNode } from 'react';
 import type { CustomImage, ImageList, Images as Shelf, ImageTask } from '../../src/client/index.js';
+import { describeImage } from '../../src/protocol/images.js';
 import { useSession } from '../data/session.js';
 import { useChange } from '../data/use-change.js';
 import { Grid, Section } from '../parts/page.js';
@@ -50,7 +51,7 @@ function Task({ name, state, stage, error }: ImageTask): ReactNode {
 
 function Uses({ shelf, image, kinds }: { shelf: Shelf; image: CustomImage; kinds: string[] }): ReactNode {
   const toggle = useChange((kind: string) =>
-    image.used_for.includes(kind) ? shelf.unset(kind) : begin((more) => shelf.pull(image.name, { for: kind, ...more })),
+    image.used_for.includes(kind) ? shelf.unset(kind) : begin((more) => shelf.pull(describeImage(image), { for: kind, ...more })),
   );
   if (image.source === 'disk') return <Badge>Every desktop</Badge>;
   return (

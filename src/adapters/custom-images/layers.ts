@@ -86,7 +86,8 @@ export async function surveyLayers(layers: readonly string[]): Promise<Survey> {
     const name = posix.basename(path);
     if (name.startsWith(WHITEOUT)) {
       const folder = tree.find(posix.dirname(path));
-      if (folder?.type === 'directory') tree.whiteOut(folder, name === OPAQUE ? undefined : name.slice(WHITEOUT.length));
+      if (folder?.type === 'directory')
+        tree.whiteOut(folder, name === OPAQUE ? undefined : name.slice(WHITEOUT.length));
       continue;
     }
     const node = nodeOf(tree, entry.header, at);

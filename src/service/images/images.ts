@@ -1,4 +1,3 @@
-import pLimit from 'p-limit';
 import type { z } from 'zod';
 import { canSee, isAdmin } from '../../actors/permissions.js';
 import { type Backend, BootFailure, type BootImage, type ReportStage } from '../../actors/ports.js';
@@ -10,6 +9,7 @@ import { RigyardError } from '../../protocol/errors.js';
 import { spellReference } from '../../protocol/image-reference.js';
 import {
   type AddedImage,
+  addedImage,
   type CustomImage,
   DESKTOP_IMAGE,
   type ImageList,
@@ -42,12 +42,11 @@ function requireMember(caller: Principal, workspace: string): void {
     throw new RigyardError('forbidden', 'This token cannot see that workspace.');
 }
 
-/** The images that admins bring. One is recorded only once it has booted as each kind of rig that it is set for. */
+/** The images that admins bring. One is recorded only once it is ready for each kind of rig that it is set for. */
 export class CustomImages {
   readonly logins: RegistryLogins;
   readonly tasks: ImageTasks;
   private readonly sources: Sources;
-  private readonly oneImport = pLimit(1);
   /** The digests of the images that tasks are trying. */
   private readonly onTrial: string[] = [];
 
@@ -80,11 +79,12 @@ export class CustomImages {
     if (request.for) choose(this.kinds('registry'), 'for', request.for);
     const name = spellReference(request.image);
     const { images } = await this.sources.workspaces.get(workspace);
-    const old = images.find((each) => each.name === name);
+    const old = imageNamed(images, name);
     if (!old && images.length >= LIMITS.images)
       throw new RigyardError('too_large', `A workspace holds at most ${LIMITS.images} images. Remove one.`);
     return this.tasks.start(workspace, name, `${name} ${request.for}`, async (report) => {
-      const image = await this.sources.core.shelf.pull(request.image, await this.logins.find(workspace, name), report);
+      const login = await this.logins.find(workspace, name);
+      const image = old && request.image.digest ? addedImage.parse(old) : await this.sources.core.shelf.pull(request.image, login, report);
       return this.add(caller, workspace, image, request.for ? [request.for] : [], report);
     });
   }
@@ -92,15 +92,14 @@ export class CustomImages {
   /** Resolves once the bytes are in. The task goes on to boot them. */
   async importDisk(caller: Principal, bytes: AsyncIterable<Uint8Array>): Promise<ImageTask> {
     requireOwner(caller, 'import a desktop image');
-    if (this.oneImport.activeCount > 0) throw new RigyardError('busy', 'Another import is under way. Wait for it.');
+    if (this.tasks.list(DEFAULT_WORKSPACE).some(({ name, state }) => name === DESKTOP_IMAGE && state === 'running'))
+      throw new RigyardError('busy', 'Another import is under way. Wait for it.');
     return new Promise((resolve, reject) => {
-      const task = this.tasks.start(DEFAULT_WORKSPACE, DESKTOP_IMAGE, DESKTOP_IMAGE, (report) =>
-        this.oneImport(async () => {
-          const receiving = this.sources.core.shelf.receiveDisk(bytes, report);
-          receiving.then(() => resolve(task), reject);
-          return this.add(caller, DEFAULT_WORKSPACE, await receiving, [...this.kinds('disk').keys()], report);
-        }),
-      );
+      const task = this.tasks.start(DEFAULT_WORKSPACE, DESKTOP_IMAGE, DESKTOP_IMAGE, async (report) => {
+        const receiving = this.sources.core.shelf.receiveDisk(bytes, report);
+        receiving.then(() => resolve(task), reject);
+        return this.add(caller, DEFAULT_WORKSPACE, await receiving, [...this.kinds('disk').keys()], report);
+      });
     });
   }
 
@@ -180,7 +179,7 @@ export class CustomImages {
     try {
       for (const kind of new Set([...kinds, ...(old?.used_for ?? [])]))
         await this.tryAs(kind, workspace, image, report);
-      await workspaces.change(caller, workspace, () => ({ type: 'ImageAdded', data: image }));
+      if (old?.digest !== image.digest) await workspaces.change(caller, workspace, () => ({ type: 'ImageAdded', data: image }));
       for (const kind of kinds.filter((each) => !old?.used_for.includes(each)))
         await workspaces.change(caller, workspace, () => ({ type: 'ImageChosen', data: { kind, name: image.name } }));
     } finally {
@@ -197,7 +196,8 @@ export class CustomImages {
     const { name, source, digest } = added;
     const { surface, recipe } = choose(this.kinds(source), 'kind', kind);
     const usual = choose(core.backends, 'backend', defaultBackend);
-    const backend = source === 'disk' && usual.enclosure !== 'vm' ? choose(core.backends, 'backend', 'qemu') : usual;
+    // Only a template's boot shows that a disk works.
+    const backend = (source === 'disk' && core.backends.get('qemu')) || usual;
     const image = await this.fit(
       recipe,
       { workspace, image: { name, source, digest }, backend, hasProject: false },
