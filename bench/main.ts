@@ -1,6 +1,7 @@
 // Measures the figures of docs/performance.md. It needs Linux. Arguments pick groups of them.
 import { peerFigures } from './browser/beside-peer.js';
 import { firstPageFigures } from './browser/first-page.js';
+import { desktopFigures } from './desktop.js';
 import type { Figure } from './figures.js';
 import { gateFigures } from './gate.js';
 import { historyFigures } from './history.js';
@@ -14,6 +15,7 @@ const GROUPS = {
   replay: replayFigures,
   peer: peerFigures,
   page: firstPageFigures,
+  desktop: desktopFigures,
 };
 const named = process.argv.slice(2);
 const figures: Figure[] = [];

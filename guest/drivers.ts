@@ -2,12 +2,18 @@ import { createRequire } from 'node:module';
 import type { DriverHost, StartDriver } from '../src/protocol/guest-driver.js';
 import { redirectLoopback } from './egress.js';
 import { agentFolder, defaults } from './identity.js';
-import { spawnUnshielded } from './processes.js';
+import { noteProcesses, spawnUnshielded } from './processes.js';
 import type { Service } from './service.js';
 
 const host: DriverHost = {
   folder: agentFolder,
   redirectLoopback,
+  commandEnv: () => ({ ...defaults.env, ...defaults.briefed }),
+  addEnv(variables) {
+    Object.assign(defaults.driven, variables);
+    Object.assign(defaults.env, variables);
+  },
+  watchPorts: noteProcesses,
   spawn: (program, args, options) =>
     spawnUnshielded(program, args, { detached: true, ...options, env: { ...defaults.env, ...options?.env } }),
 };

@@ -10,10 +10,11 @@ export const ownKernel = process.argv[2] === 'vm';
 export const onHost = process.argv[2] === 'native';
 export const agentFolder = dirname(process.argv[1] ?? '');
 
-/** What every command starts with. The image's own values arrive with the greeting. */
-export const defaults: Record<'env' | 'briefed', Record<string, string>> & { workdir: string } = {
+/** What every command starts with. The image's own values arrive with each greeting, and a driver's are added. */
+export const defaults: Record<'env' | 'briefed' | 'driven', Record<string, string>> & { workdir: string } = {
   env: {},
   briefed: {},
+  driven: {},
   workdir: '/',
 };
 
@@ -28,7 +29,7 @@ export const identityServices: Services<'hello' | 'clock'> = {
       reseed(random, Buffer.from(request.entropy_base64, 'base64'));
       closeSync(random);
     }
-    Object.assign(defaults, { env: request.env, workdir: request.workdir });
+    Object.assign(defaults, { env: { ...request.env, ...defaults.driven }, workdir: request.workdir });
     // A server that adopts this machine greets it again, and must not undo what its user has changed.
     if (!onHost && machineId !== request.machine_id) {
       machineId = request.machine_id;

@@ -41,6 +41,10 @@ const sessions = new Set<number>();
 
 export const hasStartedProcesses = (): boolean => started;
 
+export function noteProcesses(): void {
+  started = true;
+}
+
 /** Those that warmed a template have ended, and left nothing that listens. */
 export function forgetProcesses(): void {
   started = false;

@@ -16,6 +16,7 @@ const FOR_NODE = { platform: 'node', target: 'node20' };
 const BUNDLES = {
   'agent.cjs': ['guest/agent.ts', FOR_NODE],
   'browser.cjs': [`${BROWSER}/driver/main.ts`, FOR_NODE],
+  'computer.cjs': ['src/surfaces/computer/driver/main.ts', FOR_NODE],
   // It is sent to each document, so its size counts.
   'browser-page.js': [`${BROWSER}/page/main.ts`, { minify: true }],
   'browser-firefox.js': [`${BROWSER}/firefox-shell/main.ts`],

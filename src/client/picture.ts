@@ -2,6 +2,7 @@ import type { z } from 'zod';
 import type { viewMessage } from '../plugin/picture/view-messages.js';
 import { RigyardError } from '../protocol/errors.js';
 import type { ViewState } from '../surfaces/browser/view.js';
+import type { DesktopState } from '../surfaces/computer/wire.js';
 import type { Channel } from './channel.js';
 
 export type PictureInput = z.input<typeof viewMessage>;
@@ -11,6 +12,7 @@ export type PictureEvent =
   /** 16-bit little-endian stereo at 48 kHz. */
   | { type: 'sound'; pcm: Uint8Array }
   | ViewState
+  | DesktopState
   | { type: 'refused'; error: RigyardError };
 
 const JPEG_FIRST_BYTE = 0xff;
@@ -33,7 +35,7 @@ export class Picture implements AsyncIterable<PictureEvent>, Disposable {
   async *[Symbol.asyncIterator](): AsyncGenerator<PictureEvent> {
     for await (const frame of this.#channel.viewFrames()) {
       if (frame instanceof RigyardError) yield { type: 'refused', error: frame };
-      else if (!(frame instanceof Uint8Array)) yield frame as ViewState;
+      else if (!(frame instanceof Uint8Array)) yield frame as ViewState | DesktopState;
       else if (frame[0] === JPEG_FIRST_BYTE) yield { type: 'picture', jpeg: frame };
       else yield { type: 'sound', pcm: frame.subarray(SOUND_MARK_BYTES) };
     }

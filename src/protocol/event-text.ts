@@ -44,6 +44,9 @@ const BY_HAND: Record<string, string> = {
   pty_copy: 'copy',
   pty_drop: 'drop',
   drop_at: 'drop',
+  save_drop: 'drop',
+  offer_files: "put on the rig's clipboard:",
+  take_dragged: 'drag out',
   put_file: 'send a file:',
   get_file: 'fetch a file:',
 };

@@ -10,8 +10,14 @@ export const DRIVER_ADDRESS = '127.0.0.2';
 export interface DriverHost {
   /** Where the driver's own files are. */
   folder: string;
-  /** With the image's variables. The ports that it opens are not listed or forwarded. */
+  /** With the image's variables. */
   spawn(program: string, args: readonly string[], options?: SpawnOptions): ChildProcess;
+  /** The variables that a command starts with, which the server adds to while a rig runs. */
+  commandEnv(): Record<string, string>;
+  /** For all programs and commands from now on. */
+  addEnv(variables: Record<string, string>): void;
+  /** From now on, ports that any program opens are listed and forwarded. */
+  watchPorts(): void;
   /** From now on, connections to `localhost` go to the gate like any other. */
   redirectLoopback(): void;
 }

@@ -70,7 +70,14 @@ describe.each([
 
   test('every schema is a plain object, whose arrays declare their items', async () => {
     const { tools } = await (await agent()).client.listTools();
-    expect(tools.map(({ name }) => name)).toEqual(['terminal_use', 'browser_use', 'rig_list', 'rig_close', 'rig_ask']);
+    expect(tools.map(({ name }) => name)).toEqual([
+      'terminal_use',
+      'browser_use',
+      'computer_use',
+      'rig_list',
+      'rig_close',
+      'rig_ask',
+    ]);
     expect(JSON.stringify(tools)).not.toMatch(/oneOf|anyOf|allOf|\$ref/);
     expect(JSON.stringify(tools).length).toBeLessThan(21_199);
     for (const { inputSchema } of tools) {

@@ -52,10 +52,10 @@ export class Keyboard {
     }
   }
 
-  /** Presses a key once, with Ctrl or alone. */
-  tap(key: string, ctrlKey = false): void {
+  /** Presses a key once, with those modifiers alone. */
+  tap(key: string, held: Partial<WithModifiers>): void {
     const none = { shiftKey: false, ctrlKey: false, altKey: false, metaKey: false };
-    this.follow({ ...none, ctrlKey });
+    this.follow({ ...none, ...held });
     for (const type of ['key_down', 'key_up'] as const) this.send({ type, key });
     this.follow(none);
   }

@@ -1,7 +1,8 @@
+import { Text } from '@mantine/core';
 import { useDebouncedCallback, useResizeObserver } from '@mantine/hooks';
 import { useQuery } from '@tanstack/react-query';
 import { Keyboard as KeyboardIcon, Volume2, VolumeX } from 'lucide-react';
-import { type ReactNode, useEffect, useMemo, useRef, useState } from 'react';
+import { type ReactNode, useEffect, useEffectEvent, useMemo, useRef, useState } from 'react';
 import type { PictureEvent, PictureInput, RigInfo } from '../../src/client/index.js';
 import { whyLocked } from '../data/rights.js';
 import { eventsQuery } from '../data/rigs.js';
@@ -10,20 +11,23 @@ import { clicksOf } from '../data/story.js';
 import { IconButton } from '../parts/buttons.js';
 import { toast } from '../parts/toasts.js';
 import { nameOf } from '../parts/wording.js';
-import { LEAVE_HINT } from './chords.js';
+import { LEAVE_HINT, TERMINAL_HINT } from './chords.js';
+import { CarriedFiles } from './desktop-files.js';
 import { Keyboard } from './keyboard.js';
 import { Disconnected, DropScreen } from './overlays.js';
 import { PageBar, PageChoices, PageDialog, type PageState } from './page-controls.js';
-import { dropFiles } from './picture-clipboard.js';
 import { draw, PictureFrame } from './picture-frame.js';
 import { PictureKeys } from './picture-keys.js';
 import { Speaker } from './speaker.js';
 import { useInputQueue } from './use-input-queue.js';
 import { pixelAt, usePointer } from './use-pointer.js';
+import { type DesktopState, useTransfers } from './use-transfers.js';
 import { useView } from './use-view.js';
 
 const RESIZE_MS = 200;
 const MARK_MS = 3000;
+/** A narrower panel shows a desktop of its own shape, scaled down, since programs do not fit in less. */
+const LEAST_DESKTOP_PX = 640;
 
 /** Where the last action pressed the pointer, for a few seconds after it. */
 function useFreshClicks({ id, version }: RigInfo): [number, number][] {
@@ -43,8 +47,12 @@ export function LivePicture({ rig, visible }: { rig: RigInfo; visible: boolean }
   const locked = whyLocked(session, rig);
   const [canvas, field] = [useRef<HTMLCanvasElement>(null), useRef<HTMLTextAreaElement>(null)];
   const [box, { width, height }] = useResizeObserver<HTMLDivElement>();
-  const size = { width: Math.floor(width), height: Math.floor(height) };
+  const isDesktop = rig.surface === 'computer';
+  const scale = isDesktop && width > 0 ? Math.max(1, LEAST_DESKTOP_PX / width) : 1;
+  const size = { width: Math.floor(width * scale), height: Math.floor(height * scale) };
   const [page, setPage] = useState<PageState>();
+  const [desktop, setDesktop] = useState<DesktopState>();
+  const inTerminal = desktop?.terminal ?? false;
   const [speaker, setSpeaker] = useState<Speaker>();
   useEffect(() => () => speaker?.close(), [speaker]);
 
@@ -54,7 +62,8 @@ export function LivePicture({ rig, visible }: { rig: RigInfo; visible: boolean }
     visible && size.width > 0 && size.height > 0,
     () => handle.picture({ sound: speaker !== undefined, ...(!locked && size) }),
     (event: PictureEvent) => {
-      if (event.type === 'state') setPage(event);
+      if ('tabs' in event) setPage(event);
+      if ('terminal' in event) setDesktop(event);
       if (event.type === 'sound') speaker?.play(event.pcm);
       if (event.type !== 'picture') return;
       drawing.next = event.jpeg;
@@ -68,6 +77,9 @@ export function LivePicture({ rig, visible }: { rig: RigInfo; visible: boolean }
   const [stream] = useState(() => view.stream);
   const send = useMemo(() => (input: PictureInput) => inTurn(() => stream()?.send(input)), [inTurn, stream]);
   const keyboard = useMemo(() => new Keyboard(send), [send]);
+  const transfers = useTransfers(handle, keyboard, isDesktop, inTerminal);
+  const takeDragged = useEffectEvent(() => inTurn(transfers.dragOut));
+  useEffect(() => (desktop?.dragged_out ? takeDragged() : undefined), [desktop?.dragged_out]);
   const pointer = usePointer({ canvas, field, keyboard, send: locked ? undefined : send });
   useEffect(() => keyboard.release(), [keyboard, locked, view.trouble]);
 
@@ -88,7 +100,13 @@ export function LivePicture({ rig, visible }: { rig: RigInfo; visible: boolean }
   return (
     <>
       <div className="bar">
-        <PageBar rig={handle} tabs={page?.tabs ?? []} disabled={locked !== undefined} />
+        {isDesktop ? (
+          <Text size="sm" c="dimmed" flex="1 1 0" truncate>
+            {inTerminal && !locked ? TERMINAL_HINT : desktop?.title}
+          </Text>
+        ) : (
+          <PageBar rig={handle} tabs={page?.tabs ?? []} disabled={locked !== undefined} />
+        )}
         <IconButton
           label={`Type into the rig. ${LEAVE_HINT} it`}
           disabled={locked !== undefined}
@@ -103,8 +121,8 @@ export function LivePicture({ rig, visible }: { rig: RigInfo; visible: boolean }
       <DropScreen
         label={nameOf(rig)}
         locked={locked}
-        hint="Drop on the page"
-        onDrop={(files, event) => dropFiles(handle, files, pixelAt(canvas.current, event))}
+        hint={isDesktop ? 'Drop to save in ~/Drops' : 'Drop on the page'}
+        onDrop={(files, event) => transfers.drop(files, pixelAt(canvas.current, event))}
       >
         <div ref={box} className="picture-box">
           <PictureFrame
@@ -114,11 +132,12 @@ export function LivePicture({ rig, visible }: { rig: RigInfo; visible: boolean }
             onClick={() => locked && toast(locked, 'orange')}
             {...pointer}
           >
-            <PictureKeys ref={field} rig={handle} {...{ locked, keyboard, send, inTurn }} />
+            <PictureKeys ref={field} {...{ transfers, inTerminal, locked, keyboard, send, inTurn }} />
           </PictureFrame>
         </div>
         {page?.dialog && <PageDialog rig={handle} dialog={page.dialog} disabled={locked !== undefined} />}
         {page?.choices && <PageChoices {...page.choices} choose={choose} />}
+        <CarriedFiles files={transfers.carried} set={transfers.setCarried} />
         {view.trouble !== undefined && <Disconnected {...view} />}
       </DropScreen>
     </>

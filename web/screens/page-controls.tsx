@@ -6,7 +6,7 @@ import { useChange } from '../data/use-change.js';
 import { IconButton } from '../parts/buttons.js';
 import { OverScreen } from './overlays.js';
 
-export type PageState = Extract<PictureEvent, { type: 'state' }>;
+export type PageState = Extract<PictureEvent, { tabs: unknown }>;
 
 const MAX_TITLE_CHARS = 40;
 

@@ -1,12 +1,13 @@
-import type { Rig } from '../../src/client/index.js';
+import type { ActionInput, ActionOutput, Rig } from '../../src/client/index.js';
 import { copyText } from '../parts/buttons.js';
 import { blobOf, bytesIn, download } from '../parts/downloads.js';
 import { toast } from '../parts/toasts.js';
 import { counted } from '../parts/wording.js';
 
-const scriptedNote = (scripted: boolean): string =>
+const scriptedNote = (scripted?: boolean): string =>
   scripted ? ' This engine cannot do that for real, so the page got a scripted event.' : '';
-const named = (files: readonly File[]): string =>
+export const fileNameOf = (path: string): string => path.slice(path.lastIndexOf('/') + 1);
+export const named = (files: readonly { name: string }[]): string =>
   files.length === 1 ? (files[0]?.name ?? '') : counted(files.length, 'file');
 
 /** Each file gets a new folder, so it keeps its name and replaces none. */
@@ -42,13 +43,20 @@ async function copyImage(png: Blob): Promise<void> {
   }
 }
 
+type Copied = ActionOutput<'copy'>;
+
 /** No page can put files on a clipboard, so those are downloaded. */
-export async function copyOut(rig: Rig, cut: boolean): Promise<void> {
-  const { changed, content, truncated, image_path, paths } = await rig.stream({ action: 'copy', cut });
+export async function deliver(rig: Rig, { changed, content, truncated, image_path, paths }: Copied): Promise<void> {
   if (!changed) return toast('Nothing was copied, so your clipboard is as it was.', 'orange');
   if (image_path) return copyImage(await blobOf(await rig.download(image_path)));
   if (paths.length === 0)
     return copyText(content, `Copied ${truncated ? 'the first ' : ''}${counted(content.length, 'character')}.`);
-  for (const path of paths) await download(path.slice(path.lastIndexOf('/') + 1), await rig.download(path));
+  for (const path of paths) await download(fileNameOf(path), await rig.download(path));
   toast(`Downloaded ${counted(paths.length, 'file')}, since a page cannot put files on your clipboard.`);
+}
+
+export async function copyOut(rig: Rig, chord: ActionInput<'copy'>): Promise<Copied> {
+  const copied = await rig.stream({ action: 'copy', ...chord });
+  await deliver(rig, copied);
+  return copied;
 }

@@ -1,13 +1,14 @@
 import { type ClipboardEvent, type KeyboardEvent, type ReactNode, type Ref, useState } from 'react';
-import type { PictureInput, Rig } from '../../src/client/index.js';
+import type { PictureInput } from '../../src/client/index.js';
 import { chordOf, LEAVE_HINT, leaves, tellLocked } from './chords.js';
-import { useCrossing } from './crossing.js';
 import type { Keyboard } from './keyboard.js';
-import { copyOut, pasteIn } from './picture-clipboard.js';
+import type { Transfers } from './use-transfers.js';
 
 interface Props {
   ref: Ref<HTMLTextAreaElement>;
-  rig: Rig;
+  transfers: Transfers;
+  /** Whether a terminal on a desktop has the keyboard. */
+  inTerminal: boolean;
   locked: string | undefined;
   keyboard: Keyboard;
   send: (input: PictureInput) => void;
@@ -15,22 +16,18 @@ interface Props {
 }
 
 /** An unseen field that has the keyboard for a picture, so that input methods and paste work as in any other. */
-export function PictureKeys({ ref, rig, locked, keyboard, send, inTurn }: Props): ReactNode {
-  const { mayCopy, mayPaste } = useCrossing();
+export function PictureKeys({ ref, transfers, inTerminal, locked, keyboard, send, inTurn }: Props): ReactNode {
   const [composing, setComposing] = useState(false);
 
   const keyDown = ({ nativeEvent: event }: KeyboardEvent<HTMLTextAreaElement>): void => {
     if (leaves(event)) return;
     if (locked) return tellLocked(event, locked);
-    const chord = chordOf(event, 'picture');
+    const chord = chordOf(event, inTerminal ? 'terminal' : 'picture');
     if (chord === 'paste') return;
     if (chord || keyboard.down(event)) event.preventDefault();
     if (!chord || event.repeat) return;
     keyboard.release();
-    // What may not cross can still be copied and pasted within the rig.
-    inTurn(async () =>
-      (await mayCopy()) ? copyOut(rig, chord === 'cut') : keyboard.tap(chord === 'cut' ? 'x' : 'c', true),
-    );
+    inTurn(() => transfers.copy(chord === 'cut'));
   };
 
   const paste = (event: ClipboardEvent): void => {
@@ -38,9 +35,7 @@ export function PictureKeys({ ref, rig, locked, keyboard, send, inTurn }: Props)
     const [text, files] = [event.clipboardData.getData('text/plain'), [...event.clipboardData.files]];
     if (locked) return;
     keyboard.release();
-    inTurn(async () =>
-      (text || files.length > 0) && (await mayPaste()) ? pasteIn(rig, text, files) : keyboard.tap('v', true),
-    );
+    inTurn(() => transfers.paste(text, files));
   };
 
   const sendText = (field: HTMLTextAreaElement): void => {

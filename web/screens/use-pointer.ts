@@ -35,13 +35,20 @@ export function pixelAt(canvas: HTMLCanvasElement | null, { clientX, clientY }: 
   return { x: within((clientX - left) / width, canvas.width), y: within((clientY - top) / height, canvas.height) };
 }
 
+function isOutside(canvas: HTMLCanvasElement | null, { clientX, clientY }: Placed): boolean {
+  const box = canvas?.getBoundingClientRect();
+  return !!box && (clientX < box.left || clientX > box.right || clientY < box.top || clientY > box.bottom);
+}
+
 /** The pointer reaches a rig only once its picture has been clicked, so that merely watching disturbs no agent. */
 export function usePointer({ canvas, field, keyboard, send }: Parts): ComponentProps<'div'> {
   const press = useRef({ x: 0, y: 0, at: 0, count: 0, scrolls: false });
   const engaged = (): boolean => document.activeElement === field.current;
   const isNear = ({ x, y }: Point): boolean => Math.hypot(x - press.current.x, y - press.current.y) <= NEAR_PX;
-  const button = (type: 'pointer_down' | 'pointer_up', event: PointerEvent): void =>
-    send?.({ type, ...pixelAt(canvas.current, event), button: BUTTONS[event.button], count: press.current.count });
+  const button = (type: 'pointer_down' | 'pointer_up', event: PointerEvent): void => {
+    const [{ count }, outside] = [press.current, isOutside(canvas.current, event)];
+    send?.({ type, ...pixelAt(canvas.current, event), button: BUTTONS[event.button], count, outside });
+  };
   const focus = ({ nativeEvent }: PointerEvent): void => {
     // An input method opens its window where the field is.
     Object.assign(field.current?.style ?? {}, { left: `${nativeEvent.offsetX}px`, top: `${nativeEvent.offsetY}px` });

@@ -72,10 +72,18 @@ export class Selection {
       [await x.atom(kind), { type: await x.atom(kind), format: 8, data }] as const;
     const [targets, ...entries] = await Promise.all([x.atom('TARGETS'), ...Object.entries(offers).map(entry)]);
     const kinds = Buffer.from(Uint32Array.from([targets, ...entries.map(([atom]) => atom)]).buffer);
-    this.offers = new Map([...entries, [targets, { type: ATOM, format: 32, data: kinds }]]);
+    this.offers = new Map(entries);
+    this.offers.set(targets, { type: ATOM, format: 32, data: kinds });
     x.client.SetSelectionOwner(this.window, this.atom);
     if (!(await this.isClaimedSince(claims, ANSWER_MS * this.pace())))
       throw new Error('The clipboard could not be set.');
+  }
+
+  /** Resolves once a program has asked for the content of the offer, or after the time. */
+  async fetched(withinMs: number): Promise<void> {
+    const isFetch = ({ name, selection, target = 0 }: XEvent): boolean =>
+      name === 'SelectionRequest' && selection === this.atom && this.offers.get(target)?.format === 8;
+    await this.x.next(isFetch, withinMs);
   }
 
   async read({ withImage = true } = {}): Promise<Clip> {

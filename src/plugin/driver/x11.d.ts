@@ -14,6 +14,8 @@ declare module 'x11' {
     target?: number;
     property?: number;
     wid?: number;
+    /** Of a ConfigureNotify: the window that changed, where `wid` is the one that was watched. */
+    wid1?: number;
     atom?: number;
     state?: number;
     format?: number;

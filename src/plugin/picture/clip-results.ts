@@ -19,7 +19,7 @@ export const clipReply = z
   .partial();
 export type ClipReply = z.infer<typeof clipReply>;
 
-interface ReadFields {
+export interface ReadFields {
   content: string;
   truncated: boolean;
 }

@@ -22,6 +22,8 @@ export const viewMessage = z.discriminatedUnion('type', [
     ...position,
     button: z.enum(['left', 'middle', 'right']).default('left'),
     count: z.int().min(1).max(100).default(1),
+    /** The pointer has left the picture. */
+    outside: z.boolean().optional(),
   }),
   z.object({ type: z.literal('wheel'), ...position, delta_x: delta, delta_y: delta }),
   z.object({

@@ -1,0 +1,19 @@
+// Beside what the browser surface has: a Firefox that is not driven greets its user, and calls home for more.
+pref('browser.preonboarding.enabled', false);
+pref('browser.startup.homepage', 'about:blank');
+pref('browser.topsites.contile.enabled', false);
+pref('browser.urlbar.quicksuggest.enabled', false);
+pref('browser.safebrowsing.malware.enabled', false);
+pref('browser.safebrowsing.phishing.enabled', false);
+pref('browser.safebrowsing.downloads.enabled', false);
+pref('browser.region.network.url', '');
+pref('browser.translations.enable', false);
+pref('datareporting.policy.dataSubmissionEnabled', false);
+pref('datareporting.usage.uploadEnabled', false);
+pref('dom.push.connection.enabled', false);
+pref('extensions.getAddons.cache.enabled', false);
+pref('extensions.systemAddon.update.enabled', false);
+pref('general.smoothScroll', false);
+pref('gfx.webrender.software', true);
+pref('security.sandbox.warn_unprivileged_namespaces', false);
+pref('ui.caretBlinkTime', 0);

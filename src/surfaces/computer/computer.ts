@@ -1,0 +1,41 @@
+import { z } from 'zod';
+import { EMULATED_PACE } from '../../plugin/picture/measures.js';
+import { exec } from '../../plugin/shell/exec.js';
+import { fileActions } from '../../plugin/shell/files.js';
+import { jobActions } from '../../plugin/shell/jobs.js';
+import { defineSurface } from '../../plugin/surface.js';
+import { consoleActions } from './console-actions.js';
+import { desktopActions } from './desktop-actions.js';
+import { computerImage, computerSettings } from './image.js';
+import { inputActions } from './input-actions.js';
+import { loadEncoder } from './jpeg.js';
+import { recordDesktop } from './record.js';
+import { desktopView } from './view.js';
+import type { StartRequest } from './wire.js';
+
+export const computer = defineSurface({
+  name: 'computer',
+  tool: {
+    name: 'computer_use',
+    description:
+      'Use a throwaway Debian desktop, as root. It reaches only allowed hosts: ask for more with rig_ask. A ' +
+      'coordinate is [x, y] in your last screenshot. CLICK is coordinate?, and text? for keys to hold, such as shift. ' +
+      'SEE is screenshot?: if true, the reply has one, taken once the screen has settled. Files that the person ' +
+      'drops are in ~/Drops.',
+    shorthands: { CLICK: ['coordinate', 'text', 'key'], SEE: ['screenshot'] },
+  },
+  limits: { memory: '2GB' },
+  settings: computerSettings,
+  image: computerImage,
+  reportsLateRefusals: true,
+  async furnish({ guest, emulated, report, signal }) {
+    report('starting the desktop');
+    const request: StartRequest = { op: 'begin', pace: emulated ? EMULATED_PACE : 1 };
+    const options = { signal, waitMs: guest.replyTimeoutMs };
+    await Promise.all([guest.call('driver', { name: 'computer', request }, z.unknown(), options), loadEncoder()]);
+    return [];
+  },
+  record: recordDesktop,
+  actions: { ...inputActions, ...desktopActions, exec, ...fileActions, ...jobActions, ...consoleActions },
+  views: { view: desktopView },
+});

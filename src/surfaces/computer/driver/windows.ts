@@ -1,0 +1,124 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { eventMask, type XEvent } from 'x11';
+import { numbersIn, type XServer } from '../../../plugin/driver/x-server.js';
+import type { Box } from '../geometry.js';
+import { MAX_TITLE_CHARS, MAX_WINDOWS } from '../wire.js';
+
+const TERMINAL = /term|konsole|console|rxvt|kitty|alacritty|tilix|ptyxis/i;
+/** A program that is busy or hung is not waited for any longer. */
+const ANSWER_MS = 2000;
+/** For a program that cannot be asked whether it has had its input. */
+const GUESS_MS = 100;
+/** A request that comes from a task bar is obeyed, where a program's own may not be. */
+const FROM_PAGER = 2;
+
+export interface Titled {
+  app: string;
+  title: string;
+}
+
+/** The windows, as any window manager tells of them. */
+export class Windows {
+  private readonly x: XServer;
+  private readonly pace: () => number;
+  private readonly probe: number;
+  private pings = 0;
+
+  constructor(x: XServer, pace: () => number) {
+    this.x = x;
+    this.pace = pace;
+    this.probe = x.client.AllocID();
+    x.client.CreateWindow(this.probe, x.root, 0, 0, 1, 1);
+    x.client.ChangeWindowAttributes(this.probe, { eventMask: eventMask.PropertyChange });
+  }
+
+  /** The top one first. */
+  async ids(): Promise<number[]> {
+    return (await this.numbers(this.x.root, '_NET_CLIENT_LIST_STACKING')).toReversed().slice(0, MAX_WINDOWS);
+  }
+
+  async active(): Promise<number> {
+    return (await this.numbers(this.x.root, '_NET_ACTIVE_WINDOW'))[0] ?? 0;
+  }
+
+  async isManaged(): Promise<boolean> {
+    return (await this.numbers(this.x.root, '_NET_SUPPORTING_WM_CHECK')).length > 0;
+  }
+
+  async namesOf(window: number): Promise<Titled> {
+    const [kind, title, plain] = await Promise.all(
+      ['WM_CLASS', '_NET_WM_NAME', 'WM_NAME'].map((name) => this.x.property(window, name)),
+    );
+    return {
+      app: (String(kind).split('\0')[1] ?? '').slice(0, MAX_TITLE_CHARS),
+      title: (String(title) || (plain?.toString('latin1') ?? '')).slice(0, MAX_TITLE_CHARS),
+    };
+  }
+
+  /** In a terminal Ctrl+C and Ctrl+V belong to the shell. */
+  async focused(): Promise<Titled & { terminal: boolean }> {
+    const names = await this.namesOf(await this.active());
+    return { ...names, terminal: TERMINAL.test(names.app) };
+  }
+
+  /** Undefined if it has closed. */
+  async placeOf(window: number): Promise<(Box & { minimized: boolean }) | undefined> {
+    const { x } = this;
+    return Promise.all([
+      x.ask<{ width: number; height: number }>((done) => x.client.GetGeometry(window, done)),
+      x.ask<{ destX: number; destY: number }>((done) => x.client.TranslateCoordinates(window, x.root, 0, 0, done)),
+      this.lists(window, '_NET_WM_STATE', '_NET_WM_STATE_HIDDEN'),
+    ]).then(
+      ([{ width, height }, { destX, destY }, minimized]) => ({ x: destX, y: destY, width, height, minimized }),
+      () => undefined,
+    );
+  }
+
+  focus = (window: number): Promise<void> => this.request(window, '_NET_ACTIVE_WINDOW', [FROM_PAGER]);
+  close = (window: number): Promise<void> => this.request(window, '_NET_CLOSE_WINDOW', [0, FROM_PAGER]);
+
+  /** Waits until the window manager has had all input so far, and so has moved the focus. */
+  async managerCaughtUp(): Promise<void> {
+    const { x, probe } = this;
+    if (!(await this.lists(x.root, '_NET_SUPPORTED', '_NET_REQUEST_FRAME_EXTENTS'))) return;
+    const answer = x.next(({ name, wid }) => name === 'PropertyNotify' && wid === probe, ANSWER_MS * this.pace());
+    await this.request(probe, '_NET_REQUEST_FRAME_EXTENTS', []);
+    await answer;
+  }
+
+  /** The same for the program that has the keyboard. It answers a ping only after the events that came before. */
+  async caughtUp(): Promise<void> {
+    const { x } = this;
+    await this.managerCaughtUp();
+    const window = await this.active();
+    if (window === 0) return;
+    const [protocols, ping, active] = await Promise.all([
+      x.atom('WM_PROTOCOLS'),
+      x.atom('_NET_WM_PING'),
+      x.atom('_NET_ACTIVE_WINDOW'),
+    ]);
+    const mark = ++this.pings;
+    const isAnswer = ({ message_type, data, atom }: XEvent): boolean =>
+      atom === active || (message_type === protocols && data?.[0] === ping && data[1] === mark);
+    if (!(await this.lists(window, 'WM_PROTOCOLS', '_NET_WM_PING'))) return sleep(GUESS_MS * this.pace());
+    const answer = x.next(isAnswer, ANSWER_MS * this.pace());
+    const message = { name: 'ClientMessage', format: 32, wid: window, message_type: protocols };
+    x.client.SendEvent(window, 0, 0, { ...message, data: [ping, mark, window] });
+    // One that has lost the keyboard meanwhile may have closed.
+    if ((await this.active()) === window) await answer;
+  }
+
+  private async numbers(window: number, name: string): Promise<number[]> {
+    return numbersIn(await this.x.property(window, name));
+  }
+
+  private async lists(window: number, property: string, item: string): Promise<boolean> {
+    return (await this.numbers(window, property)).includes(await this.x.atom(item));
+  }
+
+  private async request(wid: number, name: string, data: number[]): Promise<void> {
+    const { x } = this;
+    const message = { name: 'ClientMessage', format: 32, wid, message_type: await x.atom(name), data };
+    x.client.SendEvent(x.root, 0, eventMask.SubstructureRedirect | eventMask.SubstructureNotify, message);
+  }
+}

@@ -1,0 +1,38 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { type Exposure, nextPictureAt } from '../../plugin/picture/film-pace.js';
+import { MAX_RECORDED_BYTES } from '../../plugin/picture/measures.js';
+import type { RecordContext, RecordingFeed } from '../../plugin/recording.js';
+import { pictureOf } from './jpeg.js';
+import { type Frame, Mirror } from './mirror.js';
+
+/** Input brings the next picture forward, so a long wait looks again this often. */
+const RECHECK_MS = 250;
+
+export function recordDesktop({ guest, recording, signal }: RecordContext): RecordingFeed {
+  const mirror = Mirror.of(guest);
+  let kept: Frame | undefined;
+  let last: Exposure;
+
+  async function expose(until: AbortSignal): Promise<Frame> {
+    const at = performance.now();
+    const frame = await mirror.take(until);
+    const jpeg = frame.pixels === kept?.pixels ? undefined : await pictureOf(frame, MAX_RECORDED_BYTES);
+    // A catch-up may have overtaken it.
+    if (jpeg && frame.pixels !== kept?.pixels && frame.version >= (kept?.version ?? 0) && !signal.aborted) {
+      kept = frame;
+      recording.picture(jpeg);
+    }
+    last = { at, tookMs: performance.now() - at, bytes: jpeg?.length ?? 0, metStep: false };
+    return frame;
+  }
+
+  async function follow(): Promise<never> {
+    for (;;) {
+      await mirror.changeAfter(await expose(signal), signal);
+      for (let waitMs: number; (waitMs = nextPictureAt(last, mirror.use, 1) - performance.now()) > 0; )
+        await sleep(Math.min(waitMs, RECHECK_MS), undefined, { signal });
+    }
+  }
+
+  return { ended: follow(), catchUp: async (until) => void (await expose(until)) };
+}
