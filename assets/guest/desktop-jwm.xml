@@ -1,10 +1,10 @@
 <?xml version="1.0"?>
 <!-- The desktop's window manager, panel and menu. It has no clock, so that a desktop at rest draws nothing. -->
 <JWM>
-  <IconPath>/usr/share/icons/AdwaitaLegacy/24x24/legacy</IconPath>
+  <IconPath>/usr/share/icons/AdwaitaLegacy/48x48/legacy</IconPath>
   <IconPath>/usr/share/icons/hicolor/48x48/apps</IconPath>
 
-  <RootMenu onroot="3" height="30">
+  <RootMenu onroot="3" height="24">
     <Program label="Terminal" icon="utilities-terminal">/.rigyard/agent/desktop-app.sh terminal</Program>
     <Program label="Files" icon="system-file-manager">/.rigyard/agent/desktop-app.sh files</Program>
     <Program label="Editor" icon="accessories-text-editor">/.rigyard/agent/desktop-app.sh editor</Program>

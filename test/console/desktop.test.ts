@@ -94,7 +94,7 @@ test('text and files cross on the chord, by a drop and by a drag, and Ctrl+C in 
   const lines = `${HARD_TEXT}\n${HARD_TEXT}`;
 
   await person.holds(lines);
-  await enter('terminal');
+  const [x, y] = await enter('terminal');
   await person.sees('Ctrl+Shift+C copies');
   await keyboard.type("trap 'touch interrupted' INT; cat > pasted\n");
   await expect.poll(() => desktop.sh('ls')).toBe('pasted\n');
@@ -104,7 +104,7 @@ test('text and files cross on the chord, by a drop and by a drag, and Ctrl+C in 
   await keyboard.press('Control+c');
   await expect.poll(() => desktop.sh('pgrep -x cat')).toBe('');
   expect([await person.clipboard(), await person.button('Always').count()]).toEqual([lines, 0]);
-  await keyboard.press('Control+Shift+a');
+  await mouse.click(x + 100, y + 35, { clickCount: 3 });
   await keyboard.press('Control+Shift+c');
   await person.press('Always');
   await expect.poll(person.clipboard).toContain('cat > pasted');

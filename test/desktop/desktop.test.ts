@@ -110,6 +110,10 @@ test('a new viewer has a picture at once, a still desktop sends no other, and a 
   expect((await act('cursor_position')).coordinate).toEqual([1279, 401]);
   expect((await desktop.active()).app).toMatch(/l3afpad/i);
 
+  await act('set_display', { width: 500, height: 300 });
+  const { x, y, width, height } = await desktop.active();
+  expect([x + width <= 500, y + height <= 300]).toEqual([true, true]);
+
   view.send({ type: 'sound', on: true });
   await act('job_start', { command: 'timeout 20 pacat < /dev/urandom' });
   await expect.poll(() => view.sound.length).toBeGreaterThan(0);

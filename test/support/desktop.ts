@@ -53,6 +53,7 @@ export class Desktop {
 export function sharedDesktop(home) {
   const desktop = new Desktop();
   beforeAll(async () => void (desktop.rig = await home.yard.open({ surface: 'computer', allow: ALLOWED })));
+  beforeAll(() => home.yard.setClipboard({ copy: 'always' }));
   afterAll(() => desktop.rig?.close());
   beforeEach(async () => {
     await desktop.rig.releaseControl().catch(() => {});

@@ -30,7 +30,7 @@ export const desktopActions = {
   }),
   clipboard_write: defineStep('clipboard_write', { description: 'Set the clipboard.', clipboard: 'paste' }),
   list_windows: defineStep('list_windows', {
-    description: 'List the windows, the top one first.',
+    description: 'List the windows.',
     mutates: false,
     result: ({ windows = [] }) => ({
       summary: `Windows: ${windows.length}.`,

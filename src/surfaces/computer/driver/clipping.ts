@@ -1,6 +1,6 @@
 import { readFileSync, statSync } from 'node:fs';
 import { resolve } from 'node:path';
-import { copyReply, MAX_IMAGE_BYTES } from '../../../plugin/driver/clips.js';
+import { type Clip, copyReply, MAX_IMAGE_BYTES } from '../../../plugin/driver/clips.js';
 import { type Offers, PNG, textOffers, URIS, uriList } from '../../../plugin/driver/selection.js';
 import { shellWord } from '../../../protocol/shell-word.js';
 import { Fault } from '../faults.js';
@@ -10,6 +10,7 @@ import type { Steps } from './steps.js';
 const PNG_START = '89504e47';
 /** A program may write to the clipboard a little after the chord. */
 const WRITE_MS = 300;
+const NOTHING: Clip = { text: '', paths: [] };
 
 const chord = (letter: string, shift: boolean): number[] => [CONTROL, ...(shift ? [SHIFT] : []), keysymOf(letter)];
 
@@ -65,12 +66,14 @@ export const clipping: Steps<'clipboard_read' | 'clipboard_write' | 'paste' | 'c
       const { claims } = clipboard;
       await withHands(() => desktop.hands.holding(chord(cut ? 'x' : 'c', shift)));
       const changed = await clipboard.isClaimedSince(claims, WRITE_MS * desktop.session.pace);
-      return copyReply(changed ? await clipboard.read() : { text: '', paths: [] }, changed);
+      const clip = changed ? await clipboard.read() : NOTHING;
+    // A terminal claims the clipboard even when nothing is selected.
+    return copyReply(clip, clip.text !== '' || clip.png !== undefined || clip.paths.length > 0);
     },
 
     async take_dragged(_input, { desktop }) {
       const { draggedOut } = desktop;
       desktop.draggedOut = undefined;
-      return copyReply(draggedOut ?? { text: '', paths: [] }, draggedOut !== undefined);
+      return copyReply(draggedOut ?? NOTHING, draggedOut !== undefined);
     },
   };

@@ -10,7 +10,6 @@ import type { Pair } from '../geometry.js';
 import { DISPLAY } from '../wire.js';
 import { Display } from './display.js';
 import { Hands } from './hands.js';
-import { Keymap } from './keymap.js';
 import type { Session } from './session.js';
 import { Tiles } from './tiles.js';
 import { Windows } from './windows.js';
@@ -41,7 +40,7 @@ export class Desktop {
   private constructor(x: XServer, session: Session, tiles: Tiles, display: Display, selections: Selections) {
     [this.x, this.session, this.tiles, this.display, this.selections] = [x, session, tiles, display, selections];
     this.windows = new Windows(x, () => session.pace);
-    this.hands = new Hands(x, new Keymap(x, () => this.windows.caughtUp()));
+    this.hands = new Hands(x, this.windows);
   }
 
   static async start(session: Session): Promise<Desktop> {
@@ -83,7 +82,14 @@ export class Desktop {
   async resize(size: Size): Promise<void> {
     if (this.display.has(size)) return;
     const resizing = async (): Promise<void> => {
+      const { windows } = this;
+      const active = await windows.active();
       await this.display.resize(size);
+      // JWM starts over, which loses the focus. It may answer once before that.
+      await windows.managerCaughtUp();
+      await windows.managerCaughtUp();
+      await Promise.all((await windows.ids()).map((window) => windows.fit(window)));
+      if (active !== 0) await windows.focus(active);
       await this.settle(this.x.ended, QUIET_MS * 5);
     };
     const done = resizing();

@@ -1,8 +1,9 @@
 import type { Pointer } from 'x11';
 import type { XServer } from '../../../plugin/driver/x-server.js';
 import type { Pair } from '../geometry.js';
-import type { Keymap, Place } from './keymap.js';
+import { Keymap, type Place } from './keymap.js';
 import { CAPS_LOCK, keysymOf, SHIFT } from './keysyms.js';
+import type { Windows } from './windows.js';
 
 export const BUTTONS = { left: 1, middle: 2, right: 3 };
 export const WHEEL = { up: 4, down: 5, left: 6, right: 7 };
@@ -13,15 +14,17 @@ const CHARACTERS_AT_ONCE = 32;
 /** The one pointer and keyboard. It knows what is held down, and by whom, so that all of it can be let go. */
 export class Hands {
   private readonly x: XServer;
+  private readonly windows: Windows;
   private readonly keymap: Keymap;
   /** Keycodes by symbol. */
   private readonly keys = new Map<number, number>();
   private readonly buttons = new Set<number>();
   private holder: unknown;
 
-  constructor(x: XServer, keymap: Keymap) {
+  constructor(x: XServer, windows: Windows) {
     this.x = x;
-    this.keymap = keymap;
+    this.windows = windows;
+    this.keymap = new Keymap(x, () => windows.caughtUp());
     // Input has to get through to a window manager that holds the X server while it moves a window.
     x.test.GrabControl(true);
   }
@@ -41,7 +44,7 @@ export class Hands {
   }
 
   release(): void {
-    for (const button of this.buttons) this.button(button, false);
+    for (const button of this.buttons) this.buttonUp(button);
     this.releaseKeys();
   }
 
@@ -58,14 +61,23 @@ export class Hands {
     this.x.test.FakeInput(this.x.test.MotionNotify, 0, 0, this.x.root, x, y);
   }
 
-  button(button: number, down: boolean): void {
-    if (this.buttons.has(button) === down) return;
-    this.buttons[down ? 'add' : 'delete'](button);
-    this.fake(down ? this.x.test.ButtonPress : this.x.test.ButtonRelease, button);
+  /** A window manager freezes the pointer at each press, and presses that queue up behind it can get lost. */
+  async buttonDown(button: number): Promise<void> {
+    if (this.buttons.has(button)) return;
+    this.buttons.add(button);
+    this.fake(this.x.test.ButtonPress, button);
+    await this.windows.managerCaughtUp();
   }
 
-  click(button: number, count: number): void {
-    for (let left = count; left > 0; left--) for (const down of [true, false]) this.button(button, down);
+  buttonUp(button: number): void {
+    if (this.buttons.delete(button)) this.fake(this.x.test.ButtonRelease, button);
+  }
+
+  async click(button: number, count: number): Promise<void> {
+    for (let left = count; left > 0; left--) {
+      await this.buttonDown(button);
+      this.buttonUp(button);
+    }
   }
 
   /** With `exact`, a held Shift does not change the character: another layout has Shift on others than this one. */

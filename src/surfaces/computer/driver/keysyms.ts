@@ -3,7 +3,8 @@ import { keyNamed } from '../../../plugin/picture/keys.js';
 import { Fault } from '../faults.js';
 
 export const [SHIFT, CONTROL, CAPS_LOCK, ESCAPE] = [0xffe1, 0xffe3, 0xffe5, 0xff1b];
-const CONTROLS: Record<string, number> = { '\n': 0xff0d, '\r': 0xff0d, '\t': 0xff09 };
+export const RETURN = 0xff0d;
+const CONTROLS: Record<string, number> = { '\n': RETURN, '\r': RETURN, '\t': 0xff09 };
 const UNICODE = 0x1000000;
 const ALIASES: Record<string, string> = { win: 'super', windows: 'super', pgup: 'prior', pgdn: 'next', ins: 'insert' };
 

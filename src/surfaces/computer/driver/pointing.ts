@@ -77,14 +77,14 @@ export const pointing: Steps<Names | 'cursor_position' | 'mouse_move' | 'left_cl
   left_mouse_down: ({ coordinate }, step) =>
     step.withHands(async () => {
       const point = await readyToPress(step, coordinate);
-      step.desktop.hands.button(BUTTONS.left, true);
+      await step.desktop.hands.buttonDown(BUTTONS.left);
       return marked(step, point);
     }),
 
   left_mouse_up: ({ coordinate }, step) =>
     step.withHands(async () => {
       const point = await moveTo(step, coordinate);
-      step.desktop.hands.button(BUTTONS.left, false);
+      step.desktop.hands.buttonUp(BUTTONS.left);
       return marked(step, point);
     }),
 
@@ -94,11 +94,11 @@ export const pointing: Steps<Names | 'cursor_position' | 'mouse_move' | 'left_cl
       hands.release();
       const start = await readyToPress(step, input.start_coordinate);
       await hands.holding(held, async () => {
-        hands.button(BUTTONS.left, true);
+        await hands.buttonDown(BUTTONS.left);
         await windows
           .caughtUp()
           .then(() => glide(step, end))
-          .finally(() => hands.button(BUTTONS.left, false));
+          .finally(() => hands.buttonUp(BUTTONS.left));
       });
       return marked(step, start, end);
     }),

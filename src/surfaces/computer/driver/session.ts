@@ -8,6 +8,12 @@ import { shellWord } from '../../../protocol/shell-word.js';
 import { DISPLAY } from '../wire.js';
 import { writeAppSettings, writeDesktopSettings } from './settings.js';
 
+const ENV = {
+  ...FIREFOX_ENV,
+  DISPLAY,
+  NO_AT_BRIDGE: '1',
+  WEBKIT_DISABLE_COMPOSITING_MODE: '1',
+};
 const OWN_SESSION = '/etc/rigyard/session';
 const BUS_ADDRESS = 'unix:path=/run/desktop-bus';
 /** `desktop-app.sh` reads it, since the session starts before the server has given a rig its variables. */
@@ -50,7 +56,7 @@ export class Session {
       );
     writeAppSettings(host.folder);
     if (!this.isOwn) writeDesktopSettings(host.folder);
-    host.addEnv({ DISPLAY, NO_AT_BRIDGE: '1', WEBKIT_DISABLE_COMPOSITING_MODE: '1', ...FIREFOX_ENV });
+    host.addEnv(ENV);
     // The desktop works without either.
     await Promise.allSettled([this.startSound(), this.startBus()]);
   }

@@ -50,6 +50,7 @@ export function writeAppSettings(folder: string): void {
   write('/etc/chromium/policies/managed/rigyard.json', JSON.stringify(policies));
   write('/etc/chromium/policies/managed/rigyard-trust.json', '{}');
 
+  write('/usr/lib/firefox-esr/rigyard.cfg', readFileSync(`${folder}/desktop-firefox.cfg`));
   const shared = Object.entries(FIREFOX_PREFERENCES).map(
     (pair) => `pref(${pair.map((each) => JSON.stringify(each)).join(', ')});\n`,
   );

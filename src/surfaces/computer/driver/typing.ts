@@ -1,28 +1,37 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { chordsOf } from './keysyms.js';
-import type { Steps } from './steps.js';
+import { chordsOf, RETURN } from './keysyms.js';
+import type { Step, Steps } from './steps.js';
+
+/** A file dialog enables its button a moment after a name has been typed, and ignores Return until then. */
+async function beforeReturn({ desktop, signal }: Step): Promise<void> {
+  if (await desktop.windows.isInDialog()) await desktop.settle(signal);
+}
 
 export const typing: Steps<'key' | 'hold_key' | 'type'> = {
-  key: ({ text, repeat = 1 }, { desktop, withHands }) =>
-    withHands(async () => {
+  key: ({ text, repeat = 1 }, step) =>
+    step.withHands(async () => {
       const chords = chordsOf(text);
-      for (let left = repeat; left > 0; left--) for (const chord of chords) await desktop.hands.holding(chord);
+      if (chords[0]?.[0] === RETURN) await beforeReturn(step);
+      for (let left = repeat; left > 0; left--) for (const chord of chords) await step.desktop.hands.holding(chord);
     }),
 
   hold_key: ({ text, duration }, { desktop: { hands }, signal, withHands }) =>
     withHands(async () => {
       const keys = chordsOf(text).flat();
       hands.setRepeating(true);
-      await hands
-        .holding(keys, () => sleep(duration * 1000, undefined, { signal }))
-        .finally(() => hands.setRepeating(false));
+      await hands.holding(keys, () => sleep(duration * 1000, undefined, { signal })).finally(() => hands.setRepeating(false));
     }),
 
-  type: ({ text }, { desktop, signal, withHands }) =>
-    withHands(() =>
-      desktop.hands.type(text, async () => {
-        await desktop.windows.caughtUp();
-        signal.throwIfAborted();
-      }),
-    ),
+  type: ({ text }, step) =>
+    step.withHands(async () => {
+      const { hands, windows } = step.desktop;
+      const words = text.replace(/\r?\n$/, '');
+      await hands.type(words, async () => {
+        await windows.caughtUp();
+        step.signal.throwIfAborted();
+      });
+      if (words === text) return;
+      await beforeReturn(step);
+      await hands.holding([RETURN]);
+    }),
 };

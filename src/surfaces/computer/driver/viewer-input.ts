@@ -21,7 +21,6 @@ export class ViewerInput {
   /** An action lets go of the modifiers that the person holds, so they are pressed again. */
   private readonly modifiers = new Set<number>();
   private readonly scrolled = { x: 0, y: 0 };
-  private hasJustClicked = false;
   private hasLeft = false;
 
   constructor(current: () => Promise<Desktop>) {
@@ -66,9 +65,6 @@ export class ViewerInput {
     }
     if (input.type === 'pointer_down' || input.type === 'key_down') desktop.session.use();
     if ('x' in input) return this.point(desktop, input);
-    // The window manager gives the focus to what was clicked, and keys must not overtake that.
-    if (this.hasJustClicked) await windows.managerCaughtUp();
-    this.hasJustClicked = false;
     if (input.type !== 'text') return this.key(desktop, input);
     await hands.type(input.text, async () => {
       await windows.caughtUp();
@@ -93,13 +89,15 @@ export class ViewerInput {
     hands.move(point);
     if (input.type === 'wheel') return this.turn(desktop, input);
     if (input.type === 'pointer_move') return;
-    if (input.type === 'pointer_down') desktop.notePress(point);
-    else if (input.outside) await this.dragOut(desktop);
-    hands.button(BUTTONS[input.button], input.type === 'pointer_down');
-    this.hasJustClicked = true;
+    if (input.type === 'pointer_down') {
+      desktop.notePress(point);
+      return hands.buttonDown(BUTTONS[input.button]);
+    }
+    if (input.outside) await this.dragOut(desktop);
+    hands.buttonUp(BUTTONS[input.button]);
   }
 
-  private turn({ hands }: Desktop, { delta_x, delta_y }: Of<'wheel'>): void {
+  private async turn({ hands }: Desktop, { delta_x, delta_y }: Of<'wheel'>): Promise<void> {
     const axes = [
       ['x', delta_x, WHEEL.left, WHEEL.right],
       ['y', delta_y, WHEEL.up, WHEEL.down],
@@ -107,7 +105,7 @@ export class ViewerInput {
     for (const [axis, delta, back, forth] of axes) {
       const notches = Math.round((this.scrolled[axis] += delta) / NOTCH_PIXELS);
       this.scrolled[axis] -= notches * NOTCH_PIXELS;
-      hands.click(notches < 0 ? back : forth, Math.abs(notches));
+      await hands.click(notches < 0 ? back : forth, Math.abs(notches));
     }
   }
 

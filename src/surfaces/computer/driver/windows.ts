@@ -11,6 +11,8 @@ const ANSWER_MS = 2000;
 const GUESS_MS = 100;
 /** A request that comes from a task bar is obeyed, where a program's own may not be. */
 const FROM_PAGER = 2;
+/** All four are given, and the place is that of the frame's top left corner. */
+const PLACE_AND_SIZE = (FROM_PAGER << 12) | 0xf00 | 1;
 
 export interface Titled {
   app: string;
@@ -23,6 +25,7 @@ export class Windows {
   private readonly pace: () => number;
   private readonly probe: number;
   private pings = 0;
+  private managerAnswers = false;
 
   constructor(x: XServer, pace: () => number) {
     this.x = x;
@@ -32,9 +35,8 @@ export class Windows {
     x.client.ChangeWindowAttributes(this.probe, { eventMask: eventMask.PropertyChange });
   }
 
-  /** The top one first. */
   async ids(): Promise<number[]> {
-    return (await this.numbers(this.x.root, '_NET_CLIENT_LIST_STACKING')).toReversed().slice(0, MAX_WINDOWS);
+    return (await this.numbers(this.x.root, '_NET_CLIENT_LIST')).slice(0, MAX_WINDOWS);
   }
 
   async active(): Promise<number> {
@@ -61,6 +63,10 @@ export class Windows {
     return { ...names, terminal: TERMINAL.test(names.app) };
   }
 
+  async isInDialog(): Promise<boolean> {
+    return this.lists(await this.active(), '_NET_WM_WINDOW_TYPE', '_NET_WM_WINDOW_TYPE_DIALOG');
+  }
+
   /** Undefined if it has closed. */
   async placeOf(window: number): Promise<(Box & { minimized: boolean }) | undefined> {
     const { x } = this;
@@ -77,13 +83,27 @@ export class Windows {
   focus = (window: number): Promise<void> => this.request(window, '_NET_ACTIVE_WINDOW', [FROM_PAGER]);
   close = (window: number): Promise<void> => this.request(window, '_NET_CLOSE_WINDOW', [0, FROM_PAGER]);
 
+  /** Brings a window that a smaller screen has cut off back into sight. */
+  async fit(window: number): Promise<void> {
+    const [place, [left = 0, right = 0, top = 0, bottom = 0], [areaX = 0, areaY = 0, areaWidth, areaHeight]] =
+      await Promise.all([this.placeOf(window), this.numbers(window, '_NET_FRAME_EXTENTS'), this.numbers(this.x.root, '_NET_WORKAREA')]);
+    if (!place || !areaWidth || !areaHeight) return;
+    const [roomX, roomY] = [areaWidth - left - right, areaHeight - top - bottom];
+    const [width, height] = [Math.min(place.width, roomX), Math.min(place.height, roomY)];
+    const [x, y] = [Math.min(place.x - left, areaX + roomX - width), Math.min(place.y - top, areaY + roomY - height)];
+    const fits = x + left === place.x && y + top === place.y && width === place.width && height === place.height;
+    if (fits || (await this.lists(window, '_NET_WM_STATE', '_NET_WM_STATE_FULLSCREEN'))) return;
+    await this.request(window, '_NET_MOVERESIZE_WINDOW', [PLACE_AND_SIZE, Math.max(0, x), Math.max(0, y), width, height]);
+  }
+
   /** Waits until the window manager has had all input so far, and so has moved the focus. */
   async managerCaughtUp(): Promise<void> {
     const { x, probe } = this;
-    if (!(await this.lists(x.root, '_NET_SUPPORTED', '_NET_REQUEST_FRAME_EXTENTS'))) return;
+    this.managerAnswers ||= await this.lists(x.root, '_NET_SUPPORTED', '_NET_REQUEST_FRAME_EXTENTS');
+    if (!this.managerAnswers) return;
     const answer = x.next(({ name, wid }) => name === 'PropertyNotify' && wid === probe, ANSWER_MS * this.pace());
     await this.request(probe, '_NET_REQUEST_FRAME_EXTENTS', []);
-    await answer;
+    this.managerAnswers = (await answer) !== undefined;
   }
 
   /** The same for the program that has the keyboard. It answers a ping only after the events that came before. */
