@@ -10,7 +10,7 @@ import type { Shape } from '../qemu/command-line.js';
 import { call } from './calls.js';
 import type { Daemon } from './daemon-uri.js';
 import { layOutFiles, removeFiles, whileOpen } from './domain-files.js';
-import { domainName, endDomain } from './domain-process.js';
+import { domainName, endDomain, qemuOf } from './domain-process.js';
 import { type DomainPlan, domainXml } from './domain-xml.js';
 
 const HOLDER_SOCKET = 'holder';
@@ -65,7 +65,9 @@ export async function tellDomain(keeper: Keeper, verb: 'suspend' | 'resume' | 'd
 
 /** Does not rely on the keeper, which may have been killed. */
 export async function removeDomain(keeper: Keeper): Promise<void> {
-  // First, so that a domain that the daemon has yet to create cannot start.
+  const name = domainName(keeper.id);
+  // Without its files, a domain that the daemon has yet to create cannot start.
+  if (qemuOf(name).length === 0) await removeFiles(keeper);
+  if (existsSync(uriFile(keeper))) await endDomain(name, () => tellDomain(keeper, 'destroy'));
   await removeFiles(keeper);
-  if (existsSync(uriFile(keeper))) await endDomain(domainName(keeper.id), () => tellDomain(keeper, 'destroy'));
 }

@@ -16,6 +16,8 @@ import { launchDomain, removeDomain, tellDomain } from './domain.js';
 import { domainName, qemuOf } from './domain-process.js';
 import { findLibvirt } from './installation.js';
 
+const CREATE_MS = 120_000;
+
 export interface LibvirtOptions {
   images: Images;
   daemon: Daemon;
@@ -56,7 +58,7 @@ export class LibvirtDriver implements Driver {
     return {
       accelerator: shape.accelerator,
       image: parts.root.id,
-      coldBootMs: BOOT_MS[shape.accelerator],
+      coldBootMs: CREATE_MS + BOOT_MS[shape.accelerator],
       launch: (keeper, deadline, signal) => launchDomain({ keeper, daemon, shape, deadline }, signal),
     };
   }
@@ -93,9 +95,10 @@ export class LibvirtDriver implements Driver {
   private async bootOnce(shape: Shape, image: ImageRecipe, withinMs: number): Promise<void> {
     const { daemon, machinesFolder } = this.options;
     const keeper = await Keeper.create(machinesFolder);
-    const signal = AbortSignal.timeout(withinMs);
-    const fault = await launchDomain({ keeper, daemon, shape, deadline: Date.now() + withinMs }, signal)
-      .then(() => shakeHands(keeper, image, withinMs, signal))
+    // A daemon probes QEMU before its first domain. That time is not the guest's.
+    const launch = { keeper, daemon, shape, deadline: Date.now() + CREATE_MS + withinMs };
+    const fault = await launchDomain(launch, AbortSignal.timeout(CREATE_MS))
+      .then(() => shakeHands(keeper, image, withinMs, AbortSignal.timeout(withinMs)))
       .then((link) => link.disconnect(), messageOf);
     await removeDomain(keeper);
     const consoleTail = await keeper.destroy();
