@@ -5,5 +5,6 @@ export const BOOT_ATTEMPTS = 3;
 
 /** A server that is stopping may have ended it on purpose, which leaves no such words. */
 export function isBootCrash(error: unknown): boolean {
-  return error instanceof BootFailure && /panic|assert|fatal/i.test(error.consoleTail);
+  // Every boot of a board without PCI says "PCI: Fatal".
+  return error instanceof BootFailure && /panic|assert|(?<!PCI: )fatal/i.test(error.consoleTail);
 }
