@@ -1,6 +1,8 @@
 import { existsSync } from 'node:fs';
 import { availableParallelism } from 'node:os';
+import { z } from 'zod';
 import { type Availability, BootFailure, type MachineSpec, type ReportStage } from '../../actors/ports.js';
+import { Guest } from '../../plugin/guest.js';
 import type { ImageRecipe } from '../../plugin/surface.js';
 import { messageOf, RigyardError } from '../../protocol/errors.js';
 import type { HostProcess } from '../host/process-table.js';
@@ -60,6 +62,13 @@ export class LibvirtDriver implements Driver {
       image: parts.root.id,
       coldBootMs: CREATE_MS + BOOT_MS[shape.accelerator],
       launch: (keeper, deadline, signal) => launchDomain({ keeper, daemon, shape, deadline }, signal),
+      // The first start of an emulated browser can take longer than a rig waits for any answer.
+      async warm(link, signal) {
+        const { name, warmDriver } = spec.image;
+        if (!warmDriver || shape.accelerator !== 'tcg') return;
+        report(`warming up ${name}`);
+        await new Guest(link, BOOT_MS.tcg).call('driver', warmDriver, z.unknown(), { signal });
+      },
     };
   }
 

@@ -13,6 +13,7 @@ import {
 import { Guest } from '../../plugin/guest.js';
 import { AbortScope, unlessAborted } from '../../protocol/abort.js';
 import { messageOf } from '../../protocol/errors.js';
+import type { Link } from '../../protocol/link.js';
 import type { Enclosure } from '../../protocol/rig.js';
 import { formatDuration } from '../../protocol/units.js';
 import { type HostProcess, listProcesses } from '../host/process-table.js';
@@ -42,6 +43,8 @@ export interface Prepared {
   surroundings?(keeper: Keeper): Pick<MachineRecord, 'env' | 'workdir'>;
   /** Resolves once the guest runs, though its agent may not answer yet. */
   launch(keeper: Keeper, deadline: number, signal: AbortSignal): Promise<void>;
+  /** Does what a template would have done, once the agent answers. */
+  warm?(link: Link, signal: AbortSignal): Promise<void>;
 }
 
 /** What differs between the backends whose machines are processes under a keeper. */
@@ -139,7 +142,9 @@ export class KeptBackend implements Backend {
     try {
       await writeFile(join(keeper.folder, RECORD), JSON.stringify(record));
       await prepared.launch(keeper, spec.deadline, scope.signal);
-      return await this.connect(keeper, record, scope.signal);
+      const machine = await this.connect(keeper, record, scope.signal);
+      await prepared.warm?.(machine.link, scope.signal);
+      return machine;
     } catch (error) {
       const why = messageOf(scope.signal.aborted ? scope.signal.reason : error);
       throw new BootFailure(`The machine did not start: ${why}`, await this.destroy(keeper.id));
