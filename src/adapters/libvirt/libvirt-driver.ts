@@ -1,6 +1,8 @@
 import { existsSync } from 'node:fs';
 import { availableParallelism } from 'node:os';
+import { z } from 'zod';
 import { type Availability, BootFailure, type MachineSpec, type ReportStage } from '../../actors/ports.js';
+import { Guest } from '../../plugin/guest.js';
 import type { ImageRecipe } from '../../plugin/surface.js';
 import { messageOf, RigyardError } from '../../protocol/errors.js';
 import type { HostProcess } from '../host/process-table.js';
@@ -15,6 +17,8 @@ import type { Daemon } from './daemon-uri.js';
 import { launchDomain, removeDomain, tellDomain } from './domain.js';
 import { domainName, qemuOf } from './domain-process.js';
 import { findLibvirt } from './installation.js';
+
+const CREATE_MS = 120_000;
 
 export interface LibvirtOptions {
   images: Images;
@@ -56,8 +60,15 @@ export class LibvirtDriver implements Driver {
     return {
       accelerator: shape.accelerator,
       image: parts.root.id,
-      coldBootMs: BOOT_MS[shape.accelerator],
+      coldBootMs: CREATE_MS + BOOT_MS[shape.accelerator],
       launch: (keeper, deadline, signal) => launchDomain({ keeper, daemon, shape, deadline }, signal),
+      // The first start of an emulated browser can take longer than a rig waits for any answer.
+      async warm(link, signal) {
+        const { name, warmDriver } = spec.image;
+        if (!warmDriver || shape.accelerator !== 'tcg') return;
+        report(`warming up ${name}`);
+        await new Guest(link, BOOT_MS.tcg).call('driver', warmDriver, z.unknown(), { signal });
+      },
     };
   }
 
@@ -93,9 +104,10 @@ export class LibvirtDriver implements Driver {
   private async bootOnce(shape: Shape, image: ImageRecipe, withinMs: number): Promise<void> {
     const { daemon, machinesFolder } = this.options;
     const keeper = await Keeper.create(machinesFolder);
-    const signal = AbortSignal.timeout(withinMs);
-    const fault = await launchDomain({ keeper, daemon, shape, deadline: Date.now() + withinMs }, signal)
-      .then(() => shakeHands(keeper, image, withinMs, signal))
+    // A daemon probes QEMU before its first domain. That time is not the guest's.
+    const launch = { keeper, daemon, shape, deadline: Date.now() + CREATE_MS + withinMs };
+    const fault = await launchDomain(launch, AbortSignal.timeout(CREATE_MS))
+      .then(() => shakeHands(keeper, image, withinMs, AbortSignal.timeout(withinMs)))
       .then((link) => link.disconnect(), messageOf);
     await removeDomain(keeper);
     const consoleTail = await keeper.destroy();
