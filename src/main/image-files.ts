@@ -5,6 +5,7 @@ import { isQcow2 } from '../adapters/custom-images/qcow2.js';
 import { packageFile } from '../adapters/host/package-files.js';
 import { exportImages, importImages } from '../adapters/images/archive.js';
 import { RigyardError } from '../protocol/errors.js';
+import { REQUIRED_PACKAGES } from '../surfaces/computer/image.js';
 import { machineKinds } from './machine-kinds.js';
 import { imagesOf } from './machinery.js';
 import type { Places } from './places.js';
@@ -17,8 +18,9 @@ export async function holdsDisk(file: string): Promise<boolean> {
 }
 
 /** The script that readies a machine's disk for import. */
-export function prepareScript(): Promise<string> {
-  return readFile(packageFile('assets/image/prepare-desktop.sh'), 'utf8');
+export async function prepareScript(): Promise<string> {
+  const script = await readFile(packageFile('assets/image/prepare-desktop.sh'), 'utf8');
+  return script.replace('@PACKAGES@', REQUIRED_PACKAGES.join(' '));
 }
 
 /** Writes those surfaces' images to a file, building them first if need be. Gives the images' ids. */

@@ -22,6 +22,7 @@ export function computerImage({ packages }: z.output<typeof computerSettings>): 
     packages: [...REQUIRED_PACKAGES, ...APPS, ...BROWSERS, ...SUPPORT, ...FONT_PACKAGES, ...TOOL_PACKAGES, ...packages],
     env: SHELL_ENV,
     workdir: '/workspace',
+    custom: { source: 'disk' },
     warmUp: [],
     warmDriver: { name: 'computer', request: { op: 'warm', pace: EMULATED_PACE } satisfies StartRequest },
   };
