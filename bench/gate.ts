@@ -85,7 +85,8 @@ async function throughputFigure(yard: Rigyard, backend: keyof typeof TRANSFER_MB
   const gate = await rate(() => run(rig, `curl -fsS -o /dev/null http://${HOST}:${port}/zeros/${size}`));
   await using bare = await bareMachine(backend);
   const link = await rate(async () => {
-    const stream = bare.link.open('exec', { argv: ['bash', '-c', 'cat >/dev/null'] });
+    const stream = bare.link?.open('exec', { argv: ['bash', '-c', 'cat >/dev/null'] });
+    if (!stream) throw new Error('The machine has no link.');
     await sendAll(stream, input);
     await stream.readMessage();
   });

@@ -39,6 +39,7 @@ export function decideToken(
     allow: request.allow ?? [],
     host_ports: request.host_ports ?? [],
     repositories: request.repositories ?? [],
+    ...(request.phones?.length && { phones: request.phones }),
   };
 
   if (caller.kind === 'agent' || caller.role === 'viewer')

@@ -18,7 +18,9 @@ export interface Opening extends Scope {
   spec: Omit<RigEventData<'RigRequested'>, 'expires_at' | 'replaces'>;
 }
 
-function keyOf({ workspace, conversation, spec }: Pick<Opening, 'workspace' | 'conversation' | 'spec'>): string | null {
+type Place = Scope & { spec: Pick<Opening['spec'], 'surface' | 'engine' | 'slot'> };
+
+function keyOf({ workspace, conversation, spec }: Place): string | null {
   return conversation === null ? null : JSON.stringify([workspace, conversation, spec.surface, spec.engine, spec.slot]);
 }
 
@@ -40,6 +42,12 @@ export class Admission {
     this.evictable = evictable;
   }
 
+  /** Whether an open would join a live rig. */
+  isTaken(place: Place): boolean {
+    const key = keyOf(place);
+    return key !== null && this.supervisor.all().some(({ rig }) => isLive(rig.state) && keyOf(rig) === key);
+  }
+
   open(opening: Opening): Promise<LiveRig> {
     const { workspace, spec, by, quotas } = opening;
     const key = keyOf(opening);
@@ -50,8 +58,7 @@ export class Admission {
         const live = this.supervisor
           .all()
           .flatMap(({ rig }) => (rig.workspace === workspace && isLive(rig.state) ? [rig] : []));
-        const joins = key !== null && live.some((rig) => keyOf(rig) === key);
-        const refusal = joins ? undefined : quotaRefusal(quotas, live, by, spec.memory_bytes);
+        const refusal = this.isTaken(opening) ? undefined : quotaRefusal(quotas, live, by, spec.memory_bytes);
         if (refusal) throw refusal;
         const claim = await this.core.claims.claim(request);
         if (claim.kind === 'granted') return this.create(request.rig, opening, claim);

@@ -9,6 +9,7 @@ import { LINK_DOWN } from '../protocol/link.js';
 import { modelText, plainText } from '../protocol/model-text.js';
 import { authorOf, type Principal, sameAuthor } from '../protocol/principal.js';
 import type { Clipboards } from './clipboards.js';
+import { hostQuestion, phoneRefusal, requireYes } from './host-confirmation.js';
 import { newId } from './ids.js';
 import type { LiveRig } from './live-rig.js';
 import { egressReport, noticesFor } from './notices.js';
@@ -53,7 +54,8 @@ export class Chokepoint {
 
     const started = { action_id, action: name, mutates: action.mutates, input: action.record(input) };
     const crossings = action.clipboard?.(input) ?? [];
-    const barred = await this.clipboards.refusal(caller, crossings);
+    const barred =
+      (await phoneRefusal(live.mailbox, live.surface, caller)) ?? (await this.clipboards.refusal(caller, crossings));
     await live.mailbox.send({ type: 'StartAction', caller, data: started, barred });
     const { recorder } = live;
     const { changes } = recorder;
@@ -130,13 +132,15 @@ export class Chokepoint {
     signal: AbortSignal,
   ): Omit<ActionContext, 'guest' | 'actionId' | 'io'> {
     const { neighbour, privateFolders } = live;
+    const by = authorOf(caller);
     return {
       signal,
-      by: authorOf(caller),
+      by,
       recording: live.recorder.tape,
       rig: { id: live.rig.id, worktree: live.rig.spec.worktree, privateFolders },
-      neighbour: neighbour && { act: (request, io) => this.act(neighbour, caller, request, { signal, io }) },
+      neighbour: neighbour && { worktree: neighbour.rig.spec.worktree, act: (request, io) => this.act(neighbour, caller, request, { signal, io }) },
       refusal: () => refusalOf(live.rig, caller, true),
+      requireOwnersLeave: (deed) => requireYes(live.mailbox, by, hostQuestion(by, deed)),
     };
   }
 }

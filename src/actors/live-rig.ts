@@ -14,6 +14,7 @@ import {
   BootFailure,
   type BootImage,
   type Clock,
+  type DeviceBackend,
   type Log,
   type Machine,
   type ReportStage,
@@ -25,7 +26,7 @@ import { isLive, type Rig } from './rig.js';
 const RETRY_MS = 2000;
 
 export interface RigServices {
-  backend: Backend;
+  backend: Backend | DeviceBackend;
   surface: ConfiguredSurface;
   clock: Clock;
   log: Log;
@@ -138,25 +139,18 @@ export class LiveRig {
   }
 
   private async boot(): Promise<void> {
-    const { backend, surface, log, clock, privateFolders } = this.services;
+    const { surface, log, clock, privateFolders } = this.services;
     const { id, spec } = this.rig;
     const report = (stage: string): void => {
       this.mailbox
         .send({ type: 'ReachStage', stage })
         .catch((err: unknown) => log.error({ err, rig: id }, 'A stage was not recorded'));
     };
-    const machineSpec = {
-      // The work goes on if this rig gives up: another may be waiting for it.
-      image: await unlessAborted(this.services.imageFor(this.rig, imageOf(surface, spec.engine), report), this.ending),
-      memoryBytes: spec.memory_bytes,
-      cpus: surface.cpus,
-      deadline: Date.parse(spec.expires_at),
-    };
     if (spec.enclosure === 'none') await confirmOnHost(this.mailbox, clock, report, this.ending);
-    const machine = await backend.start(machineSpec, report, this.ending);
+    const { machine, said } = await this.start(report);
     const { guest, notes } = await this.attach(machine);
     using watch = this.network?.watch();
-    const furnishing = surface.definition.furnish({
+    const furnishing = surface.definition.furnish?.({
       guest,
       engine: spec.engine,
       emulated: machine.accelerator === 'tcg',
@@ -167,17 +161,36 @@ export class LiveRig {
       signal: this.ending,
     });
     notes.push(
-      ...(machineSpec.image.notes ?? []),
-      ...(await furnishing.catch((error: unknown) => {
+      ...said,
+      ...((await furnishing?.catch((error: unknown) => {
         const { message, guestText = '' } = asRigyardError(guestError(error));
         throw new BootFailure(
           [message, ...(watch ? troublesOf(watch, 'To allow it, add --allow') : [])].join('\n'),
           guestText,
         );
-      })),
+      })) ?? []),
     );
     const { accelerator, image } = machine;
-    await this.mailbox.send({ type: 'FinishBoot', data: { machine_id: machine.id, accelerator, image, notes } });
+    const device = machine.device && { name: machine.device.name, freezes: machine.device.freezes };
+    const data = { machine_id: machine.id, accelerator, image, device, notes };
+    await this.mailbox.send({ type: 'FinishBoot', data });
+  }
+
+  /** `said` is what its user should know of its image or device. */
+  private async start(report: ReportStage): Promise<{ machine: Machine; said: string[] }> {
+    const { backend, surface } = this.services;
+    const { spec } = this.rig;
+    const deadline = Date.parse(spec.expires_at);
+    if ('attach' in backend) {
+      if (!spec.device) throw new Error('The rig names no device.');
+      const machine = await backend.attach(spec.device, deadline, report, this.ending);
+      return { machine, said: machine.device?.notes ?? [] };
+    }
+    // The work goes on if this rig gives up: another may be waiting for it.
+    const found = this.services.imageFor(this.rig, imageOf(surface, spec.engine), report);
+    const image = await unlessAborted(found, this.ending);
+    const machineSpec = { image, memoryBytes: spec.memory_bytes, cpus: surface.cpus, deadline };
+    return { machine: await backend.start(machineSpec, report, this.ending), said: image.notes ?? [] };
   }
 
   /** Adopts the machine if an earlier server started it, and freezes or thaws it to match the state. */
@@ -193,7 +206,7 @@ export class LiveRig {
   private async attach(machine: Machine): Promise<{ guest: Guest; notes: string[] }> {
     this.machine = machine;
     void machine.lost.then((reason) => this.fail(reason));
-    const guest = (this.agent = new Guest(machine.link, machine.replyTimeoutMs));
+    const guest = (this.agent = new Guest(machine.link, machine.replyTimeoutMs, machine.device));
     machine.onStream((service, stream) => (this.network ? this.network.accept(service, stream) : stream.close()));
     await this.recorder.attach(guest);
     return { guest, notes: (await this.network?.attach(guest)) ?? [] };

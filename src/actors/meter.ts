@@ -2,7 +2,7 @@ import pLimit from 'p-limit';
 import type { Scope } from '../events/store.js';
 import type { Usage } from './ports.js';
 import { isLive } from './rig.js';
-import type { Core, Supervisor } from './supervisor.js';
+import { allBackends, type Core, type Supervisor } from './supervisor.js';
 
 const SAMPLE_EVERY_MS = 15_000;
 const KEPT_MS = 3_600_000;
@@ -49,7 +49,7 @@ export class Meter {
 
   private async measure(at: number): Promise<Reading['rigs']> {
     const rigs: Reading['rigs'] = [];
-    for (const backend of this.core.backends.values()) {
+    for (const backend of allBackends(this.core).values()) {
       const own = this.supervisor.all().filter(({ rig }) => isLive(rig.state) && rig.spec.backend === backend.name);
       if (own.length === 0) continue;
       const found = await backend.usage(own.flatMap(({ machineId }) => machineId ?? []));

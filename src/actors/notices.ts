@@ -1,7 +1,7 @@
 import { describeUnreachable, REFUSALS } from '../protocol/egress.js';
 import type { GuestText } from '../protocol/model-text.js';
 import type { Principal } from '../protocol/principal.js';
-import { ENCLOSURE_WARNINGS, whyGone } from '../protocol/rig.js';
+import { ENCLOSURE_WARNINGS, isHostShell, whyGone } from '../protocol/rig.js';
 import type { EgressWatch } from './network.js';
 import type { Rig } from './rig.js';
 
@@ -17,13 +17,13 @@ export function noticesFor(rig: Rig, caller: Principal, watchUrl?: string): stri
   if (caller.kind !== 'agent') return [];
   const notices: string[] = [];
   if (!rig.greeted.includes(caller.name)) {
-    const { replaces, enclosure } = rig.spec;
-    if (replaces) notices.push(`${whyGone({ ...replaces, failure: null })} Its disk is gone, and this is a new rig.`);
+    const { replaces, enclosure, device } = rig.spec;
+    if (replaces) notices.push(`${whyGone({ ...replaces, failure: null })} ${device ? 'This' : 'Its disk is gone, and this'} is a new rig.`);
     if (enclosure === 'shared_kernel') notices.push(`This rig is a jail: it ${ENCLOSURE_WARNINGS[enclosure]}.`);
     notices.push(...(rig.machine?.notes ?? []));
     if (watchUrl) notices.push(`The person can watch at ${watchUrl}`);
   }
-  if (rig.spec.enclosure === 'none')
+  if (isHostShell(rig.spec))
     notices.push(`This rig is ${ENCLOSURE_WARNINGS.none}, and what you do there is real.`);
   if (rig.control)
     notices.push(`${rig.control.holder.name} has control of this rig: you can observe, but not change anything.`);

@@ -1,7 +1,7 @@
 import type { Scope } from '../events/store.js';
 import { RigyardError } from '../protocol/errors.js';
 import { type Author, authorOf, type Principal, SERVER, sameAuthor } from '../protocol/principal.js';
-import { whyGone } from '../protocol/rig.js';
+import { isHostShell, whyGone } from '../protocol/rig.js';
 import { isLive, type Rig } from './rig.js';
 
 export function canSee(caller: Principal, { workspace, conversation }: Scope): boolean {
@@ -24,7 +24,7 @@ export function holdsControl(rig: Rig, caller: Principal): boolean {
 
 export function goneError(rig: Rig): RigyardError {
   const why = whyGone({ id: rig.id, close_reason: rig.closeReason, failure: rig.failure });
-  return new RigyardError('rig_closed', `${why} Its disk is gone; open a new rig.`, rig.failure?.console_tail);
+  return new RigyardError('rig_closed', `${why} ${rig.spec.device ? 'Open' : 'Its disk is gone; open'} a new rig.`, rig.failure?.console_tail);
 }
 
 export function viewerRefusal(caller: Principal): RigyardError | undefined {
@@ -43,7 +43,7 @@ export function personRefusal(caller: Principal, deed: string): RigyardError | u
 
 /** The owner confirmed a shell on the host for its opener, and for no one else. Even reading a file there reads the host. */
 function hostRefusal({ spec, openedBy }: Rig, caller: Principal): RigyardError | undefined {
-  if (spec.enclosure !== 'none' || caller.role === 'owner' || sameAuthor(openedBy, authorOf(caller))) return undefined;
+  if (!isHostShell(spec) || caller.role === 'owner' || sameAuthor(openedBy, authorOf(caller))) return undefined;
   return new RigyardError(
     'forbidden',
     `This rig runs on the host, and is open only to the owner and whoever opened it.`,

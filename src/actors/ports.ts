@@ -1,3 +1,4 @@
+import type { Device, DeviceChoice, DeviceStatus } from '../plugin/device.js';
 import type { ImageRecipe } from '../plugin/surface.js';
 import type { Offer, ServerInfo } from '../protocol/admin.js';
 import type { Link, LinkStream } from '../protocol/link.js';
@@ -58,7 +59,9 @@ export interface Machine {
   readonly id: string;
   readonly accelerator: string | null;
   readonly image: string | null;
-  readonly link: Link;
+  /** It has one of these two. */
+  readonly link?: Link;
+  readonly device?: Device;
   /** How long its agent may take to answer: longer under emulation. */
   readonly replyTimeoutMs: number;
   /** Resolves, with a sentence on why, when the machine can no longer be reached. */
@@ -94,14 +97,10 @@ export interface HostReport {
   describe(emulates: boolean): Promise<ServerInfo>;
 }
 
-export interface Backend {
+/** What any backend does with the machines that it has. */
+export interface Machines {
   readonly name: string;
   readonly enclosure: Enclosure;
-  check(): Promise<Availability>;
-  /** Builds whatever a start would otherwise have to wait for. */
-  prepare(spec: Omit<MachineSpec, 'deadline'>, report: ReportStage): Promise<void>;
-  /** Leaves nothing behind if it fails or is aborted. */
-  start(spec: MachineSpec, report: ReportStage, signal: AbortSignal): Promise<Machine>;
   /** Reconnects to a machine that an earlier server started. It is running, not frozen, when this resolves. */
   adopt(id: string, signal: AbortSignal): Promise<Machine>;
   /** The machines of this home that have left anything on the host, running or not. */
@@ -110,4 +109,21 @@ export interface Backend {
   usage(ids: readonly string[]): Promise<Map<string, Usage>>;
   /** Ends a machine, removes all that it had, and gives the tail of its console. Safe to repeat. */
   destroy(id: string): Promise<string>;
+}
+
+/** Boots images. */
+export interface Backend extends Machines {
+  check(): Promise<Availability>;
+  /** Builds whatever a start would otherwise have to wait for. */
+  prepare(spec: Omit<MachineSpec, 'deadline'>, report: ReportStage): Promise<void>;
+  /** Leaves nothing behind if it fails or is aborted. */
+  start(spec: MachineSpec, report: ReportStage, signal: AbortSignal): Promise<Machine>;
+}
+
+/** The backend of a surface that has devices of its own. It has that surface's name. */
+export interface DeviceBackend extends Machines {
+  check(choice?: DeviceChoice): Promise<DeviceStatus>;
+  /** Leaves nothing behind if it fails or is aborted. */
+  attach(choice: DeviceChoice, deadline: number, report: ReportStage, signal: AbortSignal): Promise<Machine>;
+  installBridge?(sha256: string): Promise<void>;
 }

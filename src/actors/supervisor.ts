@@ -7,7 +7,7 @@ import type { ImageShelf } from './image-shelf.js';
 import { LiveRig, type RigServices } from './live-rig.js';
 import { Mailbox } from './mailbox.js';
 import type { Networks } from './network.js';
-import type { Backend, Claims, Clock, Log, Vault } from './ports.js';
+import type { Backend, Claims, Clock, DeviceBackend, Log, Vault } from './ports.js';
 import { evolve, isLive, type Rig } from './rig.js';
 
 export interface Core {
@@ -21,7 +21,12 @@ export interface Core {
   log: Log;
   privateFolders: readonly string[];
   backends: ReadonlyMap<string, Backend>;
+  devices: ReadonlyMap<string, DeviceBackend>;
   surfaces: ReadonlyMap<string, ConfiguredSurface>;
+}
+
+export function allBackends({ backends, devices }: Core): Map<string, Backend | DeviceBackend> {
+  return new Map<string, Backend | DeviceBackend>([...backends, ...devices]);
 }
 
 /** Looks up a backend or a surface, and names the choices if there is none. */
@@ -65,9 +70,9 @@ export class Supervisor {
   }
 
   spawn(rig: Rig, epoch: number): LiveRig {
-    const { store, claims, clock, log, privateFolders, backends, surfaces } = this.core;
+    const { store, claims, clock, log, privateFolders, surfaces } = this.core;
     const live = new LiveRig(new Mailbox(rig, epoch, { store, clock, log }), {
-      backend: choose(backends, 'backend', rig.spec.backend),
+      backend: choose(allBackends(this.core), 'backend', rig.spec.backend),
       surface: choose(surfaces, 'surface', rig.spec.surface),
       clock,
       log,
@@ -125,7 +130,7 @@ export class Supervisor {
   }
 
   private async sweep(except: ReadonlySet<string | undefined>): Promise<void> {
-    for (const backend of this.core.backends.values()) {
+    for (const backend of allBackends(this.core).values()) {
       const strays = (await backend.list()).filter((id) => !except.has(id));
       await Promise.all(strays.map((id) => backend.destroy(id)));
     }

@@ -5,6 +5,7 @@ import { parseInput, RigyardError } from '../protocol/errors.js';
 import { authorOf, type Principal } from '../protocol/principal.js';
 import { explainFailure } from './chokepoint.js';
 import { by } from './decision.js';
+import { phoneRefusal } from './host-confirmation.js';
 import { newId } from './ids.js';
 import type { LiveRig } from './live-rig.js';
 import { refusalOf } from './permissions.js';
@@ -38,6 +39,8 @@ export async function runView(
   const params = parseInput(definition.params, query);
   using scope = new AbortScope(viewer.signal, live.ending);
   await live.booted(scope.signal);
+  const barred = await phoneRefusal(live.mailbox, live.surface, caller);
+  if (barred) throw barred;
 
   const view_id = newId('view');
   const send = (command: RigCommand): Promise<unknown> => live.mailbox.send(command);

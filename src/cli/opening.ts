@@ -3,7 +3,7 @@ import { type Command, InvalidArgumentError } from 'commander';
 import type { Rig } from '../client/rig.js';
 import type { Rigyard } from '../client/rigyard.js';
 import type { OpenRequest } from '../protocol/requests.js';
-import { ENCLOSURE_WARNINGS } from '../protocol/rig.js';
+import { ENCLOSURE_WARNINGS, isHostShell } from '../protocol/rig.js';
 import { remark, reportStage } from './output.js';
 import { attending, hasTerminal } from './prompt.js';
 
@@ -113,7 +113,7 @@ export async function openRig(
     const info = await (name ? attending(rig, { name, signal }, booting) : booting());
     const uploaded = local && info.local_worktree === local.folder ? await local.upload(rig, signal) : [];
     for (const note of [...info.notes, ...uploaded]) remark(note);
-    if (info.enclosure === 'none') remark(`This rig is ${ENCLOSURE_WARNINGS.none}.`);
+    if (isHostShell(info)) remark(`This rig is ${ENCLOSURE_WARNINGS.none}.`);
     return rig;
   } catch (error) {
     // Without a conversation, no one could find it again.

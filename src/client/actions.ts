@@ -1,11 +1,13 @@
 import type { z } from 'zod';
 import type { Action } from '../plugin/action.js';
 import type { Refusal, Unreachable } from '../protocol/egress.js';
+import type { android } from '../surfaces/android/android.js';
 import type { browser } from '../surfaces/browser/browser.js';
 import type { computer } from '../surfaces/computer/computer.js';
+import type { ios } from '../surfaces/ios/ios.js';
 import type { terminal } from '../surfaces/terminal/terminal.js';
 
-type Tables = (typeof terminal | typeof browser | typeof computer)['actions'];
+type Tables = (typeof terminal | typeof browser | typeof computer | typeof android | typeof ios)['actions'];
 type NamesIn<Table> = Table extends unknown ? keyof Table : never;
 /** Where surfaces share a name, either's action. */
 type Declared<Name, Table = Tables> = Table extends unknown ? Table[Name & keyof Table] : never;

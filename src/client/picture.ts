@@ -1,4 +1,5 @@
 import type { z } from 'zod';
+import type { PhoneState } from '../plugin/phone/view.js';
 import type { viewMessage } from '../plugin/picture/view-messages.js';
 import { RigyardError } from '../protocol/errors.js';
 import type { ViewState } from '../surfaces/browser/view.js';
@@ -13,6 +14,7 @@ export type PictureEvent =
   | { type: 'sound'; pcm: Uint8Array }
   | ViewState
   | DesktopState
+  | PhoneState
   | { type: 'refused'; error: RigyardError };
 
 const JPEG_FIRST_BYTE = 0xff;
@@ -35,7 +37,7 @@ export class Picture implements AsyncIterable<PictureEvent>, Disposable {
   async *[Symbol.asyncIterator](): AsyncGenerator<PictureEvent> {
     for await (const frame of this.#channel.viewFrames()) {
       if (frame instanceof RigyardError) yield { type: 'refused', error: frame };
-      else if (!(frame instanceof Uint8Array)) yield frame as ViewState | DesktopState;
+      else if (!(frame instanceof Uint8Array)) yield frame as ViewState | DesktopState | PhoneState;
       else if (frame[0] === JPEG_FIRST_BYTE) yield { type: 'picture', jpeg: frame };
       else yield { type: 'sound', pcm: frame.subarray(SOUND_MARK_BYTES) };
     }

@@ -151,6 +151,11 @@ export class Rigyard {
     return (await this.#endpoint.call<{ offers: Offer[] }>('GET', 'offers')).offers;
   }
 
+  /** Has the server fetch WebDriverAgent, and keep it if it has this checksum. Gives whether a rig could now open. */
+  async installBridge(surface: 'ios', { sha256 }: { sha256: string }): Promise<Offer[]> {
+    return (await this.#endpoint.call<{ offers: Offer[] }>('PUT', `bridges/${surface}`, { body: { sha256 } })).offers;
+  }
+
   server(): Promise<ServerInfo> {
     return this.#endpoint.call('GET', 'server');
   }

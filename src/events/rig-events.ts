@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { pinnedImage } from '../protocol/images.js';
 import { author } from '../protocol/principal.js';
-import { closeReason, enclosure, failure } from '../protocol/rig.js';
+import { closeReason, deviceChoice, enclosure, failure } from '../protocol/rig.js';
 
 const facts = z.record(z.string(), z.unknown());
 
@@ -15,6 +15,8 @@ export const RIG_EVENTS = {
     enclosure,
     /** Absent for the surface's own. `completing` marks the rig in which the server adds what that image lacks. */
     image: pinnedImage.extend({ completing: z.literal(true).optional() }).optional(),
+    /** For a phone. `granted` says that its opener needed no ask. */
+    device: deviceChoice.extend({ granted: z.boolean() }).optional(),
     memory_bytes: z.number(),
     idle_ms: z.number(),
     expires_at: z.string(),
@@ -35,6 +37,7 @@ export const RIG_EVENTS = {
     machine_id: z.string(),
     accelerator: z.string().nullable(),
     image: z.string().nullable(),
+    device: z.object({ name: z.string(), freezes: z.boolean() }).optional(),
     notes: z.array(z.string()),
   }),
   RigParked: z.object({ reason: z.enum(['requested', 'idle']) }),

@@ -24,6 +24,8 @@ export const WORKSPACE_EVENTS = {
   ImageChosen: z.object({ kind: z.string(), name: z.string().nullable() }),
   RegistryLoggedIn: registryLogin,
   RegistryLoggedOut: registryLogin.pick({ registry: true }),
+  /** For the whole server. */
+  BridgeInstalled: z.object({ surface: z.string(), sha256: z.string() }),
   /** By the person whose choices they are. */
   ClipboardChosen: clipboardChoices,
 };

@@ -1,8 +1,8 @@
-import type { Availability, Backend } from '../actors/ports.js';
+import type { Availability, Backend, DeviceBackend } from '../actors/ports.js';
 import type { Images } from '../adapters/images/images.js';
 import type { Offer } from '../protocol/admin.js';
 import { machineKinds } from './machine-kinds.js';
-import { backendsOf, imagesOf } from './machinery.js';
+import { backendsOf, devicesOf, imagesOf } from './machinery.js';
 import { inHome, type Places } from './places.js';
 import type { Settings } from './settings.js';
 
@@ -18,17 +18,19 @@ const NO_IMAGE: Availability = { available: true, detail: 'it needs no image' };
 /** For each surface and backend: whether a rig could open, or what is missing. */
 export function checkHost(places: Places, settings: Settings): Promise<Finding[]> {
   const images = imagesOf(places, settings);
-  return findingsOf(settings, images, backendsOf(images, settings, inHome(places, 'machines')));
+  return findingsOf(settings, images, backendsOf(images, settings, inHome(places, 'machines')), devicesOf(places, settings));
 }
 
 export async function findingsOf(
   settings: Settings,
   images: Images,
   backends: ReadonlyMap<string, Backend>,
+  devices: ReadonlyMap<string, DeviceBackend>,
 ): Promise<Finding[]> {
   const findings: Finding[] = [];
+  const isOn = (name: string): boolean => settings.rigs.allowed_backends.some((each) => each === name);
   for (const backend of backends.values()) {
-    const machine = settings.rigs.allowed_backends.some((name) => name === backend.name) ? await backend.check() : OFF;
+    const machine = isOn(backend.name) ? await backend.check() : OFF;
     for (const { surface, engine, image: recipe } of machineKinds(settings)) {
       if (backend.enclosure === 'none' && !settings.surfaces.get(surface)?.definition.repositoriesOf) continue;
       const image = backend.enclosure === 'none' ? NO_IMAGE : await images.check(recipe);
@@ -43,6 +45,10 @@ export async function findingsOf(
         ...status,
       });
     }
+  }
+  for (const [name, backend] of devices) {
+    const status = isOn(name) ? await backend.check() : OFF;
+    findings.push({ surface: name, engine: null, backend: name, enclosure: backend.enclosure, default: true, ...status });
   }
   return findings;
 }

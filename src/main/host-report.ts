@@ -1,4 +1,4 @@
-import type { Backend, HostReport } from '../actors/ports.js';
+import type { Backend, DeviceBackend, HostReport } from '../actors/ports.js';
 import type { Images } from '../adapters/images/images.js';
 import { findingsOf } from './host-checks.js';
 import type { Settings } from './settings.js';
@@ -11,10 +11,11 @@ interface Parts {
   logged: LoggedWarnings;
   images: Images;
   backends: ReadonlyMap<string, Backend>;
+  devices: ReadonlyMap<string, DeviceBackend>;
 }
 
-export function hostReport({ settings, host, logged, images, backends }: Parts): HostReport {
-  const offers: HostReport['offers'] = () => findingsOf(settings, images, backends);
+export function hostReport({ settings, host, logged, images, backends, devices }: Parts): HostReport {
+  const offers: HostReport['offers'] = () => findingsOf(settings, images, backends, devices);
   return {
     offers,
     async describe(emulates) {

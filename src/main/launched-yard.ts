@@ -10,6 +10,7 @@ import { parseAction } from '../plugin/action-input.js';
 import type { ActionReply, ActionRequest } from '../protocol/action.js';
 import { errnoOf, messageOf, RigyardError } from '../protocol/errors.js';
 import type { TokenInfo } from '../protocol/principal.js';
+import { isPhone } from '../protocol/rig.js';
 import { terminal } from '../surfaces/terminal/terminal.js';
 import { type Connection, connect } from './connection.js';
 import { GrantedImage } from './granted-image.js';
@@ -31,6 +32,8 @@ export interface Launch {
   image?: string;
   allow?: string[];
   hostPort?: number[];
+  /** The kinds of phone that it may open without an ask. */
+  phone?: string[];
   /** False forwards no port by itself. */
   forward?: boolean;
   name?: string;
@@ -105,6 +108,7 @@ export class LaunchedYard {
       conversation: () => as(async ({ me }) => this.conversationOf(me)),
       open: (request) =>
         as(async ({ yard, worktree, local, minted }) => {
+          if (isPhone(request)) return yard.start({ ...request, worktree });
           const { backend, image, allow, hostPort, forward } = this.launch;
           if (request.surface === terminal.name) await this.granted?.wait();
           // A token that was made here holds these grants. With any other, the server refuses what it does not hold.
@@ -194,6 +198,7 @@ export class LaunchedYard {
     const onServer = !folder || folder === me.worktree || (await readsFoldersItself(launcher));
     const local = onServer ? undefined : new LocalWorktree(folder);
     const own = { worktree: (onServer && folder) || undefined, local, notes: folder === undefined ? [NO_PROJECT] : [] };
+    if (me.kind === 'agent' && this.launch.phone) this.launch.warn("--phone is ignored: only a person's token grants one.");
     if (me.kind === 'agent') return (this.agent = { yard: launcher, me, ...own });
 
     const calledItself =
@@ -209,6 +214,7 @@ export class LaunchedYard {
       worktree: me.role === 'owner' ? own.worktree : undefined,
       allow,
       host_ports: hostPort,
+      phones: this.launch.phone,
       repositories: await local?.repositories(),
     });
     return (this.agent = { yard: new Rigyard({ url: launcher.url, token }), me: info, minted: token, ...own });

@@ -1,7 +1,8 @@
 import { join } from 'node:path';
 import type { ImageShelf } from '../actors/image-shelf.js';
-import type { Backend } from '../actors/ports.js';
+import type { Backend, DeviceBackend } from '../actors/ports.js';
 import { HostShelf } from '../adapters/custom-images/host-shelf.js';
+import { KeptDevices } from '../adapters/devices/kept-devices.js';
 import { BuildCache } from '../adapters/images/build-cache.js';
 import { Images } from '../adapters/images/images.js';
 import { JailDriver } from '../adapters/jail/jail-driver.js';
@@ -42,4 +43,17 @@ export function backendsOf(
     new NativeDriver(images),
   ];
   return new Map(drivers.map((driver) => [driver.name, new KeptBackend(driver, machinesFolder)]));
+}
+
+export function devicesOf(
+  places: Places,
+  { surfaces }: Settings,
+  warn: (message: string) => void = () => {},
+): Map<string, DeviceBackend> {
+  const shared = { machinesFolder: inHome(places, 'machines'), claimsFolder: join(places.cache, '.devices'), warn };
+  const backends = [...surfaces].flatMap(([name, { devices }]) => {
+    const driver = devices?.driver(join(inHome(places, 'surfaces'), name));
+    return driver ? [new KeptDevices({ name, driver, ...shared })] : [];
+  });
+  return new Map(backends.map((backend) => [backend.name, backend]));
 }

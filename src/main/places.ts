@@ -22,6 +22,7 @@ const IN_HOME = {
   machines: 'machines',
   blobs: 'blobs',
   disks: 'disks',
+  surfaces: 'surfaces',
 };
 
 export function inHome({ home }: Places, what: keyof typeof IN_HOME): string {

@@ -19,7 +19,7 @@ import { startService } from '../service/service.js';
 import { Demand } from './demand.js';
 import { LiveGateSettings } from './gate-settings.js';
 import { hostReport } from './host-report.js';
-import { backendsOf, imagesOf, shelfOf } from './machinery.js';
+import { backendsOf, devicesOf, imagesOf, shelfOf } from './machinery.js';
 import { inHome, type Places } from './places.js';
 import { writePrivateFile } from './private-file.js';
 import { loadSecretKey } from './secret-key.js';
@@ -80,6 +80,7 @@ export async function startServer(options: ServerOptions): Promise<RunningServer
   });
   const { enabled, max_age, max_size, rig_size } = settings.recording;
   const backends = backendsOf(images, settings, inHome(places, 'machines'));
+  const devices = devicesOf(places, settings, (message) => log.warn(message));
   const service = await startService({
     core: {
       store,
@@ -92,11 +93,12 @@ export async function startServer(options: ServerOptions): Promise<RunningServer
       log,
       privateFolders: [places.home, places.cache].map((folder) => realpathSync(folder)),
       backends,
+      devices,
       surfaces: settings.surfaces,
     },
     checkpoints: sqliteCheckpoints(db),
     auditIndex: sqliteAuditIndex(db),
-    host: hostReport({ ...options, images, backends }),
+    host: hostReport({ ...options, images, backends, devices }),
     policy: {
       memoryBudgetBytes: settings.rigs.memory_budget,
       defaultBackend: settings.rigs.backend,

@@ -5,10 +5,11 @@ import { JAILER_CHOICES } from '../adapters/jailers/choose-jailer.js';
 import { LOCAL_URI } from '../adapters/libvirt/daemon-uri.js';
 import { DEFAULT_LIMITS, type Surface } from '../plugin/surface.js';
 import { egressRules, hostName } from '../protocol/egress-rules.js';
-import { duration, hostPath, label, memory, oneOf, size, whole } from '../protocol/fields.js';
+import { duration, flag, hostPath, label, memory, oneOf, size, whole } from '../protocol/fields.js';
 import { DEFAULT_WORKSPACE } from '../protocol/principal.js';
+import { PHONES } from '../protocol/rig.js';
 
-export const BACKENDS = ['qemu', 'libvirt', 'jail', 'native'] as const;
+export const BACKENDS = ['qemu', 'libvirt', 'jail', 'native', ...PHONES] as const;
 const DEFAULT_PORT = 7447;
 
 const text = z.string().trim();
@@ -43,7 +44,6 @@ const hostMap = z.record(z.string(), z.unknown()).transform((table, context) => 
   return Object.fromEntries(mapped);
 });
 
-const flag = z.union([z.boolean(), text.pipe(z.stringbool())], 'expected true or false');
 const file = text.pipe(hostPath);
 
 /** The keys of each table under `[forges]`, such as `[forges."github.com"]`. */
@@ -94,7 +94,7 @@ export const CORE_TABLES = {
       .describe('What runs a rig, unless its opener chooses: `qemu`, `libvirt` or `jail`'),
     allowed_backends: z
       .array(oneOf(BACKENDS))
-      .default(['qemu', 'libvirt', 'jail'])
+      .default(['qemu', 'libvirt', 'jail', ...PHONES])
       .describe('What an opener may choose. Add `native` to let a rig be a shell on the host'),
     jailer: oneOf(JAILER_CHOICES).default('auto').describe('`auto`, `nsjail`, `bubblewrap` or `none`'),
     worktree_roots: z
@@ -140,12 +140,16 @@ export const CORE_TABLES = {
   }),
 };
 
+/** The keys that a surface's table has beside its own. */
 export function limitsTable(surface: Surface) {
   const limits = { ...DEFAULT_LIMITS, ...surface.limits };
-  return z.object({
-    memory: memory.prefault(limits.memory).describe("A rig's memory"),
-    cpus: whole(1, 64).default(limits.cpus).describe("A rig's processors, up to the host's count"),
+  const meaning = surface.devices ? 'What a rig counts for in the memory budget' : "A rig's memory";
+  const shared = {
+    memory: memory.prefault(limits.memory).describe(meaning),
     idle: duration.prefault(limits.idle).describe('An unused rig parks after this, and closes after twice this'),
     lifetime: duration.prefault(limits.lifetime).describe('A rig closes after this, used or not'),
-  });
+  };
+  return surface.devices
+    ? z.object({ ...shared, allow_agents: flag.default(false).describe('Whether any agent may open one without an ask') })
+    : z.object({ ...shared, cpus: whole(1, 64).default(limits.cpus).describe("A rig's processors, up to the host's count") });
 }

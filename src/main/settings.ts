@@ -19,6 +19,7 @@ export interface Settings extends CoreSettings {
 }
 
 type Table = Record<string, unknown>;
+type Limits = Record<'memory' | 'idle' | 'lifetime', number> & { cpus?: number; allow_agents?: boolean };
 
 const invalid = (detail: string): RigyardError => new RigyardError('invalid', detail);
 const isTable = (value: unknown): value is Table => z.record(z.string(), z.unknown()).safeParse(value).success;
@@ -82,9 +83,17 @@ function readForges(table: Table, prefix = ''): [string, ForgeSettings][] {
 function configure(definition: Surface, tables: Tables): ConfiguredSurface {
   const limits = limitsTable(definition);
   const values = tables.take(definition.name, z.object({ ...definition.settings.shape, ...limits.shape }));
-  const { memory, cpus, idle, lifetime, ...own } = values;
-  const images = new Map((definition.engines ?? [null]).map((engine) => [engine, definition.image(own, engine)]));
-  return { definition, images, memoryBytes: memory, cpus, idleMs: idle, lifetimeMs: lifetime };
+  const { memory, idle, lifetime, cpus = 1, allow_agents = false, ...own } = values as Limits;
+  const [image, devices] = [definition.image?.bind(definition, own), definition.devices?.bind(definition, own)];
+  return {
+    definition,
+    images: new Map(image && (definition.engines ?? [null]).map((engine) => [engine, image(engine)])),
+    devices: devices && { driver: devices, allowsAgents: allow_agents },
+    memoryBytes: memory,
+    cpus,
+    idleMs: idle,
+    lifetimeMs: lifetime,
+  };
 }
 
 export function parseSettings(text: string): Settings {

@@ -12,7 +12,7 @@ import { TRIAL_PREFIX } from '../adapters/qemu/accelerator.js';
 import { unlessAborted } from '../protocol/abort.js';
 import { RigyardError } from '../protocol/errors.js';
 import { machineKinds } from './machine-kinds.js';
-import { backendsOf, imagesOf } from './machinery.js';
+import { backendsOf, devicesOf, imagesOf } from './machinery.js';
 import type { Places } from './places.js';
 import type { Settings } from './settings.js';
 
@@ -28,7 +28,18 @@ export interface SetupRequest {
 /** Installs what is missing, and builds what a first rig would otherwise wait for. Gives the surfaces' names. */
 export async function setUp(places: Places, settings: Settings, request: SetupRequest): Promise<string[]> {
   const { report, signal } = request;
-  const kinds = machineKinds(settings, request.surfaces);
+  const phones = devicesOf(places, settings);
+  const names = request.surfaces.map((name) => name.trim().toLowerCase());
+  const checked = names.filter((name) => phones.has(name));
+  // Their makers' licences have to be accepted by a person, so nothing is installed for them.
+  for (const name of checked) {
+    const status = await choose(phones, 'surface', name).check();
+    if (!status.available) throw new RigyardError('unavailable', `${status.detail} ${status.fix}`);
+  }
+  const others = names.filter((name) => !phones.has(name));
+  if (checked.length > 0 && others.length === 0) return checked;
+
+  const kinds = machineKinds(settings, others);
   const { status } = spawnSync(packageFile('scripts/system-packages'), { stdio: ['ignore', 2, 2] });
   if (status !== 0) throw new RigyardError('unavailable', 'System packages are missing.');
 
@@ -50,7 +61,7 @@ export async function setUp(places: Places, settings: Settings, request: SetupRe
   };
   try {
     await unlessAborted(build(), signal);
-    return [...new Set(kinds.map(({ surface }) => surface))];
+    return [...new Set(kinds.map(({ surface }) => surface)), ...checked];
   } finally {
     for (const backend of backends.values()) for (const id of await backend.list()) await backend.destroy(id);
     await removeTree(machinesFolder);

@@ -1,5 +1,5 @@
 import { offeredAccelerator } from '../adapters/qemu/installation.js';
-import type { Offer, ServerWarning } from '../protocol/admin.js';
+import { isFault, type Offer, type ServerWarning } from '../protocol/admin.js';
 import { isoTime } from '../protocol/units.js';
 import type { Settings } from './settings.js';
 
@@ -28,7 +28,7 @@ export function standingWarnings(
   emulates: boolean,
 ): ServerWarning[] {
   const { rigs, server, recording, qemu } = settings;
-  const missing = offers.filter((offer) => offer.default && !offer.available);
+  const missing = offers.filter(isFault);
   const messages = [
     ...new Set(missing.map(({ surface, detail, fix }) => `A ${surface} rig cannot open. ${detail} ${fix}`)),
     (emulates || qemu.accelerator === 'tcg' || !offeredAccelerator()) &&

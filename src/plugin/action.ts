@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { AbortScope } from '../protocol/abort.js';
 import type { ActionReply, ActionRequest, OutputChannel } from '../protocol/action.js';
 import type { ClipboardCrossing } from '../protocol/clipboard.js';
 import type { GuestText } from '../protocol/model-text.js';
@@ -17,6 +18,8 @@ export interface ActionIo {
 
 /** The rig of the surface's `neighbour`. Each action passes that rig's own chokepoint, as the same caller. */
 export interface Neighbour {
+  /** The host folder that it has a copy of. */
+  worktree: string | null;
   act(request: ActionRequest, io: ActionIo): Promise<ActionReply>;
 }
 
@@ -33,6 +36,8 @@ export interface ActionContext {
   neighbour: Neighbour | undefined;
   /** Why the caller may not mutate the rig just now. An action of several steps asks before each. */
   refusal(): Error | undefined;
+  /** Throws unless the owner has said yes to "May <caller> <deed>" in this rig. If they have not been asked, asks. */
+  requireOwnersLeave(deed: string): Promise<void>;
 }
 
 export interface ActionResult<Fields extends object = object> {
@@ -72,4 +77,16 @@ export function defineAction<Input extends z.ZodObject, Fields extends object>(
 /** Text of at most that many bytes in UTF-8. */
 export function textField(maxBytes: number): z.ZodString {
   return z.string().refine((text) => Buffer.byteLength(text) <= maxBytes, `must be at most ${maxBytes} bytes`);
+}
+
+const CONTROL_CHECK_MS = 100;
+
+/** Aborts with the action, and when a person takes control: long input must stop then, or the two would type into each other. */
+export function whileAllowed(context: ActionContext): AbortScope {
+  const scope = new AbortScope(context.signal);
+  const watch = setInterval(() => {
+    const refusal = context.refusal();
+    if (refusal) scope.abort(refusal);
+  }, CONTROL_CHECK_MS);
+  return scope.defer(() => clearInterval(watch));
 }

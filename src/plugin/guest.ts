@@ -4,6 +4,7 @@ import { type ErrorCode, RigyardError } from '../protocol/errors.js';
 import type { GuestRequests, GuestService } from '../protocol/guest-services.js';
 import { type Link, LinkError, type LinkStream, sendAll, TOO_MANY_STREAMS } from '../protocol/link.js';
 import { formatDuration } from '../protocol/units.js';
+import type { Device } from './device.js';
 
 /** The server's own words for the errors that a guest reports. */
 const GUEST_ERRORS = new Map<string, [ErrorCode, string]>([
@@ -41,18 +42,21 @@ export function checked<S extends z.ZodType>(schema: S, value: unknown): z.outpu
 /** A stream to the guest that closes when its block ends, or when the signal aborts. */
 export type GuestStream = LinkStream & Disposable;
 
-/** The agent inside a rig, as a surface reaches it. */
+/** What runs in a rig, as a surface reaches it: an agent at the end of a link, or else a device of the surface's own. */
 export class Guest {
-  private readonly link: Link;
+  private readonly link: Link | undefined;
+  readonly device: Device | undefined;
   readonly replyTimeoutMs: number;
 
-  constructor(link: Link, replyTimeoutMs: number) {
+  constructor(link: Link | undefined, replyTimeoutMs: number, device?: Device) {
     this.link = link;
+    this.device = device;
     this.replyTimeoutMs = replyTimeoutMs;
   }
 
   open<S extends GuestService>(service: S, request: GuestRequests[S], signal: AbortSignal): GuestStream {
     signal.throwIfAborted();
+    if (!this.link) throw new RigyardError('invalid', 'This rig has no agent inside it.');
     const stream = this.link.open(service, request);
     const close = (): void => {
       signal.removeEventListener('abort', close);

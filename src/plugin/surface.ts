@@ -1,6 +1,7 @@
 import type { z } from 'zod';
 import type { GuestRequests } from '../protocol/guest-services.js';
 import type { Action } from './action.js';
+import type { DeviceDriver } from './device.js';
 import type { Guest } from './guest.js';
 import type { RecordContext, RecordingFeed } from './recording.js';
 
@@ -70,7 +71,12 @@ export interface Surface<
   settings: Settings;
   /** The kinds of it that an opener chooses from. The first is the default. */
   engines?: readonly string[];
-  image(settings: z.output<Settings>, engine: string | null): ImageRecipe;
+  /** A surface has either an image, which any backend can boot, or devices of its own. */
+  image?(settings: z.output<Settings>, engine: string | null): ImageRecipe;
+  /** `folder` is the surface's own, in the home. */
+  devices?(settings: z.output<Settings>, folder: string): DeviceDriver;
+  /** The fields of a request to open that its tool takes too, with their meanings. */
+  choosers?: { device?: string; own_instance?: string };
   /** The surface whose rig, in the same conversation, lends this one its ports and files. */
   neighbour?: string;
   /** Its guest connects out between actions too, so a reply also names what was refused since the last. */
@@ -78,7 +84,7 @@ export interface Surface<
   /** The addresses of the git repositories that a host folder belongs to. A surface without this holds no project. */
   repositoriesOf?(worktree: string): Promise<string[]>;
   /** Readies a fresh machine for its rig. Gives what its user should know. */
-  furnish(context: FurnishContext): Promise<string[]>;
+  furnish?(context: FurnishContext): Promise<string[]>;
   /** Starts recording. A surface without this has only its actions in a replay. */
   record?(context: RecordContext): RecordingFeed;
   actions: Actions;
@@ -98,6 +104,7 @@ export interface ConfiguredSurface {
   definition: Surface;
   /** By engine, or under null if it has none. */
   images: ReadonlyMap<string | null, ImageRecipe>;
+  devices?: { driver(folder: string): DeviceDriver; allowsAgents: boolean };
   memoryBytes: number;
   cpus: number;
   idleMs: number;

@@ -8,6 +8,8 @@ function changeOf(workspace: Workspace, event: StoredEvent<WorkspaceEvent>): Par
   switch (event.type) {
     case 'WorkspaceRulesSet':
       return event.data;
+    case 'BridgeInstalled':
+      return {};
     case 'ConversationRulesSet': {
       const conversations = workspace.conversations.filter(({ id }) => id !== event.conversation);
       if (event.data.allow.length > 0) conversations.push({ id: event.conversation ?? '', ...event.data });

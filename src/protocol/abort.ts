@@ -33,7 +33,11 @@ export class AbortScope implements Disposable {
 
   abortAfter(ms: number, reason: () => unknown): this {
     const timer = setTimeout(() => this.abort(reason()), ms);
-    this.cleanups.push(() => clearTimeout(timer));
+    return this.defer(() => clearTimeout(timer));
+  }
+
+  defer(cleanup: () => void): this {
+    this.cleanups.push(cleanup);
     return this;
   }
 

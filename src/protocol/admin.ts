@@ -12,6 +12,10 @@ export const offer = z.object({
   available: z.boolean(),
   detail: z.string(),
   fix: z.string().optional(),
+  gap: z
+    .string()
+    .optional()
+    .describe('What a phone lacks: sdk, emulator, virtual_device or none_running; macos, xcode, runtime or bridge'),
 });
 export type Offer = z.infer<typeof offer>;
 
@@ -56,3 +60,15 @@ export const quotaRequest = z
   })
   .refine(({ rigs, memory }) => (rigs ?? memory ?? null) !== null, 'Give a number of rigs, a size of memory, or both.');
 export type QuotaRequest = z.input<typeof quotaRequest>;
+
+export const bridgeRequest = z.strictObject({
+  sha256: z
+    .string()
+    .max(1000)
+    // As a release's page or `shasum` gives it.
+    .transform((text) => /^\s*(?:sha-?256\s*:\s*)?([0-9a-f]{64})(?:\s|$)/i.exec(text)?.[1]?.toLowerCase())
+    .pipe(z.string('expected a SHA-256 checksum, of 64 hex digits')),
+});
+
+/** Whether it is amiss that this cannot open. Most hosts have no phones. */
+export const isFault = (each: Offer): boolean => each.default && !each.available && each.enclosure !== 'none';

@@ -59,13 +59,14 @@ const RELEASES: Record<string, (holder: string) => string> = {
 };
 
 const TEXTS: Record<string, (data: Data) => string> = {
-  RigRequested: ({ surface, engine, backend }) => `opened a ${words(engine ?? surface)} rig on ${words(backend)}`,
+  RigRequested: ({ surface, engine, backend, device }) =>
+    device ? `opened a phone (${words(surface)})` : `opened a ${words(engine ?? surface)} rig on ${words(backend)}`,
   BootStageReached: ({ stage }) => `is ${words(stage)}`,
-  RigReady: () => 'started the machine',
+  RigReady: ({ device }) => (device ? `gave the rig ${words((device as Data).name)}` : 'started the machine'),
   RigParked: ({ reason }) => (reason === 'idle' ? 'parked the idle rig' : 'parked the rig'),
   RigWoken: () => 'woke the rig',
   RigClosing: ({ reason }) => (reason === 'requested' ? 'stopped the rig' : `stopped the rig (${words(reason)})`),
-  RigClosed: () => 'threw the machine away',
+  RigClosed: () => 'let go of the machine',
   RigFailed: ({ reason }) => `lost the rig: ${words(reason)}`,
   ControlTaken: () => 'took control',
   ControlReleased: ({ holder, reason }) => RELEASES[words(reason)]?.((holder as Author).name) ?? 'ended control',
@@ -113,6 +114,7 @@ const TEXTS: Record<string, (data: Data) => string> = {
   ImageChosen: ({ kind, name }) => `gave new ${words(kind)} rigs ${name ? words(name) : "Rigyard's own image"}`,
   RegistryLoggedIn: ({ registry, username }) => `logged the workspace in to ${words(registry)} as ${words(username)}`,
   RegistryLoggedOut: ({ registry }) => `logged the workspace out of ${words(registry)}`,
+  BridgeInstalled: ({ surface, sha256 }) => `installed the bridge for ${words(surface)} (${words(sha256)})`,
   ClipboardChosen: ({ paste, copy, copy_until }) =>
     `chose to paste ${words(paste)}, and to copy out ${copy_until ? 'for 10 minutes' : copy === 'ask' ? 'after asking' : words(copy)}`,
 };

@@ -66,3 +66,5 @@ export function whole(min: number, max: number): z.ZodType<number, number | stri
 }
 
 export const port = whole(1, 65_535);
+
+export const flag = z.union([z.boolean(), z.string().trim().pipe(z.stringbool())], 'expected true or false');

@@ -25,6 +25,8 @@ export const LIMITS = {
   imageBytes: 24 * 1024 * MB,
   imageFiles: 1_500_000,
   importedBytes: 128 * 1024 * MB,
+  appBytes: 2048 * MB,
+  appFiles: 100_000,
   egressRules: 1000,
   secrets: 100,
   secretChars: 8192,

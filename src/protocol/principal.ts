@@ -27,6 +27,8 @@ export const principal = z.object({
   host_ports: z.array(z.number()),
   /** Repositories for which the gate adds a credential in the rigs that it opens. */
   repositories: z.array(z.string()),
+  /** The kinds of phone that an agent may use without an ask. */
+  phones: z.array(z.string()).optional(),
 });
 export type Principal = z.infer<typeof principal>;
 

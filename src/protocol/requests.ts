@@ -5,6 +5,7 @@ import { LIMITS } from './limits.js';
 import { DEV_SUFFIXES } from './ports.js';
 import { ROLES } from './principal.js';
 import { parseRepository } from './repository.js';
+import { PHONES } from './rig.js';
 
 // What callers send. Kept apart from the replies, so that the SDK need not load the list of public suffixes.
 
@@ -26,6 +27,7 @@ const repositoryUrl = spelled(
   'expected an address such as https://example.com/team/app.git or git@example.com:team/app.git',
 );
 const repositories = z.array(repositoryUrl).max(100);
+export const phones = z.array(oneOf(PHONES)).max(10);
 const hostPorts = z.array(port).max(64);
 
 export const openRequest = z.strictObject({
@@ -35,6 +37,10 @@ export const openRequest = z.strictObject({
   engine: keyword.nullish(),
   backend: keyword.nullish(),
   image: z.string().max(500).nullish().describe('One that an admin of the workspace has set or pulled'),
+  device: label
+    .nullish()
+    .describe("For Android a serial, or a virtual device's name. For iOS a kind of simulator, such as iPhone 17"),
+  own_instance: z.boolean().nullish().describe('For Android: start a read-only instance, whose state is thrown away'),
   memory: memory.nullish(),
   idle: duration.nullish().describe("Shorter than the surface's own"),
   worktree: hostPath.nullish(),
@@ -60,9 +66,11 @@ export const tokenRequest = z.strictObject({
   allow: egressRules.nullish(),
   host_ports: hostPorts.nullish(),
   repositories: repositories.nullish(),
+  phones: phones.nullish(),
 });
 
-export interface TokenRequest extends Omit<z.input<typeof tokenRequest>, 'kind' | 'role'> {
+export interface TokenRequest extends Omit<z.input<typeof tokenRequest>, 'kind' | 'role' | 'phones'> {
+  phones?: string[];
   kind: 'person' | 'agent';
   role?: (typeof ROLES)[number];
 }

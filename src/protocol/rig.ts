@@ -19,6 +19,20 @@ export const ENCLOSURE_WARNINGS: Partial<Record<Enclosure, string>> = {
   none: 'not enclosed: it runs on the host',
 };
 
+/** Whether its commands are the host's own. A phone is not enclosed either, but has no such shell. */
+export const isHostShell = ({ backend }: { backend: string }): boolean => backend === 'native';
+
+export const PHONES = ['android', 'ios'] as const;
+
+export const isPhone = ({ surface }: { surface: string }): boolean => PHONES.some((name) => name === surface);
+
+export const deviceChoice = z.object({
+  name: z.string().nullable(),
+  /** Null leaves it to the settings. */
+  own_instance: z.boolean().nullable(),
+  physical: z.boolean(),
+});
+
 export const DEFAULT_SLOT = 'default';
 
 export const failure = z.object({ reason: z.string(), console_tail: z.string() });
@@ -31,6 +45,9 @@ export const rigInfo = z.object({
   stage: z.string().nullable().describe('What a booting rig is waiting for'),
   backend: z.string(),
   enclosure,
+  network: z.enum(['gate', 'host']).describe("With `host` it reaches whatever the host does, and has no egress rules"),
+  device: z.string().nullable().describe('The phone that it has'),
+  park: z.enum(['freezes', 'pauses_view']).describe('What parking does. With `pauses_view` its programs run on'),
   accelerator: z.string().nullable().describe('kvm, hvf, or tcg for emulation; null without a virtual machine'),
   image: z.string().nullable().describe("The id of Rigyard's own, or the name and digest of a custom one"),
   workspace: z.string(),

@@ -2,7 +2,7 @@ import type { z } from 'zod';
 import type { LiveRig } from '../actors/live-rig.js';
 import type { Meter, Reading } from '../actors/meter.js';
 import { canOverrule, canSee, isAdmin } from '../actors/permissions.js';
-import type { HostReport } from '../actors/ports.js';
+import type { DeviceBackend, HostReport } from '../actors/ports.js';
 import { quotaNamed } from '../actors/quotas.js';
 import type { Workspaces } from '../actors/workspaces.js';
 import type { WorkspaceEvent } from '../events/workspace-events.js';
@@ -20,6 +20,7 @@ import { isoTime } from '../protocol/units.js';
 
 interface Sources {
   host: HostReport;
+  devices: ReadonlyMap<string, DeviceBackend>;
   meter: Meter;
   lives: () => LiveRig[];
   workspaces: Workspaces;
@@ -45,6 +46,18 @@ export class Admin {
   server(caller: Principal): Promise<ServerInfo> {
     requireAdmin(caller);
     return this.sources.host.describe(this.sources.lives().some(({ rig }) => rig.machine?.accelerator === 'tcg'));
+  }
+
+  /** The owner's settings say where it comes from, so an admin can vouch for that file and for no other. */
+  async installBridge(caller: Principal, surface: string, sha256: string): Promise<Offer[]> {
+    if (!canOverrule(caller) || caller.conversation !== null)
+      throw new RigyardError('forbidden', 'Only a person who is an admin installs a bridge.');
+    const backend = this.sources.devices.get(surface);
+    if (!backend?.installBridge) throw new RigyardError('not_found', 'Only ios has a bridge.');
+    await backend.installBridge(sha256);
+    const event = { type: 'BridgeInstalled', data: { surface, sha256 } } as const;
+    await this.sources.workspaces.change(caller, caller.workspace, () => event);
+    return (await this.offers()).filter((offer) => offer.surface === surface);
   }
 
   /** Of the rigs that the caller can see. */

@@ -1,12 +1,14 @@
 import type { z } from 'zod';
-import type { Admission } from '../actors/admission.js';
+import type { Admission, Opening } from '../actors/admission.js';
+import { isGrantedPhone } from '../actors/host-confirmation.js';
 import { viewerRefusal } from '../actors/permissions.js';
-import type { Backend } from '../actors/ports.js';
+import type { Backend, DeviceBackend } from '../actors/ports.js';
 import type { Reacher } from '../actors/reach.js';
 import type { RecordingPolicy } from '../actors/recording-archive.js';
 import { type Core, choose } from '../actors/supervisor.js';
 import type { Workspaces } from '../actors/workspaces.js';
-import { imageOf, type Surface } from '../plugin/surface.js';
+import type { DeviceStatus } from '../plugin/device.js';
+import { type ConfiguredSurface, imageOf, type Surface } from '../plugin/surface.js';
 import { rigInfoOf } from '../projections/rig-info.js';
 import { RigyardError } from '../protocol/errors.js';
 import { authorOf, type Principal } from '../protocol/principal.js';
@@ -35,6 +37,24 @@ function engineFor({ name, engines }: Surface, { engine }: Request): string | nu
   if (!engine) return engines?.[0] ?? null;
   if (!engines) throw invalid(`engine: a ${name} rig has none.`);
   return choose(new Map(engines.map((each) => [each, each])), 'engine', engine);
+}
+
+function requireAvailable(status: DeviceStatus): { physical?: boolean } {
+  if (!status.available) throw new RigyardError('unavailable', `${status.detail} ${status.fix}`);
+  return status;
+}
+
+/** Without a backend, nothing is checked. */
+async function deviceFor(
+  caller: Principal,
+  request: Request,
+  surface: ConfiguredSurface,
+  backend: DeviceBackend | undefined,
+): Promise<Pick<Opening['spec'], 'device'>> {
+  if (request.image) throw invalid('image: a phone takes none.');
+  const choice = { name: request.device ?? null, own_instance: request.own_instance ?? null, physical: false };
+  const { physical = false } = backend ? requireAvailable(await backend.check(choice)) : {};
+  return { device: { ...choice, physical, granted: isGrantedPhone(caller, surface, physical) } };
 }
 
 /** The repositories for which the gate will add a credential. An agent has only those that it was given. */
@@ -80,15 +100,16 @@ export class Opener {
     const surface = choose(this.core.surfaces, 'surface', request.surface);
     const engine = engineFor(surface.definition, request);
     const backend = this.backendFor(request, surface.definition);
+    const slot = request.slot ?? DEFAULT_SLOT;
     const worktree = await this.worktreeFor(caller, request, surface.definition);
     const { workspace } = caller;
     const by = authorOf(caller);
     const bare = { workspace, conversation, openedBy: by, allow: [], spec: { host_ports: [], repositories: [] } };
     const reach = await this.reachFor(caller, request, bare);
-    const kind = { kind: engine ?? request.surface, recipe: imageOf(surface, engine), backend };
-    const image = imageToOpen(await imagesOf(this.workspaces, workspace), kind, request.image);
-    const status = await backend.check();
-    if (!status.available) throw new RigyardError('unavailable', `${status.detail} ${status.fix}`);
+    const joins = this.admission.isTaken({ workspace, conversation, spec: { surface: request.surface, engine, slot } });
+    const machine = await ('attach' in backend
+      ? deviceFor(caller, request, surface, joins ? undefined : backend)
+      : this.imageFor(caller, request, { surface, engine, backend, joins }));
 
     const live = await this.admission.open({
       workspace,
@@ -98,11 +119,11 @@ export class Opener {
       quotas: (await this.workspaces.get(workspace)).quotas,
       spec: {
         surface: request.surface,
-        slot: request.slot ?? DEFAULT_SLOT,
+        slot,
         engine,
         backend: backend.name,
         enclosure: backend.enclosure,
-        image,
+        ...machine,
         memory_bytes: request.memory ?? surface.memoryBytes,
         idle_ms: Math.min(surface.idleMs, request.idle ?? surface.idleMs),
         worktree,
@@ -117,27 +138,45 @@ export class Opener {
     return rigInfoOf(live.rig);
   }
 
-  private backendFor(request: Request, surface: Surface): Backend {
-    const backend = choose(this.core.backends, 'backend', request.backend ?? this.policy.defaultBackend);
+  private async imageFor(
+    caller: Principal,
+    request: Request,
+    { surface, engine, backend, joins }: { surface: ConfiguredSurface; engine: string | null; backend: Backend; joins: boolean },
+  ): Promise<Pick<Opening['spec'], 'image'>> {
+    if (request.device || request.own_instance) throw invalid(`device: a ${request.surface} rig is no phone.`);
+    const kind = { kind: engine ?? request.surface, recipe: imageOf(surface, engine), backend };
+    const image = imageToOpen(await imagesOf(this.workspaces, caller.workspace), kind, request.image);
+    if (!joins) requireAvailable(await backend.check());
+    return { image };
+  }
+
+  private backendFor(request: Request, surface: Surface): Backend | DeviceBackend {
+    const own = this.core.devices.get(surface.name);
+    const backend = own ?? choose(this.core.backends, 'backend', request.backend ?? this.policy.defaultBackend);
+    if (own && (request.backend ?? own.name) !== own.name) throw invalid('backend: a phone has its own. Leave it out.');
     if (!this.policy.allowedBackends.includes(backend.name)) {
       throw forbidden(
         `backend: ${backend.name} is off. The owner can add it to [rigs] allowed_backends, and restart the server.`,
       );
     }
-    if (backend.enclosure === 'none' && !surface.repositoriesOf) {
+    if (!own && backend.enclosure === 'none' && !surface.repositoriesOf) {
       throw invalid(
         `backend: a ${surface.name} rig needs its image, and a ${backend.name} rig has none. Use qemu or jail.`,
       );
     }
     if (backend.enclosure === 'none' && (request.allow?.length || request.host_ports?.length)) {
-      throw invalid(`allow: a ${backend.name} rig has the host's own network, which no rule limits.`);
+      throw invalid(`allow: a ${own ? 'phone' : `${backend.name} rig`} has the host's own network, which no rule limits.`);
     }
     return backend;
   }
 
   private async worktreeFor(caller: Principal, request: Request, surface: Surface): Promise<string | null> {
     const sources = [request.worktree, request.local_worktree, request.repository].filter(Boolean);
-    if (!surface.repositoriesOf) {
+    // A phone gets no copy, but installs apps from there.
+    if (surface.devices && (request.local_worktree || request.repository)) {
+      throw invalid("worktree: a phone takes only a folder of the server's. Give the project to a terminal rig.");
+    }
+    if (!surface.repositoriesOf && !surface.devices) {
       if (sources.length > 0) throw invalid(`worktree: a ${surface.name} rig holds no project. A terminal rig does.`);
       return null;
     }

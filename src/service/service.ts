@@ -151,7 +151,7 @@ export async function startService({ core, checkpoints, auditIndex, host, policy
     signIns,
     clipboards,
     replays,
-    admin: new Admin({ host, meter, lives, workspaces, memoryBudgetBytes: policy.memoryBudgetBytes }),
+    admin: new Admin({ host, devices: core.devices, meter, lives, workspaces, memoryBudgetBytes: policy.memoryBudgetBytes }),
     images,
     opened: (caller, query) => openedRigs(auditLog, replays, caller, query),
     hasWork: () => supervisor.all().length > 0 || images.tasks.busy,

@@ -157,6 +157,7 @@ export async function standInCore({ budgetBytes = 100 * GB, recording = {}, afte
       log: { error: (details) => faults.push(details) },
       privateFolders: [],
       backends: new Map([['fake', backend]]),
+      devices: new Map(),
       surfaces: new Map([['toy', surface]]),
     },
     checkpoints: sqliteCheckpoints(db),

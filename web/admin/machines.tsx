@@ -1,10 +1,11 @@
-import { Badge, Group, Text } from '@mantine/core';
-import { type UseQueryResult, useQuery } from '@tanstack/react-query';
+import { Badge, Group, Stack, Text } from '@mantine/core';
+import { type UseQueryResult, useQuery, useQueryClient } from '@tanstack/react-query';
 import { TriangleAlert } from 'lucide-react';
 import type { ReactNode } from 'react';
 import type { Offer, ServerInfo } from '../../src/client/index.js';
 import { useOffers } from '../conversation/tab-strip.js';
 import { useSession } from '../data/session.js';
+import { AddLine } from '../parts/add-line.js';
 import { Grid, Section } from '../parts/page.js';
 import { Loaded } from '../parts/states.js';
 import { capitalised, counted, fromNow } from '../parts/wording.js';
@@ -53,6 +54,16 @@ export function Warnings(): ReactNode {
   );
 }
 
+function BridgeForm(): ReactNode {
+  const { yard } = useSession();
+  const queries = useQueryClient();
+  const install = async (sha256: string): Promise<void> => {
+    await yard.installBridge('ios', { sha256 });
+    await queries.invalidateQueries({ queryKey: ['offers'] });
+  };
+  return <AddLine label="The bridge's checksum" placeholder="SHA-256" verb="Install the bridge" submit={install} />;
+}
+
 const OFFER_COLUMNS: Record<string, (offer: Offer) => ReactNode> = {
   Kind: ({ surface, engine }) => capitalised(engine ?? surface),
   Backend: (offer) => `${offer.backend}${offer.default ? ' (default)' : ''}`,
@@ -61,7 +72,12 @@ const OFFER_COLUMNS: Record<string, (offer: Offer) => ReactNode> = {
       {available ? 'Can boot' : 'Cannot boot'}
     </Badge>
   ),
-  Detail: ({ detail, fix }) => [detail, fix].join(' '),
+  Detail: ({ detail, fix, gap }) => (
+    <Stack gap="xs" style={{ overflowWrap: 'anywhere' }}>
+      {[detail, fix].join(' ')}
+      {gap === 'bridge' && <BridgeForm />}
+    </Stack>
+  ),
 };
 
 export function Machines(): ReactNode {

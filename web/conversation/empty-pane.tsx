@@ -4,7 +4,7 @@ import { type ReactNode, useState } from 'react';
 import { Link } from 'wouter';
 import type { OpenRequest, RigInfo } from '../../src/client/index.js';
 import { parseRepository } from '../../src/protocol/repository.js';
-import { whyGone } from '../../src/protocol/rig.js';
+import { isHostShell, isPhone, whyGone } from '../../src/protocol/rig.js';
 import { type Conversation, replayLink } from '../data/links.js';
 import { useRig } from '../data/rigs.js';
 import { useSession } from '../data/session.js';
@@ -15,6 +15,7 @@ import { SurfaceIcon } from '../parts/rig-marks.js';
 import { Empty, Waiting } from '../parts/states.js';
 import { wordsIn } from '../parts/wording.js';
 import { type Tab, titleOf } from './layout.js';
+import { PhoneForm } from './phone-form.js';
 import { useOffers } from './tab-strip.js';
 
 const HOST_WARNING =
@@ -123,10 +124,12 @@ export function EmptyPane({ scope, tab, lastId }: Props): ReactNode {
     (each) =>
       each.surface === tab.surface &&
       each.engine === tab.engine &&
-      (tab.onHost ? each.enclosure === 'none' : each.default),
+      (tab.onHost ? isHostShell(each) : each.default),
   );
   if (isLoading) return <Waiting />;
-  const missing = offer?.available === false && `It is unavailable. ${offer.detail} ${offer.fix}`;
+  const missing = offer?.available === false && `${offer.gap === 'none_running' ? '' : 'It is unavailable. '}${offer.detail} ${offer.fix}`;
+  // A physical phone can be named whatever the emulator lacks.
+  const canStart = scope && (!missing || (tab.surface === 'android' && offer.gap !== undefined && offer.gap !== 'sdk'));
   const barred = !mayChange
     ? 'A viewer cannot start one.'
     : scope && scope.workspace !== me.workspace && 'Only someone of its workspace can start one.';
@@ -136,6 +139,7 @@ export function EmptyPane({ scope, tab, lastId }: Props): ReactNode {
     missing ||
       barred ||
       (!last && (tab.onHost ? HOST_WARNING : 'It starts when you say so, or when an agent uses its tool.')),
+    canStart && isPhone(tab) && "It is not enclosed: its network is the host's own.",
   ];
   return (
     <Empty
@@ -150,7 +154,7 @@ export function EmptyPane({ scope, tab, lastId }: Props): ReactNode {
             {last.failure.console_tail}
           </pre>
         )}
-        {scope && !missing && !barred && <StartForm scope={scope} tab={tab} last={last} />}
+        {canStart && !barred && (isPhone(tab) ? <PhoneForm {...{ scope, tab, offer }} failed={Boolean(last?.failure)} /> : <StartForm {...{ scope, tab, last }} />)}
         {last && (
           <Group>
             <Button component={Link} href={replayLink({ rig: last.id })} variant="subtle">

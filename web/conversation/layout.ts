@@ -1,6 +1,7 @@
 import { useLocalStorage } from '@mantine/hooks';
 import { useEffect } from 'react';
 import type { RigInfo } from '../../src/client/index.js';
+import { isHostShell } from '../../src/protocol/rig.js';
 import type { Conversation } from '../data/links.js';
 import { useSession } from '../data/session.js';
 import { HOST_SLOT, type Kind, nameOf } from '../parts/wording.js';
@@ -31,11 +32,11 @@ const MAX_SHOWN = 3;
 
 export const keyOf = ({ surface, engine, slot }: Kind): string => JSON.stringify([surface, engine, slot]);
 
-export const tabOf = ({ surface, engine, slot, enclosure }: RigInfo): Tab => ({
+export const tabOf = ({ surface, engine, slot, backend }: RigInfo): Tab => ({
   surface,
   engine,
   slot,
-  onHost: enclosure === 'none',
+  onHost: isHostShell({ backend }),
 });
 
 export const titleOf = (tab: Tab): string => (tab.onHost && tab.slot === HOST_SLOT ? 'Host shell' : nameOf(tab));

@@ -3,6 +3,7 @@ import { useDocumentVisibility } from '@mantine/hooks';
 import { CircleDot, CirclePause, Hand, Lock, Snowflake } from 'lucide-react';
 import { type ReactNode, useState } from 'react';
 import type { RigInfo } from '../../src/client/index.js';
+import { isPhone } from '../../src/protocol/rig.js';
 import { mayReplay, mayUse } from '../data/rights.js';
 import { useSession } from '../data/session.js';
 import { useChange } from '../data/use-change.js';
@@ -10,6 +11,7 @@ import { Confirm, IconButton } from '../parts/buttons.js';
 import { EnclosureBadge } from '../parts/rig-marks.js';
 import { Empty } from '../parts/states.js';
 import { capitalised, fromNow } from '../parts/wording.js';
+import { LivePhone } from '../screens/live-phone.js';
 import { LivePicture } from '../screens/live-picture.js';
 import { LiveTerminal } from '../screens/live-terminal.js';
 import { AskCard } from './ask-card.js';
@@ -20,7 +22,7 @@ export function StopButton({ rig }: { rig: RigInfo }): ReactNode {
   return (
     <Confirm
       title="Stop this machine?"
-      text="What runs in it ends, and its disk is thrown away. Its replay stays."
+      text={`${isPhone(rig) ? 'A phone that was started for it is thrown away, and any other is left as it is' : 'What runs in it ends, and its disk is thrown away'}. Its replay stays.`}
       verb="Stop the machine"
       onConfirm={() => stop.mutate()}
     >
@@ -81,6 +83,8 @@ function ControlBar({ rig }: { rig: RigInfo }): ReactNode {
   );
 }
 
+const PARKED = { freezes: 'It is frozen as it was.', pauses_view: 'Only its view is paused, and its apps run on.' };
+
 function Body({ rig }: { rig: RigInfo }): ReactNode {
   const session = useSession();
   const visible = useDocumentVisibility() === 'visible';
@@ -95,8 +99,8 @@ function Body({ rig }: { rig: RigInfo }): ReactNode {
       />
     );
   if (rig.state === 'booting') {
-    const ask = rig.asks.find(({ topic }) => topic === 'native');
-    const stage = ask ? 'Waiting for the owner to confirm' : capitalised(rig.stage ?? 'starting');
+    const ask = rig.asks.find(({ topic }) => topic === 'native' || topic === 'phone');
+    const stage = ask ? `Waiting for ${ask.person ? 'the owner' : 'a person'} to confirm` : capitalised(rig.stage ?? 'starting');
     return (
       <Empty icon={<Loader size="sm" />} title="Booting" text={<span role="status">{stage}…</span>}>
         {ask && <AskCard ask={ask} />}
@@ -108,7 +112,7 @@ function Body({ rig }: { rig: RigInfo }): ReactNode {
       <Empty
         icon={<Snowflake />}
         title="The machine is parked"
-        text={`It is frozen as it was, and closes ${fromNow(rig.closes_at ?? rig.expires_at)} unless it is used.`}
+        text={`${PARKED[rig.park]} It closes ${fromNow(rig.closes_at ?? rig.expires_at)} unless it is used.`}
       >
         <Button size="sm" onClick={() => setWokenAt(rig.version + 1)}>
           Wake it
@@ -116,11 +120,8 @@ function Body({ rig }: { rig: RigInfo }): ReactNode {
       </Empty>
     );
   }
-  return rig.surface === 'terminal' ? (
-    <LiveTerminal rig={rig} visible={visible} />
-  ) : (
-    <LivePicture rig={rig} visible={visible} />
-  );
+  const Screen = rig.surface === 'terminal' ? LiveTerminal : isPhone(rig) ? LivePhone : LivePicture;
+  return <Screen rig={rig} visible={visible} />;
 }
 
 export function LivePane({ rig }: { rig: RigInfo }): ReactNode {

@@ -16,9 +16,9 @@ import { Loaded } from '../parts/states.js';
 /** A port that stops listening, or has no forward, leaves no event. */
 const POLL_MS = 3000;
 
-export function usePorts({ id }: RigInfo): UseQueryResult<PortInfo[]> {
+export function usePorts({ id, network }: RigInfo): UseQueryResult<PortInfo[]> {
   const { yard } = useSession();
-  return useQuery({ queryKey: ['rig', id, 'ports'], queryFn: () => yard.rig(id).ports(), refetchInterval: POLL_MS });
+  return useQuery({ queryKey: ['rig', id, 'ports'], queryFn: () => yard.rig(id).ports(), refetchInterval: POLL_MS, enabled: network === 'gate' });
 }
 
 function Port({ rig, port, mayChange }: { rig: RigInfo; port: PortInfo; mayChange: boolean }): ReactNode {

@@ -54,7 +54,8 @@ export function SidePanel({ rig }: { rig: RigInfo }): ReactNode {
     ...(enclosed && { Ports: <PortsPanel rig={rig} />, Network: <NetworkPanel rig={rig} /> }),
     ...(rig.surface === 'terminal' && { Changes: <ChangesPanel rig={rig} /> }),
   };
-  const asks = rig.asks.filter(({ topic }) => topic !== 'native');
+  // The pane itself shows an ask that a boot waits for.
+  const asks = rig.asks.filter(({ topic }) => rig.state !== 'booting' || (topic !== 'native' && topic !== 'phone'));
   return (
     <aside className="side" aria-label={`About ${nameOf(rig)}`}>
       {asks.length > 0 && (

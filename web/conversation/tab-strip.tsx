@@ -3,6 +3,7 @@ import { type UseQueryResult, useQuery } from '@tanstack/react-query';
 import { Columns2, Plus, ShieldOff, X } from 'lucide-react';
 import type { ReactNode } from 'react';
 import type { Offer, RigInfo } from '../../src/client/index.js';
+import { isHostShell, isPhone } from '../../src/protocol/rig.js';
 import { useSession } from '../data/session.js';
 import { IconButton } from '../parts/buttons.js';
 import { StateDot, SurfaceIcon } from '../parts/rig-marks.js';
@@ -15,8 +16,8 @@ export function useOffers(): UseQueryResult<Offer[]> {
 }
 
 /** The kind's own slot if it has no tab yet, and otherwise the next free number. */
-function nextTab({ surface, engine, enclosure }: Offer, tabs: readonly Tab[]): Tab {
-  if (enclosure === 'none') return { surface, engine, slot: HOST_SLOT, onHost: true };
+function nextTab({ surface, engine, backend }: Offer, tabs: readonly Tab[]): Tab {
+  if (isHostShell({ backend })) return { surface, engine, slot: HOST_SLOT, onHost: true };
   for (let number = 1; ; number++) {
     const tab = { surface, engine, slot: number === 1 ? 'default' : String(number), onHost: false };
     if (!tabs.some((each) => keyOf(each) === keyOf(tab))) return tab;
@@ -27,10 +28,12 @@ function AddMenu({ layout }: { layout: Layout }): ReactNode {
   const { data: offers = [], error } = useOffers();
   const listed = [
     ...offers.filter((offer) => offer.default),
-    ...offers.filter(({ enclosure }) => enclosure === 'none'),
+    ...offers.filter(isHostShell),
   ];
   const noteOn = (offer: Offer, { slot, onHost }: Tab): string | undefined => {
-    if (!offer.available) return `${offer.detail} ${offer.fix}`;
+    // A phone's tab gives the fix, which is long.
+    if (!offer.available) return isPhone(offer) ? offer.detail : `${offer.detail} ${offer.fix}`;
+    if (isPhone(offer) && slot === 'default') return "Not enclosed: it has the host's network.";
     if (onHost) return 'Not enclosed. The owner confirms each one.';
     return slot === 'default' ? undefined : `Another, to compare. A tool uses it only if it names the slot ${slot}.`;
   };

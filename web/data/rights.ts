@@ -1,5 +1,6 @@
 // What the page offers. The server decides.
 import type { RigInfo } from '../../src/client/index.js';
+import { isHostShell } from '../../src/protocol/rig.js';
 import type { Session } from './session.js';
 
 export function mayReplay({ me, isAdmin }: Session, { opened_by }: Pick<RigInfo, 'opened_by'>): boolean {
@@ -14,6 +15,6 @@ export function whyLocked({ me, mayChange }: Session, { controller }: RigInfo): 
     : undefined;
 }
 
-export function mayUse({ me }: Session, { enclosure, opened_by }: RigInfo): boolean {
-  return enclosure !== 'none' || me.role === 'owner' || me.name === opened_by.name;
+export function mayUse({ me }: Session, { backend, opened_by }: RigInfo): boolean {
+  return !isHostShell({ backend }) || me.role === 'owner' || me.name === opened_by.name;
 }

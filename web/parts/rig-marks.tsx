@@ -1,10 +1,12 @@
 import { Badge, Tooltip } from '@mantine/core';
-import { Bot, Cog, Globe, Monitor, ShieldAlert, ShieldCheck, ShieldOff, SquareTerminal, User } from 'lucide-react';
+import { Bot, Cog, Globe, Monitor, ShieldAlert, ShieldCheck, ShieldOff, Smartphone, SquareTerminal, User } from 'lucide-react';
 import type { ReactNode } from 'react';
 import type { HistoryEvent, RigInfo } from '../../src/client/index.js';
+import { isPhone } from '../../src/protocol/rig.js';
 import { capitalised } from './wording.js';
 
 export function SurfaceIcon({ surface }: { surface: string }): ReactNode {
+  if (isPhone({ surface })) return <Smartphone />;
   return { terminal: <SquareTerminal />, browser: <Globe /> }[surface] ?? <Monitor />;
 }
 
@@ -57,13 +59,15 @@ const ENCLOSURES = {
     'It has its own files and reaches only allowed hosts, but a flaw in the kernel would let it out.',
   ],
   none: ['Not enclosed', 'red', <ShieldOff key="" />, "It runs on the host, with the server's files and network."],
+  phone: ["Not enclosed: the host's network", 'red', <ShieldOff key="" />, 'It reaches whatever the host does, and no egress rule applies.'],
 } as const;
 
 export function EnclosureBadge({
   enclosure,
+  surface,
   accelerator,
-}: Pick<RigInfo, 'enclosure'> & { accelerator?: string | null }): ReactNode {
-  const [name, color, icon, meaning] = ENCLOSURES[enclosure];
+}: Pick<RigInfo, 'enclosure' | 'surface'> & { accelerator?: string | null }): ReactNode {
+  const [name, color, icon, meaning] = ENCLOSURES[isPhone({ surface }) ? 'phone' : enclosure];
   return (
     <Tooltip label={`${name}. ${meaning}`}>
       <Badge color={color} leftSection={icon} miw={36} style={{ flexShrink: 100 }}>

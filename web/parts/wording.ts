@@ -5,7 +5,7 @@ export type Kind = Pick<RigInfo, 'surface' | 'engine' | 'slot'>;
 /** A shell on the host is a terminal rig in a slot of its own, which no tool uses unless it names it. */
 export const HOST_SLOT = 'host';
 
-const NAMES: Record<string, string> = { webkit: 'WebKit' };
+const NAMES: Record<string, string> = { webkit: 'WebKit', ios: 'iOS' };
 
 export const capitalised = (word: string): string => NAMES[word] ?? word.charAt(0).toUpperCase() + word.slice(1);
 

@@ -1,13 +1,10 @@
 import { Text } from '@mantine/core';
 import { useDebouncedCallback, useResizeObserver } from '@mantine/hooks';
-import { useQuery } from '@tanstack/react-query';
 import { Keyboard as KeyboardIcon, Volume2, VolumeX } from 'lucide-react';
 import { type ReactNode, useEffect, useEffectEvent, useMemo, useRef, useState } from 'react';
 import type { PictureEvent, PictureInput, RigInfo } from '../../src/client/index.js';
 import { whyLocked } from '../data/rights.js';
-import { eventsQuery } from '../data/rigs.js';
 import { useSession } from '../data/session.js';
-import { clicksOf } from '../data/story.js';
 import { IconButton } from '../parts/buttons.js';
 import { toast } from '../parts/toasts.js';
 import { nameOf } from '../parts/wording.js';
@@ -16,30 +13,18 @@ import { CarriedFiles } from './desktop-files.js';
 import { Keyboard } from './keyboard.js';
 import { Disconnected, DropScreen } from './overlays.js';
 import { PageBar, PageChoices, PageDialog, type PageState } from './page-controls.js';
-import { draw, PictureFrame } from './picture-frame.js';
+import { PictureFrame, useDrawing } from './picture-frame.js';
 import { PictureKeys } from './picture-keys.js';
 import { Speaker } from './speaker.js';
+import { useFreshClicks } from './use-fresh-clicks.js';
 import { useInputQueue } from './use-input-queue.js';
 import { pixelAt, usePointer } from './use-pointer.js';
 import { type DesktopState, useTransfers } from './use-transfers.js';
 import { useView } from './use-view.js';
 
 const RESIZE_MS = 200;
-const MARK_MS = 3000;
 /** A narrower panel shows a desktop of its own shape, scaled down, since programs do not fit in less. */
 const LEAST_DESKTOP_PX = 640;
-
-/** Where the last action pressed the pointer, for a few seconds after it. */
-function useFreshClicks({ id, version }: RigInfo): [number, number][] {
-  const { data: events } = useQuery(eventsQuery(useSession().yard, id));
-  const [seen, setSeen] = useState(version);
-  const last = events?.slice(seen).findLast((end) => end.type === 'ActionEnded' && clicksOf({ end }).length > 0);
-  useEffect(() => {
-    const timer = last && setTimeout(() => setSeen(last.version), MARK_MS);
-    return () => clearTimeout(timer);
-  }, [last]);
-  return clicksOf({ end: last });
-}
 
 export function LivePicture({ rig, visible }: { rig: RigInfo; visible: boolean }): ReactNode {
   const session = useSession();
@@ -56,8 +41,7 @@ export function LivePicture({ rig, visible }: { rig: RigInfo; visible: boolean }
   const [speaker, setSpeaker] = useState<Speaker>();
   useEffect(() => () => speaker?.close(), [speaker]);
 
-  // A picture that comes while another is being drawn replaces any that waits.
-  const [drawing] = useState({ done: Promise.resolve(), next: undefined as Uint8Array | undefined });
+  const show = useDrawing(canvas);
   const view = useView(
     visible && size.width > 0 && size.height > 0,
     () => handle.picture({ sound: speaker !== undefined, ...(!locked && size) }),
@@ -65,11 +49,7 @@ export function LivePicture({ rig, visible }: { rig: RigInfo; visible: boolean }
       if ('tabs' in event) setPage(event);
       if ('terminal' in event) setDesktop(event);
       if (event.type === 'sound') speaker?.play(event.pcm);
-      if (event.type !== 'picture') return;
-      drawing.next = event.jpeg;
-      drawing.done = drawing.done.then(() =>
-        drawing.next === event.jpeg ? draw(canvas.current, event.jpeg) : undefined,
-      );
+      if (event.type === 'picture') show(event.jpeg);
     },
   );
 

@@ -1,4 +1,4 @@
-import type { ComponentProps, CSSProperties, ReactNode, Ref } from 'react';
+import { type ComponentProps, type CSSProperties, type ReactNode, type Ref, type RefObject, useState } from 'react';
 
 /** The bytes go to the image decoder, and never get an address that could be opened. */
 export async function draw(canvas: HTMLCanvasElement | null, jpeg: Uint8Array): Promise<void> {
@@ -12,6 +12,15 @@ export async function draw(canvas: HTMLCanvasElement | null, jpeg: Uint8Array): 
   canvas.parentElement?.style.setProperty('--ratio', String(image.width / image.height));
   canvas.getContext('2d')?.drawImage(image, 0, 0);
   image.close();
+}
+
+/** A picture that comes while another is being drawn replaces any that waits. */
+export function useDrawing(canvas: RefObject<HTMLCanvasElement | null>): (jpeg: Uint8Array) => void {
+  const [drawing] = useState({ done: Promise.resolve(), next: undefined as Uint8Array | undefined });
+  return (jpeg) => {
+    drawing.next = jpeg;
+    drawing.done = drawing.done.then(() => (drawing.next === jpeg ? draw(canvas.current, jpeg) : undefined));
+  };
 }
 
 interface Props extends ComponentProps<'div'> {

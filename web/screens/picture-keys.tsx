@@ -6,7 +6,7 @@ import type { Transfers } from './use-transfers.js';
 
 interface Props {
   ref: Ref<HTMLTextAreaElement>;
-  transfers: Transfers;
+  transfers: Pick<Transfers, 'copy' | 'paste'>;
   /** Whether a terminal on a desktop has the keyboard. */
   inTerminal: boolean;
   locked: string | undefined;

@@ -84,14 +84,18 @@ export class Keeper {
     return members.some((member) => member.commandLine().includes(this.folder)) ? members : [];
   }
 
-  /** Ends the machine, removes all that it had, and gives the tail of its console. */
-  async destroy(): Promise<string> {
+  async end(): Promise<void> {
     const killAt = Date.now() + KILL_AFTER_MS;
     for (let [member] = await this.processes(); member; [member] = await this.processes()) {
       signalProcess(-member.group, Date.now() < killAt ? 'SIGTERM' : 'SIGKILL');
       signalProcess(-member.group, 'SIGCONT');
       await sleep(POLL_MS);
     }
+  }
+
+  /** Ends the machine, removes all that it had, and gives the tail of its console. */
+  async destroy(): Promise<string> {
+    await this.end();
     const tail = stripVTControlCharacters(await this.read('console'))
       .replaceAll('\r', '')
       .trim();

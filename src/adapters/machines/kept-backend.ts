@@ -16,12 +16,12 @@ import { messageOf } from '../../protocol/errors.js';
 import type { Link } from '../../protocol/link.js';
 import type { Enclosure } from '../../protocol/rig.js';
 import { formatDuration } from '../../protocol/units.js';
-import { type HostProcess, listProcesses } from '../host/process-table.js';
-import { usageOf } from '../host/process-usage.js';
+import type { HostProcess } from '../host/process-table.js';
 import { type Accept, MAX_STREAMS } from '../link/mux.js';
 import { BOOT_ATTEMPTS, isBootCrash } from './boot-crash.js';
 import { shakeHands } from './handshake.js';
 import { Keeper } from './keeper.js';
+import { usageUnder } from './usage.js';
 
 /** What a later server needs to know in order to adopt a machine. */
 const machineRecord = z.object({
@@ -115,17 +115,8 @@ export class KeptBackend implements Backend {
     return Keeper.list(this.folder);
   }
 
-  async usage(ids: readonly string[]): Promise<Map<string, Usage>> {
-    const [table, found] = [listProcesses(), new Map<string, Usage>()];
-    for (const id of ids) {
-      const keeper = new Keeper(this.folder, id);
-      const own = [...(await keeper.processes(table)), ...(this.driver.processesApart?.(keeper, table) ?? [])];
-      // A jail's processes leave the keeper's group, but stay below it.
-      const pids = new Set(own.map(({ pid }) => pid));
-      for (const above of pids) for (const { pid, parent } of table) if (parent === above) pids.add(pid);
-      if (pids.size > 0) found.set(id, await usageOf([...pids]));
-    }
-    return found;
+  usage(ids: readonly string[]): Promise<Map<string, Usage>> {
+    return usageUnder(this.folder, ids, (keeper, table) => this.driver.processesApart?.(keeper, table) ?? []);
   }
 
   async destroy(id: string): Promise<string> {
@@ -158,7 +149,7 @@ export class KeptBackend implements Backend {
     );
   }
 
-  private async connect(keeper: Keeper, record: MachineRecord, signal: AbortSignal): Promise<Machine> {
+  private async connect(keeper: Keeper, record: MachineRecord, signal: AbortSignal): Promise<Machine & { link: Link }> {
     const replyTimeoutMs = replyTimeoutFor(record.accelerator);
     // An adopted guest may connect out before its rig is there to decide.
     const early: Parameters<Accept>[] = [];

@@ -4,7 +4,7 @@ import type { Surface } from '../../plugin/surface.js';
 import { AbortScope, unlessAborted } from '../../protocol/abort.js';
 import { parseInput, RigyardError } from '../../protocol/errors.js';
 import { DEFAULT_SLOT, ENCLOSURE_WARNINGS, type RigInfo, whyGone } from '../../protocol/rig.js';
-import { address, addressOf, closeArguments } from './tool-schemas.js';
+import { address, addressOf, closeArguments, deviceArguments } from './tool-schemas.js';
 import type { Yard } from './yard.js';
 
 /** Clients commonly give up after 60 s, and the action needs some of that. */
@@ -25,19 +25,25 @@ export interface Call {
 
 async function openReady(surface: Surface, { yard, input, signal, progress, bootWaitMs }: Call): Promise<RigInfo> {
   const { slot, conversation, engine } = parseInput(rigChoice, input);
+  const choice = parseInput(deviceArguments, { ...input, device: input.device || undefined });
   let rig: RigInfo | undefined;
   using patience = new AbortScope(signal).abortAfter(bootWaitMs ?? BOOT_WAIT_MS, () => {
     const stage = rig?.stage ?? 'starting the server';
-    const detail = `The rig is still booting (${stage}), and the action has not run. The first boot builds an image, which takes minutes. Make the same call again: it waits for the same boot.${rig ? ` The person can watch at ${rig.watch_url}` : ''}`;
+    const detail = `The rig is still booting (${stage}), and the action has not run. ${surface.devices ? '' : 'The first boot builds an image, which takes minutes. '}Make the same call again: it waits for the same boot.${rig ? ` The person can watch at ${rig.watch_url}` : ''}`;
     return new RigyardError('unavailable', detail);
   });
   const opening = yard
     .conversation(conversation)
-    .then((own) => yard.open({ surface: surface.name, conversation: own, slot, engine }));
+    .then((own) => yard.open({ surface: surface.name, conversation: own, slot, engine, ...choice }));
   for (rig = await unlessAborted(opening, patience.signal); rig.state === 'booting'; ) {
     if (rig.asks.some(({ topic }) => topic === 'native')) {
       const detail =
         'This rig would run on the host, so the owner has to confirm it. Tell the person to run `rigyard asks`, then make the same call again.';
+      throw new RigyardError('unavailable', detail);
+    }
+    const ask = rig.asks.find(({ topic }) => topic === 'phone');
+    if (ask) {
+      const detail = `A phone is not enclosed, so a person has to confirm it. Call rig_ask with ask "${ask.id}", and once it is answered make the same call again.`;
       throw new RigyardError('unavailable', detail);
     }
     progress(rig.stage ?? 'starting');
@@ -73,6 +79,8 @@ function describe({
   stage,
   controller,
   enclosure,
+  device,
+  park,
   closes_at,
   forwards,
   asks,
@@ -80,7 +88,9 @@ function describe({
 }: RigInfo): string {
   const facts = [
     `${surface}${engine ? ` (${engine})` : ''}, slot ${slot}`,
+    device,
     stage ? `${state} (${stage})` : state,
+    state === 'parked' && park === 'pauses_view' && 'only its view is paused',
     controller && `${controller.name} has control`,
     ENCLOSURE_WARNINGS[enclosure],
     ...forwards.map(

@@ -1,7 +1,7 @@
 import type { Tool } from '@modelcontextprotocol/server';
 import { z } from 'zod';
 import type { Surface } from '../../plugin/surface.js';
-import { keyword, label } from '../../protocol/fields.js';
+import { flag, keyword, label } from '../../protocol/fields.js';
 import { askFields } from '../../protocol/requests.js';
 
 /** The arguments that choose a rig, beside an action's own. */
@@ -10,10 +10,17 @@ export const address = z.object({
   conversation: label.optional().describe('Keeps apart the machines of different tasks'),
 });
 
-/** With the choice of engine, for a surface that has one. */
-export function addressOf({ engines }: Surface): z.ZodRawShape {
+export const deviceArguments = z.object({ device: label.optional(), own_instance: flag.optional() });
+
+/** With the choice of engine or device, for a surface that has one. */
+export function addressOf({ engines, choosers: { device, own_instance } = {} }: Surface): z.ZodRawShape {
   const engine = engines && z.enum(engines).optional().describe(`Each is a rig of its own. Default: ${engines[0]}`);
-  return { ...(engine && { engine }), ...address.shape };
+  return {
+    ...(engine && { engine }),
+    ...(device && { device: label.optional().describe(device) }),
+    ...(own_instance && { own_instance: z.boolean().optional().describe(own_instance) }),
+    ...address.shape,
+  };
 }
 
 export const closeArguments = address.extend({

@@ -1,13 +1,13 @@
 import type { ActionReply, ActionRequest } from '../../protocol/action.js';
 import type { AskInfo } from '../../protocol/asks.js';
-import type { AskRequest } from '../../protocol/requests.js';
+import type { AskRequest, OpenRequest } from '../../protocol/requests.js';
 import type { RigInfo } from '../../protocol/rig.js';
 
 /** What the tools need of a server, as one caller. Over HTTP it is this process; on stdio it is reached through the SDK. */
 export interface Yard {
   /** The conversation of a call, given its `conversation` argument. */
   conversation(argument: string | undefined): Promise<string>;
-  open(request: { surface: string; conversation: string; slot: string | undefined; engine?: string }): Promise<RigInfo>;
+  open(request: OpenRequest & { conversation: string }): Promise<RigInfo>;
   /** The rig at a later version. It may give the same one if nothing happens for a while. */
   changed(rig: RigInfo, signal: AbortSignal): Promise<RigInfo>;
   act(id: string, request: ActionRequest, signal: AbortSignal): Promise<Pick<ActionReply, 'text' | 'image'>>;

@@ -1,6 +1,6 @@
 import { z } from 'zod';
-import { offer, quota, quotaRequest, serverInfo, usageInfo } from '../../protocol/admin.js';
-import { label } from '../../protocol/fields.js';
+import { bridgeRequest, offer, quota, quotaRequest, serverInfo, usageInfo } from '../../protocol/admin.js';
+import { keyword, label } from '../../protocol/fields.js';
 import type { Service } from '../../service/service.js';
 import type { App } from '../context.js';
 
@@ -23,6 +23,20 @@ export function adminRoutes(app: App, { admin }: Service): void {
       },
     },
     async () => ({ offers: await admin.offers() }),
+  );
+
+  app.put(
+    '/v1/bridges/:surface',
+    {
+      schema: {
+        tags,
+        summary: 'Fetch and keep the automation bridge of ios, if it has this checksum. For an admin',
+        params: z.object({ surface: keyword }),
+        body: bridgeRequest,
+        response: { 200: z.object({ offers: z.array(offer) }) },
+      },
+    },
+    async ({ caller, params, body }) => ({ offers: await admin.installBridge(caller, params.surface, body.sha256) }),
   );
 
   app.get(

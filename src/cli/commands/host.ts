@@ -4,10 +4,11 @@ import type { Command } from 'commander';
 import type { Launch } from '../../main/launched-yard.js';
 import { findPlaces, inHome } from '../../main/places.js';
 import type { Settings } from '../../main/settings.js';
+import { isFault } from '../../protocol/admin.js';
 import { parseInput, RigyardError } from '../../protocol/errors.js';
-import { withGrantFlags } from '../opening.js';
+import { collectWords, withGrantFlags } from '../opening.js';
 import { print, printJson, remark } from '../output.js';
-import { interruption, type JsonFlag } from '../session.js';
+import { interruption, type JsonFlag, withYard } from '../session.js';
 
 // These commands work on this host, not through a server. Each loads only what it needs, so that all start quickly.
 
@@ -42,9 +43,11 @@ export function addHostCommands(program: Command): void {
     .option('--worktree <dir>', 'the folder to copy into its rig (default: this one)', existingFolder)
     .option('--no-worktree', 'copy nothing')
     .option('--backend <name>', 'qemu; libvirt; jail, which shares the host kernel; or native, which is not enclosed')
+    .option('--phone <kind>', 'let it open android or ios rigs, which are not enclosed, with no ask (repeatable)', collectWords)
     .option('--name <name>', "the agent's name in the audit log (default: its client's)")
     .action(async (flags: Omit<Launch, 'warn'>) => {
       parseInput((await import('../../protocol/egress-rules.js')).egressRules, flags.allow ?? [], ['--allow']);
+      parseInput((await import('../../protocol/requests.js')).phones, flags.phone ?? [], ['--phone']);
       await (await import('../../main/mcp-stdio.js')).serveMcpOnStdio({ ...flags, warn: remark });
     });
 
@@ -63,16 +66,30 @@ export function addHostCommands(program: Command): void {
     });
 
   program
+    .command('bridge')
+    .description('install WebDriverAgent, through which ios rigs are driven')
+    .argument('<sha256>', "its file's checksum, from its publisher. `rigyard doctor` names the file")
+    .option('--json', 'print JSON')
+    .action((sha256: string, { json }: JsonFlag) =>
+      withYard(async (yard) => {
+        const offers = await yard.installBridge('ios', { sha256 });
+        const lacking = offers.flatMap(({ available, detail, fix }) => (available ? [] : [detail, fix]));
+        await (json ? printJson({ offers }) : print(['The bridge is installed.', ...lacking].join(' ')));
+      }),
+    );
+
+  program
     .command('doctor')
     .description('say what works on this host, and how to fix what does not')
     .option('--json', 'print JSON')
     .action(async ({ json }: JsonFlag) => {
       const places = findPlaces();
       const checks = await (await import('../../main/host-checks.js')).checkHost(places, await settings());
-      if (checks.some((check) => check.default && !check.available)) process.exitCode = 1;
+      if (checks.some(isFault)) process.exitCode = 1;
       if (json) return printJson({ ...places, checks });
       const lines = checks.map((check) => {
-        const what = `${check.surface}${check.engine ? ` (${check.engine})` : ''} on ${check.backend}${check.default ? ' (default)' : ''}`;
+        const where = check.backend === check.surface ? '' : ` on ${check.backend}${check.default ? ' (default)' : ''}`;
+        const what = `${check.surface}${check.engine ? ` (${check.engine})` : ''}${where}`;
         return check.available
           ? `${what}: available. ${check.detail}`
           : `${what}: not available. ${check.detail}\n  Fix: ${check.fix}`;

@@ -23,6 +23,10 @@ export const RIG_COLUMNS: Columns<RigInfo> = {
   AGE: (rig) => formatDuration(Math.max(1, Math.round((Date.now() - Date.parse(rig.opened_at)) / 1000)) * 1000),
 };
 
+type OpenFlags = JsonFlag &
+  MachineFlags &
+  Partial<Record<'conversation' | 'slot' | 'engine' | 'device', string>> & { ownInstance?: boolean };
+
 const tell = (rig: RigInfo, { json }: JsonFlag, what: string): Promise<void> =>
   json ? printJson(rig) : print(`${rig.id} ${what}`);
 
@@ -41,23 +45,14 @@ export function addRigCommands(program: Command): void {
     .option('--conversation <id>', "join this conversation's rig, if it has one")
     .option('--engine <name>', 'for a browser: chromium, firefox or webkit')
     .option('--slot <name>', "one of the conversation's several rigs")
-    .action(
-      (
-        surface: string,
-        {
-          json,
-          conversation,
-          slot,
-          engine,
-          ...flags
-        }: JsonFlag & MachineFlags & Partial<Record<'conversation' | 'slot' | 'engine', string>>,
-      ) =>
-        withYard(async (yard) => {
-          const info = await (
-            await openRig(yard, flags, { surface, conversation, slot, engine }, interruption())
-          ).info();
-          await (json ? printJson(info) : print(info.id));
-        }),
+    .option('--device <name>', "for android, a serial or a virtual device's name; for ios, a kind of simulator")
+    .option('--own-instance', 'for android: start a read-only instance, whose state is thrown away')
+    .action((surface: string, { json, conversation, slot, engine, device, ownInstance, ...flags }: OpenFlags) =>
+      withYard(async (yard) => {
+        const request = { surface, conversation, slot, engine, device, own_instance: ownInstance };
+        const info = await (await openRig(yard, flags, request, interruption())).info();
+        await (json ? printJson(info) : print(info.id));
+      }),
     );
 
   command('ls', 'list the live rigs').action(({ json }: JsonFlag) =>
@@ -81,7 +76,11 @@ export function addRigCommands(program: Command): void {
 
   command('park', 'freeze a rig until its next action')
     .argument('<rig>')
-    .action((id: string, flags: JsonFlag) => withRig(id, async (rig) => tell(await rig.park(), flags, 'is parked.')));
+    .action((id: string, flags: JsonFlag) => 
+      withRig(id, async (rig) => {
+        const info = await rig.park();
+        await tell(info, flags, info.park === 'freezes' ? 'is parked.' : 'is parked. Only its view is paused: its apps run on.');
+      }));
 
   command('control', 'take control of a rig, so that others can only observe')
     .argument('<rig>')

@@ -18,7 +18,7 @@ const COLUMNS: Columns<TokenInfo> = {
 };
 
 type CreateFlags = JsonFlag &
-  Omit<TokenRequest, 'name' | 'expires_in'> & { expiresIn?: string; hostPort?: number[]; repository?: string[] };
+  Omit<TokenRequest, 'name' | 'expires_in'> & { expiresIn?: string; hostPort?: number[]; repository?: string[]; phone?: string[] };
 
 export function addTokenCommands(program: Command): void {
   const token = program.command('token').description('make, list and revoke tokens');
@@ -36,8 +36,9 @@ export function addTokenCommands(program: Command): void {
     .option('--allow <rule>', 'grant an egress rule (repeatable)', collectWords)
     .option('--host-port <n>', "grant a port of the host's loopback (repeatable)", collectPorts)
     .option('--repository <url>', 'grant a repository, for which the gate adds a credential (repeatable)', collectWords)
+    .option('--phone <kind>', 'let an agent open android or ios rigs with no ask (repeatable)', collectWords)
     .option('--expires-in <time>', 'such as 12h or 30d (default: never)')
-    .action((name: string, { json, expiresIn, hostPort, repository, ...request }: CreateFlags) =>
+    .action((name: string, { json, expiresIn, hostPort, repository, phone, ...request }: CreateFlags) =>
       withYard(async (yard) => {
         const made = await yard.createToken({
           name,
@@ -45,6 +46,7 @@ export function addTokenCommands(program: Command): void {
           expires_in: expiresIn,
           host_ports: hostPort,
           repositories: repository,
+          phones: phone,
         });
         if (json) return printJson(made);
         remark(`Made ${made.id} for ${made.name}, as ${made.role} in the workspace ${made.workspace}.`);

@@ -1,3 +1,5 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+
 /** A page in use is pictured twice a second. One that changes by itself ever more rarely, down to the second of these. */
 const [LEAST_GAP_MS, MOST_GAP_MS] = [500, 10_000];
 const IDLE_SHARE = 1 / 3;
@@ -24,4 +26,17 @@ export function nextPictureAt(last: Exposure, use: { at: number; stepAt: number 
   const gap = Math.max(LEAST_GAP_MS, idleGap, last.bytes / BYTES_PER_MS, workMs / TIME_SHARE);
   const lull = use.stepAt + (last.metStep ? WARY_LULL_MS : LULL_MS) * pace;
   return Math.max(last.at + gap, Math.min(lull, last.at + workMs / BUSY_TIME_SHARE));
+}
+
+/** Input brings the next picture forward, so a long wait looks again this often. */
+const RECHECK_MS = 250;
+
+/** For a recording that the server makes. Its times are on the clock of `performance`. */
+export async function untilNextPicture(
+  last: Exposure,
+  use: { at: number; stepAt: number },
+  signal: AbortSignal,
+): Promise<void> {
+  for (let waitMs: number; (waitMs = nextPictureAt(last, use, 1) - performance.now()) > 0; )
+    await sleep(Math.min(waitMs, RECHECK_MS), undefined, { signal });
 }

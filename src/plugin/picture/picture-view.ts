@@ -3,7 +3,7 @@ import { parseInput, RigyardError } from '../../protocol/errors.js';
 import type { Guest, GuestStream } from '../guest.js';
 import type { View, ViewDefinition } from '../surface.js';
 import { SOUND } from './measures.js';
-import { side, viewMessage } from './view-messages.js';
+import { side, type ViewMessage, viewMessage } from './view-messages.js';
 
 /** A picture is a bare JPEG. Sound starts with these four bytes. */
 const SOUND_MARK = Buffer.from('PCM ');
@@ -19,11 +19,15 @@ const params = z
   })
   .refine(({ width, height }) => !width === !height, { path: ['width'], message: 'give width and height together' });
 
-/** A screen's live view. Input goes to the driver of that name, and `outputOf` makes frames of what it answers. */
-export function pictureViewOf(
-  driver: string,
-  outputOf: (stream: GuestStream, guest: Guest) => View['output'],
-): ViewDefinition<typeof params> {
+type PictureView = ViewDefinition<typeof params>;
+
+export function viewMessageOf(message: Buffer | object): ViewMessage {
+  if (Buffer.isBuffer(message)) throw new RigyardError('invalid', 'This view takes JSON in text frames.');
+  return parseInput(viewMessage, message);
+}
+
+/** A screen's live view. */
+export function pictureView(open: PictureView['open']): PictureView {
   return {
     description:
       `A WebSocket. A binary frame is a JPEG of the screen, or "PCM " and 16-bit little-endian stereo at ${SOUND.rate} Hz. ` +
@@ -37,18 +41,20 @@ export function pictureViewOf(
       if (input.type === 'resize') return 0;
       return input.type === 'text' ? Buffer.byteLength(input.text) : 1;
     },
-    async open({ width, height, sound }, { guest, signal, mayMutate }) {
-      const stream = guest.open('driver', { name: driver, request: { op: 'view' } }, signal);
-      if (width && mayMutate) await stream.sendMessage({ type: 'resize', width, height });
-      await stream.sendMessage({ type: 'sound', on: sound });
-      await stream.sendMessage({ type: 'next' });
-      return {
-        output: outputOf(stream, guest),
-        async input(message) {
-          if (Buffer.isBuffer(message)) throw new RigyardError('invalid', 'This view takes JSON in text frames.');
-          await stream.sendMessage(parseInput(viewMessage, message));
-        },
-      };
-    },
+    open,
   };
+}
+
+/** Input goes to the guest's driver of that name, and `outputOf` makes frames of what it answers. */
+export function pictureViewOf(
+  driver: string,
+  outputOf: (stream: GuestStream, guest: Guest) => View['output'],
+): PictureView {
+  return pictureView(async ({ width, height, sound }, { guest, signal, mayMutate }) => {
+    const stream = guest.open('driver', { name: driver, request: { op: 'view' } }, signal);
+    if (width && mayMutate) await stream.sendMessage({ type: 'resize', width, height });
+    await stream.sendMessage({ type: 'sound', on: sound });
+    await stream.sendMessage({ type: 'next' });
+    return { output: outputOf(stream, guest), input: async (message) => stream.sendMessage(viewMessageOf(message)) };
+  });
 }

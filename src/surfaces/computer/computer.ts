@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { EMULATED_PACE } from '../../plugin/picture/measures.js';
+import { loadEncoder } from '../../plugin/picture/stills.js';
 import { exec } from '../../plugin/shell/exec.js';
 import { fileActions } from '../../plugin/shell/files.js';
 import { jobActions } from '../../plugin/shell/jobs.js';
@@ -8,7 +9,6 @@ import { consoleActions } from './console-actions.js';
 import { desktopActions } from './desktop-actions.js';
 import { computerImage, computerSettings } from './image.js';
 import { inputActions } from './input-actions.js';
-import { loadEncoder } from './jpeg.js';
 import { recordDesktop } from './record.js';
 import { desktopView } from './view.js';
 import type { StartRequest } from './wire.js';

@@ -1,6 +1,7 @@
 // The actions of Anthropic's computer-use tool, by its names.
+import { stillResult } from '../../plugin/picture/stills.js';
 import { stillOf } from './jpeg.js';
-import { defineStep, faultError, frameOf, screenshotOf, stillResult, textByLength } from './step.js';
+import { defineStep, faultError, frameOf, screenshotOf, textByLength } from './step.js';
 
 const COMMAND =
   /^\s*(?:(?:shift\+)?(?:ctrl|control|alt|super|meta|cmd)\+\S+|(?:shift\+)?(?:Return|Enter|Tab|Esc|Escape|BackSpace|Delete|Home|End|Up|Down|Left|Right|Page_?(?:Up|Down)|F\d+)|shift|ctrl|alt|super)\s*$/i;

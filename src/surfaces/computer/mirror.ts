@@ -8,7 +8,8 @@ import { PictureParts } from '../../plugin/picture/picture-parts.js';
 import { unlessAborted } from '../../protocol/abort.js';
 import { RigyardError } from '../../protocol/errors.js';
 import { bytesOf } from '../../protocol/link.js';
-import { type Box, type Pair, PIXEL_BYTES, tileAt } from './geometry.js';
+import type { Box, Pair } from '../../plugin/picture/scaling.js';
+import { PIXEL_BYTES, tileAt } from './geometry.js';
 import { tilesHead } from './replies.js';
 import type { DriverRequest, TilesHead } from './wire.js';
 

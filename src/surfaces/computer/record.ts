@@ -1,12 +1,8 @@
-import { setTimeout as sleep } from 'node:timers/promises';
-import { type Exposure, nextPictureAt } from '../../plugin/picture/film-pace.js';
+import { type Exposure, untilNextPicture } from '../../plugin/picture/film-pace.js';
 import { MAX_RECORDED_BYTES } from '../../plugin/picture/measures.js';
 import type { RecordContext, RecordingFeed } from '../../plugin/recording.js';
 import { pictureOf } from './jpeg.js';
 import { type Frame, Mirror } from './mirror.js';
-
-/** Input brings the next picture forward, so a long wait looks again this often. */
-const RECHECK_MS = 250;
 
 export function recordDesktop({ guest, recording, signal }: RecordContext): RecordingFeed {
   const mirror = Mirror.of(guest);
@@ -29,8 +25,7 @@ export function recordDesktop({ guest, recording, signal }: RecordContext): Reco
   async function follow(): Promise<never> {
     for (;;) {
       await mirror.changeAfter(await expose(signal), signal);
-      for (let waitMs: number; (waitMs = nextPictureAt(last, mirror.use, 1) - performance.now()) > 0; )
-        await sleep(Math.min(waitMs, RECHECK_MS), undefined, { signal });
+      await untilNextPicture(last, mirror.use, signal);
     }
   }
 

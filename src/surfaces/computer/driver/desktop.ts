@@ -6,7 +6,7 @@ import { Selection } from '../../../plugin/driver/selection.js';
 import { XServer } from '../../../plugin/driver/x-server.js';
 import { type Size, USUAL_VIEWPORT } from '../../../plugin/picture/measures.js';
 import { unlessAborted } from '../../../protocol/abort.js';
-import type { Pair } from '../geometry.js';
+import type { Pair } from '../../../plugin/picture/scaling.js';
 import { DISPLAY } from '../wire.js';
 import { Display } from './display.js';
 import { Hands } from './hands.js';

@@ -1,0 +1,22 @@
+import type { Usage } from '../../actors/ports.js';
+import { type HostProcess, listProcesses } from '../host/process-table.js';
+import { usageOf } from '../host/process-usage.js';
+import { Keeper } from './keeper.js';
+
+/** Of each machine's keeper, its processes `apart` from that, and all below them. One that has ended is left out. */
+export async function usageUnder(
+  folder: string,
+  ids: readonly string[],
+  apart?: (keeper: Keeper, table: readonly HostProcess[]) => HostProcess[],
+): Promise<Map<string, Usage>> {
+  const [table, found] = [listProcesses(), new Map<string, Usage>()];
+  for (const id of ids) {
+    const keeper = new Keeper(folder, id);
+    const own = [...(await keeper.processes(table)), ...(apart?.(keeper, table) ?? [])];
+    // A jail's processes leave the keeper's group, but stay below it.
+    const pids = new Set(own.map(({ pid }) => pid));
+    for (const above of pids) for (const { pid, parent } of table) if (parent === above) pids.add(pid);
+    if (pids.size > 0) found.set(id, await usageOf([...pids]));
+  }
+  return found;
+}

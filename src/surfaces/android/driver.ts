@@ -1,0 +1,116 @@
+import { mkdir } from 'node:fs/promises';
+import { join } from 'node:path';
+import { z } from 'zod';
+import type { Berth, Device, DeviceChoice, DeviceDriver, DeviceStatus } from '../../plugin/device.js';
+import { freePort } from '../../plugin/phone/free-port.js';
+import { toolEnv } from '../../plugin/phone/host-tool.js';
+import { Phone } from '../../plugin/phone/phone.js';
+import { waitUntil } from '../../plugin/phone/waiting.js';
+import { errnoOf, messageOf } from '../../protocol/errors.js';
+import { flag, label } from '../../protocol/fields.js';
+import { Adb, attachedDevices, isEmulator } from './adb.js';
+import { AndroidHandset } from './handset.js';
+import { type Plan, survey } from './survey.js';
+
+const BOOT_MS = 5 * 60_000;
+/** The console's ports that adb looks for by itself, each with the next for adb. The lowest are left to the host's own emulators. */
+const PORTS = Array.from({ length: 16 }, (_, index) => 5584 - 2 * index);
+
+export const androidSettings = z.object({
+  own_instance: flag
+    .default(false)
+    .describe('Whether a rig starts a read-only instance of a virtual device, unless its opener chooses'),
+  virtual_device: label.optional().describe('The one of which it starts an instance. Default: the first'),
+});
+
+const held = z.object({ adb: z.string(), serial: z.string(), own: z.boolean() });
+type Held = z.infer<typeof held>;
+
+async function attach(berth: Berth, program: string, serials: readonly string[]): Promise<Held> {
+  for (const serial of serials) {
+    const atDeadline = isEmulator(serial) ? [new Adb(program, serial).argv('emu', 'avd', 'start')] : [];
+    if (await berth.keep({ claim: serial, atDeadline, env: toolEnv() })) return { adb: program, serial, own: false };
+  }
+  throw new Error(
+    `Another rig has ${serials.join(' and ')}. Close that rig, start another emulator, or open this one with own_instance.`,
+  );
+}
+
+async function launch(berth: Berth, { sdk, emulator, virtualDevice }: Extract<Plan, { emulator: string }>): Promise<Held> {
+  // What the instance writes goes to temporary files, which so go with the rig however it ends.
+  const env = { ...toolEnv(), ANDROID_TMP: join(berth.folder, 'tmp'), ANDROID_HOME: sdk.folder, ANDROID_SDK_ROOT: sdk.folder };
+  await mkdir(env.ANDROID_TMP);
+  for (const port of PORTS) {
+    if (!(await freePort(port)) || !(await freePort(port + 1))) continue;
+    const serial = `emulator-${port}`;
+    const run = [emulator, '-avd', virtualDevice, '-port', String(port), '-read-only', '-no-snapshot-save', '-no-window', '-no-audio'];
+    if (await berth.keep({ claim: serial, run, atDeadline: [], env })) return { adb: sdk.adb, serial, own: true };
+  }
+  throw new Error(`All ${PORTS.length} ports for emulators are in use. Close one.`);
+}
+
+export class AndroidDriver implements DeviceDriver {
+  private readonly settings: z.output<typeof androidSettings>;
+
+  constructor(settings: AndroidDriver['settings']) {
+    this.settings = settings;
+  }
+
+  async check(choice?: DeviceChoice): Promise<DeviceStatus> {
+    try {
+      const found = await this.survey(choice);
+      return found.available ? { available: true, detail: found.detail, physical: found.physical } : found;
+    } catch (error) {
+      if (choice && errnoOf(error) === 'invalid') throw error;
+      return { available: false, detail: messageOf(error), fix: 'See that `adb devices` works, and [android] in the settings.' };
+    }
+  }
+
+  async start(berth: Berth, choice: DeviceChoice, report: (stage: string) => void, signal: AbortSignal): Promise<Device> {
+    const plan = await this.survey(choice);
+    if (!plan.available) throw new Error(`${plan.detail} ${plan.fix}`);
+    if (plan.physical && !choice.physical) throw new Error('That name now means a physical phone. Open the rig again.');
+    report('serials' in plan ? 'attaching to the device' : `starting an instance of ${plan.virtualDevice}`);
+    const kept = await ('serials' in plan ? attach(berth, plan.sdk.adb, plan.serials) : launch(berth, plan));
+    await berth.remember(kept);
+    report('waiting for Android to boot');
+    return this.connect(berth, kept, signal);
+  }
+
+  async adopt(berth: Berth, signal: AbortSignal): Promise<Device> {
+    const kept = held.parse(await berth.recall(held));
+    return this.connect(berth, kept, signal);
+  }
+
+  /** An emulator that was found running is left running. One that the rig started ends with its keeper. */
+  async release(berth: Berth): Promise<void> {
+    const kept = await berth.recall(held);
+    // Without its keeper, the device may be another rig's by now.
+    if (kept && isEmulator(kept.serial) && !kept.own && (await berth.isKept()))
+      await new Adb(kept.adb, kept.serial).tell('avd', 'start');
+  }
+
+  private survey(choice?: DeviceChoice): ReturnType<typeof survey> {
+    const { own_instance, virtual_device } = this.settings;
+    const own = choice?.own_instance ?? own_instance;
+    return survey(choice?.name ?? (own ? virtual_device : undefined), own, choice?.own_instance === true);
+  }
+
+  private async connect(berth: Berth, { adb: program, serial, own }: Held, signal: AbortSignal): Promise<Device> {
+    const adb = new Adb(program, serial);
+    const since = performance.now();
+    let freezes = false;
+    const hasBooted = async (): Promise<boolean> => {
+      if (own && !(await berth.isKept())) throw new Error('The emulator ended as it started.');
+      const listed = (await attachedDevices(program)).some((each) => each.serial === serial);
+      // A server of adb's that has just started takes a moment to find its devices.
+      if (!listed && !own && performance.now() - since > 3000) throw new Error(`${serial} has vanished.`);
+      freezes = listed && isEmulator(serial) && (await adb.setRunning(true));
+      return listed && (await adb.property('sys.boot_completed', signal)) === '1';
+    };
+    await waitUntil(hasBooted, `${serial} did not boot`, BOOT_MS, signal);
+    const model = freezes ? await adb.tell('avd', 'name') : undefined;
+    const level = Number(await adb.property('ro.build.version.sdk', signal));
+    return new Phone(new AndroidHandset(adb, { model, level, own, freezes }), berth);
+  }
+}

@@ -1,0 +1,84 @@
+import { z } from 'zod';
+import { checked } from '../../plugin/guest.js';
+import { freePort } from '../../plugin/phone/free-port.js';
+import { waitUntil } from '../../plugin/phone/waiting.js';
+import { AbortScope, unlessAborted } from '../../protocol/abort.js';
+import { errnoOf, messageOf, RigyardError } from '../../protocol/errors.js';
+import { formatDuration } from '../../protocol/units.js';
+import { BRIDGE_ID } from './bridge-file.js';
+import { simctl } from './simctl.js';
+
+const [REPLY_MS, START_MS] = [60_000, 180_000];
+
+const reply = z.object({ value: z.unknown() });
+const fault = z.object({ error: z.string(), message: z.string() });
+
+/** WebDriverAgent, as it runs in one simulator. It is started again if it has ended. */
+export class Bridge {
+  private readonly udid: string;
+  private port = 0;
+  private session = '';
+  private starting: Promise<void> | undefined;
+
+  constructor(udid: string) {
+    this.udid = udid;
+  }
+
+  /** Any earlier one in that simulator ends, so this never speaks to a port that another program has taken since. */
+  start(signal: AbortSignal): Promise<void> {
+    return unlessAborted((this.starting ??= this.launch(signal).finally(() => (this.starting = undefined))), signal);
+  }
+
+  async call<Reply extends z.ZodType>(path: string, body: object | undefined, value: Reply, signal: AbortSignal): Promise<z.output<Reply>> {
+    if (this.starting) await unlessAborted(Promise.allSettled([this.starting]), signal);
+    const send = (): Promise<unknown> => this.request(`/session/${this.session}${path}`, body, signal);
+    const answer = await send().catch(async (error: unknown) => {
+      // In both cases the request was not carried out, so it can be sent again.
+      if (errnoOf(error) === 'not_found') await this.openSession(signal);
+      else if (errnoOf(error) === 'unavailable') await this.start(signal);
+      else throw error;
+      return send();
+    });
+    return checked(value, answer);
+  }
+
+  private async launch(signal: AbortSignal): Promise<void> {
+    const port = (await freePort()) ?? 0;
+    const variables = {
+      ...{ USE_IP: '127.0.0.1', USE_PORT: port, WDA_PRODUCT_BUNDLE_IDENTIFIER: BRIDGE_ID },
+      // Its video stream cannot be turned off, and listens on every address. At a hundredth of the size, it shows nothing.
+      ...{ MJPEG_SERVER_PORT: await freePort(), MJPEG_SCALING_FACTOR: 1 },
+    };
+    const env = Object.fromEntries(Object.entries(variables).map(([name, value]) => [`SIMCTL_CHILD_${name}`, String(value)]));
+    await simctl('The bridge did not start.', ['launch', '--terminate-running-process', this.udid, BRIDGE_ID], { env, signal });
+    this.port = port;
+    const answers = (): Promise<boolean> => this.request('/status', undefined, signal).then(Boolean, () => false);
+    await waitUntil(answers, 'The bridge did not answer', START_MS, signal);
+    await this.openSession(signal);
+  }
+
+  private async openSession(signal: AbortSignal): Promise<void> {
+    const opened = await this.request('/session', { capabilities: { alwaysMatch: {} } }, signal);
+    this.session = checked(z.object({ sessionId: z.string().regex(/^[\w-]+$/) }), opened).sessionId;
+  }
+
+  private async request(path: string, body: object | undefined, signal: AbortSignal): Promise<unknown> {
+    const late = `The bridge did not answer within ${formatDuration(REPLY_MS)}.`;
+    using scope = new AbortScope(signal).abortAfter(REPLY_MS, () => new RigyardError('guest_unresponsive', late));
+    const headers = { 'content-type': 'application/json', connection: 'close' };
+    const sent = { method: body ? 'POST' : 'GET', headers, body: body && JSON.stringify(body), signal: scope.signal };
+    const said = await fetch(`http://127.0.0.1:${this.port}${path}`, { ...sent, redirect: 'error' })
+      .then((response) => response.json())
+      .catch((error: unknown) => {
+        scope.signal.throwIfAborted();
+        const cause = error instanceof Error ? (error.cause ?? error) : error;
+        const code = errnoOf(cause) === 'ECONNREFUSED' ? 'unavailable' : 'action_failed';
+        throw new RigyardError(code, 'The bridge in the simulator did not answer.', messageOf(cause));
+      });
+    const { value } = checked(reply, said);
+    const { data: failure } = fault.safeParse(value);
+    if (!failure) return value;
+    const code = failure.error === 'invalid session id' ? 'not_found' : 'action_failed';
+    throw new RigyardError(code, 'The simulator could not do that.', failure.message.slice(0, 2000));
+  }
+}
