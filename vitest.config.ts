@@ -6,8 +6,11 @@ export default defineConfig({
   test: {
     include: ['test/**/*.test.ts'],
     globalSetup: 'test/support/build-images.ts',
-    // So that no `doctor` in a test reaches the host's own daemon.
-    env: { LIBVIRT_DEFAULT_URI: 'qemu:///session?socket=/dev/null/none' },
+    // So that no `doctor` in a test reaches the host's own libvirt or adb.
+    env: {
+      LIBVIRT_DEFAULT_URI: 'qemu:///session?socket=/dev/null/none',
+      ...(process.env.RIGYARD_TEST_PHONE ? {} : { ANDROID_HOME: '/dev/null/none', ANDROID_SDK_ROOT: '' }),
+    },
     reporters: ['default', './test/support/totals.ts'],
     // Tests wait for conditions. These limits only end one that hangs, on a host that emulates.
     testTimeout: 300_000,

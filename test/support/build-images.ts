@@ -8,6 +8,8 @@ import { IMAGES } from './scope.js';
 
 /** Builds images and the terminal's template once, into the usual cache, so that no test waits for them. */
 export default async function buildImages() {
+  // Real phones need none, and their host may be a Mac.
+  if (process.env.RIGYARD_TEST_PHONE) return;
   const home = mkdtempSync(join(tmpdir(), 'rigyard-test-'));
   writeFileSync(join(home, 'settings.toml'), IMAGES);
   const run = (program, ...args) => {

@@ -125,7 +125,7 @@ export class Home {
 
   async keepers() {
     const keepers: Keeper[] = [];
-    for (const backend of ['qemu', 'libvirt', 'jail', 'native']) {
+    for (const backend of ['qemu', 'libvirt', 'jail', 'native', 'android', 'ios']) {
       const parent = join(this.folder, 'machines', backend);
       keepers.push(...(await Keeper.list(parent)).map((id) => new Keeper(parent, id)));
     }
