@@ -8,7 +8,7 @@ test('a person starts an emulator, watches, takes over, and replays it', async (
   const host = await freshHost('android');
   const { yard } = host.home;
   await host.home.rig({ conversation: 'app', worktree: host.worktree });
-  const person = await signedIn(yard, '/conversations/app');
+  const person = await signedIn(yard, 'conversation?conversation=app');
   await person.press('Add a tab');
   await person.page.getByRole('menuitem', { name: /Android/ }).first().click();
   await person.sees('No emulator is running');
@@ -38,7 +38,7 @@ test('a person starts an emulator, watches, takes over, and replays it', async (
   await person.press('Hand back');
 
   await phone.rig.close();
-  await person.page.goto(`${host.home.url}/rigs/${id}/replay`);
+  await person.page.goto(`${host.home.url}/console/replay?rig=${id}`);
   await person.sees('install_apk');
   await person.page.getByRole('slider').press('End');
   await expect.poll(() => person.page.locator('.picture canvas').evaluate((each) => each.width)).toBeGreaterThan(300);
@@ -46,7 +46,7 @@ test('a person starts an emulator, watches, takes over, and replays it', async (
 
 test('an admin sees what a Mac lacks, and installs the bridge', async () => {
   const host = await freshHost('ios', { bare: true });
-  const person = await signedIn(host.home.yard, '/admin/machines');
+  const person = await signedIn(host.home.yard, 'admin/machines');
   await person.sees('There is no Android SDK');
   await person.field("The bridge's checksum").fill(host.checksum);
   await person.press('Install the bridge');
