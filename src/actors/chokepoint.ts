@@ -138,7 +138,10 @@ export class Chokepoint {
       by,
       recording: live.recorder.tape,
       rig: { id: live.rig.id, worktree: live.rig.spec.worktree, privateFolders },
-      neighbour: neighbour && { worktree: neighbour.rig.spec.worktree, act: (request, io) => this.act(neighbour, caller, request, { signal, io }) },
+      neighbour: neighbour && {
+        worktree: neighbour.rig.spec.worktree,
+        act: (request, io) => this.act(neighbour, caller, request, { signal, io }),
+      },
       refusal: () => refusalOf(live.rig, caller, true),
       requireOwnersLeave: (deed) => requireYes(live.mailbox, by, hostQuestion(by, deed)),
     };

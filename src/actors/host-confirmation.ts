@@ -30,7 +30,11 @@ function phoneQuestion({ spec: { surface, device } }: Rig, { name }: Author): Qu
 }
 
 /** Whether the caller needs no ask for such a phone. */
-export function isGrantedPhone(caller: Principal, { definition, devices }: ConfiguredSurface, physical: boolean): boolean {
+export function isGrantedPhone(
+  caller: Principal,
+  { definition, devices }: ConfiguredSurface,
+  physical: boolean,
+): boolean {
   if (physical) return caller.role === 'owner';
   return caller.kind === 'person' || Boolean(devices?.allowsAgents || caller.phones?.includes(definition.name));
 }
@@ -51,7 +55,10 @@ export async function confirmOnHost(
   if (spec.device?.granted) return;
   const question = spec.device
     ? phoneQuestion(rig, openedBy)
-    : hostQuestion(openedBy, "have a shell on the host? It is not enclosed: it has all the server's files and network.");
+    : hostQuestion(
+        openedBy,
+        "have a shell on the host? It is not enclosed: it has all the server's files and network.",
+      );
   const who = question.person === null ? 'person' : 'owner';
   report(`waiting for the ${who} to confirm, with \`rigyard asks\``);
   using patience = new AbortScope(ending);

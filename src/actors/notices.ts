@@ -18,13 +18,15 @@ export function noticesFor(rig: Rig, caller: Principal, watchUrl?: string): stri
   const notices: string[] = [];
   if (!rig.greeted.includes(caller.name)) {
     const { replaces, enclosure, device } = rig.spec;
-    if (replaces) notices.push(`${whyGone({ ...replaces, failure: null })} ${device ? 'This' : 'Its disk is gone, and this'} is a new rig.`);
+    if (replaces)
+      notices.push(
+        `${whyGone({ ...replaces, failure: null })} ${device ? 'This' : 'Its disk is gone, and this'} is a new rig.`,
+      );
     if (enclosure === 'shared_kernel') notices.push(`This rig is a jail: it ${ENCLOSURE_WARNINGS[enclosure]}.`);
     notices.push(...(rig.machine?.notes ?? []));
     if (watchUrl) notices.push(`The person can watch at ${watchUrl}`);
   }
-  if (isHostShell(rig.spec))
-    notices.push(`This rig is ${ENCLOSURE_WARNINGS.none}, and what you do there is real.`);
+  if (isHostShell(rig.spec)) notices.push(`This rig is ${ENCLOSURE_WARNINGS.none}, and what you do there is real.`);
   if (rig.control)
     notices.push(`${rig.control.holder.name} has control of this rig: you can observe, but not change anything.`);
   else if (rig.handback && !rig.handback.told.includes(caller.name)) {

@@ -24,7 +24,11 @@ export function holdsControl(rig: Rig, caller: Principal): boolean {
 
 export function goneError(rig: Rig): RigyardError {
   const why = whyGone({ id: rig.id, close_reason: rig.closeReason, failure: rig.failure });
-  return new RigyardError('rig_closed', `${why} ${rig.spec.device ? 'Open' : 'Its disk is gone; open'} a new rig.`, rig.failure?.console_tail);
+  return new RigyardError(
+    'rig_closed',
+    `${why} ${rig.spec.device ? 'Open' : 'Its disk is gone; open'} a new rig.`,
+    rig.failure?.console_tail,
+  );
 }
 
 export function viewerRefusal(caller: Principal): RigyardError | undefined {

@@ -18,7 +18,12 @@ const NO_IMAGE: Availability = { available: true, detail: 'it needs no image' };
 /** For each surface and backend: whether a rig could open, or what is missing. */
 export function checkHost(places: Places, settings: Settings): Promise<Finding[]> {
   const images = imagesOf(places, settings);
-  return findingsOf(settings, images, backendsOf(images, settings, inHome(places, 'machines')), devicesOf(places, settings));
+  return findingsOf(
+    settings,
+    images,
+    backendsOf(images, settings, inHome(places, 'machines')),
+    devicesOf(places, settings),
+  );
 }
 
 export async function findingsOf(
@@ -48,7 +53,14 @@ export async function findingsOf(
   }
   for (const [name, backend] of devices) {
     const status = isOn(name) ? await backend.check() : OFF;
-    findings.push({ surface: name, engine: null, backend: name, enclosure: backend.enclosure, default: true, ...status });
+    findings.push({
+      surface: name,
+      engine: null,
+      backend: name,
+      enclosure: backend.enclosure,
+      default: true,
+      ...status,
+    });
   }
   return findings;
 }

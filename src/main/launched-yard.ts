@@ -198,7 +198,8 @@ export class LaunchedYard {
     const onServer = !folder || folder === me.worktree || (await readsFoldersItself(launcher));
     const local = onServer ? undefined : new LocalWorktree(folder);
     const own = { worktree: (onServer && folder) || undefined, local, notes: folder === undefined ? [NO_PROJECT] : [] };
-    if (me.kind === 'agent' && this.launch.phone) this.launch.warn("--phone is ignored: only a person's token grants one.");
+    if (me.kind === 'agent' && this.launch.phone)
+      this.launch.warn("--phone is ignored: only a person's token grants one.");
     if (me.kind === 'agent') return (this.agent = { yard: launcher, me, ...own });
 
     const calledItself =

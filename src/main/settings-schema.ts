@@ -150,6 +150,12 @@ export function limitsTable(surface: Surface) {
     lifetime: duration.prefault(limits.lifetime).describe('A rig closes after this, used or not'),
   };
   return surface.devices
-    ? z.object({ ...shared, allow_agents: flag.default(false).describe('Whether any agent may open one without an ask') })
-    : z.object({ ...shared, cpus: whole(1, 64).default(limits.cpus).describe("A rig's processors, up to the host's count") });
+    ? z.object({
+        ...shared,
+        allow_agents: flag.default(false).describe('Whether any agent may open one without an ask'),
+      })
+    : z.object({
+        ...shared,
+        cpus: whole(1, 64).default(limits.cpus).describe("A rig's processors, up to the host's count"),
+      });
 }

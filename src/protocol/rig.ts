@@ -45,7 +45,7 @@ export const rigInfo = z.object({
   stage: z.string().nullable().describe('What a booting rig is waiting for'),
   backend: z.string(),
   enclosure,
-  network: z.enum(['gate', 'host']).describe("With `host` it reaches whatever the host does, and has no egress rules"),
+  network: z.enum(['gate', 'host']).describe('With `host` it reaches whatever the host does, and has no egress rules'),
   device: z.string().nullable().describe('The phone that it has'),
   park: z.enum(['freezes', 'pauses_view']).describe('What parking does. With `pauses_view` its programs run on'),
   accelerator: z.string().nullable().describe('kvm, hvf, or tcg for emulation; null without a virtual machine'),

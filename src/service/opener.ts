@@ -141,7 +141,12 @@ export class Opener {
   private async imageFor(
     caller: Principal,
     request: Request,
-    { surface, engine, backend, joins }: { surface: ConfiguredSurface; engine: string | null; backend: Backend; joins: boolean },
+    {
+      surface,
+      engine,
+      backend,
+      joins,
+    }: { surface: ConfiguredSurface; engine: string | null; backend: Backend; joins: boolean },
   ): Promise<Pick<Opening['spec'], 'image'>> {
     if (request.device || request.own_instance) throw invalid(`device: a ${request.surface} rig is no phone.`);
     const kind = { kind: engine ?? request.surface, recipe: imageOf(surface, engine), backend };
@@ -165,7 +170,9 @@ export class Opener {
       );
     }
     if (backend.enclosure === 'none' && (request.allow?.length || request.host_ports?.length)) {
-      throw invalid(`allow: a ${own ? 'phone' : `${backend.name} rig`} has the host's own network, which no rule limits.`);
+      throw invalid(
+        `allow: a ${own ? 'phone' : `${backend.name} rig`} has the host's own network, which no rule limits.`,
+      );
     }
     return backend;
   }

@@ -10,7 +10,10 @@ test('a person starts an emulator, watches, takes over, and replays it', async (
   await host.home.rig({ conversation: 'app', worktree: host.worktree });
   const person = await signedIn(yard, 'conversation?conversation=app');
   await person.press('Add a tab');
-  await person.page.getByRole('menuitem', { name: /Android/ }).first().click();
+  await person.page
+    .getByRole('menuitem', { name: /Android/ })
+    .first()
+    .click();
   await person.sees('No emulator is running');
   await person.press('Start the machine');
   await person.button('Rotate').waitFor();

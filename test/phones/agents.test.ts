@@ -49,7 +49,8 @@ test("only the owner grants phones, and a physical one always takes the owner's 
 test('over MCP, with the leave of its launcher, an agent installs and drives an app, and is told of the network', async () => {
   const { client, call } = await overStdio(home, { args: ['--phone', 'android'], cwd: host.worktree });
   const { tools } = await client.listTools();
-  for (const name of ['mobile_use', 'ios_use']) expect(tools.find((tool) => tool.name === name).description).toContain("host's network");
+  for (const name of ['mobile_use', 'ios_use'])
+    expect(tools.find((tool) => tool.name === name).description).toContain("host's network");
   const use = async (action, input) => {
     const { text, isError } = await call('mobile_use', { action, ...input });
     expect(isError, text).toBe(false);
@@ -61,5 +62,8 @@ test('over MCP, with the leave of its launcher, an agent installs and drives an 
   expect(await use('ui_dump')).toContain('Last: tap');
   const { content } = await client.callTool({ name: 'mobile_use', arguments: { action: 'screenshot' } });
   expect(content.at(-1).mimeType).toBe('image/jpeg');
-  expect(await call('ios_use', { action: 'screenshot' })).toMatchObject({ isError: true, text: expect.stringContaining('needs macOS') });
+  expect(await call('ios_use', { action: 'screenshot' })).toMatchObject({
+    isError: true,
+    text: expect.stringContaining('needs macOS'),
+  });
 });

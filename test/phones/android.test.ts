@@ -11,7 +11,8 @@ import { PROBE } from './stand-ins/screen.mjs';
 test('the four gaps are told apart, and a device that cannot be used is named', async () => {
   const host = await freshHost('android', { bare: true });
   const { sdk, home } = host;
-  const lacks = async (gap, fix) => expect(await host.offer()).toMatchObject({ available: false, gap, fix: expect.stringContaining(fix) });
+  const lacks = async (gap, fix) =>
+    expect(await host.offer()).toMatchObject({ available: false, gap, fix: expect.stringContaining(fix) });
   await lacks('sdk', 'ANDROID_HOME');
   await sdk.addAdb();
   await lacks('emulator', 'sdkmanager emulator');
@@ -24,7 +25,12 @@ test('the four gaps are told apart, and a device that cannot be used is named', 
   const locked = await sdk.start({ state: 'unauthorized' });
   const physical = await sdk.start({ physical: true });
   const { stdout } = await home.cli(['doctor']);
-  for (const words of [`${offline.serial} is offline`, `${locked.serial} is unauthorised`, `${physical.serial} is a physical phone`, 'needs macOS'])
+  for (const words of [
+    `${offline.serial} is offline`,
+    `${locked.serial} is unauthorised`,
+    `${physical.serial} is a physical phone`,
+    'needs macOS',
+  ])
     expect(stdout).toContain(words);
   await expect(host.phone()).rejects.toThrow('No emulator is running');
   await expect(host.phone({ device: 'Nokia' })).rejects.toThrow('Choose from Pixel_9');
@@ -34,7 +40,11 @@ test('the four gaps are told apart, and a device that cannot be used is named', 
 });
 
 test('the SDK is found by either variable, and in the usual places', () => {
-  const HOME = scratch({ 'Android/Sdk/platform-tools/adb': '', 'Android/Sdk/emulator/emulator': '', 'my sdk/platform-tools/adb': '' });
+  const HOME = scratch({
+    'Android/Sdk/platform-tools/adb': '',
+    'Android/Sdk/emulator/emulator': '',
+    'my sdk/platform-tools/adb': '',
+  });
   const found = (env) => findSdk({ HOME, PATH: HOME, ...env })?.folder;
   expect(found({ ANDROID_HOME: ' ' })).toBe(join(HOME, 'Android/Sdk'));
   expect(found({ ANDROID_HOME: '~/my sdk ' })).toBe(join(HOME, 'my sdk'));
@@ -57,7 +67,12 @@ describe('an android rig', () => {
   test('has its emulator to itself, freezes it when parked, and leaves it running', async () => {
     const emulator = await running();
     const phone = await (await host.phone({ device: ' pixel 9' })).withProbe();
-    expect(await phone.rig.info()).toMatchObject({ network: 'host', enclosure: 'none', park: 'freezes', device: `${emulator.serial} (Pixel_9)` });
+    expect(await phone.rig.info()).toMatchObject({
+      network: 'host',
+      enclosure: 'none',
+      park: 'freezes',
+      device: `${emulator.serial} (Pixel_9)`,
+    });
     await expect(host.phone({ conversation: 'other' })).rejects.toThrow('Another rig has');
     await expect(phone.rig.setEgress(['npm'])).rejects.toThrow('not enclosed');
     await expect(host.phone({ slot: 'b', allow: ['npm'] })).rejects.toThrow("host's own network");
@@ -93,7 +108,10 @@ describe('an android rig', () => {
     const phone = await host.phone({ worktree: undefined, conversation: 'app' });
     await terminal.exec(`mv probe.apk 'built here.apk'; ln -s ${host.worktree}/probe.apk host.apk`);
     expect(await phone.fault('install_apk', { path: 'host.apk' })).toContain('not_found');
-    expect(await phone.install('built here.apk')).toMatchObject({ app: PROBE, text: expect.stringContaining('terminal rig') });
+    expect(await phone.install('built here.apk')).toMatchObject({
+      app: PROBE,
+      text: expect.stringContaining('terminal rig'),
+    });
     expect((await phone.install()).text).toContain('the worktree');
 
     mkdirSync(join(host.worktree, 'out'));
@@ -106,7 +124,9 @@ describe('an android rig', () => {
     const phone = await host.phone();
     await emulator.end();
     expect(await phone.fault('screenshot')).toContain('has vanished');
-    await expect.poll(() => phone.rig.info()).toMatchObject({ state: 'failed', reason: expect.stringContaining('has vanished') });
+    await expect
+      .poll(() => phone.rig.info())
+      .toMatchObject({ state: 'failed', reason: expect.stringContaining('has vanished') });
   });
 
   test('with an instance of its own, outlives its server, and leaves nothing', async () => {

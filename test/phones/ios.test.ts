@@ -25,7 +25,10 @@ test('what a Mac lacks is named, and an admin installs a bridge that has its che
 
   const sha256 = zip(host.bridge, { 'other.txt': '' });
   await expect(home.yard.installBridge('ios', { sha256 })).rejects.toThrow('no zip file that holds');
-  expect(await host.offer()).toMatchObject({ available: true, detail: expect.stringContaining('iPhone 17 on iOS 26.1') });
+  expect(await host.offer()).toMatchObject({
+    available: true,
+    detail: expect.stringContaining('iPhone 17 on iOS 26.1'),
+  });
   expect(mac.calls.filter(([verb]) => verb !== 'list')).toEqual([]);
 });
 
@@ -34,15 +37,21 @@ describe('an ios rig', () => {
   const { home } = host;
   const own = () => host.mac.simulators.at(-1);
   let others;
-  beforeAll(() => void (others = [host.mac.add('My iPhone'), host.mac.add('rigyard-another-home', 'iPhone 17', 'Shutdown')]));
+  beforeAll(
+    () => void (others = [host.mac.add('My iPhone'), host.mac.add('rigyard-another-home', 'iPhone 17', 'Shutdown')]),
+  );
   async function expectOnlyOthers() {
-    await expect.poll(() => host.mac.simulators.map(({ name, state }) => [name, state])).toEqual([
-      ['My iPhone', 'Booted'],
-      ['rigyard-another-home', 'Shutdown'],
-    ]);
+    await expect
+      .poll(() => host.mac.simulators.map(({ name, state }) => [name, state]))
+      .toEqual([
+        ['My iPhone', 'Booted'],
+        ['rigyard-another-home', 'Shutdown'],
+      ]);
     await expect.poll(() => home.leftovers()).toEqual([]);
     const named = new Set(host.mac.calls.flat());
-    expect(['all', 'booted', ...others.flatMap(({ udid, name }) => [udid, name])].filter((word) => named.has(word))).toEqual([]);
+    expect(
+      ['all', 'booted', ...others.flatMap(({ udid, name }) => [udid, name])].filter((word) => named.has(word)),
+    ).toEqual([]);
   }
 
   test.each([
@@ -81,10 +90,13 @@ describe('an ios rig', () => {
   test('takes an app from the terminal rig, and none with a link that leaves it', async () => {
     const terminal = await home.rig({ worktree: host.worktree });
     const phone = await host.phone();
-    await terminal.exec('cp -r Probe.app Built.app; ln -s Info.plist Built.app/in; cp -r Built.app Out.app; ln -s /etc/hosts Out.app/out');
+    await terminal.exec(
+      'cp -r Probe.app Built.app; ln -s Info.plist Built.app/in; cp -r Built.app Out.app; ln -s /etc/hosts Out.app/out',
+    );
     writeFiles(host.worktree, { 'Up.app/Info.plist': plist(PROBE), 'Empty.app/a': '' });
     symlinkSync('../Probe.app', join(host.worktree, 'Up.app/up'));
-    for (const path of ['Out.app', 'Up.app']) expect(await phone.fault('install_app', { path })).toContain('a link that leaves');
+    for (const path of ['Out.app', 'Up.app'])
+      expect(await phone.fault('install_app', { path })).toContain('a link that leaves');
     expect(await phone.fault('install_app', { path: 'Empty.app' })).toContain('no Info.plist');
     expect((await phone.install('Built.app/')).app).toBe(PROBE);
   });
@@ -109,7 +121,9 @@ describe('an ios rig', () => {
     await expect(host.phone()).rejects.toThrow('did not boot');
     await expectOnlyOthers();
 
-    const killed = new Promise((resolve) => (host.mac.before.bootstatus = () => home.stop('SIGKILL').then(() => resolve())));
+    const killed = new Promise(
+      (resolve) => (host.mac.before.bootstatus = () => home.stop('SIGKILL').then(() => resolve())),
+    );
     const { id } = await home.yard.start(host.request);
     await killed;
     host.mac.before = {};
@@ -124,7 +138,9 @@ test("a simulator is deleted at its rig's deadline though no server runs", async
   host.home.configure(`[ios]\nlifetime = "8s"\nbridge_url = "file://${host.bridge}"\n`);
   await host.home.stop();
   await host.home.start();
-  const killed = new Promise((resolve) => (host.mac.before.bootstatus = () => host.home.stop('SIGKILL').then(() => resolve())));
+  const killed = new Promise(
+    (resolve) => (host.mac.before.bootstatus = () => host.home.stop('SIGKILL').then(() => resolve())),
+  );
   await host.home.yard.start(host.request);
   await killed;
   await expect.poll(() => host.mac.calls.map(([verb]) => verb)).toContain('delete');

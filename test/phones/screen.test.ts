@@ -27,15 +27,22 @@ onEachPhone((phone, { home, surface }) => {
     await phone.shows('Last: long press');
   });
 
-  test.each(['portrait', 'landscape'])('in %s the picture is upright, and a tap off its centre hits', async (orientation) => {
-    expect((await phone.act('rotate', { orientation })).turned).toBe(true);
-    const { coordinate } = await phone.byId('target');
-    const { width, height, colour } = await still();
-    expect([width > height, coordinate[0] > 0.7 * width, coordinate[1] < 0.4 * height]).toEqual([orientation === 'landscape', true, true]);
-    expect(colour(coordinate[0], coordinate[1] + 10)).toBe('f00');
-    await phone.act('tap', { coordinate });
-    await phone.shows('Last: tap');
-  });
+  test.each(['portrait', 'landscape'])(
+    'in %s the picture is upright, and a tap off its centre hits',
+    async (orientation) => {
+      expect((await phone.act('rotate', { orientation })).turned).toBe(true);
+      const { coordinate } = await phone.byId('target');
+      const { width, height, colour } = await still();
+      expect([width > height, coordinate[0] > 0.7 * width, coordinate[1] < 0.4 * height]).toEqual([
+        orientation === 'landscape',
+        true,
+        true,
+      ]);
+      expect(colour(coordinate[0], coordinate[1] + 10)).toBe('f00');
+      await phone.act('tap', { coordinate });
+      await phone.shows('Last: tap');
+    },
+  );
 
   test('a coordinate from before a turn, one off the screen, and a ref that has gone, tap nothing', async () => {
     const { width } = await still();

@@ -51,7 +51,9 @@ function Task({ name, state, stage, error }: ImageTask): ReactNode {
 
 function Uses({ shelf, image, kinds }: { shelf: Shelf; image: CustomImage; kinds: string[] }): ReactNode {
   const toggle = useChange((kind: string) =>
-    image.used_for.includes(kind) ? shelf.unset(kind) : begin((more) => shelf.pull(describeImage(image), { for: kind, ...more })),
+    image.used_for.includes(kind)
+      ? shelf.unset(kind)
+      : begin((more) => shelf.pull(describeImage(image), { for: kind, ...more })),
   );
   if (image.source === 'disk') return <Badge>Every desktop</Badge>;
   return (

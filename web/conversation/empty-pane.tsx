@@ -122,12 +122,12 @@ export function EmptyPane({ scope, tab, lastId }: Props): ReactNode {
   const { data: last, isLoading } = useRig(lastId);
   const offer = useOffers().data?.find(
     (each) =>
-      each.surface === tab.surface &&
-      each.engine === tab.engine &&
-      (tab.onHost ? isHostShell(each) : each.default),
+      each.surface === tab.surface && each.engine === tab.engine && (tab.onHost ? isHostShell(each) : each.default),
   );
   if (isLoading) return <Waiting />;
-  const missing = offer?.available === false && `${offer.gap === 'none_running' ? '' : 'It is unavailable. '}${offer.detail} ${offer.fix}`;
+  const missing =
+    offer?.available === false &&
+    `${offer.gap === 'none_running' ? '' : 'It is unavailable. '}${offer.detail} ${offer.fix}`;
   // A physical phone can be named whatever the emulator lacks.
   const canStart = scope && (!missing || (tab.surface === 'android' && offer.gap !== undefined && offer.gap !== 'sdk'));
   const barred = !mayChange
@@ -154,7 +154,13 @@ export function EmptyPane({ scope, tab, lastId }: Props): ReactNode {
             {last.failure.console_tail}
           </pre>
         )}
-        {canStart && !barred && (isPhone(tab) ? <PhoneForm {...{ scope, tab, offer }} failed={Boolean(last?.failure)} /> : <StartForm {...{ scope, tab, last }} />)}
+        {canStart &&
+          !barred &&
+          (isPhone(tab) ? (
+            <PhoneForm {...{ scope, tab, offer }} failed={Boolean(last?.failure)} />
+          ) : (
+            <StartForm {...{ scope, tab, last }} />
+          ))}
         {last && (
           <Group>
             <Button component={Link} href={replayLink({ rig: last.id })} variant="subtle">

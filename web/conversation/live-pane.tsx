@@ -100,7 +100,9 @@ function Body({ rig }: { rig: RigInfo }): ReactNode {
     );
   if (rig.state === 'booting') {
     const ask = rig.asks.find(({ topic }) => topic === 'native' || topic === 'phone');
-    const stage = ask ? `Waiting for ${ask.person ? 'the owner' : 'a person'} to confirm` : capitalised(rig.stage ?? 'starting');
+    const stage = ask
+      ? `Waiting for ${ask.person ? 'the owner' : 'a person'} to confirm`
+      : capitalised(rig.stage ?? 'starting');
     return (
       <Empty icon={<Loader size="sm" />} title="Booting" text={<span role="status">{stage}…</span>}>
         {ask && <AskCard ask={ask} />}

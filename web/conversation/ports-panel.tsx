@@ -18,7 +18,12 @@ const POLL_MS = 3000;
 
 export function usePorts({ id, network }: RigInfo): UseQueryResult<PortInfo[]> {
   const { yard } = useSession();
-  return useQuery({ queryKey: ['rig', id, 'ports'], queryFn: () => yard.rig(id).ports(), refetchInterval: POLL_MS, enabled: network === 'gate' });
+  return useQuery({
+    queryKey: ['rig', id, 'ports'],
+    queryFn: () => yard.rig(id).ports(),
+    refetchInterval: POLL_MS,
+    enabled: network === 'gate',
+  });
 }
 
 function Port({ rig, port, mayChange }: { rig: RigInfo; port: PortInfo; mayChange: boolean }): ReactNode {

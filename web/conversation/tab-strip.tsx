@@ -26,10 +26,7 @@ function nextTab({ surface, engine, backend }: Offer, tabs: readonly Tab[]): Tab
 
 function AddMenu({ layout }: { layout: Layout }): ReactNode {
   const { data: offers = [], error } = useOffers();
-  const listed = [
-    ...offers.filter((offer) => offer.default),
-    ...offers.filter(isHostShell),
-  ];
+  const listed = [...offers.filter((offer) => offer.default), ...offers.filter(isHostShell)];
   const noteOn = (offer: Offer, { slot, onHost }: Tab): string | undefined => {
     // A phone's tab gives the fix, which is long.
     if (!offer.available) return isPhone(offer) ? offer.detail : `${offer.detail} ${offer.fix}`;

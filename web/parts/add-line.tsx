@@ -34,7 +34,13 @@ export function AddLine({ label, placeholder, verb, initial = '', optional, subm
           error={change.error?.message.replace(/^[\w.]+: /, '')}
           onChange={(event) => setText(event.target.value)}
         />
-        <Button type="submit" variant="default" flex="none" loading={change.isPending} disabled={!optional && text.trim() === ''}>
+        <Button
+          type="submit"
+          variant="default"
+          flex="none"
+          loading={change.isPending}
+          disabled={!optional && text.trim() === ''}
+        >
           {verb}
         </Button>
       </Group>

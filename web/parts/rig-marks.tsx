@@ -1,5 +1,16 @@
 import { Badge, Tooltip } from '@mantine/core';
-import { Bot, Cog, Globe, Monitor, ShieldAlert, ShieldCheck, ShieldOff, Smartphone, SquareTerminal, User } from 'lucide-react';
+import {
+  Bot,
+  Cog,
+  Globe,
+  Monitor,
+  ShieldAlert,
+  ShieldCheck,
+  ShieldOff,
+  Smartphone,
+  SquareTerminal,
+  User,
+} from 'lucide-react';
 import type { ReactNode } from 'react';
 import type { HistoryEvent, RigInfo } from '../../src/client/index.js';
 import { isPhone } from '../../src/protocol/rig.js';
@@ -59,7 +70,12 @@ const ENCLOSURES = {
     'It has its own files and reaches only allowed hosts, but a flaw in the kernel would let it out.',
   ],
   none: ['Not enclosed', 'red', <ShieldOff key="" />, "It runs on the host, with the server's files and network."],
-  phone: ["Not enclosed: the host's network", 'red', <ShieldOff key="" />, 'It reaches whatever the host does, and no egress rule applies.'],
+  phone: [
+    "Not enclosed: the host's network",
+    'red',
+    <ShieldOff key="" />,
+    'It reaches whatever the host does, and no egress rule applies.',
+  ],
 } as const;
 
 export function EnclosureBadge({

@@ -78,7 +78,9 @@ function RigAt({ source, track, time }: Props): ReactNode {
         <Text size="sm" fw={500}>
           {nameOf(rig)}
         </Text>
-        {events[0] && <EnclosureBadge surface={rig.surface} enclosure={events[0].data.enclosure as RigInfo['enclosure']} />}
+        {events[0] && (
+          <EnclosureBadge surface={rig.surface} enclosure={events[0].data.enclosure as RigInfo['enclosure']} />
+        )}
         <div className="spacer" />
         <StateBadge state={state} />{' '}
         {controller && (

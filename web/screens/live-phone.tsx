@@ -69,14 +69,22 @@ export function LivePhone({ rig, visible }: { rig: RigInfo; visible: boolean }):
           {rig.device}
         </Text>
         {BUTTONS.filter(({ on }) => on.includes(rig.surface)).map(({ key, label, icon }) => (
-          <IconButton key={key} {...{ label, disabled }} onClick={() => inTurn(() => handle.act({ action: 'key', key }))}>
+          <IconButton
+            key={key}
+            {...{ label, disabled }}
+            onClick={() => inTurn(() => handle.act({ action: 'key', key }))}
+          >
             {icon}
           </IconButton>
         ))}
         <IconButton label="Rotate" disabled={disabled} onClick={() => inTurn(rotate)}>
           <RotateCwSquare />
         </IconButton>
-        <IconButton label={`Type into the rig. ${LEAVE_HINT} it`} disabled={disabled} onClick={() => field.current?.focus()}>
+        <IconButton
+          label={`Type into the rig. ${LEAVE_HINT} it`}
+          disabled={disabled}
+          onClick={() => field.current?.focus()}
+        >
           <KeyboardIcon />
         </IconButton>
       </div>

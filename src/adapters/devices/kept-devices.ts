@@ -70,7 +70,9 @@ export class KeptDevices implements DeviceBackend {
       await this.options.driver.release(new KeptBerth(keeper, this.options.claimsFolder));
     } catch (error) {
       // Its folder stays, so the next sweep tries again.
-      this.options.warn(`A device of ${this.name} was not released, and will be tried again when the server stops or starts: ${messageOf(error)}`);
+      this.options.warn(
+        `A device of ${this.name} was not released, and will be tried again when the server stops or starts: ${messageOf(error)}`,
+      );
       await keeper.end();
       return '';
     }

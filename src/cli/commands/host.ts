@@ -43,7 +43,11 @@ export function addHostCommands(program: Command): void {
     .option('--worktree <dir>', 'the folder to copy into its rig (default: this one)', existingFolder)
     .option('--no-worktree', 'copy nothing')
     .option('--backend <name>', 'qemu; libvirt; jail, which shares the host kernel; or native, which is not enclosed')
-    .option('--phone <kind>', 'let it open android or ios rigs, which are not enclosed, with no ask (repeatable)', collectWords)
+    .option(
+      '--phone <kind>',
+      'let it open android or ios rigs, which are not enclosed, with no ask (repeatable)',
+      collectWords,
+    )
     .option('--name <name>', "the agent's name in the audit log (default: its client's)")
     .action(async (flags: Omit<Launch, 'warn'>) => {
       parseInput((await import('../../protocol/egress-rules.js')).egressRules, flags.allow ?? [], ['--allow']);

@@ -76,11 +76,16 @@ export function addRigCommands(program: Command): void {
 
   command('park', 'freeze a rig until its next action')
     .argument('<rig>')
-    .action((id: string, flags: JsonFlag) => 
+    .action((id: string, flags: JsonFlag) =>
       withRig(id, async (rig) => {
         const info = await rig.park();
-        await tell(info, flags, info.park === 'freezes' ? 'is parked.' : 'is parked. Only its view is paused: its apps run on.');
-      }));
+        await tell(
+          info,
+          flags,
+          info.park === 'freezes' ? 'is parked.' : 'is parked. Only its view is paused: its apps run on.',
+        );
+      }),
+    );
 
   command('control', 'take control of a rig, so that others can only observe')
     .argument('<rig>')

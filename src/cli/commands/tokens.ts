@@ -18,7 +18,12 @@ const COLUMNS: Columns<TokenInfo> = {
 };
 
 type CreateFlags = JsonFlag &
-  Omit<TokenRequest, 'name' | 'expires_in'> & { expiresIn?: string; hostPort?: number[]; repository?: string[]; phone?: string[] };
+  Omit<TokenRequest, 'name' | 'expires_in'> & {
+    expiresIn?: string;
+    hostPort?: number[];
+    repository?: string[];
+    phone?: string[];
+  };
 
 export function addTokenCommands(program: Command): void {
   const token = program.command('token').description('make, list and revoke tokens');

@@ -26,7 +26,10 @@ interface Definition<Own extends Handset, Input extends z.ZodObject, Fields exte
 export const DONE: ActionResult = { summary: 'Done.', fields: {} };
 
 /** The caller's later coordinates are pixels of this picture. */
-export async function screenshotOf(frame: Frame, context: PhoneContext<Handset>): Promise<ActionResult<{ image: Still }>> {
+export async function screenshotOf(
+  frame: Frame,
+  context: PhoneContext<Handset>,
+): Promise<ActionResult<{ image: Still }>> {
   const result = stillResult(await frame.still());
   context.phone.seen.set(readerOf(context), { width: frame.width, height: frame.height });
   return result;

@@ -29,7 +29,10 @@ export function pixelAt(field: string, point: readonly number[], screen: Size, c
   const still = stillSizeOf(screen);
   const [x = 0, y = 0] = point;
   if (x >= still.width || y >= still.height)
-    throw new RigyardError('invalid', `${field}: it is outside the screenshot, which is ${still.width}x${still.height}.`);
+    throw new RigyardError(
+      'invalid',
+      `${field}: it is outside the screenshot, which is ${still.width}x${still.height}.`,
+    );
   return rescale(point, still, screen);
 }
 

@@ -37,7 +37,8 @@ export const appId = z
 export async function installed(app: string, { handset, signal }: PhoneContext<AppHandset>): Promise<string> {
   const ids = (await handset.apps(signal)).map((each) => each.app);
   const found = ids.includes(app) ? app : ids.find((id) => id.toLowerCase() === app.toLowerCase());
-  if (found === undefined) throw new RigyardError('not_found', 'app: it is not installed. list_apps shows those that are.');
+  if (found === undefined)
+    throw new RigyardError('not_found', 'app: it is not installed. list_apps shows those that are.');
   return found;
 }
 
@@ -55,7 +56,10 @@ export async function installing(
 
 export function argvField(maxBytes: number): z.ZodArray<z.ZodString> {
   return z
-    .array(z.string().regex(/^[^\0]*$/, 'must not hold a NUL character'), 'expected a list: the program, then each argument')
+    .array(
+      z.string().regex(/^[^\0]*$/, 'must not hold a NUL character'),
+      'expected a list: the program, then each argument',
+    )
     .min(1)
     .refine((argv) => Buffer.byteLength(JSON.stringify(argv)) <= maxBytes, `must be at most ${maxBytes} bytes in all`)
     .refine(([program = '']) => /^[^-]/.test(program), 'must start with a program');
@@ -80,7 +84,11 @@ export async function running(
   // The tool's own failure looks like the program's.
   if (status !== 0) await phone.requirePresent();
   const [stdout, stderr] = [String(outputs.stdout), String(outputs.stderr)];
-  const how = timedOut ? 'timed out' : truncated ? 'printed too much, and was ended' : `exited with ${status ?? 'a signal'}`;
+  const how = timedOut
+    ? 'timed out'
+    : truncated
+      ? 'printed too much, and was ended'
+      : `exited with ${status ?? 'a signal'}`;
   const record = { exit_code: status, timed_out: timedOut };
   return {
     summary: `The command ${how}.`,
@@ -122,7 +130,10 @@ export const appActions = {
         .string()
         .trim()
         .max(MAX_URL_CHARS)
-        .regex(/^(?!localhost:\d|[\w.-]+\.\w+:\d)[a-z][a-z\d+.-]*:\P{Cc}+$/iu, 'expected an address with its scheme, such as https://')
+        .regex(
+          /^(?!localhost:\d|[\w.-]+\.\w+:\d)[a-z][a-z\d+.-]*:\P{Cc}+$/iu,
+          'expected an address with its scheme, such as https://',
+        )
         // A simulator's files are the Mac's.
         .refine((url) => !/^file:/i.test(url), 'must not be a file: address')
         // Android takes a scheme in capitals for another.

@@ -8,7 +8,10 @@ import type { ActionContext, ActionIo, Neighbour } from '../action.js';
 
 const invalid = (detail: string, said?: string): RigyardError => new RigyardError('invalid', `path: ${detail}`, said);
 const tooLarge = (): RigyardError =>
-  new RigyardError('too_large', `path: an app can have at most ${formatSize(LIMITS.appBytes)}, in ${LIMITS.appFiles} files.`);
+  new RigyardError(
+    'too_large',
+    `path: an app can have at most ${formatSize(LIMITS.appBytes)}, in ${LIMITS.appFiles} files.`,
+  );
 const ODD_FILE = 'the app holds something that is no file, folder or link.';
 
 export const isUnder = (path: string, root: string): boolean => (path + sep).startsWith(join(root, sep));
@@ -31,11 +34,13 @@ export async function copyFromWorktree(
   const isPrivate = (each: string): boolean => rig.privateFolders.some((folder) => isUnder(each, folder));
   // Outside the worktree, the answer does not say whether a path exists.
   if (!isUnder(real ?? named, worktree) || isPrivate(real ?? named)) {
-    const detail = 'path: an app is installed only from the terminal rig or the worktree, and this is in neither, or is a link that leaves the worktree.';
+    const detail =
+      'path: an app is installed only from the terminal rig or the worktree, and this is in neither, or is a link that leaves the worktree.';
     throw new RigyardError('forbidden', detail);
   }
   if (real === undefined) throw new RigyardError('not_found', 'There is no such file.');
-  if ((await lstat(real)).isDirectory() !== isBundle) throw invalid(isBundle ? 'an .app is a folder.' : 'an .apk is a file.');
+  if ((await lstat(real)).isDirectory() !== isBundle)
+    throw invalid(isBundle ? 'an .app is a folder.' : 'an .apk is a file.');
 
   const fits = tally();
   const filter = async (each: string): Promise<boolean> => {
@@ -71,12 +76,15 @@ async function unpack(file: string, folder: string): Promise<void> {
   const unpacking = extract({
     ...{ file, cwd: folder, strict: true, preserveOwner: false, chmod: false },
     filter(_path, entry) {
-      if (!('type' in entry && ['File', 'Directory', 'SymbolicLink', 'Link'].includes(entry.type))) fault ??= invalid(ODD_FILE);
+      if (!('type' in entry && ['File', 'Directory', 'SymbolicLink', 'Link'].includes(entry.type)))
+        fault ??= invalid(ODD_FILE);
       if (!fits(entry.size)) fault ??= tooLarge();
       return !fault;
     },
   });
-  await unpacking.catch((error: unknown) => (fault ??= invalid('the app holds a link that leaves it, or is damaged.', String(error))));
+  await unpacking.catch(
+    (error: unknown) => (fault ??= invalid('the app holds a link that leaves it, or is damaged.', String(error))),
+  );
   if (fault) throw fault;
 }
 

@@ -56,7 +56,13 @@ export interface Handset {
 export const sameSize = (a: Size, b: Size): boolean => a.width === b.width && a.height === b.height;
 
 const ALIASES = new Map(
-  Object.entries({ return: 'enter', esc: 'escape', del: 'backspace', recents: 'app_switch', recent_apps: 'app_switch' }),
+  Object.entries({
+    return: 'enter',
+    esc: 'escape',
+    del: 'backspace',
+    recents: 'app_switch',
+    recent_apps: 'app_switch',
+  }),
 );
 
 /** `Volume Up`, `KEYCODE_VOLUME_UP` and `volumeUp` are all `volume_up`. Android's DEL is a backspace. */

@@ -55,6 +55,9 @@ export const wordsOf = ({ stdout, stderr }: ToolOutcome): string => `${String(st
 /** `what` is the server's own sentence. The program's last words go with it, as a guest's. */
 export function toolError(what: string, outcome: ToolOutcome, timeoutMs = USUAL_MS): RigyardError {
   if (outcome.timedOut)
-    return new RigyardError('guest_unresponsive', `${what} The phone did not answer within ${formatDuration(timeoutMs)}.`);
+    return new RigyardError(
+      'guest_unresponsive',
+      `${what} The phone did not answer within ${formatDuration(timeoutMs)}.`,
+    );
   return new RigyardError('action_failed', what, wordsOf(outcome).slice(-4000) || undefined);
 }

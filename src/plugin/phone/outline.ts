@@ -54,7 +54,12 @@ export function listElements(tree: readonly ScreenElement[]): Listed[] {
 
 export function outlineOf(listed: readonly Listed[]): string {
   const lineOf = ({ depth, role, name, value, id, states, ref }: Listed): string => {
-    const parts = [role, name && JSON.stringify(name), value && `value=${JSON.stringify(value)}`, id && `#${shortened(id)}`];
+    const parts = [
+      role,
+      name && JSON.stringify(name),
+      value && `value=${JSON.stringify(value)}`,
+      id && `#${shortened(id)}`,
+    ];
     return `${' '.repeat(depth)}- ${[...parts, ...states].filter(Boolean).join(' ')} [ref=${ref}]`;
   };
   return listed.map(lineOf).join('\n');

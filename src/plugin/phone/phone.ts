@@ -93,13 +93,19 @@ export class Phone<Own extends Handset = Handset> implements Device {
   }
 
   tree(signal: AbortSignal): Promise<ScreenElement[]> {
-    return unlessAborted(this.reader(() => this.handset.tree(signal)), signal);
+    return unlessAborted(
+      this.reader(() => this.handset.tree(signal)),
+      signal,
+    );
   }
 
   /** Gives input, after any that came before. */
   async give<T>(signal: AbortSignal, input: () => Promise<T>): Promise<T> {
     try {
-      return await unlessAborted(this.hands(() => (signal.throwIfAborted(), input())), signal);
+      return await unlessAborted(
+        this.hands(() => (signal.throwIfAborted(), input())),
+        signal,
+      );
     } finally {
       this.use.at = this.use.stepAt = performance.now();
     }
@@ -131,9 +137,10 @@ export class Phone<Own extends Handset = Handset> implements Device {
   private async look(): Promise<boolean> {
     const since = performance.now();
     for (;;) {
-      const trouble = await this.handset
-        .trouble(this.paused !== undefined)
-        .catch((error: unknown) => ({ why: `${this.name} cannot be reached: ${messageOf(error)}`, patienceMs: 30_000 }));
+      const trouble = await this.handset.trouble(this.paused !== undefined).catch((error: unknown) => ({
+        why: `${this.name} cannot be reached: ${messageOf(error)}`,
+        patienceMs: 30_000,
+      }));
       if (!trouble) return false;
       if (performance.now() - since >= trouble.patienceMs) {
         this.lose(trouble.why);

@@ -42,7 +42,11 @@ async function stroke(line: Stroke, screen: Size, { phone, handset, signal }: Co
   return { ...DONE, record: { points, viewport: [screen.width, screen.height] } };
 }
 
-async function press(input: { ref?: string; coordinate?: number[] }, ms: number, context: Context): Promise<ActionResult> {
+async function press(
+  input: { ref?: string; coordinate?: number[] },
+  ms: number,
+  context: Context,
+): Promise<ActionResult> {
   const screen = await context.phone.frame(context.signal);
   const at = input.ref
     ? middleOf(await boxOf(input.ref, screen, context))
@@ -78,7 +82,10 @@ export const screenActions = {
         coordinate: rescale(middleOf(within(box, screen)), screen, stillSizeOf(screen)),
       }));
       return {
-        summary: listed.length > 0 ? `The screen has ${listed.length} elements.` : 'The screen names nothing. Take a screenshot.',
+        summary:
+          listed.length > 0
+            ? `The screen has ${listed.length} elements.`
+            : 'The screen names nothing. Take a screenshot.',
         guestTexts: [{ label: 'outline', text: outlineOf(listed) }],
         fields: { elements },
       };
@@ -95,7 +102,8 @@ export const screenActions = {
     run: (input, context) => press(input, input.duration_ms, context),
   }),
   swipe: define({
-    description: 'Move a finger between two coordinates, or in a direction across a ref or the screen: up scrolls down.',
+    description:
+      'Move a finger between two coordinates, or in a direction across a ref or the screen: up scrolls down.',
     input: z
       .object({
         direction: oneOf(['up', 'down', 'left', 'right']).optional(),
@@ -115,7 +123,8 @@ export const screenActions = {
     async run(input, context) {
       const screen = await context.phone.frame(context.signal);
       const whole = { x: 0, y: 0, width: screen.width, height: screen.height };
-      const at = (field: 'start_coordinate' | 'coordinate'): Pair => pixelAt(field, input[field] ?? [], screen, context);
+      const at = (field: 'start_coordinate' | 'coordinate'): Pair =>
+        pixelAt(field, input[field] ?? [], screen, context);
       const [from, to] = input.direction
         ? across(input.ref ? await boxOf(input.ref, screen, context) : whole, input.direction)
         : [at('start_coordinate'), at('coordinate')];
@@ -136,7 +145,11 @@ export const screenActions = {
   }),
   key: define({
     description: 'Press one, such as home, enter or backspace.',
-    input: z.object({ key: z.string().max(50).overwrite(keyName), repeat: z.number().int().min(1).max(100).optional(), ...SEE }),
+    input: z.object({
+      key: z.string().max(50).overwrite(keyName),
+      repeat: z.number().int().min(1).max(100).optional(),
+      ...SEE,
+    }),
     // A letter is refused, but may be a password's.
     record: ({ key, repeat }) => ({ key: key.length > 1 ? key : undefined, repeat }),
     async run({ key, repeat = 1 }, { phone, handset, signal }) {

@@ -84,7 +84,10 @@ export class CustomImages {
       throw new RigyardError('too_large', `A workspace holds at most ${LIMITS.images} images. Remove one.`);
     return this.tasks.start(workspace, name, `${name} ${request.for}`, async (report) => {
       const login = await this.logins.find(workspace, name);
-      const image = old && request.image.digest ? addedImage.parse(old) : await this.sources.core.shelf.pull(request.image, login, report);
+      const image =
+        old && request.image.digest
+          ? addedImage.parse(old)
+          : await this.sources.core.shelf.pull(request.image, login, report);
       return this.add(caller, workspace, image, request.for ? [request.for] : [], report);
     });
   }
@@ -179,7 +182,8 @@ export class CustomImages {
     try {
       for (const kind of new Set([...kinds, ...(old?.used_for ?? [])]))
         await this.tryAs(kind, workspace, image, report);
-      if (old?.digest !== image.digest) await workspaces.change(caller, workspace, () => ({ type: 'ImageAdded', data: image }));
+      if (old?.digest !== image.digest)
+        await workspaces.change(caller, workspace, () => ({ type: 'ImageAdded', data: image }));
       for (const kind of kinds.filter((each) => !old?.used_for.includes(each)))
         await workspaces.change(caller, workspace, () => ({ type: 'ImageChosen', data: { kind, name: image.name } }));
     } finally {

@@ -1,6 +1,14 @@
 import { z } from 'zod';
 import { actionsFor, DONE } from '../../plugin/phone/action.js';
-import { appActions, appId, argvField, installed, installing, running, timeoutField } from '../../plugin/phone/app-actions.js';
+import {
+  appActions,
+  appId,
+  argvField,
+  installed,
+  installing,
+  running,
+  timeoutField,
+} from '../../plugin/phone/app-actions.js';
 import { sourceFields, withApp } from '../../plugin/phone/app-source.js';
 import { screenActions } from '../../plugin/phone/screen-actions.js';
 import { PHONE_SURFACE, phoneTool } from '../../plugin/phone/surface.js';
@@ -33,7 +41,8 @@ const shell = define({
   description: 'Run a program on the phone. Each word reaches it as it is: for a pipe, run sh -c.',
   input: z.object({ argv: argvField(MAX_ARGV_BYTES), timeout_ms: timeoutField }),
   record: ({ argv }) => ({ argv }),
-  run: ({ argv, timeout_ms }, context) => running(timeout_ms, context, (options) => context.handset.adb.shell(argv, options)),
+  run: ({ argv, timeout_ms }, context) =>
+    running(timeout_ms, context, (options) => context.handset.adb.shell(argv, options)),
 });
 
 export const android = defineSurface({

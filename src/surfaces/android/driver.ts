@@ -36,14 +36,32 @@ async function attach(berth: Berth, program: string, serials: readonly string[])
   );
 }
 
-async function launch(berth: Berth, { sdk, emulator, virtualDevice }: Extract<Plan, { emulator: string }>): Promise<Held> {
+async function launch(
+  berth: Berth,
+  { sdk, emulator, virtualDevice }: Extract<Plan, { emulator: string }>,
+): Promise<Held> {
   // What the instance writes goes to temporary files, which so go with the rig however it ends.
-  const env = { ...toolEnv(), ANDROID_TMP: join(berth.folder, 'tmp'), ANDROID_HOME: sdk.folder, ANDROID_SDK_ROOT: sdk.folder };
+  const env = {
+    ...toolEnv(),
+    ANDROID_TMP: join(berth.folder, 'tmp'),
+    ANDROID_HOME: sdk.folder,
+    ANDROID_SDK_ROOT: sdk.folder,
+  };
   await mkdir(env.ANDROID_TMP);
   for (const port of PORTS) {
     if (!(await freePort(port)) || !(await freePort(port + 1))) continue;
     const serial = `emulator-${port}`;
-    const run = [emulator, '-avd', virtualDevice, '-port', String(port), '-read-only', '-no-snapshot-save', '-no-window', '-no-audio'];
+    const run = [
+      emulator,
+      '-avd',
+      virtualDevice,
+      '-port',
+      String(port),
+      '-read-only',
+      '-no-snapshot-save',
+      '-no-window',
+      '-no-audio',
+    ];
     if (await berth.keep({ claim: serial, run, atDeadline: [], env })) return { adb: sdk.adb, serial, own: true };
   }
   throw new Error(`All ${PORTS.length} ports for emulators are in use. Close one.`);
@@ -62,11 +80,20 @@ export class AndroidDriver implements DeviceDriver {
       return found.available ? { available: true, detail: found.detail, physical: found.physical } : found;
     } catch (error) {
       if (choice && errnoOf(error) === 'invalid') throw error;
-      return { available: false, detail: messageOf(error), fix: 'See that `adb devices` works, and [android] in the settings.' };
+      return {
+        available: false,
+        detail: messageOf(error),
+        fix: 'See that `adb devices` works, and [android] in the settings.',
+      };
     }
   }
 
-  async start(berth: Berth, choice: DeviceChoice, report: (stage: string) => void, signal: AbortSignal): Promise<Device> {
+  async start(
+    berth: Berth,
+    choice: DeviceChoice,
+    report: (stage: string) => void,
+    signal: AbortSignal,
+  ): Promise<Device> {
     const plan = await this.survey(choice);
     if (!plan.available) throw new Error(`${plan.detail} ${plan.fix}`);
     if (plan.physical && !choice.physical) throw new Error('That name now means a physical phone. Open the rig again.');

@@ -15,11 +15,26 @@ const PATIENCE_MS = { unlisted: 2000, unready: 30_000 };
 
 /** The numbers of `KeyEvent`. */
 const KEYS: Record<string, number> = {
-  ...{ home: 3, back: 4, app_switch: 187, menu: 82, search: 84, power: 26, wakeup: 224, volume_up: 24, volume_down: 25 },
+  ...{
+    home: 3,
+    back: 4,
+    app_switch: 187,
+    menu: 82,
+    search: 84,
+    power: 26,
+    wakeup: 224,
+    volume_up: 24,
+    volume_down: 25,
+  },
   ...{ enter: 66, tab: 61, space: 62, backspace: 67, delete: 112, escape: 111, move_home: 122, move_end: 123 },
   ...{ up: 19, down: 20, left: 21, right: 22, center: 23, page_up: 92, page_down: 93 },
 };
-const QUARTER_TURNS: Record<Orientation, number> = { portrait: 0, landscape: 1, reverse_portrait: 2, reverse_landscape: 3 };
+const QUARTER_TURNS: Record<Orientation, number> = {
+  portrait: 0,
+  landscape: 1,
+  reverse_portrait: 2,
+  reverse_landscape: 3,
+};
 
 const succeeded = (words: string): boolean => /^Success\b/m.test(words);
 
@@ -55,7 +70,10 @@ export class AndroidHandset implements AppHandset {
     this.level = facts.level;
     const set = async (running: boolean): Promise<void> => {
       if (!(await adb.setRunning(running)))
-        throw new RigyardError('action_failed', `The console of ${adb.serial} did not ${running ? 'wake' : 'freeze'} it.`);
+        throw new RigyardError(
+          'action_failed',
+          `The console of ${adb.serial} did not ${running ? 'wake' : 'freeze'} it.`,
+        );
     };
     this.freezer = facts.freezes ? { freeze: () => set(false), thaw: () => set(true) } : undefined;
   }
@@ -63,7 +81,10 @@ export class AndroidHandset implements AppHandset {
   async trouble(frozen: boolean): Promise<Trouble | undefined> {
     const state = (await attachedDevices(this.adb.program)).find(({ serial }) => serial === this.adb.serial)?.state;
     if (state === undefined)
-      return { why: `${this.name} has vanished: it was closed, crashed or was unplugged.`, patienceMs: PATIENCE_MS.unlisted };
+      return {
+        why: `${this.name} has vanished: it was closed, crashed or was unplugged.`,
+        patienceMs: PATIENCE_MS.unlisted,
+      };
     if (state === 'device' || (frozen && this.freezer)) return undefined;
     return { why: `${this.name} no longer answers: adb has it as ${state}.`, patienceMs: PATIENCE_MS.unready };
   }
@@ -81,7 +102,8 @@ export class AndroidHandset implements AppHandset {
     const outcome = await this.adb.run(['shell', line], { signal, maxBytes: LIMITS.textFieldBytes });
     const tree = parseDump(String(outcome.stdout));
     if (tree) return tree;
-    const what = 'Android gave no outline, as happens while the screen animates or is off. Try again, or use a screenshot and coordinates.';
+    const what =
+      'Android gave no outline, as happens while the screen animates or is off. Try again, or use a screenshot and coordinates.';
     throw toolError(what, { ...outcome, stdout: Buffer.alloc(0) });
   }
 
@@ -119,7 +141,8 @@ export class AndroidHandset implements AppHandset {
 
   async install(file: string, signal: AbortSignal): Promise<void> {
     const outcome = await this.adb.run(['install', '-r', '-t', file], { signal, timeoutMs: INSTALL_MS });
-    if (outcome.status !== 0 || !succeeded(wordsOf(outcome))) throw toolError('The app was not installed.', outcome, INSTALL_MS);
+    if (outcome.status !== 0 || !succeeded(wordsOf(outcome)))
+      throw toolError('The app was not installed.', outcome, INSTALL_MS);
   }
 
   async startApp(app: string, signal: AbortSignal): Promise<void> {
@@ -146,7 +169,11 @@ export class AndroidHandset implements AppHandset {
   }
 
   async openUrl(url: string, signal: AbortSignal): Promise<void> {
-    await this.adb.must('No app opened it.', ['am', 'start', '-W', '-a', 'android.intent.action.VIEW', '-d', url], signal);
+    await this.adb.must(
+      'No app opened it.',
+      ['am', 'start', '-W', '-a', 'android.intent.action.VIEW', '-d', url],
+      signal,
+    );
   }
 
   async logs(app: string | undefined, signal: AbortSignal): Promise<ToolOutcome> {

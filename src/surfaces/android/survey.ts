@@ -30,7 +30,8 @@ const describe = ({ serial, state }: Attached): string => `${serial} ${STATES[st
 
 function noSdk(): Gap {
   const named = namedPlaces();
-  const where = named.length > 0 ? `platform-tools/adb is not under ${named.join(' or ')}` : 'none is in the usual places';
+  const where =
+    named.length > 0 ? `platform-tools/adb is not under ${named.join(' or ')}` : 'none is in the usual places';
   return {
     ...{ available: false, gap: 'sdk', detail: `There is no Android SDK: ${where}.` },
     fix: 'Install Android Studio, or the command-line tools and `sdkmanager platform-tools`. If it is elsewhere, set ANDROID_HOME for the server.',
@@ -60,9 +61,13 @@ export async function survey(name: string | undefined, own: boolean, insists: bo
   });
 
   const bySerial = seen.find(({ serial }) => name && fold(serial) === fold(name));
-  if (bySerial && insists) throw new RigyardError('invalid', "device: an instance of its own needs a virtual device's name, not a serial.");
-  if (bySerial && bySerial.state !== 'device') return lacks(undefined, 'That device is not ready.', 'Then open the rig again.');
-  const fitting = bySerial ? [bySerial] : seen.filter((each) => isUsable(each) && (!name || fold(each.virtualDevice) === fold(name)));
+  if (bySerial && insists)
+    throw new RigyardError('invalid', "device: an instance of its own needs a virtual device's name, not a serial.");
+  if (bySerial && bySerial.state !== 'device')
+    return lacks(undefined, 'That device is not ready.', 'Then open the rig again.');
+  const fitting = bySerial
+    ? [bySerial]
+    : seen.filter((each) => isUsable(each) && (!name || fold(each.virtualDevice) === fold(name)));
   if (bySerial || (!own && fitting.length > 0)) {
     const detail = [`${fitting.map(labelOf).join(', ')}, on the host's network.`, ...asides].join(' ');
     const serials = fitting.map(({ serial }) => serial);
@@ -74,9 +79,11 @@ export async function survey(name: string | undefined, own: boolean, insists: bo
   const virtualDevice = known.find((each) => !name || fold(each) === fold(name));
   if (name && !virtualDevice) {
     const all = [...known, ...(own ? [] : seen.map(({ serial }) => serial))];
-    if (all.length > 0) throw new RigyardError('invalid', `device: there is no "${name}". Choose from ${all.join(', ')}.`);
+    if (all.length > 0)
+      throw new RigyardError('invalid', `device: there is no "${name}". Choose from ${all.join(', ')}.`);
   }
-  if (!emulator) return lacks('emulator', `The Android SDK in ${sdk.folder} has no emulator.`, 'Run `sdkmanager emulator`.');
+  if (!emulator)
+    return lacks('emulator', `The Android SDK in ${sdk.folder} has no emulator.`, 'Run `sdkmanager emulator`.');
   if (!virtualDevice) {
     const fix = "Make one in Android Studio's Device Manager, or with `avdmanager create avd`.";
     return lacks('virtual_device', 'There is no Android virtual device.', fix);

@@ -17,10 +17,18 @@ const nodesIn = ({ children }: XmlElement): XmlElement[] => children.filter((chi
 
 function elementOf(node: XmlElement): ScreenElement {
   const { attributes } = node;
-  const { class: kind = '', text = '', hint = '', bounds = '', 'content-desc': label = '', 'resource-id': id = '' } = attributes;
+  const {
+    class: kind = '',
+    text = '',
+    hint = '',
+    bounds = '',
+    'content-desc': label = '',
+    'resource-id': id = '',
+  } = attributes;
   const is = (name: string): boolean => attributes[name] === 'true';
   const taps = is('clickable') || is('long-clickable') || is('checkable');
-  const role = ROLES.find(([pattern]) => pattern.test(kind))?.[1] ?? (is('scrollable') ? 'list' : taps ? 'button' : 'text');
+  const role =
+    ROLES.find(([pattern]) => pattern.test(kind))?.[1] ?? (is('scrollable') ? 'list' : taps ? 'button' : 'text');
   const [left = 0, top = 0, right = 0, bottom = 0] = bounds.match(/-?\d+/g)?.map(Number) ?? [];
   const [isField, shown] = [role === 'textbox', is('password') ? '' : text];
   return {

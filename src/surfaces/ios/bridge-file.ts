@@ -52,7 +52,8 @@ export class BridgeFile {
     // curl follows the host's settings for proxies, and Node's fetch does not.
     const args = ['-fsSL', '--max-filesize', String(MAX_BYTES), '-o', zip, '--url', this.url];
     const fetched = await runTool('curl', args, { timeoutMs: FETCH_MS });
-    if (fetched.status !== 0) throw new RigyardError('unavailable', `${this.source} could not be fetched: ${wordsOf(fetched)}`);
+    if (fetched.status !== 0)
+      throw new RigyardError('unavailable', `${this.source} could not be fetched: ${wordsOf(fetched)}`);
 
     const hash = createHash('sha256');
     await pipeline(createReadStream(zip), hash);

@@ -29,7 +29,12 @@ export class Bridge {
     return unlessAborted((this.starting ??= this.launch(signal).finally(() => (this.starting = undefined))), signal);
   }
 
-  async call<Reply extends z.ZodType>(path: string, body: object | undefined, value: Reply, signal: AbortSignal): Promise<z.output<Reply>> {
+  async call<Reply extends z.ZodType>(
+    path: string,
+    body: object | undefined,
+    value: Reply,
+    signal: AbortSignal,
+  ): Promise<z.output<Reply>> {
     if (this.starting) await unlessAborted(Promise.allSettled([this.starting]), signal);
     const send = (): Promise<unknown> => this.request(`/session/${this.session}${path}`, body, signal);
     const answer = await send().catch(async (error: unknown) => {
@@ -49,8 +54,13 @@ export class Bridge {
       // Its video stream cannot be turned off, and listens on every address. At a hundredth of the size, it shows nothing.
       ...{ MJPEG_SERVER_PORT: await freePort(), MJPEG_SCALING_FACTOR: 1 },
     };
-    const env = Object.fromEntries(Object.entries(variables).map(([name, value]) => [`SIMCTL_CHILD_${name}`, String(value)]));
-    await simctl('The bridge did not start.', ['launch', '--terminate-running-process', this.udid, BRIDGE_ID], { env, signal });
+    const env = Object.fromEntries(
+      Object.entries(variables).map(([name, value]) => [`SIMCTL_CHILD_${name}`, String(value)]),
+    );
+    await simctl('The bridge did not start.', ['launch', '--terminate-running-process', this.udid, BRIDGE_ID], {
+      env,
+      signal,
+    });
     this.port = port;
     const answers = (): Promise<boolean> => this.request('/status', undefined, signal).then(Boolean, () => false);
     await waitUntil(answers, 'The bridge did not answer', START_MS, signal);

@@ -56,7 +56,9 @@ export class IosDriver implements DeviceDriver {
 
   async check(choice?: DeviceChoice): Promise<DeviceStatus> {
     const plan = await this.plan(choice);
-    return plan.available ? { available: true, detail: `a new ${plan.name} for each rig, on the host's network.` } : plan;
+    return plan.available
+      ? { available: true, detail: `a new ${plan.name} for each rig, on the host's network.` }
+      : plan;
   }
 
   async installBridge(sha256: string): Promise<void> {
@@ -64,7 +66,12 @@ export class IosDriver implements DeviceDriver {
     await this.file.install(sha256);
   }
 
-  async start(berth: Berth, choice: DeviceChoice, report: (stage: string) => void, signal: AbortSignal): Promise<Device> {
+  async start(
+    berth: Berth,
+    choice: DeviceChoice,
+    report: (stage: string) => void,
+    signal: AbortSignal,
+  ): Promise<Device> {
     const plan = await this.plan(choice);
     if (!plan.available) throw new Error(`${plan.detail} ${plan.fix}`);
     // Both come first, so that no crash leaves a simulator that nothing knows of.
@@ -74,13 +81,18 @@ export class IosDriver implements DeviceDriver {
 
     report(`creating an ${plan.name}`);
     // It is not given up midway, or the simulator might appear after the rig has looked for it.
-    const udid = String(await simctl('The simulator was not created.', ['create', nameOf(berth), ...plan.identifiers])).trim();
+    const udid = String(
+      await simctl('The simulator was not created.', ['create', nameOf(berth), ...plan.identifiers]),
+    ).trim();
     const isMade = async (): Promise<boolean> => (await ownSimulators(berth)).some(({ state }) => state !== 'Creating');
     await waitUntil(isMade, 'The simulator was not created', BOOT_MS, signal);
     report('booting the simulator');
     await simctl('The simulator did not boot.', ['bootstatus', udid, '-b'], { signal, timeoutMs: BOOT_MS });
     report('starting the bridge');
-    await simctl('The simulator did not take the bridge.', ['install', udid, this.file.app], { signal, timeoutMs: BOOT_MS });
+    await simctl('The simulator did not take the bridge.', ['install', udid, this.file.app], {
+      signal,
+      timeoutMs: BOOT_MS,
+    });
     return this.connect(berth, udid, plan.name, signal);
   }
 
@@ -107,14 +119,17 @@ export class IosDriver implements DeviceDriver {
   }
 
   private async plan(choice?: DeviceChoice): Promise<Plan | Gap> {
-    if (choice?.own_instance === false) throw new RigyardError('invalid', 'own_instance: an ios rig always has its own simulator.');
-    if (!findXcrun() && process.platform !== 'darwin') return lacks('macos', 'An ios rig needs macOS.', 'Run the server on a Mac that has Xcode.');
+    if (choice?.own_instance === false)
+      throw new RigyardError('invalid', 'own_instance: an ios rig always has its own simulator.');
+    if (!findXcrun() && process.platform !== 'darwin')
+      return lacks('macos', 'An ios rig needs macOS.', 'Run the server on a Mac that has Xcode.');
     const found = await runtimes().catch(asRigyardError);
     if (!Array.isArray(found)) {
       const fix = 'Install Xcode, open it once, and run `sudo xcode-select -s /Applications/Xcode.app`.';
       return lacks('xcode', `Xcode's simctl does not work: ${found.guestText ?? found.message}`, fix);
     }
-    if (found.length === 0) return lacks('runtime', 'Xcode has no iOS runtime.', 'Run `xcodebuild -downloadPlatform iOS`.');
+    if (found.length === 0)
+      return lacks('runtime', 'Xcode has no iOS runtime.', 'Run `xcodebuild -downloadPlatform iOS`.');
     if (!this.file.isInstalled) {
       const fix = `An admin runs \`rigyard bridge SHA256\`, with its publisher's checksum of ${this.file.source}`;
       return lacks('bridge', 'The automation bridge, WebDriverAgent, is not installed.', fix);
@@ -122,8 +137,15 @@ export class IosDriver implements DeviceDriver {
 
     const wanted = choice?.name ?? this.usualDevice;
     for (const runtime of found) {
-      const type = wanted ? runtime.supportedDeviceTypes.find(({ name }) => fold(name) === fold(wanted)) : latestPhone(runtime);
-      if (type) return { available: true, name: `${type.name} on ${runtime.name}`, identifiers: [type.identifier, runtime.identifier] };
+      const type = wanted
+        ? runtime.supportedDeviceTypes.find(({ name }) => fold(name) === fold(wanted))
+        : latestPhone(runtime);
+      if (type)
+        return {
+          available: true,
+          name: `${type.name} on ${runtime.name}`,
+          identifiers: [type.identifier, runtime.identifier],
+        };
     }
     const all = new Set(found.flatMap(({ supportedDeviceTypes }) => supportedDeviceTypes.map(({ name }) => name)));
     const choices = `Choose from ${[...all].join(', ')}.`;

@@ -28,7 +28,10 @@ const ORIENTATIONS: Record<Orientation, string> = {
 };
 
 const word = z.string().optional();
-const appList = z.record(z.string(), z.object({ ApplicationType: word, CFBundleDisplayName: word, CFBundleExecutable: word }));
+const appList = z.record(
+  z.string(),
+  z.object({ ApplicationType: word, CFBundleDisplayName: word, CFBundleExecutable: word }),
+);
 
 export interface Facts {
   udid: string;
@@ -59,7 +62,10 @@ export class IosHandset implements AppHandset {
   async trouble(): Promise<Trouble | undefined> {
     const state = (await simulators()).find(({ udid }) => udid === this.udid)?.state;
     if (state === 'Booted') return undefined;
-    return { why: `The simulator has vanished: it ${state ? 'was shut down, or crashed' : 'was deleted'}.`, patienceMs: 0 };
+    return {
+      why: `The simulator has vanished: it ${state ? 'was shut down, or crashed' : 'was deleted'}.`,
+      patienceMs: 0,
+    };
   }
 
   async picture(signal: AbortSignal): Promise<Buffer> {
@@ -78,7 +84,11 @@ export class IosHandset implements AppHandset {
     });
     const between = String(from) === String(to) ? { type: 'pause', duration: ms || TAP_MS } : move(to, ms);
     const actions = [move(from, 0), { type: 'pointerDown', button: 0 }, between, { type: 'pointerUp', button: 0 }];
-    return this.post('/actions', { actions: [{ type: 'pointer', id: 'finger', parameters: { pointerType: 'touch' }, actions }] }, signal);
+    return this.post(
+      '/actions',
+      { actions: [{ type: 'pointer', id: 'finger', parameters: { pointerType: 'touch' }, actions }] },
+      signal,
+    );
   }
 
   /** In pieces, since nothing stops one that the bridge has begun. */
@@ -132,7 +142,9 @@ export class IosHandset implements AppHandset {
   /** The whole system logs megabytes in a minute. */
   async logs(app: string | undefined, signal: AbortSignal): Promise<ToolOutcome> {
     const program = app && (await this.appList(signal))[app]?.CFBundleExecutable;
-    const range = program ? ['--last', '10m', '--predicate', `process == ${JSON.stringify(program)}`] : ['--last', '1m'];
+    const range = program
+      ? ['--last', '10m', '--predicate', `process == ${JSON.stringify(program)}`]
+      : ['--last', '1m'];
     const outcome = await trySimctl(['spawn', this.udid, 'log', 'show', '--style', 'compact', ...range], { signal });
     if (outcome.status !== 0 && !outcome.truncated) throw toolError('The log could not be read.', outcome);
     return outcome;

@@ -16,7 +16,10 @@ const define = actionsFor<IosHandset>();
 
 /** What could hide or reorder a part of it on the screen is spelled out. */
 const shown = (argv: string[]): string =>
-  JSON.stringify(argv).replaceAll(/[^!-~ ]|(?<= ) /g, (each) => `\\u${each.charCodeAt(0).toString(16).padStart(4, '0')}`);
+  JSON.stringify(argv).replaceAll(
+    /[^!-~ ]|(?<= ) /g,
+    (each) => `\\u${each.charCodeAt(0).toString(16).padStart(4, '0')}`,
+  );
 
 const install_app = define({
   description: 'Install an .app folder that was built for the simulator.',

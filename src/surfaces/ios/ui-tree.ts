@@ -16,12 +16,28 @@ export const sourceNode = z.object({
 
 const FIELDS = ['TextField', 'SecureTextField', 'SearchField', 'TextView'];
 const LISTS = ['ScrollView', 'Table', 'CollectionView'];
-const CONTROLS = ['Button', 'Cell', 'Link', 'Icon', 'Switch', 'Toggle', 'Slider', 'Stepper', 'PickerWheel', 'Tab', 'MenuItem'];
+const CONTROLS = [
+  'Button',
+  'Cell',
+  'Link',
+  'Icon',
+  'Switch',
+  'Toggle',
+  'Slider',
+  'Stepper',
+  'PickerWheel',
+  'Tab',
+  'MenuItem',
+];
 
 /** From points to pixels. */
 export function elementOf(node: z.output<typeof sourceNode>, scale: number): ScreenElement {
   const { type, rect, label, value, placeholderValue } = node;
-  const [isField, scrolls, toggles] = [FIELDS.includes(type), LISTS.includes(type), type === 'Switch' || type === 'Toggle'];
+  const [isField, scrolls, toggles] = [
+    FIELDS.includes(type),
+    LISTS.includes(type),
+    type === 'Switch' || type === 'Toggle',
+  ];
   const states = {
     checked: toggles && value === '1',
     selected: node.traits?.includes('Selected'),

@@ -2,7 +2,8 @@
 import { randomBytes } from 'node:crypto';
 
 const [VERSION, MAX_PAYLOAD, HEADER] = [0x01000001, 256 * 1024, 24];
-const BANNER = 'device::ro.product.name=sdk_gphone64;ro.product.model=sdk_gphone64;ro.product.device=emu64;features=shell_v2,cmd';
+const BANNER =
+  'device::ro.product.name=sdk_gphone64;ro.product.model=sdk_gphone64;ro.product.device=emu64;features=shell_v2,cmd';
 /** The kinds of packet within a stream of the shell protocol. */
 const [STDOUT, STDERR, EXIT] = [1, 2, 3];
 
@@ -56,7 +57,8 @@ export function serveAdb(socket, device) {
   function take(command, first, second, payload) {
     if (device.state === 'offline') return;
     // The host answers a token with a signature, and a second with its public key, which no one accepts.
-    if (device.state === 'unauthorized') return command === 'AUTH' && first === 3 ? undefined : send('AUTH', 1, 0, randomBytes(20));
+    if (device.state === 'unauthorized')
+      return command === 'AUTH' && first === 3 ? undefined : send('AUTH', 1, 0, randomBytes(20));
     if (command === 'CNXN') send('CNXN', VERSION, MAX_PAYLOAD, Buffer.from(BANNER));
     else if (command === 'OPEN') open(first, String(payload).replace(/\0$/, ''));
     else streams.get(second)?.[command](payload);

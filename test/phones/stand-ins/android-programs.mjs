@@ -37,7 +37,9 @@ export function androidPrograms(screen, root) {
     const id = rest.at(-1);
     if (verb === 'list') {
       const filter = rest.slice(1).find((word) => !word.startsWith('-')) ?? '';
-      const found = [...screen.apps].filter(([each, { system }]) => each.includes(filter) && !(system && rest.includes('-3')));
+      const found = [...screen.apps].filter(
+        ([each, { system }]) => each.includes(filter) && !(system && rest.includes('-3')),
+      );
       return says(...found.map(([each]) => `package:${each}${rest.includes('-U') ? ` uid:${uidOf(each)}` : ''}`));
     }
     if (verb === 'resolve-activity') return says('priority=0 preferredOrder=0 match=0x108000', `${id}/.MainActivity`);
@@ -46,7 +48,8 @@ export function androidPrograms(screen, root) {
       return { script: `head -c ${Number(rest[rest.indexOf('-S') + 1])} >${file}; exec pm install ${file}` };
     }
     if (verb === 'install') {
-      const [, found] = /package="(.+?)"/.exec(spawnSync('unzip', ['-p', join(root, id), 'AndroidManifest.xml']).stdout) ?? [];
+      const [, found] =
+        /package="(.+?)"/.exec(spawnSync('unzip', ['-p', join(root, id), 'AndroidManifest.xml']).stdout) ?? [];
       rmSync(join(root, id));
       if (!found) return { ...says('Failure [INSTALL_PARSE_FAILED_NOT_APK: Failed to parse base.apk]'), status: 1 };
       screen.install(found);
@@ -62,7 +65,8 @@ export function androidPrograms(screen, root) {
     if (verb === 'force-stop') return void screen.stop(rest[0]);
     const option = (flag) => (rest.includes(flag) ? rest[rest.indexOf(flag) + 1] : undefined);
     const id = /^https?:/.test(option('-d')) ? BROWSER : option('-n')?.split('/')[0];
-    if (!screen.apps.has(id)) return says('Starting: Intent { }', 'Error: Activity not started, unable to resolve Intent { }');
+    if (!screen.apps.has(id))
+      return says('Starting: Intent { }', 'Error: Activity not started, unable to resolve Intent { }');
     screen.start(id, option('-d'));
     return says('Starting: Intent { }', 'Status: ok', 'Complete');
   }
@@ -88,14 +92,20 @@ export function androidPrograms(screen, root) {
     if (faults.dump) return { err: 'ERROR: could not get idle state.\n' };
     const nodes = screen.elements().map((each) => nodeOf(each, screen.scale));
     const head = "<?xml version='1.0' encoding='UTF-8' standalone='yes' ?>";
-    writeFileSync(join(root, file), `${head}<hierarchy rotation="${Number(screen.turned)}">${nodes.join('')}</hierarchy>`);
+    writeFileSync(
+      join(root, file),
+      `${head}<hierarchy rotation="${Number(screen.turned)}">${nodes.join('')}</hierarchy>`,
+    );
     return says(`UI hierchary dumped to: ${file}`);
   }
 
   async function screencap() {
     const png = await screen.png();
-    const warning = '[Warning] Multiple displays were found, but no display id was specified! Defaulting to the first display found.\n';
-    return { out: Buffer.concat([Buffer.from(faults.warning ? warning : ''), faults.cutPicture ? png.subarray(0, 2000) : png]) };
+    const warning =
+      '[Warning] Multiple displays were found, but no display id was specified! Defaulting to the first display found.\n';
+    return {
+      out: Buffer.concat([Buffer.from(faults.warning ? warning : ''), faults.cutPicture ? png.subarray(0, 2000) : png]),
+    };
   }
 
   function logcat(args) {

@@ -76,7 +76,8 @@ exec ${adb}`,
       end: () => (child.kill('SIGKILL'), ended),
       status: async () => /running|stopped/.exec(await this.adb('-s', serial, 'emu', 'avd', 'status'))?.[0],
       /** Sets faults, and gives the input that it has had. */
-      tell: async (faults = {}) => JSON.parse(await this.adb('-s', serial, 'shell', 'stand-in', quoted(JSON.stringify(faults)))),
+      tell: async (faults = {}) =>
+        JSON.parse(await this.adb('-s', serial, 'shell', 'stand-in', quoted(JSON.stringify(faults)))),
     };
     this.emulators.push(emulator);
     if (physical) await this.adb('connect', serial);

@@ -32,14 +32,16 @@ const device = {
   state: option('-state') ?? 'device',
   running: true,
   whenRunning: (work) => (device.running ? work() : held.push(work)),
-  shell: (line) => spawn('bwrap', [...enclosure, '/bin/mksh', '-c', line], { env: { PATH: '/system/bin:/usr/bin:/bin', HOME: '/' } }),
+  shell: (line) =>
+    spawn('bwrap', [...enclosure, '/bin/mksh', '-c', line], { env: { PATH: '/system/bin:/usr/bin:/bin', HOME: '/' } }),
 };
 
 function answer(line) {
   if (line === 'avd name') return `${name}\r\nOK`;
   if (line === 'avd status') return `virtual device is ${device.running ? 'running' : 'stopped'}\r\nOK`;
   if (line !== 'avd start' && line !== 'avd stop') return "KO: unknown command, try 'help'";
-  if (device.running === (line === 'avd start')) return `KO: virtual device already ${device.running ? 'running' : 'stopped'}`;
+  if (device.running === (line === 'avd start'))
+    return `KO: virtual device already ${device.running ? 'running' : 'stopped'}`;
   device.running = !device.running;
   for (const work of held.splice(0)) work();
   return 'OK';
@@ -53,19 +55,24 @@ function serveConsole(socket) {
   lines.on('line', (line) => {
     if (line === 'quit') socket.end();
     else if (known) socket.write(`${answer(line.trim())}\r\n`);
-    else if ((known = line === `auth ${token}`)) socket.write("Android Console: type 'help' for a list of commands\r\nOK\r\n");
+    else if ((known = line === `auth ${token}`))
+      socket.write("Android Console: type 'help' for a list of commands\r\nOK\r\n");
     else socket.write("KO: unknown command, try 'help'\r\n");
   });
 }
 
-const listening = async (server, port) => (await once(server.listen(port, '127.0.0.1'), 'listening'), server.address().port);
+const listening = async (server, port) => (
+  await once(server.listen(port, '127.0.0.1'), 'listening'), server.address().port
+);
 const [consoleServer, adbd] = [createServer(serveConsole), createServer()];
 
 async function takePorts(wanted) {
   const port = await listening(consoleServer, wanted);
   if (await listening(adbd, port + 1).catch(() => false)) return port;
   consoleServer.close();
-  return wanted === 0 ? takePorts(0) : fail(`ERROR        | It seems too many emulator instances are running on this machine.`);
+  return wanted === 0
+    ? takePorts(0)
+    : fail(`ERROR        | It seems too many emulator instances are running on this machine.`);
 }
 
 const port = await takePorts(Number(option('-port')));
@@ -75,7 +82,9 @@ const enclosure = [
   ...['--unshare-all', '--die-with-parent', '--dev', '/dev', '--ro-bind', '/usr', '/usr', '--ro-bind', '/etc', '/etc'],
   ...['/bin', '/lib', '/lib64']
     .filter(existsSync)
-    .flatMap((path) => (lstatSync(path).isSymbolicLink() ? ['--symlink', readlinkSync(path), path] : ['--ro-bind', path, path])),
+    .flatMap((path) =>
+      lstatSync(path).isSymbolicLink() ? ['--symlink', readlinkSync(path), path] : ['--ro-bind', path, path],
+    ),
   ...['--bind', join(root, 'data'), '/data', '--bind', join(root, 'system'), '/system'],
 ];
 
@@ -84,12 +93,19 @@ const [{ androidPrograms, BROWSER }, { servePrograms }, { Screen }] = await Prom
 );
 // A socket's path is short, and that of a rig's folder is not.
 process.chdir(root);
-await servePrograms('system', androidPrograms(new Screen(360, 800, 3, ['com.android.settings', BROWSER]), root), '/system');
+await servePrograms(
+  'system',
+  androidPrograms(new Screen(360, 800, 3, ['com.android.settings', BROWSER]), root),
+  '/system',
+);
 
 let connections = 0;
 adbd.on('connection', (socket) => {
   connections++;
-  serveAdb(socket.on('close', () => connections--), device);
+  serveAdb(
+    socket.on('close', () => connections--),
+    device,
+  );
 });
 
 /** The tests' adb server scans no ports, so it is told again whenever it has lost this device. */

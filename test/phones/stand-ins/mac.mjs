@@ -9,7 +9,11 @@ export const BRIDGE = 'com.facebook.WebDriverAgentRunner.xctrunner';
 const SAFARI = 'com.apple.mobilesafari';
 const PREFIX = 'com.apple.CoreSimulator';
 /** Points, and pixels to one. */
-const KINDS = { 'iPhone 17 Pro': [402, 874, 3], 'iPhone 17': [402, 874, 3], 'iPhone SE (3rd generation)': [375, 667, 2] };
+const KINDS = {
+  'iPhone 17 Pro': [402, 874, 3],
+  'iPhone 17': [402, 874, 3],
+  'iPhone SE (3rd generation)': [375, 667, 2],
+};
 
 const typeOf = (name) => `${PREFIX}.SimDeviceType.${name.replaceAll(/\W+/g, '-')}`;
 const runtime = (platform, version, isAvailable = true) => ({
@@ -21,7 +25,8 @@ const fails = (domain, code, words) => ({
   err: `An error was encountered processing the command (domain=${domain}, code=${code}):\n${words}\n`,
   status: code > 255 ? code - 256 : code,
 });
-const wrongState = (deed, { state }) => fails(`${PREFIX}.SimError`, 405, `Unable to ${deed} in current state: ${state}`);
+const wrongState = (deed, { state }) =>
+  fails(`${PREFIX}.SimError`, 405, `Unable to ${deed} in current state: ${state}`);
 
 /** Stands in for a Mac's `xcrun simctl` and `plutil`. As on a Mac, a spawned program really runs on the host. */
 export class Mac {
@@ -70,14 +75,21 @@ export class Mac {
   }
 
   async #simctl(args, env) {
-    if (!this.hasXcode) return { err: 'xcrun: error: unable to find utility "simctl", not a developer tool or in PATH\n', status: 72 };
+    if (!this.hasXcode)
+      return { err: 'xcrun: error: unable to find utility "simctl", not a developer tool or in PATH\n', status: 72 };
     this.calls.push(args);
     const [verb, ...rest] = args.filter((word) => word !== '--terminate-running-process');
     const instead = await this.before[verb]?.();
     if (instead) return instead;
     if (verb === 'list') {
       const devices = this.simulators.map(({ name, udid, state }) => ({ name, udid, state, isAvailable: true }));
-      return { out: JSON.stringify(rest[0] === 'runtimes' ? { runtimes: this.runtimes } : { devices: { [`${PREFIX}.SimRuntime.iOS-26-1`]: devices } }) };
+      return {
+        out: JSON.stringify(
+          rest[0] === 'runtimes'
+            ? { runtimes: this.runtimes }
+            : { devices: { [`${PREFIX}.SimRuntime.iOS-26-1`]: devices } },
+        ),
+      };
     }
     if (verb === 'create') {
       const kind = Object.keys(KINDS).find((each) => typeOf(each) === rest[1]);
@@ -90,7 +102,8 @@ export class Mac {
     const simulator = this.simulators.find(({ udid, name }) => [udid, name].includes(rest[0]));
     if (!simulator) return { err: `Invalid device: ${rest[0]}\n`, status: 148 };
     if (verb === 'bootstatus') return void (simulator.state = 'Booted');
-    if (verb === 'delete') return void (this.shutDown(simulator), this.simulators.splice(this.simulators.indexOf(simulator), 1));
+    if (verb === 'delete')
+      return void (this.shutDown(simulator), this.simulators.splice(this.simulators.indexOf(simulator), 1));
     if (simulator.state !== 'Booted') return wrongState(verb === 'shutdown' ? 'shutdown device' : 'lookup', simulator);
     return this.#whileBooted(simulator, verb, rest.slice(1), env);
   }
@@ -102,11 +115,13 @@ export class Mac {
         return this.shutDown(simulator);
       case 'install': {
         const plist = join(subject, 'Info.plist');
-        const [, id] = /CFBundleIdentifier<\/key>\s*<string>(.+?)</.exec(existsSync(plist) ? readFileSync(plist) : '') ?? [];
+        const [, id] =
+          /CFBundleIdentifier<\/key>\s*<string>(.+?)</.exec(existsSync(plist) ? readFileSync(plist) : '') ?? [];
         return id ? screen.install(id) : fails('IXErrorDomain', 13, 'Missing bundle ID.');
       }
       case 'launch':
-        if (!screen.apps.has(subject)) return fails('FBSOpenApplicationServiceErrorDomain', 4, `Simulator device failed to launch ${subject}.`);
+        if (!screen.apps.has(subject))
+          return fails('FBSOpenApplicationServiceErrorDomain', 4, `Simulator device failed to launch ${subject}.`);
         if (subject === BRIDGE) {
           this.endBridge(simulator);
           simulator.bridge = webDriverAgent(screen).listen(Number(env.SIMCTL_CHILD_USE_PORT), '127.0.0.1');
@@ -115,9 +130,13 @@ export class Mac {
       case 'terminate':
         return screen.stop(subject) ? undefined : fails('NSPOSIXErrorDomain', 3, 'found nothing to terminate');
       case 'uninstall':
-        return screen.apps.get(subject)?.system ? fails('IXErrorDomain', 22, 'Uninstall prohibited.') : screen.uninstall(subject);
+        return screen.apps.get(subject)?.system
+          ? fails('IXErrorDomain', 22, 'Uninstall prohibited.')
+          : screen.uninstall(subject);
       case 'openurl':
-        return /^https?:/.test(subject) ? screen.start(SAFARI, subject) : fails('NSOSStatusErrorDomain', 194, `Simulator device failed to open ${subject}.`);
+        return /^https?:/.test(subject)
+          ? screen.start(SAFARI, subject)
+          : fails('NSOSStatusErrorDomain', 194, `Simulator device failed to open ${subject}.`);
       case 'listapps': {
         const entry = ([id, { system }]) =>
           `"${id}" = {\n"ApplicationType" = "${system ? 'System' : 'User'}";\n"CFBundleExecutable" = "${id.split('.').at(-1)}";\n};\n`;
@@ -127,7 +146,11 @@ export class Mac {
         if (subject !== 'log') return { script: `exec ${quoted(subject, ...more)}` };
         const [, program = ''] = /process == "(.+)"/.exec(more.join(' ')) ?? [];
         const lines = screen.log.filter(({ app }) => app.endsWith(program));
-        return { out: lines.map(({ app, text }) => `2026-01-01 00:00:00.000 Df ${app.split('.').at(-1)}[4242:1] ${text}\n`).join('') };
+        return {
+          out: lines
+            .map(({ app, text }) => `2026-01-01 00:00:00.000 Df ${app.split('.').at(-1)}[4242:1] ${text}\n`)
+            .join(''),
+        };
       }
       default:
         return { err: `Unrecognized subcommand: ${verb}\n`, status: 1 };

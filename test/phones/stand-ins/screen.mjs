@@ -65,17 +65,27 @@ export class Screen {
   elements() {
     const [width, height] = this.size;
     const line = (name, y, more) => ({ role: 'text', name, box: [16, y, width - 32, 24], ...more });
-    if (!this.front) return [...this.apps.keys()].map((id, index) => line(id, 60 + 40 * index, { role: 'button', opens: id }));
+    if (!this.front)
+      return [...this.apps.keys()].map((id, index) => line(id, 60 + 40 * index, { role: 'button', opens: id }));
     const probe = this.#probe;
     if (!probe) return [line(this.apps.get(this.front).running.url ?? this.front, 60)];
-    const rows = Array.from({ length: 100 }, (_, index) => line(`Row ${index + 1}`, 262 + ROW * index - probe.scrolled));
+    const rows = Array.from({ length: 100 }, (_, index) =>
+      line(`Row ${index + 1}`, 262 + ROW * index - probe.scrolled),
+    );
     return [
       { role: 'button', name: 'Target', id: 'target', box: [width - 112, 40, 96, 56], colour: '#f00' },
       line(`Last: ${probe.last}`, 100),
       line(`Taps: ${this.apps.get(PROBE).taps}`, 124),
       line('a > b & "c"', 148),
       line(`Holds: ${encodeURIComponent(probe.text)}`, 172),
-      { role: 'field', name: 'Words', id: 'field', value: probe.text, focused: probe.focused, box: [16, 200, width - 32, 44] },
+      {
+        role: 'field',
+        name: 'Words',
+        id: 'field',
+        value: probe.text,
+        focused: probe.focused,
+        box: [16, 200, width - 32, 44],
+      },
       {
         ...{ role: 'list', name: '', id: 'rows', box: [0, 250, width, height - 250] },
         children: rows.filter(({ box: [, y] }) => y >= 250 && y + 24 <= height),
@@ -87,7 +97,9 @@ export class Screen {
   touch(from, to, ms) {
     this.touches.push({ from, to, ms });
     const [x, y] = from.map((each) => each / this.scale);
-    const hit = this.elements().find(({ box: [left, top, w, h] }) => x >= left && x < left + w && y >= top && y < top + h);
+    const hit = this.elements().find(
+      ({ box: [left, top, w, h] }) => x >= left && x < left + w && y >= top && y < top + h,
+    );
     const probe = this.#probe;
     if (Math.hypot(to[0] - from[0], to[1] - from[1]) > 8 * this.scale) {
       if (hit?.id === 'rows') probe.scrolled = Math.max(0, probe.scrolled + Math.round((from[1] - to[1]) / this.scale));

@@ -13,9 +13,18 @@ function refuse(status, error, message) {
 }
 
 function nodeOf({ role, name, value, id = null, focused, box: [x, y, width, height], children = [] }) {
-  const words = role === 'field' ? { label: '', value: value || name, placeholderValue: name } : { label: name || null, value: null };
+  const words =
+    role === 'field'
+      ? { label: '', value: value || name, placeholderValue: name }
+      : { label: name || null, value: null };
   return {
-    ...{ type: TYPES[role] ?? 'Application', rawIdentifier: id, name: id ?? name, ...words, rect: { x, y, width, height } },
+    ...{
+      type: TYPES[role] ?? 'Application',
+      rawIdentifier: id,
+      name: id ?? name,
+      ...words,
+      rect: { x, y, width, height },
+    },
     ...{ isEnabled: '1', isVisible: '1', isFocused: focused ? '1' : '0' },
     ...(children.length > 0 && { children: children.map(nodeOf) }),
   };
@@ -23,10 +32,17 @@ function nodeOf({ role, name, value, id = null, focused, box: [x, y, width, heig
 
 function perform(screen, [{ parameters, actions }]) {
   if (parameters?.pointerType !== 'touch') refuse(400, 'invalid argument', "Only pointer type 'touch' is supported");
-  const places = actions.filter(({ type }) => type === 'pointerMove').map(({ x, y }) => [x, y].map((each) => Math.floor(each * screen.scale)));
+  const places = actions
+    .filter(({ type }) => type === 'pointerMove')
+    .map(({ x, y }) => [x, y].map((each) => Math.floor(each * screen.scale)));
   const [down, up] = ['pointerDown', 'pointerUp'].map((kind) => actions.findIndex(({ type }) => type === kind));
-  if (actions[0].type !== 'pointerMove' || up < down) refuse(400, 'invalid argument', 'Pointer Up must not be the first action');
-  screen.touch(places[0], places.at(-1), actions.slice(down, up).reduce((sum, { duration = 0 }) => sum + duration, 0));
+  if (actions[0].type !== 'pointerMove' || up < down)
+    refuse(400, 'invalid argument', 'Pointer Up must not be the first action');
+  screen.touch(
+    places[0],
+    places.at(-1),
+    actions.slice(down, up).reduce((sum, { duration = 0 }) => sum + duration, 0),
+  );
 }
 
 /** Stands in for WebDriverAgent's server. It has one session at a time. */
@@ -63,7 +79,9 @@ export function webDriverAgent(screen) {
 
   const server = createServer(async (request, response) => {
     const reply = (status, value = null) =>
-      response.writeHead(status, { 'content-type': 'application/json' }).end(JSON.stringify({ value, sessionId: session }));
+      response
+        .writeHead(status, { 'content-type': 'application/json' })
+        .end(JSON.stringify({ value, sessionId: session }));
     try {
       reply(200, await valueFor(request.method, request.url, JSON.parse((await text(request)) || '{}')));
     } catch ({ status = 500, error = 'unknown error', message }) {

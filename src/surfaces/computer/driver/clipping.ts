@@ -67,8 +67,8 @@ export const clipping: Steps<'clipboard_read' | 'clipboard_write' | 'paste' | 'c
       await withHands(() => desktop.hands.holding(chord(cut ? 'x' : 'c', shift)));
       const changed = await clipboard.isClaimedSince(claims, WRITE_MS * desktop.session.pace);
       const clip = changed ? await clipboard.read() : NOTHING;
-    // A terminal claims the clipboard even when nothing is selected.
-    return copyReply(clip, clip.text !== '' || clip.png !== undefined || clip.paths.length > 0);
+      // A terminal claims the clipboard even when nothing is selected.
+      return copyReply(clip, clip.text !== '' || clip.png !== undefined || clip.paths.length > 0);
     },
 
     async take_dragged(_input, { desktop }) {

@@ -19,7 +19,9 @@ export const typing: Steps<'key' | 'hold_key' | 'type'> = {
     withHands(async () => {
       const keys = chordsOf(text).flat();
       hands.setRepeating(true);
-      await hands.holding(keys, () => sleep(duration * 1000, undefined, { signal })).finally(() => hands.setRepeating(false));
+      await hands
+        .holding(keys, () => sleep(duration * 1000, undefined, { signal }))
+        .finally(() => hands.setRepeating(false));
     }),
 
   type: ({ text }, step) =>

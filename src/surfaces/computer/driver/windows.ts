@@ -86,14 +86,24 @@ export class Windows {
   /** Brings a window that a smaller screen has cut off back into sight. */
   async fit(window: number): Promise<void> {
     const [place, [left = 0, right = 0, top = 0, bottom = 0], [areaX = 0, areaY = 0, areaWidth, areaHeight]] =
-      await Promise.all([this.placeOf(window), this.numbers(window, '_NET_FRAME_EXTENTS'), this.numbers(this.x.root, '_NET_WORKAREA')]);
+      await Promise.all([
+        this.placeOf(window),
+        this.numbers(window, '_NET_FRAME_EXTENTS'),
+        this.numbers(this.x.root, '_NET_WORKAREA'),
+      ]);
     if (!place || !areaWidth || !areaHeight) return;
     const [roomX, roomY] = [areaWidth - left - right, areaHeight - top - bottom];
     const [width, height] = [Math.min(place.width, roomX), Math.min(place.height, roomY)];
     const [x, y] = [Math.min(place.x - left, areaX + roomX - width), Math.min(place.y - top, areaY + roomY - height)];
     const fits = x + left === place.x && y + top === place.y && width === place.width && height === place.height;
     if (fits || (await this.lists(window, '_NET_WM_STATE', '_NET_WM_STATE_FULLSCREEN'))) return;
-    await this.request(window, '_NET_MOVERESIZE_WINDOW', [PLACE_AND_SIZE, Math.max(0, x), Math.max(0, y), width, height]);
+    await this.request(window, '_NET_MOVERESIZE_WINDOW', [
+      PLACE_AND_SIZE,
+      Math.max(0, x),
+      Math.max(0, y),
+      width,
+      height,
+    ]);
   }
 
   /** Waits until the window manager has had all input so far, and so has moved the focus. */
