@@ -70,6 +70,7 @@ async function bareMachine(name: string): Promise<{ link: Link } & AsyncDisposab
   const surface = choose(settings.surfaces, 'surface', 'terminal');
   const spec = { ...surface, image: imageOf(surface), deadline: Date.now() + 600_000 };
   const { id, link } = await backend.start(spec, () => {}, new AbortController().signal);
+  if (!link) throw new Error('The machine has no link.');
   return { link, [Symbol.asyncDispose]: () => backend.destroy(id).then(() => places[Symbol.dispose]()) };
 }
 

@@ -19,7 +19,9 @@ export type ActionName = Exclude<NamesIn<Tables>, 'put_file' | 'get_file'>;
 type OrAnything<Input> = string extends keyof Input ? unknown : Input;
 
 type InputOf<Each> = Each extends { input: infer Schema } ? OrAnything<z.input<Schema>> : never;
-type FieldsOf<Each> = Each extends Action<infer _Input, infer Fields> ? Fields : never;
+type TakerOf<Each> = Each extends Action<infer _Input, infer Fields> ? (fields: Fields) => void : never;
+/** The fields of every surface that has the name, so that one more surface takes none from a program's types. */
+type FieldsOf<Each> = TakerOf<Each> extends (fields: infer All) => void ? All : never;
 
 export type ActionInput<Name extends ActionName> = InputOf<Declared<Name>>;
 

@@ -1,11 +1,11 @@
 import { join } from 'node:path';
-import { Client, InMemoryTransport, StreamableHTTPClientTransport } from '@modelcontextprotocol/client';
+import { InMemoryTransport, StreamableHTTPClientTransport } from '@modelcontextprotocol/client';
 import { StdioClientTransport } from '@modelcontextprotocol/client/stdio';
-import { describe, expect, onTestFinished, test } from 'vitest';
+import { describe, expect, test } from 'vitest';
 import { createMcpServer } from '../../src/api/mcp/mcp-server.js';
 import { SURFACES } from '../../src/main/surfaces.js';
 import { CHECKOUT, scratch } from '../support/folders.js';
-import { CLI, collect, freshHome, ON_QEMU, sharedServer } from '../support/home.js';
+import { collect, freshHome, ON_QEMU, sharedServer } from '../support/home.js';
 import { connect, overStdio } from '../support/mcp.js';
 
 function overHttp(home, token, headers = {}, mode = 'legacy') {

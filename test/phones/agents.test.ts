@@ -34,11 +34,9 @@ test('an agent gets a phone only after a person has said yes, and so does one th
   await rig.close();
 });
 
-test("only the owner grants phones, and a physical one always takes the owner's yes", async () => {
+test("a token can grant phones, but a physical one always takes the owner's yes", async () => {
   const admin = await home.principal({ name: 'root', kind: 'person', role: 'admin' });
-  const request = { name: 'tester', kind: 'agent', phones: [' Android'] };
-  await expect(admin.yard.createToken(request)).rejects.toMatchObject({ code: 'forbidden' });
-  const { yard } = await home.principal(request);
+  const { yard } = await home.principal({ name: 'tester', kind: 'agent', phones: [' Android'] });
   await (await yard.open({ surface: 'android' })).close();
 
   const { rig, ask } = await asking(yard, { device: physical.serial });

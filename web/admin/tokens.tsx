@@ -64,9 +64,7 @@ export function Tokens({ workspace }: { workspace: string }): ReactNode {
       <TextInput name="person" label="For an agent: who answers for it" placeholder={me.name} />
       <TextInput name="conversation" label="Only this conversation" placeholder="Any" />
       <TextInput name="allow" label="Hosts that its rigs may reach" placeholder="npm, example.com" />
-      {me.role === 'owner' && (
-        <TextInput name="phones" label="For an agent: phones that it may open with no ask" placeholder="android, ios" />
-      )}
+      <TextInput name="phones" label="For an agent: phones that it may open with no ask" placeholder="android, ios" />
       <TextInput name="expires_in" label="Expires in" placeholder="Never, or such as 30d" />
     </FormButton>
   );

@@ -28,7 +28,10 @@ export async function dropOnDesktop(rig: Rig, files: readonly File[]): Promise<v
 }
 
 export async function pasteOnDesktop(rig: Rig, text: string, files: readonly File[]): Promise<void> {
-  if (files.length === 0) return void (await rig.stream({ action: 'paste', text }));
+  if (files.length === 0) {
+    await rig.stream({ action: 'paste', text });
+    return;
+  }
   const paths = await save(rig, files, true);
   await rig.stream({ action: 'paste', paths });
   toast(`Pasted ${savedAs(paths)}, from ~/Drops.`);

@@ -50,7 +50,7 @@ async function* entriesOf(layers: readonly string[]): AsyncGenerator<{ entry: En
 
 /** Devices and pipes give none. */
 function nodeOf(tree: FileTree, header: Header, at: string): TreeNode | undefined {
-  const { type, mode = 0, uid = 0, gid = 0, mtime = new Date(0), size = 0, linkname } = header;
+  const { type, mode, uid, gid, mtime, size, linkname } = header;
   const owned: Owned = { mode: mode & 0o7777, uid, gid, mtime };
   if (type === 'directory') return { ...newFolder(), ...owned };
   if (type === 'file' || type === 'contiguous-file') return { ...owned, type: 'file', at, size };
@@ -67,7 +67,7 @@ function checkPaths({ name, linkname }: Header): void {
 
 export interface Survey {
   tree: FileTree;
-  textOf(path: string): string;
+  textOf: (path: string) => string;
 }
 
 /** Lays the layers over each other, without writing anything. */
@@ -76,7 +76,7 @@ export async function surveyLayers(layers: readonly string[]): Promise<Survey> {
   const texts = new Map<TreeNode | undefined, Buffer>();
   const total = { files: 0, bytes: 0 };
   for await (const { entry, layer, at } of entriesOf(layers)) {
-    const { name: path, size = 0 } = entry.header;
+    const { name: path, size } = entry.header;
     if (++total.files > LIMITS.imageFiles || (total.bytes += size) > LIMITS.imageBytes) {
       const limits = `${formatSize(LIMITS.imageBytes)} or ${LIMITS.imageFiles} files`;
       throw new RigyardError('too_large', `Unpacked, it has more than ${limits}.`);

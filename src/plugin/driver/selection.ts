@@ -126,8 +126,9 @@ export class Selection {
     const take = (): Promise<Property> =>
       x.ask((done) => x.client.GetProperty(1, window, atom, 0, 0, MAX_BYTES / 4, done));
     let written = 0;
-    const count = ({ wid, atom: name, state }: XEvent): void =>
-      void (wid === window && name === atom && state === NEW_VALUE && written++);
+    const count = ({ wid, atom: name, state }: XEvent): void => {
+      if (wid === window && name === atom && state === NEW_VALUE) written++;
+    };
     x.client.on('event', count);
     try {
       x.client.ConvertSelection(window, atom, target, atom, 0);

@@ -85,7 +85,9 @@ export class XServer {
   async next(isWanted: (event: XEvent) => boolean, withinMs: number): Promise<XEvent | undefined> {
     using scope = new AbortScope(this.ended).abortAfter(withinMs, () => undefined);
     let listener = (_event: XEvent): void => {};
-    const coming = new Promise<XEvent>((resolve) => (listener = (event) => void (isWanted(event) && resolve(event))));
+    const coming = new Promise<XEvent>(
+      (resolve) => (listener = (event) => (isWanted(event) ? resolve(event) : undefined)),
+    );
     this.client.on('event', listener);
     const event = await unlessAborted(coming, scope.signal).catch(() => undefined);
     this.client.off('event', listener);

@@ -29,5 +29,5 @@ export function recordPhone({ guest, recording, signal }: RecordContext): Record
     for (;;) await untilNextPicture(await expose(signal, FRESH_MS), phone.use, signal);
   }
 
-  return { ended: follow(), catchUp: async (until) => void (await expose(until, 0)) };
+  return { ended: follow(), catchUp: (until) => expose(until, 0).then(() => {}) };
 }

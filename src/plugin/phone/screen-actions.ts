@@ -164,7 +164,7 @@ export const screenActions = {
   rotate: define({
     description: 'Turn the phone.',
     input: z.object({ orientation: oneOf(ORIENTATIONS), ...SEE }),
-    async run({ orientation }, { phone, handset, signal }) {
+    async run({ orientation }, { phone, handset, signal }): Promise<ActionResult<{ turned: boolean }>> {
       await phone.give(signal, () => handset.rotate(orientation, signal));
       for (const end = performance.now() + TURN_MS; ; await sleep(TURN_CHECK_MS, undefined, { signal })) {
         const { width, height } = await phone.frame(signal);

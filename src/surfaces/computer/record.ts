@@ -29,5 +29,5 @@ export function recordDesktop({ guest, recording, signal }: RecordContext): Reco
     }
   }
 
-  return { ended: follow(), catchUp: async (until) => void (await expose(until)) };
+  return { ended: follow(), catchUp: (until) => expose(until).then(() => {}) };
 }

@@ -4,14 +4,15 @@ import type { ScreenElement } from '../../plugin/phone/handset.js';
 const text = z.union([z.string(), z.number(), z.boolean()]).transform(String).nullish();
 
 /** Flags are "1" or "0". */
-export const sourceNode = z.object({
+const attributes = z.object({
   type: z.string(),
   rect: z.object({ x: z.number(), y: z.number(), width: z.number(), height: z.number() }),
   ...{ label: text, value: text, rawIdentifier: text, placeholderValue: text, traits: text },
   ...{ isEnabled: text, isVisible: text, isFocused: text },
-  get children() {
-    return z.array(sourceNode).optional();
-  },
+});
+type SourceNode = z.output<typeof attributes> & { children?: SourceNode[] };
+export const sourceNode: z.ZodType<SourceNode> = attributes.extend({
+  children: z.lazy(() => z.array(sourceNode)).optional(),
 });
 
 const FIELDS = ['TextField', 'SecureTextField', 'SearchField', 'TextView'];

@@ -22,7 +22,7 @@ export async function servePrograms(folder, programs, seenAt = folder) {
     writeProgram(join(folder, 'bin', name), `eval "$(${call} | ${post} || echo exit 1)"`);
   }
   let count = 0;
-  const server = createServer(async (request, response) => {
+  async function serve(request, response) {
     const [words, variables] = (await text(request)).split('\0\x01');
     const [name, ...args] = words.split('\0');
     const env = Object.fromEntries([...variables.matchAll(/^(\w+)=(.*)$/gm)].map((match) => match.slice(1)));
@@ -32,7 +32,12 @@ export async function servePrograms(folder, programs, seenAt = folder) {
     writeFileSync(join(folder, file), out);
     const path = quoted(`${seenAt}/${file}`);
     response.end(`cat ${path}; rm ${path}; printf %s ${quoted(err)} >&2; exit ${status}`);
-  });
+  }
+  // A caller that is ended midway is no fault of the stand-in's.
+  const server = createServer(
+    (request, response) =>
+      void serve(request, response).catch((error) => response.end(`echo ${quoted(String(error))} >&2; exit 99`)),
+  );
   rmSync(join(folder, 'socket'), { force: true });
   await once(server.listen(join(folder, 'socket')), 'listening');
   return server;

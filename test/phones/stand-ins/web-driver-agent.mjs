@@ -77,7 +77,7 @@ export function webDriverAgent(screen) {
     return id === session ? route(body) : refuse(404, 'invalid session id', 'Session does not exist');
   }
 
-  const server = createServer(async (request, response) => {
+  async function serve(request, response) {
     const reply = (status, value = null) =>
       response
         .writeHead(status, { 'content-type': 'application/json' })
@@ -87,6 +87,7 @@ export function webDriverAgent(screen) {
     } catch ({ status = 500, error = 'unknown error', message }) {
       reply(status, { error, message, traceback: '' });
     }
-  });
+  }
+  const server = createServer((request, response) => void serve(request, response));
   return Object.assign(server, { forgetSession: () => (session = undefined) });
 }

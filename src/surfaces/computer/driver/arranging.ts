@@ -25,7 +25,9 @@ async function describe(step: Step, ids: number[]): Promise<WindowInfo[]> {
 export const arranging: Steps<
   'screenshot' | 'zoom' | 'wait' | 'set_display' | 'list_windows' | 'focus_window' | 'launch'
 > = {
-  screenshot: async (_input, { desktop }) => void (await desktop.resized),
+  async screenshot(_input, { desktop }) {
+    await desktop.resized;
+  },
 
   async zoom({ region: [x0 = 0, y0 = 0, x1 = 0, y1 = 0] }, { desktop: { display }, still }) {
     const { size, layout } = display;

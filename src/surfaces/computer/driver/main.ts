@@ -27,7 +27,7 @@ async function runStep<Name extends StepName>(
   using scope = new AbortScope(closed, desktop.x.ended);
   try {
     const outcome = await STEPS[action](input, new Step(desktop, reader, scope.signal));
-    return { outcome: { ...(outcome ?? {}), restless: settles && !(await desktop.settle(scope.signal)) } };
+    return { outcome: { ...outcome, restless: settles && !(await desktop.settle(scope.signal)) } };
   } catch (error) {
     const fault = desktop.x.ended.aborted ? new Fault('exited') : error;
     if (!(fault instanceof Fault)) throw fault;

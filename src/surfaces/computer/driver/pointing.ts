@@ -67,7 +67,7 @@ type Names = `${'left' | 'right' | 'middle' | 'double' | 'triple'}_click` | `lef
 
 export const pointing: Steps<Names | 'cursor_position' | 'mouse_move' | 'left_click_drag' | 'scroll'> = {
   cursor_position: async (_input, step) => ({ coordinate: step.inStill(await step.desktop.hands.position()) }),
-  mouse_move: ({ coordinate }, step) => step.withHands(async () => void (await moveTo(step, coordinate))),
+  mouse_move: ({ coordinate }, step) => step.withHands(() => moveTo(step, coordinate).then(() => {})),
   left_click: clicking(BUTTONS.left, 1),
   right_click: clicking(BUTTONS.right, 1),
   middle_click: clicking(BUTTONS.middle, 1),

@@ -16,8 +16,9 @@ async function tellState(stream: LinkStream, current: () => Promise<Desktop>, in
     const followed = await Promise.all(FOLLOWED.map((name) => x.atom(name)));
     let wake = (): void => {};
     const woken = new Promise<void>((resolve) => (input.changed = wake = resolve));
-    const listener = ({ atom = 0, wid1 }: XEvent): void =>
-      void ((followed.includes(atom) || wid1 === x.root) && wake());
+    const listener = ({ atom = 0, wid1 }: XEvent): void => {
+      if (followed.includes(atom) || wid1 === x.root) wake();
+    };
     x.client.on('event', listener);
     x.ended.addEventListener('abort', wake);
     try {
