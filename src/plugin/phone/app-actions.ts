@@ -67,7 +67,7 @@ export function argvField(maxBytes: number): z.ZodArray<z.ZodString> {
 
 export const timeoutField = z.number().int().min(1).max(LIMITS.waitMs).default(60_000);
 
-interface Ran {
+export interface Ran {
   exit_code: number | null;
   timed_out: boolean;
   truncated: boolean;
