@@ -216,7 +216,11 @@ test('a tab starts no machine by itself; a failure shows its cause, and a host s
   await person.press('Add a tab');
   await expect
     .poll(() => page.getByRole('menuitem').allInnerTexts())
-    .toEqual(['Terminal', 'Chromium', 'Firefox', 'WebKit', 'Host shell'].map((name) => expect.stringContaining(name)));
+    .toEqual(
+      ['Terminal', 'Chromium', 'Firefox', 'WebKit', 'Computer', 'Android', 'iOS', 'Host shell'].map((name) =>
+        expect.stringContaining(name),
+      ),
+    );
   await person.expectAccessible();
   await page.getByRole('menuitem', { name: 'Terminal' }).click();
   await add('Terminal · 2');

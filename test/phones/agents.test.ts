@@ -48,7 +48,7 @@ test('over MCP, with the leave of its launcher, an agent installs and drives an 
   const { client, call } = await overStdio(home, { args: ['--phone', 'android'], cwd: host.worktree });
   const { tools } = await client.listTools();
   for (const name of ['mobile_use', 'ios_use'])
-    expect(tools.find((tool) => tool.name === name).description).toContain("host's network");
+    expect(tools.find((tool) => tool.name === name).description).toContain("network is the host's");
   const use = async (action, input) => {
     const { text, isError } = await call('mobile_use', { action, ...input });
     expect(isError, text).toBe(false);

@@ -90,7 +90,7 @@ describe('an android rig', () => {
     const emulator = await running();
     const phone = await (await host.phone()).withProbe();
     await emulator.tell({ warning: true, dump: true, level: 30 });
-    expect(picture((await phone.act('screenshot')).image.data).width).toBeGreaterThan(300);
+    expect(picture((await phone.act('screenshot')).image.base64).width).toBeGreaterThan(300);
     expect(await phone.fault('ui_dump')).toMatch(/gave no outline[^]*could not get idle state/);
     await emulator.tell({ cutPicture: true });
     expect(await phone.fault('screenshot')).toContain('action_failed');
@@ -126,7 +126,7 @@ describe('an android rig', () => {
     expect(await phone.fault('screenshot')).toContain('has vanished');
     await expect
       .poll(() => phone.rig.info())
-      .toMatchObject({ state: 'failed', reason: expect.stringContaining('has vanished') });
+      .toMatchObject({ state: 'failed', failure: { reason: expect.stringContaining('has vanished') } });
   });
 
   test('with an instance of its own, outlives its server, and leaves nothing', async () => {

@@ -95,7 +95,7 @@ export class Phone extends Browser {
   names = async () => (await this.elements()).map(({ name }) => name);
   byId = async (wanted) => (await this.elements()).find(({ id }) => id === wanted);
   shows = (name) => expect.poll(this.names).toContain(name);
-  holds = (text) => this.shows(`Holds: ${encodeURIComponent(text)}`);
+  holds = (text) => this.shows(`Holds: ${encodeURIComponent(text)}`.trim());
   tap = async (id) => this.act('tap', { ref: (await this.byId(id)).ref });
   install = (path = this.host.app, more = {}) => this.act(this.host.install, { path, ...more });
 

@@ -88,8 +88,8 @@ describe('an ios rig', () => {
   });
 
   test('takes an app from the terminal rig, and none with a link that leaves it', async () => {
-    const terminal = await home.rig({ worktree: host.worktree });
-    const phone = await host.phone();
+    const terminal = await home.rig({ worktree: host.worktree, conversation: 'app' });
+    const phone = await host.phone({ conversation: 'app' });
     await terminal.exec(
       'cp -r Probe.app Built.app; ln -s Info.plist Built.app/in; cp -r Built.app Out.app; ln -s /etc/hosts Out.app/out',
     );

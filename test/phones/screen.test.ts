@@ -6,7 +6,7 @@ import { onEachPhone } from './hosts.js';
 import { PROBE } from './stand-ins/screen.mjs';
 
 onEachPhone((phone, { home, surface }) => {
-  const still = async () => picture((await phone.act('screenshot')).image.data);
+  const still = async () => picture((await phone.act('screenshot')).image.base64);
   const rows = async () => (await phone.names()).filter((name) => name.startsWith('Row '));
   beforeAll(() => phone.install());
   beforeEach(async () => {
@@ -23,7 +23,7 @@ onEachPhone((phone, { home, surface }) => {
     await phone.act('tap', { ref: ` [ref=${ref.toUpperCase()}]` });
     await phone.shows('Last: tap');
     const { image } = await phone.act('long_press', { ref, screenshot: true });
-    expect(picture(image.data).height).toBeGreaterThan(picture(image.data).width);
+    expect(picture(image.base64).height).toBeGreaterThan(picture(image.base64).width);
     await phone.shows('Last: long press');
   });
 

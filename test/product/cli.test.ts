@@ -181,7 +181,7 @@ describe('a rig by hand', () => {
 
   test('doctor and image ls tell what there is', async () => {
     expect(await out('doctor')).toMatch(/terminal on qemu: available.*terminal on jail \(default\): available/s);
-    expect(await out('image', 'ls')).toMatch(/^terminal-\S+ /m);
+    expect(await out('image', 'ls')).toMatch(/^(terminal|combined)-\S+ /m);
   });
 });
 

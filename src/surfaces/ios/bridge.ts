@@ -1,3 +1,4 @@
+import pLimit from 'p-limit';
 import { z } from 'zod';
 import { checked } from '../../plugin/guest.js';
 import { freePort } from '../../plugin/phone/free-port.js';
@@ -18,15 +19,10 @@ export class Bridge {
   private readonly udid: string;
   private port = 0;
   private session = '';
-  private starting: Promise<void> | undefined;
+  private readonly mending = pLimit(1);
 
   constructor(udid: string) {
     this.udid = udid;
-  }
-
-  /** Any earlier one in that simulator ends, so this never speaks to a port that another program has taken since. */
-  start(signal: AbortSignal): Promise<void> {
-    return unlessAborted((this.starting ??= this.launch(signal).finally(() => (this.starting = undefined))), signal);
   }
 
   async call<Reply extends z.ZodType>(
@@ -35,19 +31,27 @@ export class Bridge {
     value: Reply,
     signal: AbortSignal,
   ): Promise<z.output<Reply>> {
-    if (this.starting) await unlessAborted(Promise.allSettled([this.starting]), signal);
-    const send = (): Promise<unknown> => this.request(`/session/${this.session}${path}`, body, signal);
-    const answer = await send().catch(async (error: unknown) => {
+    const session = await unlessAborted(
+      this.mending(() => this.session),
+      signal,
+    );
+    const send = (id: string): Promise<unknown> => this.request(`/session/${id}${path}`, body, signal);
+    const answer = await send(session).catch(async (error: unknown) => {
       // In both cases the request was not carried out, so it can be sent again.
-      if (errnoOf(error) === 'not_found') await this.openSession(signal);
-      else if (errnoOf(error) === 'unavailable') await this.start(signal);
-      else throw error;
-      return send();
+      const code = errnoOf(error);
+      if (code !== 'not_found' && code !== 'unavailable') throw error;
+      const mended = this.mending(async () => {
+        // A new session ends the one before, so only the first to notice opens one.
+        if (this.session === session) await (code === 'not_found' ? this.openSession(signal) : this.start(signal));
+        return this.session;
+      });
+      return send(await unlessAborted(mended, signal));
     });
     return checked(value, answer);
   }
 
-  private async launch(signal: AbortSignal): Promise<void> {
+  /** Any earlier one in that simulator ends, so this never speaks to a port that another program has taken since. */
+  async start(signal: AbortSignal): Promise<void> {
     const port = (await freePort()) ?? 0;
     const variables = {
       ...{ USE_IP: '127.0.0.1', USE_PORT: port, WDA_PRODUCT_BUNDLE_IDENTIFIER: BRIDGE_ID },
