@@ -11,7 +11,7 @@ import { useTerminalCopy } from './use-terminal-copy.js';
 import { useView } from './use-view.js';
 import { fill, RESET, useXterm } from './use-xterm.js';
 
-const NONE_YET = '\x1b[38;5;247mCommands that an agent runs show here, with their output.\x1b[0m';
+const NONE_YET = '\x1b[38;5;247mCommands of an agent show here.\x1b[0m';
 
 function Commands({ id, visible, locked }: { id: string; visible: boolean; locked: string | undefined }): ReactNode {
   const rig = useSession().yard.rig(id);
