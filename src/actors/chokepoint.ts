@@ -92,7 +92,7 @@ export class Chokepoint {
       const notices = await end({ outcome: code === 'cancelled' ? 'cancelled' : 'error', code });
       const network = egressReport(watch, caller);
       const said = [guestText, network.text.text && `network:\n${network.text.text}`].filter(Boolean).join('\n');
-      const detail = [...notices, message, ...network.lines].join('\n');
+      const detail = [message, ...notices, ...network.lines].join('\n');
       keep(plainText(message, [{ label: 'error', text: said }]));
       throw Object.assign(new RigyardError(code, detail, said || undefined), { cause });
     } finally {

@@ -25,7 +25,10 @@ function phoneQuestion({ spec: { surface, device } }: Rig, { name }: Author): Qu
     const question = `May ${name} use the physical phone ${device.name}? What is done on it is real, and stays.`;
     return approval('phone', question, OWNER.name);
   }
-  const question = `May ${name} use a phone (${surface})? It is not enclosed: it has the host's network, with no egress rules.`;
+  const phone = device?.own_instance
+    ? `a new ${surface} phone, whose state is thrown away`
+    : `${device?.name ?? 'a running emulator'} (${surface}), which keeps what is done on it`;
+  const question = `May ${name} use ${phone}? It is not enclosed: it has the host's network, with no egress rules.`;
   return approval('phone', question, null);
 }
 

@@ -35,7 +35,7 @@ export async function runView(
   viewer: Viewer,
 ): Promise<void> {
   const definition = live.surface.definition.views[name];
-  if (!definition) throw new RigyardError('not_found', `A ${live.rig.spec.surface} rig has no ${name}.`);
+  if (!definition) throw new RigyardError('not_found', `This ${live.rig.spec.surface} rig has no ${name}.`);
   const params = parseInput(definition.params, query);
   using scope = new AbortScope(viewer.signal, live.ending);
   await live.booted(scope.signal);

@@ -37,7 +37,10 @@ export function parseAction(surface: Pick<Surface, 'actions'>, request: unknown,
   const name = typeof given === 'string' ? given.trim().toLowerCase() : '';
   const usable = Object.entries(surface.actions).filter(([, action]) => streams || !action.streamOnly);
   const action = usable.find(([each]) => each === name)?.[1];
-  if (!action) throw new RigyardError('invalid', `action: expected one of ${usable.map(([each]) => each).join(', ')}`);
+  if (!action) {
+    const lacks = /^\w{1,40}$/.test(name) ? `this kind of rig has no ${name}; ` : '';
+    throw new RigyardError('invalid', `action: ${lacks}expected one of ${usable.map(([each]) => each).join(', ')}`);
+  }
 
   const { shape } = action.input;
   const present = Object.entries(fields).filter(([, value]) => value !== null && value !== undefined);

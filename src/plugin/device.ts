@@ -5,8 +5,8 @@ import type { deviceChoice } from '../protocol/rig.js';
 export type DeviceChoice = z.infer<typeof deviceChoice>;
 
 export type DeviceStatus =
-  /** `physical` says that the choice names real hardware, which needs the owner's leave. */
-  | { available: true; detail: string; physical?: boolean }
+  /** `physical` says that the choice names real hardware, which needs the owner's leave; `own`, that it is made for the rig and ends with it. */
+  | { available: true; detail: string; own: boolean; physical?: boolean }
   /** `gap` names what is missing, for programs. */
   | { available: false; detail: string; fix: string; gap?: string };
 

@@ -20,6 +20,7 @@ export function rigInfoOf(rig: Rig): RigStatus {
     enclosure: spec.enclosure,
     network: spec.enclosure === 'none' ? 'host' : 'gate',
     device: machine?.device?.name ?? null,
+    keeps_state: spec.device?.own_instance === false,
     park: machine?.device?.freezes === false ? 'pauses_view' : 'freezes',
     accelerator: machine?.accelerator ?? null,
     image: spec.image ? describeImage(spec.image) : (machine?.image ?? null),

@@ -42,7 +42,10 @@ export const memory = size
 export const keyword = z.string().trim().toLowerCase().max(64);
 
 export function oneOf<const T extends readonly [string, ...string[]]>(words: T) {
-  return z.preprocess((value) => (typeof value === 'string' ? value.trim().toLowerCase() : value), z.enum(words));
+  return z.preprocess(
+    (value) => (typeof value === 'string' ? value.trim().toLowerCase() : value),
+    z.enum(words, `expected one of ${words.join(', ')}`),
+  );
 }
 
 /** A name that a caller chose. */

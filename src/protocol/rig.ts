@@ -47,6 +47,7 @@ export const rigInfo = z.object({
   enclosure,
   network: z.enum(['gate', 'host']).describe('With `host` it reaches whatever the host does, and has no egress rules'),
   device: z.string().nullable().describe('The phone that it has'),
+  keeps_state: z.boolean().describe('Whether it has a phone that outlasts it, with all that was done on it'),
   park: z.enum(['freezes', 'pauses_view']).describe('What parking does. With `pauses_view` its programs run on'),
   accelerator: z.string().nullable().describe('kvm, hvf, or tcg for emulation; null without a virtual machine'),
   image: z.string().nullable().describe("The id of Rigyard's own, or the name and digest of a custom one"),

@@ -1,13 +1,11 @@
 import type { z } from 'zod';
 import type { Admission, Opening } from '../actors/admission.js';
-import { isGrantedPhone } from '../actors/host-confirmation.js';
 import { viewerRefusal } from '../actors/permissions.js';
 import type { Backend, DeviceBackend } from '../actors/ports.js';
 import type { Reacher } from '../actors/reach.js';
 import type { RecordingPolicy } from '../actors/recording-archive.js';
 import { type Core, choose } from '../actors/supervisor.js';
 import type { Workspaces } from '../actors/workspaces.js';
-import type { DeviceStatus } from '../plugin/device.js';
 import { type ConfiguredSurface, imageOf, type Surface } from '../plugin/surface.js';
 import { rigInfoOf } from '../projections/rig-info.js';
 import { RigyardError } from '../protocol/errors.js';
@@ -17,6 +15,7 @@ import { DEFAULT_SLOT, type RigStatus } from '../protocol/rig.js';
 import type { Egress } from './egress.js';
 import { imagesOf, imageToOpen } from './images/choice.js';
 import { grantedWorktree } from './worktree-grant.js';
+import { deviceFor, requireSameDevice } from './phone-choice.js';
 
 /** What the owner has set for all rigs. */
 export interface RigPolicy {
@@ -35,26 +34,8 @@ const invalid = (detail: string): RigyardError => new RigyardError('invalid', de
 
 function engineFor({ name, engines }: Surface, { engine }: Request): string | null {
   if (!engine) return engines?.[0] ?? null;
-  if (!engines) throw invalid(`engine: a ${name} rig has none.`);
+  if (!engines) throw invalid(`engine: this ${name} rig has none.`);
   return choose(new Map(engines.map((each) => [each, each])), 'engine', engine);
-}
-
-function requireAvailable(status: DeviceStatus): { physical?: boolean } {
-  if (!status.available) throw new RigyardError('unavailable', `${status.detail} ${status.fix}`);
-  return status;
-}
-
-/** Without a backend, nothing is checked. */
-async function deviceFor(
-  caller: Principal,
-  request: Request,
-  surface: ConfiguredSurface,
-  backend: DeviceBackend | undefined,
-): Promise<Pick<Opening['spec'], 'device'>> {
-  if (request.image) throw invalid('image: a phone takes none.');
-  const choice = { name: request.device ?? null, own_instance: request.own_instance ?? null, physical: false };
-  const { physical = false } = backend ? requireAvailable(await backend.check(choice)) : {};
-  return { device: { ...choice, physical, granted: isGrantedPhone(caller, surface, physical) } };
 }
 
 /** The repositories for which the gate will add a credential. An agent has only those that it was given. */
@@ -135,6 +116,7 @@ export class Opener {
         recorded: this.policy.recording.enabled,
       },
     });
+    if (joins) requireSameDevice(live.rig, request);
     return rigInfoOf(live.rig);
   }
 
@@ -151,7 +133,8 @@ export class Opener {
     if (request.device || request.own_instance) throw invalid(`device: a ${request.surface} rig is no phone.`);
     const kind = { kind: engine ?? request.surface, recipe: imageOf(surface, engine), backend };
     const image = imageToOpen(await imagesOf(this.workspaces, caller.workspace), kind, request.image);
-    if (!joins) requireAvailable(await backend.check());
+    const status = joins ? undefined : await backend.check();
+    if (status?.available === false) throw new RigyardError('unavailable', `${status.detail} ${status.fix}`);
     return { image };
   }
 

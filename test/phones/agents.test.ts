@@ -60,8 +60,28 @@ test('over MCP, with the leave of its launcher, an agent installs and drives an 
   expect(await use('ui_dump')).toContain('Last: tap');
   const { content } = await client.callTool({ name: 'mobile_use', arguments: { action: 'screenshot' } });
   expect(content.at(-1).mimeType).toBe('image/jpeg');
+  await call('rig_close');
   expect(await call('ios_use', { action: 'screenshot' })).toMatchObject({
     isError: true,
     text: expect.stringContaining('needs macOS'),
   });
+});
+
+test('over MCP, an agent hears a no, and is not handed a phone that keeps state when it asks for its own', async () => {
+  const { call } = await overStdio(home);
+  async function answered(answer) {
+    const [, ask] = /ask "(.+?)"/.exec((await call('mobile_use', { action: 'ui_dump' })).text);
+    const [{ rig, id, question }] = await home.yard.asks();
+    expect(question).toContain('keeps what is done on it');
+    await home.yard.rig(rig).answer(id, answer);
+    await Promise.allSettled([home.yard.rig(rig).ready()]);
+    return (await call('rig_ask', { ask })).text;
+  }
+  expect(await answered('no')).toContain('refused');
+  expect(await answered('yes')).toContain('yes');
+  const dump = (choice) => call('mobile_use', { action: 'ui_dump', ...choice });
+  expect((await dump({ device: 'pixel 9', own_instance: false })).isError).toBe(false);
+  expect((await dump({ own_instance: true })).text).toContain('own_instance: the rig in this slot');
+  expect((await dump({ device: physical.serial })).text).toContain('device: the rig in this slot');
+  expect((await call('rig_close')).text).toContain('keeps what was done on it');
 });

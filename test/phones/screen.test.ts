@@ -22,7 +22,7 @@ onEachPhone((phone, { home, surface }) => {
     const { ref } = await phone.byId('target');
     await phone.act('tap', { ref: ` [ref=${ref.toUpperCase()}]` });
     await phone.shows('Last: tap');
-    const { image } = await phone.act('long_press', { ref, screenshot: true });
+    const { image } = await phone.act('long_press', { ref: '#Target', screenshot: true });
     expect(picture(image.base64).height).toBeGreaterThan(picture(image.base64).width);
     await phone.shows('Last: long press');
   });
@@ -50,6 +50,7 @@ onEachPhone((phone, { home, surface }) => {
     await phone.act('rotate', { orientation: 'Landscape' });
     expect(await phone.fault('tap', { coordinate: [5, 5] })).toContain('stale');
     expect(await phone.fault('tap', { ref: 'e00000' })).toContain('stale');
+    expect(await phone.fault('tap', { ref: 'Target' })).toContain('that ui_dump gave');
     expect(await phone.fault('tap')).toContain('one of ref, coordinate');
     await phone.shows('Last: nothing');
   });

@@ -6,17 +6,20 @@ import { type AskInfo, EGRESS_MEANINGS } from '../../protocol/asks.js';
 import { errnoOf, parseInput, RigyardError } from '../../protocol/errors.js';
 import { askRequest } from '../../protocol/requests.js';
 import { DEFAULT_SLOT } from '../../protocol/rig.js';
-import { type Call, ownRigs } from './tool-calls.js';
+import { type Call, handleOf, ownRigs } from './tool-calls.js';
 import { askArguments } from './tool-schemas.js';
 
 /** Clients commonly give up after 60 s. */
 const WAIT_MS = 25_000;
 
-function outcomeOf({ id, state, topic, allow, answer, answered_by }: AskInfo): string {
+function outcomeOf(ask: AskInfo): string {
+  const { id, state, topic, allow, answer, answered_by } = ask;
   if (state === 'pending') {
-    return `pending: ${id} waits for the person. Tell them to answer in the console, or to run \`rigyard asks\`. Then call rig_ask with ask "${id}" for the answer.`;
+    return `pending: ${id} waits for the person. Tell them to answer in the console, or to run \`rigyard asks\`. Then call rig_ask with ask "${handleOf(ask)}" for the answer.`;
   }
   if (answer === null) return `closed: ${id} ended with no answer.`;
+  if (topic === 'phone' && answer === 'no')
+    return `refused: ${answered_by?.name} does not allow the phone. Do not ask again unless they say so.`;
   if (topic !== 'egress') return `answered: ${answered_by?.name} says: ${answer}`;
   if (answer === 'no')
     return `refused: ${answered_by?.name} does not allow ${allow.join(', ')}. Do not ask again unless they say so.`;
@@ -53,6 +56,8 @@ async function elicit(ask: AskInfo, { yard, elicitation }: Call): Promise<AskInf
 }
 
 async function findAsk(id: string, call: Call): Promise<AskInfo> {
+  const [, ofRig, own] = /^(\w+)\/(\w+)$/.exec(id) ?? [];
+  if (ofRig && own) return call.yard.askInfo(ofRig, own);
   for (const rig of await ownRigs(call)) {
     const ask = await call.yard.askInfo(rig.id, id).catch((error: unknown) => {
       if (errnoOf(error) !== 'not_found') throw error;

@@ -2,6 +2,7 @@ import type { CallToolResult, InputResponseView } from '@modelcontextprotocol/se
 import { parseAction } from '../../plugin/action-input.js';
 import type { Surface } from '../../plugin/surface.js';
 import { AbortScope, unlessAborted } from '../../protocol/abort.js';
+import type { AskInfo } from '../../protocol/asks.js';
 import { parseInput, RigyardError } from '../../protocol/errors.js';
 import { DEFAULT_SLOT, ENCLOSURE_WARNINGS, type RigInfo, whyGone } from '../../protocol/rig.js';
 import { address, addressOf, closeArguments, deviceArguments } from './tool-schemas.js';
@@ -23,6 +24,9 @@ export interface Call {
   elicitation?: { resumes: string | undefined; replyTo(key: string): InputResponseView };
 }
 
+/** What `rig_ask` takes. A no ends a phone's rig, and its ask is then found only by that rig's id. */
+export const handleOf = ({ rig, id, topic }: AskInfo): string => (topic === 'phone' ? `${rig}/${id}` : id);
+
 async function openReady(surface: Surface, { yard, input, signal, progress, bootWaitMs }: Call): Promise<RigInfo> {
   const { slot, conversation, engine } = parseInput(rigChoice, input);
   const choice = parseInput(deviceArguments, { ...input, device: input.device || undefined });
@@ -43,7 +47,7 @@ async function openReady(surface: Surface, { yard, input, signal, progress, boot
     }
     const ask = rig.asks.find(({ topic }) => topic === 'phone');
     if (ask) {
-      const detail = `A phone is not enclosed, so a person has to confirm it. Call rig_ask with ask "${ask.id}", and once it is answered make the same call again.`;
+      const detail = `A phone is not enclosed, so a person has to confirm it. Call rig_ask with ask "${handleOf(ask)}", and once it is answered make the same call again.`;
       throw new RigyardError('unavailable', detail);
     }
     progress(rig.stage ?? 'starting');
@@ -123,5 +127,5 @@ export async function closeRig(call: Call): Promise<string> {
     throw new RigyardError('invalid', `rig: name the one to close.\n${named.map(describe).join('\n')}`);
   }
   await call.yard.close(rig.id);
-  return `Rig ${rig.id} is closed, and its disk is gone.`;
+  return `Rig ${rig.id} is closed, and ${rig.keeps_state ? 'its phone keeps what was done on it' : 'its disk is gone'}.`;
 }

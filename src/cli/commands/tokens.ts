@@ -14,6 +14,7 @@ const COLUMNS: Columns<TokenInfo> = {
   ROLE: (token) => token.role,
   WORKSPACE: (token) => token.workspace,
   CONVERSATION: (token) => token.conversation,
+  PHONES: (token) => token.phones?.join() ?? null,
   EXPIRES: (token) => token.expires_at ?? 'never',
 };
 

@@ -38,11 +38,14 @@ export function pixelAt(field: string, point: readonly number[], screen: Size, c
 
 /** Where the element is now. */
 export async function boxOf(ref: string, screen: Size, { phone, signal }: Context): Promise<Box> {
+  if (!/^(e[a-z\d]{1,5}|#.+)$/.test(ref))
+    throw new RigyardError('invalid', 'ref: expected one that ui_dump gave, such as e1x9k2, or an #id that it showed.');
   const boxes = listElements(await phone.tree(signal))
-    .filter((element) => element.ref === ref)
+    .filter((element) => [element.ref, `#${element.id?.toLowerCase() ?? ''}`].includes(ref))
     .map(({ box }) => within(box, screen))
     .filter(takesRoom);
   if (boxes[0] && boxes.length === 1) return boxes[0];
+  if (boxes[0]) throw new RigyardError('invalid', `ref: ${boxes.length} elements have it. Give the ref of one.`);
   throw new RigyardError('action_failed', 'ref: it is stale: the screen has no such element now. Take a new ui_dump.');
 }
 

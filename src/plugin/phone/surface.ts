@@ -12,7 +12,7 @@ export const PHONE_SURFACE = {
 
 export function phoneTool(name: string, lead: string): Surface['tool'] {
   const description =
-    `${lead} It is not enclosed: its network is the host's own, and no egress rule applies. A ref is from ui_dump, and a ` +
-    'coordinate is [x, y] in your last screenshot. SEE is screenshot?: if true, the reply has one.';
+    `${lead} It is not enclosed: its network is the host's own, and no egress rule applies. A ref or #id is from ui_dump, and a ` +
+    'coordinate is [x, y] in your last screenshot. SEE stands for the field screenshot?: if true, the reply has one.';
   return { name, description, shorthands: { SEE: ['screenshot'] } };
 }

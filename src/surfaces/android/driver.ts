@@ -32,7 +32,7 @@ async function attach(berth: Berth, program: string, serials: readonly string[])
     if (await berth.keep({ claim: serial, atDeadline, env: toolEnv() })) return { adb: program, serial, own: false };
   }
   throw new Error(
-    `Another rig has ${serials.join(' and ')}. Close that rig, start another emulator, or open this one with own_instance.`,
+    `Another rig has ${serials.join(' and ')}. Close that rig, start another emulator, or give this rig an instance of its own (own_instance).`,
   );
 }
 
@@ -77,7 +77,9 @@ export class AndroidDriver implements DeviceDriver {
   async check(choice?: DeviceChoice): Promise<DeviceStatus> {
     try {
       const found = await this.survey(choice);
-      return found.available ? { available: true, detail: found.detail, physical: found.physical } : found;
+      return found.available
+        ? { available: true, detail: found.detail, own: found.own, physical: found.physical }
+        : found;
     } catch (error) {
       if (choice && errnoOf(error) === 'invalid') throw error;
       return {

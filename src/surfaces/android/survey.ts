@@ -55,7 +55,7 @@ export async function survey(name: string | undefined, own: boolean, insists: bo
   if (!sdk) return noSdk();
   const seen = await seenBy(sdk);
   const asides = seen.filter((device) => !isUsable(device)).map(describe);
-  const lacks = (gap: string | undefined, detail: string, fix: string): Gap => ({
+  const lacks = (gap: string, detail: string, fix: string): Gap => ({
     ...{ available: false, gap, fix },
     detail: [detail, ...asides].join(' '),
   });
@@ -64,14 +64,14 @@ export async function survey(name: string | undefined, own: boolean, insists: bo
   if (bySerial && insists)
     throw new RigyardError('invalid', "device: an instance of its own needs a virtual device's name, not a serial.");
   if (bySerial && bySerial.state !== 'device')
-    return lacks(undefined, 'That device is not ready.', 'Then open the rig again.');
+    return { available: false, detail: describe(bySerial), fix: 'Then open the rig again.' };
   const fitting = bySerial
     ? [bySerial]
     : seen.filter((each) => isUsable(each) && (!name || fold(each.virtualDevice) === fold(name)));
   if (bySerial || (!own && fitting.length > 0)) {
     const detail = [`${fitting.map(labelOf).join(', ')}, on the host's network.`, ...asides].join(' ');
     const serials = fitting.map(({ serial }) => serial);
-    return { available: true, detail, sdk, serials, physical: !serials.every(isEmulator) };
+    return { available: true, detail, sdk, serials, own: false, physical: !serials.every(isEmulator) };
   }
 
   const { emulator } = sdk;
@@ -89,9 +89,9 @@ export async function survey(name: string | undefined, own: boolean, insists: bo
     return lacks('virtual_device', 'There is no Android virtual device.', fix);
   }
   if (!own) {
-    const fix = `Run \`emulator -avd ${virtualDevice}\`, or open the rig with own_instance.`;
+    const fix = `Run \`emulator -avd ${virtualDevice}\`, or give the rig an instance of its own (own_instance).`;
     return lacks('none_running', `No emulator${name ? ` of ${virtualDevice}` : ''} is running.`, fix);
   }
   const detail = [`a read-only instance of ${virtualDevice} for each rig, on the host's network.`, ...asides].join(' ');
-  return { available: true, detail, sdk, emulator, virtualDevice };
+  return { available: true, detail, sdk, own, emulator, virtualDevice };
 }

@@ -20,7 +20,7 @@ export const computer = defineSurface({
     description:
       'Use a throwaway Debian desktop, as root. It reaches only allowed hosts: ask for more with rig_ask. A ' +
       'coordinate is [x, y] in your last screenshot. CLICK is coordinate?, and text? for keys to hold, such as shift. ' +
-      'SEE is screenshot?: if true, the reply has one, taken once the screen has settled. Files that the person ' +
+      'SEE stands for the field screenshot?: if true, the reply has one, once the screen has settled. Files that the person ' +
       'drops are in ~/Drops.',
     shorthands: { CLICK: ['coordinate', 'text', 'key'], SEE: ['screenshot'] },
   },

@@ -57,7 +57,7 @@ export class IosDriver implements DeviceDriver {
   async check(choice?: DeviceChoice): Promise<DeviceStatus> {
     const plan = await this.plan(choice);
     return plan.available
-      ? { available: true, detail: `a new ${plan.name} for each rig, on the host's network.` }
+      ? { available: true, own: true, detail: `a new ${plan.name} for each rig, on the host's network.` }
       : plan;
   }
 
