@@ -1,3 +1,4 @@
+import { inspect } from 'node:util';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { isProjectFolder } from '../../src/main/launched-yard.js';
@@ -40,7 +41,7 @@ describe('settings', () => {
     const typed = load(
       '\ufeff[Rigs]\r\nBackend = " Jail"\r\nmemory-budget = "2 gb"\r\n[terminal] \r\nIDLE="15 min"\r\npackages=["SL "]',
     );
-    expect(typed).toEqual(clean);
+    expect(inspect(typed, { depth: null })).toBe(inspect(clean, { depth: null }));
     expect(clean.surfaces.get('terminal').images.get(null).packages).toContain('sl');
   });
 

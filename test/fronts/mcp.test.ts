@@ -49,6 +49,8 @@ describe.each([
       'terminal_use',
       'browser_use',
       'computer_use',
+      'mobile_use',
+      'ios_use',
       'rig_list',
       'rig_close',
       'rig_ask',
