@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { keyword, label } from './fields.js';
-import { DIGEST, imageReference, parseReference, spellReference } from './image-reference.js';
+import { imageReference, parseReference, spellReference } from './image-reference.js';
 import { LIMITS } from './limits.js';
 
 /** The name of the one imported disk. */
@@ -74,9 +74,9 @@ export function describeImage({ name, digest }: PinnedImage): string {
 /** The image that someone means by a reference in any spelling, or by a digest. */
 export function imageNamed<Image extends PinnedImage>(images: readonly Image[], typed: string): Image | undefined {
   const word = typed.trim().toLowerCase();
-  const plain = images.find(
-    ({ name, digest }) => (DIGEST.test(word) ? digest : name === DESKTOP_IMAGE && name) === word,
-  );
+  // Lists show the start of a digest.
+  const [, start] = /^(?:sha256:)?([\da-f]{12,64})$/.exec(word) ?? [];
+  const plain = images.find(({ name, digest }) => (start ? digest.startsWith(`sha256:${start}`) : name === DESKTOP_IMAGE && name === word));
   const reference = parseReference(typed);
   if (plain || typeof reference === 'string') return plain;
   const inRepository = (name: string): boolean => name.replace(/(:[^:/@]*)?(@.*)?$/, '') === reference.repository;

@@ -16,13 +16,13 @@ test('the owner logs in to a registry, pulls an image, sets it, and removes it',
   const fill = async (button, fields) => {
     await owner.press(button);
     for (const [field, text] of Object.entries(fields)) await page.locator(`[name=${field}]`).fill(text);
-    await owner.press('Save');
+    await owner.press(button.startsWith('Pull') ? 'Pull' : 'Save');
   };
   await page.getByRole('row', { name: /^kit kit-\w+/ }).waitFor();
   await fill('Pull an image', { image: './app.tar' });
   await owner.sees('it names a file or a folder');
   await page.locator('[name=image]').fill(name);
-  await owner.press('Save');
+  await owner.press('Pull');
   await owner.sees('gives no access to it');
 
   await fill('Log in to a registry', { registry: registry.host, ...LOGIN });

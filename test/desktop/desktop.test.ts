@@ -163,7 +163,7 @@ test('a dropped file keeps its name, replaces none, pastes as one word, and is r
   await desktop.holds('both', 'onetwo');
   await expect.poll(() => desktop.rig.ports()).toMatchObject([{ guest_port: 8123 }]);
 
-  const { x, y } = await desktop.launch('files', '/root/Drops');
+  const { x, y } = await desktop.launch('files', '~/Drops');
   expect(await fault('clipboard_read', { selection: 'drag' })).toContain('No drag is in flight');
   await act('wait', { duration: 0 });
   await act('left_mouse_down', { coordinate: [x + 205, y + 105] });

@@ -186,7 +186,7 @@ test('the commands pull what their admin names, and a project goes beside a WORK
   ]);
   expect(run).toMatchObject({ status: 0, stdout: '/workspace\nmine\n' });
   expect((await home.cli(['image', 'ls'])).stdout).toMatch(new RegExp(`${name} +registry +- +sha256:`));
-  expect((await home.cli(['image', 'rm', name])).stdout).toBe(`${name} is removed.\n`);
+  expect((await home.cli(['image', 'rm', name])).stdout).toContain(`${name} is removed.`);
 
   const { exec } = await overStdio(home, { args: ['--image', name, '--no-worktree'] });
   await expect.poll(async () => (await exec('ls')).text).toMatch(/runs the image .*named.*\bown\b/s);

@@ -11,10 +11,12 @@ export type Fields = (name: string) => string | undefined;
 /** A button that opens a form. What the server refuses stays in the form, with the reason. */
 export function FormButton({
   title,
+  verb = 'Save',
   submit,
   children,
 }: {
   title: string;
+  verb?: string;
   submit: (field: Fields) => Promise<unknown>;
   children: ReactNode;
 }): ReactNode {
@@ -43,7 +45,7 @@ export function FormButton({
                 Cancel
               </Button>
               <Button type="submit" loading={change.isPending}>
-                Save
+                {verb}
               </Button>
             </Group>
           </Stack>

@@ -1,7 +1,7 @@
 import { Alert, Badge, Button, Code, FileButton, Group, Loader, NativeSelect, Text, TextInput } from '@mantine/core';
 import { useQuery } from '@tanstack/react-query';
 import { Upload } from 'lucide-react';
-import type { ReactNode } from 'react';
+import { type ReactNode, useState } from 'react';
 import type { CustomImage, ImageList, Images as Shelf, ImageTask } from '../../src/client/index.js';
 import { describeImage } from '../../src/protocol/images.js';
 import { useSession } from '../data/session.js';
@@ -26,10 +26,11 @@ function begin(start: (following: { signal: AbortSignal; onStage(): void }) => P
 }
 
 function Task({ name, state, stage, error }: ImageTask): ReactNode {
-  if (state === 'done') return null;
+  const [dismissed, setDismissed] = useState(false);
+  if (state === 'done' || dismissed) return null;
   if (error) {
     return (
-      <Alert color="red" title={`${name} was not added`}>
+      <Alert color="red" title={`${name} could not be used`} styles={{ label: { overflowWrap: 'anywhere' } }} withCloseButton closeButtonLabel="Dismiss" onClose={() => setDismissed(true)}>
         {error.detail}
         {error.guest_text && (
           <Code block mt="xs" mah={160} tabIndex={0}>
@@ -122,7 +123,7 @@ function CustomImages({ shelf, list: { images, kinds, tasks } }: { shelf: Shelf;
     <>
       {isOwner && <ImportButton shelf={shelf} />}
       <FormButton
-        title="Pull an image"
+        title="Pull an image" verb="Pull"
         submit={(field) => begin((more) => shelf.pull(field('image') ?? '', { for: field('for'), ...more }))}
       >
         <TextInput name="image" label="Image" placeholder="registry.example.com/team/app:1.2" required data-autofocus />
@@ -144,7 +145,7 @@ function CustomImages({ shelf, list: { images, kinds, tasks } }: { shelf: Shelf;
       aside={buttons}
     >
       {tasks
-        .filter((task, index) => task.state === 'running' || index === tasks.length - 1)
+        .filter((task, index) => task.state === 'running' || tasks.findLastIndex(({ name }) => name === task.name) === index)
         .map((task) => (
           <Task key={task.id} {...task} />
         ))}

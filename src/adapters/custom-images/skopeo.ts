@@ -15,7 +15,7 @@ function explain(error: unknown, registry: string, login: Login | undefined): un
   if (/unauthorized|authentication required|denied|invalid username/i.test(said)) {
     const fix = login
       ? `It refused the login of ${login.username}`
-      : `If it is private, run \`rigyard image login ${registry}\``;
+      : `If it is private, add a login under Admin → Images, or with \`rigyard image login ${registry} --username NAME\``;
     return new RigyardError('forbidden', `${registry} gives no access to it, or does not have it. ${fix}.`);
   }
   if (/manifest unknown|name unknown/i.test(said))

@@ -30,9 +30,9 @@ export function imageToOpen(
   const fitting = images.filter((image) => image.source === source);
   const image = named ? imageNamed(fitting, named) : fitting.find(({ used_for }) => used_for.includes(kind));
   if (named && !image) {
-    const verb = source === 'disk' ? 'import' : 'pull';
+    if (source === 'disk') throw invalid('image: a desktop takes none from a registry. The owner can import a disk for it.');
     throw invalid(
-      `image: this workspace has no such image for a ${kind} rig. An admin adds one with \`rigyard image ${verb}\`.`,
+      `image: this workspace has no such image for a ${kind} rig. An admin adds one with \`rigyard image pull\`.`,
     );
   }
   if (image?.source === 'disk' && backend.enclosure !== 'vm') {

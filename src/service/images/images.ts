@@ -76,7 +76,7 @@ export class CustomImages {
   /** A tag that is pulled again moves to its new digest, for all that it was set for. */
   async pull(caller: Principal, workspace: string, request: z.output<typeof pullRequest>): Promise<ImageTask> {
     requireKeeper(caller, workspace);
-    if (request.for) choose(this.kinds('registry'), 'for', request.for);
+    if (request.for) choose(this.kinds('registry'), 'kind of rig', request.for);
     const name = spellReference(request.image);
     const { images } = await this.sources.workspaces.get(workspace);
     const old = imageNamed(images, name);
@@ -212,10 +212,10 @@ export class CustomImages {
       .catch((error: unknown) => {
         if (!(error instanceof BootFailure)) throw error;
         const advice =
-          source === 'disk' ? ' It needs a BIOS boot loader, and what `rigyard image prepare` installs.' : '';
+          source === 'disk' ? ' A disk needs what `rigyard image prepare` installs, and a BIOS boot loader.' : '';
         throw new RigyardError(
           'invalid',
-          `${name} does not work as a ${kind} rig. ${error.message}${advice}`,
+          `${name} does not work as a ${kind} rig. ${error.message.replace(/^The machine did not boot: /, '')}${advice}`,
           error.consoleTail,
         );
       });

@@ -21,7 +21,7 @@ export const computer = defineSurface({
       'Use a throwaway Debian desktop, as root. It reaches only allowed hosts: ask for more with rig_ask. A ' +
       'coordinate is [x, y] in your last screenshot. CLICK is coordinate?, and text? for keys to hold, such as shift. ' +
       'SEE stands for the field screenshot?: if true, the reply has one, once the screen has settled. Files that the person ' +
-      'drops are in ~/Drops.',
+      "drops are in ~/Drops. Return cancels Chromium's file dialog: click Open, or press alt+o.",
     shorthands: { CLICK: ['coordinate', 'text', 'key'], SEE: ['screenshot'] },
   },
   limits: { memory: '2GB' },

@@ -12,8 +12,8 @@ const listed = (windows: WindowInfo[]) => [{ label: 'windows', text: windows.map
 export const desktopActions = {
   set_display: defineStep('set_display', {
     description: 'Resize the screen.',
-    result: (_outcome, { width, height }) => ({
-      summary: `The screen is ${width}x${height}. Coordinates need a screenshot of that.`,
+    result: (_outcome, { width, height, screenshot }) => ({
+      summary: `The screen is ${width}x${height}.${screenshot ? '' : ' Coordinates need a screenshot of that.'}`,
       fields: { width, height },
     }),
   }),
@@ -42,7 +42,7 @@ export const desktopActions = {
   launch: defineStep('launch', {
     description: 'Start terminal, files, editor, chromium, firefox, webkit or any program, and wait for its window.',
     result: ({ windows = [] }) => ({
-      summary: windows.length > 0 ? 'Its window is open.' : 'It was started, and has opened no new window so far.',
+      summary: windows.length > 0 ? 'Its window is open.' : 'It was started, with no new window so far. An app that was open may have used its own: take a screenshot.',
       guestTexts: listed(windows),
       fields: { window: windows[0]?.window },
     }),

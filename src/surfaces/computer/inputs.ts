@@ -70,7 +70,7 @@ export const INPUTS = {
   clipboard_read: z.object({ selection: oneOf(['clipboard', 'primary', 'drag']).default('clipboard') }),
   clipboard_write: z.object({ text }),
   list_windows: none,
-  focus_window: seen({ window: z.number().int().min(1) }),
+  focus_window: seen({ window: z.number('expected its number, from list_windows').int().min(1) }),
   launch: seen({ app: word.trim().min(1), args: z.array(word).max(100).default([]) }),
   paste: z
     .object({ text: text.min(1).optional(), paths: paths.optional() })

@@ -29,6 +29,12 @@ function isExecutable(path: string): boolean {
   }
 }
 
+/** No shell reads these words, and a browser would take `localhost:` for a scheme. */
+function asMeant(app: string, word: string): string {
+  const isBareHost = /^(chrom(e|ium)|firefox|webkit)$/i.test(app) && /^(localhost|\w[\w.-]*:\d+)([/?#]|$)/i.test(word);
+  return isBareHost ? `http://${word}` : word.replace(/^~(?=\/|$)/, '/root');
+}
+
 /** The programs that make the desktop. An image may lack any but the X server and a window manager. */
 export class Session {
   readonly host: DriverHost;
@@ -91,7 +97,7 @@ export class Session {
   launch(app: string, args: readonly string[]): ChildProcess {
     const { host } = this;
     const cwd = existsSync('/workspace') ? '/workspace' : '/';
-    return host.spawn(`${host.folder}/desktop-app.sh`, [app, ...args], { cwd, stdio: ['ignore', 'ignore', 'pipe'] });
+    return host.spawn(`${host.folder}/desktop-app.sh`, [app, ...args.map((word) => asMeant(app, word))], { cwd, stdio: ['ignore', 'ignore', 'pipe'] });
   }
 
   private async startSound(): Promise<void> {

@@ -35,7 +35,7 @@ export class Step {
 
   onScreen(coordinate: readonly number[]): Pair {
     const [{ still }, [x = 0, y = 0]] = [this, coordinate];
-    if (x > still.width || y > still.height) throw new Fault('outside');
+    if (x > still.width || y > still.height) throw new Fault('outside', `It is ${still.width}x${still.height}.`);
     // The far edge counts as the last pixel.
     return rescale([Math.min(x, still.width - 1), Math.min(y, still.height - 1)], still, this.desktop.display.size);
   }
