@@ -76,7 +76,9 @@ export function imageNamed<Image extends PinnedImage>(images: readonly Image[], 
   const word = typed.trim().toLowerCase();
   // Lists show the start of a digest.
   const [, start] = /^(?:sha256:)?([\da-f]{12,64})$/.exec(word) ?? [];
-  const plain = images.find(({ name, digest }) => (start ? digest.startsWith(`sha256:${start}`) : name === DESKTOP_IMAGE && name === word));
+  const plain = images.find(({ name, digest }) =>
+    start ? digest.startsWith(`sha256:${start}`) : name === DESKTOP_IMAGE && name === word,
+  );
   const reference = parseReference(typed);
   if (plain || typeof reference === 'string') return plain;
   const inRepository = (name: string): boolean => name.replace(/(:[^:/@]*)?(@.*)?$/, '') === reference.repository;

@@ -30,7 +30,14 @@ function Task({ name, state, stage, error }: ImageTask): ReactNode {
   if (state === 'done' || dismissed) return null;
   if (error) {
     return (
-      <Alert color="red" title={`${name} could not be used`} styles={{ label: { overflowWrap: 'anywhere' } }} withCloseButton closeButtonLabel="Dismiss" onClose={() => setDismissed(true)}>
+      <Alert
+        color="red"
+        title={`${name} could not be used`}
+        styles={{ label: { overflowWrap: 'anywhere' } }}
+        withCloseButton
+        closeButtonLabel="Dismiss"
+        onClose={() => setDismissed(true)}
+      >
         {error.detail}
         {error.guest_text && (
           <Code block mt="xs" mah={160} tabIndex={0}>
@@ -123,7 +130,8 @@ function CustomImages({ shelf, list: { images, kinds, tasks } }: { shelf: Shelf;
     <>
       {isOwner && <ImportButton shelf={shelf} />}
       <FormButton
-        title="Pull an image" verb="Pull"
+        title="Pull an image"
+        verb="Pull"
         submit={(field) => begin((more) => shelf.pull(field('image') ?? '', { for: field('for'), ...more }))}
       >
         <TextInput name="image" label="Image" placeholder="registry.example.com/team/app:1.2" required data-autofocus />
@@ -145,7 +153,9 @@ function CustomImages({ shelf, list: { images, kinds, tasks } }: { shelf: Shelf;
       aside={buttons}
     >
       {tasks
-        .filter((task, index) => task.state === 'running' || tasks.findLastIndex(({ name }) => name === task.name) === index)
+        .filter(
+          (task, index) => task.state === 'running' || tasks.findLastIndex(({ name }) => name === task.name) === index,
+        )
         .map((task) => (
           <Task key={task.id} {...task} />
         ))}

@@ -43,29 +43,37 @@ function jsonSchemaOf(shape: z.ZodRawShape, takesConversation: boolean): Tool['i
     io: 'input',
     override({ jsonSchema }) {
       for (const key of Object.keys(jsonSchema)) if (!KEPT.has(key)) delete jsonSchema[key];
+      if (!jsonSchema.description) delete jsonSchema.description;
     },
   });
   return { type: 'object', properties, required } as Tool['inputSchema'];
 }
 
-/** One flat object for all of a surface's actions, since clients refuse a union at the root. */
-function surfaceTool(surface: Surface, takesConversation: boolean): Tool {
+/**
+ * One flat object for all of a surface's actions, since clients refuse a union at the root. An action that an earlier tool
+ * has too is explained only there.
+ */
+function surfaceTool(surface: Surface, earlier: readonly Surface[], takesConversation: boolean): Tool {
   const { tool, actions } = surface;
   const usable = Object.entries(actions).filter(([, action]) => !action.streamOnly);
   const fields: Record<string, z.ZodType> = {};
-  const lines = usable.map(([name, { input, description }]) => {
+  const borrowed = new Map<string, string[]>();
+  const lines = usable.flatMap(([name, { input, description }]) => {
+    const lender = earlier.find((each) => each.actions[name]?.input === input)?.tool.name;
     const takes = Object.entries<z.ZodType>(input.shape).map(([field, schema]) => {
-      const said = new Set([...(fields[field]?.description?.split('; ') ?? []), schema.description]);
-      const meaning = [...said].filter(Boolean).join('; ');
-      fields[field] = meaning ? schema.optional().describe(meaning) : schema.optional();
+      const said = new Set([...(fields[field]?.description?.split('; ') ?? []), !lender && schema.description]);
+      fields[field] = schema.optional().describe([...said].filter(Boolean).join('; '));
       return schema.safeParse(undefined).success ? `${field}?` : field;
     });
     const short = Object.entries(tool.shorthands ?? {}).reduce(
       (list, [word, names]) => list.replace(names.map((each) => `${each}?`).join(', '), word),
       takes.join(', '),
     );
-    return `- ${name}(${short}): ${description}`;
+    if (!lender) return `- ${name}(${short}): ${description}`;
+    borrowed.set(lender, [...(borrowed.get(lender) ?? []), `${name}(${short})`]);
+    return [];
   });
+  for (const [lender, calls] of borrowed) lines.push(`- As in ${lender}: ${calls.join(', ')}`);
   const action = z.enum(usable.map(([name]) => name)).describe('What to do');
   return {
     name: tool.name,
@@ -76,7 +84,7 @@ function surfaceTool(surface: Surface, takesConversation: boolean): Tool {
 
 export function listTools(surfaces: readonly Surface[], takesConversation: boolean): Tool[] {
   return [
-    ...surfaces.map((surface) => surfaceTool(surface, takesConversation)),
+    ...surfaces.map((surface, index) => surfaceTool(surface, surfaces.slice(0, index), takesConversation)),
     {
       name: 'rig_list',
       description: "List this conversation's rigs (its throwaway machines), with their state and who has control.",

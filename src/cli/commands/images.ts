@@ -117,7 +117,11 @@ export function addImageCommands(program: Command): void {
     .argument('<image>', 'as `ls` names it, or its digest')
     .action(async (name: string, flags: Flags) => {
       const removed = await withImages(flags, (images) => images.remove(name));
-      await tell({ removed }, flags, `${removed} is removed. Running rigs keep it, and new ones that it was set for get Rigyard's own.`);
+      await tell(
+        { removed },
+        flags,
+        `${removed} is removed. Running rigs keep it, and new ones that it was set for get Rigyard's own.`,
+      );
     });
 
   plain('prune', 'remove the files that no image and no rig needs').action(async (flags: Flags) => {

@@ -30,7 +30,8 @@ export function imageToOpen(
   const fitting = images.filter((image) => image.source === source);
   const image = named ? imageNamed(fitting, named) : fitting.find(({ used_for }) => used_for.includes(kind));
   if (named && !image) {
-    if (source === 'disk') throw invalid('image: a desktop takes none from a registry. The owner can import a disk for it.');
+    if (source === 'disk')
+      throw invalid('image: a desktop takes none from a registry. The owner can import a disk for it.');
     throw invalid(
       `image: this workspace has no such image for a ${kind} rig. An admin adds one with \`rigyard image pull\`.`,
     );

@@ -42,7 +42,10 @@ export const desktopActions = {
   launch: defineStep('launch', {
     description: 'Start terminal, files, editor, chromium, firefox, webkit or any program, and wait for its window.',
     result: ({ windows = [] }) => ({
-      summary: windows.length > 0 ? 'Its window is open.' : 'It was started, with no new window so far. An app that was open may have used its own: take a screenshot.',
+      summary:
+        windows.length > 0
+          ? 'Its window is open.'
+          : 'It was started, with no new window so far. An app that was open may have used its own: take a screenshot.',
       guestTexts: listed(windows),
       fields: { window: windows[0]?.window },
     }),

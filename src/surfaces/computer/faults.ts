@@ -14,7 +14,10 @@ export const FAULTS = {
   ],
   no_drag: ['action_failed', 'No drag is in flight. Start one with left_mouse_down and mouse_move.'],
   no_window: ['not_found', 'window: there is no such window. list_windows shows them.'],
-  no_app: ['not_found', 'app: the rig has no such program. Give terminal, files, editor, chromium, firefox, webkit or the name of a program, with any arguments in args.'],
+  no_app: [
+    'not_found',
+    'app: the rig has no such program. Give terminal, files, editor, chromium, firefox, webkit or the name of a program, with any arguments in args.',
+  ],
   app_failed: ['action_failed', 'The app ended with an error.'],
   no_file: ['not_found', 'paths: this rig has no such file.'],
   exited: ['action_failed', 'The desktop crashed, and its windows are gone. The next action starts it again.'],

@@ -31,7 +31,8 @@ export const arranging: Steps<
 
   async zoom({ region: [x0 = 0, y0 = 0, x1 = 0, y1 = 0] }, { desktop: { display }, still }) {
     const { size, layout } = display;
-    if (x1 > still.width || y1 > still.height) throw new Fault('region_outside', `It is ${still.width}x${still.height}.`);
+    if (x1 > still.width || y1 > still.height)
+      throw new Fault('region_outside', `It is ${still.width}x${still.height}.`);
     const [x, y] = [Math.floor((x0 * size.width) / still.width), Math.floor((y0 * size.height) / still.height)];
     const [right, bottom] = [Math.ceil((x1 * size.width) / still.width), Math.ceil((y1 * size.height) / still.height)];
     return { part: { x, y, width: right - x, height: bottom - y, layout } };

@@ -97,7 +97,10 @@ export class Session {
   launch(app: string, args: readonly string[]): ChildProcess {
     const { host } = this;
     const cwd = existsSync('/workspace') ? '/workspace' : '/';
-    return host.spawn(`${host.folder}/desktop-app.sh`, [app, ...args.map((word) => asMeant(app, word))], { cwd, stdio: ['ignore', 'ignore', 'pipe'] });
+    return host.spawn(`${host.folder}/desktop-app.sh`, [app, ...args.map((word) => asMeant(app, word))], {
+      cwd,
+      stdio: ['ignore', 'ignore', 'pipe'],
+    });
   }
 
   private async startSound(): Promise<void> {
