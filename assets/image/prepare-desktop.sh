@@ -52,8 +52,10 @@ END
 systemctl enable rigyard.service
 
 # The agent starts the screen, and answers for names. A rig has no network card, and no cloud to wait for.
+# A login prompt would take the serial console from the agent.
 systemctl set-default multi-user.target
-for unit in systemd-resolved systemd-networkd-wait-online NetworkManager-wait-online nftables firewalld ufw; do
+for unit in systemd-resolved systemd-networkd-wait-online NetworkManager-wait-online nftables firewalld ufw \
+  serial-getty@ttyS0; do
   ln -sf /dev/null "/etc/systemd/system/$unit.service"
 done
 if [ -d /etc/cloud ]; then touch /etc/cloud/cloud-init.disabled; fi
