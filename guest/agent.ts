@@ -52,7 +52,7 @@ async function serve(name: string, stream: LinkStream): Promise<void> {
 process.title = 'rigyard-agent';
 // The agent's end is the machine's end, which one failed request is not worth. This goes to the console.
 process.on('uncaughtException', (error) => console.error(error));
-// A login prompt hangs the console up. Reporting that there would fail in turn, without end.
+// A login prompt may hang the console up later. From then on, opening it or reporting to it would fail, without end.
 process.stderr.on('error', () => {});
 // Node would open its inspector.
 process.on('SIGUSR1', () => {});

@@ -12,6 +12,7 @@ import { BootFailure } from '../../src/actors/ports.js';
 import { debianDisk, smallDisk } from '../support/disks.js';
 import { scratch } from '../support/folders.js';
 import { freshHome, ON_QEMU } from '../support/home.js';
+import { sharedDaemon } from '../support/libvirt.js';
 import { EVERYTHING, usualSettings } from '../support/scope.js';
 import { ADMIN, AGENT, standInCore } from '../support/stand-in-core.js';
 
@@ -105,12 +106,18 @@ describe.runIf(process.arch === 'x64')('an imported disk', () => {
     expect([await store.names(), core.faults]).toEqual([[], []]);
   });
 
-  test.runIf(EVERYTHING)('of Debian, once prepared, is a desktop', { timeout: 1_800_000 }, async () => {
-    const home = await freshHome(ON_QEMU).start();
-    expect(await home.cli(['image', 'import', await debianDisk()])).toMatchObject({ status: 0 });
-    const rig = await home.rig({ surface: 'computer' });
-    await home.yard.images().remove('desktop');
-    expect((await rig.exec('cat /proc/1/comm')).stdout).toBe('systemd\n');
-    expect((await rig.act({ action: 'screenshot' })).image.width).toBe(1280);
+  describe.runIf(EVERYTHING)('of Debian, once prepared', () => {
+    const daemon = sharedDaemon('session');
+    test('is a desktop on qemu and on libvirt', { timeout: 1_800_000 }, async () => {
+      const home = await freshHome(ON_QEMU + daemon.settings).start();
+      expect(await home.cli(['image', 'import', await debianDisk()])).toMatchObject({ status: 0 });
+      const rigs = [];
+      for (const backend of ['qemu', 'libvirt']) rigs.push(await home.rig({ surface: 'computer', backend }));
+      await home.yard.images().remove('desktop');
+      for (const rig of rigs) {
+        expect((await rig.exec('cat /proc/1/comm')).stdout).toBe('systemd\n');
+        expect((await rig.act({ action: 'screenshot' })).image.width).toBe(1280);
+      }
+    });
   });
 });
