@@ -91,7 +91,7 @@ describe('an ios rig', () => {
     const terminal = await home.rig({ worktree: host.worktree, conversation: 'app' });
     const phone = await host.phone({ conversation: 'app' });
     await terminal.exec(
-      'cp -r Probe.app Built.app; ln -s Info.plist Built.app/in; cp -r Built.app Out.app; ln -s /etc/hosts Out.app/out',
+      'cp -r Probe.app Built.app; ln -s Info.plist Built.app/in; cp -r Built.app Out.app; ln -s /etc/hosts Out.app/out; touch Out.app/{1..300}',
     );
     writeFiles(host.worktree, { 'Up.app/Info.plist': plist(PROBE), 'Empty.app/a': '' });
     symlinkSync('../Probe.app', join(host.worktree, 'Up.app/up'));

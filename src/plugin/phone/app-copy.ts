@@ -72,9 +72,13 @@ async function unpack(file: string, folder: string): Promise<void> {
   const fits = tally();
   let fault: RigyardError | undefined;
   await mkdir(folder);
-  // It writes through no link, and to no place outside its folder.
+  const refuse = (said: unknown): void => {
+    fault ??= invalid('the app holds a link that leaves it, or is damaged.', String(said));
+  };
+  // It writes through no link, and to no place outside its folder. With `strict`, it would fail while it still writes.
   const unpacking = extract({
-    ...{ file, cwd: folder, strict: true, preserveOwner: false, chmod: false },
+    ...{ file, cwd: folder, preserveOwner: false, chmod: false },
+    onwarn: (_code, message) => refuse(message),
     filter(_path, entry) {
       if (!('type' in entry && ['File', 'Directory', 'SymbolicLink', 'Link'].includes(entry.type)))
         fault ??= invalid(ODD_FILE);
@@ -82,9 +86,7 @@ async function unpack(file: string, folder: string): Promise<void> {
       return !fault;
     },
   });
-  await unpacking.catch(
-    (error: unknown) => (fault ??= invalid('the app holds a link that leaves it, or is damaged.', String(error))),
-  );
+  await unpacking.catch(refuse);
   if (fault) throw fault;
 }
 

@@ -63,6 +63,6 @@ export async function withApp(
     }
     throw new RigyardError('not_found', `path: there is no such app in ${places.map(([name]) => name).join(' or ')}.`);
   } finally {
-    await rm(stage, { recursive: true, force: true });
+    await rm(stage, { recursive: true, force: true, maxRetries: 5 });
   }
 }
