@@ -135,7 +135,7 @@ describe('an ios rig', () => {
 
 test("a simulator is deleted at its rig's deadline though no server runs", async () => {
   const host = await freshHost('ios');
-  host.home.configure(`[ios]\nlifetime = "8s"\nbridge_url = "file://${host.bridge}"\n`);
+  host.home.configure(`[ios]\nlifetime = "15s"\nbridge_url = "file://${host.bridge}"\n`);
   await host.home.stop();
   await host.home.start();
   const killed = new Promise(
