@@ -20,9 +20,14 @@ export const defaults: Record<'env' | 'briefed' | 'driven', Record<string, strin
 
 let machineId: string | undefined;
 
+const GREETING_MS = 5 * 60_000;
+// A jail that is ended in the instant of its start can miss bubblewrap's death, and then nothing else would end it.
+const forsaken = ownKernel ? undefined : setTimeout(() => process.exit(1), GREETING_MS);
+
 export const identityServices: Services<'hello' | 'clock'> = {
   /** Guests restored from one snapshot are identical until this has run. */
   hello(request) {
+    clearTimeout(forsaken);
     if (ownKernel) {
       setClock(request.time_ms);
       const random = openSync('/dev/urandom', 'w');
