@@ -10,7 +10,7 @@ import { findDaemon } from '../adapters/libvirt/daemon-uri.js';
 import { installLibvirt } from '../adapters/libvirt/installation.js';
 import { TRIAL_PREFIX } from '../adapters/qemu/accelerator.js';
 import { unlessAborted } from '../protocol/abort.js';
-import { RigyardError } from '../protocol/errors.js';
+import { requireAvailable, RigyardError } from '../protocol/errors.js';
 import { machineKinds } from './machine-kinds.js';
 import { backendsOf, devicesOf, imagesOf } from './machinery.js';
 import type { Places } from './places.js';
@@ -34,7 +34,7 @@ export async function setUp(places: Places, settings: Settings, request: SetupRe
   // Their makers' licences have to be accepted by a person, so nothing is installed for them.
   for (const name of checked) {
     const status = await choose(phones, 'surface', name).check();
-    if (!status.available) throw new RigyardError('unavailable', `${status.detail} ${status.fix}`);
+    requireAvailable(status);
   }
   const others = names.filter((name) => !phones.has(name));
   if (checked.length > 0 && others.length === 0) return checked;

@@ -59,3 +59,6 @@ export interface DeviceDriver {
   /** Fetches the program through which it drives a device, and keeps it if it has that checksum. */
   installBridge?(sha256: string): Promise<void>;
 }
+
+/** What is left of a device's name, however a person spaces or capitalises it. */
+export const foldName = (name: string): string => name.toLowerCase().replaceAll(/[^\p{L}\d]/gu, '');

@@ -88,3 +88,10 @@ export function parseInput<S extends z.ZodType>(schema: S, input: unknown, withi
   const issues = parsed.error.issues.map((issue) => ({ ...issue, path: [...within, ...issue.path] }));
   throw new RigyardError('invalid', describeIssues(issues));
 }
+
+/** Throws what is missing, with its fix. */
+export function requireAvailable<
+  Status extends { available: true } | { available: false; detail: string; fix: string },
+>(status: Status): asserts status is Extract<Status, { available: true }> {
+  if (!status.available) throw new RigyardError('unavailable', `${status.detail} ${status.fix}`);
+}

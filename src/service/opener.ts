@@ -8,7 +8,7 @@ import { type Core, choose } from '../actors/supervisor.js';
 import type { Workspaces } from '../actors/workspaces.js';
 import { type ConfiguredSurface, imageOf, type Surface } from '../plugin/surface.js';
 import { rigInfoOf } from '../projections/rig-info.js';
-import { RigyardError } from '../protocol/errors.js';
+import { requireAvailable, RigyardError } from '../protocol/errors.js';
 import { authorOf, type Principal } from '../protocol/principal.js';
 import type { openRequest } from '../protocol/requests.js';
 import { DEFAULT_SLOT, type RigStatus } from '../protocol/rig.js';
@@ -133,8 +133,7 @@ export class Opener {
     if (request.device || request.own_instance) throw invalid(`device: a ${request.surface} rig is no phone.`);
     const kind = { kind: engine ?? request.surface, recipe: imageOf(surface, engine), backend };
     const image = imageToOpen(await imagesOf(this.workspaces, caller.workspace), kind, request.image);
-    const status = joins ? undefined : await backend.check();
-    if (status?.available === false) throw new RigyardError('unavailable', `${status.detail} ${status.fix}`);
+    if (!joins) requireAvailable(await backend.check());
     return { image };
   }
 

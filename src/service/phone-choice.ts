@@ -3,14 +3,13 @@ import type { Opening } from '../actors/admission.js';
 import { isGrantedPhone } from '../actors/host-confirmation.js';
 import type { DeviceBackend } from '../actors/ports.js';
 import type { Rig } from '../actors/rig.js';
+import { foldName } from '../plugin/device.js';
 import type { ConfiguredSurface } from '../plugin/surface.js';
-import { RigyardError } from '../protocol/errors.js';
+import { requireAvailable, RigyardError } from '../protocol/errors.js';
 import type { Principal } from '../protocol/principal.js';
 import type { openRequest } from '../protocol/requests.js';
 
 type Request = z.output<typeof openRequest>;
-
-const fold = (name: string): string => name.toLowerCase().replaceAll(/[^\p{L}\d]/gu, '');
 
 /** Without a backend, nothing is checked. */
 export async function deviceFor(
@@ -22,7 +21,7 @@ export async function deviceFor(
   if (request.image) throw new RigyardError('invalid', 'image: a phone takes none.');
   const choice = { name: request.device ?? null, own_instance: request.own_instance ?? null, physical: false };
   const status = await backend?.check(choice);
-  if (status?.available === false) throw new RigyardError('unavailable', `${status.detail} ${status.fix}`);
+  if (status) requireAvailable(status);
   const { physical = false, own: own_instance = choice.own_instance } = status ?? {};
   return { device: { ...choice, own_instance, physical, granted: isGrantedPhone(caller, surface, physical) } };
 }
@@ -32,8 +31,8 @@ export function requireSameDevice({ id, spec: { device }, machine }: Rig, reques
   if (!device) return;
   // Such as "emulator-5554 (Pixel_9)", or "iPhone 17 on iOS 26.1".
   const found = machine?.device?.name ?? '';
-  const names = [device.name ?? '', found, ...found.split(/ on | \((?=\S+\)$)/)].map(fold);
-  const fits = !request.device || names.includes(fold(request.device));
+  const names = [device.name ?? '', found, ...found.split(/ on | \((?=\S+\)$)/)].map(foldName);
+  const fits = !request.device || names.includes(foldName(request.device));
   if (fits && (request.own_instance ?? device.own_instance) === device.own_instance) return;
   const has = `${found || device.name || 'another phone'}, which ${device.own_instance ? 'is its own' : 'keeps what is done on it'}`;
   throw new RigyardError(

@@ -41,7 +41,9 @@ describe('settings', () => {
     const typed = load(
       '\ufeff[Rigs]\r\nBackend = " Jail"\r\nmemory-budget = "2 gb"\r\n[terminal] \r\nIDLE="15 min"\r\npackages=["SL "]',
     );
-    expect(inspect(typed, { depth: null })).toBe(inspect(clean, { depth: null }));
+    // Settings hold bound functions, of which no two are equal.
+    const whole = { depth: null, maxArrayLength: null, maxStringLength: null };
+    expect(inspect(typed, whole)).toBe(inspect(clean, whole));
     expect(clean.surfaces.get('terminal').images.get(null).packages).toContain('sl');
   });
 

@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import { createInterface } from 'node:readline';
 import type { Availability, ReportStage } from '../../actors/ports.js';
 import { runProgram } from '../../plugin/programs.js';
-import { RigyardError } from '../../protocol/errors.js';
+import { requireAvailable, RigyardError } from '../../protocol/errors.js';
 import { findProgram, programPath } from '../host/find-program.js';
 import { packageFile } from '../host/package-files.js';
 import { aptProxies, aptSources, SUITE } from './debian-mirror.js';
@@ -53,7 +53,7 @@ export async function buildDebian(
   report: ReportStage,
 ): Promise<void> {
   const ability = canBuildImages();
-  if (!ability.available) throw new RigyardError('unavailable', `${ability.detail} ${ability.fix}`);
+  requireAvailable(ability);
   const building = `building the ${name} image`;
   report(building);
 

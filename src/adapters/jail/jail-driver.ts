@@ -2,7 +2,7 @@ import { mkdir, open, symlink, writeFile } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
 import type { Availability, MachineSpec, ReportStage } from '../../actors/ports.js';
 import { runProgram } from '../../plugin/programs.js';
-import { RigyardError } from '../../protocol/errors.js';
+import { requireAvailable } from '../../protocol/errors.js';
 import { GUEST_BUSYBOX } from '../../protocol/guest-services.js';
 import { findProgram, programPath } from '../host/find-program.js';
 import { packageFile } from '../host/package-files.js';
@@ -56,7 +56,7 @@ export class JailDriver implements Driver {
 
   async prepare({ image }: Omit<MachineSpec, 'deadline'>, report: ReportStage): Promise<Prepared> {
     const status = await this.findJailer();
-    if (!status.available) throw new RigyardError('unavailable', `${status.detail} ${status.fix}`);
+    requireAvailable(status);
     const { root, kit, agent } = await this.images.parts(image, report);
     const links = {
       lower: await this.unpack(root, report),

@@ -4,7 +4,7 @@ import { z } from 'zod';
 import { type Availability, BootFailure, type MachineSpec, type ReportStage } from '../../actors/ports.js';
 import { Guest } from '../../plugin/guest.js';
 import type { ImageRecipe } from '../../plugin/surface.js';
-import { messageOf, RigyardError } from '../../protocol/errors.js';
+import { messageOf, requireAvailable } from '../../protocol/errors.js';
 import type { HostProcess } from '../host/process-table.js';
 import type { Images } from '../images/images.js';
 import { shakeHands } from '../machines/handshake.js';
@@ -52,7 +52,7 @@ export class LibvirtDriver implements Driver {
   async prepare(spec: Omit<MachineSpec, 'deadline'>, report: ReportStage): Promise<Prepared> {
     const { images, daemon } = this.options;
     const found = await findLibvirt(daemon);
-    if (!found.available) throw new RigyardError('unavailable', `${found.detail} ${found.fix}`);
+    requireAvailable(found);
     const parts = await images.parts(spec.image, report);
     const cpus = Math.min(spec.cpus, availableParallelism());
     const emulated: Shape = { qemu: found.qemu, accelerator: 'tcg', parts, memoryBytes: spec.memoryBytes, cpus };

@@ -4,7 +4,7 @@ import { availableParallelism, cpus, release } from 'node:os';
 import { join } from 'node:path';
 import pLimit from 'p-limit';
 import type { Availability, MachineSpec, ReportStage } from '../../actors/ports.js';
-import { RigyardError } from '../../protocol/errors.js';
+import { requireAvailable } from '../../protocol/errors.js';
 import { digest } from '../images/build-cache.js';
 import type { Images } from '../images/images.js';
 import { chooseJailer, type JailerChoice } from '../jailers/choose-jailer.js';
@@ -69,7 +69,7 @@ export class QemuDriver implements Driver {
 
   async prepare(spec: Omit<MachineSpec, 'deadline'>, report: ReportStage): Promise<Prepared> {
     const tools = await this.findTools();
-    if (!tools.available) throw new RigyardError('unavailable', `${tools.detail} ${tools.fix}`);
+    requireAvailable(tools);
     const { images, machinesFolder } = this.options;
     const { image, memoryBytes } = spec;
     const parts = await images.parts(image, report);

@@ -6,7 +6,7 @@ import { freePort } from '../../plugin/phone/free-port.js';
 import { toolEnv } from '../../plugin/phone/host-tool.js';
 import { Phone } from '../../plugin/phone/phone.js';
 import { waitUntil } from '../../plugin/phone/waiting.js';
-import { errnoOf, messageOf } from '../../protocol/errors.js';
+import { errnoOf, messageOf, requireAvailable } from '../../protocol/errors.js';
 import { flag, label } from '../../protocol/fields.js';
 import { Adb, attachedDevices, isEmulator } from './adb.js';
 import { AndroidHandset } from './handset.js';
@@ -97,7 +97,7 @@ export class AndroidDriver implements DeviceDriver {
     signal: AbortSignal,
   ): Promise<Device> {
     const plan = await this.survey(choice);
-    if (!plan.available) throw new Error(`${plan.detail} ${plan.fix}`);
+    requireAvailable(plan);
     if (plan.physical && !choice.physical) throw new Error('That name now means a physical phone. Open the rig again.');
     report('serials' in plan ? 'attaching to the device' : `starting an instance of ${plan.virtualDevice}`);
     const kept = await ('serials' in plan ? attach(berth, plan.sdk.adb, plan.serials) : launch(berth, plan));

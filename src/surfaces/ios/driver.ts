@@ -1,9 +1,16 @@
 import { z } from 'zod';
-import type { Berth, Device, DeviceChoice, DeviceDriver, DeviceStatus } from '../../plugin/device.js';
+import {
+  type Berth,
+  type Device,
+  type DeviceChoice,
+  type DeviceDriver,
+  type DeviceStatus,
+  foldName,
+} from '../../plugin/device.js';
 import { toolEnv } from '../../plugin/phone/host-tool.js';
 import { Phone } from '../../plugin/phone/phone.js';
 import { waitUntil } from '../../plugin/phone/waiting.js';
-import { asRigyardError, RigyardError } from '../../protocol/errors.js';
+import { asRigyardError, requireAvailable, RigyardError } from '../../protocol/errors.js';
 import { label } from '../../protocol/fields.js';
 import { Bridge } from './bridge.js';
 import { BridgeFile } from './bridge-file.js';
@@ -37,7 +44,6 @@ const nameOf = ({ id }: Berth): string => `rigyard-${id}`;
 const ownSimulators = async (berth: Berth): Promise<Simulator[]> =>
   (await simulators()).filter(({ name }) => name === nameOf(berth));
 const lacks = (gap: string, detail: string, fix: string): Gap => ({ available: false, gap, detail, fix });
-const fold = (name: string): string => name.toLowerCase().replaceAll(/[^a-z\d]/g, '');
 
 /** The highest number, and of those the plain one. */
 function latestPhone({ supportedDeviceTypes: all }: Runtime): (typeof all)[number] | undefined {
@@ -73,7 +79,7 @@ export class IosDriver implements DeviceDriver {
     signal: AbortSignal,
   ): Promise<Device> {
     const plan = await this.plan(choice);
-    if (!plan.available) throw new Error(`${plan.detail} ${plan.fix}`);
+    requireAvailable(plan);
     // Both come first, so that no crash leaves a simulator that nothing knows of.
     const atDeadline = ['shutdown', 'delete'].map((verb) => ['xcrun', 'simctl', verb, nameOf(berth)]);
     await berth.remember({ name: plan.name });
@@ -138,7 +144,7 @@ export class IosDriver implements DeviceDriver {
     const wanted = choice?.name ?? this.usualDevice;
     for (const runtime of found) {
       const type = wanted
-        ? runtime.supportedDeviceTypes.find(({ name }) => fold(name) === fold(wanted))
+        ? runtime.supportedDeviceTypes.find(({ name }) => foldName(name) === foldName(wanted))
         : latestPhone(runtime);
       if (type)
         return {

@@ -1,10 +1,10 @@
 import { execFile, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { mkdirSync, rmSync, writeFileSync } from 'node:fs';
-import { createServer } from 'node:net';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
 import which from 'which';
+import { freePort } from '../../support/outside.js';
 import { quoted, writeProgram } from './programs.mjs';
 
 const run = promisify(execFile);
@@ -19,10 +19,7 @@ export class AndroidSdk {
   }
 
   async addAdb() {
-    const spare = createServer();
-    await once(spare.listen(0, '127.0.0.1'), 'listening');
-    this.port = spare.address().port;
-    await once(spare.close(), 'close');
+    this.port = await freePort();
     const adb = `${quoted(which.sync('adb'))} "$@"`;
     writeProgram(
       join(this.folder, 'platform-tools/adb'),

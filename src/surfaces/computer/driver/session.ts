@@ -30,7 +30,7 @@ function isExecutable(path: string): boolean {
 }
 
 /** No shell reads these words, and a browser would take `localhost:` for a scheme. */
-function asMeant(app: string, word: string): string {
+function argumentFor(app: string, word: string): string {
   const isBareHost = /^(chrom(e|ium)|firefox|webkit)$/i.test(app) && /^(localhost|\w[\w.-]*:\d+)([/?#]|$)/i.test(word);
   return isBareHost ? `http://${word}` : word.replace(/^~(?=\/|$)/, '/root');
 }
@@ -97,7 +97,7 @@ export class Session {
   launch(app: string, args: readonly string[]): ChildProcess {
     const { host } = this;
     const cwd = existsSync('/workspace') ? '/workspace' : '/';
-    return host.spawn(`${host.folder}/desktop-app.sh`, [app, ...args.map((word) => asMeant(app, word))], {
+    return host.spawn(`${host.folder}/desktop-app.sh`, [app, ...args.map((word) => argumentFor(app, word))], {
       cwd,
       stdio: ['ignore', 'ignore', 'pipe'],
     });
