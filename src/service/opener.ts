@@ -116,7 +116,7 @@ export class Opener {
         recorded: this.policy.recording.enabled,
       },
     });
-    if (joins) requireSameDevice(live.rig, request);
+    requireSameDevice(live.rig, request);
     return rigInfoOf(live.rig);
   }
 

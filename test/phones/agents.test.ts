@@ -85,3 +85,14 @@ test('over MCP, an agent hears a no, and is not handed a phone that keeps state 
   expect((await dump({ device: physical.serial })).text).toContain('device: the rig in this slot');
   expect((await call('rig_close')).text).toContain('keeps what was done on it');
 });
+
+test('of two opens at once that want different phones in one slot, one is refused', async () => {
+  const request = { surface: 'android', conversation: 'race' };
+  const opens = await Promise.allSettled(
+    [false, true].map((own_instance) => home.yard.start({ ...request, own_instance })),
+  );
+  expect(opens.flatMap(({ reason }) => reason?.message ?? [])).toEqual([
+    expect.stringContaining('the rig in this slot'),
+  ]);
+  await home.yard.rig(opens.find(({ value }) => value).value.id).close();
+});
