@@ -9,6 +9,7 @@ import { afterAll, onTestFinished } from 'vitest';
 import { removeTree } from '../../src/adapters/host/remove-tree.js';
 import { issue, makeAuthority } from '../../src/adapters/relay/certificates.js';
 import { makeFolder } from './folders.js';
+import { freePort as portIfFree } from '../../src/plugin/phone/free-port.js';
 
 /** Every name under these is a server of the test's own. */
 export const MAPPED = '[gate.hosts]\n"*.a.test" = "127.0.0.1"\n"a.test" = "127.0.0.1"\n"b.test" = "127.0.0.1"\n';
@@ -68,9 +69,7 @@ export const tcpServer = (onSocket) => listen(createTcp({ allowHalfOpen: true },
 /** A port that was free a moment ago, below those that the kernel hands out to others. */
 export async function freePort() {
   for (;;) {
-    const port = 10_000 + Math.floor(Math.random() * 20_000);
-    const taken = await listen(createTcp(), port).catch(() => undefined);
-    taken?.close();
-    if (taken) return port;
+    const port = await portIfFree(10_000 + Math.floor(Math.random() * 20_000));
+    if (port) return port;
   }
 }
