@@ -33,7 +33,7 @@ function Task({ name, state, stage, error }: ImageTask): ReactNode {
       <Alert
         color="red"
         title={`${name} could not be used`}
-        styles={{ label: { overflowWrap: 'anywhere' } }}
+        styles={{ body: { minWidth: 0, overflowWrap: 'anywhere' } }}
         withCloseButton
         closeButtonLabel="Dismiss"
         onClose={() => setDismissed(true)}
