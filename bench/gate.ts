@@ -66,7 +66,7 @@ async function installFigure(yard: Rigyard, port: number, urls: ReadonlySet<stri
 async function bareMachine(name: string): Promise<{ link: Link } & AsyncDisposable> {
   const places = makeHome();
   const settings = parseSettings('');
-  const backend = choose(backendsOf(imagesOf(places, settings), settings, places.home), 'backend', name);
+  const backend = choose(backendsOf(imagesOf(places, settings), places, settings), 'backend', name);
   const surface = choose(settings.surfaces, 'surface', 'terminal');
   const spec = { ...surface, image: imageOf(surface), deadline: Date.now() + 600_000 };
   const { id, link } = await backend.start(spec, () => {}, new AbortController().signal);

@@ -1,4 +1,4 @@
-import { closeSync, openSync, writeFileSync } from 'node:fs';
+import { closeSync, openSync, readFileSync, writeFileSync } from 'node:fs';
 import { dirname } from 'node:path';
 import type { Services } from './service.js';
 import { reseed, setClock, setHostname } from './syscalls.js';
@@ -18,11 +18,30 @@ export const defaults: Record<'env' | 'briefed' | 'driven', Record<string, strin
   workdir: '/',
 };
 
-let machineId: string | undefined;
+let named: { machine_id: string; hostname: string } | undefined;
 
 const GREETING_MS = 5 * 60_000;
 // A jail that is ended in the instant of its start can miss bubblewrap's death, and then nothing else would end it.
 const forsaken = ownKernel ? undefined : setTimeout(() => process.exit(1), GREETING_MS);
+
+function rename({ machine_id, hostname }: NonNullable<typeof named>): void {
+  const before = named?.hostname;
+  named = { machine_id, hostname };
+  if (ownKernel) setHostname(hostname);
+  try {
+    writeFileSync('/etc/machine-id', `${machine_id}\n`);
+    writeFileSync('/etc/hostname', `${hostname}\n`);
+    // A fork keeps what its user has added.
+    const hosts = before
+      ? readFileSync('/etc/hosts', 'utf8').replaceAll(before, hostname)
+      : `127.0.0.1 localhost\n::1 localhost\n127.0.1.1 ${hostname}\n`;
+    writeFileSync('/etc/hosts', hosts);
+  } catch (error) {
+    // Its user may have filled the disk or removed a file, and the machine is of use all the same.
+    if (!before) throw error;
+    console.error(error);
+  }
+}
 
 export const identityServices: Services<'hello' | 'clock'> = {
   /** Guests restored from one snapshot are identical until this has run. */
@@ -36,13 +55,7 @@ export const identityServices: Services<'hello' | 'clock'> = {
     }
     Object.assign(defaults, { env: { ...request.env, ...defaults.driven }, workdir: request.workdir });
     // A server that adopts this machine greets it again, and must not undo what its user has changed.
-    if (!onHost && machineId !== request.machine_id) {
-      machineId = request.machine_id;
-      if (ownKernel) setHostname(request.hostname);
-      writeFileSync('/etc/machine-id', `${machineId}\n`);
-      writeFileSync('/etc/hostname', `${request.hostname}\n`);
-      writeFileSync('/etc/hosts', `127.0.0.1 localhost\n::1 localhost\n127.0.1.1 ${request.hostname}\n`);
-    }
+    if (!onHost && named?.machine_id !== request.machine_id) rename(request);
     return {};
   },
 

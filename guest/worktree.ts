@@ -1,5 +1,5 @@
 import { existsSync } from 'node:fs';
-import { lstat, mkdir, readFile, rename, rm, rmdir, writeFile } from 'node:fs/promises';
+import { lstat, mkdir, readdir, readFile, rename, rm, rmdir, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { buffer, json, text } from 'node:stream/consumers';
 import { fileState, type WorktreeBase } from '../src/protocol/file-state.js';
@@ -58,6 +58,13 @@ const readBase = async (): Promise<Buffer> =>
   existsSync(stateFile('base')) ? readFile(stateFile('base')) : toBytes(null);
 
 const STEPS: Record<WorktreeStep, Step> = {
+  /** Removes the project that a saved machine holds. */
+  async clear() {
+    await mkdir(defaults.workdir, { recursive: true });
+    for (const name of await readdir(defaults.workdir)) await rm(join(defaults.workdir, name), { recursive: true });
+    await rm(stateFile('base'), { force: true });
+  },
+
   /** Takes a tar. */
   unpack: running(() => [...(onHost ? [] : [GUEST_BUSYBOX]), 'tar', '-x', '-f', '-']),
 

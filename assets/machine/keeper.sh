@@ -1,6 +1,7 @@
 #!/bin/bash
 # Runs one machine, apart from any server, and ends it at its deadline in case no server does.
 # SIGTERM to its process group ends the machine. The keeper then leaves the last output in FOLDER/console, and exits.
+# A later deadline can be put in FOLDER/deadline.
 # Usage: keeper.sh FOLDER DEADLINE_IN_EPOCH_SECONDS COUNT_OF_DESCRIPTORS COMMAND...
 folder=$1
 deadline=$2
@@ -20,7 +21,10 @@ drop_sockets() { exec 3>&- 4>&- 5>&- 6>&- 7>&- 8>&- 9>&-; }
 (
   drop_sockets
   # In short steps, since sleep does not count the time that the host was suspended.
-  while left=$((deadline - $(date +%s))) && [ "$left" -gt 0 ]; do sleep $((left < 60 ? left : 60)); done
+  while left=$((deadline - $(date +%s))) && [ "$left" -gt 0 ]; do
+    sleep $((left < 60 ? left : 60))
+    if [ -s "$folder/deadline" ]; then read -r deadline <"$folder/deadline"; fi
+  done
   kill 0
 ) &
 

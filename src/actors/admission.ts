@@ -7,6 +7,7 @@ import type { Author } from '../protocol/principal.js';
 import { formatSize, isoTime } from '../protocol/units.js';
 import { newId } from './ids.js';
 import type { LiveRig } from './live-rig.js';
+import type { Pool } from './pool.js';
 import { quotaRefusal } from './quotas.js';
 import { evolve, isLive, type Rig } from './rig.js';
 import { type Core, replay, type Supervisor } from './supervisor.js';
@@ -14,10 +15,13 @@ import { type Core, replay, type Supervisor } from './supervisor.js';
 export interface Opening extends Scope {
   by: Author;
   lifetimeMs: number;
+  /** An instant that cuts its lifetime short. */
+  endsBy?: number;
   quotas: readonly Quota[];
   spec: Omit<RigEventData<'RigRequested'>, 'expires_at' | 'replaces'>;
 }
 
+type Granted = { id: string; opening: Opening; claim: { epoch: number; previous: string | null } };
 type Place = Scope & { spec: Pick<Opening['spec'], 'surface' | 'engine' | 'slot'> };
 
 function keyOf({ workspace, conversation, spec }: Place): string | null {
@@ -30,14 +34,16 @@ export class Admission {
   private readonly inTurn = pLimit(1);
   private readonly core: Core;
   private readonly supervisor: Supervisor;
+  private readonly pool: Pool;
   private readonly budgetBytes: number;
   private readonly evictable: () => Promise<Rig[]>;
   private stopped = false;
 
   /** `evictable` gives the rigs that are not in use, least recently used first. */
-  constructor(core: Core, supervisor: Supervisor, budgetBytes: number, evictable: () => Promise<Rig[]>) {
+  constructor(core: Core, supervisor: Supervisor, pool: Pool, budgetBytes: number, evictable: () => Promise<Rig[]>) {
     this.core = core;
     this.supervisor = supervisor;
+    this.pool = pool;
     this.budgetBytes = budgetBytes;
     this.evictable = evictable;
   }
@@ -49,27 +55,33 @@ export class Admission {
   }
 
   open(opening: Opening): Promise<LiveRig> {
-    const { workspace, spec, by, quotas } = opening;
-    const key = keyOf(opening);
-    const request = { rig: newId('rig'), key, memoryBytes: spec.memory_bytes, budgetBytes: this.budgetBytes };
     return this.inTurn(async () => {
-      for (;;) {
-        if (this.stopped) throw new RigyardError('unavailable', 'The server is shutting down.');
-        const live = this.supervisor
-          .all()
-          .flatMap(({ rig }) => (rig.workspace === workspace && isLive(rig.state) ? [rig] : []));
-        const refusal = this.isTaken(opening) ? undefined : quotaRefusal(quotas, live, by, spec.memory_bytes);
-        if (refusal) throw refusal;
-        const claim = await this.core.claims.claim(request);
-        if (claim.kind === 'granted') return this.create(request.rig, opening, claim);
-        if (claim.kind === 'short') {
-          await this.makeRoom(spec.memory_bytes, claim.missingBytes);
-          continue;
-        }
-        const holder = this.supervisor.get(claim.rig);
-        if (holder && isLive(holder.rig.state)) return holder;
-        await (holder?.gone ?? this.core.claims.release(claim.rig));
+      const granted = await this.claimAll([opening]);
+      return Array.isArray(granted) ? this.create(granted[0] as Granted) : granted;
+    });
+  }
+
+  /** Throws what `openAll` would, as things stand, and evicts nothing. */
+  async requireRoom(opening: Opening, count: number): Promise<void> {
+    this.requireQuota(opening, count);
+    const heldBytes = this.liveRigs().reduce((sum, { spec }) => sum + spec.memory_bytes, 0);
+    const missingBytes = heldBytes + count * opening.spec.memory_bytes - this.budgetBytes;
+    if (missingBytes > 0) await this.victimFor(opening, count, missingBytes);
+  }
+
+  /** New rigs that differ only in their slots: all of them, or none. */
+  openAll(openings: readonly [Opening, ...Opening[]]): Promise<LiveRig[]> {
+    return this.inTurn(async () => {
+      const granted = await this.claimAll(openings);
+      if (!Array.isArray(granted)) {
+        const { id, spec } = granted.rig;
+        throw new RigyardError('invalid', `slot: ${id} is open in "${spec.slot}". Close it, or name another slot.`);
       }
+      const creating = granted.map((each) => this.create(each));
+      const made = (await Promise.allSettled(creating)).flatMap((each) => ('value' in each ? each.value : []));
+      if (made.length < granted.length)
+        await Promise.all(made.map(({ mailbox }) => mailbox.send({ type: 'ShutDown' })));
+      return Promise.all(creating);
     });
   }
 
@@ -79,18 +91,58 @@ export class Admission {
     await this.inTurn(() => {});
   }
 
-  private async create(
-    id: string,
-    opening: Opening,
-    claim: { epoch: number; previous: string | null },
-  ): Promise<LiveRig> {
+  private liveRigs(): Rig[] {
+    return this.supervisor.all().flatMap(({ rig }) => (isLive(rig.state) ? [rig] : []));
+  }
+
+  private requireQuota({ workspace, quotas, by, spec }: Opening, count: number): void {
+    if (this.stopped) throw new RigyardError('unavailable', 'The server is shutting down.');
+    const live = this.liveRigs().filter((rig) => rig.workspace === workspace);
+    const refusal = quotaRefusal(quotas, live, by, spec.memory_bytes, count);
+    if (refusal) throw refusal;
+  }
+
+  /** Gives a claim for each, or else the live rig that has one of their keys. */
+  private async claimAll(openings: readonly [Opening, ...Opening[]]): Promise<Granted[] | LiveRig> {
+    const { claims } = this.core;
+    const [first] = openings;
+    const { memory_bytes: memoryBytes } = first.spec;
+    const granted: Granted[] = [];
+    let holder: LiveRig | undefined;
+    try {
+      for (let opening: Opening | undefined = first; opening && !holder; opening = openings[granted.length]) {
+        if (this.stopped || !this.isTaken(opening)) this.requireQuota(first, openings.length);
+        const id = newId('rig');
+        const claim = await claims.claim({ rig: id, key: keyOf(opening), memoryBytes, budgetBytes: this.budgetBytes });
+        if (claim.kind === 'granted') granted.push({ id, opening, claim });
+        else if (claim.kind === 'short') {
+          const laterBytes = (openings.length - granted.length - 1) * memoryBytes;
+          await this.makeRoom(first, openings.length, claim.missingBytes + laterBytes);
+        } else {
+          const other = this.supervisor.get(claim.rig);
+          if (other && isLive(other.rig.state)) holder = other;
+          else await (other?.gone ?? claims.release(claim.rig));
+        }
+      }
+    } finally {
+      if (granted.length < openings.length) for (const { id } of granted) await claims.release(id);
+    }
+    if (!holder) await this.pool.giveWay(openings.map(({ spec }) => spec));
+    return holder ?? granted;
+  }
+
+  private async create({ id, opening, claim }: Granted): Promise<LiveRig> {
     const { store, claims, clock } = this.core;
-    const { workspace, conversation, by, lifetimeMs, spec } = opening;
+    const { workspace, conversation, by, lifetimeMs, endsBy = Number.POSITIVE_INFINITY, spec } = opening;
     try {
       const previous = claim.previous === null ? undefined : await replay(store, claim.previous);
       const replaces = previous?.closeReason ? { id: previous.id, close_reason: previous.closeReason } : null;
       const now = clock.now();
-      const data: RigEventData<'RigRequested'> = { ...spec, expires_at: isoTime(now + lifetimeMs), replaces };
+      const data: RigEventData<'RigRequested'> = {
+        ...spec,
+        expires_at: isoTime(Math.min(now + lifetimeMs, endsBy)),
+        replaces,
+      };
       const event = { type: 'RigRequested', data, at: isoTime(now), by, workspace, conversation };
       const [stored] = await store.append(rigStream(id), { version: 0, epoch: claim.epoch }, [event]);
       if (!stored) throw new Error('The store acknowledged no event.');
@@ -101,28 +153,30 @@ export class Admission {
     }
   }
 
-  /** Frees some memory, or throws. No rig is closed unless closing rigs can make enough room. */
-  private async makeRoom(wantedBytes: number, missingBytes: number): Promise<void> {
+  /** Frees some memory, or throws. */
+  private async makeRoom(opening: Opening, count: number, missingBytes: number): Promise<void> {
     const leaving = this.supervisor.all().find(({ rig }) => !isLive(rig.state));
     if (leaving) {
       await leaving.gone;
       return;
     }
-
-    const candidates = await this.evictable();
-    const victim = this.supervisor.get(candidates[0]?.id ?? '');
-    if (!victim || candidates.reduce((sum, rig) => sum + rig.spec.memory_bytes, 0) < missingBytes) {
-      const budget = `the memory budget of ${formatSize(this.budgetBytes)}`;
-      const why =
-        wantedBytes > this.budgetBytes
-          ? `is more than all of ${budget}. Ask for less`
-          : `does not fit ${budget}, and the rigs that hold it are in use. Close one, try again in a minute`;
-      throw new RigyardError(
-        'memory_short',
-        `A rig of ${formatSize(wantedBytes)} ${why}, or raise [rigs] memory_budget.`,
-      );
-    }
+    const victim = await this.victimFor(opening, count, missingBytes);
     const after = await victim.mailbox.send({ type: 'Evict' });
     if (!isLive(after.state)) await victim.gone;
+  }
+
+  /** No rig is closed unless closing rigs can make enough room. */
+  private async victimFor({ spec }: Opening, count: number, missingBytes: number): Promise<LiveRig> {
+    const candidates = (await this.evictable()).filter(({ id }) => id !== spec.origin?.rig);
+    const victim = this.supervisor.get(candidates[0]?.id ?? '');
+    if (victim && candidates.reduce((sum, rig) => sum + rig.spec.memory_bytes, 0) >= missingBytes) return victim;
+    const size = formatSize(spec.memory_bytes);
+    const [what, is, does] = count > 1 ? [`${count} rigs of ${size}`, 'are', 'do'] : [`A rig of ${size}`, 'is', 'does'];
+    const budget = `the memory budget of ${formatSize(this.budgetBytes)}`;
+    const why =
+      count * spec.memory_bytes > this.budgetBytes
+        ? `${is} more than all of ${budget}. Ask for less`
+        : `${does} not fit ${budget}, and the rigs that hold it are in use. ${count > 1 ? 'Ask for fewer, close' : 'Close'} one, try again in a minute`;
+    throw new RigyardError('memory_short', `${what} ${why}, or raise [rigs] memory_budget.`);
   }
 }

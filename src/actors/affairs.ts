@@ -1,4 +1,4 @@
-import type { AffairEvent } from '../events/affair-events.js';
+import type { AffairData, AffairEvent } from '../events/affair-events.js';
 import type { RigEvent } from '../events/rig-events.js';
 import type { Stamp } from '../events/store.js';
 import type { AskInfo } from '../protocol/asks.js';
@@ -8,6 +8,8 @@ import { type Author, sameAuthor } from '../protocol/principal.js';
 /** The version of the event that last changed it, which tells whether an agent has heard of it. */
 export type Dated<T> = T & { version: number };
 
+export type RigCheckpoint = Dated<AffairData<'CheckpointMade'>> & { made_by: Author; made_at: string };
+
 /** What is known of a rig beside its lifecycle and control. */
 export interface Affairs {
   /** Its own egress rules. */
@@ -15,8 +17,11 @@ export interface Affairs {
   /** Those that are pending, and the last that were settled. */
   asks: Dated<AskInfo>[];
   forwards: Dated<Forward>[];
-  /** Who has mutated it, other than its opener. */
+  /** Who has mutated it or an ancestor, other than its opener. A rewind takes no one off. */
   changedBy: Author[];
+  checkpoints: RigCheckpoint[];
+  /** The last rewind. */
+  rewound: Dated<{ by: Author; name: string; snapshot: string }> | null;
   recordingPaused: boolean;
   /** The last reply to each agent. */
   replies: Dated<{ agent: string }>[];
@@ -67,6 +72,20 @@ function forwardsAfter({ forwards }: Before, event: Event): Affairs['forwards'] 
   }
 }
 
+function checkpointsAfter({ checkpoints }: Before, event: Event): Affairs['checkpoints'] {
+  switch (event.type) {
+    case 'CheckpointMade':
+      return [...checkpoints, { ...event.data, version: event.version, made_by: event.by, made_at: event.at }];
+    case 'CheckpointRemoved':
+      return checkpoints.filter(({ checkpoint_id }) => checkpoint_id !== event.data.checkpoint_id);
+    case 'RigClosing':
+    case 'RigFailed':
+      return [];
+    default:
+      return checkpoints;
+  }
+}
+
 /** Whether a mutation by that author would be the first by someone who did not open the rig. */
 export function isNewHand({ openedBy, changedBy }: Pick<Before, 'openedBy' | 'changedBy'>, by: Author): boolean {
   return ![openedBy, ...changedBy].some((known) => sameAuthor(known, by));
@@ -80,6 +99,9 @@ export function affairsAfter(rig: Before, event: Event): Affairs {
     allow: event.type === 'EgressRulesSet' ? event.data.allow : rig.allow,
     asks: asksAfter(rig, event),
     forwards: forwardsAfter(rig, event),
+    checkpoints: checkpointsAfter(rig, event),
+    rewound:
+      event.type === 'RigRewound' ? { by, version, name: event.data.name, snapshot: event.data.snapshot } : rig.rewound,
     recordingPaused: event.type === 'RecordingPaused' || (rig.recordingPaused && event.type !== 'RecordingResumed'),
     changedBy: mutates && isNewHand(rig, by) ? [...rig.changedBy, by] : rig.changedBy,
     replies: replied

@@ -1,7 +1,7 @@
 import type { RigEventData } from '../events/rig-events.js';
 import { parseAction } from '../plugin/action-input.js';
-import type { ActionContext, ActionIo, ActionResult } from '../plugin/action.js';
-import { guestError } from '../plugin/guest.js';
+import type { Action, ActionContext, ActionIo, ActionResult } from '../plugin/action.js';
+import { type Guest, guestError } from '../plugin/guest.js';
 import { AbortScope } from '../protocol/abort.js';
 import type { ActionReply } from '../protocol/action.js';
 import { asRigyardError, errnoOf, RigyardError } from '../protocol/errors.js';
@@ -26,9 +26,27 @@ export interface ActOptions {
   watchUrl?: string;
 }
 
+/** An action of the server's own, on the machine itself. The control lock stops it even if it changes nothing there. */
+export interface Deed<Fields extends object> {
+  name: string;
+  mutates: boolean;
+  input: Record<string, unknown>;
+  /** Why this rig cannot take it. */
+  barred: RigyardError | undefined;
+  run(signal: AbortSignal): Promise<ActionResult<Fields>>;
+}
+
+type Performance = {
+  name: string;
+  action: Pick<Action, 'mutates' | 'record' | 'run' | 'clipboard' | 'streamOnly'>;
+  input: Record<string, unknown>;
+  deed?: Pick<Deed<object>, 'barred'>;
+};
+
 /** Why work on a rig broke off. The end of the rig explains more than the broken stream that it caused. */
-export async function explainFailure(live: LiveRig, error: unknown): Promise<RigyardError> {
+export async function explainFailure(live: LiveRig, guest: Guest | undefined, error: unknown): Promise<RigyardError> {
   if (live.ending.aborted) return goneError(live.rig);
+  if (guest && live.hasLeft(guest)) return new RigyardError('cancelled', 'The rig was rewound while this ran.');
   if (errnoOf(error) === LINK_DOWN) return goneError(await live.gone);
   return asRigyardError(guestError(error));
 }
@@ -44,7 +62,39 @@ export class Chokepoint {
 
   /** Checks role, state and the control lock, wakes a parked rig, runs the action, and records its one outcome. */
   async act(live: LiveRig, caller: Principal, request: unknown, options: ActOptions = {}): Promise<ActionReply> {
-    const { name, action, input } = parseAction(live.surface.definition, request, options.io !== undefined);
+    return this.perform(live, caller, parseAction(live.surface.definition, request, options.io !== undefined), options);
+  }
+
+  /** The same, for a fork, a checkpoint or a rewind. */
+  do<Fields extends object>(
+    live: LiveRig,
+    caller: Principal,
+    deed: Deed<Fields>,
+    options: ActOptions,
+  ): Promise<ActionReply & Fields> {
+    const { name, mutates, input } = deed;
+    const action: Performance['action'] = { mutates, record: () => input, run: (_, { signal }) => deed.run(signal) };
+    return this.perform(live, caller, { name, action, input, deed }, options) as Promise<ActionReply & Fields>;
+  }
+
+  /** Anyone may cancel their own action, even under the control lock. Cancelling another's is a mutation. */
+  cancel(live: LiveRig, caller: Principal, actionId: string): void {
+    const scope = this.running.get(actionId);
+    const running = scope && live.rig.actions[actionId];
+    if (!running)
+      throw new RigyardError('not_found', 'No such action is running on this rig. It may have ended already.');
+    const own = sameAuthor(running.by, authorOf(caller)) || holdsControl(live.rig, caller);
+    const refusal = refusalOf(live.rig, caller, !own);
+    if (refusal) throw refusal;
+    scope.abort(new RigyardError('cancelled', 'The action was cancelled.'));
+  }
+
+  private async perform(
+    live: LiveRig,
+    caller: Principal,
+    { name, action, input, deed }: Performance,
+    options: ActOptions,
+  ): Promise<ActionReply> {
     const action_id = newId('act');
     using scope = new AbortScope(options.signal, live.ending);
     const cancelled = (): RigyardError => new RigyardError('cancelled', `The ${name} action was cancelled.`);
@@ -55,8 +105,10 @@ export class Chokepoint {
     const started = { action_id, action: name, mutates: action.mutates, input: action.record(input) };
     const crossings = action.clipboard?.(input) ?? [];
     const barred =
-      (await phoneRefusal(live.mailbox, live.surface, caller)) ?? (await this.clipboards.refusal(caller, crossings));
-    await live.mailbox.send({ type: 'StartAction', caller, data: started, barred });
+      deed?.barred ??
+      (await phoneRefusal(live.mailbox, live.surface, caller)) ??
+      (await this.clipboards.refusal(caller, crossings));
+    await live.mailbox.send({ type: 'StartAction', caller, data: started, barred, guarded: deed !== undefined });
     const { recorder } = live;
     const { changes } = recorder;
     const keep = (text: string, typed?: string): void => {
@@ -75,10 +127,11 @@ export class Chokepoint {
     const attends = options.attended && !personRefusal(caller, 'answer') ? authorOf(caller) : undefined;
     using watch = live.network?.watch(attends);
     let result: ActionResult;
+    let guest: Guest | undefined;
     this.running.set(action_id, scope);
     try {
       options.onStarted?.(action_id);
-      const guest = await live.guest();
+      guest = await live.guest();
       scope.signal.throwIfAborted();
       result = await action.run(input, {
         ...this.surroundings(live, caller, scope.signal),
@@ -88,7 +141,7 @@ export class Chokepoint {
       });
     } catch (error) {
       const { code, message, guestText, cause } =
-        scope.signal.aborted && !live.ending.aborted ? cancelled() : await explainFailure(live, error);
+        scope.signal.aborted && !live.ending.aborted ? cancelled() : await explainFailure(live, guest, error);
       const notices = await end({ outcome: code === 'cancelled' ? 'cancelled' : 'error', code });
       const network = egressReport(watch, caller);
       const said = [guestText, network.text.text && `network:\n${network.text.text}`].filter(Boolean).join('\n');
@@ -112,18 +165,6 @@ export class Chokepoint {
       ...(watch?.refused.length ? { refused: watch.refused } : {}),
       ...(watch?.unreachable.length ? { unreachable: watch.unreachable } : {}),
     };
-  }
-
-  /** Anyone may cancel their own action, even under the control lock. Cancelling another's is a mutation. */
-  cancel(live: LiveRig, caller: Principal, actionId: string): void {
-    const scope = this.running.get(actionId);
-    const running = scope && live.rig.actions[actionId];
-    if (!running)
-      throw new RigyardError('not_found', 'No such action is running on this rig. It may have ended already.');
-    const own = sameAuthor(running.by, authorOf(caller)) || holdsControl(live.rig, caller);
-    const refusal = refusalOf(live.rig, caller, !own);
-    if (refusal) throw refusal;
-    scope.abort(new RigyardError('cancelled', 'The action was cancelled.'));
   }
 
   private surroundings(

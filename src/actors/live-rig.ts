@@ -1,41 +1,30 @@
 import { setMaxListeners } from 'node:events';
-import { Guest, guestError } from '../plugin/guest.js';
-import { type ConfiguredSurface, type ImageRecipe, imageOf } from '../plugin/surface.js';
+import { Guest } from '../plugin/guest.js';
+import type { ConfiguredSurface } from '../plugin/surface.js';
 import { unlessAborted } from '../protocol/abort.js';
 import { asRigyardError, messageOf } from '../protocol/errors.js';
+import type { Author } from '../protocol/principal.js';
 import { isOver } from '../protocol/rig.js';
+import type { RigCheckpoint } from './affairs.js';
+import { type BootServices, cannotSave, furnish, obtainMachine, readinessOf, restore } from './boot.js';
+import { record, refuse } from './decision.js';
 import { confirmOnHost } from './host-confirmation.js';
 import type { Mailbox } from './mailbox.js';
 import type { RigNetwork, Tenant } from './network.js';
-import { troublesOf } from './notices.js';
 import { goneError } from './permissions.js';
-import {
-  type Backend,
-  BootFailure,
-  type BootImage,
-  type Clock,
-  type DeviceBackend,
-  type Log,
-  type Machine,
-  type ReportStage,
-} from './ports.js';
+import { BootFailure, type Clock, type Log, type Machine, type Saved } from './ports.js';
 import { Recorder } from './recorder.js';
 import type { RecordingArchive } from './recording-archive.js';
 import { isLive, type Rig } from './rig.js';
 
 const RETRY_MS = 2000;
 
-export interface RigServices {
-  backend: Backend | DeviceBackend;
-  surface: ConfiguredSurface;
+export interface RigServices extends BootServices {
   clock: Clock;
   log: Log;
-  privateFolders: readonly string[];
   openNetwork(tenant: Omit<Tenant, 'reach' | 'credentials'>): RigNetwork;
   neighbour(): LiveRig | undefined;
   archive: RecordingArchive;
-  /** Gives what the rig boots: that recipe, or the custom image that it was opened with. */
-  imageFor(rig: Rig, recipe: ImageRecipe, report: ReportStage): Promise<BootImage>;
   /** Called once the rig's last event is stored. */
   retire(): Promise<void>;
 }
@@ -108,6 +97,48 @@ export class LiveRig {
     return this.agent;
   }
 
+  /** Whether a rewind has since given the rig another machine. */
+  hasLeft(guest: Guest): boolean {
+    return guest !== this.agent;
+  }
+
+  save(snapshot: string, roomBytes: number, signal: AbortSignal): Promise<Saved> {
+    return this.betweenSteps((machine) => {
+      if (!machine.save) throw cannotSave(this.rig.spec);
+      this.frozen = false;
+      return machine.save(snapshot, roomBytes, signal);
+    });
+  }
+
+  /** The old machine goes only once the new one runs and is in the log, so a rewind that fails loses nothing. */
+  rewind(by: Author, { checkpoint_id, name, snapshot }: RigCheckpoint, signal: AbortSignal): Promise<void> {
+    const { backend } = this.services;
+    return this.betweenSteps(async (old) => {
+      await this.recorder.catchUp();
+      const machine = await restore({ backend, rig: this.rig, signal }, { snapshot, successorOf: old.id });
+      const event = { type: 'RigRewound', data: { checkpoint_id, name, snapshot, machine_id: machine.id } } as const;
+      await this.mailbox
+        .amend((rig) => (isLive(rig.state) ? record(by, event) : refuse(goneError(rig))))
+        .catch(async (error: unknown) => {
+          await backend.destroy(machine.id);
+          throw error;
+        });
+      this.frozen = false;
+      await Promise.all([this.attach(machine).catch((error: unknown) => this.fail(error)), backend.destroy(old.id)]);
+    });
+  }
+
+  /** Work on the machine itself. Actions that start meanwhile wait for it. */
+  private betweenSteps<T>(work: (machine: Machine) => Promise<T>): Promise<T> {
+    const done = this.steps.then(() => {
+      if (!this.machine || this.ending.aborted) throw goneError(this.rig);
+      return work(this.machine);
+    });
+    this.steps = Promise.allSettled([done]).then(() => {});
+    this.reconcile();
+    return done;
+  }
+
   private reconcile(): void {
     if (!isLive(this.rig.state) && !this.ending.aborted) this.ender.abort(goneError(this.rig));
     this.steps = this.steps
@@ -139,7 +170,7 @@ export class LiveRig {
   }
 
   private async boot(): Promise<void> {
-    const { surface, log, clock, privateFolders } = this.services;
+    const { log, clock } = this.services;
     const { id, spec } = this.rig;
     const report = (stage: string): void => {
       this.mailbox
@@ -147,50 +178,11 @@ export class LiveRig {
         .catch((err: unknown) => log.error({ err, rig: id }, 'A stage was not recorded'));
     };
     if (spec.enclosure === 'none') await confirmOnHost(this.mailbox, clock, report, this.ending);
-    const { machine, said } = await this.start(report);
+    const boot = { ...this.services, rig: this.rig, report, signal: this.ending };
+    const { machine, said } = await obtainMachine(boot);
     const { guest, notes } = await this.attach(machine);
-    using watch = this.network?.watch();
-    const furnishing = surface.definition.furnish?.({
-      guest,
-      engine: spec.engine,
-      emulated: machine.accelerator === 'tcg',
-      worktree: spec.worktree,
-      repository: spec.repository,
-      privateFolders,
-      report,
-      signal: this.ending,
-    });
-    notes.push(
-      ...said,
-      ...((await furnishing?.catch((error: unknown) => {
-        const { message, guestText = '' } = asRigyardError(guestError(error));
-        throw new BootFailure(
-          [message, ...(watch ? troublesOf(watch, 'To allow it, add --allow') : [])].join('\n'),
-          guestText,
-        );
-      })) ?? []),
-    );
-    const { accelerator, image } = machine;
-    const device = machine.device && { name: machine.device.name, freezes: machine.device.freezes };
-    const data = { machine_id: machine.id, accelerator, image, device, notes };
-    await this.mailbox.send({ type: 'FinishBoot', data });
-  }
-
-  /** `said` is what its user should know of its image or device. */
-  private async start(report: ReportStage): Promise<{ machine: Machine; said: string[] }> {
-    const { backend, surface } = this.services;
-    const { spec } = this.rig;
-    const deadline = Date.parse(spec.expires_at);
-    if ('attach' in backend) {
-      if (!spec.device) throw new Error('The rig names no device.');
-      const machine = await backend.attach(spec.device, deadline, report, this.ending);
-      return { machine, said: machine.device?.notes ?? [] };
-    }
-    // The work goes on if this rig gives up: another may be waiting for it.
-    const found = this.services.imageFor(this.rig, imageOf(surface, spec.engine), report);
-    const image = await unlessAborted(found, this.ending);
-    const machineSpec = { image, memoryBytes: spec.memory_bytes, cpus: surface.cpus, deadline };
-    return { machine: await backend.start(machineSpec, report, this.ending), said: image.notes ?? [] };
+    notes.push(...said, ...(await furnish(boot, machine, guest, this.network)));
+    await this.mailbox.send({ type: 'FinishBoot', data: readinessOf(machine, notes) });
   }
 
   /** Adopts the machine if an earlier server started it, and freezes or thaws it to match the state. */
@@ -205,7 +197,7 @@ export class LiveRig {
 
   private async attach(machine: Machine): Promise<{ guest: Guest; notes: string[] }> {
     this.machine = machine;
-    void machine.lost.then((reason) => this.fail(reason));
+    void machine.lost.then((reason) => this.machine === machine && this.fail(reason));
     const guest = (this.agent = new Guest(machine.link, machine.replyTimeoutMs, machine.device));
     machine.onStream((service, stream) => (this.network ? this.network.accept(service, stream) : stream.close()));
     await this.recorder.attach(guest);

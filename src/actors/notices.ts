@@ -1,3 +1,4 @@
+import { describeParent } from '../protocol/checkpoints.js';
 import { describeUnreachable, REFUSALS } from '../protocol/egress.js';
 import type { GuestText } from '../protocol/model-text.js';
 import type { Principal } from '../protocol/principal.js';
@@ -12,16 +13,19 @@ const HOW_IT_ENDED = {
   rig_ended: 'no longer has control',
 };
 
+export const RESUMED = 'Its files and programs are as they were then, but their connections to the outside have ended.';
+
 /** What an agent has not been told yet. It leads the agent's next reply. */
 export function noticesFor(rig: Rig, caller: Principal, watchUrl?: string): string[] {
   if (caller.kind !== 'agent') return [];
   const notices: string[] = [];
   if (!rig.greeted.includes(caller.name)) {
-    const { replaces, enclosure, device } = rig.spec;
+    const { replaces, enclosure, device, origin } = rig.spec;
     if (replaces)
       notices.push(
         `${whyGone({ ...replaces, failure: null })} ${device ? 'This' : 'Its disk is gone, and this'} is a new rig.`,
       );
+    if (origin) notices.push(`This rig is ${describeParent(origin)}. ${RESUMED}`);
     if (enclosure === 'shared_kernel') notices.push(`This rig is a jail: it ${ENCLOSURE_WARNINGS[enclosure]}.`);
     notices.push(...(rig.machine?.notes ?? []));
     if (watchUrl) notices.push(`The person can watch at ${watchUrl}`);
@@ -37,7 +41,7 @@ export function noticesFor(rig: Rig, caller: Principal, watchUrl?: string): stri
   return [...notices, ...newsFor(rig, caller.name)];
 }
 
-function newsFor({ replies, asks, forwards }: Rig, agent: string): string[] {
+function newsFor({ replies, asks, forwards, rewound }: Rig, agent: string): string[] {
   const heard = replies.find((reply) => reply.agent === agent)?.version ?? 0;
   const answers = asks
     .filter(({ version, asked_by, answered_by }) => version > heard && asked_by.name === agent && answered_by)
@@ -49,7 +53,11 @@ function newsFor({ replies, asks, forwards }: Rig, agent: string): string[] {
     ({ topic, state, version }) => topic === 'push' && (state === 'pending' || (state === 'closed' && version > heard)),
   );
   const held = `A push has waited for ${push?.person} to approve it, with no answer yet. Tell them to run \`rigyard asks\`. The ask lasts only while git runs, so if that has ended, push again with job_start.`;
-  return [...answers, ...ports, ...(push ? [held] : [])];
+  const undone = rewound && rewound.version > heard && rewound.by.name !== agent;
+  const rewind = undone
+    ? [`${rewound.by.name} has rewound this rig to the checkpoint "${rewound.name}". ${RESUMED}`]
+    : [];
+  return [...rewind, ...answers, ...ports, ...(push ? [held] : [])];
 }
 
 /** One line for each connection that was not made. The guest chose the names in them. */

@@ -70,6 +70,43 @@ export interface Machine {
   onStream(accept: (service: string, stream: LinkStream) => void): void;
   freeze(): Promise<void>;
   thaw(): Promise<void>;
+  /** Makes that snapshot of it, unless that would clearly take more than `roomBytes`. It runs afterwards, in any case. */
+  save?(snapshot: string, roomBytes: number, signal: AbortSignal): Promise<Saved>;
+}
+
+export interface Saved {
+  method: 'dirty_pages' | 'migration';
+  pausedMs: number;
+}
+
+/** A snapshot that has no room. */
+export class NoRoom extends Error {}
+
+/** Guests that were saved to files, by id. Nothing changes one. */
+export interface SnapshotStore {
+  /** Whole or not. */
+  list(): Promise<string[]>;
+  /** Of these, or of all. What several share counts once. */
+  bytes(ids?: readonly string[]): Promise<number>;
+  /** Makes it outlast a power cut. */
+  flush(id: string): Promise<void>;
+  /** Safe to repeat. */
+  remove(id: string): Promise<void>;
+}
+
+/** A machine that waits, frozen, for its first rig. */
+export interface Spare {
+  readonly lost: Promise<string>;
+  /** Gives it, running, with a later deadline. Rejects if it has ended, or if a new machine would have another image. */
+  take(deadline: number): Promise<Machine>;
+  discard(): Promise<void>;
+}
+
+export interface Restoring {
+  snapshot: string;
+  deadline: number;
+  /** The machine whose name and machine id it takes over. Without one, it gets its own. */
+  successorOf?: string;
 }
 
 /** A machine that did not start. */
@@ -118,6 +155,10 @@ export interface Backend extends Machines {
   prepare(spec: Omit<MachineSpec, 'deadline'>, report: ReportStage): Promise<void>;
   /** Leaves nothing behind if it fails or is aborted. */
   start(spec: MachineSpec, report: ReportStage, signal: AbortSignal): Promise<Machine>;
+  /** The same, from a snapshot. A backend has this if its machines can be saved. */
+  restore?(restoring: Restoring, signal: AbortSignal): Promise<Machine>;
+  /** The same, ahead of its rig. A backend has this if that is cheap. */
+  spare?(spec: MachineSpec, signal: AbortSignal): Promise<Spare>;
 }
 
 /** The backend of a surface that has devices of its own. It has that surface's name. */

@@ -9,7 +9,7 @@ export function quotaNamed(quotas: readonly Quota[], name: string): Quota | unde
 }
 
 /**
- * Why one more rig of that size may not open, given the workspace's live rigs. A person's quota counts their agents' rigs
+ * Why `count` more rigs of that size may not open, given the workspace's live rigs. A person's quota counts their agents' rigs
  * too, since a member can make any number of agents.
  */
 export function quotaRefusal(
@@ -17,6 +17,7 @@ export function quotaRefusal(
   live: readonly Rig[],
   by: Author,
   bytes: number,
+  count: number,
 ): RigyardError | undefined {
   const person = by.person ?? by.name;
   const holders: [string, Quota | undefined][] = [[person, quotaNamed(quotas, person) ?? quotaNamed(quotas, EVERYONE)]];
@@ -30,12 +31,15 @@ export function quotaRefusal(
         'over_quota',
         `The quota of ${name} is ${limit}, and ${taken}. Close a rig, or ask an admin to raise it.`,
       );
-    if (rigs !== null && held.length >= rigs)
-      return refusal(`${rigs} live rig${rigs === 1 ? '' : 's'}`, `they have ${held.length}`);
-    if (memory_bytes !== null && heldBytes + bytes > memory_bytes)
+    if (rigs !== null && held.length + count > rigs)
+      return refusal(
+        `${rigs} live rig${rigs === 1 ? '' : 's'}`,
+        `they have ${held.length}${count > 1 ? `, so ${count} more do not fit` : ''}`,
+      );
+    if (memory_bytes !== null && heldBytes + count * bytes > memory_bytes)
       return refusal(
         `${formatSize(memory_bytes)} of memory`,
-        `this rig would make it ${formatSize(heldBytes + bytes)}`,
+        `${count > 1 ? 'these rigs' : 'this rig'} would make it ${formatSize(heldBytes + count * bytes)}`,
       );
   }
   return undefined;

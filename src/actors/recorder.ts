@@ -48,15 +48,10 @@ export class Recorder {
     mailbox.onChange(() => this.reconcile());
   }
 
-  /** Starts, or goes on from where an earlier server left off. */
+  /** Starts, or goes on from where an earlier server left off, or goes on with another machine. */
   async attach(guest: Guest): Promise<void> {
-    const { archive, log } = this.services;
-    const { id } = this.mailbox.rig;
-    const last = await archive.last(id);
-    const stretch =
-      last && (await archive.read(last.data).catch((err: unknown) => log.error({ err, rig: id }, 'A blob is damaged')));
-    if (stretch) this.tape.resumeAfter(stretch);
-    this.ended ||= last?.data.full ?? false;
+    if (!this.guest) await this.resume();
+    this.stopFeed();
     this.guest = guest;
     this.reconcile();
   }
@@ -117,6 +112,16 @@ export class Recorder {
     }
   }
 
+  private async resume(): Promise<void> {
+    const { archive, log } = this.services;
+    const { id } = this.mailbox.rig;
+    const last = await archive.last(id);
+    const stretch =
+      last && (await archive.read(last.data).catch((err: unknown) => log.error({ err, rig: id }, 'A blob is damaged')));
+    if (stretch) this.tape.resumeAfter(stretch);
+    this.ended ||= last?.data.full ?? false;
+  }
+
   private reconcile(): void {
     const { spec, recordingPaused, state } = this.mailbox.rig;
     const running = spec.recorded && !recordingPaused && !this.ended && this.guest !== undefined;
@@ -125,6 +130,10 @@ export class Recorder {
     if (running && state === 'ready') this.feed ??= this.startFeed();
     // A rig that is closing has its last picture still to give.
     if (running && state !== 'parked') return;
+    this.stopFeed();
+  }
+
+  private stopFeed(): void {
     this.feed?.stop.abort();
     this.feed = undefined;
   }

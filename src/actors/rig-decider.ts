@@ -11,10 +11,13 @@ import { canOverrule, holdsControl, refusalOf } from './permissions.js';
 import { CONTROL_LAPSE_MS, deadlinesOf, isInUse } from './rig-timing.js';
 import { isLive, type Rig } from './rig.js';
 
+/** `guarded` holds an action that changes nothing to the rule for those that do. */
+type Bars = { barred?: RigyardError; guarded?: boolean };
+
 export type RigCommand =
   // From callers.
   | { type: 'Park' | 'Close' | 'TakeControl' | 'ReleaseControl' | 'AdmitInput'; caller: Principal }
-  | { type: 'StartAction'; caller: Principal; data: RigEventData<'ActionStarted'>; barred?: RigyardError }
+  | ({ type: 'StartAction'; caller: Principal; data: RigEventData<'ActionStarted'> } & Bars)
   | { type: 'EndAction'; caller: Principal; data: RigEventData<'ActionEnded'> }
   | { type: 'OpenView'; caller: Principal; data: RigEventData<'ViewOpened'> }
   | { type: 'CloseView'; caller: Principal; data: RigEventData<'ViewClosed'> }
@@ -75,7 +78,7 @@ function decideForCaller(rig: Rig, command: Extract<RigCommand, { caller: Princi
     case 'StartAction': {
       const { action, mutates, input } = command.data;
       const refusal =
-        refusalOf(rig, caller, mutates) ??
+        refusalOf(rig, caller, mutates || (command.guarded ?? false)) ??
         command.barred ??
         overLimit(rig.actions, LIMITS.runningActions, 'running actions');
       if (!refusal) return record(author, ...wake, { type: 'ActionStarted', data: command.data });

@@ -114,6 +114,13 @@ export const rigMachine = setup({
             lastUsedAt: timeOf(event),
           })),
         },
+        RigRewound: {
+          guard: ({ context }) => context.machine !== null,
+          actions: assign({
+            machine: ({ context, event }) =>
+              context.machine && { ...context.machine, machine_id: event.data.machine_id },
+          }),
+        },
         ActionRefused: { actions: assign({}) },
         ActionEnded: {
           guard: ({ context, event }) => event.data.action_id in context.actions,

@@ -4,6 +4,7 @@ import type { Fact, StoredEvent } from '../events/store.js';
 import type { RigStateName } from '../protocol/rig.js';
 import { type Affairs, affairsAfter } from './affairs.js';
 import type { Happening } from './decision.js';
+import { inheritedHands } from './heritage.js';
 import { type RigContext, rigMachine } from './rig-machine.js';
 
 /** A rig as it stands after some event. Plain data, so that a projection can keep it in a checkpoint. */
@@ -66,7 +67,9 @@ function begin(event: StoredEvent): Rig {
     allow: event.data.allow,
     asks: [],
     forwards: [],
-    changedBy: [],
+    changedBy: inheritedHands(event.data.origin, event.by),
+    checkpoints: [],
+    rewound: null,
     recordingPaused: false,
     replies: [],
     state: 'booting',

@@ -7,12 +7,13 @@ import type { ImageShelf } from './image-shelf.js';
 import { LiveRig, type RigServices } from './live-rig.js';
 import { Mailbox } from './mailbox.js';
 import type { Networks } from './network.js';
-import type { Backend, Claims, Clock, DeviceBackend, Log, Vault } from './ports.js';
+import type { Backend, Claims, Clock, DeviceBackend, Log, SnapshotStore, Vault } from './ports.js';
 import { evolve, isLive, type Rig } from './rig.js';
 
 export interface Core {
   store: EventStore;
   blobs: BlobStore;
+  snapshots: SnapshotStore;
   claims: Claims;
   vault: Vault;
   networks: Networks;
@@ -54,7 +55,10 @@ export async function replay(
 export class Supervisor {
   private readonly rigs = new Map<string, LiveRig>();
   private readonly core: Core;
-  private readonly shared: Pick<RigServices, 'openNetwork' | 'archive' | 'imageFor'>;
+  private readonly shared: Pick<RigServices, 'openNetwork' | 'archive' | 'imageFor' | 'pool'> & {
+    /** Lets go of what a rig that is over had held. It never rejects. */
+    tidy(): Promise<void>;
+  };
 
   constructor(core: Core, shared: Supervisor['shared']) {
     this.core = core;
@@ -82,6 +86,7 @@ export class Supervisor {
       retire: async () => {
         await claims.release(rig.id);
         this.rigs.delete(rig.id);
+        await this.shared.tidy();
       },
     });
     this.rigs.set(rig.id, live);
@@ -112,7 +117,7 @@ export class Supervisor {
     await this.sweep(new Set());
   }
 
-  /** The one in the same slot, or else the usual one. A rig that is not enclosed lends nothing. */
+  /** The one in the same slot, or in that of its first ancestor, or else the usual one. A rig that is not enclosed lends nothing. */
   private neighbourOf({ workspace, conversation, spec }: Rig): LiveRig | undefined {
     const surface = this.core.surfaces.get(spec.surface)?.definition.neighbour;
     if (surface === undefined || conversation === null) return undefined;
@@ -124,9 +129,8 @@ export class Supervisor {
         rig.workspace === workspace &&
         rig.conversation === conversation,
     );
-    return (
-      near.find(({ rig }) => rig.spec.slot === spec.slot) ?? near.find(({ rig }) => rig.spec.slot === DEFAULT_SLOT)
-    );
+    const slots = [spec.slot, spec.origin?.family?.slot, DEFAULT_SLOT];
+    return slots.flatMap((slot) => near.filter(({ rig }) => rig.spec.slot === slot))[0];
   }
 
   private async sweep(except: ReadonlySet<string | undefined>): Promise<void> {

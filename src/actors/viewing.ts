@@ -1,4 +1,5 @@
 import type { RigEvent } from '../events/rig-events.js';
+import type { Guest } from '../plugin/guest.js';
 import type { View } from '../plugin/surface.js';
 import { AbortScope } from '../protocol/abort.js';
 import { parseInput, RigyardError } from '../protocol/errors.js';
@@ -67,13 +68,16 @@ export async function runView(
     return live.mailbox.storeSums();
   };
   let heldResize: Buffer | object | undefined;
+  let lastResize: Buffer | object | undefined;
   const admit = async (view: View, message: Buffer | object): Promise<void> => {
     const bytes = Buffer.isBuffer(message) ? message.length : definition.inputSize ? definition.inputSize(message) : 0;
     if (bytes === undefined) return view.input(message);
     // A resize is nobody's change to the rig, and wakes none. But it is for those who may make one.
     if (bytes === 0 && !refusalOf(live.rig, caller, true)) {
       heldResize = live.rig.state === 'parked' ? message : undefined;
-      return heldResize ? undefined : view.input(message);
+      if (!heldResize) await view.input(message);
+      lastResize = heldResize ? lastResize : message;
+      return;
     }
     // Input that cannot be recorded ends the view.
     cancelFlush ??= clock.at(
@@ -94,13 +98,29 @@ export async function runView(
     await view.input(message);
   };
 
-  try {
+  let guest: Guest | undefined;
+  let current: Promise<View> | undefined;
+  const open = async (): Promise<View> => {
     const mayMutate = refusalOf(live.rig, caller, true) === undefined;
-    const view = await definition.open(params, { guest: await live.guest(), signal: scope.signal, mayMutate });
-    viewer.opened((message) => admit(view, message));
-    for await (const output of view.output) await viewer.show(output, scope.signal);
+    guest = await live.guest();
+    const view = await definition.open(params, { guest, signal: scope.signal, mayMutate });
+    if (lastResize && mayMutate) await view.input(lastResize);
+    return view;
+  };
+  try {
+    // After a rewind it goes on with the new machine.
+    for (let first = true; first || (guest && live.hasLeft(guest)); first = false) {
+      const view = await (current = open());
+      if (first) viewer.opened(async (message) => admit(await (current ?? view), message));
+      else if (definition.blank) await viewer.show(definition.blank, scope.signal);
+      try {
+        for await (const output of view.output) await viewer.show(output, scope.signal);
+      } catch (error) {
+        if (!guest || !live.hasLeft(guest)) throw error;
+      }
+    }
   } catch (error) {
-    if (!viewer.signal.aborted) throw await explainFailure(live, error);
+    if (!viewer.signal.aborted) throw await explainFailure(live, guest, error);
   } finally {
     scope.abort(new RigyardError('cancelled', 'The view has ended.'));
     await flush();

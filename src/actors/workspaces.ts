@@ -10,6 +10,7 @@ import type { CustomImage, RegistryLogin } from '../protocol/images.js';
 import { LIMITS } from '../protocol/limits.js';
 import { authorOf, type Principal } from '../protocol/principal.js';
 import { isoTime } from '../protocol/units.js';
+import type { Kept } from './heritage.js';
 import type { Clock, Vault } from './ports.js';
 
 /** What applies to all the rigs of a workspace. */
@@ -24,11 +25,12 @@ export interface Workspace {
   clipboards: { person: string; choices: ClipboardChoices }[];
   images: CustomImage[];
   registries: RegistryLogin[];
+  kept: Kept[];
 }
 
 export function emptyWorkspace(name: string): Workspace {
   const lists = { allow: [], conversations: [], secrets: [], logins: [], quotas: [], clipboards: [] };
-  return { name, version: 0, ...lists, images: [], registries: [] };
+  return { name, version: 0, ...lists, images: [], registries: [], kept: [] };
 }
 
 export function rulesOf({ allow, conversations }: Workspace, conversation: string | null): string[] {
@@ -57,10 +59,16 @@ export class Workspaces {
   }
 
   /** Stores the event that follows from the workspace as it stands. */
-  change(caller: Principal, name: string, decide: (workspace: Workspace) => WorkspaceEvent): Promise<void> {
+  change(
+    caller: Principal,
+    name: string,
+    decide: (workspace: Workspace) => WorkspaceEvent | undefined,
+    conversation: string | null = null,
+  ): Promise<void> {
     return this.inTurn(async () => {
       const before = await this.get(name);
-      await this.append(before, caller, decide(before));
+      const event = decide(before);
+      if (event) await this.append(before, caller, event, conversation);
     });
   }
 

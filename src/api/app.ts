@@ -20,6 +20,7 @@ import { credentialRoutes } from './routes/credentials.js';
 import { egressRoutes } from './routes/egress.js';
 import { exportRoute } from './routes/export.js';
 import { fileRoutes } from './routes/files.js';
+import { checkpointRoutes, forkRoutes } from './routes/forks.js';
 import { historyRoutes } from './routes/history.js';
 import { imageRoutes, importRoute } from './routes/images.js';
 import { mcpRoute } from './routes/mcp.js';
@@ -33,7 +34,7 @@ import { viewRoutes } from './routes/views.js';
 const ROUTES = [
   ...[rigRoutes, actionRoutes, fileRoutes, viewRoutes, egressRoutes, askRoutes, portRoutes],
   ...[credentialRoutes, historyRoutes, auditRoutes, recordingRoutes, tokenRoutes, signInRoutes, adminRoutes],
-  ...[imageRoutes, importRoute],
+  ...[forkRoutes, checkpointRoutes, imageRoutes, importRoute],
 ];
 
 export interface AppOptions {

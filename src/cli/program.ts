@@ -2,6 +2,7 @@ import { Command } from 'commander';
 import { VERSION } from '../main/version.js';
 import { addConsoleCommands } from './commands/console.js';
 import { addCredentialCommands } from './commands/credentials.js';
+import { addForkCommands } from './commands/forks.js';
 import { addGateCommands } from './commands/gate.js';
 import { addHistoryCommands } from './commands/history.js';
 import { addHostCommands } from './commands/host.js';
@@ -25,6 +26,7 @@ export function buildProgram(): Command {
     addRunCommands,
     addShellCommand,
     addRigCommands,
+    addForkCommands,
     addWorktreeCommands,
     addGateCommands,
     addPortCommands,

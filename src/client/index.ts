@@ -2,6 +2,7 @@ import './dispose-symbols.js';
 
 export type { Offer, Quota, ServerInfo, UsageInfo } from '../protocol/admin.js';
 export type { AskInfo } from '../protocol/asks.js';
+export type { CheckpointInfo } from '../protocol/checkpoints.js';
 export type { ClipboardChoices } from '../protocol/clipboard.js';
 export type { LoginInfo, SecretInfo } from '../protocol/credentials.js';
 export type { EgressInfo, Refusal } from '../protocol/egress.js';
@@ -15,6 +16,7 @@ export type { AskRequest, ForwardRequest, OpenRequest, TokenRequest } from '../p
 export type { RigInfo } from '../protocol/rig.js';
 export type { Verdict } from '../protocol/verdict.js';
 export type { ActionInput, ActionName, ActionOutput } from './actions.js';
+export type { Checkpoint } from './checkpoint.js';
 export type { Feed } from './feed.js';
 export type { Images } from './images.js';
 export type { Picture, PictureEvent, PictureInput } from './picture.js';

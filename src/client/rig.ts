@@ -1,8 +1,10 @@
 import type { AskInfo } from '../protocol/asks.js';
+import type { CheckpointInfo, ForkRequest } from '../protocol/checkpoints.js';
 import type { EgressInfo } from '../protocol/egress.js';
 import { RigyardError } from '../protocol/errors.js';
 import type { HistoryEvent, HistoryPage } from '../protocol/history.js';
 import type { PortInfo } from '../protocol/ports.js';
+import type { OpenedRig } from '../protocol/recording.js';
 import type { AskRequest, ForwardRequest } from '../protocol/requests.js';
 import { type RigInfo, whyGone } from '../protocol/rig.js';
 import type { ActionInput, ActionName, ActionOutput } from './actions.js';
@@ -149,6 +151,28 @@ export class Rig implements AsyncDisposable {
 
   async #ports(method: string, below: string, body?: object): Promise<PortInfo[]> {
     return (await this.#endpoint.call<{ ports: PortInfo[] }>(method, `${this.#path}/ports${below}`, { body })).ports;
+  }
+
+  /** Copies it into new rigs, each in a fresh slot, and gives them once all are ready. */
+  async fork(body: ForkRequest = {}, { signal }: Abortable = {}): Promise<Rig[] & { text: string }> {
+    type Forked = { rigs: RigInfo[]; text: string };
+    const { rigs, text } = await this.#endpoint.call<Forked>('POST', `${this.#path}/fork`, { body, signal });
+    const forks = rigs.map(({ id }) => new Rig(this.#endpoint, id));
+    return Object.defineProperty(forks, 'text', { value: text }) as Rig[] & { text: string };
+  }
+
+  checkpoint(name?: string, { signal }: Abortable = {}): Promise<CheckpointInfo & { text: string }> {
+    return this.#endpoint.call('POST', `${this.#path}/checkpoints`, { body: { name }, signal });
+  }
+
+  /** Returns it to the checkpoint of that name or id, or else to its last. */
+  rewind(checkpoint?: string, { signal }: Abortable = {}): Promise<RigInfo & { text: string }> {
+    return this.#endpoint.call('POST', `${this.#path}/rewind`, { body: { checkpoint }, signal });
+  }
+
+  /** Its ancestors and all their descendants, live or not, oldest first. */
+  async family(): Promise<OpenedRig[]> {
+    return (await this.#endpoint.call<{ rigs: OpenedRig[] }>('GET', `${this.#path}/family`)).rigs;
   }
 
   park(): Promise<RigInfo> {

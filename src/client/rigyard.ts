@@ -1,5 +1,6 @@
 import type { Offer, Quota, QuotaRequest, ServerInfo, UsageInfo } from '../protocol/admin.js';
 import type { AskInfo } from '../protocol/asks.js';
+import type { CheckpointInfo } from '../protocol/checkpoints.js';
 import type { ClipboardChoices, ClipboardRequest } from '../protocol/clipboard.js';
 import type { LoginInfo, SecretInfo } from '../protocol/credentials.js';
 import { RigyardError } from '../protocol/errors.js';
@@ -9,6 +10,7 @@ import type { OpenedPage, ReplayFormat } from '../protocol/recording.js';
 import type { OpenRequest, TokenRequest } from '../protocol/requests.js';
 import type { RigInfo } from '../protocol/rig.js';
 import type { Verdict } from '../protocol/verdict.js';
+import { Checkpoint } from './checkpoint.js';
 import { Endpoint } from './endpoint.js';
 import { Feed } from './feed.js';
 import { Images } from './images.js';
@@ -61,6 +63,15 @@ export class Rigyard {
   /** The live rigs. */
   async rigs(): Promise<RigInfo[]> {
     return (await this.#endpoint.call<{ rigs: RigInfo[] }>('GET', 'rigs')).rigs;
+  }
+
+  checkpoint(id: string): Checkpoint {
+    return new Checkpoint(this.#endpoint, id);
+  }
+
+  /** Those of live rigs and those that are kept, oldest first. */
+  async checkpoints(query: { rig?: string } = {}): Promise<CheckpointInfo[]> {
+    return (await this.#endpoint.call<{ checkpoints: CheckpointInfo[] }>('GET', 'checkpoints', { query })).checkpoints;
   }
 
   /** Events as they happen: from now, or after a cursor. */

@@ -13,7 +13,7 @@ const push = z.object({
   credential: z.object({ kind: z.enum(['login', 'github_app', 'gitlab_project']), person: z.string() }).nullable(),
 });
 
-/** What a rig's stream holds beside its lifecycle: its egress, asks, pushes, ports and recording. */
+/** What a rig's stream holds beside its lifecycle: its egress, asks, pushes, ports, snapshots and recording. */
 export const AFFAIR_EVENTS = {
   EgressRulesSet: z.object({ allow: z.array(z.string()) }),
   /** The first of a kind is stored at once, and repeats are summed. */
@@ -36,6 +36,10 @@ export const AFFAIR_EVENTS = {
   PortUnshared: port,
   PortNamed: port.extend({ name: z.string().nullable() }),
   PortReleased: port,
+
+  RigForked: z.object({ rigs: z.array(z.string()), checkpoint: z.string().nullable() }),
+  CheckpointMade: z.object({ checkpoint_id: z.string(), name: z.string(), snapshot: z.string(), bytes: z.number() }),
+  CheckpointRemoved: z.object({ checkpoint_id: z.string(), name: z.string() }),
 
   RecordingPaused: z.object({}),
   RecordingResumed: z.object({}),

@@ -1,9 +1,23 @@
 import { z } from 'zod';
+import { parent } from '../protocol/checkpoints.js';
 import { pinnedImage } from '../protocol/images.js';
 import { author } from '../protocol/principal.js';
 import { closeReason, deviceChoice, enclosure, failure } from '../protocol/rig.js';
 
 const facts = z.record(z.string(), z.unknown());
+
+/** What a rig has from the one whose machine it starts with. */
+export const origin = parent.extend({
+  snapshot: z.string(),
+  /** The first rig of its line, and that one's slot. A starting point begins a new line with each rig. */
+  family: z.object({ rig: z.string(), slot: z.string() }).nullable(),
+  /** The marks that limit pushing: whether an agent opened any of its ancestors, and all who had a hand in them. */
+  agent_opened: z.boolean(),
+  hands: z.array(author),
+  /** Set if it is given a project of its own: whether the machine holds that one already. */
+  held_project: z.enum(['same', 'other']).optional(),
+});
+export type Origin = z.infer<typeof origin>;
 
 /** A rig's lifecycle, control and use, by type. Each rig has one stream, of these and of its affairs. */
 export const RIG_EVENTS = {
@@ -17,6 +31,7 @@ export const RIG_EVENTS = {
     image: pinnedImage.extend({ completing: z.literal(true).optional() }).optional(),
     /** For a phone. `granted` says that its opener needed no ask. */
     device: deviceChoice.extend({ granted: z.boolean() }).optional(),
+    origin: origin.optional(),
     memory_bytes: z.number(),
     idle_ms: z.number(),
     expires_at: z.string(),
@@ -38,8 +53,11 @@ export const RIG_EVENTS = {
     accelerator: z.string().nullable(),
     image: z.string().nullable(),
     device: z.object({ name: z.string(), freezes: z.boolean() }).optional(),
+    can_save: z.literal(true).optional(),
     notes: z.array(z.string()),
   }),
+  /** It has another machine from here on, restored from that checkpoint. */
+  RigRewound: z.object({ checkpoint_id: z.string(), name: z.string(), snapshot: z.string(), machine_id: z.string() }),
   RigParked: z.object({ reason: z.enum(['requested', 'idle']) }),
   RigWoken: z.object({}),
   RigClosing: z.object({ reason: closeReason }),

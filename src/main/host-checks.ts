@@ -3,7 +3,7 @@ import type { Images } from '../adapters/images/images.js';
 import type { Offer } from '../protocol/admin.js';
 import { machineKinds } from './machine-kinds.js';
 import { backendsOf, devicesOf, imagesOf } from './machinery.js';
-import { inHome, type Places } from './places.js';
+import type { Places } from './places.js';
 import type { Settings } from './settings.js';
 
 export type Finding = Availability & Offer;
@@ -18,12 +18,7 @@ const NO_IMAGE: Availability = { available: true, detail: 'it needs no image' };
 /** For each surface and backend: whether a rig could open, or what is missing. */
 export function checkHost(places: Places, settings: Settings): Promise<Finding[]> {
   const images = imagesOf(places, settings);
-  return findingsOf(
-    settings,
-    images,
-    backendsOf(images, settings, inHome(places, 'machines')),
-    devicesOf(places, settings),
-  );
+  return findingsOf(settings, images, backendsOf(images, places, settings), devicesOf(places, settings));
 }
 
 export async function findingsOf(

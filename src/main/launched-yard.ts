@@ -122,6 +122,12 @@ export class LaunchedYard {
       askInfo: (id, ask, signal) => as(({ yard }) => yard.rig(id).askInfo(ask, { wait: signal !== undefined, signal })),
       hasPerson: () => as(async ({ minted }) => minted !== undefined),
       answer: async (id, ask, answer) => (await this.inTurn(() => this.connected())).rig(id).answer(ask, answer),
+      fork: (id, request, signal) => as(({ yard }) => yard.rig(id).fork(request, { signal })),
+      checkpoint: (id, name, signal) => as(({ yard }) => yard.rig(id).checkpoint(name, { signal })),
+      rewind: (id, checkpoint, signal) => as(({ yard }) => yard.rig(id).rewind(checkpoint, { signal })),
+      checkpoints: () => as(({ yard }) => yard.checkpoints()),
+      openCheckpoint: (id, signal) => as(async ({ yard }) => (await yard.checkpoint(id).open({}, { signal })).info()),
+      removeCheckpoint: (id) => as(({ yard }) => yard.checkpoint(id).remove()),
       list: () => as(({ yard }) => yard.rigs()),
       close: (id) => as(({ yard }) => yard.rig(id).close()),
     };

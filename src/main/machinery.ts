@@ -9,6 +9,7 @@ import { JailDriver } from '../adapters/jail/jail-driver.js';
 import { findDaemon } from '../adapters/libvirt/daemon-uri.js';
 import { LibvirtDriver } from '../adapters/libvirt/libvirt-driver.js';
 import { KeptBackend } from '../adapters/machines/kept-backend.js';
+import { SnapshotFolders } from '../adapters/machines/snapshot-folders.js';
 import { NativeDriver } from '../adapters/native/native-driver.js';
 import { QemuDriver } from '../adapters/qemu/qemu-driver.js';
 import { machineKinds } from './machine-kinds.js';
@@ -26,13 +27,19 @@ export function shelfOf(images: Images, places: Places, settings: Settings): Ima
   return new HostShelf(images, new BuildCache(inHome(places, 'disks')), recipes);
 }
 
+export function snapshotsOf(places: Places): SnapshotFolders {
+  return new SnapshotFolders(inHome(places, 'snapshots'));
+}
+
 export function backendsOf(
   images: Images,
+  places: Places,
   { rigs, qemu, libvirt }: Settings,
-  machinesFolder: string,
+  machinesFolder = inHome(places, 'machines'),
 ): Map<string, Backend> {
+  const [disks, snapshots] = [new BuildCache(inHome(places, 'disks')), snapshotsOf(places)];
   const drivers = [
-    new QemuDriver({ images, ...qemu, jailer: rigs.jailer, machinesFolder: join(machinesFolder, 'qemu') }),
+    new QemuDriver({ images, disks, ...qemu, jailer: rigs.jailer, machinesFolder: join(machinesFolder, 'qemu') }),
     new LibvirtDriver({
       images,
       ...qemu,
@@ -42,7 +49,7 @@ export function backendsOf(
     new JailDriver(images, rigs.jailer),
     new NativeDriver(images),
   ];
-  return new Map(drivers.map((driver) => [driver.name, new KeptBackend(driver, machinesFolder)]));
+  return new Map(drivers.map((driver) => [driver.name, new KeptBackend(driver, machinesFolder, snapshots)]));
 }
 
 export function devicesOf(

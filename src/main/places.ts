@@ -22,6 +22,7 @@ const IN_HOME = {
   machines: 'machines',
   blobs: 'blobs',
   disks: 'disks',
+  snapshots: 'snapshots',
   surfaces: 'surfaces',
 };
 

@@ -19,7 +19,7 @@ import { startService } from '../service/service.js';
 import { Demand } from './demand.js';
 import { LiveGateSettings } from './gate-settings.js';
 import { hostReport } from './host-report.js';
-import { backendsOf, devicesOf, imagesOf, shelfOf } from './machinery.js';
+import { backendsOf, devicesOf, imagesOf, shelfOf, snapshotsOf } from './machinery.js';
 import { inHome, type Places } from './places.js';
 import { writePrivateFile } from './private-file.js';
 import { loadSecretKey } from './secret-key.js';
@@ -79,12 +79,13 @@ export async function startServer(options: ServerOptions): Promise<RunningServer
     aptSources: () => images.aptSources(imageOf(choose(settings.surfaces, 'surface', 'terminal'))),
   });
   const { enabled, max_age, max_size, rig_size } = settings.recording;
-  const backends = backendsOf(images, settings, inHome(places, 'machines'));
+  const backends = backendsOf(images, places, settings);
   const devices = devicesOf(places, settings, (message) => log.warn(message));
   const service = await startService({
     core: {
       store,
       blobs: folderBlobs(inHome(places, 'blobs')),
+      snapshots: snapshotsOf(places),
       claims: sqliteClaims(db),
       vault,
       networks,
@@ -105,6 +106,9 @@ export async function startServer(options: ServerOptions): Promise<RunningServer
       allowedBackends: settings.rigs.allowed_backends,
       worktreeRoots: settings.rigs.worktree_roots,
       forwardPorts: settings.ports.forward,
+      snapshotBudgetBytes: settings.snapshots.disk_budget,
+      // A server that no one asked for is about to leave.
+      pool: { size: options.onDemand ? 0 : settings.pool.size, idleMs: settings.pool.idle },
       recording: { enabled, maxAgeMs: max_age, maxBytes: max_size, rigBytes: rig_size },
     },
   });

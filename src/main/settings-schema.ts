@@ -119,10 +119,20 @@ export const CORE_TABLES = {
     max_size: size.prefault('10GB').describe('When all of them are larger, the oldest parts are removed'),
     rig_size: size.prefault('1GB').describe("One rig's recording ends at this size"),
   }),
+  snapshots: z.strictObject({
+    disk_budget: size.prefault('20GB').describe('For all checkpoints, and for the snapshots that forks run on'),
+  }),
+  pool: z.strictObject({
+    size: whole(0, 16).default(1).describe('How many machines `rigyard serve` keeps ready for each kind of rig in use'),
+    idle: duration.prefault('5m').describe('They go this long after the last open of their kind'),
+  }),
   qemu: z.strictObject({
     accelerator: oneOf(['auto', 'kvm', 'hvf', 'tcg'])
       .default('auto')
       .describe('`kvm`, `hvf`, or `tcg` for emulation. With `auto`, a trial boot decides. It holds for `libvirt` too'),
+    snapshot_method: oneOf(['auto', 'migration'])
+      .default('auto')
+      .describe("With `auto`, only a guest's dirty pages are copied where the host allows. `migration` copies all"),
   }),
   libvirt: z.strictObject({
     uri: text

@@ -105,6 +105,8 @@ export function parseSettings(text: string): Settings {
     ports: tables.take('ports', CORE_TABLES.ports),
     forges: Object.fromEntries(readForges(tables.raw('forges'))),
     recording: tables.take('recording', CORE_TABLES.recording),
+    snapshots: tables.take('snapshots', CORE_TABLES.snapshots),
+    pool: tables.take('pool', CORE_TABLES.pool),
     qemu: tables.take('qemu', CORE_TABLES.qemu),
     libvirt: tables.take('libvirt', CORE_TABLES.libvirt),
     images: tables.take('images', CORE_TABLES.images),

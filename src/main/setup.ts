@@ -46,7 +46,7 @@ export async function setUp(places: Places, settings: Settings, request: SetupRe
   // Not in the home, where a server that starts meanwhile would sweep a template's machine.
   const machinesFolder = await mkdtemp(join(tmpdir(), 'rigyard-setup-'));
   const images = imagesOf(places, settings);
-  const backends = backendsOf(images, settings, machinesFolder);
+  const backends = backendsOf(images, places, settings, machinesFolder);
   const build = async (): Promise<void> => {
     const backend = choose(backends, 'backend', (request.backend ?? settings.rigs.backend).trim().toLowerCase());
     if (backend.name === 'libvirt') await installLibvirt(findDaemon(settings.libvirt.uri));

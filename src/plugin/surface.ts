@@ -41,6 +41,8 @@ export interface ViewDefinition<Params extends z.ZodObject = z.ZodObject> {
   params: Params;
   /** How much input a JSON message counts for in the log. Zero for a resize; undefined for one that anyone may send. */
   inputSize?(message: object): number | undefined;
+  /** Output that clears what it has shown, for when it starts again after a rewind. */
+  blank?: Buffer;
   /** Without `mayMutate`, opening must change nothing. The view ends when the signal aborts. */
   open(params: z.output<Params>, context: { guest: Guest; signal: AbortSignal; mayMutate: boolean }): Promise<View>;
 }
@@ -52,6 +54,8 @@ export interface FurnishContext {
   emulated: boolean;
   worktree: string | null;
   repository: { url: string; ref: string | null } | null;
+  /** Set for a saved machine, which may hold a project: this very folder, or some other. */
+  heldProject: 'same' | 'other' | undefined;
   /** The server's own folders, which hold its keys. Nothing in them may reach a guest. */
   privateFolders: readonly string[];
   report: (stage: string) => void;

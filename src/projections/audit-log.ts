@@ -2,16 +2,21 @@ import { setImmediate as nextTurn } from 'node:timers/promises';
 import pLimit from 'p-limit';
 import type { z } from 'zod';
 import { RECORDING_STREAM_PREFIX } from '../events/recording-events.js';
-import { rigOfStream } from '../events/rig-events.js';
+import { type Origin, rigOfStream } from '../events/rig-events.js';
 import { SEAL_STREAM } from '../events/seal-events.js';
 import type { Cursor, EventStore, StoredEvent } from '../events/store.js';
 import { type AuditEvent, type auditFilter, type HistoryEvent, hostIn } from '../protocol/history.js';
 
-export type AuditQuery = z.output<typeof auditFilter> & { after: Cursor | null; limit: number };
+export type AuditQuery = z.output<typeof auditFilter> & {
+  after: Cursor | null;
+  limit: number;
+  /** Finds the first event of each rig that descends from this one. */
+  family?: string;
+};
 
 /** What an event can be found by. */
 export type AuditRow = Pick<AuditEvent, 'cursor' | 'workspace' | 'conversation' | 'rig' | 'type'> &
-  Record<'person' | 'agent' | 'host' | 'commit', string | null> & { by: string; at: number };
+  Record<'person' | 'agent' | 'host' | 'commit' | 'family', string | null> & { by: string; at: number };
 
 /** The audit log is too long for memory, so it is folded into an index. */
 export interface AuditIndex {
@@ -45,6 +50,7 @@ function rowOf({ cursor, workspace, conversation, stream, type, by, at, data }: 
     agent: by.kind === 'agent' ? by.name : null,
     host: (typeof address === 'string' && hostIn(address)) || null,
     commit: typeof commit === 'string' ? commit : null,
+    family: (type === 'RigRequested' && (data.origin as Origin | undefined)?.family?.rig) || null,
   };
 }
 

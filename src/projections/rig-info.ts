@@ -1,5 +1,6 @@
 import { pendingAsks } from '../actors/ask-decider.js';
 import { askIn } from '../actors/asking.js';
+import { parentOf } from '../actors/heritage.js';
 import { deadlinesOf } from '../actors/rig-timing.js';
 import type { Rig } from '../actors/rig.js';
 import { describeImage } from '../protocol/images.js';
@@ -28,6 +29,9 @@ export function rigInfoOf(rig: Rig): RigStatus {
     conversation: rig.conversation,
     slot: spec.slot,
     engine: spec.engine,
+    parent: parentOf(spec),
+    can_fork: machine?.can_save ?? false,
+    checkpoints: rig.checkpoints.map(({ checkpoint_id, name }) => ({ id: checkpoint_id, name })),
     memory_bytes: spec.memory_bytes,
     worktree: spec.worktree,
     local_worktree: spec.local_worktree,

@@ -1,3 +1,4 @@
+import { isOfKind } from '../actors/heritage.js';
 import { quotaNamed } from '../actors/quotas.js';
 import { emptyWorkspace, type Workspace } from '../actors/workspaces.js';
 import type { StoredEvent } from '../events/store.js';
@@ -44,6 +45,25 @@ function changeOf(workspace: Workspace, event: StoredEvent<WorkspaceEvent>): Par
       }));
       return { images };
     }
+    case 'CheckpointKept':
+    case 'CheckpointReleased': {
+      const old = workspace.kept.find(({ checkpoint_id }) => checkpoint_id === event.data.checkpoint_id);
+      const others = workspace.kept.filter((each) => each !== old);
+      if (event.type === 'CheckpointReleased') return { kept: others };
+      const { by: kept_by, conversation } = event;
+      const starting_point = old?.starting_point ?? false;
+      return { kept: [...others, { ...event.data, workspace: workspace.name, conversation, kept_by, starting_point }] };
+    }
+    case 'StartingPointSet':
+    case 'StartingPointUnset': {
+      const chosen = workspace.kept.find(({ checkpoint_id }) => checkpoint_id === event.data.checkpoint_id);
+      const kept = workspace.kept.map((each) =>
+        chosen && isOfKind(each, chosen.heritage.spec)
+          ? { ...each, starting_point: each === chosen && event.type === 'StartingPointSet' }
+          : each,
+      );
+      return { kept };
+    }
     case 'RegistryLoggedIn':
     case 'RegistryLoggedOut': {
       const others = workspace.registries.filter(({ registry }) => registry !== event.data.registry);
@@ -59,7 +79,7 @@ function changeOf(workspace: Workspace, event: StoredEvent<WorkspaceEvent>): Par
 }
 
 export const workspaceList: Projection<readonly Workspace[]> = {
-  name: 'workspace-list.3',
+  name: 'workspace-list.4',
   initial: [],
   apply(workspaces, event) {
     if (!event.stream.startsWith(WORKSPACE_STREAM_PREFIX)) return workspaces;

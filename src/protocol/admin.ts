@@ -34,6 +34,8 @@ export type ServerInfo = z.infer<typeof serverInfo>;
 
 export const usageInfo = z.object({
   memory_budget_bytes: z.number(),
+  pool: z.object({ machines: z.number(), memory_bytes: z.number() }).describe('What waits for a rig, and gives way'),
+  snapshots: z.object({ bytes: z.number(), budget_bytes: z.number() }),
   rigs: z.array(
     z.object({
       id: z.string(),

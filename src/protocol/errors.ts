@@ -17,6 +17,7 @@ export const ERRORS = {
   over_quota: { status: 429, title: "The rig would be past its opener's quota" },
   internal: { status: 500, title: 'The server met a fault of its own' },
   memory_short: { status: 503, title: 'The memory budget has no room' },
+  disk_short: { status: 503, title: 'The disk budget for snapshots has no room' },
   unavailable: { status: 503, title: 'Something that the request needs is missing on the host' },
   guest_unresponsive: { status: 504, title: 'The guest did not answer in time' },
 } as const;

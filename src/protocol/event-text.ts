@@ -1,4 +1,5 @@
 import { EVERYONE } from './admin.js';
+import { describeParent, type Parent } from './checkpoints.js';
 import type { HistoryEvent } from './history.js';
 import type { Author } from './principal.js';
 import { shellWord } from './shell-word.js';
@@ -59,8 +60,21 @@ const RELEASES: Record<string, (holder: string) => string> = {
 };
 
 const TEXTS: Record<string, (data: Data) => string> = {
-  RigRequested: ({ surface, engine, backend, device }) =>
-    device ? `opened a phone (${words(surface)})` : `opened a ${words(engine ?? surface)} rig on ${words(backend)}`,
+  RigRequested: ({ surface, engine, backend, device, origin }) =>
+    device
+      ? `opened a phone (${words(surface)})`
+      : `opened a ${words(engine ?? surface)} rig${origin ? `, ${describeParent(origin as Parent)}` : ` on ${words(backend)}`}`,
+  RigForked: ({ rigs, checkpoint }) =>
+    `forked ${checkpoint ? `the checkpoint "${words(checkpoint)}"` : 'the rig'} into ${list(rigs)}`,
+  CheckpointMade: ({ name }) => `made the checkpoint "${words(name)}"`,
+  CheckpointRemoved: ({ name }) => `removed the checkpoint "${words(name)}"`,
+  RigRewound: ({ name }) => `rewound the rig to "${words(name)}"`,
+  CheckpointKept: ({ name, heritage, expires_at }) =>
+    `kept the checkpoint "${words(name)}" of ${words((heritage as Data).rig)} until ${words(expires_at)}`,
+  CheckpointReleased: ({ name, reason }) =>
+    `removed the kept checkpoint "${words(name)}"${reason === 'expired' ? ', which had expired' : ''}`,
+  StartingPointSet: ({ name }) => `made the checkpoint "${words(name)}" a starting point`,
+  StartingPointUnset: ({ name }) => `ended the use of "${words(name)}" as a starting point`,
   BootStageReached: ({ stage }) => `is ${words(stage)}`,
   RigReady: ({ device }) => (device ? `gave the rig ${words((device as Data).name)}` : 'started the machine'),
   RigParked: ({ reason }) => (reason === 'idle' ? 'parked the idle rig' : 'parked the rig'),

@@ -5,6 +5,7 @@ export const GUEST_BUSYBOX = '/.rigyard/rt/bin/busybox';
 
 /** What the guest does for a copy, a sync or a carry-back of its worktree. `guest/worktree.ts` says what each takes. */
 export const WORKTREE_STEPS = [
+  'clear',
   'unpack',
   'remove',
   'inspect',

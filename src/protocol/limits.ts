@@ -17,6 +17,10 @@ export const LIMITS = {
   socketFrameBytes: MB,
   runningActions: 512,
   openViews: 128,
+  /** In one request. */
+  forks: 32,
+  /** Of one live rig. */
+  checkpoints: 32,
   worktreeBytes: 4096 * MB,
   worktreeFiles: 500_000,
   carriedBytes: 1024 * MB,

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { parent } from './checkpoints.js';
 import type { HistoryEvent } from './history.js';
 import { author } from './principal.js';
 
@@ -55,6 +56,7 @@ export const openedRig = z.object({
   surface: z.string(),
   engine: z.string().nullable(),
   slot: z.string(),
+  parent: parent.nullable(),
   opened_by: author,
   opened_at: z.string(),
   ended_at: z.string().nullable(),

@@ -37,6 +37,7 @@ export const openRequest = z.strictObject({
   engine: keyword.nullish(),
   backend: keyword.nullish(),
   image: z.string().max(500).nullish().describe('One that an admin of the workspace has set or pulled'),
+  fresh: z.boolean().nullish().describe("True starts from the image, and not from the workspace's starting point"),
   device: label
     .nullish()
     .describe("For Android a serial, or a virtual device's name. For iOS a kind of simulator, such as iPhone 17"),

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { askInfo } from './asks.js';
+import { parent } from './checkpoints.js';
 import { forward } from './ports.js';
 import { author } from './principal.js';
 
@@ -55,6 +56,9 @@ export const rigInfo = z.object({
   conversation: z.string().nullable(),
   slot: z.string(),
   engine: z.string().nullable(),
+  parent: parent.nullable(),
+  can_fork: z.boolean().describe('Whether it can be forked, checkpointed and rewound'),
+  checkpoints: z.array(z.object({ id: z.string(), name: z.string() })).describe('Those that it can be rewound to'),
   memory_bytes: z.number(),
   worktree: z.string().nullable(),
   local_worktree: z.string().nullable().describe("A folder on its opener's own host, which the opener uploads"),

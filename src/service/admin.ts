@@ -2,8 +2,10 @@ import type { z } from 'zod';
 import type { LiveRig } from '../actors/live-rig.js';
 import type { Meter, Reading } from '../actors/meter.js';
 import { canOverrule, canSee, isAdmin } from '../actors/permissions.js';
+import type { Pool } from '../actors/pool.js';
 import type { DeviceBackend, HostReport } from '../actors/ports.js';
 import { quotaNamed } from '../actors/quotas.js';
+import type { Snapshots } from '../actors/snapshots.js';
 import type { Workspaces } from '../actors/workspaces.js';
 import type { WorkspaceEvent } from '../events/workspace-events.js';
 import {
@@ -24,6 +26,8 @@ interface Sources {
   meter: Meter;
   lives: () => LiveRig[];
   workspaces: Workspaces;
+  pool: Pool;
+  snapshots: Snapshots;
   memoryBudgetBytes: number;
 }
 
@@ -63,11 +67,13 @@ export class Admin {
   /** Of the rigs that the caller can see. */
   async usage(caller: Principal): Promise<UsageInfo> {
     requireAdmin(caller);
-    const { meter, memoryBudgetBytes } = this.sources;
+    const { meter, pool, snapshots, memoryBudgetBytes } = this.sources;
     const now = await meter.read();
     const seen = ({ rigs }: Reading): Reading['rigs'] => rigs.filter((rig) => canSee(caller, rig));
     return {
       memory_budget_bytes: memoryBudgetBytes,
+      pool: pool.usage,
+      snapshots: await snapshots.usage(),
       rigs: seen(now).map(({ id, cpuPercent, memoryBytes }) => ({
         id,
         cpu_percent: cpuPercent,

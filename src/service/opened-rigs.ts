@@ -1,8 +1,10 @@
+import { canSee } from '../actors/permissions.js';
 import type { Cursor } from '../events/store.js';
 import type { AuditLog } from '../projections/audit-log.js';
 import { RigyardError } from '../protocol/errors.js';
+import { LIMITS } from '../protocol/limits.js';
 import type { Principal } from '../protocol/principal.js';
-import type { OpenedPage } from '../protocol/recording.js';
+import type { OpenedPage, OpenedRig } from '../protocol/recording.js';
 import type { Replays } from './replays.js';
 
 export interface OpenedQuery {
@@ -32,4 +34,20 @@ export async function openedRigs(
     rigs: await Promise.all(events.map(({ rig }) => replays.describe(caller, rig ?? ''))),
     next: found.length > limit ? (events.at(-1)?.cursor ?? null) : null,
   };
+}
+
+/** The rig, its ancestors and all their descendants, as far as the caller can see them, oldest first. */
+export async function familyOf(
+  auditLog: AuditLog,
+  replays: Replays,
+  caller: Principal,
+  id: string,
+): Promise<OpenedRig[]> {
+  const founder = await replays.founderOf(caller, id);
+  const [first, later] = await Promise.all([
+    auditLog.find({ rig: founder, after: null, limit: 1 }),
+    auditLog.find({ family: founder, order: 'newest', after: null, limit: LIMITS.pageEvents }),
+  ]);
+  const seen = [...first, ...later.reverse()].filter((event) => canSee(caller, event));
+  return Promise.all(seen.map(({ rig }) => replays.describe(caller, rig ?? '')));
 }

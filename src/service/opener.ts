@@ -1,9 +1,12 @@
 import type { z } from 'zod';
 import type { Admission, Opening } from '../actors/admission.js';
+import { isOfKind, type Kept } from '../actors/heritage.js';
 import { viewerRefusal } from '../actors/permissions.js';
+import type { PoolPolicy } from '../actors/pool.js';
 import type { Backend, DeviceBackend } from '../actors/ports.js';
 import type { Reacher } from '../actors/reach.js';
 import type { RecordingPolicy } from '../actors/recording-archive.js';
+import type { Snapshots } from '../actors/snapshots.js';
 import { type Core, choose } from '../actors/supervisor.js';
 import type { Workspaces } from '../actors/workspaces.js';
 import { type ConfiguredSurface, imageOf, type Surface } from '../plugin/surface.js';
@@ -13,6 +16,7 @@ import { authorOf, type Principal } from '../protocol/principal.js';
 import type { openRequest } from '../protocol/requests.js';
 import { DEFAULT_SLOT, type RigStatus } from '../protocol/rig.js';
 import type { Egress } from './egress.js';
+import { fitsStartingPoint, startingSpec } from './forks/descent.js';
 import { imagesOf, imageToOpen } from './images/choice.js';
 import { grantedWorktree } from './worktree-grant.js';
 import { deviceFor, requireSameDevice } from './phone-choice.js';
@@ -24,13 +28,39 @@ export interface RigPolicy {
   allowedBackends: readonly string[];
   worktreeRoots: readonly string[];
   forwardPorts: boolean;
+  snapshotBudgetBytes: number;
+  pool: PoolPolicy;
   recording: RecordingPolicy;
+}
+
+interface Sources {
+  core: Core;
+  admission: Admission;
+  egress: Egress;
+  workspaces: Workspaces;
+  snapshots: Snapshots;
+  policy: RigPolicy;
 }
 
 type Request = z.output<typeof openRequest>;
 
 const forbidden = (detail: string): RigyardError => new RigyardError('forbidden', detail);
 const invalid = (detail: string): RigyardError => new RigyardError('invalid', detail);
+
+/** Throws unless the caller may open a rig there. */
+export function requireOwnConversation(caller: Principal, conversation: string | null): void {
+  const refusal = viewerRefusal(caller);
+  if (refusal) throw refusal;
+  if (caller.conversation !== null && conversation !== caller.conversation)
+    throw forbidden(`conversation: this token is for "${caller.conversation}" only.`);
+}
+
+export function requireAllowed({ allowedBackends }: RigPolicy, backend: string): void {
+  if (allowedBackends.includes(backend)) return;
+  throw forbidden(
+    `backend: ${backend} is off. The owner can add it to [rigs] allowed_backends, and restart the server.`,
+  );
+}
 
 function engineFor({ name, engines }: Surface, { engine }: Request): string | null {
   if (!engine) return engines?.[0] ?? null;
@@ -60,9 +90,11 @@ export class Opener {
   private readonly admission: Admission;
   private readonly egress: Egress;
   private readonly workspaces: Workspaces;
+  private readonly snapshots: Snapshots;
   private readonly policy: RigPolicy;
 
-  constructor(core: Core, admission: Admission, egress: Egress, workspaces: Workspaces, policy: RigPolicy) {
+  constructor({ core, admission, egress, workspaces, snapshots, policy }: Sources) {
+    this.snapshots = snapshots;
     this.workspaces = workspaces;
     this.core = core;
     this.admission = admission;
@@ -71,12 +103,8 @@ export class Opener {
   }
 
   async open(caller: Principal, request: Request): Promise<RigStatus> {
-    const refusal = viewerRefusal(caller);
-    if (refusal) throw refusal;
     const conversation = request.conversation ?? caller.conversation;
-    if (caller.conversation !== null && conversation !== caller.conversation) {
-      throw forbidden(`conversation: this token is for "${caller.conversation}" only.`);
-    }
+    requireOwnConversation(caller, conversation);
 
     const surface = choose(this.core.surfaces, 'surface', request.surface);
     const engine = engineFor(surface.definition, request);
@@ -92,32 +120,43 @@ export class Opener {
       ? deviceFor(caller, request, surface, joins ? undefined : backend)
       : this.imageFor(caller, request, { surface, engine, backend, joins }));
 
+    const asked: Opening['spec'] = {
+      surface: request.surface,
+      slot,
+      engine,
+      backend: backend.name,
+      enclosure: backend.enclosure,
+      ...machine,
+      memory_bytes: request.memory ?? surface.memoryBytes,
+      idle_ms: Math.min(surface.idleMs, request.idle ?? surface.idleMs),
+      worktree,
+      local_worktree: request.local_worktree ?? null,
+      repository: request.repository ? { url: request.repository, ref: request.ref ?? null } : null,
+      repositories: await ownRepositories(caller, request, surface.definition, worktree),
+      ...reach,
+      forward_ports: this.policy.forwardPorts && request.forward_ports !== false,
+      recorded: this.policy.recording.enabled,
+    };
+    const { quotas, kept } = await this.workspaces.get(workspace);
+    const start = kept.find((each) => this.startsFrom(each, asked, request));
+    await using _held = start && this.snapshots.hold(start.snapshot);
+    const spec = start ? startingSpec(asked, start) : asked;
     const live = await this.admission.open({
       workspace,
       conversation,
       by,
       lifetimeMs: surface.lifetimeMs,
-      quotas: (await this.workspaces.get(workspace)).quotas,
-      spec: {
-        surface: request.surface,
-        slot,
-        engine,
-        backend: backend.name,
-        enclosure: backend.enclosure,
-        ...machine,
-        memory_bytes: request.memory ?? surface.memoryBytes,
-        idle_ms: Math.min(surface.idleMs, request.idle ?? surface.idleMs),
-        worktree,
-        local_worktree: request.local_worktree ?? null,
-        repository: request.repository ? { url: request.repository, ref: request.ref ?? null } : null,
-        repositories: await ownRepositories(caller, request, surface.definition, worktree),
-        ...reach,
-        forward_ports: this.policy.forwardPorts && request.forward_ports !== false,
-        recorded: this.policy.recording.enabled,
-      },
+      quotas,
+      spec,
     });
     requireSameDevice(live.rig, request);
     return rigInfoOf(live.rig);
+  }
+
+  private startsFrom(kept: Kept, asked: Opening['spec'], request: Request): boolean {
+    const isOn = kept.starting_point && Date.parse(kept.expires_at) > this.core.clock.now();
+    const isAllowed = this.policy.allowedBackends.includes(kept.heritage.spec.backend);
+    return isOn && isAllowed && isOfKind(kept, asked) && fitsStartingPoint(kept, request);
   }
 
   private async imageFor(
@@ -141,11 +180,7 @@ export class Opener {
     const own = this.core.devices.get(surface.name);
     const backend = own ?? choose(this.core.backends, 'backend', request.backend ?? this.policy.defaultBackend);
     if (own && (request.backend ?? own.name) !== own.name) throw invalid('backend: a phone has its own. Leave it out.');
-    if (!this.policy.allowedBackends.includes(backend.name)) {
-      throw forbidden(
-        `backend: ${backend.name} is off. The owner can add it to [rigs] allowed_backends, and restart the server.`,
-      );
-    }
+    requireAllowed(this.policy, backend.name);
     if (!own && backend.enclosure === 'none' && !surface.repositoriesOf) {
       throw invalid(
         `backend: a ${surface.name} rig needs its image, and a ${backend.name} rig has none. Use qemu or jail.`,

@@ -1,4 +1,5 @@
 import { NOTHING, record, refuse } from '../actors/decision.js';
+import { parentOf } from '../actors/heritage.js';
 import { canReplay, canSee, goneError, holdsControl, viewerRefusal } from '../actors/permissions.js';
 import type { RecordingArchive } from '../actors/recording-archive.js';
 import { isLive } from '../actors/rig.js';
@@ -54,17 +55,21 @@ export class Replays {
   }
 
   async describe(caller: Principal, id: string): Promise<OpenedRig> {
-    const [first] = (await this.store.readStream(rigStream(id), 0, 1)) as Requested[];
-    if (!first || !canSee(caller, first)) throw noSuchRig(id);
-    const { workspace, conversation, by, at, data } = first;
+    const { workspace, conversation, by, at, data } = await this.firstEvent(caller, id);
     const last = await this.store.readLast(rigStream(id));
     return {
       ...{ id, workspace, conversation, surface: data.surface, engine: data.engine, slot: data.slot },
+      parent: parentOf(data),
       opened_by: by,
       opened_at: at,
       ended_at: last?.type === 'RigClosed' || last?.type === 'RigFailed' ? last.at : null,
       can_replay: canReplay(caller, by),
     };
+  }
+
+  /** The first rig of the line that this one belongs to. */
+  async founderOf(caller: Principal, id: string): Promise<string> {
+    return (await this.firstEvent(caller, id)).data.origin?.family?.rig ?? id;
   }
 
   async require(caller: Principal, id: string): Promise<OpenedRig> {
@@ -163,6 +168,12 @@ export class Replays {
       return record(authorOf(caller), { type: paused ? 'RecordingPaused' : 'RecordingResumed', data: {} });
     });
     return rigInfoOf(after);
+  }
+
+  private async firstEvent(caller: Principal, id: string): Promise<Requested> {
+    const [first] = (await this.store.readStream(rigStream(id), 0, 1)) as Requested[];
+    if (!first || !canSee(caller, first)) throw noSuchRig(id);
+    return first;
   }
 
   /** Checks the caller's right, and stores a live rig's last seconds. */

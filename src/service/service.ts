@@ -2,14 +2,17 @@ import { Access } from '../actors/access.js';
 import { Admission } from '../actors/admission.js';
 import { Chokepoint } from '../actors/chokepoint.js';
 import { Clipboards } from '../actors/clipboards.js';
+import { KeptCheckpoints } from '../actors/kept-checkpoints.js';
 import type { LiveRig } from '../actors/live-rig.js';
 import { Meter } from '../actors/meter.js';
+import { Pool } from '../actors/pool.js';
 import type { HostReport } from '../actors/ports.js';
 import { Reaper } from '../actors/reaper.js';
 import { RecordingArchive } from '../actors/recording-archive.js';
 import { Retention } from '../actors/retention.js';
 import type { Rig } from '../actors/rig.js';
 import { Sealer } from '../actors/sealer.js';
+import { Snapshots } from '../actors/snapshots.js';
 import { type Core, Supervisor } from '../actors/supervisor.js';
 import { Workspaces } from '../actors/workspaces.js';
 import type { CheckpointStore } from '../events/store.js';
@@ -22,15 +25,17 @@ import { rigList } from '../projections/rig-list.js';
 import { tokenDirectory } from '../projections/token-directory.js';
 import { workspaceList } from '../projections/workspace-list.js';
 import type { Principal } from '../protocol/principal.js';
-import type { OpenedPage } from '../protocol/recording.js';
+import type { OpenedPage, OpenedRig } from '../protocol/recording.js';
 import { Admin } from './admin.js';
 import { Asks } from './asks.js';
 import { Credentials } from './credentials.js';
 import { Egress } from './egress.js';
+import { Checkpoints } from './forks/checkpoints.js';
+import { Forks } from './forks/forks.js';
 import { Forwarding } from './forwarding.js';
 import { History } from './history.js';
 import { CustomImages } from './images/images.js';
-import { type OpenedQuery, openedRigs } from './opened-rigs.js';
+import { familyOf, type OpenedQuery, openedRigs } from './opened-rigs.js';
 import { Opener, type RigPolicy } from './opener.js';
 import { Replays } from './replays.js';
 import { Rigs } from './rigs.js';
@@ -46,6 +51,8 @@ export interface Service {
   surfaces: readonly Surface[];
   opener: Opener;
   rigs: Rigs;
+  forks: Forks;
+  checkpoints: Checkpoints;
   egress: Egress;
   asks: Asks;
   credentials: Credentials;
@@ -60,6 +67,7 @@ export interface Service {
   admin: Admin;
   images: CustomImages;
   opened: (caller: Principal, query: OpenedQuery) => Promise<OpenedPage>;
+  family: (caller: Principal, id: string) => Promise<OpenedRig[]>;
   /** Whether any rig is not yet over, or an image is on its way. */
   hasWork: () => boolean;
   /** Closes every rig. */
@@ -91,26 +99,41 @@ export async function startService({ core, checkpoints, auditIndex, host, policy
   const archive = new RecordingArchive(store, core.blobs, policy.recording.rigBytes, (bytes) =>
     retention.stored(bytes),
   );
+  const held = (): Rig[] => lives().map(({ rig }) => rig);
+  const pool = new Pool(policy.pool, clock, {
+    freeBytes: () => held().reduce((left, { spec }) => left - spec.memory_bytes, policy.memoryBudgetBytes),
+    anyBooting: () => held().some(({ state }) => state === 'booting'),
+  });
+  const kept: KeptCheckpoints = new KeptCheckpoints(workspaces, core, () => snapshots.sweep());
+  const snapshots = new Snapshots({
+    ...{ store: core.snapshots, log, budgetBytes: policy.snapshotBudgetBytes, rigs: held },
+    kept: async () => (await kept.all()).map(({ snapshot }) => snapshot),
+  });
   const images: CustomImages = new CustomImages({
     core,
     workspaces,
     defaultBackend: policy.defaultBackend,
-    rigs: () => lives().map(({ rig }) => rig),
+    rigs: held,
+    pool,
     workshop: () => ({ admission, chokepoint, recorded: policy.recording.enabled }),
   });
   const supervisor = new Supervisor(core, {
     archive,
+    pool,
+    tidy: () => snapshots.sweep(),
     imageFor: (rig, recipe, report) => images.imageFor(rig, recipe, report),
     openNetwork: (tenant) =>
       networks.open({ ...tenant, reach: () => egress.reachOf(tenant.mailbox.rig), credentials: workspaces }),
   });
   const reaper = new Reaper(supervisor, clock, log, async () => idleDeadlines(await unfinished()));
   const evictable = async (): Promise<Rig[]> => lruOrder(await unfinished(), clock.now());
-  const admission = new Admission(core, supervisor, policy.memoryBudgetBytes, evictable);
+  const admission = new Admission(core, supervisor, pool, policy.memoryBudgetBytes, evictable);
   const clipboards = new Clipboards(workspaces, clock);
   const chokepoint = new Chokepoint(clipboards);
   const rigs = new Rigs(core, supervisor, chokepoint, unfinished);
   const replays = new Replays(store, archive, supervisor, rigs);
+  const parts = { core, rigs, chokepoint, admission, snapshots, workspaces, policy };
+  const forks = new Forks(parts);
   const signIns = new SignIns(core.vault, clock);
   const sealer = new Sealer(core);
 
@@ -118,6 +141,7 @@ export async function startService({ core, checkpoints, auditIndex, host, policy
   const follow = (): void => {
     reaper.wakeBy(clock.now() + REAPER_LAG_MS);
     sealer.soon();
+    pool.refillSoon();
     cancelCatchUp ??= clock.at(clock.now() + PROJECTION_LAG_MS, () => {
       cancelCatchUp = undefined;
       Promise.all([tokenProjector.read(), workspaceProjector.read(), auditLog.catchUp()]).catch((err: unknown) =>
@@ -134,12 +158,15 @@ export async function startService({ core, checkpoints, auditIndex, host, policy
   });
   follow();
   retention.sweep();
+  await kept.review();
   const meter = new Meter(core, supervisor);
 
   return {
     surfaces: [...core.surfaces.values()].map(({ definition }) => definition),
-    opener: new Opener(core, admission, egress, workspaces, policy),
+    opener: new Opener({ ...parts, egress }),
     rigs,
+    forks,
+    checkpoints: new Checkpoints({ ...parts, forks, kept, lives }),
     egress,
     asks: new Asks(rigs, egress),
     credentials: new Credentials(workspaces, egress),
@@ -157,10 +184,13 @@ export async function startService({ core, checkpoints, auditIndex, host, policy
       meter,
       lives,
       workspaces,
+      pool,
+      snapshots,
       memoryBudgetBytes: policy.memoryBudgetBytes,
     }),
     images,
     opened: (caller, query) => openedRigs(auditLog, replays, caller, query),
+    family: (caller, id) => familyOf(auditLog, replays, caller, id),
     hasWork: () => supervisor.all().length > 0 || images.tasks.busy,
     async stop() {
       unfollow();
@@ -171,6 +201,7 @@ export async function startService({ core, checkpoints, auditIndex, host, policy
       core.shelf.stop();
       await retention.stop();
       await admission.stop();
+      await Promise.all([kept.stop(), pool.stop()]);
       await supervisor.closeAll();
       await sealer.now();
     },

@@ -31,7 +31,8 @@ describe.each(['qemu', 'libvirt', 'jail'])('the backend contract: %s', (name) =>
   function backendIn(folder) {
     // Each new daemon would get a trial boot of its own, which is slow to fail.
     const settings = usualSettings(daemon ? `${daemon.settings}[qemu]\naccelerator = "tcg"` : '');
-    const open = () => backendsOf(imagesOf(findPlaces(), settings), settings, folder).get(name);
+    const open = () =>
+      backendsOf(imagesOf(findPlaces(), settings), { ...findPlaces(), home: folder }, settings, folder).get(name);
     const backend = open();
     const start = ({ ms = 600_000, report = (_stage) => {}, until = signal } = {}) =>
       backend.start({ ...machineKinds(settings, ['terminal'])[0], deadline: Date.now() + ms }, report, until);

@@ -51,7 +51,12 @@ describe.each(USUAL_ENGINES)('%s', (engine) => {
   let stop: () => Promise<unknown>;
   beforeAll(async () => {
     const [settings, folder] = [usualSettings(), makeFolder()];
-    const backend = backendsOf(imagesOf(findPlaces(), settings), settings, folder).get('jail');
+    const backend = backendsOf(
+      imagesOf(findPlaces(), settings),
+      { ...findPlaces(), home: folder },
+      settings,
+      folder,
+    ).get('jail');
     const [kind] = machineKinds(settings, [engine]);
     const machine = await backend.start({ ...kind, deadline: Date.now() + 600_000 }, () => {}, signal);
     stop = () => backend.destroy(machine.id).then(() => removeTree(folder));

@@ -57,7 +57,7 @@ describe.runIf(process.arch === 'x64')('an imported disk', () => {
     const [places, settings] = [{ ...findPlaces(), home: scratch() }, usualSettings()];
     const images = imagesOf(places, settings);
     const shelf = shelfOf(images, places, settings);
-    const backend = backendsOf(images, settings, join(places.home, 'machines')).get('qemu');
+    const backend = backendsOf(images, places, settings).get('qemu');
     const added = await shelf.receiveDisk(createReadStream(await smallDisk({ mark: 'our own\n' })), quiet);
     const recipe = { name: 'small', packages: [], env: { PATH: '/bin' }, workdir: '/', warmUp: [] };
     const image = await shelf.fit(recipe, added, {}, quiet);

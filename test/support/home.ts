@@ -1,6 +1,6 @@
 import { type ChildProcess, spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { existsSync, readFileSync, writeFileSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { buffer } from 'node:stream/consumers';
 import { afterAll, beforeAll, onTestFinished, vi } from 'vitest';
@@ -14,6 +14,9 @@ import { IMAGES } from './scope.js';
 export const CLI = join(CHECKOUT, 'dist/cli/main.js');
 export const ON_JAIL = '[rigs]\nbackend = "jail"\nmemory_budget = "100GB"\n';
 export const ON_QEMU = '[rigs]\nmemory_budget = "100GB"\n';
+
+/** A test that wants spare machines asks for them. */
+const NO_POOL = '\n[pool]\nsize = 0\n';
 
 export const eventually = <T>(check: () => T | Promise<T>) => vi.waitUntil(check, { timeout: 120_000, interval: 25 });
 
@@ -51,7 +54,10 @@ export class Home {
   }
 
   configure(settings: string) {
-    writeFileSync(join(this.folder, 'settings.toml'), settings.includes('[images]') ? settings : settings + IMAGES);
+    const added = Object.entries({ '[images]': IMAGES, '[pool]': NO_POOL }).filter(
+      ([name]) => !settings.includes(name),
+    );
+    writeFileSync(join(this.folder, 'settings.toml'), settings + added.map(([, table]) => table).join(''));
   }
 
   get env() {
@@ -130,6 +136,11 @@ export class Home {
       keepers.push(...(await Keeper.list(parent)).map((id) => new Keeper(parent, id)));
     }
     return keepers;
+  }
+
+  snapshots() {
+    const folder = join(this.folder, 'snapshots');
+    return existsSync(folder) ? readdirSync(folder) : [];
   }
 
   /** Machines' folders and processes. */

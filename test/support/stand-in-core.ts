@@ -12,6 +12,7 @@ import { ruleCovers } from '../../src/protocol/egress-rules.js';
 import { unlessAborted } from '../../src/protocol/abort.js';
 import { openRequest } from '../../src/protocol/requests.js';
 import { startService } from '../../src/service/service.js';
+import { FakeBackend } from './stand-in-backend.js';
 
 export const MINUTE = 60_000;
 export const GB = 1024 ** 3;
@@ -48,36 +49,6 @@ export class FakeClock {
       next.callback();
     }
     this.time = end;
-  }
-}
-
-export class FakeBackend {
-  name = 'fake';
-  enclosure = 'vm';
-  machines = new Map();
-  started = 0;
-  /** A boot waits for this. */
-  boot: Promise<unknown> = Promise.resolve();
-  check = async () => ({ available: true, detail: '' });
-  prepare = async () => {};
-  usage = async () => new Map();
-  list = async () => [...this.machines.keys()];
-  adopt = async (id) =>
-    Object.assign(this.machines.get(id) ?? (await Promise.reject(new Error('gone'))), { frozen: false });
-  destroy = async (id) => (this.machines.delete(id) ? 'the last words' : '');
-
-  async start(_spec, report, signal) {
-    report('warming');
-    await unlessAborted(this.boot, signal);
-    const machine = { id: `m${++this.started}`, accelerator: null, image: null, frozen: false };
-    Object.assign(machine, {
-      lost: new Promise((lose) => Object.assign(machine, { lose })),
-      onStream: () => {},
-      freeze: async () => void Object.assign(machine, { frozen: true }),
-      thaw: async () => void Object.assign(machine, { frozen: false }),
-    });
-    this.machines.set(machine.id, machine);
-    return machine;
   }
 }
 
@@ -149,6 +120,7 @@ export async function standInCore({ budgetBytes = 100 * GB, recording = {}, afte
     core: {
       store,
       blobs,
+      snapshots: backend.snapshots,
       claims: sqliteClaims(db),
       vault: sqliteVault(db, Buffer.alloc(32)),
       networks: NO_NETWORKS,
@@ -168,6 +140,8 @@ export async function standInCore({ budgetBytes = 100 * GB, recording = {}, afte
       allowedBackends: ['fake'],
       worktreeRoots: [],
       forwardPorts: true,
+      snapshotBudgetBytes: own.snapshotBudgetBytes ?? 100 * GB,
+      pool: { size: own.poolSize ?? 0, idleMs: 5 * MINUTE },
       // Packing a stretch leaves the event loop, so `settle` cannot wait for it.
       recording: { enabled: false, maxAgeMs: 30 * 24 * 60 * MINUTE, maxBytes: GB, rigBytes: GB, ...recording },
     },

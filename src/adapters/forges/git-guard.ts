@@ -1,6 +1,7 @@
 import { unescape } from 'node:querystring';
 import { askAndWait } from '../../actors/asking.js';
 import { type Happening, record, refuse } from '../../actors/decision.js';
+import { isAgentsRig } from '../../actors/heritage.js';
 import type { Tenant } from '../../actors/network.js';
 import { goneError } from '../../actors/permissions.js';
 import { isLive } from '../../actors/rig.js';
@@ -29,7 +30,8 @@ const OPERATION =
   /^(?:GET (\S+)\/info\/refs\?service=git-(upload|receive)-pack|POST (\S+)\/git-(upload|receive)-pack)$/;
 const MAX_REPORT_BYTES = 4 * 1024 * 1024;
 const NAMED_REFS = 8;
-const AGENTS_CANNOT = 'A rig that an agent opened can fetch, but not push. Use carry_back, and let the person push.';
+const AGENTS_CANNOT =
+  'A rig that an agent opened, or a copy of one, can fetch, but not push. Use carry_back, and let the person push.';
 
 export interface GitContext {
   tenant: Tenant;
@@ -80,7 +82,7 @@ function signed(next: Handler, credential: GitCredential | undefined, write: boo
 }
 
 function askForPush({ tenant }: GitContext, repository: string, updates: readonly RefUpdate[]): Question {
-  const { openedBy, changedBy } = tenant.mailbox.rig;
+  const { openedBy, changedBy, spec } = tenant.mailbox.rig;
   const short = (id: string): string => (/^0+$/.test(id) ? 'nothing' : id.slice(0, 12));
   const changes = updates
     .slice(0, NAMED_REFS)
@@ -89,7 +91,7 @@ function askForPush({ tenant }: GitContext, repository: string, updates: readonl
   return {
     topic: 'push',
     question: `May the rig push to ${repository}, and move ${changes.join(', ')}${more}?`,
-    reason: `${changedBy.map(({ name }) => name).join(', ')} changed this rig, and it would push with your access.`,
+    reason: `${changedBy.map(({ name }) => name).join(', ')} changed this rig${spec.origin ? ' or one that it was copied from' : ''}, and it would push with your access.`,
     choices: [...APPROVAL_ANSWERS],
     allow: [],
     person: openedBy.name,
@@ -121,7 +123,7 @@ async function guardPush(
     return mailbox.amend((rig) => (isLive(rig.state) ? record(SYSTEM, ...events) : refuse(goneError(rig))));
   };
   const { openedBy, changedBy } = mailbox.rig;
-  const byAgent = openedBy.kind === 'agent';
+  const byAgent = isAgentsRig(mailbox.rig);
   const question = askForPush(context, repository, updates);
   if (byAgent || (changedBy.length > 0 && (await askAndWait(mailbox, SYSTEM, question, request.signal)) !== 'yes')) {
     await note((data) => ({
@@ -166,7 +168,7 @@ export function withGit(context: GitContext, next: Handler): Handler {
       const repository = `${secure ? 'https' : 'http'}://${secure ? forgeAt(target) : `${target.host}:${target.port}`}/${path ?? '(unreadable)'}`;
       return guardPush(context, { repository, credential }, request, signed(next, credential, true));
     }
-    if (writes && path && tenant.mailbox.rig.openedBy.kind === 'agent') return textReply(403, AGENTS_CANNOT);
+    if (writes && path && isAgentsRig(tenant.mailbox.rig)) return textReply(403, AGENTS_CANNOT);
     return signed(next, credential, writes)(request);
   };
 }

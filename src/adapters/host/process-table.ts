@@ -41,6 +41,13 @@ export function listProcesses(): HostProcess[] {
   });
 }
 
+/** These, and all that descend from them. A jail's processes leave their keeper's group, but stay below it. */
+export function withDescendants(tops: readonly HostProcess[], table: readonly HostProcess[]): HostProcess[] {
+  const found = new Map(tops.map((each) => [each.pid, each]));
+  for (const above of found.keys()) for (const each of table) if (each.parent === above) found.set(each.pid, each);
+  return [...found.values()];
+}
+
 /** A negative id names a group. It is no error if the process has ended. */
 export function signalProcess(id: number, signal: NodeJS.Signals): void {
   try {

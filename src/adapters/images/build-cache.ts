@@ -144,7 +144,7 @@ export class BuildCache {
   }
 }
 
-async function flushFiles(folder: string): Promise<void> {
+export async function flushFiles(folder: string): Promise<void> {
   for (const entry of await readdir(folder, { withFileTypes: true })) {
     if (!entry.isFile()) continue;
     const file = await open(join(folder, entry.name));

@@ -60,13 +60,15 @@ export class Images {
     return { kit, root: recipe.root ?? (await this.obtain('root', recipe, report)), agent: await this.agent() };
   }
 
-  /** Builds again with today's packages, and removes what that supersedes. Running machines keep their disks open. */
+  /** Builds again with today's packages, and removes what that supersedes, unless a machine or a snapshot needs it. */
   async update(recipes: readonly Recipe[], report: ReportStage): Promise<void> {
     for (const recipe of [KIT, ...(this.combined ? [this.combined] : recipes)]) {
       const kind = recipe === KIT ? 'kit' : 'root';
       const fresh = await this.obtain(kind, recipe, report, true);
-      for (const old of await this.matching(kind, recipe))
-        if (old.id !== fresh.id) await this.cache.remove(basename(old.folder));
+      for (const old of await this.matching(kind, recipe)) {
+        const name = basename(old.folder);
+        if (old.id !== fresh.id && !(await this.cache.isLeased(name))) await this.cache.remove(name);
+      }
     }
   }
 

@@ -11,7 +11,7 @@ import { chooseJailer, type JailerChoice, type JailerStatus } from '../jailers/c
 import { NOBODY } from '../jailers/jailer.js';
 import { hostnameOf, LINK_SOCKET } from '../machines/handshake.js';
 import type { Keeper } from '../machines/keeper.js';
-import type { Driver, Prepared } from '../machines/kept-backend.js';
+import type { Driver, Prepared } from '../machines/driver.js';
 import { freezeJail, thawJail } from './freezer.js';
 import { IDLE_CHOWN_POLICY, IDLE_CHOWN_PROGRAM } from './idle-chown.js';
 

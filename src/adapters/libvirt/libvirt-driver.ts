@@ -9,7 +9,7 @@ import type { HostProcess } from '../host/process-table.js';
 import type { Images } from '../images/images.js';
 import { shakeHands } from '../machines/handshake.js';
 import { Keeper } from '../machines/keeper.js';
-import type { Driver, Prepared } from '../machines/kept-backend.js';
+import type { Driver, Prepared } from '../machines/driver.js';
 import { BOOT_MS, describeSpeed, TRIAL_MS, tryAccelerator } from '../qemu/accelerator.js';
 import type { Accelerator, Shape } from '../qemu/command-line.js';
 import { offeredAccelerator } from '../qemu/installation.js';

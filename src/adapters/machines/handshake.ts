@@ -13,8 +13,15 @@ export function hostnameOf(machineId: string): string {
   return `rig-${machineId.slice(0, 8)}`;
 }
 
+export interface Greeting extends Pick<ImageRecipe, 'env' | 'workdir'> {
+  /** The machine whose name and machine id it has. Default: its own. */
+  identity?: string;
+  /** Whether it was saved while it had a link. */
+  resumed?: boolean;
+}
+
 /** If a server died while QEMU waited to write to it, QEMU may send nothing to the next connection. The one after works. */
-async function reach(keeper: Keeper, accept: Accept, signal: AbortSignal): Promise<HostEnd> {
+async function reach(keeper: Keeper, fresh: boolean, accept: Accept, signal: AbortSignal): Promise<HostEnd> {
   for (let silenceMs = FIRST_SILENCE_MS; ; silenceMs *= 2) {
     const socket = await keeper.connect(LINK_SOCKET);
     let silent = false;
@@ -22,9 +29,9 @@ async function reach(keeper: Keeper, accept: Accept, signal: AbortSignal): Promi
       silent = socket.bytesRead === 0;
       if (silent) socket.destroy();
     };
-    const timer = keeper.launchedHere ? undefined : setTimeout(giveUp, silenceMs);
+    const timer = fresh ? undefined : setTimeout(giveUp, silenceMs);
     try {
-      return await connectLink(socket, accept, signal, keeper.launchedHere);
+      return await connectLink(socket, accept, signal, fresh);
     } catch (error) {
       if (!silent) throw error;
     } finally {
@@ -35,28 +42,25 @@ async function reach(keeper: Keeper, accept: Accept, signal: AbortSignal): Promi
 
 /**
  * Connects to a machine's agent, and gives the guest its own time, randomness and name before anything else runs.
- * First boot, restore and adoption all come through here.
+ * First boot, restore, fork and adoption all come through here.
  */
 export async function shakeHands(
   keeper: Keeper,
-  { env, workdir }: Pick<ImageRecipe, 'env' | 'workdir'>,
+  { env, workdir, identity = keeper.id, resumed }: Greeting,
   replyTimeoutMs: number,
   signal: AbortSignal,
   accept: Accept = (_service, stream) => stream.close(),
 ): Promise<HostEnd> {
-  const link = await reach(keeper, accept, signal);
+  const link = await reach(keeper, keeper.launchedHere && !resumed, accept, signal);
   try {
-    const identity = {
-      hostname: hostnameOf(keeper.id),
-      machine_id: keeper.id,
+    const own = {
+      hostname: hostnameOf(identity),
+      machine_id: identity,
       entropy_base64: randomBytes(64).toString('base64'),
     };
-    await new Guest(link, replyTimeoutMs).call(
-      'hello',
-      { ...identity, time_ms: Date.now(), env, workdir },
-      z.unknown(),
-      { signal },
-    );
+    await new Guest(link, replyTimeoutMs).call('hello', { ...own, time_ms: Date.now(), env, workdir }, z.unknown(), {
+      signal,
+    });
     return link;
   } catch (error) {
     link.disconnect();

@@ -2,7 +2,7 @@ import { type StdioOptions, spawn } from 'node:child_process';
 import { randomBytes } from 'node:crypto';
 import { once } from 'node:events';
 import { existsSync } from 'node:fs';
-import { mkdir, readdir, readFile, rename } from 'node:fs/promises';
+import { mkdir, readdir, readFile, rename, writeFile } from 'node:fs/promises';
 import { connect, createServer, type Server, type Socket } from 'node:net';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
@@ -17,6 +17,8 @@ const DEADLINE_GRACE_S = 3;
 const KILL_AFTER_MS = 5000;
 const POLL_MS = 10;
 const ID = /^[0-9a-f]{32}$/;
+
+const secondsOf = (deadline: number): string => String(Math.ceil(deadline / 1000) + DEADLINE_GRACE_S);
 
 /** Node has no public way to hand a listening socket to a program that is not Node. */
 function descriptorOf(server: Server): number {
@@ -55,12 +57,17 @@ export class Keeper {
     this.launchedHere = true;
     const listeners = await Promise.all(sockets.map((name) => this.listen(name)));
     try {
-      const seconds = String(Math.ceil(deadline / 1000) + DEADLINE_GRACE_S);
       const stdio: StdioOptions = ['ignore', 'ignore', 'ignore', ...listeners.map(descriptorOf), ...fds];
       const options = { cwd: this.folder, env: { PATH: programPath() }, detached: true, stdio };
       const child = spawn(
         'bash',
-        [packageFile('assets/machine/keeper.sh'), this.folder, seconds, String(stdio.length - 3), ...command],
+        [
+          packageFile('assets/machine/keeper.sh'),
+          this.folder,
+          secondsOf(deadline),
+          String(stdio.length - 3),
+          ...command,
+        ],
         options,
       );
       await once(child, 'spawn');
@@ -69,6 +76,10 @@ export class Keeper {
     } finally {
       for (const listener of listeners) listener.close();
     }
+  }
+
+  extend(deadline: number): Promise<void> {
+    return writeFile(join(this.folder, 'deadline'), `${secondsOf(deadline)}\n`);
   }
 
   async connect(name: string): Promise<Socket> {

@@ -1,5 +1,5 @@
 import type { Usage } from '../../actors/ports.js';
-import { type HostProcess, listProcesses } from '../host/process-table.js';
+import { type HostProcess, listProcesses, withDescendants } from '../host/process-table.js';
 import { usageOf } from '../host/process-usage.js';
 import { Keeper } from './keeper.js';
 
@@ -13,10 +13,7 @@ export async function usageUnder(
   for (const id of ids) {
     const keeper = new Keeper(folder, id);
     const own = [...(await keeper.processes(table)), ...(apart?.(keeper, table) ?? [])];
-    // A jail's processes leave the keeper's group, but stay below it.
-    const pids = new Set(own.map(({ pid }) => pid));
-    for (const above of pids) for (const { pid, parent } of table) if (parent === above) pids.add(pid);
-    if (pids.size > 0) found.set(id, await usageOf([...pids]));
+    if (own.length > 0) found.set(id, await usageOf(withDescendants(own, table).map(({ pid }) => pid)));
   }
   return found;
 }

@@ -6,7 +6,7 @@ import type { Images } from '../images/images.js';
 import { freezeJail, thawJail } from '../jail/freezer.js';
 import { LINK_SOCKET } from '../machines/handshake.js';
 import type { Keeper } from '../machines/keeper.js';
-import type { Driver, Prepared } from '../machines/kept-backend.js';
+import type { Driver, Prepared } from '../machines/driver.js';
 
 const workdirOf = (keeper: Keeper): string => join(keeper.folder, 'workspace');
 

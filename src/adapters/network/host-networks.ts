@@ -130,7 +130,7 @@ export class HostNetworks implements Networks {
   /** Gives a function that briefs the guest if anything has changed, and tells whether its connections reach the agent. */
   private briefer(tenant: Tenant): (guest: Guest) => Promise<boolean> {
     const inTurn = pLimit(1);
-    const last = { gist: '', redirects: true };
+    const last: { guest?: Guest; gist?: string; redirects: boolean } = { redirects: true };
     return (guest) =>
       inTurn(async () => {
         const authorities = [this.gateAuthority, ...(tenant.surface.neighbour ? [this.devAuthority] : [])];
@@ -140,8 +140,8 @@ export class HostNetworks implements Networks {
         ]);
         const briefing = briefingOf(await tenant.reach(), config, certificates, this.forges.names);
         const gist = JSON.stringify(briefing);
-        if (gist !== last.gist) {
-          Object.assign(last, await guest.call('brief', briefing, briefed, { signal: tenant.ending }), { gist });
+        if (guest !== last.guest || gist !== last.gist) {
+          Object.assign(last, await guest.call('brief', briefing, briefed, { signal: tenant.ending }), { guest, gist });
         }
         return last.redirects;
       });

@@ -36,6 +36,7 @@ export class RigPorts {
   private readonly lingering = new Map<number, NodeJS.Timeout>();
   /** Ports whose forward a person ended. They get none again until they have stopped listening. */
   private readonly declined = new Set<number>();
+  private guest: Guest | undefined;
   private listening = new Map<number, z.infer<typeof listening>>();
 
   constructor(tenant: Tenant, host: HostPorts, fault: (error: unknown) => void) {
@@ -48,7 +49,9 @@ export class RigPorts {
   }
 
   async attach(guest: Guest): Promise<void> {
-    await this.forwards.restore();
+    // After a rewind, what listened may be no more.
+    await (this.guest ? this.follow(new Map()) : this.forwards.restore());
+    this.guest = guest;
     this.watch(guest).catch(this.fault);
   }
 
@@ -107,7 +110,7 @@ export class RigPorts {
     using stream = guest.open('port.watch', {}, this.tenant.ending);
     for await (const item of stream) {
       const ports = report.safeParse(item.channel === 'message' && item.value).data?.ports;
-      if (!ports) return;
+      if (!ports || guest !== this.guest) return;
       await this.follow(new Map(ports.map((each) => [each.port, each])));
       await sleep(REPORT_EVERY_MS);
     }

@@ -1,9 +1,5 @@
-import { once } from 'node:events';
-import { createWriteStream } from 'node:fs';
 import { stat, truncate, writeFile } from 'node:fs/promises';
-import { createServer } from 'node:net';
 import { join } from 'node:path';
-import { pipeline } from 'node:stream/promises';
 import { Effect, Either } from 'effect';
 import { z } from 'zod';
 import { BootFailure } from '../../actors/ports.js';
@@ -11,7 +7,6 @@ import { Guest } from '../../plugin/guest.js';
 import { runProgram } from '../../plugin/programs.js';
 import type { ImageRecipe } from '../../plugin/surface.js';
 import { messageOf } from '../../protocol/errors.js';
-import { GUEST_BUSYBOX } from '../../protocol/guest-services.js';
 import { formatDuration } from '../../protocol/units.js';
 import { virtualSize } from '../custom-images/qcow2.js';
 import type { Jailer } from '../jailers/jailer.js';
@@ -21,6 +16,7 @@ import { Keeper } from '../machines/keeper.js';
 import type { Shape } from './command-line.js';
 import { launchCold } from './launch.js';
 import { Qmp } from './qmp.js';
+import { rehearse, run } from './rehearsal.js';
 
 export interface ColdBoot {
   shape: Shape;
@@ -34,10 +30,6 @@ export interface ColdBoot {
 }
 
 type Use = (booted: { keeper: Keeper; guest: Guest; signal: AbortSignal }) => Promise<void>;
-
-const STATE_SOCKET = 'state';
-/** Every rig is given these as it opens. Making a file costs more than filling one. */
-const BRIEFED_FILES = ['/etc/gitconfig', '/root/.npmrc'];
 
 /** Boots a machine from its kernel, uses it, and ends it, all within a time. */
 export async function coldBoot(
@@ -90,34 +82,11 @@ async function bootPersistently(boot: ColdBoot, use: Use): Promise<void> {
 /** Boots, warms and saves a machine. With `disk` and `ram`, the folder gets the devices' `state`. */
 export function buildTemplate(boot: ColdBoot): Promise<void> {
   return bootPersistently(boot, async ({ keeper, guest, signal }) => {
-    // The watch on ports, which is warmed below, speaks only once a command has run.
-    for (const argv of [...boot.image.warmUp, [GUEST_BUSYBOX, 'true']]) {
-      using stream = guest.open('exec', { argv }, signal);
-      await stream.end();
-      for await (const _ of stream);
-    }
+    for (const argv of boot.image.warmUp) await run(guest, argv, signal);
     if (boot.image.warmDriver) await guest.call('driver', boot.image.warmDriver, z.unknown(), { signal });
-    const files = Object.fromEntries(BRIEFED_FILES.map((path) => [path, '']));
-    await guest.call('brief', { env: {}, files, certificates: '\n', host_ports: [] }, z.unknown(), { signal });
-    {
-      using stream = guest.open('port.watch', {}, signal);
-      await stream.readMessage();
-    }
-    await guest.call('warm', {}, z.unknown(), { signal });
-
-    // QEMU's sandbox lets it start no program, so the state comes over a socket.
-    const path = join(keeper.socketFolder, STATE_SOCKET);
-    const server = createServer().listen(path);
-    try {
-      await once(server, 'listening');
-      using qmp = await Qmp.connect(keeper);
-      await qmp.execute('stop');
-      const saved = once(server, 'connection', { signal }).then(([socket]) =>
-        pipeline(socket, createWriteStream(join(boot.folder, 'state'))),
-      );
-      await Promise.all([saved, qmp.migrate('migrate', `unix:${path}`, signal)]);
-    } finally {
-      server.close();
-    }
+    await rehearse(guest, signal);
+    using qmp = await Qmp.connect(keeper);
+    await qmp.execute('stop');
+    await qmp.migrateTo(join(boot.folder, 'state'), keeper, signal);
   });
 }

@@ -25,6 +25,8 @@ export interface Shape {
 export interface Instance {
   /** A qcow2 file that takes the guest's writes. */
   disk: string;
+  /** Those that took its ancestors' writes, oldest first. */
+  layers?: string[];
   /** `shared` writes through to the file; the others copy a page when it is written. */
   ram: { path: string; mode: 'shared' | 'private' | 'read-only' };
   /** Waits for a saved state, in place of booting. */
@@ -34,6 +36,9 @@ export interface Instance {
 /** The keeper's sockets, in the order that it passes them. */
 const LINK_FD = 3;
 const QMP_FD = 4;
+
+/** The image's place in the chain of the disk `root`. */
+export const IMAGE_NODE = 'image';
 
 /** QEMU 8.2 can map a file that it may only read, and can load a state from a path. */
 export function readsTemplatesInPlace({ version: [major, minor] }: Qemu): boolean {
@@ -98,19 +103,19 @@ function boot(shape: Shape): string[] {
   return ['-kernel', join(kit, 'kernel'), '-initrd', join(kit, 'initrd'), '-append', kernelArguments(shape)];
 }
 
-function disks(shape: Shape, { disk }: Instance): string[] {
+function disks(shape: Shape, { disk, layers = [] }: Instance): string[] {
   const { parts } = shape;
   // No disk has two writers. And to try its locks QEMU would open a file in the way that `stdin-for-open.ts` catches.
   const file = (filename: string): object => ({ driver: 'file', filename, locking: 'off' });
   const raw = (folder: string): object => ({ driver: 'raw', 'read-only': true, file: file(join(folder, 'disk')) });
-  // The backing disk is named here, and never read from the file that the guest's QEMU can write.
-  const root = {
-    driver: 'qcow2',
-    file: file(disk),
-    backing: { ...raw(parts.root.folder), ...(parts.root.boots && { driver: 'qcow2', backing: null }) },
-    discard: 'unmap',
-    cache: { 'no-flush': true },
+  // Each backing disk is named here, and never read from a file that a guest's QEMU could write.
+  const over = (backing: object, path: string): object => ({ driver: 'qcow2', file: file(path), backing });
+  const image = {
+    ...raw(parts.root.folder),
+    ...(parts.root.boots && { driver: 'qcow2', backing: null }),
+    'node-name': IMAGE_NODE,
   };
+  const root = { ...[...layers, disk].reduce(over, image), discard: 'unmap', cache: { 'no-flush': true } };
   const ofRoot = `,werror=report${parts.root.boots ? ',bootindex=0' : ''}`;
   return Object.entries({ root, tools: raw(parts.kit.folder), agent: raw(parts.agent.folder) }).flatMap(
     ([name, node]) => [
@@ -140,6 +145,8 @@ export function qemuCommand(shape: Shape, instance: Instance): string[] {
     ],
     ...boot(shape),
     ...['-global', 'virtio-mmio.force-legacy=false'],
+    // A state that is saved without the memory lacks this section.
+    ...['-global', 'migration.send-configuration=off'],
     ...disks(shape, instance),
     ...['-chardev', 'file,id=console,path=/dev/stdout,append=on', '-serial', 'chardev:console'],
     ...['-chardev', `socket,id=link,fd=${LINK_FD},server=on,wait=off`],

@@ -1,4 +1,5 @@
-import { open, writeFile } from 'node:fs/promises';
+import { constants } from 'node:fs';
+import { copyFile, open, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import type { Jailer, JailPlan } from '../jailers/jailer.js';
 import { LINK_SOCKET } from '../machines/handshake.js';
@@ -7,6 +8,8 @@ import { type Instance, qemuCommand, readsTemplatesInPlace, type Shape } from '.
 import { QMP_SOCKET } from './qmp.js';
 import { STDIN_FOR_OPEN_POLICY, stdinForOpenProgram } from './stdin-for-open.js';
 
+/** In a machine's folder: its overlay, and where its QEMU writes the devices' state. */
+export const [DISK, DEVICES] = ['disk', 'devices'];
 const SOCKETS = [LINK_SOCKET, QMP_SOCKET];
 const NEXT_FD = 3 + SOCKETS.length;
 /** Run inside the jail, so that both files are opened through its read-only mount. */
@@ -42,13 +45,20 @@ export function launchCold(launch: Launch, disk: string, ram: string): Promise<v
   return keeper.launch(jailer.command(plan), deadline, SOCKETS);
 }
 
-/** Starts QEMU on a template's memory, waiting for its state. Gives the address from which it can load that. */
-export async function launchOnTemplate(launch: Launch, disk: string, template: string): Promise<string> {
+/** Starts QEMU on a saved guest's memory, waiting for its state. Gives the address from which it can load that. */
+export async function launchOnSaved(launch: Launch, saved: string, layers: string[]): Promise<string> {
   const { keeper, jailer, shape, deadline } = launch;
-  const [ram, state] = [join(template, 'ram'), join(template, 'state')];
+  const [ram, state] = [join(saved, 'ram'), join(saved, 'state')];
+  const [disk, devices] = [join(keeper.folder, DISK), join(keeper.folder, DEVICES)];
+  await Promise.all([copyFile(join(saved, DISK), disk, constants.COPYFILE_FICLONE), writeFile(devices, '')]);
   const inPlace = readsTemplatesInPlace(shape.qemu);
-  const instance: Instance = { disk, ram: { path: ram, mode: inPlace ? 'read-only' : 'private' }, incoming: true };
-  const plan = planOf(launch, instance, { readOnly: [template] });
+  const instance: Instance = {
+    disk,
+    layers,
+    ram: { path: ram, mode: inPlace ? 'read-only' : 'private' },
+    incoming: true,
+  };
+  const plan = planOf(launch, instance, { readOnly: [saved, keeper.socketFolder], writable: [devices] });
   if (inPlace) {
     await keeper.launch(jailer.command(plan), deadline, SOCKETS);
     return `file:${state}`;

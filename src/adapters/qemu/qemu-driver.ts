@@ -1,25 +1,30 @@
-import { constants } from 'node:fs';
-import { copyFile, rm } from 'node:fs/promises';
+import { rm } from 'node:fs/promises';
 import { availableParallelism, cpus, release } from 'node:os';
 import { join } from 'node:path';
 import pLimit from 'p-limit';
 import type { Availability, MachineSpec, ReportStage } from '../../actors/ports.js';
 import { requireAvailable } from '../../protocol/errors.js';
-import { digest } from '../images/build-cache.js';
+import { type BuildCache, digest } from '../images/build-cache.js';
 import type { Images } from '../images/images.js';
 import { chooseJailer, type JailerChoice } from '../jailers/choose-jailer.js';
 import type { Jailer } from '../jailers/jailer.js';
 import type { Keeper } from '../machines/keeper.js';
-import type { Driver, Prepared } from '../machines/kept-backend.js';
+import type { Driver, Prepared } from '../machines/driver.js';
 import { BOOT_MS, describeSpeed, TRIAL_MS, tryAccelerator } from './accelerator.js';
 import type { ColdBoot } from './cold-boot.js';
 import { type Accelerator, type Qemu, qemuCommand, type Shape } from './command-line.js';
 import { findQemu, offeredAccelerator, QEMU_PROGRAM } from './installation.js';
-import { type Launch, launchOnTemplate } from './launch.js';
+import { type Launch, launchOnSaved } from './launch.js';
+import { layersIn, makeupOf, type PartStores, readMakeup, shapeOf, writeMakeup } from './makeup.js';
 import { Qmp } from './qmp.js';
+import { rehearse } from './rehearsal.js';
+import { type Saving, saveMachine, stampOf } from './snapshot.js';
 
 export interface QemuOptions {
   images: Images;
+  /** The imported disks. */
+  disks: BuildCache;
+  snapshot_method: Saving['method'];
   jailer: JailerChoice;
   accelerator: Accelerator | 'auto';
   /** The folder of this backend's machines. */
@@ -38,26 +43,29 @@ function shapeKey(shape: Shape): string {
   return digest(command, shape.qemu.version, shape.accelerator === 'tcg' ? null : [cpus()[0]?.model, release()]);
 }
 
-async function restore(launch: Launch, template: string, signal: AbortSignal): Promise<void> {
-  signal.throwIfAborted();
-  const disk = join(launch.keeper.folder, 'disk');
-  await copyFile(join(template, 'disk'), disk, constants.COPYFILE_FICLONE);
-  const state = await launchOnTemplate(launch, disk, template);
-  using qmp = await Qmp.connect(launch.keeper);
-  await qmp.migrate('migrate-incoming', state, signal);
-  await qmp.execute('cont');
-}
-
-/** Virtual machines, each restored from a template. */
+/** Virtual machines, each restored from a template or a snapshot. */
 export class QemuDriver implements Driver {
   readonly name = 'qemu';
   readonly enclosure = 'vm';
+  readonly rehearse = rehearse;
+  readonly snapshots: NonNullable<Driver['snapshots']> = {
+    save: (keeper, folder, roomBytes, signal) =>
+      saveMachine({ keeper, folder, roomBytes, signal, stores: this.stores, method: this.options.snapshot_method }),
+    prepare: async (folder) => {
+      const tools = await this.findTools();
+      requireAvailable(tools);
+      const made = await readMakeup(folder, 'The snapshot is gone from the home.');
+      return this.restoring(tools, shapeOf(made, tools.qemu, this.stores), folder, made.layers);
+    },
+  };
   private readonly options: QemuOptions;
+  private readonly stores: PartStores;
   private readonly restores = pLimit(availableParallelism());
   private tools: Tools | undefined;
 
   constructor(options: QemuOptions) {
     this.options = options;
+    this.stores = { cache: options.images.cache, disks: options.disks };
   }
 
   async check(): Promise<Availability> {
@@ -88,12 +96,7 @@ export class QemuDriver implements Driver {
       say(`booting the ${image.name} template`);
       await (await loadColdBoot()).buildTemplate({ ...base, shape, folder, withinMs: BOOT_MS[shape.accelerator] });
     });
-    return {
-      accelerator: shape.accelerator,
-      image: parts.root.id,
-      launch: (keeper, deadline, signal) =>
-        this.restores(() => restore({ keeper, jailer: tools.jailer, shape, deadline }, template, signal)),
-    };
+    return this.restoring(tools, shape, template, 0);
   }
 
   async freeze(keeper: Keeper): Promise<void> {
@@ -104,6 +107,25 @@ export class QemuDriver implements Driver {
   async thaw(keeper: Keeper): Promise<void> {
     using qmp = await Qmp.connect(keeper);
     await qmp.execute('cont');
+  }
+
+  private restoring({ jailer }: Tools, shape: Shape, saved: string, layers: number): Prepared {
+    const restore = async (launch: Launch, signal: AbortSignal): Promise<void> => {
+      signal.throwIfAborted();
+      const { keeper } = launch;
+      const stamp = await stampOf(join(saved, 'ram'));
+      const state = await launchOnSaved(launch, saved, layersIn(saved, layers));
+      // While QEMU starts.
+      await writeMakeup(keeper.folder, { ...makeupOf(shape, layers), saved: { folder: saved, stamp } }, this.stores);
+      using qmp = await Qmp.connect(keeper);
+      await qmp.migrate('migrate-incoming', state, signal);
+      await qmp.execute('cont');
+    };
+    return {
+      accelerator: shape.accelerator,
+      image: shape.parts.root.id,
+      launch: (keeper, deadline, signal) => this.restores(() => restore({ keeper, jailer, shape, deadline }, signal)),
+    };
   }
 
   /** Only success is remembered, so that what an admin installs meanwhile is found. */

@@ -2,9 +2,10 @@ import type { Database } from 'better-sqlite3';
 import type { AuditIndex, AuditQuery, AuditRow } from '../../projections/audit-log.js';
 import { type EventRow, eventOfRow, positionOf } from './event-store.js';
 
-/** Each has an index, and all but the first and the last have one with the type too. */
+/** Each has an index, and all but the first two and the last have one with the type too. */
 const CONDITIONS = {
   commit: "commit_id >= @commit AND commit_id < @commit || 'g'",
+  family: 'family = @family',
   rig: 'rig = @rig',
   conversation: 'conversation = @conversation',
   host: 'host = @host',
@@ -30,12 +31,13 @@ export function sqliteAuditIndex(db: Database): AuditIndex {
     'SELECT max(position) FROM audit INDEXED BY audit_set_back WHERE at < latest AND latest > ? AND at <= ?',
   );
   const advance = db.prepare("INSERT OR REPLACE INTO checkpoints (name, cursor, state) VALUES (?, ?, 'null')");
-  const insert = db.prepare('INSERT INTO audit VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)');
+  const insert = db.prepare('INSERT INTO audit VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)');
   const insertAll = db.transaction((rows: readonly AuditRow[], through: string) => {
     let latest = latestOfAll.get() ?? 0;
-    for (const { cursor, workspace, conversation, rig, by, person, agent, type, host, commit, at } of rows) {
+    for (const { cursor, workspace, conversation, rig, by, person, agent, type, host, commit, at, family } of rows) {
       latest = Math.max(latest, at);
-      insert.run(positionOf(cursor), workspace, conversation, rig, by, person, agent, type, host, commit, at, latest);
+      const who = [workspace, conversation, rig, by, person, agent];
+      insert.run(positionOf(cursor), ...who, type, host, commit, at, latest, family);
     }
     advance.run(CHECKPOINT, through);
   });
@@ -57,7 +59,7 @@ export function sqliteAuditIndex(db: Database): AuditIndex {
     const choices = filters
       .filter((name) => name !== 'type' || filters.length === 1)
       .map((name) => {
-        const withType = typed && name !== 'type' && name !== 'commit';
+        const withType = typed && !['type', 'commit', 'family'].includes(name);
         const where = ['position BETWEEN @low AND @high', CONDITIONS[name], ...(withType ? [CONDITIONS.type] : [])];
         return { index: `INDEXED BY audit_by_${name}${withType ? '_type' : ''}`, where: where.join(' AND ') };
       });

@@ -3,7 +3,7 @@ import Sqlite, { type Database } from 'better-sqlite3';
 import { packageFile } from '../host/package-files.js';
 
 /** The store's format. Each has a file in `assets/sqlite` that leads to it from the one before. */
-const FORMAT = 2;
+const FORMAT = 3;
 
 export function openDatabase(path: string): Database {
   // SQLite would make it readable by all, and gives its other files the same mode.

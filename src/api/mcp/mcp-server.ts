@@ -14,6 +14,7 @@ import { AbortScope } from '../../protocol/abort.js';
 import { asRigyardError } from '../../protocol/errors.js';
 import { modelText } from '../../protocol/model-text.js';
 import { askPerson } from './ask-tool.js';
+import { forkRig } from './fork-tool.js';
 import { type Call, closeRig, listRigs, useSurface } from './tool-calls.js';
 import { listTools } from './tool-schemas.js';
 import type { Yard } from './yard.js';
@@ -51,6 +52,7 @@ export function createMcpServer(options: ToolOptions, yardFor: (client: string |
     ...surfaces.map((surface) => [surface.tool.name, (call: Call) => useSurface(surface, call)] as const),
     ['rig_list', listRigs],
     ['rig_close', closeRig],
+    ['rig_fork', forkRig],
     ['rig_ask', (call) => askPerson(surfaces, call)],
   ]);
   const server = new Server({ name: 'rigyard', version }, { capabilities: { tools: {} } });

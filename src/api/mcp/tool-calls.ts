@@ -3,6 +3,7 @@ import { parseAction } from '../../plugin/action-input.js';
 import type { Surface } from '../../plugin/surface.js';
 import { AbortScope, unlessAborted } from '../../protocol/abort.js';
 import type { AskInfo } from '../../protocol/asks.js';
+import { describeParent } from '../../protocol/checkpoints.js';
 import { parseInput, RigyardError } from '../../protocol/errors.js';
 import { DEFAULT_SLOT, ENCLOSURE_WARNINGS, type RigInfo, whyGone } from '../../protocol/rig.js';
 import { address, addressOf, closeArguments, deviceArguments } from './tool-schemas.js';
@@ -84,6 +85,8 @@ function describe({
   controller,
   enclosure,
   device,
+  parent,
+  checkpoints,
   park,
   closes_at,
   forwards,
@@ -93,6 +96,8 @@ function describe({
   const facts = [
     `${surface}${engine ? ` (${engine})` : ''}, slot ${slot}`,
     device,
+    parent && describeParent(parent),
+    checkpoints.length > 0 && `checkpoints ${checkpoints.map(({ name }) => `"${name}"`).join(', ')}`,
     stage ? `${state} (${stage})` : state,
     state === 'parked' && park === 'pauses_view' && 'only its view is paused',
     controller && `${controller.name} has control`,

@@ -1,7 +1,8 @@
 import type { Tool } from '@modelcontextprotocol/server';
 import { z } from 'zod';
 import type { Surface } from '../../plugin/surface.js';
-import { flag, keyword, label } from '../../protocol/fields.js';
+import { flag, keyword, label, oneOf, whole } from '../../protocol/fields.js';
+import { LIMITS } from '../../protocol/limits.js';
 import { askFields } from '../../protocol/requests.js';
 
 /** The arguments that choose a rig, beside an action's own. */
@@ -27,6 +28,18 @@ export const closeArguments = address.extend({
   rig: label.optional().describe('The id of one rig, from rig_list'),
   surface: keyword.optional().describe('The kind of rig, such as terminal'),
   engine: keyword.optional(),
+});
+
+const FORK_ACTIONS = ['fork', 'checkpoint', 'rewind', 'remove'] as const;
+
+export const forkArguments = z.object({
+  action: oneOf(FORK_ACTIONS).optional(),
+  count: whole(1, LIMITS.forks).optional(),
+  name: label.optional().describe("A checkpoint's"),
+  surface: keyword.optional().describe('Needed if the slot has rigs of several kinds'),
+  engine: keyword.optional(),
+  slot: label.optional().describe("The rig's own. Leave it out for the usual one"),
+  conversation: address.shape.conversation,
 });
 
 export const askArguments = address.extend({
@@ -98,6 +111,19 @@ export function listTools(surfaces: readonly Surface[], takesConversation: boole
         'action gets a fresh one.',
       inputSchema: jsonSchemaOf(closeArguments.shape, takesConversation),
       annotations: { destructiveHint: true },
+    },
+    {
+      name: 'rig_fork',
+      description:
+        'Copy or save a running rig, with its memory, programs and files, in seconds. Set up once, then try several ways.\n' +
+        '- fork(count?, name?): New rigs, each in its own slot. With a name, from that checkpoint.\n' +
+        '- checkpoint(name?): Save the rig as it is.\n' +
+        '- rewind(name?): Return it to a checkpoint, by default the last.\n' +
+        '- remove(name): Drop a checkpoint.',
+      inputSchema: jsonSchemaOf(
+        { ...forkArguments.shape, action: z.enum(FORK_ACTIONS).optional(), count: z.int().optional() },
+        takesConversation,
+      ),
     },
     {
       name: 'rig_ask',

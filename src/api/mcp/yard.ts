@@ -1,5 +1,6 @@
 import type { ActionReply, ActionRequest } from '../../protocol/action.js';
 import type { AskInfo } from '../../protocol/asks.js';
+import type { CheckpointInfo, ForkRequest } from '../../protocol/checkpoints.js';
 import type { AskRequest, OpenRequest } from '../../protocol/requests.js';
 import type { RigInfo } from '../../protocol/rig.js';
 
@@ -18,6 +19,13 @@ export interface Yard {
   hasPerson(): Promise<boolean>;
   /** Answers as that person. */
   answer(id: string, ask: string, answer: string): Promise<AskInfo>;
+  fork(id: string, request: ForkRequest, signal: AbortSignal): Promise<{ text: string }>;
+  checkpoint(id: string, name: string | undefined, signal: AbortSignal): Promise<{ text: string }>;
+  rewind(id: string, checkpoint: string | undefined, signal: AbortSignal): Promise<{ text: string }>;
+  checkpoints(): Promise<CheckpointInfo[]>;
+  /** These two take a checkpoint's id. */
+  openCheckpoint(id: string, signal: AbortSignal): Promise<RigInfo>;
+  removeCheckpoint(id: string): Promise<unknown>;
   list(): Promise<RigInfo[]>;
   close(id: string): Promise<RigInfo>;
 }

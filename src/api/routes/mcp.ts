@@ -1,4 +1,5 @@
 import type { FastifyRequest } from 'fastify';
+import { forkRequest } from '../../protocol/checkpoints.js';
 import { parseInput } from '../../protocol/errors.js';
 import { LIMITS } from '../../protocol/limits.js';
 import { answerRequest, askRequest, openRequest } from '../../protocol/requests.js';
@@ -8,7 +9,7 @@ import { type App, watchUrl, withWatchUrl } from '../context.js';
 import type { McpOverHttp } from '../mcp/http.js';
 import type { Yard } from '../mcp/yard.js';
 
-function yardOf({ opener, rigs, asks }: Service, call: FastifyRequest): Yard {
+function yardOf({ opener, rigs, asks, forks, checkpoints }: Service, call: FastifyRequest): Yard {
   const { caller, headers } = call;
   const shown = (rig: RigStatus): RigInfo => withWatchUrl(call, rig);
   const named = String(headers['rigyard-conversation'] ?? '').trim() || undefined;
@@ -21,6 +22,12 @@ function yardOf({ opener, rigs, asks }: Service, call: FastifyRequest): Yard {
     askInfo: (id, ask, signal) => asks.get(caller, id, ask, signal),
     hasPerson: async () => caller.kind === 'person',
     answer: (id, ask, answer) => asks.answer(caller, id, ask, parseInput(answerRequest, { answer }).answer),
+    fork: (id, request, signal) => forks.fork(caller, id, parseInput(forkRequest, request), { signal }),
+    checkpoint: (id, name, signal) => forks.checkpoint(caller, id, name, { signal }),
+    rewind: (id, checkpoint, signal) => forks.rewind(caller, id, checkpoint, { signal }),
+    checkpoints: async () => (await checkpoints.list(caller)).filter(({ workspace }) => workspace === caller.workspace),
+    openCheckpoint: (id, signal) => checkpoints.open(caller, id, {}, { signal }).then(shown),
+    removeCheckpoint: (id) => checkpoints.remove(caller, id),
     list: async () => (await rigs.list(caller)).filter(({ workspace }) => workspace === caller.workspace).map(shown),
     close: (id) => rigs.close(caller, id).then(shown),
   };

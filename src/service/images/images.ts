@@ -1,5 +1,6 @@
 import type { z } from 'zod';
 import { canSee, isAdmin } from '../../actors/permissions.js';
+import type { Pool } from '../../actors/pool.js';
 import { type Backend, BootFailure, type BootImage, type ReportStage } from '../../actors/ports.js';
 import type { Rig } from '../../actors/rig.js';
 import { type Core, choose } from '../../actors/supervisor.js';
@@ -30,6 +31,7 @@ import { ImageTasks } from './tasks.js';
 interface Sources {
   core: Core;
   workspaces: Workspaces;
+  pool: Pool;
   defaultBackend: string;
   rigs: () => Rig[];
   workshop: () => Workshop;
@@ -124,7 +126,10 @@ export class CustomImages {
       const built = (await core.shelf.built()).find(({ id }) => id === typed.trim().toLowerCase());
       if (!built) throw new RigyardError('not_found', 'There is no such image. `rigyard image ls` lists them.');
       requireOwner(caller, "remove one of Rigyard's own images");
+      await this.sources.pool.empty();
       await core.shelf.remove(built.id);
+      if ((await core.shelf.built()).some(({ id }) => id === built.id))
+        throw new RigyardError('busy', 'A live rig or a checkpoint needs this image. Close or remove that first.');
       return built.id;
     }
     if (image.source === 'disk') requireOwner(caller, 'remove the desktop image');
@@ -137,6 +142,7 @@ export class CustomImages {
   async prune(caller: Principal): Promise<Pruned> {
     requireOwner(caller, 'prune the images');
     if (this.tasks.busy) throw new RigyardError('busy', 'A pull or an import is under way. Prune when it has ended.');
+    await this.sources.pool.empty();
     return this.sources.core.shelf.prune(await this.needed());
   }
 
@@ -238,8 +244,10 @@ export class CustomImages {
     return new Set([...named.map(({ digest }) => digest), ...this.onTrial]);
   }
 
-  /** The files of an image that a live rig has are left for `prune`. */
+  /** The files of an image that a live rig or a checkpoint has are left for `prune`. */
   private async discard(digest: string): Promise<void> {
-    if (!(await this.needed()).has(digest)) await this.sources.core.shelf.remove(digest);
+    if ((await this.needed()).has(digest)) return;
+    await this.sources.pool.empty();
+    await this.sources.core.shelf.remove(digest);
   }
 }

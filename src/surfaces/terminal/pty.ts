@@ -137,6 +137,7 @@ export const terminalView: ViewDefinition<typeof viewParams> = {
     'A WebSocket. Binary frames are the bytes of a PTY, starting with a redraw. Send {"type": "resize", "cols", "rows"} ' +
     'as text. It sends {"type": "error", ...} for input that is refused, and {"type": "exit", ...} if the shell ends.',
   params: viewParams,
+  blank: Buffer.from('\x1bc'),
   async open({ pty: name, sizes, answers, ...size }, { guest, signal, mayMutate }) {
     const stream = guest.open('pty.attach', { name, create: mayMutate, size: sizeOf(size), sizes, answers }, signal);
     await stream.readMessage();

@@ -69,8 +69,14 @@ export const worktreeActions = { sync, carry_back, diff, worktree_step };
 
 /** Fills a fresh rig from its folder or its repository. */
 export async function furnish(context: FurnishContext): Promise<string[]> {
-  const { worktree, repository, privateFolders, guest, signal, report } = context;
+  const { worktree, repository, heldProject, privateFolders, guest, signal, report } = context;
   const rig = overLink(guest, signal);
+  if (heldProject === 'same' && worktree !== null) {
+    report('copying what has changed in the worktree');
+    const { summary } = await syncWorktree({ folder: worktree, rig, privateFolders, signal }, true);
+    return [`The project is the starting point's, with the host's later edits. ${summary}`];
+  }
+  if (heldProject) await rig('clear', []);
   if (repository) {
     report('cloning the repository');
     await rig('clone', asJson([repository.url, ...(repository.ref === null ? [] : [repository.ref])]));

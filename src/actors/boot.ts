@@ -1,0 +1,99 @@
+import type { RigEventData } from '../events/rig-events.js';
+import { type Guest, guestError } from '../plugin/guest.js';
+import { type ConfiguredSurface, type ImageRecipe, imageOf } from '../plugin/surface.js';
+import { unlessAborted } from '../protocol/abort.js';
+import { asRigyardError, RigyardError } from '../protocol/errors.js';
+import type { RigNetwork } from './network.js';
+import { troublesOf } from './notices.js';
+import type { Pool } from './pool.js';
+import {
+  type Backend,
+  BootFailure,
+  type BootImage,
+  type DeviceBackend,
+  type Machine,
+  type ReportStage,
+  type Restoring,
+} from './ports.js';
+import type { Rig } from './rig.js';
+
+export interface BootServices {
+  backend: Backend | DeviceBackend;
+  surface: ConfiguredSurface;
+  pool: Pool;
+  privateFolders: readonly string[];
+  /** Gives what the rig boots: that recipe, or the custom image that it was opened with. */
+  imageFor(rig: Rig, recipe: ImageRecipe, report: ReportStage): Promise<BootImage>;
+}
+
+export interface Boot extends BootServices {
+  rig: Rig;
+  report: ReportStage;
+  signal: AbortSignal;
+}
+
+export function cannotSave({ backend, device }: Rig['spec']): RigyardError {
+  const why = device ? 'A phone' : `A rig on the ${backend} backend`;
+  const fix = device ? '' : ' Only one on the qemu backend can.';
+  return new RigyardError('invalid', `${why} cannot be forked, checkpointed or rewound.${fix}`);
+}
+
+export async function restore(
+  { backend, rig: { spec }, signal }: Pick<Boot, 'backend' | 'rig' | 'signal'>,
+  restoring: Omit<Restoring, 'deadline'>,
+): Promise<Machine> {
+  if ('attach' in backend || !backend.restore) throw cannotSave(spec);
+  return backend.restore({ ...restoring, deadline: Date.parse(spec.expires_at) }, signal);
+}
+
+/** A new rig's machine: a device, a snapshot, a spare, or one that starts now. `said` is what its user should know of it. */
+export async function obtainMachine(boot: Boot): Promise<{ machine: Machine; said: string[] }> {
+  const { backend, surface, pool, rig, report, signal } = boot;
+  const { spec } = rig;
+  const deadline = Date.parse(spec.expires_at);
+  if ('attach' in backend) {
+    if (!spec.device) throw new Error('The rig names no device.');
+    const machine = await backend.attach(spec.device, deadline, report, signal);
+    return { machine, said: machine.device?.notes ?? [] };
+  }
+  if (spec.origin) {
+    report('starting the saved machine');
+    return { machine: await restore(boot, { snapshot: spec.origin.snapshot }), said: [] };
+  }
+  // The work goes on if this rig gives up: another may be waiting for it.
+  const image = await unlessAborted(boot.imageFor(rig, imageOf(surface, spec.engine), report), signal);
+  const wanted = { image, memoryBytes: spec.memory_bytes, cpus: surface.cpus };
+  const machine = (await pool.take(spec, deadline)) ?? (await backend.start({ ...wanted, deadline }, report, signal));
+  pool.noteUse(spec, backend, wanted, surface.lifetimeMs);
+  return { machine, said: image.notes ?? [] };
+}
+
+/** Readies the machine for its rig. A saved one is ready already, unless the rig brings a project. */
+export async function furnish(boot: Boot, machine: Machine, guest: Guest, network?: RigNetwork): Promise<string[]> {
+  const { rig, surface, privateFolders, report, signal } = boot;
+  const { engine, worktree, repository, origin } = rig.spec;
+  if (origin && !origin.held_project) return [];
+  using watch = network?.watch();
+  const own = {
+    engine,
+    worktree,
+    repository,
+    heldProject: origin?.held_project,
+    emulated: machine.accelerator === 'tcg',
+  };
+  try {
+    return (await surface.definition.furnish?.({ ...own, guest, privateFolders, report, signal })) ?? [];
+  } catch (error) {
+    const { message, guestText = '' } = asRigyardError(guestError(error));
+    throw new BootFailure(
+      [message, ...(watch ? troublesOf(watch, 'To allow it, add --allow') : [])].join('\n'),
+      guestText,
+    );
+  }
+}
+
+export function readinessOf(machine: Machine, notes: string[]): RigEventData<'RigReady'> {
+  const { id, accelerator, image } = machine;
+  const device = machine.device && { name: machine.device.name, freezes: machine.device.freezes };
+  return { machine_id: id, accelerator, image, device, can_save: machine.save && true, notes };
+}

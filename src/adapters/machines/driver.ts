@@ -1,0 +1,44 @@
+import type { Availability, MachineSpec, ReportStage, Saved } from '../../actors/ports.js';
+import type { Guest } from '../../plugin/guest.js';
+import type { Link } from '../../protocol/link.js';
+import type { Enclosure } from '../../protocol/rig.js';
+import type { HostProcess } from '../host/process-table.js';
+import type { Keeper } from './keeper.js';
+import type { MachineRecord } from './machine-record.js';
+
+/** A machine whose image and template are built, ready to be launched. */
+export interface Prepared {
+  accelerator: string | null;
+  image: string | null;
+  /** For a machine that boots from its kernel: how long that may take. */
+  coldBootMs?: number;
+  /** For a machine whose commands do not start with the image's variables and folder. */
+  surroundings?(keeper: Keeper): Pick<MachineRecord, 'env' | 'workdir'>;
+  /** Resolves once the guest runs, though its agent may not answer yet. */
+  launch(keeper: Keeper, deadline: number, signal: AbortSignal): Promise<void>;
+  /** Does what a template would have done, once the agent answers. */
+  warm?(link: Link, signal: AbortSignal): Promise<void>;
+}
+
+/** What differs between the backends whose machines are processes under a keeper. */
+export interface Driver {
+  readonly name: string;
+  readonly enclosure: Enclosure;
+  check(): Promise<Availability>;
+  prepare(spec: Omit<MachineSpec, 'deadline'>, report: ReportStage): Promise<Prepared>;
+  freeze(keeper: Keeper): Promise<void>;
+  /** Does nothing to a machine that runs. */
+  thaw(keeper: Keeper): Promise<void>;
+  /** A machine's processes that its keeper did not start. */
+  processesApart?(keeper: Keeper, table: readonly HostProcess[]): HostProcess[];
+  /** Ends and removes what a machine has outside its keeper. Safe to repeat. */
+  release?(keeper: Keeper): Promise<void>;
+  /** For a driver whose machines can be saved to a folder. */
+  readonly snapshots?: {
+    /** It may leave the machine frozen, whether or not it succeeds. */
+    save(keeper: Keeper, folder: string, roomBytes: number, signal: AbortSignal): Promise<Saved>;
+    prepare(folder: string): Promise<Prepared>;
+  };
+  /** For a driver whose machines may wait for a rig: gets one ready for what a rig first asks of it. */
+  rehearse?(guest: Guest, signal: AbortSignal): Promise<void>;
+}

@@ -1,0 +1,80 @@
+import { z } from 'zod';
+import { type Machine, NoRoom, type Saved } from '../../actors/ports.js';
+import { Guest } from '../../plugin/guest.js';
+import { unlessAborted } from '../../protocol/abort.js';
+import { messageOf } from '../../protocol/errors.js';
+import type { Link } from '../../protocol/link.js';
+import { type Accept, MAX_STREAMS } from '../link/mux.js';
+import type { Driver } from './driver.js';
+import { shakeHands } from './handshake.js';
+import type { Keeper } from './keeper.js';
+import { type MachineRecord, writeRecord } from './machine-record.js';
+import type { SnapshotFolders } from './snapshot-folders.js';
+
+/** From Node, from `cp` or from QEMU. */
+const DISK_FULL = /ENOSPC|EDQUOT|No space left on device/;
+
+/** Emulation is some ten times slower. */
+export function replyTimeoutFor(accelerator: string | null): number {
+  return accelerator === 'tcg' ? 120_000 : 30_000;
+}
+
+export interface Kept {
+  driver: Driver;
+  snapshots: SnapshotFolders;
+  keeper: Keeper;
+  record: MachineRecord;
+  /** Whether it comes from a snapshot. */
+  resumed?: boolean;
+}
+
+/** Connects to a machine that runs under a keeper. */
+export async function connectMachine(kept: Kept, signal: AbortSignal): Promise<Machine & { link: Link }> {
+  const { driver, snapshots, keeper, record, resumed } = kept;
+  const replyTimeoutMs = replyTimeoutFor(record.accelerator);
+  // An adopted or forked guest may connect out before its rig is there to decide.
+  const early: Parameters<Accept>[] = [];
+  let accept: Accept = (service, stream) => {
+    if (early.length < MAX_STREAMS) early.push([service, stream]);
+    else stream.close();
+  };
+  const link = await shakeHands(keeper, { ...record, resumed }, replyTimeoutMs, signal, (...opened) =>
+    accept(...opened),
+  );
+
+  async function thaw(): Promise<void> {
+    await driver.thaw(keeper);
+    await new Guest(link, replyTimeoutMs).call('clock', { time_ms: Date.now() }, z.unknown());
+  }
+
+  const saver = driver.snapshots;
+  const save =
+    saver &&
+    (async (snapshot: string, roomBytes: number, until: AbortSignal): Promise<Saved> => {
+      try {
+        const folder = await snapshots.create(snapshot);
+        await writeRecord(folder, record);
+        return await saver.save(keeper, folder, roomBytes, until);
+      } catch (error) {
+        throw DISK_FULL.test(messageOf(error)) ? new NoRoom("the host's disk is full") : error;
+      } finally {
+        await unlessAborted(thaw(), until);
+      }
+    });
+
+  return {
+    id: keeper.id,
+    accelerator: record.accelerator,
+    image: record.image,
+    link,
+    replyTimeoutMs,
+    lost: link.down.then((fault) => fault ?? 'The machine ended: it crashed, was killed or shut itself down.'),
+    onStream(listener) {
+      accept = listener;
+      for (const [service, stream] of early.splice(0)) listener(service, stream);
+    },
+    freeze: () => driver.freeze(keeper),
+    thaw,
+    save,
+  };
+}

@@ -1,0 +1,60 @@
+import { existsSync } from 'node:fs';
+import { mkdir, open, readdir, stat } from 'node:fs/promises';
+import { join } from 'node:path';
+import type { SnapshotStore } from '../../actors/ports.js';
+import { flushFiles } from '../images/build-cache.js';
+import { removeTree } from '../host/remove-tree.js';
+
+const ID = /^snap_[0-9a-f]+$/;
+const BLOCK_BYTES = 512;
+
+/** What a file takes of the disk, which its holes do not. */
+export async function storedBytes(path: string): Promise<number> {
+  return (await stat(path)).blocks * BLOCK_BYTES;
+}
+
+/** One folder for each snapshot. What several share is hard-linked, so each is whole by itself. */
+export class SnapshotFolders implements SnapshotStore {
+  private readonly root: string;
+
+  constructor(root: string) {
+    this.root = root;
+  }
+
+  folderOf(id: string): string {
+    if (!ID.test(id)) throw new Error(`"${id}" is not the id of a snapshot.`);
+    return join(this.root, id);
+  }
+
+  async create(id: string): Promise<string> {
+    await mkdir(this.folderOf(id), { recursive: true, mode: 0o700 });
+    return this.folderOf(id);
+  }
+
+  async list(): Promise<string[]> {
+    return existsSync(this.root) ? (await readdir(this.root)).filter((name) => ID.test(name)) : [];
+  }
+
+  async bytes(ids?: readonly string[]): Promise<number> {
+    const byInode = new Map<bigint, bigint>();
+    for (const folder of (ids ?? (await this.list())).map((id) => this.folderOf(id))) {
+      // A snapshot may be removed meanwhile.
+      const names = await readdir(folder).catch(() => []);
+      for (const found of await Promise.allSettled(names.map((name) => stat(join(folder, name), { bigint: true }))))
+        if (found.status === 'fulfilled') byInode.set(found.value.ino, found.value.blocks);
+    }
+    return [...byInode.values()].reduce((sum, blocks) => sum + Number(blocks) * BLOCK_BYTES, 0);
+  }
+
+  async flush(id: string): Promise<void> {
+    await flushFiles(this.folderOf(id));
+    for (const path of [this.folderOf(id), this.root]) {
+      await using folder = await open(path);
+      await folder.sync();
+    }
+  }
+
+  remove(id: string): Promise<void> {
+    return removeTree(this.folderOf(id));
+  }
+}

@@ -1,0 +1,65 @@
+import { existsSync } from 'node:fs';
+import { readFile, writeFile } from 'node:fs/promises';
+import { basename, join } from 'node:path';
+import { z } from 'zod';
+import { RigyardError } from '../../protocol/errors.js';
+import type { BuildCache } from '../images/build-cache.js';
+import type { GuestParts, Image } from '../images/images.js';
+import type { Qemu, Shape } from './command-line.js';
+
+const FILE = 'qemu.json';
+const part = z.object({ id: z.string(), entry: z.string(), boots: z.literal(true).optional() });
+type Part = z.infer<typeof part>;
+
+/** What a machine or a snapshot is made of. A change to the devices on QEMU's command line needs a new `format`. */
+const makeup = z.object({
+  format: z.literal(1),
+  accelerator: z.enum(['kvm', 'hvf', 'tcg']),
+  memory_bytes: z.number(),
+  cpus: z.number(),
+  parts: z.object({ root: part, kit: part, agent: part }),
+  /** How many files lie between the image and the overlay. */
+  layers: z.number(),
+  /** Only a machine has this: the template or snapshot that holds its layers, and the memory that it has mapped. */
+  saved: z.object({ folder: z.string(), stamp: z.string() }).optional(),
+});
+export type Makeup = z.infer<typeof makeup>;
+
+/** An imported disk is in the home, and all else in the cache. */
+export interface PartStores {
+  cache: BuildCache;
+  disks: BuildCache;
+}
+
+const storeOf = (stores: PartStores, { boots }: Part): BuildCache => (boots ? stores.disks : stores.cache);
+
+export const layersIn = (folder: string, count: number): string[] =>
+  Array.from({ length: count }, (_, index) => join(folder, `layer-${index}`));
+
+export function makeupOf({ accelerator, memoryBytes, cpus, parts }: Shape, layers: number): Makeup {
+  const named = ({ id, folder, boots }: Image): Part => ({ id, entry: basename(folder), boots });
+  const { root, kit, agent } = parts;
+  const entries = { root: named(root), kit: named(kit), agent: named(agent) };
+  return { format: 1, accelerator, memory_bytes: memoryBytes, cpus, parts: entries, layers };
+}
+
+export function shapeOf({ accelerator, memory_bytes, cpus, parts }: Makeup, qemu: Qemu, stores: PartStores): Shape {
+  const found = (each: Part): Image => {
+    const folder = join(storeOf(stores, each).root, each.entry);
+    if (existsSync(folder)) return { id: each.id, folder, boots: each.boots };
+    throw new RigyardError('unavailable', `The saved machine needs ${each.entry}, which is gone from the cache.`);
+  };
+  const images: GuestParts = { root: found(parts.root), kit: found(parts.kit), agent: found(parts.agent) };
+  return { qemu, accelerator, parts: images, memoryBytes: memory_bytes, cpus };
+}
+
+/** Its parts stay in their stores for as long as the folder exists. */
+export async function writeMakeup(folder: string, made: Makeup, stores: PartStores): Promise<void> {
+  const leases = Object.values(made.parts).map((each) => storeOf(stores, each).lease(each.entry, folder));
+  await Promise.all([writeFile(join(folder, FILE), JSON.stringify(made)), ...leases]);
+}
+
+export async function readMakeup(folder: string, whenMissing: string): Promise<Makeup> {
+  if (!existsSync(join(folder, FILE))) throw new RigyardError('unavailable', whenMissing);
+  return makeup.parse(JSON.parse(await readFile(join(folder, FILE), 'utf8')));
+}

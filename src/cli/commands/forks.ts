@@ -1,0 +1,141 @@
+import type { Command } from 'commander';
+import type { Rigyard } from '../../client/rigyard.js';
+import { type CheckpointInfo, DEFAULT_KEEP, isCalled } from '../../protocol/checkpoints.js';
+import { RigyardError } from '../../protocol/errors.js';
+import { formatSize } from '../../protocol/units.js';
+import { type Columns, print, printJson, printTable } from '../output.js';
+import { findRig, interruption, type JsonFlag, withRig, withYard } from '../session.js';
+
+const COLUMNS: Columns<CheckpointInfo> = {
+  ID: (each) => each.id,
+  NAME: (each) => each.name,
+  RIG: (each) => each.rig,
+  SURFACE: (each) => (each.engine ? `${each.surface} (${each.engine})` : each.surface),
+  SIZE: (each) => formatSize(each.bytes),
+  MADE: (each) => each.made_at,
+  'KEPT UNTIL': (each) => each.expires_at && `${each.expires_at}${each.starting_point ? ' (starting point)' : ''}`,
+};
+
+type Flags<Names extends string = never> = JsonFlag & Partial<Record<Names | 'rig', string>>;
+
+async function listed(yard: Rigyard, rig: string | undefined): Promise<CheckpointInfo[]> {
+  return yard.checkpoints({ rig: rig === undefined ? undefined : (await findRig(yard, rig)).id });
+}
+
+/** By its name or id, or else by the start of its id. */
+async function findCheckpoint(yard: Rigyard, typed: string, { rig }: Flags): Promise<CheckpointInfo> {
+  const all = await listed(yard, rig);
+  const start = typed
+    .trim()
+    .toLowerCase()
+    .replace(/^(ckpt_)?/, 'ckpt_');
+  const named = all.filter((each) => isCalled(each, typed));
+  const [found, other] = named.length > 0 ? named : all.filter(({ id }) => start.length >= 9 && id.startsWith(start));
+  if (!found)
+    throw new RigyardError('not_found', `There is no checkpoint "${typed}". \`rigyard checkpoint ls\` lists them.`);
+  if (!other) return found;
+  throw new RigyardError(
+    'invalid',
+    `"${typed}" could be ${found.id} of ${found.rig}, or ${other.id} of ${other.rig}. Give the id, or --rig.`,
+  );
+}
+
+const command = (parent: Command, name: string, description: string): Command =>
+  parent.command(name).description(description).option('--json', 'print JSON');
+
+const tell = (value: object, { json }: JsonFlag, text: string): Promise<void> =>
+  json ? printJson(value) : print(text);
+
+function addCheckpointCommands(group: Command): void {
+  const ofOne = (name: string, description: string): Command =>
+    command(group, name, description)
+      .argument('<checkpoint>', 'its name or id')
+      .option('--rig <rig>', 'whose, if several have that name');
+
+  command(group, 'make', 'save a rig as it is')
+    .argument('<rig>')
+    .argument('[name]')
+    .action((id: string, name: string | undefined, flags: JsonFlag) =>
+      withRig(id, async (rig) => {
+        const made = await rig.checkpoint(name, { signal: interruption() });
+        await tell(made, flags, `"${made.name}" is ${made.id}. It goes when the rig closes, unless you keep it.`);
+      }),
+    );
+
+  command(group, 'ls', "list live rigs' checkpoints, and those that are kept")
+    .argument('[rig]')
+    .action((rig: string | undefined, { json }: JsonFlag) =>
+      withYard(async (yard) => {
+        const checkpoints = await listed(yard, rig);
+        await (json ? printJson({ checkpoints }) : printTable(checkpoints, COLUMNS, 'There are no checkpoints.'));
+      }),
+    );
+
+  ofOne('keep', "keep one past its rig's end")
+    .option('--for <time>', 'from now', DEFAULT_KEEP)
+    .action((typed: string, flags: Flags<'for'>) =>
+      withYard(async (yard) => {
+        const { id } = await findCheckpoint(yard, typed, flags);
+        const kept = await yard.checkpoint(id).keep({ expires_in: flags.for });
+        await tell(kept, flags, `"${kept.name}" is kept until ${kept.expires_at}.`);
+      }),
+    );
+
+  ofOne('open', 'open a new rig from one, and print its id')
+    .option('--conversation <id>', "default: the checkpoint's")
+    .option('--slot <name>', 'default: a fresh one')
+    .action((typed: string, flags: Flags<'conversation' | 'slot'>) =>
+      withYard(async (yard) => {
+        const [{ id }, { conversation, slot }] = [await findCheckpoint(yard, typed, flags), flags];
+        const rig = await yard.checkpoint(id).open({ conversation, slot }, { signal: interruption() });
+        await tell(await rig.info(), flags, rig.id);
+      }),
+    );
+
+  ofOne('start-from', "make a kept one the starting point of the workspace's new rigs of its kind")
+    .option('--unset', 'start them from their image again')
+    .action((typed: string, flags: Flags & { unset?: boolean }) =>
+      withYard(async (yard) => {
+        const { id } = await findCheckpoint(yard, typed, flags);
+        const info = await yard.checkpoint(id).setStartingPoint(!flags.unset);
+        const rigs = `New ${info.engine ?? info.surface} rigs`;
+        const how = flags.unset
+          ? `do not start from "${info.name}"`
+          : `start from "${info.name}" until ${info.expires_at}`;
+        await tell(info, flags, `${rigs} ${how}.`);
+      }),
+    );
+
+  ofOne('rm', 'remove one').action((typed: string, flags: Flags) =>
+    withYard(async (yard) => {
+      const info = await yard.checkpoint((await findCheckpoint(yard, typed, flags)).id).remove();
+      await tell(info, flags, `"${info.name}" is removed.`);
+    }),
+  );
+}
+
+export function addForkCommands(program: Command): void {
+  command(program, 'fork', 'copy a running rig into new rigs, and print their ids')
+    .argument('<rig>')
+    .option('-n, --count <number>', 'how many', '1')
+    .option('--checkpoint <name>', 'copy it as it was at this checkpoint')
+    .action((id: string, { json, count, checkpoint }: Flags<'count' | 'checkpoint'>) =>
+      withRig(id, async (rig) => {
+        const forks = await rig.fork({ count, checkpoint }, { signal: interruption() });
+        if (json) await printJson({ rigs: await Promise.all(forks.map((fork) => fork.info())) });
+        else await print(forks.map((fork) => fork.id).join('\n'));
+      }),
+    );
+
+  command(program, 'rewind', 'return a rig to a checkpoint')
+    .argument('<rig>')
+    .argument('[checkpoint]', "its name or id. Default: the rig's last")
+    .action((id: string, checkpoint: string | undefined, flags: JsonFlag) =>
+      withRig(id, async (rig) => {
+        const info = await rig.rewind(checkpoint, { signal: interruption() });
+        await tell(info, flags, info.text);
+      }),
+    );
+
+  addCheckpointCommands(program.command('checkpoint').description('save a rig, keep what is saved, and open it again'));
+}

@@ -1,0 +1,65 @@
+import { z } from 'zod';
+import { duration, label, whole } from './fields.js';
+import { LIMITS } from './limits.js';
+import { author } from './principal.js';
+
+/** Where a rig's machine came from, if not from an image. */
+export const parent = z.object({
+  rig: z.string(),
+  version: z.number().describe("The parent's, when its machine was saved"),
+  checkpoint: z.string().nullable().describe('Its name. Null for a fork of the parent as it ran'),
+  starting_point: z.boolean().describe("Whether that checkpoint was the workspace's starting point"),
+});
+export type Parent = z.infer<typeof parent>;
+
+export const checkpointInfo = z.object({
+  id: z.string(),
+  name: z.string(),
+  rig: z.string(),
+  version: z.number().describe("Of its event in the rig's history"),
+  surface: z.string(),
+  engine: z.string().nullable(),
+  workspace: z.string(),
+  conversation: z.string().nullable(),
+  made_by: author,
+  made_at: z.string(),
+  bytes: z.number().describe('On disk, with what it shares with others'),
+  kept_by: author.nullable(),
+  expires_at: z.string().nullable().describe('Null unless it is kept: it then goes when its rig closes'),
+  starting_point: z.boolean().describe("Whether the workspace's new rigs of its kind start from it"),
+});
+export type CheckpointInfo = z.infer<typeof checkpointInfo>;
+
+const named = label.nullish().describe("A checkpoint's name or id");
+
+export const forkRequest = z.strictObject({
+  count: whole(1, LIMITS.forks).nullish().describe('Default: 1'),
+  checkpoint: named.describe('The name or id of a checkpoint of the rig. Default: the rig as it runs'),
+});
+export type ForkRequest = z.input<typeof forkRequest>;
+
+export const checkpointRequest = z.strictObject({ name: label.nullish().describe('Default: checkpoint-1, and so on') });
+
+export const rewindRequest = z.strictObject({ checkpoint: named.describe('Its name or id. Default: the last one') });
+
+export const DEFAULT_KEEP = '7d';
+
+export const keepRequest = z.strictObject({
+  expires_in: duration.prefault(DEFAULT_KEEP).describe('From now'),
+});
+
+export const reopenRequest = z.strictObject({
+  conversation: label.nullish().describe("Default: the checkpoint's"),
+  slot: label.nullish().describe('Default: a fresh one'),
+});
+export type ReopenRequest = z.input<typeof reopenRequest>;
+
+/** A name means the same in any letter case. */
+export function isCalled({ id, name }: { id: string; name: string }, typed: string): boolean {
+  return [id, name.normalize().toLowerCase()].includes(typed.trim().normalize().toLowerCase());
+}
+
+export function describeParent({ rig, checkpoint, starting_point }: Parent): string {
+  if (checkpoint === null) return `a fork of ${rig}`;
+  return `from the ${starting_point ? "workspace's starting point" : 'checkpoint'} "${checkpoint}" of ${rig}`;
+}

@@ -1,0 +1,179 @@
+import type { RigCheckpoint } from '../../actors/affairs.js';
+import type { ActOptions } from '../../actors/chokepoint.js';
+import { NOTHING, record, refuse } from '../../actors/decision.js';
+import { heritageOf, type Kept } from '../../actors/heritage.js';
+import type { KeptCheckpoints } from '../../actors/kept-checkpoints.js';
+import type { LiveRig } from '../../actors/live-rig.js';
+import { canOverrule, canSee, refusalOf, viewerRefusal } from '../../actors/permissions.js';
+import type { WorkspaceEvent } from '../../events/workspace-events.js';
+import type { CheckpointInfo } from '../../protocol/checkpoints.js';
+import { RigyardError } from '../../protocol/errors.js';
+import { authorOf, type Principal, sameAuthor } from '../../protocol/principal.js';
+import type { RigStatus } from '../../protocol/rig.js';
+import { isoTime } from '../../protocol/units.js';
+import { requireAllowed, requireOwnConversation } from '../opener.js';
+import { checkpointInfoOf, keptInfoOf } from './checkpoint-info.js';
+import { reopenedSpec } from './descent.js';
+import type { Forks, ForkSources, Place } from './forks.js';
+
+/** A checkpoint is of a live rig, or kept, or both. */
+interface Found {
+  info: CheckpointInfo;
+  snapshot: string;
+  own?: { live: LiveRig; checkpoint: RigCheckpoint };
+  kept?: Kept;
+}
+
+type Sources = ForkSources & { forks: Forks; kept: KeptCheckpoints; lives: () => LiveRig[] };
+
+const forbidden = (detail: string): RigyardError => new RigyardError('forbidden', detail);
+const noSuchCheckpoint = (): RigyardError =>
+  new RigyardError(
+    'not_found',
+    'There is no such checkpoint. One goes when its rig closes, or if kept when it expires.',
+  );
+
+function requireKeeper(caller: Principal, { kept_by, starting_point }: Kept): void {
+  if (canOverrule(caller) || (!starting_point && sameAuthor(kept_by, authorOf(caller)) && !viewerRefusal(caller)))
+    return;
+  const who = starting_point
+    ? 'It is a starting point, so only an admin'
+    : `${kept_by.name} keeps it. Only they or an admin`;
+  throw forbidden(`${who} can change or remove this checkpoint.`);
+}
+
+/** The checkpoints that exist, and what is done with one that is made. */
+export class Checkpoints {
+  private readonly sources: Sources;
+
+  constructor(sources: Sources) {
+    this.sources = sources;
+  }
+
+  /** Oldest first. */
+  async list(caller: Principal, rig?: string): Promise<CheckpointInfo[]> {
+    return (await this.visible(caller))
+      .flatMap(({ info }) => (info.rig === (rig ?? info.rig) ? [info] : []))
+      .sort((a, b) => a.made_at.localeCompare(b.made_at));
+  }
+
+  /** Also gives a kept one another expiry. */
+  async keep(caller: Principal, id: string, forMs: number): Promise<CheckpointInfo> {
+    const { core, snapshots, kept } = this.sources;
+    const found = await this.find(caller, id);
+    const refusal =
+      caller.kind === 'person' ? viewerRefusal(caller) : forbidden('Only a person can keep a checkpoint.');
+    if (refusal) throw refusal;
+    await using _held = snapshots.hold(found.snapshot);
+    await core.snapshots.flush(found.snapshot);
+    await this.change(caller, found, (now) => {
+      if (now) requireKeeper(caller, now);
+      const { own } = found;
+      const source = own?.live.rig.checkpoints.includes(own.checkpoint)
+        ? { ...own.checkpoint, heritage: heritageOf(own.live.rig) }
+        : now;
+      if (!source) throw noSuchCheckpoint();
+      const { checkpoint_id, name, snapshot, bytes, version, made_by, made_at, heritage } = source;
+      const expires_at = isoTime(core.clock.now() + forMs);
+      return {
+        type: 'CheckpointKept',
+        data: { checkpoint_id, name, snapshot, bytes, version, made_by, made_at, expires_at, heritage },
+      };
+    });
+    const { info } = await this.find(caller, id);
+    await kept.review();
+    return info;
+  }
+
+  /** New rigs of its surface and engine start from it, or from their image again. */
+  async setStartingPoint(caller: Principal, id: string, on: boolean): Promise<CheckpointInfo> {
+    const found = await this.find(caller, id);
+    if (!canOverrule(caller) || caller.conversation !== null)
+      throw forbidden('Only a person who is an admin of the workspace sets its starting point.');
+    await this.change(caller, found, (now) => {
+      if (on && !now)
+        throw new RigyardError('invalid', 'Only a checkpoint that is kept can be a starting point. Keep it first.');
+      if (!now || now.starting_point === on) return undefined;
+      return { type: on ? 'StartingPointSet' : 'StartingPointUnset', data: { checkpoint_id: id, name: now.name } };
+    });
+    return (await this.find(caller, id)).info;
+  }
+
+  async remove(caller: Principal, id: string): Promise<CheckpointInfo> {
+    const found = await this.find(caller, id);
+    const { info, own, kept } = found;
+    const data = { checkpoint_id: id, name: info.name };
+    if (kept) requireKeeper(caller, kept);
+    await own?.live.mailbox.amend((rig) => {
+      if (!rig.checkpoints.includes(own.checkpoint)) return NOTHING;
+      const refusal = refusalOf(rig, caller, true);
+      return refusal ? refuse(refusal) : record(authorOf(caller), { type: 'CheckpointRemoved', data });
+    });
+    if (kept)
+      await this.change(
+        caller,
+        found,
+        (now) => now && { type: 'CheckpointReleased', data: { ...data, reason: 'requested' } },
+      );
+    await this.sources.snapshots.sweep();
+    return info;
+  }
+
+  /** While its rig lives, this is a fork, unless a person opens one that is kept. Answers when the rig is ready. */
+  async open(
+    caller: Principal,
+    id: string,
+    place: Place,
+    options: ActOptions & { signal: AbortSignal },
+  ): Promise<RigStatus> {
+    const { forks, snapshots, policy } = this.sources;
+    const { info, own, kept, snapshot } = await this.find(caller, id);
+    requireOwnConversation(caller, place.conversation ?? info.conversation);
+    await using _held = snapshots.hold(snapshot);
+    if (!kept || (own && caller.kind === 'agent')) {
+      const { rigs } = await forks.fork(caller, info.rig, { ...place, checkpoint: id }, options);
+      return rigs[0] as RigStatus;
+    }
+    requireAllowed(policy, kept.heritage.spec.backend);
+    const heritage = own ? heritageOf(own.live.rig) : kept.heritage;
+    const spec = await reopenedSpec(caller, { ...kept, heritage }, policy.worktreeRoots);
+    const [rig] = await forks.start(await forks.opening(caller, kept, place, spec), 1, options.signal);
+    return rig as RigStatus;
+  }
+
+  private async visible(caller: Principal): Promise<Found[]> {
+    const found = new Map<string, Found>();
+    for (const kept of await this.sources.kept.all())
+      found.set(kept.checkpoint_id, { info: keptInfoOf(kept), snapshot: kept.snapshot, kept });
+    for (const live of this.sources.lives()) {
+      for (const checkpoint of live.rig.checkpoints) {
+        const unkept = { info: checkpointInfoOf(live.rig, checkpoint), snapshot: checkpoint.snapshot };
+        found.set(checkpoint.checkpoint_id, {
+          ...(found.get(checkpoint.checkpoint_id) ?? unkept),
+          own: { live, checkpoint },
+        });
+      }
+    }
+    return [...found.values()].filter(({ info }) => canSee(caller, info));
+  }
+
+  private async find(caller: Principal, id: string): Promise<Found> {
+    const found = (await this.visible(caller)).find(({ info }) => info.id === id);
+    if (!found) throw noSuchCheckpoint();
+    return found;
+  }
+
+  /** `decide` gets the checkpoint as it is kept at that moment, if it is. */
+  private change(
+    caller: Principal,
+    { info }: Found,
+    decide: (kept: Kept | undefined) => WorkspaceEvent | undefined,
+  ): Promise<void> {
+    return this.sources.workspaces.change(
+      caller,
+      info.workspace,
+      ({ kept }) => decide(kept.find(({ checkpoint_id }) => checkpoint_id === info.id)),
+      info.conversation,
+    );
+  }
+}

@@ -1,0 +1,229 @@
+import type { z } from 'zod';
+import type { Admission, Opening } from '../../actors/admission.js';
+import type { RigCheckpoint } from '../../actors/affairs.js';
+import { cannotSave } from '../../actors/boot.js';
+import type { ActOptions, Chokepoint, Deed } from '../../actors/chokepoint.js';
+import { type Happening, record, refuse } from '../../actors/decision.js';
+import { heritageOf } from '../../actors/heritage.js';
+import { newId } from '../../actors/ids.js';
+import type { LiveRig } from '../../actors/live-rig.js';
+import { RESUMED } from '../../actors/notices.js';
+import { goneError } from '../../actors/permissions.js';
+import { BootFailure } from '../../actors/ports.js';
+import { isLive, type Rig } from '../../actors/rig.js';
+import type { Snapshots } from '../../actors/snapshots.js';
+import { type Core, choose } from '../../actors/supervisor.js';
+import type { Workspaces } from '../../actors/workspaces.js';
+import type { Scope } from '../../events/store.js';
+import { rigInfoOf } from '../../projections/rig-info.js';
+import { type CheckpointInfo, type forkRequest, isCalled } from '../../protocol/checkpoints.js';
+import { RigyardError } from '../../protocol/errors.js';
+import { LIMITS } from '../../protocol/limits.js';
+import { authorOf, type Principal, SERVER } from '../../protocol/principal.js';
+import type { RigStatus } from '../../protocol/rig.js';
+import type { RigPolicy } from '../opener.js';
+import type { Rigs } from '../rigs.js';
+import { checkpointInfoOf } from './checkpoint-info.js';
+import { forkSpec, freshSlot, type Source } from './descent.js';
+
+export interface ForkSources {
+  core: Core;
+  rigs: Rigs;
+  chokepoint: Chokepoint;
+  admission: Admission;
+  snapshots: Snapshots;
+  workspaces: Workspaces;
+  policy: RigPolicy;
+}
+
+/** Where one new rig goes, if not into a fresh slot of its parent's conversation. */
+export type Place = { conversation?: string | null; slot?: string | null };
+/** `text` is for a model. */
+type Told<Fields> = Fields & { text: string };
+
+const invalid = (detail: string): RigyardError => new RigyardError('invalid', detail);
+const quoted = (checkpoints: readonly RigCheckpoint[]): string => checkpoints.map(({ name }) => `"${name}"`).join(', ');
+
+/** With no name, the last. */
+function checkpointOf({ checkpoints }: Rig, typed: string | null | undefined): RigCheckpoint {
+  const found = checkpoints.findLast(({ checkpoint_id: id, name }) => !typed || isCalled({ id, name }, typed));
+  if (found) return found;
+  const detail = checkpoints.length > 0 ? `has no such one. It has ${quoted(checkpoints)}` : 'has none. Make one first';
+  throw new RigyardError('not_found', `checkpoint: this rig ${detail}.`);
+}
+
+function nameFor({ checkpoints }: Rig, wanted: string | null | undefined): string {
+  if (checkpoints.length >= LIMITS.checkpoints)
+    throw new RigyardError(
+      'too_large',
+      `This rig has ${LIMITS.checkpoints} checkpoints, which is the limit. Remove one.`,
+    );
+  const isTaken = (typed: string): boolean => checkpoints.some(({ name }) => isCalled({ id: '', name }, typed));
+  if (wanted && isTaken(wanted))
+    throw invalid(`name: this rig has a checkpoint "${wanted}". Remove it, or give another name.`);
+  let number = checkpoints.length + 1;
+  while (isTaken(`checkpoint-${number}`)) number++;
+  return wanted ?? `checkpoint-${number}`;
+}
+
+/** Forks, checkpoints and rewinds. Each is an action on its rig, and passes the chokepoint. */
+export class Forks {
+  private readonly sources: ForkSources;
+
+  constructor(sources: ForkSources) {
+    this.sources = sources;
+  }
+
+  /** Answers when all are ready. If one fails or the caller leaves, none stays. */
+  fork(
+    caller: Principal,
+    id: string,
+    request: z.output<typeof forkRequest> & Place,
+    options: ActOptions,
+  ): Promise<Told<{ rigs: RigStatus[] }>> {
+    const { admission, snapshots } = this.sources;
+    const count = request.count ?? 1;
+    const input = { count, checkpoint: request.checkpoint ?? undefined };
+    return this.act(caller, id, options, { name: 'fork', mutates: false, input }, async (live, signal) => {
+      const openingOf = (source: Omit<Source, 'heritage'>): Promise<Opening> =>
+        this.opening(caller, live.rig, request, forkSpec(caller, { ...source, heritage: heritageOf(live.rig) })).then(
+          (opening) => ({ ...opening, endsBy: Date.parse(live.rig.spec.expires_at) }),
+        );
+      const checkpoint = request.checkpoint ? checkpointOf(live.rig, request.checkpoint) : undefined;
+      await using _held = checkpoint && snapshots.hold(checkpoint.snapshot);
+      await admission.requireRoom(await openingOf({ snapshot: '', version: 0, name: null }), count);
+      await using taken = checkpoint ? undefined : await snapshots.take(live, signal);
+      // The marks are read after the save, so that they cover all that it holds.
+      const opening = await openingOf(
+        checkpoint ?? { snapshot: taken?.id ?? '', version: live.rig.version, name: null },
+      );
+      const rigs = await this.start(opening, count, signal);
+      const ids = rigs.map((rig) => rig.id);
+      await this.note(live, caller, () => ({
+        type: 'RigForked',
+        data: { rigs: ids, checkpoint: checkpoint?.name ?? null },
+      }));
+      const slots = rigs.map((rig) => `- slot "${rig.slot}" (${rig.id})`);
+      return {
+        summary: [
+          'The forks are ready. Give a slot to act in one, and close those that you do not keep.',
+          ...slots,
+        ].join('\n'),
+        fields: { rigs },
+        record: taken && { method: taken.method, paused_ms: taken.pausedMs },
+      };
+    });
+  }
+
+  checkpoint(
+    caller: Principal,
+    id: string,
+    wanted: string | null | undefined,
+    options: ActOptions,
+  ): Promise<Told<CheckpointInfo>> {
+    const deed = { name: 'checkpoint', mutates: false, input: { name: wanted ?? undefined } };
+    return this.act(caller, id, options, deed, async (live, signal) => {
+      nameFor(live.rig, wanted);
+      await live.recorder.catchUp();
+      await using taken = await this.sources.snapshots.take(live, signal);
+      const made = { checkpoint_id: newId('ckpt'), snapshot: taken.id, bytes: taken.bytes };
+      const after = await this.note(live, caller, (rig) => ({
+        type: 'CheckpointMade',
+        data: { ...made, name: nameFor(rig, wanted) },
+      }));
+      const fields = checkpointInfoOf(after, checkpointOf(after, made.checkpoint_id));
+      return {
+        summary: `The checkpoint "${fields.name}" is made. It goes when the rig closes, unless a person keeps it.`,
+        fields,
+        record: { method: taken.method, paused_ms: taken.pausedMs },
+      };
+    });
+  }
+
+  rewind(
+    caller: Principal,
+    id: string,
+    typed: string | null | undefined,
+    options: ActOptions,
+  ): Promise<Told<{ rig: RigStatus }>> {
+    const deed = { name: 'rewind', mutates: true, input: { checkpoint: typed ?? undefined } };
+    return this.act(caller, id, options, deed, async (live, signal) => {
+      const checkpoint = checkpointOf(live.rig, typed);
+      await using _held = this.sources.snapshots.hold(checkpoint.snapshot);
+      await live.rewind(authorOf(caller), checkpoint, signal).catch((error: unknown) => {
+        if (!(error instanceof BootFailure)) throw error;
+        throw new RigyardError('action_failed', `${error.message} The rig is as it was.`, error.consoleTail);
+      });
+      return { summary: `The rig is back at "${checkpoint.name}". ${RESUMED}`, fields: { live } };
+    }).then(({ live, text }) => ({ rig: rigInfoOf(live.rig), text }));
+  }
+
+  async opening(
+    caller: Principal,
+    parent: Scope,
+    place: Place,
+    spec: Omit<Opening['spec'], 'slot' | 'recorded'>,
+  ): Promise<Opening> {
+    const { core, workspaces, policy } = this.sources;
+    const { workspace } = parent;
+    return {
+      workspace,
+      conversation: place.conversation ?? parent.conversation,
+      by: authorOf(caller),
+      lifetimeMs: choose(core.surfaces, 'surface', spec.surface).lifetimeMs,
+      quotas: (await workspaces.get(workspace)).quotas,
+      spec: {
+        ...spec,
+        slot: place.slot ?? freshSlot(),
+        forward_ports: spec.forward_ports && policy.forwardPorts,
+        recorded: policy.recording.enabled,
+      },
+    };
+  }
+
+  /** Opens that rig and others like it, and waits until all are ready. */
+  async start(opening: Opening, count: number, signal: AbortSignal): Promise<RigStatus[]> {
+    signal.throwIfAborted();
+    const others = Array.from({ length: count - 1 }, () => ({
+      ...opening,
+      spec: { ...opening.spec, slot: freshSlot() },
+    }));
+    const lives = await this.sources.admission.openAll([opening, ...others]);
+    try {
+      const booting = lives.map(async (live) => {
+        if (!isLive((await live.booted(signal)).state)) throw goneError(live.rig);
+      });
+      await Promise.all(booting);
+      return lives.map(({ rig }) => rigInfoOf(rig));
+    } catch (error) {
+      await Promise.allSettled(
+        lives.map((live) => live.mailbox.send({ type: 'Close', caller: SERVER }).then(() => live.gone)),
+      );
+      if (signal.aborted || !(error instanceof RigyardError)) throw error;
+      throw new RigyardError(
+        'action_failed',
+        `No new rig is open. ${error.message.replace(/ Its disk is gone.*/, '')}`,
+        error.guestText,
+      );
+    }
+  }
+
+  private async act<Fields extends object>(
+    caller: Principal,
+    id: string,
+    options: ActOptions,
+    deed: Pick<Deed<Fields>, 'name' | 'mutates' | 'input'>,
+    run: (live: LiveRig, signal: AbortSignal) => ReturnType<Deed<Fields>['run']>,
+  ): Promise<Told<Fields>> {
+    const { core, rigs, chokepoint } = this.sources;
+    const live = await rigs.live(caller, id);
+    const barred = core.backends.get(live.rig.spec.backend)?.restore ? undefined : cannotSave(live.rig.spec);
+    return chokepoint.do(live, caller, { ...deed, barred, run: (signal) => run(live, signal) }, options);
+  }
+
+  private note({ mailbox }: LiveRig, caller: Principal, eventOf: (rig: Rig) => Happening): Promise<Rig> {
+    return mailbox.amend((rig) =>
+      isLive(rig.state) ? record(authorOf(caller), eventOf(rig)) : refuse(goneError(rig)),
+    );
+  }
+}

@@ -1,0 +1,56 @@
+import { unlessAborted } from '../../src/protocol/abort.js';
+
+export const SNAPSHOT_BYTES = 1024 ** 3;
+
+/** Machines in memory. A snapshot holds a copy of its machine's `memory`. */
+export class FakeBackend {
+  name = 'fake';
+  enclosure = 'vm';
+  machines = new Map();
+  saved = new Map();
+  started = 0;
+  /** A boot waits for this. */
+  boot: Promise<unknown> = Promise.resolve();
+  check = async () => ({ available: true, detail: '' });
+  prepare = async () => {};
+  usage = async () => new Map();
+  list = async () => [...this.machines.keys()];
+  adopt = async (id) =>
+    Object.assign(this.machines.get(id) ?? (await Promise.reject(new Error('gone'))), { frozen: false });
+  destroy = async (id) => (this.machines.delete(id) ? 'the last words' : '');
+  snapshots = {
+    list: async () => [...this.saved.keys()],
+    bytes: async (ids = [...this.saved.keys()]) => ids.length * SNAPSHOT_BYTES,
+    flush: async () => {},
+    remove: async (id) => void this.saved.delete(id),
+  };
+
+  async start(_spec, report, signal) {
+    report('warming');
+    await unlessAborted(this.boot, signal);
+    const machine = { id: `m${++this.started}`, accelerator: null, image: null, frozen: false, memory: '' };
+    Object.assign(machine, {
+      lost: new Promise((lose) => Object.assign(machine, { lose })),
+      onStream: () => {},
+      freeze: async () => void Object.assign(machine, { frozen: true }),
+      thaw: async () => void Object.assign(machine, { frozen: false }),
+      save: async (snapshot) => {
+        this.saved.set(snapshot, Object.assign(machine, { frozen: false }).memory);
+        return { method: 'dirty_pages', pausedMs: 1 };
+      },
+    });
+    this.machines.set(machine.id, machine);
+    return machine;
+  }
+
+  async restore({ snapshot }, signal) {
+    if (!this.saved.has(snapshot)) throw new Error('The snapshot is gone.');
+    return Object.assign(await this.start({}, () => {}, signal), { memory: this.saved.get(snapshot) });
+  }
+
+  async spare(spec, signal) {
+    const machine = Object.assign(await this.start(spec, () => {}, signal), { frozen: true });
+    const take = async () => Object.assign(machine, { frozen: false });
+    return { lost: machine.lost, take, discard: () => this.destroy(machine.id) };
+  }
+}
