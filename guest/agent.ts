@@ -1,6 +1,5 @@
-import { execFileSync } from 'node:child_process';
 import { errnoOf, messageOf } from '../src/protocol/errors.js';
-import { GUEST_BUSYBOX, type GuestService } from '../src/protocol/guest-services.js';
+import type { GuestService } from '../src/protocol/guest-services.js';
 import { LinkError, type LinkStream } from '../src/protocol/link.js';
 import { brief } from './briefing.js';
 import { driver } from './drivers.js';
@@ -9,12 +8,14 @@ import { exec } from './exec.js';
 import { fileServices } from './files.js';
 import { identityServices, onHost, ownKernel } from './identity.js';
 import { jobServices } from './jobs.js';
+import { measureLink } from './measure.js';
 import { portServices } from './ports.js';
-import { endCommands, forgetProcesses } from './processes.js';
+import { endCommands } from './processes.js';
 import type { Service, Services } from './service.js';
 import { removeSpills } from './spill.js';
 import { terminalServices } from './terminals.js';
 import { serveOnSerialPort, serveOnSocket } from './transports.js';
+import { warmingServices } from './warming.js';
 import { worktree } from './worktree.js';
 
 const services: Services<GuestService> = {
@@ -27,12 +28,8 @@ const services: Services<GuestService> = {
   brief,
   driver,
   worktree,
-  async warm() {
-    await import('./terminal.js');
-    execFileSync(GUEST_BUSYBOX, ['sync']);
-    forgetProcesses();
-    return {};
-  },
+  ...warmingServices,
+  'link.measure': measureLink,
 };
 
 async function serve(name: string, stream: LinkStream): Promise<void> {

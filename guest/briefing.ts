@@ -1,9 +1,9 @@
-import { appendFileSync, existsSync, mkdirSync, writeFileSync } from 'node:fs';
+import { appendFileSync, existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { GUEST_CA_BUNDLE } from '../src/protocol/guest-driver.js';
 import { offerHostPorts } from './egress.js';
 import { defaults } from './identity.js';
-import { fitToImage } from './image-settings.js';
+import { fitToImage, SOURCES } from './image-settings.js';
 import type { Service } from './service.js';
 
 /** Debian's and Alpine's, Fedora's, and SUSE's. */
@@ -25,6 +25,18 @@ function writeIfNew(path: string, text: string): boolean {
   mkdirSync(dirname(path), { recursive: true });
   writeFileSync(path, text);
   return true;
+}
+
+/** Every rig is given these as it opens. */
+const USUAL_FILES = ['/etc/gitconfig', '/root/.npmrc', '/etc/pip.conf', '/etc/apt/apt.conf.d/90rigyard', SOURCES];
+
+/** Making a file, or reading one from the disk, costs more than filling one. */
+export function rehearseBriefing(): void {
+  for (const path of USUAL_FILES) {
+    const [place] = fitToImage(path, 'deb https://example.invalid suite main\n');
+    if (existsSync(dirname(place))) appendFileSync(place, '');
+    if (existsSync(place)) writeFileSync(place, readFileSync(place));
+  }
 }
 
 export const brief: Service<'brief'> = ({ env, files, certificates, host_ports }) => {

@@ -1,7 +1,7 @@
 import { existsSync, readFileSync, rmSync } from 'node:fs';
 import { parseEnv } from 'node:util';
 
-const SOURCES = '/etc/apt/sources.list';
+export const SOURCES = '/etc/apt/sources.list';
 /** Where `complete-image.sh` finds Debian's archive on another system. */
 const DEBIAN_SOURCES = '/var/lib/rigyard/debian.list';
 

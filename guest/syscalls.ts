@@ -6,7 +6,7 @@ import type { TerminalSize } from '../src/protocol/guest-services.js';
 
 /** The few system calls that Node lacks. Linux's numbers are the same on x86-64 and Arm. macOS runs only native rigs. */
 const linux = process.platform === 'linux';
-const [F_SETFD, FD_CLOEXEC] = [2, 1];
+const [F_SETFD, FD_CLOEXEC, F_DUPFD_CLOEXEC] = [2, 1, 1030];
 const CLOCK_REALTIME = 0;
 const RNDADDENTROPY = 0x40085203;
 const RNDRESEEDCRNG = 0x5207;
@@ -29,7 +29,9 @@ function bind(prototype: string): (...args: (number | string | Buffer | null)[])
 const variadicIoctl = bind('int ioctl(int, unsigned long, ...)');
 const ioctl = (fd: number, request: number, data: Buffer | null): void => variadicIoctl(fd, request, 'void *', data);
 const fcntl = bind('int fcntl(int, int, ...)');
+const rawFcntl = libc.func('int fcntl(int, int, ...)');
 const pipe = bind('int pipe(void *)');
+const read = libc.func('intptr_t read(int, void *, size_t)');
 const grantpt = bind('int grantpt(int)');
 const unlockpt = bind('int unlockpt(int)');
 const ptsname = libc.func('const char *ptsname(int)');
@@ -44,6 +46,17 @@ export function makePipe(): { read: number; write: number } {
   const [read, write] = [ends.readInt32LE(0), ends.readInt32LE(4)];
   for (const fd of [read, write]) fcntl(fd, F_SETFD, 'int', FD_CLOEXEC);
   return { read, write };
+}
+
+/** How much a descriptor that does not block had to give. Node's own read would throw, which is slow. */
+export function readWaiting(fd: number, into: Buffer): number {
+  return Math.max(0, read(fd, into, into.length));
+}
+
+export function duplicate(fd: number): number {
+  const copy: number = rawFcntl(fd, F_DUPFD_CLOEXEC, 'int', 3);
+  if (copy < 0) throw new Error(`${getSystemErrorName(-koffi.errno())} from fcntl`);
+  return copy;
 }
 
 export function setClock(timeMs: number): void {

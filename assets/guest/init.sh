@@ -34,8 +34,10 @@ $box ip address add 198.18.0.1/32 dev lo &&
 $box rm -f /etc/resolv.conf
 echo 'nameserver 198.18.0.1' >/etc/resolv.conf
 
+# A restored guest should find the agent's code compiled, and an idle one should collect no garbage.
+tuning='--single-threaded --max-semi-space-size=2 --no-flush-bytecode --no-lazy-feedback-allocation --no-memory-reducer --expose-gc'
 # The image's OpenSSL settings are not meant for this runtime.
 OPENSSL_CONF=/dev/null $run \
-  $tools/bin/runtime --single-threaded --max-semi-space-size=2 /.rigyard/agent/agent.cjs $kind $network
+  $tools/bin/runtime $tuning /.rigyard/agent/agent.cjs $kind $network
 echo "The guest agent ended with status $?."
 if [ $kind = vm ]; then $box reboot -f; fi

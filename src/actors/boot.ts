@@ -64,7 +64,7 @@ export async function obtainMachine(boot: Boot): Promise<{ machine: Machine; sai
   const image = await unlessAborted(boot.imageFor(rig, imageOf(surface, spec.engine), report), signal);
   const wanted = { image, memoryBytes: spec.memory_bytes, cpus: surface.cpus };
   const machine = (await pool.take(spec, deadline)) ?? (await backend.start({ ...wanted, deadline }, report, signal));
-  pool.noteUse(spec, backend, wanted, surface.lifetimeMs);
+  pool.noteUse(spec, backend, wanted, surface);
   return { machine, said: image.notes ?? [] };
 }
 

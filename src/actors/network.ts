@@ -57,6 +57,8 @@ export interface Networks {
   onChange(listener: () => void): () => void;
   /** Whether those rules allow all that `wanted` would, with presets spelled out. */
   covers(rules: readonly string[], wanted: string): Promise<boolean>;
+  /** Tells a guest that has no rig yet what holds for every rig of that surface. */
+  prebrief(guest: Guest, surface: Tenant['surface'], signal: AbortSignal): Promise<void>;
   open(tenant: Tenant): RigNetwork;
   /** The certificate of the CA behind named ports. */
   devCertificate(): Promise<string>;

@@ -1,4 +1,7 @@
 import type { RigEventData } from '../events/rig-events.js';
+import type { Guest } from '../plugin/guest.js';
+import type { ConfiguredSurface, Surface } from '../plugin/surface.js';
+import type { Networks } from './network.js';
 import type { Backend, Clock, Machine, MachineSpec, Spare } from './ports.js';
 
 export interface PoolPolicy {
@@ -15,6 +18,7 @@ type Spec = Pick<RigEventData<'RigRequested'>, 'backend' | 'surface' | 'engine' 
 
 interface Kind {
   backend: Backend;
+  surface: Surface;
   spec: Omit<MachineSpec, 'deadline'>;
   /** It is no longer than a rig's lifetime, since a machine's deadline can only be put off. */
   keepMs: number;
@@ -41,11 +45,13 @@ export class Pool {
   private readonly leaving = new Set<Promise<unknown>>();
   private readonly policy: PoolPolicy;
   private readonly clock: Clock;
+  private readonly networks: Networks;
   private readonly rigs: { freeBytes(): number; anyBooting(): boolean };
   private cancelRefill: (() => void) | undefined;
   private stopped = false;
 
-  constructor(policy: PoolPolicy, clock: Clock, rigs: Pool['rigs']) {
+  constructor(policy: PoolPolicy, { clock, networks }: { clock: Clock; networks: Networks }, rigs: Pool['rigs']) {
+    this.networks = networks;
     this.policy = policy;
     this.clock = clock;
     this.rigs = rigs;
@@ -65,13 +71,14 @@ export class Pool {
     return spare?.take(deadline).catch(() => spare.discard().then(() => undefined));
   }
 
-  noteUse(spec: Spec, backend: Backend, machine: Kind['spec'], lifetimeMs: number): void {
+  noteUse(spec: Spec, backend: Backend, machine: Kind['spec'], { definition, lifetimeMs }: ConfiguredSurface): void {
     const key = keyOf(spec);
     if (!key || !backend.spare || this.policy.size === 0 || this.stopped) return;
     const keepMs = Math.min(this.policy.idleMs, lifetimeMs);
     this.kinds.delete(key);
-    this.kinds.set(key, { backend, spec: machine, keepMs, wantedUntil: this.clock.now() + keepMs });
+    this.kinds.set(key, { backend, surface: definition, spec: machine, keepMs, wantedUntil: this.clock.now() + keepMs });
     for (const old of [...this.kinds.keys()].slice(0, -MAX_KINDS)) this.kinds.delete(old);
+    this.putOff();
     this.refillSoon();
   }
 
@@ -98,8 +105,7 @@ export class Pool {
   /** It stays empty until the next open. */
   async empty(): Promise<void> {
     this.kinds.clear();
-    this.cancelRefill?.();
-    this.cancelRefill = undefined;
+    this.putOff();
     for (const entry of this.entries) void this.discard(entry);
     await Promise.all(this.leaving);
   }
@@ -107,6 +113,11 @@ export class Pool {
   stop(): Promise<void> {
     this.stopped = true;
     return this.empty();
+  }
+
+  private putOff(): void {
+    this.cancelRefill?.();
+    this.cancelRefill = undefined;
   }
 
   private bytes(): number {
@@ -130,9 +141,10 @@ export class Pool {
     if (wanted) this.add(...wanted);
   }
 
-  private add(key: string, { backend, spec, keepMs }: Kind): void {
+  private add(key: string, { backend, surface, spec, keepMs }: Kind): void {
     const [stop, deadline] = [new AbortController(), this.clock.now() + keepMs];
-    const spare = Promise.resolve(backend.spare?.({ ...spec, deadline }, stop.signal)).catch(() => undefined);
+    const ready = (guest: Guest): Promise<void> => this.networks.prebrief(guest, surface, stop.signal);
+    const spare = Promise.resolve(backend.spare?.({ ...spec, deadline }, ready, stop.signal)).catch(() => undefined);
     const entry: Entry = { key, memoryBytes: spec.memoryBytes, stop, spare, ready: false };
     this.entries.add(entry);
     const expire = (): void => void this.discard(entry).then(() => this.refillSoon());

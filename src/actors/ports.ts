@@ -1,4 +1,5 @@
 import type { Device, DeviceChoice, DeviceStatus } from '../plugin/device.js';
+import type { Guest } from '../plugin/guest.js';
 import type { ImageRecipe } from '../plugin/surface.js';
 import type { Offer, ServerInfo } from '../protocol/admin.js';
 import type { Link, LinkStream } from '../protocol/link.js';
@@ -157,8 +158,8 @@ export interface Backend extends Machines {
   start(spec: MachineSpec, report: ReportStage, signal: AbortSignal): Promise<Machine>;
   /** The same, from a snapshot. A backend has this if its machines can be saved. */
   restore?(restoring: Restoring, signal: AbortSignal): Promise<Machine>;
-  /** The same, ahead of its rig. A backend has this if that is cheap. */
-  spare?(spec: MachineSpec, signal: AbortSignal): Promise<Spare>;
+  /** The same, ahead of its rig. It is frozen once `ready` is done. A backend has this if that is cheap. */
+  spare?(spec: MachineSpec, ready: (guest: Guest) => Promise<void>, signal: AbortSignal): Promise<Spare>;
 }
 
 /** The backend of a surface that has devices of its own. It has that surface's name. */

@@ -23,6 +23,16 @@ export interface BootOptions extends Abortable {
   onStage?: (stage: string) => void;
 }
 
+/** @internal */
+export async function awaitBoot(rig: Rig, last: RigInfo, { signal, onStage }: BootOptions): Promise<RigInfo> {
+  let info = last;
+  for (let told: string | undefined; info.state === 'booting'; info = await rig.changed(info.version, { signal })) {
+    if (info.stage !== null && info.stage !== told) onStage?.((told = info.stage));
+  }
+  if (info.close_reason) throw new RigyardError('rig_closed', whyGone(info), info.failure?.console_tail);
+  return info;
+}
+
 /** A handle on one rig. With `await using`, the rig closes at the end of the block. */
 export class Rig implements AsyncDisposable {
   readonly id: string;
@@ -49,13 +59,8 @@ export class Rig implements AsyncDisposable {
   }
 
   /** Waits until it has booted, and throws if it failed or closed. */
-  async ready({ signal, onStage }: BootOptions = {}): Promise<RigInfo> {
-    let info = await this.info();
-    for (let told: string | undefined; info.state === 'booting'; info = await this.changed(info.version, { signal })) {
-      if (info.stage !== null && info.stage !== told) onStage?.((told = info.stage));
-    }
-    if (info.close_reason) throw new RigyardError('rig_closed', whyGone(info), info.failure?.console_tail);
-    return info;
+  async ready(options: BootOptions = {}): Promise<RigInfo> {
+    return awaitBoot(this, await this.info(), options);
   }
 
   /** Aborting cancels the action. */

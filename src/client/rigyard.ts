@@ -15,7 +15,7 @@ import { Endpoint } from './endpoint.js';
 import { Feed } from './feed.js';
 import { Images } from './images.js';
 import { VARIABLES } from './node-transport.js';
-import { type BootOptions, Rig } from './rig.js';
+import { awaitBoot, type BootOptions, Rig } from './rig.js';
 
 /** The caller's own workspace unless it names another. */
 type InWorkspace = { workspace?: string };
@@ -42,8 +42,9 @@ export class Rigyard {
 
   /** Opens a rig, or finds the live one with that conversation and slot, and waits until it is ready. */
   async open(request: OpenRequest, options: BootOptions = {}): Promise<Rig> {
-    const rig = this.rig((await this.start(request)).id);
-    await rig.ready(options).catch(async (error: unknown) => {
+    const started = await this.start(request);
+    const rig = this.rig(started.id);
+    await awaitBoot(rig, started, options).catch(async (error: unknown) => {
       // Without a conversation, no one could find it again.
       if (!request.conversation) await Promise.allSettled([rig.close()]);
       throw error;

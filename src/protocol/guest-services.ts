@@ -56,8 +56,12 @@ export interface GuestRequests {
   /** For a surface's own code in the guest, which the build bundles as `NAME.cjs`. */
   driver: { name: string; request: unknown };
   clock: { time_ms: number };
-  /** Runs the common paths once, so that a template holds them compiled and cached. */
-  warm: Record<string, never>;
+  /** The commands so far were no rig's, and have left nothing that runs. */
+  rehearsed: Record<string, never>;
+  /** The last request before a template is saved. */
+  warm: { emulated: boolean };
+  /** Drops the bytes that it gets, and then sends that many. Transfers are measured against this. */
+  'link.measure': { send_bytes: number };
   /** Output past `spill.after_bytes` is also kept in files whose names start with `spill.path`. */
   exec: Command & { timeout_ms?: number; spill?: { path: string; after_bytes: number } };
   'job.start': Command;

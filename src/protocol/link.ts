@@ -34,7 +34,11 @@ export class LinkError extends Error {
   readonly code: string;
 
   constructor(code: string, message: string) {
+    // Every stream ends with one, and a stack is slow to take under emulation.
+    const { stackTraceLimit } = Error;
+    Error.stackTraceLimit = 0;
     super(message);
+    Error.stackTraceLimit = stackTraceLimit;
     this.code = code;
   }
 }

@@ -100,7 +100,7 @@ export async function startService({ core, checkpoints, auditIndex, host, policy
     retention.stored(bytes),
   );
   const held = (): Rig[] => lives().map(({ rig }) => rig);
-  const pool = new Pool(policy.pool, clock, {
+  const pool = new Pool(policy.pool, core, {
     freeBytes: () => held().reduce((left, { spec }) => left - spec.memory_bytes, policy.memoryBudgetBytes),
     anyBooting: () => held().some(({ state }) => state === 'booting'),
   });

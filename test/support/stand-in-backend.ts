@@ -48,7 +48,7 @@ export class FakeBackend {
     return Object.assign(await this.start({}, () => {}, signal), { memory: this.saved.get(snapshot) });
   }
 
-  async spare(spec, signal) {
+  async spare(spec, _ready, signal) {
     const machine = Object.assign(await this.start(spec, () => {}, signal), { frozen: true });
     const take = async () => Object.assign(machine, { frozen: false });
     return { lost: machine.lost, take, discard: () => this.destroy(machine.id) };

@@ -46,6 +46,8 @@ export class Images {
   readonly cache: BuildCache;
   private readonly mirror: string | undefined;
   private readonly combined: Recipe | undefined;
+  /** What never changes under its key. */
+  private readonly known = { manifests: new Map<string, ImageInfo>(), scripts: new Map<ImageKind, Buffer[]>() };
   private agentId: Promise<string> | undefined;
 
   /** `combined` is built in place of every root image. */
@@ -96,10 +98,14 @@ export class Images {
     const folders = (await this.cache.names())
       .filter((name) => name.startsWith(IMAGE_PREFIX))
       .map((name) => join(this.cache.root, name));
-    const read = async (folder: string): Promise<ImageInfo> => ({
-      ...imageAt(folder),
-      ...manifest.parse(JSON.parse(await readFile(join(folder, MANIFEST), 'utf8'))),
-    });
+    const read = async (folder: string): Promise<ImageInfo> => {
+      const info = this.known.manifests.get(folder) ?? {
+        ...imageAt(folder),
+        ...manifest.parse(JSON.parse(await readFile(join(folder, MANIFEST), 'utf8'))),
+      };
+      this.known.manifests.set(folder, info);
+      return info;
+    };
     return (await Promise.all(folders.map(read))).sort((a, b) => b.built_at.localeCompare(a.built_at));
   }
 
@@ -109,7 +115,8 @@ export class Images {
 
   private async recipeId(kind: ImageKind, recipe: Recipe): Promise<string> {
     const { name, packages } = this.builtFor(kind, recipe);
-    const scripts = await Promise.all(SCRIPTS[kind].map((file) => readFile(packageFile(`assets/image/${file}`))));
+    const scripts = this.known.scripts.get(kind) ?? (await Promise.all(SCRIPTS[kind].map((file) => readFile(packageFile(`assets/image/${file}`)))));
+    this.known.scripts.set(kind, scripts);
     return `${name}-${digest(SUITE, process.arch, [...new Set(packages)].sort(), ...scripts)}`;
   }
 

@@ -38,21 +38,25 @@ export function encodeFrame(type: number, stream: number, channel = 0, payload: 
 
 export class FrameReader {
   private pending: Buffer = Buffer.alloc(0);
+  /** What came after `pending`. Copying is slow under emulation, so only a frame that lies across reads is joined. */
+  private readonly later: Buffer[] = [];
+  private laterBytes = 0;
 
   push(bytes: Buffer): void {
-    this.pending = this.pending.length === 0 ? bytes : Buffer.concat([this.pending, bytes]);
+    this.later.push(bytes);
+    this.laterBytes += bytes.length;
   }
 
   /** The next whole frame, if it has arrived. Bytes that are no frame throw, and stay unread. */
   next(): Frame | undefined {
-    const bytes = this.pending;
-    if (bytes.length < HEADER_BYTES) return undefined;
-    const type = bytes.readUInt8(0);
-    const length = bytes.readUInt32BE(6);
+    if (!this.gather(HEADER_BYTES)) return undefined;
+    const type = this.pending.readUInt8(0);
+    const length = this.pending.readUInt32BE(6);
     if (type < FRAME.open || type > FRAME.credit) throw new LinkFault('it sent a frame of no known type');
     if (length > MAX_PAYLOAD_BYTES) throw new LinkFault('it sent a frame past the size limit');
     const end = HEADER_BYTES + length;
-    if (bytes.length <= end) return undefined;
+    if (!this.gather(end + 1)) return undefined;
+    const bytes = this.pending;
     if (bytes[end] !== CLOSING_BYTE) throw new LinkFault('it sent a broken frame');
     this.pending = bytes.subarray(end + 1);
     // A copy, so that a small frame in a queue does not keep a whole read alive.
@@ -62,6 +66,7 @@ export class FrameReader {
 
   /** Drops everything through the next marker, and gives the nonce behind it. */
   nextNonce(): Buffer | undefined {
+    this.gather(this.pending.length + this.laterBytes);
     const start = this.pending.indexOf(MARKER);
     const end = start + MARKER.length + NONCE_BYTES;
     if (start < 0 || end > this.pending.length) {
@@ -71,5 +76,24 @@ export class FrameReader {
     const nonce = this.pending.subarray(end - NONCE_BYTES, end);
     this.pending = this.pending.subarray(end);
     return nonce;
+  }
+
+  /** Makes `pending` at least that long, if so much has arrived. */
+  private gather(length: number): boolean {
+    if (this.pending.length >= length) return true;
+    if (this.pending.length + this.laterBytes < length) return false;
+    const parts = this.pending.length > 0 ? [this.pending] : [];
+    let [missing, used] = [length - this.pending.length, 0];
+    for (const bytes of this.later) {
+      const part = parts.length === 0 ? bytes : bytes.subarray(0, missing);
+      parts.push(part);
+      this.laterBytes -= part.length;
+      if (part.length < bytes.length) this.later[used] = bytes.subarray(part.length);
+      else used++;
+      if ((missing -= part.length) <= 0) break;
+    }
+    this.later.splice(0, used);
+    this.pending = (parts.length === 1 && parts[0]) || Buffer.concat(parts);
+    return true;
   }
 }

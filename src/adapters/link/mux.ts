@@ -32,7 +32,13 @@ export class Mux implements Link {
     this.accept = accept;
     this.wire = {
       write: (frame) => {
-        if (!this.down) out.write(frame);
+        if (this.down) return;
+        // Each write interrupts the guest, so the frames of one turn go out together.
+        if (out.writableCorked === 0) {
+          out.cork();
+          queueMicrotask(() => process.nextTick(() => out.uncork()));
+        }
+        out.write(frame);
       },
       drained: () => this.drained(),
       forget: (id) => {

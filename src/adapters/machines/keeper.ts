@@ -33,6 +33,7 @@ export class Keeper {
   readonly socketFolder: string;
   /** False for a machine that an earlier server started. */
   launchedHere = false;
+  private readonly ahead = new Map<string, Socket>();
 
   constructor(parent: string, id: string) {
     if (!ID.test(id)) throw new Error(`"${id}" is not the id of a machine.`);
@@ -82,7 +83,15 @@ export class Keeper {
     return writeFile(join(this.folder, 'deadline'), `${secondsOf(deadline)}\n`);
   }
 
+  /** The next `connect` gives this connection. */
+  async connectAhead(name: string): Promise<void> {
+    // Whoever takes it finds it closed.
+    this.ahead.set(name, (await this.connect(name)).on('error', () => {}));
+  }
+
   async connect(name: string): Promise<Socket> {
+    const waiting = this.ahead.get(name);
+    if (this.ahead.delete(name) && waiting) return waiting;
     const socket = connect(join(this.socketFolder, name));
     await once(socket, 'connect');
     return socket;

@@ -47,7 +47,7 @@ export class KeptBackend implements Backend {
       saver &&
       (async (restoring, signal) =>
         this.resume(await saver.prepare(snapshots.folderOf(restoring.snapshot)), restoring, signal));
-    this.spare = driver.rehearse && ((spec, signal) => this.startSpare(spec, signal));
+    this.spare = driver.rehearse && ((...wanted) => this.startSpare(...wanted));
   }
 
   check(): Promise<Availability> {
@@ -103,11 +103,16 @@ export class KeptBackend implements Backend {
     return this.launch(prepared, { env, workdir, identity, resumed: true }, deadline, signal);
   }
 
-  private async startSpare(spec: MachineSpec, signal: AbortSignal): Promise<Spare> {
+  private async startSpare(spec: MachineSpec, ready: (guest: Guest) => Promise<void>, signal: AbortSignal): Promise<Spare> {
     const machine = await this.start(spec, quietly, signal);
     const discard = async (): Promise<void> => void (await this.destroy(machine.id));
     try {
-      await this.driver.rehearse?.(new Guest(machine.link, machine.replyTimeoutMs), signal);
+      const guest = new Guest(machine.link, machine.replyTimeoutMs);
+      // A thaw is rehearsed too.
+      await machine.freeze();
+      await machine.thaw();
+      await ready(guest);
+      await this.driver.rehearse?.(guest, signal);
       await machine.freeze();
     } catch (error) {
       await discard();

@@ -21,25 +21,27 @@ function gitConfig({ repositories, person }: Reach, forges: readonly string[]): 
   return `[user]\n\tname = ${JSON.stringify(person)}\n\temail = rig@rigyard.invalid\n${ASK_PASS}${sections.join('')}`;
 }
 
-/** All that a guest is told of the network. It holds no secret. */
-export function briefingOf(
-  reach: Reach,
-  { toolchains, mirrors, extraCas }: HostConfig,
-  ownCas: readonly string[],
-  forges: readonly string[],
-): GuestRequests['brief'] {
+type Briefing = GuestRequests['brief'];
+
+/** What every guest of this host is told. */
+export function commonBriefing({ toolchains, mirrors, extraCas }: HostConfig, ownCas: readonly string[]): Briefing {
   const tools = Object.values(toolchains);
-  const placeholders = reach.secrets.map(({ name, placeholder }) => [name, placeholder]);
   return {
-    env: Object.fromEntries([...tools.flatMap(({ env = {} }) => Object.entries(env)), ...placeholders]),
-    files: {
-      ...Object.fromEntries(tools.flatMap(({ files = {} }) => Object.entries(files))),
-      '/etc/gitconfig': gitConfig(reach, [...reach.logins.map(({ forge }) => forge), ...forges]),
-    },
+    env: Object.fromEntries(tools.flatMap(({ env = {} }) => Object.entries(env))),
+    files: Object.fromEntries(tools.flatMap(({ files = {} }) => Object.entries(files))),
     certificates: [...ownCas, ...extraCas].join(''),
-    host_ports: [
-      ...reach.egress.host_ports.map((port) => ({ host: 'localhost', port })),
-      ...mirrors.filter(({ host }) => isLoopback(host)).map(({ host, port }) => ({ host, port })),
-    ],
+    host_ports: mirrors.filter(({ host }) => isLoopback(host)).map(({ host, port }) => ({ host, port })),
+  };
+}
+
+/** All that one rig's guest is told of the network. It holds no secret. */
+export function briefingOf(common: Briefing, reach: Reach, forges: readonly string[]): Briefing {
+  const placeholders = reach.secrets.map(({ name, placeholder }) => [name, placeholder]);
+  const gitconfig = gitConfig(reach, [...reach.logins.map(({ forge }) => forge), ...forges]);
+  return {
+    ...common,
+    env: { ...common.env, ...Object.fromEntries(placeholders) },
+    files: { ...common.files, '/etc/gitconfig': gitconfig },
+    host_ports: [...reach.egress.host_ports.map((port) => ({ host: 'localhost', port })), ...common.host_ports],
   };
 }

@@ -4,6 +4,7 @@ import type { Networks, RigNetwork, Tenant } from '../../actors/network.js';
 import type { Clock, Log, Vault } from '../../actors/ports.js';
 import type { Guest } from '../../plugin/guest.js';
 import { unlessAborted } from '../../protocol/abort.js';
+import type { GuestRequests } from '../../protocol/guest-services.js';
 import { DEV_SUFFIXES } from '../../protocol/ports.js';
 import { authorOf } from '../../protocol/principal.js';
 import { type ForgeSettings, Forges } from '../forges/forges.js';
@@ -15,7 +16,7 @@ import { readToolchains } from '../gate/toolchains.js';
 import { DevDomains, type DomainPorts } from '../ports/dev-domains.js';
 import { RigPorts } from '../ports/rig-ports.js';
 import { Authority } from '../relay/authority.js';
-import { briefingOf } from './briefing.js';
+import { briefingOf, commonBriefing } from './briefing.js';
 
 const REVOKE_WAIT_MS = 10_000;
 const NO_REDIRECT =
@@ -92,6 +93,10 @@ export class HostNetworks implements Networks {
     await patiently(this.sweeping);
   }
 
+  async prebrief(guest: Guest, surface: Tenant['surface'], signal: AbortSignal): Promise<void> {
+    await guest.call('brief', await this.common(surface), briefed, { signal });
+  }
+
   open(tenant: Tenant): RigNetwork {
     const { clock, log } = this.options;
     const { id } = tenant.mailbox.rig;
@@ -133,18 +138,22 @@ export class HostNetworks implements Networks {
     const last: { guest?: Guest; gist?: string; redirects: boolean } = { redirects: true };
     return (guest) =>
       inTurn(async () => {
-        const authorities = [this.gateAuthority, ...(tenant.surface.neighbour ? [this.devAuthority] : [])];
-        const [{ config }, ...certificates] = await Promise.all([
-          this.outside(),
-          ...authorities.map((each) => each.certificate()),
-        ]);
-        const briefing = briefingOf(await tenant.reach(), config, certificates, this.forges.names);
+        const briefing = briefingOf(await this.common(tenant.surface), await tenant.reach(), this.forges.names);
         const gist = JSON.stringify(briefing);
         if (guest !== last.guest || gist !== last.gist) {
           Object.assign(last, await guest.call('brief', briefing, briefed, { signal: tenant.ending }), { guest, gist });
         }
         return last.redirects;
       });
+  }
+
+  private async common({ neighbour }: Tenant['surface']): Promise<GuestRequests['brief']> {
+    const authorities = [this.gateAuthority, ...(neighbour ? [this.devAuthority] : [])];
+    const [{ config }, ...certificates] = await Promise.all([
+      this.outside(),
+      ...authorities.map((each) => each.certificate()),
+    ]);
+    return commonBriefing(config, certificates);
   }
 
   /** The host's configuration is read once, when the first rig needs it. */

@@ -10,13 +10,14 @@ import { messageOf } from '../../protocol/errors.js';
 import { formatDuration } from '../../protocol/units.js';
 import { virtualSize } from '../custom-images/qcow2.js';
 import type { Jailer } from '../jailers/jailer.js';
+import type { HostEnd } from '../link/host-end.js';
 import { BOOT_ATTEMPTS, isBootCrash } from '../machines/boot-crash.js';
 import { shakeHands } from '../machines/handshake.js';
 import { Keeper } from '../machines/keeper.js';
 import type { Shape } from './command-line.js';
 import { launchCold } from './launch.js';
 import { Qmp } from './qmp.js';
-import { rehearse, run } from './rehearsal.js';
+import { run, warm } from './rehearsal.js';
 
 export interface ColdBoot {
   shape: Shape;
@@ -29,7 +30,9 @@ export interface ColdBoot {
   withinMs: number;
 }
 
-type Use = (booted: { keeper: Keeper; guest: Guest; signal: AbortSignal }) => Promise<void>;
+type Use = (booted: { keeper: Keeper; link: HostEnd; guest: Guest; signal: AbortSignal }) => Promise<void>;
+
+const REHEARSALS = 3;
 
 /** Boots a machine from its kernel, uses it, and ends it, all within a time. */
 export async function coldBoot(
@@ -54,7 +57,7 @@ export async function coldBoot(
     const launch = { keeper, jailer, shape, deadline: Date.now() + withinMs };
     yield* Effect.uninterruptible(attempt(() => launchCold(launch, disk, ram)));
     const link = yield* attempt((signal) => shakeHands(keeper, image, withinMs, signal));
-    yield* attempt((signal) => use({ keeper, guest: new Guest(link, withinMs), signal }));
+    yield* attempt((signal) => use({ keeper, link, guest: new Guest(link, withinMs), signal }));
   }).pipe(
     Effect.timeoutFail({ duration: withinMs, onTimeout: () => `It took more than ${formatDuration(withinMs)}.` }),
     Effect.scoped,
@@ -81,10 +84,16 @@ async function bootPersistently(boot: ColdBoot, use: Use): Promise<void> {
 
 /** Boots, warms and saves a machine. With `disk` and `ram`, the folder gets the devices' `state`. */
 export function buildTemplate(boot: ColdBoot): Promise<void> {
-  return bootPersistently(boot, async ({ keeper, guest, signal }) => {
+  return bootPersistently(boot, async ({ keeper, guest, link, signal }) => {
     for (const argv of boot.image.warmUp) await run(guest, argv, signal);
     if (boot.image.warmDriver) await guest.call('driver', boot.image.warmDriver, z.unknown(), { signal });
-    await rehearse(guest, signal);
+    // A greeting under another name is a part of every open.
+    for (let round = 0; round < REHEARSALS; round++) {
+      link.disconnect();
+      await link.down;
+      link = await shakeHands(keeper, { ...boot.image, identity: String(round).repeat(32) }, boot.withinMs, signal);
+      await warm(new Guest(link, boot.withinMs), boot.shape.accelerator === 'tcg', signal);
+    }
     using qmp = await Qmp.connect(keeper);
     await qmp.execute('stop');
     await qmp.migrateTo(join(boot.folder, 'state'), keeper, signal);

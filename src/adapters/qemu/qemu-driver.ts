@@ -8,6 +8,7 @@ import { type BuildCache, digest } from '../images/build-cache.js';
 import type { Images } from '../images/images.js';
 import { chooseJailer, type JailerChoice } from '../jailers/choose-jailer.js';
 import type { Jailer } from '../jailers/jailer.js';
+import { LINK_SOCKET } from '../machines/handshake.js';
 import type { Keeper } from '../machines/keeper.js';
 import type { Driver, Prepared } from '../machines/driver.js';
 import { BOOT_MS, describeSpeed, TRIAL_MS, tryAccelerator } from './accelerator.js';
@@ -117,6 +118,8 @@ export class QemuDriver implements Driver {
       const state = await launchOnSaved(launch, saved, layersIn(saved, layers));
       // While QEMU starts.
       await writeMakeup(keeper.folder, { ...makeupOf(shape, layers), saved: { folder: saved, stamp } }, this.stores);
+      // It was saved with a host on its link. If it finds none, it is slow to look again.
+      await keeper.connectAhead(LINK_SOCKET);
       using qmp = await Qmp.connect(keeper);
       await qmp.migrate('migrate-incoming', state, signal);
       await qmp.execute('cont');

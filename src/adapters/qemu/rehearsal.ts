@@ -1,27 +1,33 @@
 import { z } from 'zod';
 import type { Guest } from '../../plugin/guest.js';
+import type { GuestRequests } from '../../protocol/guest-services.js';
 
-/** Every rig is given these as it opens. Making a file costs more than filling one. */
-const BRIEFED_FILES = ['/etc/gitconfig', '/root/.npmrc'];
+/** What `exec` sends beside a command. */
+const AS_AN_ACTION = { timeout_ms: 600_000, spill: { path: '', after_bytes: Number.MAX_SAFE_INTEGER } };
+const NOTHING_NEW: GuestRequests['brief'] = { env: {}, files: { '/etc/gitconfig': '' }, certificates: '\n', host_ports: [] };
 
 export async function run(guest: Guest, argv: string[], signal: AbortSignal): Promise<void> {
-  using stream = guest.open('exec', { argv }, signal);
+  using stream = guest.open('exec', { argv, ...AS_AN_ACTION }, signal);
   await stream.end();
   for await (const _ of stream);
 }
 
-/**
- * Asks of a guest what a rig will, and leaves no trace of it. A template then holds that code compiled, and a spare's
- * QEMU holds it translated.
- */
+/** Asks of a guest what a new rig will, and leaves no trace of it. An emulator then holds that code translated. */
 export async function rehearse(guest: Guest, signal: AbortSignal): Promise<void> {
-  // The watch on ports speaks only once a command has run.
-  await run(guest, ['bash', '-c', 'true'], signal);
-  const files = Object.fromEntries(BRIEFED_FILES.map((path) => [path, '']));
-  await guest.call('brief', { env: {}, files, certificates: '\n', host_ports: [] }, z.unknown(), { signal });
+  for (let round = 0; round < 2; round++) await run(guest, ['bash', '-c', 'true'], signal);
   {
-    using stream = guest.open('port.watch', {}, signal);
-    await stream.readMessage();
+    using _feed = guest.open('pty.record', {}, signal);
+    // It speaks only once a command has run.
+    using watch = guest.open('port.watch', {}, signal);
+    await watch.readMessage();
   }
-  await guest.call('warm', {}, z.unknown(), { signal });
+  await guest.call('rehearsed', {}, z.unknown(), { signal });
+}
+
+/** The same for a template, which then holds the agent's code compiled, and the files that it needs in memory. */
+export async function warm(guest: Guest, emulated: boolean, signal: AbortSignal): Promise<void> {
+  await guest.call('clock', { time_ms: Date.now() }, z.unknown(), { signal });
+  await guest.call('brief', NOTHING_NEW, z.unknown(), { signal });
+  await rehearse(guest, signal);
+  await guest.call('warm', { emulated }, z.unknown(), { signal });
 }
