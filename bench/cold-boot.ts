@@ -10,6 +10,11 @@ import type { Places } from '../src/main/places.js';
 import { loadSettings } from '../src/main/settings.js';
 import type { Guest } from '../src/plugin/guest.js';
 
+export async function runTrue(guest: Guest, signal: AbortSignal): Promise<void> {
+  using stream = guest.open('exec', { argv: ['bash', '-c', 'true'] }, signal);
+  await stream.readMessage();
+}
+
 /** From the start of QEMU on the kernel of that surface or engine, to the end of some work in it. */
 export async function coldBootMs(
   places: Places,

@@ -33,10 +33,15 @@ export function ratio(
   unit: string,
   goal?: { most: number } | { least: number },
 ): Figure {
-  const amount = (value: number): string => `${value.toFixed(value < 10 ? 1 : 0)} ${unit}`;
-  const measured = `${(a / b).toFixed(a / b < 2 ? 2 : 1)}x (${amount(a)} / ${amount(b)})`;
+  const shown = (value: number): string => `${value.toFixed(value < 10 ? 1 : 0)} ${unit}`;
+  const measured = `${(a / b).toFixed(a / b < 2 ? 2 : 1)}x (${shown(a)} / ${shown(b)})`;
   if (!goal) return { name, measured, goal: 'none', met: true };
   return 'most' in goal
     ? { name, measured, goal: `at most ${goal.most}x`, met: a / b <= goal.most }
     : { name, measured, goal: `at least ${goal.least}x`, met: a / b >= goal.least };
+}
+
+export function amount(name: string, value: number, unit: string, most?: number): Figure {
+  const goal = most === undefined ? 'none' : `at most ${most} ${unit}`;
+  return { name, measured: `${value.toFixed(value < 10 ? 2 : 0)} ${unit}`, goal, met: value <= (most ?? value) };
 }

@@ -1,21 +1,17 @@
 import { once } from 'node:events';
 import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
-import { choose } from '../src/actors/supervisor.js';
 import type { Rig, Rigyard } from '../src/client/index.js';
-import { backendsOf, imagesOf } from '../src/main/machinery.js';
-import { parseSettings } from '../src/main/settings.js';
-import { imageOf } from '../src/plugin/surface.js';
-import { type Link, sendAll } from '../src/protocol/link.js';
+import { sendAll } from '../src/protocol/link.js';
 import { standInRegistry, VITE_PROJECT } from '../test/support/registry.js';
+import { bareMachine, MB, megabytes } from './bare-machine.js';
 import { type Figure, median, ratio, timeMs } from './figures.js';
 import { makeHome, serve } from './home.js';
 
 const HOST = 'outside.test';
 const INSTALLS = 7;
 const TRANSFERS = 3;
-const MB = 1024 ** 2;
-const TRANSFER_MB = { jail: 512, qemu: 32 };
+const TRANSFER_MB = { jail: 512, qemu: 64 };
 const INSTALL = 'rm -rf node_modules package-lock.json ~/.npm; npm install --no-audit --no-fund --no-update-notifier';
 
 /** Serves, inside the rig, the replies that were recorded outside it. */
@@ -62,22 +58,9 @@ async function installFigure(yard: Rigyard, port: number, urls: ReadonlySet<stri
   });
 }
 
-/** A machine with no server between this process and its link. */
-async function bareMachine(name: string): Promise<{ link: Link } & AsyncDisposable> {
-  const places = makeHome();
-  const settings = parseSettings('');
-  const backend = choose(backendsOf(imagesOf(places, settings), places, settings), 'backend', name);
-  const surface = choose(settings.surfaces, 'surface', 'terminal');
-  const spec = { ...surface, image: imageOf(surface), deadline: Date.now() + 600_000 };
-  const { id, link } = await backend.start(spec, () => {}, new AbortController().signal);
-  if (!link) throw new Error('The machine has no link.');
-  return { link, [Symbol.asyncDispose]: () => backend.destroy(id).then(() => places[Symbol.dispose]()) };
-}
-
 async function throughputFigure(yard: Rigyard, backend: keyof typeof TRANSFER_MB, port: number): Promise<Figure> {
   await using rig = await yard.open({ surface: 'terminal', backend, allow: [`${HOST}:${port}`] });
   const size = TRANSFER_MB[backend];
-  const input = Array<Buffer>(size).fill(Buffer.alloc(MB));
   const rate = async (transfer: () => Promise<unknown>): Promise<number> => {
     const times: number[] = [];
     for (let round = 0; round <= TRANSFERS; round++) times.push(await timeMs(transfer));
@@ -86,9 +69,8 @@ async function throughputFigure(yard: Rigyard, backend: keyof typeof TRANSFER_MB
   const gate = await rate(() => run(rig, `curl -fsS -o /dev/null http://${HOST}:${port}/zeros/${size}`));
   await using bare = await bareMachine(backend);
   const link = await rate(async () => {
-    const stream = bare.link?.open('exec', { argv: ['bash', '-c', 'cat >/dev/null'] });
-    if (!stream) throw new Error('The machine has no link.');
-    await sendAll(stream, input);
+    const stream = bare.link.open('exec', { argv: ['bash', '-c', 'cat >/dev/null'] });
+    await sendAll(stream, megabytes(size));
     await stream.readMessage();
   });
   return ratio(`throughput of the gate, over the link's (${backend})`, [gate, link], 'MB/s');
@@ -98,8 +80,8 @@ export async function gateFigures(): Promise<Figure[]> {
   const registry = standInRegistry();
   const urls = new Set<string>();
   const outside = createServer((request, response) => {
-    const [, megabytes] = /^\/zeros\/(\d+)$/.exec(request.url ?? '') ?? [];
-    if (megabytes) return void response.end(Buffer.alloc(Number(megabytes) * MB));
+    const [, count] = /^\/zeros\/(\d+)$/.exec(request.url ?? '') ?? [];
+    if (count) return void response.end(Buffer.alloc(Number(count) * MB));
     urls.add(request.url ?? '');
     registry(request, response);
   });

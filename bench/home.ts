@@ -5,18 +5,20 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { packageFile } from '../src/adapters/host/package-files.js';
+import { listProcesses, withDescendants } from '../src/adapters/host/process-table.js';
 import { Rigyard } from '../src/client/index.js';
 import { findPlaces, type Places } from '../src/main/places.js';
 import { readServerFile } from '../src/main/server-file.js';
 
-const SETTINGS = '[terminal]\nmemory = "512MB"\n';
+export const SMALL = '[terminal]\nmemory = "512MB"\n';
+export const NO_POOL = '[pool]\nsize = 0\n';
 
 export interface Server extends AsyncDisposable {
   yard: Rigyard;
   pid: number;
 }
 
-export function makeHome(settings = SETTINGS): Places & Disposable {
+export function makeHome(settings = SMALL + NO_POOL): Places & Disposable {
   const home = mkdtempSync(join(tmpdir(), 'rigyard-bench-'));
   writeFileSync(join(home, 'settings.toml'), settings);
   return { ...findPlaces(), home, [Symbol.dispose]: () => rmSync(home, { recursive: true }) };
@@ -43,7 +45,18 @@ export async function serve(places: Places): Promise<Server> {
 }
 
 /** A line of a process's memory map, in megabytes. */
-export function memoryOf(pid: number, field: 'Rss' | 'Private_Dirty'): number {
+export function memoryOf(pid: number, field: 'Rss' | 'Pss' | 'Private_Dirty'): number {
   const table = readFileSync(`/proc/${pid}/smaps_rollup`, 'utf8');
   return Number(new RegExp(`^${field}:\\s+(\\d+)`, 'm').exec(table)?.[1]) / 1024;
+}
+
+/** The keepers, jailers and QEMUs of a home's machines, or of one. */
+export function machineProcesses({ home }: Places, machineId = ''): number[] {
+  const table = listProcesses();
+  const isOwn = (line: string): boolean => line.includes(join(home, 'machines')) && line.includes(machineId);
+  return withDescendants(table.filter((each) => isOwn(each.commandLine())), table).map(({ pid }) => pid);
+}
+
+export function totalMemoryOf(pids: readonly number[], field: 'Pss' | 'Private_Dirty'): number {
+  return pids.reduce((sum, pid) => sum + memoryOf(pid, field), 0);
 }

@@ -1,15 +1,21 @@
 // Measures the figures of docs/performance.md. It needs Linux. Arguments pick groups of them.
 import { peerFigures } from './browser/beside-peer.js';
 import { firstPageFigures } from './browser/first-page.js';
+import { crowdFigures } from './crowd.js';
 import { desktopFigures } from './desktop.js';
 import type { Figure } from './figures.js';
+import { forkFigures } from './forks.js';
 import { gateFigures } from './gate.js';
 import { historyFigures } from './history.js';
+import { linkFigures } from './link.js';
 import { replayFigures } from './replay.js';
 import { rigFigures } from './rigs.js';
 
 const GROUPS = {
   rigs: rigFigures,
+  link: linkFigures,
+  forks: forkFigures,
+  crowd: crowdFigures,
   gate: gateFigures,
   history: historyFigures,
   replay: replayFigures,

@@ -1,20 +1,36 @@
-import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { listProcesses } from '../src/adapters/host/process-table.js';
 import type { Accelerator } from '../src/adapters/qemu/command-line.js';
-import type { Guest } from '../src/plugin/guest.js';
-import { coldBootMs } from './cold-boot.js';
-import { type Figure, median, ratio, timeMs } from './figures.js';
-import { makeHome, memoryOf, serve } from './home.js';
+import type { Rigyard } from '../src/client/index.js';
+import { coldBootMs, runTrue } from './cold-boot.js';
+import { amount, type Figure, median, ratio, timeMs } from './figures.js';
+import { machineProcesses, makeHome, SMALL, serve, totalMemoryOf } from './home.js';
 
-const OPENS = 7;
+const OPENS = 11;
 const COLD_BOOTS = 3;
 const SETTLE_MS = 5000;
 const MAX_PRIVATE_MB = 90;
 
-async function runTrue(guest: Guest, signal: AbortSignal): Promise<void> {
-  using stream = guest.open('exec', { argv: ['bash', '-c', 'true'] }, signal);
-  await stream.readMessage();
+/** From an open to the end of its first command, and a later command. */
+async function timeOpens(yard: Rigyard, before?: () => Promise<void>): Promise<[number, number]> {
+  const [opens, commands]: [number[], number[]] = [[], []];
+  for (let round = 0; round < OPENS; round++) {
+    await before?.();
+    const start = performance.now();
+    await using rig = await yard.open({ surface: 'terminal' });
+    await rig.exec('true');
+    opens.push(performance.now() - start);
+    for (let count = 0; count < 10; count++) commands.push(await timeMs(() => rig.exec('true')));
+  }
+  return [median(opens), median(commands)];
+}
+
+async function timePooledOpens(): Promise<[number, number]> {
+  using places = makeHome(SMALL);
+  await using server = await serve(places);
+  await (await server.yard.open({ surface: 'terminal' })).close();
+  return await timeOpens(server.yard, async () => {
+    while ((await server.yard.usage()).pool.machines === 0) await sleep(500);
+  });
 }
 
 export async function rigFigures(): Promise<Figure[]> {
@@ -22,31 +38,18 @@ export async function rigFigures(): Promise<Figure[]> {
   await using server = await serve(places);
   const unused = await server.yard.open({ surface: 'terminal' }, { onStage: console.error });
   await sleep(SETTLE_MS);
-  const machine = listProcesses().filter((each) => each.commandLine().includes(join(places.home, 'machines')));
-  const privateMb = machine.reduce((sum, { pid }) => sum + memoryOf(pid, 'Private_Dirty'), 0);
+  const privateMb = totalMemoryOf(machineProcesses(places), 'Private_Dirty');
   const accelerator = (await unused.close()).accelerator as Accelerator;
 
-  const [opens, commands, coldBoots]: [number[], number[], number[]] = [[], [], []];
-  for (let round = 0; round < OPENS; round++) {
-    const start = performance.now();
-    await using rig = await server.yard.open({ surface: 'terminal' });
-    await rig.exec('true');
-    opens.push(performance.now() - start);
-    for (let count = 0; count < 10; count++) commands.push(await timeMs(() => rig.exec('true')));
-  }
+  const [pooled, unpooled] = [await timePooledOpens(), await timeOpens(server.yard)];
+  const coldBoots: number[] = [];
   for (let round = 0; round < COLD_BOOTS; round++)
     coldBoots.push(await coldBootMs(places, accelerator, 'terminal', runTrue));
 
   return [
-    ratio(`open to first command, over one command (${accelerator})`, [median(opens), median(commands)], 'ms', {
-      most: 20,
-    }),
-    ratio('cold boot, over open to first command', [median(coldBoots), median(opens)], 'ms', { least: 10 }),
-    {
-      name: 'Private_Dirty of an unused 512 MB rig',
-      measured: `${privateMb.toFixed(0)} MB`,
-      goal: `at most ${MAX_PRIVATE_MB} MB`,
-      met: privateMb <= MAX_PRIVATE_MB,
-    },
+    ratio(`open to first command from the pool, over one command (${accelerator})`, pooled, 'ms', { most: 2 }),
+    ratio('the same, with the pool empty', unpooled, 'ms', { most: 10 }),
+    ratio('cold boot, over that open', [median(coldBoots), unpooled[0]], 'ms', { least: 10 }),
+    amount('Private_Dirty of an unused 512 MB rig', privateMb, 'MB', MAX_PRIVATE_MB),
   ];
 }

@@ -2,10 +2,10 @@ import { constants, lstatSync, readdirSync, readlinkSync, type Stats, statSync }
 import { chmod, chown, mkdir, open, realpath, rename, rm, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { bytesOf, LinkError } from '../src/protocol/link.js';
+import { sendFile, writeNewFile } from './file-blocks.js';
 import { guestPath } from './processes.js';
 import type { Services } from './service.js';
 
-const READ_BYTES = 256 * 1024;
 let uploads = 0;
 
 function requireFile(stats: Stats, path: string): void {
@@ -36,14 +36,7 @@ export const fileServices: Services<'file.read' | 'file.write' | 'file.list'> = 
       const stats = await file.stat();
       requireFile(stats, path);
       await stream.sendMessage({ size: stats.size, mode: stats.mode & 0o777 });
-      const buffer = Buffer.allocUnsafe(READ_BYTES);
-      for (
-        let read = await file.read(buffer, 0, READ_BYTES);
-        read.bytesRead > 0;
-        read = await file.read(buffer, 0, READ_BYTES)
-      ) {
-        await stream.send(buffer.subarray(0, read.bytesRead));
-      }
+      await sendFile(file, stats.size, (bytes) => stream.send(bytes));
     } finally {
       await file.close();
     }
@@ -59,7 +52,8 @@ export const fileServices: Services<'file.read' | 'file.write' | 'file.list'> = 
     await mkdir(dirname(path), { recursive: true });
     const draft = request.append ? path : join(dirname(path), `.rigyard-upload-${++uploads}`);
     try {
-      await writeFile(draft, bytesOf(stream), { flag: request.append ? 'a' : 'w' });
+      if (request.append) await writeFile(draft, bytesOf(stream), { flag: 'a' });
+      else await writeNewFile(draft, bytesOf(stream));
       if (old) await chown(draft, old.uid, old.gid);
       await chmod(draft, request.mode ?? old?.mode ?? 0o644);
       await rename(draft, path);

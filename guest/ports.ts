@@ -4,7 +4,7 @@ import { connect, type Socket } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { duplexOf, splice } from '../src/adapters/link/splice.js';
 import { isOwnPort } from './egress.js';
-import { hasStartedProcesses } from './processes.js';
+import { forgetEndedProcesses, hasStartedProcesses, untilProcessStarts } from './processes.js';
 import type { Services } from './service.js';
 
 /** Linux tells no one when a socket starts to listen. */
@@ -86,10 +86,12 @@ export const portServices: Services<'port.watch' | 'port.connect'> = {
   async 'port.watch'(_request, stream) {
     let last = hasStartedProcesses() ? undefined : '';
     for (; !stream.closed.aborted; await sleep(POLL_MS)) {
+      if (hasStartedProcesses()) forgetEndedProcesses();
       const found = hasStartedProcesses() ? listeners() : [];
       const gist = found.map(({ inode }) => inode).join();
       if (gist !== last) await stream.sendMessage({ ports: describe(found) });
       last = gist;
+      await untilProcessStarts(stream.closed);
     }
   },
 

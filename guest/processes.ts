@@ -1,5 +1,5 @@
 import { type ChildProcess, execFileSync, type SpawnOptions, type StdioOptions, spawn } from 'node:child_process';
-import { once } from 'node:events';
+import { EventEmitter, once } from 'node:events';
 import { openSync, readdirSync, readFileSync, statSync, writeSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { errnoOf } from '../src/protocol/errors.js';
@@ -37,18 +37,36 @@ export function spawnUnshielded(program: string, args: readonly string[], option
 const SWEEP_MS = 1000;
 let sweeping: NodeJS.Timeout | undefined;
 let started = false;
+const starts = new EventEmitter();
 /** On the host no machine's end takes a command's processes with it, so its session is remembered. */
 const sessions = new Set<number>();
 
+/** Whether a process that is not the agent's own may be running. */
 export const hasStartedProcesses = (): boolean => started;
 
 export function noteProcesses(): void {
   started = true;
+  starts.emit('start');
+}
+
+export async function untilProcessStarts(signal: AbortSignal): Promise<void> {
+  if (!started) await once(starts, 'start', { signal });
 }
 
 /** Those that warmed a template have ended, and left nothing that listens. */
 export function forgetProcesses(): void {
   started = false;
+}
+
+/** Every process descends from the first, whose only child in a quiet guest is the agent. */
+export function forgetEndedProcesses(): void {
+  const childrenOf = (pid: number): string => readFileSync(`/proc/${pid}/task/${pid}/children`, 'latin1').trim();
+  try {
+    // In this order, since a child that ends leaves its own to the first process.
+    if (childrenOf(process.pid) === '' && childrenOf(1) === String(process.pid)) started = false;
+  } catch {
+    // Not every kernel lists them.
+  }
 }
 
 export function guestPath(path: string): string {
@@ -75,7 +93,7 @@ export async function startProcess(
     if (program !== 'bash' || args[0] !== '-c' || errnoOf(error) !== 'ENOENT') throw error;
     return startProcess({ argv: ['/bin/sh', ...args], cwd, env }, stdio);
   }
-  started = true;
+  noteProcesses();
   if (onHost) remember(child.pid);
   const exited = new Promise<Exit>((settle) =>
     child.once('exit', (exit_code, signal) => settle({ exit_code, signal })),
