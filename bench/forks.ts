@@ -19,10 +19,15 @@ async function lastOf(rig: Rig, type: string): Promise<Record<string, unknown>> 
   return last;
 }
 
-async function timeForks(method: string): Promise<Record<'ms' | 'pausedMs' | 'privateMb', number> & { accelerator: Accelerator }> {
+async function timeForks(
+  method: string,
+): Promise<Record<'ms' | 'pausedMs' | 'privateMb', number> & { accelerator: Accelerator }> {
   using places = makeHome(`${NO_POOL}[qemu]\nsnapshot_method = "${method}"\n[rigs]\nmemory_budget = "6GB"\n`);
   await using server = await serve(places);
-  await using parent = await server.yard.open({ surface: 'terminal', forward_ports: false }, { onStage: console.error });
+  await using parent = await server.yard.open(
+    { surface: 'terminal', forward_ports: false },
+    { onStage: console.error },
+  );
   await parent.exec(INSTALL);
   const { job } = await parent.act({ action: 'job_start', argv: ['node', '-e', SERVER] });
   await parent.act({ action: 'job_read', job, wait_ms: 120_000 });

@@ -54,7 +54,10 @@ export function memoryOf(pid: number, field: 'Rss' | 'Pss' | 'Private_Dirty'): n
 export function machineProcesses({ home }: Places, machineId = ''): number[] {
   const table = listProcesses();
   const isOwn = (line: string): boolean => line.includes(join(home, 'machines')) && line.includes(machineId);
-  return withDescendants(table.filter((each) => isOwn(each.commandLine())), table).map(({ pid }) => pid);
+  return withDescendants(
+    table.filter((each) => isOwn(each.commandLine())),
+    table,
+  ).map(({ pid }) => pid);
 }
 
 export function totalMemoryOf(pids: readonly number[], field: 'Pss' | 'Private_Dirty'): number {

@@ -20,7 +20,12 @@ export async function linkFigures(): Promise<Figure[]> {
   );
 
   const upload = (count: number): Promise<void> =>
-    rig.upload('big', (async function* () { yield* megabytes(count); })());
+    rig.upload(
+      'big',
+      (async function* () {
+        yield* megabytes(count);
+      })(),
+    );
   const download = async (count: number): Promise<void> => {
     let bytes = 0;
     for await (const part of await rig.download('big')) bytes += part.length;
@@ -32,8 +37,16 @@ export async function linkFigures(): Promise<Figure[]> {
   const before = memoryOf(server.pid, 'Rss');
   let peak = before;
   const watch = setInterval(() => (peak = Math.max(peak, memoryOf(server.pid, 'Rss'))), 250);
-  const inward = await inTurns(TRANSFERS, () => upload(FILE_MB), () => rawTransfer(link, FILE_MB, 0));
-  const outward = await inTurns(TRANSFERS, () => download(FILE_MB), () => rawTransfer(link, 0, FILE_MB));
+  const inward = await inTurns(
+    TRANSFERS,
+    () => upload(FILE_MB),
+    () => rawTransfer(link, FILE_MB, 0),
+  );
+  const outward = await inTurns(
+    TRANSFERS,
+    () => download(FILE_MB),
+    () => rawTransfer(link, 0, FILE_MB),
+  );
   clearInterval(watch);
 
   const rates = ([file, raw]: [number[], number[]]): [number, number] => [
@@ -41,7 +54,9 @@ export async function linkFigures(): Promise<Figure[]> {
     (FILE_MB * 1000) / median(raw),
   ];
   return [
-    ratio('one `true` over REST, recorded, over a bare spawn', [median(overRest), median(overLink)], 'ms', { most: 1.5 }),
+    ratio('one `true` over REST, recorded, over a bare spawn', [median(overRest), median(overLink)], 'ms', {
+      most: 1.5,
+    }),
     ratio(`a ${FILE_MB} MB file in, over the raw link`, rates(inward), 'MB/s', { least: 0.7 }),
     ratio(`a ${FILE_MB} MB file out, over the raw link`, rates(outward), 'MB/s', { least: 0.7 }),
     amount("growth of the server's memory meanwhile", peak - before, 'MB', MAX_GROWTH_MB),

@@ -10,12 +10,16 @@ import { historyFigures } from './history.js';
 import { linkFigures } from './link.js';
 import { replayFigures } from './replay.js';
 import { rigFigures } from './rigs.js';
+import { sandboxFigures } from './sandbox/beside-sandbox.js';
+import { viewFigures } from './views.js';
 
 const GROUPS = {
   rigs: rigFigures,
   link: linkFigures,
   forks: forkFigures,
   crowd: crowdFigures,
+  sandbox: sandboxFigures,
+  views: viewFigures,
   gate: gateFigures,
   history: historyFigures,
   replay: replayFigures,

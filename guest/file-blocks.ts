@@ -62,6 +62,6 @@ export async function writeNewFile(path: string, source: AsyncIterable<Buffer>):
     await writeAt(file, block.subarray(0, filled), position);
   } finally {
     await Promise.allSettled([writing]);
-    await Promise.all([file.close(), (await direct)?.close()]);
+    await Promise.all([file.close(), direct?.then((each) => each?.close())]);
   }
 }

@@ -76,7 +76,13 @@ export class Pool {
     if (!key || !backend.spare || this.policy.size === 0 || this.stopped) return;
     const keepMs = Math.min(this.policy.idleMs, lifetimeMs);
     this.kinds.delete(key);
-    this.kinds.set(key, { backend, surface: definition, spec: machine, keepMs, wantedUntil: this.clock.now() + keepMs });
+    this.kinds.set(key, {
+      backend,
+      surface: definition,
+      spec: machine,
+      keepMs,
+      wantedUntil: this.clock.now() + keepMs,
+    });
     for (const old of [...this.kinds.keys()].slice(0, -MAX_KINDS)) this.kinds.delete(old);
     this.putOff();
     this.refillSoon();

@@ -100,7 +100,7 @@ export interface Spare {
   readonly lost: Promise<string>;
   /** Gives it, running, with a later deadline. Rejects if it has ended, or if a new machine would have another image. */
   take(deadline: number): Promise<Machine>;
-  discard(): Promise<void>;
+  discard(): Promise<unknown>;
 }
 
 export interface Restoring {

@@ -2,6 +2,7 @@ import { resolve } from 'node:path';
 import { type Command, InvalidArgumentError } from 'commander';
 import type { Rig } from '../client/rig.js';
 import type { Rigyard } from '../client/rigyard.js';
+import { describeParent } from '../protocol/checkpoints.js';
 import type { OpenRequest } from '../protocol/requests.js';
 import { ENCLOSURE_WARNINGS, isHostShell } from '../protocol/rig.js';
 import { remark, reportStage } from './output.js';
@@ -20,6 +21,7 @@ export interface MachineFlags extends GrantFlags {
   ref?: string;
   backend?: string;
   memory?: string;
+  fresh?: boolean;
   ask: boolean;
 }
 
@@ -63,6 +65,7 @@ export function withMachineFlags(command: Command): Command {
     .option('--ref <ref>', 'the branch, tag or commit of --repository')
     .option('--backend <name>', 'qemu; libvirt; jail, which shares the host kernel; or native, which is not enclosed')
     .option('--memory <size>', 'such as 512MB or 4GB')
+    .option('--fresh', "start from the image, and not from the workspace's starting point")
     .option('--no-ask', 'never put a question on this terminal');
 }
 
@@ -79,7 +82,7 @@ export async function openRig(
   more: OpenRequest,
   signal: AbortSignal,
 ): Promise<Rig> {
-  const { worktree, repository, ref, backend, memory, allow, hostPort, forward, image } = flags;
+  const { worktree, repository, ref, backend, memory, fresh, allow, hostPort, forward, image } = flags;
   if (image !== undefined)
     await (await import('../main/granted-image.js')).grantImage(yard, image, { signal, onStage: remark });
   const folders = worktree === undefined ? undefined : await import('../main/local-worktree.js');
@@ -101,6 +104,7 @@ export async function openRig(
     backend,
     image,
     memory,
+    fresh,
     allow,
     host_ports: hostPort,
     forward_ports: forward,
@@ -112,6 +116,7 @@ export async function openRig(
     const booting = (): ReturnType<Rig['ready']> => rig.ready({ signal, onStage: name ? undefined : reportStage });
     const info = await (name ? attending(rig, { name, signal }, booting) : booting());
     const uploaded = local && info.local_worktree === local.folder ? await local.upload(rig, signal) : [];
+    if (info.parent?.starting_point) remark(`This rig is ${describeParent(info.parent)}.`);
     for (const note of [...info.notes, ...uploaded]) remark(note);
     if (isHostShell(info)) remark(`This rig is ${ENCLOSURE_WARNINGS.none}.`);
     return rig;

@@ -21,6 +21,9 @@ const STEPS = {
   take: (core, id, caller) => core.rigs.control(caller, id, 'TakeControl'),
   release: (core, id, caller) => core.rigs.control(caller, id, 'ReleaseControl'),
   close: (core, id, caller) => core.rigs.close(caller, id),
+  fork: (core, id, caller, n) => core.forks.fork(caller, id, { count: 1 + (n % 2) }, {}),
+  save: (core, id, caller) => core.forks.checkpoint(caller, id, null, {}),
+  rewind: (core, id, caller) => core.forks.rewind(caller, id, null, {}),
   die: async (core) => [...core.backend.machines.values()][0]?.lose('It melted.'),
 };
 const step = fc.record({
@@ -48,7 +51,7 @@ function checkStream(events) {
 
 test('whatever happens, the lock and the budget hold, each action has one outcome, and replay equals live state', async () => {
   const property = fc.asyncProperty(fc.array(step, { minLength: 10, maxLength: 60 }), async (steps) => {
-    const core = await standInCore({ budgetBytes: 2 * GB });
+    const core = await standInCore({ budgetBytes: 2 * GB, poolSize: 1 });
     const ids = new Set([await core.open()]);
     const surprises = [];
     for (const { name, caller, n, together } of steps) {
@@ -74,7 +77,7 @@ test('whatever happens, the lock and the budget hold, each action has one outcom
 
     await core.stop();
     for (const id of ids) checkStream(await core.events(id));
-    expect([core.backend.machines.size, core.faults, surprises]).toEqual([0, [], []]);
+    expect([core.backend.machines.size, core.backend.saved.size, core.faults, surprises]).toEqual([0, 0, [], []]);
   });
   await fc.assert(property, { seed: 1, numRuns: 200 });
 });

@@ -6,7 +6,7 @@ import { Mirror } from '../../src/surfaces/computer/mirror.js';
 import { Desktop, HARD_TEXT } from '../support/desktop.js';
 import { freshHome, ON_QEMU } from '../support/home.js';
 
-test('a desktop is restored from a template, takes typing, and outlives a park and its server', {
+test('a desktop is restored from a template, takes typing, outlives a park and its server, and is forked and rewound', {
   timeout: 900_000,
 }, async () => {
   const home = await freshHome(ON_QEMU).start();
@@ -21,6 +21,15 @@ test('a desktop is restored from a template, takes typing, and outlives a park a
   expect(image.base64).not.toBe(empty.base64);
   await desktop.holds('typed', `${HARD_TEXT}\n`.repeat(20));
   expect(await desktop.sh('xdpyinfo')).toContain('1280x800 pixels');
+
+  await desktop.rig.checkpoint();
+  const fork = new Desktop((await desktop.rig.fork())[0]);
+  await fork.type('fork\n');
+  await fork.holds('typed', `${`${HARD_TEXT}\n`.repeat(20)}fork\n`);
+  await desktop.sh('pkill lxterminal');
+  await desktop.rig.rewind();
+  await desktop.act('type', { text: 'again\n', screenshot: true });
+  await desktop.holds('typed', `${`${HARD_TEXT}\n`.repeat(20)}again\n`);
 });
 
 test("each pixel of a still comes back as itself from the screen's", () => {

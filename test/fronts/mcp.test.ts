@@ -53,6 +53,7 @@ describe.each([
       'ios_use',
       'rig_list',
       'rig_close',
+      'rig_fork',
       'rig_ask',
     ]);
     expect(JSON.stringify(tools)).not.toMatch(/oneOf|anyOf|allOf|\$ref/);

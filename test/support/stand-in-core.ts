@@ -73,6 +73,7 @@ class FakeBlobs {
 const nothing = async () => {};
 const NO_NETWORKS = {
   rules: () => [],
+  prebrief: nothing,
   onChange: () => () => {},
   covers: async (rules, wanted) => rules.some((rule) => ruleCovers(rule, wanted)),
   open: () => ({ attach: async () => [], brief: nothing, review: nothing, stop: nothing, watch: () => undefined }),

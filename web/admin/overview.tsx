@@ -11,7 +11,7 @@ import { useSession } from '../data/session.js';
 import { Grid, Section } from '../parts/page.js';
 import { EnclosureBadge, StateBadge, SurfaceIcon } from '../parts/rig-marks.js';
 import { Loaded } from '../parts/states.js';
-import { fromNow, nameOf } from '../parts/wording.js';
+import { counted, fromNow, nameOf } from '../parts/wording.js';
 import { MemoryChart, roughSize } from './memory-chart.js';
 
 const POLL_MS = 3000;
@@ -49,7 +49,17 @@ export function Overview(): ReactNode {
   return (
     <>
       <Section title="Memory" text="A rig reserves its whole size from the budget, and uses only what it touches.">
-        <Loaded query={usage}>{(found) => <MemoryChart usage={found} />}</Loaded>
+        <Loaded query={usage}>
+          {(found) => (
+            <>
+              <MemoryChart usage={found} />
+              <Text c="dimmed" size="sm">
+                The pool has {counted(found.pool.machines, 'machine')} ready. On disk, checkpoints and forks take{' '}
+                {roughSize(found.snapshots.bytes)} of {roughSize(found.snapshots.budget_bytes)}.
+              </Text>
+            </>
+          )}
+        </Loaded>
       </Section>
       <Section title="Live rigs">
         <Loaded query={useLiveRigs()}>

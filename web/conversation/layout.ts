@@ -9,6 +9,8 @@ import { HOST_SLOT, type Kind, nameOf } from '../parts/wording.js';
 /** A place for a rig. It is there whether or not a machine runs in it. */
 export interface Tab extends Kind {
   onHost: boolean;
+  /** A fork's. No other rig comes to its slot, so it goes once it is neither live nor shown. */
+  passing?: boolean;
 }
 
 interface Saved {
@@ -32,11 +34,14 @@ const MAX_SHOWN = 3;
 
 export const keyOf = ({ surface, engine, slot }: Kind): string => JSON.stringify([surface, engine, slot]);
 
-export const tabOf = ({ surface, engine, slot, backend }: RigInfo): Tab => ({
+export const isCopy = ({ parent }: Pick<RigInfo, 'parent'>): boolean => parent !== null && !parent.starting_point;
+
+export const tabOf = ({ surface, engine, slot, backend, parent }: RigInfo): Tab => ({
   surface,
   engine,
   slot,
   onHost: isHostShell({ backend }),
+  passing: isCopy({ parent }),
 });
 
 export const titleOf = (tab: Tab): string => (tab.onHost && tab.slot === HOST_SLOT ? 'Host shell' : nameOf(tab));
@@ -54,14 +59,15 @@ export function useLayout(
     getInitialValueInEffect: false,
     sync: false,
   });
-  const byKey = new Map([...saved.tabs, ...live.map(tabOf)].map((tab) => [keyOf(tab), tab]));
+  const lasting = saved.tabs.filter((tab) => !tab.passing || saved.shown.includes(keyOf(tab)));
+  const byKey = new Map([...lasting, ...live.map(tabOf)].map((tab) => [keyOf(tab), tab]));
   const tabs = [...byKey.values()];
   const chosen = saved.shown.filter((key) => byKey.has(key));
   const first = live[0] ?? tabs[0];
   const shown = chosen.length > 0 || !first ? chosen : [keyOf(first)];
   const current = shown.find((key) => key === saved.current) ?? shown[0];
   useEffect(() => {
-    if (tabs.length > saved.tabs.length) save({ tabs, shown, current });
+    if (tabs.some((tab) => !saved.tabs.some((each) => keyOf(each) === keyOf(tab)))) save({ tabs, shown, current });
   });
 
   const including = (tab: Tab): Tab[] => (byKey.has(keyOf(tab)) ? tabs : [...tabs, tab]);

@@ -12,7 +12,7 @@ import { Empty, Loaded } from '../parts/states.js';
 import { useTitle } from '../parts/use-title.js';
 import { HOST_SLOT, nameOf } from '../parts/wording.js';
 import { EmptyPane } from './empty-pane.js';
-import { keyOf, tabOf, titleOf, useLayout } from './layout.js';
+import { isCopy, keyOf, tabOf, titleOf, useLayout } from './layout.js';
 import { LivePane } from './live-pane.js';
 import { SidePanel } from './side-panel.js';
 import { TabStrip } from './tab-strip.js';
@@ -61,6 +61,7 @@ function Desk({ title, tabs, replay, rig, children }: DeskProps): ReactNode {
 
 function Tabs({ scope, live, opened }: { scope: Conversation; live: RigInfo[]; opened: OpenedRig[] }): ReactNode {
   const past = opened
+    .filter((rig) => !isCopy(rig))
     .toReversed()
     .map(({ surface, engine, slot }) => ({ surface, engine, slot, onHost: slot === HOST_SLOT }));
   const layout = useLayout(scope, live, [...new Map(past.map((tab) => [keyOf(tab), tab])).values()]);
@@ -147,5 +148,5 @@ function LoneRig({ rig }: { rig: RigInfo }): ReactNode {
 
 /** Where a `watch_url` leads: to the rig in its conversation, or to its replay once it is gone. */
 export function RigPage({ id }: { id: string }): ReactNode {
-  return <Loaded query={useRig(id)}>{(rig) => <LoneRig rig={rig} />}</Loaded>;
+  return <Loaded query={useRig(id)}>{(rig) => <LoneRig key={rig.id} rig={rig} />}</Loaded>;
 }

@@ -7,6 +7,7 @@ import { mayReplay } from '../data/rights.js';
 import { eventsQuery } from '../data/rigs.js';
 import { useSession } from '../data/session.js';
 import { linesOf } from '../data/story.js';
+import { ForksPanel } from '../forks/forks-panel.js';
 import { LongList } from '../parts/long-list.js';
 import { Loaded } from '../parts/states.js';
 import { type ReadMoment, StoryLine } from '../parts/story-line.js';
@@ -53,6 +54,7 @@ export function SidePanel({ rig }: { rig: RigInfo }): ReactNode {
     Activity: <Activity rig={rig} />,
     ...(enclosed && { Ports: <PortsPanel rig={rig} />, Network: <NetworkPanel rig={rig} /> }),
     ...(rig.surface === 'terminal' && { Changes: <ChangesPanel rig={rig} /> }),
+    ...(rig.can_fork && { Forks: <ForksPanel rig={rig} /> }),
   };
   // The pane itself shows an ask that a boot waits for.
   const asks = rig.asks.filter(({ topic }) => rig.state !== 'booting' || (topic !== 'native' && topic !== 'phone'));
@@ -71,7 +73,7 @@ export function SidePanel({ rig }: { rig: RigInfo }): ReactNode {
             <Tabs.Tab
               key={name}
               value={name}
-              px="sm"
+              px={Object.keys(panels).length > 4 ? 8 : 'sm'}
               fz={13}
               leftSection={name === 'Ports' && plug}
               aria-label={name === 'Ports' ? `Ports, ${listening} listening` : name}

@@ -47,8 +47,9 @@ export function eventsQuery(yard: Rigyard, id: string): UseQueryOptions<HistoryE
 }
 
 function keysOutdatedBy({ rig, type }: AuditEvent): unknown[][] {
-  if (rig === null) return [['admin']];
-  return [['live'], ['rig', rig], ...(/^Rig(Requested|Closed|Failed)$/.test(type) ? [['opened']] : [])];
+  const checkpoints = /^(Checkpoint|StartingPoint|RigClosing|RigFailed)/.test(type) ? [['checkpoints']] : [];
+  if (rig === null) return [['admin'], ...checkpoints];
+  return [['live'], ['rig', rig], ...checkpoints, ...(/^Rig(Requested|Closed|Failed)$/.test(type) ? [['opened']] : [])];
 }
 
 /** Follows the server's feed, and reads again whatever an event has outdated. */
@@ -82,7 +83,7 @@ export function useFeed(): void {
       using feed = await yard.feed();
       leave = () => feed[Symbol.dispose]();
       if (left) return;
-      outdate([['live'], ['rig'], ['opened']]);
+      outdate([['live'], ['rig'], ['opened'], ['checkpoints']]);
       for await (const event of feed) outdate(keysOutdatedBy(event));
     };
     const start = (): void =>

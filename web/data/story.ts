@@ -11,12 +11,16 @@ export interface Line {
   end?: HistoryEvent;
 }
 
+/** One that succeeds has an event of its own, which says more. */
+const TOLD_BY_RESULT = new Set<unknown>(['fork', 'checkpoint', 'rewind']);
+
 export function linesOf(rig: string, events: readonly HistoryEvent[]): Line[] {
   const ends = new Map(
     events.flatMap((event) => (event.type === 'ActionEnded' ? [[event.data.action_id, event]] : [])),
   );
   return events
     .filter((event) => event.type !== 'ActionEnded' && !isRoutine(event))
+    .filter(({ data }) => !TOLD_BY_RESULT.has(data.action) || ends.get(data.action_id)?.data.outcome !== 'ok')
     .map((event) => ({
       key: `${rig} ${event.version}`,
       rig,

@@ -2,6 +2,7 @@ import { Button, NativeSelect, Text, Title } from '@mantine/core';
 import { Link2 } from 'lucide-react';
 import { type ReactNode, useMemo, useState } from 'react';
 import { isoTime } from '../../src/protocol/units.js';
+import type { Line } from '../data/story.js';
 import { copyText } from '../parts/buttons.js';
 import { useTitle } from '../parts/use-title.js';
 import { dayAndTime } from '../parts/wording.js';
@@ -18,11 +19,13 @@ interface Props {
   /** The time to start at, from a link. */
   at: string | null;
   linkTo: (at: string) => string;
+  /** What goes below a line of the timeline. */
+  below?: (line: Line) => ReactNode;
   /** More buttons. */
   children?: ReactNode;
 }
 
-export function Player({ title, parts, source, at, linkTo, children }: Props): ReactNode {
+export function Player({ title, parts, source, at, linkTo, below, children }: Props): ReactNode {
   const reel = useMemo(() => reelOf(parts), [parts]);
   const playhead = usePlayhead(reel, Date.parse(at ?? '') || undefined);
   const { time, seek } = playhead;
@@ -57,7 +60,7 @@ export function Player({ title, parts, source, at, linkTo, children }: Props): R
       </div>
       <div className="split">
         <Stage source={source} reel={reel} time={time} only={only} />
-        <Timeline source={source} reel={reel} current={lastUntil(reel.lines, time)} seek={seek} />
+        <Timeline source={source} reel={reel} current={lastUntil(reel.lines, time)} seek={seek} below={below} />
       </div>
       <Transport reel={reel} playhead={playhead} />
     </div>

@@ -10,6 +10,7 @@ import { queries } from '../data/query-client.js';
 import { eventsQuery } from '../data/rigs.js';
 import { useSession } from '../data/session.js';
 import { useChange } from '../data/use-change.js';
+import { FamilyButton, offerCheckpoint } from '../forks/in-replay.js';
 import { download } from '../parts/downloads.js';
 import { Loaded } from '../parts/states.js';
 import { Player } from './player.js';
@@ -89,7 +90,8 @@ export function ReplayPage(): ReactNode {
         const live = parts.find((part) => part.rig.ended_at === null)?.rig;
         const { workspace = '', conversation } = parts[0]?.rig ?? {};
         return (
-          <Player key={query.toString()} {...{ title, parts, source, at, linkTo }}>
+          <Player key={query.toString()} {...{ title, parts, source, at, linkTo }} below={offerCheckpoint}>
+            <FamilyButton id={(parts.find((part) => part.rig.parent) ?? parts[0])?.rig.id ?? ''} />
             {rig && conversation && (
               <Button
                 component={Link}

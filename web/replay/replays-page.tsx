@@ -5,6 +5,7 @@ import type { OpenedRig } from '../../src/client/index.js';
 import { describeAuthor } from '../../src/protocol/event-text.js';
 import { replayLink } from '../data/links.js';
 import { useSession } from '../data/session.js';
+import { KeptCheckpoints } from '../forks/kept-checkpoints.js';
 import { Grid, Page } from '../parts/page.js';
 import { Paged } from '../parts/paged.js';
 import { SurfaceIcon } from '../parts/rig-marks.js';
@@ -40,6 +41,7 @@ export function ReplaysPage(): ReactNode {
     yard.replays({ after, limit: PAGE_RIGS }).then(({ rigs, next }) => ({ items: rigs, next }));
   return (
     <Page title="Replays" text="Every rig that was opened, whether or not anyone watched.">
+      <KeptCheckpoints />
       <Paged queryKey={['opened', 'paged']} read={read}>
         {(rigs) => (
           <Grid

@@ -21,6 +21,7 @@ interface Props {
   /** The last line that has happened. */
   current: Line | undefined;
   seek: (time: number) => void;
+  below: ((line: Line) => ReactNode) | undefined;
 }
 
 function useHits({ search }: Source, { tracks }: Reel, text: string): { hits: Hit[]; note: string | undefined } {
@@ -44,7 +45,7 @@ function useHits({ search }: Source, { tracks }: Reel, text: string): { hits: Hi
   );
 }
 
-export const Timeline = memo(({ source, reel, current, seek }: Props): ReactNode => {
+export const Timeline = memo(({ source, reel, current, seek, below }: Props): ReactNode => {
   const [typed, setTyped] = useState('');
   const [text] = useDebouncedValue(typed.trim().toLowerCase(), TYPING_MS);
   const [expanded, expand] = useState<string>();
@@ -65,14 +66,17 @@ export const Timeline = memo(({ source, reel, current, seek }: Props): ReactNode
         expand(item.key === expanded ? undefined : item.key);
       };
       return (
-        <StoryLine
-          line={item}
-          where={where}
-          current={item === current}
-          expanded={item.key === expanded}
-          read={rig?.can_replay ? source.read : undefined}
-          onClick={choose}
-        />
+        <>
+          <StoryLine
+            line={item}
+            where={where}
+            current={item === current}
+            expanded={item.key === expanded}
+            read={rig?.can_replay ? source.read : undefined}
+            onClick={choose}
+          />
+          {below?.(item)}
+        </>
       );
     }
     return (

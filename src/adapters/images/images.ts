@@ -115,7 +115,9 @@ export class Images {
 
   private async recipeId(kind: ImageKind, recipe: Recipe): Promise<string> {
     const { name, packages } = this.builtFor(kind, recipe);
-    const scripts = this.known.scripts.get(kind) ?? (await Promise.all(SCRIPTS[kind].map((file) => readFile(packageFile(`assets/image/${file}`)))));
+    const scripts =
+      this.known.scripts.get(kind) ??
+      (await Promise.all(SCRIPTS[kind].map((file) => readFile(packageFile(`assets/image/${file}`)))));
     this.known.scripts.set(kind, scripts);
     return `${name}-${digest(SUITE, process.arch, [...new Set(packages)].sort(), ...scripts)}`;
   }

@@ -5,6 +5,7 @@ import { MuxStream, type Wire } from './stream.js';
 
 /** For each end: how many of the streams that it opened may be open at once. */
 export const MAX_STREAMS = 1024;
+const MAX_WIDE_STREAMS = 4;
 /** Frames that no window pays for: opens, closes, and those for a stream that is gone. */
 const MAX_FREE_FRAMES_PER_SECOND = 20_000;
 const MAX_FREE_BYTES_PER_SECOND = 256 * 1024 * 1024;
@@ -16,6 +17,7 @@ export type Accept = (service: string, stream: LinkStream) => void;
 /** Carries many streams over one connection. The host's streams have odd numbers, the guest's even ones. */
 export class Mux implements Link {
   private readonly streams = new Map<number, MuxStream>();
+  private readonly wide = new Set<number>();
   private readonly openCount = { own: 0, peer: 0 };
   private readonly free = { since: 0, frames: 0, bytes: 0 };
   private readonly wire: Wire;
@@ -41,7 +43,9 @@ export class Mux implements Link {
         out.write(frame);
       },
       drained: () => this.drained(),
+      widen: (id) => this.wide.size < MAX_WIDE_STREAMS && Boolean(this.wide.add(id)),
       forget: (id) => {
+        this.wide.delete(id);
         if (this.streams.delete(id)) this.openCount[this.openerOf(id)]--;
       },
     };

@@ -3,6 +3,8 @@ import { encodeFrame, FRAME, type Frame, LinkFault, MAX_PAYLOAD_BYTES } from './
 
 /** How much one end may send that the other has not yet read. */
 export const WINDOW_BYTES = 512 * 1024;
+/** The reader widens a stream's window to this once so much has passed, so that a pause at one end does not stall the other. */
+const WIDE_WINDOW_BYTES = 4 * 1024 * 1024;
 export const MAX_MESSAGE_BYTES = 2 * 1024 * 1024;
 /** Each frame costs this much more than its payload, so that a window bounds the count of frames too. */
 const FRAME_COST_BYTES = 256;
@@ -14,6 +16,8 @@ export interface Wire {
   write(frame: Buffer): void;
   /** Set while the transport's own buffer is full. */
   drained(): Promise<void> | undefined;
+  /** Whether this stream may have a wide window. Few do, since each can be filled. */
+  widen(stream: number): boolean;
   forget(stream: number): void;
 }
 
@@ -28,6 +32,8 @@ export class MuxStream implements LinkStream {
   private sendCredit = WINDOW_BYTES;
   private receiveCredit = WINDOW_BYTES;
   private owedCredit = 0;
+  /** Until its window may be widened. */
+  private narrowBytes = WIDE_WINDOW_BYTES;
   private sending: Promise<void> = Promise.resolve();
   private peerEnded = false;
   private wakeReader: (() => void) | undefined;
@@ -80,7 +86,7 @@ export class MuxStream implements LinkStream {
       this.abort(new LinkError(code, message));
     } else if (frame.type === FRAME.credit) {
       this.sendCredit += frame.payload.length === 4 ? frame.payload.readUInt32BE() : Number.POSITIVE_INFINITY;
-      if (this.sendCredit > WINDOW_BYTES) throw new LinkFault('it granted more than a window');
+      if (this.sendCredit > WIDE_WINDOW_BYTES) throw new LinkFault('it granted more than a window');
       this.wakeSender?.();
     } else {
       if (this.peerEnded) throw new LinkFault('it sent on a stream that it had ended');
@@ -148,6 +154,10 @@ export class MuxStream implements LinkStream {
   private grant(bytes: number): void {
     this.owedCredit += bytes;
     if (this.owedCredit < WINDOW_BYTES / 2 || this.closed.aborted) return;
+    if ((this.narrowBytes -= this.owedCredit) <= 0 && this.wire.widen(this.id)) {
+      this.narrowBytes = Number.POSITIVE_INFINITY;
+      this.owedCredit += WIDE_WINDOW_BYTES - WINDOW_BYTES;
+    }
     const payload = Buffer.allocUnsafe(4);
     payload.writeUInt32BE(this.owedCredit);
     this.receiveCredit += this.owedCredit;

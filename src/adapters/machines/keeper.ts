@@ -86,7 +86,10 @@ export class Keeper {
   /** The next `connect` gives this connection. */
   async connectAhead(name: string): Promise<void> {
     // Whoever takes it finds it closed.
-    this.ahead.set(name, (await this.connect(name)).on('error', () => {}));
+    this.ahead.set(
+      name,
+      (await this.connect(name)).on('error', () => {}),
+    );
   }
 
   async connect(name: string): Promise<Socket> {

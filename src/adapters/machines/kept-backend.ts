@@ -103,9 +103,13 @@ export class KeptBackend implements Backend {
     return this.launch(prepared, { env, workdir, identity, resumed: true }, deadline, signal);
   }
 
-  private async startSpare(spec: MachineSpec, ready: (guest: Guest) => Promise<void>, signal: AbortSignal): Promise<Spare> {
+  private async startSpare(
+    spec: MachineSpec,
+    ready: (guest: Guest) => Promise<void>,
+    signal: AbortSignal,
+  ): Promise<Spare> {
     const machine = await this.start(spec, quietly, signal);
-    const discard = async (): Promise<void> => void (await this.destroy(machine.id));
+    const discard = (): Promise<unknown> => this.destroy(machine.id);
     try {
       const guest = new Guest(machine.link, machine.replyTimeoutMs);
       // A thaw is rehearsed too.

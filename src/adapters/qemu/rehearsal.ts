@@ -4,7 +4,12 @@ import type { GuestRequests } from '../../protocol/guest-services.js';
 
 /** What `exec` sends beside a command. */
 const AS_AN_ACTION = { timeout_ms: 600_000, spill: { path: '', after_bytes: Number.MAX_SAFE_INTEGER } };
-const NOTHING_NEW: GuestRequests['brief'] = { env: {}, files: { '/etc/gitconfig': '' }, certificates: '\n', host_ports: [] };
+const NOTHING_NEW: GuestRequests['brief'] = {
+  env: {},
+  files: { '/etc/gitconfig': '' },
+  certificates: '\n',
+  host_ports: [],
+};
 
 export async function run(guest: Guest, argv: string[], signal: AbortSignal): Promise<void> {
   using stream = guest.open('exec', { argv, ...AS_AN_ACTION }, signal);

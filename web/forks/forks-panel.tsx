@@ -1,0 +1,103 @@
+import { Button, Group, Paper, Stack, Text, Title } from '@mantine/core';
+import type { ReactNode } from 'react';
+import type { CheckpointInfo, RigInfo } from '../../src/client/index.js';
+import { describeAuthor } from '../../src/protocol/event-text.js';
+import { roughSize } from '../admin/memory-chart.js';
+import { whyLocked } from '../data/rights.js';
+import { useSession } from '../data/session.js';
+import { useChange } from '../data/use-change.js';
+import { AddLine } from '../parts/add-line.js';
+import { Confirm } from '../parts/buttons.js';
+import { Loaded } from '../parts/states.js';
+import { toast } from '../parts/toasts.js';
+import { counted, timeOfDay } from '../parts/wording.js';
+import { CheckpointMenu, lifeOf, OpenFromHere, useCheckpoints } from './checkpoint-actions.js';
+import { FamilyTree } from './family-tree.js';
+
+function RewindButton({ checkpoint: { rig, id, name } }: { checkpoint: CheckpointInfo }): ReactNode {
+  const { yard } = useSession();
+  const rewind = useChange(() =>
+    yard
+      .rig(rig)
+      .rewind(id)
+      .then(() => toast(`The rig is back at "${name}".`)),
+  );
+  return (
+    <Confirm
+      title={`Rewind to "${name}"?`}
+      text="What has changed in the machine since then is lost, unless a later checkpoint holds it. The replay keeps everything."
+      verb="Rewind"
+      onConfirm={() => rewind.mutate()}
+    >
+      {(ask) => (
+        <Button variant="default" aria-label={`Rewind to ${name}`} loading={rewind.isPending} onClick={ask}>
+          Rewind
+        </Button>
+      )}
+    </Confirm>
+  );
+}
+
+function Card({ checkpoint, mayRewind }: { checkpoint: CheckpointInfo; mayRewind: boolean }): ReactNode {
+  const { name, made_by, made_at, bytes } = checkpoint;
+  return (
+    <Paper withBorder p="sm" role="group" aria-label={`Checkpoint ${name}`}>
+      <Group gap="xs" wrap="nowrap" align="start">
+        <div style={{ flex: 1, minWidth: 0, overflowWrap: 'anywhere' }}>
+          <Text fw={600} size="sm">
+            {name}
+          </Text>
+          <Text c="dimmed" fz={11.5}>
+            {[describeAuthor(made_by), timeOfDay(made_at), roughSize(bytes), lifeOf(checkpoint)].join(' · ')}
+          </Text>
+        </div>
+        <CheckpointMenu checkpoint={checkpoint} />
+      </Group>
+      <Group gap="xs" mt={6}>
+        <OpenFromHere checkpoint={checkpoint} />
+        {mayRewind && <RewindButton checkpoint={checkpoint} />}
+      </Group>
+    </Paper>
+  );
+}
+
+export function ForksPanel({ rig }: { rig: RigInfo }): ReactNode {
+  const session = useSession();
+  const [handle, mayChange] = [session.yard.rig(rig.id), !whyLocked(session, rig)];
+  const fork = async (count: string): Promise<void> =>
+    toast(`Made ${counted((await handle.fork({ count: count || 1 })).length, 'fork')}.`);
+  return (
+    <Stack className="scrolls" p="sm" gap="sm">
+      <Title order={2} fz="sm">
+        Family
+      </Title>
+      <FamilyTree id={rig.id} />
+      {mayChange && <AddLine label="How many forks" placeholder="How many: 1" verb="Fork" optional submit={fork} />}
+      <Title order={2} fz="sm" mt="xs">
+        Checkpoints
+      </Title>
+      <Loaded query={useCheckpoints()}>
+        {(all) =>
+          all
+            .filter((each) => each.rig === rig.id)
+            .map((each) => <Card key={each.id} checkpoint={each} mayRewind={mayChange} />)
+        }
+      </Loaded>
+      {rig.checkpoints.length === 0 && (
+        <Text c="dimmed" size="sm">
+          None yet. A checkpoint saves the machine's memory and disk, to come back to.
+        </Text>
+      )}
+      {mayChange && (
+        <AddLine
+          key={rig.checkpoints.length}
+          label="Name of a new checkpoint"
+          placeholder="A name, if you like"
+          verb="Checkpoint"
+          optional
+          submit={(name) => handle.checkpoint(name || undefined)}
+        />
+      )}
+    </Stack>
+  );
+}
