@@ -12,7 +12,7 @@ test("a person forks, rewinds and keeps a rig, and later opens a checkpoint from
   const person = await signedIn(home.yard, (await rig.info()).watch_url);
   const { page } = person;
   const shot = (name) => process.env.SHOTS && page.screenshot({ path: `${process.env.SHOTS}/${name}.png` });
-  const screen = page.locator('.terminal-box').filter({ visible: true });
+  const screen = page.locator('.terminal-box').last();
   const ask = async (typed, answer) => {
     await screen.getByText('set 0').waitFor();
     await screen.click();

@@ -7,8 +7,8 @@ import { askFields } from '../../protocol/requests.js';
 
 /** The arguments that choose a rig, beside an action's own. */
 export const address = z.object({
-  slot: label.optional().describe('Names a second machine. Leave it out for the usual one'),
-  conversation: label.optional().describe('Keeps apart the machines of different tasks'),
+  slot: label.optional().describe('A fork, or a second rig. Omit for the usual'),
+  conversation: label.optional().describe('Keeps tasks apart'),
 });
 
 export const deviceArguments = z.object({ device: label.optional(), own_instance: flag.optional() });
@@ -25,21 +25,17 @@ export function addressOf({ engines, choosers: { device, own_instance } = {} }: 
 }
 
 export const closeArguments = address.extend({
-  rig: label.optional().describe('The id of one rig, from rig_list'),
-  surface: keyword.optional().describe('The kind of rig, such as terminal'),
+  rig: label.optional().describe('An id from rig_list'),
+  surface: keyword.optional().describe('Such as terminal'),
   engine: keyword.optional(),
 });
 
 const FORK_ACTIONS = ['fork', 'checkpoint', 'rewind', 'remove'] as const;
 
-export const forkArguments = z.object({
+export const forkArguments = closeArguments.omit({ rig: true }).extend({
   action: oneOf(FORK_ACTIONS).optional(),
   count: whole(1, LIMITS.forks).optional(),
-  name: label.optional().describe("A checkpoint's"),
-  surface: keyword.optional().describe('Needed if the slot has rigs of several kinds'),
-  engine: keyword.optional(),
-  slot: label.optional().describe("The rig's own. Leave it out for the usual one"),
-  conversation: address.shape.conversation,
+  name: label.optional(),
 });
 
 export const askArguments = address.extend({
@@ -100,26 +96,25 @@ export function listTools(surfaces: readonly Surface[], takesConversation: boole
     ...surfaces.map((surface, index) => surfaceTool(surface, surfaces.slice(0, index), takesConversation)),
     {
       name: 'rig_list',
-      description: "List this conversation's rigs (its throwaway machines), with their state and who has control.",
+      description: "List this conversation's rigs (its throwaway machines) and their state.",
       inputSchema: jsonSchemaOf({ conversation: address.shape.conversation }, takesConversation),
       annotations: { readOnlyHint: true },
     },
     {
       name: 'rig_close',
       description:
-        "Close a rig and throw its disk away. With no argument, closes this conversation's only rig. The next " +
-        'action gets a fresh one.',
+        "Close a rig, by default this conversation's only one, and throw its disk away. The next action gets a fresh one.",
       inputSchema: jsonSchemaOf(closeArguments.shape, takesConversation),
       annotations: { destructiveHint: true },
     },
     {
       name: 'rig_fork',
       description:
-        'Copy or save a running rig, with its memory, programs and files, in seconds. Set up once, then try several ways.\n' +
-        '- fork(count?, name?): New rigs, each in its own slot. With a name, from that checkpoint.\n' +
-        '- checkpoint(name?): Save the rig as it is.\n' +
-        '- rewind(name?): Return it to a checkpoint, by default the last.\n' +
-        '- remove(name): Drop a checkpoint.',
+        'Copy or save a running rig, memory and all: set up once, then try several ways.\n' +
+        '- fork(count?, name?): New rigs, each in its own slot, from now or a checkpoint\n' +
+        '- checkpoint(name?): Save it\n' +
+        '- rewind(name?): Return to a checkpoint\n' +
+        '- remove(name): Drop one',
       inputSchema: jsonSchemaOf(
         { ...forkArguments.shape, action: z.enum(FORK_ACTIONS).optional(), count: z.int().optional() },
         takesConversation,

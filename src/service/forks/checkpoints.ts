@@ -61,8 +61,8 @@ export class Checkpoints {
   async keep(caller: Principal, id: string, forMs: number): Promise<CheckpointInfo> {
     const { core, snapshots, kept } = this.sources;
     const found = await this.find(caller, id);
-    const refusal =
-      caller.kind === 'person' ? viewerRefusal(caller) : forbidden('Only a person can keep a checkpoint.');
+    if (caller.kind !== 'person') throw forbidden('Only a person can keep a checkpoint.');
+    const refusal = found.own && !found.kept && refusalOf(found.own.live.rig, caller, true);
     if (refusal) throw refusal;
     await using _held = snapshots.hold(found.snapshot);
     await core.snapshots.flush(found.snapshot);
