@@ -165,9 +165,11 @@ export class Admission {
     if (!isLive(after.state)) await victim.gone;
   }
 
-  /** No rig is closed unless closing rigs can make enough room. */
+  /** No rig is closed unless closing rigs can make enough room, and none for a copy of its own family. */
   private async victimFor({ spec }: Opening, count: number, missingBytes: number): Promise<LiveRig> {
-    const candidates = (await this.evictable()).filter(({ id }) => id !== spec.origin?.rig);
+    const family = spec.origin?.family?.rig;
+    const isKin = (rig: Rig): boolean => (rig.spec.origin?.family?.rig ?? rig.id) === family;
+    const candidates = (await this.evictable()).filter((rig) => !isKin(rig));
     const victim = this.supervisor.get(candidates[0]?.id ?? '');
     if (victim && candidates.reduce((sum, rig) => sum + rig.spec.memory_bytes, 0) >= missingBytes) return victim;
     const size = formatSize(spec.memory_bytes);
@@ -176,7 +178,7 @@ export class Admission {
     const why =
       count * spec.memory_bytes > this.budgetBytes
         ? `${is} more than all of ${budget}. Ask for less`
-        : `${does} not fit ${budget}, and the rigs that hold it are in use. ${count > 1 ? 'Ask for fewer, close' : 'Close'} one, try again in a minute`;
+        : `${does} not fit ${budget}, and the rigs that hold it are in use${family ? ', or of the same family' : ''}. ${count > 1 ? 'Ask for fewer, close' : 'Close'} one, try again in a minute`;
     throw new RigyardError('memory_short', `${what} ${why}, or raise [rigs] memory_budget.`);
   }
 }

@@ -31,7 +31,8 @@ export function deadlinesOf(rig: Rig): Deadlines {
   return deadlines;
 }
 
-/** A rig in use is never evicted. */
+/** A rig in use is never evicted. Making a fork counts as an action in it. */
 export function isInUse(rig: Rig, now: number): boolean {
-  return isOccupied(rig) || (rig.lastActionAt !== null && now - rig.lastActionAt < RECENT_ACTION_MS);
+  const actedAt = rig.lastActionAt ?? (rig.spec.origin?.family ? rig.lastUsedAt : null);
+  return isOccupied(rig) || (actedAt !== null && now - actedAt < RECENT_ACTION_MS);
 }

@@ -52,8 +52,8 @@ export function oneOf<const T extends readonly [string, ...string[]]>(words: T) 
 export const label = z
   .string()
   .trim()
-  .min(1)
-  .max(200)
+  .min(1, 'must not be empty')
+  .max(200, 'must be at most 200 characters')
   .regex(/^[^\p{Cc}\p{Cs}]*$/u, 'must not hold control characters');
 
 export const hostPath = z

@@ -11,7 +11,6 @@ test("a person forks, rewinds and keeps a rig, and later opens a checkpoint from
   await rig.act({ action: 'pty_keys', text: 'word=early; echo "set $?"\n', wait_for: 'set 0' });
   const person = await signedIn(home.yard, (await rig.info()).watch_url);
   const { page } = person;
-  const shot = (name) => process.env.SHOTS && page.screenshot({ path: `${process.env.SHOTS}/${name}.png` });
   const screen = page.locator('.terminal-box').last();
   const ask = async (typed, answer) => {
     await screen.getByText('set 0').waitFor();
@@ -46,7 +45,6 @@ test("a person forks, rewinds and keeps a rig, and later opens a checkpoint from
   await person.press('Keep');
   await person.sees('Kept, expires in 3 days');
   await person.expectAccessible();
-  await shot('panel');
 
   await Promise.all((await home.yard.rigs()).map(({ id }) => home.yard.rig(id).close()));
   await expect.poll(() => page.getByRole('navigation', { name: 'Rigs' }).innerText()).not.toContain('fork-');
@@ -55,7 +53,6 @@ test("a person forks, rewinds and keeps a rig, and later opens a checkpoint from
   await person.press('Family');
   await expect.poll(() => tree.getByRole('link').count()).toBe(3);
   await person.expectAccessible();
-  await shot('replay');
   await page.keyboard.press('Escape');
   await person.press(`Open from here: ${HOSTILE}`);
   await person.button('Take control').waitFor();
@@ -67,13 +64,11 @@ test("a person forks, rewinds and keeps a rig, and later opens a checkpoint from
   await person.tab('Forks');
   await page.setViewportSize({ width: 360, height: 740 });
   await expect.poll(() => page.evaluate(() => document.documentElement.scrollWidth)).toBe(360);
-  await shot('phone');
   await page.setViewportSize({ width: 1400, height: 850 });
   await page.getByRole('link', { name: 'Replays' }).click();
   await person.press(`More for ${HOSTILE}`);
   await page.getByRole('menuitem', { name: /new rigs from it/ }).click();
   await person.sees('Starting point, expires');
   await person.expectAccessible();
-  await shot('kept');
   expect(await page.locator('main img').count()).toBe(0);
 });

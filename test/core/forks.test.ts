@@ -73,6 +73,18 @@ test('forks stay within the budget and the quota: all or none, and never at the 
   expect([(await core.info(idle)).close_reason, core.backend.machines.size]).toEqual(['evicted', 4]);
 });
 
+test('a copy evicts none of its family, and a new fork is in use', async () => {
+  const core = await setUp({ budgetBytes: 3 * GB });
+  const id = await core.open();
+  const [child] = await core.fork(id, AGENT, { count: 2 });
+  await expect(core.open()).rejects.toMatchObject({ code: 'memory_short' });
+  await core.clock.advance(2 * MINUTE);
+  await expect(core.fork(child.id)).rejects.toThrow('of the same family');
+  await expect(core.rewind(child.id)).rejects.toThrow('does not inherit');
+  await core.open();
+  expect(await core.rigs.list(OWNER)).toHaveLength(3);
+});
+
 test('if one fork does not start, or the caller leaves, none stays', async () => {
   const core = await setUp();
   const id = await core.open();

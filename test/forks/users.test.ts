@@ -27,13 +27,21 @@ test('an agent installs once, forks five ways to try five fixes, and keeps one',
   expect(passed).toEqual([slots[3]]);
   for (const slot of slots.toSpliced(3, 1)) await call('rig_close', { slot });
 
+  expect((await exec('true', { slot: slots[0] })).text).toContain('no fork is open');
   await exec('rm installed');
   await call('rig_fork', { action: 'rewind' });
   expect((await exec('cat installed answer')).text).toMatch(/3\n0/);
   expect((await call('rig_list')).text).toMatch(/checkpoints "installed".*\n.*a fork of/);
+  await home.cli(['checkpoint', 'keep', 'installed']);
   await call('rig_close', { slot: 'default' });
   const { text } = await call('terminal_use', { action: 'carry_back', slot: passed[0] });
   expect(git(cwd, 'show', `${/refs\/rigs\/\w+\/uncommitted/.exec(text)[0]}:answer`)).toMatch(/^3/);
+
+  await home.cli(['quota', 'set', 'owner', '--rigs', '2']);
+  expect((await call('rig_fork', { name: 'installed', count: 2 })).text).toMatch(/^over_quota: No new rig is open/);
+  expect((await call('rig_list')).text).toMatch(
+    /^.*a fork of.*\nA person has kept the terminal checkpoint "installed".*$/,
+  );
 });
 
 test('from the command line, a checkpoint is kept, opened by a later server, and made a starting point', async () => {

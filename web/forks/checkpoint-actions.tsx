@@ -38,7 +38,8 @@ export function OpenFromHere({ checkpoint: { id, name } }: Props): ReactNode {
         leftSection={<Play />}
         aria-label={`Open from here: ${name}`}
         loading={open.isPending}
-        onClick={() => open.mutate()}
+        // The second click of a double one comes before the button is drawn as busy.
+        onClick={({ detail }) => detail > 1 || open.mutate()}
       >
         Open from here
       </Button>

@@ -22,8 +22,7 @@ export function useFamily(id: string): UseQueryResult<OpenedRig[]> {
 function Member({ rig, current }: { rig: OpenedRig; current: boolean }): ReactNode {
   const state = useLiveRigs().data?.find(({ id }) => id === rig.id)?.state;
   const { parent, opened_by, opened_at } = rig;
-  const how =
-    parent && (parent.checkpoint === null ? `forked at version ${parent.version}` : `from "${parent.checkpoint}"`);
+  const how = parent && (parent.checkpoint === null ? 'forked' : `from "${parent.checkpoint}"`);
   return (
     <Group gap="xs" wrap="nowrap" align="baseline" py={3}>
       <StateDot state={state} />

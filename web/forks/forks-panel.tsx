@@ -71,7 +71,9 @@ export function ForksPanel({ rig }: { rig: RigInfo }): ReactNode {
       <Title order={2} fz="sm">
         Family
       </Title>
-      <FamilyTree id={rig.id} />
+      <div className="scrolls" style={{ maxHeight: '40vh', flex: 'none' }}>
+        <FamilyTree id={rig.id} />
+      </div>
       {mayChange && <AddLine label="How many forks" placeholder="How many: 1" verb="Fork" optional submit={fork} />}
       <Title order={2} fz="sm" mt="xs">
         Checkpoints

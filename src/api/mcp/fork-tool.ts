@@ -7,6 +7,25 @@ import { forkArguments } from './tool-schemas.js';
 const invalid = (detail: string): RigyardError => new RigyardError('invalid', detail);
 const kindOf = ({ surface, engine }: RigInfo): string => (engine ? `${surface} (engine ${engine})` : surface);
 
+/** All of them, or none. */
+async function openAll(checkpoint: string, count: number, { yard, signal }: Call): Promise<string> {
+  const rigs: RigInfo[] = [];
+  try {
+    while (rigs.length < count) rigs.push(await yard.openCheckpoint(checkpoint, signal));
+  } catch (error) {
+    await Promise.allSettled(rigs.map(({ id }) => yard.close(id)));
+    if (rigs.length === 0 || !(error instanceof RigyardError)) throw error;
+    throw new RigyardError(
+      error.code,
+      `No new rig is open: only ${rigs.length} could be. Then: ${error.message}`,
+      error.guestText,
+    );
+  }
+  return rigs
+    .map(({ id, slot, parent }) => `Slot "${slot}" (${id}) is ready, ${parent && describeParent(parent)}.`)
+    .join('\n');
+}
+
 export async function forkRig(call: Call): Promise<string> {
   const { yard, signal } = call;
   const input = parseInput(forkArguments.strict(), { ...call.input, name: call.input.name || undefined });
@@ -27,14 +46,7 @@ export async function forkRig(call: Call): Promise<string> {
     );
     if (found && twin)
       throw invalid(`name: it could be ${found.id} of ${found.rig}, or ${twin.id} of ${twin.rig}. Give the id.`);
-    if (found) {
-      const lines: string[] = [];
-      while (lines.length < (count ?? 1)) {
-        const { id, slot, parent } = await yard.openCheckpoint(found.id, signal);
-        lines.push(`Slot "${slot}" (${id}) is ready, ${parent && describeParent(parent)}.`);
-      }
-      return lines.join('\n');
-    }
+    if (found) return openAll(found.id, count ?? 1, call);
   }
   if (!rig) throw new RigyardError('not_found', 'This conversation has no such rig open. rig_list shows them.');
   if (others.length > 0)

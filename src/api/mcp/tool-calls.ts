@@ -58,11 +58,24 @@ async function openReady(surface: Surface, { yard, input, signal, progress, boot
   return rig;
 }
 
+/** An action that is meant for a fork must not run in a bare rig. */
+async function requireFork(call: Call): Promise<void> {
+  const { slot = '' } = parseInput(address, call.input);
+  if (!/^fork-[\da-f]{5,7}$/i.test(slot)) return;
+  const slots = new Set((await ownRigs(call)).map((rig) => rig.slot));
+  if (slots.has(slot)) return;
+  throw new RigyardError(
+    'not_found',
+    `slot: no fork is open in "${slot}". The slots in use: ${[...slots].join(', ') || 'none'}.`,
+  );
+}
+
 export async function useSurface(surface: Surface, call: Call): Promise<CallToolResult> {
   const choosing = addressOf(surface);
   const fields = Object.fromEntries(Object.entries(call.input).filter(([key]) => !Object.hasOwn(choosing, key)));
   // A malformed action is not worth a machine.
   const { name } = parseAction(surface, fields, false);
+  await requireFork(call);
   const rig = await openReady(surface, call);
   call.progress(`running ${name}`);
   const { text, image } = await call.yard.act(rig.id, { ...fields, action: name }, call.signal);
@@ -113,7 +126,17 @@ function describe({
 }
 
 export async function listRigs(call: Call): Promise<string> {
-  return (await ownRigs(call)).map(describe).join('\n') || 'This conversation has no rigs. The first action opens one.';
+  const conversation = await call.yard.conversation(parseInput(address, call.input).conversation);
+  const rigs = await ownRigs(call);
+  const kept = (await call.yard.checkpoints())
+    .filter((each) => each.conversation === conversation && !rigs.some(({ id }) => id === each.rig))
+    .map(
+      ({ name, surface }) =>
+        `A person has kept the ${surface} checkpoint "${name}". rig_fork opens it, given that name.`,
+    );
+  return [rigs.map(describe).join('\n') || 'This conversation has no rigs. The first action opens one.', ...kept].join(
+    '\n',
+  );
 }
 
 export async function closeRig(call: Call): Promise<string> {

@@ -101,7 +101,7 @@ function addCheckpointCommands(group: Command): void {
         const rigs = `New ${info.engine ?? info.surface} rigs`;
         const how = flags.unset
           ? `do not start from "${info.name}"`
-          : `start from "${info.name}" until ${info.expires_at}`;
+          : `start from "${info.name}" until ${info.expires_at}. Everyone in the workspace can so read all that it holds`;
         await tell(info, flags, `${rigs} ${how}.`);
       }),
     );

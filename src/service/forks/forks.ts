@@ -45,11 +45,13 @@ const invalid = (detail: string): RigyardError => new RigyardError('invalid', de
 const quoted = (checkpoints: readonly RigCheckpoint[]): string => checkpoints.map(({ name }) => `"${name}"`).join(', ');
 
 /** With no name, the last. */
-function checkpointOf({ checkpoints }: Rig, typed: string | null | undefined): RigCheckpoint {
+function checkpointOf({ checkpoints, spec }: Rig, typed: string | null | undefined): RigCheckpoint {
   const found = checkpoints.findLast(({ checkpoint_id: id, name }) => !typed || isCalled({ id, name }, typed));
   if (found) return found;
-  const detail = checkpoints.length > 0 ? `has no such one. It has ${quoted(checkpoints)}` : 'has none. Make one first';
-  throw new RigyardError('not_found', `checkpoint: this rig ${detail}.`);
+  const detail =
+    checkpoints.length > 0 ? `has none of that name. It has ${quoted(checkpoints)}` : 'has none. Make one first';
+  const hint = spec.origin ? " A copy does not inherit its parent's: open a new rig from one of those instead." : '';
+  throw new RigyardError('not_found', `checkpoint: this rig ${detail}.${hint}`);
 }
 
 function nameFor({ checkpoints }: Rig, wanted: string | null | undefined): string {
@@ -58,11 +60,12 @@ function nameFor({ checkpoints }: Rig, wanted: string | null | undefined): strin
       'too_large',
       `This rig has ${LIMITS.checkpoints} checkpoints, which is the limit. Remove one.`,
     );
-  const isTaken = (typed: string): boolean => checkpoints.some(({ name }) => isCalled({ id: '', name }, typed));
-  if (wanted && isTaken(wanted))
-    throw invalid(`name: this rig has a checkpoint "${wanted}". Remove it, or give another name.`);
+  const called = (typed: string): RigCheckpoint | undefined =>
+    checkpoints.find(({ name }) => isCalled({ id: '', name }, typed));
+  const twin = wanted && called(wanted);
+  if (twin) throw invalid(`name: this rig has a checkpoint "${twin.name}". Remove it, or give another name.`);
   let number = checkpoints.length + 1;
-  while (isTaken(`checkpoint-${number}`)) number++;
+  while (called(`checkpoint-${number}`)) number++;
   return wanted ?? `checkpoint-${number}`;
 }
 
