@@ -19,12 +19,14 @@ export async function run(guest: Guest, argv: string[], signal: AbortSignal): Pr
 
 /** Asks of a guest what a new rig will, and leaves no trace of it. An emulator then holds that code translated. */
 export async function rehearse(guest: Guest, signal: AbortSignal): Promise<void> {
-  for (let round = 0; round < 2; round++) await run(guest, ['bash', '-c', 'true'], signal);
+  const command = (): Promise<void> => run(guest, ['bash', '-c', 'true'], signal);
+  await command();
   {
     using _feed = guest.open('pty.record', {}, signal);
-    // It speaks only once a command has run.
+    // It speaks only once a command has run, and then sleeps until the next.
     using watch = guest.open('port.watch', {}, signal);
     await watch.readMessage();
+    await command();
   }
   await guest.call('rehearsed', {}, z.unknown(), { signal });
 }
