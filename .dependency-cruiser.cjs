@@ -2,15 +2,14 @@
 const LAYERS = {
   protocol: [],
   events: ['protocol'],
-  plugin: ['protocol'],
+  plugin: ['protocol', 'client'],
   actors: ['protocol', 'events', 'plugin'],
   projections: ['protocol', 'events', 'actors'],
   adapters: ['protocol', 'events', 'plugin', 'actors', 'projections'],
-  surfaces: ['protocol', 'plugin'],
-  service: ['protocol', 'events', 'plugin', 'actors', 'projections'],
+  service: ['protocol', 'events', 'plugin', 'actors', 'projections', 'client'],
   api: ['protocol', 'plugin', 'service'],
   client: ['protocol'],
-  cli: ['protocol', 'client', 'main'],
+  cli: ['protocol', 'client', 'plugin', 'main', 'surfaces'],
 };
 
 module.exports = {
@@ -33,6 +32,18 @@ module.exports = {
         ...(layer === 'client' && { dependencyTypesNot: ['type-only'] }),
       },
     })),
+    {
+      name: 'plugins-use-only-the-public-api',
+      severity: 'error',
+      from: { path: '^src/(surfaces|plugins)/([^/]+)/' },
+      to: { path: '^src/', pathNot: '^src/($1/($2|shared)/|plugin/(index|guest-side)\\.ts|client/index\\.ts)' },
+    },
+    {
+      name: 'only-types-of-the-sdk',
+      severity: 'error',
+      from: { path: '^src/(plugin|service)/' },
+      to: { path: '^src/client/', dependencyTypesNot: ['type-only'] },
+    },
     {
       name: 'guest-imports',
       severity: 'error',

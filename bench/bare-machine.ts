@@ -1,6 +1,6 @@
 import { choose } from '../src/actors/supervisor.js';
 import { backendsOf, imagesOf } from '../src/main/machinery.js';
-import { parseSettings } from '../src/main/settings.js';
+import { loadSetup } from '../src/main/plugins/set-up.js';
 import { imageOf } from '../src/plugin/surface.js';
 import { type Link, sendAll } from '../src/protocol/link.js';
 import { makeHome } from './home.js';
@@ -12,7 +12,7 @@ export const megabytes = (count: number): Buffer[] => Array<Buffer>(count).fill(
 /** A machine with no server between this process and its link. */
 export async function bareMachine(name: string): Promise<{ link: Link } & AsyncDisposable> {
   const places = makeHome();
-  const settings = parseSettings('');
+  const { settings } = await loadSetup(places);
   const backend = choose(backendsOf(imagesOf(places, settings), places, settings), 'backend', name);
   const surface = choose(settings.surfaces, 'surface', 'terminal');
   const spec = { ...surface, image: imageOf(surface), deadline: Date.now() + 600_000 };

@@ -7,7 +7,7 @@ import { findQemu } from '../src/adapters/qemu/installation.js';
 import { machineKinds } from '../src/main/machine-kinds.js';
 import { imagesOf } from '../src/main/machinery.js';
 import type { Places } from '../src/main/places.js';
-import { loadSettings } from '../src/main/settings.js';
+import { loadSetup } from '../src/main/plugins/set-up.js';
 import type { Guest } from '../src/plugin/guest.js';
 
 export async function runTrue(guest: Guest, signal: AbortSignal): Promise<void> {
@@ -22,7 +22,7 @@ export async function coldBootMs(
   name: string,
   work: (guest: Guest, signal: AbortSignal) => Promise<void>,
 ): Promise<number> {
-  const settings = loadSettings(places);
+  const { settings } = await loadSetup(places);
   const [kind] = machineKinds(settings, [name]);
   const [qemu, jail] = await Promise.all([findQemu(), chooseJailer('auto')]);
   if (!kind || !qemu || !jail.available) throw new Error('Run `rigyard doctor`.');

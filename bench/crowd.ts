@@ -26,11 +26,11 @@ export async function crowdFigures(): Promise<Figure[]> {
 
   const rigs = await Promise.all(Array.from({ length: RIGS }, open));
   await sleep(SETTLE_MS);
-  const pids = [server.pid, ...machineProcesses(places)];
+  const pids = [server.parentPid, server.pid, ...machineProcesses(places)];
   const before = await usageOf(pids);
   const watchedMs = await timeMs(() => sleep(WATCH_MS));
   const cores = ((await usageOf(pids)).cpuMs - before.cpuMs) / watchedMs;
-  const gigabytes = totalMemoryOf([server.pid, ...machineProcesses(places)], 'Pss') / 1024;
+  const gigabytes = totalMemoryOf([server.parentPid, server.pid, ...machineProcesses(places)], 'Pss') / 1024;
 
   for (const { stdout } of await Promise.all(rigs.map((rig) => rig.exec('echo here'))))
     if (stdout !== 'here\n') throw new Error('A rig did not answer.');

@@ -6,7 +6,7 @@ import { listProcesses } from '../src/adapters/host/process-table.js';
 import type { Accelerator } from '../src/adapters/qemu/command-line.js';
 import type { Rig } from '../src/client/index.js';
 import type { Guest } from '../src/plugin/guest.js';
-import { EMULATED_PACE } from '../src/plugin/picture/measures.js';
+import { EMULATED_PACE } from '../src/surfaces/shared/picture/measures.js';
 import { stillOf } from '../src/surfaces/computer/jpeg.js';
 import { Mirror } from '../src/surfaces/computer/mirror.js';
 import type { StartRequest } from '../src/surfaces/computer/wire.js';
@@ -71,7 +71,7 @@ export async function desktopFigures(): Promise<Figure[]> {
   const request = { surface: 'computer' };
   const watched = await server.yard.open(request, { onStage: console.error });
   const machine = listProcesses().filter((each) => each.commandLine().includes(join(places.home, 'machines')));
-  const still = await stillFigures(watched, [server.pid, ...machine.map(({ pid }) => pid)]);
+  const still = await stillFigures(watched, [server.parentPid, server.pid, ...machine.map(({ pid }) => pid)]);
   const accelerator = (await watched.close()).accelerator as Accelerator;
   const pace = accelerator === 'tcg' ? EMULATED_PACE : 1;
 

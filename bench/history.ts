@@ -69,7 +69,7 @@ export async function historyFigures(): Promise<Figure[]> {
       await using server = await serve(places);
       const ms = performance.now() - start;
       await sleep(SETTLE_MS);
-      runs.push({ places, ms, mb: memoryOf(server.pid, 'Rss') });
+      runs.push({ places, ms, mb: memoryOf(server.parentPid, 'Rss') + memoryOf(server.pid, 'Rss') });
     }
   }
   const of = (places: Places, key: 'ms' | 'mb'): number =>

@@ -15,7 +15,9 @@ export const NO_POOL = '[pool]\nsize = 0\n';
 
 export interface Server extends AsyncDisposable {
   yard: Rigyard;
+  /** Of its worker. */
   pid: number;
+  parentPid: number;
 }
 
 export function makeHome(settings = SMALL + NO_POOL): Places & Disposable {
@@ -39,7 +41,8 @@ export async function serve(places: Places): Promise<Server> {
       child.kill();
       await once(child, 'exit');
     };
-    return { yard, pid: file.pid, [Symbol.asyncDispose]: stop };
+    const pid = listProcesses().find(({ parent }) => parent === file.pid)?.pid ?? Number.NaN;
+    return { yard, pid, parentPid: file.pid, [Symbol.asyncDispose]: stop };
   }
   throw new Error('The server did not start.');
 }

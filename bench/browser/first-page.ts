@@ -4,7 +4,7 @@ import type { AddressInfo } from 'node:net';
 import { z } from 'zod';
 import type { Accelerator } from '../../src/adapters/qemu/command-line.js';
 import type { Guest } from '../../src/plugin/guest.js';
-import { EMULATED_PACE } from '../../src/plugin/picture/measures.js';
+import { EMULATED_PACE } from '../../src/surfaces/shared/picture/measures.js';
 import { GUEST_BUSYBOX } from '../../src/protocol/guest-services.js';
 import { stepReply } from '../../src/surfaces/browser/replies.js';
 import type { DriverRequest } from '../../src/surfaces/browser/wire.js';

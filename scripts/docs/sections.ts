@@ -1,9 +1,15 @@
+import { readFileSync } from 'node:fs';
 import type { AnyStateNode } from 'xstate';
 import { z } from 'zod';
 import { rigMachine } from '../../src/actors/rig-machine.js';
+import { packageFile } from '../../src/adapters/host/package-files.js';
 import { CORE_TABLES, FORGE_TABLE, limitsTable } from '../../src/main/settings-schema.js';
-import { SURFACES } from '../../src/main/surfaces.js';
+import { builtInSurfaces } from '../../src/main/plugins/built-ins.js';
+import approvals from '../../src/plugins/approvals/plugin.js';
+import webhooks from '../../src/plugins/webhooks/plugin.js';
 import { ERRORS } from '../../src/protocol/errors.js';
+
+const SURFACES = await builtInSurfaces();
 
 function table(head: string[], rows: string[][]): string {
   const line = (cells: string[]): string => `| ${cells.map((cell) => cell.replaceAll('|', '\\|')).join(' | ')} |`;
@@ -44,6 +50,7 @@ function settings(): string {
       name: surface.name,
       shape: { ...limitsTable(surface).shape, ...surface.settings.shape },
     })),
+    ...[webhooks, approvals].map(({ name, settings }) => ({ name, shape: settings?.shape ?? {} })),
   ];
   const rows = tables.flatMap(({ name, shape }) =>
     fieldsOf(shape).map((field) => [`\`[${name}] ${field.name}\``, field.fallback, field.description]),
@@ -67,6 +74,10 @@ function actions(): string {
   return sections.join('\n\n');
 }
 
+function example(name: string): string {
+  return `\`\`\`ts\n${readFileSync(packageFile(`examples/plugins/${name}.ts`), 'utf8')}\`\`\``;
+}
+
 const SECTIONS: Record<string, () => string> = {
   states: () => ['```mermaid', 'stateDiagram-v2', ...diagramOf(rigMachine.root, '  '), '```'].join('\n'),
   errors: () =>
@@ -83,7 +94,7 @@ export function withGeneratedSections(page: string): string {
   return page.replaceAll(
     /(<!-- generated: (\w+) -->\n).*?(<!-- end -->)/gs,
     (_all, start: string, name: string, end: string) => {
-      const section = SECTIONS[name];
+      const section = name.startsWith('example_') ? () => example(name.slice('example_'.length)) : SECTIONS[name];
       if (!section) throw new Error(`No section is called ${name}.`);
       return `${start}${section()}\n${end}`;
     },

@@ -43,7 +43,7 @@ function asksAfter({ id, asks }: Before, event: Event): Affairs['asks'] {
   if (event.type !== 'AskAnswered' && event.type !== 'AskClosed') return asks;
   const outcome: Partial<AskInfo> =
     event.type === 'AskAnswered'
-      ? { state: 'answered', answer: event.data.answer, answered_by: by }
+      ? { state: 'answered', answer: event.data.answer, picked: event.data.picked, answered_by: by }
       : { state: 'closed' };
   return asks.map((ask) => (ask.id === event.data.ask_id ? { ...ask, ...outcome, version } : ask));
 }

@@ -1,4 +1,4 @@
-import { type AskInfo, EGRESS_MEANINGS, matchChoice, type Question } from '../protocol/asks.js';
+import { type AskInfo, EGRESS_MEANINGS, filterChoices, matchChoice, type Question } from '../protocol/asks.js';
 import { RigyardError } from '../protocol/errors.js';
 import { LIMITS } from '../protocol/limits.js';
 import { type Author, authorOf, type Principal, SYSTEM } from '../protocol/principal.js';
@@ -9,6 +9,9 @@ import { isLive, type Rig } from './rig.js';
 export function pendingAsks({ asks }: Rig): AskInfo[] {
   return asks.filter(({ state }) => state === 'pending');
 }
+
+/** Whether it serves only the work that opened it, and so ends with the server. */
+export const isAwaited = ({ topic }: Question): boolean => topic === 'push' || topic === 'policy' || topic === 'plugin';
 
 export function askForHosts(rig: Rig, allow: readonly string[], reason: string): Question {
   return {
@@ -21,11 +24,11 @@ export function askForHosts(rig: Rig, allow: readonly string[], reason: string):
   };
 }
 
-/** A pending ask that puts the same question. Each push needs an answer of its own. */
+/** A pending ask that puts the same question. One that some work waits on needs an answer of its own. */
 export function twinOf(rig: Rig, wanted: Question): AskInfo | undefined {
   const gist = ({ topic, question, choices, allow }: Question): string =>
     JSON.stringify([topic, topic === 'egress' ? allow.toSorted() : question, choices]);
-  return wanted.topic === 'push' ? undefined : pendingAsks(rig).find((ask) => gist(ask) === gist(wanted));
+  return isAwaited(wanted) ? undefined : pendingAsks(rig).find((ask) => gist(ask) === gist(wanted));
 }
 
 export function decideAsk(rig: Rig, asker: Author, ask_id: string, question: Question): Decision {
@@ -46,8 +49,25 @@ export function answerRefusal(caller: Principal, { person }: Question): RigyardE
   );
 }
 
+function pickedIn({ choices, several }: Question, typed: string[]): string[] {
+  if (!several && typed.length !== 1) throw new RigyardError('invalid', 'answer: this ask takes one answer.');
+  if (!choices) return typed;
+  const words = several
+    ? typed.flatMap((each) => (matchChoice(choices, each) ? each : each.split(',').filter((word) => word.trim())))
+    : typed;
+  const picked = words.map((word) => {
+    const choice = matchChoice(choices, word);
+    if (choice !== undefined) return choice;
+    const [near, shown] = [filterChoices(choices, word), LIMITS.askChoices];
+    const listed = near.length > 0 && choices.length > shown ? near : choices;
+    const more = listed.length > shown ? `, and ${listed.length - shown} more` : '';
+    throw new RigyardError('invalid', `answer: expected one of ${listed.slice(0, shown).join(', ')}${more}`);
+  });
+  return choices.filter((choice) => picked.includes(choice));
+}
+
 /** The ask, and the answer in its one spelling. Throws unless this would be the first answer. */
-export function checkAnswer(rig: Rig, caller: Principal, id: string, typed: string): AskInfo & { answer: string } {
+export function checkAnswer(rig: Rig, caller: Principal, id: string, typed: string[]): AskInfo & { answer: string } {
   const ask = rig.asks.find((each) => each.id === id);
   if (!ask) throw new RigyardError('not_found', 'This rig has no such ask. `rigyard asks` lists those that wait.');
   const refusal = answerRefusal(caller, ask);
@@ -56,24 +76,24 @@ export function checkAnswer(rig: Rig, caller: Principal, id: string, typed: stri
     const how = ask.answered_by ? `${ask.answered_by.name} has answered it already: ${ask.answer}` : 'It has closed';
     throw new RigyardError('ask_settled', `This ask no longer waits. ${how}.`);
   }
-  const answer = ask.choices ? matchChoice(ask.choices, typed) : typed;
-  if (answer === undefined) throw new RigyardError('invalid', `answer: expected one of ${ask.choices?.join(', ')}`);
+  const picked = pickedIn(ask, typed);
+  const answer = picked.join(', ');
   if (ask.topic === 'egress' && answer === 'always' && !(isAdmin(caller) && caller.conversation === null)) {
     throw new RigyardError(
       'forbidden',
       'Only an admin can allow a host for the whole workspace. Choose another answer.',
     );
   }
-  return { ...ask, answer };
+  return { ...ask, answer, picked: ask.several && picked };
 }
 
-export function decideAnswer(rig: Rig, caller: Principal, ask_id: string, typed: string): Decision {
-  const { topic, allow, answer } = checkAnswer(rig, caller, ask_id, typed);
+export function decideAnswer(rig: Rig, caller: Principal, ask_id: string, typed: string[]): Decision {
+  const { topic, allow, answer, picked } = checkAnswer(rig, caller, ask_id, typed);
   const rules: Happening[] =
     topic === 'egress' && answer === 'once'
       ? [{ type: 'EgressRulesSet', data: { allow: [...new Set([...rig.allow, ...allow])] } }]
       : [];
-  return record(authorOf(caller), { type: 'AskAnswered', data: { ask_id, answer } }, ...rules);
+  return record(authorOf(caller), { type: 'AskAnswered', data: { ask_id, answer, picked } }, ...rules);
 }
 
 export function decideWithdrawal(rig: Rig, ask_id: string): Decision {

@@ -31,14 +31,14 @@ export async function settledAsk(mailbox: Mailbox, id: string, signal: AbortSign
   return askIn(mailbox.rig, id);
 }
 
-/** Asks, and waits for the answer. If the signal aborts first, the ask is withdrawn and there is none. */
+/** Asks, and waits for the answer. If the signal aborts first, the ask is withdrawn and has none. */
 export async function askAndWait(
   mailbox: Mailbox,
   asker: Author,
   question: Question,
   signal: AbortSignal,
-): Promise<string | null> {
+): Promise<AskInfo> {
   const { ask, fresh } = await openAsk(mailbox, asker, question);
   await settledAsk(mailbox, ask.id, signal);
-  return askIn(fresh ? await mailbox.amend((rig) => decideWithdrawal(rig, ask.id)) : mailbox.rig, ask.id).answer;
+  return askIn(fresh ? await mailbox.amend((rig) => decideWithdrawal(rig, ask.id)) : mailbox.rig, ask.id);
 }

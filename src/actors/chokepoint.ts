@@ -2,7 +2,7 @@ import type { RigEventData } from '../events/rig-events.js';
 import { parseAction } from '../plugin/action-input.js';
 import type { Action, ActionContext, ActionIo, ActionResult } from '../plugin/action.js';
 import { type Guest, guestError } from '../plugin/guest.js';
-import { AbortScope } from '../protocol/abort.js';
+import { AbortScope, unlessAborted } from '../protocol/abort.js';
 import type { ActionReply } from '../protocol/action.js';
 import { asRigyardError, errnoOf, RigyardError } from '../protocol/errors.js';
 import { LINK_DOWN } from '../protocol/link.js';
@@ -14,6 +14,9 @@ import { newId } from './ids.js';
 import type { LiveRig } from './live-rig.js';
 import { egressReport, noticesFor } from './notices.js';
 import { goneError, holdsControl, personRefusal, refusalOf } from './permissions.js';
+import type { Policies, Tried } from './policies.js';
+import type { Clock } from './ports.js';
+import { RunningAction } from './running-action.js';
 
 export interface ActOptions {
   /** Cancels the action. */
@@ -22,6 +25,7 @@ export interface ActOptions {
   /** The caller is there to answer, so a connection that no rule allows waits on an ask. */
   attended?: boolean;
   onStarted?: (actionId: string) => void;
+  onProgress?: (text: string) => void;
   /** Where a person can watch the rig. An agent's first reply passes it on. */
   watchUrl?: string;
 }
@@ -38,10 +42,16 @@ export interface Deed<Fields extends object> {
 
 type Performance = {
   name: string;
-  action: Pick<Action, 'mutates' | 'record' | 'run' | 'clipboard' | 'streamOnly'>;
+  action: Pick<Action, 'mutates' | 'record' | 'run' | 'clipboard' | 'streamOnly' | 'steps'>;
   input: Record<string, unknown>;
   deed?: Pick<Deed<object>, 'barred'>;
+  supersedes?: RigEventData<'ActionStarted'>['supersedes'];
 };
+
+function triedIn({ name, action, input }: Performance): Tried[] {
+  const own = { action: name, input, recorded: action.record(input), mutates: action.mutates };
+  return [own, ...(action.steps?.(input) ?? []).flatMap(triedIn)];
+}
 
 /** Why work on a rig broke off. The end of the rig explains more than the broken stream that it caused. */
 export async function explainFailure(live: LiveRig, guest: Guest | undefined, error: unknown): Promise<RigyardError> {
@@ -53,10 +63,14 @@ export async function explainFailure(live: LiveRig, guest: Guest | undefined, er
 
 /** Every action from every front passes through here. */
 export class Chokepoint {
-  private readonly running = new Map<string, AbortScope>();
+  private readonly running = new Map<string, RunningAction>();
   private readonly clipboards: Clipboards;
+  readonly policies: Policies;
+  private readonly clock: Clock;
 
-  constructor(clipboards: Clipboards) {
+  constructor(clipboards: Clipboards, policies: Policies, clock: Clock) {
+    this.policies = policies;
+    this.clock = clock;
     this.clipboards = clipboards;
   }
 
@@ -77,24 +91,29 @@ export class Chokepoint {
     return this.perform(live, caller, { name, action, input, deed }, options) as Promise<ActionReply & Fields>;
   }
 
+  find(actionId: string): RunningAction | undefined {
+    return this.running.get(actionId);
+  }
+
   /** Anyone may cancel their own action, even under the control lock. Cancelling another's is a mutation. */
   cancel(live: LiveRig, caller: Principal, actionId: string): void {
-    const scope = this.running.get(actionId);
-    const running = scope && live.rig.actions[actionId];
+    const found = this.running.get(actionId);
+    const running = found && live.rig.actions[actionId];
     if (!running)
       throw new RigyardError('not_found', 'No such action is running on this rig. It may have ended already.');
     const own = sameAuthor(running.by, authorOf(caller)) || holdsControl(live.rig, caller);
     const refusal = refusalOf(live.rig, caller, !own);
     if (refusal) throw refusal;
-    scope.abort(new RigyardError('cancelled', 'The action was cancelled.'));
+    found.cancel();
   }
 
   private async perform(
     live: LiveRig,
     caller: Principal,
-    { name, action, input, deed }: Performance,
+    performance: Performance,
     options: ActOptions,
   ): Promise<ActionReply> {
+    const { name, action, input, deed, supersedes } = performance;
     const action_id = newId('act');
     using scope = new AbortScope(options.signal, live.ending);
     const cancelled = (): RigyardError => new RigyardError('cancelled', `The ${name} action was cancelled.`);
@@ -102,12 +121,18 @@ export class Chokepoint {
       throw live.ending.aborted ? goneError(live.rig) : cancelled();
     });
 
-    const started = { action_id, action: name, mutates: action.mutates, input: action.record(input) };
+    const started = { action_id, action: name, mutates: action.mutates, input: action.record(input), supersedes };
     const crossings = action.clipboard?.(input) ?? [];
     const barred =
       deed?.barred ??
       (await phoneRefusal(live.mailbox, live.surface, caller)) ??
-      (await this.clipboards.refusal(caller, crossings));
+      (await this.clipboards.refusal(caller, crossings)) ??
+      // No person is asked about what would be refused anyway.
+      refusalOf(live.rig, caller, action.mutates || deed !== undefined) ??
+      (await this.policies.refusal(
+        { live, caller, signal: scope.signal, patient: options.io !== undefined },
+        triedIn(performance),
+      ));
     await live.mailbox.send({ type: 'StartAction', caller, data: started, barred, guarded: deed !== undefined });
     const { recorder } = live;
     const { changes } = recorder;
@@ -128,18 +153,28 @@ export class Chokepoint {
     using watch = live.network?.watch(attends);
     let result: ActionResult;
     let guest: Guest | undefined;
-    this.running.set(action_id, scope);
+    const running = new RunningAction(
+      { id: action_id, live, scope, io: options.io, onProgress: options.onProgress, lasting: deed !== undefined },
+      this.clock,
+    );
+    this.running.set(action_id, running);
     try {
       options.onStarted?.(action_id);
       guest = await live.guest();
       scope.signal.throwIfAborted();
-      result = await action.run(input, {
-        ...this.surroundings(live, caller, scope.signal),
-        guest,
-        actionId: action_id,
-        io: options.io,
-      });
+      const own = { guest, actionId: action_id, ended: running.ended, io: options.io };
+      result = await unlessAborted(
+        action.run(input, { ...this.surroundings(live, caller, scope.signal), ...own }),
+        running.replaced,
+      );
     } catch (error) {
+      if (running.successor) {
+        const { plugin, ...successor } = running.successor;
+        running[Symbol.dispose]();
+        const outcome = { action_id, action: name, outcome: 'cancelled', code: 'superseded', unread: true } as const;
+        await live.mailbox.send({ type: 'EndAction', caller, data: outcome });
+        return this.perform(live, caller, { ...successor, supersedes: { action_id, plugin } }, options);
+      }
       const { code, message, guestText, cause } =
         scope.signal.aborted && !live.ending.aborted ? cancelled() : await explainFailure(live, guest, error);
       const notices = await end({ outcome: code === 'cancelled' ? 'cancelled' : 'error', code });
@@ -150,6 +185,7 @@ export class Chokepoint {
       throw Object.assign(new RigyardError(code, detail, said || undefined), { cause });
     } finally {
       this.running.delete(action_id);
+      running[Symbol.dispose]();
     }
     const notices = await end({ outcome: result.cancelled ? 'cancelled' : 'ok', result: result.record });
     const network = egressReport(watch, caller);
@@ -171,14 +207,20 @@ export class Chokepoint {
     live: LiveRig,
     caller: Principal,
     signal: AbortSignal,
-  ): Omit<ActionContext, 'guest' | 'actionId' | 'io'> {
+  ): Omit<ActionContext, 'guest' | 'actionId' | 'ended' | 'io'> {
     const { neighbour, privateFolders } = live;
     const by = authorOf(caller);
     return {
       signal,
       by,
       recording: live.recorder.tape,
-      rig: { id: live.rig.id, worktree: live.rig.spec.worktree, privateFolders },
+      rig: {
+        id: live.rig.id,
+        workspace: live.rig.workspace,
+        conversation: live.rig.conversation,
+        worktree: live.rig.spec.worktree,
+        privateFolders,
+      },
       neighbour: neighbour && {
         worktree: neighbour.rig.spec.worktree,
         act: (request, io) => this.act(neighbour, caller, request, { signal, io }),

@@ -67,7 +67,7 @@ export async function confirmOnHost(
   using patience = new AbortScope(ending);
   const cancel = clock.at(openedAt + PATIENCE_MS, () => patience.abort(undefined));
   // A server may have stopped between the answer and the boot.
-  const answer = answerTo(rig, question) ?? (await askAndWait(mailbox, openedBy, question, patience.signal));
+  const answer = answerTo(rig, question) ?? (await askAndWait(mailbox, openedBy, question, patience.signal)).answer;
   cancel();
   if (answer === 'yes') return;
   throw new Error(

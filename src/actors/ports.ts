@@ -1,3 +1,4 @@
+import type { Availability } from '../plugin/backend.js';
 import type { Device, DeviceChoice, DeviceStatus } from '../plugin/device.js';
 import type { Guest } from '../plugin/guest.js';
 import type { ImageRecipe } from '../plugin/surface.js';
@@ -120,7 +121,7 @@ export class BootFailure extends Error {
   }
 }
 
-export type Availability = { available: true; detail: string } | { available: false; detail: string; fix: string };
+export type { Availability };
 
 export interface Usage {
   /** Since it started. */

@@ -5,7 +5,7 @@ import { type Author, authorOf, type Principal, SYSTEM } from '../protocol/princ
 import type { CloseReason } from '../protocol/rig.js';
 import { isoTime } from '../protocol/units.js';
 import { isNewHand } from './affairs.js';
-import { pendingAsks } from './ask-decider.js';
+import { isAwaited, pendingAsks } from './ask-decider.js';
 import { by, type Decision, type Happening, NOTHING, record, refuse } from './decision.js';
 import { canOverrule, holdsControl, refusalOf } from './permissions.js';
 import { CONTROL_LAPSE_MS, deadlinesOf, isInUse } from './rig-timing.js';
@@ -22,6 +22,7 @@ export type RigCommand =
   | { type: 'OpenView'; caller: Principal; data: RigEventData<'ViewOpened'> }
   | { type: 'CloseView'; caller: Principal; data: RigEventData<'ViewClosed'> }
   // From effects, reporting back.
+  | { type: 'Progress'; data: RigEventData<'ActionProgressed'> }
   | { type: 'ReachStage'; stage: string }
   | { type: 'FinishBoot'; data: RigEventData<'RigReady'> }
   | { type: 'Fail'; data: RigEventData<'RigFailed'> }
@@ -38,6 +39,10 @@ export function decide(rig: Rig, command: RigCommand, now: number): Decision {
   if (!isLive(rig.state)) return NOTHING;
 
   switch (command.type) {
+    case 'Progress':
+      return command.data.action_id in rig.actions
+        ? record(SYSTEM, { type: 'ActionProgressed', data: command.data })
+        : NOTHING;
     case 'ReachStage':
       if (rig.state !== 'booting' || rig.stage === command.stage) return NOTHING;
       return record(SYSTEM, { type: 'BootStageReached', data: { stage: command.stage } });
@@ -57,8 +62,8 @@ export function decide(rig: Rig, command: RigCommand, now: number): Decision {
     case 'ShutDown':
       return close(rig, 'shutdown', SYSTEM);
     case 'Recover':
-      // A push that waited on an ask went with the last server's connections.
-      return record(SYSTEM, ...endUse(rig, 'interrupted'), ...closeAsks(rig, 'push'));
+      // What waited on an ask went with the last server.
+      return record(SYSTEM, ...endUse(rig, 'interrupted'), ...closeAsks(rig, isAwaited));
     case 'Wake':
       return rig.state === 'parked' ? record(SYSTEM, { type: 'RigWoken', data: {} }) : NOTHING;
     case 'FinishClose':
@@ -138,10 +143,10 @@ function endUse(rig: Rig, outcome: 'cancelled' | 'interrupted'): RigEvent[] {
   ];
 }
 
-function closeAsks(rig: Rig, onlyTopic?: 'push'): Happening[] {
+function closeAsks(rig: Rig, only?: typeof isAwaited): Happening[] {
   return pendingAsks(rig)
-    .filter(({ topic }) => topic === (onlyTopic ?? topic))
-    .map(({ id }) => ({ type: 'AskClosed', data: { ask_id: id, reason: onlyTopic ? 'withdrawn' : 'rig_ended' } }));
+    .filter((ask) => only?.(ask) ?? true)
+    .map(({ id }) => ({ type: 'AskClosed', data: { ask_id: id, reason: only ? 'withdrawn' : 'rig_ended' } }));
 }
 
 function close(rig: Rig, reason: CloseReason, author: Author): Decision {

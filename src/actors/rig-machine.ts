@@ -18,7 +18,7 @@ export interface RigContext extends Scope {
   handback: (RigEventData<'ControlReleased'> & { told: string[] }) | null;
   /** The agents that have had any reply from this rig. */
   greeted: string[];
-  actions: Record<string, { action: string; by: Author }>;
+  actions: Record<string, { action: string; by: Author; progress?: string }>;
   views: Record<string, Author>;
   closeReason: CloseReason | null;
   failure: RigEventData<'RigFailed'> | null;
@@ -119,6 +119,14 @@ export const rigMachine = setup({
           actions: assign({
             machine: ({ context, event }) =>
               context.machine && { ...context.machine, machine_id: event.data.machine_id },
+          }),
+        },
+        ActionProgressed: {
+          actions: assign({
+            actions: ({ context: { actions }, event: { data } }) => {
+              const running = actions[data.action_id];
+              return running ? { ...actions, [data.action_id]: { ...running, progress: data.text } } : actions;
+            },
           }),
         },
         ActionRefused: { actions: assign({}) },

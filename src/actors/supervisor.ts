@@ -7,6 +7,7 @@ import type { ImageShelf } from './image-shelf.js';
 import { LiveRig, type RigServices } from './live-rig.js';
 import { Mailbox } from './mailbox.js';
 import type { Networks } from './network.js';
+import { orOrphaned } from './orphans.js';
 import type { Backend, Claims, Clock, DeviceBackend, Log, SnapshotStore, Vault } from './ports.js';
 import { evolve, isLive, type Rig } from './rig.js';
 
@@ -57,7 +58,7 @@ export class Supervisor {
   private readonly core: Core;
   private readonly shared: Pick<RigServices, 'openNetwork' | 'archive' | 'imageFor' | 'pool'> & {
     /** Lets go of what a rig that is over had held. It never rejects. */
-    tidy(): Promise<void>;
+    tidy(): Promise<unknown>;
   };
 
   constructor(core: Core, shared: Supervisor['shared']) {
@@ -76,8 +77,10 @@ export class Supervisor {
   spawn(rig: Rig, epoch: number): LiveRig {
     const { store, claims, clock, log, privateFolders, surfaces } = this.core;
     const live = new LiveRig(new Mailbox(rig, epoch, { store, clock, log }), {
-      backend: choose(allBackends(this.core), 'backend', rig.spec.backend),
-      surface: choose(surfaces, 'surface', rig.spec.surface),
+      ...orOrphaned(rig, {
+        backend: allBackends(this.core).get(rig.spec.backend),
+        surface: surfaces.get(rig.spec.surface),
+      }),
       clock,
       log,
       privateFolders,
@@ -109,6 +112,11 @@ export class Supervisor {
     await Promise.all(
       lives.filter(({ rig }) => isLive(rig.state)).map(({ mailbox }) => mailbox.send({ type: 'Recover' })),
     );
+  }
+
+  /** Stores what is only in memory, and leaves the machines to the next server. */
+  async handOver(): Promise<void> {
+    await Promise.all(this.all().flatMap(({ recorder, mailbox }) => [recorder.store(), mailbox.storeSums()]));
   }
 
   async closeAll(): Promise<void> {

@@ -10,6 +10,7 @@ import { phoneRefusal } from './host-confirmation.js';
 import { newId } from './ids.js';
 import type { LiveRig } from './live-rig.js';
 import { refusalOf } from './permissions.js';
+import type { Policies } from './policies.js';
 import type { Clock } from './ports.js';
 import type { RigCommand } from './rig-decider.js';
 
@@ -30,7 +31,7 @@ export interface Viewer {
 export async function runView(
   live: LiveRig,
   caller: Principal,
-  clock: Clock,
+  { clock, policies }: { clock: Clock; policies: Policies },
   name: string,
   query: unknown,
   viewer: Viewer,
@@ -67,6 +68,13 @@ export async function runView(
     cancelFlush = undefined;
     return live.mailbox.storeSums();
   };
+  /** The hooks rule once for each view. */
+  let ruling: ReturnType<Policies['refusal']> | undefined;
+  const requireRuling = async (): Promise<void> => {
+    const tried = { action: 'input', input: { view: name }, recorded: { view: name }, mutates: true };
+    const refusal = await (ruling ??= policies.refusal({ live, caller, signal: scope.signal, patient: true }, [tried]));
+    if (refusal) throw refusal;
+  };
   let heldResize: Buffer | object | undefined;
   let lastResize: Buffer | object | undefined;
   const admit = async (view: View, message: Buffer | object): Promise<void> => {
@@ -85,6 +93,7 @@ export async function runView(
       () => void flush().catch((error: unknown) => scope.abort(error)),
     );
     try {
+      if (!refusalOf(live.rig, caller, true)) await requireRuling();
       await send({ type: 'AdmitInput', caller });
     } catch (error) {
       if (error instanceof RigyardError)

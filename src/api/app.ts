@@ -9,6 +9,7 @@ import { LIMITS } from '../protocol/limits.js';
 import type { Service } from '../service/service.js';
 import type { Session, Sessions } from '../service/sessions.js';
 import { type App, bearerOf } from './context.js';
+import type { Departure } from './departure.js';
 import { type Audience, checkOrigin } from './origin-check.js';
 import { problemSchema, sendProblem } from './problems.js';
 import { actionRoutes } from './routes/actions.js';
@@ -23,7 +24,7 @@ import { fileRoutes } from './routes/files.js';
 import { checkpointRoutes, forkRoutes } from './routes/forks.js';
 import { historyRoutes } from './routes/history.js';
 import { imageRoutes, importRoute } from './routes/images.js';
-import { mcpRoute } from './routes/mcp.js';
+import { type PluginWiring, pluginRoutes } from './routes/plugins.js';
 import { portRoutes } from './routes/ports.js';
 import { recordingRoutes } from './routes/recordings.js';
 import { rigRoutes } from './routes/rigs.js';
@@ -37,7 +38,10 @@ const ROUTES = [
   ...[forkRoutes, checkpointRoutes, imageRoutes, importRoute],
 ];
 
-export interface AppOptions {
+export interface AppOptions extends PluginWiring {
+  departure: Departure;
+  /** Until it resolves, only plugins are answered. */
+  opened: Promise<void>;
   audience: Audience;
   /** The server's origin behind a proxy. */
   publicUrl: string | undefined;
@@ -132,7 +136,9 @@ export async function buildApp(service: Service, options: AppOptions): Promise<A
   app.addHook('onRequest', async (request, reply) => {
     // Replies hold text from guests, and share the console's origin.
     reply.headers({ 'x-content-type-options': 'nosniff', 'content-security-policy': "sandbox; default-src 'none'" });
+    options.departure.admit(request, reply);
     checkOrigin(request.headers, audience);
+    if (!service.sessions.isOfPlugin(bearerOf(request))) await options.opened;
     if (!request.routeOptions.config.public) request.session = await authenticate(request, service.sessions);
   });
 
@@ -142,6 +148,6 @@ export async function buildApp(service: Service, options: AppOptions): Promise<A
   }
   exportRoute(app, service, consoleFolder);
   consoleRoutes(app, consoleFolder);
-  mcpRoute(app, service, version);
+  pluginRoutes(app, service, options);
   return app;
 }

@@ -32,7 +32,7 @@ export function sendProblem(error: unknown, request: FastifyRequest, reply: Fast
   const problem = problemOf(fromFastify(error, request), request.log);
   if (problem.code === 'unauthenticated') reply.header('www-authenticate', 'Bearer');
   // Hanging up on a caller that is still sending would lose it this reply.
-  if (request.headers.upgrade === undefined) reply.removeHeader('connection');
+  if (request.headers.upgrade === undefined && problem.code !== 'reloading') reply.removeHeader('connection');
   request.raw.resume();
   reply.status(problem.status).type('application/problem+json').send(toJson(problem));
 }

@@ -1,6 +1,7 @@
 #!/usr/bin/env node
 import { CommanderError } from 'commander';
 import { errnoOf, messageOf, RigyardError } from '../protocol/errors.js';
+import { extend } from './extend.js';
 import { printable, remark } from './output.js';
 import { buildProgram } from './program.js';
 import { Interrupted, OWN_FAILURE, statusOfSignal } from './session.js';
@@ -12,6 +13,7 @@ const failure = ['run', 'exec'].includes(process.argv[2] ?? '') ? OWN_FAILURE : 
 for (const stream of [process.stdout, process.stderr]) stream.on('error', () => {});
 
 try {
+  await extend(program, process.argv.slice(2));
   await program.parseAsync();
 } catch (error) {
   if (error instanceof Interrupted) process.exitCode = statusOfSignal(error.message);

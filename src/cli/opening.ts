@@ -7,6 +7,7 @@ import type { OpenRequest } from '../protocol/requests.js';
 import { ENCLOSURE_WARNINGS, isHostShell } from '../protocol/rig.js';
 import { remark, reportStage } from './output.js';
 import { attending, hasTerminal } from './prompt.js';
+import { localWorktree } from './session.js';
 
 export interface GrantFlags {
   allow?: string[];
@@ -83,11 +84,9 @@ export async function openRig(
   signal: AbortSignal,
 ): Promise<Rig> {
   const { worktree, repository, ref, backend, memory, fresh, allow, hostPort, forward, image } = flags;
-  if (image !== undefined)
-    await (await import('../main/granted-image.js')).grantImage(yard, image, { signal, onStage: remark });
-  const folders = worktree === undefined ? undefined : await import('../main/local-worktree.js');
-  const local =
-    worktree && folders && !(await folders.readsFoldersItself(yard)) ? new folders.LocalWorktree(worktree) : undefined;
+  if (image !== undefined) await yard.images().ensure(image, { signal, onStage: remark });
+  const uploads = worktree && !(await (await import('../main/connection.js')).readsFoldersItself(yard));
+  const local = uploads ? await localWorktree(worktree) : undefined;
   const source: Partial<OpenRequest> = local
     ? {
         local_worktree: local.folder,

@@ -7,6 +7,7 @@ import { addGateCommands } from './commands/gate.js';
 import { addHistoryCommands } from './commands/history.js';
 import { addHostCommands } from './commands/host.js';
 import { addImageCommands } from './commands/images.js';
+import { addPluginCommands } from './commands/plugins.js';
 import { addPortCommands } from './commands/ports.js';
 import { addQuotaCommands } from './commands/quotas.js';
 import { addRigCommands } from './commands/rigs.js';
@@ -36,8 +37,14 @@ export function buildProgram(): Command {
     addTokenCommands,
     addQuotaCommands,
     addImageCommands,
+    addPluginCommands,
     addHostCommands,
   ];
   for (const add of groups) add(program);
   return program;
+}
+
+/** The names of its commands and options, which no plugin can take. */
+export async function kernelNames(): Promise<string[]> {
+  return (await import('./plugin-commands.js')).namesIn(buildProgram());
 }

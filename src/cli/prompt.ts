@@ -3,10 +3,12 @@ import { Writable } from 'node:stream';
 import { text } from 'node:stream/consumers';
 import type { Rig } from '../client/rig.js';
 import { AbortScope } from '../protocol/abort.js';
-import { type AskInfo, EGRESS_MEANINGS } from '../protocol/asks.js';
+import { type AskInfo, EGRESS_MEANINGS, filterChoices, matchChoice } from '../protocol/asks.js';
 import { errnoOf, messageOf } from '../protocol/errors.js';
 import { printable, remark } from './output.js';
 import { Interrupted } from './session.js';
+
+const SHOWN_CHOICES = 20;
 
 /** Whether a person is there to answer. */
 export function hasTerminal(): boolean {
@@ -46,6 +48,10 @@ function describe({ rig, asked_by, topic, question, reason, choices }: AskInfo):
   return `\n${printable([...lines, ...meanings].join('\n'))}\n`;
 }
 
+const listOf = (choices: readonly string[]): string =>
+  choices.slice(0, SHOWN_CHOICES).join(' / ') +
+  (choices.length > SHOWN_CHOICES ? ` / and ${choices.length - SHOWN_CHOICES} more: type to filter` : '');
+
 /** Puts an ask to the person, until they answer or skip it, or someone else has answered. */
 export async function promptFor(rig: Rig, ask: AskInfo, signal: AbortSignal): Promise<void> {
   using settled = new AbortScope(signal);
@@ -55,14 +61,22 @@ export async function promptFor(rig: Rig, ask: AskInfo, signal: AbortSignal): Pr
   void Promise.allSettled([watch()]).then(() => settled.abort(undefined));
   process.stderr.write(describe(ask));
   try {
-    for (;;) {
-      const typed = await readLine(`${printable(ask.choices?.join(' / ') ?? 'Your answer')}? `, {
+    for (let shown = ask.choices; ; ) {
+      const how = ask.several ? ' (any, with commas; - for none)' : '';
+      const typed = await readLine(`${printable(shown ? listOf(shown) : 'Your answer')}${how}? `, {
         signal: settled.signal,
       });
       if (typed === undefined)
         return settled.signal.aborted && !signal.aborted ? remark('This ask no longer waits.') : undefined;
       if (typed.trim() === '') continue;
-      const refusal = await rig.answer(ask.id, typed).then(
+      const near =
+        ask.topic === 'plugin' && ask.choices && !matchChoice(ask.choices, typed)
+          ? filterChoices(ask.choices, typed)
+          : [];
+      const isNone = ask.several && typed.trim() === '-';
+      shown = near.length > 0 ? near : ask.choices;
+      if (near.length > 0 && !isNone) continue;
+      const refusal = await rig.answer(ask.id, isNone ? [] : typed).then(
         () => undefined,
         (error: unknown) => error,
       );

@@ -1,8 +1,11 @@
+import { existsSync, realpathSync } from 'node:fs';
 import { constants } from 'node:os';
 import type { Rig } from '../client/rig.js';
 import type { Rigyard } from '../client/rigyard.js';
+import { findPlaces } from '../main/places.js';
 import { stopSignal } from '../main/stop-signal.js';
 import { RigyardError } from '../protocol/errors.js';
+import type { LocalWorktree } from '../surfaces/terminal/worktree/local-worktree.js';
 import { remark } from './output.js';
 
 /** `run` and `exec` exit with their command's status, so a failure of Rigyard's own needs one that commands do not use. */
@@ -50,4 +53,12 @@ export function interruption(): AbortSignal {
   const controller = new AbortController();
   void stopSignal().then((signal) => controller.abort(new Interrupted(signal)));
   return controller.signal;
+}
+
+/** A folder that the server cannot read, with this process to do the host's side of the work. */
+export async function localWorktree(folder: string): Promise<LocalWorktree> {
+  const own = Object.values(findPlaces())
+    .filter(existsSync)
+    .map((path) => realpathSync(path));
+  return new (await import('../surfaces/terminal/worktree/local-worktree.js')).LocalWorktree(folder, own);
 }

@@ -7,7 +7,11 @@ import type { computer } from '../surfaces/computer/computer.js';
 import type { ios } from '../surfaces/ios/ios.js';
 import type { terminal } from '../surfaces/terminal/terminal.js';
 
-type Tables = (typeof terminal | typeof browser | typeof computer | typeof android | typeof ios)['actions'];
+/** A plugin adds the types of its actions to this, by name, with `declare module 'rigyard'`. */
+export interface PluginActions {}
+
+type Tables =
+  (typeof terminal | typeof browser | typeof computer | typeof android | typeof ios)['actions'] | PluginActions;
 type NamesIn<Table> = Table extends unknown ? keyof Table : never;
 /** Where surfaces share a name, either's action. */
 type Declared<Name, Table = Tables> = Table extends unknown ? Table[Name & keyof Table] : never;

@@ -1,16 +1,33 @@
-import { RigyardError } from '../protocol/errors.js';
+import { errnoOf, RigyardError } from '../protocol/errors.js';
 import type { Channel } from './channel.js';
 import { exchange, openChannel } from './node-transport.js';
 import { type Exchange, type Reply, textOf, unreachable } from './transport.js';
 
 export type Query = Record<string, string | number | boolean | undefined>;
 
+const [RELOAD_TRIES, RELOAD_WAIT_MS] = [20, 50];
+
+/** A server that is being reloaded has not begun what it refuses, and a new connection reaches its successor. */
+async function pastReload<T>(send: () => Promise<T>): Promise<T> {
+  for (let tries = 1; ; tries++) {
+    try {
+      return await send();
+    } catch (error) {
+      if (errnoOf(error) !== 'reloading' || tries === RELOAD_TRIES) throw error;
+      await new Promise((resolve) => setTimeout(resolve, RELOAD_WAIT_MS));
+    }
+  }
+}
+
 /** A server's address, and a token for it. */
 export class Endpoint {
   readonly url: string;
   readonly #token: string;
+  readonly #host: string | undefined;
 
-  constructor(url: string, token: string) {
+  /** `host` is the name under which the caller would reach the server. */
+  constructor(url: string, token: string, host?: string) {
+    this.#host = host;
     const parsed = URL.parse(url.trim().replace(/\/*$/, '/'));
     if (!parsed || !/^https?:$/.test(parsed.protocol)) {
       throw new RigyardError('invalid', `The server's address must start with http:// or https://, not "${url}".`);
@@ -35,11 +52,16 @@ export class Endpoint {
   }
 
   raw(path: string, query: Query | undefined, options: Exchange): Promise<Reply> {
-    return exchange(this.locate(path, query), this.#token, options);
+    const send = (): Promise<Reply> =>
+      exchange(this.locate(path, query), this.#token, { ...options, host: this.#host });
+    // A stream cannot be sent twice.
+    return options.body && typeof options.body.bytes !== 'string' && !(options.body.bytes instanceof Uint8Array)
+      ? send()
+      : pastReload(send);
   }
 
   channel(path: string, query?: Query): Promise<Channel> {
-    return openChannel(this.locate(path, query), this.#token, this.locate(''));
+    return pastReload(() => openChannel(this.locate(path, query), this.#token, this.locate('')));
   }
 
   private locate(path: string, query: Query = {}): URL {

@@ -33,7 +33,7 @@ export class Feed implements AsyncIterable<AuditEvent>, Disposable {
           yield event;
         }
       } catch (error) {
-        if (errnoOf(error) !== 'unavailable') throw error;
+        if (!['unavailable', 'reloading'].includes(errnoOf(error) ?? '')) throw error;
       }
       if (!this.#ended) await new Promise((resolve) => setTimeout(resolve, RETRY_MS));
     }

@@ -1,12 +1,14 @@
 import { type ErrorCode, RigyardError } from '../protocol/errors.js';
-import type {
-  CustomImage,
-  ImageList,
-  ImageTask,
-  Pruned,
-  RegistryLogin,
-  RegistryLoginRequest,
+import {
+  type CustomImage,
+  type ImageList,
+  type ImageTask,
+  imageNamed,
+  type Pruned,
+  type RegistryLogin,
+  type RegistryLoginRequest,
 } from '../protocol/images.js';
+import type { TokenInfo } from '../protocol/principal.js';
 import type { Endpoint } from './endpoint.js';
 import { type Bytes, textOf } from './transport.js';
 
@@ -37,6 +39,13 @@ export class Images {
   async pull(image: string, { for: kind, ...following }: Following & { for?: string } = {}): Promise<CustomImage> {
     const request = { query: this.#query, body: { image, for: kind } };
     return this.#follow(await this.#endpoint.call('POST', 'images', request), this.#query, following);
+  }
+
+  /** For an admin, pulls the image unless the workspace has it. Anyone else learns that when a rig opens. */
+  async ensure(image: string, following: Following = {}): Promise<void> {
+    const [{ images }, { kind, role }] = await Promise.all([this.list(), this.#endpoint.call<TokenInfo>('GET', 'me')]);
+    if (!imageNamed(images, image) && kind === 'person' && (role === 'owner' || role === 'admin'))
+      await this.pull(image, following);
   }
 
   /** A qcow2 disk becomes the desktop of every workspace. */

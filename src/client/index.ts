@@ -1,21 +1,22 @@
-import './dispose-symbols.js';
+import '../protocol/dispose-symbols.js';
 
 export type { Offer, Quota, ServerInfo, UsageInfo } from '../protocol/admin.js';
 export type { AskInfo } from '../protocol/asks.js';
-export type { CheckpointInfo } from '../protocol/checkpoints.js';
+export type { CheckpointInfo, ForkRequest } from '../protocol/checkpoints.js';
 export type { ClipboardChoices } from '../protocol/clipboard.js';
 export type { LoginInfo, SecretInfo } from '../protocol/credentials.js';
 export type { EgressInfo, Refusal } from '../protocol/egress.js';
 export { type ErrorCode, RigyardError } from '../protocol/errors.js';
 export type { AuditEvent, AuditFilter, HistoryEvent } from '../protocol/history.js';
 export type { CustomImage, ImageList, ImageTask } from '../protocol/images.js';
+export type { PluginDescription, PluginList } from '../protocol/plugins.js';
 export type { PortInfo } from '../protocol/ports.js';
 export type { TokenInfo } from '../protocol/principal.js';
 export type { OpenedRig, RecordedEntry, RecordedMoment } from '../protocol/recording.js';
 export type { AskRequest, ForwardRequest, OpenRequest, TokenRequest } from '../protocol/requests.js';
 export type { RigInfo } from '../protocol/rig.js';
 export type { Verdict } from '../protocol/verdict.js';
-export type { ActionInput, ActionName, ActionOutput } from './actions.js';
+export type { ActionInput, ActionName, ActionOutput, PluginActions } from './actions.js';
 export type { Checkpoint } from './checkpoint.js';
 export type { Feed } from './feed.js';
 export type { Images } from './images.js';

@@ -11,9 +11,13 @@ const HELD_FRAMES = 16;
 export const VARIABLES: Record<string, string | undefined> = process.env;
 
 /** One request. Unlike `fetch` it has no time limit, since an action or a first boot can take long. */
-export function exchange(url: URL, token: string, { method, body, signal }: Exchange): Promise<Reply> {
+export function exchange(url: URL, token: string, { method, body, signal, host }: Exchange): Promise<Reply> {
   return new Promise((resolve, reject) => {
-    const headers = { authorization: `Bearer ${token}`, ...(body && { 'content-type': body.type }) };
+    const headers = {
+      authorization: `Bearer ${token}`,
+      ...(body && { 'content-type': body.type }),
+      ...(host && { host }),
+    };
     const request = (url.protocol === 'https:' ? httpsRequest : httpRequest)(url, { method, headers, signal });
     request.on('error', (error) => reject(signal?.aborted ? signal.reason : unreachable(url, error)));
     request.once('response', (response) => {

@@ -1,10 +1,10 @@
 import type { z } from 'zod';
-import type { PhoneState } from '../plugin/phone/view.js';
-import type { viewMessage } from '../plugin/picture/view-messages.js';
+import type { PhoneState } from '../surfaces/shared/phone/view.js';
+import type { viewMessage } from '../surfaces/shared/picture/view-messages.js';
 import { RigyardError } from '../protocol/errors.js';
 import type { ViewState } from '../surfaces/browser/view.js';
 import type { DesktopState } from '../surfaces/computer/wire.js';
-import type { Channel } from './channel.js';
+import type { ViewChannel } from './view-channel.js';
 
 export type PictureInput = z.input<typeof viewMessage>;
 
@@ -22,10 +22,10 @@ const SOUND_MARK_BYTES = 4;
 
 /** A rig's live screen. Disposing of it lets go of any key that it holds. */
 export class Picture implements AsyncIterable<PictureEvent>, Disposable {
-  readonly #channel: Channel;
+  readonly #channel: ViewChannel;
 
   /** @internal */
-  constructor(channel: Channel) {
+  constructor(channel: ViewChannel) {
     this.#channel = channel;
   }
 
@@ -35,7 +35,7 @@ export class Picture implements AsyncIterable<PictureEvent>, Disposable {
 
   /** An error that ends the view is given as `refused`, and then thrown. */
   async *[Symbol.asyncIterator](): AsyncGenerator<PictureEvent> {
-    for await (const frame of this.#channel.viewFrames()) {
+    for await (const frame of this.#channel.frames()) {
       if (frame instanceof RigyardError) yield { type: 'refused', error: frame };
       else if (!(frame instanceof Uint8Array)) yield frame as ViewState | DesktopState | PhoneState;
       else if (frame[0] === JPEG_FIRST_BYTE) yield { type: 'picture', jpeg: frame };

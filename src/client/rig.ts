@@ -8,12 +8,16 @@ import type { OpenedRig } from '../protocol/recording.js';
 import type { AskRequest, ForwardRequest } from '../protocol/requests.js';
 import { type RigInfo, whyGone } from '../protocol/rig.js';
 import type { ActionInput, ActionName, ActionOutput } from './actions.js';
-import type { Endpoint } from './endpoint.js';
+import type { Channel } from './channel.js';
+import type { Endpoint, Query } from './endpoint.js';
 import { Picture } from './picture.js';
 import { Recording } from './recording.js';
 import { type StreamOptions, streamAction } from './streamed-action.js';
 import { Terminal } from './terminal.js';
 import { type Bytes, textOf } from './transport.js';
+import { ViewChannel } from './view-channel.js';
+
+const TERMINAL_RESET = new TextEncoder().encode('\x1bc');
 
 export interface Abortable {
   signal?: AbortSignal;
@@ -109,12 +113,17 @@ export class Rig implements AsyncDisposable {
   async terminal(
     options: { pty?: string; cols?: number; rows?: number; sizes?: boolean; answers?: boolean } = {},
   ): Promise<Terminal> {
-    return new Terminal(await this.#endpoint.channel(`${this.#path}/terminal`, options));
+    return new Terminal(await this.#view('terminal', options, TERMINAL_RESET));
   }
 
   /** The live picture of a rig that has a screen. With a size, the screen takes it. */
   async picture(options: { width?: number; height?: number; sound?: boolean } = {}): Promise<Picture> {
-    return new Picture(await this.#endpoint.channel(`${this.#path}/view`, options));
+    return new Picture(await this.#view('view', options));
+  }
+
+  async #view(name: string, query: Query, blank?: Uint8Array): Promise<ViewChannel> {
+    const open = (): Promise<Channel> => this.#endpoint.channel(`${this.#path}/${name}`, query);
+    return new ViewChannel(await open(), open, blank);
   }
 
   /** The rules that apply to it, by source. */
@@ -137,7 +146,7 @@ export class Rig implements AsyncDisposable {
     return this.#endpoint.call('GET', `${this.#path}/asks/${encodeURIComponent(id)}`, { query: { wait }, signal });
   }
 
-  answer(id: string, answer: string): Promise<AskInfo> {
+  answer(id: string, answer: string | string[]): Promise<AskInfo> {
     return this.#endpoint.call('POST', `${this.#path}/asks/${encodeURIComponent(id)}/answer`, { body: { answer } });
   }
 

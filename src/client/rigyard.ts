@@ -5,13 +5,14 @@ import type { ClipboardChoices, ClipboardRequest } from '../protocol/clipboard.j
 import type { LoginInfo, SecretInfo } from '../protocol/credentials.js';
 import { RigyardError } from '../protocol/errors.js';
 import type { AuditEvent, AuditFilter, AuditPage } from '../protocol/history.js';
+import type { PluginList } from '../protocol/plugins.js';
 import type { TokenInfo } from '../protocol/principal.js';
 import type { OpenedPage, ReplayFormat } from '../protocol/recording.js';
 import type { OpenRequest, TokenRequest } from '../protocol/requests.js';
 import type { RigInfo } from '../protocol/rig.js';
 import type { Verdict } from '../protocol/verdict.js';
 import { Checkpoint } from './checkpoint.js';
-import { Endpoint } from './endpoint.js';
+import { Endpoint, type Query } from './endpoint.js';
 import { Feed } from './feed.js';
 import { Images } from './images.js';
 import { VARIABLES } from './node-transport.js';
@@ -23,20 +24,27 @@ type RulesScope = InWorkspace & { conversation?: string };
 /** `after` is the last page's `next`. */
 type Paging = { after?: string; limit?: number };
 
+interface Address {
+  url?: string;
+  token?: string;
+  /** @internal */
+  host?: string;
+}
+
 /** A server, as one principal. Every refusal is thrown as a `RigyardError`. */
 export class Rigyard {
   readonly url: string;
   readonly #endpoint: Endpoint;
 
   /** The defaults are `RIGYARD_URL` and `RIGYARD_TOKEN`. */
-  constructor({ url = VARIABLES.RIGYARD_URL, token = VARIABLES.RIGYARD_TOKEN }: { url?: string; token?: string } = {}) {
+  constructor({ url = VARIABLES.RIGYARD_URL, token = VARIABLES.RIGYARD_TOKEN, host }: Address = {}) {
     if (!url || !token) {
       throw new RigyardError(
         'invalid',
         'Give a url and a token, or set RIGYARD_URL and RIGYARD_TOKEN. `rigyard serve` writes both to server.json in its home.',
       );
     }
-    this.#endpoint = new Endpoint(url, token);
+    this.#endpoint = new Endpoint(url, token, host);
     this.url = this.#endpoint.url;
   }
 
@@ -174,6 +182,32 @@ export class Rigyard {
 
   images({ workspace }: InWorkspace = {}): Images {
     return new Images(this.#endpoint, workspace);
+  }
+
+  plugins(): Promise<PluginList> {
+    return this.#endpoint.call('GET', 'plugins');
+  }
+
+  /** Calls a route of a plugin's. `input` is the query of a GET or a DELETE, and otherwise the body. */
+  callPlugin<Reply = unknown>(
+    plugin: string,
+    method: 'GET' | 'POST' | 'PUT' | 'DELETE',
+    path: string,
+    input: object = {},
+  ): Promise<Reply> {
+    const given = method === 'GET' || method === 'DELETE' ? { query: input as Query } : { body: input };
+    return this.#endpoint.call(method, `plugins/${encodeURIComponent(plugin)}${path}`, given);
+  }
+
+  /** Runs a slash command, and gives what it says. */
+  async slash(name: string, body: { text?: string; rig?: string } = {}): Promise<string> {
+    return (await this.#endpoint.call<{ text: string }>('POST', `commands/${encodeURIComponent(name)}`, { body })).text;
+  }
+
+  /** Has the server load its settings and plugins again, and gives the plugins' names once those serve. */
+  async reload(): Promise<string[]> {
+    await this.#endpoint.call('POST', 'reload');
+    return (await this.plugins()).plugins.map(({ name }) => name);
   }
 
   usage(): Promise<UsageInfo> {

@@ -8,6 +8,7 @@ export interface StreamOptions {
   /** The action is held back until what this gives has resolved. */
   onOutput?(channel: OutputChannel, bytes: Uint8Array): unknown;
   onStarted?(actionId: string): void;
+  onProgress?(text: string): void;
   /** For a person who is there to answer: a connection that no rule allows waits on an ask. */
   ask?: boolean;
   /** Cancels the action. */
@@ -46,6 +47,7 @@ export async function streamAction(
       }
       const { type, ...fields } = frame;
       if (type === 'started') options.onStarted?.(String(fields.action_id));
+      if (type === 'progress') options.onProgress?.(String(fields.text));
       if (type === 'error') throw errorOf(fields as unknown as Problem);
       if (type === 'result') return fields as ActionReply;
     }

@@ -1,5 +1,5 @@
 import { RigyardError } from '../protocol/errors.js';
-import type { Channel } from './channel.js';
+import type { ViewChannel } from './view-channel.js';
 
 export type TerminalEvent =
   | { type: 'output'; bytes: Uint8Array }
@@ -10,10 +10,10 @@ export type TerminalEvent =
 
 /** An attached PTY. Disposing of it detaches, and leaves the shell running. */
 export class Terminal implements AsyncIterable<TerminalEvent>, Disposable {
-  readonly #channel: Channel;
+  readonly #channel: ViewChannel;
 
   /** @internal */
-  constructor(channel: Channel) {
+  constructor(channel: ViewChannel) {
     this.#channel = channel;
   }
 
@@ -27,7 +27,7 @@ export class Terminal implements AsyncIterable<TerminalEvent>, Disposable {
 
   /** An error that ends the view is given as `refused`, and then thrown. */
   async *[Symbol.asyncIterator](): AsyncGenerator<TerminalEvent> {
-    for await (const frame of this.#channel.viewFrames()) {
+    for await (const frame of this.#channel.frames()) {
       if (frame instanceof Uint8Array) yield { type: 'output', bytes: frame };
       else yield frame instanceof RigyardError ? { type: 'refused', error: frame } : (frame as TerminalEvent);
     }

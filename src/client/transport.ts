@@ -7,6 +7,7 @@ export interface Exchange {
   method: string;
   body?: { type: string; bytes: Bytes };
   signal?: AbortSignal;
+  host?: string;
 }
 
 export type Reply = AsyncIterable<Uint8Array> & { headers: Record<string, string | string[] | undefined> };

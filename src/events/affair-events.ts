@@ -21,7 +21,7 @@ export const AFFAIR_EVENTS = {
   EgressRefused: connections.extend({ reason: refusalReason }),
 
   AskOpened: question.extend({ ask_id: z.string() }),
-  AskAnswered: z.object({ ask_id: z.string(), answer: z.string() }),
+  AskAnswered: z.object({ ask_id: z.string(), answer: z.string(), picked: z.array(z.string()).optional() }),
   AskClosed: z.object({ ask_id: z.string(), reason: z.enum(['withdrawn', 'rig_ended']) }),
 
   /** The first keystroke of someone who did not open the rig. It cannot wait to be summed, since it limits pushing. */

@@ -70,7 +70,15 @@ export const RIG_EVENTS = {
   ControlReleased: z.object({ holder: author, reason: z.enum(['handed_back', 'lapsed', 'taken_over', 'rig_ended']) }),
 
   /** `input` is what the action's declaration lets into the log. */
-  ActionStarted: z.object({ action_id: z.string(), action: z.string(), mutates: z.boolean(), input: facts }),
+  ActionStarted: z.object({
+    action_id: z.string(),
+    action: z.string(),
+    mutates: z.boolean(),
+    input: facts,
+    /** The action whose place it takes, and who saw to that. */
+    supersedes: z.object({ action_id: z.string(), plugin: z.string() }).optional(),
+  }),
+  ActionProgressed: z.object({ action_id: z.string(), text: z.string() }),
   ActionRefused: z.object({ action: z.string(), code: z.string(), input: facts }),
   ActionEnded: z.object({
     action_id: z.string(),

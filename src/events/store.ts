@@ -71,6 +71,9 @@ export interface Checkpoint {
   state: unknown;
 }
 
+/** A checkpoint under such a name is how far some work has got, so a rebuild of the projections leaves it. */
+export const FOLLOWER_PREFIX = 'follower:';
+
 export interface CheckpointStore {
   load(name: string): Promise<Checkpoint | undefined>;
   save(name: string, checkpoint: Checkpoint): Promise<void>;

@@ -47,6 +47,7 @@ export const WORKSPACE_EVENTS = {
   RegistryLoggedOut: registryLogin.pick({ registry: true }),
   /** For the whole server. */
   BridgeInstalled: z.object({ surface: z.string(), sha256: z.string() }),
+  ServerReloaded: z.object({ plugins: z.array(z.string()) }),
   /** By the person whose choices they are. */
   ClipboardChosen: clipboardChoices,
 };

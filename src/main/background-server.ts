@@ -2,7 +2,8 @@
 import { messageOf } from '../protocol/errors.js';
 import type { StartReport } from './connection.js';
 import { findPlaces } from './places.js';
-import { HomeInUse, serve } from './serve.js';
+import { HomeInUse } from './serve/home-lock.js';
+import { serve } from './serve/parent.js';
 
 const warnings: string[] = [];
 

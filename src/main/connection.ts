@@ -3,6 +3,7 @@ import { closeSync, mkdirSync, openSync } from 'node:fs';
 import { packageFile } from '../adapters/host/package-files.js';
 import { Rigyard } from '../client/rigyard.js';
 import { openSocket } from '../client/node-transport.js';
+import type { Connection } from '../plugin/commands.js';
 import { RigyardError } from '../protocol/errors.js';
 import { findPlaces, inHome, type Places } from './places.js';
 import { readServerFile } from './server-file.js';
@@ -13,13 +14,6 @@ export interface StartReport {
   warnings: string[];
   error?: string;
   homeInUse?: boolean;
-}
-
-/** A server to talk to. While this is held, an on-demand one stays. */
-export interface Connection extends Disposable {
-  yard: Rigyard;
-  /** False once the server has gone. */
-  isOpen(): boolean;
 }
 
 function startInBackground(places: Places): Promise<StartReport> {
@@ -43,11 +37,25 @@ function startInBackground(places: Places): Promise<StartReport> {
   });
 }
 
+/** Whether the server copies this host's folders itself: it is this home's, and the caller is its owner. */
+export async function readsFoldersItself(yard: Rigyard): Promise<boolean> {
+  return `${readServerFile(findPlaces())?.url}/` === yard.url && (await yard.me()).role === 'owner';
+}
+
 async function hold(url: string, token: string): Promise<Connection> {
   const yard = new Rigyard({ url, token });
   const socket = await openSocket(new URL('v1/events', yard.url), token);
+  const reloaded = new Promise<void>((resolve) =>
+    socket.once('close', (_code, reason) => String(reason) === 'reloading' && resolve()),
+  );
   socket.resume();
-  return { yard, isOpen: () => socket.readyState === socket.OPEN, [Symbol.dispose]: () => socket.terminate() };
+  return {
+    yard,
+    reloaded,
+    isOpen: () => socket.readyState === socket.OPEN,
+    readsFolders: () => readsFoldersItself(yard),
+    [Symbol.dispose]: () => socket.terminate(),
+  };
 }
 
 /** Finds the server of `RIGYARD_URL`, or else the home's, which it starts if none is running. */
@@ -69,7 +77,7 @@ export async function connect(warn: (message: string) => void): Promise<Connecti
       if (found) return await hold(found.url, token || found.token);
     } catch (error) {
       // Unless it refused us, the server was just leaving.
-      if (!(error instanceof RigyardError && error.code === 'unavailable')) throw error;
+      if (!(error instanceof RigyardError && ['unavailable', 'reloading'].includes(error.code))) throw error;
       failure = error;
     }
     const { warnings, error, homeInUse } = await startInBackground(places);

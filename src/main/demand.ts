@@ -11,6 +11,11 @@ const CONSOLE_MS = 5 * 60_000;
 const LAST_REPLIES_MS = 1000;
 const POLL_MS = 50;
 
+async function waitWhile(holds: () => boolean, ms: number): Promise<void> {
+  const end = performance.now() + ms;
+  while (holds() && performance.now() < end) await sleep(POLL_MS);
+}
+
 /** Knows whether anything needs the server: a rig, a pull, a request or an open WebSocket. */
 export class Demand {
   private readonly hasWork: () => boolean;
@@ -34,10 +39,14 @@ export class Demand {
     } while (performance.now() < Math.max(this.neededUntil, this.consoleUntil));
   }
 
-  /** Gives callers whose rigs have just closed a moment to be told so. */
-  async answered(): Promise<void> {
-    const end = performance.now() + LAST_REPLIES_MS;
-    while (this.open.requests > 0 && performance.now() < end) await sleep(POLL_MS);
+  /** Gives callers a moment to get their replies, and other work to end. */
+  answered(ms = LAST_REPLIES_MS, busy = (): boolean => false): Promise<void> {
+    return waitWhile(() => this.open.requests > 0 || busy(), ms);
+  }
+
+  /** Gives the holders of WebSockets a moment to learn why these close. */
+  hungUp(): Promise<void> {
+    return waitWhile(() => this.open.sockets > 0, LAST_REPLIES_MS);
   }
 
   private count(kind: 'requests' | 'sockets', call: EventEmitter): void {

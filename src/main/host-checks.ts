@@ -11,7 +11,7 @@ export type Finding = Availability & Offer;
 const OFF: Availability = {
   available: false,
   detail: 'It is off.',
-  fix: 'Add it to [rigs] allowed_backends, and restart the server.',
+  fix: 'Add it to [rigs] allowed_backends, and run `rigyard reload`.',
 };
 const NO_IMAGE: Availability = { available: true, detail: 'it needs no image' };
 

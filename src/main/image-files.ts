@@ -4,12 +4,13 @@ import { buffer } from 'node:stream/consumers';
 import { isQcow2 } from '../adapters/custom-images/qcow2.js';
 import { packageFile } from '../adapters/host/package-files.js';
 import { exportImages, importImages } from '../adapters/images/archive.js';
+import { BuildCache } from '../adapters/images/build-cache.js';
 import { RigyardError } from '../protocol/errors.js';
 import { REQUIRED_PACKAGES } from '../surfaces/computer/image.js';
 import { machineKinds } from './machine-kinds.js';
 import { imagesOf } from './machinery.js';
 import type { Places } from './places.js';
-import { loadSettings } from './settings.js';
+import { loadSetup } from './plugins/set-up.js';
 
 export async function holdsDisk(file: string): Promise<boolean> {
   if (!statSync(file, { throwIfNoEntry: false })?.isFile())
@@ -30,7 +31,7 @@ export async function exportImageFile(
   surfaces: readonly string[],
   report: (stage: string) => void,
 ): Promise<string[]> {
-  const settings = loadSettings(places);
+  const { settings } = await loadSetup(places);
   const images = imagesOf(places, settings);
   const wanted = [];
   for (const { image } of machineKinds(settings, surfaces)) {
@@ -42,6 +43,6 @@ export async function exportImageFile(
   return [...new Set(wanted.map(({ id }) => id))];
 }
 
-export function importImageFile(places: Places, file: string): Promise<string[]> {
-  return importImages(imagesOf(places, loadSettings(places)).cache, file);
+export async function importImageFile(places: Places, file: string): Promise<string[]> {
+  return importImages(new BuildCache(places.cache), file);
 }

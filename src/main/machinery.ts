@@ -11,6 +11,7 @@ import { LibvirtDriver } from '../adapters/libvirt/libvirt-driver.js';
 import { KeptBackend } from '../adapters/machines/kept-backend.js';
 import { SnapshotFolders } from '../adapters/machines/snapshot-folders.js';
 import { NativeDriver } from '../adapters/native/native-driver.js';
+import { PluginDriver } from '../adapters/plugins/plugin-driver.js';
 import { QemuDriver } from '../adapters/qemu/qemu-driver.js';
 import { machineKinds } from './machine-kinds.js';
 import { inHome, type Places } from './places.js';
@@ -19,7 +20,7 @@ import type { Settings } from './settings.js';
 export function imagesOf({ cache }: Places, settings: Settings): Images {
   const packages = [...new Set(machineKinds(settings).flatMap(({ image }) => image.packages))];
   const combined = settings.images.combined ? { name: 'combined', packages } : undefined;
-  return new Images(new BuildCache(cache), settings.images.mirror, combined);
+  return new Images(new BuildCache(cache), settings.images.mirror, combined, settings.guestFolders);
 }
 
 export function shelfOf(images: Images, places: Places, settings: Settings): ImageShelf {
@@ -34,7 +35,7 @@ export function snapshotsOf(places: Places): SnapshotFolders {
 export function backendsOf(
   images: Images,
   places: Places,
-  { rigs, qemu, libvirt }: Settings,
+  { rigs, qemu, libvirt, backends }: Settings,
   machinesFolder = inHome(places, 'machines'),
 ): Map<string, Backend> {
   const [disks, snapshots] = [new BuildCache(inHome(places, 'disks')), snapshotsOf(places)];
@@ -48,6 +49,7 @@ export function backendsOf(
     }),
     new JailDriver(images, rigs.jailer),
     new NativeDriver(images),
+    ...backends.map((backend) => new PluginDriver(backend, images)),
   ];
   return new Map(drivers.map((driver) => [driver.name, new KeptBackend(driver, machinesFolder, snapshots)]));
 }

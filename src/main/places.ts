@@ -24,6 +24,8 @@ const IN_HOME = {
   disks: 'disks',
   snapshots: 'snapshots',
   surfaces: 'surfaces',
+  plugins: 'plugins.toml',
+  pluginData: 'plugin-data',
 };
 
 export function inHome({ home }: Places, what: keyof typeof IN_HOME): string {

@@ -1,7 +1,6 @@
 import { mkdirSync, realpathSync, rmSync } from 'node:fs';
-import type { AddressInfo } from 'node:net';
+import type { Socket } from 'node:net';
 import type { Logger } from 'pino';
-import { choose } from '../actors/supervisor.js';
 import { folderBlobs } from '../adapters/blobs/folder-blobs.js';
 import { packageFile } from '../adapters/host/package-files.js';
 import { systemClock } from '../adapters/host/system-clock.js';
@@ -13,48 +12,60 @@ import { dropProjections, openDatabase } from '../adapters/sqlite/database.js';
 import { sqliteEventStore } from '../adapters/sqlite/event-store.js';
 import { sqliteVault } from '../adapters/sqlite/vault.js';
 import { buildApp } from '../api/app.js';
-import { imageOf } from '../plugin/surface.js';
-import { errnoOf, messageOf, RigyardError } from '../protocol/errors.js';
+import { Departure } from '../api/departure.js';
+import { Rigyard } from '../client/rigyard.js';
+import { describeFinding, type PluginDescription } from '../protocol/plugins.js';
+import type { Replacements } from '../service/plugins/plugins.js';
 import { startService } from '../service/service.js';
 import { Demand } from './demand.js';
 import { LiveGateSettings } from './gate-settings.js';
 import { hostReport } from './host-report.js';
+import { machineKinds } from './machine-kinds.js';
 import { backendsOf, devicesOf, imagesOf, shelfOf, snapshotsOf } from './machinery.js';
 import { inHome, type Places } from './places.js';
+import { pluginHost } from './plugins/plugin-host.js';
+import { refusalOf, type Setup } from './plugins/set-up.js';
 import { writePrivateFile } from './private-file.js';
 import { loadSecretKey } from './secret-key.js';
 import type { ServerFile } from './server-file.js';
-import type { Settings } from './settings.js';
 import { VERSION } from './version.js';
 import type { LoggedWarnings } from './warnings.js';
 
+/** How long running actions get to end before a reload interrupts them. */
+const DRAIN_MS = 5000;
+
 export interface ServerOptions {
   places: Places;
-  settings: Settings;
+  setup: Setup;
   log: Logger;
   logged: LoggedWarnings;
-  host: string;
-  port: number;
+  /** What its connections arrive on, and the process that holds that. */
+  listener: { host: string; url: string; pid: number };
   onDemand: boolean;
   rebuild?: boolean;
+  /** Readies a successor, and has it take over if `approve` does not throw. */
+  replace(approve: (next: PluginDescription[]) => Promise<void>): Promise<void>;
+  services?: Replacements;
 }
 
 export interface RunningServer {
-  url: string;
+  accept(socket: Socket): void;
+  /** Starts the plugins, and from then on answers everyone. With `strict`, a policy that fails to start is thrown. */
+  open(strict: boolean): Promise<void>;
   /** Resolves once it has had no rig and no caller for a moment. */
   unneeded(): Promise<void>;
   /** Closes every rig. */
   stop(): Promise<void>;
-}
-
-function urlOf({ address, family, port }: AddressInfo): string {
-  const local = { '0.0.0.0': '127.0.0.1', '::': '::1' }[address] ?? address;
-  return `http://${family === 'IPv6' ? `[${local}]` : local}:${port}`;
+  /** Lets running work end for a moment, and leaves the rigs to the next server. The process must then end. */
+  leave(): Promise<void>;
 }
 
 /** Wires adapters to ports, and serves. The caller holds the home's lock. */
 export async function startServer(options: ServerOptions): Promise<RunningServer> {
-  const { places, settings, log, host, port } = options;
+  const { places, setup, log } = options;
+  const { settings } = setup;
+  const { host, url, pid } = options.listener;
+  for (const finding of setup.findings) options.logged.add(describeFinding(finding));
   const secretKey = loadSecretKey(places);
   const db = openDatabase(inHome(places, 'store'));
   if (options.rebuild) dropProjections(db);
@@ -65,6 +76,7 @@ export async function startServer(options: ServerOptions): Promise<RunningServer
   const images = imagesOf(places, settings);
   const gate = new LiveGateSettings(places, settings.gate, (message) => log.warn(message));
   const { http_port, https_port } = settings.ports;
+  const [firstKind] = machineKinds(settings);
   const networks = new HostNetworks({
     vault,
     clock: systemClock,
@@ -76,7 +88,7 @@ export async function startServer(options: ServerOptions): Promise<RunningServer
       http: http_port === undefined ? [80, 7080, 0] : [http_port],
       https: https_port === undefined ? [443, 7443, 0] : [https_port],
     },
-    aptSources: () => images.aptSources(imageOf(choose(settings.surfaces, 'surface', 'terminal'))),
+    aptSources: async () => (firstKind ? images.aptSources(firstKind.image) : []),
   });
   const { enabled, max_age, max_size, rig_size } = settings.recording;
   const backends = backendsOf(images, places, settings);
@@ -99,7 +111,13 @@ export async function startServer(options: ServerOptions): Promise<RunningServer
     },
     checkpoints: sqliteCheckpoints(db),
     auditIndex: sqliteAuditIndex(db),
-    host: hostReport({ ...options, images, backends, devices }),
+    host: hostReport({ settings, host, logged: options.logged, images, backends, devices }),
+    plugins: {
+      set: setup,
+      host: pluginHost(places, url),
+      warn: (message) => log.warn(message),
+      replace: options.services,
+    },
     policy: {
       memoryBudgetBytes: settings.rigs.memory_budget,
       defaultBackend: settings.rigs.backend,
@@ -120,41 +138,75 @@ export async function startServer(options: ServerOptions): Promise<RunningServer
     origins: [...origins, ...(publicUrl ? [publicUrl] : [])],
   };
   const consoleFolder = packageFile('dist/console');
-  const app = await buildApp(service, { audience, publicUrl, consoleFolder, log, version: VERSION });
-  const demand = new Demand(app.server, service.hasWork);
-  await app.listen({ host, port }).catch((error: unknown) => {
-    const why =
-      errnoOf(error) === 'EADDRINUSE' ? 'another program has it. Choose another with --port' : messageOf(error);
-    throw new RigyardError('unavailable', `Cannot listen on ${host} port ${port}: ${why}.`);
+  const departure = new Departure();
+  let opened = (): void => {};
+  const app = await buildApp(service, {
+    ...{ audience, publicUrl, consoleFolder, log, version: VERSION, departure },
+    opened: new Promise((resolve) => (opened = resolve)),
+    yard: (token, name) => new Rigyard({ url, token, host: name }),
+    async reload(caller) {
+      let names: string[] = [];
+      await options.replace(async (next) => {
+        await service.noteReload(caller, next);
+        names = next.map(({ name }) => name);
+        departure.begin();
+      });
+      return names;
+    },
   });
-  const url = urlOf(app.server.address() as AddressInfo);
+  const demand = new Demand(app.server, service.hasWork);
+  await app.ready();
+  // It has no socket of its own, and tracks its connections only from this event on.
+  app.server.emit('listening');
 
   let watch: Disposable | undefined;
   /** An owner's token that is revoked is replaced, so the owner is never shut out. */
   const publish = async (): Promise<void> => {
     watch?.[Symbol.dispose]();
     const token = await service.access.ownerToken(secretKey);
-    const file: ServerFile = { url, token, pid: process.pid, on_demand: options.onDemand };
+    const file: ServerFile = { url, token, pid, on_demand: options.onDemand };
     writePrivateFile(inHome(places, 'server'), `${JSON.stringify(file, null, 2)}\n`);
     watch = service.sessions.watch(await service.sessions.ofToken(token), () =>
       publish().catch((err: unknown) => log.error({ err }, "The owner's new token was not written")),
     );
   };
-  await publish();
 
   return {
-    url,
+    accept(socket) {
+      app.server.emit('connection', Object.assign(socket, { allowHalfOpen: true }).setNoDelay(true));
+      socket.resume();
+    },
+    async open(strict) {
+      await service.plugins.start();
+      const failed = setup.plugins.filter(({ ledger, description }) => ledger.failedToStart && description.policy);
+      const findings = failed.map(({ ledger }) => ({
+        plugin: ledger.name,
+        message: `This policy fails in ${ledger.read().faults[0]?.message}`,
+      }));
+      if (strict && failed.length > 0) throw refusalOf(findings);
+      await publish();
+      opened();
+    },
     unneeded: () => demand.ended(),
     async stop() {
       watch?.[Symbol.dispose]();
       rmSync(inHome(places, 'server'), { force: true });
-      app.server.close();
       await service.stop();
       await demand.answered();
       await app.close();
+      app.server.closeAllConnections();
       gate[Symbol.dispose]();
       await networks.stop();
       db.close();
+    },
+    async leave() {
+      watch?.[Symbol.dispose]();
+      departure.begin();
+      await demand.answered(DRAIN_MS, service.isActing);
+      service.sessions.endAll(Departure.refusal());
+      await service.stop('leave');
+      await demand.hungUp();
+      app.server.closeAllConnections();
     },
   };
 }

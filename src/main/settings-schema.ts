@@ -5,11 +5,11 @@ import { JAILER_CHOICES } from '../adapters/jailers/choose-jailer.js';
 import { LOCAL_URI } from '../adapters/libvirt/daemon-uri.js';
 import { DEFAULT_LIMITS, type Surface } from '../plugin/surface.js';
 import { egressRules, hostName } from '../protocol/egress-rules.js';
-import { duration, flag, hostPath, label, memory, oneOf, size, whole } from '../protocol/fields.js';
+import { duration, flag, hostPath, keyword, label, memory, oneOf, size, whole } from '../protocol/fields.js';
 import { DEFAULT_WORKSPACE } from '../protocol/principal.js';
-import { PHONES } from '../protocol/rig.js';
 
-export const BACKENDS = ['qemu', 'libvirt', 'jail', 'native', ...PHONES] as const;
+/** The kernel's own that are enclosed. */
+export const MACHINE_BACKENDS = ['qemu', 'libvirt', 'jail'];
 const DEFAULT_PORT = 7447;
 
 const text = z.string().trim();
@@ -89,13 +89,17 @@ export const CORE_TABLES = {
     memory_budget: size
       .default(() => Math.floor(totalmem() / 2))
       .describe("The sum of live rigs' `memory`. Default: half of the host's"),
-    backend: oneOf(['qemu', 'libvirt', 'jail'])
+    backend: keyword
       .default('qemu')
-      .describe('What runs a rig, unless its opener chooses: `qemu`, `libvirt` or `jail`'),
+      .describe(
+        'What runs a rig, unless its opener chooses: `qemu`, `libvirt`, `jail`, or an enclosed one from a plugin',
+      ),
     allowed_backends: z
-      .array(oneOf(BACKENDS))
-      .default(['qemu', 'libvirt', 'jail', ...PHONES])
-      .describe('What an opener may choose. Add `native` to let a rig be a shell on the host'),
+      .array(keyword)
+      .optional()
+      .describe(
+        'What an opener may choose. Name `native` to let a rig be a shell on the host. Default: `qemu`, `libvirt`, `jail`, `android`, `ios` and the enclosed ones of plugins',
+      ),
     jailer: oneOf(JAILER_CHOICES).default('auto').describe('`auto`, `nsjail`, `bubblewrap` or `none`'),
     worktree_roots: z
       .array(text.pipe(hostPath))

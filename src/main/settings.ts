@@ -1,69 +1,34 @@
-import { existsSync, readFileSync } from 'node:fs';
-import { parse, TomlError } from 'smol-toml';
 import { z } from 'zod';
 import type { ForgeSettings } from '../adapters/forges/forges.js';
+import type { PluginBackend } from '../plugin/backend.js';
 import type { ConfiguredSurface, Surface } from '../plugin/surface.js';
-import { messageOf, parseInput, RigyardError } from '../protocol/errors.js';
+import { parseInput } from '../protocol/errors.js';
 import { forgeHost } from '../protocol/requests.js';
-import { inHome, type Places } from './places.js';
-import { CORE_TABLES, FORGE_TABLE, limitsTable } from './settings-schema.js';
-import { SURFACES } from './surfaces.js';
+import { CORE_TABLES, FORGE_TABLE, limitsTable, MACHINE_BACKENDS } from './settings-schema.js';
+import { invalid, isTable, readTable, type Table, type Tables } from './settings-tables.js';
 
 type CoreSettings = { [Name in keyof typeof CORE_TABLES]: z.output<(typeof CORE_TABLES)[Name]> };
 
-export interface Settings extends CoreSettings {
+/** What plugins add to the host's machinery. */
+export interface Additions {
+  surfaces: readonly Surface[];
+  backends?: readonly PluginBackend[];
+  guestFolders?: readonly string[];
+  /** The tables that they have read. */
+  tables?: readonly string[];
+}
+
+export interface Settings extends Omit<CoreSettings, 'rigs'> {
+  rigs: Required<CoreSettings['rigs']>;
   forges: Record<string, ForgeSettings>;
   surfaces: ReadonlyMap<string, ConfiguredSurface>;
-  /** About tables that nothing reads. */
+  backends: readonly PluginBackend[];
+  guestFolders: readonly string[];
+  /** About tables and names that nothing reads. */
   warnings: string[];
 }
 
-type Table = Record<string, unknown>;
 type Limits = Record<'memory' | 'idle' | 'lifetime', number> & { cpus?: number; allow_agents?: boolean };
-
-const invalid = (detail: string): RigyardError => new RigyardError('invalid', detail);
-const isTable = (value: unknown): value is Table => z.record(z.string(), z.unknown()).safeParse(value).success;
-
-/** A key means the same in any letter case, and with dashes. */
-function foldKeys(table: Table, prefix: string): Map<string, unknown> {
-  const folded = new Map<string, unknown>();
-  for (const [key, value] of Object.entries(table)) {
-    const name = key.trim().toLowerCase().replaceAll('-', '_');
-    if (folded.has(name)) throw invalid(`${prefix}${name}: it is set twice, in different spellings`);
-    folded.set(name, value);
-  }
-  return folded;
-}
-
-class Tables {
-  readonly unread: Map<string, unknown>;
-
-  constructor(document: Table) {
-    this.unread = foldKeys(document, '');
-    for (const [name, value] of this.unread) {
-      if (!isTable(value)) throw invalid(`${name}: a setting belongs under a table, such as [rigs] or [terminal]`);
-    }
-  }
-
-  raw(name: string): Table {
-    const table = this.unread.get(name);
-    this.unread.delete(name);
-    return isTable(table) ? table : {};
-  }
-
-  take<Schema extends z.ZodObject>(name: string, schema: Schema): z.output<Schema> {
-    return readTable(name, this.raw(name), schema);
-  }
-}
-
-function readTable<Schema extends z.ZodObject>(name: string, table: Table, schema: Schema): z.output<Schema> {
-  const values = foldKeys(table, `${name}.`);
-  const stray = [...values.keys()].find((key) => !Object.hasOwn(schema.shape, key));
-  if (stray !== undefined) {
-    throw invalid(`${name}.${stray}: no such setting. [${name}] takes ${Object.keys(schema.shape).join(', ')}.`);
-  }
-  return parseInput(schema, Object.fromEntries(values), [name]);
-}
 
 /** TOML reads `[forges.github.com]` as tables within tables. */
 function readForges(table: Table, prefix = ''): [string, ForgeSettings][] {
@@ -96,8 +61,31 @@ function configure(definition: Surface, tables: Tables): ConfiguredSurface {
   };
 }
 
-export function parseSettings(text: string): Settings {
-  const tables = new Tables(parse(text));
+/** A backend that is not enclosed is never the default, and is off unless it is a device's. */
+function settleBackends(
+  rigs: CoreSettings['rigs'],
+  { surfaces, backends = [] }: Additions,
+): [Settings['rigs'], string[]] {
+  const enclosed = [
+    ...MACHINE_BACKENDS,
+    ...backends.filter(({ enclosure }) => enclosure !== 'none').map(({ name }) => name),
+  ];
+  const devices = surfaces.filter((surface) => surface.devices).map(({ name }) => name);
+  const known = new Set([...enclosed, 'native', ...backends.map(({ name }) => name), ...devices]);
+  const { backend, allowed_backends = [...enclosed, ...devices] } = rigs;
+  if (!enclosed.includes(backend)) throw invalid(`rigs.backend: expected one of ${enclosed.join(', ')}`);
+  if (!allowed_backends.includes(backend)) throw invalid(`rigs.backend: ${backend} is not among rigs.allowed_backends`);
+  const warnings = allowed_backends
+    .filter((name) => !known.has(name))
+    .map(
+      (name) => `settings.toml: rigs.allowed_backends: ${name} is ignored. The backends are ${[...known].join(', ')}.`,
+    );
+  return [{ ...rigs, allowed_backends }, warnings];
+}
+
+/** Reads the tables of the kernel and of the surfaces. They hold limits, so a bad one throws. */
+export function readSettings(tables: Tables, additions: Additions): Settings {
+  const { surfaces, backends = [], guestFolders = [] } = additions;
   const settings = {
     server: tables.take('server', CORE_TABLES.server),
     rigs: tables.take('rigs', CORE_TABLES.rigs),
@@ -110,24 +98,16 @@ export function parseSettings(text: string): Settings {
     qemu: tables.take('qemu', CORE_TABLES.qemu),
     libvirt: tables.take('libvirt', CORE_TABLES.libvirt),
     images: tables.take('images', CORE_TABLES.images),
-    surfaces: new Map(SURFACES.map((surface) => [surface.name, configure(surface, tables)])),
+    surfaces: new Map(surfaces.map((surface) => [surface.name, configure(surface, tables)])),
   };
-  if (!settings.rigs.allowed_backends.includes(settings.rigs.backend)) {
-    throw invalid(`rigs.backend: ${settings.rigs.backend} is not among rigs.allowed_backends`);
-  }
-  const known = [...Object.keys(CORE_TABLES), 'forges', ...settings.surfaces.keys()].join(', ');
-  const warnings = [...tables.unread.keys()].map(
-    (name) => `settings.toml: [${name}] is ignored. The tables are ${known}.`,
-  );
-  return { ...settings, warnings };
-}
-
-/** A home without the file has the defaults. */
-export function loadSettings(places: Places): Settings {
-  const path = inHome(places, 'settings');
-  try {
-    return parseSettings(existsSync(path) ? new TextDecoder('utf-8', { fatal: true }).decode(readFileSync(path)) : '');
-  } catch (error) {
-    throw invalid(`${path}${error instanceof TomlError ? `, line ${error.line}` : ''}: ${messageOf(error).trim()}`);
-  }
+  const [rigs, warnings] = settleBackends(settings.rigs, additions);
+  const known = new Set([
+    ...Object.keys(CORE_TABLES),
+    'forges',
+    ...settings.surfaces.keys(),
+    ...(additions.tables ?? []),
+  ]);
+  for (const name of tables.unread.keys())
+    warnings.push(`settings.toml: [${name}] is ignored. The tables are ${[...known].join(', ')}.`);
+  return { ...settings, rigs, backends, guestFolders, warnings };
 }

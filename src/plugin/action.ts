@@ -1,9 +1,9 @@
 import { z } from 'zod';
-import { AbortScope } from '../protocol/abort.js';
 import type { ActionReply, ActionRequest, OutputChannel } from '../protocol/action.js';
 import type { ClipboardCrossing } from '../protocol/clipboard.js';
 import type { GuestText } from '../protocol/model-text.js';
 import type { Author } from '../protocol/principal.js';
+import type { ParsedAction } from './action-input.js';
 import type { Guest } from './guest.js';
 import type { Recording } from './recording.js';
 
@@ -26,10 +26,18 @@ export interface Neighbour {
 export interface ActionContext {
   guest: Guest;
   /** `privateFolders` are the server's own. Nothing in them may reach a guest. */
-  rig: { id: string; worktree: string | null; privateFolders: readonly string[] };
+  rig: {
+    id: string;
+    workspace: string;
+    conversation: string | null;
+    worktree: string | null;
+    privateFolders: readonly string[];
+  };
   actionId: string;
   /** Aborts when the action is cancelled or the rig ends. */
   signal: AbortSignal;
+  /** Aborts once the action has ended, however it did. */
+  ended: AbortSignal;
   io: ActionIo | undefined;
   by: Author;
   recording: Recording;
@@ -63,6 +71,8 @@ export interface Action<Input extends z.ZodObject = z.ZodObject, Fields extends 
   streamOnly?: boolean;
   /** The ways in which it crosses the clipboard. A person's own choices must allow each, and its reply is not recorded. */
   clipboard?(input: z.output<Input>): ClipboardCrossing[];
+  /** The actions that it is made of. Hooks rule on each. */
+  steps?(input: z.output<Input>): ParsedAction[];
   /** What the log may keep of the input. Events are forever: give typed text and secrets by length only. */
   record(input: z.output<Input>): Record<string, unknown>;
   run(input: z.output<Input>, context: ActionContext): Promise<ActionResult<Fields>>;
@@ -77,16 +87,4 @@ export function defineAction<Input extends z.ZodObject, Fields extends object>(
 /** Text of at most that many bytes in UTF-8. */
 export function textField(maxBytes: number): z.ZodString {
   return z.string().refine((text) => Buffer.byteLength(text) <= maxBytes, `must be at most ${maxBytes} bytes`);
-}
-
-const CONTROL_CHECK_MS = 100;
-
-/** Aborts with the action, and when a person takes control: long input must stop then, or the two would type into each other. */
-export function whileAllowed(context: ActionContext): AbortScope {
-  const scope = new AbortScope(context.signal);
-  const watch = setInterval(() => {
-    const refusal = context.refusal();
-    if (refusal) scope.abort(refusal);
-  }, CONTROL_CHECK_MS);
-  return scope.defer(() => clearInterval(watch));
 }

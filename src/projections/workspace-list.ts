@@ -10,6 +10,7 @@ function changeOf(workspace: Workspace, event: StoredEvent<WorkspaceEvent>): Par
     case 'WorkspaceRulesSet':
       return event.data;
     case 'BridgeInstalled':
+    case 'ServerReloaded':
       return {};
     case 'ConversationRulesSet': {
       const conversations = workspace.conversations.filter(({ id }) => id !== event.conversation);

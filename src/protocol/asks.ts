@@ -12,10 +12,11 @@ export const APPROVAL_ANSWERS = ['yes', 'no'] as const;
 
 /** What an ask puts to a person. */
 export const question = z.object({
-  topic: z.enum(['egress', 'push', 'native', 'phone', 'question']),
+  topic: z.enum(['egress', 'push', 'native', 'phone', 'question', 'policy', 'plugin']),
   question: z.string(),
   reason: z.string().nullable().describe("In the asker's own words"),
   choices: z.array(z.string()).nullable().describe('Null if the answer is a line of text'),
+  several: z.literal(true).optional().describe('Whether the answer can be any number of the choices'),
   allow: z.array(z.string()).describe('The rules that an ask for hosts would add'),
   person: z.string().nullable().describe('The one person who may answer, if not any member may'),
 });
@@ -28,6 +29,7 @@ export const askInfo = question.extend({
   asked_by: author,
   asked_at: z.string(),
   answer: z.string().nullable(),
+  picked: z.array(z.string()).optional().describe('With `several`: the answer as a list'),
   answered_by: author.nullable(),
 });
 export type AskInfo = z.infer<typeof askInfo>;
@@ -39,4 +41,10 @@ export function matchChoice(choices: readonly string[], typed: string): string |
   const exact = choices.find((choice) => choice === typed) ?? choices.find((choice) => fold(choice) === meant);
   const starting = choices.filter((choice) => meant !== '' && fold(choice).startsWith(meant));
   return exact ?? (starting.length === 1 ? starting[0] : undefined);
+}
+
+/** The choices that hold each of the typed words. */
+export function filterChoices(choices: readonly string[], typed: string): string[] {
+  const words = typed.toLowerCase().split(/\s+/);
+  return choices.filter((choice) => words.every((word) => choice.toLowerCase().includes(word)));
 }

@@ -18,6 +18,10 @@ export const ERRORS = {
   internal: { status: 500, title: 'The server met a fault of its own' },
   memory_short: { status: 503, title: 'The memory budget has no room' },
   disk_short: { status: 503, title: 'The disk budget for snapshots has no room' },
+  reloading: {
+    status: 503,
+    title: 'The server is being reloaded. A request that gets this was not begun, and can be sent again',
+  },
   unavailable: { status: 503, title: 'Something that the request needs is missing on the host' },
   guest_unresponsive: { status: 504, title: 'The guest did not answer in time' },
 } as const;

@@ -85,7 +85,9 @@ const TEXTS: Record<string, (data: Data) => string> = {
   ControlTaken: () => 'took control',
   ControlReleased: ({ holder, reason }) => RELEASES[words(reason)]?.((holder as Author).name) ?? 'ended control',
   ControlRenewed: () => 'saw that the holder of control is still there',
-  ActionStarted: ({ action, input }) => `${BY_HAND[words(action)] ?? words(action)} ${describeFacts(input)}`,
+  ActionStarted: ({ action, input, supersedes }) =>
+    `${BY_HAND[words(action)] ?? words(action)} ${describeFacts(input)}${supersedes ? ` (by ${words((supersedes as Data).plugin)}, in place of another)` : ''}`,
+  ActionProgressed: ({ text }) => `noted: ${words(text)}`,
   ActionEnded: ({ action, outcome, code, result }) =>
     `${words(action)} ended${outcome === 'ok' ? '' : `: ${words(code ?? outcome)}`} ${describeFacts(result)}`,
   ActionRefused: ({ action, code, input }) => `was refused (${words(code)}): ${words(action)} ${describeFacts(input)}`,
@@ -129,6 +131,7 @@ const TEXTS: Record<string, (data: Data) => string> = {
   RegistryLoggedIn: ({ registry, username }) => `logged the workspace in to ${words(registry)} as ${words(username)}`,
   RegistryLoggedOut: ({ registry }) => `logged the workspace out of ${words(registry)}`,
   BridgeInstalled: ({ surface, sha256 }) => `installed the bridge for ${words(surface)} (${words(sha256)})`,
+  ServerReloaded: ({ plugins }) => `reloaded the server, with ${list(plugins)}`,
   ClipboardChosen: ({ paste, copy, copy_until }) =>
     `chose to paste ${words(paste)}, and to copy out ${copy_until ? 'for 10 minutes' : copy === 'ask' ? 'after asking' : words(copy)}`,
 };
@@ -142,7 +145,14 @@ export function describeEvent({ type, data }: Pick<HistoryEvent, 'type' | 'data'
 
 export const EVENT_TYPES = Object.keys(TEXTS).sort();
 
-const ROUTINE = new Set(['BootStageReached', 'ControlRenewed', 'ViewOpened', 'ViewClosed', 'InputAdmitted']);
+const ROUTINE = new Set([
+  'ActionProgressed',
+  'BootStageReached',
+  'ControlRenewed',
+  'ViewOpened',
+  'ViewClosed',
+  'InputAdmitted',
+]);
 
 /** Whether a short account of a rig can do without the event. */
 export function isRoutine({ type, data }: Pick<HistoryEvent, 'type' | 'data'>): boolean {

@@ -36,6 +36,8 @@ export const LIMITS = {
   secretChars: 8192,
   pendingAsks: 20,
   askChoices: 20,
+  /** In an ask of a plugin's. */
+  pickerChoices: 1000,
   askChars: 1000,
   automaticForwards: 16,
   keptForwards: 64,

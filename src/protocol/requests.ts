@@ -102,7 +102,13 @@ export const askRequest = z.strictObject(askFields).superRefine(({ hosts, reason
 });
 export type AskRequest = z.input<typeof askRequest>;
 
-export const answerRequest = z.strictObject({ answer: line.regex(/^\P{Cc}*$/u, 'must be one line') });
+const answer = line.regex(/^\P{Cc}*$/u, 'must be one line');
+
+export const answerRequest = z.strictObject({
+  answer: z
+    .preprocess((given) => (Array.isArray(given) ? given : [given]), z.array(answer).max(LIMITS.pickerChoices))
+    .describe('Text. Where several can be chosen, also a list, or a text with commas'),
+});
 
 const devName = spelled((text) => {
   const name = hostName(text.replace(/^https?:\/\//i, '').replace(/\/$/, ''));

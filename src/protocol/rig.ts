@@ -20,8 +20,16 @@ export const ENCLOSURE_WARNINGS: Partial<Record<Enclosure, string>> = {
   none: 'not enclosed: it runs on the host',
 };
 
-/** Whether its commands are the host's own. A phone is not enclosed either, but has no such shell. */
-export const isHostShell = ({ backend }: { backend: string }): boolean => backend === 'native';
+/** Whether its commands are the host's own. A phone is not enclosed either, but has no such shell, and its backend has its surface's name. */
+export const isHostShell = ({
+  backend,
+  surface,
+  enclosure,
+}: {
+  backend: string;
+  surface: string;
+  enclosure: Enclosure;
+}): boolean => enclosure === 'none' && backend !== surface;
 
 export const PHONES = ['android', 'ios'] as const;
 
@@ -68,7 +76,9 @@ export const rigInfo = z.object({
   forwards: z.array(forward),
   notes: z.array(z.string()).describe('What to know about how it was set up, such as files left out of the worktree'),
   controller: author.pick({ name: true, kind: true }).nullable(),
-  running_actions: z.array(z.object({ action_id: z.string(), action: z.string(), by: author })),
+  running_actions: z.array(
+    z.object({ action_id: z.string(), action: z.string(), by: author, progress: z.string().optional() }),
+  ),
   opened_by: author,
   opened_at: z.string(),
   last_used_at: z.string(),

@@ -48,7 +48,7 @@ export class Asks {
     return live && signal ? settledAsk(live.mailbox, id, signal) : askIn(rig, id);
   }
 
-  answer(caller: Principal, rigId: string, id: string, typed: string): Promise<AskInfo> {
+  answer(caller: Principal, rigId: string, id: string, typed: string[]): Promise<AskInfo> {
     return this.inTurn(async () => {
       const { topic, allow, answer } = checkAnswer((await this.rigs.find(caller, rigId)).rig, caller, id, typed);
       const { mailbox, rig } = await this.rigs.live(caller, rigId);
@@ -57,7 +57,7 @@ export class Asks {
         const scope = { workspace: rig.workspace, conversation: answer === 'always' ? null : rig.conversation };
         await this.egress.changeShared(caller, scope, (rules) => [...rules, ...allow]);
       }
-      return askIn(await mailbox.amend((now) => decideAnswer(now, caller, id, answer)), id);
+      return askIn(await mailbox.amend((now) => decideAnswer(now, caller, id, typed)), id);
     });
   }
 }

@@ -58,7 +58,7 @@ export function requireOwnConversation(caller: Principal, conversation: string |
 export function requireAllowed({ allowedBackends }: RigPolicy, backend: string): void {
   if (allowedBackends.includes(backend)) return;
   throw forbidden(
-    `backend: ${backend} is off. The owner can add it to [rigs] allowed_backends, and restart the server.`,
+    `backend: ${backend} is off. The owner can add it to [rigs] allowed_backends, and run \`rigyard reload\`.`,
   );
 }
 

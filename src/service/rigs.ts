@@ -88,7 +88,14 @@ export class Rigs {
   }
 
   async view(caller: Principal, id: string, name: string, query: unknown, viewer: Viewer): Promise<void> {
-    return runView(await this.live(caller, id), caller, this.core.clock, name, query, viewer);
+    return runView(
+      await this.live(caller, id),
+      caller,
+      { clock: this.core.clock, policies: this.chokepoint.policies },
+      name,
+      query,
+      viewer,
+    );
   }
 
   async live(caller: Principal, id: string): Promise<LiveRig> {

@@ -5,6 +5,7 @@ import { Clipboards } from '../actors/clipboards.js';
 import { KeptCheckpoints } from '../actors/kept-checkpoints.js';
 import type { LiveRig } from '../actors/live-rig.js';
 import { Meter } from '../actors/meter.js';
+import { Policies } from '../actors/policies.js';
 import { Pool } from '../actors/pool.js';
 import type { HostReport } from '../actors/ports.js';
 import { Reaper } from '../actors/reaper.js';
@@ -21,9 +22,11 @@ import { type AuditIndex, AuditLog } from '../projections/audit-log.js';
 import { idleDeadlines } from '../projections/idle-deadlines.js';
 import { lruOrder } from '../projections/lru-order.js';
 import { Projector } from '../projections/projector.js';
+import { rigInfoOf } from '../projections/rig-info.js';
 import { rigList } from '../projections/rig-list.js';
 import { tokenDirectory } from '../projections/token-directory.js';
 import { workspaceList } from '../projections/workspace-list.js';
+import type { PluginDescription } from '../protocol/plugins.js';
 import type { Principal } from '../protocol/principal.js';
 import type { OpenedPage, OpenedRig } from '../protocol/recording.js';
 import { Admin } from './admin.js';
@@ -37,6 +40,9 @@ import { History } from './history.js';
 import { CustomImages } from './images/images.js';
 import { familyOf, type OpenedQuery, openedRigs } from './opened-rigs.js';
 import { Opener, type RigPolicy } from './opener.js';
+import type { PluginHost, PluginSet } from './plugins/loaded-plugin.js';
+import { Plugins, type Replacements } from './plugins/plugins.js';
+import { noteReload } from './plugins/reload.js';
 import { Replays } from './replays.js';
 import { Rigs } from './rigs.js';
 import { Sessions } from './sessions.js';
@@ -66,12 +72,17 @@ export interface Service {
   replays: Replays;
   admin: Admin;
   images: CustomImages;
+  plugins: Plugins;
   opened: (caller: Principal, query: OpenedQuery) => Promise<OpenedPage>;
   family: (caller: Principal, id: string) => Promise<OpenedRig[]>;
   /** Whether any rig is not yet over, or an image is on its way. */
   hasWork: () => boolean;
-  /** Closes every rig. */
-  stop(): Promise<void>;
+  /** Whether an action runs in any rig. */
+  isActing: () => boolean;
+  /** Records that the server is about to be reloaded with those plugins, or throws why it cannot be now. */
+  noteReload(caller: Principal, next: readonly PluginDescription[]): Promise<void>;
+  /** Closes every rig or, for a reload, leaves them to the next server. */
+  stop(rigs?: 'close' | 'leave'): Promise<void>;
 }
 
 export interface ServiceParts {
@@ -80,10 +91,12 @@ export interface ServiceParts {
   auditIndex: AuditIndex;
   host: HostReport;
   policy: RigPolicy;
+  plugins: { set: PluginSet; host: PluginHost; warn(message: string): void; replace?: Replacements };
 }
 
 /** Connects actors to projections, and picks up the rigs that the last server left. */
-export async function startService({ core, checkpoints, auditIndex, host, policy }: ServiceParts): Promise<Service> {
+export async function startService(given: ServiceParts): Promise<Service> {
+  const { core, checkpoints, auditIndex, host, policy } = given;
   const { store, clock, log, networks } = core;
   const rigProjector = new Projector(rigList, store, checkpoints);
   const tokenProjector = new Projector(tokenDirectory, store, checkpoints);
@@ -120,7 +133,7 @@ export async function startService({ core, checkpoints, auditIndex, host, policy
   const supervisor = new Supervisor(core, {
     archive,
     pool,
-    tidy: () => snapshots.sweep(),
+    tidy: () => Promise.all([snapshots.sweep(), plugins.tidy()]),
     imageFor: (rig, recipe, report) => images.imageFor(rig, recipe, report),
     openNetwork: (tenant) =>
       networks.open({ ...tenant, reach: () => egress.reachOf(tenant.mailbox.rig), credentials: workspaces }),
@@ -129,12 +142,15 @@ export async function startService({ core, checkpoints, auditIndex, host, policy
   const evictable = async (): Promise<Rig[]> => lruOrder(await unfinished(), clock.now());
   const admission = new Admission(core, supervisor, pool, policy.memoryBudgetBytes, evictable);
   const clipboards = new Clipboards(workspaces, clock);
-  const chokepoint = new Chokepoint(clipboards);
+  const chokepoint = new Chokepoint(clipboards, new Policies(given.plugins.set.hooks, clock, rigInfoOf), clock);
   const rigs = new Rigs(core, supervisor, chokepoint, unfinished);
   const replays = new Replays(store, archive, supervisor, rigs);
   const parts = { core, rigs, chokepoint, admission, snapshots, workspaces, policy };
   const forks = new Forks(parts);
   const signIns = new SignIns(core.vault, clock);
+  const sessions = new Sessions(access, signIns, clock);
+  const workings = { ...given.plugins, core, checkpoints, supervisor, chokepoint, sessions };
+  const plugins: Plugins = new Plugins(given.plugins.set, workings, given.plugins.replace);
   const sealer = new Sealer(core);
 
   let cancelCatchUp: (() => void) | undefined;
@@ -174,7 +190,7 @@ export async function startService({ core, checkpoints, auditIndex, host, policy
     devCertificate: () => networks.devCertificate(),
     history: new History(store, auditLog),
     access,
-    sessions: new Sessions(access, signIns, clock),
+    sessions,
     signIns,
     clipboards,
     replays,
@@ -189,10 +205,14 @@ export async function startService({ core, checkpoints, auditIndex, host, policy
       memoryBudgetBytes: policy.memoryBudgetBytes,
     }),
     images,
+    plugins,
+    noteReload: (caller, next) => noteReload({ workspaces, images, plugins, rigs: held }, caller, next),
     opened: (caller, query) => openedRigs(auditLog, replays, caller, query),
     family: (caller, id) => familyOf(auditLog, replays, caller, id),
     hasWork: () => supervisor.all().length > 0 || images.tasks.busy,
-    async stop() {
+    isActing: () => held().some(({ actions }) => Object.keys(actions).length > 0),
+    async stop(rigs = 'close') {
+      plugins.stop();
       unfollow();
       unwatch();
       cancelCatchUp?.();
@@ -202,7 +222,7 @@ export async function startService({ core, checkpoints, auditIndex, host, policy
       await retention.stop();
       await admission.stop();
       await Promise.all([kept.stop(), pool.stop()]);
-      await supervisor.closeAll();
+      await (rigs === 'close' ? supervisor.closeAll() : supervisor.handOver());
       await sealer.now();
     },
   };

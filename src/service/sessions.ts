@@ -1,8 +1,9 @@
 import { randomBytes } from 'node:crypto';
 import type { Access } from '../actors/access.js';
+import { OWNER } from '../actors/access-decider.js';
 import type { Clock } from '../actors/ports.js';
 import { RigyardError } from '../protocol/errors.js';
-import type { TokenInfo } from '../protocol/principal.js';
+import { SERVER, type TokenInfo } from '../protocol/principal.js';
 import { isoTime } from '../protocol/units.js';
 import { CODE_PREFIX, SIGN_IN_PREFIX, type SignIns } from './sign-ins.js';
 
@@ -20,7 +21,8 @@ export interface Session {
 /** Lets a browser open a WebSocket without a token in its URL, and ends what a token has open when the token ends. */
 export class Sessions {
   private readonly tickets = new Map<string, Session>();
-  private readonly watchers = new Set<() => Promise<unknown>>();
+  private readonly watchers = new Map<() => Promise<unknown>, (error: unknown) => unknown>();
+  private readonly plugins = new Map<string, TokenInfo>();
   private readonly access: Access;
   private readonly signIns: SignIns;
   private readonly clock: Clock;
@@ -32,9 +34,28 @@ export class Sessions {
   }
 
   async ofToken(token: string, port?: number): Promise<Session> {
+    const plugin = this.plugins.get(token);
+    if (plugin) return { token, port, caller: plugin, endsAt: undefined };
     const signIn = token.startsWith(SIGN_IN_PREFIX) ? await this.signIns.find(token, port) : undefined;
     const caller = await (signIn ? this.access.authenticateId(signIn.tokenId) : this.access.authenticate(token));
     return { token, port, caller, endsAt: signIn?.expiresAt ?? (Date.parse(caller.expires_at ?? '') || undefined) };
+  }
+
+  /** A token that lasts as long as this process. */
+  ofPlugin(name: string): string {
+    const token = randomBytes(32).toString('base64url');
+    const caller = { ...SERVER, name: `plugin:${name}`, person: OWNER.name };
+    this.plugins.set(token, { ...caller, id: caller.name, issued_at: isoTime(this.clock.now()), expires_at: null });
+    return token;
+  }
+
+  isOfPlugin(token: string | undefined): boolean {
+    return token !== undefined && this.plugins.has(token);
+  }
+
+  /** Ends all that tokens have open, but for what is opened afterwards. */
+  endAll(error: unknown): void {
+    for (const ended of this.watchers.values()) ended(error);
   }
 
   issueTicket(session: Session): { ticket: string; expires_at: string } {
@@ -56,7 +77,7 @@ export class Sessions {
   watch({ token, port, endsAt }: Session, ended: (error: unknown) => unknown): Disposable {
     const check = (): Promise<unknown> => this.ofToken(token, port).then(() => {}, ended);
     const cancel = endsAt && this.clock.at(endsAt, () => void check());
-    this.watchers.add(check);
+    this.watchers.set(check, ended);
     void check();
     return {
       [Symbol.dispose]: () => {
@@ -88,6 +109,6 @@ export class Sessions {
   }
 
   private async review(): Promise<void> {
-    await Promise.all([...this.watchers].map((check) => check()));
+    await Promise.all([...this.watchers.keys()].map((check) => check()));
   }
 }

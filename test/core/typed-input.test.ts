@@ -1,8 +1,9 @@
 import { inspect } from 'node:util';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { isProjectFolder } from '../../src/main/launched-yard.js';
-import { loadSettings, parseSettings } from '../../src/main/settings.js';
+import { isProjectFolder } from '../../src/plugins/mcp/launched-yard.js';
+import { loadSetup } from '../../src/main/plugins/set-up.js';
+import { parseSettings } from '../support/scope.js';
 import { parseAction } from '../../src/plugin/action-input.js';
 import { auditFilter } from '../../src/protocol/history.js';
 import { parseDuration, parseSize } from '../../src/protocol/units.js';
@@ -33,12 +34,12 @@ describe('settings', () => {
     });
   });
 
-  test('a BOM, CRLF, letter case and spaces make no difference', () => {
-    const load = (text) => loadSettings({ home: scratch({ 'settings.toml': text }) });
-    const clean = load(
+  test('a BOM, CRLF, letter case and spaces make no difference', async () => {
+    const load = async (text) => (await loadSetup({ home: scratch({ 'settings.toml': text }) })).settings;
+    const clean = await load(
       '[rigs]\nbackend = "jail"\nmemory_budget = "2GB"\n[terminal]\nidle = "15m"\npackages = ["sl"]\n',
     );
-    const typed = load(
+    const typed = await load(
       '\ufeff[Rigs]\r\nBackend = " Jail"\r\nmemory-budget = "2 gb"\r\n[terminal] \r\nIDLE="15 min"\r\npackages=["SL "]',
     );
     // Settings hold bound functions, of which no two are equal.
@@ -56,10 +57,10 @@ describe('settings', () => {
     ['[rigs]\nbackend = "docker"', /rigs\.backend: .*qemu/],
     ['idle = "5m"', /idle: a setting belongs under a table/],
     ['[rigs]\nbackend = jail', /line 2/],
-  ])('%j is refused by name', (text, message) => {
+  ])('%j is refused by name', async (text, message) => {
     const home = scratch({ 'settings.toml': text });
-    expect(() => loadSettings({ home })).toThrow(message);
-    expect(() => loadSettings({ home })).toThrow(join(home, 'settings.toml'));
+    await expect(loadSetup({ home })).rejects.toThrow(message);
+    await expect(loadSetup({ home })).rejects.toThrow(`${join(home, 'settings.toml')}, line `);
   });
 
   test('an unknown table is reported', () => {

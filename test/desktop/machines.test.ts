@@ -1,7 +1,7 @@
 import { deflateRawSync } from 'node:zlib';
 import { expect, test } from 'vitest';
 import { Guest } from '../../src/plugin/guest.js';
-import { rescale, stillSizeOf } from '../../src/plugin/picture/scaling.js';
+import { rescale, stillSizeOf } from '../../src/surfaces/shared/picture/scaling.js';
 import { Mirror } from '../../src/surfaces/computer/mirror.js';
 import { Desktop, HARD_TEXT } from '../support/desktop.js';
 import { freshHome, ON_QEMU } from '../support/home.js';

@@ -2,8 +2,9 @@ import { join } from 'node:path';
 import { InMemoryTransport, StreamableHTTPClientTransport } from '@modelcontextprotocol/client';
 import { StdioClientTransport } from '@modelcontextprotocol/client/stdio';
 import { describe, expect, test } from 'vitest';
-import { createMcpServer } from '../../src/api/mcp/mcp-server.js';
-import { SURFACES } from '../../src/main/surfaces.js';
+import { createMcpServer } from '../../src/plugins/mcp/mcp-server.js';
+import { catalogueOf } from '../../src/plugins/mcp/catalogue.js';
+import { SURFACES } from '../support/scope.js';
 import { CHECKOUT, scratch } from '../support/folders.js';
 import { collect, freshHome, ON_QEMU, sharedServer } from '../support/home.js';
 import { connect, overStdio } from '../support/mcp.js';
@@ -182,13 +183,14 @@ test('a long boot reports its stage in time, and a retry joins it', async () => 
   const rig = { id: 'r', state: 'booting', stage: 'building the image', close_reason: null, asks: [] };
   const yard = {
     conversation: async () => 'c',
+    check: async () => 'exec',
     open: async () => ({ ...rig }),
     changed: () => new Promise(() => {}),
     act: async (id) => ({ text: `ran on ${id}` }),
   };
   const [near, far] = InMemoryTransport.createLinkedPair();
   await createMcpServer(
-    { surfaces: SURFACES, version: '1', takesConversation: false, bootWaitMs: 50 },
+    { catalogue: () => catalogueOf(SURFACES, false), version: '1', bootWaitMs: 50 },
     () => yard,
   ).connect(far);
   const { call, exec } = await connect(near);

@@ -136,7 +136,7 @@ describe('the gate', () => {
     const endless = await tcpServer((socket) => socket.write(Buffer.alloc(10_000_000)));
     const rig = await home.rig({ allow: ['a.test:*'] });
     const descriptors = async () => [
-      readdirSync(`/proc/${home.server.pid}/fd`).length,
+      readdirSync(`/proc/${home.worker()}/fd`).length,
       Number((await rig.exec('ls /proc/$PPID/fd | wc -l')).stdout),
     ];
     const before = await descriptors();

@@ -3,7 +3,7 @@ import { isPublicAddress } from '../../src/adapters/gate/addresses.js';
 import { HostConfig } from '../../src/adapters/gate/host-config.js';
 import { routeTo } from '../../src/adapters/gate/routes.js';
 import { readToolchains } from '../../src/adapters/gate/toolchains.js';
-import { parseSettings } from '../../src/main/settings.js';
+import { parseSettings } from '../support/scope.js';
 import { egressRule, hostName, ruleAllows, ruleCovers } from '../../src/protocol/egress-rules.js';
 import { parseRepository } from '../../src/protocol/repository.js';
 import { scratch } from '../support/folders.js';

@@ -3,7 +3,7 @@ import { createRequire } from 'node:module';
 import { chromium, type Page } from 'playwright-core';
 import { afterAll, beforeAll, expect, onTestFinished } from 'vitest';
 import which from 'which';
-import { CHROMIUM_OFF_FEATURES } from '../../src/plugin/driver/quiet-browsers.js';
+import { CHROMIUM_OFF_FEATURES } from '../../src/surfaces/shared/driver/quiet-browsers.js';
 
 const AXE = readFileSync(createRequire(import.meta.url).resolve('axe-core/axe.min.js'), 'utf8');
 const PATIENCE_MS = Number(process.env.RIGYARD_TEST_PATIENCE_MS ?? 120_000);

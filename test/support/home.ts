@@ -95,6 +95,13 @@ export class Home {
     return this;
   }
 
+  /** The pid of the process that does the server's work. */
+  worker() {
+    const parent = this.serverFile()?.pid;
+    return listProcesses().find((each) => each.parent === parent && each.commandLine().startsWith('rigyard worker'))
+      ?.pid;
+  }
+
   async stop(signal: NodeJS.Signals = 'SIGTERM') {
     const { server } = this;
     if (!server || server.exitCode !== null || server.signalCode !== null) return server?.exitCode;

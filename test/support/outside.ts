@@ -9,7 +9,7 @@ import { afterAll, onTestFinished } from 'vitest';
 import { removeTree } from '../../src/adapters/host/remove-tree.js';
 import { issue, makeAuthority } from '../../src/adapters/relay/certificates.js';
 import { makeFolder } from './folders.js';
-import { freePort as portIfFree } from '../../src/plugin/phone/free-port.js';
+import { freePort as portIfFree } from '../../src/surfaces/shared/phone/free-port.js';
 
 /** Every name under these is a server of the test's own. */
 export const MAPPED = '[gate.hosts]\n"*.a.test" = "127.0.0.1"\n"a.test" = "127.0.0.1"\n"b.test" = "127.0.0.1"\n';

@@ -1,4 +1,10 @@
-import { parseSettings } from '../../src/main/settings.js';
+import { builtInSurfaces } from '../../src/main/plugins/built-ins.js';
+import { readSettings } from '../../src/main/settings.js';
+import { Tables } from '../../src/main/settings-tables.js';
+
+export const SURFACES = await builtInSurfaces();
+
+export const parseSettings = (text) => readSettings(new Tables(text), { surfaces: SURFACES });
 
 /** Adds what takes too long for every run. */
 export const EVERYTHING = process.env.RIGYARD_TEST_EVERYTHING === '1';

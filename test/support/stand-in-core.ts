@@ -135,6 +135,7 @@ export async function standInCore({ budgetBytes = 100 * GB, recording = {}, afte
     },
     checkpoints: sqliteCheckpoints(db),
     auditIndex: sqliteAuditIndex(db),
+    plugins: { set: { plugins: [], hooks: [], findings: [] }, host: { folders: { sweep: nothing } } },
     policy: {
       memoryBudgetBytes: budgetBytes,
       defaultBackend: 'fake',

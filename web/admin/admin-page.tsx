@@ -9,6 +9,7 @@ import { capitalised } from '../parts/wording.js';
 import { Images } from './images.js';
 import { Machines, Warnings } from './machines.js';
 import { Overview } from './overview.js';
+import { Plugins } from './plugins.js';
 import { Quotas } from './quotas.js';
 import { Rules, Secrets } from './reach.js';
 import { Tokens } from './tokens.js';
@@ -36,9 +37,10 @@ function Sections({ section = 'overview' }: { section?: string }): ReactNode {
       </>
     ),
     quotas: <Quotas workspace={workspace} />,
+    plugins: <Plugins />,
   };
   const shown = Object.hasOwn(sections, section) ? section : 'overview';
-  const picker = me.role === 'owner' && !['overview', 'machines'].includes(shown) && (
+  const picker = me.role === 'owner' && !['overview', 'machines', 'plugins'].includes(shown) && (
     <Autocomplete
       size="xs"
       aria-label="Workspace"

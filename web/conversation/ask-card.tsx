@@ -6,6 +6,7 @@ import { useSession } from '../data/session.js';
 import { useChange } from '../data/use-change.js';
 import { AddLine } from '../parts/add-line.js';
 import { capitalised, fromNow } from '../parts/wording.js';
+import { FEW_CHOICES, Picker } from './picker.js';
 
 const FOR_HOSTS: Record<string, string> = {
   once: 'This rig',
@@ -16,12 +17,13 @@ const FOR_HOSTS: Record<string, string> = {
 
 export function AskCard({ ask, children }: { ask: AskInfo; children?: ReactNode }): ReactNode {
   const { yard, me, mayChange, isAdmin } = useSession();
-  const answer = (text: string): Promise<AskInfo> => yard.rig(ask.rig).answer(ask.id, text);
+  const answer = (text: string | string[]): Promise<AskInfo> => yard.rig(ask.rig).answer(ask.id, text);
   const choose = useChange(answer);
   const mayAnswer = mayChange && (ask.person ?? me.name) === me.name;
   const forHosts = ask.topic === 'egress';
+  const picks = ask.several || (ask.choices?.length ?? 0) > FEW_CHOICES;
   const wordsOf = (choice: string): string =>
-    ask.topic === 'question' ? choice : (FOR_HOSTS[choice] ?? capitalised(choice));
+    ask.topic === 'question' || ask.topic === 'plugin' ? choice : (FOR_HOSTS[choice] ?? capitalised(choice));
   return (
     <Paper
       withBorder
@@ -43,7 +45,10 @@ export function AskCard({ ask, children }: { ask: AskInfo; children?: ReactNode 
         {mayAnswer && !ask.choices && (
           <AddLine label="Your answer" placeholder="Your answer" verb="Answer" submit={answer} />
         )}
-        {mayAnswer && ask.choices && (
+        {mayAnswer && ask.choices && picks && (
+          <Picker choices={ask.choices} several={ask.several ?? false} busy={choose.isPending} answer={choose.mutate} />
+        )}
+        {mayAnswer && ask.choices && !picks && (
           <Group gap={6}>
             {ask.choices
               .filter((choice) => !forHosts || choice !== 'always' || isAdmin)

@@ -4,7 +4,7 @@ import { type ReactNode, useState } from 'react';
 import { Link } from 'wouter';
 import type { OpenRequest, RigInfo } from '../../src/client/index.js';
 import { parseRepository } from '../../src/protocol/repository.js';
-import { isHostShell, isPhone, whyGone } from '../../src/protocol/rig.js';
+import { isPhone, whyGone } from '../../src/protocol/rig.js';
 import { type Conversation, replayLink } from '../data/links.js';
 import { useRig } from '../data/rigs.js';
 import { useSession } from '../data/session.js';
@@ -122,7 +122,9 @@ export function EmptyPane({ scope, tab, lastId }: Props): ReactNode {
   const { data: last, isLoading } = useRig(lastId);
   const offer = useOffers().data?.find(
     (each) =>
-      each.surface === tab.surface && each.engine === tab.engine && (tab.onHost ? isHostShell(each) : each.default),
+      each.surface === tab.surface &&
+      each.engine === tab.engine &&
+      (tab.onHost ? each.backend === 'native' : each.default),
   );
   if (isLoading) return <Waiting />;
   const missing =

@@ -36,11 +36,11 @@ export const keyOf = ({ surface, engine, slot }: Kind): string => JSON.stringify
 
 export const isCopy = ({ parent }: Pick<RigInfo, 'parent'>): boolean => parent !== null && !parent.starting_point;
 
-export const tabOf = ({ surface, engine, slot, backend, parent }: RigInfo): Tab => ({
+export const tabOf = ({ surface, engine, slot, backend, enclosure, parent }: RigInfo): Tab => ({
   surface,
   engine,
   slot,
-  onHost: isHostShell({ backend }),
+  onHost: isHostShell({ backend, surface, enclosure }),
   passing: isCopy({ parent }),
 });
 

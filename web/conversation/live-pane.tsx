@@ -11,10 +11,19 @@ import { Confirm, IconButton } from '../parts/buttons.js';
 import { EnclosureBadge } from '../parts/rig-marks.js';
 import { Empty } from '../parts/states.js';
 import { capitalised, fromNow } from '../parts/wording.js';
+import { ActionsMenu, ActionsPane } from '../plugins/rig-actions.js';
 import { LivePhone } from '../screens/live-phone.js';
 import { LivePicture } from '../screens/live-picture.js';
 import { LiveTerminal } from '../screens/live-terminal.js';
 import { AskCard } from './ask-card.js';
+
+const SCREENS: Record<string, typeof LiveTerminal> = {
+  terminal: LiveTerminal,
+  browser: LivePicture,
+  computer: LivePicture,
+  android: LivePhone,
+  ios: LivePhone,
+};
 
 export function StopButton({ rig }: { rig: RigInfo }): ReactNode {
   const { yard } = useSession();
@@ -60,6 +69,7 @@ function ControlBar({ rig }: { rig: RigInfo }): ReactNode {
           {paused ? <CirclePause /> : <CircleDot color="var(--mantine-color-red-6)" />}
         </IconButton>
       )}
+      {Object.hasOwn(SCREENS, rig.surface) && mayUse(session, rig) && <ActionsMenu rig={rig} />}
       {mayAct && (
         <Confirm
           title={`Take control from ${holder}?`}
@@ -122,8 +132,8 @@ function Body({ rig }: { rig: RigInfo }): ReactNode {
       </Empty>
     );
   }
-  const Screen = rig.surface === 'terminal' ? LiveTerminal : isPhone(rig) ? LivePhone : LivePicture;
-  return <Screen rig={rig} visible={visible} />;
+  const Screen = Object.hasOwn(SCREENS, rig.surface) && SCREENS[rig.surface];
+  return Screen ? <Screen rig={rig} visible={visible} /> : <ActionsPane rig={rig} />;
 }
 
 export function LivePane({ rig }: { rig: RigInfo }): ReactNode {

@@ -7,6 +7,7 @@ import type { OpenedRig, RigInfo } from '../../src/client/index.js';
 import { type Conversation, conversationLink, replayLink } from '../data/links.js';
 import { useLiveRigs, useOpenedRigs, useRig } from '../data/rigs.js';
 import { useSession } from '../data/session.js';
+import { useShownRig } from '../frame/shown-rig.js';
 import { IconButton } from '../parts/buttons.js';
 import { Empty, Loaded } from '../parts/states.js';
 import { useTitle } from '../parts/use-title.js';
@@ -34,6 +35,7 @@ function Desk({ title, tabs, replay, rig, children }: DeskProps): ReactNode {
   });
   const stale = useLiveRigs().isError;
   useTitle(title);
+  useShownRig(rig);
   return (
     <div className="full-page" inert={stale} style={stale ? { opacity: 0.45, filter: 'grayscale(1)' } : undefined}>
       <div className="bar">

@@ -16,8 +16,9 @@ export function useOffers(): UseQueryResult<Offer[]> {
 }
 
 /** The kind's own slot if it has no tab yet, and otherwise the next free number. */
-function nextTab({ surface, engine, backend }: Offer, tabs: readonly Tab[]): Tab {
-  if (isHostShell({ backend })) return { surface, engine, slot: HOST_SLOT, onHost: true };
+function nextTab(offer: Offer, tabs: readonly Tab[]): Tab {
+  const { surface, engine } = offer;
+  if (isHostShell(offer)) return { surface, engine, slot: HOST_SLOT, onHost: true };
   for (let number = 1; ; number++) {
     const tab = { surface, engine, slot: number === 1 ? 'default' : String(number), onHost: false };
     if (!tabs.some((each) => keyOf(each) === keyOf(tab))) return tab;
@@ -26,7 +27,7 @@ function nextTab({ surface, engine, backend }: Offer, tabs: readonly Tab[]): Tab
 
 function AddMenu({ layout }: { layout: Layout }): ReactNode {
   const { data: offers = [], error } = useOffers();
-  const listed = [...offers.filter((offer) => offer.default), ...offers.filter(isHostShell)];
+  const listed = [...offers.filter((offer) => offer.default), ...offers.filter(({ backend }) => backend === 'native')];
   const noteOn = (offer: Offer, { slot, onHost }: Tab): string | undefined => {
     // A phone's tab gives the fix, which is long.
     if (!offer.available) return isPhone(offer) ? offer.detail : `${offer.detail} ${offer.fix}`;

@@ -15,6 +15,6 @@ export function whyLocked({ me, mayChange }: Session, { controller }: RigInfo): 
     : undefined;
 }
 
-export function mayUse({ me }: Session, { backend, opened_by }: RigInfo): boolean {
-  return !isHostShell({ backend }) || me.role === 'owner' || me.name === opened_by.name;
+export function mayUse({ me }: Session, rig: RigInfo): boolean {
+  return !isHostShell(rig) || me.role === 'owner' || me.name === rig.opened_by.name;
 }

@@ -48,6 +48,7 @@ export function eventsQuery(yard: Rigyard, id: string): UseQueryOptions<HistoryE
 
 function keysOutdatedBy({ rig, type }: AuditEvent): unknown[][] {
   const checkpoints = /^(Checkpoint|StartingPoint|RigClosing|RigFailed)/.test(type) ? [['checkpoints']] : [];
+  if (type === 'ServerReloaded') return [['plugins'], ['offers'], ['server'], ['admin']];
   if (rig === null) return [['admin'], ...checkpoints];
   return [['live'], ['rig', rig], ...checkpoints, ...(/^Rig(Requested|Closed|Failed)$/.test(type) ? [['opened']] : [])];
 }
@@ -83,7 +84,7 @@ export function useFeed(): void {
       using feed = await yard.feed();
       leave = () => feed[Symbol.dispose]();
       if (left) return;
-      outdate([['live'], ['rig'], ['opened'], ['checkpoints']]);
+      outdate([['live'], ['rig'], ['opened'], ['checkpoints'], ['plugins']]);
       for await (const event of feed) outdate(keysOutdatedBy(event));
     };
     const start = (): void =>

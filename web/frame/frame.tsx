@@ -1,7 +1,7 @@
 import { Alert, Anchor, AppShell, Burger, Code, Group, NavLink, Text } from '@mantine/core';
 import { useDisclosure } from '@mantine/hooks';
 import { Gauge, History, MessagesSquare, ScrollText } from 'lucide-react';
-import { type ReactNode, useEffect } from 'react';
+import { type ReactNode, useEffect, useState } from 'react';
 import { Link, useLocation, useSearchParams } from 'wouter';
 import { useFeed, useLiveRigs } from '../data/rigs.js';
 import { useSession } from '../data/session.js';
@@ -10,6 +10,8 @@ import { AccountMenu } from './account-menu.js';
 import { AsksBell } from './asks-bell.js';
 import { Brand } from './brand.js';
 import { useConversations } from './conversations.js';
+import { Palette } from './palette.js';
+import { type ShownRig, TellShownRig } from './shown-rig.js';
 
 const LISTED = 20;
 
@@ -60,6 +62,7 @@ export function Frame({ children }: { children: ReactNode }): ReactNode {
   const [opened, { toggle, close }] = useDisclosure();
   const [[path], [query]] = [useLocation(), useSearchParams()];
   const { error } = useLiveRigs();
+  const [rig, show] = useState<ShownRig>();
   useFeed();
   useEffect(close, [path, query, close]);
   return (
@@ -75,6 +78,7 @@ export function Frame({ children }: { children: ReactNode }): ReactNode {
           </Anchor>
           <div className="spacer" />
           {!error && <AsksBell />}
+          <Palette rig={rig} />
           <AccountMenu />
         </Group>
       </AppShell.Header>
@@ -94,7 +98,7 @@ export function Frame({ children }: { children: ReactNode }): ReactNode {
             <Code>rigyard console</Code>.
           </Alert>
         )}
-        {children}
+        <TellShownRig value={show}>{children}</TellShownRig>
       </AppShell.Main>
     </AppShell>
   );

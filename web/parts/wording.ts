@@ -13,7 +13,7 @@ export function nameOf({ surface, engine, slot }: Kind): string {
   return capitalised(engine ?? surface) + (slot === 'default' ? '' : ` · ${slot}`);
 }
 
-export const counted = (count: number, thing: string): string => `${count} ${thing}${count === 1 ? '' : 's'}`;
+export { counted } from '../../src/protocol/units.js';
 
 const TIME = new Intl.DateTimeFormat(undefined, { timeStyle: 'medium', hourCycle: 'h23' });
 const DAY_AND_TIME = new Intl.DateTimeFormat(undefined, { dateStyle: 'medium', timeStyle: 'medium', hourCycle: 'h23' });

@@ -38,7 +38,7 @@ export function useView<Item, Stream extends AsyncIterable<Item> & Disposable>(
       if (left) return;
       current.current = undefined;
       setTrouble(why);
-      if (hasCode(why, 'unavailable')) setTimeout(() => left || reopen(), RETRY_MS);
+      if (hasCode(why, 'unavailable', 'reloading')) setTimeout(() => left || reopen(), RETRY_MS);
     };
     read().then(() => ended('ended'), ended);
     return () => {

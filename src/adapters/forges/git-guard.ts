@@ -125,7 +125,10 @@ async function guardPush(
   const { openedBy, changedBy } = mailbox.rig;
   const byAgent = isAgentsRig(mailbox.rig);
   const question = askForPush(context, repository, updates);
-  if (byAgent || (changedBy.length > 0 && (await askAndWait(mailbox, SYSTEM, question, request.signal)) !== 'yes')) {
+  if (
+    byAgent ||
+    (changedBy.length > 0 && (await askAndWait(mailbox, SYSTEM, question, request.signal)).answer !== 'yes')
+  ) {
     await note((data) => ({
       type: 'GitPushRefused',
       data: { ...data, reason: byAgent ? 'opened_by_agent' : 'not_approved' },

@@ -1,5 +1,5 @@
 import { cp, mkdir, readdir, readFile, writeFile } from 'node:fs/promises';
-import { basename, join } from 'node:path';
+import { basename, join, relative } from 'node:path';
 import { z } from 'zod';
 import type { Availability, BootImage, ReportStage } from '../../actors/ports.js';
 import { runProgram } from '../../plugin/programs.js';
@@ -44,14 +44,16 @@ const imageAt = (folder: string): Image => ({ id: basename(folder).replace(IMAGE
 /** Finds images in the cache, and builds those that are missing. */
 export class Images {
   readonly cache: BuildCache;
+  private readonly guestFolders: readonly string[];
   private readonly mirror: string | undefined;
   private readonly combined: Recipe | undefined;
   /** What never changes under its key. */
   private readonly known = { manifests: new Map<string, ImageInfo>(), scripts: new Map<ImageKind, Buffer[]>() };
   private agentId: Promise<string> | undefined;
 
-  /** `combined` is built in place of every root image. */
-  constructor(cache: BuildCache, mirror: string | undefined, combined?: Recipe) {
+  /** `combined` is built in place of every root image. The files of `guestFolders` go beside the agent. */
+  constructor(cache: BuildCache, mirror: string | undefined, combined?: Recipe, guestFolders: readonly string[] = []) {
+    this.guestFolders = [...guestFolders, packageFile('dist/guest')];
     this.combined = combined;
     this.cache = cache;
     this.mirror = mirror;
@@ -147,16 +149,18 @@ export class Images {
 
   /** The agent's files, and the same as a tar that serves as a disk. A copy, so that an upgrade leaves running guests alone. */
   async agent(): Promise<Image> {
-    const source = packageFile('dist/guest');
-    this.agentId ??= readdir(source).then(async (names) =>
-      digest(...(await Promise.all(names.sort().map((name) => readFile(join(source, name)))))),
-    );
+    const contentsOf = async (source: string): Promise<(string | Buffer)[]> => {
+      const files = (await readdir(source, { recursive: true, withFileTypes: true })).filter((each) => each.isFile());
+      const names = files.map(({ parentPath, name }) => relative(source, join(parentPath, name))).sort();
+      return [...names, ...(await Promise.all(names.map((name) => readFile(join(source, name)))))];
+    };
+    this.agentId ??= Promise.all(this.guestFolders.map(contentsOf)).then((all) => digest(...all.flat()));
     const folder = await this.cache.ensure(
       `agent-${await this.agentId}`,
       () => {},
       async (draft) => {
         await mkdir(join(draft, 'files'), { mode: 0o755 });
-        await cp(source, join(draft, 'files'), { recursive: true });
+        for (const source of this.guestFolders) await cp(source, join(draft, 'files'), { recursive: true });
         await runProgram('chmod', ['-R', 'a+rX', 'files'], { cwd: draft });
         await runProgram('tar', ['-cf', 'disk', '-C', 'files', '.'], { cwd: draft });
       },

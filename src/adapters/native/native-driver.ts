@@ -10,6 +10,26 @@ import type { Driver, Prepared } from '../machines/driver.js';
 
 const workdirOf = (keeper: Keeper): string => join(keeper.folder, 'workspace');
 
+/** `around` gives the machine's command, from that of the agent. */
+export async function prepareOnHost(
+  images: Images,
+  around: (agent: string[], keeper: Keeper) => Promise<string[]>,
+): Promise<Prepared> {
+  const agent = join((await images.agent()).folder, 'files/agent.cjs');
+  const inherited = Object.entries(process.env).flatMap(([name, value]) =>
+    value === undefined || /^(RIGYARD_|NODE_CHANNEL_)/.test(name) ? [] : [[name, value]],
+  );
+  return {
+    accelerator: null,
+    image: null,
+    surroundings: (keeper) => ({ env: Object.fromEntries(inherited), workdir: workdirOf(keeper) }),
+    async launch(keeper, deadline) {
+      await mkdir(workdirOf(keeper));
+      await keeper.launch(await around([process.execPath, agent, 'native'], keeper), deadline, [LINK_SOCKET]);
+    },
+  };
+}
+
 /** The guest agent as a plain process of the server's user. Nothing encloses it; only its working folder is thrown away. */
 export class NativeDriver implements Driver {
   readonly name = 'native';
@@ -26,19 +46,7 @@ export class NativeDriver implements Driver {
     return { available: true, detail: `${ENCLOSURE_WARNINGS.none}, once the owner has confirmed` };
   }
 
-  async prepare(): Promise<Prepared> {
-    const agent = join((await this.images.agent()).folder, 'files/agent.cjs');
-    const inherited = Object.entries(process.env).flatMap(([name, value]) =>
-      value === undefined || /^(RIGYARD_|NODE_CHANNEL_)/.test(name) ? [] : [[name, value]],
-    );
-    return {
-      accelerator: null,
-      image: null,
-      surroundings: (keeper) => ({ env: Object.fromEntries(inherited), workdir: workdirOf(keeper) }),
-      async launch(keeper, deadline) {
-        await mkdir(workdirOf(keeper));
-        await keeper.launch([process.execPath, agent, 'native'], deadline, [LINK_SOCKET]);
-      },
-    };
+  prepare(): Promise<Prepared> {
+    return prepareOnHost(this.images, async (agent) => agent);
   }
 }

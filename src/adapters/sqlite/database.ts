@@ -1,5 +1,6 @@
 import { closeSync, openSync, readFileSync } from 'node:fs';
 import Sqlite, { type Database } from 'better-sqlite3';
+import { FOLLOWER_PREFIX } from '../../events/store.js';
 import { packageFile } from '../host/package-files.js';
 
 /** The store's format. Each has a file in `assets/sqlite` that leads to it from the one before. */
@@ -28,5 +29,6 @@ export function openDatabase(path: string): Database {
 
 /** They are rebuilt from the events when they are next read. */
 export function dropProjections(db: Database): void {
-  db.exec('DELETE FROM checkpoints; DELETE FROM audit');
+  db.prepare('DELETE FROM checkpoints WHERE instr(name, ?) <> 1').run(FOLLOWER_PREFIX);
+  db.exec('DELETE FROM audit');
 }

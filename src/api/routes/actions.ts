@@ -10,7 +10,7 @@ import { Peer, upgradeRequired } from '../socket.js';
 
 const STREAM_PROTOCOL =
   'A WebSocket. Send the action as a text frame, then its input in binary frames, then {"type": "end_input"}. ' +
-  'It sends {"type": "started", "action_id"}; binary frames whose first byte is 1 for stdout or 2 for stderr; and ' +
+  'It sends {"type": "started", "action_id"}; {"type": "progress", "text"}; binary frames whose first byte is 1 for stdout or 2 for stderr; and ' +
   '{"type": "result", ...} or {"type": "error", ...}. Closing the socket cancels the action.';
 
 function anyAction(surfaces: readonly Surface[]): z.ZodType {
@@ -89,6 +89,7 @@ export function actionRoutes(app: App, { rigs, sessions, surfaces }: Service): v
           attended: request.query.ask,
           // If the caller has gone, the action learns of it by its signal.
           onStarted: (action_id) => void peer.send({ type: 'started', action_id }).catch(() => {}),
+          onProgress: (text) => void peer.send({ type: 'progress', text }).catch(() => {}),
         });
         await peer.send({ ...reply, type: 'result' });
       }),

@@ -1,26 +1,17 @@
-import { statSync } from 'node:fs';
-import { resolve } from 'node:path';
 import type { Command } from 'commander';
-import type { Launch } from '../../main/launched-yard.js';
 import { findPlaces, inHome } from '../../main/places.js';
 import type { Settings } from '../../main/settings.js';
 import { isFault } from '../../protocol/admin.js';
-import { parseInput, RigyardError } from '../../protocol/errors.js';
-import { collectWords, withGrantFlags } from '../opening.js';
+import { describeFinding } from '../../protocol/plugins.js';
 import { print, printJson, remark } from '../output.js';
 import { interruption, type JsonFlag, withYard } from '../session.js';
 
 // These commands work on this host, not through a server. Each loads only what it needs, so that all start quickly.
 
-async function settings(): Promise<Settings> {
-  const loaded = (await import('../../main/settings.js')).loadSettings(findPlaces());
-  for (const warning of loaded.warnings) remark(warning);
-  return loaded;
-}
-
-function existingFolder(folder: string): string {
-  if (statSync(folder, { throwIfNoEntry: false })?.isDirectory()) return resolve(folder);
-  throw new RigyardError('invalid', `--worktree: there is no folder ${folder}.`);
+async function readSettings(): Promise<Settings> {
+  const { settings, findings } = await (await import('../../main/plugins/set-up.js')).loadSetup(findPlaces());
+  for (const warning of [...findings.map(describeFinding), ...settings.warnings]) remark(warning);
+  return settings;
 }
 
 export function addHostCommands(program: Command): void {
@@ -34,25 +25,7 @@ export function addHostCommands(program: Command): void {
       const places = findPlaces();
       const ready = (url: string): void =>
         remark(`Listening on ${url}. The owner's token is in ${inHome(places, 'server')}.`);
-      await (await import('../../main/serve.js')).serve(places, { ...flags, warn: remark, ready });
-    });
-
-  withGrantFlags(program.command('mcp'))
-    .description('serve MCP on stdio, as an agent')
-    .option('--conversation <id>', 'share rigs with this conversation, and keep them on exit (default: its own)')
-    .option('--worktree <dir>', 'the folder to copy into its rig (default: this one)', existingFolder)
-    .option('--no-worktree', 'copy nothing')
-    .option('--backend <name>', 'qemu; libvirt; jail, which shares the host kernel; or native, which is not enclosed')
-    .option(
-      '--phone <kind>',
-      'let it open android or ios rigs, which are not enclosed, with no ask (repeatable)',
-      collectWords,
-    )
-    .option('--name <name>', "the agent's name in the audit log (default: its client's)")
-    .action(async (flags: Omit<Launch, 'warn'>) => {
-      parseInput((await import('../../protocol/egress-rules.js')).egressRules, flags.allow ?? [], ['--allow']);
-      parseInput((await import('../../protocol/requests.js')).phones, flags.phone ?? [], ['--phone']);
-      await (await import('../../main/mcp-stdio.js')).serveMcpOnStdio({ ...flags, warn: remark });
+      await (await import('../../main/serve/parent.js')).serve(places, { ...flags, warn: remark, ready });
     });
 
   program
@@ -65,7 +38,7 @@ export function addHostCommands(program: Command): void {
     .action(async (surfaces: string[], { json, ...flags }: JsonFlag & { backend?: string; update?: boolean }) => {
       const { setUp } = await import('../../main/setup.js');
       const request = { surfaces, ...flags, report: remark, signal: interruption() };
-      const ready = await setUp(findPlaces(), await settings(), request);
+      const ready = await setUp(findPlaces(), await readSettings(), request);
       await (json ? printJson({ ready }) : print(`Ready: ${ready.join(', ')}.`));
     });
 
@@ -88,7 +61,7 @@ export function addHostCommands(program: Command): void {
     .option('--json', 'print JSON')
     .action(async ({ json }: JsonFlag) => {
       const places = findPlaces();
-      const checks = await (await import('../../main/host-checks.js')).checkHost(places, await settings());
+      const checks = await (await import('../../main/host-checks.js')).checkHost(places, await readSettings());
       if (checks.some(isFault)) process.exitCode = 1;
       if (json) return printJson({ ...places, checks });
       const lines = checks.map((check) => {

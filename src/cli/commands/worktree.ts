@@ -2,10 +2,10 @@ import { open, rename, rm } from 'node:fs/promises';
 import type { Command } from 'commander';
 import type { Rig } from '../../client/rig.js';
 import type { Rigyard } from '../../client/rigyard.js';
-import type { LocalWorktree } from '../../main/local-worktree.js';
+import type { LocalWorktree } from '../../surfaces/terminal/worktree/local-worktree.js';
 import { RigyardError } from '../../protocol/errors.js';
 import { print, printJson, remark, write } from '../output.js';
-import { findRig, interruption, type JsonFlag, withYard } from '../session.js';
+import { findRig, interruption, type JsonFlag, localWorktree, withYard } from '../session.js';
 
 type Sink = (bytes: Uint8Array) => Promise<void>;
 
@@ -18,7 +18,7 @@ async function localFolder(yard: Rigyard, rig: Rig, named: string | undefined): 
   const folder = named ?? (mine ? info.local_worktree : null);
   if (folder === null)
     throw new RigyardError('invalid', 'This rig has no worktree of yours. Name the folder after the rig.');
-  return new (await import('../../main/local-worktree.js')).LocalWorktree(folder);
+  return localWorktree(folder);
 }
 
 /** A sync from another folder would take each file of the rig's own for one that the host has removed. */

@@ -1,4 +1,4 @@
-import { runTool, type ToolOptions, type ToolOutcome, toolError, wordsOf } from '../../plugin/phone/host-tool.js';
+import { runTool, type ToolOptions, type ToolOutcome, toolError, wordsOf } from '../shared/phone/host-tool.js';
 
 const CONSOLE_MS = 10_000;
 

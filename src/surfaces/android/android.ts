@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { actionsFor, DONE } from '../../plugin/phone/action.js';
+import { actionsFor, DONE } from '../shared/phone/action.js';
 import {
   appActions,
   appId,
@@ -8,11 +8,11 @@ import {
   installing,
   running,
   timeoutField,
-} from '../../plugin/phone/app-actions.js';
-import { sourceFields, withApp } from '../../plugin/phone/app-source.js';
-import { screenActions } from '../../plugin/phone/screen-actions.js';
-import { PHONE_SURFACE, phoneTool } from '../../plugin/phone/surface.js';
-import { defineSurface } from '../../plugin/surface.js';
+} from '../shared/phone/app-actions.js';
+import { sourceFields, withApp } from '../shared/phone/app-source.js';
+import { screenActions } from '../shared/phone/screen-actions.js';
+import { PHONE_SURFACE, phoneTool } from '../shared/phone/surface.js';
+import { defineSurface } from '../../plugin/index.js';
 import { AndroidDriver, androidSettings } from './driver.js';
 import type { AndroidHandset } from './handset.js';
 

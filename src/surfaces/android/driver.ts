@@ -1,13 +1,22 @@
 import { mkdir } from 'node:fs/promises';
 import { join } from 'node:path';
 import { z } from 'zod';
-import type { Berth, Device, DeviceChoice, DeviceDriver, DeviceStatus } from '../../plugin/device.js';
-import { freePort } from '../../plugin/phone/free-port.js';
-import { toolEnv } from '../../plugin/phone/host-tool.js';
-import { Phone } from '../../plugin/phone/phone.js';
-import { waitUntil } from '../../plugin/phone/waiting.js';
-import { errnoOf, messageOf, requireAvailable } from '../../protocol/errors.js';
-import { flag, label } from '../../protocol/fields.js';
+import {
+  type Berth,
+  type Device,
+  type DeviceChoice,
+  type DeviceDriver,
+  type DeviceStatus,
+  errnoOf,
+  flag,
+  label,
+  messageOf,
+  requireAvailable,
+} from '../../plugin/index.js';
+import { freePort } from '../shared/phone/free-port.js';
+import { toolEnv } from '../shared/phone/host-tool.js';
+import { Phone } from '../shared/phone/phone.js';
+import { waitUntil } from '../shared/phone/waiting.js';
 import { Adb, attachedDevices, isEmulator } from './adb.js';
 import { AndroidHandset } from './handset.js';
 import { type Plan, survey } from './survey.js';

@@ -1,9 +1,8 @@
 import { randomBytes } from 'node:crypto';
-import type { App, AppHandset } from '../../plugin/phone/app-actions.js';
-import type { Orientation, ScreenElement, Stroke, Trouble } from '../../plugin/phone/handset.js';
-import { type ToolOutcome, toolError, wordsOf } from '../../plugin/phone/host-tool.js';
-import { RigyardError } from '../../protocol/errors.js';
-import { LIMITS } from '../../protocol/limits.js';
+import type { App, AppHandset } from '../shared/phone/app-actions.js';
+import type { Orientation, ScreenElement, Stroke, Trouble } from '../shared/phone/handset.js';
+import { type ToolOutcome, toolError, wordsOf } from '../shared/phone/host-tool.js';
+import { LIMITS, RigyardError } from '../../plugin/index.js';
 import { type Adb, attachedDevices, isEmulator } from './adb.js';
 import { parseDump } from './ui-tree.js';
 

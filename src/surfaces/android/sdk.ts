@@ -2,7 +2,7 @@ import { existsSync, realpathSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { dirname, join } from 'node:path';
 import which from 'which';
-import { runTool } from '../../plugin/phone/host-tool.js';
+import { runTool } from '../shared/phone/host-tool.js';
 
 const VARIABLES = ['ANDROID_HOME', 'ANDROID_SDK_ROOT'];
 

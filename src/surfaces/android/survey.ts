@@ -1,5 +1,4 @@
-import type { DeviceStatus } from '../../plugin/device.js';
-import { RigyardError } from '../../protocol/errors.js';
+import { type DeviceStatus, RigyardError } from '../../plugin/index.js';
 import { Adb, type Attached, attachedDevices, isEmulator } from './adb.js';
 import { findSdk, namedPlaces, type Sdk, virtualDevices } from './sdk.js';
 

@@ -1,5 +1,5 @@
 import { parseXml, XmlElement } from '@rgrove/parse-xml';
-import type { ScreenElement } from '../../plugin/phone/handset.js';
+import type { ScreenElement } from '../shared/phone/handset.js';
 
 const ROLES: [RegExp, string][] = [
   [/EditText|AutoCompleteTextView/, 'textbox'],

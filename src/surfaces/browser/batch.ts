@@ -1,10 +1,17 @@
 import { z } from 'zod';
-import { type Action, type ActionResult, defineAction } from '../../plugin/action.js';
-import { type ParsedAction, parseAction } from '../../plugin/action-input.js';
-import { guestError } from '../../plugin/guest.js';
-import { marks } from '../../plugin/picture/fields.js';
-import type { Still } from '../../protocol/action.js';
-import { asRigyardError, messageOf, RigyardError } from '../../protocol/errors.js';
+import {
+  type Action,
+  type ActionResult,
+  asRigyardError,
+  defineAction,
+  guestError,
+  messageOf,
+  parseAction,
+  type ParsedAction,
+  RigyardError,
+  type Still,
+} from '../../plugin/index.js';
+import { marks } from '../shared/picture/fields.js';
 import type { PageFields, StepContext } from './step.js';
 
 const MAX_STEPS = 50;
@@ -65,6 +72,7 @@ export function batchOf(actions: Record<string, Action>) {
     description: 'Run several actions in one call, up to the first that fails.',
     mutates: true,
     input: z.object({ steps: steps.describe('Each is {action, ...}') }),
+    steps: (input) => input.steps,
     clipboard: ({ steps }) => [...new Set(steps.flatMap(({ action, input }) => action.clipboard?.(input) ?? []))],
     record: (input) => ({
       steps: input.steps.map(({ name, action, input }) => ({ action: name, ...action.record(input) })),

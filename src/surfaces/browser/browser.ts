@@ -1,7 +1,7 @@
 import { z } from 'zod';
-import { transferActions } from '../../plugin/file-transfer.js';
-import { EMULATED_PACE } from '../../plugin/picture/measures.js';
-import { defineSurface } from '../../plugin/surface.js';
+import { transferActions } from '../shared/file-transfer.js';
+import { EMULATED_PACE } from '../shared/picture/measures.js';
+import { defineSurface } from '../../plugin/index.js';
 import { batchOf } from './batch.js';
 import { consoleActions } from './console-actions.js';
 import { fileActions } from './file-actions.js';

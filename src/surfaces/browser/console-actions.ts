@@ -1,7 +1,6 @@
 // What a person does to the live picture, beyond the pointer and keys.
-import type { ActionContext } from '../../plugin/action.js';
-import { copyResult } from '../../plugin/picture/clip-results.js';
-import { RigyardError } from '../../protocol/errors.js';
+import { type ActionContext, RigyardError } from '../../plugin/index.js';
+import { copyResult } from '../shared/picture/clip-results.js';
 import { isHere } from './file-actions.js';
 import { defineStep } from './step.js';
 

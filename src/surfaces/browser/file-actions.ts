@@ -1,11 +1,8 @@
 import { basename } from 'node:path/posix';
 import { z } from 'zod';
-import type { ActionContext } from '../../plugin/action.js';
-import { fileHead, sized } from '../../plugin/file-transfer.js';
-import { checked } from '../../plugin/guest.js';
-import { errnoOf, RigyardError } from '../../protocol/errors.js';
-import { bytesOf } from '../../protocol/link.js';
-import { formatSize } from '../../protocol/units.js';
+import { bytesOf } from '../../plugin/guest-side.js';
+import { type ActionContext, checked, errnoOf, formatSize, RigyardError } from '../../plugin/index.js';
+import { fileHead, sized } from '../shared/file-transfer.js';
 import { defineStep } from './step.js';
 import { DOWNLOADS } from './wire.js';
 

@@ -1,7 +1,7 @@
 import { z } from 'zod';
-import { debianPackages, FONT_PACKAGES } from '../../plugin/debian-packages.js';
-import { EMULATED_PACE } from '../../plugin/picture/measures.js';
-import type { ImageRecipe, RegistryNeeds } from '../../plugin/surface.js';
+import { debianPackages, FONT_PACKAGES } from '../shared/debian-packages.js';
+import { EMULATED_PACE } from '../shared/picture/measures.js';
+import type { ImageRecipe, RegistryNeeds } from '../../plugin/index.js';
 import { CHROMIUM, ENGINES, type EngineName, type StartRequest } from './wire.js';
 
 const COMMON = [...FONT_PACKAGES, 'ca-certificates', 'pulseaudio'];

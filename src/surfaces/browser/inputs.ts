@@ -1,12 +1,9 @@
 import { z } from 'zod';
-import { asMeant } from '../../plugin/action-input.js';
-import { guestPath } from '../../plugin/file-transfer.js';
-import { coordinate, TEXT_BYTES, text, viewportFields } from '../../plugin/picture/fields.js';
-import { chordOf, keyNamed, MODIFIERS } from '../../plugin/picture/keys.js';
-import { MAX_FILES } from '../../plugin/picture/measures.js';
-import { oneOf } from '../../protocol/fields.js';
-import { LIMITS } from '../../protocol/limits.js';
-import { UNCUT_GUEST_CHARS } from '../../protocol/model-text.js';
+import { asMeant, LIMITS, oneOf, UNCUT_GUEST_CHARS } from '../../plugin/index.js';
+import { guestPath } from '../shared/file-transfer.js';
+import { coordinate, TEXT_BYTES, text, viewportFields } from '../shared/picture/fields.js';
+import { chordOf, keyNamed, MODIFIERS } from '../shared/picture/keys.js';
+import { MAX_FILES } from '../shared/picture/measures.js';
 import { MAX_FIELDS } from './wire.js';
 
 /** Each is a keystroke. */

@@ -1,5 +1,5 @@
-import { readResult } from '../../plugin/picture/clip-results.js';
-import { chordOf } from '../../plugin/picture/keys.js';
+import { readResult } from '../shared/picture/clip-results.js';
+import { chordOf } from '../shared/picture/keys.js';
 import { defineStep } from './step.js';
 import { leftOut, tabLine } from './wording.js';
 

@@ -1,9 +1,7 @@
 import { z } from 'zod';
-import { checked } from '../../plugin/guest.js';
-import { MAX_RECORDED_BYTES } from '../../plugin/picture/measures.js';
-import { PictureParts } from '../../plugin/picture/picture-parts.js';
-import type { RecordContext, RecordingFeed } from '../../plugin/recording.js';
-import { AbortScope, unlessAborted } from '../../protocol/abort.js';
+import { AbortScope, checked, type RecordContext, type RecordingFeed, unlessAborted } from '../../plugin/index.js';
+import { MAX_RECORDED_BYTES } from '../shared/picture/measures.js';
+import { PictureParts } from '../shared/picture/picture-parts.js';
 import type { DriverRequest } from './wire.js';
 
 const JPEG_START = 'ffd8ff';

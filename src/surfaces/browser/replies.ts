@@ -1,7 +1,7 @@
 import { z } from 'zod';
-import { clipReply } from '../../plugin/picture/clip-results.js';
-import { marks } from '../../plugin/picture/fields.js';
-import { MAX_CHOICES, STILL } from '../../plugin/picture/measures.js';
+import { clipReply } from '../shared/picture/clip-results.js';
+import { marks } from '../shared/picture/fields.js';
+import { MAX_CHOICES, STILL } from '../shared/picture/measures.js';
 import { FAULTS, type FaultCode } from './faults.js';
 import { CHOICE_CHARS } from './page-api.js';
 import { MAX_FIELDS } from './wire.js';

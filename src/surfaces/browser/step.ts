@@ -1,6 +1,10 @@
-import type { Action, ActionContext, ActionResult } from '../../plugin/action.js';
-import type { ClipboardCrossing } from '../../protocol/clipboard.js';
-import { RigyardError } from '../../protocol/errors.js';
+import {
+  type Action,
+  type ActionContext,
+  type ActionResult,
+  type ClipboardCrossing,
+  RigyardError,
+} from '../../plugin/index.js';
 import { FAULTS } from './faults.js';
 import { INPUTS } from './inputs.js';
 import { type News, type Outcome, stepReply } from './replies.js';

@@ -1,8 +1,8 @@
 import { z } from 'zod';
-import { checked, type GuestStream } from '../../plugin/guest.js';
-import { SOUND_CHANNEL } from '../../plugin/picture/measures.js';
-import { PictureParts } from '../../plugin/picture/picture-parts.js';
-import { pictureViewOf, soundFrame } from '../../plugin/picture/picture-view.js';
+import { checked, type GuestStream } from '../../plugin/index.js';
+import { SOUND_CHANNEL } from '../shared/picture/measures.js';
+import { PictureParts } from '../shared/picture/picture-parts.js';
+import { pictureViewOf, soundFrame } from '../shared/picture/picture-view.js';
 import { choices, dialogInfo, tabInfo } from './replies.js';
 
 const MAX_PICTURE_BYTES = 8 * 1024 ** 2;

@@ -1,5 +1,4 @@
-import type { ActionResult } from '../../plugin/action.js';
-import { formatSize } from '../../protocol/units.js';
+import { type ActionResult, formatSize } from '../../plugin/index.js';
 import { FAULTS } from './faults.js';
 import type { Excerpt, News } from './replies.js';
 import { DOWNLOADS } from './wire.js';

@@ -1,10 +1,10 @@
 import { z } from 'zod';
-import { EMULATED_PACE } from '../../plugin/picture/measures.js';
-import { loadEncoder } from '../../plugin/picture/stills.js';
-import { exec } from '../../plugin/shell/exec.js';
-import { fileActions } from '../../plugin/shell/files.js';
-import { jobActions } from '../../plugin/shell/jobs.js';
-import { defineSurface } from '../../plugin/surface.js';
+import { EMULATED_PACE } from '../shared/picture/measures.js';
+import { loadEncoder } from '../shared/picture/stills.js';
+import { exec } from '../shared/shell/exec.js';
+import { fileActions } from '../shared/shell/files.js';
+import { jobActions } from '../shared/shell/jobs.js';
+import { defineSurface } from '../../plugin/index.js';
 import { consoleActions } from './console-actions.js';
 import { desktopActions } from './desktop-actions.js';
 import { computerImage, computerSettings } from './image.js';

@@ -1,9 +1,8 @@
 // What a person does to the live picture, beyond the pointer and keys.
 import { z } from 'zod';
-import { defineAction } from '../../plugin/action.js';
-import { fileName, sized, streaming } from '../../plugin/file-transfer.js';
-import { checked, sendBody } from '../../plugin/guest.js';
-import { copyResult } from '../../plugin/picture/clip-results.js';
+import { checked, defineAction, sendBody } from '../../plugin/index.js';
+import { fileName, sized, streaming } from '../shared/file-transfer.js';
+import { copyResult } from '../shared/picture/clip-results.js';
 import { defineStep, textByLength } from './step.js';
 import type { DriverRequest } from './wire.js';
 

@@ -1,4 +1,4 @@
-import { readResult } from '../../plugin/picture/clip-results.js';
+import { readResult } from '../shared/picture/clip-results.js';
 import type { WindowInfo } from './replies.js';
 import { defineStep } from './step.js';
 

@@ -1,4 +1,4 @@
-import type { ErrorCode } from '../../protocol/errors.js';
+import type { ErrorCode } from '../../plugin/index.js';
 
 /** What the driver can report, in the server's own words. What the guest had to do with it goes apart, as guest text. */
 export const FAULTS = {

@@ -1,5 +1,5 @@
-import type { Size } from '../../plugin/picture/measures.js';
-import type { Box } from '../../plugin/picture/scaling.js';
+import type { Size } from '../shared/picture/measures.js';
+import type { Box } from '../shared/picture/scaling.js';
 
 /** The screen crosses the link in these, numbered row by row. Each is deflated, with pixels as blue, green, red and a spare byte. */
 export const TILE: Size = { width: 256, height: 64 };

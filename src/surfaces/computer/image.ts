@@ -1,7 +1,7 @@
 import { z } from 'zod';
-import { debianPackages, FONT_PACKAGES, SHELL_ENV, TOOL_PACKAGES } from '../../plugin/debian-packages.js';
-import { EMULATED_PACE } from '../../plugin/picture/measures.js';
-import type { ImageRecipe } from '../../plugin/surface.js';
+import { debianPackages, FONT_PACKAGES, SHELL_ENV, TOOL_PACKAGES } from '../shared/debian-packages.js';
+import { EMULATED_PACE } from '../shared/picture/measures.js';
+import type { ImageRecipe } from '../../plugin/index.js';
 import type { StartRequest } from './wire.js';
 
 /** All that the driver cannot do without. A disk with a session of its own needs only the first. */

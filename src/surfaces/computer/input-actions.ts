@@ -1,5 +1,5 @@
 // The actions of Anthropic's computer-use tool, by its names.
-import { stillResult } from '../../plugin/picture/stills.js';
+import { stillResult } from '../shared/picture/stills.js';
 import { stillOf } from './jpeg.js';
 import { defineStep, faultError, frameOf, screenshotOf, textByLength } from './step.js';
 

@@ -1,8 +1,8 @@
 import { z } from 'zod';
-import { guestPath } from '../../plugin/file-transfer.js';
-import { coordinate, text, viewportFields } from '../../plugin/picture/fields.js';
-import { MAX_FILES } from '../../plugin/picture/measures.js';
-import { oneOf } from '../../protocol/fields.js';
+import { guestPath } from '../shared/file-transfer.js';
+import { coordinate, text, viewportFields } from '../shared/picture/fields.js';
+import { MAX_FILES } from '../shared/picture/measures.js';
+import { oneOf } from '../../plugin/index.js';
 
 /** Each is a keystroke. */
 const TYPED_CHARS = 10_000;

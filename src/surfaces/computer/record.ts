@@ -1,6 +1,6 @@
-import { type Exposure, untilNextPicture } from '../../plugin/picture/film-pace.js';
-import { MAX_RECORDED_BYTES } from '../../plugin/picture/measures.js';
-import type { RecordContext, RecordingFeed } from '../../plugin/recording.js';
+import { type Exposure, untilNextPicture } from '../shared/picture/film-pace.js';
+import { MAX_RECORDED_BYTES } from '../shared/picture/measures.js';
+import type { RecordContext, RecordingFeed } from '../../plugin/index.js';
 import { pictureOf } from './jpeg.js';
 import { type Frame, Mirror } from './mirror.js';
 

@@ -1,7 +1,7 @@
 import { z } from 'zod';
-import { clipReply } from '../../plugin/picture/clip-results.js';
-import { marks, pair } from '../../plugin/picture/fields.js';
-import { MAX_VIEWPORT } from '../../plugin/picture/measures.js';
+import { clipReply } from '../shared/picture/clip-results.js';
+import { marks, pair } from '../shared/picture/fields.js';
+import { MAX_VIEWPORT } from '../shared/picture/measures.js';
 import { FAULTS, type FaultCode } from './faults.js';
 import { PIXEL_BYTES, TILE, tileCount } from './geometry.js';
 import { MAX_TITLE_CHARS, MAX_WINDOWS } from './wire.js';

@@ -1,9 +1,14 @@
-import { type Action, type ActionContext, type ActionResult, whileAllowed } from '../../plugin/action.js';
-import { readerOf, stillResult } from '../../plugin/picture/stills.js';
-import { AbortScope } from '../../protocol/abort.js';
-import type { Still } from '../../protocol/action.js';
-import type { ClipboardCrossing } from '../../protocol/clipboard.js';
-import { RigyardError } from '../../protocol/errors.js';
+import {
+  AbortScope,
+  type Action,
+  type ActionContext,
+  type ActionResult,
+  type ClipboardCrossing,
+  RigyardError,
+  type Still,
+} from '../../plugin/index.js';
+import { whileAllowed } from '../shared/while-allowed.js';
+import { readerOf, stillResult } from '../shared/picture/stills.js';
 import { FAULTS, type FaultCode } from './faults.js';
 import { INPUTS } from './inputs.js';
 import { stillOf } from './jpeg.js';

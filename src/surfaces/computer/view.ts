@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { checked, type Guest, type GuestStream } from '../../plugin/guest.js';
-import { SOUND_CHANNEL } from '../../plugin/picture/measures.js';
-import { pictureViewOf, soundFrame } from '../../plugin/picture/picture-view.js';
+import { checked, type Guest, type GuestStream } from '../../plugin/index.js';
+import { SOUND_CHANNEL } from '../shared/picture/measures.js';
+import { pictureViewOf, soundFrame } from '../shared/picture/picture-view.js';
 import { pictureOf } from './jpeg.js';
 import { type Frame, Mirror } from './mirror.js';
 import { viewState } from './replies.js';

@@ -4,8 +4,8 @@ import { mkdir, rename, rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { pipeline } from 'node:stream/promises';
 import pLimit from 'p-limit';
-import { runTool, wordsOf } from '../../plugin/phone/host-tool.js';
-import { RigyardError } from '../../protocol/errors.js';
+import { runTool, wordsOf } from '../shared/phone/host-tool.js';
+import { RigyardError } from '../../plugin/index.js';
 
 /** The release whose source this driver follows. Its publisher's repository holds no checksum, so none is pinned here. */
 const VERSION = '16.7.0';

@@ -1,11 +1,16 @@
 import pLimit from 'p-limit';
 import { z } from 'zod';
-import { checked } from '../../plugin/guest.js';
-import { freePort } from '../../plugin/phone/free-port.js';
-import { waitUntil } from '../../plugin/phone/waiting.js';
-import { AbortScope, unlessAborted } from '../../protocol/abort.js';
-import { errnoOf, messageOf, RigyardError } from '../../protocol/errors.js';
-import { formatDuration } from '../../protocol/units.js';
+import {
+  AbortScope,
+  checked,
+  errnoOf,
+  formatDuration,
+  messageOf,
+  RigyardError,
+  unlessAborted,
+} from '../../plugin/index.js';
+import { freePort } from '../shared/phone/free-port.js';
+import { waitUntil } from '../shared/phone/waiting.js';
 import { BRIDGE_ID } from './bridge-file.js';
 import { simctl } from './simctl.js';
 

@@ -1,17 +1,19 @@
 import { z } from 'zod';
 import {
+  asRigyardError,
   type Berth,
   type Device,
   type DeviceChoice,
   type DeviceDriver,
   type DeviceStatus,
   foldName,
-} from '../../plugin/device.js';
-import { toolEnv } from '../../plugin/phone/host-tool.js';
-import { Phone } from '../../plugin/phone/phone.js';
-import { waitUntil } from '../../plugin/phone/waiting.js';
-import { asRigyardError, requireAvailable, RigyardError } from '../../protocol/errors.js';
-import { label } from '../../protocol/fields.js';
+  label,
+  requireAvailable,
+  RigyardError,
+} from '../../plugin/index.js';
+import { toolEnv } from '../shared/phone/host-tool.js';
+import { Phone } from '../shared/phone/phone.js';
+import { waitUntil } from '../shared/phone/waiting.js';
 import { Bridge } from './bridge.js';
 import { BridgeFile } from './bridge-file.js';
 import { IosHandset } from './handset.js';

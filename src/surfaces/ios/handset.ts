@@ -1,10 +1,9 @@
 import { z } from 'zod';
-import { checked } from '../../plugin/guest.js';
-import type { App, AppHandset } from '../../plugin/phone/app-actions.js';
-import type { Orientation, ScreenElement, Stroke, Trouble } from '../../plugin/phone/handset.js';
-import { runTool, type ToolOutcome, toolError, wordsOf } from '../../plugin/phone/host-tool.js';
-import type { Pair } from '../../plugin/picture/scaling.js';
-import { RigyardError } from '../../protocol/errors.js';
+import { checked, RigyardError } from '../../plugin/index.js';
+import type { App, AppHandset } from '../shared/phone/app-actions.js';
+import type { Orientation, ScreenElement, Stroke, Trouble } from '../shared/phone/handset.js';
+import { runTool, type ToolOutcome, toolError, wordsOf } from '../shared/phone/host-tool.js';
+import type { Pair } from '../shared/picture/scaling.js';
 import type { Bridge } from './bridge.js';
 import { BRIDGE_ID } from './bridge-file.js';
 import { simctl, simulators, trySimctl } from './simctl.js';

@@ -1,10 +1,10 @@
 import { z } from 'zod';
-import { actionsFor } from '../../plugin/phone/action.js';
-import { appActions, argvField, installing, running, timeoutField } from '../../plugin/phone/app-actions.js';
-import { sourceFields, withApp } from '../../plugin/phone/app-source.js';
-import { screenActions } from '../../plugin/phone/screen-actions.js';
-import { PHONE_SURFACE, phoneTool } from '../../plugin/phone/surface.js';
-import { defineSurface } from '../../plugin/surface.js';
+import { actionsFor } from '../shared/phone/action.js';
+import { appActions, argvField, installing, running, timeoutField } from '../shared/phone/app-actions.js';
+import { sourceFields, withApp } from '../shared/phone/app-source.js';
+import { screenActions } from '../shared/phone/screen-actions.js';
+import { PHONE_SURFACE, phoneTool } from '../shared/phone/surface.js';
+import { defineSurface } from '../../plugin/index.js';
 import { IosDriver, iosSettings } from './driver.js';
 import type { IosHandset } from './handset.js';
 import { trySimctl } from './simctl.js';

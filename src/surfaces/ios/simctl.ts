@@ -1,6 +1,6 @@
 import which from 'which';
 import { z } from 'zod';
-import { runTool, type ToolOptions, type ToolOutcome, toolError } from '../../plugin/phone/host-tool.js';
+import { runTool, type ToolOptions, type ToolOutcome, toolError } from '../shared/phone/host-tool.js';
 
 const deviceType = z.object({ name: z.string(), identifier: z.string(), productFamily: z.string().optional() });
 const runtime = z.object({

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import type { ScreenElement } from '../../plugin/phone/handset.js';
+import type { ScreenElement } from '../shared/phone/handset.js';
 
 const text = z.union([z.string(), z.number(), z.boolean()]).transform(String).nullish();
 

@@ -1,6 +1,6 @@
 import { z } from 'zod';
-import { debianPackages, SHELL_ENV, TOOL_PACKAGES } from '../../plugin/debian-packages.js';
-import type { ImageRecipe } from '../../plugin/surface.js';
+import { debianPackages, SHELL_ENV, TOOL_PACKAGES } from '../shared/debian-packages.js';
+import type { ImageRecipe } from '../../plugin/index.js';
 
 export const WORKDIR = '/workspace';
 

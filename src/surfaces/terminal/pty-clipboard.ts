@@ -1,8 +1,6 @@
 import { z } from 'zod';
-import { defineAction, textField } from '../../plugin/action.js';
-import { fileName } from '../../plugin/file-transfer.js';
-import { checked, sendBody } from '../../plugin/guest.js';
-import { LIMITS } from '../../protocol/limits.js';
+import { checked, defineAction, LIMITS, sendBody, textField } from '../../plugin/index.js';
+import { fileName } from '../shared/file-transfer.js';
 import { pty } from './pty.js';
 
 const pty_paste = defineAction({

@@ -1,6 +1,5 @@
 import { z } from 'zod';
-import { checked } from '../../plugin/guest.js';
-import type { RecordContext, RecordingFeed } from '../../plugin/recording.js';
+import { checked, type RecordContext, type RecordingFeed } from '../../plugin/index.js';
 import { cols, pty, rows } from './pty.js';
 
 const fromGuest = z.discriminatedUnion('type', [

@@ -1,11 +1,16 @@
 import { z } from 'zod';
-import { type ActionContext, type ActionResult, defineAction, textField } from '../../plugin/action.js';
-import { checked } from '../../plugin/guest.js';
-import { describeExit, exitReply } from '../../plugin/shell/command.js';
-import type { ViewDefinition } from '../../plugin/surface.js';
-import { parseInput } from '../../protocol/errors.js';
-import type { TerminalSize } from '../../protocol/guest-services.js';
-import { LIMITS } from '../../protocol/limits.js';
+import type { TerminalSize } from '../../plugin/guest-side.js';
+import {
+  type ActionContext,
+  type ActionResult,
+  checked,
+  defineAction,
+  LIMITS,
+  parseInput,
+  textField,
+  type ViewDefinition,
+} from '../../plugin/index.js';
+import { describeExit, exitReply } from '../shared/shell/command.js';
 import { keySequence } from './keys.js';
 
 const QUIET_MS = 250;

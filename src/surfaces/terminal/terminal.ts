@@ -1,7 +1,7 @@
-import { exec } from '../../plugin/shell/exec.js';
-import { fileActions } from '../../plugin/shell/files.js';
-import { jobActions } from '../../plugin/shell/jobs.js';
-import { defineSurface } from '../../plugin/surface.js';
+import { exec } from '../shared/shell/exec.js';
+import { fileActions } from '../shared/shell/files.js';
+import { jobActions } from '../shared/shell/jobs.js';
+import { defineSurface } from '../../plugin/index.js';
 import { terminalImage, terminalSettings, WORKDIR } from './image.js';
 import { ptyActions, terminalView } from './pty.js';
 import { ptyClipboardActions } from './pty-clipboard.js';

@@ -1,5 +1,5 @@
 import { readFileSync, statSync } from 'node:fs';
-import { copyReply, MAX_IMAGE_BYTES, textReply } from '../../../plugin/driver/clips.js';
+import { copyReply, MAX_IMAGE_BYTES, textReply } from '../../shared/driver/clips.js';
 import { Fault, isFault, orDialog } from '../fault.js';
 import type { Doc } from './documents.js';
 import { absolute } from './files.js';

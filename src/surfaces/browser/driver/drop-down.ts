@@ -1,4 +1,4 @@
-import { AbortScope } from '../../../protocol/abort.js';
+import { AbortScope } from '../../../plugin/guest-side.js';
 import type { Choice, Point } from '../page-api.js';
 import type { Doc } from './documents.js';
 import type { Session } from './session.js';

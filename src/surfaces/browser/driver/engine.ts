@@ -1,7 +1,7 @@
-import type { Clip } from '../../../plugin/driver/clips.js';
-import type { Key } from '../../../plugin/picture/keys.js';
-import type { Size } from '../../../plugin/picture/measures.js';
-import type { DriverHost } from '../../../protocol/guest-driver.js';
+import type { Clip } from '../../shared/driver/clips.js';
+import type { Key } from '../../shared/picture/keys.js';
+import type { Size } from '../../shared/picture/measures.js';
+import type { DriverHost } from '../../../plugin/guest-side.js';
 import type { Point, Shot } from '../page-api.js';
 import type { News } from '../replies.js';
 

@@ -1,7 +1,6 @@
-import { type Exposure, nextPictureAt } from '../../../plugin/picture/film-pace.js';
-import { MAX_RECORDED_BYTES, PICTURE_CHANNEL } from '../../../plugin/picture/measures.js';
-import { AbortScope, unlessAborted } from '../../../protocol/abort.js';
-import type { LinkStream } from '../../../protocol/link.js';
+import { type Exposure, nextPictureAt } from '../../shared/picture/film-pace.js';
+import { MAX_RECORDED_BYTES, PICTURE_CHANNEL } from '../../shared/picture/measures.js';
+import { AbortScope, type LinkStream, unlessAborted } from '../../../plugin/guest-side.js';
 import type { Frame, LivePicture } from './live-picture.js';
 import type { Session } from './session.js';
 

@@ -1,4 +1,4 @@
-import { type Key, keyNamed, MODIFIERS } from '../../../plugin/picture/keys.js';
+import { type Key, keyNamed, MODIFIERS } from '../../shared/picture/keys.js';
 import type { Point } from '../page-api.js';
 import type { Button, Engine, Held } from './engine.js';
 

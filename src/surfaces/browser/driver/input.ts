@@ -1,4 +1,4 @@
-import { chordOf, type Key, keyNamed } from '../../../plugin/picture/keys.js';
+import { chordOf, type Key, keyNamed } from '../../shared/picture/keys.js';
 import { Fault, orDialog } from '../fault.js';
 import type { Target } from '../inputs.js';
 import type { Point } from '../page-api.js';

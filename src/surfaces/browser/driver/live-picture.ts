@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { AbortScope, unlessAborted } from '../../../protocol/abort.js';
+import { AbortScope, unlessAborted } from '../../../plugin/guest-side.js';
 import { Fault } from '../fault.js';
 import type { Session } from './session.js';
 import type { Tab } from './tab.js';

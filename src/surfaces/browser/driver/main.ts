@@ -1,8 +1,8 @@
 // The browser's driver. It runs inside the guest's agent, where a round trip to the page costs least.
 import { cpSync, mkdirSync } from 'node:fs';
-import { guestCertificates } from '../../../plugin/driver/certificates.js';
-import { Sound, startSoundServer } from '../../../plugin/driver/sound.js';
-import type { StartDriver } from '../../../protocol/guest-driver.js';
+import { guestCertificates } from '../../shared/driver/certificates.js';
+import { Sound, startSoundServer } from '../../shared/driver/sound.js';
+import type { StartDriver } from '../../../plugin/guest-side.js';
 import { DOWNLOADS, type DriverRequest, type EngineName, type StartRequest } from '../wire.js';
 import { launchChromium } from './chromium/chromium.js';
 import type { Engine, Launch } from './engine.js';

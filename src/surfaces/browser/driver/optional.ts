@@ -1,4 +1,4 @@
-import { errnoOf } from '../../../protocol/errors.js';
+import { errnoOf } from '../../../plugin/guest-side.js';
 
 /** A custom image may lack the program. Its rig's notes say so. */
 export async function ifInstalled(running: Promise<unknown>): Promise<void> {

@@ -1,4 +1,4 @@
-import type { Size } from '../../../plugin/picture/measures.js';
+import type { Size } from '../../shared/picture/measures.js';
 import { orDialog } from '../fault.js';
 import type { Point } from '../page-api.js';
 import type { News } from '../replies.js';

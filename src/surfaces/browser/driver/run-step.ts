@@ -1,4 +1,4 @@
-import { messageOf } from '../../../protocol/errors.js';
+import { messageOf } from '../../../plugin/guest-side.js';
 import type { Outcome } from '../replies.js';
 import type { StepName, StepReply, StepRequest } from '../wire.js';
 import { clipping } from './clipping.js';

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Script } from 'node:vm';
-import { MAX_VALUE_CHARS } from '../../../plugin/picture/measures.js';
-import { unlessAborted } from '../../../protocol/abort.js';
+import { MAX_VALUE_CHARS } from '../../shared/picture/measures.js';
+import { unlessAborted } from '../../../plugin/guest-side.js';
 import { Fault, orDialog } from '../fault.js';
 import { outlineOf } from './outlines.js';
 import { andSettle } from './settle.js';

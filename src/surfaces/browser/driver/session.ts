@@ -1,7 +1,7 @@
 import { EventEmitter, once } from 'node:events';
 import pLimit from 'p-limit';
-import { type Size, USUAL_VIEWPORT } from '../../../plugin/picture/measures.js';
-import type { DriverHost } from '../../../protocol/guest-driver.js';
+import { type Size, USUAL_VIEWPORT } from '../../shared/picture/measures.js';
+import type { DriverHost } from '../../../plugin/guest-side.js';
 import { Fault } from '../fault.js';
 import type { News } from '../replies.js';
 import { Documents } from './documents.js';

@@ -1,4 +1,4 @@
-import { STILL } from '../../../plugin/picture/measures.js';
+import { STILL } from '../../shared/picture/measures.js';
 import { Fault } from '../fault.js';
 import type { Target } from '../inputs.js';
 import type { Box, PageState } from '../page-api.js';

@@ -1,10 +1,9 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { earOf, type Sound } from '../../../plugin/driver/sound.js';
-import { type Key, keyNamed, MODIFIERS } from '../../../plugin/picture/keys.js';
-import { PICTURE_CHANNEL, type Size } from '../../../plugin/picture/measures.js';
-import type { ViewMessage } from '../../../plugin/picture/view-messages.js';
-import { unlessAborted } from '../../../protocol/abort.js';
-import type { LinkStream } from '../../../protocol/link.js';
+import { earOf, type Sound } from '../../shared/driver/sound.js';
+import { type Key, keyNamed, MODIFIERS } from '../../shared/picture/keys.js';
+import { PICTURE_CHANNEL, type Size } from '../../shared/picture/measures.js';
+import type { ViewMessage } from '../../shared/picture/view-messages.js';
+import { type LinkStream, unlessAborted } from '../../../plugin/guest-side.js';
 import { DropDown } from './drop-down.js';
 import type { LivePicture } from './live-picture.js';
 import type { Session } from './session.js';

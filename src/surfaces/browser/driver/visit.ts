@@ -1,7 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { AbortScope, unlessAborted } from '../../../protocol/abort.js';
-import { messageOf } from '../../../protocol/errors.js';
+import { AbortScope, messageOf, unlessAborted } from '../../../plugin/guest-side.js';
 import type { FaultCode } from '../faults.js';
 import { HELPER, type PageApi, type PageReply, type Point } from '../page-api.js';
 import type { Doc, Handle, Place } from './documents.js';

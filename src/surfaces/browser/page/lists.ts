@@ -1,4 +1,4 @@
-import { MAX_CHOICES } from '../../../plugin/picture/measures.js';
+import { MAX_CHOICES } from '../../shared/picture/measures.js';
 import { Fault } from '../fault.js';
 import { CHOICE_CHARS, type Choice, type PageApi } from '../page-api.js';
 import { announce } from './fields.js';

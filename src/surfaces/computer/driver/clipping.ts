@@ -1,8 +1,8 @@
 import { readFileSync, statSync } from 'node:fs';
 import { resolve } from 'node:path';
-import { type Clip, copyReply, MAX_IMAGE_BYTES } from '../../../plugin/driver/clips.js';
-import { type Offers, PNG, textOffers, URIS, uriList } from '../../../plugin/driver/selection.js';
-import { shellWord } from '../../../protocol/shell-word.js';
+import { type Clip, copyReply, MAX_IMAGE_BYTES } from '../../shared/driver/clips.js';
+import { type Offers, PNG, textOffers, URIS, uriList } from '../../shared/driver/selection.js';
+import { shellWord } from '../../../plugin/guest-side.js';
 import { Fault } from '../faults.js';
 import { CONTROL, keysymOf, SHIFT } from './keysyms.js';
 import type { Steps } from './steps.js';

@@ -1,12 +1,12 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import pLimit from 'p-limit';
 import { eventMask } from 'x11';
-import type { Clip } from '../../../plugin/driver/clips.js';
-import { Selection } from '../../../plugin/driver/selection.js';
-import { XServer } from '../../../plugin/driver/x-server.js';
-import { type Size, USUAL_VIEWPORT } from '../../../plugin/picture/measures.js';
-import { unlessAborted } from '../../../protocol/abort.js';
-import type { Pair } from '../../../plugin/picture/scaling.js';
+import type { Clip } from '../../shared/driver/clips.js';
+import { Selection } from '../../shared/driver/selection.js';
+import { XServer } from '../../shared/driver/x-server.js';
+import { type Size, USUAL_VIEWPORT } from '../../shared/picture/measures.js';
+import { unlessAborted } from '../../../plugin/guest-side.js';
+import type { Pair } from '../../shared/picture/scaling.js';
 import { DISPLAY } from '../wire.js';
 import { Display } from './display.js';
 import { Hands } from './hands.js';

@@ -1,6 +1,6 @@
 import type { RandR, ScreenResources } from 'x11';
-import type { XServer } from '../../../plugin/driver/x-server.js';
-import { MAX_VIEWPORT, type Size } from '../../../plugin/picture/measures.js';
+import type { XServer } from '../../shared/driver/x-server.js';
+import { MAX_VIEWPORT, type Size } from '../../shared/picture/measures.js';
 
 const MM_PER_PIXEL = 25.4 / 96;
 const [UPRIGHT, REFRESH_HZ] = [1, 60];

@@ -1,7 +1,6 @@
 import { link, mkdir, rm, stat, writeFile } from 'node:fs/promises';
 import { parse } from 'node:path';
-import { errnoOf } from '../../../protocol/errors.js';
-import { bytesOf, type LinkStream } from '../../../protocol/link.js';
+import { bytesOf, errnoOf, type LinkStream } from '../../../plugin/guest-side.js';
 import { DROPS } from '../wire.js';
 
 let drafts = 0;

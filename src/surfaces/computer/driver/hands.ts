@@ -1,6 +1,6 @@
 import type { Pointer } from 'x11';
-import type { XServer } from '../../../plugin/driver/x-server.js';
-import type { Pair } from '../../../plugin/picture/scaling.js';
+import type { XServer } from '../../shared/driver/x-server.js';
+import type { Pair } from '../../shared/picture/scaling.js';
 import { Keymap, type Place } from './keymap.js';
 import { CAPS_LOCK, keysymOf, SHIFT } from './keysyms.js';
 import type { Windows } from './windows.js';

@@ -1,4 +1,4 @@
-import type { XServer } from '../../../plugin/driver/x-server.js';
+import type { XServer } from '../../shared/driver/x-server.js';
 
 /** From here on are keys for media and such, which no program misses. */
 const [FIRST_MEDIA_KEYCODE, FIRST_VENDOR_KEYSYM] = [192, 0x10000000];

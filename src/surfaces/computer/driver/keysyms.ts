@@ -1,5 +1,5 @@
 import x11 from 'x11';
-import { keyNamed } from '../../../plugin/picture/keys.js';
+import { keyNamed } from '../../shared/picture/keys.js';
 import { Fault } from '../faults.js';
 
 export const [SHIFT, CONTROL, CAPS_LOCK, ESCAPE] = [0xffe1, 0xffe3, 0xffe5, 0xff1b];

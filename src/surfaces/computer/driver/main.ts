@@ -1,8 +1,6 @@
 // The desktop's driver. It runs inside the guest's agent, and speaks X11 itself: no program starts for an action.
-import { Sound } from '../../../plugin/driver/sound.js';
-import { AbortScope } from '../../../protocol/abort.js';
-import type { StartDriver } from '../../../protocol/guest-driver.js';
-import type { LinkStream } from '../../../protocol/link.js';
+import { Sound } from '../../shared/driver/sound.js';
+import { AbortScope, type LinkStream, type StartDriver } from '../../../plugin/guest-side.js';
 import { Fault } from '../faults.js';
 import type { DriverRequest, StepName, StepReply, StepRequest, TilesHead } from '../wire.js';
 import { arranging } from './arranging.js';

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Pair } from '../../../plugin/picture/scaling.js';
+import type { Pair } from '../../shared/picture/scaling.js';
 import type { Outcome } from '../replies.js';
 import type { Inputs } from '../wire.js';
 import { BUTTONS, WHEEL } from './hands.js';

@@ -1,10 +1,9 @@
 import type { ChildProcess } from 'node:child_process';
 import { accessSync, constants, existsSync, writeFileSync } from 'node:fs';
-import { FIREFOX_ENV } from '../../../plugin/driver/quiet-browsers.js';
-import { firstMatch } from '../../../plugin/driver/programs.js';
-import { SOUND_ENV, startSoundServer } from '../../../plugin/driver/sound.js';
-import type { DriverHost } from '../../../protocol/guest-driver.js';
-import { shellWord } from '../../../protocol/shell-word.js';
+import { FIREFOX_ENV } from '../../shared/driver/quiet-browsers.js';
+import { firstMatch } from '../../shared/driver/programs.js';
+import { SOUND_ENV, startSoundServer } from '../../shared/driver/sound.js';
+import { type DriverHost, shellWord } from '../../../plugin/guest-side.js';
 import { DISPLAY } from '../wire.js';
 import { writeAppSettings, writeDesktopSettings } from './settings.js';
 

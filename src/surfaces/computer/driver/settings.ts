@@ -1,13 +1,13 @@
 import { existsSync, mkdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { dirname } from 'node:path';
-import { guestCertificates } from '../../../plugin/driver/certificates.js';
+import { guestCertificates } from '../../shared/driver/certificates.js';
 import {
   CHROMIUM_FLAGS,
   CHROMIUM_OFF_FEATURES,
   CHROMIUM_POLICIES,
   FIREFOX_PREFERENCES,
-} from '../../../plugin/driver/quiet-browsers.js';
-import { shellWord } from '../../../protocol/shell-word.js';
+} from '../../shared/driver/quiet-browsers.js';
+import { shellWord } from '../../../plugin/guest-side.js';
 import { DROPS } from '../wire.js';
 
 const CHROMIUM = '/usr/lib/chromium/chromium';

@@ -1,6 +1,6 @@
-import type { Size } from '../../../plugin/picture/measures.js';
+import type { Size } from '../../shared/picture/measures.js';
 import { Fault } from '../faults.js';
-import { type Pair, rescale, stillSizeOf } from '../../../plugin/picture/scaling.js';
+import { type Pair, rescale, stillSizeOf } from '../../shared/picture/scaling.js';
 import type { Outcome } from '../replies.js';
 import type { Inputs, StepName } from '../wire.js';
 import type { Desktop } from './desktop.js';

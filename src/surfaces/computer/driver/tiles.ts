@@ -2,8 +2,8 @@ import { EventEmitter, once } from 'node:events';
 import { deflateRawSync } from 'node:zlib';
 import pLimit from 'p-limit';
 import type { Rectangle } from 'x11';
-import type { XServer } from '../../../plugin/driver/x-server.js';
-import type { Size } from '../../../plugin/picture/measures.js';
+import type { XServer } from '../../shared/driver/x-server.js';
+import type { Size } from '../../shared/picture/measures.js';
 import { TILE, tileAt, tileColumns, tileCount } from '../geometry.js';
 
 const [Z_PIXMAP, ALL_PLANES] = [2, 0xffffffff];

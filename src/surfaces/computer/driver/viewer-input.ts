@@ -1,5 +1,5 @@
-import type { ViewMessage } from '../../../plugin/picture/view-messages.js';
-import type { Pair } from '../../../plugin/picture/scaling.js';
+import type { ViewMessage } from '../../shared/picture/view-messages.js';
+import type { Pair } from '../../shared/picture/scaling.js';
 import type { Desktop } from './desktop.js';
 import { BUTTONS, WHEEL } from './hands.js';
 import { ESCAPE, keysymOfKey, SHIFT } from './keysyms.js';

@@ -1,8 +1,7 @@
 import { eventMask, type XEvent } from 'x11';
-import { earOf, type Sound } from '../../../plugin/driver/sound.js';
-import type { ViewMessage } from '../../../plugin/picture/view-messages.js';
-import { unlessAborted } from '../../../protocol/abort.js';
-import type { LinkStream } from '../../../protocol/link.js';
+import { earOf, type Sound } from '../../shared/driver/sound.js';
+import type { ViewMessage } from '../../shared/picture/view-messages.js';
+import { type LinkStream, unlessAborted } from '../../../plugin/guest-side.js';
 import type { DesktopState } from '../wire.js';
 import type { Desktop } from './desktop.js';
 import { ViewerInput } from './viewer-input.js';

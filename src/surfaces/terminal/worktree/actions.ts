@@ -1,8 +1,6 @@
 import { z } from 'zod';
-import { type ActionContext, defineAction } from '../../../plugin/action.js';
-import type { FurnishContext } from '../../../plugin/surface.js';
-import { RigyardError } from '../../../protocol/errors.js';
-import { WORKTREE_STEPS } from '../../../protocol/guest-services.js';
+import { WORKTREE_STEPS } from '../../../plugin/guest-side.js';
+import { type ActionContext, defineAction, type FurnishContext, RigyardError } from '../../../plugin/index.js';
 import { carryBack, carryFiles } from './carry-back.js';
 import { copyWorktree } from './copy-worktree.js';
 import { isRepository } from './host-side.js';

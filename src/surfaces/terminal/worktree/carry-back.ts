@@ -1,7 +1,5 @@
-import type { ActionResult } from '../../../plugin/action.js';
-import { checked } from '../../../plugin/guest.js';
-import { CappedOutput } from '../../../plugin/shell/capped-output.js';
-import { RigyardError } from '../../../protocol/errors.js';
+import { type ActionResult, checked, RigyardError } from '../../../plugin/index.js';
+import { CappedOutput } from '../../shared/shell/capped-output.js';
 import { gitIn } from './git.js';
 import { hostState, isRepository, surveying } from './host-side.js';
 import { receiveCommits } from './receive-commits.js';

@@ -1,4 +1,4 @@
-import type { WorktreeBase } from '../../../protocol/file-state.js';
+import type { WorktreeBase } from '../../../plugin/guest-side.js';
 import { headOf, stampOf, surveying } from './host-side.js';
 import { asJson, type Pairing } from './rig-side.js';
 import type { Survey } from './survey.js';

@@ -1,4 +1,4 @@
-import { type ProgramOptions, programOutput, runProgram } from '../../../plugin/programs.js';
+import { type ProgramOptions, programOutput, runProgram } from '../../../plugin/index.js';
 
 export type Git = (args: string[], options?: Pick<ProgramOptions, 'allow' | 'input'>) => Promise<string>;
 

@@ -1,8 +1,8 @@
 import { mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { fileState, type WorktreeBase } from '../../../protocol/file-state.js';
-import { parseRepository } from '../../../protocol/repository.js';
+import { fileState, type WorktreeBase } from '../../../plugin/guest-side.js';
+import { parseRepository } from '../../../plugin/index.js';
 import { entriesOf, gitIn } from './git.js';
 import type { Pairing } from './rig-side.js';
 import { type Entry, Survey } from './survey.js';

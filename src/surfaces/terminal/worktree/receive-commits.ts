@@ -2,9 +2,7 @@ import { createReadStream } from 'node:fs';
 import { copyFile, mkdir, mkdtemp, open, readdir, rename, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { messageOf, RigyardError } from '../../../protocol/errors.js';
-import { LIMITS } from '../../../protocol/limits.js';
-import { formatSize } from '../../../protocol/units.js';
+import { formatSize, LIMITS, messageOf, RigyardError } from '../../../plugin/index.js';
 import { type Git, gitIn } from './git.js';
 import type { Pairing } from './rig-side.js';
 

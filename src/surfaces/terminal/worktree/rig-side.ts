@@ -1,10 +1,6 @@
 import { z } from 'zod';
-import { checked, type Guest, sendBody } from '../../../plugin/guest.js';
-import { RigyardError } from '../../../protocol/errors.js';
-import type { WorktreeBase } from '../../../protocol/file-state.js';
-import type { WorktreeStep } from '../../../protocol/guest-services.js';
-import { LIMITS } from '../../../protocol/limits.js';
-import { formatSize } from '../../../protocol/units.js';
+import type { WorktreeBase, WorktreeStep } from '../../../plugin/guest-side.js';
+import { checked, formatSize, type Guest, LIMITS, RigyardError, sendBody } from '../../../plugin/index.js';
 
 export type Bytes = AsyncIterable<Uint8Array> | Iterable<Uint8Array>;
 export type Sink = (bytes: Buffer) => Promise<void> | void;

@@ -1,9 +1,7 @@
 import { constants, existsSync, type Stats } from 'node:fs';
 import { access, lstat, mkdtemp, readdir } from 'node:fs/promises';
 import { join } from 'node:path';
-import { RigyardError } from '../../../protocol/errors.js';
-import { LIMITS } from '../../../protocol/limits.js';
-import { formatSize } from '../../../protocol/units.js';
+import { formatSize, LIMITS, RigyardError } from '../../../plugin/index.js';
 import { entriesOf, gitIn } from './git.js';
 import { rebuildHistory } from './history.js';
 import { isSecretFile, isSecretFolder } from './secrets.js';

@@ -1,7 +1,6 @@
 import { z } from 'zod';
-import type { ActionResult } from '../../../plugin/action.js';
-import { RigyardError } from '../../../protocol/errors.js';
-import type { WorktreeBase } from '../../../protocol/file-state.js';
+import type { WorktreeBase } from '../../../plugin/guest-side.js';
+import { type ActionResult, RigyardError } from '../../../plugin/index.js';
 import { gitIn, gitOutput } from './git.js';
 import { headOf, hostState, stampOf, surveying } from './host-side.js';
 import { asJson, jsonFrom, type Pairing, pathList, readBase, textFrom } from './rig-side.js';

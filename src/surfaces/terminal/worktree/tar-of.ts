@@ -3,8 +3,8 @@ import { constants } from 'node:fs';
 import { open, readlink } from 'node:fs/promises';
 import { pipeline } from 'node:stream/promises';
 import tar from 'tar-stream';
-import { messageOf, RigyardError } from '../../../protocol/errors.js';
-import { contentState } from '../../../protocol/file-state.js';
+import { contentState } from '../../../plugin/guest-side.js';
+import { messageOf, RigyardError } from '../../../plugin/index.js';
 import type { Entry } from './survey.js';
 
 /** Gives the state of what it sent. */

@@ -1,10 +1,10 @@
 import type { ChildProcess } from 'node:child_process';
 import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import type { Readable, Writable } from 'node:stream';
-import { killChildren, onExit, run } from '../../../../plugin/driver/programs.js';
-import { SOUND_ENV } from '../../../../plugin/driver/sound.js';
-import { type Key, MODIFIERS } from '../../../../plugin/picture/keys.js';
-import type { Size } from '../../../../plugin/picture/measures.js';
+import { killChildren, onExit, run } from '../../../shared/driver/programs.js';
+import { SOUND_ENV } from '../../../shared/driver/sound.js';
+import { type Key, MODIFIERS } from '../../../shared/picture/keys.js';
+import type { Size } from '../../../shared/picture/measures.js';
 import { HELPER, type Point } from '../../page-api.js';
 import { CHROMIUM, DOWNLOADS } from '../../wire.js';
 import type { Engine, FrameId, Held, Launch, PointerInput } from '../engine.js';

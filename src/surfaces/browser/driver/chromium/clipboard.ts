@@ -1,5 +1,5 @@
 import { writeFileSync } from 'node:fs';
-import type { Clip } from '../../../../plugin/driver/clips.js';
+import type { Clip } from '../../../shared/driver/clips.js';
 import type { Clipboard } from '../engine.js';
 
 /** A page gets `navigator.clipboard` only in a secure context, which a file is and a blank page is not. */

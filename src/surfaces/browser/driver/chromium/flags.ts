@@ -1,5 +1,5 @@
-import { CHROMIUM_FLAGS, CHROMIUM_OFF_FEATURES, CHROMIUM_POLICIES } from '../../../../plugin/driver/quiet-browsers.js';
-import { USUAL_VIEWPORT } from '../../../../plugin/picture/measures.js';
+import { CHROMIUM_FLAGS, CHROMIUM_OFF_FEATURES, CHROMIUM_POLICIES } from '../../../shared/driver/quiet-browsers.js';
+import { USUAL_VIEWPORT } from '../../../shared/picture/measures.js';
 
 const OFF_FEATURES = [
   ...CHROMIUM_OFF_FEATURES,

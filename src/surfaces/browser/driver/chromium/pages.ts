@@ -1,4 +1,4 @@
-import type { Size } from '../../../../plugin/picture/measures.js';
+import type { Size } from '../../../shared/picture/measures.js';
 import { HELPER } from '../../page-api.js';
 import { consoleText, SILENT_METHODS } from '../console-text.js';
 import type { Dialog, EngineListener } from '../engine.js';

@@ -1,4 +1,4 @@
-import { FIREFOX_PREFERENCES } from '../../../../plugin/driver/quiet-browsers.js';
+import { FIREFOX_PREFERENCES } from '../../../shared/driver/quiet-browsers.js';
 import { DOWNLOADS } from '../../wire.js';
 
 /** Beside those that Firefox sets by itself when it is driven. */

@@ -1,4 +1,4 @@
-import { PNG, type Selection, textOffers, URIS, uriList } from '../../../../plugin/driver/selection.js';
+import { PNG, type Selection, textOffers, URIS, uriList } from '../../../shared/driver/selection.js';
 import type { Clipboard } from '../engine.js';
 
 export function clipboardOf(selection: Selection): Clipboard {

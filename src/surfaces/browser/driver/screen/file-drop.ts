@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { XEvent } from 'x11';
-import { uriList } from '../../../../plugin/driver/selection.js';
+import { uriList } from '../../../shared/driver/selection.js';
 import type { Point } from '../../page-api.js';
 import type { Screen } from './screen.js';
 

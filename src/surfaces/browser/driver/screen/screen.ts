@@ -1,8 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Pointer, XEvent } from 'x11';
-import { Selection } from '../../../../plugin/driver/selection.js';
-import { XServer } from '../../../../plugin/driver/x-server.js';
-import type { Key } from '../../../../plugin/picture/keys.js';
+import { Selection } from '../../../shared/driver/selection.js';
+import { XServer } from '../../../shared/driver/x-server.js';
+import type { Key } from '../../../shared/picture/keys.js';
 import type { Point } from '../../page-api.js';
 import type { Heard } from '../../shell-api.js';
 import type { Clipboard, Held, Launch, PointerInput } from '../engine.js';

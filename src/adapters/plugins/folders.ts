@@ -1,0 +1,57 @@
+import { createHash } from 'node:crypto';
+import { existsSync } from 'node:fs';
+import { mkdir, readdir, stat, utimes } from 'node:fs/promises';
+import { join } from 'node:path';
+import type { Scope } from '../../events/store.js';
+import { runProgram } from '../../plugin/programs.js';
+import { removeTree } from '../host/remove-tree.js';
+
+const UNUSED_MS = 30 * 86_400_000;
+
+const nameOf = ({ workspace, conversation }: Scope): string =>
+  createHash('sha256')
+    .update(JSON.stringify([workspace, conversation]))
+    .digest('hex')
+    .slice(0, 32);
+
+const namesIn = async (folder: string): Promise<string[]> => (existsSync(folder) ? readdir(folder) : []);
+
+/** Each plugin has one folder, and in it `for-good`, `rigs/ID` and `conversations/HASH`. */
+export class DataFolders {
+  private readonly root: string;
+
+  constructor(root: string) {
+    this.root = root;
+  }
+
+  async obtain(plugin: string, owner?: { rig: string } | Scope): Promise<string> {
+    const below = !owner ? 'for-good' : 'rig' in owner ? `rigs/${owner.rig}` : `conversations/${nameOf(owner)}`;
+    const folder = join(this.root, plugin, below);
+    await mkdir(folder, { recursive: true, mode: 0o700 });
+    await utimes(folder, new Date(), new Date());
+    return folder;
+  }
+
+  async bytes(plugin: string): Promise<number> {
+    const folder = join(this.root, plugin);
+    const kilobytes = existsSync(folder) ? await runProgram('du', ['-sk', folder], { allow: [1] }) : '';
+    return 1024 * (Number.parseInt(kilobytes, 10) || 0);
+  }
+
+  remove(plugin: string): Promise<void> {
+    return removeTree(join(this.root, plugin));
+  }
+
+  async sweep(live: () => readonly ({ id: string } & Scope)[]): Promise<void> {
+    for (const plugin of await namesIn(this.root)) {
+      const [rigs, conversations] = [join(this.root, plugin, 'rigs'), join(this.root, plugin, 'conversations')];
+      for (const name of await namesIn(rigs))
+        if (!live().some(({ id }) => id === name)) await removeTree(join(rigs, name));
+      for (const name of await namesIn(conversations)) {
+        const folder = join(conversations, name);
+        const usedAt = await stat(folder).then(({ mtimeMs }) => mtimeMs, Date.now);
+        if (Date.now() - usedAt > UNUSED_MS && !live().some((rig) => nameOf(rig) === name)) await removeTree(folder);
+      }
+    }
+  }
+}

@@ -1,0 +1,132 @@
+import type { Command } from 'commander';
+import { findPlaces } from '../../main/places.js';
+import type { Check } from '../../main/plugins/check.js';
+import { RigyardError } from '../../protocol/errors.js';
+import { shellWord } from '../../protocol/shell-word.js';
+import { accountOf, summaryOf } from '../describe.js';
+import { print, printJson, printTable, remark } from '../output.js';
+import { hasTerminal, readSecret } from '../prompt.js';
+import { type JsonFlag, withYard } from '../session.js';
+
+const APPLY = 'A running server takes it on `rigyard reload`.';
+
+const manage = (): Promise<typeof import('../../main/plugins/manage.js')> => import('../../main/plugins/manage.js');
+
+const askSecret = async (plugin: string, secret: string, about = ''): Promise<void> =>
+  (await manage()).setSecret(findPlaces(), plugin, secret, () =>
+    readSecret(`The secret ${secret} of ${plugin}${about}: `),
+  );
+
+function tellFindings({ faults, warnings }: Check): void {
+  for (const message of [...faults, ...warnings]) remark(message);
+}
+
+/** But for `reload`, these read this host's home, and start no server. */
+export function addPluginCommands(program: Command): void {
+  const commandNames = async (): Promise<string[]> => (await import('../plugin-commands.js')).namesIn(program);
+  const check = async (): Promise<Check> =>
+    (await import('../../main/plugins/check.js')).checkPlugins(findPlaces(), commandNames);
+
+  program
+    .command('describe')
+    .description('say what each plugin provides: actions, commands, options, settings and secrets')
+    .argument('[plugin]', 'default: all')
+    .option('--json', 'print JSON')
+    .action(async (name: string | undefined, { json }: JsonFlag) => {
+      const found = await check();
+      tellFindings(found);
+      const plugins = found.plugins.filter((each) => each.name === (name?.trim().toLowerCase() ?? each.name));
+      if (name !== undefined && plugins.length === 0)
+        throw new RigyardError('not_found', `No plugin "${name}" loads. \`rigyard plugin ls\` lists those that do.`);
+      await (json ? printJson({ plugins }) : print(plugins.map(accountOf).join('\n\n')));
+    });
+
+  program
+    .command('reload')
+    .description('have the server load its settings and plugins again, while rigs run on')
+    .option('--json', 'print JSON')
+    .action(({ json }: JsonFlag) =>
+      withYard(async (yard) => {
+        const plugins = await yard.reload();
+        for (const { name, faults } of (await yard.plugins()).health)
+          for (const { message } of faults) remark(`${name} fails in ${message}`);
+        await (json ? printJson({ plugins }) : print(`Reloaded, with ${plugins.join(', ') || 'no plugins'}.`));
+      }),
+    );
+
+  const group = program.command('plugin').description('make, list, check, add and remove plugins');
+
+  group
+    .command('new')
+    .description('make a typed plugin with a test, in a new folder')
+    .argument('<folder>', "its last part is the plugin's name")
+    .action(async (typed: string) => {
+      const { name, folder } = await (await import('../../main/plugins/scaffold.js')).scaffold(typed);
+      const path = shellWord(folder);
+      await print(
+        `The plugin ${name} is in ${folder}. Next:\n  npm test --prefix ${path}\n  rigyard plugin add ${path}\n  rigyard reload`,
+      );
+    });
+
+  group
+    .command('ls')
+    .description('list the plugins that the home loads, and what is wrong with them')
+    .option('--json', 'print JSON')
+    .action(async ({ json }: JsonFlag) => {
+      const found = await check();
+      if (json) return printJson(found);
+      await printTable(
+        found.plugins,
+        { NAME: ({ name }) => name, SOURCE: ({ source }) => source, PROVIDES: summaryOf },
+        'None loads.',
+      );
+      tellFindings(found);
+    });
+
+  group
+    .command('check')
+    .description(
+      'fail if a reload would: on a plugin that does not load, clashing names, hooks in no order or bad settings',
+    )
+    .option('--json', 'print JSON')
+    .action(async ({ json }: JsonFlag) => {
+      const found = await check();
+      const { faults, warnings } = found;
+      if (faults.length > 0) process.exitCode = 1;
+      if (json) return printJson({ faults, warnings });
+      tellFindings(found);
+      if (faults.length === 0) await print('The set-up passes its check.');
+    });
+
+  group
+    .command('add')
+    .description('list a plugin in plugins.toml. It is trusted code, and runs at once')
+    .argument('<source>', 'a path that starts with ./ or /, a package, or a built-in such as rigyard/webhooks')
+    .action(async (source: string) => {
+      const { name, secrets } = await (await manage()).addPlugin(findPlaces(), source, commandNames);
+      await print(`${name} is added. ${APPLY}`);
+      for (const secret of secrets)
+        if (!secret.optional && !process.env[secret.variable] && hasTerminal())
+          await askSecret(name, secret.name, ` (${secret.description})`);
+      tellFindings(await check());
+    });
+
+  group
+    .command('rm')
+    .description('take a plugin off the list')
+    .argument('<plugin>', 'its name, or its source')
+    .option('--purge', 'also delete its folders, secrets and wake-ups')
+    .action(async (typed: string, { purge = false }: { purge?: boolean }) =>
+      print(`${await (await manage()).removePlugin(findPlaces(), typed, purge)} is removed. ${APPLY}`),
+    );
+
+  group
+    .command('secret')
+    .description("set one of a plugin's secrets. Its value is read from the terminal, or from stdin")
+    .argument('<plugin>')
+    .argument('<name>')
+    .action(async (plugin: string, name: string) => {
+      await askSecret(plugin.trim().toLowerCase(), name.trim().toLowerCase());
+      await print(`It is set. ${APPLY}`);
+    });
+}

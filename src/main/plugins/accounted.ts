@@ -1,0 +1,79 @@
+// What plugins provide, as the kernel gets it: each call passes through its plugin's ledger.
+import type { PluginHook } from '../../actors/policies.js';
+import type { Action } from '../../plugin/action.js';
+import type { PluginBackend } from '../../plugin/backend.js';
+import type { Surface } from '../../plugin/surface.js';
+import { messageOf, parseInput } from '../../protocol/errors.js';
+import type { Ledger } from '../../service/plugins/ledger.js';
+import type { LoadedPlugin } from '../../service/plugins/loaded-plugin.js';
+import { ruling } from './shapes.js';
+
+function actionsIn(ledger: Ledger, actions: Record<string, Action> = {}): Record<string, Action> {
+  const accounted = Object.entries(actions).map(([name, action]): [string, Action] => {
+    const run: Action['run'] = (input, context) =>
+      ledger.call(
+        `the action ${name}`,
+        async () => {
+          const result = await action.run(input, context);
+          if (typeof result?.summary !== 'string') throw new Error('It has to give { summary, fields }.');
+          return result;
+        },
+        { cancelled: context.signal },
+      );
+    return [name, { ...action, run }];
+  });
+  return Object.fromEntries(accounted);
+}
+
+/** Each with the actions that other plugins add to it. */
+export function surfacesOf(plugins: readonly LoadedPlugin[]): Surface[] {
+  return plugins.flatMap(({ provided, ledger }) =>
+    (provided.surfaces ?? []).map((surface): Surface => {
+      const added = plugins.map((other) => actionsIn(other.ledger, other.provided.actions?.[surface.name]));
+      const furnish = surface.furnish?.bind(surface);
+      return {
+        ...surface,
+        actions: Object.assign(actionsIn(ledger, surface.actions), ...added),
+        furnish:
+          furnish &&
+          ((context) => ledger.call('furnishing a rig', () => furnish(context), { cancelled: context.signal })),
+      };
+    }),
+  );
+}
+
+export function backendsIn({ provided, ledger }: LoadedPlugin): PluginBackend[] {
+  return (provided.backends ?? []).map((backend): PluginBackend => {
+    const what = `the backend ${backend.name}`;
+    const optional = (method: 'freeze' | 'thaw' | 'release'): PluginBackend['freeze'] =>
+      backend[method] && ((machine) => ledger.call(what, () => backend[method]?.(machine)));
+    const broken = (error: unknown) => ({
+      available: false,
+      detail: messageOf(error),
+      fix: `Mend the plugin ${ledger.name}.`,
+    });
+    return {
+      ...{ name: backend.name, enclosure: backend.enclosure },
+      check: () => ledger.call(what, () => backend.check()).catch(broken),
+      command: (plan) => ledger.call(what, () => backend.command(plan)),
+      ...{ freeze: optional('freeze'), thaw: optional('thaw'), release: optional('release') },
+    };
+  });
+}
+
+/** A policy that has failed to start refuses all that it hooks. */
+export function hooksIn({ provided, ledger }: LoadedPlugin): PluginHook[] {
+  return (provided.hooks ?? []).map((hook) => ({
+    ...hook,
+    plugin: ledger.name,
+    decide: (attempt) =>
+      ledger.call(
+        `its hook on ${attempt.action}`,
+        async () => {
+          if (ledger.failedToStart) throw new Error('The plugin has failed to start.');
+          return parseInput(ruling, await hook.decide(attempt), ['its ruling']);
+        },
+        { mayRefuse: false, cancelled: attempt.signal },
+      ),
+  }));
+}

@@ -1,0 +1,39 @@
+// What the parent and a worker tell each other.
+import type { ErrorCode } from '../../protocol/errors.js';
+import type { Finding, PluginDescription } from '../../protocol/plugins.js';
+import type { Address } from '../listener.js';
+
+export interface Failure {
+  type: 'failed';
+  code: ErrorCode;
+  detail: string;
+}
+
+/** A worker has loaded the set-up, and has touched nothing yet. */
+export interface Checked {
+  type: 'checked';
+  address: Address;
+  warnings: string[];
+  findings: readonly Finding[];
+}
+
+export interface Duty {
+  type: 'serve';
+  listener: { host: string; url: string; pid: number };
+  onDemand: boolean;
+  rebuild?: boolean;
+  /** No server ran before it, so a policy that fails to start may still stop the start. */
+  first: boolean;
+}
+
+export type ToWorker =
+  | Duty
+  | { type: 'connection' | 'stop' | 'leave' | 'describe' }
+  | { type: 'successor'; plugins: PluginDescription[] }
+  | Failure;
+
+export type ToParent =
+  | Checked
+  | Failure
+  | { type: 'described'; plugins: PluginDescription[] }
+  | { type: 'accepting' | 'serving' | 'unneeded' | 'reload' | 'approved' | 'declined' };

@@ -1,0 +1,147 @@
+import { mkdirSync, rmSync } from 'node:fs';
+import { asRigyardError, messageOf, parseInput, RigyardError } from '../../protocol/errors.js';
+import { whole } from '../../protocol/fields.js';
+import { describeFinding } from '../../protocol/plugins.js';
+import { Listener } from '../listener.js';
+import { inHome, type Places } from '../places.js';
+import { stopSignal } from '../stop-signal.js';
+import { lockHome } from './home-lock.js';
+import type { Duty } from './messages.js';
+import { appendToLog, warningLine } from './server-log.js';
+import { WorkerProcess } from './worker-process.js';
+
+const LEAVE_MS = 20_000;
+/** With this many crashes in this time, a relaunch would not help. */
+const [CRASHES, CRASH_WINDOW_MS] = [5, 60_000];
+
+export interface ServeOptions {
+  host?: string;
+  port?: string;
+  rebuild?: boolean;
+  onDemand?: boolean;
+  warn(message: string): void;
+  ready(url: string): void;
+}
+
+/** Keeps one worker behind the socket. */
+class Parent implements AsyncDisposable {
+  readonly listener = new Listener();
+  private readonly workers = new Set<WorkerProcess>();
+  private readonly places: Places;
+  private readonly echoes: boolean;
+  private crashes: number[] = [];
+
+  constructor(places: Places, echoes: boolean) {
+    this.places = places;
+    this.echoes = echoes;
+  }
+
+  launch(): WorkerProcess {
+    const worker = new WorkerProcess(this.places, (bytes) => this.log(bytes));
+    this.workers.add(worker);
+    void worker.ended.then(() => this.workers.delete(worker));
+    return worker;
+  }
+
+  async appoint(worker: WorkerProcess, duty: Duty): Promise<void> {
+    worker.tell(duty);
+    await worker.hear('accepting');
+    this.listener.passTo((socket) => worker.tell({ type: 'connection' }, socket));
+    await worker.hear('serving');
+  }
+
+  /** Until the worker is replaced or has stopped. Gives its successor, which has passed its check. */
+  async attend(worker: WorkerProcess, stopped: Promise<unknown>): Promise<WorkerProcess | undefined> {
+    for (;;) {
+      const asked = worker.hear('reload', 'unneeded').then(({ type }) => type, messageOf);
+      const wish = await Promise.race([stopped.then(() => 'unneeded'), asked]);
+      if (wish === 'unneeded') return void (await this.stop(worker));
+      if (wish !== 'reload') return this.relaunch(worker, wish);
+      const successor = await this.succeed(worker);
+      if (successor) return successor;
+    }
+  }
+
+  async [Symbol.asyncDispose](): Promise<void> {
+    this.listener[Symbol.dispose]();
+    await Promise.all([...this.workers].map((worker) => worker.kill()));
+  }
+
+  private log(text: string | Buffer): void {
+    appendToLog(this.places, text);
+    if (this.echoes) process.stderr.write(text);
+  }
+
+  private async stop(worker: WorkerProcess): Promise<void> {
+    rmSync(inHome(this.places, 'server'), { force: true });
+    this.listener[Symbol.dispose]();
+    worker.tell({ type: 'stop' });
+    const how = await worker.ended;
+    if (how !== 'status 0')
+      throw new RigyardError('unavailable', `The server's worker ended with ${how} as it stopped.`);
+  }
+
+  private async relaunch(crashed: WorkerProcess, why: string): Promise<WorkerProcess> {
+    this.listener.passTo(undefined);
+    await crashed.kill();
+    this.crashes = [...this.crashes.filter((at) => at > Date.now() - CRASH_WINDOW_MS), Date.now()];
+    if (this.crashes.length >= CRASHES)
+      throw new RigyardError('unavailable', `${why} It keeps ending: see ${inHome(this.places, 'log')}.`);
+    this.log(warningLine(`${why} It is launched again.`));
+    const worker = this.launch();
+    await worker.checked();
+    return worker;
+  }
+
+  /** The old worker serves on until a new one has passed its check, and it has agreed itself. */
+  private async succeed(worker: WorkerProcess): Promise<WorkerProcess | undefined> {
+    const successor = this.launch();
+    try {
+      const { findings } = await successor.checked();
+      if (findings.length > 0) throw new RigyardError('invalid', findings.map(describeFinding).join('\n'));
+      successor.tell({ type: 'describe' });
+      worker.tell({ type: 'successor', plugins: (await successor.hear('described')).plugins });
+      if ((await worker.hear('approved', 'declined')).type === 'declined') return void (await successor.kill());
+    } catch (error) {
+      const detail = `The new set-up fails its check, so the old one goes on.\n${messageOf(error)}`;
+      worker.tell({ type: 'failed', code: asRigyardError(error).code, detail });
+      return void (await successor.kill());
+    }
+    this.listener.passTo(undefined);
+    worker.tell({ type: 'leave' });
+    const late = setTimeout(() => void worker.kill(), LEAVE_MS);
+    await worker.ended.finally(() => clearTimeout(late));
+    return successor;
+  }
+}
+
+/** Holds the lock, the socket and the pid, until a signal stops it or, if it is on demand, until nothing needs it. */
+export async function serve(places: Places, options: ServeOptions): Promise<void> {
+  const { onDemand = false, rebuild } = options;
+  const port = parseInput(whole(0, 65_535).optional(), options.port, ['port']);
+  // The lock is given up last.
+  let lock: Disposable | undefined;
+  using _unlock = { [Symbol.dispose]: () => lock?.[Symbol.dispose]() };
+  await using parent = new Parent(places, !onDemand);
+  mkdirSync(places.home, { recursive: true, mode: 0o700 });
+  let worker: WorkerProcess | undefined = parent.launch();
+  const { address, warnings, findings } = await worker.checked();
+  for (const warning of [...findings.map(describeFinding), ...warnings]) {
+    options.warn(warning);
+    appendToLog(places, warningLine(warning));
+  }
+
+  lock = await lockHome(places, onDemand);
+  rmSync(inHome(places, 'server'), { force: true });
+  using _unpublish = { [Symbol.dispose]: () => rmSync(inHome(places, 'server'), { force: true }) };
+  const stopped = stopSignal();
+  // No one asked for a server, so it is out of the network's reach.
+  const where = onDemand
+    ? { host: '127.0.0.1', port: 0 }
+    : { host: options.host ?? address.host, port: port ?? address.port };
+  const { url } = await parent.listener.listen(where);
+  const duty = { type: 'serve', listener: { host: where.host, url, pid: process.pid }, onDemand } as const;
+  await parent.appoint(worker, { ...duty, rebuild, first: true });
+  options.ready(url);
+  while ((worker = await parent.attend(worker, stopped))) await parent.appoint(worker, { ...duty, first: false });
+}

@@ -1,0 +1,80 @@
+import type { ChildProcess } from 'node:child_process';
+import type { Socket } from 'node:net';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { spawnLeashed } from '../../adapters/host/leash.js';
+import { packageFile } from '../../adapters/host/package-files.js';
+import { RigyardError } from '../../protocol/errors.js';
+import type { Places } from '../places.js';
+import type { Checked, ToParent, ToWorker } from './messages.js';
+
+const CHECK_MS = 60_000;
+const LAST_OUTPUT_MS = 200;
+
+type Said<Type> = ToParent & { type: Type };
+
+/** A worker, as its parent sees it. It is killed when the parent dies. */
+export class WorkerProcess {
+  /** Resolves with how it ended. */
+  readonly ended: Promise<string>;
+  private readonly child: ChildProcess;
+  private readonly unheard: ToParent[] = [];
+  private readonly listeners = new Set<() => void>();
+  private end: string | undefined;
+
+  constructor({ home, cache }: Places, output: (bytes: Buffer) => void) {
+    const argv = [process.execPath, ...process.execArgv, packageFile('dist/main/serve/worker.js')];
+    const env = { ...process.env, RIGYARD_HOME: home, RIGYARD_CACHE: cache };
+    const child = (this.child = spawnLeashed(argv, ['ignore', 'pipe', 'pipe'], { env, ipc: true }));
+    for (const stream of [child.stdout, child.stderr]) stream?.on('data', output);
+    child.on('message', (message: ToParent) => this.heard(message));
+    const closed = new Promise((resolve) => child.once('close', resolve));
+    this.ended = new Promise<string>((resolve) => {
+      child.on('error', (error) => child.pid === undefined && resolve(error.message));
+      child.once('exit', (status, signal) => resolve(signal ?? `status ${status}`));
+    }).then(async (how) => {
+      await Promise.race([closed, sleep(LAST_OUTPUT_MS)]);
+      this.end = how;
+      this.heard();
+      return how;
+    });
+  }
+
+  /** One that has ended is told nothing. */
+  tell(message: ToWorker, socket?: Socket): void {
+    this.child.send(message, socket, (error) => error && socket?.destroy());
+  }
+
+  /** Its next message of those types. Rejects if it fails or ends first. */
+  hear<Type extends ToParent['type']>(...types: Type[]): Promise<Said<Type>> {
+    return new Promise((resolve, reject) => {
+      const look = (): void => {
+        const index = this.unheard.findIndex(({ type }) => type === 'failed' || types.some((each) => each === type));
+        const message = this.unheard[index];
+        if (!message && this.end === undefined) return;
+        this.listeners.delete(look);
+        if (!message) reject(new RigyardError('unavailable', `The server's worker ended with ${this.end}.`));
+        else if (message.type === 'failed') reject(new RigyardError(message.code, message.detail));
+        else resolve(this.unheard.splice(index, 1)[0] as Said<Type>);
+      };
+      this.listeners.add(look);
+      look();
+    });
+  }
+
+  async checked(): Promise<Checked> {
+    const late = setTimeout(() => {
+      this.heard({ type: 'failed', code: 'unavailable', detail: 'The plugins did not load within a minute.' });
+    }, CHECK_MS);
+    return this.hear('checked').finally(() => clearTimeout(late));
+  }
+
+  kill(): Promise<string> {
+    this.child.kill('SIGKILL');
+    return this.ended;
+  }
+
+  private heard(...messages: ToParent[]): void {
+    this.unheard.push(...messages);
+    for (const look of this.listeners) look();
+  }
+}

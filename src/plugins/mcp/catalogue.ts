@@ -1,0 +1,37 @@
+import type { Tool } from '@modelcontextprotocol/server';
+import { parseAction, RigyardError, type Surface } from '../../plugin/index.js';
+import { addressOf, listTools } from './tool-schemas.js';
+
+export interface SurfaceTool {
+  name: string;
+  tool: string;
+  devices: boolean;
+  /** The arguments that choose the rig. */
+  choosers: string[];
+}
+
+/** A server's tools, as JSON. `rigyard mcp` may run on a host that lacks that server's plugins. */
+export interface Catalogue {
+  tools: Tool[];
+  surfaces: SurfaceTool[];
+}
+
+/** With `takesConversation`, the tools have a `conversation` argument. */
+export function catalogueOf(surfaces: readonly Surface[], takesConversation: boolean): Catalogue {
+  return {
+    tools: listTools(surfaces, takesConversation),
+    surfaces: surfaces.map((surface) => ({
+      name: surface.name,
+      tool: surface.tool.name,
+      devices: surface.devices !== undefined,
+      choosers: Object.keys(addressOf(surface)),
+    })),
+  };
+}
+
+/** Gives the action's name, or throws what is wrong with the request. */
+export function checkAction(surfaces: readonly Surface[], name: string, request: unknown): string {
+  const surface = surfaces.find((each) => each.name === name);
+  if (!surface) throw new RigyardError('invalid', 'surface: this server has none of that name.');
+  return parseAction(surface, request, false).name;
+}

@@ -1,0 +1,154 @@
+import type { CallToolResult, InputResponseView } from '@modelcontextprotocol/server';
+import type { SurfaceTool } from './catalogue.js';
+import type { AskInfo, RigInfo } from '../../client/index.js';
+import { AbortScope, DEFAULT_SLOT, parseInput, RigyardError, unlessAborted, WORDING } from '../../plugin/index.js';
+import { address, closeArguments, deviceArguments } from './tool-schemas.js';
+import type { Yard } from './yard.js';
+
+/** Clients commonly give up after 60 s, and the action needs some of that. */
+const BOOT_WAIT_MS = 40_000;
+
+const rigChoice = closeArguments.pick({ slot: true, conversation: true, engine: true });
+
+export interface Call {
+  yard: Yard;
+  /** Without the fields that were null. */
+  input: Record<string, unknown>;
+  signal: AbortSignal;
+  progress: (message: string) => void;
+  bootWaitMs?: number;
+  /** Undefined if the client cannot put a question to its user. */
+  elicitation?: { resumes: string | undefined; replyTo(key: string): InputResponseView };
+}
+
+/** What `rig_ask` takes. A no ends a phone's rig, and its ask is then found only by that rig's id. */
+export const handleOf = ({ rig, id, topic }: AskInfo): string => (topic === 'phone' ? `${rig}/${id}` : id);
+
+async function openReady(surface: SurfaceTool, { yard, input, signal, progress, bootWaitMs }: Call): Promise<RigInfo> {
+  const { slot, conversation, engine } = parseInput(rigChoice, input);
+  const choice = surface.devices ? parseInput(deviceArguments, { ...input, device: input.device || undefined }) : {};
+  let rig: RigInfo | undefined;
+  using patience = new AbortScope(signal).abortAfter(bootWaitMs ?? BOOT_WAIT_MS, () => {
+    const stage = rig?.stage ?? 'starting the server';
+    const detail = `The rig is still booting (${stage}), and the action has not run. ${surface.devices ? '' : 'The first boot builds an image, which takes minutes. '}Make the same call again: it waits for the same boot.${rig ? ` The person can watch at ${rig.watch_url}` : ''}`;
+    return new RigyardError('unavailable', detail);
+  });
+  const opening = yard
+    .conversation(conversation)
+    .then((own) => yard.open({ surface: surface.name, conversation: own, slot, engine, ...choice }));
+  for (rig = await unlessAborted(opening, patience.signal); rig.state === 'booting'; ) {
+    if (rig.asks.some(({ topic }) => topic === 'native')) {
+      const detail =
+        'This rig would run on the host, so the owner has to confirm it. Tell the person to run `rigyard asks`, then make the same call again.';
+      throw new RigyardError('unavailable', detail);
+    }
+    const ask = rig.asks.find(({ topic }) => topic === 'phone');
+    if (ask) {
+      const detail = `A phone is not enclosed, so a person has to confirm it. Call rig_ask with ask "${handleOf(ask)}", and once it is answered make the same call again.`;
+      throw new RigyardError('unavailable', detail);
+    }
+    progress(rig.stage ?? 'starting');
+    rig = await unlessAborted(yard.changed(rig, patience.signal), patience.signal);
+  }
+  if (rig.close_reason) throw new RigyardError('rig_closed', WORDING.whyGone(rig), rig.failure?.console_tail);
+  return rig;
+}
+
+/** An action that is meant for a fork must not run in a bare rig. */
+async function requireFork(call: Call): Promise<void> {
+  const { slot = '' } = parseInput(address, call.input);
+  if (!/^fork-[\da-f]{5,7}$/i.test(slot)) return;
+  const slots = new Set((await ownRigs(call)).map((rig) => rig.slot));
+  if (slots.has(slot)) return;
+  throw new RigyardError(
+    'not_found',
+    `slot: no fork is open in "${slot}". The slots in use: ${[...slots].join(', ') || 'none'}.`,
+  );
+}
+
+export async function useSurface(surface: SurfaceTool, call: Call): Promise<CallToolResult> {
+  const fields = Object.fromEntries(Object.entries(call.input).filter(([key]) => !surface.choosers.includes(key)));
+  // A malformed action is not worth a machine.
+  const name = await call.yard.check(surface.name, fields);
+  await requireFork(call);
+  const rig = await openReady(surface, call);
+  call.progress(`running ${name}`);
+  const { text, image } = await call.yard.act(rig.id, { ...fields, action: name }, call.signal);
+  const pictures = image ? [{ type: 'image', data: image.base64, mimeType: image.mime } as const] : [];
+  return { content: [{ type: 'text', text }, ...pictures] };
+}
+
+export async function ownRigs({ yard, input }: Call): Promise<RigInfo[]> {
+  const conversation = await yard.conversation(parseInput(address, input).conversation);
+  return (await yard.list()).filter((rig) => rig.conversation === conversation);
+}
+
+function describe({
+  id,
+  surface,
+  engine,
+  slot,
+  state,
+  stage,
+  controller,
+  enclosure,
+  device,
+  parent,
+  checkpoints,
+  park,
+  closes_at,
+  forwards,
+  asks,
+  watch_url,
+}: RigInfo): string {
+  const facts = [
+    `${surface}${engine ? ` (${engine})` : ''}, slot ${slot}`,
+    device,
+    parent && WORDING.parent(parent),
+    checkpoints.length > 0 && `checkpoints ${checkpoints.map(({ name }) => `"${name}"`).join(', ')}`,
+    stage ? `${state} (${stage})` : state,
+    state === 'parked' && park === 'pauses_view' && 'only its view is paused',
+    controller && `${controller.name} has control`,
+    WORDING.enclosures[enclosure],
+    ...forwards.map(
+      ({ guest_port, host_port }) => `port ${guest_port} is at http://localhost:${host_port} for the person`,
+    ),
+    ...asks.map((ask) => `${ask.id} (${ask.topic}) waits for ${ask.person ?? 'the person'} to run \`rigyard asks\``),
+    `closes at ${closes_at} if left alone`,
+    `the person can watch at ${watch_url}`,
+  ];
+  return `${id}: ${facts.filter(Boolean).join('; ')}`;
+}
+
+export async function listRigs(call: Call): Promise<string> {
+  const conversation = await call.yard.conversation(parseInput(address, call.input).conversation);
+  const rigs = await ownRigs(call);
+  const kept = (await call.yard.checkpoints())
+    .filter((each) => each.conversation === conversation && !rigs.some(({ id }) => id === each.rig))
+    .map(
+      ({ name, surface }) =>
+        `A person has kept the ${surface} checkpoint "${name}". rig_fork opens it, given that name.`,
+    );
+  return [rigs.map(describe).join('\n') || 'This conversation has no rigs. The first action opens one.', ...kept].join(
+    '\n',
+  );
+}
+
+export async function closeRig(call: Call): Promise<string> {
+  const { rig: id, surface, slot, engine } = parseInput(closeArguments.strict(), call.input);
+  const named = (await ownRigs(call)).filter(
+    (rig) =>
+      (id ?? rig.id) === rig.id &&
+      (surface ?? rig.surface) === rig.surface &&
+      (slot ?? rig.slot) === rig.slot &&
+      (engine ?? rig.engine) === rig.engine,
+  );
+  const usual = surface === undefined ? [] : named.filter((rig) => rig.slot === DEFAULT_SLOT);
+  const [rig, ...others] = usual.length > 0 ? usual : named;
+  if (!rig) throw new RigyardError('not_found', 'This conversation has no such rig open. rig_list shows them.');
+  if (others.length > 0) {
+    throw new RigyardError('invalid', `rig: name the one to close.\n${named.map(describe).join('\n')}`);
+  }
+  await call.yard.close(rig.id);
+  return `Rig ${rig.id} is closed, and ${rig.keeps_state ? 'its phone keeps what was done on it' : 'its disk is gone'}.`;
+}

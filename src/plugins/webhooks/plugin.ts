@@ -1,0 +1,61 @@
+import { createHash } from 'node:crypto';
+import type { AuditEvent } from '../../client/index.js';
+import { definePlugin, label, z } from '../../plugin/index.js';
+import { deliver } from './delivery.js';
+
+const address = z
+  .string()
+  .trim()
+  .pipe(z.url({ protocol: /^https?$/, error: 'expected an address that starts with http(s)://' }))
+  .refine(
+    (url) => !URL.parse(url)?.username && !URL.parse(url)?.password,
+    'expected an address with no user or password',
+  );
+const eventType = z
+  .string()
+  .trim()
+  .toLowerCase()
+  .regex(/^([\w.-]+\*?|\*)$/, 'expected a type such as RigClosed, or its start and a *');
+
+export default definePlugin({
+  name: 'webhooks',
+  description: 'Posts events to other servers: signed, in order, and at least once',
+  settings: z.object({
+    urls: z.array(address).default([]).describe('Each gets its events at its own pace'),
+    events: z.array(eventType).default(['*']).describe('Their types, such as `RigClosed` or `Ask*`'),
+    workspaces: z.array(label).default([]).describe('With any, only their events are sent'),
+  }),
+  secrets: { key: { description: 'Signs each request' } },
+  events: { Rejected: z.object({ origin: z.string(), cursor: z.string(), status: z.number() }) },
+  provide({ settings, secrets, events, clock, server }) {
+    function isWanted({ type, workspace }: AuditEvent): boolean {
+      const matches = (wanted: string): boolean =>
+        wanted.endsWith('*') ? type.toLowerCase().startsWith(wanted.slice(0, -1)) : type.toLowerCase() === wanted;
+      const isWatched = settings.workspaces.length === 0 || settings.workspaces.includes(workspace);
+      // A rejection that was sent could be rejected in turn, without end.
+      return isWatched && !type.startsWith('webhooks.') && settings.events.some(matches);
+    }
+
+    async function send(url: string, event: AuditEvent): Promise<void> {
+      if (!isWanted(event)) return;
+      const status = await deliver(event, {
+        url,
+        secret: secrets.get('key') ?? '',
+        now: clock.now(),
+        signal: server.stopping(),
+      });
+      if (status === undefined) return;
+      const { origin } = new URL(url);
+      server.warn(`${origin} rejected an event with status ${status}, and does not get it again.`);
+      await events.append('Rejected', { origin, cursor: event.cursor, status }, event);
+    }
+
+    return {
+      async start() {
+        if (settings.urls.length === 0) server.warn('It sends nothing until [webhooks] urls names an address.');
+        for (const url of new Set(settings.urls))
+          await events.follow(createHash('sha256').update(url).digest('hex').slice(0, 12), (event) => send(url, event));
+      },
+    };
+  },
+});
