@@ -65,7 +65,9 @@ export async function addProvidedCommands(program: Command, forKernel: boolean):
     const command = program.command(name).description(provided.description);
     if (provided.arguments) command.arguments(provided.arguments);
     for (const flag of provided.options ?? []) addFlag(command, flag);
-    command.action(async () => void (await provided.run(command.args, command.opts<Flags>(), cli)));
+    command.action(async () => {
+      await provided.run(command.args, command.opts<Flags>(), cli);
+    });
   }
   const commands = new Map(commandsIn(program));
   for (const [name, options] of plugins.flatMap((plugin) => Object.entries(plugin.provided.options ?? {}))) {

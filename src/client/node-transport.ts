@@ -19,8 +19,16 @@ export function exchange(url: URL, token: string, { method, body, signal, host }
       ...(host && { host }),
     };
     const request = (url.protocol === 'https:' ? httpsRequest : httpRequest)(url, { method, headers, signal });
-    request.on('error', (error) => reject(signal?.aborted ? signal.reason : unreachable(url, error)));
+    let answered = false;
+    request.on('error', (error) => {
+      if (signal?.aborted) reject(signal.reason);
+      // The server had closed this kept connection. Only a read is safe to send again.
+      else if (method === 'GET' && request.reusedSocket && !answered)
+        resolve(exchange(url, token, { method, signal, host }));
+      else reject(unreachable(url, error));
+    });
     request.once('response', (response) => {
+      answered = true;
       if (response.statusCode === 200) return resolve(response);
       void refusalIn(response, response.statusCode, url)
         .then(reject, reject)

@@ -155,6 +155,7 @@ export async function startServer(options: ServerOptions): Promise<RunningServer
     },
   });
   const demand = new Demand(app.server, service.hasWork);
+  departure.watch(app.server);
   await app.ready();
   // It has no socket of its own, and tracks its connections only from this event on.
   app.server.emit('listening');
@@ -206,7 +207,7 @@ export async function startServer(options: ServerOptions): Promise<RunningServer
       service.sessions.endAll(Departure.refusal());
       await service.stop('leave');
       await demand.hungUp();
-      app.server.closeAllConnections();
+      departure.end();
     },
   };
 }

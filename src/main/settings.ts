@@ -70,7 +70,7 @@ function settleBackends(
     ...MACHINE_BACKENDS,
     ...backends.filter(({ enclosure }) => enclosure !== 'none').map(({ name }) => name),
   ];
-  const devices = surfaces.filter((surface) => surface.devices).map(({ name }) => name);
+  const devices = surfaces.filter((surface) => surface.devices !== undefined).map(({ name }) => name);
   const known = new Set([...enclosed, 'native', ...backends.map(({ name }) => name), ...devices]);
   const { backend, allowed_backends = [...enclosed, ...devices] } = rigs;
   if (!enclosed.includes(backend)) throw invalid(`rigs.backend: expected one of ${enclosed.join(', ')}`);

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { sharedChromium } from '../support/console.js';
 import { freshHome } from '../support/home.js';
-import { actionOf, example, listPlugins, takeFaults } from '../support/plugins.js';
+import { actionOf, example, IMAGED, listPlugins, takeFaults } from '../support/plugins.js';
 
 const { signedIn } = sharedChromium();
 
@@ -10,7 +10,6 @@ test('the palette reloads, and then a person uses what plugins add, and sees how
   const rig = await home.rig({ conversation: 'c' });
   const person = await signedIn(home.yard, (await rig.info()).watch_url);
   const { page } = person;
-  const shot = (name) => process.env.SHOTS && page.screenshot({ path: `${process.env.SHOTS}/${name}.png` });
   const command = async (typed) => {
     await person.press('Commands (Ctrl+K)');
     await page.getByRole('combobox', { name: 'Command' }).fill(typed);
@@ -23,8 +22,7 @@ test('the palette reloads, and then a person uses what plugins add, and sees how
         run: async ({ number }) => ({ summary: 'It is ' + 2 * number, fields: {} }) }) } },
     slash: { fruit: { description: 'Pick', run: async (text, { rig }) =>
       text + ' ' + await asks.pickSeveral(rig, 'Which?', ['apple', 'fig', 'kiwi', 'lime', 'pear', 'plum', 'red apple']) } } })`;
-  const usual = ['terminal', 'browser', 'computer'].map((name) => `rigyard/${name}`);
-  listPlugins(home, ...usual, { name: 'mine', code }, example('surface'), example('host'));
+  listPlugins(home, ...IMAGED, 'rigyard/mcp', { name: 'mine', code }, example('surface'), example('host'));
   await command('/reload');
   await person.isTold('Reloaded, with');
   await page.getByRole('dialog').waitFor({ state: 'hidden' });
@@ -34,35 +32,28 @@ test('the palette reloads, and then a person uses what plugins add, and sees how
   await page.getByRole('textbox', { name: 'number' }).fill('21');
   await person.press('Run');
   await person.sees('It is 42');
-  await shot('form');
   await person.expectAccessible();
   await page.keyboard.press('Escape');
   await page.getByRole('dialog').waitFor({ state: 'hidden' });
 
   await person.press('Commands (Ctrl+K)');
   await page.getByRole('option', { name: /fruit/ }).waitFor();
-  await shot('palette');
   await person.expectAccessible();
   await page.keyboard.press('Escape');
   await page.getByRole('dialog').waitFor({ state: 'hidden' });
   await command('/fruit You chose');
   await person.field('Filter the choices').fill('APP');
   for (const box of await page.getByRole('group', { name: 'Ask' }).getByRole('checkbox').all()) await box.check();
-  await shot('picker');
   await person.press('Choose 2');
   await person.isTold('You chose apple,red apple');
 
   await page.goto((await (await home.rig({ surface: 'tally' })).info()).watch_url);
   await person.press('Run');
   await person.sees('The tally is 1.');
-  await shot('surface');
 
   await expect(rig.act({ action: 'boom' })).rejects.toMatchObject({ code: 'internal' });
   await page.goto(`${home.url}/console/admin/plugins`);
   await person.sees('the action boom: <b>bang</b>');
-  await shot('admin');
   await person.expectAccessible();
-  await page.setViewportSize({ width: 390, height: 800 });
-  await shot('phone');
   expect(takeFaults(home)).toContain('The plugin mine failed in the action boom');
 });

@@ -4,7 +4,7 @@ import { afterAll, beforeAll, expect, test } from 'vitest';
 import { CHECKOUT, makeFolder } from '../support/folders.js';
 import { eventually, Home } from '../support/home.js';
 import { overStdio } from '../support/mcp.js';
-import { example, listPlugins } from '../support/plugins.js';
+import { example, IMAGED, listPlugins } from '../support/plugins.js';
 import { removeTree } from '../../src/adapters/host/remove-tree.js';
 
 const NAMES = readdirSync(join(CHECKOUT, 'examples/plugins')).flatMap((file) => /^(\w+)\.ts$/.exec(file)?.[1] ?? []);
@@ -17,8 +17,12 @@ beforeAll(async () => {
   home.create(
     `[rigs]\nbackend = "jail"\nmemory_budget = "100GB"\nallowed_backends = ["jail", "gentle"]\n[inbox]\nfolder = "${inbox}"\n`,
   );
-  const usual = ['terminal', 'browser', 'computer', 'mcp'].map((name) => `rigyard/${name}`);
-  await listPlugins(home, ...usual, ...NAMES.map((name) => ({ use: example(name), policy: name === 'hook' }))).start();
+  await listPlugins(
+    home,
+    ...IMAGED,
+    'rigyard/mcp',
+    ...NAMES.map((name) => ({ use: example(name), policy: name === 'hook' })),
+  ).start();
 });
 afterAll(() => Promise.all([home.remove(), removeTree(inbox)]));
 
@@ -75,7 +79,7 @@ test('events, a projection and routes, with their roles', async () => {
   await expect(home.yard.callPlugin('notes', 'POST', '/notes')).rejects.toThrow('text: required');
   expect(await viewer.yard.callPlugin('notes', 'GET', '/notes')).toEqual([{ workspace: 'default', text: 'first' }]);
   expect((await home.yard.auditPage({ type: 'notes.Noted' })).events).toMatchObject([{ by: { name: 'plugin:notes' } }]);
-  expect((await home.yard.verifyAudit()).intact).toBe(true);
+  expect((await home.yard.verifyAudit()).fault).toBeNull();
 });
 
 test('a front acts as its caller, who needs a token', async () => {

@@ -7,7 +7,7 @@ import { testServer } from '../../src/main/plugins/testing.js';
 import * as api from '../../src/plugin/index.js';
 import { scratch } from '../support/folders.js';
 import { eventually, freshHome, ON_JAIL } from '../support/home.js';
-import { actionOf, listPlugins, takeFaults } from '../support/plugins.js';
+import { actionOf, IMAGED, listPlugins, takeFaults } from '../support/plugins.js';
 
 const hook = (name, more = '', decide = '() => undefined') => ({
   ...{ name, policy: true },
@@ -23,7 +23,7 @@ test('plugins that throw are logged and shown, a hook that throws refuses, and t
   const guard = hook('guard', '', "() => { throw new Error('oops'); }");
   await listPlugins(
     home,
-    'rigyard/terminal',
+    ...IMAGED,
     './nowhere',
     { name: 'clumsy', code },
     { name: 'greeter', code: greeter },
@@ -165,5 +165,7 @@ test('a test can replace a service', async () => {
 });
 
 test('each export is a promise', () => {
-  expect(Object.keys(api).sort().join(' ')).toMatchInlineSnapshot();
+  expect(Object.keys(api).sort().join(' ')).toMatchInlineSnapshot(
+    `"AbortScope COMMANDS_TRACK DEFAULT_SLOT LIMITS RigyardError UNCUT_GUEST_CHARS WORDING asMeant asRigyardError askRequest checked defineAction definePlugin defineRoute defineSurface duration errnoOf flag foldName formatDuration formatSize guestError isCalled keyword label messageOf modelText oneOf parseAction parseInput parseRepository programOutput requireAvailable runProgram sendBody shellWord size terminalFilter textField tokenRequest unlessAborted whole z"`,
+  );
 });

@@ -1,12 +1,13 @@
 import { spawn } from 'node:child_process';
 import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, test } from 'vitest';
 import { listProcesses } from '../../src/adapters/host/process-table.js';
 import { CHECKOUT, scratch } from '../support/folders.js';
 import { eventually, freshHome, ON_JAIL, ON_QEMU, outcomeOf } from '../support/home.js';
 import { overStdio } from '../support/mcp.js';
-import { actionOf, listPlugins } from '../support/plugins.js';
+import { actionOf, IMAGED, listPlugins } from '../support/plugins.js';
 
 const isAlive = (pid) => listProcesses().some((each) => each.pid === pid);
 
@@ -18,13 +19,15 @@ test('a new plugin passes its test, and a reload brings its action everywhere wh
   using terminal = await rig.terminal();
   let screen = '';
   void (async () => {
-    for await (const event of terminal) if (event instanceof Uint8Array) screen += Buffer.from(event);
+    for await (const event of terminal) if (event.type === 'output') screen += Buffer.from(event.bytes);
   })().catch(() => {});
   await terminal.write('kept=$((6 * 7)); echo set-$kept\r');
   await eventually(() => screen.includes('set-42'));
   const { client, call } = await overStdio(home);
   let changes = 0;
-  client.setNotificationHandler('notifications/tools/list_changed', () => void changes++);
+  client.setNotificationHandler('notifications/tools/list_changed', () => {
+    changes++;
+  });
   await call('rig_list');
 
   expect((await home.cli(['plugin', 'new', 'hello'], { cwd })).status).toBe(0);
@@ -42,7 +45,7 @@ test('a new plugin passes its test, and a reload brings its action everywhere wh
   expect((await home.http('GET', '/openapi.json')).text).toContain('terminal: hello');
   await eventually(() => changes === 1);
   expect((await client.listTools()).tools[0].description).toContain('hello(name?)');
-  await rig.act({ action: 'job_input', job, text: 'still here\n' });
+  await rig.act({ action: 'job_input', job, stdin: 'still here\n' });
   await eventually(async () => (await rig.act({ action: 'job_read', job, offset: 0 })).text.includes('still here'));
   await eventually(() => screen.includes('\x1bc'));
   await terminal.write('echo got-$kept\r');
@@ -85,7 +88,7 @@ test('a set-up that fails its check leaves the old one running, and only the own
 
 test('a worker that dies is launched again, and one whose parent dies ends, with its children but not the machines', async () => {
   const code = `provide: ({ processes }) => ({ actions: { terminal: { child: ${actionOf("processes.spawn(['sleep', '600']).pid")} } } })`;
-  const home = await listPlugins(freshHome(), 'rigyard/terminal', { name: 'parent', code }).start();
+  const home = await listPlugins(freshHome(), ...IMAGED, { name: 'parent', code }).start();
   const { id } = await home.yard.open({ surface: 'terminal' });
   const child = async () => Number(/^\d+$/m.exec((await home.yard.rig(id).act({ action: 'child' })).text));
   await home.yard.rig(id).exec('echo kept >file');
@@ -102,6 +105,18 @@ test('a worker that dies is launched again, and one whose parent dies ends, with
   await home.stop('SIGKILL');
   await eventually(() => !isAlive(second) && !isAlive(secondChild));
   expect((await (await home.start()).yard.rig(id).exec('cat file')).stdout).toBe('kept\n');
+});
+
+test('callers that are busy throughout lose no request to a reload, and none is done twice', async () => {
+  const home = await freshHome().start();
+  let [made, reloading] = [0, true];
+  const callers = [0, 3, 40].map(async (pause) => {
+    for (; reloading; await sleep(pause)) await home.yard.createToken({ name: `t${made++}`, kind: 'agent' });
+  });
+  for (let round = 0; round < 2; round++) await home.yard.reload();
+  reloading = false;
+  await Promise.all(callers);
+  expect((await home.yard.tokens()).filter(({ kind }) => kind === 'agent')).toHaveLength(made);
 });
 
 test('a wake-up that fell due with no server is called by the next', async () => {

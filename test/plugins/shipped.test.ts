@@ -4,13 +4,14 @@ import { createServer } from 'node:http';
 import { text } from 'node:stream/consumers';
 import { expect, onTestFinished, test } from 'vitest';
 import { eventually, freshHome, ON_JAIL } from '../support/home.js';
-import { listPlugins, takeFaults } from '../support/plugins.js';
+import { IMAGED, listPlugins, takeFaults } from '../support/plugins.js';
 
 test('webhooks are signed, filtered, retried in order, and go on after a crash', async () => {
-  const [got, receiver] = [[], { status: 500 }];
+  const got: { body; headers; status; name }[] = [];
+  const receiver = { status: 500 };
   const server = createServer((request, response) => {
     void text(request).then((body) => {
-      got.push({ body, headers: request.headers, status: receiver.status, name: JSON.parse(body).data.name });
+      got.push({ body, headers: request.headers, status: receiver.status, name: JSON.parse(body).data.principal.name });
       response.writeHead(receiver.status).end();
     });
   });
@@ -55,7 +56,7 @@ test('webhooks are signed, filtered, retried in order, and go on after a crash',
 
 test("approvals asks the approver before an agent's chosen actions", async () => {
   const home = freshHome(`${ON_JAIL}[approvals]\nactions = ["Exec"]\nmatching = ['\\brm -r']\napprover = "ada"\n`);
-  await listPlugins(home, 'rigyard/terminal', 'rigyard/approvals').start();
+  await listPlugins(home, ...IMAGED, 'rigyard/approvals').start();
   const [bot, ada, bob] = await Promise.all(
     [
       ['bot', 'agent'],

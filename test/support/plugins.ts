@@ -33,3 +33,6 @@ export function takeFaults(home) {
   writeFileSync(join(home.folder, 'server.log'), '');
   return faults.map((line) => JSON.parse(line).msg);
 }
+
+/** The tests' one image holds the packages of all three. Without one of them, another would be built. */
+export const IMAGED = ['rigyard/terminal', 'rigyard/browser', 'rigyard/computer'];

@@ -17,7 +17,9 @@ export async function watchFiles(
   owner.addEventListener('abort', () => void watcher.close().catch(fault));
   let reporting: Promise<unknown> = Promise.resolve();
   for (const event of ['add', 'change', 'unlink'] as const)
-    watcher.on(event, (file) => (reporting = reporting.then(() => owner.aborted || report(CHANGES[event], file))));
+    watcher.on(event, (file) => {
+      reporting = reporting.then(() => owner.aborted || report(CHANGES[event], file));
+    });
   // A watch that has ended has nothing more to report.
   await unlessAborted(new Promise<void>((resolve) => watcher.once('ready', resolve)), owner).catch(() => {});
   await reporting;

@@ -29,7 +29,7 @@ export async function importPlugin({ home }: Places, use: string): Promise<unkno
   await import('./register.js');
   if (isPath(use)) return (await import(pathToFileURL(fileOf(pathOf(use, home))).href)).default;
   const from = pathToFileURL(join(home, 'plugins.toml')).href;
-  const loaded = await import(`rigyard-package:?${new URLSearchParams({ name: use, from })}`).catch(
+  const loaded = await import(`rigyard-package:?${new URLSearchParams({ name: use, from }).toString()}`).catch(
     (error: unknown) => {
       if (errnoOf(error) !== 'ERR_MODULE_NOT_FOUND' || !String(error).includes(`'${use}'`)) throw error;
       throw new Error(

@@ -69,8 +69,8 @@ export function addEntry(places: Places, entry: Entry): void {
 
 export function removeEntry(places: Places, index: number): void {
   rewrite(places, readListing(places).toSpliced(index, 1), (text) => {
-    const [head = '', ...tables] = text.split(/(?=^[ \t]*\[\[)/m);
-    const comments = tables[index]?.match(/^[ \t]*#.*\n?/gm) ?? [];
-    return head + tables.toSpliced(index, 1, ...comments).join('');
+    const [head = '', ...tables] = `\n${text}`.split(/(?=^[ \t]*\[\[)/m);
+    const comments = tables[index]?.match(/^[ \t]*#[^\n]*\n?/gm) ?? [];
+    return head.slice(1) + tables.toSpliced(index, 1, ...comments).join('');
   });
 }

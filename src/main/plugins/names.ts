@@ -22,6 +22,10 @@ const RIG_ROUTES = [
   'rewind',
 ];
 
+type Flag = { flags: string };
+const negates = ({ flags }: Flag, others: readonly Flag[]): boolean =>
+  flags.startsWith('--no-') && others.some((other) => other.flags.split(' ')[0] === flags.replace('--no-', '--'));
+
 /** Every name that a plugin takes, in words. */
 function namesOf({ definition, provided }: LoadedPlugin): string[] {
   const { surfaces = [], backends = [], routes = [], fronts = [], commands = {}, options = {}, slash = {} } = provided;
@@ -34,7 +38,9 @@ function namesOf({ definition, provided }: LoadedPlugin): string[] {
     ...[...tables].map((name) => `the name ${name}`),
     ...surfaces.flatMap(({ name, tool }) => [`the surface ${name}`, `the tool ${tool.name}`]),
     ...actionsOf(provided).map(({ surface, name }) => `the action ${name} of ${surface}`),
-    ...[...backends, ...surfaces.filter((surface) => surface.devices)].map(({ name }) => `the backend ${name}`),
+    ...[...backends, ...surfaces.filter((surface) => surface.devices !== undefined)].map(
+      ({ name }) => `the backend ${name}`,
+    ),
     ...routes.map(
       ({ method, path }) => `the route ${method} /v1/plugins/${definition.name}${path.replaceAll(/:\w+/g, ':')}`,
     ),
@@ -48,7 +54,9 @@ function namesOf({ definition, provided }: LoadedPlugin): string[] {
         .map((view) => `the view ${view}`),
     ),
     ...Object.keys(commands).map(commandName),
-    ...flags.flatMap(([command, list]) => list.flatMap((option) => optionNames(command, option))),
+    ...flags.flatMap(([command, list]) =>
+      list.filter((option) => !negates(option, list)).flatMap((option) => optionNames(command, option)),
+    ),
     ...Object.keys(slash).map((name) => `the slash command /${name}`),
   ];
 }

@@ -55,7 +55,7 @@ class Parent implements AsyncDisposable {
     for (;;) {
       const asked = worker.hear('reload', 'unneeded').then(({ type }) => type, messageOf);
       const wish = await Promise.race([stopped.then(() => 'unneeded'), asked]);
-      if (wish === 'unneeded') return void (await this.stop(worker));
+      if (wish === 'unneeded') return this.stop(worker);
       if (wish !== 'reload') return this.relaunch(worker, wish);
       const successor = await this.succeed(worker);
       if (successor) return successor;
@@ -72,7 +72,7 @@ class Parent implements AsyncDisposable {
     if (this.echoes) process.stderr.write(text);
   }
 
-  private async stop(worker: WorkerProcess): Promise<void> {
+  private async stop(worker: WorkerProcess): Promise<undefined> {
     rmSync(inHome(this.places, 'server'), { force: true });
     this.listener[Symbol.dispose]();
     worker.tell({ type: 'stop' });
@@ -101,11 +101,11 @@ class Parent implements AsyncDisposable {
       if (findings.length > 0) throw new RigyardError('invalid', findings.map(describeFinding).join('\n'));
       successor.tell({ type: 'describe' });
       worker.tell({ type: 'successor', plugins: (await successor.hear('described')).plugins });
-      if ((await worker.hear('approved', 'declined')).type === 'declined') return void (await successor.kill());
+      if ((await worker.hear('approved', 'declined')).type === 'declined') return successor.kill();
     } catch (error) {
       const detail = `The new set-up fails its check, so the old one goes on.\n${messageOf(error)}`;
       worker.tell({ type: 'failed', code: asRigyardError(error).code, detail });
-      return void (await successor.kill());
+      return successor.kill();
     }
     this.listener.passTo(undefined);
     worker.tell({ type: 'leave' });

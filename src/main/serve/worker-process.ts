@@ -68,9 +68,9 @@ export class WorkerProcess {
     return this.hear('checked').finally(() => clearTimeout(late));
   }
 
-  kill(): Promise<string> {
+  async kill(): Promise<undefined> {
     this.child.kill('SIGKILL');
-    return this.ended;
+    await this.ended;
   }
 
   private heard(...messages: ToParent[]): void {

@@ -10,7 +10,7 @@ interface Sources {
   workspaces: Workspaces;
   images: CustomImages;
   plugins: Plugins;
-  rigs(): Rig[];
+  rigs: () => Rig[];
 }
 
 const machineryOf = (plugins: readonly PluginDescription[]): string[] =>
