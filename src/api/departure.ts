@@ -1,15 +1,20 @@
 import type { Server } from 'node:http';
 import type { Duplex } from 'node:stream';
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { FastifyReply, FastifyRequest } from 'fastify';
 import { RigyardError } from '../protocol/errors.js';
 
 const HEADERS = { connection: 'close', 'retry-after': '0', 'content-type': 'application/problem+json' };
+/** Longer than the SDK waits before it tries again. */
+const QUIET_MS = 150;
+const MAX_ROUNDS = 12;
 
 /** Sends callers on to the next server, once this one makes way for it. */
 export class Departure {
   private readonly reads = new Set<FastifyReply>();
   private readonly idle = new Set<Duplex>();
   private begun = false;
+  private refused = 0;
 
   static refusal(): RigyardError {
     return new RigyardError('reloading', 'The server is being reloaded. Send the request again.');
@@ -26,6 +31,7 @@ export class Departure {
 
   admit({ method, ws }: FastifyRequest, reply: FastifyReply): void {
     if (this.begun) {
+      this.refused++;
       reply.headers(HEADERS);
       throw Departure.refusal();
     }
@@ -46,12 +52,18 @@ export class Departure {
   }
 
   /** A request may be on its way on any idle connection. So each is answered before it closes, and its caller knows to try again. */
-  end(): void {
+  async end(): Promise<void> {
+    // Busy callers use up their connections by themselves.
+    for (let [round, seen] = [0, -1]; this.refused > seen && round < MAX_ROUNDS; round++) {
+      seen = this.refused;
+      await sleep(QUIET_MS);
+    }
     const body = JSON.stringify(Departure.refusal().toProblem());
     const headers = Object.entries({ ...HEADERS, 'content-length': Buffer.byteLength(body) }).map(
       ([name, value]) => `${name}: ${value}`,
     );
     for (const socket of this.idle)
       if (socket.writable) socket.end(['HTTP/1.1 503 Service Unavailable', ...headers, '', body].join('\r\n'));
+    for (let round = 0; this.idle.size > 0 && round < MAX_ROUNDS / 4; round++) await sleep(QUIET_MS / 2);
   }
 }

@@ -207,7 +207,7 @@ export async function startServer(options: ServerOptions): Promise<RunningServer
       service.sessions.endAll(Departure.refusal());
       await service.stop('leave');
       await demand.hungUp();
-      departure.end();
+      await departure.end();
     },
   };
 }
