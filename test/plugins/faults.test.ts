@@ -96,7 +96,7 @@ test('check finds clashes and hooks in no order, and describe starts nothing', a
   );
   writeFileSync(
     join(home.folder, 'node_modules/packaged/main.js'),
-    "export default { name: 'boxed', description: 'x', provide: () => ({}) };",
+    "console.log('noise'); export default { name: 'boxed', description: 'x', provide: () => ({}) };",
   );
   const { status, stdout } = await home.cli(['plugin', 'check', '--json']);
   expect([status, ...JSON.parse(stdout).faults]).toEqual([
@@ -107,9 +107,10 @@ test('check finds clashes and hooks in no order, and describe starts nothing', a
     expect.stringMatching(/^two: It and one both hook exec, in no order/),
     expect.stringMatching(/^webhooks: It needs its secret key/),
   ]);
-  expect((await home.cli(['describe'])).stdout).toMatch(
+  expect((await home.cli(['describe', '--text'])).stdout).toMatch(
     /terminal exec\(.*\[terminal\] idle = "45m".*key \(RIGYARD_WEBHOOKS_KEY\).*boxed/s,
   );
+  expect(JSON.parse((await home.cli(['describe', 'Boxed'])).stdout).plugins).toMatchObject([{ source: 'packaged' }]);
   expect(existsSync(join(home.folder, 'events.db'))).toBe(false);
 });
 

@@ -24,21 +24,22 @@ function tellFindings({ faults, warnings }: Check): void {
 /** But for `reload`, these read this host's home, and start no server. */
 export function addPluginCommands(program: Command): void {
   const commandNames = async (): Promise<string[]> => (await import('../plugin-commands.js')).namesIn(program);
-  const check = async (): Promise<Check> =>
-    (await import('../../main/plugins/check.js')).checkPlugins(findPlaces(), commandNames);
+  const check = async (secrets = true): Promise<Check> =>
+    (await import('../../main/plugins/check.js')).checkPlugins(findPlaces(), commandNames, secrets);
 
   program
     .command('describe')
-    .description('say what each plugin provides: actions, commands, options, settings and secrets')
+    .description('print, as JSON, what each plugin provides: actions, commands, options, settings and secrets')
     .argument('[plugin]', 'default: all')
-    .option('--json', 'print JSON')
-    .action(async (name: string | undefined, { json }: JsonFlag) => {
-      const found = await check();
+    .option('--text', 'print it for reading')
+    .option('--json', 'print JSON, as is the default')
+    .action(async (name: string | undefined, { text }: { text?: boolean }) => {
+      const found = await check(false);
       tellFindings(found);
       const plugins = found.plugins.filter((each) => each.name === (name?.trim().toLowerCase() ?? each.name));
       if (name !== undefined && plugins.length === 0)
         throw new RigyardError('not_found', `No plugin "${name}" loads. \`rigyard plugin ls\` lists those that do.`);
-      await (json ? printJson({ plugins }) : print(plugins.map(accountOf).join('\n\n')));
+      await (text ? print(plugins.map(accountOf).join('\n\n')) : printJson({ plugins }));
     });
 
   program

@@ -1,7 +1,7 @@
 import { messageOf } from '../../protocol/errors.js';
 import { describeFinding, type PluginDescription } from '../../protocol/plugins.js';
 import type { Places } from '../places.js';
-import { type Entry, readListing } from './listing.js';
+import { readListing } from './listing.js';
 import { obtainSecrets } from './secrets.js';
 import { settingsIn } from './set-up.js';
 import { type SurveyOptions, survey } from './survey.js';
@@ -13,19 +13,19 @@ export interface Check {
   warnings: string[];
 }
 
-/** What a server would load from the home, and what it would find wrong. A plugin that only lacks a secret is still described. */
+/** What a server would load from the home, and what it would find wrong. Without `secrets`, it does not open the store. */
 export async function checkPlugins(
   places: Places,
   commandNames: SurveyOptions['commandNames'],
-  entries: readonly Entry[] = readListing(places),
+  secrets: boolean,
 ): Promise<Check> {
-  const found = await survey(places, entries, { commandNames });
+  const found = await survey(places, readListing(places), { commandNames });
   const check: Check = {
     plugins: found.plugins.map(({ description }) => description),
     faults: found.findings.map(describeFinding),
     warnings: [],
   };
-  for (const { definition } of found.plugins)
+  for (const { definition } of secrets ? found.plugins : [])
     await obtainSecrets(places, definition).catch((error: unknown) =>
       check.faults.push(`${definition.name}: ${messageOf(error)}`),
     );

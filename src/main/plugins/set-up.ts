@@ -12,8 +12,8 @@ export interface Setup extends PluginSet {
   settings: Settings;
 }
 
-/** A hook on a name that no action has guards nothing. */
-function idleHooks({ plugins, hooks }: Survey): string[] {
+/** What loads, and has no effect. */
+function idleParts({ plugins, hooks }: Survey): string[] {
   const surfaces = surfacesOf(plugins);
   const known = new Set([
     '*',
@@ -24,6 +24,7 @@ function idleHooks({ plugins, hooks }: Survey): string[] {
     ...surfaces.flatMap(({ actions }) => Object.keys(actions)),
   ]);
   return [
+    ...(surfaces.length === 0 ? ['No plugin in plugins.toml provides a surface, so no rig can open.'] : []),
     ...hooks.flatMap(({ plugin, actions }) =>
       [actions]
         .flat()
@@ -51,7 +52,7 @@ export function settingsIn(found: Survey): Settings {
       tables: plugins.filter(({ definition }) => definition.settings).map(({ definition }) => definition.name),
     }),
   );
-  return { ...settings, warnings: [...settings.warnings, ...idleHooks(found)] };
+  return { ...settings, warnings: [...settings.warnings, ...idleParts(found)] };
 }
 
 export function refusalOf(findings: readonly Finding[]): RigyardError {

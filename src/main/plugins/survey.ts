@@ -1,3 +1,4 @@
+import { Console } from 'node:console';
 import { z } from 'zod';
 import type { Plugin } from '../../plugin/plugin.js';
 import { messageOf } from '../../protocol/errors.js';
@@ -32,6 +33,13 @@ export interface Survey extends PluginSet {
   tables: Tables;
 }
 
+/** A command's stdout may be JSON, or MCP, which a plugin that logs as it loads would spoil. */
+function logToStderr(): Disposable {
+  const usual = globalThis.console;
+  globalThis.console = new Console(process.stderr);
+  return { [Symbol.dispose]: () => void (globalThis.console = usual) };
+}
+
 /** Loads what it can of those plugins, and says what is wrong with the rest. It starts nothing, and never throws. */
 export async function survey(places: Places, entries: readonly Entry[], options: SurveyOptions = {}): Promise<Survey> {
   const [plugins, findings, fatal]: [LoadedPlugin[], Finding[], Finding[]] = [[], [], []];
@@ -63,6 +71,7 @@ export async function survey(places: Places, entries: readonly Entry[], options:
     }
   }
 
+  using _console = logToStderr();
   const names = new Names();
   if (entries.some(({ use }) => !BUILT_INS.has(use))) names.reserve((await options.commandNames?.()) ?? []);
   for (const entry of entries) {
