@@ -49,12 +49,30 @@ export function answerRefusal(caller: Principal, { person }: Question): RigyardE
   );
 }
 
+/** Parts a text at its commas, but for those within a choice. */
+function partsOf(choices: readonly string[], typed: string): string[] {
+  const known = new Set(choices.map((choice) => choice.toLowerCase()));
+  const span = Math.max(...choices.map((choice) => choice.split(',').length));
+  const parts: string[] = [];
+  for (const pieces = typed.split(','); pieces.length > 0; ) {
+    const last = pieces.slice(0, span).findLastIndex((_, index) =>
+      known.has(
+        pieces
+          .slice(0, index + 1)
+          .join()
+          .trim()
+          .toLowerCase(),
+      ),
+    );
+    parts.push(pieces.splice(0, Math.max(last, 0) + 1).join());
+  }
+  return parts.filter((part) => part.trim() !== '');
+}
+
 function pickedIn({ choices, several }: Question, typed: string[]): string[] {
   if (!several && typed.length !== 1) throw new RigyardError('invalid', 'answer: this ask takes one answer.');
   if (!choices) return typed;
-  const words = several
-    ? typed.flatMap((each) => (matchChoice(choices, each) ? each : each.split(',').filter((word) => word.trim())))
-    : typed;
+  const words = several ? typed.flatMap((each) => partsOf(choices, each)) : typed;
   const picked = words.map((word) => {
     const choice = matchChoice(choices, word);
     if (choice !== undefined) return choice;

@@ -42,7 +42,8 @@ export async function readSecret(prompt: string): Promise<string> {
 function describe({ rig, asked_by, topic, question, reason, choices }: AskInfo): string {
   // An agent's words stay on one line, where they cannot pass for the question.
   const flat = (words: string): string => words.replaceAll(/\s+/g, ' ');
-  const asker = asked_by.kind === 'agent' ? `${asked_by.name} (an agent)` : 'Rigyard';
+  const asker =
+    asked_by.kind === 'agent' ? `${asked_by.name} (an agent)` : topic === 'plugin' ? asked_by.name : 'Rigyard';
   const meanings = topic === 'egress' ? (choices ?? []).map((choice) => `  ${choice}: ${EGRESS_MEANINGS[choice]}`) : [];
   const lines = [`${asker} asks, in ${rig}:`, `  ${flat(question)}`, ...(reason ? [`  Reason: ${flat(reason)}`] : [])];
   return `\n${printable([...lines, ...meanings].join('\n'))}\n`;
@@ -63,9 +64,11 @@ export async function promptFor(rig: Rig, ask: AskInfo, signal: AbortSignal): Pr
   try {
     for (let shown = ask.choices; ; ) {
       const how = ask.several ? ' (any, with commas; - for none)' : '';
-      const typed = await readLine(`${printable(shown ? listOf(shown) : 'Your answer')}${how}? `, {
+      const line = await readLine(`${printable(shown ? listOf(shown) : 'Your answer')}${how}? `, {
         signal: settled.signal,
       });
+      // Enter takes the one choice that a filter has left.
+      const typed = line?.trim() === '' && shown !== ask.choices && shown?.length === 1 ? shown[0] : line;
       if (typed === undefined)
         return settled.signal.aborted && !signal.aborted ? remark('This ask no longer waits.') : undefined;
       if (typed.trim() === '') continue;

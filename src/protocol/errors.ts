@@ -22,7 +22,7 @@ export const ERRORS = {
     status: 503,
     title: 'The server is being reloaded. A request that gets this was not begun, and can be sent again',
   },
-  unavailable: { status: 503, title: 'Something that the request needs is missing on the host' },
+  unavailable: { status: 503, title: 'Something that the request needs is missing, or not there yet' },
   guest_unresponsive: { status: 504, title: 'The guest did not answer in time' },
 } as const;
 

@@ -31,7 +31,7 @@ test('plugins that throw are logged and shown, a hook that throws refuses, and t
   ).start();
   const [rig, worker] = [await home.rig(), home.worker()];
   expect((await rig.act({ action: 'times' })).text).toMatch(/^2$/m);
-  await expect(rig.act({ action: 'boom' })).rejects.toMatchObject({ code: 'internal' });
+  await expect(rig.act({ action: 'boom' })).rejects.toThrow('The plugin clumsy failed in the action boom: bang');
   await expect(rig.exec('true')).rejects.toThrow('The policy guard refuses exec: its hook has failed');
   await rig.act({ action: 'later' });
   const faults = async () =>
@@ -46,7 +46,7 @@ test('plugins that throw are logged and shown, a hook that throws refuses, and t
       'guard its hook on exec: oops',
     ]);
   expect((await home.yard.plugins()).findings.map(({ message }) => message)).toEqual([
-    expect.stringMatching(/left out.*nowhere/),
+    expect.stringMatching(/does not load.*nowhere/),
     expect.stringMatching(/settings.toml, line 7: greeter.times: .*defaults stand/),
   ]);
   const member = await home.principal({ name: 'bob', kind: 'person' });
@@ -88,6 +88,12 @@ test('check finds clashes and hooks in no order, and describe starts nothing', a
     { name: 'bold', code: "provide: () => ({ commands: { run: { description: 'x', run() {} } } })" },
     { name: 'typo', code: 'provide: () => ({ action: {} })' },
     'packaged',
+    { name: 'quitter', code: 'provide: process.exit(0)' },
+    {
+      name: 'stray',
+      policy: true,
+      code: "provide: () => ({ hooks: [{ actions: ['exce', 'navigate'], decide() {} }] })",
+    },
   );
   mkdirSync(join(home.folder, 'node_modules/packaged'), { recursive: true });
   writeFileSync(
@@ -104,13 +110,16 @@ test('check finds clashes and hooks in no order, and describe starts nothing', a
     expect.stringMatching(/^twin: .*the action exec of terminal is taken by the plugin rigyard\/terminal/),
     expect.stringMatching(/^bold: .*the command run is taken by Rigyard/),
     expect.stringMatching(/^typo: .*action/),
+    expect.stringMatching(/quitter.ts: .*process.exit/),
     expect.stringMatching(/^two: It and one both hook exec, in no order/),
+    expect.stringMatching(/^stray: It hooks exce,/),
     expect.stringMatching(/^webhooks: It needs its secret key/),
   ]);
   expect((await home.cli(['describe', '--text'])).stdout).toMatch(
     /terminal exec\(.*\[terminal\] idle = "45m".*key \(RIGYARD_WEBHOOKS_KEY\).*boxed/s,
   );
   expect(JSON.parse((await home.cli(['describe', 'Boxed'])).stdout).plugins).toMatchObject([{ source: 'packaged' }]);
+  expect((await home.cli(['plugin', 'rm', 'quitter'])).stdout).toContain('is removed');
   expect(existsSync(join(home.folder, 'events.db'))).toBe(false);
 });
 
@@ -163,6 +172,28 @@ test('a test can replace a service', async () => {
     services: { asks: { pickOne: async () => 'red' } },
   });
   expect(await server.yard.slash('pick')).toBe('very red');
+});
+
+test('a picker takes choices with commas, and a plugin learns when none is picked', async () => {
+  const plugin = api.definePlugin({
+    ...{ name: 'picky', description: 'x' },
+    provide: ({ asks }) => ({
+      slash: {
+        pick: {
+          description: 'x',
+          run: async (_text, { rig }) => JSON.stringify(await asks.pickSeveral(rig, 'Which?', ['a, b', 'c', 'dog'])),
+        },
+      },
+    }),
+  });
+  await using server = await testServer({ plugins: [plugin] });
+  const rig = await server.open();
+  const picked = async (answer) => {
+    const said = server.yard.slash('pick', { rig: rig.id });
+    await rig.answer((await eventually(async () => (await rig.info()).asks[0])).id, answer);
+    return JSON.parse(await said);
+  };
+  expect([await picked('d, A, b'), await picked([])]).toEqual([['a, b', 'dog'], []]);
 });
 
 test('each export is a promise', () => {

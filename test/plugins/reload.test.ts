@@ -65,8 +65,11 @@ test('a set-up that fails its check leaves the old one running, and only the own
   await expect(admin.yard.reload()).rejects.toMatchObject({ code: 'forbidden' });
   listPlugins(home, 'rigyard/terminal', { name: 'broken', code: 'provide: (' });
   await expect(home.yard.reload()).rejects.toThrow(/old one goes on.*broken.ts/s);
-  listPlugins(home, 'rigyard/terminal', { name: 'quitter', code: 'provide: () => process.exit(3)' });
-  await expect(home.yard.reload()).rejects.toThrow('status 3');
+  listPlugins(home, 'rigyard/terminal', {
+    name: 'quitter',
+    code: 'provide: () => process.kill(process.pid, "SIGKILL")',
+  });
+  await expect(home.yard.reload()).rejects.toThrow('ended with SIGKILL');
   listPlugins(home, 'rigyard/browser');
   await expect(home.yard.reload()).rejects.toThrow(`${rig.id} needs terminal`);
   listPlugins(home, 'rigyard/terminal');

@@ -104,8 +104,8 @@ export function addPluginCommands(program: Command): void {
     .description('list a plugin in plugins.toml. It is trusted code, and runs at once')
     .argument('<source>', 'a path that starts with ./ or /, a package, or a built-in such as rigyard/webhooks')
     .action(async (source: string) => {
-      const { name, secrets } = await (await manage()).addPlugin(findPlaces(), source, commandNames);
-      await print(`${name} is added. ${APPLY}`);
+      const { name, secrets, hooks } = await (await manage()).addPlugin(findPlaces(), source, commandNames);
+      await print(`${name} is added${hooks.length > 0 ? ', as a policy: no server starts without it' : ''}. ${APPLY}`);
       for (const secret of secrets)
         if (!secret.optional && !process.env[secret.variable] && hasTerminal())
           await askSecret(name, secret.name, ` (${secret.description})`);

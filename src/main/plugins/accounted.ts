@@ -15,7 +15,7 @@ function actionsIn(ledger: Ledger, actions: Record<string, Action> = {}): Record
         `the action ${name}`,
         async () => {
           const result = await action.run(input, context);
-          if (typeof result?.summary !== 'string') throw new Error('It has to give { summary, fields }.');
+          if (typeof result?.summary !== 'string') throw new Error('Its run has to give { summary, fields }.');
           return result;
         },
         { cancelled: context.signal },

@@ -3,7 +3,7 @@ import { describeFinding, type PluginDescription } from '../../protocol/plugins.
 import type { Places } from '../places.js';
 import { readListing } from './listing.js';
 import { obtainSecrets } from './secrets.js';
-import { settingsIn } from './set-up.js';
+import { settingsIn, strayHooks } from './set-up.js';
 import { type SurveyOptions, survey } from './survey.js';
 
 export interface Check {
@@ -22,7 +22,7 @@ export async function checkPlugins(
   const found = await survey(places, readListing(places), { commandNames });
   const check: Check = {
     plugins: found.plugins.map(({ description }) => description),
-    faults: found.findings.map(describeFinding),
+    faults: [...found.findings, ...(await strayHooks(found))].map(describeFinding),
     warnings: [],
   };
   for (const { definition } of secrets ? found.plugins : [])

@@ -56,7 +56,7 @@ function rewrite(places: Places, wanted: readonly Entry[], change: (text: string
   if (says() !== JSON.stringify(wanted))
     throw invalid(`${file.path} is laid out in a way of its own. Edit it by hand.`);
   mkdirSync(places.home, { recursive: true, mode: 0o700 });
-  writePrivateFile(file.path, text);
+  writePrivateFile(file.path, file.text.includes('\r\n') ? text.replaceAll(/\r?\n/g, '\r\n') : text);
 }
 
 export function addEntry(places: Places, entry: Entry): void {

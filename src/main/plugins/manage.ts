@@ -1,3 +1,4 @@
+import { parse } from 'node:path';
 import { DataFolders } from '../../adapters/plugins/folders.js';
 import { RigyardError } from '../../protocol/errors.js';
 import type { PluginDescription } from '../../protocol/plugins.js';
@@ -43,7 +44,12 @@ export async function removePlugin(places: Places, typed: string, purge: boolean
   const sameAs = ({ use }: { use: string }, wanted: string): boolean =>
     (isPath(use) ? pathOf(use, places.home) : use) === wanted || use === typed.trim();
   const source = loaded.find(({ name }) => name === typed.trim().toLowerCase())?.source;
-  const index = listed.findIndex((each) => (source ? each.use === source : sameAs(each, entryOf(useOf(typed)).use)));
+  const exact = listed.findIndex((each) => (source ? each.use === source : sameAs(each, entryOf(useOf(typed)).use)));
+  // One that does not load has no name but that of its folder or file.
+  const [called, twin] = listed.filter(
+    ({ use }) => !loaded.some((each) => each.source === use) && parse(use).name === typed.trim(),
+  );
+  const index = exact < 0 && called && !twin ? listed.indexOf(called) : exact;
   const entry = listed[index];
   if (!entry)
     throw new RigyardError(

@@ -39,7 +39,7 @@ export async function obtainSecrets(places: Places, { name, secrets = {} }: Plug
     if (value) found.set(secret, value);
     else if (!optional)
       throw new Error(
-        `It needs its secret ${secret}. Run \`rigyard plugin secret ${name} ${secret}\`, or set ${variableOf(name, secret)}.`,
+        `It needs its secret ${secret}. Run \`rigyard plugin secret ${name} ${secret}\`, or start the server with ${variableOf(name, secret)} set.`,
       );
   }
   return found;

@@ -4,6 +4,7 @@ import type { PluginSet } from '../../service/plugins/loaded-plugin.js';
 import type { Places } from '../places.js';
 import { readSettings, type Settings } from '../settings.js';
 import { backendsIn, surfacesOf } from './accounted.js';
+import { builtInSurfaces } from './built-ins.js';
 import { type Entry, readListing } from './listing.js';
 import { type Survey, type SurveyOptions, survey } from './survey.js';
 
@@ -12,25 +13,25 @@ export interface Setup extends PluginSet {
   settings: Settings;
 }
 
+const KERNEL_ACTIONS = ['*', 'input', 'fork', 'checkpoint', 'rewind'];
+
+/** A hook on a mistyped name guards nothing. One on an action of a built-in surface that is left out does no harm. */
+export async function strayHooks({ plugins, hooks }: Survey): Promise<Finding[]> {
+  const surfaces = hooks.length === 0 ? [] : [...surfacesOf(plugins), ...(await builtInSurfaces())];
+  const known = new Set([...KERNEL_ACTIONS, ...surfaces.flatMap(({ actions }) => Object.keys(actions))]);
+  return hooks.flatMap(({ plugin, actions }) =>
+    [actions]
+      .flat()
+      .filter((name) => !known.has(name))
+      .map((name) => ({ plugin, message: `It hooks ${name}, which is no action of any surface.` })),
+  );
+}
+
 /** What loads, and has no effect. */
-function idleParts({ plugins, hooks }: Survey): string[] {
+function idleParts({ plugins }: Survey): string[] {
   const surfaces = surfacesOf(plugins);
-  const known = new Set([
-    '*',
-    'input',
-    'fork',
-    'checkpoint',
-    'rewind',
-    ...surfaces.flatMap(({ actions }) => Object.keys(actions)),
-  ]);
   return [
     ...(surfaces.length === 0 ? ['No plugin in plugins.toml provides a surface, so no rig can open.'] : []),
-    ...hooks.flatMap(({ plugin, actions }) =>
-      [actions]
-        .flat()
-        .filter((name) => !known.has(name))
-        .map((name) => `${plugin}: it hooks ${name}, which is no action of any surface.`),
-    ),
     ...plugins.flatMap(({ definition, provided }) =>
       Object.keys(provided.actions ?? {})
         .filter((surface) => !surfaces.some(({ name }) => name === surface))
@@ -67,7 +68,8 @@ export async function loadSetup(
 ): Promise<Setup> {
   const found = await survey(places, entries, options);
   if (found.fatal.length > 0) throw refusalOf(found.fatal);
-  const { plugins, hooks, findings } = found;
+  const { plugins, hooks } = found;
+  const findings = [...found.findings, ...(await strayHooks(found))];
   try {
     return { plugins, hooks, findings, settings: settingsIn(found) };
   } catch (error) {

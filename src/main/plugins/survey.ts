@@ -1,4 +1,3 @@
-import { Console } from 'node:console';
 import { z } from 'zod';
 import type { Plugin } from '../../plugin/plugin.js';
 import { messageOf } from '../../protocol/errors.js';
@@ -11,7 +10,7 @@ import { hooksIn } from './accounted.js';
 import { BUILT_INS } from './built-ins.js';
 import { declarePlugin } from './declare.js';
 import { orderHooks } from './hook-order.js';
-import { importPlugin } from './importing.js';
+import { guardProcess, importPlugin } from './importing.js';
 import type { Entry } from './listing.js';
 import { Names } from './names.js';
 import { checkDefinition } from './shapes.js';
@@ -31,13 +30,6 @@ export interface Survey extends PluginSet {
   file: TomlFile;
   /** Those that no plugin has read. */
   tables: Tables;
-}
-
-/** A command's stdout may be JSON, or MCP, which a plugin that logs as it loads would spoil. */
-function logToStderr(): Disposable {
-  const usual = globalThis.console;
-  globalThis.console = new Console(process.stderr);
-  return { [Symbol.dispose]: () => void (globalThis.console = usual) };
 }
 
 /** Loads what it can of those plugins, and says what is wrong with the rest. It starts nothing, and never throws. */
@@ -71,7 +63,7 @@ export async function survey(places: Places, entries: readonly Entry[], options:
     }
   }
 
-  using _console = logToStderr();
+  using _guard = guardProcess();
   const names = new Names();
   if (entries.some(({ use }) => !BUILT_INS.has(use))) names.reserve((await options.commandNames?.()) ?? []);
   for (const entry of entries) {
@@ -90,7 +82,7 @@ export async function survey(places: Places, entries: readonly Entry[], options:
     } catch (error) {
       note(
         name,
-        `${policy ? 'It does not load, and no server starts without it' : 'It is left out'}. ${messageOf(error)}`,
+        `${policy ? 'It does not load, and no server starts without it' : 'It does not load'}. ${messageOf(error)}`,
         policy,
       );
     }

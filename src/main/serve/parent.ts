@@ -57,7 +57,7 @@ class Parent implements AsyncDisposable {
       const wish = await Promise.race([stopped.then(() => 'unneeded'), asked]);
       if (wish === 'unneeded') return this.stop(worker);
       if (wish !== 'reload') return this.relaunch(worker, wish);
-      const successor = await this.succeed(worker);
+      const successor = await this.succeed(worker, stopped);
       if (successor) return successor;
     }
   }
@@ -94,10 +94,11 @@ class Parent implements AsyncDisposable {
   }
 
   /** The old worker serves on until a new one has passed its check, and it has agreed itself. */
-  private async succeed(worker: WorkerProcess): Promise<WorkerProcess | undefined> {
+  private async succeed(worker: WorkerProcess, stopped: Promise<unknown>): Promise<WorkerProcess | undefined> {
     const successor = this.launch();
     try {
-      const { findings } = await successor.checked();
+      const stopping = stopped.then(() => Promise.reject(new RigyardError('unavailable', 'The server is stopping.')));
+      const { findings } = await Promise.race([successor.checked(), stopping]);
       if (findings.length > 0) throw new RigyardError('invalid', findings.map(describeFinding).join('\n'));
       successor.tell({ type: 'describe' });
       worker.tell({ type: 'successor', plugins: (await successor.hear('described')).plugins });

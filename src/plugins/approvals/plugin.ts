@@ -3,14 +3,17 @@ import { type Attempt, definePlugin, flag, keyword, label, z } from '../../plugi
 /** A person must be able to read all that they allow, so an action with more than this is refused. */
 const SHOWN_CHARS = 800;
 
-const pattern = z.string().transform((text, context) => {
-  try {
-    return new RegExp(text, 'i');
-  } catch {
-    context.addIssue('expected a regular expression');
-    return z.NEVER;
-  }
-});
+const pattern = z
+  .string()
+  .regex(/^[^\b]*$/, 'in double quotes \\b is a backspace. Put the pattern in single ones')
+  .transform((text, context) => {
+    try {
+      return new RegExp(text, 'i');
+    } catch {
+      context.addIssue('expected a regular expression');
+      return z.NEVER;
+    }
+  });
 
 function textsIn(value: unknown): string[] {
   if (typeof value !== 'object' || value === null) return typeof value === 'string' ? [value] : [];

@@ -50,8 +50,11 @@ export class Ledger {
     try {
       return await (this.traced ? within.run(this, work) : work());
     } catch (error) {
-      if (!cancelled?.aborted && !(mayRefuse && isRefusal(error))) this.fault(what, error);
-      throw error;
+      if (cancelled?.aborted || (mayRefuse && isRefusal(error))) throw error;
+      this.fault(what, error);
+      throw this.traced
+        ? new Error(`The plugin ${this.name} failed in ${what}: ${messageOf(error)}`, { cause: error })
+        : error;
     } finally {
       this.health.calls++;
       this.health.busy_ms += performance.now() - start;
