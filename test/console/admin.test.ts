@@ -105,6 +105,7 @@ test('every page fits a phone, and is accessible in the dark', async () => {
     admin: 'small',
     'admin/tokens': '(you)',
     'admin/machines': 'Can boot',
+    'admin/plugins': 'rigyard/mcp',
     nowhere: 'nothing at this address',
   };
   for (const [path, text] of Object.entries(pages)) {
@@ -116,7 +117,7 @@ test('every page fits a phone, and is accessible in the dark', async () => {
     await person.expectAccessible();
   }
   await person.button('Menu').focus();
-  for (const key of ['Enter', ...Array.from({ length: 4 }, () => 'Tab'), 'Enter'])
+  for (const key of ['Enter', ...Array.from({ length: 5 }, () => 'Tab'), 'Enter'])
     await person.page.keyboard.press(key);
   await person.page.getByRole('heading', { name: 'Replays' }).waitFor();
 });

@@ -30,7 +30,7 @@ test('a call whose caller has gone uses up no notice', async () => {
   const { core, id } = await controlledByAda();
   await core.rigs.control(ADA, id, 'ReleaseControl');
   const ask = await core.asks.open(AGENT, id, { question: 'Which?' });
-  await core.asks.answer(ADA, id, ask.id, 'That');
+  await core.asks.answer(ADA, id, ask.id, ['That']);
   const leave = new AbortController();
   const hanging = core.act(id, 'hang', AGENT, { signal: leave.signal });
   await settle();

@@ -53,7 +53,7 @@ describe.runIf(process.arch === 'x64')('an imported disk', () => {
     ]);
   });
 
-  test('boots by its own loader and kernel, with no network card, and a machine outlasts its file', async () => {
+  test('boots by its own loader and kernel, with no network card, and its file stays while a machine needs it', async () => {
     const [places, settings] = [{ ...findPlaces(), home: scratch() }, usualSettings()];
     const images = imagesOf(places, settings);
     const shelf = shelfOf(images, places, settings);
@@ -65,7 +65,8 @@ describe.runIf(process.arch === 'x64')('an imported disk', () => {
     const machine = await backend.start(spec, quiet, signal);
     onTestFinished(() => backend.destroy(machine.id));
     await shelf.remove(added.digest);
-    expect(readdirSync(join(places.home, 'disks'))).toEqual(['.work']);
+    const disks = () => readdirSync(join(places.home, 'disks')).filter((name) => !name.startsWith('.'));
+    expect(disks()).toHaveLength(1);
 
     const command =
       'cat /mark; ls /sys/class/net; grep -o BOOT_IMAGE /proc/cmdline; head -c 512 /dev/vda | tail -c 2 | xxd -p';
@@ -74,6 +75,9 @@ describe.runIf(process.arch === 'x64')('an imported disk', () => {
     let output = '';
     for await (const item of stream) output += item.bytes ?? '';
     expect(output).toBe('our own\nlo\nBOOT_IMAGE\n55aa\n');
+    await backend.destroy(machine.id);
+    await shelf.remove(added.digest);
+    expect(disks()).toEqual([]);
   });
 
   test('serves every workspace until the owner replaces or removes it, and one that fails replaces nothing', async () => {
