@@ -1,7 +1,7 @@
 import { EVERYONE, type Quota } from '../protocol/admin.js';
 import { RigyardError } from '../protocol/errors.js';
 import type { Author } from '../protocol/principal.js';
-import { formatSize } from '../protocol/units.js';
+import { counted, formatSize } from '../protocol/units.js';
 import type { Rig } from './rig.js';
 
 export function quotaNamed(quotas: readonly Quota[], name: string): Quota | undefined {
@@ -33,7 +33,7 @@ export function quotaRefusal(
       );
     if (rigs !== null && held.length + count > rigs)
       return refusal(
-        `${rigs} live rig${rigs === 1 ? '' : 's'}`,
+        counted(rigs, 'live rig'),
         `they have ${held.length}${count > 1 ? `, so ${count} more do not fit` : ''}`,
       );
     if (memory_bytes !== null && heldBytes + count * bytes > memory_bytes)

@@ -40,7 +40,7 @@ export function collectPorts(value: string, earlier: number[] = []): number[] {
   return [...earlier, ...collectWords(value).map(portNumber)];
 }
 
-export function withGrantFlags(command: Command): Command {
+export function withMachineFlags(command: Command): Command {
   return command
     .option(
       '--allow <rule>',
@@ -56,11 +56,7 @@ export function withGrantFlags(command: Command): Command {
       '--image <name>',
       "an image from a registry in place of the terminal's own. For an admin it is pulled if need be",
     )
-    .option('--no-forward', "do not forward the rig's listening ports to the host");
-}
-
-export function withMachineFlags(command: Command): Command {
-  return withGrantFlags(command)
+    .option('--no-forward', "do not forward the rig's listening ports to the host")
     .option('--worktree <dir>', 'copy this folder into the rig', (folder) => resolve(folder))
     .option('--repository <url>', 'clone this git repository into the rig')
     .option('--ref <ref>', 'the branch, tag or commit of --repository')

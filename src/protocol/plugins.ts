@@ -1,12 +1,13 @@
 import { z } from 'zod';
 import { label } from './fields.js';
+import { RANKS } from './principal.js';
 
 const described = z.object({ name: z.string(), description: z.string() });
 const jsonSchema = z.record(z.string(), z.unknown()).describe('A JSON Schema');
 const option = z.object({ flags: z.string(), description: z.string() });
 
 /** What a plugin declares. */
-export const pluginDescription = described.extend({
+const pluginDescription = described.extend({
   source: z.string().describe('As `plugins.toml` names it'),
   built_in: z.boolean(),
   policy: z.boolean(),
@@ -17,7 +18,7 @@ export const pluginDescription = described.extend({
   routes: z.array(z.object({ method: z.string(), path: z.string(), summary: z.string() })),
   commands: z.array(described.extend({ arguments: z.string(), options: z.array(option) })),
   options: z.array(option.extend({ command: z.string() })),
-  slash_commands: z.array(described.extend({ role: z.string() })),
+  slash_commands: z.array(described.extend({ role: z.enum(RANKS) })),
   settings: z.array(described.extend({ table: z.string(), default: z.unknown() })),
   secrets: z.array(described.extend({ variable: z.string(), optional: z.boolean() })),
   events: z.array(z.string()),
@@ -30,7 +31,7 @@ export const finding = z.object({ plugin: z.string().describe('Its name, or else
 export type Finding = z.infer<typeof finding>;
 
 /** How a plugin has fared since the server was started or reloaded. */
-export const pluginHealth = z.object({
+const pluginHealth = z.object({
   name: z.string(),
   calls: z.number(),
   busy_ms: z.number().describe('From the start to the end of each call, waiting included'),

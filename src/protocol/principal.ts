@@ -1,6 +1,12 @@
 import { z } from 'zod';
 
 export const ROLES = ['admin', 'member', 'viewer'] as const;
+/** Highest first. */
+export const RANKS = ['owner', ...ROLES] as const;
+type Rank = (typeof RANKS)[number];
+
+export const ranksAtLeast = (role: Rank, least: Rank): boolean => RANKS.indexOf(role) <= RANKS.indexOf(least);
+
 export const DEFAULT_WORKSPACE = 'default';
 
 /** Who caused an event. An agent names the person who answers for it. */
@@ -16,7 +22,7 @@ export const SYSTEM: Author = { name: 'rigyard', kind: 'system' };
 export const principal = z.object({
   name: z.string(),
   kind: z.enum(['person', 'agent']),
-  role: z.enum(['owner', ...ROLES]),
+  role: z.enum(RANKS),
   workspace: z.string(),
   conversation: z.string().nullable(),
   person: z.string().nullable(),

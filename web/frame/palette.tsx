@@ -4,6 +4,7 @@ import { SquareSlash } from 'lucide-react';
 import { type ReactNode, useEffect, useState } from 'react';
 import { useLocation } from 'wouter';
 import { filterChoices } from '../../src/protocol/asks.js';
+import { ranksAtLeast } from '../../src/protocol/principal.js';
 import { type DeclaredAction, usePluginActions, usePlugins } from '../data/plugins.js';
 import { queries } from '../data/query-client.js';
 import { useSession } from '../data/session.js';
@@ -15,7 +16,6 @@ import { IS_MAC, letterOf } from '../screens/chords.js';
 import { useConversations } from './conversations.js';
 import type { ShownRig } from './shown-rig.js';
 
-const RANKS = ['viewer', 'member', 'admin', 'owner'];
 const SHOWN = 50;
 
 interface Entry {
@@ -40,7 +40,7 @@ function useEntries(rig: ShownRig | undefined, choose: (action: DeclaredAction) 
       run: () => choose(action),
     })),
     ...slash
-      .filter(({ role }) => RANKS.indexOf(me.role) >= RANKS.indexOf(role))
+      .filter(({ role }) => ranksAtLeast(me.role, role))
       .map(({ name, description }) => ({
         label: `/${name}`,
         about: description,

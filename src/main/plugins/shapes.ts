@@ -3,6 +3,7 @@ import { statSync } from 'node:fs';
 import { z } from 'zod';
 import type { Plugin, Provided } from '../../plugin/plugin.js';
 import { parseInput } from '../../protocol/errors.js';
+import { RANKS } from '../../protocol/principal.js';
 import { enclosure } from '../../protocol/rig.js';
 
 const named = (pattern: RegExp, example: string): z.ZodString =>
@@ -12,7 +13,7 @@ const key = named(/^[a-z][a-z\d_]*$/, 'my_thing');
 const code = z.custom((value) => typeof value === 'function', 'expected a function');
 const schema = z.instanceof(z.ZodObject, { error: 'expected z.object({ … })' });
 const description = z.string().min(1);
-const role = z.enum(['viewer', 'member', 'admin', 'owner']).optional();
+const role = z.enum(RANKS).optional();
 const path = z.string().regex(/^(\/(:\w+|[\w.-]+))+$/, 'expected a path such as /notes or /notes/:id');
 const flag = z.object({
   flags: z.string().regex(/^(-\w, )?--[a-z][a-z\d-]*( <[\w.-]+>)?$/, 'expected --name, or --name <value>'),

@@ -78,9 +78,12 @@ export async function useSurface(surface: SurfaceTool, call: Call): Promise<Call
   return { content: [{ type: 'text', text }, ...pictures] };
 }
 
-export async function ownRigs({ yard, input }: Call): Promise<RigInfo[]> {
-  const conversation = await yard.conversation(parseInput(address, input).conversation);
-  return (await yard.list()).filter((rig) => rig.conversation === conversation);
+const conversationOf = ({ yard, input }: Call): Promise<string> =>
+  yard.conversation(parseInput(address, input).conversation);
+
+export async function ownRigs(call: Call): Promise<RigInfo[]> {
+  const conversation = await conversationOf(call);
+  return (await call.yard.list()).filter((rig) => rig.conversation === conversation);
 }
 
 function describe({
@@ -121,7 +124,7 @@ function describe({
 }
 
 export async function listRigs(call: Call): Promise<string> {
-  const conversation = await call.yard.conversation(parseInput(address, call.input).conversation);
+  const conversation = await conversationOf(call);
   const rigs = await ownRigs(call);
   const kept = (await call.yard.checkpoints())
     .filter((each) => each.conversation === conversation && !rigs.some(({ id }) => id === each.rig))

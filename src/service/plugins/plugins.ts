@@ -3,19 +3,18 @@ import { isAdmin } from '../../actors/permissions.js';
 import type { Call, Role } from '../../plugin/routes.js';
 import { RigyardError } from '../../protocol/errors.js';
 import type { PluginList } from '../../protocol/plugins.js';
-import type { Principal } from '../../protocol/principal.js';
+import { type Principal, ranksAtLeast } from '../../protocol/principal.js';
 import type { LiveServices, LoadedPlugin, PluginSet } from './loaded-plugin.js';
 import { servicesOf, type Workings } from './plugin-services.js';
 import { WakeUps } from './wake-ups.js';
 
-const RANKS: readonly Role[] = ['viewer', 'member', 'admin', 'owner'];
 const START_MS = 30_000;
 
 /** For a test: any method of any service. */
 export type Replacements = { [Name in keyof LiveServices]?: Partial<LiveServices[Name]> };
 
 export function requireRole(caller: Principal, least: Role): void {
-  if (RANKS.indexOf(caller.role) >= RANKS.indexOf(least)) return;
+  if (ranksAtLeast(caller.role, least)) return;
   throw new RigyardError('forbidden', `This is for the role ${least}, and ${caller.name} has the role ${caller.role}.`);
 }
 
