@@ -2,7 +2,7 @@ import { createHash, createHmac, randomBytes } from 'node:crypto';
 import pLimit from 'p-limit';
 import type { z } from 'zod';
 import { ACCESS_STREAM_PREFIX, type AccessEvent } from '../events/access-events.js';
-import type { EventStore } from '../events/store.js';
+import { type EventStore, uncontested } from '../events/store.js';
 import { RigyardError } from '../protocol/errors.js';
 import { type Author, authorOf, type Principal, SYSTEM, type TokenInfo } from '../protocol/principal.js';
 import type { tokenRequest } from '../protocol/requests.js';
@@ -22,7 +22,7 @@ const sha256 = (token: string): string => createHash('sha256').update(token).dig
 
 /** Issues, checks and revokes tokens. Only their hashes are stored. */
 export class Access {
-  private readonly inTurn = pLimit(1);
+  private readonly turns = pLimit(1);
   private readonly store: EventStore;
   private readonly clock: Clock;
   private readonly directory: () => Promise<TokenDirectory>;
@@ -57,14 +57,12 @@ export class Access {
   ownerToken(secretKey: Buffer): Promise<string> {
     const derive = (id: string): string =>
       `ry_${createHmac('sha256', secretKey).update(`owner:${id}`).digest('base64url')}`;
-    return this.inTurn(async () => {
-      for (const [hash, { info }] of Object.entries((await this.directory()).tokens)) {
+    return this.inTurn(async (directory) => {
+      const stale: AccessEvent[] = [];
+      for (const [hash, { info }] of Object.entries(directory.tokens)) {
         if (info.role !== 'owner') continue;
         if (sha256(derive(info.id)) === hash) return derive(info.id);
-        await this.append(info.workspace, SYSTEM, {
-          type: 'TokenRevoked',
-          data: { token_id: info.id, name: info.name },
-        });
+        stale.push({ type: 'TokenRevoked', data: { token_id: info.id, name: info.name } });
       }
       const token_id = newId('tok');
       const data = {
@@ -74,13 +72,13 @@ export class Access {
         expires_at: null,
         parent_id: null,
       };
-      await this.append(OWNER.workspace, SYSTEM, { type: 'TokenIssued', data });
+      await this.append(directory, OWNER.workspace, SYSTEM, ...stale, { type: 'TokenIssued', data });
       return derive(token_id);
     });
   }
 
   issue(caller: TokenInfo, request: z.output<typeof tokenRequest>): Promise<TokenInfo & { token: string }> {
-    return this.inTurn(async () => {
+    return this.inTurn(async (directory) => {
       const workspace = request.workspace ?? caller.workspace;
       const principal = decideToken(
         caller,
@@ -96,7 +94,7 @@ export class Access {
         expires_at: ends.filter((end) => end !== null).sort()[0] ?? null,
         parent_id: isAdmin(caller) ? null : caller.id,
       };
-      const issued_at = await this.append(workspace, authorOf(caller), { type: 'TokenIssued', data });
+      const issued_at = await this.append(directory, workspace, authorOf(caller), { type: 'TokenIssued', data });
       return { token, id: data.token_id, ...principal, issued_at, expires_at: data.expires_at };
     });
   }
@@ -106,14 +104,14 @@ export class Access {
   }
 
   revoke(caller: Principal, id: string): Promise<TokenInfo> {
-    return this.inTurn(async () => {
+    return this.inTurn(async (directory) => {
       const token = (await this.list(caller)).find((each) => each.id === id);
       if (!token)
         throw new RigyardError(
           'not_found',
           'There is no such token among those that you can revoke. `rigyard token ls` lists them.',
         );
-      await this.append(token.workspace, authorOf(caller), {
+      await this.append(directory, token.workspace, authorOf(caller), {
         type: 'TokenRevoked',
         data: { token_id: id, name: token.name },
       });
@@ -129,11 +127,21 @@ export class Access {
     return Object.values((await this.directory()).tokens).flatMap(({ info }) => (this.expired(info) ? [] : [info]));
   }
 
-  private async append(workspace: string, by: Author, event: AccessEvent): Promise<string> {
+  /** The directory is read first, so an append conflicts with whatever another server has stored since. */
+  private inTurn<T>(work: (directory: TokenDirectory) => Promise<T>): Promise<T> {
+    return this.turns(() => uncontested(async () => work(await this.directory())));
+  }
+
+  private async append(
+    { versions }: TokenDirectory,
+    workspace: string,
+    by: Author,
+    ...events: AccessEvent[]
+  ): Promise<string> {
     const stream = ACCESS_STREAM_PREFIX + workspace;
-    const version = (await this.directory()).versions[stream] ?? 0;
     const at = isoTime(this.clock.now());
-    await this.store.append(stream, { version, epoch: 0 }, [{ ...event, at, by, workspace, conversation: null }]);
+    const stamped = events.map((event) => ({ ...event, at, by, workspace, conversation: null }));
+    await this.store.append(stream, { version: versions[stream] ?? 0, epoch: 0 }, stamped);
     return at;
   }
 }

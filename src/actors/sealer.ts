@@ -1,6 +1,6 @@
 import pLimit from 'p-limit';
 import { SEAL_STREAM, type Seal } from '../events/seal-events.js';
-import type { EventStore, RawEvent } from '../events/store.js';
+import { type EventStore, type RawEvent, uncontested } from '../events/store.js';
 import { DEFAULT_WORKSPACE, SYSTEM } from '../protocol/principal.js';
 import { isoTime } from '../protocol/units.js';
 import type { Clock, Log } from './ports.js';
@@ -33,7 +33,7 @@ export class Sealer {
     this.cancel?.();
     this.cancel = undefined;
     return this.inTurn(async () => {
-      while (await this.sealNext());
+      while (await uncontested(() => this.sealNext()));
     }).catch((err: unknown) => this.services.log.error({ err }, 'The log could not be sealed'));
   }
 

@@ -1,6 +1,6 @@
 import { randomBytes } from 'node:crypto';
 import pLimit from 'p-limit';
-import type { EventStore } from '../events/store.js';
+import { type EventStore, uncontested } from '../events/store.js';
 import { WORKSPACE_STREAM_PREFIX, type WorkspaceEvent } from '../events/workspace-events.js';
 import type { Quota } from '../protocol/admin.js';
 import type { ClipboardChoices } from '../protocol/clipboard.js';
@@ -45,7 +45,7 @@ const loginKey = (workspace: string, { person, forge }: Omit<LoginInfo, 'usernam
 
 /** Keeps each workspace's rules, secrets and forge logins. Its callers have checked who may change them. */
 export class Workspaces {
-  private readonly inTurn = pLimit(1);
+  private readonly turns = pLimit(1);
   private readonly services: { store: EventStore; clock: Clock; vault: Vault };
   readonly all: () => Promise<readonly Workspace[]>;
 
@@ -142,6 +142,10 @@ export class Workspaces {
 
   loginToken(workspace: string, login: LoginInfo): Promise<string | undefined> {
     return this.services.vault.get(loginKey(workspace, login));
+  }
+
+  private inTurn<T>(work: () => Promise<T>): Promise<T> {
+    return this.turns(() => uncontested(work));
   }
 
   private async append(

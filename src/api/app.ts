@@ -53,7 +53,7 @@ export interface AppOptions extends PluginWiring {
 
 function authenticate(request: FastifyRequest, sessions: Sessions): Promise<Session> {
   const token = bearerOf(request);
-  if (token) return sessions.ofToken(token, request.socket.localPort);
+  if (token) return sessions.ofToken(token, request.place);
   const ticket = request.ws && new URLSearchParams(request.url.split('?')[1]).get('ticket');
   if (ticket) return sessions.ofTicket(ticket);
   throw new RigyardError(
@@ -131,6 +131,11 @@ export async function buildApp(service: Service, options: AppOptions): Promise<A
   app.decorateRequest('consoleUrl', {
     getter(this: FastifyRequest) {
       return `${publicUrl ?? `http://${this.host}`}/console/`;
+    },
+  });
+  app.decorateRequest('place', {
+    getter(this: FastifyRequest) {
+      return publicUrl ?? String(this.socket.localPort);
     },
   });
   app.addHook('onRequest', async (request, reply) => {

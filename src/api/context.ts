@@ -15,6 +15,8 @@ declare module 'fastify' {
     readonly caller: TokenInfo;
     /** The console's address, as this caller reaches it. It ends in a slash. */
     readonly consoleUrl: string;
+    /** Where a browser's sign-in holds. */
+    readonly place: string;
   }
   interface FastifyContextConfig {
     /** The route needs no token. */

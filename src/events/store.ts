@@ -1,4 +1,7 @@
+import { RigyardError } from '../protocol/errors.js';
 import type { Author } from '../protocol/principal.js';
+
+const MAX_TRIES = 100;
 
 export interface Fact {
   type: string;
@@ -19,7 +22,7 @@ export interface Scope {
 
 export type NewEvent<F extends Fact = Fact> = F & Stamp & Scope;
 
-/** A place in the order of all events. Only the store that gave it can read it. */
+/** A place in the order of all events: a whole number, which rises. `0` is before the first. */
 export type Cursor = string;
 
 export type StoredEvent<F extends Fact = Fact> = NewEvent<F> & {
@@ -31,6 +34,33 @@ export type StoredEvent<F extends Fact = Fact> = NewEvent<F> & {
 
 /** The stream was not at the expected version, or has an owner with a later epoch. */
 export class AppendConflict extends Error {}
+
+/** A server that holds the store cannot be reached. A write that fails with this may have been stored all the same. */
+export class Outage extends RigyardError {
+  constructor(detail: string) {
+    super('unavailable', detail);
+  }
+}
+
+/** What must hold for an append. */
+export interface Expected {
+  version: number;
+  epoch: number;
+  /** The rig whose claim must stand, at that epoch. */
+  claim?: string;
+}
+
+/** For a stream that any server may write: decides anew whenever another has appended first. */
+export async function uncontested<T>(work: () => Promise<T>): Promise<T> {
+  for (let tries = 1; ; tries++) {
+    try {
+      return await work();
+    } catch (error) {
+      if (!(error instanceof AppendConflict)) throw error;
+      if (tries === MAX_TRIES) throw new RigyardError('busy', 'Many others are changing the same thing. Try again.');
+    }
+  }
+}
 
 /** An event's row as it is stored, whatever has been done to it. */
 export interface RawEvent {
@@ -51,15 +81,13 @@ export interface RawLog {
 
 export interface EventStore extends RawLog {
   /** All or nothing, and durable before it resolves. */
-  append(
-    stream: string,
-    expected: { version: number; epoch: number },
-    events: readonly NewEvent[],
-  ): Promise<StoredEvent[]>;
+  append(stream: string, expected: Expected, events: readonly NewEvent[]): Promise<StoredEvent[]>;
   readStream(stream: string, afterVersion: number, limit: number): Promise<StoredEvent[]>;
   readLast(stream: string): Promise<StoredEvent | undefined>;
   /** Events of all streams, in order. Throws `invalid` for a cursor that this store cannot have given. */
   readAll(after: Cursor | null, limit: number): Promise<StoredEvent[]>;
+  /** The events at those cursors, in the order given. One that is not there is left out. */
+  readAt(cursors: readonly Cursor[]): Promise<StoredEvent[]>;
   /** The cursor of the last event. */
   head(): Promise<Cursor | null>;
   /** A hint that there is more to read. Gives the function that ends the subscription. */

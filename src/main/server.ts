@@ -1,7 +1,6 @@
 import { mkdirSync, realpathSync, rmSync } from 'node:fs';
 import type { Socket } from 'node:net';
 import type { Logger } from 'pino';
-import { folderBlobs } from '../adapters/blobs/folder-blobs.js';
 import { packageFile } from '../adapters/host/package-files.js';
 import { systemClock } from '../adapters/host/system-clock.js';
 import { HostNetworks } from '../adapters/network/host-networks.js';
@@ -17,6 +16,7 @@ import { Rigyard } from '../client/rigyard.js';
 import { describeFinding, type PluginDescription } from '../protocol/plugins.js';
 import type { Replacements } from '../service/plugins/plugins.js';
 import { startService } from '../service/service.js';
+import { openBlobs } from './blobs.js';
 import { Demand } from './demand.js';
 import { LiveGateSettings } from './gate-settings.js';
 import { hostReport } from './host-report.js';
@@ -96,7 +96,7 @@ export async function startServer(options: ServerOptions): Promise<RunningServer
   const service = await startService({
     core: {
       store,
-      blobs: folderBlobs(inHome(places, 'blobs')),
+      blobs: await openBlobs(places, settings.blobs),
       snapshots: snapshotsOf(places),
       claims: sqliteClaims(db),
       vault,

@@ -7,6 +7,9 @@ import { DEFAULT_LIMITS, type Surface } from '../plugin/surface.js';
 import { egressRules, hostName } from '../protocol/egress-rules.js';
 import { duration, flag, hostPath, keyword, label, memory, oneOf, size, whole } from '../protocol/fields.js';
 import { DEFAULT_WORKSPACE } from '../protocol/principal.js';
+import { BLOBS_TABLE } from './blob-settings.js';
+import { OIDC_TABLE } from './oidc-settings.js';
+import { STORE_TABLE } from './store-settings.js';
 
 /** The kernel's own that are enclosed. */
 export const MACHINE_BACKENDS = ['qemu', 'libvirt', 'jail'];
@@ -84,7 +87,20 @@ export const CORE_TABLES = {
       .array(webAddress.transform((url) => new URL(url).origin))
       .default([])
       .describe("Web pages, beside the server's own, that may call it"),
+    name: label.optional().describe("What it is called among several. Default: the host's name"),
+    peer_address: text
+      .refine(
+        (address) => URL.parse(`tcp://${address}`)?.host === address,
+        'expected a host, or host:port, with no scheme',
+      )
+      .optional()
+      .describe(
+        'Where other servers reach it. Default: the address that it listens on, or that it reaches the database from',
+      ),
   }),
+  store: STORE_TABLE,
+  blobs: BLOBS_TABLE,
+  oidc: OIDC_TABLE,
   rigs: z.strictObject({
     memory_budget: size
       .default(() => Math.floor(totalmem() / 2))

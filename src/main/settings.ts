@@ -88,6 +88,9 @@ export function readSettings(tables: Tables, additions: Additions): Settings {
   const { surfaces, backends = [], guestFolders = [] } = additions;
   const settings = {
     server: tables.take('server', CORE_TABLES.server),
+    store: tables.take('store', CORE_TABLES.store),
+    blobs: tables.take('blobs', CORE_TABLES.blobs),
+    oidc: tables.take('oidc', CORE_TABLES.oidc),
     rigs: tables.take('rigs', CORE_TABLES.rigs),
     gate: tables.take('gate', CORE_TABLES.gate),
     ports: tables.take('ports', CORE_TABLES.ports),

@@ -23,7 +23,7 @@ export interface AuditIndex {
   /** The last event that it has been told of. */
   cursor(): Promise<Cursor | null>;
   add(rows: readonly AuditRow[], through: Cursor): Promise<void>;
-  find(query: AuditQuery): Promise<StoredEvent[]>;
+  find(query: AuditQuery): Promise<Cursor[]>;
 }
 
 export function historyEventOf({ version, type, at, by, data, hash }: StoredEvent): HistoryEvent {
@@ -81,6 +81,6 @@ export class AuditLog {
 
   async find(query: AuditQuery): Promise<AuditEvent[]> {
     await this.catchUp();
-    return (await this.index.find(query)).map(auditEventOf);
+    return (await this.store.readAt(await this.index.find(query))).map(auditEventOf);
   }
 }

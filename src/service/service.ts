@@ -148,7 +148,7 @@ export async function startService(given: ServiceParts): Promise<Service> {
   const parts = { core, rigs, chokepoint, admission, snapshots, workspaces, policy };
   const forks = new Forks(parts);
   const signIns = new SignIns(core.vault, clock);
-  const sessions = new Sessions(access, signIns, clock);
+  const sessions = new Sessions(access, signIns, core);
   const workings = { ...given.plugins, core, checkpoints, supervisor, chokepoint, sessions };
   const plugins: Plugins = new Plugins(given.plugins.set, workings, given.plugins.replace);
   const sealer = new Sealer(core);

@@ -1,44 +1,49 @@
 import { randomBytes } from 'node:crypto';
 import type { Access } from '../actors/access.js';
 import { OWNER } from '../actors/access-decider.js';
-import type { Clock } from '../actors/ports.js';
+import type { Clock, Vault } from '../actors/ports.js';
+import { Outage } from '../events/store.js';
 import { RigyardError } from '../protocol/errors.js';
 import { SERVER, type TokenInfo } from '../protocol/principal.js';
 import { isoTime } from '../protocol/units.js';
 import { CODE_PREFIX, SIGN_IN_PREFIX, type SignIns } from './sign-ins.js';
+import { Vouchers } from './vouchers.js';
 
 const TICKET_MS = 30_000;
 
 /** A token, or a browser's sign-in, that was good when it was shown. */
 export interface Session {
   token: string;
-  /** The server's port on which it was shown. */
-  port: number | undefined;
+  /** Where it was shown: the public address, or else the server's port. */
+  place: string | undefined;
   caller: TokenInfo;
   endsAt: number | undefined;
+  /** Only the process that made a plugin's token knows it. */
+  ofPlugin?: true;
 }
 
 /** Lets a browser open a WebSocket without a token in its URL, and ends what a token has open when the token ends. */
 export class Sessions {
-  private readonly tickets = new Map<string, Session>();
+  private readonly tickets: Vouchers<Pick<Session, 'token' | 'place'>>;
   private readonly watchers = new Map<() => Promise<unknown>, (error: unknown) => unknown>();
   private readonly plugins = new Map<string, TokenInfo>();
   private readonly access: Access;
   private readonly signIns: SignIns;
   private readonly clock: Clock;
 
-  constructor(access: Access, signIns: SignIns, clock: Clock) {
+  constructor(access: Access, signIns: SignIns, { vault, clock }: { vault: Vault; clock: Clock }) {
+    this.tickets = new Vouchers({ vault, clock }, 'ticket', TICKET_MS);
     this.access = access;
     this.signIns = signIns;
     this.clock = clock;
   }
 
-  async ofToken(token: string, port?: number): Promise<Session> {
+  async ofToken(token: string, place?: string): Promise<Session> {
     const plugin = this.plugins.get(token);
-    if (plugin) return { token, port, caller: plugin, endsAt: undefined };
-    const signIn = token.startsWith(SIGN_IN_PREFIX) ? await this.signIns.find(token, port) : undefined;
+    if (plugin) return { token, place, caller: plugin, endsAt: undefined, ofPlugin: true };
+    const signIn = token.startsWith(SIGN_IN_PREFIX) ? await this.signIns.find(token, place) : undefined;
     const caller = await (signIn ? this.access.authenticateId(signIn.tokenId) : this.access.authenticate(token));
-    return { token, port, caller, endsAt: signIn?.expiresAt ?? (Date.parse(caller.expires_at ?? '') || undefined) };
+    return { token, place, caller, endsAt: signIn?.expiresAt ?? (Date.parse(caller.expires_at ?? '') || undefined) };
   }
 
   /** A token that lasts as long as this process. */
@@ -58,24 +63,23 @@ export class Sessions {
     for (const ended of this.watchers.values()) ended(error);
   }
 
-  issueTicket(session: Session): { ticket: string; expires_at: string } {
-    const ticket = randomBytes(32).toString('base64url');
-    const expiresAt = this.clock.now() + TICKET_MS;
-    this.tickets.set(ticket, session);
-    this.clock.at(expiresAt, () => this.tickets.delete(ticket));
-    return { ticket, expires_at: isoTime(expiresAt) };
+  async issueTicket({ token, place }: Session): Promise<{ ticket: string; expires_at: string }> {
+    const { code, expires_at } = await this.tickets.issue({ token, place });
+    return { ticket: code, expires_at };
   }
 
-  ofTicket(ticket: string): Promise<Session> {
-    const session = this.tickets.get(ticket);
-    this.tickets.delete(ticket);
-    if (!session) throw new RigyardError('unauthenticated', 'The ticket is used or expired. Get one from /v1/tickets.');
-    return this.ofToken(session.token, session.port);
+  async ofTicket(ticket: string): Promise<Session> {
+    const shown = await this.tickets.redeem(ticket);
+    if (!shown) throw new RigyardError('unauthenticated', 'The ticket is used or expired. Get one from /v1/tickets.');
+    return this.ofToken(shown.token, shown.place);
   }
 
   /** Calls back with the refusal once the token is revoked or expires. */
-  watch({ token, port, endsAt }: Session, ended: (error: unknown) => unknown): Disposable {
-    const check = (): Promise<unknown> => this.ofToken(token, port).then(() => {}, ended);
+  watch({ token, place, endsAt, ofPlugin }: Session, ended: (error: unknown) => unknown): Disposable {
+    // No token is revoked during an outage, but one may expire.
+    const refused = (error: unknown): unknown =>
+      error instanceof Outage && this.clock.now() < (endsAt ?? Infinity) ? undefined : ended(error);
+    const check = async (): Promise<unknown> => ofPlugin ?? this.ofToken(token, place).then(() => {}, refused);
     const cancel = endsAt && this.clock.at(endsAt, () => void check());
     this.watchers.set(check, ended);
     void check();
@@ -94,11 +98,11 @@ export class Sessions {
   }
 
   /** Takes a link's code, or a person's token. */
-  async signIn(secret: string, port: number): Promise<{ token: string; expires_at: string }> {
+  async signIn(secret: string, place: string): Promise<{ token: string; expires_at: string }> {
     const caller = await (secret.startsWith(CODE_PREFIX)
-      ? this.access.authenticateId(this.signIns.redeem(secret))
+      ? this.access.authenticateId(await this.signIns.redeem(secret))
       : this.access.authenticate(secret));
-    return this.signIns.begin(caller, port);
+    return this.signIns.begin(caller, place);
   }
 
   async signOut({ token }: Session): Promise<void> {
@@ -108,7 +112,8 @@ export class Sessions {
     await this.review();
   }
 
-  private async review(): Promise<void> {
+  /** Ends what is open under a token that no longer holds. */
+  async review(): Promise<void> {
     await Promise.all([...this.watchers.keys()].map((check) => check()));
   }
 }

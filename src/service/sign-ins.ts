@@ -3,6 +3,7 @@ import type { Clock, Vault } from '../actors/ports.js';
 import { RigyardError } from '../protocol/errors.js';
 import type { TokenInfo } from '../protocol/principal.js';
 import { isoTime } from '../protocol/units.js';
+import { Vouchers } from './vouchers.js';
 
 export const SIGN_IN_PREFIX = 'rys_';
 export const CODE_PREFIX = 'ryc_';
@@ -14,8 +15,8 @@ const IN_VAULT = 'sign-in:';
 interface SignIn {
   tokenId: string;
   expiresAt: number;
-  /** Once the server has left a port, a guest's page may be served there, and read what the console stored. */
-  port: number;
+  /** The public address, or else the port. Once a server has left a port, a guest's page there could read what the console stored. */
+  place: string;
 }
 
 const nameOf = (secret: string): string => IN_VAULT + createHash('sha256').update(secret).digest('hex');
@@ -26,44 +27,41 @@ function requirePerson({ kind }: TokenInfo): void {
 
 /** What a browser keeps in place of a person's token. Each stands for that token, and ends with it or after a week. */
 export class SignIns {
-  private readonly codes = new Map<string, string>();
+  private readonly codes: Vouchers<string>;
   private readonly vault: Vault;
   private readonly clock: Clock;
 
   constructor(vault: Vault, clock: Clock) {
     this.vault = vault;
     this.clock = clock;
+    this.codes = new Vouchers({ vault, clock }, 'link', CODE_MS);
   }
 
   /** For a link that signs in once. */
-  issueCode(caller: TokenInfo): { code: string; expires_at: string } {
+  issueCode(caller: TokenInfo): Promise<{ code: string; expires_at: string }> {
     requirePerson(caller);
-    const [code, expiresAt] = [CODE_PREFIX + randomBytes(24).toString('base64url'), this.clock.now() + CODE_MS];
-    this.codes.set(code, caller.id);
-    this.clock.at(expiresAt, () => this.codes.delete(code));
-    return { code, expires_at: isoTime(expiresAt) };
+    return this.codes.issue(caller.id, CODE_PREFIX);
   }
 
   /** Gives the id of the token that the code stands for. */
-  redeem(code: string): string {
-    const tokenId = this.codes.get(code);
-    this.codes.delete(code);
+  async redeem(code: string): Promise<string> {
+    const tokenId = await this.codes.redeem(code);
     if (tokenId) return tokenId;
     throw new RigyardError('unauthenticated', 'This link is used or expired. Run `rigyard console` for another.');
   }
 
-  async begin(caller: TokenInfo, port: number): Promise<{ token: string; expires_at: string }> {
+  async begin(caller: TokenInfo, place: string): Promise<{ token: string; expires_at: string }> {
     requirePerson(caller);
     await this.tidy(caller.id);
     const token = SIGN_IN_PREFIX + randomBytes(32).toString('base64url');
     const expiresAt = Math.min(this.clock.now() + SIGN_IN_MS, Date.parse(caller.expires_at ?? '') || Infinity);
-    await this.vault.put(nameOf(token), JSON.stringify({ tokenId: caller.id, expiresAt, port } satisfies SignIn));
+    await this.vault.put(nameOf(token), JSON.stringify({ tokenId: caller.id, expiresAt, place } satisfies SignIn));
     return { token, expires_at: isoTime(expiresAt) };
   }
 
-  async find(token: string, port: number | undefined): Promise<SignIn> {
+  async find(token: string, place: string | undefined): Promise<SignIn> {
     const found = await this.read(nameOf(token));
-    if (found && found.expiresAt > this.clock.now() && found.port === port) return found;
+    if (found && found.expiresAt > this.clock.now() && found.place === place) return found;
     throw new RigyardError('unauthenticated', 'You are signed out. Run `rigyard console` to sign in.');
   }
 

@@ -5,19 +5,8 @@ import { sqliteCheckpoints } from '../../src/adapters/sqlite/checkpoints.js';
 import { sqliteClaims } from '../../src/adapters/sqlite/claims.js';
 import { openDatabase } from '../../src/adapters/sqlite/database.js';
 import { sqliteEventStore } from '../../src/adapters/sqlite/event-store.js';
-import { AppendConflict } from '../../src/events/store.js';
-import { SYSTEM } from '../../src/protocol/principal.js';
+import { at, event, eventStoreSuite } from '../support/event-store-suite.js';
 import { scratch } from '../support/folders.js';
-
-const event = (type, data = {}) => ({
-  type,
-  data,
-  at: '2030-01-01T00:00:00.000Z',
-  by: SYSTEM,
-  workspace: 'w',
-  conversation: null,
-});
-const at = (version, epoch = 1) => ({ version, epoch });
 
 /** Each gives a function that opens one and the same empty store. */
 const STORES = {
@@ -31,37 +20,9 @@ const STORES = {
 };
 
 describe.each(Object.entries(STORES))('the store contract: %s', (_name, make) => {
-  test('what was acknowledged is read back by another connection, in order', async () => {
+  eventStoreSuite(() => {
     const open = make();
-    const { store } = open();
-    const written = [
-      ...(await store.append('a', at(0), [event('One', { text: '日本 🙂\0' }), event('Two')])),
-      ...(await store.append('b', at(0), [event('Three')])),
-    ];
-    const other = open().store;
-    expect(await other.readAll(null, 10)).toEqual(written);
-    expect(await other.readAll(written[0].cursor, 1)).toEqual([written[1]]);
-    expect(await other.readStream('a', 1, 10)).toEqual([written[1]]);
-    expect(await other.head()).toBe(written[2].cursor);
-  });
-
-  test('of writers that race for one version, one wins, and other streams are unharmed', async () => {
-    const { store } = make()();
-    const results = await Promise.allSettled(
-      ['a', 'a', 'a', 'b'].map((name) => store.append(name, at(0), [event('X'), event('Y')])),
-    );
-    expect(results.filter(({ reason }) => reason instanceof AppendConflict)).toHaveLength(2);
-    expect(await store.readAll(null, 10)).toHaveLength(4);
-  });
-
-  test('an earlier owner cannot append after a later one', async () => {
-    const { store } = make()();
-    await store.append('a', at(0, 2), [event('X')]);
-    await expect(store.append('a', at(1, 1), [event('Y')])).rejects.toThrow(AppendConflict);
-  });
-
-  test('a cursor that it cannot have given is invalid', async () => {
-    await expect(make()().store.readAll("1' OR 1", 1)).rejects.toMatchObject({ code: 'invalid' });
+    return () => open().store;
   });
 
   test('claims give one rig for a key, within the budget', async () => {

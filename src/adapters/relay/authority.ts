@@ -51,8 +51,7 @@ export class Authority {
       const kept = await this.vault.get(key);
       if (kept) return JSON.parse(kept);
       const made = await (await loadCertificates()).makeAuthority(this.profile);
-      await this.vault.put(key, JSON.stringify(made));
-      return made;
+      return JSON.parse(await this.vault.add(key, JSON.stringify(made)));
     };
     return (this.root ??= load().catch((error: unknown) => {
       this.root = undefined;

@@ -1,6 +1,6 @@
 import type { Database } from 'better-sqlite3';
+import { positionOf } from '../../events/position.js';
 import type { AuditIndex, AuditQuery, AuditRow } from '../../projections/audit-log.js';
-import { type EventRow, eventOfRow, positionOf } from './event-store.js';
 
 /** Each has an index, and all but the first two and the last have one with the type too. */
 const CONDITIONS = {
@@ -83,10 +83,7 @@ export function sqliteAuditIndex(db: Database): AuditIndex {
       const values = { ...query, ...boundsOf(query) };
       const order = `ORDER BY position ${query.order === 'newest' ? 'DESC' : 'ASC'}`;
       const page = `SELECT position FROM audit ${indexFor(filters, values)} WHERE ${where.join(' AND ')} ${order} LIMIT @limit`;
-      return db
-        .prepare<object, EventRow>(`SELECT position, body, hash FROM events WHERE position IN (${page}) ${order}`)
-        .all(values)
-        .map(eventOfRow);
+      return one<number>(page).all(values).map(String);
     },
   };
 }

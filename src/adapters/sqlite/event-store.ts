@@ -1,30 +1,20 @@
 import { EventEmitter } from 'node:events';
 import type { Database } from 'better-sqlite3';
-import { type EventRecord, fromRecord, toRecord } from '../../events/record.js';
+import { type EventRow, eventOfRow, positionOf } from '../../events/position.js';
+import { toRecord } from '../../events/record.js';
 import {
   AppendConflict,
-  type Cursor,
   type EventStore,
+  type Expected,
   type NewEvent,
   type RawEvent,
   type RawLog,
   type StoredEvent,
 } from '../../events/store.js';
-import { RigyardError } from '../../protocol/errors.js';
-
-export type EventRow = EventRecord & { position: number };
-
-export const eventOfRow = (row: EventRow): StoredEvent => fromRecord(row, String(row.position));
-
-export function positionOf(cursor: Cursor | null): number {
-  if (cursor === null) return 0;
-  if (/^\d{1,15}$/.test(cursor)) return Number(cursor);
-  throw new RigyardError('invalid', 'after: not a cursor. Pass the `cursor` of an event, or leave it out.');
-}
 
 interface Append {
   stream: string;
-  expected: { version: number; epoch: number };
+  expected: Expected;
   events: readonly NewEvent[];
   resolve(events: StoredEvent[]): void;
   reject(error: unknown): void;
@@ -58,13 +48,16 @@ export function sqliteEventStore(db: Database): EventStore {
   const ofAll = db.prepare<[number, number], EventRow>(
     'SELECT position, body, hash FROM events WHERE position > ? ORDER BY position LIMIT ?',
   );
+  const at = db.prepare<[number], EventRow>('SELECT position, body, hash FROM events WHERE position = ?');
+  const claimed = db.prepare<[string], number>('SELECT epoch FROM claims WHERE rig = ?').pluck();
   const head = db.prepare<[], { position: number | null }>('SELECT max(position) AS position FROM events');
   const appended = new EventEmitter().setMaxListeners(0);
   const waiting: Append[] = [];
 
   function write({ stream, expected, events }: Append): StoredEvent[] | AppendConflict {
     const top = last.get(stream) ?? { version: 0, epoch: 0, hash: null };
-    if (top.epoch > expected.epoch) return new AppendConflict(`${stream} has a later owner.`);
+    const lost = expected.claim !== undefined && claimed.get(expected.claim) !== expected.epoch;
+    if (lost || top.epoch > expected.epoch) return new AppendConflict(`${stream} has a later owner.`);
     if (top.version !== expected.version)
       return new AppendConflict(`${stream} is at version ${top.version}, not ${expected.version}.`);
     let previous = top.hash;
@@ -102,6 +95,7 @@ export function sqliteEventStore(db: Database): EventStore {
     readStream: async (stream, afterVersion, limit) => ofStream.all(stream, afterVersion, limit).map(eventOfRow),
     readLast: async (stream) => ofStream.all(stream, (last.get(stream)?.version ?? 1) - 1, 1).map(eventOfRow)[0],
     readAll: async (after, limit) => ofAll.all(positionOf(after), limit).map(eventOfRow),
+    readAt: async (cursors) => cursors.flatMap((cursor) => at.all(positionOf(cursor))).map(eventOfRow),
     head: async () => head.get()?.position?.toString() ?? null,
     onAppend(listener) {
       appended.on('append', listener);

@@ -16,7 +16,7 @@ export function signInRoutes(app: App, { signIns, sessions, clipboards }: Servic
       },
     },
     async ({ caller, consoleUrl }) => {
-      const { code, expires_at } = signIns.issueCode(caller);
+      const { code, expires_at } = await signIns.issueCode(caller);
       // A browser sends no fragment, so the code stays out of a proxy's log.
       return { url: `${consoleUrl}#code=${code}`, expires_at };
     },
@@ -32,7 +32,7 @@ export function signInRoutes(app: App, { signIns, sessions, clipboards }: Servic
         response: { 200: z.object({ token: z.string(), expires_at: z.string() }) },
       },
     },
-    (request) => sessions.signIn(bearerOf(request) ?? '', request.socket.localPort ?? 0),
+    (request) => sessions.signIn(bearerOf(request) ?? '', request.place),
   );
 
   app.delete('/v1/sign-in', { schema: { tags, summary: 'Sign out', response: { 200: z.object({}) } } }, ({ session }) =>

@@ -4,7 +4,7 @@ import { CORE_TABLES, MACHINE_BACKENDS } from '../settings-schema.js';
 import { actionsOf } from './describe.js';
 
 const KERNEL = 'Rigyard itself';
-const KERNEL_PATHS = ['v1', 'console', 'openapi.json', 'favicon.ico'];
+const KERNEL_PATHS = ['v1', 'console', 'openapi.json', 'favicon.ico', 'healthz', 'readyz', 'metrics'];
 /** What else is below `/v1/rigs/ID`. */
 const RIG_ROUTES = [
   'actions',
@@ -67,7 +67,7 @@ export class Names {
 
   constructor() {
     this.reserve([
-      ...[...Object.keys(CORE_TABLES), 'forges', 'rigyard', 'store'].map((name) => `the name ${name}`),
+      ...[...Object.keys(CORE_TABLES), 'forges', 'rigyard'].map((name) => `the name ${name}`),
       ...[...MACHINE_BACKENDS, 'native'].map((name) => `the backend ${name}`),
       ...RIG_ROUTES.map((name) => `the view ${name}`),
       ...['the path /v1', 'the slash command /reload'],

@@ -1,6 +1,12 @@
 import pLimit from 'p-limit';
 import type { Clock } from '../../actors/ports.js';
-import { type CheckpointStore, type Cursor, type EventStore, FOLLOWER_PREFIX } from '../../events/store.js';
+import {
+  type CheckpointStore,
+  type Cursor,
+  type EventStore,
+  FOLLOWER_PREFIX,
+  uncontested,
+} from '../../events/store.js';
 import type { Projection, Services } from '../../plugin/services.js';
 import { auditEventOf, isDeed } from '../../projections/audit-log.js';
 import { Projector } from '../../projections/projector.js';
@@ -98,7 +104,7 @@ export function pluginEvents({ definition, ledger }: LoadedPlugin, sources: Sour
       const text = JSON.stringify(parseInput(schema, given, [type]));
       if (text.length > LIMITS.bodyBytes) throw new Error(`The event ${type} is too large. Keep it in a data folder.`);
       const fact = { type: `${definition.name}.${type}`, data: JSON.parse(text) };
-      await inTurn(async () => {
+      await inTurn(uncontested, async () => {
         const version = (await store.readLast(stream))?.version ?? 0;
         const stamp = { at: isoTime(clock.now()), by: authorOfPlugin(definition.name), workspace, conversation };
         await store.append(stream, { version, epoch: 0 }, [{ ...fact, ...stamp }]);
