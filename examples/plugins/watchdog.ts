@@ -7,11 +7,15 @@ export default definePlugin({
   provide: ({ settings, events, clock, actions }) => ({
     wakeUps: { late: (action) => actions.supersede(action, { action: 'exec', command: 'echo It hung.; ps ax' }) },
     start: () =>
-      events.follow('commands', ({ type, at, data }) => {
-        const action = String(data.action_id);
-        if (type === 'ActionEnded') return clock.cancel('late', action);
-        const isWatched = type === 'ActionStarted' && data.action === 'exec' && !data.supersedes;
-        return isWatched && clock.wakeAt('late', action, Date.parse(at) + settings.patience);
-      }),
+      events.follow(
+        'commands',
+        ({ type, at, data }) => {
+          const action = String(data.action_id);
+          if (type === 'ActionEnded') return clock.cancel('late', action);
+          const isWatched = type === 'ActionStarted' && data.action === 'exec' && !data.supersedes;
+          return isWatched && clock.wakeAt('late', action, Date.parse(at) + settings.patience);
+        },
+        { ownRigs: true },
+      ),
   }),
 });

@@ -1,16 +1,19 @@
 import pLimit from 'p-limit';
 import { type RigEventData, rigStream } from '../events/rig-events.js';
-import type { Scope } from '../events/store.js';
+import { AppendConflict, Outage, type Scope } from '../events/store.js';
+import { AbortScope } from '../protocol/abort.js';
 import type { Quota } from '../protocol/admin.js';
 import { RigyardError } from '../protocol/errors.js';
 import type { Author } from '../protocol/principal.js';
 import { formatSize, isoTime } from '../protocol/units.js';
+import { bytesOn, type Denial, type Held, overQuota, type Stake, type Terms } from './claims.js';
 import { newId } from './ids.js';
 import type { LiveRig } from './live-rig.js';
+import { pause } from './pause.js';
 import type { Pool } from './pool.js';
-import { quotaRefusal } from './quotas.js';
+import { replay } from './replay.js';
 import { evolve, isLive, type Rig } from './rig.js';
-import { type Core, replay, type Supervisor } from './supervisor.js';
+import type { Core, Supervisor } from './supervisor.js';
 
 export interface Opening extends Scope {
   by: Author;
@@ -18,14 +21,34 @@ export interface Opening extends Scope {
   /** An instant that cuts its lifetime short. */
   endsBy?: number;
   quotas: readonly Quota[];
-  spec: Omit<RigEventData<'RigRequested'>, 'expires_at' | 'replaces'>;
+  spec: Omit<RigEventData<'RigRequested'>, 'expires_at' | 'replaces' | 'host'>;
+  /** The other hosts that could have it. Without any, it opens here even if its conversation is elsewhere. */
+  among?: readonly string[];
 }
+
+/** The rig is on that other host, or belongs there. */
+export class Elsewhere extends RigyardError {
+  readonly host: string;
+
+  constructor(host: string) {
+    super('invalid', 'slot: a rig on another host is open in it. Close that, or name another slot.');
+    this.host = host;
+  }
+}
+
+const BURIAL = { pollMs: 100, polls: 50 };
 
 type Granted = { id: string; opening: Opening; claim: { epoch: number; previous: string | null } };
 type Place = Scope & { spec: Pick<Opening['spec'], 'surface' | 'engine' | 'slot'> };
 
 function keyOf({ workspace, conversation, spec }: Place): string | null {
   return conversation === null ? null : JSON.stringify([workspace, conversation, spec.surface, spec.engine, spec.slot]);
+}
+
+function stakeOf(rig: string, opening: Opening): Stake {
+  const { workspace, conversation, by, spec } = opening;
+  const holders = { person: by.person ?? by.name, agent: by.kind === 'agent' ? by.name : null };
+  return { rig, key: keyOf(opening), workspace, conversation, ...holders, memoryBytes: spec.memory_bytes };
 }
 
 /** Gives the live rig for a key or makes one, evicting others if memory is short. */
@@ -56,15 +79,22 @@ export class Admission {
 
   open(opening: Opening): Promise<LiveRig> {
     return this.inTurn(async () => {
-      const granted = await this.claimAll([opening]);
-      return Array.isArray(granted) ? this.create(granted[0] as Granted) : granted;
+      using expected = new AbortScope();
+      const granted = await this.claimAll([opening], expected);
+      return Array.isArray(granted) ? await this.create(granted[0] as Granted) : granted;
     });
   }
 
   /** Throws what `openAll` would, as things stand, and evicts nothing. */
   async requireRoom(opening: Opening, count: number): Promise<void> {
-    this.requireQuota(opening, count);
-    const heldBytes = this.liveRigs().reduce((sum, { spec }) => sum + spec.memory_bytes, 0);
+    const { claims, membership } = this.core;
+    const [held, terms] = [await claims.all(), this.termsOf(opening, count)];
+    const refusal = overQuota(stakeOf('', opening), terms, held);
+    if (refusal) throw refusal;
+    const heldBytes = bytesOn(
+      membership.id,
+      held.filter(({ rig }) => !terms.ending.includes(rig)),
+    );
     const missingBytes = heldBytes + count * opening.spec.memory_bytes - this.budgetBytes;
     if (missingBytes > 0) await this.victimFor(opening, count, missingBytes);
   }
@@ -72,7 +102,8 @@ export class Admission {
   /** New rigs that differ only in their slots: all of them, or none. */
   openAll(openings: readonly [Opening, ...Opening[]]): Promise<LiveRig[]> {
     return this.inTurn(async () => {
-      const granted = await this.claimAll(openings);
+      using expected = new AbortScope();
+      const granted = await this.claimAll(openings, expected);
       if (!Array.isArray(granted)) {
         const { id, spec } = granted.rig;
         throw new RigyardError('invalid', `slot: ${id} is open in "${spec.slot}". Close it, or name another slot.`);
@@ -91,38 +122,31 @@ export class Admission {
     await this.inTurn(() => {});
   }
 
-  private liveRigs(): Rig[] {
-    return this.supervisor.all().flatMap(({ rig }) => (isLive(rig.state) ? [rig] : []));
-  }
-
-  private requireQuota({ workspace, quotas, by, spec }: Opening, count: number): void {
+  private termsOf({ quotas, among = [] }: Opening, count: number): Terms {
     if (this.stopped) throw new RigyardError('unavailable', 'The server is shutting down.');
-    const live = this.liveRigs().filter((rig) => rig.workspace === workspace);
-    const refusal = quotaRefusal(quotas, live, by, spec.memory_bytes, count);
-    if (refusal) throw refusal;
+    const ending = this.supervisor.all().flatMap(({ rig }) => (isLive(rig.state) ? [] : [rig.id]));
+    return { budgetBytes: this.budgetBytes, quotas, count, ending, among };
   }
 
   /** Gives a claim for each, or else the live rig that has one of their keys. */
-  private async claimAll(openings: readonly [Opening, ...Opening[]]): Promise<Granted[] | LiveRig> {
+  private async claimAll(
+    openings: readonly [Opening, ...Opening[]],
+    expected: AbortScope,
+  ): Promise<Granted[] | LiveRig> {
     const { claims } = this.core;
     const [first] = openings;
-    const { memory_bytes: memoryBytes } = first.spec;
     const granted: Granted[] = [];
     let holder: LiveRig | undefined;
     try {
       for (let opening: Opening | undefined = first; opening && !holder; opening = openings[granted.length]) {
-        if (this.stopped || !this.isTaken(opening)) this.requireQuota(first, openings.length);
-        const id = newId('rig');
-        const claim = await claims.claim({ rig: id, key: keyOf(opening), memoryBytes, budgetBytes: this.budgetBytes });
+        const [id, left] = [newId('rig'), openings.length - granted.length];
+        expected.defer(this.supervisor.expect(id));
+        const claim = await claims.claim(stakeOf(id, opening), this.termsOf(opening, left));
         if (claim.kind === 'granted') granted.push({ id, opening, claim });
-        else if (claim.kind === 'short') {
-          const laterBytes = (openings.length - granted.length - 1) * memoryBytes;
-          await this.makeRoom(first, openings.length, claim.missingBytes + laterBytes);
-        } else {
-          const other = this.supervisor.get(claim.rig);
-          if (other && isLive(other.rig.state)) holder = other;
-          else await (other?.gone ?? claims.release(claim.rig));
-        }
+        else if (claim.kind === 'taken') holder = await this.holderOf(claim);
+        else if (claim.kind === 'elsewhere') throw new Elsewhere(claim.host);
+        else if (claim.kind === 'over') throw claim.refusal;
+        else await this.makeRoom(first, openings.length, claim.missingBytes + (left - 1) * first.spec.memory_bytes);
       }
     } finally {
       if (granted.length < openings.length) for (const { id } of granted) await claims.release(id);
@@ -131,8 +155,26 @@ export class Admission {
     return holder ?? granted;
   }
 
+  /** The live rig that has the key. If that rig is on its way out, this waits until the key is free. */
+  private async holderOf({ rig, host }: Extract<Denial, { kind: 'taken' }>): Promise<LiveRig | undefined> {
+    const { claims, membership, clock } = this.core;
+    const other = this.supervisor.get(rig);
+    if (host === membership.id) {
+      if (!other || other.mailbox.lost) return void (await this.supervisor.bury(rig));
+      await other.mailbox.settle();
+      return isLive(other.rig.state) && !other.mailbox.lost ? other : void (await other.gone);
+    }
+    for (let polls = 0; polls < BURIAL.polls; polls++) {
+      const held = await claims.get(rig);
+      if (!held) return undefined;
+      if (held.lostBy === null) break;
+      await pause(clock, BURIAL.pollMs);
+    }
+    throw new Elsewhere(host);
+  }
+
   private async create({ id, opening, claim }: Granted): Promise<LiveRig> {
-    const { store, claims, clock } = this.core;
+    const { store, membership, clock } = this.core;
     const { workspace, conversation, by, lifetimeMs, endsBy = Number.POSITIVE_INFINITY, spec } = opening;
     try {
       const previous = claim.previous === null ? undefined : await replay(store, claim.previous);
@@ -140,21 +182,29 @@ export class Admission {
       const now = clock.now();
       const data: RigEventData<'RigRequested'> = {
         ...spec,
+        host: { id: membership.id, name: membership.card.name },
         expires_at: isoTime(Math.min(now + lifetimeMs, endsBy)),
         replaces,
       };
       const event = { type: 'RigRequested', data, at: isoTime(now), by, workspace, conversation };
-      const [stored] = await store.append(rigStream(id), { version: 0, epoch: claim.epoch }, [event]);
+      const [stored] = await store.append(rigStream(id), { version: 0, epoch: claim.epoch, claim: id }, [event]);
       if (!stored) throw new Error('The store acknowledged no event.');
       return this.supervisor.spawn(evolve(undefined, stored), claim.epoch);
     } catch (error) {
-      await claims.release(id);
-      throw error;
+      // The event may have been stored. If the store is still away, a later beat finds the claim.
+      await this.supervisor.bury(id).catch(() => {});
+      throw error instanceof AppendConflict
+        ? new Outage('This server was cut off from the database. Try again.')
+        : error;
     }
   }
 
   /** Frees some memory, or throws. */
   private async makeRoom(opening: Opening, count: number, missingBytes: number): Promise<void> {
+    const { claims, membership } = this.core;
+    const isStray = ({ rig, host }: Held): boolean => host === membership.id && !this.supervisor.knows(rig);
+    const stray = (await claims.all()).find(isStray);
+    if (stray) return this.supervisor.bury(stray.rig);
     const leaving = this.supervisor.all().find(({ rig }) => !isLive(rig.state));
     if (leaving) {
       await leaving.gone;

@@ -1,4 +1,5 @@
 import type { RigEventData } from '../events/rig-events.js';
+import { Outage } from '../events/store.js';
 import { parseAction } from '../plugin/action-input.js';
 import type { Action, ActionContext, ActionIo, ActionResult } from '../plugin/action.js';
 import { type Guest, guestError } from '../plugin/guest.js';
@@ -17,6 +18,9 @@ import { goneError, holdsControl, personRefusal, refusalOf } from './permissions
 import type { Policies, Tried } from './policies.js';
 import type { Clock } from './ports.js';
 import { RunningAction } from './running-action.js';
+
+/** How long the reply to an action that has run waits for the store to take its outcome. */
+const OUTCOME_MS = 20_000;
 
 export interface ActOptions {
   /** Cancels the action. */
@@ -144,7 +148,7 @@ export class Chokepoint {
     const end = async (outcome: Omit<RigEventData<'ActionEnded'>, 'action_id' | 'action'>): Promise<string[]> => {
       const notices = noticesFor(live.rig, caller, options.watchUrl);
       const unread = options.signal?.aborted || action.streamOnly ? { unread: true as const } : {};
-      await live.mailbox.send({ type: 'EndAction', caller, data: { action_id, action: name, ...outcome, ...unread } });
+      await this.recordEnd(live, caller, { action_id, action: name, ...outcome, ...unread });
       if (live.ending.aborted) throw goneError(live.rig);
       return notices;
     };
@@ -172,7 +176,7 @@ export class Chokepoint {
         const { plugin, ...successor } = running.successor;
         running[Symbol.dispose]();
         const outcome = { action_id, action: name, outcome: 'cancelled', code: 'superseded', unread: true } as const;
-        await live.mailbox.send({ type: 'EndAction', caller, data: outcome });
+        await this.recordEnd(live, caller, outcome);
         return this.perform(live, caller, { ...successor, supersedes: { action_id, plugin } }, options);
       }
       const { code, message, guestText, cause } =
@@ -201,6 +205,14 @@ export class Chokepoint {
       ...(watch?.refused.length ? { refused: watch.refused } : {}),
       ...(watch?.unreachable.length ? { unreachable: watch.unreachable } : {}),
     };
+  }
+
+  /** The outcome is stored once the store is back, however long after its caller was told. */
+  private async recordEnd({ mailbox }: LiveRig, caller: Principal, data: RigEventData<'ActionEnded'>): Promise<void> {
+    using patience = new AbortScope();
+    const detail = `The ${data.action} action ran, but the database cannot be reached to record its outcome. Look at the rig before you run it again.`;
+    patience.defer(this.clock.at(this.clock.now() + OUTCOME_MS, () => patience.abort(new Outage(detail))));
+    await unlessAborted(mailbox.insist({ type: 'EndAction', caller, data }), patience.signal);
   }
 
   private surroundings(

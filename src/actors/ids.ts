@@ -1,5 +1,5 @@
 import { randomBytes } from 'node:crypto';
 
-export function newId(kind: 'rig' | 'act' | 'view' | 'tok' | 'ask' | 'task' | 'snap' | 'ckpt'): string {
+export function newId(kind: 'rig' | 'act' | 'view' | 'tok' | 'ask' | 'task' | 'snap' | 'ckpt' | 'host'): string {
   return `${kind}_${randomBytes(8).toString('hex')}`;
 }

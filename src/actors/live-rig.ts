@@ -1,4 +1,5 @@
 import { setMaxListeners } from 'node:events';
+import { Outage } from '../events/store.js';
 import { Guest } from '../plugin/guest.js';
 import type { ConfiguredSurface } from '../plugin/surface.js';
 import { unlessAborted } from '../protocol/abort.js';
@@ -7,7 +8,7 @@ import type { Author } from '../protocol/principal.js';
 import { isOver } from '../protocol/rig.js';
 import type { RigCheckpoint } from './affairs.js';
 import { type BootServices, cannotSave, furnish, obtainMachine, readinessOf, restore } from './boot.js';
-import { record, refuse } from './decision.js';
+import { NOTHING, record, refuse } from './decision.js';
 import { confirmOnHost } from './host-confirmation.js';
 import type { Mailbox } from './mailbox.js';
 import type { RigNetwork, Tenant } from './network.js';
@@ -50,6 +51,7 @@ export class LiveRig {
   private steps: Promise<void> = Promise.resolve();
   private machine: Machine | undefined;
   private agent: Guest | undefined;
+  private attached = false;
   private frozen = false;
   private failure: { reason: string; console_tail?: string } | undefined;
   private finish: ((rig: Rig) => void) | undefined;
@@ -118,7 +120,10 @@ export class LiveRig {
       const machine = await restore({ backend, rig: this.rig, signal }, { snapshot, successorOf: old.id });
       const event = { type: 'RigRewound', data: { checkpoint_id, name, snapshot, machine_id: machine.id } } as const;
       await this.mailbox
-        .amend((rig) => (isLive(rig.state) ? record(by, event) : refuse(goneError(rig))))
+        .insist((rig) => {
+          if (rig.machine?.machine_id === machine.id) return NOTHING;
+          return isLive(rig.state) ? record(by, event) : refuse(goneError(rig));
+        })
         .catch(async (error: unknown) => {
           await backend.destroy(machine.id);
           throw error;
@@ -140,7 +145,7 @@ export class LiveRig {
   }
 
   private reconcile(): void {
-    if (!isLive(this.rig.state) && !this.ending.aborted) this.ender.abort(goneError(this.rig));
+    if ((this.mailbox.lost || !isLive(this.rig.state)) && !this.ending.aborted) this.ender.abort(goneError(this.rig));
     this.steps = this.steps
       .then(() => this.step())
       .catch((err: unknown) => {
@@ -152,20 +157,27 @@ export class LiveRig {
 
   private async step(): Promise<void> {
     const { state } = this.rig;
+    // The host that has taken it over records its end.
+    if (this.mailbox.lost) await this.destroyMachine();
     if (isOver(state)) return this.retire();
+    if (this.mailbox.lost) return;
     if (state === 'closing') {
       await this.recorder.catchUp();
       await this.destroyMachine();
-      await this.mailbox.send({ type: 'FinishClose' });
+      await this.mailbox.insist({ type: 'FinishClose' });
     } else if (this.failure) {
       const tail = await this.destroyMachine();
       this.failure.console_tail ??= tail;
-      await this.mailbox.send({
+      await this.mailbox.insist({
         type: 'Fail',
         data: { reason: this.failure.reason, console_tail: this.failure.console_tail },
       });
     } else {
-      await (state === 'booting' ? this.boot() : this.follow()).catch((error: unknown) => this.fail(error));
+      await (state === 'booting' ? this.boot() : this.follow()).catch((error: unknown) => {
+        // An outage is no reason to lose a machine that has work in it.
+        if (state !== 'booting' && error instanceof Outage) throw error;
+        this.fail(error);
+      });
     }
   }
 
@@ -182,13 +194,13 @@ export class LiveRig {
     const { machine, said } = await obtainMachine(boot);
     const { guest, notes } = await this.attach(machine);
     notes.push(...said, ...(await furnish(boot, machine, guest, this.network)));
-    await this.mailbox.send({ type: 'FinishBoot', data: readinessOf(machine, notes) });
+    await this.mailbox.insist({ type: 'FinishBoot', data: readinessOf(machine, notes) });
   }
 
   /** Adopts the machine if an earlier server started it, and freezes or thaws it to match the state. */
   private async follow(): Promise<void> {
     const machine = this.machine ?? (await this.services.backend.adopt(this.machineId ?? '', this.ending));
-    if (!this.machine) await this.attach(machine);
+    if (!this.attached) await this.attach(machine);
     const parked = this.rig.state === 'parked';
     if (parked === this.frozen) return;
     await unlessAborted(parked ? machine.freeze() : machine.thaw(), this.ending);
@@ -201,7 +213,9 @@ export class LiveRig {
     const guest = (this.agent = new Guest(machine.link, machine.replyTimeoutMs, machine.device));
     machine.onStream((service, stream) => (this.network ? this.network.accept(service, stream) : stream.close()));
     await this.recorder.attach(guest);
-    return { guest, notes: (await this.network?.attach(guest)) ?? [] };
+    const notes = (await this.network?.attach(guest)) ?? [];
+    this.attached = true;
+    return { guest, notes };
   }
 
   private fail(cause: unknown): void {

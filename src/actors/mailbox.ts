@@ -2,15 +2,19 @@ import { EventEmitter } from 'node:events';
 import pLimit from 'p-limit';
 import { type Actor, createActor, transition } from 'xstate';
 import { rigStream } from '../events/rig-events.js';
-import type { EventStore } from '../events/store.js';
+import { AppendConflict, type EventStore, eventsOf, Outage } from '../events/store.js';
 import { unlessAborted } from '../protocol/abort.js';
+import { SYSTEM } from '../protocol/principal.js';
+import { isOver } from '../protocol/rig.js';
 import { isoTime } from '../protocol/units.js';
 import { affairsAfter } from './affairs.js';
-import { type Decided, type Decision, NOTHING } from './decision.js';
+import type { Claims } from './claims.js';
+import { by, type Decided, type Decision, NOTHING } from './decision.js';
+import { pause } from './pause.js';
 import type { Clock, Log } from './ports.js';
-import { decide, type RigCommand } from './rig-decider.js';
+import { decide, endUse, type RigCommand } from './rig-decider.js';
 import { rigMachine } from './rig-machine.js';
-import { isLive, isRigEvent, type Rig, rigOf, snapshotOf } from './rig.js';
+import { evolve, isLive, isRigEvent, type Rig, rigOf, snapshotOf } from './rig.js';
 import { type Counted, TALLY_INTERVAL_MS, Tally } from './tally.js';
 
 /** Facts that are summed before they are stored. They count until `stored` is called, so an append that fails loses none. */
@@ -18,19 +22,36 @@ export interface Sums {
   peek(): { events: Decided[]; stored(): void };
 }
 
+export interface MailboxServices {
+  store: EventStore;
+  claims: Claims;
+  clock: Clock;
+  log: Log;
+}
+
+type Decider = (rig: Rig, now: number) => Decision;
+
+const INSIST_MS = 250;
+
 /** Takes one rig's commands one at a time: decide, append, then transition. It orders decisions, never work. */
 export class Mailbox {
   private readonly inTurn = pLimit(1);
   private readonly changes = new EventEmitter().setMaxListeners(0);
   private readonly tally = new Tally();
   private readonly sums = new Set<Sums>([this.tally]);
-  private readonly actor: Actor<typeof rigMachine>;
+  private actor: Actor<typeof rigMachine>;
   readonly epoch: number;
-  private readonly services: { store: EventStore; clock: Clock; log: Log };
+  private readonly services: MailboxServices;
   private current: Rig;
   private cancelFlush: (() => void) | undefined;
+  private doubted = false;
+  /** An append that failed in an outage. It may yet turn up in the log, until another has taken its version. */
+  private unsure: { version: number; sumsStored(): void } | undefined;
+  /** What such appends started. Their callers were refused, so nothing else would end it. */
+  private readonly phantoms = new Set<unknown>();
+  private dispossessed = false;
 
-  constructor(rig: Rig, epoch: number, services: Mailbox['services']) {
+  constructor(rig: Rig, epoch: number, services: MailboxServices) {
     this.current = rig;
     this.epoch = epoch;
     this.services = services;
@@ -41,20 +62,46 @@ export class Mailbox {
     return this.current;
   }
 
+  /** Whether another host has taken the rig over. From then on this one only reads its stream. */
+  get lost(): boolean {
+    return this.dispossessed;
+  }
+
   /** Resolves with the rig once the command's events are durable, or rejects with the refusal. */
   send(command: RigCommand): Promise<Rig> {
     return this.amend((rig, now) => decide(rig, command, now));
   }
 
   /** The same, for a decider of the rig's other affairs. */
-  amend(decider: (rig: Rig, now: number) => Decision): Promise<Rig> {
+  amend(decider: Decider): Promise<Rig> {
     return this.inTurn(async () => {
-      const now = this.services.clock.now();
-      const { events, refusal } = decider(this.current, now);
-      if (events.length > 0) await this.append(events, now);
+      const { refusal } = await this.carryOut(decider, false);
       if (refusal) throw refusal;
       return this.current;
     });
+  }
+
+  /** For what has happened, and so has to be recorded: outlasts an outage. It must give no events a second time. */
+  async insist(command: RigCommand | Decider): Promise<Rig> {
+    for (;;) {
+      try {
+        return await (typeof command === 'function' ? this.amend(command) : this.send(command));
+      } catch (error) {
+        if (!(error instanceof Outage) || this.lost) throw error;
+        await pause(this.services.clock, INSIST_MS);
+      }
+    }
+  }
+
+  /** Nothing more is decided until the store has confirmed the rig's state and lease. */
+  doubt(): void {
+    this.doubted = true;
+  }
+
+  /** Clears up any doubt now. */
+  async settle(): Promise<void> {
+    if (this.unsure) this.doubt();
+    if (this.doubted) await this.inTurn(() => this.catchUp());
   }
 
   /** Records a chatty fact: the first of its kind at once, and repeats as a sum, ahead of whatever is stored next. */
@@ -86,8 +133,8 @@ export class Mailbox {
   }
 
   /** Stores all sums now. */
-  storeSums(): Promise<void> {
-    return this.inTurn(() => this.append(NOTHING.events, this.services.clock.now()));
+  async storeSums(): Promise<void> {
+    await this.inTurn(() => this.carryOut(() => NOTHING, true));
   }
 
   private flush(): void {
@@ -97,6 +144,48 @@ export class Mailbox {
     this.storeSums().catch((err: unknown) =>
       log.error({ err, rig: this.current.id }, 'Connections were not recorded, and will be with the next event'),
     );
+  }
+
+  private async carryOut(decider: Decider, evenSums: boolean): Promise<Decision> {
+    for (let conflictAt: number | undefined; ; ) {
+      if (this.doubted) await this.catchUp();
+      const { id, state, version } = this.current;
+      if (this.lost && !isOver(state)) throw new Outage(`This server was cut off for too long, and has lost ${id}.`);
+      const now = this.services.clock.now();
+      const decision = decider(this.current, now);
+      try {
+        if (evenSums || decision.events.length > 0) await this.append(decision.events, now);
+        return decision;
+      } catch (error) {
+        if (!(error instanceof AppendConflict) || conflictAt === version) throw error;
+        conflictAt = version;
+      }
+    }
+  }
+
+  private async catchUp(): Promise<void> {
+    if (!this.doubted || isOver(this.current.state)) return;
+    const { store, claims, clock } = this.services;
+    const { id, version } = this.current;
+    const [held, wasLost] = [await claims.get(id), this.lost];
+    let rig = this.current;
+    for await (const event of eventsOf(store, rigStream(id), version)) {
+      rig = evolve(rig, event);
+      if (event.type === 'ActionStarted' || event.type === 'ViewOpened')
+        this.phantoms.add(event.data.action_id ?? event.data.view_id);
+    }
+    this.dispossessed ||= held?.epoch !== this.epoch;
+    this.doubted = this.lost;
+    if (rig.version > version) {
+      if (this.unsure?.version === version) this.unsure.sumsStored();
+      this.unsure = undefined;
+      this.current = rig;
+      this.actor = createActor(rigMachine, { input: rig, snapshot: snapshotOf(rig) }).start();
+    }
+    if (rig.version > version || this.lost !== wasLost) this.changes.emit('change');
+    const ends = endUse(rig, 'interrupted', (each) => this.phantoms.has(each));
+    if (ends.length > 0 && !this.lost) await this.append(by(SYSTEM, ...ends), clock.now());
+    this.phantoms.clear();
   }
 
   private async append(decided: readonly Decided[], now: number): Promise<void> {
@@ -117,8 +206,18 @@ export class Mailbox {
       if (!trial.can(event)) throw new Error(`Rig ${id} cannot take ${event.type} while ${state}.`);
       if (event !== ofLifecycle.at(-1)) [trial] = transition(rigMachine, trial, event);
     }
-    await this.services.store.append(rigStream(id), { version, epoch: this.epoch }, events);
-    for (const each of sums) each.stored();
+    const sumsStored = (): void => {
+      for (const each of sums) each.stored();
+    };
+    try {
+      await this.services.store.append(rigStream(id), { version, epoch: this.epoch, claim: id }, events);
+    } catch (error) {
+      if (error instanceof Outage) this.unsure = { version, sumsStored };
+      this.doubt();
+      throw error;
+    }
+    this.unsure = undefined;
+    sumsStored();
     for (const event of events) {
       if (isRigEvent(event)) this.actor.send(event);
       const next = this.current.version + 1;

@@ -1,4 +1,4 @@
-import type { Scope } from '../events/store.js';
+import { Outage, type Scope } from '../events/store.js';
 import { RigyardError } from '../protocol/errors.js';
 import { type Author, authorOf, type Principal, SERVER, sameAuthor } from '../protocol/principal.js';
 import { isHostShell, whyGone } from '../protocol/rig.js';
@@ -22,7 +22,12 @@ export function holdsControl(rig: Rig, caller: Principal): boolean {
   return rig.control !== null && sameAuthor(rig.control.holder, authorOf(caller));
 }
 
+/** Why this server cannot act on the rig. One that the log has as live is another host's, or is being taken from this one. */
 export function goneError(rig: Rig): RigyardError {
+  if (isLive(rig.state))
+    return new Outage(
+      `Rig ${rig.id} cannot be reached: its host, ${rig.spec.host?.name}, is down or cut off. Try again; if the host is dead, the rig soon fails.`,
+    );
   const why = whyGone({ id: rig.id, close_reason: rig.closeReason, failure: rig.failure });
   return new RigyardError(
     'rig_closed',

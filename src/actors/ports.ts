@@ -16,20 +16,6 @@ export interface Log {
   error(details: { err: unknown; rig?: string }, message: string): void;
 }
 
-export type Claim =
-  | { kind: 'granted'; epoch: number; previous: string | null }
-  | { kind: 'taken'; rig: string }
-  | { kind: 'short'; missingBytes: number };
-
-/** What must be decided across rigs, and so cannot be read from a projection, which may lag. */
-export interface Claims {
-  /** One live rig for a key, and all rigs' memory within the budget. `previous` is the last rig that had the key. */
-  claim(request: { rig: string; key: string | null; memoryBytes: number; budgetBytes: number }): Promise<Claim>;
-  release(rig: string): Promise<void>;
-  /** Makes this server the owner of the claimed rigs under a later epoch, which shuts out the last owner's appends. */
-  takeOver(): Promise<{ rig: string; epoch: number }[]>;
-}
-
 /** Keeps text encrypted. Unlike an event, what is removed is gone. */
 export interface Vault {
   /** Undefined if there is none, or if it was stored under another secret key. */

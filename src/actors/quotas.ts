@@ -1,8 +1,13 @@
 import { EVERYONE, type Quota } from '../protocol/admin.js';
 import { RigyardError } from '../protocol/errors.js';
-import type { Author } from '../protocol/principal.js';
 import { counted, formatSize } from '../protocol/units.js';
-import type { Rig } from './rig.js';
+
+/** Whose quotas a rig counts against. */
+export interface Holding {
+  person: string;
+  agent: string | null;
+  memoryBytes: number;
+}
 
 export function quotaNamed(quotas: readonly Quota[], name: string): Quota | undefined {
   return quotas.find((each) => each.name.toLowerCase() === name.toLowerCase());
@@ -14,18 +19,16 @@ export function quotaNamed(quotas: readonly Quota[], name: string): Quota | unde
  */
 export function quotaRefusal(
   quotas: readonly Quota[],
-  live: readonly Rig[],
-  by: Author,
-  bytes: number,
+  live: readonly Holding[],
+  { person, agent, memoryBytes: bytes }: Holding,
   count: number,
 ): RigyardError | undefined {
-  const person = by.person ?? by.name;
   const holders: [string, Quota | undefined][] = [[person, quotaNamed(quotas, person) ?? quotaNamed(quotas, EVERYONE)]];
-  if (by.kind === 'agent') holders.unshift([by.name, quotaNamed(quotas, by.name)]);
+  if (agent !== null) holders.unshift([agent, quotaNamed(quotas, agent)]);
   for (const [name, quota] of holders) {
     const { rigs = null, memory_bytes = null } = quota ?? {};
-    const held = live.filter(({ openedBy }) => openedBy.name === name || openedBy.person === name);
-    const heldBytes = held.reduce((sum, { spec }) => sum + spec.memory_bytes, 0);
+    const held = live.filter((each) => each.agent === name || each.person === name);
+    const heldBytes = held.reduce((sum, { memoryBytes }) => sum + memoryBytes, 0);
     const refusal = (limit: string, taken: string): RigyardError =>
       new RigyardError(
         'over_quota',

@@ -1,10 +1,11 @@
 import pLimit from 'p-limit';
+import { AppendConflict, Outage } from '../events/store.js';
 import type { Guest } from '../plugin/guest.js';
 import type { RecordingFeed } from '../plugin/recording.js';
 import type { Surface } from '../plugin/surface.js';
 import { AbortScope, unlessAborted } from '../protocol/abort.js';
 import { LIMITS } from '../protocol/limits.js';
-import type { RecordedEntry } from '../protocol/recording.js';
+import type { RecordedEntry, Stretch } from '../protocol/recording.js';
 import type { Mailbox } from './mailbox.js';
 import type { Clock, Log } from './ports.js';
 import type { RecordingArchive } from './recording-archive.js';
@@ -12,6 +13,8 @@ import { sizeOf, Tape } from './tape.js';
 
 /** A server that is killed loses this much of each recording. */
 export const STRETCH_MS = 5000;
+/** Two minutes' worth wait for the end of an outage. */
+const UNSTORED_STRETCHES = 24;
 const RESTART_MS = 2000;
 /** The share of a guest's time to answer for which a close or a pause waits on its last picture. */
 const CATCH_UP_SHARE = 1 / 20;
@@ -32,6 +35,7 @@ export class Recorder {
   private readonly followers = new Set<(entry: RecordedEntry) => void>();
   private readonly mailbox: Mailbox;
   private readonly services: Services;
+  private unstored: Stretch[] = [];
   private guest: Guest | undefined;
   private feed: { running: RecordingFeed; stop: AbortController } | undefined;
   private cancelStore: (() => void) | undefined;
@@ -40,9 +44,8 @@ export class Recorder {
   constructor(mailbox: Mailbox, services: Services) {
     this.mailbox = mailbox;
     this.services = services;
-    const { clock } = services;
-    this.tape = new Tape(clock, (entry) => {
-      this.cancelStore ??= clock.at(clock.now() + STRETCH_MS, () => void this.store());
+    this.tape = new Tape(services.clock, (entry) => {
+      this.storeSoon();
       for (const follower of this.followers) follower(entry);
     });
     mailbox.onChange(() => this.reconcile());
@@ -65,18 +68,26 @@ export class Recorder {
     await unlessAborted(feed.running.catchUp(scope.signal), scope.signal).catch(() => {});
   }
 
-  /** Stores what has gathered. If that fails, the stretch is lost and the rig goes on. */
+  /** Stores what has gathered. If that fails, but for an outage, it is lost and the rig goes on. */
   store(): Promise<void> {
     const { archive, log } = this.services;
     return this.inTurn(async () => {
       this.cancelStore?.();
       this.cancelStore = undefined;
       const { rig, epoch } = this.mailbox;
-      const stretch = this.tape.cut();
+      const cut = this.tape.cut();
+      const stretches = [...this.unstored.splice(0), ...(cut ? [cut] : [])].slice(-UNSTORED_STRETCHES);
       try {
-        if (stretch && (await archive.add(rig, epoch, stretch)).full) this.end();
+        for (let [next] = stretches; next && !this.mailbox.lost; [next] = stretches) {
+          if ((await archive.add(rig, epoch, next)).full) return this.end();
+          stretches.shift();
+        }
       } catch (err) {
-        log.error({ err, rig: rig.id }, 'A few seconds of a recording could not be stored');
+        if (err instanceof Outage && !this.ended) {
+          this.unstored = stretches;
+          this.storeSoon();
+        } else if (!(err instanceof AppendConflict))
+          log.error({ err, rig: rig.id }, 'A few seconds of a recording could not be stored');
       }
     });
   }
@@ -110,6 +121,11 @@ export class Recorder {
     } finally {
       this.followers.delete(follower);
     }
+  }
+
+  private storeSoon(): void {
+    const { clock } = this.services;
+    this.cancelStore ??= clock.at(clock.now() + STRETCH_MS, () => void this.store());
   }
 
   private async resume(): Promise<void> {

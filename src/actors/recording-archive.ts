@@ -37,6 +37,8 @@ export class RecordingArchive {
     const { entries } = stretch;
     const bytes = await promisify(gzip)(toJson(stretch), { level: 3 });
     const [blob, last] = await Promise.all([this.blobs.put(bytes), this.last(id)]);
+    // An append that seemed to fail in an outage was stored.
+    if (last?.data.blob === blob) return last.data;
     const total_bytes = (last?.data.total_bytes ?? 0) + bytes.length;
     const data: StoredStretch = {
       blob,
@@ -47,7 +49,7 @@ export class RecordingArchive {
       full: total_bytes >= this.rigBytes,
     };
     const event = { type: 'RecordingStored', data, at: data.to, by: SYSTEM, workspace, conversation };
-    await this.store.append(streamOf(id), { version: last?.version ?? 0, epoch }, [event]);
+    await this.store.append(streamOf(id), { version: last?.version ?? 0, epoch, claim: id }, [event]);
     this.onStored(bytes.length);
     return data;
   }

@@ -134,12 +134,19 @@ function release({ control }: Rig, reason: RigEventData<'ControlReleased'>['reas
   return control ? [{ type: 'ControlReleased', data: { holder: control.holder, reason } }] : [];
 }
 
-function endUse(rig: Rig, outcome: 'cancelled' | 'interrupted'): RigEvent[] {
+/** Ends the rig's actions and views, or those whose ids are picked. */
+export function endUse(
+  rig: Rig,
+  outcome: 'cancelled' | 'interrupted',
+  only = (_id: string): boolean => true,
+): RigEvent[] {
   return [
-    ...Object.entries(rig.actions).map(
-      ([action_id, { action }]): RigEvent => ({ type: 'ActionEnded', data: { action_id, action, outcome } }),
-    ),
-    ...Object.keys(rig.views).map((view_id): RigEvent => ({ type: 'ViewClosed', data: { view_id } })),
+    ...Object.entries(rig.actions)
+      .filter(([id]) => only(id))
+      .map(([action_id, { action }]): RigEvent => ({ type: 'ActionEnded', data: { action_id, action, outcome } })),
+    ...Object.keys(rig.views)
+      .filter(only)
+      .map((view_id): RigEvent => ({ type: 'ViewClosed', data: { view_id } })),
   ];
 }
 

@@ -1,21 +1,24 @@
-import { rigStream } from '../events/rig-events.js';
-import { type BlobStore, type EventStore, eventsOf } from '../events/store.js';
+import type { BlobStore, EventStore } from '../events/store.js';
 import type { ConfiguredSurface } from '../plugin/surface.js';
 import { RigyardError } from '../protocol/errors.js';
-import { DEFAULT_SLOT, isOver } from '../protocol/rig.js';
+import { DEFAULT_SLOT } from '../protocol/rig.js';
+import { bury } from './burial.js';
+import type { Claims, Lease } from './claims.js';
 import type { ImageShelf } from './image-shelf.js';
 import { LiveRig, type RigServices } from './live-rig.js';
 import { Mailbox } from './mailbox.js';
+import type { Membership } from './membership.js';
 import type { Networks } from './network.js';
 import { orOrphaned } from './orphans.js';
-import type { Backend, Claims, Clock, DeviceBackend, Log, SnapshotStore, Vault } from './ports.js';
-import { evolve, isLive, type Rig } from './rig.js';
+import type { Backend, Clock, DeviceBackend, Log, SnapshotStore, Vault } from './ports.js';
+import { isLive, type Rig } from './rig.js';
 
 export interface Core {
   store: EventStore;
   blobs: BlobStore;
   snapshots: SnapshotStore;
   claims: Claims;
+  membership: Membership;
   vault: Vault;
   networks: Networks;
   shelf: ImageShelf;
@@ -38,23 +41,12 @@ export function choose<T>(choices: ReadonlyMap<string, T>, field: string, name: 
   throw new RigyardError('invalid', `${field}: there is no "${name}". Choose from ${[...choices.keys()].join(', ')}.`);
 }
 
-/** A rig as it stood at a version, or at its last. */
-export async function replay(
-  store: EventStore,
-  id: string,
-  version = Number.POSITIVE_INFINITY,
-): Promise<Rig | undefined> {
-  let rig: Rig | undefined;
-  for await (const event of eventsOf(store, rigStream(id))) {
-    if (event.version > version) break;
-    rig = evolve(rig, event);
-  }
-  return rig;
-}
-
 /** Maps the ids of this server's rigs to their mailboxes. */
 export class Supervisor {
   private readonly rigs = new Map<string, LiveRig>();
+  /** The rigs that are being claimed, and have no mailbox yet. */
+  private readonly expected = new Set<string>();
+  private readonly burials = new Map<string, Promise<void>>();
   private readonly core: Core;
   private readonly shared: Pick<RigServices, 'openNetwork' | 'archive' | 'imageFor' | 'pool'> & {
     /** Lets go of what a rig that is over had held. It never rejects. */
@@ -74,9 +66,37 @@ export class Supervisor {
     return [...this.rigs.values()];
   }
 
+  /** Until the function that it gives is called, a claim on that rig is not taken for one that was left behind. */
+  expect(id: string): () => void {
+    this.expected.add(id);
+    return () => void this.expected.delete(id);
+  }
+
+  knows(id: string): boolean {
+    return this.rigs.has(id) || this.expected.has(id);
+  }
+
+  bury(id: string): Promise<void> {
+    const burial = this.burials.get(id) ?? bury(id, this.core).finally(() => this.burials.delete(id));
+    this.burials.set(id, burial);
+    return burial;
+  }
+
+  /** Brings the rigs in line with the leases that a beat has found this host to hold. Without any, the beat failed. */
+  async review(leases: readonly Lease[] | undefined): Promise<void> {
+    const epochs = new Map(leases?.map(({ rig, epoch }) => [rig, epoch]));
+    for (const { rig, mailbox } of this.all()) if (epochs.get(rig.id) !== mailbox.epoch) mailbox.doubt();
+    if (!leases) return;
+    const strays = leases.filter(({ rig, lostBy }) => lostBy !== null || !this.knows(rig));
+    await Promise.all([
+      ...strays.map(({ rig }) => this.bury(rig)),
+      ...this.all().map(({ mailbox }) => mailbox.settle()),
+    ]);
+  }
+
   spawn(rig: Rig, epoch: number): LiveRig {
-    const { store, claims, clock, log, privateFolders, surfaces } = this.core;
-    const live = new LiveRig(new Mailbox(rig, epoch, { store, clock, log }), {
+    const { claims, clock, log, privateFolders, surfaces } = this.core;
+    const live = new LiveRig(new Mailbox(rig, epoch, this.core), {
       ...orOrphaned(rig, {
         backend: allBackends(this.core).get(rig.spec.backend),
         surface: surfaces.get(rig.spec.surface),
@@ -96,13 +116,12 @@ export class Supervisor {
     return live;
   }
 
-  /** Picks up where the last server stopped, given the rigs that the log has as not yet over. */
-  async recover(unfinished: readonly Rig[]): Promise<void> {
-    const { claims } = this.core;
-    const epochs = new Map((await claims.takeOver()).map(({ rig, epoch }) => [rig, epoch]));
-    for (const id of epochs.keys()) {
-      if (!unfinished.some((rig) => rig.id === id && !isOver(rig.state))) await claims.release(id);
-    }
+  /** Picks up where the last server of this home stopped. `read` gives the rigs that the log has as not yet over. */
+  async recover(read: () => Promise<readonly Rig[]>): Promise<void> {
+    const leases = await this.core.claims.takeOver();
+    const epochs = new Map(leases.filter(({ lostBy }) => lostBy === null).map(({ rig, epoch }) => [rig, epoch]));
+    const unfinished = (await read()).filter(({ id }) => epochs.has(id));
+    for (const { rig } of leases) if (!unfinished.some(({ id }) => id === rig)) await this.bury(rig);
 
     // Before any boot starts, since a booting rig's machine is not in the log yet.
     const owned = new Set(unfinished.map((rig) => rig.machine?.machine_id));
@@ -119,8 +138,18 @@ export class Supervisor {
     await Promise.all(this.all().flatMap(({ recorder, mailbox }) => [recorder.store(), mailbox.storeSums()]));
   }
 
+  /** In an outage the machines end all the same, and whoever next reaches the store records that. */
   async closeAll(): Promise<void> {
-    await Promise.all(this.all().map((live) => live.mailbox.send({ type: 'ShutDown' }).then(() => live.gone)));
+    const { membership, log } = this.core;
+    let unlisten = (): void => {};
+    const outage = new Promise<void>((resolve) => (unlisten = membership.onBeat((beat) => beat ?? resolve())));
+    const closing = this.all().map((live) =>
+      live.mailbox.send({ type: 'ShutDown' }).then(
+        () => live.gone,
+        (err: unknown) => log.error({ err, rig: live.rig.id }, 'The end of a rig was not recorded'),
+      ),
+    );
+    await Promise.race([Promise.all(closing), outage]).finally(unlisten);
     // A template that is being built has a machine too.
     await this.sweep(new Set());
   }

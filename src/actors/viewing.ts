@@ -1,4 +1,5 @@
 import type { RigEvent } from '../events/rig-events.js';
+import { Outage } from '../events/store.js';
 import type { Guest } from '../plugin/guest.js';
 import type { View } from '../plugin/surface.js';
 import { AbortScope } from '../protocol/abort.js';
@@ -87,10 +88,10 @@ export async function runView(
       lastResize = heldResize ? lastResize : message;
       return;
     }
-    // Input that cannot be recorded ends the view.
+    // Input that cannot be recorded ends the view. In an outage more is refused, and the sum waits.
     cancelFlush ??= clock.at(
       clock.now() + SUM_INTERVAL_MS,
-      () => void flush().catch((error: unknown) => scope.abort(error)),
+      () => void flush().catch((error: unknown) => error instanceof Outage || scope.abort(error)),
     );
     try {
       if (!refusalOf(live.rig, caller, true)) await requireRuling();
@@ -132,7 +133,7 @@ export async function runView(
     if (!viewer.signal.aborted) throw await explainFailure(live, guest, error);
   } finally {
     scope.abort(new RigyardError('cancelled', 'The view has ended.'));
-    await flush();
-    await send({ type: 'CloseView', caller, data: { view_id } });
+    cancelFlush?.();
+    await live.mailbox.insist({ type: 'CloseView', caller, data: { view_id } });
   }
 }

@@ -26,11 +26,13 @@ export interface Workspace {
   images: CustomImage[];
   registries: RegistryLogin[];
   kept: Kept[];
+  /** The ids of the hosts that take no new work. Only the default workspace has any. */
+  drained: string[];
 }
 
 export function emptyWorkspace(name: string): Workspace {
   const lists = { allow: [], conversations: [], secrets: [], logins: [], quotas: [], clipboards: [] };
-  return { name, version: 0, ...lists, images: [], registries: [], kept: [] };
+  return { name, version: 0, ...lists, images: [], registries: [], kept: [], drained: [] };
 }
 
 export function rulesOf({ allow, conversations }: Workspace, conversation: string | null): string[] {

@@ -12,6 +12,7 @@ import { type App, bearerOf } from './context.js';
 import type { Departure } from './departure.js';
 import { type Audience, checkOrigin } from './origin-check.js';
 import { problemSchema, sendProblem } from './problems.js';
+import { type PeerAccess, relay, type Relayed, relayedOf } from './relay.js';
 import { actionRoutes } from './routes/actions.js';
 import { adminRoutes } from './routes/admin.js';
 import { askRoutes } from './routes/asks.js';
@@ -23,7 +24,9 @@ import { exportRoute } from './routes/export.js';
 import { fileRoutes } from './routes/files.js';
 import { checkpointRoutes, forkRoutes } from './routes/forks.js';
 import { historyRoutes } from './routes/history.js';
+import { hostRoutes } from './routes/hosts.js';
 import { imageRoutes, importRoute } from './routes/images.js';
+import { type Meters, monitoringRoutes } from './routes/monitoring.js';
 import { type PluginWiring, pluginRoutes } from './routes/plugins.js';
 import { portRoutes } from './routes/ports.js';
 import { recordingRoutes } from './routes/recordings.js';
@@ -35,11 +38,13 @@ import { viewRoutes } from './routes/views.js';
 const ROUTES = [
   ...[rigRoutes, actionRoutes, fileRoutes, viewRoutes, egressRoutes, askRoutes, portRoutes],
   ...[credentialRoutes, historyRoutes, auditRoutes, recordingRoutes, tokenRoutes, signInRoutes, adminRoutes],
-  ...[forkRoutes, checkpointRoutes, imageRoutes, importRoute],
+  ...[forkRoutes, checkpointRoutes, imageRoutes, importRoute, hostRoutes],
 ];
 
 export interface AppOptions extends PluginWiring {
   departure: Departure;
+  peers: PeerAccess;
+  meters: Meters;
   /** Until it resolves, only plugins are answered. */
   opened: Promise<void>;
   audience: Audience;
@@ -51,8 +56,9 @@ export interface AppOptions extends PluginWiring {
   version: string;
 }
 
-function authenticate(request: FastifyRequest, sessions: Sessions): Promise<Session> {
+async function authenticate(request: FastifyRequest, sessions: Sessions, relayed?: Relayed): Promise<Session> {
   const token = bearerOf(request);
+  if (token && relayed?.plugin) return sessions.asPlugin(relayed.plugin, token, request.place);
   if (token) return sessions.ofToken(token, request.place);
   const ticket = request.ws && new URLSearchParams(request.url.split('?')[1]).get('ticket');
   if (ticket) return sessions.ofTicket(ticket);
@@ -91,7 +97,7 @@ function describeRoutes(app: App, version: string): void {
 
 /** The HTTP and WebSocket front. A route parses, and then asks the service. */
 export async function buildApp(service: Service, options: AppOptions): Promise<App> {
-  const { audience, publicUrl, consoleFolder, log, version } = options;
+  const { audience, peers, publicUrl, consoleFolder, log, version } = options;
   const app = Fastify({
     loggerInstance: log,
     bodyLimit: LIMITS.bodyBytes,
@@ -130,23 +136,34 @@ export async function buildApp(service: Service, options: AppOptions): Promise<A
   });
   app.decorateRequest('consoleUrl', {
     getter(this: FastifyRequest) {
-      return `${publicUrl ?? `http://${this.host}`}/console/`;
+      return relayedOf(this, peers)?.consoleUrl ?? `${publicUrl ?? `http://${this.host}`}/console/`;
     },
   });
   app.decorateRequest('place', {
     getter(this: FastifyRequest) {
-      return publicUrl ?? String(this.socket.localPort);
+      return relayedOf(this, peers)?.place ?? publicUrl ?? String(this.socket.localPort);
     },
   });
   app.addHook('onRequest', async (request, reply) => {
     // Replies hold text from guests, and share the console's origin.
     reply.headers({ 'x-content-type-options': 'nosniff', 'content-security-policy': "sandbox; default-src 'none'" });
     options.departure.admit(request, reply);
-    checkOrigin(request.headers, audience);
-    if (!service.sessions.isOfPlugin(bearerOf(request))) await options.opened;
-    if (!request.routeOptions.config.public) request.session = await authenticate(request, service.sessions);
+    const { config } = request.routeOptions;
+    if (config.probe) return;
+    const isPeer = peers.isPeer(request.socket);
+    if (!isPeer) checkOrigin(request.headers, audience);
+    if (!service.sessions.pluginOf(bearerOf(request))) await options.opened;
+    if (config.public || (!isPeer && (await relay(request, reply, service, peers)))) return;
+    request.session = await authenticate(request, service.sessions, relayedOf(request, peers));
   });
 
+  monitoringRoutes(app, service, options.meters, options.opened);
+  app.post<{ Params: { name: string } }>(
+    '/peer/:name',
+    { config: { public: true }, schema: { hide: true } },
+    async (request, reply) =>
+      peers.isPeer(request.socket) ? service.calls.answer(request.params.name, request.body) : reply.callNotFound(),
+  );
   app.get('/openapi.json', { config: { public: true }, schema: { hide: true } }, async () => app.swagger());
   for (const routes of ROUTES) {
     app.register(async (scope) => routes(scope.withTypeProvider<ZodTypeProvider>(), service));

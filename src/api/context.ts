@@ -21,6 +21,8 @@ declare module 'fastify' {
   interface FastifyContextConfig {
     /** The route needs no token. */
     public?: boolean;
+    /** It answers under any Host, and while the server starts. */
+    probe?: boolean;
   }
 }
 

@@ -23,6 +23,8 @@ export class Departure {
   watch(server: Server): void {
     server.on('connection', (socket) => this.idle.add(socket.once('close', () => this.idle.delete(socket))));
     server.on('upgrade', (_request, socket) => this.idle.delete(socket));
+    // Another server's tunnel arrives as a connection of its own.
+    if (server.listenerCount('connect') > 0) server.on('connect', (_request, socket) => this.idle.delete(socket));
     server.on('request', ({ socket }, response) => {
       this.idle.delete(socket);
       response.once('finish', () => socket.destroyed || this.idle.add(socket));

@@ -32,6 +32,8 @@ export const RIG_EVENTS = {
     /** For a phone. `granted` says that its opener needed no ask. */
     device: deviceChoice.extend({ granted: z.boolean() }).optional(),
     origin: origin.optional(),
+    /** The server that runs it. A rig never moves. */
+    host: z.object({ id: z.string(), name: z.string() }).optional(),
     memory_bytes: z.number(),
     idle_ms: z.number(),
     expires_at: z.string(),

@@ -15,6 +15,8 @@ const heritage = origin.pick({ rig: true, agent_opened: true, hands: true }).ext
 });
 export type Heritage = z.infer<typeof heritage>;
 
+const host = z.object({ host_id: z.string(), name: z.string() });
+
 const checkpoint = z.object({ checkpoint_id: z.string(), name: z.string() });
 
 /** What applies to all of a workspace's rigs. Each has one stream of these. Values and tokens are in the vault. */
@@ -48,6 +50,10 @@ export const WORKSPACE_EVENTS = {
   /** For the whole server. */
   BridgeInstalled: z.object({ surface: z.string(), sha256: z.string() }),
   ServerReloaded: z.object({ plugins: z.array(z.string()) }),
+  HostDrained: host,
+  HostResumed: host,
+  /** The database had not heard from it for a whole lease. */
+  HostLost: host,
   /** By the person whose choices they are. */
   ClipboardChosen: clipboardChoices,
 };

@@ -18,6 +18,7 @@ const IN_HOME = {
   lock: 'server.lock',
   log: 'server.log',
   secretKey: 'secret.key',
+  hostId: 'host.id',
   store: 'events.db',
   machines: 'machines',
   blobs: 'blobs',

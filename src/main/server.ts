@@ -1,15 +1,12 @@
 import { mkdirSync, realpathSync, rmSync } from 'node:fs';
 import type { Socket } from 'node:net';
 import type { Logger } from 'pino';
+import { Membership } from '../actors/membership.js';
+import { Metrics } from '../adapters/host/metrics.js';
 import { packageFile } from '../adapters/host/package-files.js';
 import { systemClock } from '../adapters/host/system-clock.js';
 import { HostNetworks } from '../adapters/network/host-networks.js';
-import { sqliteAuditIndex } from '../adapters/sqlite/audit-index.js';
-import { sqliteCheckpoints } from '../adapters/sqlite/checkpoints.js';
-import { sqliteClaims } from '../adapters/sqlite/claims.js';
-import { dropProjections, openDatabase } from '../adapters/sqlite/database.js';
-import { sqliteEventStore } from '../adapters/sqlite/event-store.js';
-import { sqliteVault } from '../adapters/sqlite/vault.js';
+import { PeerChannel } from '../adapters/peers/peer-channel.js';
 import { buildApp } from '../api/app.js';
 import { Departure } from '../api/departure.js';
 import { Rigyard } from '../client/rigyard.js';
@@ -19,6 +16,7 @@ import { startService } from '../service/service.js';
 import { openBlobs } from './blobs.js';
 import { Demand } from './demand.js';
 import { LiveGateSettings } from './gate-settings.js';
+import { cardOf } from './host-identity.js';
 import { hostReport } from './host-report.js';
 import { machineKinds } from './machine-kinds.js';
 import { backendsOf, devicesOf, imagesOf, shelfOf, snapshotsOf } from './machinery.js';
@@ -28,6 +26,7 @@ import { refusalOf, type Setup } from './plugins/set-up.js';
 import { writePrivateFile } from './private-file.js';
 import { loadSecretKey } from './secret-key.js';
 import type { ServerFile } from './server-file.js';
+import { openStorage } from './storage.js';
 import { VERSION } from './version.js';
 import type { LoggedWarnings } from './warnings.js';
 
@@ -67,12 +66,19 @@ export async function startServer(options: ServerOptions): Promise<RunningServer
   const { host, url, pid } = options.listener;
   for (const finding of setup.findings) options.logged.add(describeFinding(finding));
   const secretKey = loadSecretKey(places);
-  const db = openDatabase(inHome(places, 'store'));
-  if (options.rebuild) dropProjections(db);
+  const storage = await openStorage(places, settings.store, secretKey);
+  if (options.rebuild) await storage.dropProjections();
   mkdirSync(places.cache, { recursive: true });
 
-  const store = sqliteEventStore(db);
-  const vault = sqliteVault(db, secretKey);
+  const { claims, vault, checkpoints, auditIndex } = storage;
+  const meters = new Metrics();
+  const blobs = await openBlobs(places, settings.blobs);
+  const membership = new Membership(
+    storage.roster,
+    cardOf(places, settings, { ...options, sharesBlobs: blobs.shared }),
+    log,
+  );
+  const peers = new PeerChannel(membership, secretKey);
   const images = imagesOf(places, settings);
   const gate = new LiveGateSettings(places, settings.gate, (message) => log.warn(message));
   const { http_port, https_port } = settings.ports;
@@ -88,6 +94,7 @@ export async function startServer(options: ServerOptions): Promise<RunningServer
       http: http_port === undefined ? [80, 7080, 0] : [http_port],
       https: https_port === undefined ? [443, 7443, 0] : [https_port],
     },
+    runsElsewhere: (rig) => claims.get(rig).then((held) => held?.lostBy === null && held.host !== membership.id),
     aptSources: async () => (firstKind ? images.aptSources(firstKind.image) : []),
   });
   const { enabled, max_age, max_size, rig_size } = settings.recording;
@@ -95,10 +102,11 @@ export async function startServer(options: ServerOptions): Promise<RunningServer
   const devices = devicesOf(places, settings, (message) => log.warn(message));
   const service = await startService({
     core: {
-      store,
-      blobs: await openBlobs(places, settings.blobs),
+      store: meters.watch(storage.store),
+      blobs,
       snapshots: snapshotsOf(places),
-      claims: sqliteClaims(db),
+      claims,
+      membership,
       vault,
       networks,
       shelf: shelfOf(images, places, settings),
@@ -109,9 +117,10 @@ export async function startServer(options: ServerOptions): Promise<RunningServer
       devices,
       surfaces: settings.surfaces,
     },
-    checkpoints: sqliteCheckpoints(db),
-    auditIndex: sqliteAuditIndex(db),
-    host: hostReport({ settings, host, logged: options.logged, images, backends, devices }),
+    checkpoints,
+    auditIndex,
+    peers,
+    host: hostReport({ places, membership, settings, host, logged: options.logged, images, backends, devices }),
     plugins: {
       set: setup,
       host: pluginHost(places, url),
@@ -141,7 +150,7 @@ export async function startServer(options: ServerOptions): Promise<RunningServer
   const departure = new Departure();
   let opened = (): void => {};
   const app = await buildApp(service, {
-    ...{ audience, publicUrl, consoleFolder, log, version: VERSION, departure },
+    ...{ audience, publicUrl, consoleFolder, log, version: VERSION, departure, peers, meters },
     opened: new Promise((resolve) => (opened = resolve)),
     yard: (token, name) => new Rigyard({ url, token, host: name }),
     async reload(caller) {
@@ -155,6 +164,7 @@ export async function startServer(options: ServerOptions): Promise<RunningServer
     },
   });
   const demand = new Demand(app.server, service.hasWork);
+  peers.serve(app.server);
   departure.watch(app.server);
   await app.ready();
   // It has no socket of its own, and tracks its connections only from this event on.
@@ -198,7 +208,8 @@ export async function startServer(options: ServerOptions): Promise<RunningServer
       app.server.closeAllConnections();
       gate[Symbol.dispose]();
       await networks.stop();
-      db.close();
+      peers.stop();
+      await storage.close();
     },
     async leave() {
       watch?.[Symbol.dispose]();

@@ -1,6 +1,9 @@
+import { existsSync } from 'node:fs';
+import type { Membership } from '../actors/membership.js';
 import { offeredAccelerator } from '../adapters/qemu/installation.js';
 import { isFault, type Offer, type ServerWarning } from '../protocol/admin.js';
 import { isoTime } from '../protocol/units.js';
+import { inHome, type Places } from './places.js';
 import type { Settings } from './settings.js';
 
 const MAX_KEPT = 50;
@@ -42,5 +45,29 @@ export function standingWarnings(
     !recording.enabled && 'Recording is off, so replays have events alone.',
     ...settings.warnings,
   ];
+  return standing(messages);
+}
+
+/** What is amiss among the servers of one store. */
+export function sharingWarnings(places: Places, { isShared, members }: Membership): ServerWarning[] {
+  if (!isShared) return [];
+  const running = members.filter(({ state }) => state === 'up');
+  const isSpread = new Set(running.map(({ machine }) => machine)).size > 1;
+  return standing([
+    existsSync(inHome(places, 'store')) &&
+      'This home has an events.db, which [store] url leaves unread. `rigyard store migrate` moves it to an empty database.',
+    running.length > 1 &&
+      running.some(({ sharesBlobs }) => !sharesBlobs) &&
+      'Recordings lie in the homes of their hosts, and go with them. Set [blobs] on every server.',
+    ...running.map(
+      ({ name, address }) =>
+        isSpread &&
+        /^(127\.|\[::1\]|localhost:)/i.test(address) &&
+        `Other machines cannot reach the host ${name} at ${address}. Set its [server] host, or peer_address.`,
+    ),
+  ]);
+}
+
+function standing(messages: readonly (string | false | undefined)[]): ServerWarning[] {
   return messages.flatMap((message) => (message ? [{ message, at: null, count: 1 }] : []));
 }

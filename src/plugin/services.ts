@@ -54,9 +54,10 @@ export interface Services<
     project<State>(projection: Projection<State>): Promise<State>;
     /**
      * Gives each event at least once, in order, from where the follower of that name left off, or else from now. If
-     * `handle` throws, it gets the same event again, after a wait that doubles from a second to five minutes.
+     * `handle` throws, it gets the same event again, after a wait that doubles from a second to five minutes. Of
+     * several servers one gets them all or, with `ownRigs`, each gets those of the rigs that it runs, and no others.
      */
-    follow(name: string, handle: (event: AuditEvent) => unknown): Promise<void>;
+    follow(name: string, handle: (event: AuditEvent) => unknown, options?: { ownRigs?: boolean }): Promise<void>;
   };
 
   /** Each waits for a person, in whichever front, and gives null if the ask ends with no answer. */

@@ -18,6 +18,7 @@ export class Projector<State> {
   private readonly store: EventStore;
   private readonly checkpoints: CheckpointStore;
   private position: { cursor: Cursor | null; state: State } | undefined;
+  private next: Promise<State> | undefined;
   private unsaved = 0;
 
   constructor(projection: Projection<State>, store: EventStore, checkpoints: CheckpointStore) {
@@ -26,9 +27,15 @@ export class Projector<State> {
     this.checkpoints = checkpoints;
   }
 
-  /** The state with every event that was stored before this call. */
+  /** As far as it has been read. */
+  get latest(): State {
+    return this.position?.state ?? this.projection.initial;
+  }
+
+  /** The state with every event that was stored before this call. Those who wait for their turn share one read. */
   read(): Promise<State> {
-    return this.inTurn(async () => {
+    return (this.next ??= this.inTurn(async () => {
+      this.next = undefined;
       const position = (this.position ??= await this.load());
       for (;;) {
         const events = await this.store.readAll(position.cursor, PAGE_EVENTS);
@@ -44,7 +51,7 @@ export class Projector<State> {
         await this.checkpoints.save(this.projection.name, { cursor: position.cursor, state: position.state });
       }
       return position.state;
-    });
+    }));
   }
 
   private async load(): Promise<{ cursor: Cursor | null; state: State }> {

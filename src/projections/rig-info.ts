@@ -18,6 +18,7 @@ export function rigInfoOf(rig: Rig): RigStatus {
     state: rig.state,
     stage: rig.stage,
     backend: spec.backend,
+    host: spec.host?.name ?? null,
     enclosure: spec.enclosure,
     network: spec.enclosure === 'none' ? 'host' : 'gate',
     device: machine?.device?.name ?? null,

@@ -11,7 +11,13 @@ function changeOf(workspace: Workspace, event: StoredEvent<WorkspaceEvent>): Par
       return event.data;
     case 'BridgeInstalled':
     case 'ServerReloaded':
+    case 'HostLost':
       return {};
+    case 'HostDrained':
+    case 'HostResumed': {
+      const others = workspace.drained.filter((id) => id !== event.data.host_id);
+      return { drained: event.type === 'HostDrained' ? [...others, event.data.host_id] : others };
+    }
     case 'ConversationRulesSet': {
       const conversations = workspace.conversations.filter(({ id }) => id !== event.conversation);
       if (event.data.allow.length > 0) conversations.push({ id: event.conversation ?? '', ...event.data });
@@ -80,7 +86,7 @@ function changeOf(workspace: Workspace, event: StoredEvent<WorkspaceEvent>): Par
 }
 
 export const workspaceList: Projection<readonly Workspace[]> = {
-  name: 'workspace-list.4',
+  name: 'workspace-list.5',
   initial: [],
   apply(workspaces, event) {
     if (!event.stream.startsWith(WORKSPACE_STREAM_PREFIX)) return workspaces;

@@ -17,6 +17,7 @@ export type PinnedImage = z.infer<typeof pinnedImage>;
 export const addedImage = pinnedImage.extend({
   system: z.string().nullable().describe('What it calls its distribution'),
   bytes: z.number().describe('As it was pulled or imported'),
+  host_id: z.string().optional().describe('For a disk: the server that holds it'),
 });
 export type AddedImage = z.infer<typeof addedImage>;
 

@@ -53,6 +53,7 @@ export const rigInfo = z.object({
   state: rigStateName,
   stage: z.string().nullable().describe('What a booting rig is waiting for'),
   backend: z.string(),
+  host: z.string().nullable().describe('The name of the server that runs it'),
   enclosure,
   network: z.enum(['gate', 'host']).describe('With `host` it reaches whatever the host does, and has no egress rules'),
   device: z.string().nullable().describe('The phone that it has'),

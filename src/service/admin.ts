@@ -19,8 +19,10 @@ import {
 import { RigyardError } from '../protocol/errors.js';
 import type { Principal } from '../protocol/principal.js';
 import { isoTime } from '../protocol/units.js';
+import type { PeerCalls } from './hosts/peer-calls.js';
 
 interface Sources {
+  calls: PeerCalls;
   host: HostReport;
   devices: ReadonlyMap<string, DeviceBackend>;
   meter: Meter;
@@ -43,8 +45,16 @@ export class Admin {
     this.sources = sources;
   }
 
-  offers(): Promise<Offer[]> {
-    return this.sources.host.offers();
+  /** What this host cannot open, another may. */
+  async offers(): Promise<Offer[]> {
+    const [own, theirs] = await Promise.all([this.sources.host.offers(), this.sources.calls.gather('offers', {})]);
+    const offers = new Map<string, Offer>();
+    for (const offer of [...own, ...theirs.flatMap(({ value }) => value)]) {
+      const kind = JSON.stringify([offer.surface, offer.engine, offer.backend]);
+      const known = offers.get(kind);
+      if (!known || (offer.available && !known.available)) offers.set(kind, offer);
+    }
+    return [...offers.values()];
   }
 
   server(caller: Principal): Promise<ServerInfo> {
@@ -61,24 +71,29 @@ export class Admin {
     await backend.installBridge(sha256);
     const event = { type: 'BridgeInstalled', data: { surface, sha256 } } as const;
     await this.sources.workspaces.change(caller, caller.workspace, () => event);
-    return (await this.offers()).filter((offer) => offer.surface === surface);
+    return (await this.sources.host.offers()).filter((offer) => offer.surface === surface);
   }
 
-  /** Of the rigs that the caller can see. */
+  /** Of this host's rigs that the caller can see. */
+  async rigUsage(caller: Principal): Promise<UsageInfo['rigs']> {
+    const seen = (await this.sources.meter.read()).rigs.filter((rig) => canSee(caller, rig));
+    return seen.map(({ id, cpuPercent, memoryBytes }) => ({ id, cpu_percent: cpuPercent, used_bytes: memoryBytes }));
+  }
+
+  /** Of the rigs that the caller can see. All but their list is of this host alone. */
   async usage(caller: Principal): Promise<UsageInfo> {
     requireAdmin(caller);
-    const { meter, pool, snapshots, memoryBudgetBytes } = this.sources;
+    const { meter, pool, snapshots, calls, memoryBudgetBytes } = this.sources;
     const now = await meter.read();
     const seen = ({ rigs }: Reading): Reading['rigs'] => rigs.filter((rig) => canSee(caller, rig));
     return {
       memory_budget_bytes: memoryBudgetBytes,
       pool: pool.usage,
       snapshots: await snapshots.usage(),
-      rigs: seen(now).map(({ id, cpuPercent, memoryBytes }) => ({
-        id,
-        cpu_percent: cpuPercent,
-        used_bytes: memoryBytes,
-      })),
+      rigs: [
+        ...(await this.rigUsage(caller)),
+        ...(await calls.gather('usage', { caller })).flatMap(({ value }) => value),
+      ],
       samples: [...new Set([...meter.samples, now])].map((reading) => ({
         at: isoTime(reading.at),
         used_bytes: seen(reading).reduce((sum, rig) => sum + rig.memoryBytes, 0),

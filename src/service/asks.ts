@@ -2,7 +2,8 @@ import pLimit from 'p-limit';
 import type { z } from 'zod';
 import { askForHosts, checkAnswer, decideAnswer } from '../actors/ask-decider.js';
 import { askIn, openAsk, settledAsk } from '../actors/asking.js';
-import { viewerRefusal } from '../actors/permissions.js';
+import { goneError, viewerRefusal } from '../actors/permissions.js';
+import { isLive } from '../actors/rig.js';
 import type { AskInfo, Question } from '../protocol/asks.js';
 import { authorOf, type Principal } from '../protocol/principal.js';
 import type { askRequest } from '../protocol/requests.js';
@@ -45,6 +46,7 @@ export class Asks {
   /** With a signal, waits until the ask is settled or the signal aborts. */
   async get(caller: Principal, rigId: string, id: string, signal?: AbortSignal): Promise<AskInfo> {
     const { rig, live } = await this.rigs.find(caller, rigId);
+    if (!live && signal && isLive(rig.state)) throw goneError(rig);
     return live && signal ? settledAsk(live.mailbox, id, signal) : askIn(rig, id);
   }
 

@@ -1,7 +1,7 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { canSee, isAdmin } from '../actors/permissions.js';
 import { rigStream } from '../events/rig-events.js';
-import type { Cursor, EventStore } from '../events/store.js';
+import { type Cursor, type EventStore, Outage } from '../events/store.js';
 import { type AuditLog, type AuditQuery, auditEventOf, historyEventOf, isDeed } from '../projections/audit-log.js';
 import { checkLog } from '../projections/log-check.js';
 import { unlessAborted } from '../protocol/abort.js';
@@ -71,7 +71,11 @@ export class History {
     try {
       for (let cursor = after; ; ) {
         const appended = new Promise<void>((resolve) => (wake = resolve));
-        const page = await this.store.readAll(cursor, FEED_PAGE_EVENTS);
+        const page = await this.store.readAll(cursor, FEED_PAGE_EVENTS).catch((error: unknown) => {
+          // The store calls back when it is there again.
+          if (error instanceof Outage) return [];
+          throw error;
+        });
         yield* page
           .filter(isDeed)
           .map(auditEventOf)

@@ -62,6 +62,11 @@ export function requireAllowed({ allowedBackends }: RigPolicy, backend: string):
   );
 }
 
+/** A snapshot stays on the host that made it. */
+export function isHere({ membership }: Core, { heritage }: Kept): boolean {
+  return (heritage.spec.host?.id ?? membership.id) === membership.id;
+}
+
 function engineFor({ name, engines }: Surface, { engine }: Request): string | null {
   if (!engine) return engines?.[0] ?? null;
   if (!engines) throw invalid(`engine: this ${name} rig has none.`);
@@ -102,7 +107,8 @@ export class Opener {
     this.policy = policy;
   }
 
-  async open(caller: Principal, request: Request): Promise<RigStatus> {
+  /** On this host. `among` are the others that could have it. */
+  async open(caller: Principal, request: Request, among: readonly string[] = []): Promise<RigStatus> {
     const conversation = request.conversation ?? caller.conversation;
     requireOwnConversation(caller, conversation);
 
@@ -138,7 +144,7 @@ export class Opener {
       recorded: this.policy.recording.enabled,
     };
     const { quotas, kept } = await this.workspaces.get(workspace);
-    const start = kept.find((each) => this.startsFrom(each, asked, request));
+    const start = kept.find((each) => this.startsFrom(each, asked, request) && isHere(this.core, each));
     await using _held = start && this.snapshots.hold(start.snapshot);
     const spec = start ? startingSpec(asked, start) : asked;
     const live = await this.admission.open({
@@ -148,12 +154,25 @@ export class Opener {
       lifetimeMs: surface.lifetimeMs,
       quotas,
       spec,
+      among,
     });
     requireSameDevice(live.rig, request);
     return rigInfoOf(live.rig);
   }
 
-  private startsFrom(kept: Kept, asked: Opening['spec'], request: Request): boolean {
+  /** The host that has the starting point or the imported disk that this rig would start from. */
+  async holderOfMachine({ workspace }: Principal, request: Request): Promise<string | undefined> {
+    const surface = this.core.surfaces.get(request.surface);
+    if (!surface || surface.definition.devices) return undefined;
+    const engine = engineFor(surface.definition, request);
+    const { kept } = await this.workspaces.get(workspace);
+    const start = kept.find((each) => this.startsFrom(each, { surface: request.surface, engine }, request));
+    if (start) return start.heritage.spec.host?.id;
+    const images = await imagesOf(this.workspaces, workspace);
+    return images.find(({ used_for }) => used_for.includes(engine ?? request.surface))?.host_id;
+  }
+
+  private startsFrom(kept: Kept, asked: { surface: string; engine: string | null }, request: Request): boolean {
     const isOn = kept.starting_point && Date.parse(kept.expires_at) > this.core.clock.now();
     const isAllowed = this.policy.allowedBackends.includes(kept.heritage.spec.backend);
     return isOn && isAllowed && isOfKind(kept, asked) && fitsStartingPoint(kept, request);

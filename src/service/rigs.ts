@@ -2,13 +2,15 @@ import { type ActOptions, Chokepoint } from '../actors/chokepoint.js';
 import type { LiveRig } from '../actors/live-rig.js';
 import { canSee, goneError, holdsControl, viewerRefusal } from '../actors/permissions.js';
 import { isLive, type Rig } from '../actors/rig.js';
-import { type Core, replay, type Supervisor } from '../actors/supervisor.js';
+import { replay } from '../actors/replay.js';
+import type { Core, Supervisor } from '../actors/supervisor.js';
 import { runView, type Viewer } from '../actors/viewing.js';
 import { rigInfoOf } from '../projections/rig-info.js';
+import { unlessAborted } from '../protocol/abort.js';
 import type { ActionReply } from '../protocol/action.js';
 import { RigyardError } from '../protocol/errors.js';
 import type { Principal } from '../protocol/principal.js';
-import type { RigStatus } from '../protocol/rig.js';
+import { isOver, type RigStatus } from '../protocol/rig.js';
 
 export function noSuchRig(id: string): RigyardError {
   return new RigyardError('not_found', `There is no rig ${id.slice(0, 100)}. \`rigyard ls\` lists the live ones.`);
@@ -43,13 +45,16 @@ export class Rigs {
   /** The rig once it is past that version, or as it stands when the signal aborts. */
   async changed(caller: Principal, id: string, version: number, signal: AbortSignal): Promise<RigStatus> {
     const { rig, live } = await this.find(caller, id);
-    await live?.mailbox.until((now) => now.version > version, signal).catch(() => {});
-    return rigInfoOf(live?.rig ?? rig);
+    const isNewer = (now: Rig): boolean => now.version > version;
+    const waiting = live ? live.mailbox.until(isNewer, signal) : this.untilInLog(rig, isNewer, signal);
+    return rigInfoOf(
+      await waiting.catch((error: unknown) => (signal.aborted ? (live?.rig ?? rig) : Promise.reject(error))),
+    );
   }
 
   async booted(caller: Principal, id: string, signal: AbortSignal): Promise<RigStatus> {
     const { rig, live } = await this.find(caller, id);
-    return rigInfoOf(live ? await live.booted(signal) : rig);
+    return rigInfoOf(await (live?.booted(signal) ?? this.untilInLog(rig, ({ state }) => state !== 'booting', signal)));
   }
 
   /** Throws unless the caller can see the rig and it is live. */
@@ -62,6 +67,7 @@ export class Rigs {
     const { rig, live } = await this.find(caller, id);
     const refusal = viewerRefusal(caller);
     if (refusal) throw refusal;
+    if (!live && isLive(rig.state)) throw goneError(rig);
     await live?.mailbox.send({ type: 'Close', caller });
     return rigInfoOf(live ? await live.gone : rig);
   }
@@ -107,9 +113,24 @@ export class Rigs {
   /** Any request about a rig shows that whoever controls it is still there. */
   async find(caller: Principal, id: string): Promise<{ rig: Rig; live: LiveRig | undefined }> {
     const live = this.supervisor.get(id);
+    // A host that was cut off may have lost it.
+    await live?.mailbox.settle();
     const rig = live?.rig ?? (await replay(this.core.store, id));
     if (!rig || !canSee(caller, rig)) throw noSuchRig(id);
     if (live && holdsControl(rig, caller)) live.holderSeenAt = this.core.clock.now();
     return { rig, live };
+  }
+
+  /** For a rig of another host. */
+  private async untilInLog(from: Rig, holds: (rig: Rig) => boolean, signal: AbortSignal): Promise<Rig> {
+    const { store } = this.core;
+    let wake = (): void => {};
+    using _listening = { [Symbol.dispose]: store.onAppend(() => wake()) };
+    for (let rig = from; ; ) {
+      const appended = new Promise<void>((resolve) => (wake = resolve));
+      rig = (await this.unfinished()).find(({ id }) => id === from.id) ?? (await replay(store, from.id)) ?? rig;
+      if (holds(rig) || isOver(rig.state)) return rig;
+      await unlessAborted(appended, signal);
+    }
   }
 }

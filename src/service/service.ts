@@ -5,6 +5,7 @@ import { Clipboards } from '../actors/clipboards.js';
 import { KeptCheckpoints } from '../actors/kept-checkpoints.js';
 import type { LiveRig } from '../actors/live-rig.js';
 import { Meter } from '../actors/meter.js';
+import type { Peers } from '../actors/peers.js';
 import { Policies } from '../actors/policies.js';
 import { Pool } from '../actors/pool.js';
 import type { HostReport } from '../actors/ports.js';
@@ -37,6 +38,10 @@ import { Checkpoints } from './forks/checkpoints.js';
 import { Forks } from './forks/forks.js';
 import { Forwarding } from './forwarding.js';
 import { History } from './history.js';
+import { Hosts } from './hosts/hosts.js';
+import { PeerCalls } from './hosts/peer-calls.js';
+import { Placement } from './hosts/placement.js';
+import { Whereabouts } from './hosts/whereabouts.js';
 import { CustomImages } from './images/images.js';
 import { familyOf, type OpenedQuery, openedRigs } from './opened-rigs.js';
 import { Opener, type RigPolicy } from './opener.js';
@@ -47,15 +52,18 @@ import { Replays } from './replays.js';
 import { Rigs } from './rigs.js';
 import { Sessions } from './sessions.js';
 import { SignIns } from './sign-ins.js';
+import { startUpkeep } from './upkeep.js';
 
-/** How far the reaper, and the projections that no one is reading, may lag behind the log. */
+/** How far the reaper may lag behind the log. */
 const REAPER_LAG_MS = 100;
-const PROJECTION_LAG_MS = 1000;
 
 /** All that a front may use. */
 export interface Service {
   surfaces: readonly Surface[];
-  opener: Opener;
+  opener: Placement;
+  hosts: Hosts;
+  whereabouts: Whereabouts;
+  calls: PeerCalls;
   rigs: Rigs;
   forks: Forks;
   checkpoints: Checkpoints;
@@ -75,6 +83,8 @@ export interface Service {
   plugins: Plugins;
   opened: (caller: Principal, query: OpenedQuery) => Promise<OpenedPage>;
   family: (caller: Principal, id: string) => Promise<OpenedRig[]>;
+  /** This host's rigs that are not yet over. */
+  held: () => Rig[];
   /** Whether any rig is not yet over, or an image is on its way. */
   hasWork: () => boolean;
   /** Whether an action runs in any rig. */
@@ -90,6 +100,7 @@ export interface ServiceParts {
   checkpoints: CheckpointStore;
   auditIndex: AuditIndex;
   host: HostReport;
+  peers: Peers;
   policy: RigPolicy;
   plugins: { set: PluginSet; host: PluginHost; warn(message: string): void; replace?: Replacements };
 }
@@ -97,7 +108,7 @@ export interface ServiceParts {
 /** Connects actors to projections, and picks up the rigs that the last server left. */
 export async function startService(given: ServiceParts): Promise<Service> {
   const { core, checkpoints, auditIndex, host, policy } = given;
-  const { store, clock, log, networks } = core;
+  const { store, clock, log, networks, membership } = core;
   const rigProjector = new Projector(rigList, store, checkpoints);
   const tokenProjector = new Projector(tokenDirectory, store, checkpoints);
   const workspaceProjector = new Projector(workspaceList, store, checkpoints);
@@ -106,6 +117,15 @@ export async function startService(given: ServiceParts): Promise<Service> {
 
   const access = new Access(store, clock, () => tokenProjector.read());
   const workspaces = new Workspaces(core, () => workspaceProjector.read());
+  const hosts = new Hosts(core, workspaces);
+  const calls: PeerCalls = new PeerCalls(membership, given.peers, {
+    open: ({ caller, request, among }) => opener.open(caller, request, among),
+    offers: () => host.offers(),
+    usage: ({ caller }) => admin.rigUsage(caller),
+    imageTasks: async ({ workspace }) => images.tasks.list(workspace),
+    hasImageTask: async ({ id }) => images.tasks.has(id),
+  });
+  const ownRigs = async (): Promise<Rig[]> => (await unfinished()).filter(({ id }) => supervisor.get(id));
   const lives = (): LiveRig[] => supervisor.all();
   const egress: Egress = new Egress({ networks, workspaces, access, lives });
   const retention = new Retention(core.blobs, policy.recording, core);
@@ -128,6 +148,7 @@ export async function startService(given: ServiceParts): Promise<Service> {
     defaultBackend: policy.defaultBackend,
     rigs: held,
     pool,
+    calls,
     workshop: () => ({ admission, chokepoint, recorded: policy.recording.enabled }),
   });
   const supervisor = new Supervisor(core, {
@@ -138,8 +159,8 @@ export async function startService(given: ServiceParts): Promise<Service> {
     openNetwork: (tenant) =>
       networks.open({ ...tenant, reach: () => egress.reachOf(tenant.mailbox.rig), credentials: workspaces }),
   });
-  const reaper = new Reaper(supervisor, clock, log, async () => idleDeadlines(await unfinished()));
-  const evictable = async (): Promise<Rig[]> => lruOrder(await unfinished(), clock.now());
+  const reaper = new Reaper(supervisor, clock, log, async () => idleDeadlines(await ownRigs()));
+  const evictable = async (): Promise<Rig[]> => lruOrder(await ownRigs(), clock.now());
   const admission = new Admission(core, supervisor, pool, policy.memoryBudgetBytes, evictable);
   const clipboards = new Clipboards(workspaces, clock);
   const chokepoint = new Chokepoint(clipboards, new Policies(given.plugins.set.hooks, clock, rigInfoOf), clock);
@@ -147,42 +168,65 @@ export async function startService(given: ServiceParts): Promise<Service> {
   const replays = new Replays(store, archive, supervisor, rigs);
   const parts = { core, rigs, chokepoint, admission, snapshots, workspaces, policy };
   const forks = new Forks(parts);
+  const opener = new Opener({ ...parts, egress });
   const signIns = new SignIns(core.vault, clock);
   const sessions = new Sessions(access, signIns, core);
   const workings = { ...given.plugins, core, checkpoints, supervisor, chokepoint, sessions };
   const plugins: Plugins = new Plugins(given.plugins.set, workings, given.plugins.replace);
   const sealer = new Sealer(core);
 
-  let cancelCatchUp: (() => void) | undefined;
-  const follow = (): void => {
-    reaper.wakeBy(clock.now() + REAPER_LAG_MS);
-    sealer.soon();
-    pool.refillSoon();
-    cancelCatchUp ??= clock.at(clock.now() + PROJECTION_LAG_MS, () => {
-      cancelCatchUp = undefined;
-      Promise.all([tokenProjector.read(), workspaceProjector.read(), auditLog.catchUp()]).catch((err: unknown) =>
-        log.error({ err }, 'A projection could not catch up'),
-      );
-    });
-  };
-  await supervisor.recover(await unfinished());
+  let recovered = false;
+  const unlisten = membership.onBeat((beat) => {
+    // A sign-out is in no stream.
+    const work = [...(beat?.declared ?? []).map((id) => hosts.noteLost(id)), beat && sessions.review()];
+    if (recovered) work.push(supervisor.review(beat?.leases));
+    Promise.all(work).catch((err: unknown) => log.error({ err }, 'The rigs could not be checked against their leases'));
+  });
+  await membership.join();
+  await supervisor.recover(unfinished);
+  recovered = true;
   // Whatever drove these ended with the last server.
   for (const { rig, mailbox } of lives()) if (rig.spec.image?.completing) await mailbox.send({ type: 'ShutDown' });
-  const unfollow = store.onAppend(follow);
+  const stopUpkeep = startUpkeep(core, {
+    follow() {
+      reaper.wakeBy(clock.now() + REAPER_LAG_MS);
+      sealer.soon();
+      pool.refillSoon();
+    },
+    catchUp: () => Promise.all([tokenProjector.read(), workspaceProjector.read(), auditLog.catchUp()]),
+    reviews: [
+      { read: () => tokenProjector.read(), review: () => Promise.all([sessions.review(), egress.review()]) },
+      { read: () => workspaceProjector.read(), review: () => Promise.all([egress.review(), kept.review()]) },
+    ],
+  });
   const unwatch = networks.onChange(() => {
     egress.review().catch((err: unknown) => log.error({ err }, 'New settings were not applied to open connections'));
   });
-  follow();
   retention.sweep();
   await kept.review();
   const meter = new Meter(core, supervisor);
+  const { memoryBudgetBytes } = policy;
+  const admin = new Admin({
+    host,
+    devices: core.devices,
+    meter,
+    lives,
+    workspaces,
+    pool,
+    snapshots,
+    calls,
+    memoryBudgetBytes,
+  });
 
   return {
     surfaces: [...core.surfaces.values()].map(({ definition }) => definition),
-    opener: new Opener({ ...parts, egress }),
+    opener: new Placement({ ...parts, opener, calls }),
+    hosts,
+    whereabouts: new Whereabouts({ core, supervisor, rigs: rigProjector, kept }),
+    calls,
     rigs,
     forks,
-    checkpoints: new Checkpoints({ ...parts, forks, kept, lives }),
+    checkpoints: new Checkpoints({ ...parts, forks, kept, lives, unfinished }),
     egress,
     asks: new Asks(rigs, egress),
     credentials: new Credentials(workspaces, egress),
@@ -194,28 +238,19 @@ export async function startService(given: ServiceParts): Promise<Service> {
     signIns,
     clipboards,
     replays,
-    admin: new Admin({
-      host,
-      devices: core.devices,
-      meter,
-      lives,
-      workspaces,
-      pool,
-      snapshots,
-      memoryBudgetBytes: policy.memoryBudgetBytes,
-    }),
+    admin,
     images,
     plugins,
     noteReload: (caller, next) => noteReload({ workspaces, images, plugins, rigs: held }, caller, next),
     opened: (caller, query) => openedRigs(auditLog, replays, caller, query),
     family: (caller, id) => familyOf(auditLog, replays, caller, id),
+    held,
     hasWork: () => supervisor.all().length > 0 || images.tasks.busy,
     isActing: () => held().some(({ actions }) => Object.keys(actions).length > 0),
     async stop(rigs = 'close') {
       plugins.stop();
-      unfollow();
+      stopUpkeep();
       unwatch();
-      cancelCatchUp?.();
       reaper.stop();
       meter.stop();
       core.shelf.stop();
@@ -224,6 +259,8 @@ export async function startService(given: ServiceParts): Promise<Service> {
       await Promise.all([kept.stop(), pool.stop()]);
       await (rigs === 'close' ? supervisor.closeAll() : supervisor.handOver());
       await sealer.now();
+      unlisten();
+      await (rigs === 'close' ? membership.leave() : membership.stop());
     },
   };
 }

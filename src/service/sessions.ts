@@ -26,7 +26,7 @@ export interface Session {
 export class Sessions {
   private readonly tickets: Vouchers<Pick<Session, 'token' | 'place'>>;
   private readonly watchers = new Map<() => Promise<unknown>, (error: unknown) => unknown>();
-  private readonly plugins = new Map<string, TokenInfo>();
+  private readonly plugins = new Map<string, string>();
   private readonly access: Access;
   private readonly signIns: SignIns;
   private readonly clock: Clock;
@@ -40,7 +40,7 @@ export class Sessions {
 
   async ofToken(token: string, place?: string): Promise<Session> {
     const plugin = this.plugins.get(token);
-    if (plugin) return { token, place, caller: plugin, endsAt: undefined, ofPlugin: true };
+    if (plugin) return this.asPlugin(plugin, token, place);
     const signIn = token.startsWith(SIGN_IN_PREFIX) ? await this.signIns.find(token, place) : undefined;
     const caller = await (signIn ? this.access.authenticateId(signIn.tokenId) : this.access.authenticate(token));
     return { token, place, caller, endsAt: signIn?.expiresAt ?? (Date.parse(caller.expires_at ?? '') || undefined) };
@@ -49,13 +49,27 @@ export class Sessions {
   /** A token that lasts as long as this process. */
   ofPlugin(name: string): string {
     const token = randomBytes(32).toString('base64url');
-    const caller = { ...SERVER, name: `plugin:${name}`, person: OWNER.name };
-    this.plugins.set(token, { ...caller, id: caller.name, issued_at: isoTime(this.clock.now()), expires_at: null });
+    this.plugins.set(token, name);
     return token;
   }
 
-  isOfPlugin(token: string | undefined): boolean {
-    return token !== undefined && this.plugins.has(token);
+  /** The plugin whose token it is. */
+  pluginOf(token: string | undefined): string | undefined {
+    return this.plugins.get(token ?? '');
+  }
+
+  /** For a token that this server, or another of the same store, knows as that plugin's. */
+  asPlugin(plugin: string, token: string, place: string | undefined): Session {
+    const name = `plugin:${plugin}`;
+    const caller = {
+      ...SERVER,
+      name,
+      person: OWNER.name,
+      id: name,
+      issued_at: isoTime(this.clock.now()),
+      expires_at: null,
+    };
+    return { token, place, caller, endsAt: undefined, ofPlugin: true };
   }
 
   /** Ends all that tokens have open, but for what is opened afterwards. */

@@ -2,11 +2,13 @@ import { createHash } from 'node:crypto';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { z } from 'zod';
 import { OWNER } from '../../src/actors/access-decider.js';
+import { Membership } from '../../src/actors/membership.js';
 import { sqliteAuditIndex } from '../../src/adapters/sqlite/audit-index.js';
 import { sqliteCheckpoints } from '../../src/adapters/sqlite/checkpoints.js';
 import { sqliteClaims } from '../../src/adapters/sqlite/claims.js';
 import { openDatabase } from '../../src/adapters/sqlite/database.js';
 import { sqliteEventStore } from '../../src/adapters/sqlite/event-store.js';
+import { soloRoster } from '../../src/adapters/sqlite/roster.js';
 import { sqliteVault } from '../../src/adapters/sqlite/vault.js';
 import { ruleCovers } from '../../src/protocol/egress-rules.js';
 import { unlessAborted } from '../../src/protocol/abort.js';
@@ -109,6 +111,9 @@ export async function standInCore({ budgetBytes = 100 * GB, recording = {}, afte
   clock.timers.clear();
   const store = sqliteEventStore(db);
   const faults = [];
+  const log = { error: (details) => faults.push(details) };
+  const claims = sqliteClaims(db, 'host_1');
+  const card = { name: 'here', surfaces: ['toy'], backends: ['fake'], memoryBudgetBytes: budgetBytes };
   const surface = {
     definition: toy,
     images: new Map([[null, own.recipe ?? {}]]),
@@ -122,12 +127,13 @@ export async function standInCore({ budgetBytes = 100 * GB, recording = {}, afte
       store,
       blobs,
       snapshots: backend.snapshots,
-      claims: sqliteClaims(db),
+      claims,
+      membership: new Membership(soloRoster('host_1', claims), card, log),
       vault: sqliteVault(db, Buffer.alloc(32)),
       networks: NO_NETWORKS,
       shelf: own.shelf ?? { stop: () => {} },
       clock,
-      log: { error: (details) => faults.push(details) },
+      log,
       privateFolders: [],
       backends: new Map([['fake', backend]]),
       devices: new Map(),

@@ -54,9 +54,9 @@ export class Forges {
   }
 
   /** Revokes the tokens of the rigs that `over` picks. One that a forge did not take back is tried again next time. */
-  async revoke(over: (rig: string) => boolean): Promise<void> {
-    const names = (await this.vault.names(PREFIX)).filter((name) => over(name.split(':')[1] ?? ''));
-    await Promise.all(names.map((name) => this.revokeOne(name)));
+  async revoke(over: (rig: string) => boolean | Promise<boolean>): Promise<void> {
+    const names = await this.vault.names(PREFIX);
+    await Promise.all(names.map(async (name) => (await over(name.split(':')[1] ?? '')) && this.revokeOne(name)));
   }
 
   private async revokeOne(name: string): Promise<void> {

@@ -37,6 +37,7 @@ export interface NetworkOptions {
   forges: Readonly<Record<string, ForgeSettings>>;
   domainPorts: DomainPorts;
   consolePort: number;
+  runsElsewhere(rig: string): Promise<boolean>;
   /** The lines of a guest's `sources.list`. */
   aptSources(): Promise<string[]>;
 }
@@ -85,7 +86,7 @@ export class HostNetworks implements Networks {
   /** Revokes the tokens of rigs that are over, which a forge did not take back at the time. */
   sweep(): void {
     this.sweeping = this.sweeping
-      .then(() => this.forges.revoke((rig) => !this.tenants.has(rig)))
+      .then(() => this.forges.revoke(async (rig) => !this.tenants.has(rig) && !(await this.options.runsElsewhere(rig))))
       .catch((err: unknown) => this.options.log.error({ err }, 'Tokens of closed rigs were not revoked'));
   }
 

@@ -1,26 +1,36 @@
 import type { Database } from 'better-sqlite3';
-import type { Claim, Claims } from '../../actors/ports.js';
+import {
+  type Claim,
+  type Claims,
+  denialOf,
+  type Held,
+  type Lease,
+  type Stake,
+  type Terms,
+} from '../../actors/claims.js';
 
-export function sqliteClaims(db: Database): Claims {
-  const holder = db.prepare<[string | null], { rig: string }>('SELECT rig FROM claims WHERE key = ?');
+export function sqliteClaims(db: Database, host: string): Claims {
+  const select = `SELECT rig, key, workspace, conversation, person, agent, memory_bytes AS memoryBytes, epoch,
+    NULL AS lostBy, ? AS host FROM claims`;
+  const all = db.prepare<[string], Held>(select);
+  const one = db.prepare<[string, string], Held>(`${select} WHERE rig = ?`);
   const lastHolder = db.prepare<[string | null], { rig: string }>('SELECT rig FROM released_keys WHERE key = ?');
-  const claimed = db.prepare<[], { bytes: number }>('SELECT total(memory_bytes) AS bytes FROM claims');
-  const insert = db.prepare('INSERT INTO claims (rig, key, memory_bytes, epoch) VALUES (?, ?, ?, 1)');
+  const insert =
+    db.prepare<Stake>(`INSERT INTO claims (rig, key, workspace, conversation, person, agent, memory_bytes, epoch)
+    VALUES (@rig, @key, @workspace, @conversation, @person, @agent, @memoryBytes, 1)`);
   const remember = db.prepare(
     'INSERT OR REPLACE INTO released_keys SELECT key, rig FROM claims WHERE rig = ? AND key IS NOT NULL',
   );
   const remove = db.prepare('DELETE FROM claims WHERE rig = ?');
-  const raiseEpochs = db.prepare<[], { rig: string; epoch: number }>(
-    'UPDATE claims SET epoch = epoch + 1 RETURNING rig, epoch',
+  const raiseEpochs = db.prepare<[string | null], Lease>(
+    'UPDATE claims SET epoch = epoch + 1 WHERE rig = coalesce(?, rig) RETURNING rig, epoch, NULL AS lostBy',
   );
 
-  const claim = db.transaction(({ rig, key, memoryBytes, budgetBytes }: Parameters<Claims['claim']>[0]): Claim => {
-    const taken = holder.get(key);
-    if (taken) return { kind: 'taken', rig: taken.rig };
-    const missingBytes = (claimed.get()?.bytes ?? 0) + memoryBytes - budgetBytes;
-    if (missingBytes > 0) return { kind: 'short', missingBytes };
-    insert.run(rig, key, memoryBytes);
-    return { kind: 'granted', epoch: 1, previous: lastHolder.get(key)?.rig ?? null };
+  const claim = db.transaction((stake: Stake, terms: Terms): Claim => {
+    const denial = denialOf(host, stake, terms, all.all(host));
+    if (denial) return denial;
+    insert.run(stake);
+    return { kind: 'granted', epoch: 1, previous: lastHolder.get(stake.key)?.rig ?? null };
   });
   const release = db.transaction((rig: string): void => {
     remember.run(rig);
@@ -28,8 +38,10 @@ export function sqliteClaims(db: Database): Claims {
   });
 
   return {
-    claim: async (request) => claim.immediate(request),
+    claim: async (stake, terms) => claim.immediate(stake, terms),
     release: async (rig) => release.immediate(rig),
-    takeOver: async () => raiseEpochs.all(),
+    takeOver: async (rig) => raiseEpochs.all(rig ?? null),
+    get: async (rig) => one.get(host, rig),
+    all: async () => all.all(host),
   };
 }

@@ -45,7 +45,9 @@ export function sealedVault(table: VaultTable, secretKey: Buffer): Vault {
     add: async (name, value) =>
       open(name, await table.add(name, seal(name, value))) ?? put(name, value).then(() => value),
     take: async (name) => open(name, await table.remove(name)),
-    remove: async (name) => void (await table.remove(name)),
+    async remove(name) {
+      await table.remove(name);
+    },
     names: (prefix) => table.names(prefix),
   };
 }

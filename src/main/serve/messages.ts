@@ -13,6 +13,8 @@ export interface Failure {
 export interface Checked {
   type: 'checked';
   address: Address;
+  /** Where its events and claims are. */
+  stores: string;
   warnings: string[];
   findings: readonly Finding[];
 }

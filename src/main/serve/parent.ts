@@ -98,7 +98,12 @@ class Parent implements AsyncDisposable {
     const successor = this.launch();
     try {
       const stopping = stopped.then(() => Promise.reject(new RigyardError('unavailable', 'The server is stopping.')));
-      const { findings } = await Promise.race([successor.checked(), stopping]);
+      const { findings, stores } = await Promise.race([successor.checked(), stopping]);
+      if (stores !== worker.stores)
+        throw new RigyardError(
+          'invalid',
+          '[store] names another database, which has none of the live rigs. That takes a restart.',
+        );
       if (findings.length > 0) throw new RigyardError('invalid', findings.map(describeFinding).join('\n'));
       successor.tell({ type: 'describe' });
       worker.tell({ type: 'successor', plugins: (await successor.hear('described')).plugins });

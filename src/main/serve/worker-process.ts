@@ -16,6 +16,8 @@ type Said<Type> = ToParent & { type: Type };
 export class WorkerProcess {
   /** Resolves with how it ended. */
   readonly ended: Promise<string>;
+  /** Known once it has passed its check. */
+  stores: string | undefined;
   private readonly child: ChildProcess;
   private readonly unheard: ToParent[] = [];
   private readonly listeners = new Set<() => void>();
@@ -65,7 +67,9 @@ export class WorkerProcess {
     const late = setTimeout(() => {
       this.heard({ type: 'failed', code: 'unavailable', detail: 'The plugins did not load within a minute.' });
     }, CHECK_MS);
-    return this.hear('checked').finally(() => clearTimeout(late));
+    const checked = await this.hear('checked').finally(() => clearTimeout(late));
+    this.stores = checked.stores;
+    return checked;
   }
 
   async kill(): Promise<undefined> {

@@ -60,13 +60,15 @@ try {
     secrets: (plugin) => obtainSecrets(places, plugin),
     commandNames: async () => (await import('../../cli/program.js')).kernelNames(),
   });
-  const { server: address, warnings } = setup.settings;
+  const { server: address, store, warnings } = setup.settings;
   const ending = Promise.race((['stop', 'leave'] as const).map((how) => once(told, how).then(() => how)));
   told.on(
     'describe',
     () => void tell({ type: 'described', plugins: setup.plugins.map(({ description }) => description) }),
   );
-  void tell({ type: 'checked', address, warnings, findings: setup.findings });
+  // Without any login, which may well change.
+  const stores = String([store.url, store.events].map((url) => url?.replace(/\/\/.*@/, '//').split('?')[0]));
+  void tell({ type: 'checked', address, stores, warnings, findings: setup.findings });
   const [duty] = (await once(told, 'serve')) as [Duty];
 
   server = await startServer({ ...duty, places, setup, log, logged, replace });

@@ -4,14 +4,16 @@ import { NOTHING, record, refuse } from '../../actors/decision.js';
 import { heritageOf, type Kept } from '../../actors/heritage.js';
 import type { KeptCheckpoints } from '../../actors/kept-checkpoints.js';
 import type { LiveRig } from '../../actors/live-rig.js';
+import type { Rig } from '../../actors/rig.js';
 import { canOverrule, canSee, refusalOf, viewerRefusal } from '../../actors/permissions.js';
+import { Outage } from '../../events/store.js';
 import type { WorkspaceEvent } from '../../events/workspace-events.js';
 import type { CheckpointInfo } from '../../protocol/checkpoints.js';
 import { RigyardError } from '../../protocol/errors.js';
 import { authorOf, type Principal, sameAuthor } from '../../protocol/principal.js';
 import type { RigStatus } from '../../protocol/rig.js';
 import { isoTime } from '../../protocol/units.js';
-import { requireAllowed, requireOwnConversation } from '../opener.js';
+import { isHere, requireAllowed, requireOwnConversation } from '../opener.js';
 import { checkpointInfoOf, keptInfoOf } from './checkpoint-info.js';
 import { reopenedSpec } from './descent.js';
 import type { Forks, ForkSources, Place } from './forks.js';
@@ -24,7 +26,12 @@ interface Found {
   kept?: Kept;
 }
 
-type Sources = ForkSources & { forks: Forks; kept: KeptCheckpoints; lives: () => LiveRig[] };
+type Sources = ForkSources & {
+  forks: Forks;
+  kept: KeptCheckpoints;
+  lives: () => LiveRig[];
+  unfinished: () => Promise<readonly Rig[]>;
+};
 
 const forbidden = (detail: string): RigyardError => new RigyardError('forbidden', detail);
 const noSuchCheckpoint = (): RigyardError =>
@@ -32,6 +39,9 @@ const noSuchCheckpoint = (): RigyardError =>
     'not_found',
     'There is no such checkpoint. One goes when its rig closes, or if kept when it expires.',
   );
+
+const outOfReach = (): Outage =>
+  new Outage('This checkpoint is on a host that is down or cut off. Try again when it is back.');
 
 function requireKeeper(caller: Principal, { kept_by, starting_point }: Kept): void {
   if (canOverrule(caller) || (!starting_point && sameAuthor(kept_by, authorOf(caller)) && !viewerRefusal(caller)))
@@ -65,7 +75,8 @@ export class Checkpoints {
     const refusal = found.own && !found.kept && refusalOf(found.own.live.rig, caller, true);
     if (refusal) throw refusal;
     await using _held = snapshots.hold(found.snapshot);
-    await core.snapshots.flush(found.snapshot);
+    if (!found.kept && !found.own) throw outOfReach();
+    if (!found.kept || isHere(core, found.kept)) await core.snapshots.flush(found.snapshot);
     await this.change(caller, found, (now) => {
       if (now) requireKeeper(caller, now);
       const { own } = found;
@@ -104,6 +115,7 @@ export class Checkpoints {
     const { info, own, kept } = found;
     const data = { checkpoint_id: id, name: info.name };
     if (kept) requireKeeper(caller, kept);
+    else if (!own) throw outOfReach();
     await own?.live.mailbox.amend((rig) => {
       if (!rig.checkpoints.includes(own.checkpoint)) return NOTHING;
       const refusal = refusalOf(rig, caller, true);
@@ -126,7 +138,7 @@ export class Checkpoints {
     place: Place,
     options: ActOptions & { signal: AbortSignal },
   ): Promise<RigStatus> {
-    const { forks, snapshots, policy } = this.sources;
+    const { core, forks, snapshots, policy } = this.sources;
     const { info, own, kept, snapshot } = await this.find(caller, id);
     requireOwnConversation(caller, place.conversation ?? info.conversation);
     await using _held = snapshots.hold(snapshot);
@@ -134,6 +146,7 @@ export class Checkpoints {
       const { rigs } = await forks.fork(caller, info.rig, { ...place, checkpoint: id }, options);
       return rigs[0] as RigStatus;
     }
+    if (!isHere(core, kept)) throw outOfReach();
     requireAllowed(policy, kept.heritage.spec.backend);
     const heritage = own ? heritageOf(own.live.rig) : kept.heritage;
     const spec = await reopenedSpec(caller, { ...kept, heritage }, policy.worktreeRoots);
@@ -142,7 +155,13 @@ export class Checkpoints {
   }
 
   private async visible(caller: Principal): Promise<Found[]> {
+    const { core, unfinished } = this.sources;
     const found = new Map<string, Found>();
+    for (const rig of (await unfinished()).filter(
+      ({ spec }) => (spec.host?.id ?? core.membership.id) !== core.membership.id,
+    ))
+      for (const each of rig.checkpoints)
+        found.set(each.checkpoint_id, { info: checkpointInfoOf(rig, each), snapshot: each.snapshot });
     for (const kept of await this.sources.kept.all())
       found.set(kept.checkpoint_id, { info: keptInfoOf(kept), snapshot: kept.snapshot, kept });
     for (const live of this.sources.lives()) {

@@ -22,6 +22,7 @@ import {
 } from '../../protocol/images.js';
 import { LIMITS } from '../../protocol/limits.js';
 import { DEFAULT_WORKSPACE, type Principal } from '../../protocol/principal.js';
+import type { PeerCalls } from '../hosts/peer-calls.js';
 import { imagesOf } from './choice.js';
 import { completionIn, type Workshop } from './completion.js';
 import { RegistryLogins } from './registry-logins.js';
@@ -32,6 +33,7 @@ interface Sources {
   core: Core;
   workspaces: Workspaces;
   pool: Pool;
+  calls: PeerCalls;
   defaultBackend: string;
   rigs: () => Rig[];
   workshop: () => Workshop;
@@ -61,18 +63,25 @@ export class CustomImages {
   async list(caller: Principal, workspace: string): Promise<ImageList> {
     requireMember(caller, workspace);
     const { core, workspaces } = this.sources;
+    const theirs = isAdmin(caller) ? await this.sources.calls.gather('imageTasks', { workspace }) : [];
     return {
       images: await imagesOf(workspaces, workspace),
       built: await core.shelf.built(),
       kinds: [...this.kinds('registry').keys()],
       logins: isAdmin(caller) ? (await workspaces.get(workspace)).registries : [],
-      tasks: isAdmin(caller) ? this.tasks.list(workspace) : [],
+      tasks: isAdmin(caller) ? [...this.tasks.list(workspace), ...theirs.flatMap(({ value }) => value)] : [],
     };
   }
 
   task(caller: Principal, workspace: string, id: string, signal?: AbortSignal): Promise<ImageTask> {
     requireKeeper(caller, workspace);
     return this.tasks.get(workspace, id, signal);
+  }
+
+  /** The other host that has that task, if one does. */
+  async hostOfTask(id: string): Promise<string | undefined> {
+    if (this.tasks.has(id)) return undefined;
+    return (await this.sources.calls.gather('hasImageTask', { id })).find(({ value }) => value)?.host;
   }
 
   /** A tag that is pulled again moves to its new digest, for all that it was set for. */
@@ -103,7 +112,8 @@ export class CustomImages {
       const task = this.tasks.start(DEFAULT_WORKSPACE, DESKTOP_IMAGE, DESKTOP_IMAGE, async (report) => {
         const receiving = this.sources.core.shelf.receiveDisk(bytes, report);
         receiving.then(() => resolve(task), reject);
-        return this.add(caller, DEFAULT_WORKSPACE, await receiving, [...this.kinds('disk').keys()], report);
+        const disk = { ...(await receiving), host_id: this.sources.core.membership.id };
+        return this.add(caller, DEFAULT_WORKSPACE, disk, [...this.kinds('disk').keys()], report);
       });
     });
   }
@@ -188,7 +198,7 @@ export class CustomImages {
     try {
       for (const kind of new Set([...kinds, ...(old?.used_for ?? [])]))
         await this.tryAs(kind, workspace, image, report);
-      if (old?.digest !== image.digest)
+      if (old?.digest !== image.digest || old.host_id !== image.host_id)
         await workspaces.change(caller, workspace, () => ({ type: 'ImageAdded', data: image }));
       for (const kind of kinds.filter((each) => !old?.used_for.includes(each)))
         await workspaces.change(caller, workspace, () => ({ type: 'ImageChosen', data: { kind, name: image.name } }));

@@ -27,6 +27,10 @@ export class ImageTasks {
     return this.entries.some(({ task }) => task.state === 'running');
   }
 
+  has(id: string): boolean {
+    return this.entries.some(({ task }) => task.id === id);
+  }
+
   list(workspace: string): ImageTask[] {
     return this.entries.flatMap((entry) => (entry.workspace === workspace ? [entry.task] : []));
   }

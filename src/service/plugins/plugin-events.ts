@@ -1,40 +1,20 @@
 import pLimit from 'p-limit';
-import type { Clock } from '../../actors/ports.js';
-import {
-  type CheckpointStore,
-  type Cursor,
-  type EventStore,
-  FOLLOWER_PREFIX,
-  uncontested,
-} from '../../events/store.js';
+import { uncontested } from '../../events/store.js';
 import type { Projection, Services } from '../../plugin/services.js';
 import { auditEventOf, isDeed } from '../../projections/audit-log.js';
 import { Projector } from '../../projections/projector.js';
-import { AbortScope, unlessAborted } from '../../protocol/abort.js';
 import { parseInput } from '../../protocol/errors.js';
-import type { AuditEvent } from '../../protocol/history.js';
 import { LIMITS } from '../../protocol/limits.js';
 import { type Author, DEFAULT_WORKSPACE } from '../../protocol/principal.js';
 import { isoTime } from '../../protocol/units.js';
+import { type FollowerSources, startFollower } from './follower.js';
 import type { LoadedPlugin } from './loaded-plugin.js';
-
-const PAGE_EVENTS = 200;
-const [FIRST_WAIT_MS, LONGEST_WAIT_MS] = [1000, 300_000];
-/** A follower's place is stored after each event that took it this long, and otherwise after each page. */
-const COSTLY_MS = 1;
-
-interface Sources {
-  store: EventStore;
-  checkpoints: CheckpointStore;
-  clock: Clock;
-  stopping: AbortSignal;
-}
 
 export const authorOfPlugin = (name: string): Author => ({ name: `plugin:${name}`, kind: 'system' });
 
 /** One plugin's own stream, its projections and its followers. */
-export function pluginEvents({ definition, ledger }: LoadedPlugin, sources: Sources): Services['events'] {
-  const { store, checkpoints, clock, stopping } = sources;
+export function pluginEvents({ definition, ledger }: LoadedPlugin, sources: FollowerSources): Services['events'] {
+  const { store, checkpoints, clock } = sources;
   const stream = `plugin:${definition.name}`;
   const inTurn = pLimit(1);
   const projectors = new Map<string, Projector<unknown>>();
@@ -54,47 +34,6 @@ export function pluginEvents({ definition, ledger }: LoadedPlugin, sources: Sour
       store,
       checkpoints,
     );
-  }
-
-  async function deliver(name: string, event: AuditEvent, handle: (event: AuditEvent) => unknown): Promise<void> {
-    for (let waitMs = FIRST_WAIT_MS; ; waitMs = Math.min(2 * waitMs, LONGEST_WAIT_MS)) {
-      stopping.throwIfAborted();
-      const work = async (): Promise<void> => {
-        try {
-          await handle(event);
-        } catch (error) {
-          if (!stopping.aborted) throw error;
-        }
-      };
-      if (await ledger.attempt(`the follower ${name}`, work)) return stopping.throwIfAborted();
-      using wait = new AbortScope(stopping);
-      await unlessAborted(
-        new Promise<void>((resolve) => wait.defer(clock.at(clock.now() + waitMs, resolve))),
-        stopping,
-      );
-    }
-  }
-
-  async function run(
-    name: string,
-    after: Cursor,
-    keep: (cursor: Cursor) => Promise<void>,
-    handle: (event: AuditEvent) => unknown,
-  ): Promise<never> {
-    let wake = (): void => {};
-    using _listening = { [Symbol.dispose]: store.onAppend(() => wake()) };
-    for (let [cursor, kept] = [after, after]; ; ) {
-      const appended = new Promise<void>((resolve) => (wake = resolve));
-      const page = await store.readAll(cursor || null, PAGE_EVENTS);
-      for (const event of page) {
-        const start = performance.now();
-        if (isDeed(event)) await deliver(name, auditEventOf(event), handle);
-        cursor = event.cursor;
-        if (performance.now() - start >= COSTLY_MS) await keep((kept = cursor));
-      }
-      if (kept !== cursor) await keep((kept = cursor));
-      if (page.length < PAGE_EVENTS) await unlessAborted(appended, stopping);
-    }
   }
 
   return {
@@ -117,16 +56,10 @@ export function pluginEvents({ definition, ledger }: LoadedPlugin, sources: Sour
       return projector.read() as Promise<State>;
     },
 
-    async follow(name, handle) {
+    async follow(name, handle, options) {
       if (followers.has(name)) throw new Error(`The follower ${name} runs already.`);
       followers.add(name);
-      const key = `${FOLLOWER_PREFIX}${definition.name}/${name}`;
-      const keep = (cursor: Cursor): Promise<void> => checkpoints.save(key, { cursor, state: null });
-      const after = (await checkpoints.load(key))?.cursor ?? (await store.head()) ?? '';
-      await keep(after);
-      run(name, after, keep, handle).catch(
-        (error: unknown) => stopping.aborted || ledger.fault(`the follower ${name}`, error),
-      );
+      await startFollower({ ledger, name, handle, ownRigs: options?.ownRigs ?? false }, sources);
     },
   };
 }

@@ -42,7 +42,7 @@ export class Plugins {
   }
 
   async start(): Promise<void> {
-    const { clock } = this.workings.core;
+    const { clock, membership, log } = this.workings.core;
     await this.tidy();
     for (const [plugin, wakeUps] of this.wakeUps) {
       const start = plugin.provided.start?.bind(plugin.provided);
@@ -54,6 +54,13 @@ export class Plugins {
       if (start && !(await plugin.ledger.attempt('its start', inTime))) plugin.ledger.failedToStart = true;
       await wakeUps.resume();
     }
+    const unlisten = membership.onBeat((beat) => {
+      if (!beat?.members.some(({ state }) => state !== 'up')) return;
+      for (const [{ provided }, wakeUps] of this.wakeUps)
+        if (provided.wakeUps)
+          wakeUps.resume().catch((err: unknown) => log.error({ err }, 'Wake-ups were not taken over'));
+    });
+    this.stopper.signal.addEventListener('abort', unlisten);
   }
 
   stop(): void {

@@ -1,15 +1,22 @@
 import pLimit from 'p-limit';
+import type { Membership } from '../../actors/membership.js';
 import type { Clock, Vault } from '../../actors/ports.js';
+import { Outage } from '../../events/store.js';
 import type { LoadedPlugin } from './loaded-plugin.js';
+
+const RETRY_MS = 2000;
 
 export const wakeUpPrefix = (plugin: string): string => `wake-up:${plugin}/`;
 
-/** One plugin's wake-ups. Each is stored until its handler has ended, so none is lost to a restart. */
+/**
+ * One plugin's wake-ups. Each is stored until its handler has ended, so none is lost to a restart.
+ * The server that set it calls it, or another if that one is gone.
+ */
 export class WakeUps {
   private readonly inTurn = pLimit(1);
   private readonly timers = new Map<string, () => void>();
   private readonly plugin: LoadedPlugin;
-  private readonly sources: { vault: Vault; clock: Clock; stopping: AbortSignal };
+  private readonly sources: { vault: Vault; clock: Clock; membership: Membership; stopping: AbortSignal };
   private readonly prefix: string;
 
   constructor(plugin: LoadedPlugin, sources: WakeUps['sources']) {
@@ -21,19 +28,27 @@ export class WakeUps {
     });
   }
 
-  /** Waits for those that an earlier server stored. */
+  /** Waits for those that an earlier server of this home stored, and for those of hosts that are gone. */
   resume(): Promise<void> {
-    const { vault } = this.sources;
+    const { vault, membership } = this.sources;
     return this.inTurn(async () => {
-      for (const entry of await vault.names(this.prefix)) this.wait(entry, Number(await vault.get(entry)) || 0);
+      for (const entry of await vault.names(this.prefix)) {
+        const stored = this.timers.has(entry) ? undefined : await this.read(entry);
+        if (stored?.host === membership.id) this.wait(entry, stored.at);
+        else if (
+          stored &&
+          (await membership.find(stored.host))?.state !== 'up' &&
+          (await membership.holds(this.prefix))
+        )
+          await this.store(entry, stored.at);
+      }
     });
   }
 
   async set(wakeUp: string, key: string, at: number): Promise<void> {
     if (!this.plugin.provided.wakeUps?.[wakeUp]) throw new Error(`The plugin provides no wake-up ${wakeUp}.`);
     if (!Number.isFinite(at)) throw new Error('A wake-up needs its time, in milliseconds since 1970.');
-    const entry = this.entryOf(wakeUp, key);
-    await this.inTurn(() => this.sources.vault.put(entry, String(at)).then(() => this.wait(entry, at)));
+    await this.inTurn(() => this.store(this.entryOf(wakeUp, key), at));
   }
 
   cancel(wakeUp: string, key: string): Promise<void> {
@@ -44,6 +59,17 @@ export class WakeUps {
     return this.prefix + JSON.stringify([wakeUp, key]);
   }
 
+  private async store(entry: string, at: number): Promise<void> {
+    await this.sources.vault.put(entry, `${at} ${this.sources.membership.id}`);
+    this.wait(entry, at);
+  }
+
+  private async read(entry: string): Promise<{ at: number; host: string } | undefined> {
+    const { vault, membership } = this.sources;
+    const [at, host = membership.id] = (await vault.get(entry))?.split(' ') ?? [];
+    return at === undefined ? undefined : { at: Number(at) || 0, host };
+  }
+
   private forget(entry: string): Promise<void> {
     this.timers.get(entry)?.();
     this.timers.delete(entry);
@@ -52,21 +78,25 @@ export class WakeUps {
 
   private wait(entry: string, at: number): void {
     const { ledger, provided } = this.plugin;
-    const { clock, stopping } = this.sources;
+    const { clock, membership, stopping } = this.sources;
     const [wakeUp, key]: [string, string] = JSON.parse(entry.slice(this.prefix.length));
+    /** Its handler, or another server, may have set it again or cancelled it. */
+    const stands = async (): Promise<boolean> =>
+      (await this.read(entry))?.host === membership.id && this.timers.get(entry) === cancel && !stopping.aborted;
     const wake = async (): Promise<void> => {
-      await ledger.attempt(`the wake-up ${wakeUp}`, () => provided.wakeUps?.[wakeUp]?.(key));
-      // Its handler may have set it again.
-      await this.inTurn(() =>
-        this.timers.get(entry) === cancel && !stopping.aborted ? this.forget(entry) : undefined,
-      );
+      if (await stands()) await ledger.attempt(`the wake-up ${wakeUp}`, () => provided.wakeUps?.[wakeUp]?.(key));
+      await this.inTurn(async () => {
+        if (await stands()) await this.forget(entry);
+        else if (this.timers.get(entry) === cancel) this.timers.delete(entry);
+      });
+    };
+    const failed = (error: unknown): void => {
+      if (!(error instanceof Outage)) ledger.fault(`the wake-up ${wakeUp}`, error);
+      else if (this.timers.get(entry) === cancel) this.wait(entry, clock.now() + RETRY_MS);
     };
     if (stopping.aborted) return;
     this.timers.get(entry)?.();
-    const cancel = clock.at(
-      at,
-      () => void wake().catch((error: unknown) => ledger.fault(`the wake-up ${wakeUp}`, error)),
-    );
+    const cancel = clock.at(at, () => void wake().catch(failed));
     this.timers.set(entry, cancel);
   }
 }

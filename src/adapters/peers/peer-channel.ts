@@ -1,0 +1,93 @@
+import { once } from 'node:events';
+import type { ClientRequest, IncomingMessage, RequestOptions, Server } from 'node:http';
+import type { Socket } from 'node:net';
+import { json } from 'node:stream/consumers';
+import type { Membership } from '../../actors/membership.js';
+import { type Peers, Unreachable } from '../../actors/peers.js';
+import { messageOf, type Problem, RigyardError } from '../../protocol/errors.js';
+import { PeerLink } from './peer-link.js';
+import { acceptTunnels, openTunnel } from './tunnel.js';
+
+/** HTTP between the servers of one store, which only a holder of their secret key can speak. */
+export class PeerChannel implements Peers {
+  private readonly links = new Map<string, PeerLink>();
+  private readonly accepted = new WeakSet<Socket>();
+  private readonly membership: Membership;
+  private readonly secretKey: Buffer;
+
+  constructor(membership: Membership, secretKey: Buffer) {
+    this.membership = membership;
+    this.secretKey = secretKey;
+    membership.onBeat((beat) => {
+      for (const [id, link] of this.links) {
+        if (!beat || beat.members.some((each) => each.id === id && each.state === 'up')) continue;
+        link.cut('it is down');
+        this.links.delete(id);
+      }
+    });
+  }
+
+  /** The other servers' connections become that server's own. */
+  serve(server: Server): void {
+    if (!this.membership.isShared) return;
+    acceptTunnels(server, this.secretKey, this.membership.id, (socket) => {
+      this.accepted.add(socket);
+      server.emit('connection', socket);
+    });
+  }
+
+  isPeer(socket: Socket): boolean {
+    return this.accepted.has(socket);
+  }
+
+  /** Undefined if that host cannot be reached. Nothing has been sent when this resolves. */
+  async reach(
+    host: string,
+    options: RequestOptions,
+  ): Promise<{ outgoing: ClientRequest; broken(error: unknown): Error } | undefined> {
+    const link = await this.linkTo(host);
+    const outgoing = await link.request(options).catch(() => undefined);
+    return outgoing && { outgoing, broken: (error) => new Unreachable(link.host.name, messageOf(error), true) };
+  }
+
+  async call(host: string, name: string, given: unknown, signal?: AbortSignal): Promise<unknown> {
+    const link = await this.linkTo(host);
+    const outgoing = await link.request({
+      method: 'POST',
+      path: `/peer/${name}`,
+      headers: { host: 'localhost' },
+      signal,
+    });
+    let status: number | undefined;
+    const answer = await once(outgoing.end(JSON.stringify(given)), 'response')
+      .then(([reply]: IncomingMessage[]) => {
+        status = reply?.statusCode;
+        return reply && json(reply);
+      })
+      .catch((error: unknown) => Promise.reject(new Unreachable(link.host.name, messageOf(error), true)));
+    if (status === 200) return answer;
+    const { code, detail } = answer as Problem;
+    throw new RigyardError(code, detail);
+  }
+
+  stop(): void {
+    for (const link of this.links.values()) link.cut('this server is stopping');
+  }
+
+  private async linkTo(id: string): Promise<PeerLink> {
+    const host = this.links.get(id)?.host ?? (await this.membership.find(id));
+    if (!host) throw new Unreachable(id, 'it has left', false);
+    const link =
+      this.links.get(id) ??
+      // It may have started again since the last beat, at another address.
+      new PeerLink(host, async () =>
+        openTunnel(
+          (await this.membership.refresh()).find((each) => each.id === id) ?? host,
+          this.secretKey,
+          host.leaseMs,
+        ),
+      );
+    this.links.set(id, link);
+    return link;
+  }
+}

@@ -1,0 +1,36 @@
+import { RigyardError } from '../../protocol/errors.js';
+import type { Storage } from '../storage.js';
+import { sealedVault } from '../vault/sealed-vault.js';
+import { postgresAuditIndex } from './audit-index.js';
+import { dropPostgresProjections, postgresCheckpoints } from './checkpoints.js';
+import { postgresClaims } from './claims.js';
+import { Database } from './database.js';
+import { postgresEventStore } from './event-store.js';
+import { postgresRoster } from './roster.js';
+import { prepareSchema } from './schema.js';
+import { postgresVaultTable } from './vault.js';
+
+const PATIENCE_MS = 5000;
+
+export async function postgresStorage(
+  url: string,
+  { host, secretKey, leaseMs }: { host: string; secretKey: Buffer; leaseMs: number },
+): Promise<Storage> {
+  const { importing } = await prepareSchema(url, secretKey);
+  if (importing !== null)
+    throw new RigyardError(
+      'unavailable',
+      `A home is partly copied into this database. To finish, run \`rigyard store migrate\` in it again: ${importing}`,
+    );
+  const db = await Database.open(url, Math.min(PATIENCE_MS, leaseMs));
+  return {
+    store: postgresEventStore(db),
+    claims: postgresClaims(db, host),
+    roster: postgresRoster(db, host, leaseMs),
+    vault: sealedVault(postgresVaultTable(db), secretKey),
+    checkpoints: postgresCheckpoints(db),
+    auditIndex: postgresAuditIndex(db),
+    dropProjections: () => dropPostgresProjections(db),
+    close: () => db.close(),
+  };
+}

@@ -1,0 +1,21 @@
+import type { Claims } from '../../actors/claims.js';
+import type { Member, Roster } from '../../actors/roster.js';
+
+/** Only the server that holds a home's lock opens its SQLite file, so that server is the whole roster. */
+export function soloRoster(id: string, claims: Claims, beatMs?: number): Roster {
+  let members: Member[] = [];
+  return {
+    id,
+    isShared: false,
+    beatMs,
+    async join(card) {
+      members = [{ ...card, id, state: 'up', silentMs: 0, leaseMs: Number.POSITIVE_INFINITY }];
+    },
+    beat: async () => ({ members, leases: await claims.all(), declared: [] }),
+    members: async () => members,
+    holds: async () => true,
+    async leave() {
+      members = [];
+    },
+  };
+}

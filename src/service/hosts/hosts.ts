@@ -1,0 +1,81 @@
+import { bytesOn } from '../../actors/claims.js';
+import { isAdmin } from '../../actors/permissions.js';
+import { isHeard } from '../../actors/roster.js';
+import type { Core } from '../../actors/supervisor.js';
+import type { Workspaces } from '../../actors/workspaces.js';
+import { RigyardError } from '../../protocol/errors.js';
+import type { HostInfo } from '../../protocol/hosts.js';
+import { DEFAULT_WORKSPACE, type Principal, SERVER } from '../../protocol/principal.js';
+import { isoTime } from '../../protocol/units.js';
+
+/** By its id, or by its name. A host that is up goes before those of that name that are not. */
+function hostNamed(hosts: readonly HostInfo[], typed: string): HostInfo {
+  const wanted = typed.trim().toLowerCase();
+  const called = hosts.filter(({ id, name }) => [id, name.toLowerCase()].includes(wanted));
+  const running = called.filter(({ state }) => state === 'up' || state === 'silent');
+  const [first, ...rest] = running.length > 0 ? running : called;
+  if (!first)
+    throw new RigyardError('not_found', `There is no host ${typed.slice(0, 100)}. \`rigyard host ls\` lists them.`);
+  if (rest.length === 0) return first;
+  const ids = [first, ...rest].map(({ id, address }) => `${id} (${address})`).join(', ');
+  throw new RigyardError('invalid', `Several hosts are called ${first.name}. Give the id of one: ${ids}.`);
+}
+
+/** The servers that share the store, as an admin sees them. */
+export class Hosts {
+  private readonly core: Core;
+  private readonly workspaces: Workspaces;
+
+  constructor(core: Core, workspaces: Workspaces) {
+    this.core = core;
+    this.workspaces = workspaces;
+  }
+
+  async list(caller: Principal): Promise<HostInfo[]> {
+    if (!isAdmin(caller)) throw new RigyardError('forbidden', 'Only an admin sees the hosts.');
+    const { membership, claims, clock } = this.core;
+    const [members, held, drained] = await Promise.all([membership.refresh(), claims.all(), this.drained()]);
+    const hosts = members.map((member): HostInfo => {
+      const { id, name, state, address, version } = member;
+      return {
+        ...{ id, name, state: state === 'up' && !isHeard(member) ? 'silent' : state },
+        ...{ draining: drained.includes(id), answering: id === membership.id, address, version },
+        rigs: held.filter(({ host, lostBy }) => host === id && lostBy === null).length,
+        reserved_bytes: bytesOn(id, held),
+        memory_budget_bytes: member.memoryBudgetBytes,
+        seen_at: isoTime(clock.now() - member.silentMs),
+      };
+    });
+    return hosts.sort((a, b) => a.name.localeCompare(b.name, 'en', { numeric: true }));
+  }
+
+  /** It holds across restarts, until it is ended. */
+  async setDraining(caller: Principal, typed: string, on: boolean): Promise<HostInfo> {
+    if (caller.role !== 'owner')
+      throw new RigyardError('forbidden', 'Only the owner drains a host, since it serves every workspace.');
+    const { id, name } = hostNamed(await this.list(caller), typed);
+    await this.workspaces.change(caller, DEFAULT_WORKSPACE, ({ drained }) =>
+      drained.includes(id) === on
+        ? undefined
+        : { type: on ? 'HostDrained' : 'HostResumed', data: { host_id: id, name } },
+    );
+    return hostNamed(await this.list(caller), id);
+  }
+
+  async noteLost(id: string): Promise<void> {
+    const name = this.core.membership.members.find((each) => each.id === id)?.name ?? id;
+    await this.workspaces.change(SERVER, DEFAULT_WORKSPACE, () => ({ type: 'HostLost', data: { host_id: id, name } }));
+  }
+
+  /** Throws unless a load balancer should send callers here. Anyone may ask, so it gives no detail. */
+  async requireReady(): Promise<void> {
+    const { id, trouble } = this.core.membership;
+    const drained = await this.drained().catch(() => undefined);
+    if (!drained || trouble !== undefined) throw new RigyardError('unavailable', 'The database cannot be reached.');
+    if (drained.includes(id)) throw new RigyardError('unavailable', 'This host is draining.');
+  }
+
+  private async drained(): Promise<string[]> {
+    return (await this.workspaces.get(DEFAULT_WORKSPACE)).drained;
+  }
+}

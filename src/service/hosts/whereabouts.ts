@@ -1,0 +1,50 @@
+import type { KeptCheckpoints } from '../../actors/kept-checkpoints.js';
+import type { Rig } from '../../actors/rig.js';
+import type { Core, Supervisor } from '../../actors/supervisor.js';
+import { type RigEventData, rigStream } from '../../events/rig-events.js';
+import type { Projector } from '../../projections/projector.js';
+
+interface Sources {
+  core: Core;
+  supervisor: Supervisor;
+  rigs: Projector<readonly Rig[]>;
+  kept: KeptCheckpoints;
+}
+
+/** Which other host should answer for something. Undefined if this one can, or if that one is gone. */
+export class Whereabouts {
+  private readonly sources: Sources;
+
+  constructor(sources: Sources) {
+    this.sources = sources;
+  }
+
+  /** Any host answers for a rig that is over, unless its recording is wanted, and lies in a home. */
+  async ofRig(id: string, needsBlobs: boolean): Promise<string | undefined> {
+    const { core, supervisor, rigs } = this.sources;
+    if (supervisor.get(id) || !core.membership.isShared) return undefined;
+    const isIt = (rig: Rig): boolean => rig.id === id;
+    const live = rigs.latest.find(isIt) ?? (await rigs.read()).find(isIt);
+    if (live) return this.other(live.spec.host?.id);
+    if (!needsBlobs) return undefined;
+    const [first] = await core.store.readStream(rigStream(id), 0, 1);
+    const host = await this.other((first?.data as RigEventData<'RigRequested'> | undefined)?.host?.id);
+    const shared = host && core.membership.card.sharesBlobs && (await core.membership.find(host))?.sharesBlobs;
+    return shared ? undefined : host;
+  }
+
+  async ofCheckpoint(id: string): Promise<string | undefined> {
+    const { core, rigs, kept } = this.sources;
+    if (!core.membership.isShared) return undefined;
+    const isIt = ({ checkpoint_id }: { checkpoint_id: string }): boolean => checkpoint_id === id;
+    const source =
+      (await rigs.read()).find(({ checkpoints }) => checkpoints.some(isIt)) ?? (await kept.all()).find(isIt)?.heritage;
+    return this.other(source?.spec.host?.id);
+  }
+
+  private async other(host: string | undefined): Promise<string | undefined> {
+    const { membership } = this.sources.core;
+    if (host === undefined || host === membership.id) return undefined;
+    return (await membership.find(host))?.state === 'up' ? host : undefined;
+  }
+}

@@ -1,0 +1,50 @@
+import type { Core } from '../actors/supervisor.js';
+
+/** How far a change that another host has made may go unheeded here. */
+const REVIEW_LAG_MS = 100;
+/** How far the projections that no one is reading may lag behind the log. */
+const PROJECTION_LAG_MS = 1000;
+
+export interface Chores {
+  /** After any append, at once. */
+  follow(): void;
+  catchUp(): Promise<unknown>;
+  /** Each is run when what it reads has changed, since the change may be another host's. */
+  reviews: { read(): Promise<unknown>; review(): Promise<unknown> }[];
+}
+
+/** Does what must follow from the log's growth. Gives the function that stops it. */
+export function startUpkeep({ store, clock, log, membership }: Core, chores: Chores): () => void {
+  const timers = new Map<() => Promise<unknown>, () => void>();
+  const soon = (ms: number, work: () => Promise<unknown>, failure: string): void => {
+    if (timers.has(work)) return;
+    const run = (): void => {
+      timers.delete(work);
+      work().catch((err: unknown) => log.error({ err }, failure));
+    };
+    timers.set(work, clock.at(clock.now() + ms, run));
+  };
+
+  const reviewed = new Map<object, unknown>();
+  const reviewAll = (): Promise<unknown> =>
+    Promise.all(
+      chores.reviews.map(async (each) => {
+        const state = await each.read();
+        if (reviewed.get(each) === state) return;
+        await each.review();
+        reviewed.set(each, state);
+      }),
+    );
+
+  const follow = (): void => {
+    chores.follow();
+    soon(PROJECTION_LAG_MS, chores.catchUp, 'A projection could not catch up');
+    if (membership.isShared) soon(REVIEW_LAG_MS, reviewAll, "Another host's change was not applied here");
+  };
+  const unfollow = store.onAppend(follow);
+  follow();
+  return () => {
+    unfollow();
+    for (const cancel of timers.values()) cancel();
+  };
+}
