@@ -6,7 +6,10 @@ const LONGEST_WAIT_MS = 3_600_000;
 /** A sweep for size goes this far below the limit, so that the next stretch does not need another. */
 const LOW_WATER = 0.9;
 
-/** Removes the blobs that are too old, then the oldest of the rest until they fit. It never touches an event. */
+/**
+ * Removes the blobs that are too old, then the oldest of the rest until they fit. It never touches an event.
+ * Servers that sweep one store at once need no lock: each counts a blob as gone whoever removed it, so all stop at the same one.
+ */
 export class Retention {
   private readonly blobs: BlobStore;
   private readonly policy: RecordingPolicy;
@@ -57,9 +60,9 @@ export class Retention {
     }
     const goal = this.bytes > maxBytes ? maxBytes * LOW_WATER : maxBytes;
     const oldest = this.services.clock.now() - maxAgeMs;
-    for (const { hash, bytes, storedAt } of blobs.sort((a, b) => a.storedAt - b.storedAt)) {
+    for (const { hash, bytes, storedAt } of blobs.sort((a, b) => a.storedAt - b.storedAt || a.hash.localeCompare(b.hash))) {
       if (this.stopped || (storedAt >= oldest && this.bytes <= goal)) return;
-      await this.blobs.remove(hash);
+      await this.blobs.remove(hash, storedAt);
       this.bytes -= bytes;
     }
   }

@@ -125,5 +125,6 @@ export interface BlobStore {
   /** Undefined if it has been removed. Throws if it is not what was put. */
   get(hash: string): Promise<Buffer | undefined>;
   list(): AsyncIterable<{ hash: string; bytes: number; storedAt: number }>;
-  remove(hash: string): Promise<void>;
+  /** `storedAt` is what `list` gave. A blob that was put again since then stays. */
+  remove(hash: string, storedAt: number): Promise<void>;
 }

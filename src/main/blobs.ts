@@ -1,9 +1,50 @@
+import type { z } from 'zod';
 import { folderBlobs } from '../adapters/blobs/folder-blobs.js';
+import type { BucketOptions } from '../adapters/blobs/s3-bucket.js';
 import type { BlobStore } from '../events/store.js';
+import { parseInput, RigyardError } from '../protocol/errors.js';
+import { s3Endpoint, s3Region } from './blob-settings.js';
 import { inHome, type Places } from './places.js';
 import type { Settings } from './settings.js';
 
+function firstSet(env: NodeJS.ProcessEnv, names: string[], schema: z.ZodType<string>): string | undefined {
+  const name = names.find((each) => env[each]?.trim());
+  return name && parseInput(schema, env[name], [name]);
+}
+
+function credentialsOf(env: NodeJS.ProcessEnv): BucketOptions['credentials'] {
+  const required = (name: string): string => {
+    const value = env[name]?.trim();
+    if (value) return value;
+    throw new RigyardError('invalid', `[blobs] names a bucket, and ${name} is not set. Set it where the server starts.`);
+  };
+  const sessionToken = env.AWS_SESSION_TOKEN?.trim();
+  return {
+    accessKey: required('AWS_ACCESS_KEY_ID'),
+    secretKey: required('AWS_SECRET_ACCESS_KEY'),
+    ...(sessionToken && { sessionToken }),
+  };
+}
+
+function amazonEndpoint(region: string | undefined): string {
+  if (region === undefined) return 'https://s3.amazonaws.com';
+  return `https://s3.${region}.amazonaws.com${region.startsWith('cn-') ? '.cn' : ''}`;
+}
+
 /** `shared` says that every server reads the same ones. */
-export async function openBlobs(places: Places, _table: Settings['blobs']): Promise<BlobStore & { shared: boolean }> {
-  return { ...folderBlobs(inHome(places, 'blobs')), shared: false };
+export async function openBlobs(
+  places: Places,
+  table: Settings['blobs'],
+  env = process.env,
+): Promise<BlobStore & { shared: boolean }> {
+  const { bucket, prefix = '' } = table;
+  if (bucket === undefined) return { ...folderBlobs(inHome(places, 'blobs')), shared: false };
+  const credentials = credentialsOf(env);
+  const region = table.region ?? firstSet(env, ['AWS_REGION', 'AWS_DEFAULT_REGION'], s3Region);
+  const endpoint = new URL(
+    table.endpoint ?? firstSet(env, ['AWS_ENDPOINT_URL_S3', 'AWS_ENDPOINT_URL'], s3Endpoint) ?? amazonEndpoint(region),
+  );
+  const pathStyle = table.path_style ?? !/\.amazonaws\.com(\.cn)?$/.test(endpoint.hostname);
+  const { s3Blobs } = await import('../adapters/blobs/s3-blobs.js');
+  return { ...(await s3Blobs({ endpoint, bucket, prefix, region, pathStyle, credentials })), shared: true };
 }

@@ -1,12 +1,10 @@
-import { createHash, randomBytes } from 'node:crypto';
+import { randomBytes } from 'node:crypto';
 import { mkdirSync, rmSync } from 'node:fs';
 import { mkdir, readdir, readFile, rename, rm, stat, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import type { BlobStore } from '../../events/store.js';
-import { errnoOf, RigyardError } from '../../protocol/errors.js';
-
-const HASH = /^[0-9a-f]{64}$/;
-const hashOf = (bytes: Uint8Array): string => createHash('sha256').update(bytes).digest('hex');
+import { errnoOf } from '../../protocol/errors.js';
+import { blobName, HASH, hashOf, verified } from './blob-name.js';
 
 function unlessAbsent(error: unknown): undefined {
   if (errnoOf(error) !== 'ENOENT') throw error;
@@ -18,10 +16,7 @@ export function folderBlobs(root: string): BlobStore {
   rmSync(drafts, { recursive: true, force: true });
   mkdirSync(drafts, { recursive: true, mode: 0o700 });
 
-  function pathOf(hash: string): string {
-    if (!HASH.test(hash)) throw new Error(`"${hash}" is not the hash of a blob.`);
-    return join(root, hash.slice(0, 2), hash);
-  }
+  const pathOf = (hash: string): string => join(root, blobName(hash));
 
   return {
     async put(bytes) {
@@ -36,14 +31,7 @@ export function folderBlobs(root: string): BlobStore {
       }
       return hash;
     },
-    async get(hash) {
-      const bytes = await readFile(pathOf(hash)).catch(unlessAbsent);
-      if (!bytes || hashOf(bytes) === hash) return bytes;
-      throw new RigyardError(
-        'unavailable',
-        `The blob ${hash} is not as it was stored. Restore it from a backup, or remove it to do without.`,
-      );
-    },
+    get: async (hash) => verified(hash, await readFile(pathOf(hash)).catch(unlessAbsent)),
     async *list() {
       for (const folder of (await readdir(root)).filter((name) => /^[0-9a-f]{2}$/.test(name))) {
         for (const hash of (await readdir(join(root, folder))).filter((name) => HASH.test(name))) {
@@ -52,6 +40,9 @@ export function folderBlobs(root: string): BlobStore {
         }
       }
     },
-    remove: (hash) => rm(pathOf(hash), { force: true }),
+    async remove(hash, storedAt) {
+      const stats = await stat(pathOf(hash)).catch(unlessAbsent);
+      if (stats && stats.mtimeMs <= storedAt) await rm(pathOf(hash), { force: true });
+    },
   };
 }
