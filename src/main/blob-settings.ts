@@ -46,7 +46,7 @@ export const BLOBS_TABLE = z
       .describe("The S3 server. Default: `AWS_ENDPOINT_URL_S3`, `AWS_ENDPOINT_URL`, or else Amazon's"),
     region: s3Region
       .optional()
-      .describe("The bucket's region. Default: `AWS_REGION`, `AWS_DEFAULT_REGION`, or else what the server says"),
+      .describe("The bucket's region. Default: `AWS_REGION`, `AWS_DEFAULT_REGION`, or else what `endpoint` says"),
     path_style: flag
       .optional()
       .describe("Whether a request names the bucket in its path, not in its host. Default: `true`, except for Amazon's"),

@@ -27,7 +27,8 @@ function credentialsOf(env: NodeJS.ProcessEnv): BucketOptions['credentials'] {
 }
 
 function amazonEndpoint(region: string | undefined): string {
-  if (region === undefined) return 'https://s3.amazonaws.com';
+  if (region === undefined)
+    throw new RigyardError('invalid', "[blobs] needs `region` for a bucket at Amazon, or `endpoint` for another's.");
   return `https://s3.${region}.amazonaws.com${region.startsWith('cn-') ? '.cn' : ''}`;
 }
 

@@ -20,6 +20,7 @@ export interface BucketOptions {
 }
 
 const KEY_REFUSED = 'Check AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY and AWS_SESSION_TOKEN.';
+const NOT_S3 = "Check that [blobs] endpoint is the S3 API's own address, with the right scheme and port, and no bucket.";
 const WRONG_REGION = 'Check [blobs] region and endpoint.';
 
 /** By S3's error code. */
@@ -34,25 +35,27 @@ const FIXES: Partial<Record<string, string>> = {
   RequestTimeTooSkewed: "Set this host's clock.",
   AuthorizationHeaderMalformed: WRONG_REGION,
   PermanentRedirect: WRONG_REGION,
+  // To a listing, which the server took for the request of an object.
+  NoSuchKey: NOT_S3,
+  NotFound: NOT_S3,
 };
-const NOT_S3 = "Check that [blobs] endpoint is the S3 API's own address, with the right scheme and port, and no bucket.";
 
 /** The client has no deadline of its own, and leaves the body of a reply such as 503 unread. */
 function transportOf({ request }: typeof http | typeof https, requestMs: number): Pick<typeof http, 'request'> {
   const bounded = (options: http.RequestOptions, answer: (reply: http.IncomingMessage) => void): http.ClientRequest => {
+    let reached: http.IncomingMessage | undefined;
     const sent = request(options, (reply) => {
       const status = reply.statusCode ?? 0;
       const passing = (status >= 500 && status !== 501) || status === 408 || status === 429;
       if (passing) sent.destroy(Object.assign(new Error(`it answers with status ${status}`), { code: 'EBUSY' }));
-      else answer(reply);
+      else answer((reached = reply));
     });
     const timer = setTimeout(() => {
       const late = Object.assign(new Error(`no answer in ${requestMs / 1000} s`), { code: 'ETIMEDOUT' });
       reached?.destroy(late);
       sent.destroy(late);
     }, requestMs);
-    let reached: http.IncomingMessage | undefined;
-    return sent.on('response', (reply) => (reached = reply)).on('close', () => clearTimeout(timer));
+    return sent.on('close', () => clearTimeout(timer));
   };
   return { request: bounded as typeof http.request };
 }
