@@ -133,7 +133,8 @@ describe('S3', () => {
 
   test('a listing goes on past 1000 keys', async () => {
     const blobs = await STORES.s3().open();
-    const hashes = await pLimit(16).map(Array(1003).keys(), (n) => blobs.put(Buffer.from(`${n}`)));
+    const limit = pLimit(16);
+    const hashes = await Promise.all(Array.from({ length: 1003 }, (_, n) => limit(() => blobs.put(Buffer.from(`${n}`)))));
     expect(await hashesIn(blobs)).toEqual(hashes.sort());
   });
 

@@ -53,7 +53,7 @@ export async function startS3({ host = '127.0.0.1', port = 0, prefix = [] as str
     await removeTree(folder);
   }
 
-  await eventually(() => log.includes('API:') || server.exitCode !== null);
+  await eventually(() => log.includes('API: http') || server.exitCode !== null);
   if (server.exitCode !== null) {
     await stop();
     // Another process took the port first.
