@@ -60,7 +60,9 @@ export class Retention {
     }
     const goal = this.bytes > maxBytes ? maxBytes * LOW_WATER : maxBytes;
     const oldest = this.services.clock.now() - maxAgeMs;
-    for (const { hash, bytes, storedAt } of blobs.sort((a, b) => a.storedAt - b.storedAt || a.hash.localeCompare(b.hash))) {
+    for (const { hash, bytes, storedAt } of blobs.sort(
+      (a, b) => a.storedAt - b.storedAt || a.hash.localeCompare(b.hash),
+    )) {
       if (this.stopped || (storedAt >= oldest && this.bytes <= goal)) return;
       await this.blobs.remove(hash, storedAt);
       this.bytes -= bytes;

@@ -34,7 +34,10 @@ const bucket = text
 
 const prefix = text
   .overwrite((typed) => typed.split('/').filter(Boolean).join('/'))
-  .refine((path) => !/(^|\/)\.\.?(\/|$)|[\\:\p{Cc}]/u.test(path), 'expected folders within the bucket, such as team/prod')
+  .refine(
+    (path) => !/(^|\/)\.\.?(\/|$)|[\\:\p{Cc}]/u.test(path),
+    'expected folders within the bucket, such as team/prod',
+  )
   .refine((path) => Buffer.byteLength(path) <= 900, 'expected at most 900 bytes');
 
 export const BLOBS_TABLE = z
@@ -49,7 +52,9 @@ export const BLOBS_TABLE = z
       .describe("The bucket's region. Default: `AWS_REGION`, `AWS_DEFAULT_REGION`, or else what `endpoint` says"),
     path_style: flag
       .optional()
-      .describe("Whether a request names the bucket in its path, not in its host. Default: `true`, except for Amazon's"),
+      .describe(
+        "Whether a request names the bucket in its path, not in its host. Default: `true`, except for Amazon's",
+      ),
   })
   .refine((table) => table.bucket !== undefined || Object.keys(table).length === 0, {
     path: ['bucket'],

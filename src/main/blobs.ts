@@ -16,7 +16,10 @@ function credentialsOf(env: NodeJS.ProcessEnv): BucketOptions['credentials'] {
   const required = (name: string): string => {
     const value = env[name]?.trim();
     if (value) return value;
-    throw new RigyardError('invalid', `[blobs] names a bucket, and ${name} is not set. Set it where the server starts.`);
+    throw new RigyardError(
+      'invalid',
+      `[blobs] names a bucket, and ${name} is not set. Set it where the server starts.`,
+    );
   };
   const sessionToken = env.AWS_SESSION_TOKEN?.trim();
   return {

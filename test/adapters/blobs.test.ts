@@ -1,11 +1,9 @@
 import { createHash, randomBytes } from 'node:crypto';
-import { once } from 'node:events';
 import { existsSync, readFileSync } from 'node:fs';
-import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import pLimit from 'p-limit';
-import { afterAll, beforeAll, describe, expect, onTestFinished, test, vi } from 'vitest';
+import { afterAll, beforeAll, describe, expect, test, vi } from 'vitest';
 import { Retention } from '../../src/actors/retention.js';
 import { s3Blobs } from '../../src/adapters/blobs/s3-blobs.js';
 import { systemClock } from '../../src/adapters/host/system-clock.js';
@@ -13,7 +11,8 @@ import { Outage } from '../../src/events/store.js';
 import { openBlobs } from '../../src/main/blobs.js';
 import { scratch, writeFiles } from '../support/folders.js';
 import { collect, eventually, freshHome } from '../support/home.js';
-import { startS3, unusedPort } from '../support/s3.js';
+import { freePort, httpServer } from '../support/outside.js';
+import { startS3 } from '../support/s3.js';
 import { parseSettings } from '../support/scope.js';
 
 let s3;
@@ -123,18 +122,15 @@ describe.each(Object.entries(STORES))('the blob contract: %s', (name, make) => {
 
 describe('S3', () => {
   /** A server that is no S3, on loopback. */
-  async function impostor(answer) {
-    const server = createServer(answer).listen(0, '127.0.0.1');
-    await once(server, 'listening');
-    onTestFinished(() => server.close().closeAllConnections());
-    return `http://127.0.0.1:${server.address().port}`;
-  }
+  const impostor = async (answer) => `http://127.0.0.1:${(await httpServer(answer)).port}`;
   const EMPTY = '<ListBucketResult><IsTruncated>false</IsTruncated></ListBucketResult>';
 
   test('a listing goes on past 1000 keys', async () => {
     const blobs = await STORES.s3().open();
     const limit = pLimit(16);
-    const hashes = await Promise.all(Array.from({ length: 1003 }, (_, n) => limit(() => blobs.put(Buffer.from(`${n}`)))));
+    const hashes = await Promise.all(
+      Array.from({ length: 1003 }, (_, n) => limit(() => blobs.put(Buffer.from(`${n}`)))),
+    );
     expect(await hashesIn(blobs)).toEqual(hashes.sort());
   });
 
@@ -167,7 +163,7 @@ describe('S3', () => {
   });
 
   test('a server that is down or overloaded is an outage, and one bad moment is not', async () => {
-    await expect(onS3({ endpoint: `http://127.0.0.1:${await unusedPort()}` })).rejects.toThrow(Outage);
+    await expect(onS3({ endpoint: `http://127.0.0.1:${await freePort()}` })).rejects.toThrow(Outage);
     const answer = vi
       .fn((_request, reply) => reply.writeHead(503).end())
       .mockImplementationOnce((request) => request.socket.destroy())

@@ -86,7 +86,9 @@ describe("KurrentDB's client, on a stand-in for the server", () => {
 
   test('a server that hangs is an outage', async () => {
     const server = Object.assign(await standIn(), { mood: 'hang' });
-    await expect(open(server.url, { callMs: 200 })).rejects.toThrow(new Outage(`KurrentDB at 127.0.0.1:${server.port} cannot be reached: no answer in 0.2 s.`));
+    await expect(open(server.url, { callMs: 200 })).rejects.toThrow(
+      new Outage(`KurrentDB at 127.0.0.1:${server.port} cannot be reached: no answer in 0.2 s.`),
+    );
   });
 
   test('an address works as it is typed, and its password is sent but never shown', async () => {

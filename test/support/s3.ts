@@ -2,23 +2,15 @@ import { execFile, spawn } from 'node:child_process';
 import { randomBytes } from 'node:crypto';
 import { once } from 'node:events';
 import { mkdirSync } from 'node:fs';
-import { type AddressInfo, createServer } from 'node:net';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { Client } from 'minio';
 import { removeTree } from '../../src/adapters/host/remove-tree.js';
 import { CHECKOUT, makeFolder } from './folders.js';
 import { eventually } from './home.js';
+import { freePort } from './outside.js';
 
 const BUCKET = 'recordings';
-
-export async function unusedPort() {
-  const server = createServer().listen(0, '127.0.0.1');
-  await once(server, 'listening');
-  const { port } = server.address() as AddressInfo;
-  await once(server.close(), 'close');
-  return port;
-}
 
 /**
  * A MinIO server with one empty bucket. `prefix` is a command that must exec the rest, such as `ip netns exec NAME`.
@@ -26,7 +18,7 @@ export async function unusedPort() {
  */
 export async function startS3({ host = '127.0.0.1', port = 0, prefix = [] as string[] } = {}) {
   const program = (await promisify(execFile)(join(CHECKOUT, 'scripts/s3-server'))).stdout.trim();
-  const [folder, chosen] = [makeFolder(), port || (await unusedPort())];
+  const [folder, chosen] = [makeFolder(), port || (await freePort())];
   const endpoint = `http://${host}:${chosen}`;
   const [accessKey, secretKey] = [`key${randomBytes(6).toString('hex')}`, randomBytes(16).toString('hex')];
   // MinIO takes a folder that it finds at its first start for a bucket.

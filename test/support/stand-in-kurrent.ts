@@ -1,6 +1,7 @@
 import { createRequire } from 'node:module';
 import { promisify } from 'node:util';
 import { onTestFinished } from 'vitest';
+import { freePort } from './outside.js';
 
 // The client's own gRPC library, and its own definitions of the messages.
 const require = createRequire(createRequire(import.meta.url).resolve('@kurrent/kurrentdb-client'));
@@ -52,7 +53,8 @@ export class StandInKurrent {
       read: (call) => this.read(call),
       append: (call, answer) => this.append(call, answer),
     });
-    this.port = await promisify(server.bindAsync.bind(server))(`127.0.0.1:${this.port}`, ServerCredentials.createInsecure());
+    this.port ||= await freePort();
+    await promisify(server.bindAsync.bind(server))(`127.0.0.1:${this.port}`, ServerCredentials.createInsecure());
     onTestFinished(() => server.forceShutdown());
     return this;
   }

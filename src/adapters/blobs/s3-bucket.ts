@@ -20,7 +20,8 @@ export interface BucketOptions {
 }
 
 const KEY_REFUSED = 'Check AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY and AWS_SESSION_TOKEN.';
-const NOT_S3 = "Check that [blobs] endpoint is the S3 API's own address, with the right scheme and port, and no bucket.";
+const NOT_S3 =
+  "Check that [blobs] endpoint is the S3 API's own address, with the right scheme and port, and no bucket.";
 const WRONG_REGION = 'Check [blobs] region and endpoint.';
 
 /** By S3's error code. */
@@ -104,7 +105,9 @@ export class Bucket {
     if (code === undefined || code === 'EPROTO' || code.startsWith('HPE_'))
       return refusal(`: the reply is not that of S3. ${NOT_S3}`);
     if (/CERT|SIGNATURE/.test(code))
-      return refusal(`: its certificate is refused (${code}). NODE_EXTRA_CA_CERTS names a file of further authorities.`);
+      return refusal(
+        `: its certificate is refused (${code}). NODE_EXTRA_CA_CERTS names a file of further authorities.`,
+      );
     return new Outage(`The S3 bucket ${this.place} cannot be reached: ${messageOf(error) || code}.`);
   }
 }

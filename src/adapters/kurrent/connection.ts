@@ -32,7 +32,10 @@ export class Connection {
     const library = await import('@kurrent/kurrentdb-client').catch((error: unknown) => {
       const why = messageOf(error).split('\n')[0];
       const fix = 'Install Rigyard with its optional dependencies (npm install --include=optional).';
-      throw new RigyardError('unavailable', `[store] events needs the package ${PACKAGE}. ${fix} It did not load: ${why}`);
+      throw new RigyardError(
+        'unavailable',
+        `[store] events needs the package ${PACKAGE}. ${fix} It did not load: ${why}`,
+      );
     });
     try {
       return new Connection(library, address, callMs);
@@ -97,7 +100,10 @@ export class Connection {
     const all = async (): Promise<Recorded[]> => {
       const events = [];
       // A follower may not yet have what was acknowledged.
-      for await (const { event } of reading(client, { requiresLeader: true, ...(credentials.username && { credentials }) }))
+      for await (const { event } of reading(client, {
+        requiresLeader: true,
+        ...(credentials.username && { credentials }),
+      }))
         if (event) events.push(event);
       return events;
     };
@@ -125,7 +131,9 @@ export class Connection {
       case 'maximum-append-size-exceeded':
         return new RigyardError('too_large', `${server} refuses an append this large. Raise its MaxAppendSize.`);
       case 'unavailable':
-        return new Outage(`${server} cannot be reached. Check that it runs, and the port and \`tls\` in [store] events.`);
+        return new Outage(
+          `${server} cannot be reached. Check that it runs, and the port and \`tls\` in [store] events.`,
+        );
       default:
         return new Outage(`${server} cannot be reached: ${messageOf(error)}.`);
     }

@@ -4,7 +4,14 @@ import pLimit from 'p-limit';
 import { z } from 'zod';
 import { positionOf } from '../../events/position.js';
 import { fromRecord, toRecord } from '../../events/record.js';
-import { AppendConflict, type Cursor, type EventStore, Outage, type RawEvent, type StoredEvent } from '../../events/store.js';
+import {
+  AppendConflict,
+  type Cursor,
+  type EventStore,
+  Outage,
+  type RawEvent,
+  type StoredEvent,
+} from '../../events/store.js';
 import { RigyardError } from '../../protocol/errors.js';
 import { AppendWatch } from './append-watch.js';
 import { Connection, type Recorded, Unreadable } from './connection.js';
@@ -76,7 +83,9 @@ export async function openKurrentStore(
         throw new RigyardError('invalid', `after: KurrentDB has no event at the cursor ${from}.`);
       });
       // The deletion of a stream is an event in it.
-      page.push(...read.filter(({ type, position }) => position?.commit !== from && type !== '$streamDeleted').map(rawOf));
+      page.push(
+        ...read.filter(({ type, position }) => position?.commit !== from && type !== '$streamDeleted').map(rawOf),
+      );
       if (read.length < maxCount) break;
       from = BigInt(cursorOf(read.at(-1)?.position?.commit));
     }
@@ -117,7 +126,11 @@ export async function openKurrentStore(
       };
       return { proposed, stored: { ...event, stream, version: version + index + 1, hash } };
     });
-    const position = await connection.append(prefix + stream, version, written.map(({ proposed }) => proposed));
+    const position = await connection.append(
+      prefix + stream,
+      version,
+      written.map(({ proposed }) => proposed),
+    );
     watch.wake();
 
     // The reply has the position of the last event only.
