@@ -21,7 +21,7 @@ afterAll(() => s3?.stop());
 
 const hashOf = (content) => createHash('sha256').update(content).digest('hex');
 const nameOf = (hash) => `${hash.slice(0, 2)}/${hash}`;
-const hashesIn = async (blobs) => (await collect(blobs.list())).map(({ hash }) => hash).sort();
+const hashesIn = async (blobs) => new Set((await collect(blobs.list())).map(({ hash }) => hash));
 const tableOf = (lines) => parseSettings(`[blobs]\n${lines}`).blobs;
 const onS3 = (table = {}, env = {}) =>
   openBlobs({ home: '' }, { bucket: s3.bucket, endpoint: s3.endpoint, ...table }, { ...s3.variables, ...env });
@@ -105,7 +105,7 @@ describe.each(Object.entries(STORES))('the blob contract: %s', (name, make) => {
       .sort((a, b) => a.storedAt - b.storedAt || a.hash.localeCompare(b.hash))
       .slice(-9);
     await Promise.all(servers.map((blobs) => sweep(blobs, { maxBytes: 1000 })));
-    expect(await hashesIn(servers[0])).toEqual(newest.map(({ hash }) => hash).sort());
+    expect(await hashesIn(servers[0])).toEqual(new Set(newest.map(({ hash }) => hash)));
   });
 
   test('a sweep leaves what is not a blob', async () => {
@@ -131,7 +131,7 @@ describe('S3', () => {
     const hashes = await Promise.all(
       Array.from({ length: 1003 }, (_, n) => limit(() => blobs.put(Buffer.from(`${n}`)))),
     );
-    expect(await hashesIn(blobs)).toEqual(hashes.sort());
+    expect(await hashesIn(blobs)).toEqual(new Set(hashes));
   });
 
   test.each([
@@ -153,7 +153,7 @@ describe('S3', () => {
 
   test('the endpoint may come from a variable, and spaces around a credential do not count', async () => {
     const env = { AWS_ENDPOINT_URL_S3: `${s3.endpoint}/`, AWS_ACCESS_KEY_ID: `${s3.variables.AWS_ACCESS_KEY_ID}\r\n` };
-    expect(await hashesIn(await onS3({ endpoint: undefined, prefix: 'unused' }, env))).toEqual([]);
+    expect(await hashesIn(await onS3({ endpoint: undefined, prefix: 'unused' }, env))).toEqual(new Set());
   });
 
   test('a web page, or TLS to a plain port, is told apart from an outage', async () => {

@@ -43,7 +43,7 @@ export class StandInKurrent {
   private server;
 
   get url() {
-    return `kurrentdb://127.0.0.1:${this.port}?tls=false`;
+    return `kurrentdb://127.0.0.1:${this.port}?tls=false&discoveryInterval=1`;
   }
 
   /** On the same port as before, with the same log. */

@@ -1,13 +1,15 @@
 import { EventEmitter } from 'node:events';
 
 const POLL_MS = 200;
+/** Each poll that fails costs a new client. */
+const OUTAGE_POLL_MS = 1000;
 
 /** Wakes readers: at once for this server's appends, and for another's when it sees the end of the log move. */
 export class AppendWatch {
   private readonly appended = new EventEmitter().setMaxListeners(0);
   private readonly lastPosition: () => Promise<bigint | undefined>;
   private seen: bigint | undefined;
-  private timer: NodeJS.Timeout | undefined;
+  private polling = false;
 
   constructor(lastPosition: () => Promise<bigint | undefined>) {
     this.lastPosition = lastPosition;
@@ -15,7 +17,7 @@ export class AppendWatch {
 
   listen(listener: () => void): () => void {
     this.appended.on('append', listener);
-    this.timer ??= this.pollSoon();
+    if (!this.polling) this.pollSoon();
     return () => this.appended.off('append', listener);
   }
 
@@ -27,17 +29,20 @@ export class AppendWatch {
     this.appended.removeAllListeners();
   }
 
-  private pollSoon(): NodeJS.Timeout {
-    return setTimeout(() => void this.poll(), POLL_MS).unref();
+  private pollSoon(waitMs = POLL_MS): void {
+    this.polling = true;
+    setTimeout(() => void this.poll(), waitMs).unref();
   }
 
   private async poll(): Promise<void> {
-    if (this.appended.listenerCount('append') === 0) return (this.timer = undefined);
+    this.polling = this.appended.listenerCount('append') > 0;
+    if (!this.polling) return;
     // An outage is reported by whatever reads or appends. The first poll after it makes up for the others.
-    const position = await this.lastPosition().catch(() => this.seen);
-    this.timer = this.pollSoon();
-    if (position === this.seen) return;
-    this.seen = position;
+    const [outcome] = await Promise.allSettled([this.lastPosition()]);
+    if (outcome.status === 'rejected') return this.pollSoon(OUTAGE_POLL_MS);
+    this.pollSoon();
+    if (outcome.value === this.seen) return;
+    this.seen = outcome.value;
     this.wake();
   }
 }

@@ -74,10 +74,10 @@ export class Connection {
     } catch (error) {
       if (kindOf(error) !== 'unavailable' && kindOf(error) !== 'not-leader') throw this.explain(error);
     }
-    const [probe] = await Promise.allSettled([this.collect(reader, lastOfAll)]);
-    if (probe.status === 'rejected' && this.reader === reader) this.reader = this.newClient();
-    return this.collect(this.reader, reading).catch((error: unknown) => {
-      if (probe.status === 'rejected' || kindOf(error) !== 'unavailable') throw this.explain(error);
+    if (!(await this.answers(reader)) && this.reader === reader) this.reader = this.newClient();
+    const next = this.reader;
+    return this.collect(next, reading).catch(async (error: unknown) => {
+      if (kindOf(error) !== 'unavailable' || next !== reader || !(await this.answers(next))) throw this.explain(error);
       throw new Unreadable(`KurrentDB at ${this.address.hosts} fails to read part of its log.`);
     });
   }
@@ -89,6 +89,11 @@ export class Connection {
 
   close(): Promise<void> {
     return this.writer.dispose();
+  }
+
+  private async answers(client: Client): Promise<boolean> {
+    const [probe] = await Promise.allSettled([this.collect(client, lastOfAll)]);
+    return probe.status === 'fulfilled';
   }
 
   private newClient(): Client {
