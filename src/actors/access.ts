@@ -4,17 +4,21 @@ import type { z } from 'zod';
 import { ACCESS_STREAM_PREFIX, type AccessEvent } from '../events/access-events.js';
 import { type EventStore, uncontested } from '../events/store.js';
 import { RigyardError } from '../protocol/errors.js';
-import { type Author, authorOf, type Principal, SYSTEM, type TokenInfo } from '../protocol/principal.js';
+import { type Author, authorOf, type Identity, type Principal, SYSTEM, type TokenInfo } from '../protocol/principal.js';
+import type { Membership } from '../protocol/provider-sign-in.js';
 import type { tokenRequest } from '../protocol/requests.js';
 import { isoTime } from '../protocol/units.js';
 import { canManage, decideToken, OWNER } from './access-decider.js';
 import { newId } from './ids.js';
 import { isAdmin } from './permissions.js';
+import { type NameUse, type Newcomer, nameFor, requireUnclaimed } from './person-names.js';
 import type { Clock } from './ports.js';
+import { displaced, outgrown, principalOf, revocationOf } from './sign-in-decider.js';
 
-/** The tokens that have not been revoked, by their hash, and the version of each workspace's stream. */
+/** The tokens that have not been revoked, by their hash (a sign-in by its id), and the version of each workspace's stream. */
 export interface TokenDirectory {
   tokens: Record<string, { info: TokenInfo; parentId: string | null }>;
+  names: NameUse[];
   versions: Record<string, number>;
 }
 
@@ -62,7 +66,7 @@ export class Access {
       for (const [hash, { info }] of Object.entries(directory.tokens)) {
         if (info.role !== 'owner') continue;
         if (sha256(derive(info.id)) === hash) return derive(info.id);
-        stale.push({ type: 'TokenRevoked', data: { token_id: info.id, name: info.name } });
+        stale.push(revocationOf(info));
       }
       const token_id = newId('tok');
       const data = {
@@ -85,6 +89,7 @@ export class Access {
         request,
         (await this.live()).filter((other) => other.workspace === workspace),
       );
+      requireUnclaimed(principal, directory.names);
       const ends = [request.expires_in ? isoTime(this.clock.now() + request.expires_in) : null, caller.expires_at];
       const token = `ry_${randomBytes(32).toString('base64url')}`;
       const data = {
@@ -96,6 +101,45 @@ export class Access {
       };
       const issued_at = await this.append(directory, workspace, authorOf(caller), { type: 'TokenIssued', data });
       return { token, id: data.token_id, ...principal, issued_at, expires_at: data.expires_at };
+    });
+  }
+
+  /** Records a sign-in through the identity provider. */
+  admit(person: Newcomer, membership: Membership, lifetimeMs: number): Promise<TokenInfo> {
+    return this.inTurn(async (directory) => {
+      const [{ identity, claimed }, { workspace }, live] = [person, membership, await this.live()];
+      const principal = principalOf(nameFor(person, workspace, directory.names, live), membership);
+      const [id, expires_at] = [newId('tok'), isoTime(this.clock.now() + lifetimeMs)];
+      const data = { token_id: id, principal, identity, claimed_name: claimed, expires_at };
+      const events: AccessEvent[] = displaced(live, identity, workspace).map(revocationOf);
+      events.push({ type: 'PersonSignedIn', data });
+      const issued_at = await this.append(directory, workspace, authorOf(principal), ...events);
+      return { id, ...principal, issued_at, expires_at, identity };
+    });
+  }
+
+  /** Revokes a person's sign-ins that give more than these, and tells whether there were any. */
+  async confine(identity: Identity, memberships: readonly Membership[]): Promise<boolean> {
+    const excess = async (): Promise<TokenInfo[]> => outgrown(await this.live(), identity, memberships);
+    const workspaces = new Set((await excess()).map(({ workspace }) => workspace));
+    for (const workspace of workspaces) {
+      await this.inTurn(async (directory) => {
+        const events = (await excess()).filter((token) => token.workspace === workspace).map(revocationOf);
+        if (events.length > 0) await this.append(directory, workspace, SYSTEM, ...events);
+      });
+    }
+    return workspaces.size > 0;
+  }
+
+  /** A sign-in through the provider ends when its person signs out, unless their agents' tokens would end with it. */
+  async retire(caller: TokenInfo): Promise<void> {
+    if (!caller.identity) return;
+    await this.inTurn(async (directory) => {
+      const needed = Object.values(directory.tokens).some(
+        ({ info, parentId }) => parentId === caller.id && !this.expired(info),
+      );
+      if (!needed && caller.id in directory.tokens)
+        await this.append(directory, caller.workspace, authorOf(caller), revocationOf(caller));
     });
   }
 
@@ -111,10 +155,7 @@ export class Access {
           'not_found',
           'There is no such token among those that you can revoke. `rigyard token ls` lists them.',
         );
-      await this.append(directory, token.workspace, authorOf(caller), {
-        type: 'TokenRevoked',
-        data: { token_id: id, name: token.name },
-      });
+      await this.append(directory, token.workspace, authorOf(caller), revocationOf(token));
       return token;
     });
   }

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { principal } from '../protocol/principal.js';
+import { identity, principal } from '../protocol/principal.js';
 
 /** Who may come in. Each workspace has one stream of these. */
 export const ACCESS_EVENTS = {
@@ -10,6 +10,15 @@ export const ACCESS_EVENTS = {
     expires_at: z.string().nullable(),
     /** A member's token for an agent is good only as long as the token that made it. */
     parent_id: z.string().nullable(),
+  }),
+  /** Through the identity provider. It is listed and revoked as a token, but no secret goes with it. */
+  PersonSignedIn: z.object({
+    token_id: z.string(),
+    principal,
+    identity,
+    /** What the provider called them this time. */
+    claimed_name: z.string(),
+    expires_at: z.string(),
   }),
   TokenRevoked: z.object({ token_id: z.string(), name: z.string() }),
 };

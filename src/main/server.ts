@@ -20,6 +20,7 @@ import { cardOf } from './host-identity.js';
 import { hostReport } from './host-report.js';
 import { machineKinds } from './machine-kinds.js';
 import { backendsOf, devicesOf, imagesOf, shelfOf, snapshotsOf } from './machinery.js';
+import { providerSetupOf } from './oidc.js';
 import { inHome, type Places } from './places.js';
 import { pluginHost } from './plugins/plugin-host.js';
 import { refusalOf, type Setup } from './plugins/set-up.js';
@@ -121,6 +122,7 @@ export async function startServer(options: ServerOptions): Promise<RunningServer
     auditIndex,
     peers,
     host: hostReport({ places, membership, settings, host, logged: options.logged, images, backends, devices }),
+    oidc: providerSetupOf(settings.oidc, secretKey),
     plugins: {
       set: setup,
       host: pluginHost(places, url),

@@ -1,11 +1,20 @@
 import type { TokenDirectory } from '../actors/access.js';
+import type { NameUse } from '../actors/person-names.js';
 import { ACCESS_STREAM_PREFIX, type AccessEvent } from '../events/access-events.js';
 import type { StoredEvent } from '../events/store.js';
 import type { Projection } from './projector.js';
 
+function namesAfter(names: NameUse[], event: AccessEvent): NameUse[] {
+  if (event.type === 'TokenRevoked') return names;
+  const { workspace, ...principal } = event.data.principal;
+  const name = principal.person ?? principal.name;
+  if (names.some((use) => use.workspace === workspace && use.name === name)) return names;
+  return [...names, { workspace, name, identity: event.type === 'PersonSignedIn' ? event.data.identity : null }];
+}
+
 export const tokenDirectory: Projection<TokenDirectory> = {
-  name: 'token-directory.1',
-  initial: { tokens: {}, versions: {} },
+  name: 'token-directory.2',
+  initial: { tokens: {}, names: [], versions: {} },
   apply(directory, stored) {
     if (!stored.stream.startsWith(ACCESS_STREAM_PREFIX)) return directory;
     const event = stored as StoredEvent<AccessEvent>;
@@ -23,6 +32,11 @@ export const tokenDirectory: Projection<TokenDirectory> = {
         parentId: parent_id,
       };
     }
-    return { tokens, versions: { ...directory.versions, [event.stream]: event.version } };
+    if (event.type === 'PersonSignedIn') {
+      const { token_id: id, principal, expires_at, identity } = event.data;
+      tokens[id] = { info: { id, ...principal, issued_at: event.at, expires_at, identity }, parentId: null };
+    }
+    const names = namesAfter(directory.names, event);
+    return { tokens, names, versions: { ...directory.versions, [event.stream]: event.version } };
   },
 };

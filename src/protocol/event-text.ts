@@ -114,6 +114,8 @@ const TEXTS: Record<string, (data: Data) => string> = {
   PortVisited: ({ guest_port, count }) =>
     `passed ${count === 1 ? 'a connection' : `${words(count)} connections`} to port ${words(guest_port)}`,
   TokenIssued: ({ principal }) => `made a token for ${(principal as Author).name}`,
+  PersonSignedIn: ({ principal, identity }) =>
+    `signed in as ${words((principal as Data).role)} through ${words((identity as Data).issuer)}, as the subject ${words((identity as Data).subject)}`,
   TokenRevoked: ({ name }) => `revoked a token of ${words(name)}`,
   WorkspaceRulesSet: ({ allow }) => `set the workspace's rules: ${list(allow)}`,
   ConversationRulesSet: ({ allow }) => `set the conversation's rules: ${list(allow)}`,

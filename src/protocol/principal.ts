@@ -54,9 +54,15 @@ export function sameAuthor(a: Author, b: Author): boolean {
   return a.name === b.name && a.kind === b.kind;
 }
 
+/** A person, as an identity provider knows them. */
+export const identity = z.object({ issuer: z.string(), subject: z.string() });
+export type Identity = z.infer<typeof identity>;
+
 export const tokenInfo = principal.extend({
   id: z.string(),
   issued_at: z.string(),
   expires_at: z.string().nullable(),
+  /** Only a sign-in through the provider has one. */
+  identity: identity.optional(),
 });
 export type TokenInfo = z.infer<typeof tokenInfo>;

@@ -48,6 +48,7 @@ import { Opener, type RigPolicy } from './opener.js';
 import type { PluginHost, PluginSet } from './plugins/loaded-plugin.js';
 import { Plugins, type Replacements } from './plugins/plugins.js';
 import { noteReload } from './plugins/reload.js';
+import { type ProviderSetup, ProviderSignIns } from './provider-sign-ins.js';
 import { Replays } from './replays.js';
 import { Rigs } from './rigs.js';
 import { Sessions } from './sessions.js';
@@ -76,6 +77,7 @@ export interface Service {
   access: Access;
   sessions: Sessions;
   signIns: SignIns;
+  providerSignIns: ProviderSignIns;
   clipboards: Clipboards;
   replays: Replays;
   admin: Admin;
@@ -102,6 +104,7 @@ export interface ServiceParts {
   host: HostReport;
   peers: Peers;
   policy: RigPolicy;
+  oidc?: ProviderSetup;
   plugins: { set: PluginSet; host: PluginHost; warn(message: string): void; replace?: Replacements };
 }
 
@@ -236,6 +239,7 @@ export async function startService(given: ServiceParts): Promise<Service> {
     access,
     sessions,
     signIns,
+    providerSignIns: new ProviderSignIns(given.oidc, { core, access, signIns, sessions, egress }),
     clipboards,
     replays,
     admin,

@@ -2,10 +2,14 @@ import { z } from 'zod';
 import { clipboardChoices, clipboardRequest } from '../../protocol/clipboard.js';
 import type { Service } from '../../service/service.js';
 import { type App, bearerOf } from '../context.js';
+import { providerSignInRoutes } from './provider-sign-in.js';
 
 const tags = ['people'];
 
-export function signInRoutes(app: App, { signIns, sessions, clipboards }: Service): void {
+export function signInRoutes(app: App, service: Service): void {
+  const { access, signIns, sessions, clipboards } = service;
+  providerSignInRoutes(app, service);
+
   app.post(
     '/v1/sign-in-links',
     {
@@ -35,8 +39,12 @@ export function signInRoutes(app: App, { signIns, sessions, clipboards }: Servic
     (request) => sessions.signIn(bearerOf(request) ?? '', request.place),
   );
 
-  app.delete('/v1/sign-in', { schema: { tags, summary: 'Sign out', response: { 200: z.object({}) } } }, ({ session }) =>
-    sessions.signOut(session).then(() => ({})),
+  app.delete('/v1/sign-in', { schema: { tags, summary: 'Sign out', response: { 200: z.object({}) } } }, async ({ session }) => {
+    await sessions.signOut(session);
+    await access.retire(session.caller);
+    await sessions.review();
+    return {};
+  }
   );
 
   const response = { 200: clipboardChoices };

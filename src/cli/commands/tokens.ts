@@ -10,7 +10,7 @@ import { type JsonFlag, withYard } from '../session.js';
 const COLUMNS: Columns<TokenInfo> = {
   ID: (token) => token.id,
   NAME: (token) => token.name,
-  KIND: (token) => (token.person === null ? token.kind : `agent of ${token.person}`),
+  KIND: ({ kind, person, identity }) => (identity ? 'sign-in' : person === null ? kind : `agent of ${person}`),
   ROLE: (token) => token.role,
   WORKSPACE: (token) => token.workspace,
   CONVERSATION: (token) => token.conversation,
