@@ -12,7 +12,8 @@ const isLoopback = (host: string): boolean =>
 
 function faultOf(url: URL | null): string | undefined {
   if (!url || !/^https?:$/.test(url.protocol)) return 'expected an address that starts with https://';
-  if (url.protocol === 'http:' && !isLoopback(url.hostname)) return 'expected https://. Plain http is for loopback only';
+  if (url.protocol === 'http:' && !isLoopback(url.hostname))
+    return 'expected https://. Plain http is for loopback only';
   if (url.username || url.password || url.search || url.hash) return 'expected an address with no login, ? or #';
   return undefined;
 }
@@ -33,7 +34,15 @@ const id = z.preprocess((value) => (Number.isSafeInteger(value) ? String(value) 
 
 const scopes = z
   .union([z.string(), z.array(z.string())], 'expected a list, such as ["email", "groups"]')
-  .transform((given) => [...new Set(['openid', ...([given].flat().join(' ').match(/[^\s,]+/g) ?? [])])]);
+  .transform((given) => [
+    ...new Set([
+      'openid',
+      ...([given]
+        .flat()
+        .join(' ')
+        .match(/[^\s,]+/g) ?? []),
+    ]),
+  ]);
 
 const groupRule = z.preprocess(
   (rule) =>

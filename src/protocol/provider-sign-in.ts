@@ -25,6 +25,8 @@ export interface StartedAttempt {
 export interface Admitted {
   token: string;
   expires_at: string;
+  /** How many the person may enter. */
+  workspaces: number;
 }
 
 /** For a person with several workspaces. */

@@ -90,7 +90,7 @@ export class ProviderSignIns {
     if (await access.confine(person.identity, memberships)) await this.review();
     const [first, second] = memberships;
     if (!first) throw refusalOf(mapping, assertion.claims, person.claimed);
-    if (!second) return this.admit(person, first, site);
+    if (!second) return { ...(await this.admit(person, first, site)), workspaces: 1 };
     return { choice: (await this.choices.issue({ person, memberships })).code, memberships };
   }
 
@@ -99,7 +99,7 @@ export class ProviderSignIns {
     if (!found) throw new RigyardError('unauthenticated', 'This choice is used or expired. Sign in again.');
     const membership = found.memberships.find((each) => each.workspace === workspace);
     if (!membership) throw new RigyardError('forbidden', 'None of your groups gives you that workspace.');
-    return this.admit(found.person, membership, site);
+    return { ...(await this.admit(found.person, membership, site)), workspaces: found.memberships.length };
   }
 
   private get setup(): ProviderSetup {
@@ -114,7 +114,7 @@ export class ProviderSignIns {
     return { redirectUri, state: part('state'), nonce: part('nonce'), verifier: part('verifier') };
   }
 
-  private async admit(person: Newcomer, membership: Membership, { place }: Site): Promise<Admitted> {
+  private async admit(person: Newcomer, membership: Membership, { place }: Site): ReturnType<SignIns['begin']> {
     const caller = await this.parts.access.admit(person, membership, this.setup.lifetimeMs);
     // It may have displaced their oldest.
     await this.review();

@@ -34,15 +34,15 @@ export function Tokens({ workspace }: { workspace: string }): ReactNode {
   };
   const columns: Record<string, (token: TokenInfo) => ReactNode> = {
     Name: ({ id, name }) => (id === me.id ? `${name} (you)` : name),
-    Kind: ({ person }) => (person ? `Agent of ${person}` : 'Person'),
+    Kind: ({ person, identity }) => (identity ? 'Sign-in' : person ? `Agent of ${person}` : 'Person'),
     Role: ({ role }) => capitalised(role),
     Conversation: ({ conversation }) => conversation,
     Made: ({ issued_at }) => dayAndTime(issued_at),
     Expires: ({ expires_at }) => (expires_at ? fromNow(expires_at) : 'Never'),
-    Actions: ({ id, name }) => (
+    Actions: ({ id, name, identity }) => (
       <RemoveButton
         verb="Revoke"
-        what={`the token of ${name}`}
+        what={`the ${identity ? 'sign-in' : 'token'} of ${name}`}
         text="It stops working at once, with every sign-in and connection that it has."
         remove={() => yard.revokeToken(id)}
       />

@@ -10,9 +10,10 @@ import {
   useMantineColorScheme,
 } from '@mantine/core';
 import { useQuery } from '@tanstack/react-query';
-import { ChevronDown, LogOut } from 'lucide-react';
+import { ArrowLeftRight, ChevronDown, LogOut } from 'lucide-react';
 import type { ReactNode } from 'react';
 import type { ClipboardRequest } from '../../src/protocol/clipboard.js';
+import { useHasWorkspaces, useTripToProvider } from '../data/provider.js';
 import { useSession } from '../data/session.js';
 import { useChange } from '../data/use-change.js';
 import { capitalised, timeOfDay } from '../parts/wording.js';
@@ -72,6 +73,18 @@ function Preferences(): ReactNode {
   );
 }
 
+/** It goes by way of the provider, which says what the person's groups are now. */
+function SwitchWorkspace(): ReactNode {
+  const [hasWorkspaces] = useHasWorkspaces();
+  const trip = useTripToProvider('home');
+  if (!hasWorkspaces) return null;
+  return (
+    <Button variant="default" leftSection={<ArrowLeftRight />} loading={trip.isPending} onClick={() => trip.mutate()}>
+      Switch workspace
+    </Button>
+  );
+}
+
 export function AccountMenu(): ReactNode {
   const { me, signOut } = useSession();
   return (
@@ -94,6 +107,7 @@ export function AccountMenu(): ReactNode {
           </Text>
           <Preferences />
           <Divider />
+          {me.identity && <SwitchWorkspace />}
           <Button variant="default" leftSection={<LogOut />} onClick={signOut}>
             Sign out
           </Button>

@@ -1,13 +1,14 @@
-import { Button, Center, Code, Divider, Paper, PasswordInput, Stack, Text, Title } from '@mantine/core';
 import { useLocalStorage } from '@mantine/hooks';
 import { useMutation, useQuery } from '@tanstack/react-query';
 import { type ReactNode, useEffect, useMemo, useState } from 'react';
 import { Rigyard } from '../../src/client/index.js';
+import type { Admitted, WorkspaceChoice } from '../../src/protocol/provider-sign-in.js';
+import { provider, takeAnswer, useHasWorkspaces } from '../data/provider.js';
 import { hasCode, queries } from '../data/query-client.js';
 import { type Session, SessionContext } from '../data/session.js';
 import { Failed, Waiting } from '../parts/states.js';
-import { useTitle } from '../parts/use-title.js';
-import { Brand } from './brand.js';
+import { toastError } from '../parts/toasts.js';
+import { SignInPage, WorkspacePage } from './sign-in-page.js';
 
 const yardOf = (token: string): Rigyard => new Rigyard({ url: location.origin, token });
 
@@ -16,56 +17,6 @@ function takeCode(): string | null {
   const code = new URLSearchParams(location.hash.slice(1)).get('code');
   if (code) history.replaceState(null, '', location.pathname + location.search);
   return code;
-}
-
-function SignInPage({
-  wasIn,
-  error,
-  signIn,
-}: {
-  wasIn: boolean;
-  error: string | undefined;
-  signIn: (token: string) => void;
-}): ReactNode {
-  const [token, setToken] = useState('');
-  useTitle('Sign in');
-  return (
-    <Center component="main" mih="100dvh" p="md" bg="var(--well)">
-      <Paper withBorder p="xl" w={420}>
-        <form
-          onSubmit={(event) => {
-            event.preventDefault();
-            signIn(token);
-          }}
-        >
-          <Stack>
-            <Brand />
-            <Title>Sign in</Title>
-            {wasIn && (
-              <Text size="sm" c="dimmed">
-                You are signed out. That also happens after a week, and when your token expires or is revoked.
-              </Text>
-            )}
-            <Text size="sm">
-              Run <Code>rigyard console</Code> in a terminal. This page then goes on by itself.
-            </Text>
-            <Divider label="or" />
-            <PasswordInput
-              label="Your token"
-              description="An admin makes one for you. This browser does not keep it."
-              autoComplete="off"
-              value={token}
-              error={error}
-              onChange={(event) => setToken(event.target.value)}
-            />
-            <Button type="submit" size="sm" disabled={token.trim() === ''}>
-              Sign in
-            </Button>
-          </Stack>
-        </form>
-      </Paper>
-    </Center>
-  );
 }
 
 function WithSession({
@@ -89,7 +40,7 @@ function WithSession({
     if (hasCode(error, 'unauthenticated')) forget();
   }, [error, forget]);
   // The next person at this browser must not see what this one read.
-  useEffect(() => () => queries.removeQueries(), []);
+  useEffect(() => () => queries.removeQueries({ predicate: ({ queryKey }) => queryKey[0] !== 'provider' }), []);
   if (session) return <SessionContext value={session}>{children}</SessionContext>;
   return error ? <Failed error={error} retry={() => refetch()} /> : <Waiting />;
 }
@@ -101,11 +52,30 @@ export function SignedIn({ children }: { children: ReactNode }): ReactNode {
     mutationFn: async (secret: string) => keep((await yardOf(secret).signIn()).token),
     meta: { shownInPlace: true },
   });
+  const [, setHasWorkspaces] = useHasWorkspaces();
+  const through = useMutation({
+    mutationFn: (step: () => Promise<Admitted | WorkspaceChoice>) => step(),
+    onSuccess(outcome) {
+      if ('choice' in outcome) return;
+      setHasWorkspaces(outcome.workspaces > 1);
+      // The sign-in that this one replaces may have ended already.
+      if (token)
+        yardOf(token)
+          .signOut()
+          .catch(() => {});
+      keep(outcome.token);
+    },
+    onError: (refusal) => token && toastError(refusal),
+    meta: { shownInPlace: true },
+  });
+  const { mutate: advance, data: outcome } = through;
   const [looked, setLooked] = useState(false);
   const [wasIn, setWasIn] = useState(false);
   if (token && !wasIn) setWasIn(true);
   useEffect(() => {
     const look = (): void => {
+      const step = takeAnswer();
+      if (step) advance(step);
       const code = takeCode();
       if (code) mutate(code, { onSettled: () => setLooked(true) });
       else setLooked(true);
@@ -113,9 +83,21 @@ export function SignedIn({ children }: { children: ReactNode }): ReactNode {
     look();
     addEventListener('hashchange', look);
     return () => removeEventListener('hashchange', look);
-  }, [mutate]);
-  if (!looked) return <Waiting />;
-  if (!token) return <SignInPage wasIn={wasIn} error={isPending ? undefined : error?.message} signIn={mutate} />;
+  }, [mutate, advance]);
+  if (!looked || through.isPending) return <Waiting />;
+  if (outcome && 'choice' in outcome) {
+    const choose = (workspace: string): void => advance(() => provider.choose(outcome.choice, workspace));
+    return <WorkspacePage memberships={outcome.memberships} choose={choose} />;
+  }
+  if (!token)
+    return (
+      <SignInPage
+        wasIn={wasIn}
+        error={isPending ? undefined : error?.message}
+        refusal={wasIn ? undefined : through.error?.message}
+        signIn={mutate}
+      />
+    );
   return (
     <WithSession key={token} token={token} forget={forget}>
       {children}

@@ -39,12 +39,15 @@ export function signInRoutes(app: App, service: Service): void {
     (request) => sessions.signIn(bearerOf(request) ?? '', request.place),
   );
 
-  app.delete('/v1/sign-in', { schema: { tags, summary: 'Sign out', response: { 200: z.object({}) } } }, async ({ session }) => {
-    await sessions.signOut(session);
-    await access.retire(session.caller);
-    await sessions.review();
-    return {};
-  }
+  app.delete(
+    '/v1/sign-in',
+    { schema: { tags, summary: 'Sign out', response: { 200: z.object({}) } } },
+    async ({ session }) => {
+      await sessions.signOut(session);
+      await access.retire(session.caller);
+      await sessions.review();
+      return {};
+    },
   );
 
   const response = { 200: clipboardChoices };
