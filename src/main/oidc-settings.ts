@@ -2,7 +2,7 @@ import { isIPv4 } from 'node:net';
 import { z } from 'zod';
 import { duration, label, oneOf } from '../protocol/fields.js';
 import { DEFAULT_WORKSPACE, ROLES } from '../protocol/principal.js';
-import { foldKey, isTable } from './settings-tables.js';
+import { foldKeys, isTable } from './settings-tables.js';
 
 export const SECRET_VARIABLE = 'RIGYARD_OIDC_CLIENT_SECRET';
 const WEEK_MS = 7 * 86_400_000;
@@ -45,8 +45,7 @@ const scopes = z
   ]);
 
 const groupRule = z.preprocess(
-  (rule) =>
-    isTable(rule) ? Object.fromEntries(Object.entries(rule).map(([key, value]) => [foldKey(key), value])) : rule,
+  (rule) => (isTable(rule) ? Object.fromEntries(foldKeys(rule, 'oidc.groups.')) : rule),
   z.strictObject(
     { group: id, workspace: label.default(DEFAULT_WORKSPACE), role: oneOf(ROLES).default('member') },
     'expected a table with group, workspace and role',

@@ -9,7 +9,7 @@ export const isTable = (value: unknown): value is Table => z.record(z.string(), 
 export const foldKey = (key: string): string => key.trim().toLowerCase().replaceAll('-', '_');
 
 /** A key means the same in any letter case, and with dashes. */
-function foldKeys(table: Table, prefix: string): Map<string, unknown> {
+export function foldKeys(table: Table, prefix: string): Map<string, unknown> {
   const folded = new Map<string, unknown>();
   for (const [key, value] of Object.entries(table)) {
     const name = foldKey(key);
