@@ -158,6 +158,8 @@ describe('with a provider of its own', () => {
     const enter = () => own.signIn(alone, 'patient', { groups: ['readers'] });
     await expect(enter()).rejects.toMatchObject(refusal('unavailable', `Sign-in through ${own.issuer} failed`));
     own.down = false;
+    own.register(alone.url, { issuer: `${own.issuer}/other` });
+    await expect(enter()).rejects.toMatchObject(refusal('unavailable', `calls itself "${own.issuer}/other"`));
     own.register(alone.url);
     await expect(enter()).rejects.toMatchObject(refusal('unavailable', 'RIGYARD_OIDC_CLIENT_SECRET'));
     own.register(alone.url, { client: { token_endpoint_auth_method: 'none', client_secret: undefined } });

@@ -49,9 +49,9 @@ export class TestProvider {
   }
 
   /** Knows one client, at that origin. Claims beside the subject are in the user info alone, unless `inIdToken`. */
-  register(origin: string, { inIdToken = false, client = {} } = {}) {
+  register(origin: string, { inIdToken = false, client = {}, issuer = this.issuer } = {}) {
     const redirect_uris = [`${origin}/console/signed-in`];
-    const provider = new Provider(this.issuer, {
+    const provider = new Provider(issuer, {
       clients: [{ client_id: 'rigyard', client_secret: CLIENT_SECRET, redirect_uris, ...client }],
       claims: { email: ['email', 'email_verified'], profile: ['preferred_username'], groups: ['groups', 'realm'] },
       conformIdTokenClaims: !inIdToken,
