@@ -93,11 +93,13 @@ export function AccountMenu(): ReactNode {
         <Button
           variant="subtle"
           color="gray"
-          maw={160}
+          maw={{ base: 160, sm: 280 }}
           rightSection={<ChevronDown />}
           aria-label={`${me.name}: preferences`}
         >
-          {me.name}
+          <Text span inherit truncate lh="normal">
+            {me.name}
+          </Text>
         </Button>
       </Popover.Target>
       <Popover.Dropdown>
