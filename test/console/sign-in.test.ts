@@ -38,7 +38,7 @@ test('a person signs in, reaches the page that they asked for, switches workspac
   await expect.poll(signIns).toMatchObject([{ workspace: 'lab' }]);
   await person.press('Sign out');
   await person.sees('You are signed out');
-  expect(await signIns()).toEqual([]);
+  await expect.poll(signIns).toEqual([]);
 });
 
 test('the page says why a sign-in failed', async () => {
