@@ -160,9 +160,11 @@ export class Admission {
     const { claims, membership, clock } = this.core;
     const other = this.supervisor.get(rig);
     if (host === membership.id) {
-      if (!other || other.mailbox.lost) return void (await this.supervisor.bury(rig));
-      await other.mailbox.settle();
-      return isLive(other.rig.state) && !other.mailbox.lost ? other : void (await other.gone);
+      await other?.mailbox.settle();
+      if (!other || other.mailbox.lost) await this.supervisor.bury(rig);
+      else if (isLive(other.rig.state)) return other;
+      else await other.gone;
+      return undefined;
     }
     for (let polls = 0; polls < BURIAL.polls; polls++) {
       const held = await claims.get(rig);

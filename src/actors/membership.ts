@@ -77,7 +77,9 @@ export class Membership {
   private schedule(): void {
     const { beatMs } = this.roster;
     if (beatMs === undefined || this.stopped) return;
-    this.timer = setTimeout(() => (this.beating = this.beat().finally(() => this.schedule())), beatMs).unref();
+    this.timer = setTimeout(() => {
+      this.beating = this.beat().finally(() => this.schedule());
+    }, beatMs).unref();
   }
 
   private async beat(): Promise<void> {

@@ -12,6 +12,6 @@ export interface Storage {
   vault: Vault;
   checkpoints: CheckpointStore;
   auditIndex: AuditIndex;
-  dropProjections(): Promise<void>;
+  dropProjections: () => Promise<void>;
   close(): Promise<void>;
 }

@@ -14,7 +14,7 @@ export interface PeerAccess {
   reach(
     host: string,
     options: RequestOptions,
-  ): Promise<{ outgoing: ClientRequest; broken(error: unknown): Error } | undefined>;
+  ): Promise<{ outgoing: ClientRequest; broken: (error: unknown) => Error } | undefined>;
 }
 
 /** What only the server that was called knows. The token goes along as it came, and is checked where it is used. */

@@ -12,6 +12,7 @@ import { addPortCommands } from './commands/ports.js';
 import { addQuotaCommands } from './commands/quotas.js';
 import { addRigCommands } from './commands/rigs.js';
 import { addRunCommands } from './commands/run.js';
+import { addScalingCommands } from './commands/scaling.js';
 import { addShellCommand } from './commands/shell.js';
 import { addTokenCommands } from './commands/tokens.js';
 import { addWorktreeCommands } from './commands/worktree.js';
@@ -39,6 +40,7 @@ export function buildProgram(): Command {
     addImageCommands,
     addPluginCommands,
     addHostCommands,
+    addScalingCommands,
   ];
   for (const add of groups) add(program);
   return program;

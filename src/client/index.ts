@@ -8,6 +8,7 @@ export type { LoginInfo, SecretInfo } from '../protocol/credentials.js';
 export type { EgressInfo, Refusal } from '../protocol/egress.js';
 export { type ErrorCode, RigyardError } from '../protocol/errors.js';
 export type { AuditEvent, AuditFilter, HistoryEvent } from '../protocol/history.js';
+export type { HostInfo } from '../protocol/hosts.js';
 export type { CustomImage, ImageList, ImageTask } from '../protocol/images.js';
 export type { PluginDescription, PluginList } from '../protocol/plugins.js';
 export type { PortInfo } from '../protocol/ports.js';

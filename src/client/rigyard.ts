@@ -3,6 +3,7 @@ import type { AskInfo } from '../protocol/asks.js';
 import type { CheckpointInfo } from '../protocol/checkpoints.js';
 import type { ClipboardChoices, ClipboardRequest } from '../protocol/clipboard.js';
 import type { LoginInfo, SecretInfo } from '../protocol/credentials.js';
+import type { HostInfo } from '../protocol/hosts.js';
 import { RigyardError } from '../protocol/errors.js';
 import type { AuditEvent, AuditFilter, AuditPage } from '../protocol/history.js';
 import type { PluginList } from '../protocol/plugins.js';
@@ -212,6 +213,20 @@ export class Rigyard {
 
   usage(): Promise<UsageInfo> {
     return this.#endpoint.call('GET', 'usage');
+  }
+
+  /** The servers that share this one's store. */
+  async hosts(): Promise<HostInfo[]> {
+    return (await this.#endpoint.call<{ hosts: HostInfo[] }>('GET', 'hosts')).hosts;
+  }
+
+  /** New conversations go to other hosts, and its rigs run on. `host` is a name or an id. */
+  drainHost(host: string): Promise<HostInfo> {
+    return this.#endpoint.call('PUT', `hosts/${encodeURIComponent(host)}/drain`);
+  }
+
+  resumeHost(host: string): Promise<HostInfo> {
+    return this.#endpoint.call('DELETE', `hosts/${encodeURIComponent(host)}/drain`);
   }
 
   quotas(query: InWorkspace = {}): Promise<Quota[]> {

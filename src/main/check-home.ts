@@ -5,11 +5,21 @@ import { checkLog } from '../projections/log-check.js';
 import { parseInput, RigyardError } from '../protocol/errors.js';
 import { printedSeal, type Verdict } from '../protocol/verdict.js';
 import { findPlaces, inHome } from './places.js';
+import { storeSettingsOf } from './store-settings.js';
 
-/** Checks the home's log as it stands at one instant, and writes nothing to it. */
+/** Checks the log that the home's settings name, and writes nothing to it. */
 export async function checkHome(seal: string | undefined): Promise<Verdict> {
   const earlier = parseInput(printedSeal.optional(), seal, ['--seal']);
-  const path = inHome(findPlaces(), 'store');
+  const places = findPlaces();
+  const { url, events } = storeSettingsOf(places);
+  if (events) {
+    const { openKurrentStore } = await import('../adapters/kurrent/event-store.js');
+    const store = await openKurrentStore(events, { epochOf: async () => undefined });
+    return checkLog(store, earlier).finally(() => store.close());
+  }
+  if (url)
+    return (await import('../adapters/postgres/storage.js')).withPostgresLog(url, (log) => checkLog(log, earlier));
+  const path = inHome(places, 'store');
   if (!existsSync(path)) throw new RigyardError('not_found', `There is no log at ${path}.`);
   const db = new Sqlite(path, { readonly: true });
   try {

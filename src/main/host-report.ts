@@ -2,13 +2,11 @@ import type { Membership } from '../actors/membership.js';
 import type { Backend, DeviceBackend, HostReport } from '../actors/ports.js';
 import type { Images } from '../adapters/images/images.js';
 import { findingsOf } from './host-checks.js';
-import type { Places } from './places.js';
 import type { Settings } from './settings.js';
 import { VERSION } from './version.js';
 import { type LoggedWarnings, sharingWarnings, standingWarnings } from './warnings.js';
 
 interface Parts {
-  places: Places;
   membership: Membership;
   settings: Settings;
   host: string;
@@ -18,16 +16,7 @@ interface Parts {
   devices: ReadonlyMap<string, DeviceBackend>;
 }
 
-export function hostReport({
-  places,
-  membership,
-  settings,
-  host,
-  logged,
-  images,
-  backends,
-  devices,
-}: Parts): HostReport {
+export function hostReport({ membership, settings, host, logged, images, backends, devices }: Parts): HostReport {
   const offers: HostReport['offers'] = () => findingsOf(settings, images, backends, devices);
   return {
     offers,
@@ -37,7 +26,7 @@ export function hostReport({
         warnings: [
           ...logged.list(),
           ...standingWarnings(settings, host, await offers(), emulates),
-          ...sharingWarnings(places, membership),
+          ...sharingWarnings(membership),
         ],
       };
     },

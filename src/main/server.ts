@@ -67,7 +67,7 @@ export async function startServer(options: ServerOptions): Promise<RunningServer
   const { host, url, pid } = options.listener;
   for (const finding of setup.findings) options.logged.add(describeFinding(finding));
   const secretKey = loadSecretKey(places);
-  const storage = await openStorage(places, settings.store, secretKey);
+  const storage = await openStorage(places, settings.store, secretKey, (message) => log.warn(message));
   if (options.rebuild) await storage.dropProjections();
   mkdirSync(places.cache, { recursive: true });
 
@@ -121,7 +121,7 @@ export async function startServer(options: ServerOptions): Promise<RunningServer
     checkpoints,
     auditIndex,
     peers,
-    host: hostReport({ places, membership, settings, host, logged: options.logged, images, backends, devices }),
+    host: hostReport({ membership, settings, host, logged: options.logged, images, backends, devices }),
     oidc: providerSetupOf(settings.oidc, secretKey),
     plugins: {
       set: setup,

@@ -1,18 +1,64 @@
+import { existsSync } from 'node:fs';
+import Sqlite from 'better-sqlite3';
+import { openKurrentStore } from '../adapters/kurrent/event-store.js';
 import { sqliteStorage } from '../adapters/sqlite/storage.js';
 import type { Storage } from '../adapters/storage.js';
+import { type EventStore, FOLLOWER_PREFIX } from '../events/store.js';
+import { RigyardError } from '../protocol/errors.js';
 import { hostIdOf } from './host-identity.js';
 import { inHome, type Places } from './places.js';
-import type { Settings } from './settings.js';
+import type { StoreSettings } from './store-settings.js';
 
-/** The clients of the other stores are loaded only if the settings name them. */
-export async function openStorage(
+/** A checkpoint that no rebuild removes, and says that the cursors of all others are KurrentDB's. */
+export const EVENTS_ELSEWHERE = `${FOLLOWER_PREFIX}@events`;
+
+/** The database of claims, secrets and projections. PostgreSQL's client is loaded only if the settings name one. */
+export async function openDatabaseOf(
   places: Places,
-  { url, events, lease }: Settings['store'],
+  { url, events, lease }: StoreSettings,
   secretKey: Buffer,
 ): Promise<Storage> {
   const host = hostIdOf(places);
-  const storage = url
-    ? await (await import('../adapters/postgres/storage.js')).postgresStorage(url, { host, secretKey, leaseMs: lease })
-    : sqliteStorage(inHome(places, 'store'), host, secretKey, events ? lease / 5 : undefined);
-  return storage;
+  if (!url) return sqliteStorage(inHome(places, 'store'), host, secretKey, events ? lease / 5 : undefined);
+  return (await import('../adapters/postgres/storage.js')).postgresStorage(url, { host, secretKey, leaseMs: lease });
+}
+
+/** A first event in an empty database would bar the way for the home's own. */
+async function checkLeftBehind(places: Places, store: EventStore, warn: (message: string) => void): Promise<void> {
+  const path = inHome(places, 'store');
+  if (!existsSync(path)) return;
+  const db = new Sqlite(path, { readonly: true });
+  const last = db
+    .prepare<[], { position: number; hash: string }>('SELECT position, hash FROM events ORDER BY position DESC LIMIT 1')
+    .get();
+  db.close();
+  if (!last || (await store.readAt([String(last.position)]))[0]?.hash === last.hash) return;
+  if ((await store.head()) !== null) return warn(`${path} has events that the database lacks. They are not read.`);
+  throw new RigyardError(
+    'invalid',
+    `This home has a history, and the database of [store] url is empty. Run \`rigyard store migrate\` to bring it along, or move ${path} away to start afresh.`,
+  );
+}
+
+export async function openStorage(
+  places: Places,
+  settings: StoreSettings,
+  secretKey: Buffer,
+  warn: (message: string) => void,
+): Promise<Storage> {
+  const storage = await openDatabaseOf(places, settings, secretKey);
+  const { claims, checkpoints } = storage;
+  if (!settings.events) {
+    if (settings.url) await checkLeftBehind(places, storage.store, warn);
+    if (!(await checkpoints.load(EVENTS_ELSEWHERE))) return storage;
+    throw new RigyardError('invalid', 'The events of this installation are in KurrentDB. Set [store] events again.');
+  }
+  if ((await storage.store.head()) !== null)
+    throw new RigyardError(
+      'invalid',
+      'This installation has events already, and nothing moves them to KurrentDB. Remove [store] events, or start a new one.',
+    );
+  const store = await openKurrentStore(settings.events, { epochOf: async (rig) => (await claims.get(rig))?.epoch });
+  await checkpoints.save(EVENTS_ELSEWHERE, { cursor: '0', state: null });
+  return { ...storage, store, close: () => store.close().finally(() => storage.close()) };
 }

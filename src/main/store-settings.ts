@@ -1,5 +1,7 @@
 import { z } from 'zod';
 import { duration } from '../protocol/fields.js';
+import type { Places } from './places.js';
+import { tableOf } from './settings-file.js';
 
 const address = (scheme: RegExp, message: string): z.ZodType<string, string> =>
   z
@@ -22,3 +24,7 @@ export const STORE_TABLE = z.strictObject({
     .prefault('15s')
     .describe('A host that the database has not heard from for this long is dead. Its rigs then fail'),
 });
+
+export type StoreSettings = z.output<typeof STORE_TABLE>;
+
+export const storeSettingsOf = (places: Places): StoreSettings => tableOf(places, 'store', STORE_TABLE);

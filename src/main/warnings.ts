@@ -1,9 +1,7 @@
-import { existsSync } from 'node:fs';
 import type { Membership } from '../actors/membership.js';
 import { offeredAccelerator } from '../adapters/qemu/installation.js';
 import { isFault, type Offer, type ServerWarning } from '../protocol/admin.js';
 import { isoTime } from '../protocol/units.js';
-import { inHome, type Places } from './places.js';
 import type { Settings } from './settings.js';
 
 const MAX_KEPT = 50;
@@ -49,13 +47,11 @@ export function standingWarnings(
 }
 
 /** What is amiss among the servers of one store. */
-export function sharingWarnings(places: Places, { isShared, members }: Membership): ServerWarning[] {
+export function sharingWarnings({ isShared, members }: Membership): ServerWarning[] {
   if (!isShared) return [];
   const running = members.filter(({ state }) => state === 'up');
   const isSpread = new Set(running.map(({ machine }) => machine)).size > 1;
   return standing([
-    existsSync(inHome(places, 'store')) &&
-      'This home has an events.db, which [store] url leaves unread. `rigyard store migrate` moves it to an empty database.',
     running.length > 1 &&
       running.some(({ sharesBlobs }) => !sharesBlobs) &&
       'Recordings lie in the homes of their hosts, and go with them. Set [blobs] on every server.',

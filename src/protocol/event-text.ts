@@ -133,9 +133,9 @@ const TEXTS: Record<string, (data: Data) => string> = {
   RegistryLoggedIn: ({ registry, username }) => `logged the workspace in to ${words(registry)} as ${words(username)}`,
   RegistryLoggedOut: ({ registry }) => `logged the workspace out of ${words(registry)}`,
   BridgeInstalled: ({ surface, sha256 }) => `installed the bridge for ${words(surface)} (${words(sha256)})`,
-  HostDrained: ({ name }) => `drained the host ${name}`,
-  HostResumed: ({ name }) => `let the host ${name} take new rigs again`,
-  HostLost: ({ name }) => `declared the host ${name} dead`,
+  HostDrained: ({ name }) => `drained the host ${words(name)}`,
+  HostResumed: ({ name }) => `let the host ${words(name)} take new rigs again`,
+  HostLost: ({ name }) => `declared the host ${words(name)} dead`,
   ServerReloaded: ({ plugins }) => `reloaded the server, with ${list(plugins)}`,
   ClipboardChosen: ({ paste, copy, copy_until }) =>
     `chose to paste ${words(paste)}, and to copy out ${copy_until ? 'for 10 minutes' : copy === 'ask' ? 'after asking' : words(copy)}`,

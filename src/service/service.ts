@@ -181,7 +181,7 @@ export async function startService(given: ServiceParts): Promise<Service> {
   let recovered = false;
   const unlisten = membership.onBeat((beat) => {
     // A sign-out is in no stream.
-    const work = [...(beat?.declared ?? []).map((id) => hosts.noteLost(id)), beat && sessions.review()];
+    const work = beat ? [...beat.declared.map((id) => hosts.noteLost(id)), sessions.review()] : [];
     if (recovered) work.push(supervisor.review(beat?.leases));
     Promise.all(work).catch((err: unknown) => log.error({ err }, 'The rigs could not be checked against their leases'));
   });

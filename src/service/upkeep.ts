@@ -8,7 +8,7 @@ const PROJECTION_LAG_MS = 1000;
 export interface Chores {
   /** After any append, at once. */
   follow(): void;
-  catchUp(): Promise<unknown>;
+  catchUp: () => Promise<unknown>;
   /** Each is run when what it reads has changed, since the change may be another host's. */
   reviews: { read(): Promise<unknown>; review(): Promise<unknown> }[];
 }

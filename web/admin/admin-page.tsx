@@ -6,6 +6,7 @@ import { useTokens } from '../data/tokens.js';
 import { AdminsOnly } from '../parts/admins-only.js';
 import { Page } from '../parts/page.js';
 import { capitalised } from '../parts/wording.js';
+import { Hosts } from './hosts.js';
 import { Images } from './images.js';
 import { Machines, Warnings } from './machines.js';
 import { Overview } from './overview.js';
@@ -27,7 +28,12 @@ function Sections({ section = 'overview' }: { section?: string }): ReactNode {
         <Overview />
       </>
     ),
-    machines: <Machines />,
+    machines: (
+      <>
+        <Machines />
+        <Hosts />
+      </>
+    ),
     images: <Images workspace={workspace} />,
     tokens: <Tokens workspace={workspace} />,
     network: (

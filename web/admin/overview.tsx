@@ -12,11 +12,12 @@ import { Grid, Section } from '../parts/page.js';
 import { EnclosureBadge, StateBadge, SurfaceIcon } from '../parts/rig-marks.js';
 import { Loaded } from '../parts/states.js';
 import { counted, fromNow, nameOf } from '../parts/wording.js';
+import { Hosts, useHosts } from './hosts.js';
 import { MemoryChart, roughSize } from './memory-chart.js';
 
 const POLL_MS = 3000;
 
-function columnsWith(usage: UsageInfo | undefined): Record<string, (rig: RigInfo) => ReactNode> {
+function columnsWith(usage: UsageInfo | undefined, showsHost: boolean): Record<string, (rig: RigInfo) => ReactNode> {
   const of = ({ id }: RigInfo): UsageInfo['rigs'][number] | undefined => usage?.rigs.find((each) => each.id === id);
   return {
     Rig: (rig) => (
@@ -33,6 +34,7 @@ function columnsWith(usage: UsageInfo | undefined): Record<string, (rig: RigInfo
       </Group>
     ),
     Owner: ({ opened_by }) => describeAuthor(opened_by),
+    ...(showsHost && { Host: ({ host }: RigInfo) => host }),
     State: ({ state }) => <StateBadge state={state} />,
     Enclosure: (rig) => <EnclosureBadge {...rig} />,
     CPU: (rig) => of(rig)?.cpu_percent?.toFixed().concat('%'),
@@ -46,9 +48,15 @@ function columnsWith(usage: UsageInfo | undefined): Record<string, (rig: RigInfo
 export function Overview(): ReactNode {
   const { yard } = useSession();
   const usage = useQuery({ queryKey: ['usage'], queryFn: () => yard.usage(), refetchInterval: POLL_MS });
+  const { data: hosts = [] } = useHosts();
+  const here = hosts.length > 1 ? hosts.find(({ answering }) => answering) : undefined;
   return (
     <>
-      <Section title="Memory" text="A rig reserves its whole size from the budget, and uses only what it touches.">
+      {here && <Hosts />}
+      <Section
+        title={here ? `Memory of ${here.name}` : 'Memory'}
+        text="A rig reserves its whole size from the budget, and uses only what it touches."
+      >
         <Loaded query={usage}>
           {(found) => (
             <>
@@ -68,7 +76,7 @@ export function Overview(): ReactNode {
               label="Table of live rigs"
               rows={rigs}
               keyOf={({ id }) => id}
-              columns={columnsWith(usage.data)}
+              columns={columnsWith(usage.data, here !== undefined)}
               minWidth={980}
               whenEmpty="No rig is running."
             />

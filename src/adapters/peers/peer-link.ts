@@ -57,7 +57,11 @@ export class PeerLink extends Agent {
     this.busy += change;
     const { leaseMs } = this.host;
     this.pings ??= setInterval(() => {
-      if (this.busy === 0) return void (this.pings = void clearInterval(this.pings));
+      if (this.busy === 0) {
+        clearInterval(this.pings);
+        this.pings = undefined;
+        return;
+      }
       const ping = request({ path: '/healthz', agent: this }, (reply) => {
         clearTimeout(late);
         reply.resume();

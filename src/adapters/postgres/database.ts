@@ -1,5 +1,5 @@
 import { EventEmitter } from 'node:events';
-import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
+import { setTimeout as sleep } from 'node:timers/promises';
 import pLimit from 'p-limit';
 import pg from 'pg';
 import type { Outage } from '../../events/store.js';
@@ -34,7 +34,9 @@ export class Database {
     this.patienceMs = patienceMs;
     this.connections = new Connections(url);
     const session = sqlFile('session');
-    this.pool = new pg.Pool({ ...this.connections.config, ...POOL, onConnect: (client) => client.query(session) });
+    // The pool waits for this, though its types do not say so.
+    const onConnect = (client: pg.ClientBase): unknown => client.query(session);
+    this.pool = new pg.Pool({ ...this.connections.config, ...POOL, onConnect });
     // The pool drops a connection that breaks, and a query that was using it fails.
     this.pool.on('error', () => {}).on('connect', (client) => client.on('error', () => {}));
   }
@@ -125,11 +127,11 @@ export class Database {
 
   private async patiently<T>(answer: Promise<T>): Promise<T> {
     let answered = false;
-    const timer = setTimeout(async () => {
-      // If it was this process that stood still, the answer has come, and is read in this turn.
-      await nextTurn();
-      if (!answered) this.lose(new Error('it does not answer'));
-    }, this.patienceMs);
+    // If it was this process that stood still, the answer has come, and is read before the immediate runs.
+    const timer = setTimeout(
+      () => setImmediate(() => answered || this.lose(new Error('it does not answer'))),
+      this.patienceMs,
+    );
     try {
       return await answer;
     } catch (error) {

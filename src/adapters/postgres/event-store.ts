@@ -14,7 +14,7 @@ interface Append {
   reject(error: unknown): void;
 }
 
-function postgresRawLog(db: Database): RawLog {
+export function postgresRawLog(db: Database): RawLog {
   const select = 'SELECT position::text AS cursor, stream, version, body, hash FROM events';
   return {
     readRaw: async (after, limit) =>
@@ -52,7 +52,7 @@ export function postgresEventStore(db: Database): EventStore {
         const rows = await db.query<{ first: number }>('SELECT append($1) AS first', given);
         for (const [index, { first }] of rows.entries()) batch[index]?.resolve(first);
       } catch (error) {
-        for (const { reject } of batch) reject(error);
+        for (const append of batch) append.reject(error);
       }
     }
     committing = false;

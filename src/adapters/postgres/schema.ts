@@ -36,13 +36,13 @@ async function requireSameKey(client: pg.Client, secretKey: Buffer): Promise<voi
 }
 
 /** Makes or upgrades the tables, one server at a time. Gives the home whose copying into them is unfinished, if any. */
-export async function prepareSchema(url: string, secretKey: Buffer): Promise<{ importing: string | null }> {
+export async function prepareSchema(url: string, secretKey: Buffer | undefined): Promise<{ importing: string | null }> {
   const connections = new Connections(url);
   try {
     const client = await connections.connect();
     await client.query('BEGIN; SELECT pg_advisory_xact_lock(1382639481, 2)');
     await upgrade(client);
-    await requireSameKey(client, secretKey);
+    if (secretKey) await requireSameKey(client, secretKey);
     const { rows } = await client.query<{ importing: string | null }>('SELECT importing FROM meta');
     await client.query('COMMIT');
     await client.end();
@@ -50,7 +50,7 @@ export async function prepareSchema(url: string, secretKey: Buffer): Promise<{ i
   } catch (error) {
     if (error instanceof RigyardError) throw error;
     const why = messageOf(error instanceof AggregateError ? error.errors[0] : error);
-    throw refusal(`The PostgreSQL database cannot be used: ${why.replace(/\.$/, '')}. Check [store] url.`);
+    throw refusal(`The PostgreSQL database cannot be used: ${why.replace(/\.$/, '')}. Check its address and login.`);
   } finally {
     connections.breakAll();
   }

@@ -1,3 +1,4 @@
+import type { RawLog } from '../../events/store.js';
 import { RigyardError } from '../../protocol/errors.js';
 import type { Storage } from '../storage.js';
 import { sealedVault } from '../vault/sealed-vault.js';
@@ -5,12 +6,24 @@ import { postgresAuditIndex } from './audit-index.js';
 import { dropPostgresProjections, postgresCheckpoints } from './checkpoints.js';
 import { postgresClaims } from './claims.js';
 import { Database } from './database.js';
-import { postgresEventStore } from './event-store.js';
+import { postgresEventStore, postgresRawLog } from './event-store.js';
 import { postgresRoster } from './roster.js';
 import { prepareSchema } from './schema.js';
 import { postgresVaultTable } from './vault.js';
 
 const PATIENCE_MS = 5000;
+
+/** It needs no secret key, and no right but to read. */
+export async function withPostgresLog<T>(url: string, work: (log: RawLog) => Promise<T>): Promise<T> {
+  const db = await Database.open(url, PATIENCE_MS);
+  try {
+    const [found] = await db.query<{ name: string | null }>("SELECT to_regclass('events') AS name");
+    if (!found?.name) throw new RigyardError('not_found', 'The database of [store] url has no log.');
+    return await work(postgresRawLog(db));
+  } finally {
+    await db.close();
+  }
+}
 
 export async function postgresStorage(
   url: string,

@@ -9,7 +9,9 @@ export function postgresVaultTable(db: Database): VaultTable {
     (await db.query<{ sealed: Buffer }>(sql, ...values))[0]?.sealed;
   return {
     get: (name) => sealed(`SELECT sealed FROM vault WHERE name_sha256 = ${KEY}`, name),
-    put: async (name, value) => void (await sealed(`${INSERT} excluded.sealed`, name, value)),
+    async put(name, value) {
+      await db.query(`${INSERT} excluded.sealed`, name, value);
+    },
     add: (name, value) => sealed(`${INSERT} vault.sealed RETURNING sealed`, name, value),
     remove: (name) => sealed(`DELETE FROM vault WHERE name_sha256 = ${KEY} RETURNING sealed`, name),
     names: async (prefix) =>

@@ -58,7 +58,9 @@ export function addRigCommands(program: Command): void {
   command('ls', 'list the live rigs').action(({ json }: JsonFlag) =>
     withYard(async (yard) => {
       const rigs = await yard.rigs();
-      await (json ? printJson({ rigs }) : printTable(rigs, RIG_COLUMNS, 'No rigs are open.'));
+      const isSpread = new Set(rigs.map(({ host }) => host)).size > 1;
+      const columns: Columns<RigInfo> = isSpread ? { ...RIG_COLUMNS, HOST: ({ host }) => host } : RIG_COLUMNS;
+      await (json ? printJson({ rigs }) : printTable(rigs, columns, 'No rigs are open.'));
     }),
   );
 

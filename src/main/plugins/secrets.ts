@@ -3,6 +3,7 @@ import type { Vault } from '../../actors/ports.js';
 import type { Plugin } from '../../plugin/plugin.js';
 import { inHome, type Places } from '../places.js';
 import { loadSecretKey } from '../secret-key.js';
+import { storeSettingsOf } from '../store-settings.js';
 
 export const secretPrefix = (plugin: string): string => `plugin-secret:${plugin}/`;
 
@@ -11,12 +12,17 @@ export const variableOf = (plugin: string, secret: string): string =>
 
 /** The home's vault. A server may have it open meanwhile. */
 export async function withVault<T>(places: Places, work: (vault: Vault) => Promise<T>): Promise<T> {
+  mkdirSync(places.home, { recursive: true, mode: 0o700 });
+  const settings = storeSettingsOf(places);
+  if (settings.url) {
+    const storage = await (await import('../storage.js')).openDatabaseOf(places, settings, loadSecretKey(places));
+    return work(storage.vault).finally(() => storage.close());
+  }
   const [{ default: Sqlite }, { openDatabase }, { sqliteVault }] = await Promise.all([
     import('better-sqlite3'),
     import('../../adapters/sqlite/database.js'),
     import('../../adapters/sqlite/vault.js'),
   ]);
-  mkdirSync(places.home, { recursive: true, mode: 0o700 });
   const path = inHome(places, 'store');
   // Only the holder of the home's lock may migrate a store.
   const db = existsSync(path) ? new Sqlite(path) : openDatabase(path);
@@ -31,7 +37,7 @@ export async function withVault<T>(places: Places, work: (vault: Vault) => Promi
 export async function obtainSecrets(places: Places, { name, secrets = {} }: Plugin): Promise<Map<string, string>> {
   const found = new Map<string, string>();
   const stored = async (secret: string): Promise<string | undefined> =>
-    existsSync(inHome(places, 'store'))
+    existsSync(inHome(places, 'store')) || storeSettingsOf(places).url
       ? withVault(places, (vault) => vault.get(secretPrefix(name) + secret))
       : undefined;
   for (const [secret, { optional }] of Object.entries(secrets)) {

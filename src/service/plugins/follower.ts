@@ -19,7 +19,7 @@ const KNOWN_RIGS = 10_000;
 interface Follower {
   ledger: LoadedPlugin['ledger'];
   name: string;
-  handle(event: AuditEvent): unknown;
+  handle: (event: AuditEvent) => unknown;
   ownRigs: boolean;
 }
 

@@ -1,0 +1,81 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Command } from 'commander';
+import { findPlaces } from '../../main/places.js';
+import { RigyardError } from '../../protocol/errors.js';
+import { type HostInfo, hostStanding } from '../../protocol/hosts.js';
+import { counted, formatSize } from '../../protocol/units.js';
+import { type Columns, print, printJson, printTable, remark } from '../output.js';
+import { type JsonFlag, withYard } from '../session.js';
+
+const POLL_MS = 500;
+
+const COLUMNS: Columns<HostInfo> = {
+  NAME: ({ name }) => name,
+  ID: ({ id }) => id,
+  STATE: hostStanding,
+  RIGS: ({ rigs }) => rigs,
+  MEMORY: (host) => `${formatSize(host.reserved_bytes)} of ${formatSize(host.memory_budget_bytes)}`,
+  ADDRESS: ({ address }) => address,
+  VERSION: ({ version }) => version,
+};
+
+function addHosts(program: Command): void {
+  const host = program.command('host').description('list and drain the servers that share a database');
+  const command = (name: string, description: string): Command =>
+    host.command(name).description(description).option('--json', 'print JSON');
+
+  command('ls', 'list the hosts').action(({ json }: JsonFlag) =>
+    withYard(async (yard) => {
+      const hosts = await yard.hosts();
+      await (json ? printJson({ hosts }) : printTable(hosts, COLUMNS, 'There are no hosts.'));
+    }),
+  );
+
+  command('drain', 'send new conversations to other hosts, and let the rigs of this one end')
+    .argument('<host>', 'its name or id')
+    .option('--wait', 'return once it has no rigs')
+    .action((typed: string, { json, wait }: JsonFlag & { wait?: boolean }) =>
+      withYard(async (yard) => {
+        let now = await yard.drainHost(typed);
+        for (let told = 0; wait && now.draining && now.rigs > 0; ) {
+          if (told !== now.rigs) remark(`Waiting for ${counted((told = now.rigs), 'rig')} on ${now.name} to end.`);
+          await sleep(POLL_MS);
+          const { id } = now;
+          now = (await yard.hosts()).find((each) => each.id === id) ?? { ...now, rigs: 0 };
+        }
+        if (!now.draining) throw new RigyardError('cancelled', `The drain of ${now.name} was ended meanwhile.`);
+        const left = now.rigs > 0 ? `is draining, and has ${counted(now.rigs, 'rig')} left` : 'is drained';
+        await (json
+          ? printJson(now)
+          : print(`${now.name} ${left}. \`rigyard host resume\` lets it take new rigs again.`));
+      }),
+    );
+
+  command('resume', 'end a drain')
+    .argument('<host>', 'its name or id')
+    .action((typed: string, { json }: JsonFlag) =>
+      withYard(async (yard) => {
+        const resumed = await yard.resumeHost(typed);
+        await (json ? printJson(resumed) : print(`${resumed.name} takes new rigs.`));
+      }),
+    );
+}
+
+export function addScalingCommands(program: Command): void {
+  addHosts(program);
+  program
+    .command('store')
+    .description("work on the home's database")
+    .command('migrate')
+    .description("copy this home's SQLite store to an empty PostgreSQL database. Run it again to resume")
+    .option('--to <url>', 'default: [store] url')
+    .option('--json', 'print JSON')
+    .action(async ({ to, json }: JsonFlag & { to?: string }) => {
+      const moved = await (await import('../../main/store-migration.js')).migrateStore(findPlaces(), to, remark);
+      if (json) return printJson(moved);
+      const next = moved.configured ? 'Start the server.' : 'Set [store] url to that database, and start the server.';
+      return print(
+        `The database holds all ${counted(moved.events, 'event')}, and their hashes hold. ${next} The home's events.db is as it was, and can go once you are content.`,
+      );
+    });
+}

@@ -1,0 +1,114 @@
+import { existsSync } from 'node:fs';
+import type { Database as Sqlite } from 'better-sqlite3';
+import { folderBlobs } from '../adapters/blobs/folder-blobs.js';
+import { Database } from '../adapters/postgres/database.js';
+import { postgresRawLog } from '../adapters/postgres/event-store.js';
+import { Import } from '../adapters/postgres/import.js';
+import { prepareSchema } from '../adapters/postgres/schema.js';
+import { sqliteCheckpoints } from '../adapters/sqlite/checkpoints.js';
+import { openDatabase } from '../adapters/sqlite/database.js';
+import { sqliteRawLog } from '../adapters/sqlite/event-store.js';
+import { sqliteVault } from '../adapters/sqlite/vault.js';
+import { checkLog } from '../projections/log-check.js';
+import { parseInput, RigyardError } from '../protocol/errors.js';
+import { BLOBS_TABLE } from './blob-settings.js';
+import { openBlobs } from './blobs.js';
+import { hostIdOf } from './host-identity.js';
+import { inHome, type Places } from './places.js';
+import { loadSecretKey } from './secret-key.js';
+import { lockHome } from './serve/home-lock.js';
+import { tableOf } from './settings-file.js';
+import { EVENTS_ELSEWHERE } from './storage.js';
+import { postgresUrl, storeSettingsOf } from './store-settings.js';
+
+const REPORT_EVERY_MS = 2000;
+const PATIENCE_MS = 30_000;
+
+export interface Migrated {
+  events: number;
+  /** Of the log, in both stores. */
+  seal: string;
+  blobs: number;
+  /** Whether the home's settings name that database. */
+  configured: boolean;
+}
+
+/** The key that the home's secrets were stored under, if this command has it. The server may be given another. */
+async function provenKey(places: Places, source: Sqlite): Promise<Buffer | undefined> {
+  if (!process.env.RIGYARD_SECRET_KEY && !existsSync(inHome(places, 'secretKey'))) return undefined;
+  const key = loadSecretKey(places);
+  const vault = sqliteVault(source, key);
+  const [name = ''] = await vault.names('');
+  return (await vault.get(name)) === undefined ? undefined : key;
+}
+
+async function copyBlobs(places: Places, report: (copied: number) => void): Promise<number> {
+  const [from, to] = [
+    folderBlobs(inHome(places, 'blobs')),
+    await openBlobs(places, tableOf(places, 'blobs', BLOBS_TABLE)),
+  ];
+  if (!to.shared) return 0;
+  const present = new Set<string>();
+  for await (const { hash } of to.list()) present.add(hash);
+  let count = 0;
+  for await (const { hash } of from.list()) {
+    // One that is damaged replays in neither place.
+    const bytes = present.has(hash) ? undefined : await from.get(hash).catch(() => undefined);
+    if (bytes) await to.put(bytes);
+    if (bytes || present.has(hash)) report(++count);
+  }
+  return count;
+}
+
+/** Leaves the home's own store as it is. If it is cut short, it goes on from there when it is run again. */
+export async function migrateStore(
+  places: Places,
+  typed: string | undefined,
+  say: (message: string) => void,
+): Promise<Migrated> {
+  const settings = storeSettingsOf(places);
+  const url = parseInput(postgresUrl.optional(), typed, ['--to']) ?? settings.url;
+  const path = inHome(places, 'store');
+  if (!url) throw new RigyardError('invalid', 'Name the database: set [store] url, or give --to.');
+  if (!existsSync(path)) throw new RigyardError('not_found', `There is no store at ${path}.`);
+  let saidAt = 0;
+  const progress = (message: string): void => {
+    if (Date.now() - saidAt < REPORT_EVERY_MS) return;
+    saidAt = Date.now();
+    say(message);
+  };
+
+  using _lock = await lockHome(places, false);
+  const source = openDatabase(path);
+  using _closing = { [Symbol.dispose]: () => void source.close() };
+  if (settings.events || (await sqliteCheckpoints(source).load(EVENTS_ELSEWHERE)))
+    throw new RigyardError(
+      'invalid',
+      'This moves a home whose events are in SQLite, and [store] events puts them in KurrentDB.',
+    );
+  say('Checking the log.');
+  const { events, fault, seal } = await checkLog(sqliteRawLog(source));
+  if (fault || !seal) throw new RigyardError('invalid', `The log is damaged, so nothing was copied. ${fault?.detail}`);
+
+  await prepareSchema(url, await provenKey(places, source));
+  const target = await Database.open(url, PATIENCE_MS);
+  try {
+    const copy = new Import(source, target);
+    if (await copy.begin(places.home)) {
+      await copy.copyEvents((copied) => progress(`Copied ${copied} of ${events} events.`));
+      await copy.copyRest(hostIdOf(places));
+    }
+    const blobs = await copyBlobs(places, (copied) => progress(`Copied ${copied} stretches of recordings.`));
+    say('Checking the copy.');
+    const copied = await checkLog(postgresRawLog(target), seal);
+    if (copied.fault)
+      throw new RigyardError(
+        'invalid',
+        `The copy is not the same as the log. ${copied.fault.detail} Start again with an empty database.`,
+      );
+    await copy.finish();
+    return { events, seal, blobs, configured: url === settings.url };
+  } finally {
+    await target.close();
+  }
+}

@@ -1,0 +1,79 @@
+import { Badge, Button, Text } from '@mantine/core';
+import { useQuery, type UseQueryResult } from '@tanstack/react-query';
+import type { ReactNode } from 'react';
+import type { HostInfo } from '../../src/client/index.js';
+import { hostStanding } from '../../src/protocol/hosts.js';
+import { useSession } from '../data/session.js';
+import { useChange } from '../data/use-change.js';
+import { Grid, Section } from '../parts/page.js';
+import { Loaded } from '../parts/states.js';
+import { capitalised, fromNow } from '../parts/wording.js';
+import { roughSize } from './memory-chart.js';
+
+const POLL_MS = 3000;
+const COLOURS: Record<string, string> = { up: 'green', silent: 'orange', lost: 'red', draining: 'yellow' };
+
+export function useHosts(): UseQueryResult<HostInfo[]> {
+  const { yard } = useSession();
+  return useQuery({ queryKey: ['admin', 'hosts'], queryFn: () => yard.hosts(), refetchInterval: POLL_MS });
+}
+
+function DrainButton({ host }: { host: HostInfo }): ReactNode {
+  const { yard } = useSession();
+  const change = useChange(() => (host.draining ? yard.resumeHost(host.id) : yard.drainHost(host.id)));
+  const verb = host.draining ? 'Resume' : 'Drain';
+  return (
+    <Button
+      size="compact-xs"
+      variant="default"
+      aria-label={`${verb} ${host.name}`}
+      loading={change.isPending}
+      onClick={() => change.mutate()}
+    >
+      {verb}
+    </Button>
+  );
+}
+
+const COLUMNS: Record<string, (host: HostInfo) => ReactNode> = {
+  Host: ({ name, address, answering }) => (
+    <>
+      {name}
+      <Text c="dimmed" size="xs">
+        {address}
+        {answering && ', serves this page'}
+      </Text>
+    </>
+  ),
+  State: (host) => <Badge color={COLOURS[hostStanding(host)] ?? 'gray'}>{capitalised(hostStanding(host))}</Badge>,
+  Rigs: ({ rigs }) => rigs,
+  Memory: (host) => `${roughSize(host.reserved_bytes)} of ${roughSize(host.memory_budget_bytes)}`,
+  Version: ({ version }) => version,
+  'Last heard': ({ state, seen_at }) => (state === 'up' ? 'Now' : fromNow(seen_at)),
+};
+
+export function Hosts(): ReactNode {
+  const { me } = useSession();
+  const drain = {
+    Actions: (host: HostInfo): ReactNode => (host.state === 'up' || host.draining) && <DrainButton host={host} />,
+  };
+  return (
+    <Section
+      title="Hosts"
+      text="The servers that share this store. One that is draining takes no new conversations, and its rigs run on."
+    >
+      <Loaded query={useHosts()}>
+        {(hosts) => (
+          <Grid
+            label="Table of hosts"
+            rows={hosts}
+            keyOf={({ id }) => id}
+            columns={me.role === 'owner' ? { ...COLUMNS, ...drain } : COLUMNS}
+            minWidth={680}
+            whenEmpty="There are no hosts."
+          />
+        )}
+      </Loaded>
+    </Section>
+  );
+}
