@@ -4,6 +4,9 @@ import { messageOf } from '../protocol/errors.js';
 import type { Log } from './ports.js';
 import type { Beat, HostCard, Member, Roster } from './roster.js';
 
+/** After an outage each host has one lease to be heard again. */
+const RETRY_MS = 250;
+
 /** Keeps this host's lease, and what the last beat told of the others. */
 export class Membership {
   readonly id: string;
@@ -77,9 +80,12 @@ export class Membership {
   private schedule(): void {
     const { beatMs } = this.roster;
     if (beatMs === undefined || this.stopped) return;
-    this.timer = setTimeout(() => {
-      this.beating = this.beat().finally(() => this.schedule());
-    }, beatMs).unref();
+    this.timer = setTimeout(
+      () => {
+        this.beating = this.beat().finally(() => this.schedule());
+      },
+      this.trouble === undefined ? beatMs : Math.min(beatMs, RETRY_MS),
+    ).unref();
   }
 
   private async beat(): Promise<void> {

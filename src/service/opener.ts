@@ -144,7 +144,9 @@ export class Opener {
       recorded: this.policy.recording.enabled,
     };
     const { quotas, kept } = await this.workspaces.get(workspace);
-    const start = kept.find((each) => this.startsFrom(each, asked, request) && isHere(this.core, each));
+    const isUsable = (each: Kept): boolean =>
+      isHere(this.core, each) && this.policy.allowedBackends.includes(each.heritage.spec.backend);
+    const start = kept.find((each) => this.startsFrom(each, asked, request) && isUsable(each));
     await using _held = start && this.snapshots.hold(start.snapshot);
     const spec = start ? startingSpec(asked, start) : asked;
     const live = await this.admission.open({
@@ -174,8 +176,7 @@ export class Opener {
 
   private startsFrom(kept: Kept, asked: { surface: string; engine: string | null }, request: Request): boolean {
     const isOn = kept.starting_point && Date.parse(kept.expires_at) > this.core.clock.now();
-    const isAllowed = this.policy.allowedBackends.includes(kept.heritage.spec.backend);
-    return isOn && isAllowed && isOfKind(kept, asked) && fitsStartingPoint(kept, request);
+    return isOn && isOfKind(kept, asked) && fitsStartingPoint(kept, request);
   }
 
   private async imageFor(

@@ -43,6 +43,8 @@ export class Home {
   log = '';
   /** For its server and commands. */
   variables: Record<string, string> = {};
+  /** A command that execs them, such as in another network namespace. */
+  prefix: string[] = [];
   url: string;
   token: string;
   yard: Rigyard;
@@ -66,7 +68,8 @@ export class Home {
   }
 
   spawn(args: string[], { env = {}, cwd = this.folder } = {}) {
-    return spawn(process.execPath, [CLI, ...args], { cwd, env: { ...this.env, ...env } });
+    const [command, ...rest] = [...this.prefix, process.execPath, CLI, ...args];
+    return spawn(command, rest, { cwd, env: { ...this.env, ...env } });
   }
 
   cli(args: string[], { input = '', ...options }: { input?: string | Buffer; env?: object; cwd?: string } = {}) {

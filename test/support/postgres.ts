@@ -44,7 +44,7 @@ export class Postgres {
       'data',
     ];
     await promisify(execFile)(command, args, { cwd: this.folder });
-    appendFileSync(join(this.folder, 'data/pg_hba.conf'), 'host all all samenet trust\n');
+    appendFileSync(join(this.folder, 'data/pg_hba.conf'), 'host all all all trust\n');
     appendFileSync(join(this.folder, 'data/postgresql.conf'), `fsync = ${durable}\nshared_buffers = 32MB\n`);
     while (!this.port) this.port = await freePort(10_000 + Math.floor(Math.random() * 20_000));
     return this.start();
