@@ -7,6 +7,7 @@ import type { Figure } from './figures.js';
 import { forkFigures } from './forks.js';
 import { gateFigures } from './gate.js';
 import { historyFigures } from './history.js';
+import { hostFigures } from './hosts.js';
 import { linkFigures } from './link.js';
 import { replayFigures } from './replay.js';
 import { rigFigures } from './rigs.js';
@@ -26,6 +27,7 @@ const GROUPS = {
   peer: peerFigures,
   page: firstPageFigures,
   desktop: desktopFigures,
+  hosts: hostFigures,
 };
 const named = process.argv.slice(2);
 const figures: Figure[] = [];

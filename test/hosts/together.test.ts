@@ -88,7 +88,7 @@ test('another server passes on actions, files, sockets and hang-ups, and MCP wor
     }),
   );
   const { content } = await mcp.callTool({
-    name: 'rig_terminal',
+    name: 'terminal_use',
     arguments: { action: 'exec', command: 'ls /tmp/big' },
   });
   expect(content[0].text).toContain('/tmp/big');

@@ -1,17 +1,18 @@
-import { Badge, Button, Text } from '@mantine/core';
+import { Button, Text } from '@mantine/core';
 import { useQuery, type UseQueryResult } from '@tanstack/react-query';
 import type { ReactNode } from 'react';
-import type { HostInfo } from '../../src/client/index.js';
+import type { HostInfo, RigInfo } from '../../src/client/index.js';
 import { hostStanding } from '../../src/protocol/hosts.js';
 import { useSession } from '../data/session.js';
 import { useChange } from '../data/use-change.js';
 import { Grid, Section } from '../parts/page.js';
+import { StateBadge } from '../parts/rig-marks.js';
 import { Loaded } from '../parts/states.js';
-import { capitalised, fromNow } from '../parts/wording.js';
+import { fromNow } from '../parts/wording.js';
 import { roughSize } from './memory-chart.js';
 
 const POLL_MS = 3000;
-const COLOURS: Record<string, string> = { up: 'green', silent: 'orange', lost: 'red', draining: 'yellow' };
+const DOTS: Record<string, RigInfo['state']> = { up: 'ready', silent: 'booting', lost: 'failed', draining: 'parked' };
 
 export function useHosts(): UseQueryResult<HostInfo[]> {
   const { yard } = useSession();
@@ -45,7 +46,7 @@ const COLUMNS: Record<string, (host: HostInfo) => ReactNode> = {
       </Text>
     </>
   ),
-  State: (host) => <Badge color={COLOURS[hostStanding(host)] ?? 'gray'}>{capitalised(hostStanding(host))}</Badge>,
+  State: (host) => <StateBadge state={DOTS[hostStanding(host)] ?? 'closed'} word={hostStanding(host)} />,
   Rigs: ({ rigs }) => rigs,
   Memory: (host) => `${roughSize(host.reserved_bytes)} of ${roughSize(host.memory_budget_bytes)}`,
   Version: ({ version }) => version,

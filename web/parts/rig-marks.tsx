@@ -41,7 +41,7 @@ export function StateDot({ state = 'closed' }: { state?: RigInfo['state'] }): Re
   );
 }
 
-export function StateBadge({ state }: { state: RigInfo['state'] }): ReactNode {
+export function StateBadge({ state, word = state }: { state: RigInfo['state']; word?: string }): ReactNode {
   return (
     <Badge
       color="gray"
@@ -51,7 +51,7 @@ export function StateBadge({ state }: { state: RigInfo['state'] }): ReactNode {
         </span>
       }
     >
-      {capitalised(state)}
+      {capitalised(word)}
     </Badge>
   );
 }
