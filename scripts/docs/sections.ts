@@ -1,4 +1,4 @@
-import { readFileSync } from 'node:fs';
+import { readdirSync, readFileSync } from 'node:fs';
 import type { AnyStateNode } from 'xstate';
 import { z } from 'zod';
 import { rigMachine } from '../../src/actors/rig-machine.js';
@@ -8,13 +8,20 @@ import { builtInSurfaces } from '../../src/main/plugins/built-ins.js';
 import approvals from '../../src/plugins/approvals/plugin.js';
 import webhooks from '../../src/plugins/webhooks/plugin.js';
 import { ERRORS } from '../../src/protocol/errors.js';
+import { eventTables } from './events.js';
+import { routeTable } from './routes.js';
+import { table } from './table.js';
+
+/** From the checkout's root. */
+export const PAGES = [
+  ...['README.md', 'CONTRIBUTING.md', 'skills/rigyard/SKILL.md'],
+  ...readdirSync(packageFile('docs'), { recursive: true, encoding: 'utf8' }).flatMap((name) =>
+    name.endsWith('.md') ? `docs/${name}` : [],
+  ),
+];
 
 const SURFACES = await builtInSurfaces();
-
-function table(head: string[], rows: string[][]): string {
-  const line = (cells: string[]): string => `| ${cells.map((cell) => cell.replaceAll('|', '\\|')).join(' | ')} |`;
-  return [line(head), `|${'---|'.repeat(head.length)}`, ...rows.map(line)].join('\n');
-}
+const ROUTES = await routeTable(SURFACES);
 
 function diagramOf(node: AnyStateNode, indent: string): string[] {
   const children = Object.values<AnyStateNode>(node.states);
@@ -75,7 +82,7 @@ function actions(): string {
 }
 
 function example(name: string): string {
-  return `\`\`\`ts\n${readFileSync(packageFile(`examples/plugins/${name}.ts`), 'utf8')}\`\`\``;
+  return `\`\`\`ts\n${readFileSync(packageFile(`examples/${name}.ts`), 'utf8')}\`\`\``;
 }
 
 const SECTIONS: Record<string, () => string> = {
@@ -87,14 +94,16 @@ const SECTIONS: Record<string, () => string> = {
     ),
   settings,
   actions,
+  events: eventTables,
+  routes: () => ROUTES,
 };
 
 /** Fills in what stands between `<!-- generated: NAME -->` and `<!-- end -->`. */
 export function withGeneratedSections(page: string): string {
   return page.replaceAll(
-    /(<!-- generated: (\w+) -->\n).*?(<!-- end -->)/gs,
+    /(<!-- generated: ([\w/-]+) -->\n).*?(<!-- end -->)/gs,
     (_all, start: string, name: string, end: string) => {
-      const section = name.startsWith('example_') ? () => example(name.slice('example_'.length)) : SECTIONS[name];
+      const section = name.startsWith('examples/') ? () => example(name.slice('examples/'.length)) : SECTIONS[name];
       if (!section) throw new Error(`No section is called ${name}.`);
       return `${start}${section()}\n${end}`;
     },

@@ -1,24 +1,27 @@
-import { existsSync, readdirSync, readFileSync } from 'node:fs';
+import { existsSync, readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { expect, test } from 'vitest';
-import { withGeneratedSections } from '../../scripts/docs/sections.js';
+import { PAGES, withGeneratedSections } from '../../scripts/docs/sections.js';
 import { buildProgram } from '../../src/cli/program.js';
 import { CHECKOUT } from '../support/folders.js';
 
 const read = (page) => readFileSync(join(CHECKOUT, page), 'utf8');
-const pages = [
-  'README.md',
-  ...readdirSync(join(CHECKOUT, 'docs'))
-    .filter((name) => name.endsWith('.md'))
-    .map((name) => `docs/${name}`),
-];
-
-test.each(pages)('%s is as `npm run docs` leaves it, and its links lead somewhere', (page) => {
-  expect(read(page)).toBe(withGeneratedSections(read(page)));
-  const links = [...read(page).matchAll(/\]\((?!https?:)([^)#]+)/g)].map(([, link]) =>
-    join(CHECKOUT, dirname(page), link),
+/** As GitHub names a heading. */
+const anchorsOf = (page) =>
+  [...read(page).matchAll(/^#+ (.+)/gm)].map(([, title]) =>
+    title
+      .toLowerCase()
+      .replaceAll(/[^\w -]/g, '')
+      .replaceAll(' ', '-'),
   );
-  expect(links.filter((path) => !existsSync(path))).toEqual([]);
+
+test.each(PAGES)('%s is as `npm run docs` leaves it, and its links lead somewhere', (page) => {
+  expect(read(page)).toBe(withGeneratedSections(read(page)));
+  const broken = [...read(page).matchAll(/\]\((?!https?:)([^)#]*)(?:#([^)]+))?\)/g)].filter(([, link, anchor]) => {
+    const target = link ? join(dirname(page), link) : page;
+    return !existsSync(join(CHECKOUT, target)) || (anchor && !anchorsOf(target).includes(anchor));
+  });
+  expect(broken.map(([link]) => link)).toEqual([]);
 });
 
 test('the manual names every command', () => {

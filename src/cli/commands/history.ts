@@ -14,6 +14,7 @@ function factsOf(data: object): string[] {
   return Object.entries(data).flatMap(([key, value]: [string, unknown]) => {
     if (UNSHOWN.has(key) || value === null || value === false || (Array.isArray(value) && value.length === 0))
       return [];
+    if (key === 'host' && typeof value === 'object' && 'name' in value) return factsOf({ host: value.name });
     if (typeof value === 'object' && !Array.isArray(value)) return factsOf(value);
     if (key === 'mode' && typeof value === 'number') return [`mode=${value.toString(8)}`];
     return [`${key}=${typeof value === 'string' && /^\S+$/.test(value) ? value : JSON.stringify(value)}`];
