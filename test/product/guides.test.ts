@@ -10,7 +10,7 @@ import { AndroidSdk } from '../phones/stand-ins/android-sdk.mjs';
 import { PROBE } from '../phones/stand-ins/screen.mjs';
 import { CHECKOUT, makeFolder, scratch } from '../support/folders.js';
 import { repository } from '../support/git.js';
-import { CLI, Home, ON_JAIL, outcomeOf } from '../support/home.js';
+import { CLI, freshHome, Home, ON_JAIL, outcomeOf } from '../support/home.js';
 import { layer, link, program, sharedRegistry } from '../support/image-registry.js';
 import { busybox } from '../support/image-stock.js';
 import { freePort, httpsServer, MAPPED, TRUSTING } from '../support/outside.js';
@@ -39,6 +39,10 @@ const STAND_INS = {
     return { 'api.example.com': `a.test:${port}`, $MY_KEY: 'sesame' };
   },
   'docs/guides/ports.md': async () => ({ 18000: await freePort() }),
+  'docs/guides/server.md': async () => ({
+    7447: await freePort(),
+    'rigyard serve': `unset RIGYARD_URL RIGYARD_TOKEN; export RIGYARD_HOME=${freshHome().folder}; trap 'kill $(jobs -p) 2>/dev/null || true' EXIT; rigyard serve`,
+  }),
   async 'docs/guides/images.md'() {
     const applets = ['sh', 'cat'].map((name) => [`bin/${name}`, link('/bin/busybox')]);
     const files = [['bin/busybox', program(await busybox())], ['etc/os-release', 'PRETTY_NAME="Small"\n'], ...applets];
@@ -79,7 +83,7 @@ async function run(scriptFor: (project: string) => Promise<string>) {
   return outcomeOf(child);
 }
 
-test.each(PAGES.filter((page) => /guides|skills/.test(page) && !page.endsWith('server.md')))(
+test.each(PAGES.filter((page) => /guides|skills/.test(page)))(
   'the commands of %s do what it says',
   async (page) => {
     let lines;
