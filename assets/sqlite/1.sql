@@ -13,6 +13,10 @@ CREATE TRIGGER events_never_go BEFORE DELETE ON events BEGIN SELECT RAISE(ABORT,
 CREATE TABLE claims (
   rig TEXT PRIMARY KEY,
   key TEXT UNIQUE,
+  workspace TEXT NOT NULL,
+  conversation TEXT,
+  person TEXT NOT NULL,
+  agent TEXT,
   memory_bytes INTEGER NOT NULL,
   epoch INTEGER NOT NULL
 ) STRICT;
@@ -32,12 +36,32 @@ CREATE TABLE audit (
   conversation TEXT,
   rig TEXT,
   author TEXT NOT NULL COLLATE NOCASE,
+  person TEXT COLLATE NOCASE,
+  agent TEXT COLLATE NOCASE,
   type TEXT NOT NULL COLLATE NOCASE,
-  at TEXT NOT NULL
+  host TEXT,
+  commit_id TEXT,
+  family TEXT,
+  at INTEGER NOT NULL,
+  -- The latest time so far. It rises with the position, even if the clock is set back.
+  latest INTEGER NOT NULL
 ) STRICT;
-CREATE INDEX audit_by_workspace ON audit (workspace);
-CREATE INDEX audit_by_conversation ON audit (conversation);
+CREATE INDEX audit_by_commit ON audit (commit_id) WHERE commit_id IS NOT NULL;
+CREATE INDEX audit_by_family ON audit (family) WHERE family IS NOT NULL;
 CREATE INDEX audit_by_rig ON audit (rig);
-CREATE INDEX audit_by_author ON audit (author);
+CREATE INDEX audit_by_rig_type ON audit (rig, type);
+CREATE INDEX audit_by_conversation ON audit (conversation);
+CREATE INDEX audit_by_conversation_type ON audit (conversation, type);
+CREATE INDEX audit_by_host ON audit (host) WHERE host IS NOT NULL;
+CREATE INDEX audit_by_host_type ON audit (host, type) WHERE host IS NOT NULL;
+CREATE INDEX audit_by_agent ON audit (agent) WHERE agent IS NOT NULL;
+CREATE INDEX audit_by_agent_type ON audit (agent, type) WHERE agent IS NOT NULL;
+CREATE INDEX audit_by_by ON audit (author);
+CREATE INDEX audit_by_by_type ON audit (author, type);
+CREATE INDEX audit_by_person ON audit (person) WHERE person IS NOT NULL;
+CREATE INDEX audit_by_person_type ON audit (person, type) WHERE person IS NOT NULL;
+CREATE INDEX audit_by_workspace ON audit (workspace);
+CREATE INDEX audit_by_workspace_type ON audit (workspace, type);
 CREATE INDEX audit_by_type ON audit (type);
-CREATE INDEX audit_by_time ON audit (at);
+CREATE INDEX audit_by_latest ON audit (latest);
+CREATE INDEX audit_set_back ON audit (latest) WHERE at < latest;

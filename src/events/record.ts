@@ -1,13 +1,13 @@
 import { createHash } from 'node:crypto';
 import type { Cursor, Fact, NewEvent, StoredEvent } from './store.js';
 
+type Upcasters = Partial<Record<string, ((data: Fact['data']) => Fact['data'])[]>>;
+
 /**
  * Stored events never change. When the shape of a type must, add a function here that lifts the last shape to the new
  * one. A type's schema version is one more than its count of upcasters.
  */
-const UPCASTERS: Partial<Record<string, ((data: Fact['data']) => Fact['data'])[]>> = {
-  RigRequested: [(data) => ({ ...data, recorded: false })],
-};
+const UPCASTERS: Upcasters = {};
 
 /** An event as a store keeps it. The hash is SHA-256 of `body`, which names the hash of the event before. */
 export interface EventRecord {
@@ -24,17 +24,23 @@ interface Body extends NewEvent {
 
 const hashOf = (body: string): string => createHash('sha256').update(body).digest('hex');
 
-export function toRecord(stream: string, version: number, previous: string | null, event: NewEvent): EventRecord {
+export function toRecord(
+  stream: string,
+  version: number,
+  previous: string | null,
+  event: NewEvent,
+  known = UPCASTERS,
+): EventRecord {
   const { type, at, by, workspace, conversation, data } = event;
-  const schema = (UPCASTERS[type]?.length ?? 0) + 1;
+  const schema = (known[type]?.length ?? 0) + 1;
   const fields: Body = { stream, version, type, schema, at, by, workspace, conversation, data, previous };
   const body = JSON.stringify(fields);
   return { body, hash: hashOf(body) };
 }
 
-export function fromRecord({ body, hash }: EventRecord, cursor: Cursor): StoredEvent {
+export function fromRecord({ body, hash }: EventRecord, cursor: Cursor, known = UPCASTERS): StoredEvent {
   const { stream, version, type, schema, at, by, workspace, conversation, data }: Body = JSON.parse(body);
-  const upcasters = UPCASTERS[type] ?? [];
+  const upcasters = known[type] ?? [];
   if (schema > upcasters.length + 1)
     throw new Error(`A later Rigyard wrote a ${type} event in this store. Upgrade to open it.`);
   const current = upcasters.slice(schema - 1).reduce((old, lift) => lift(old), data);

@@ -1,14 +1,12 @@
 import { createHash } from 'node:crypto';
-import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import Sqlite from 'better-sqlite3';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { OWNER } from '../../src/actors/access-decider.js';
-import { openDatabase } from '../../src/adapters/sqlite/database.js';
-import { toRecord } from '../../src/events/record.js';
+import { fromRecord, toRecord } from '../../src/events/record.js';
 import { isoTime } from '../../src/protocol/units.js';
-import { CHECKOUT, scratch } from '../support/folders.js';
+import { scratch } from '../support/folders.js';
 import { freshHome } from '../support/home.js';
 import { ADA, ADMIN, AGENT, BOB, MINUTE, standInCore } from '../support/stand-in-core.js';
 
@@ -182,22 +180,16 @@ test('any filter, in either order and page by page, gives what a scan gives, eve
   await fc.assert(check, { seed: 1, numRuns: 300 });
 });
 
-test('a store of the first format opens, and its events can be found', async () => {
-  const path = join(scratch(), 'events.db');
-  const old = new Sqlite(path).exec(
-    `${readFileSync(join(CHECKOUT, 'assets/sqlite/1.sql'), 'utf8')}; PRAGMA user_version = 1`,
-  );
-  const event = {
-    type: 'WorkspaceRulesSet',
-    data: { allow: [] },
-    at: isoTime(0),
-    by: ADA,
-    workspace: 'default',
-    conversation: null,
-  };
-  const { body, hash } = toRecord('workspace:default', 1, null, event);
-  old.prepare("INSERT INTO events VALUES (1, 'workspace:default', 1, 0, ?, ?)").run(body, hash);
-  old.exec("INSERT INTO audit VALUES (1, 'default', NULL, NULL, 'ada', 'WorkspaceRulesSet', '')").close();
-  const { history } = await standInCore({ after: { db: openDatabase(path) } });
-  expect((await history.audit(OWNER, { person: 'ada', after: null, limit: 9 })).events).toMatchObject([{ hash }]);
+test('an event is lifted from the shape that it was stored in, and one of a later shape is refused', () => {
+  const event = { type: 'Named', data: { name: 'a' }, at: isoTime(0), by: ADA, workspace: 'w', conversation: null };
+  const lifts = [({ name }) => ({ names: [name] }), (data) => ({ ...data, shown: true })];
+  const [second, third] = [{ Named: lifts.slice(0, 1) }, { Named: lifts }];
+  const records = [
+    toRecord('s', 1, null, event),
+    toRecord('s', 1, null, { ...event, data: { names: ['a'] } }, second),
+    toRecord('s', 1, null, { ...event, data: { names: ['a'], shown: true } }, third),
+  ];
+  for (const record of records)
+    expect(fromRecord(record, '1', third)).toMatchObject({ data: { names: ['a'], shown: true }, hash: record.hash });
+  expect(() => fromRecord(records[2], '1', second)).toThrow(/later Rigyard/);
 });

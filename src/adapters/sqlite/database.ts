@@ -4,7 +4,7 @@ import { FOLLOWER_PREFIX } from '../../events/store.js';
 import { packageFile } from '../host/package-files.js';
 
 /** The store's format. Each has a file in `assets/sqlite` that leads to it from the one before. */
-const FORMAT = 4;
+const FORMAT = 1;
 
 export function openDatabase(path: string): Database {
   // SQLite would make it readable by all, and gives its other files the same mode.
