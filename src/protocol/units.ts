@@ -1,6 +1,8 @@
 const MS: Record<string, number> = { ms: 1, s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000 };
+/** Weeks are read, and written as days. */
+const READ_MS: Record<string, number> = { ...MS, w: 7 * 86_400_000 };
 const DURATION_PART =
-  /(\d+(?:\.\d+)?|\.\d+)\s*(?:(ms)|(s)(?:ec(?:ond)?s?)?|(m)(?:in(?:ute)?s?)?|(h)(?:(?:ou)?rs?)?|(d)(?:ays?)?)(?![a-z])\s*/gy;
+  /(\d+(?:\.\d+)?|\.\d+)\s*(?:(ms)|(s)(?:ec(?:ond)?s?)?|(m)(?:in(?:ute)?s?)?|(h)(?:(?:ou)?rs?)?|(d)(?:ays?)?|(w)(?:(?:ee)?ks?)?)(?![a-z])\s*/gy;
 
 /** Reads `15m`, `15 min` or `1h 30m` as milliseconds. A bare number is ambiguous, and gives undefined. */
 export function parseDuration(text: string): number | undefined {
@@ -8,7 +10,7 @@ export function parseDuration(text: string): number | undefined {
   let total = 0;
   let read = 0;
   for (const [whole, amount, ...units] of clean.matchAll(DURATION_PART)) {
-    total += Number(amount) * (MS[units.find(Boolean) ?? ''] ?? Number.NaN);
+    total += Number(amount) * (READ_MS[units.find(Boolean) ?? ''] ?? Number.NaN);
     read += whole.length;
   }
   return read > 0 && read === clean.length ? Math.round(total) : undefined;

@@ -13,6 +13,9 @@ import { scratch } from '../support/folders.js';
 test.each(['15m', '15 min', ' 15 Minutes ', '900s', '0.25h', '14m 60s'])('%j is fifteen minutes', (text) => {
   expect(parseDuration(text)).toBe(900_000);
 });
+test.each(['2 weeks', '2w', '2 wks', '1 Week 7 days'])('%j is fourteen days', (text) => {
+  expect(parseDuration(text)).toBe(14 * 86_400_000);
+});
 test.each(['15', '', '-1m', '15 months', '1,5h', 'm'])('%j is no duration', (text) => {
   expect(parseDuration(text)).toBeUndefined();
 });
