@@ -8,6 +8,7 @@ import type { Rig } from '../client/rig.js';
 import type { Bytes } from '../client/transport.js';
 import { errnoOf, RigyardError } from '../protocol/errors.js';
 import { remark, write } from './output.js';
+import { Progress, printCounted } from './progress.js';
 
 const PACK = 'cd -- "$1" && exec tar -c .';
 const UNPACK = 'mkdir -p -- "$1" && exec tar -x --no-same-owner -C "$1"';
@@ -41,17 +42,21 @@ function isFolderIn(rig: Rig, path: string): Promise<boolean> {
 
 /** As `cp -r` does: into `to` if that is a folder, else as `to`. */
 export async function copyIn(rig: Rig, from: string, to: string): Promise<void> {
-  if (from === '-') return rig.upload(to, process.stdin);
+  if (from === '-' && process.stdin.isTTY) return rig.upload(to, process.stdin);
+  using progress = new Progress(`copying to ${to}`);
+  if (from === '-') return await rig.upload(to, progress.count<Buffer>(process.stdin));
   const stats = statSync(from, { throwIfNoEntry: false });
   if (!stats) throw new RigyardError('not_found', `There is no file or folder ${from}.`);
   const into = to.endsWith('/') || (await isFolderIn(rig, to));
   const target = into ? posix.join(to, basename(from)) : to;
-  if (!stats.isDirectory()) return rig.upload(target, createReadStream(from), { mode: stats.mode });
-  await runScript(rig, UNPACK, target, { input: create({ cwd: from, strict: true }, ['.']) });
+  if (!stats.isDirectory())
+    return await rig.upload(target, progress.count<Buffer>(createReadStream(from), stats.size), { mode: stats.mode });
+  await runScript(rig, UNPACK, target, { input: progress.count(create({ cwd: from, strict: true }, ['.'])) });
 }
 
 /** The archive is the guest's work. `tar` keeps its entries inside the folder, and follows no link. */
 async function copyFolderOut(rig: Rig, from: string, target: string, signal?: AbortSignal): Promise<void> {
+  using progress = new Progress(`copying ${from}`);
   await mkdir(target, { recursive: true });
   const output = new PassThrough();
   const unpack = extract({
@@ -67,7 +72,7 @@ async function copyFolderOut(rig: Rig, from: string, target: string, signal?: Ab
     },
   });
   const send = runScript(rig, PACK, from, { output, signal }).then(() => void output.end());
-  await Promise.all([send, pipeline(output, unpack)]);
+  await Promise.all([send, pipeline(progress.count<Buffer>(output), unpack)]);
 }
 
 async function copyFileOut(rig: Rig, from: string, target: string, signal?: AbortSignal): Promise<void> {
@@ -78,7 +83,8 @@ async function copyFileOut(rig: Rig, from: string, target: string, signal?: Abor
   // A download that breaks off must leave the old file.
   const draft = join(dirname(target), `.rigyard-download-${process.pid}`);
   try {
-    await pipeline(bytes, createWriteStream(draft, { mode: bytes.mode }));
+    using progress = new Progress(`copying ${from}`);
+    await pipeline(progress.count(bytes), createWriteStream(draft, { mode: bytes.mode }));
     if (old) await chmod(draft, old.mode & 0o777);
     await rename(draft, target);
   } catch (error) {
@@ -90,7 +96,7 @@ async function copyFileOut(rig: Rig, from: string, target: string, signal?: Abor
 
 /** As `cp -r` does: into `to` if that is a folder, else as `to`. */
 export async function copyOut(rig: Rig, from: string, to: string, signal?: AbortSignal): Promise<void> {
-  if (to === '-') return pipeline(await rig.download(from, { signal }), process.stdout, { end: false });
+  if (to === '-') return printCounted(`copying ${from}`, await rig.download(from, { signal }));
   const name = posix.basename(from);
   if (name === '..') throw new RigyardError('invalid', `Name the folder that ${from} stands for.`);
   const into = to.endsWith('/') || statSync(to, { throwIfNoEntry: false })?.isDirectory();

@@ -6,6 +6,7 @@ import type { Rigyard } from '../client/rigyard.js';
 import { RigyardError } from '../protocol/errors.js';
 import type { ReplayFormat } from '../protocol/recording.js';
 import { remark } from './output.js';
+import { Progress } from './progress.js';
 
 export type Replayed = Parameters<Rigyard['exportReplay']>[1];
 
@@ -33,7 +34,8 @@ export async function prepareExport(
   return async (yard, of) => {
     const draft = `${path}.${process.pid}.part`;
     try {
-      await pipeline(await yard.exportReplay(format, of), createWriteStream(draft));
+      using progress = new Progress(`writing ${path}`);
+      await pipeline(progress.count(await yard.exportReplay(format, of)), createWriteStream(draft));
       await rename(draft, path);
       if ('rig' in of && (await yard.rig(of.rig).recording.index()).full)
         remark('The recording ends early: it has reached [recording] rig_size.');

@@ -7,7 +7,11 @@ const PLAIN = ['serve', 'reload', 'plugin', 'describe', '--version', '-V'];
 
 /** Adds what plugins give the command line. A command that none can have changed does not wait for them. */
 export async function extend(program: Command, [first = '']: string[]): Promise<void> {
-  const isKnown = program.commands.some((command) => command.name() === first);
-  if (PLAIN.includes(first) || (isKnown && !existsSync(inHome(findPlaces(), 'plugins')))) return;
-  await (await import('./plugin-commands.js')).addProvidedCommands(program, isKnown);
+  if (PLAIN.includes(first)) return;
+  // A shell is offered the plugins' commands too.
+  const forKernel = first !== 'completion' && program.commands.some((command) => command.name() === first);
+  const isListed = existsSync(inHome(findPlaces(), 'plugins'));
+  if (forKernel && !isListed) return;
+  const { addListedCommands, addUsualCommands } = await import('./plugin-commands.js');
+  await (isListed ? addListedCommands(program, forKernel) : addUsualCommands(program));
 }

@@ -1,12 +1,15 @@
 #!/usr/bin/env node
-import { CommanderError } from 'commander';
+import { type Command, CommanderError } from 'commander';
 import { errnoOf, messageOf, RigyardError } from '../protocol/errors.js';
 import { extend } from './extend.js';
+import { withFlagNames } from './flag-names.js';
 import { printable, remark } from './output.js';
 import { buildProgram } from './program.js';
 import { Interrupted, OWN_FAILURE, statusOfSignal } from './session.js';
 
 const program = buildProgram();
+let running: Command = program;
+program.hook('preAction', (_program, command) => void (running = command));
 const failure = ['run', 'exec'].includes(process.argv[2] ?? '') ? OWN_FAILURE : 1;
 
 // A reader that has gone fails the write that is waiting for it.
@@ -20,7 +23,7 @@ try {
   else if (error instanceof CommanderError) process.exitCode = error.exitCode && failure;
   else if (errnoOf(error) === 'EPIPE') process.exitCode = statusOfSignal('SIGPIPE');
   else {
-    remark(messageOf(error));
+    remark(error instanceof RigyardError ? withFlagNames(error.message, running) : messageOf(error));
     const said = error instanceof RigyardError && error.guestText?.trim();
     if (said) process.stderr.write(`${printable(said).replaceAll(/^/gm, '  | ')}\n`);
     process.exitCode = failure;

@@ -1,11 +1,13 @@
 import { resolve } from 'node:path';
-import { type Command, InvalidArgumentError } from 'commander';
+import { type Command, InvalidArgumentError, Option } from 'commander';
 import type { Rig } from '../client/rig.js';
 import type { Rigyard } from '../client/rigyard.js';
+import { type CliFlag, RIG_FLAGS } from '../plugin/commands.js';
 import { describeParent } from '../protocol/checkpoints.js';
 import type { OpenRequest } from '../protocol/requests.js';
 import { ENCLOSURE_WARNINGS, isHostShell } from '../protocol/rig.js';
 import { remark, reportStage } from './output.js';
+import { withProgress } from './progress.js';
 import { attending, hasTerminal } from './prompt.js';
 import { localWorktree } from './session.js';
 
@@ -40,27 +42,18 @@ export function collectPorts(value: string, earlier: number[] = []): number[] {
   return [...earlier, ...collectWords(value).map(portNumber)];
 }
 
+export function optionOf({ flags, description, list }: CliFlag): Option {
+  const option = new Option(flags, description);
+  return list ? option.argParser<string[] | undefined>(collectWords) : option;
+}
+
 export function withMachineFlags(command: Command): Command {
+  for (const option of RIG_FLAGS.map(optionOf))
+    command.addOption(option.long === '--host-port' ? option.argParser<number[] | undefined>(collectPorts) : option);
   return command
-    .option(
-      '--allow <rule>',
-      'let the rig reach a host, such as example.com, or a preset, such as npm (repeatable)',
-      collectWords,
-    )
-    .option(
-      '--host-port <n>',
-      "let the rig reach this port of the host's loopback, as localhost (repeatable)",
-      collectPorts,
-    )
-    .option(
-      '--image <name>',
-      "an image from a registry in place of the terminal's own. For an admin it is pulled if need be",
-    )
-    .option('--no-forward', "do not forward the rig's listening ports to the host")
     .option('--worktree <dir>', 'copy this folder into the rig', (folder) => resolve(folder))
     .option('--repository <url>', 'clone this git repository into the rig')
     .option('--ref <ref>', 'the branch, tag or commit of --repository')
-    .option('--backend <name>', 'qemu; libvirt; jail, which shares the host kernel; or native, which is not enclosed')
     .option('--memory <size>', 'such as 512MB or 4GB')
     .option('--fresh', "start from the image, and not from the workspace's starting point")
     .option('--no-ask', 'never put a question on this terminal');
@@ -80,7 +73,8 @@ export async function openRig(
   signal: AbortSignal,
 ): Promise<Rig> {
   const { worktree, repository, ref, backend, memory, fresh, allow, hostPort, forward, image } = flags;
-  if (image !== undefined) await yard.images().ensure(image, { signal, onStage: remark });
+  if (image !== undefined)
+    await withProgress('getting the image', () => yard.images().ensure(image, { signal, onStage: remark }));
   const uploads = worktree && !(await (await import('../main/connection.js')).readsFoldersItself(yard));
   const local = uploads ? await localWorktree(worktree) : undefined;
   const source: Partial<OpenRequest> = local
@@ -108,9 +102,13 @@ export async function openRig(
   const rig = yard.rig(started.id);
   try {
     const name = started.enclosure === 'none' ? await attendant(yard, flags) : undefined;
-    const booting = (): ReturnType<Rig['ready']> => rig.ready({ signal, onStage: name ? undefined : reportStage });
-    const info = await (name ? attending(rig, { name, signal }, booting) : booting());
-    const uploaded = local && info.local_worktree === local.folder ? await local.upload(rig, signal) : [];
+    const info = await (name
+      ? attending(rig, { name, signal }, () => rig.ready({ signal }))
+      : withProgress('waiting for the rig', () => rig.ready({ signal, onStage: reportStage })));
+    const uploaded =
+      local && info.local_worktree === local.folder
+        ? await withProgress('copying the worktree', () => local.upload(rig, signal))
+        : [];
     if (info.parent?.starting_point) remark(`This rig is ${describeParent(info.parent)}.`);
     for (const note of [...info.notes, ...uploaded]) remark(note);
     if (isHostShell(info)) remark(`This rig is ${ENCLOSURE_WARNINGS.none}.`);

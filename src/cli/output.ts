@@ -8,12 +8,24 @@ export function printable(text: string): string {
   );
 }
 
+let hasStatus = false;
+
+/** Draws a line on the terminal that the next one, or any other output, replaces. */
+export function showStatus(text: string): void {
+  // A line that wraps could not be erased.
+  const line = text && `rigyard: ${printable(text).replaceAll('\n', ' ')}`.slice(0, (process.stderr.columns || 80) - 1);
+  if (line || hasStatus) process.stderr.write(`\r${line}\x1b[K`);
+  hasStatus = line !== '';
+}
+
 /** Rigyard's own remarks go to stderr, so that stdout holds only results. */
 export function remark(message: string): void {
+  showStatus('');
   process.stderr.write(`rigyard: ${printable(message)}\n`);
 }
 
 export async function write(stream: NodeJS.WritableStream, data: string | Uint8Array): Promise<void> {
+  if ('isTTY' in stream && stream.isTTY) showStatus('');
   if (!stream.write(data)) await once(stream, 'drain');
 }
 

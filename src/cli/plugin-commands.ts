@@ -1,22 +1,17 @@
 import type { Command } from 'commander';
-import { findPlaces } from '../main/places.js';
-import { BUILT_INS } from '../main/plugins/built-ins.js';
-import { type Entry, readListing } from '../main/plugins/listing.js';
-import type { Cli, CliFlag, CliOption, Flags } from '../plugin/commands.js';
+import { findPlaces, type Places } from '../main/places.js';
+import { BUILT_INS, usualCommands } from '../main/plugins/built-ins.js';
+import type { Entry } from '../main/plugins/listing.js';
+import type { Survey } from '../main/plugins/survey.js';
+import { VERSION } from '../main/version.js';
+import { type Cli, type CliCommand, type CliOption, type Flags, flagsOf } from '../plugin/commands.js';
 import { messageOf } from '../protocol/errors.js';
 import { commandName, describeFinding, optionNames } from '../protocol/plugins.js';
-import { VERSION } from '../main/version.js';
-import { collectWords } from './opening.js';
+import { commandsIn, showExamples } from './command-tree.js';
+import { examplesOf } from './examples.js';
+import { optionOf } from './opening.js';
 import { print, remark } from './output.js';
 import { interruption, localWorktree } from './session.js';
-
-/** By the words that call each, such as `token create`. */
-function commandsIn(parent: Command, path = ''): [string, Command][] {
-  return parent.commands.flatMap((each): [string, Command][] => [
-    [path + each.name(), each],
-    ...commandsIn(each, `${path}${each.name()} `),
-  ]);
-}
 
 export function namesIn(program: Command): string[] {
   const names = commandsIn(program).flatMap(([name, { options }]) => [
@@ -26,24 +21,52 @@ export function namesIn(program: Command): string[] {
   return [commandName('help'), ...names];
 }
 
-function addFlag(command: Command, { flags, description, list }: CliFlag): string {
-  const option = command.createOption(flags, description);
-  command.addOption(list ? option.argParser<string[] | undefined>(collectWords) : option);
-  return option.attributeName();
+/** `all` are the home's plugins, if they have all been loaded. */
+function cliOf(places: Places, all?: Survey['plugins']): Cli {
+  return {
+    ...{ print, remark, interruption, localWorktree, version: VERSION },
+    connect: async () => (await import('../main/connection.js')).connect(remark),
+    async surfaces() {
+      const [{ survey }, { surfacesOf }, { readListing }] = await Promise.all([
+        import('../main/plugins/survey.js'),
+        import('../main/plugins/accounted.js'),
+        import('../main/plugins/listing.js'),
+      ]);
+      return surfacesOf(all ?? (await survey(places, readListing(places))).plugins);
+    },
+  };
 }
 
-function addOption(command: Command, option: CliOption, cli: Cli): void {
-  const key = addFlag(command, option);
-  command.hook('preAction', async () => {
-    if (command.getOptionValueSource(key) !== 'cli') return;
-    for (const [name, value] of Object.entries((await option.apply(command.opts(), cli)) ?? {}))
+function addCommands(program: Command, commands: Record<string, CliCommand>, cli: Cli): void {
+  for (const [name, provided] of Object.entries(commands)) {
+    const command = program.command(name).description(provided.description);
+    if (provided.arguments) command.arguments(provided.arguments);
+    for (const flag of flagsOf(provided)) command.addOption(optionOf(flag));
+    showExamples(command, examplesOf(name, provided.examples ?? []));
+    command.action(async () => {
+      await provided.run(command.args, command.opts<Flags>(), cli);
+    });
+  }
+}
+
+function addOption(command: Command, provided: CliOption, cli: Cli): void {
+  const option = optionOf(provided);
+  command.addOption(option).hook('preAction', async () => {
+    if (command.getOptionValueSource(option.attributeName()) !== 'cli') return;
+    for (const [name, value] of Object.entries((await provided.apply(command.opts(), cli)) ?? {}))
       command.setOptionValue(name, value);
   });
 }
 
+/** Those of a home that has no `plugins.toml`. */
+export async function addUsualCommands(program: Command): Promise<void> {
+  addCommands(program, await usualCommands(), cliOf(findPlaces()));
+}
+
 /** Built-in plugins add no options, so for one of the kernel's commands they are not loaded. */
-export async function addProvidedCommands(program: Command, forKernel: boolean): Promise<void> {
+export async function addListedCommands(program: Command, forKernel: boolean): Promise<void> {
   const places = findPlaces();
+  const { readListing } = await import('../main/plugins/listing.js');
   let entries: Entry[] = [];
   try {
     entries = readListing(places).filter(({ use }) => !forKernel || !BUILT_INS.has(use));
@@ -51,24 +74,10 @@ export async function addProvidedCommands(program: Command, forKernel: boolean):
     if (!forKernel) remark(messageOf(error));
   }
   if (entries.length === 0) return;
-  const [{ survey }, { surfacesOf }] = await Promise.all([
-    import('../main/plugins/survey.js'),
-    import('../main/plugins/accounted.js'),
-  ]);
+  const { survey } = await import('../main/plugins/survey.js');
   const { plugins, findings } = await survey(places, entries, { commandNames: () => namesIn(program) });
-  const cli: Cli = {
-    ...{ print, remark, interruption, localWorktree, version: VERSION },
-    connect: async () => (await import('../main/connection.js')).connect(remark),
-    surfaces: async () => surfacesOf(forKernel ? (await survey(places, readListing(places))).plugins : plugins),
-  };
-  for (const [name, provided] of plugins.flatMap((plugin) => Object.entries(plugin.provided.commands ?? {}))) {
-    const command = program.command(name).description(provided.description);
-    if (provided.arguments) command.arguments(provided.arguments);
-    for (const flag of provided.options ?? []) addFlag(command, flag);
-    command.action(async () => {
-      await provided.run(command.args, command.opts<Flags>(), cli);
-    });
-  }
+  const cli = cliOf(places, forKernel ? undefined : plugins);
+  for (const { provided } of plugins) addCommands(program, provided.commands ?? {}, cli);
   const commands = new Map(commandsIn(program));
   for (const [name, options] of plugins.flatMap((plugin) => Object.entries(plugin.provided.options ?? {}))) {
     const command = commands.get(name);

@@ -1,10 +1,13 @@
 import { Command } from 'commander';
 import { VERSION } from '../main/version.js';
+import { commandsIn, showExamples } from './command-tree.js';
+import { addCompletionCommands } from './commands/completion.js';
 import { addConsoleCommands } from './commands/console.js';
 import { addCredentialCommands } from './commands/credentials.js';
 import { addForkCommands } from './commands/forks.js';
 import { addGateCommands } from './commands/gate.js';
 import { addHistoryCommands } from './commands/history.js';
+import { addHomeCommands } from './commands/home.js';
 import { addHostCommands } from './commands/host.js';
 import { addImageCommands } from './commands/images.js';
 import { addPluginCommands } from './commands/plugins.js';
@@ -16,6 +19,10 @@ import { addScalingCommands } from './commands/scaling.js';
 import { addShellCommand } from './commands/shell.js';
 import { addTokenCommands } from './commands/tokens.js';
 import { addWorktreeCommands } from './commands/worktree.js';
+import { examplesOf } from './examples.js';
+
+/** The commands whose first examples end the main help. */
+const FIRST_STEPS = ['run', 'open', 'exec', 'console'];
 
 export function buildProgram(): Command {
   const program = new Command('rigyard')
@@ -40,9 +47,17 @@ export function buildProgram(): Command {
     addImageCommands,
     addPluginCommands,
     addHostCommands,
+    addHomeCommands,
     addScalingCommands,
+    addCompletionCommands,
   ];
   for (const add of groups) add(program);
+  const firstOf = (path: string): string[] => examplesOf(path).slice(0, 1);
+  showExamples(program, FIRST_STEPS.flatMap(firstOf));
+  for (const [path, command] of commandsIn(program)) {
+    const below = command.commands.flatMap((each) => firstOf(`${path} ${each.name()}`));
+    showExamples(command, [...examplesOf(path), ...below]);
+  }
   return program;
 }
 

@@ -1,31 +1,59 @@
 import { existsSync } from 'node:fs';
 import Sqlite from 'better-sqlite3';
 import { sqliteRawLog } from '../adapters/sqlite/event-store.js';
+import type { RawLog } from '../events/store.js';
 import { checkLog } from '../projections/log-check.js';
 import { parseInput, RigyardError } from '../protocol/errors.js';
 import { printedSeal, type Verdict } from '../protocol/verdict.js';
 import { findPlaces, inHome } from './places.js';
 import { storeSettingsOf } from './store-settings.js';
 
+type Reach = (extent: string) => void;
+
+function checkAloud(log: RawLog, earlier: string | undefined, reach: Reach, signal?: AbortSignal): Promise<Verdict> {
+  let events = 0;
+  const told: RawLog = {
+    async readRaw(after, limit) {
+      const page = await log.readRaw(after, limit);
+      if (page.length === limit) reach(`${(events += limit)} events`);
+      return page;
+    },
+    rawAt: (stream, version) => log.rawAt(stream, version),
+    firstHole: () => log.firstHole(),
+  };
+  return checkLog(told, earlier, signal);
+}
+
+export async function checkStoreFile(
+  path: string,
+  earlier: string | undefined,
+  reach: Reach,
+  signal?: AbortSignal,
+): Promise<Verdict> {
+  const db = new Sqlite(path, { readonly: true });
+  try {
+    db.exec('BEGIN');
+    return await checkAloud(sqliteRawLog(db), earlier, reach, signal);
+  } finally {
+    db.close();
+  }
+}
+
 /** Checks the log that the home's settings name, and writes nothing to it. */
-export async function checkHome(seal: string | undefined): Promise<Verdict> {
+export async function checkHome(seal: string | undefined, reach: Reach): Promise<Verdict> {
   const earlier = parseInput(printedSeal.optional(), seal, ['--seal']);
   const places = findPlaces();
   const { url, events } = storeSettingsOf(places);
   if (events) {
     const { openKurrentStore } = await import('../adapters/kurrent/event-store.js');
     const store = await openKurrentStore(events, { epochOf: async () => undefined });
-    return checkLog(store, earlier).finally(() => store.close());
+    return checkAloud(store, earlier, reach).finally(() => store.close());
   }
   if (url)
-    return (await import('../adapters/postgres/storage.js')).withPostgresLog(url, (log) => checkLog(log, earlier));
+    return (await import('../adapters/postgres/storage.js')).withPostgresLog(url, (log) =>
+      checkAloud(log, earlier, reach),
+    );
   const path = inHome(places, 'store');
   if (!existsSync(path)) throw new RigyardError('not_found', `There is no log at ${path}.`);
-  const db = new Sqlite(path, { readonly: true });
-  try {
-    db.exec('BEGIN');
-    return await checkLog(sqliteRawLog(db), earlier);
-  } finally {
-    db.close();
-  }
+  return checkStoreFile(path, earlier, reach);
 }

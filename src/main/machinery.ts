@@ -1,5 +1,4 @@
 import { join } from 'node:path';
-import type { ImageShelf } from '../actors/image-shelf.js';
 import type { Backend, DeviceBackend } from '../actors/ports.js';
 import { HostShelf } from '../adapters/custom-images/host-shelf.js';
 import { KeptDevices } from '../adapters/devices/kept-devices.js';
@@ -23,7 +22,7 @@ export function imagesOf({ cache }: Places, settings: Settings): Images {
   return new Images(new BuildCache(cache), settings.images.mirror, combined, settings.guestFolders);
 }
 
-export function shelfOf(images: Images, places: Places, settings: Settings): ImageShelf {
+export function shelfOf(images: Images, places: Places, settings: Settings): HostShelf {
   const recipes = machineKinds(settings).map(({ image }) => image);
   return new HostShelf(images, new BuildCache(inHome(places, 'disks')), recipes);
 }

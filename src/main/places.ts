@@ -29,6 +29,8 @@ const IN_HOME = {
   pluginData: 'plugin-data',
 };
 
+export const nameInHome = (what: keyof typeof IN_HOME): string => IN_HOME[what];
+
 export function inHome({ home }: Places, what: keyof typeof IN_HOME): string {
   return join(home, IN_HOME[what]);
 }

@@ -52,8 +52,39 @@ export interface CliCommand {
   /** Such as `<rig> [name...]`. */
   arguments?: string;
   options?: CliFlag[];
+  /** It also takes these flags of `open`: --allow, --host-port, --image, --no-forward and --backend. */
+  opensRigs?: boolean;
+  /** For its help. Each is what follows the command's name, such as `--loud # shout`. */
+  examples?: string[];
   run(words: string[], flags: Flags, cli: Cli): unknown;
 }
+
+export const RIG_FLAGS: readonly CliFlag[] = [
+  {
+    flags: '--allow <rule>',
+    description: 'let the rig reach a host, such as example.com, or a preset, such as npm (repeatable)',
+    list: true,
+  },
+  {
+    flags: '--host-port <n>',
+    description: "let the rig reach this port of the host's loopback, as localhost (repeatable)",
+    list: true,
+  },
+  {
+    flags: '--image <name>',
+    description: "an image from a registry in place of the terminal's own. For an admin it is pulled if need be",
+  },
+  { flags: '--no-forward', description: "do not forward the rig's listening ports to the host" },
+  {
+    flags: '--backend <name>',
+    description: 'qemu; libvirt; jail, which shares the host kernel; or native, which is not enclosed',
+  },
+];
+
+export const flagsOf = ({ opensRigs, options = [] }: CliCommand): CliFlag[] => [
+  ...(opensRigs ? RIG_FLAGS : []),
+  ...options,
+];
 
 /** A flag that a plugin adds to a command that is not its own. */
 export interface CliOption extends CliFlag {

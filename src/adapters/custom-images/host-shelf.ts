@@ -2,11 +2,11 @@ import { stat } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { Fitting, ImageShelf, Login } from '../../actors/image-shelf.js';
 import type { BootImage, ReportStage } from '../../actors/ports.js';
-import { runProgram } from '../../plugin/programs.js';
 import type { ImageRecipe } from '../../plugin/surface.js';
 import { RigyardError } from '../../protocol/errors.js';
 import { DIGEST } from '../../protocol/image-reference.js';
 import type { BuiltImage, PinnedImage, Pruned } from '../../protocol/images.js';
+import { diskUsage } from '../host/disk-usage.js';
 import { type BuildCache, CUSTOM_PREFIX, IMAGE_PREFIX } from '../images/build-cache.js';
 import type { Images } from '../images/images.js';
 import { diskRoot, receiveDisk } from './disks.js';
@@ -58,6 +58,23 @@ export class HostShelf implements ImageShelf {
   }
 
   async prune(keep: ReadonlySet<string>): Promise<Pruned> {
+    return this.sweep(await this.unwanted(keep));
+  }
+
+  /** What `prune` would remove from the cache, but for custom images: only the store knows which of those are needed. */
+  async outdated(): Promise<string[]> {
+    const [{ cache }, goes] = [this.images, await this.unwanted(new Set())];
+    const found: string[] = [];
+    for (const name of await cache.names())
+      if (goes(name) && !name.includes(CUSTOM_PREFIX) && !(await cache.isLeased(name))) found.push(name);
+    return found;
+  }
+
+  stop(): void {
+    this.stopper.abort(new RigyardError('unavailable', 'The server is shutting down.'));
+  }
+
+  private async unwanted(keep: ReadonlySet<string>): Promise<(name: string) => boolean> {
     const { cache } = this.images;
     const wanted = [...[...keep].map(markOf), ...(await this.images.current(this.recipes))];
     const isWanted = (name: string): boolean => wanted.some((mark) => name.includes(mark));
@@ -66,17 +83,13 @@ export class HostShelf implements ImageShelf {
       stat(join(cache.root, name)).then(({ mtimeMs }) => mtimeMs, Date.now);
     const byUse = await Promise.all((await cache.names()).map(async (name) => ({ name, at: await usedAt(name) })));
     const latest = new Map(byUse.sort((a, b) => a.at - b.at).map(({ name }) => [TEMPLATE.exec(name)?.[1], name]));
-    return this.sweep((name) => {
+    return (name) => {
       const family = TEMPLATE.exec(name)?.[1];
       if (family && latest.get(family) !== name) return true;
       return (
         (name.includes(CUSTOM_PREFIX) || name.startsWith(IMAGE_PREFIX) || name.startsWith('tree-')) && !isWanted(name)
       );
-    });
-  }
-
-  stop(): void {
-    this.stopper.abort(new RigyardError('unavailable', 'The server is shutting down.'));
+    };
   }
 
   private async sweep(goes: (name: string) => boolean): Promise<Pruned> {
@@ -84,10 +97,9 @@ export class HostShelf implements ImageShelf {
     for (const store of [this.images.cache, this.disks]) {
       for (const name of (await store.names()).filter(goes)) {
         if (await store.isLeased(name)) continue;
-        const kilobytes = await runProgram('du', ['-sk', join(store.root, name)], { allow: [1] });
+        pruned.freed_bytes += await diskUsage(join(store.root, name));
         await store.remove(name);
         pruned.removed.push(name);
-        pruned.freed_bytes += 1024 * (Number.parseInt(kilobytes, 10) || 0);
       }
     }
     return pruned;

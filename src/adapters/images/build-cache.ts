@@ -3,13 +3,14 @@ import { existsSync } from 'node:fs';
 import { chmod, mkdir, mkdtemp, open, readdir, rename, rm, stat, symlink, utimes } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { ReportStage } from '../../actors/ports.js';
-import { waitForLock } from '../host/file-lock.js';
+import { tryLock, waitForLock } from '../host/file-lock.js';
 import { removeTree } from '../host/remove-tree.js';
 
 const UNUSED_MS = 30 * 86_400_000;
 /** These take long to build, or cannot be built on this host, so age does not remove them. */
 export const [IMAGE_PREFIX, CUSTOM_PREFIX] = ['image-', 'custom-'];
 const LEASES = '.leases';
+const DRAFT = '.draft-';
 
 export function digest(...parts: unknown[]): string {
   const hash = createHash('sha256');
@@ -97,6 +98,27 @@ export class BuildCache {
     return ended.length < links.length;
   }
 
+  /** The entries that nothing has needed for long. */
+  async unused(): Promise<string[]> {
+    const found: string[] = [];
+    for (const name of await this.names()) {
+      if (name.startsWith(IMAGE_PREFIX) || name.startsWith(CUSTOM_PREFIX)) continue;
+      const usedAt = await stat(join(this.root, name)).then(({ mtimeMs }) => mtimeMs, Date.now);
+      if (Date.now() - usedAt > UNUSED_MS && !(await this.isLeased(name))) found.push(name);
+    }
+    return found;
+  }
+
+  /** The drafts of builds that no process is at work on. A later build has a draft of its own, so these stay unused. */
+  async abandoned(): Promise<string[]> {
+    const work = join(this.root, '.work');
+    const drafts = (existsSync(work) ? await readdir(work) : []).filter((name) => name.includes(DRAFT));
+    return drafts.flatMap((name) => {
+      using lock = tryLock(join(work, `${name.split(DRAFT)[0]}.lock`));
+      return lock ? [join(work, name)] : [];
+    });
+  }
+
   /** Takes an entry out of sight first, so that no one finds half of it. */
   async remove(name: string): Promise<void> {
     await mkdir(join(this.root, '.work'), { recursive: true });
@@ -120,7 +142,7 @@ export class BuildCache {
     const found = await job.find();
     if (found) return found;
 
-    const prefix = `${job.key}.draft-`;
+    const prefix = job.key + DRAFT;
     for (const name of await readdir(work)) if (name.startsWith(prefix)) await removeTree(join(work, name));
     const draft = await mkdtemp(join(work, prefix));
     try {
@@ -128,18 +150,10 @@ export class BuildCache {
       await flushFiles(draft);
       await chmod(draft, 0o755);
       if (!existsSync(join(this.root, name))) await rename(draft, join(this.root, name));
-      await this.removeUnused(name);
+      for (const old of await this.unused()) if (old !== name) await this.remove(old);
       return name;
     } finally {
       await removeTree(draft);
-    }
-  }
-
-  private async removeUnused(except: string): Promise<void> {
-    for (const name of await this.names()) {
-      if (name === except || name.startsWith(IMAGE_PREFIX) || name.startsWith(CUSTOM_PREFIX)) continue;
-      const usedAt = await stat(join(this.root, name)).then(({ mtimeMs }) => mtimeMs, Date.now);
-      if (Date.now() - usedAt > UNUSED_MS && !(await this.isLeased(name))) await this.remove(name);
     }
   }
 }

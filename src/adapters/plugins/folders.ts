@@ -3,7 +3,7 @@ import { existsSync } from 'node:fs';
 import { mkdir, readdir, stat, utimes } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { Scope } from '../../events/store.js';
-import { runProgram } from '../../plugin/programs.js';
+import { diskUsage } from '../host/disk-usage.js';
 import { removeTree } from '../host/remove-tree.js';
 
 const UNUSED_MS = 30 * 86_400_000;
@@ -34,8 +34,7 @@ export class DataFolders {
 
   async bytes(plugin: string): Promise<number> {
     const folder = join(this.root, plugin);
-    const kilobytes = existsSync(folder) ? await runProgram('du', ['-sk', folder], { allow: [1] }) : '';
-    return 1024 * (Number.parseInt(kilobytes, 10) || 0);
+    return existsSync(folder) ? diskUsage(folder) : 0;
   }
 
   remove(plugin: string): Promise<void> {

@@ -10,6 +10,7 @@ import { type OpenedRig, REPLAY_FORMATS, type ReplayFormat } from '../../protoco
 import { formatDuration } from '../../protocol/units.js';
 import { prepareExport, type Replayed } from '../export.js';
 import { type Columns, print, printJson, printTable, remark, write } from '../output.js';
+import { printCounted } from '../progress.js';
 import { findRig, interruption, type JsonFlag, withRig, withYard } from '../session.js';
 
 const LONGEST_PAUSE_S = 2;
@@ -122,8 +123,7 @@ export function addConsoleCommands(program: Command): void {
         const of = await findReplay(yard, id);
         if (save) return save(yard, of);
         const bytes = await yard.exportReplay(flags.format ?? 'asciicast', of);
-        if (!flags.format) return play(bytes, flags);
-        for await (const each of bytes) await write(process.stdout, each);
+        await (flags.format ? printCounted('exporting', bytes) : play(bytes, flags));
       });
     });
 

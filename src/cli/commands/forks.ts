@@ -4,6 +4,7 @@ import { type CheckpointInfo, DEFAULT_KEEP, isCalled } from '../../protocol/chec
 import { RigyardError } from '../../protocol/errors.js';
 import { formatSize } from '../../protocol/units.js';
 import { type Columns, print, printJson, printTable } from '../output.js';
+import { withProgress } from '../progress.js';
 import { findRig, interruption, type JsonFlag, withRig, withYard } from '../session.js';
 
 const COLUMNS: Columns<CheckpointInfo> = {
@@ -57,7 +58,7 @@ function addCheckpointCommands(group: Command): void {
     .argument('[name]')
     .action((id: string, name: string | undefined, flags: JsonFlag) =>
       withRig(id, async (rig) => {
-        const made = await rig.checkpoint(name, { signal: interruption() });
+        const made = await withProgress('saving the rig', () => rig.checkpoint(name, { signal: interruption() }));
         await tell(made, flags, `"${made.name}" is ${made.id}. It goes when the rig closes, unless you keep it.`);
       }),
     );
@@ -87,7 +88,9 @@ function addCheckpointCommands(group: Command): void {
     .action((typed: string, flags: Flags<'conversation' | 'slot'>) =>
       withYard(async (yard) => {
         const [{ id }, { conversation, slot }] = [await findCheckpoint(yard, typed, flags), flags];
-        const rig = await yard.checkpoint(id).open({ conversation, slot }, { signal: interruption() });
+        const rig = await withProgress('waiting for the rig', () =>
+          yard.checkpoint(id).open({ conversation, slot }, { signal: interruption() }),
+        );
         await tell(await rig.info(), flags, rig.id);
       }),
     );
@@ -121,7 +124,7 @@ export function addForkCommands(program: Command): void {
     .option('--checkpoint <name>', 'copy it as it was at this checkpoint')
     .action((id: string, { json, count, checkpoint }: Flags<'count' | 'checkpoint'>) =>
       withRig(id, async (rig) => {
-        const forks = await rig.fork({ count, checkpoint }, { signal: interruption() });
+        const forks = await withProgress('forking', () => rig.fork({ count, checkpoint }, { signal: interruption() }));
         if (json) await printJson({ rigs: await Promise.all(forks.map((fork) => fork.info())) });
         else await print(forks.map((fork) => fork.id).join('\n'));
       }),
@@ -132,7 +135,7 @@ export function addForkCommands(program: Command): void {
     .argument('[checkpoint]', "its name or id. Default: the rig's last")
     .action((id: string, checkpoint: string | undefined, flags: JsonFlag) =>
       withRig(id, async (rig) => {
-        const info = await rig.rewind(checkpoint, { signal: interruption() });
+        const info = await withProgress('rewinding', () => rig.rewind(checkpoint, { signal: interruption() }));
         await tell(info, flags, info.text);
       }),
     );

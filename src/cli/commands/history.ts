@@ -2,7 +2,8 @@ import { type Command, Option } from 'commander';
 import { RigyardError } from '../../protocol/errors.js';
 import { describeAuthor, EVENT_TYPES } from '../../protocol/event-text.js';
 import type { AuditEvent, AuditFilter, HistoryEvent } from '../../protocol/history.js';
-import { type Columns, printJson, printTable, remark, write } from '../output.js';
+import { type Columns, printJson, printTable, remark } from '../output.js';
+import { Progress, printCounted } from '../progress.js';
 import { findRig, type JsonFlag, withRig, withYard } from '../session.js';
 import { RIG_COLUMNS } from './rigs.js';
 import { addVerifyCommands } from './verify.js';
@@ -33,9 +34,10 @@ const EVENT_COLUMNS: Columns<HistoryEvent> = {
   DETAIL: detailOf,
 };
 
-async function all<T>(items: AsyncIterable<T>): Promise<T[]> {
+async function all<T>(events: AsyncIterable<T>): Promise<T[]> {
+  using progress = new Progress('reading the log');
   const found: T[] = [];
-  for await (const item of items) found.push(item);
+  for await (const event of events) if (found.push(event) % 1000 === 0) progress.reach(`${found.length} events`);
   return found;
 }
 
@@ -84,8 +86,7 @@ export function addHistoryCommands(program: Command): void {
       withYard(async (yard) => {
         const filter = { ...flags, rig: flags.rig && (await findRig(yard, flags.rig)).id };
         if (format) {
-          for await (const bytes of await yard.exportAudit(format, filter)) await write(process.stdout, bytes);
-          return;
+          return printCounted('exporting', await yard.exportAudit(format, filter));
         }
         const events = await all(yard.audit(filter));
         const columns: Columns<AuditEvent> = { RIG: ({ rig }) => rig, ...EVENT_COLUMNS };

@@ -4,11 +4,12 @@ import type { Settings } from '../../main/settings.js';
 import { isFault } from '../../protocol/admin.js';
 import { describeFinding } from '../../protocol/plugins.js';
 import { print, printJson, remark } from '../output.js';
+import { withProgress } from '../progress.js';
 import { interruption, type JsonFlag, withYard } from '../session.js';
 
 // These commands work on this host, not through a server. Each loads only what it needs, so that all start quickly.
 
-async function readSettings(): Promise<Settings> {
+export async function readSettings(): Promise<Settings> {
   const { settings, findings } = await (await import('../../main/plugins/set-up.js')).loadSetup(findPlaces());
   for (const warning of [...findings.map(describeFinding), ...settings.warnings]) remark(warning);
   return settings;
@@ -38,7 +39,8 @@ export function addHostCommands(program: Command): void {
     .action(async (surfaces: string[], { json, ...flags }: JsonFlag & { backend?: string; update?: boolean }) => {
       const { setUp } = await import('../../main/setup.js');
       const request = { surfaces, ...flags, report: remark, signal: interruption() };
-      const ready = await setUp(findPlaces(), await readSettings(), request);
+      const settings = await readSettings();
+      const ready = await withProgress('setting up', () => setUp(findPlaces(), settings, request));
       await (json ? printJson({ ready }) : print(`Ready: ${ready.join(', ')}.`));
     });
 
@@ -49,7 +51,7 @@ export function addHostCommands(program: Command): void {
     .option('--json', 'print JSON')
     .action((sha256: string, { json }: JsonFlag) =>
       withYard(async (yard) => {
-        const offers = await yard.installBridge('ios', { sha256 });
+        const offers = await withProgress('installing the bridge', () => yard.installBridge('ios', { sha256 }));
         const lacking = offers.flatMap(({ available, detail, fix }) => (available ? [] : [detail, fix]));
         await (json ? printJson({ offers }) : print(['The bridge is installed.', ...lacking].join(' ')));
       }),
@@ -61,7 +63,8 @@ export function addHostCommands(program: Command): void {
     .option('--json', 'print JSON')
     .action(async ({ json }: JsonFlag) => {
       const places = findPlaces();
-      const checks = await (await import('../../main/host-checks.js')).checkHost(places, await readSettings());
+      const [{ checkHost }, settings] = [await import('../../main/host-checks.js'), await readSettings()];
+      const checks = await withProgress('checking this host', () => checkHost(places, settings));
       if (checks.some(isFault)) process.exitCode = 1;
       if (json) return printJson({ ...places, checks });
       const lines = checks.map((check) => {

@@ -1,10 +1,11 @@
-import { createReadStream } from 'node:fs';
+import { createReadStream, statSync } from 'node:fs';
 import type { Command } from 'commander';
 import type { Images } from '../../client/images.js';
 import { findPlaces } from '../../main/places.js';
 import type { CustomImage, ImageList } from '../../protocol/images.js';
 import { formatSize } from '../../protocol/units.js';
 import { print, printJson, printTable, remark, write } from '../output.js';
+import { withProgress } from '../progress.js';
 import { readSecret } from '../prompt.js';
 import { type JsonFlag, withYard } from '../session.js';
 
@@ -62,7 +63,12 @@ export function addImageCommands(program: Command): void {
   const command = (name: string, description: string): Command =>
     plain(name, description).option('--workspace <name>', 'default: yours');
   const pull = async (reference: string, kind: string | undefined, flags: Flags): Promise<void> =>
-    tellAdded(await withImages(flags, (images) => images.pull(reference, { for: kind, onStage: remark })), flags);
+    tellAdded(
+      await withImages(flags, (images) =>
+        withProgress('getting the image', () => images.pull(reference, { for: kind, onStage: remark })),
+      ),
+      flags,
+    );
 
   command('ls', 'list the images').action(async (flags: Flags) => {
     const list = await withImages(flags, (images) => images.list());
@@ -91,12 +97,16 @@ export function addImageCommands(program: Command): void {
       if (await (await files()).holdsDisk(file)) {
         remark('sending the disk');
         const sending = withImages(flags, (images) =>
-          images.importDesktop(createReadStream(file), { onStage: remark }),
+          withProgress('importing', (progress) =>
+            images.importDesktop(progress.count<Buffer>(createReadStream(file), statSync(file).size), {
+              onStage: remark,
+            }),
+          ),
         );
         return tellAdded(await sending, flags);
       }
       remark('reading the file, which takes a minute or so');
-      const images = await (await files()).importImageFile(findPlaces(), file);
+      const images = await withProgress('importing', async () => (await files()).importImageFile(findPlaces(), file));
       return tell({ images }, flags, images.join('\n'));
     });
 
@@ -109,7 +119,9 @@ export function addImageCommands(program: Command): void {
     .argument('<file>')
     .argument('[surface...]', 'surfaces or engines', ['terminal'])
     .action(async (file: string, surfaces: string[], flags: JsonFlag) => {
-      const images = await (await files()).exportImageFile(findPlaces(), file, surfaces, remark);
+      const images = await withProgress('exporting', async () =>
+        (await files()).exportImageFile(findPlaces(), file, surfaces, remark),
+      );
       await tell({ images }, flags, images.join('\n'));
     });
 
@@ -125,7 +137,7 @@ export function addImageCommands(program: Command): void {
     });
 
   plain('prune', 'remove the files that no image and no rig needs').action(async (flags: Flags) => {
-    const pruned = await withImages(flags, (images) => images.prune());
+    const pruned = await withImages(flags, (images) => withProgress('pruning', () => images.prune()));
     await tell(
       pruned,
       flags,

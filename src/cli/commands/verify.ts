@@ -2,12 +2,14 @@ import { existsSync, readFileSync } from 'node:fs';
 import type { Command } from 'commander';
 import type { Verdict } from '../../protocol/verdict.js';
 import { print, printJson, remark } from '../output.js';
+import { Progress } from '../progress.js';
 import { type JsonFlag, withYard } from '../session.js';
 
 /** The home's own log is read from its file: a damaged one may not let a server start, and none need be trusted. */
 async function verdictOn(seal: string | undefined): Promise<Verdict> {
-  if (process.env.RIGYARD_URL?.trim()) return withYard((yard) => yard.verifyAudit(seal));
-  return (await import('../../main/check-home.js')).checkHome(seal);
+  using progress = new Progress('checking the log');
+  if (process.env.RIGYARD_URL?.trim()) return await withYard((yard) => yard.verifyAudit(seal));
+  return await (await import('../../main/check-home.js')).checkHome(seal, progress.reach);
 }
 
 export function addVerifyCommands(audit: Command): void {

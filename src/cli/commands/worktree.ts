@@ -5,6 +5,7 @@ import type { Rigyard } from '../../client/rigyard.js';
 import type { LocalWorktree } from '../../surfaces/terminal/worktree/local-worktree.js';
 import { RigyardError } from '../../protocol/errors.js';
 import { print, printJson, remark, write } from '../output.js';
+import { withProgress } from '../progress.js';
 import { findRig, interruption, type JsonFlag, localWorktree, withYard } from '../session.js';
 
 type Sink = (bytes: Uint8Array) => Promise<void>;
@@ -65,8 +66,10 @@ export function addWorktreeCommands(program: Command): void {
         const [rig, signal] = [await findRig(yard, id), interruption()];
         const local = await localFolder(yard, rig, dir);
         if (local) await requireOwnFolder(rig, local);
-        const { text, copied, removed, conflicts } = await (local?.sync(rig, overwrite, signal) ??
-          rig.act({ action: 'sync', overwrite }, { signal }));
+        const { text, copied, removed, conflicts } = await withProgress(
+          'syncing',
+          () => local?.sync(rig, overwrite, signal) ?? rig.act({ action: 'sync', overwrite }, { signal }),
+        );
         if (conflicts.length > 0) process.exitCode = 1;
         if (json) return printJson({ copied, removed, conflicts });
         return print(
@@ -90,7 +93,9 @@ export function addWorktreeCommands(program: Command): void {
         };
         // On a terminal a guest's diff is shown, never obeyed.
         const whole = path === '-' && (json || process.stdout.isTTY);
-        const { text, refs, diff, truncated, conflicts } = await (whole ? carry() : writingTo(path, carry));
+        const { text, refs, diff, truncated, conflicts } = await withProgress('carrying back', () =>
+          whole ? carry() : writingTo(path, carry),
+        );
         if (json) return printJson({ refs, diff, truncated, conflicts });
         if (diff !== '') await print(diff.replaceAll('\t', '    ').trimEnd());
         if (truncated) remark('The diff is cut. --diff FILE gets all of it.');

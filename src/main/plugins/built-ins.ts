@@ -1,3 +1,4 @@
+import type { CliCommand } from '../../plugin/commands.js';
 import type { Plugin } from '../../plugin/plugin.js';
 import type { Surface } from '../../plugin/surface.js';
 
@@ -21,6 +22,11 @@ export const BUILT_INS = new Map<string, () => Promise<{ default: unknown }>>(
 
 /** What a home without `plugins.toml` loads. */
 export const USUAL = [...Object.keys(SURFACES), 'rigyard/mcp'];
+
+/** The commands of those, without the wait for them to load. */
+export async function usualCommands(): Promise<Record<string, CliCommand>> {
+  return { mcp: (await import('../../plugins/mcp/command.js')).mcpCommand };
+}
 
 export const BUILT_IN_POLICIES = ['rigyard/approvals'];
 

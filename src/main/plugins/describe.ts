@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import type { Action } from '../../plugin/action.js';
-import type { CliFlag } from '../../plugin/commands.js';
+import { type CliFlag, flagsOf } from '../../plugin/commands.js';
 import type { Plugin, Provided } from '../../plugin/plugin.js';
 import type { PluginDescription } from '../../protocol/plugins.js';
 import { limitsTable } from '../settings-schema.js';
@@ -67,7 +67,7 @@ export function describePlugin({ use, policy }: Entry, definition: Plugin, provi
     ],
     commands: Object.entries(commands).map(([name, command]) => ({
       ...{ name, description: command.description, arguments: command.arguments ?? '' },
-      options: (command.options ?? []).map(flagOf),
+      options: flagsOf(command).map(flagOf),
     })),
     options: Object.entries(options).flatMap(([command, list]) =>
       list.map((option) => ({ command, ...flagOf(option) })),

@@ -116,6 +116,8 @@ const provided = z
           .regex(/^(\s*(<[\w.-]+>|\[[\w.-]+\]))*$/, 'expected such as <rig> [name...]')
           .optional(),
         options: z.array(flag).optional(),
+        opensRigs: z.boolean().optional(),
+        examples: z.array(z.string()).optional(),
         run: code,
       }),
     ),

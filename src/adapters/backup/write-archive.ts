@@ -1,0 +1,60 @@
+import { createWriteStream } from 'node:fs';
+import { open, readlink } from 'node:fs/promises';
+import { pipeline } from 'node:stream/promises';
+import { createGzip } from 'node:zlib';
+import { type Pack, pack } from 'tar-stream';
+import { RigyardError } from '../../protocol/errors.js';
+import { inodeOf, type Member, unlessGone } from './members.js';
+
+const CHUNK_BYTES = 1024 ** 2;
+
+export interface Packing {
+  /** The first file, by which a reader knows the archive. */
+  label: { name: string; text: string };
+  members: readonly Member[];
+  onBytes: (done: number) => void;
+  signal: AbortSignal;
+}
+
+async function fill(tar: Pack, { label, members, onBytes }: Packing): Promise<void> {
+  const written = new Map<string, string>();
+  let done = 0;
+  tar.entry({ name: label.name, mode: 0o600 }, label.text);
+  for (const { name, path, stats } of members) {
+    const header = { name, mode: Number(stats.mode) & 0o777, mtime: stats.mtime };
+    const twin = written.get(inodeOf(stats));
+    if (stats.isDirectory()) tar.entry({ ...header, type: 'directory' });
+    else if (twin) tar.entry({ ...header, type: 'link', linkname: twin });
+    else if (stats.isSymbolicLink()) {
+      const linkname = await readlink(path).catch(unlessGone);
+      if (linkname) tar.entry({ ...header, type: 'symlink', linkname });
+    } else {
+      await using file = await open(path).catch(unlessGone);
+      if (!file) continue;
+      const { size } = await file.stat();
+      // Of a file that grows meanwhile, the start is taken.
+      async function* contents(): AsyncGenerator<Buffer> {
+        for (let left = size; file && left > 0; ) {
+          const { buffer, bytesRead } = await file.read(Buffer.allocUnsafe(Math.min(left, CHUNK_BYTES)));
+          if (bytesRead === 0) throw new RigyardError('unavailable', `${path} shrank as it was read. Try again.`);
+          left -= bytesRead;
+          onBytes((done += bytesRead));
+          yield buffer.subarray(0, bytesRead);
+        }
+      }
+      await pipeline(contents(), tar.entry({ ...header, size }));
+      if (stats.nlink > 1) written.set(inodeOf(stats), name);
+    }
+  }
+  tar.finalize();
+}
+
+/** Writes a new gzipped tar that only its owner can read. */
+export async function writeArchive(path: string, packing: Packing): Promise<void> {
+  const tar = pack();
+  const file = createWriteStream(path, { flags: 'wx', mode: 0o600, flush: true });
+  // Recordings and disks are compressed already, or too large to wait for.
+  const writing = pipeline(tar, createGzip({ level: 1, chunkSize: CHUNK_BYTES }), file, { signal: packing.signal });
+  fill(tar, packing).catch((error: Error) => tar.destroy(error));
+  await writing;
+}

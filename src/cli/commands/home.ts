@@ -1,0 +1,78 @@
+import type { Command } from 'commander';
+import { findPlaces, type Places } from '../../main/places.js';
+import { RigyardError } from '../../protocol/errors.js';
+import { counted, formatSize } from '../../protocol/units.js';
+import { print, printJson, printTable, remark } from '../output.js';
+import { withProgress } from '../progress.js';
+import { interruption, type JsonFlag } from '../session.js';
+import { readSettings } from './host.js';
+
+/** Someone whose other commands go to a server elsewhere would take these to go there too. */
+async function ownPlaces(): Promise<Places> {
+  const [places, url] = [findPlaces(), process.env.RIGYARD_URL?.trim().replace(/\/$/, '')];
+  if (!url || (await import('../../main/server-file.js')).readServerFile(places)?.url === url) return places;
+  throw new RigyardError(
+    'invalid',
+    `This works on the files of ${places.home}, and RIGYARD_URL names another server. Run it on that server's host, or unset RIGYARD_URL.`,
+  );
+}
+
+function tellLacks(lacks: readonly string[]): void {
+  for (const lack of lacks) remark(`Not in the backup: ${lack}`);
+}
+
+export function addHomeCommands(program: Command): void {
+  const command = (name: string, description: string): Command =>
+    program.command(name).description(description).option('--json', 'print JSON');
+
+  command('backup', 'write the home to one file. The server can go on running')
+    .argument('[file]', 'or a folder to make one in', '.')
+    .option('--disks', 'also imported disks and checkpoints, which can take many gigabytes', false)
+    .option('--no-recordings', 'leave out the recordings')
+    .action(async (to: string, { json, ...parts }: JsonFlag & { disks: boolean; recordings: boolean }) => {
+      const [places, { makeBackup }] = [await ownPlaces(), await import('../../main/backup/make-backup.js')];
+      const made = await withProgress('backing up', (watcher) =>
+        makeBackup(places, { to, ...parts, watcher, signal: interruption() }),
+      );
+      tellLacks(made.lacks);
+      if (made.holds_key)
+        remark("The backup holds the secret key: whoever reads it gets every secret, and the owner's token. Guard it.");
+      await (json ? printJson(made) : print(`${made.file} (${formatSize(made.bytes)})`));
+    });
+
+  command('restore', 'make the home what a backup holds. Stop its server first')
+    .argument('<file>')
+    .option('--force', 'even if the home has data, which is then moved aside', false)
+    .action(async (file: string, { json, force }: JsonFlag & { force: boolean }) => {
+      const [places, { restoreBackup }] = [await ownPlaces(), await import('../../main/backup/restore-backup.js')];
+      const restored = await withProgress('waiting for the home', (watcher) =>
+        restoreBackup(places, { file, force, watcher, signal: interruption() }),
+      );
+      const { made_at, events, ended, replaced, lacks } = restored;
+      tellLacks(lacks);
+      if (events === null) remark('This home is now the host that was backed up. That one must not run beside it.');
+      if (ended.length > 0) remark(`These rigs were live then, and have ended: ${ended.join(', ')}.`);
+      if (replaced) remark(`What the backup replaced is in ${replaced}. Remove that once you are content.`);
+      const log = events === null ? '' : ` Its log is whole: ${counted(events, 'event')}.`;
+      await (json ? printJson(restored) : print(`${places.home} is as it was at ${made_at}.${log}`));
+    });
+
+  command('prune', 'free the disk of what has expired or can be built again')
+    .option('-n, --dry-run', 'only say what would go', false)
+    .action(async ({ json, dryRun }: JsonFlag & { dryRun: boolean }) => {
+      const [places, settings, { prune }] = [
+        await ownPlaces(),
+        await readSettings(),
+        await import('../../main/prune.js'),
+      ];
+      const found = await withProgress('measuring', ({ stage }) => prune(places, settings, { dryRun, stage }));
+      const bytes = found.reduce((sum, each) => sum + each.bytes, 0);
+      if (json) return printJson({ dry_run: dryRun, surplus: found, bytes });
+      await printTable(
+        found,
+        { WHAT: ({ what }) => what, SIZE: (each) => formatSize(each.bytes), WHY: ({ why }) => why },
+        'There is nothing to remove.',
+      );
+      if (found.length > 0) await print(`${formatSize(bytes)} ${dryRun ? 'would be' : 'was'} freed.`);
+    });
+}

@@ -1,0 +1,78 @@
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import { folderBlobs } from '../adapters/blobs/folder-blobs.js';
+import { diskUsage } from '../adapters/host/disk-usage.js';
+import { tryLock } from '../adapters/host/file-lock.js';
+import { removeTree } from '../adapters/host/remove-tree.js';
+import { counted, formatDuration } from '../protocol/units.js';
+import { STAGING } from './backup/contents.js';
+import { imagesOf, shelfOf } from './machinery.js';
+import { inHome, type Places } from './places.js';
+import type { Settings } from './settings.js';
+
+/** Something that can go. */
+export interface Surplus {
+  what: string;
+  why: string;
+  bytes: number;
+}
+
+type Found = Surplus & { remove(): Promise<void> };
+
+async function leftBy(work: string, path: string): Promise<Found> {
+  return {
+    what: path,
+    why: `left by a ${work} that was killed`,
+    bytes: await diskUsage(path),
+    remove: () => removeTree(path),
+  };
+}
+
+async function inCache(places: Places, settings: Settings): Promise<Found[]> {
+  const images = imagesOf(places, settings);
+  const { cache } = images;
+  const reasons = new Map([
+    ...(await cache.unused()).map((name) => [name, 'not used for 30d'] as const),
+    ...(await shelfOf(images, places, settings).outdated()).map((name) => [name, 'not what new rigs boot'] as const),
+  ]);
+  const found: Found[] = [];
+  for (const [what, why] of reasons)
+    found.push({ what, why, bytes: await diskUsage(join(cache.root, what)), remove: () => cache.remove(what) });
+  for (const path of await cache.abandoned()) found.push(await leftBy('build', path));
+  return found;
+}
+
+async function inIdleHome(places: Places, { recording }: Settings): Promise<Found[]> {
+  const staging = join(places.home, STAGING);
+  const found = existsSync(staging) ? [await leftBy('restore', staging)] : [];
+  if (!existsSync(inHome(places, 'blobs'))) return found;
+  const blobs = folderBlobs(inHome(places, 'blobs'));
+  const old: { hash: string; bytes: number; storedAt: number }[] = [];
+  for await (const blob of blobs.list()) if (blob.storedAt < Date.now() - recording.max_age) old.push(blob);
+  if (old.length > 0)
+    found.push({
+      what: `recordings (${counted(old.length, 'file')})`,
+      why: `older than ${formatDuration(recording.max_age)}`,
+      bytes: old.reduce((sum, { bytes }) => sum + bytes, 0),
+      async remove() {
+        for (const { hash, storedAt } of old) await blobs.remove(hash, storedAt);
+      },
+    });
+  return found;
+}
+
+/** It starts no server, and opens no store. A server that is running keeps its own home in order. */
+export async function prune(
+  places: Places,
+  settings: Settings,
+  { dryRun, stage }: { dryRun: boolean; stage: (doing: string) => void },
+): Promise<Surplus[]> {
+  const fromCache = await inCache(places, settings);
+  using lock = existsSync(places.home) ? tryLock(inHome(places, 'lock')) : undefined;
+  const found = [...(lock ? await inIdleHome(places, settings) : []), ...fromCache];
+  for (const each of dryRun ? [] : found) {
+    stage(`removing ${each.what}`);
+    await each.remove();
+  }
+  return found.map(({ what, why, bytes }) => ({ what, why, bytes }));
+}
