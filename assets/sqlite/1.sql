@@ -41,10 +41,10 @@ CREATE TABLE audit (
   type TEXT NOT NULL COLLATE NOCASE,
   host TEXT,
   commit_id TEXT,
-  family TEXT,
   at INTEGER NOT NULL,
   -- The latest time so far. It rises with the position, even if the clock is set back.
-  latest INTEGER NOT NULL
+  latest INTEGER NOT NULL,
+  family TEXT
 ) STRICT;
 CREATE INDEX audit_by_commit ON audit (commit_id) WHERE commit_id IS NOT NULL;
 CREATE INDEX audit_by_family ON audit (family) WHERE family IS NOT NULL;
