@@ -38,7 +38,8 @@ export class Rigyard {
   readonly #endpoint: Endpoint;
 
   /** The defaults are `RIGYARD_URL` and `RIGYARD_TOKEN`. */
-  constructor({ url = VARIABLES.RIGYARD_URL, token = VARIABLES.RIGYARD_TOKEN, host }: Address = {}) {
+  constructor(address: Address = {}) {
+    const { url = VARIABLES.RIGYARD_URL, token = VARIABLES.RIGYARD_TOKEN, host } = address;
     if (!url || !token) {
       throw new RigyardError(
         'invalid',

@@ -26,7 +26,7 @@ test('the packed files run from a path with a space, with none but the required 
   symlinkSync(`../rigyard/${manifest.bin.rigyard}`, inModules('.bin/rigyard'));
   chmodSync(inModules('.bin/rigyard'), 0o755);
 
-  const check = spawn(join(CHECKOUT, 'scripts/check-install'), [project, '--skipLibCheck'], { env: freshHome().env });
+  const check = spawn(join(CHECKOUT, 'scripts/check-install'), [project], { env: freshHome().env });
   const { status, stdout, stderr } = await outcomeOf(check);
   expect(status, stdout + stderr).toBe(0);
   expect(stdout).toMatch(/run works.*console is served.*nodenext.*bundler/s);
