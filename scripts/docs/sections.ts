@@ -3,8 +3,11 @@ import type { AnyStateNode } from 'xstate';
 import { z } from 'zod';
 import { rigMachine } from '../../src/actors/rig-machine.js';
 import { packageFile } from '../../src/adapters/host/package-files.js';
+import { commandsIn } from '../../src/cli/command-tree.js';
+import { examplesOf } from '../../src/cli/examples.js';
+import { buildProgram } from '../../src/cli/program.js';
 import { CORE_TABLES, FORGE_TABLE, limitsTable } from '../../src/main/settings-schema.js';
-import { builtInSurfaces } from '../../src/main/plugins/built-ins.js';
+import { builtInSurfaces, usualCommands } from '../../src/main/plugins/built-ins.js';
 import approvals from '../../src/plugins/approvals/plugin.js';
 import webhooks from '../../src/plugins/webhooks/plugin.js';
 import { ERRORS } from '../../src/protocol/errors.js';
@@ -22,6 +25,7 @@ export const PAGES = [
 
 const SURFACES = await builtInSurfaces();
 const ROUTES = await routeTable(SURFACES);
+const PLUGIN_COMMANDS = await usualCommands();
 
 function diagramOf(node: AnyStateNode, indent: string): string[] {
   const children = Object.values<AnyStateNode>(node.states);
@@ -85,6 +89,14 @@ function example(name: string): string {
   return `\`\`\`ts\n${readFileSync(packageFile(`examples/${name}.ts`), 'utf8')}\`\`\``;
 }
 
+function commands(): string {
+  const lines = [
+    ...commandsIn(buildProgram()).flatMap(([path]) => examplesOf(path)),
+    ...Object.entries(PLUGIN_COMMANDS).flatMap(([name, { examples }]) => examplesOf(name, examples)),
+  ];
+  return ['```sh', ...lines, '```'].join('\n');
+}
+
 const SECTIONS: Record<string, () => string> = {
   states: () => ['```mermaid', 'stateDiagram-v2', ...diagramOf(rigMachine.root, '  '), '```'].join('\n'),
   errors: () =>
@@ -96,6 +108,7 @@ const SECTIONS: Record<string, () => string> = {
   actions,
   events: eventTables,
   routes: () => ROUTES,
+  commands,
 };
 
 /** Fills in what stands between `<!-- generated: NAME -->` and `<!-- end -->`. */
