@@ -72,7 +72,7 @@ const EXAMPLES: Record<string, string[]> = {
   'plugin add': ['./my-plugin', 'rigyard/webhooks'],
   'plugin rm': ['my-plugin --purge'],
   'plugin secret': ['my-plugin api_key'],
-  serve: ['--port 7070', '--host 0.0.0.0 # let the network reach it'],
+  serve: ['--port 8080', '--host 0.0.0.0 # let the network reach it'],
   setup: ['terminal chromium', '--update'],
   bridge: ['"$SHA256"'],
   doctor: ['--json'],
