@@ -4,8 +4,10 @@ import { formatSize } from '../protocol/units.js';
 import { snapshotsOf } from './heritage.js';
 import { newId } from './ids.js';
 import type { LiveRig } from './live-rig.js';
-import { type Log, NoRoom, type Saved, type SnapshotStore } from './ports.js';
+import { type Clock, type Log, NoRoom, type Saved, type SnapshotStore } from './ports.js';
 import type { Rig } from './rig.js';
+
+const RETRY_MS = 60_000;
 
 /** Keeps a snapshot from being removed until an event refers to it. */
 export interface Hold extends AsyncDisposable {
@@ -14,6 +16,7 @@ export interface Hold extends AsyncDisposable {
 
 interface Sources {
   store: SnapshotStore;
+  clock: Clock;
   log: Log;
   budgetBytes: number;
   /** Those that are not over. */
@@ -27,6 +30,7 @@ export class Snapshots {
   private readonly holds = new Set<Hold>();
   private readonly inTurn = pLimit(1);
   private readonly sources: Sources;
+  private cancelRetry: (() => void) | undefined;
 
   constructor(sources: Sources) {
     this.sources = sources;
@@ -67,15 +71,19 @@ export class Snapshots {
     return { bytes: await this.sources.store.bytes(), budget_bytes: this.sources.budgetBytes };
   }
 
-  /** It never rejects: what is left is removed the next time. */
+  /** It never rejects: what is left is tried again later. */
   sweep(): Promise<void> {
-    const { store, log } = this.sources;
+    const { store, clock, log } = this.sources;
     return this.inTurn(async () => {
       // A reference passes from a rig to its workspace, and from there to a new rig. So rigs are asked twice.
       const loose = this.unused(await store.list());
       const kept = loose.length > 0 ? await this.sources.kept() : [];
       for (const id of this.unused(loose)) if (!kept.includes(id)) await store.remove(id);
-    }).catch((err: unknown) => log.error({ err }, 'A snapshot could not be removed'));
+    }).catch((err: unknown) => {
+      log.error({ err }, 'A snapshot could not be removed');
+      this.cancelRetry?.();
+      this.cancelRetry = clock.at(clock.now() + RETRY_MS, () => void this.sweep());
+    });
   }
 
   private unused(ids: string[]): string[] {
