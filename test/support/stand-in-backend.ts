@@ -49,8 +49,8 @@ export class FakeBackend {
   }
 
   async spare(spec, _ready, signal) {
-    const machine = Object.assign(await this.start(spec, () => {}, signal), { frozen: true });
-    const take = async () => Object.assign(machine, { frozen: false });
+    const machine = Object.assign(await this.start(spec, () => {}, signal), { frozen: true, isSpare: true });
+    const take = async () => Object.assign(machine, { frozen: false, isSpare: false });
     return { lost: machine.lost, take, discard: () => this.destroy(machine.id) };
   }
 }

@@ -42,15 +42,17 @@ export class FakeClock {
 
   async advance(ms: number) {
     const end = this.time + ms;
-    for (;;) {
-      await settle();
-      const [next] = [...this.timers].filter(({ at }) => at <= end).sort((a, b) => a.at - b.at);
-      if (!next) break;
-      this.timers.delete(next);
-      this.time = Math.max(this.time, next.at);
-      next.callback();
-    }
-    this.time = end;
+    do await settle();
+    while (this.fireNext(end));
+  }
+
+  /** Moves on to the next timer, or else to `end`. */
+  fireNext(end: number) {
+    const [next] = [...this.timers].filter(({ at }) => at <= end).sort((a, b) => a.at - b.at);
+    this.time = next ? Math.max(this.time, next.at) : end;
+    this.timers.delete(next);
+    next?.callback();
+    return next !== undefined;
   }
 }
 
@@ -122,8 +124,9 @@ export async function standInCore({ budgetBytes = 100 * GB, recording = {}, afte
     idleMs: 15 * MINUTE,
     lifetimeMs: 120 * MINUTE,
   };
+  const { wire = (core) => core } = own;
   const service = await startService({
-    core: {
+    core: wire({
       store,
       blobs,
       snapshots: backend.snapshots,
@@ -138,7 +141,7 @@ export async function standInCore({ budgetBytes = 100 * GB, recording = {}, afte
       backends: new Map([['fake', backend]]),
       devices: new Map(),
       surfaces: new Map([['toy', surface]]),
-    },
+    }),
     checkpoints: sqliteCheckpoints(db),
     auditIndex: sqliteAuditIndex(db),
     plugins: { set: { plugins: [], hooks: [], findings: [] }, host: { folders: { sweep: nothing } } },

@@ -1,0 +1,137 @@
+import { setImmediate as nextTurn } from 'node:timers/promises';
+import { Membership } from '../../../src/actors/membership.js';
+import { pause } from '../../../src/actors/pause.js';
+import { BootFailure } from '../../../src/actors/ports.js';
+import { soloRoster } from '../../../src/adapters/sqlite/roster.js';
+import { Outage } from '../../../src/events/store.js';
+import { unlessAborted } from '../../../src/protocol/abort.js';
+
+const forever = () => new Promise(() => {});
+const CALLS = {
+  store: ['append', 'readStream', 'readLast', 'readAll', 'readRaw'],
+  claims: ['claim', 'release', 'takeOver', 'get', 'all'],
+  backend: ['list', 'start', 'restore', 'adopt', 'spare', 'destroy', 'freeze', 'thaw', 'save', 'take', 'discard'],
+  snapshots: ['list', 'bytes', 'flush', 'remove'],
+};
+
+/**
+ * Stands between a server and all that outlives it. Each call has two points, before its effect and after it, at which
+ * the server can crash or the store go away.
+ */
+export class Hazards {
+  /** The points that were passed, by name. */
+  passed: string[] = [];
+  struck: string[] = [];
+  acknowledged = [];
+  /** The actions that reached a machine, each with what the log then held. */
+  effects: { rig: string; actionId: string; head: number }[] = [];
+  /** Strikes at that index of `passed`, or at the next point that it can. An outage that is `late` delays a write. */
+  next: { at: number; outageMs?: number; late?: boolean } | undefined;
+  /** What the coming boots do. */
+  boots: ('slow' | 'fail')[] = [];
+  downUntil = 0;
+  /** Since the last beat that went well. */
+  troubled = false;
+  server = { dead: false, membership: undefined };
+  private delayed = [];
+  private busy = 0;
+  private readonly lags: number[];
+  private readonly clock;
+
+  /** `lags` are the turns of the event loop that the points take, in rotation. */
+  constructor(clock, lags: number[]) {
+    this.clock = clock;
+    this.lags = lags;
+  }
+
+  /** Resolves when nothing more happens unless time passes. */
+  async rest() {
+    for (let still = 0, seen = -1; still < 3; seen = this.passed.length) {
+      await nextTurn();
+      still = this.busy === 0 && seen === this.passed.length ? still + 1 : 0;
+    }
+  }
+
+  /** Lets the writes land that were given up for lost. */
+  async landDelayed() {
+    await Promise.allSettled(this.delayed.splice(0).map((write) => write()));
+  }
+
+  /** The ports of a new server. The last one is dead from here on. */
+  wire(core) {
+    this.server.dead = true;
+    const server = (this.server = { dead: false, membership: undefined });
+    const clock = { now: this.clock.now, at: (at, run) => this.clock.at(at, () => server.dead || run()) };
+    const guard = (kind: string, port) => {
+      const guarded = Object.create(port);
+      for (const name of CALLS[kind].filter((each) => port[each])) {
+        guarded[name] = async (...args) => {
+          if (name === 'start' || name === 'restore') await this.boot(clock, args.at(-1));
+          const result = await this.call(server, `${kind}.${name}`, () => port[name](...args));
+          if (name === 'append') this.acknowledged.push(...result);
+          return result?.lost ? guard('backend', result) : result;
+        };
+      }
+      return guarded;
+    };
+    const claims = guard('claims', core.claims);
+    server.membership = new Membership(soloRoster(core.membership.id, claims), core.membership.card, core.log);
+    const toy = core.surfaces.get('toy');
+    const actions = Object.entries(toy.definition.actions).map(([name, action]) => {
+      const run = async (input, context) => {
+        await this.call(server, 'action', async () =>
+          this.effects.push({ rig: context.rig.id, actionId: context.actionId, head: Number(await core.store.head()) }),
+        );
+        return action.run(input, context);
+      };
+      return [name, { ...action, run }];
+    });
+    return {
+      ...core,
+      ...{ clock, claims, membership: server.membership },
+      store: guard('store', core.store),
+      snapshots: guard('snapshots', core.snapshots),
+      backends: new Map([['fake', guard('backend', core.backends.get('fake'))]]),
+      surfaces: new Map([['toy', { ...toy, definition: { ...toy.definition, actions: Object.fromEntries(actions) } }]]),
+    };
+  }
+
+  private async boot(clock, signal: AbortSignal) {
+    const fate = this.boots.shift();
+    if (fate === 'slow') await unlessAborted(pause(clock, 2000), signal);
+    if (fate === 'fail') throw new BootFailure('It did not boot.', '');
+  }
+
+  private async call(server, name: string, effect: () => Promise<unknown>) {
+    this.busy++;
+    try {
+      if (await this.survives(server, `before ${name}`, effect)) {
+        const result = await effect();
+        if (await this.survives(server, `after ${name}`)) return result;
+      }
+    } finally {
+      this.busy--;
+    }
+    return forever();
+  }
+
+  private async survives(server, point: string, effect?: () => Promise<unknown>) {
+    if (server.dead) return false;
+    const index = this.passed.push(point) - 1;
+    for (let lag = this.lags[index % this.lags.length]; lag > 0; lag--) await nextTurn();
+    if (server.dead) return false;
+    const isRemote = / (store|claims)\./.test(point);
+    const { at = Number.POSITIVE_INFINITY, outageMs, late } = this.next ?? {};
+    const strikes = index >= at && (outageMs === undefined || isRemote);
+    if (strikes) this.next = undefined;
+    if (strikes) this.struck.push(`${outageMs === undefined ? 'a crash' : `an outage of ${outageMs} ms`} ${point}`);
+    if (strikes && outageMs === undefined) server.dead = true;
+    else if (strikes || (isRemote && this.clock.now() < this.downUntil)) {
+      if (strikes) this.downUntil = this.clock.now() + outageMs;
+      if (strikes && late && /before .*\.(append|claim)$/.test(point)) this.delayed.push(effect);
+      this.troubled = true;
+      throw new Outage('The store cannot be reached.');
+    }
+    return !server.dead;
+  }
+}
