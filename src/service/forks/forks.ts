@@ -3,7 +3,7 @@ import type { Admission, Opening } from '../../actors/admission.js';
 import type { RigCheckpoint } from '../../actors/affairs.js';
 import { cannotSave } from '../../actors/boot.js';
 import type { ActOptions, Chokepoint, Deed } from '../../actors/chokepoint.js';
-import { type Happening, record, refuse } from '../../actors/decision.js';
+import { type Decision, type Happening, NOTHING, record, refuse } from '../../actors/decision.js';
 import { heritageOf } from '../../actors/heritage.js';
 import { newId } from '../../actors/ids.js';
 import type { LiveRig } from '../../actors/live-rig.js';
@@ -69,6 +69,10 @@ function nameFor({ checkpoints }: Rig, wanted: string | null | undefined): strin
   return wanted ?? `checkpoint-${number}`;
 }
 
+function note(rig: Rig, caller: Principal, eventOf: () => Happening): Decision {
+  return isLive(rig.state) ? record(authorOf(caller), eventOf()) : refuse(goneError(rig));
+}
+
 /** Forks, checkpoints and rewinds. Each is an action on its rig, and passes the chokepoint. */
 export class Forks {
   private readonly sources: ForkSources;
@@ -102,10 +106,8 @@ export class Forks {
       );
       const rigs = await this.start(opening, count, signal);
       const ids = rigs.map((rig) => rig.id);
-      await this.note(live, caller, () => ({
-        type: 'RigForked',
-        data: { rigs: ids, checkpoint: checkpoint?.name ?? null },
-      }));
+      const data = { rigs: ids, checkpoint: checkpoint?.name ?? null };
+      await live.mailbox.amend((rig) => note(rig, caller, () => ({ type: 'RigForked', data })));
       const slots = rigs.map((rig) => `- slot "${rig.slot}" (${rig.id})`);
       return {
         summary: [
@@ -130,10 +132,12 @@ export class Forks {
       await live.recorder.catchUp();
       await using taken = await this.sources.snapshots.take(live, signal);
       const made = { checkpoint_id: newId('ckpt'), snapshot: taken.id, bytes: taken.bytes };
-      const after = await this.note(live, caller, (rig) => ({
-        type: 'CheckpointMade',
-        data: { ...made, name: nameFor(rig, wanted) },
-      }));
+      // The snapshot is held until the log has answered: an append that fails in an outage may have been stored.
+      const after = await live.mailbox.insist((rig) =>
+        rig.checkpoints.some(({ snapshot }) => snapshot === taken.id)
+          ? NOTHING
+          : note(rig, caller, () => ({ type: 'CheckpointMade', data: { ...made, name: nameFor(rig, wanted) } })),
+      );
       const fields = checkpointInfoOf(after, checkpointOf(after, made.checkpoint_id));
       return {
         summary: `The checkpoint "${fields.name}" is made. It goes when the rig closes, unless a person keeps it.`,
@@ -222,11 +226,5 @@ export class Forks {
     const live = await rigs.live(caller, id);
     const barred = core.backends.get(live.rig.spec.backend)?.restore ? undefined : cannotSave(live.rig.spec);
     return chokepoint.do(live, caller, { ...deed, barred, run: (signal) => run(live, signal) }, options);
-  }
-
-  private note({ mailbox }: LiveRig, caller: Principal, eventOf: (rig: Rig) => Happening): Promise<Rig> {
-    return mailbox.amend((rig) =>
-      isLive(rig.state) ? record(authorOf(caller), eventOf(rig)) : refuse(goneError(rig)),
-    );
   }
 }
