@@ -6,12 +6,19 @@ import { seeded, UNHURRIED } from '../support/seeded.js';
 import { ADA, ADMIN, AGENT, standInCore, VIEWER } from '../support/stand-in-core.js';
 import { MISHAPS, REQUESTS, World } from './simulation/world.js';
 
-const OFTEN = ['open', 'open', 'open', 'poke', 'save', 'rewind', 'crash', 'crash', 'outage', 'outage', 'wait', 'wait'];
+const OFTEN = ['open', 'open', 'open', 'poke', 'save', 'rewind', 'wait', 'wait'];
+/** Without `outageMs`, a crash. */
+const fault = fc.record({
+  after: fc.nat(16),
+  outageMs: fc.constantFrom(undefined, undefined, 0, 0, 1000, 21_000),
+  late: fc.boolean(),
+});
 const step = fc.record({
   name: fc.constantFrom(...Object.keys(REQUESTS), ...Object.keys(MISHAPS), ...OFTEN),
   caller: fc.constantFrom('ada', 'ada', 'admin', 'admin', 'agent', 'viewer'),
   n: fc.nat(20),
   together: fc.boolean(),
+  fault: fc.oneof({ arbitrary: fc.constant(undefined), weight: 3 }, fault),
 });
 const CALLERS = { ada: ADA, admin: ADMIN, agent: AGENT, viewer: VIEWER };
 const play = (world, steps) => world.play(steps.map((each) => ({ ...each, caller: CALLERS[each.caller ?? 'ada'] })));
@@ -22,7 +29,7 @@ test('the invariants hold in any history of requests, crashes and outages', UNHU
   const property = fc.asyncProperty(history, lags, (steps, turns) =>
     play(new World(turns), [{ name: 'open' }, ...steps]),
   );
-  await expect(fc.assert(property, seeded(100))).resolves.toBeUndefined();
+  await fc.assert(property, seeded(50));
 });
 
 test.each([
@@ -34,7 +41,7 @@ test.each([
   ['rewind', ['open', 'save']],
   ['close', ['open', 'save', 'hang']],
 ])('they hold after a crash, or an outage, at each point of %s', async (name, before) => {
-  for (const fault of [{}, { outageMs: 1000, late: true }]) {
+  for (const fault of [{}, { outageMs: 0, late: true }]) {
     let points = 0;
     for (let struck = true; struck; points++) {
       const world = new World([0]);

@@ -6,6 +6,8 @@ import { soloRoster } from '../../../src/adapters/sqlite/roster.js';
 import { Outage } from '../../../src/events/store.js';
 import { unlessAborted } from '../../../src/protocol/abort.js';
 
+/** A fault there is no other than one before the read. */
+const AFTER_READ = /^after .*\.(read\w+|get|all|list|bytes)$/;
 const forever = () => new Promise(() => {});
 const CALLS = {
   store: ['append', 'readStream', 'readLast', 'readAll', 'readRaw'],
@@ -19,13 +21,13 @@ const CALLS = {
  * the server can crash or the store go away.
  */
 export class Hazards {
-  /** The points that were passed, by name. */
-  passed: string[] = [];
+  /** How many were passed. */
+  points = 0;
   struck: string[] = [];
   acknowledged = [];
   /** The actions that reached a machine, each with what the log then held. */
   effects: { rig: string; actionId: string; head: number }[] = [];
-  /** Strikes at that index of `passed`, or at the next point that it can. An outage that is `late` delays a write. */
+  /** Strikes at that count of points, or at the next point that it can. An outage that is `late` delays a write. */
   next: { at: number; outageMs?: number; late?: boolean } | undefined;
   /** What the coming boots do. */
   boots: ('slow' | 'fail')[] = [];
@@ -35,6 +37,7 @@ export class Hazards {
   server = { dead: false, membership: undefined };
   private delayed = [];
   private busy = 0;
+  private turns = 0;
   private readonly lags: number[];
   private readonly clock;
 
@@ -46,9 +49,9 @@ export class Hazards {
 
   /** Resolves when nothing more happens unless time passes. */
   async rest() {
-    for (let still = 0, seen = -1; still < 3; seen = this.passed.length) {
+    for (let still = 0, seen = -1; still < 3; seen = this.turns) {
       await nextTurn();
-      still = this.busy === 0 && seen === this.passed.length ? still + 1 : 0;
+      still = this.busy === 0 && seen === this.turns ? still + 1 : 0;
     }
   }
 
@@ -117,9 +120,9 @@ export class Hazards {
 
   private async survives(server, point: string, effect?: () => Promise<unknown>) {
     if (server.dead) return false;
-    const index = this.passed.push(point) - 1;
-    for (let lag = this.lags[index % this.lags.length]; lag > 0; lag--) await nextTurn();
-    if (server.dead) return false;
+    for (let lag = this.lags[this.turns++ % this.lags.length]; lag > 0; lag--) await nextTurn();
+    if (server.dead || AFTER_READ.test(point)) return !server.dead;
+    const index = this.points++;
     const isRemote = / (store|claims)\./.test(point);
     const { at = Number.POSITIVE_INFINITY, outageMs, late } = this.next ?? {};
     const strikes = index >= at && (outageMs === undefined || isRemote);

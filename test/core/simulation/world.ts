@@ -41,11 +41,8 @@ export const REQUESTS = {
     void (await core.checkpoints.remove(caller, await checkpointOf(core, caller, n))),
 };
 
-/** What befalls the server. */
+/** What else befalls the server, beside the fault that any step may bring. */
 export const MISHAPS = {
-  crash: ({ hazards }, n) => (hazards.next = { at: hazards.passed.length + n }),
-  outage: ({ hazards }, n) =>
-    (hazards.next = { at: hazards.passed.length + n, outageMs: [0, 1000, 0, 1000, 21_000][n % 5], late: n % 3 === 0 }),
   badBoot: ({ hazards }, n) => hazards.boots.push(n % 2 ? 'slow' : 'fail'),
   melt: ({ backend: { machines } }, n) => [...machines.values()][n % machines.size]?.lose('It melted.'),
   land: ({ hazards }) => hazards.landDelayed(),
@@ -88,7 +85,7 @@ export class World {
   private async playOut(steps) {
     await this.revive();
     for (const { name, caller, n = 0, together, fault } of steps) {
-      if (fault) this.hazards.next = { ...fault, at: this.hazards.passed.length + fault.after };
+      if (fault) this.hazards.next = { ...fault, at: this.hazards.points + fault.after };
       if (name in MISHAPS) await MISHAPS[name](this, n);
       else this.request(name, caller, n);
       if (together) continue;
