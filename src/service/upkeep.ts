@@ -9,7 +9,7 @@ export interface Chores {
   /** After any append, at once. */
   follow(): void;
   catchUp: () => Promise<unknown>;
-  /** Each is run when what it reads has changed, since the change may be another host's. */
+  /** Each is run when what it reads has changed, since the change may be another host's, or stored by an append that failed. */
   reviews: { read(): Promise<unknown>; review(): Promise<unknown> }[];
 }
 
@@ -39,7 +39,11 @@ export function startUpkeep({ store, clock, log, membership }: Core, chores: Cho
   const follow = (): void => {
     chores.follow();
     soon(PROJECTION_LAG_MS, chores.catchUp, 'A projection could not catch up');
-    if (membership.isShared) soon(REVIEW_LAG_MS, reviewAll, "Another host's change was not applied here");
+    soon(
+      membership.isShared ? REVIEW_LAG_MS : PROJECTION_LAG_MS,
+      reviewAll,
+      'A change in the log was not applied here',
+    );
   };
   const unfollow = store.onAppend(follow);
   follow();
