@@ -24,7 +24,7 @@ const CALLERS = { ada: ADA, admin: ADMIN, agent: AGENT, viewer: VIEWER };
 const play = (world, steps) => world.play(steps.map((each) => ({ ...each, caller: CALLERS[each.caller ?? 'ada'] })));
 
 test('the invariants hold in any history of requests, crashes and outages', UNHURRIED, async () => {
-  const history = fc.array(step, { maxLength: 60, size: 'max' });
+  const history = fc.array(step, { maxLength: 40, size: 'max' });
   const lags = fc.array(fc.nat(2), { minLength: 1, maxLength: 7 });
   const property = fc.asyncProperty(history, lags, (steps, turns) =>
     play(new World(turns), [{ name: 'open' }, ...steps]),

@@ -36,6 +36,7 @@ export class Hazards {
   troubled = false;
   server = { dead: false, membership: undefined };
   private delayed = [];
+  private listeners = new Set<() => void>();
   private busy = 0;
   private turns = 0;
   private readonly lags: number[];
@@ -60,6 +61,11 @@ export class Hazards {
     await Promise.allSettled(this.delayed.splice(0).map((write) => write()));
   }
 
+  /** As a real store does when it is back. */
+  announceReturn() {
+    for (const listener of this.listeners) listener();
+  }
+
   /** The ports of a new server. The last one is dead from here on. */
   wire(core) {
     this.server.dead = true;
@@ -77,6 +83,9 @@ export class Hazards {
       }
       return guarded;
     };
+    const listeners = (this.listeners = new Set());
+    const onAppend = (listener) => (listeners.add(listener), () => listeners.delete(listener));
+    core.store.onAppend(() => this.announceReturn());
     const claims = guard('claims', core.claims);
     server.membership = new Membership(soloRoster(core.membership.id, claims), core.membership.card, core.log);
     const toy = core.surfaces.get('toy');
@@ -92,7 +101,7 @@ export class Hazards {
     return {
       ...core,
       ...{ clock, claims, membership: server.membership },
-      store: guard('store', core.store),
+      store: Object.assign(guard('store', core.store), { onAppend }),
       snapshots: guard('snapshots', core.snapshots),
       backends: new Map([['fake', guard('backend', core.backends.get('fake'))]]),
       surfaces: new Map([['toy', { ...toy, definition: { ...toy.definition, actions: Object.fromEntries(actions) } }]]),

@@ -114,6 +114,7 @@ export class World {
         await this.advanceTo(mendedAt);
         hazards.troubled = false;
         await hazards.landDelayed();
+        hazards.announceReturn();
         void hazards.server.membership.beat();
         await this.advanceTo(clock.now() + 3000);
       } else await this.advanceTo(end, !hazards.troubled);
