@@ -64,37 +64,7 @@ describe('tokens', () => {
   });
 });
 
-test.each([
-  ['workspace', { workspace: 'other' }],
-  ['conversation', { conversation: 'other' }],
-])('a rig of another %s cannot be seen', async (_what, scope) => {
-  const stranger = await home.principal({ name: 'eve', kind: 'person', role: 'admin', ...scope });
-  const feed = (await stranger.yard.feed())[Symbol.asyncIterator]();
-  const rig = await home.rig({ conversation: 'mine' });
-  const theirs = stranger.yard.rig(rig.id);
-  const attempts = [
-    theirs.info(),
-    theirs.info(1),
-    theirs.exec('true'),
-    theirs.download('a'),
-    theirs.terminal(),
-    theirs.takeControl(),
-    theirs.close(),
-    collect(theirs.history()),
-  ];
-  expect((await Promise.allSettled(attempts)).map(({ reason }) => reason?.code)).toEqual(
-    attempts.map(() => 'not_found'),
-  );
-  expect(await stranger.yard.rigs()).toEqual([]);
-  expect(await collect(stranger.yard.audit({ rig: rig.id }))).toEqual([]);
-
-  const own = await home.rig({}, stranger.yard);
-  expect((await feed.next()).value.rig).toBe(own.id);
-  await feed.return(undefined);
-  expect((await home.yard.rigs()).map(({ id }) => id)).toEqual([rig.id, own.id]);
-});
-
-test('the audit log says who ran what, by filter and as an export, to admins only', async () => {
+test('the audit log says who ran what, by filter and as an export', async () => {
   const bot = await home.principal({ name: '=cmd()', kind: 'agent' });
   const rig = await home.rig({}, bot.yard);
   await rig.exec('echo "a,b"\necho c');
@@ -114,5 +84,4 @@ test('the audit log says who ran what, by filter and as an export, to admins onl
     expect.stringContaining(",'=cmd(),agent,owner,"),
     '',
   ]);
-  await expect(collect(bot.yard.audit())).rejects.toMatchObject({ code: 'forbidden' });
 });

@@ -156,6 +156,7 @@ export async function standInCore({ budgetBytes = 100 * GB, recording = {}, afte
       // Packing a stretch leaves the event loop, so `settle` cannot wait for it.
       recording: { enabled: false, maxAgeMs: 30 * 24 * 60 * MINUTE, maxBytes: GB, rigBytes: GB, ...recording },
     },
+    ...own.parts,
   });
   const { rigs, history, opener } = service;
   const start = (request = {}, caller = OWNER) =>

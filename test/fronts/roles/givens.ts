@@ -1,0 +1,70 @@
+import { OWNER } from '../../../src/actors/access-decider.js';
+import { eventually } from '../../support/home.js';
+
+let count = 0;
+
+/** Makes what a request is about. Each gives values for the route's parameters and for `{name}` in its row. */
+export const GIVENS = {
+  async rig({ yards }) {
+    const { id } = await yards.member.open({ surface: 'terminal', conversation: 'mine', slot: `s${++count}` });
+    return { id };
+  },
+  async heldRig(stage) {
+    const { id } = await GIVENS.rig(stage);
+    await stage.yards.member.rig(id).takeControl();
+    return { id };
+  },
+  /** Each caller can see one of the three, so a feed always has a first frame. */
+  async rigsInTurn(stage) {
+    const cursor = await stage.core.store.head();
+    const { id } = await GIVENS.rig(stage);
+    for (const name of ['otherConversation', 'otherWorkspace'])
+      await stage.yards[name].open({ surface: 'terminal', slot: `s${++count}` });
+    return { id, cursor };
+  },
+  async action(stage) {
+    const { id } = await GIVENS.rig(stage);
+    const action_id = await new Promise((onStarted) => {
+      stage.core.act(id, 'hang', undefined, { onStarted }).catch(() => {}); // It ends by being cancelled.
+    });
+    return { id, action_id };
+  },
+  async ask(stage) {
+    const { id } = await GIVENS.rig(stage);
+    return { id, ask: (await stage.core.asks.open(OWNER, id, { question: 'Which?' })).id };
+  },
+  async savedRig(stage) {
+    const { id } = await GIVENS.rig(stage);
+    return { id, checkpoint: (await stage.core.forks.checkpoint(OWNER, id, null, {})).id };
+  },
+  checkpoint: async (stage) => ({ id: (await GIVENS.savedRig(stage)).checkpoint }),
+  /** Its rig is gone. */
+  async kept(stage) {
+    const { id, checkpoint } = await GIVENS.savedRig(stage);
+    await stage.call('member', 'PUT', `/v1/checkpoints/${checkpoint}/keep`);
+    await stage.core.rigs.close(OWNER, id);
+    return { id: checkpoint };
+  },
+  token: async ({ yards }) => ({ id: (await yards.member.createToken({ name: `t${++count}`, kind: 'agent' })).id }),
+  async secret({ call }) {
+    await call('owner', 'PUT', '/v1/secrets/KEY', { value: 'value', hosts: ['a.test'] });
+    return { name: 'KEY' };
+  },
+  async quota({ call }) {
+    await call('owner', 'PUT', '/v1/quotas/someone', { rigs: 1 });
+    return { name: 'someone' };
+  },
+  async forges({ call, yards }) {
+    for (const name of Object.keys(yards)) await call(name, 'PUT', '/v1/forges/forge.test', { token: 'token' });
+    return { forge: 'forge.test' };
+  },
+  async registry({ call }) {
+    await call('owner', 'PUT', '/v1/registries/registry.test', { username: 'u', password: 'p' });
+    return { registry: 'registry.test' };
+  },
+  async image({ call, core }) {
+    await eventually(() => !core.images.tasks.busy);
+    const { text } = await call('owner', 'POST', '/v1/images?wait=true', { image: 'registry.test/app:1' });
+    return { id: JSON.parse(text).id };
+  },
+};
