@@ -4,7 +4,7 @@ import Fastify, { type FastifyBaseLogger, type FastifyRequest } from 'fastify';
 import { jsonSchemaTransform, type ZodTypeProvider } from 'fastify-type-provider-zod';
 import type { z } from 'zod';
 import { asRigyardError, messageOf, parseInput, RigyardError } from '../protocol/errors.js';
-import { toJson } from '../protocol/json.js';
+import { fromJson, toJson } from '../protocol/json.js';
 import { LIMITS } from '../protocol/limits.js';
 import type { Service } from '../service/service.js';
 import type { Session, Sessions } from '../service/sessions.js';
@@ -71,8 +71,9 @@ async function authenticate(request: FastifyRequest, sessions: Sessions, relayed
 /** Whatever its stated type: `curl -d` calls JSON a form, and no cookie makes a form dangerous here. */
 async function parseBody(_request: FastifyRequest, bytes: Buffer): Promise<unknown> {
   try {
-    return bytes.length === 0 ? undefined : JSON.parse(new TextDecoder('utf-8', { fatal: true }).decode(bytes));
+    return bytes.length === 0 ? undefined : fromJson(new TextDecoder('utf-8', { fatal: true }).decode(bytes));
   } catch (error) {
+    if (error instanceof RigyardError) throw error;
     // The parser quotes the text around the fault, which may be a secret.
     const why = messageOf(error).replace(/, (\.\.\.)?".*/s, '');
     throw new RigyardError('invalid', `The body is not JSON in UTF-8: ${why.replace(/^".*/s, 'it is a bare word')}`);

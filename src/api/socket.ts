@@ -2,7 +2,7 @@ import type { FastifyRequest } from 'fastify';
 import type { WebSocket } from 'ws';
 import { unlessAborted } from '../protocol/abort.js';
 import { RigyardError } from '../protocol/errors.js';
-import { toJson } from '../protocol/json.js';
+import { fromJson, toJson } from '../protocol/json.js';
 import type { Sessions } from '../service/sessions.js';
 import { problemOf } from './problems.js';
 
@@ -15,10 +15,10 @@ export type Message = Buffer | Record<string, unknown>;
 
 function parseText(text: string): Record<string, unknown> {
   try {
-    const value: unknown = JSON.parse(text);
+    const value = fromJson(text);
     if (typeof value === 'object' && value !== null) return { ...value };
-  } catch {
-    // Told below.
+  } catch (error) {
+    if (error instanceof RigyardError) throw error;
   }
   throw new RigyardError('invalid', 'A text frame must hold a JSON object. Send bytes in binary frames.');
 }

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { parseInput, RigyardError } from '../protocol/errors.js';
+import { fromJson } from '../protocol/json.js';
 import type { Action } from './action.js';
 import type { Surface } from './surface.js';
 
@@ -18,7 +19,7 @@ export function asMeant(value: unknown, schema: z.core.$ZodType | undefined): un
   if (typeof value !== 'string' || !['boolean', 'number', 'array', 'record', 'tuple'].includes(type ?? ''))
     return value;
   try {
-    return JSON.parse(type === 'boolean' ? value.toLowerCase() : value);
+    return fromJson(type === 'boolean' ? value.toLowerCase() : value);
   } catch {
     return value; // The schema names the field.
   }

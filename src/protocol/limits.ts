@@ -6,6 +6,9 @@ export const LIMITS = {
   bodyBytes: MB,
   /** Room for `textFieldBytes` of text in which JSON escapes every character. */
   actionBodyBytes: 50 * MB,
+  /** In what a caller sends. Each value takes far more memory than its text, and more still if it is wrong. */
+  jsonValues: 20_000,
+  jsonDepth: 100,
   /** Each of `stdin`, `stdout`, `stderr` and a file's `content`. */
   textFieldBytes: 8 * MB,
   modelTextChars: 30_000,
