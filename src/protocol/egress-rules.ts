@@ -39,6 +39,9 @@ function readRule(typed: string): { rule: string } | { fault: string } {
     return fault('may have a "*" only as its first label, as in *.example.com, or as its port');
   const name = hostName(spelled);
   if (name === undefined) return fault('is not a host. Write example.com, example.com:5432 or *.example.com');
+  // A URL reads 010 as 8, and 5432 as 0.0.21.56.
+  if (isIPv4(name) && name !== spelled.replace(/\.$/, ''))
+    return fault('is not an address. Write four numbers with no leading zeros, as in 192.168.1.10:5432');
   if (port !== undefined && port !== '*' && !(/^\d{1,5}$/.test(port) && Number(port) >= 1 && Number(port) <= 65_535)) {
     return fault('has no port from 1 to 65535, or "*", after its colon');
   }
