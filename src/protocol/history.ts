@@ -35,6 +35,17 @@ const zonedTime = z.union([
   z.iso.date(),
 ]);
 
+/** Times are compared as text, which a year of five digits would upset. */
+const LAST_INSTANT = Date.parse('9999-12-31T23:59:59.999Z');
+/** An unescaped "+" in a query arrives as a space. */
+const PRINTED_TIME = /^([\d-]{10})[T ]([\d:.,]+) ?(?:Z|UTC|GMT|([ +-])(\d\d)(?::?(\d\d))?)$/;
+
+/** Reads times as git, `date` and PostgreSQL print them. */
+function asIso(text: string): string {
+  const [, day, time, sign, hours = '00', minutes = '00'] = PRINTED_TIME.exec(text) ?? [];
+  return time ? `${day}T${time.replace(',', '.')}${sign === '-' ? '-' : '+'}${hours}:${minutes}` : text;
+}
+
 /** A time with its zone, a day in UTC, or how long ago. */
 export const moment = z
   .string()
@@ -43,12 +54,8 @@ export const moment = z
   .transform((text, context) => {
     const ago = parseDuration(text.replace(/\s+ago$/i, ''));
     if (ago !== undefined) return isoTime(Math.max(0, Date.now() - ago));
-    // An unescaped "+" in a query arrives as a space.
-    const iso = text
-      .toUpperCase()
-      .replace(/^([\d-]{10}) /, '$1T')
-      .replace(/ (\d\d:\d\d)$/, '+$1');
-    if (zonedTime.safeParse(iso).success) return isoTime(Date.parse(iso));
+    const iso = asIso(text.toUpperCase());
+    if (zonedTime.safeParse(iso).success) return isoTime(Math.min(Date.parse(iso), LAST_INSTANT));
     context.addIssue('expected a time with its zone (2030-01-31T09:00:00Z), a day (2030-01-31) or an age (2h)');
     return z.NEVER;
   });
