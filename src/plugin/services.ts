@@ -36,6 +36,8 @@ export interface Services<
     /** The SDK: with that token, or else as the plugin, an agent that sees all workspaces. */
     yard(token?: string): Rigyard;
     surfaces(): readonly Surface[];
+    /** Of the events that a follower can get, with those of the loaded plugins. */
+    eventTypes(): readonly string[];
     version(): string;
     /** Aborts when the server stops or is reloaded. */
     stopping(): AbortSignal;

@@ -6,6 +6,11 @@ import { expect, onTestFinished, test } from 'vitest';
 import { eventually, freshHome, ON_JAIL } from '../support/home.js';
 import { IMAGED, listPlugins, takeFaults } from '../support/plugins.js';
 
+async function warningsOf(home, plugin) {
+  const { warnings } = (await home.http('GET', '/v1/server')).body;
+  return warnings.flatMap(({ message }) => (message.startsWith(`${plugin}: `) ? [message] : [])).sort();
+}
+
 test('webhooks are signed, filtered, retried in order, and go on after a crash', async () => {
   const got: { body; headers; status; name }[] = [];
   const receiver = { status: 500 };
@@ -18,11 +23,15 @@ test('webhooks are signed, filtered, retried in order, and go on after a crash',
   await once(server.listen(0, '127.0.0.1'), 'listening');
   onTestFinished(() => server.close().closeAllConnections());
   const home = freshHome(
-    `[webhooks]\nurls = ["http://127.0.0.1:${server.address().port}/hidden"]\nevents = [" token*", "webhooks.*"]\nworkspaces = ["w"]\n`,
+    `[webhooks]\nurls = ["http://127.0.0.1:${server.address().port}/hidden"]\nevents = [" token*", "webhooks.*", "RigClose"]\nworkspaces = ["w"]\n`,
   );
   await home.cli(['plugin', 'add', 'rigyard/webhooks']);
   await home.cli(['plugin', 'secret', 'webhooks', 'key'], { input: `whsec_${btoa('sesame')}\r\n` });
   await home.start();
+  expect(await warningsOf(home, 'webhooks')).toEqual([
+    expect.stringContaining('"rigclose"'),
+    expect.stringContaining('"w"'),
+  ]);
   const issue = (name, workspace = 'w') => home.yard.createToken({ name, kind: 'person', workspace });
   for (const [name, workspace] of [['a'], ['other', 'default'], ['b']]) await issue(name, workspace);
   await eventually(() => got.length >= 2);
@@ -57,6 +66,7 @@ test('webhooks are signed, filtered, retried in order, and go on after a crash',
 test("approvals asks the approver before an agent's chosen actions", async () => {
   const home = freshHome(`${ON_JAIL}[approvals]\nactions = ["Exec"]\nmatching = ['\\brm -r']\napprover = "ada"\n`);
   await listPlugins(home, ...IMAGED, 'rigyard/approvals').start();
+  expect(await warningsOf(home, 'approvals')).toEqual([expect.stringContaining('approver is "ada"')]);
   const [bot, ada, bob] = await Promise.all(
     [
       ['bot', 'agent'],

@@ -58,11 +58,17 @@ export default definePlugin({
           },
         },
       ],
-      start() {
+      async start() {
         if (actions.length === 0) server.warn('It asks before nothing until [approvals] actions names some.');
         for (const name of surfaces)
           if (!server.surfaces().some((surface) => surface.name === name))
             throw new Error(`approvals.surfaces: there is no surface ${name}.`);
+        if (approver === undefined || approver === 'owner') return;
+        const tokens = await server.yard().tokens();
+        if (!tokens.some(({ name, kind, role }) => name === approver && kind === 'person' && role !== 'viewer'))
+          server.warn(
+            `[approvals] approver is "${approver}", and no member of that name had a token when the server started. Letter case counts.`,
+          );
       },
     };
   },

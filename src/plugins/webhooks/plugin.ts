@@ -17,6 +17,10 @@ const eventType = z
   .toLowerCase()
   .regex(/^([\w.-]+\*?|\*)$/, 'expected a type such as RigClosed, or its start and a *');
 
+function matches(wanted: string, type: string): boolean {
+  return wanted.endsWith('*') ? type.toLowerCase().startsWith(wanted.slice(0, -1)) : type.toLowerCase() === wanted;
+}
+
 export default definePlugin({
   name: 'webhooks',
   description: 'Posts events to other servers: signed, in order, and at least once',
@@ -29,11 +33,9 @@ export default definePlugin({
   events: { Rejected: z.object({ origin: z.string(), cursor: z.string(), status: z.number() }) },
   provide({ settings, secrets, events, clock, server }) {
     function isWanted({ type, workspace }: AuditEvent): boolean {
-      const matches = (wanted: string): boolean =>
-        wanted.endsWith('*') ? type.toLowerCase().startsWith(wanted.slice(0, -1)) : type.toLowerCase() === wanted;
       const isWatched = settings.workspaces.length === 0 || settings.workspaces.includes(workspace);
       // A rejection that was sent could be rejected in turn, without end.
-      return isWatched && !type.startsWith('webhooks.') && settings.events.some(matches);
+      return isWatched && !type.startsWith('webhooks.') && settings.events.some((wanted) => matches(wanted, type));
     }
 
     async function send(url: string, event: AuditEvent): Promise<void> {
@@ -50,11 +52,24 @@ export default definePlugin({
       await events.append('Rejected', { origin, cursor: event.cursor, status }, event);
     }
 
+    async function warnOfStrayNames(): Promise<void> {
+      for (const wanted of settings.events)
+        if (!server.eventTypes().some((type) => matches(wanted, type)))
+          server.warn(`[webhooks] events has "${wanted}", which matches no type of event.`);
+      if (settings.workspaces.length === 0) return;
+      const known = ['default', ...(await server.yard().tokens()).map(({ workspace }) => workspace)];
+      for (const name of settings.workspaces.filter((each) => !known.includes(each)))
+        server.warn(
+          `[webhooks] workspaces has "${name}", which had no token when the server started. Letter case counts.`,
+        );
+    }
+
     return {
       async start() {
         if (settings.urls.length === 0) server.warn('It sends nothing until [webhooks] urls names an address.');
         for (const url of new Set(settings.urls))
           await events.follow(createHash('sha256').update(url).digest('hex').slice(0, 12), (event) => send(url, event));
+        await warnOfStrayNames();
       },
     };
   },

@@ -1,4 +1,8 @@
 import pLimit from 'p-limit';
+import { ACCESS_EVENTS } from '../../events/access-events.js';
+import { AFFAIR_EVENTS } from '../../events/affair-events.js';
+import { RIG_EVENTS } from '../../events/rig-events.js';
+import { WORKSPACE_EVENTS } from '../../events/workspace-events.js';
 import { uncontested } from '../../events/store.js';
 import type { Projection, Services } from '../../plugin/services.js';
 import { auditEventOf, isDeed } from '../../projections/audit-log.js';
@@ -11,6 +15,13 @@ import { type FollowerSources, startFollower } from './follower.js';
 import type { LoadedPlugin } from './loaded-plugin.js';
 
 export const authorOfPlugin = (name: string): Author => ({ name: `plugin:${name}`, kind: 'system' });
+
+export function eventTypesOf(plugins: readonly LoadedPlugin[]): string[] {
+  return [
+    ...Object.keys({ ...RIG_EVENTS, ...AFFAIR_EVENTS, ...ACCESS_EVENTS, ...WORKSPACE_EVENTS }),
+    ...plugins.flatMap(({ definition: { name, events = {} } }) => Object.keys(events).map((type) => `${name}.${type}`)),
+  ];
+}
 
 /** One plugin's own stream, its projections and its followers. */
 export function pluginEvents({ definition, ledger }: LoadedPlugin, sources: FollowerSources): Services['events'] {

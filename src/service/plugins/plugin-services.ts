@@ -24,6 +24,7 @@ export interface Workings {
   host: PluginHost;
   warn(message: string): void;
   stopping: AbortSignal;
+  eventTypes: readonly string[];
 }
 
 const picker = z.object({
@@ -88,6 +89,7 @@ export function servicesOf(plugin: LoadedPlugin, wakeUps: WakeUps, workings: Wor
     server: {
       yard: (given) => host.yard(given ?? (token ??= sessions.ofPlugin(name))),
       surfaces: () => [...core.surfaces.values()].map((surface) => surface.definition),
+      eventTypes: () => workings.eventTypes,
       version: () => host.version,
       stopping: () => stopping,
       warn: (message) => workings.warn(`${name}: ${message}`),

@@ -5,6 +5,7 @@ import { RigyardError } from '../../protocol/errors.js';
 import type { PluginList } from '../../protocol/plugins.js';
 import { type Principal, ranksAtLeast } from '../../protocol/principal.js';
 import type { LiveServices, LoadedPlugin, PluginSet } from './loaded-plugin.js';
+import { eventTypesOf } from './plugin-events.js';
 import { servicesOf, type Workings } from './plugin-services.js';
 import { WakeUps } from './wake-ups.js';
 
@@ -26,10 +27,10 @@ export class Plugins {
   private readonly workings: Workings;
   private readonly wakeUps = new Map<LoadedPlugin, WakeUps>();
 
-  constructor(set: PluginSet, workings: Omit<Workings, 'stopping'>, replace: Replacements = {}) {
+  constructor(set: PluginSet, workings: Omit<Workings, 'stopping' | 'eventTypes'>, replace: Replacements = {}) {
     this.all = set.plugins;
     this.set = set;
-    this.workings = { ...workings, stopping: this.stopper.signal };
+    this.workings = { ...workings, stopping: this.stopper.signal, eventTypes: eventTypesOf(this.all) };
     setMaxListeners(0, this.stopper.signal);
     for (const plugin of this.all) {
       const wakeUps = new WakeUps(plugin, { ...workings.core, stopping: this.stopper.signal });
