@@ -62,11 +62,8 @@ export function scrubReply(reply: Reply, swaps: readonly Swap[]): Reply {
   if (reply.upgraded) return { ...reply, message, headers, upgraded: scrubbedSocket(reply.upgraded, swaps) };
 
   let { body } = reply;
-  for (const coding of valuesOf(headers, 'content-encoding')
-    .join()
-    .toLowerCase()
-    .split(/\s*,\s*/)
-    .reverse()) {
+  const codings = valuesOf(headers, 'content-encoding').join().toLowerCase().split(',');
+  for (const coding of codings.map((each) => each.trim()).reverse()) {
     if (coding === '' || coding === 'identity') continue;
     const decoder = DECODERS.get(coding)?.();
     if (!decoder) return textReply(502, 'The reply is in an encoding that cannot be searched for secrets.');

@@ -25,7 +25,7 @@ export function parseAddress(url: string): Address {
   const { discover, user, password = '', hosts, options = '' } = FORM.exec(url.trim())?.groups ?? {};
   if (!hosts) throw badAddress('expected an address such as kurrentdb://USER:PASSWORD@HOST:2113.');
   const query = options
-    .replace(/[/&]+$/, '')
+    .replace(/(?<![/&])[/&]+$/, '')
     .replaceAll(/(?<==)(true|false)(?=&|$)/gi, (word) => word.toLowerCase())
     .replace(/(?<=^|&)tls=/i, 'tls=');
   if (!user && new URLSearchParams(query).get('tls') !== 'false')

@@ -23,6 +23,12 @@ export async function attachedDevices(adb: string): Promise<Attached[]> {
   return [...lines].map(([, serial = '', state = '']) => ({ serial, state }));
 }
 
+/** What an emulator's console said before its `OK`. */
+export function consoleAnswer(said: string): string | undefined {
+  const end = said.search(/^OK$/m);
+  return end < 0 || /^KO\b/m.test(said) ? undefined : said.slice(0, end).trim();
+}
+
 /** One device, through the SDK's own `adb`. */
 export class Adb {
   readonly program: string;
@@ -63,8 +69,7 @@ export class Adb {
 
   /** A command of the emulator's console. Gives its answer, or undefined if it was refused, for which adb exits with 0 too. */
   async tell(...words: string[]): Promise<string | undefined> {
-    const said = String((await this.run(['emu', ...words], { timeoutMs: CONSOLE_MS })).stdout).trim();
-    return /^KO\b/m.test(said) ? undefined : /^(.*?)\s*^OK$/ms.exec(said)?.[1];
+    return consoleAnswer(String((await this.run(['emu', ...words], { timeoutMs: CONSOLE_MS })).stdout));
   }
 
   /** Freezes or thaws an emulator, whichever it is now. */

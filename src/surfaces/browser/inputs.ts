@@ -15,7 +15,7 @@ const url = z
   .trim()
   .max(16_384)
   .transform((text, context) => {
-    const bare = /^(localhost|[^\s/:]+\.[^\s/:]+)(:\d+)?([/?#]|$)/i.test(text);
+    const bare = /^(localhost|[^\s/:][^\s/:.]*\.[^\s/:]+)(:\d+)?([/?#]|$)/i.test(text);
     const plain = /^(localhost|[\d.]+)([:/?#]|$)|^[^/?#]*:(?!443\b)\d/i.test(text);
     const address = URL.parse(bare ? `${plain ? 'http' : 'https'}://${text}` : text);
     if (address && /^https?:$/.test(address.protocol)) return address.href;

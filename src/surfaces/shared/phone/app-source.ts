@@ -10,7 +10,7 @@ export function sourceFields(ending: '.apk' | '.app') {
   return {
     path: guestPath
       .trim()
-      .overwrite((path) => path.replace(/\/+$/, ''))
+      .overwrite((path) => path.replace(/(?<!\/)\/+$/, ''))
       .refine((path) => path.toLowerCase().endsWith(ending), `expected a path that ends in ${ending}`)
       .describe('In the terminal rig, or else in the project folder'),
     from: oneOf(['terminal', 'worktree']).optional(),

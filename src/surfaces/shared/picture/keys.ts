@@ -99,7 +99,13 @@ export function keyNamed(name: string): Key | undefined {
 
 /** The keys of `Enter` or `ctrl+shift+a`, in the order that they go down. In a chord, a letter's case means nothing. */
 export function chordOf(text: string): Key[] | undefined {
-  const names = text === ' ' ? [text] : text.trim().split(/\s*\+\s*(?=.)/);
+  const names =
+    text === ' '
+      ? [text]
+      : text
+          .trim()
+          .split(/\+(?=.)/)
+          .map((name) => name.trim());
   const keys = names.flatMap((name) => keyNamed(names.length > 1 ? name.toLowerCase() : name) ?? []);
   const last = keys.pop();
   if (!last || keys.length < names.length - 1 || keys.some(({ key }) => !MODIFIERS.includes(key))) return undefined;
