@@ -7,7 +7,8 @@ import { encodeFrame, FRAME, MAX_PAYLOAD_BYTES } from '../../src/adapters/link/f
 import { GuestEnd } from '../../src/adapters/link/guest-end.js';
 import { connectLink } from '../../src/adapters/link/host-end.js';
 import { WINDOW_BYTES } from '../../src/adapters/link/stream.js';
-import { bytesOf, sendAll } from '../../src/protocol/link.js';
+import { bytesOf, LinkError, sendAll } from '../../src/protocol/link.js';
+import { damaged, seeded, UNHURRIED } from '../support/seeded.js';
 import { settle } from '../support/stand-in-core.js';
 
 /** A guest that echoes, on a port that outlasts its connections, as a serial port does. */
@@ -83,19 +84,28 @@ test.each([
   expect(stream.closed.aborted).toBe(true);
 });
 
-test('any frames at all leave the link up, or down with a reason of its own', async () => {
-  const frame = fc.tuple(fc.nat(6), fc.nat(4), fc.constantFrom(0, 1, 255), fc.uint8Array({ maxLength: 6 }));
-  const property = fc.asyncProperty(fc.array(frame, { maxLength: 20 }), async (frames) => {
+test('any frames, damaged or whole, leave the link up, or down with a reason of its own', UNHURRIED, async () => {
+  const payload = fc.oneof(
+    fc.uint8Array({ maxLength: 6 }),
+    fc.json({ maxDepth: 2 }).map((text) => Buffer.from(text)),
+    fc.constantFrom(Buffer.from('EPIPE why'), Buffer.of(0, 1, 0, 0), Buffer.alloc(MAX_PAYLOAD_BYTES, '[')),
+  );
+  const frame = fc
+    .tuple(fc.constantFrom(...Object.values(FRAME)), fc.nat(4), fc.constantFrom(0, 1, 255), payload)
+    .map((parts) => encodeFrame(...parts));
+  const sent = fc.array(fc.oneof({ arbitrary: frame, weight: 9 }, frame.chain(damaged)), { maxLength: 20 });
+  const property = fc.asyncProperty(sent, fc.nat(200), async (frames, cut) => {
     const guest = echoGuest();
     const link = await guest.connect();
-    const reading = buffer(bytesOf(link.open('echo', {}))).catch((error) =>
-      expect(error.code).toEqual(expect.any(String)),
+    const readings = [buffer(bytesOf(link.open('echo', {}))), link.open('echo', {}).readMessage()].map((reading) =>
+      reading.catch((error) => expect(error).toBeInstanceOf(LinkError)),
     );
-    guest.out.write(Buffer.concat(frames.map((parts) => encodeFrame(...parts))));
+    const bytes = Buffer.concat(frames);
+    for (const piece of [bytes.subarray(0, cut), bytes.subarray(cut)]) guest.out.write(piece);
     await settle();
     link.disconnect();
     expect((await link.down) ?? 'The guest broke the link: it ').toMatch(/^The guest broke the link: it /);
-    await reading;
+    await Promise.all(readings);
   });
-  await fc.assert(property, { seed: 1, numRuns: 300 });
+  await fc.assert(property, seeded(300));
 });

@@ -84,7 +84,11 @@ test('OpenAPI describes every route and action', async () => {
     expect.arrayContaining(['/v1/rigs/{id}/files', '/v1/rigs/{id}/terminal', '/v1/events', '/mcp']),
   );
   for (const word of ['pty_keys', 'timeout_ms', 'application/problem+json']) expect(text).toContain(word);
-  expect(Object.values(body.paths).flatMap(Object.values).filter(({ summary }) => !summary)).toEqual([]);
+  expect(
+    Object.values(body.paths)
+      .flatMap(Object.values)
+      .filter(({ summary }) => !summary),
+  ).toEqual([]);
 });
 
 describe('Host and Origin', () => {

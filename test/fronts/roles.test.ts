@@ -45,7 +45,8 @@ function converse(token, path, frames) {
     socket.on('open', () => frames.map((frame) => socket.send(Buffer.isBuffer(frame) ? frame : JSON.stringify(frame))));
     socket.on('message', (bytes) => {
       const { type, status } = JSON.parse(bytes);
-      if (type !== 'opened' || frames.length === 0) resolve({ status: type === 'error' ? status : 200, text: `${bytes}` });
+      if (type !== 'opened' || frames.length === 0)
+        resolve({ status: type === 'error' ? status : 200, text: `${bytes}` });
     });
   }).finally(() => socket.terminate());
 }
@@ -71,7 +72,8 @@ test.each(TABLE)('%s serves %j, and no one else', async (route, served, row = {}
   const outcomes = {};
   let request = await prepare();
   const before = await server.core.store.head();
-  for (const name of ANYONE.filter((each) => !served.includes(each))) outcomes[name] = await attempt(name, route, request);
+  for (const name of ANYONE.filter((each) => !served.includes(each)))
+    outcomes[name] = await attempt(name, route, request);
   // Those who are not shown the text may have been served something of their own.
   const changes = row.shows ? [] : await server.core.store.readAll(before, 100);
   expect(changes.filter(({ type }) => !/^(ActionRefused|ViewOpened|ViewClosed)$/.test(type))).toEqual([]);
@@ -81,6 +83,8 @@ test.each(TABLE)('%s serves %j, and no one else', async (route, served, row = {}
     if (index > 0 && !route.startsWith('GET')) request = await prepare();
     outcomes[name] = await attempt(name, route, request);
   }
-  expect(outcomes).toEqual(Object.fromEntries(ANYONE.map((name) => [name, served.includes(name) ? 'served' : 'refused'])));
+  expect(outcomes).toEqual(
+    Object.fromEntries(ANYONE.map((name) => [name, served.includes(name) ? 'served' : 'refused'])),
+  );
   expect(server.core.faults.splice(0)).toEqual([]);
 });

@@ -11,18 +11,10 @@ import { Scrubber } from '../../src/adapters/gate/scrubber.js';
 import { sniff } from '../../src/adapters/gate/sniff.js';
 import { textReply } from '../../src/adapters/relay/exchange.js';
 import { serveHttp } from '../../src/adapters/relay/serve-http.js';
+import { damaged, seeded } from '../support/seeded.js';
 
-const check = <T>(property: fc.IProperty<T>, numRuns = 2000) => fc.assert(property, { seed: 1, numRuns });
+const check = <T>(property: fc.IProperty<T>, runs = 2000) => fc.assert(property, seeded(runs));
 
-/** Those bytes with a few changed, and perhaps cut short. */
-const damaged = (bytes) =>
-  fc
-    .tuple(fc.array(fc.tuple(fc.nat(bytes.length - 1), fc.nat(255)), { maxLength: 6 }), fc.nat(2 * bytes.length))
-    .map(([edits, length]) => {
-      const copy = Buffer.from(bytes);
-      for (const [at, value] of edits) copy[at] = value;
-      return copy.subarray(0, length);
-    });
 const anyBytes = fc.uint8Array({ maxLength: 200 }).map((bytes) => Buffer.from(bytes));
 
 function realHello(servername) {

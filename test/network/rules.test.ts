@@ -19,7 +19,7 @@ describe('a rule', () => {
     ['bu\u0308cher。test', 'xn--bcher-kva.test'],
     ['\ufeffNPM\r', 'npm'],
     ['db:5432', 'db:5432'],
-    ['0xcb.0.113.7:22', '203.0.113.7:22'],
+    ['203.0.113.7.:22', '203.0.113.7:22'],
   ])('%j is %s', (typed, rule) => expect(egressRule.parse(typed)).toBe(rule));
 
   test.each([
@@ -33,6 +33,8 @@ describe('a rule', () => {
     ['a.test:65536', /no port/],
     ['pip', /mean pypi/],
     ['10.0.0.0/8', /ranges are not rules/],
+    ['203.0.113.010', /no leading zeros/],
+    ['5432:5432', /four numbers/],
     ['nmp', /not a preset \(npm/],
     ['localhost:3000', /--host-port/],
     ['[::1]:80', /IPv6/],

@@ -52,7 +52,12 @@ const PROBE = definePlugin({
   name: 'probe',
   description: 'A route for each role, and a slash command',
   provide: () => ({
-    routes: [route('GET', '/usual'), route('POST', '/usual'), route('GET', '/admin', 'admin'), route('GET', '/owner', 'owner')],
+    routes: [
+      route('GET', '/usual'),
+      route('POST', '/usual'),
+      route('GET', '/admin', 'admin'),
+      route('GET', '/owner', 'owner'),
+    ],
     slash: { probe: { description: 'Does nothing', run: () => '' } },
   }),
 });
@@ -94,5 +99,12 @@ export async function standInServer(home: string) {
   }).finally(() => unsubscribe('fastify.initialization', noteRoutes));
   const url = await app.listen({ host: '127.0.0.1', port: 0 });
   const token = await core.access.ownerToken(Buffer.alloc(32));
-  return { core, routes, url, token, yard: new Rigyard({ url, token }), stop: () => core.stop().then(() => app.close()) };
+  return {
+    core,
+    routes,
+    url,
+    token,
+    yard: new Rigyard({ url, token }),
+    stop: () => core.stop().then(() => app.close()),
+  };
 }

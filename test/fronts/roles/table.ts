@@ -7,7 +7,10 @@ const { OWNER, KEEPERS, REPLAYERS, ACTING_PEOPLE, ACTORS, WATCHERS, WORKSPACE, O
 const { ANY_ADMIN, ANY_PERSON, ANY_TOKEN, ANYONE } = who;
 
 const [rig, listed, theirs] = [{ given: 'rig' }, { given: 'rig', shows: '{id}' }, { query: 'workspace=default' }];
-const [exec, read] = [{ action: 'exec', command: 'true' }, { action: 'read_file', path: 'a' }];
+const [exec, read] = [
+  { action: 'exec', command: 'true' },
+  { action: 'read_file', path: 'a' },
+];
 const allow = { allow: ['a.test'] };
 const noProvider = { shows: 'no identity provider' };
 const tool = (name, input) => ({ jsonrpc: '2.0', id: 1, method: 'tools/call', params: { name, arguments: input } });
