@@ -49,12 +49,22 @@ async function frame(bytes) {
 }
 
 /** Makes that many in turn, in one rig of the stand-in core. */
-const inCore = (make, options = {}) => async (count) => {
-  const core = await standInCore(options);
-  const id = await core.open();
-  for (let index = 0; index < count; index++) await make(core, id, index);
+const inCore =
+  (make, options = {}) =>
+  async (count) => {
+    const core = await standInCore(options);
+    const id = await core.open();
+    for (let index = 0; index < count; index++) await make(core, id, index);
+  };
+const shelf = {
+  pull: async ({ repository }) => ({
+    name: `${repository}:latest`,
+    source: 'registry',
+    digest: '',
+    system: null,
+    bytes: 0,
+  }),
 };
-const shelf = { pull: async ({ repository }) => ({ name: `${repository}:latest`, source: 'registry', digest: '', system: null, bytes: 0 }) };
 
 /** A folder of that many files, or of one file of that size. */
 const ofFiles = (count) => scratch(Object.fromEntries(many(count, (index) => [`app/${index}`, ''])));
@@ -63,8 +73,10 @@ function ofBytes(bytes) {
   truncateSync(join(folder, 'app/0'), bytes);
   return folder;
 }
-const survey = (folder) => new Survey({ scratch: scratch(), withHistory: false, privateFolders: [], signal }).addTree(join(folder, 'app'));
-const copyApp = (folder, path) => copyFromWorktree(folder, path, join(scratch(), 'copy'), path === 'app', { rig: { privateFolders: [] }, signal });
+const survey = (folder) =>
+  new Survey({ scratch: scratch(), withHistory: false, privateFolders: [], signal }).addTree(join(folder, 'app'));
+const copyApp = (folder, path) =>
+  copyFromWorktree(folder, path, join(scratch(), 'copy'), path === 'app', { rig: { privateFolders: [] }, signal });
 const unpack = async (entries) => surveyLayers([join(scratch({ tar: await layer(entries) }), 'tar')]);
 const cutTo = (given, kept) => kept < given && Promise.reject({ code: 'cut' });
 
@@ -75,12 +87,31 @@ const cutTo = (given, kept) => kept < given && Promise.reject({ code: 'cut' });
 const ROWS = {
   bodyBytes: ['too_large', (bytes) => http('PUT', '~/egress', padded({ allow: [] }, bytes))],
   actionBodyBytes: ['too_large', (bytes) => act(padded({ action: 'exec', command: 'true' }, bytes))],
-  jsonValues: ['too_large', (count) => http('PUT', '/v1/egress', many(count - 1, () => 0)), { beyond: 'invalid' }],
-  jsonDepth: ['too_large', (depth) => http('PUT', '/v1/egress', '['.repeat(depth) + ']'.repeat(depth)), { beyond: 'invalid' }],
+  jsonValues: [
+    'too_large',
+    (count) =>
+      http(
+        'PUT',
+        '/v1/egress',
+        many(count - 1, () => 0),
+      ),
+    { beyond: 'invalid' },
+  ],
+  jsonDepth: [
+    'too_large',
+    (depth) => http('PUT', '/v1/egress', '['.repeat(depth) + ']'.repeat(depth)),
+    { beyond: 'invalid' },
+  ],
   textFieldBytes: ['invalid', (bytes) => act({ action: 'write_file', path: '/tmp/a', content: '\x01'.repeat(bytes) })],
   commandBytes: ['invalid', (bytes) => act({ action: 'exec', command: 'true'.padEnd(bytes) })],
-  argumentsBytes: ['invalid', (bytes) => act({ action: 'exec', argv: ['true', ...many(5, () => text(100_000)), text(bytes - 500_026)] })],
-  waitMs: ['invalid', (wait_ms) => http('POST', '/v1/plugins/mcp/check', checked({ request: { action: 'job_read', job: 'j1', wait_ms } }))],
+  argumentsBytes: [
+    'invalid',
+    (bytes) => act({ action: 'exec', argv: ['true', ...many(5, () => text(100_000)), text(bytes - 500_026)] }),
+  ],
+  waitMs: [
+    'invalid',
+    (wait_ms) => http('POST', '/v1/plugins/mcp/check', checked({ request: { action: 'job_read', job: 1, wait_ms } })),
+  ],
   socketFrameBytes: [1009, frame],
   pastedBytes: ['invalid', async (bytes) => parseAction(terminal, { action: 'pty_paste', text: text(bytes) }, true)],
   pageEvents: ['invalid', (limit) => http('GET', `~/events?limit=${limit}`)],
@@ -88,29 +119,69 @@ const ROWS = {
   secretChars: ['invalid', (chars) => http('PUT', '/v1/secrets/KEY', { value: text(chars), hosts: ['a.test'] })],
   askChars: ['invalid', (chars) => http('POST', '~/asks', { question: text(chars) })],
   askChoices: ['invalid', (count) => http('POST', '~/asks', { question: 'Which?', choices: many(count, String) })],
-  pickerChoices: ['invalid', (count) => http('POST', '~/asks/none/answer', { answer: many(count, String) }), { beyond: 'not_found' }],
+  pickerChoices: [
+    'invalid',
+    (count) => http('POST', '~/asks/none/answer', { answer: many(count, String) }),
+    { beyond: 'not_found' },
+  ],
   forks: ['invalid', (count) => http('POST', '/v1/rigs/none/fork', { count }), { beyond: 'not_found' }],
-  keptForwards: ['busy', async (count) => {
-    for (let index = 0; index < count; index++) await http('PUT', `~/ports/${41_000 + index}`);
-  }],
+  keptForwards: [
+    'busy',
+    async (count) => {
+      for (let index = 0; index < count; index++) await http('PUT', `~/ports/${41_000 + index}`);
+    },
+  ],
 
-  runningActions: ['busy', inCore((core, id) => new Promise((onStarted, failed) => void core.act(id, 'hang', AGENT, { onStarted }).catch(failed)))],
+  runningActions: [
+    'busy',
+    inCore(
+      (core, id) => new Promise((onStarted, failed) => void core.act(id, 'hang', AGENT, { onStarted }).catch(failed)),
+    ),
+  ],
   openViews: ['busy', inCore((core, id) => core.watch(id, AGENT))],
   checkpoints: ['too_large', inCore((core, id) => core.forks.checkpoint(OWNER, id, null, {}))],
   pendingAsks: ['busy', inCore((core, id, index) => core.asks.open(AGENT, id, { question: `${index}?` }))],
-  secrets: ['too_large', inCore((core, _id, index) => core.credentials.setSecret(OWNER, 'default', `K${index}`, { hosts: [], value: 'a' }))],
-  images: ['too_large', inCore((core, _id, index) => core.images.pull(OWNER, 'default', pullRequest.parse({ image: `a.test/${index}` })).then(settle), { shelf })],
-  inboundConnections: [undefined, async (count) => {
-    const stream = { closed: new AbortController().signal, readMessage: async () => {}, async *[Symbol.asyncIterator]() {} };
-    const inlet = new Inlet({ mailbox: { count: () => {} }, wake: async () => ({ open: () => ({ ...stream, closed: new AbortController().signal }) }) });
-    await Promise.all(many(count, () => inlet.connect(80)));
-  }],
-  modelTextChars: ['cut', async (chars) => cutTo(chars, modelText([], [{ label: 'out', text: text(chars) }]).length), { within: 1000 }],
-  stretchBytes: ['cut', async (bytes) => {
-    const tape = Object.assign(new Tape(new FakeClock(), () => {}), { running: true });
-    tape.print('track', text(bytes));
-    return cutTo(bytes, tape.cut().entries[0].text.length);
-  }, { within: 100 }],
+  secrets: [
+    'too_large',
+    inCore((core, _id, index) => core.credentials.setSecret(OWNER, 'default', `K${index}`, { hosts: [], value: 'a' })),
+  ],
+  images: [
+    'too_large',
+    inCore(
+      (core, _id, index) =>
+        core.images.pull(OWNER, 'default', pullRequest.parse({ image: `a.test/${index}` })).then(settle),
+      { shelf },
+    ),
+  ],
+  inboundConnections: [
+    undefined,
+    async (count) => {
+      const stream = {
+        closed: new AbortController().signal,
+        readMessage: async () => {},
+        async *[Symbol.asyncIterator]() {},
+      };
+      const inlet = new Inlet({
+        mailbox: { count: () => {} },
+        wake: async () => ({ open: () => ({ ...stream, closed: new AbortController().signal }) }),
+      });
+      await Promise.all(many(count, () => inlet.connect(80)));
+    },
+  ],
+  modelTextChars: [
+    'cut',
+    async (chars) => cutTo(chars, modelText([], [{ label: 'out', text: text(chars) }]).length),
+    { within: 1000 },
+  ],
+  stretchBytes: [
+    'cut',
+    async (bytes) => {
+      const tape = Object.assign(new Tape(new FakeClock(), () => {}), { running: true });
+      tape.print('track', text(bytes));
+      return cutTo(bytes, tape.cut().entries[0].text.length);
+    },
+    { within: 100 },
+  ],
 
   worktreeBytes: ['too_large', (bytes) => survey(ofBytes(bytes))],
   worktreeFiles: ['too_large', (count) => survey(ofFiles(count)), { lowered: 20 }],
@@ -118,12 +189,20 @@ const ROWS = {
   appFiles: ['too_large', (count) => copyApp(ofFiles(count - 1), 'app'), { lowered: 20 }],
   imageBytes: ['too_large', (bytes) => unpack({ a: text(bytes) }), { lowered: 1000 }],
   imageFiles: ['too_large', (count) => unpack(many(count, (index) => [`${index}`, ''])), { lowered: 20 }],
-  importedBytes: ['too_large', (bytes) => receiveDisk(new BuildCache(scratch()), [Buffer.alloc(bytes)], () => {}), { lowered: 1000, beyond: 'invalid' }],
-  carriedBytes: ['too_large', async (bytes) => {
-    const folder = scratch();
-    await gitIn(folder, signal)(['init', '-q']);
-    await receiveCommits({ folder, signal, rig: (_step, _input, take) => take(Buffer.alloc(bytes)) }, []);
-  }, { lowered: 1000, beyond: 'action_failed' }],
+  importedBytes: [
+    'too_large',
+    (bytes) => receiveDisk(new BuildCache(scratch()), [Buffer.alloc(bytes)], () => {}),
+    { lowered: 1000, beyond: 'invalid' },
+  ],
+  carriedBytes: [
+    'too_large',
+    async (bytes) => {
+      const folder = scratch();
+      await gitIn(folder, signal)(['init', '-q']);
+      await receiveCommits({ folder, signal, rig: (_step, _input, take) => take(Buffer.alloc(bytes)) }, []);
+    },
+    { lowered: 1000, beyond: 'action_failed' },
+  ],
 };
 
 /** One is tried in a guest by `network/ports.test.ts`. The other refuses nothing: it is how much of an error's text is kept. */
@@ -139,7 +218,11 @@ describe('with the heap of the server capped', () => {
     const stated = LIMITS[name];
     onTestFinished(() => void (LIMITS[name] = stated));
     const limit = (LIMITS[name] = lowered ?? stated);
-    const outcome = (size) => attempt(size).then(() => ({ code: 'done' }), (error) => ({ code: error.code, why: error.detail ?? error.message }));
+    const outcome = (size) =>
+      attempt(size).then(
+        () => ({ code: 'done' }),
+        (error) => ({ code: error.code, why: error.detail ?? error.message }),
+      );
     expect(await outcome(limit - within)).toMatchObject({ code: beyond });
     expect(await outcome(limit + 1)).toMatchObject({ code: refusal });
   });

@@ -135,8 +135,8 @@ test('any layers, damaged or whole, give one tar with no way out, or a clear ref
   const path = fc
     .array(fc.constantFrom('a', 'b', '..', '.', '', '.wh.a', '.wh..wh..opq'), { minLength: 1, maxLength: 4 })
     .map((parts) => parts.join('/') || '/');
-  const header = fc.record({ type: fc.constantFrom('file', 'directory', 'symlink', 'link', 'fifo'), linkname: path });
-  const entries = fc.array(fc.tuple(path, header), { minLength: 1, maxLength: 8 });
+  const header = fc.record({ type: fc.constantFrom('directory', 'symlink', 'link', 'fifo'), linkname: path });
+  const entries = fc.array(fc.tuple(path, fc.oneof(fc.constant('text'), header)), { minLength: 1, maxLength: 8 });
   const property = fc.asyncProperty(
     fc.array(entries, { maxLength: 3 }),
     fc.gen(),

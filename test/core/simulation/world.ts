@@ -7,7 +7,7 @@ import { FakeClock, GB, MINUTE, standInCore } from '../../support/stand-in-core.
 import { Hazards } from './hazards.js';
 import { checkAtRest, checkLog, checkNothingLeft } from './invariants.js';
 
-const { signal } = new AbortController();
+const unending = () => new AbortController().signal;
 const checkpointOf = async (core, caller, n) => (await core.checkpoints.list(caller)).at(-1 - (n % 2))?.id ?? '';
 
 /** What callers ask. One that succeeds may give the event that its reply vouches for. */
@@ -25,7 +25,7 @@ export const REQUESTS = {
     const opened = (input) => void input(Buffer.from('typed')).catch(() => {}); // The log has the refusal.
     await core.rigs.view(caller, id, 'screen', {}, { signal: leave.signal, opened, show: async () => {} });
   },
-  park: (core, id, caller) => core.rigs.park(caller, id, signal).then(() => [id, 'RigParked']),
+  park: (core, id, caller) => core.rigs.park(caller, id, unending()).then(() => [id, 'RigParked']),
   take: (core, id, caller) => core.rigs.control(caller, id, 'TakeControl').then(() => [id, 'ControlTaken']),
   release: async (core, id, caller) => void (await core.rigs.control(caller, id, 'ReleaseControl')),
   close: (core, id, caller) =>
@@ -36,7 +36,7 @@ export const REQUESTS = {
   keep: async (core, _id, caller, n) =>
     void (await core.checkpoints.keep(caller, await checkpointOf(core, caller, n), (n + 1) * MINUTE)),
   reopen: async (core, _id, caller, n) =>
-    void (await core.checkpoints.open(caller, await checkpointOf(core, caller, n), {}, { signal })),
+    void (await core.checkpoints.open(caller, await checkpointOf(core, caller, n), {}, { signal: unending() })),
   forget: async (core, _id, caller, n) =>
     void (await core.checkpoints.remove(caller, await checkpointOf(core, caller, n))),
 };
