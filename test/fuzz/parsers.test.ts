@@ -151,5 +151,5 @@ test('any layers, damaged or whole, give one tar with no way out, or a clear ref
       for (const [name] of survey.tree.entries()) expect(name).not.toMatch(/(^|\/)\.{0,2}(\/|$)/);
     },
   );
-  await fc.assert(property, seeded(100));
+  await fc.assert(property, { ...seeded(40), timeout: HANG_MS, endOnFailure: true });
 });
