@@ -43,10 +43,10 @@ function converse(token, path, frames) {
     socket.on('error', reject).on('close', (code) => reject(new Error(`It closed with ${code}, and no answer.`)));
     socket.on('unexpected-response', (_request, { statusCode }) => resolve({ status: statusCode, text: '' }));
     socket.on('open', () => frames.map((frame) => socket.send(Buffer.isBuffer(frame) ? frame : JSON.stringify(frame))));
-    socket.on('message', (bytes) => {
+    socket.on('message', (bytes: Buffer) => {
       const { type, status } = JSON.parse(bytes);
       if (type !== 'opened' || frames.length === 0)
-        resolve({ status: type === 'error' ? status : 200, text: `${bytes}` });
+        resolve({ status: type === 'error' ? status : 200, text: bytes.toString() });
     });
   }).finally(() => socket.terminate());
 }
@@ -67,7 +67,7 @@ test('the table has every route of the server, and no other', () => {
   expect(new Set(TABLE.map(([route]) => route))).toEqual(new Set(server.routes));
 });
 
-test.each(TABLE)('%s serves %j, and no one else', async (route, served, row = {}) => {
+test.each(TABLE)('%s serves %j, and no one else', async (route, served, row: Record<string, string> = {}) => {
   const prepare = async () => ({ ...row, ...(await GIVENS[row.given]?.({ core: server.core, yards, call })) });
   const outcomes = {};
   let request = await prepare();

@@ -27,18 +27,17 @@ export const REQUESTS = {
   },
   park: (core, id, caller) => core.rigs.park(caller, id, unending()).then(() => [id, 'RigParked']),
   take: (core, id, caller) => core.rigs.control(caller, id, 'TakeControl').then(() => [id, 'ControlTaken']),
-  release: async (core, id, caller) => void (await core.rigs.control(caller, id, 'ReleaseControl')),
+  release: (core, id, caller) => core.rigs.control(caller, id, 'ReleaseControl'),
   close: (core, id, caller) =>
     core.rigs.close(caller, id).then(({ state }) => [id, state === 'failed' ? 'RigFailed' : 'RigClosing']),
   fork: (core, id, caller, n) => core.forks.fork(caller, id, { count: 1 + (n % 2) }, {}).then(() => [id, 'RigForked']),
   save: (core, id, caller) => core.forks.checkpoint(caller, id, null, {}).then(() => [id, 'CheckpointMade']),
   rewind: (core, id, caller) => core.forks.rewind(caller, id, null, {}).then(() => [id, 'RigRewound']),
   keep: async (core, _id, caller, n) =>
-    void (await core.checkpoints.keep(caller, await checkpointOf(core, caller, n), (n + 1) * MINUTE)),
+    core.checkpoints.keep(caller, await checkpointOf(core, caller, n), (n + 1) * MINUTE),
   reopen: async (core, _id, caller, n) =>
-    void (await core.checkpoints.open(caller, await checkpointOf(core, caller, n), {}, { signal: unending() })),
-  forget: async (core, _id, caller, n) =>
-    void (await core.checkpoints.remove(caller, await checkpointOf(core, caller, n))),
+    core.checkpoints.open(caller, await checkpointOf(core, caller, n), {}, { signal: unending() }),
+  forget: async (core, _id, caller, n) => core.checkpoints.remove(caller, await checkpointOf(core, caller, n)),
 };
 
 /** What else befalls the server, beside the fault that any step may bring. */
@@ -144,7 +143,7 @@ export class World {
     waiting.add(request);
     REQUESTS[name](this.core, request.id, caller, n)
       .then(
-        (vouched) => vouched && this.vouched.push(vouched),
+        (vouched) => Array.isArray(vouched) && this.vouched.push(vouched),
         (error) => (error instanceof RigyardError && error.code !== 'internal') || this.surprises.push(error),
       )
       .finally(() => waiting.delete(request));
