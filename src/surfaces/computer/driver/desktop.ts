@@ -84,9 +84,10 @@ export class Desktop {
     const resizing = async (): Promise<void> => {
       const { windows } = this;
       const active = await windows.active();
-      await this.display.resize(size);
-      // JWM starts over, which loses the focus. It may answer once before that.
-      await windows.managerCaughtUp();
+      // JWM starts over, which loses the focus. An image's own window manager may or may not.
+      const restart = this.session.isOwn ? undefined : windows.managerRestart();
+      await Promise.all([restart, this.display.resize(size)]);
+      if (!restart) await windows.managerCaughtUp();
       await windows.managerCaughtUp();
       await Promise.all((await windows.ids()).map((window) => windows.fit(window)));
       if (active !== 0) await windows.focus(active);

@@ -106,6 +106,13 @@ export class Windows {
     ]);
   }
 
+  /** Waits until the window manager next starts over. JWM does so holding the server, and drops what it was sent till then. */
+  async managerRestart(): Promise<void> {
+    const { x } = this;
+    const supported = await x.atom('_NET_SUPPORTED');
+    await x.next(({ wid, atom }) => wid === x.root && atom === supported, ANSWER_MS * this.pace());
+  }
+
   /** Waits until the window manager has had all input so far, and so has moved the focus. */
   async managerCaughtUp(): Promise<void> {
     const { x, probe } = this;
