@@ -3,7 +3,9 @@ import { createServer } from 'node:net';
 import { hostname } from 'node:os';
 import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
+import { listProcesses } from '../../src/adapters/host/process-table.js';
 import { removeTree } from '../../src/adapters/host/remove-tree.js';
+import { bubblewrap } from '../../src/adapters/jailers/bubblewrap.js';
 import { qemuOf } from '../../src/adapters/libvirt/domain-process.js';
 import { Keeper } from '../../src/adapters/machines/keeper.js';
 import { machineKinds } from '../../src/main/machine-kinds.js';
@@ -24,6 +26,21 @@ async function sh({ link }, command) {
   stream.close();
   return output.trim();
 }
+
+test('a jail that is not yet tied to its jailer ends with its keeper', async () => {
+  const keeper = await Keeper.create(scratch());
+  const argv = ['/bin/sh', '-c', 'sleep 600; :', keeper.id];
+  const command = bubblewrap('bwrap').command({ argv, hostname: 'jail', fdCount: 0 });
+  const jailed = () => listProcesses().filter((each) => each.commandLine().endsWith(`:\0${keeper.id}\0`));
+  await keeper.launch(
+    command.filter((word) => word !== '--die-with-parent'),
+    Date.now() + 600_000,
+    [],
+  );
+  await eventually(() => jailed().some((each) => each.commandLine().startsWith('/bin/sh')));
+  await keeper.destroy();
+  await expect.poll(jailed).toEqual([]);
+});
 
 describe.each(['qemu', 'libvirt', 'jail'])('the backend contract: %s', (name) => {
   const daemon = name === 'libvirt' ? sharedDaemon('session') : undefined;

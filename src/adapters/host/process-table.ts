@@ -48,6 +48,11 @@ export function withDescendants(tops: readonly HostProcess[], table: readonly Ho
   return [...found.values()];
 }
 
+/** Whether it is process 1 of a namespace of its own. */
+export function leadsNamespace({ pid }: HostProcess): boolean {
+  return /^NSpid:\t\d.*\t1$/m.test(readProc(String(pid), 'status'));
+}
+
 /** A negative id names a group. It is no error if the process has ended. */
 export function signalProcess(id: number, signal: NodeJS.Signals): void {
   try {

@@ -9,7 +9,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { stripVTControlCharacters } from 'node:util';
 import { programPath } from '../host/find-program.js';
 import { packageFile } from '../host/package-files.js';
-import { type HostProcess, listProcesses, signalProcess } from '../host/process-table.js';
+import { type HostProcess, leadsNamespace, listProcesses, signalProcess } from '../host/process-table.js';
 import { removeTree } from '../host/remove-tree.js';
 
 /** A server that is alive gets to a deadline first. */
@@ -23,6 +23,17 @@ const secondsOf = (deadline: number): string => String(Math.ceil(deadline / 1000
 /** Node has no public way to hand a listening socket to a program that is not Node. */
 function descriptorOf(server: Server): number {
   return (server as Server & { _handle: { fd: number } })._handle.fd;
+}
+
+/**
+ * A jail's first process ignores SIGTERM, and bubblewrap ties it to its jailer's life only once the jail is built. So a
+ * jail that is still starting would outlive its group. That is stopped meanwhile, so that it starts none unseen.
+ */
+function killJails(group: number): void {
+  signalProcess(-group, 'SIGSTOP');
+  const table = listProcesses();
+  const members = new Set(table.flatMap((each) => (each.group === group ? [each.pid] : [])));
+  for (const each of table) if (members.has(each.parent) && leadsNamespace(each)) signalProcess(each.pid, 'SIGKILL');
 }
 
 /** What one machine has on the host: a folder, sockets, and a group of processes that outlives the server. */
@@ -109,7 +120,9 @@ export class Keeper {
 
   async end(): Promise<void> {
     const killAt = Date.now() + KILL_AFTER_MS;
-    for (let [member] = await this.processes(); member; [member] = await this.processes()) {
+    let [member] = await this.processes();
+    if (member && process.platform === 'linux') killJails(member.group);
+    for (; member; [member] = await this.processes()) {
       signalProcess(-member.group, Date.now() < killAt ? 'SIGTERM' : 'SIGKILL');
       signalProcess(-member.group, 'SIGCONT');
       await sleep(POLL_MS);

@@ -1,12 +1,12 @@
 // Stands in for the SDK's `emulator`: a console on its port, adbd on the next, and Android's shell, mksh, behind that.
 // Usage: emulator.mjs SDK_FOLDER ADB_SERVER_PORT ARGUMENTS. With `-state`, adbd is offline or unauthorized, and with
 // `-physical`, it has no console and waits for `adb connect`. Port 0 is any. It prints its port once it listens.
-import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { existsSync, lstatSync, mkdirSync, readdirSync, readFileSync, readlinkSync } from 'node:fs';
 import { connect, createServer } from 'node:net';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
+import { spawnLeashed } from '../../../dist/adapters/host/leash.js';
 import { serveAdb } from './adbd.mjs';
 
 const [sdk, serverPort, ...args] = process.argv.slice(2);
@@ -32,8 +32,11 @@ const device = {
   state: option('-state') ?? 'device',
   running: true,
   whenRunning: (work) => (device.running ? work() : held.push(work)),
+  // A bwrap that is killed as it starts leaves its child waiting for ever.
   shell: (line) =>
-    spawn('bwrap', [...enclosure, '/bin/mksh', '-c', line], { env: { PATH: '/system/bin:/usr/bin:/bin', HOME: '/' } }),
+    spawnLeashed(['bwrap', ...enclosure, '/bin/mksh', '-c', line], ['pipe', 'pipe', 'pipe'], {
+      env: { PATH: '/system/bin:/usr/bin:/bin', HOME: '/' },
+    }),
 };
 
 function answer(line) {
