@@ -71,4 +71,7 @@ test("a person forks, rewinds and keeps a rig, and later opens a checkpoint from
   await person.sees('Starting point, expires');
   await person.expectAccessible();
   expect(await page.locator('main img').count()).toBe(0);
+  await page.getByRole('link', { name: 'Admin' }).click();
+  await person.sees('checkpoints and forks take');
+  await expect.poll(() => page.getByLabel('Table of kept checkpoints').innerText()).toMatch(/ready.*\d ?MB/s);
 });

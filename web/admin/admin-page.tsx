@@ -3,6 +3,7 @@ import { type ReactNode, useState } from 'react';
 import { useLocation } from 'wouter';
 import { useSession } from '../data/session.js';
 import { useTokens } from '../data/tokens.js';
+import { KeptCheckpoints } from '../forks/kept-checkpoints.js';
 import { AdminsOnly } from '../parts/admins-only.js';
 import { Page } from '../parts/page.js';
 import { capitalised } from '../parts/wording.js';
@@ -26,6 +27,7 @@ function Sections({ section = 'overview' }: { section?: string }): ReactNode {
       <>
         <Warnings />
         <Overview />
+        <KeptCheckpoints />
       </>
     ),
     machines: (
