@@ -2,6 +2,7 @@ import { createHash, randomBytes } from 'node:crypto';
 import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 import { postgresStorage } from '../../src/adapters/postgres/storage.js';
+import { issue, makeAuthority } from '../../src/adapters/relay/certificates.js';
 import { openDatabase } from '../../src/adapters/sqlite/database.js';
 import { sqliteEventStore } from '../../src/adapters/sqlite/event-store.js';
 import { sqliteStorage } from '../../src/adapters/sqlite/storage.js';
@@ -15,7 +16,8 @@ import { Postgres } from '../support/postgres.js';
 
 const KEY = Buffer.alloc(32);
 const postgres = new Postgres();
-beforeAll(() => postgres.create());
+const authority = await makeAuthority({ name: 'Database CA' });
+beforeAll(async () => postgres.create({ tls: await issue(authority, 'localhost') }));
 afterAll(() => postgres.remove());
 
 async function onPostgres(url, host = 'a', { leaseMs = 60_000, secretKey = KEY } = {}) {
@@ -225,6 +227,36 @@ describe('PostgreSQL', () => {
     await expect(next.roster.join(card('copy'))).rejects.toThrow(/host\.id/);
     await next.roster.join(card('A'));
     await expect(first.roster.beat(true)).rejects.toThrow(/Another server has joined/);
+  });
+
+  test("sslmode means what it does to PostgreSQL's own programs, and a database's owner needs no other right", async () => {
+    await postgres.query('postgres://-/postgres', 'CREATE ROLE team LOGIN');
+    const byAddress = (await postgres.database('OWNER team')).replace('postgres@', 'team@');
+    const byName = byAddress.replace('127.0.0.1', 'localhost');
+    const root = `sslrootcert=${scratch({ 'ca.pem': authority.cert })}/ca.pem`;
+    const encrypts = async (url) => {
+      const storage = await postgresStorage(`${url}&application_name=tried`, {
+        host: 'a',
+        secretKey: KEY,
+        leaseMs: 60_000,
+      });
+      const sql = `SELECT ssl FROM pg_stat_ssl JOIN pg_stat_activity USING (pid)
+        WHERE application_name = 'tried' ORDER BY backend_start DESC`;
+      return (await postgres.query(byAddress, sql).finally(() => storage.close()))[0].ssl;
+    };
+    expect(await encrypts(`${byAddress}?sslmode=disable`)).toBe(false);
+    for (const mode of ['prefer', 'require', `verify-ca&${root}`])
+      expect(await encrypts(`${byAddress}?sslmode=${mode}`), mode).toBe(true);
+    expect(await encrypts(`${byName}?sslmode=verify-full&${root}`)).toBe(true);
+    for (const [url, why] of [
+      [`${byAddress}?sslmode=verify-full&${root}`, /does not match/],
+      [`${byName}?sslmode=verify-full`, /certificate/],
+      [`${byName}?sslrootcert=system`, /certificate/],
+      [`${byName}?sslrootcert=system&sslmode=require`, /must be verify-full/],
+      [`${byName}?sslmode=verify-ca`, /needs sslrootcert/],
+      [`${byName}?sslmode=required`, /expected one of disable/],
+    ])
+      await expect(encrypts(url)).rejects.toThrow(why);
   });
 
   test('servers that start at once make one schema; another key, encoding or a later format is refused', async () => {

@@ -1,6 +1,6 @@
 import { execFile, spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { appendFileSync, chmodSync, existsSync, readdirSync } from 'node:fs';
+import { appendFileSync, chmodSync, chownSync, existsSync, readdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { promisify } from 'node:util';
@@ -9,8 +9,9 @@ import { removeTree } from '../../src/adapters/host/remove-tree.js';
 import { freePort } from '../../src/surfaces/shared/phone/free-port.js';
 import { makeFolder } from './folders.js';
 
-/** Debian keeps the server's programs off the PATH. */
+/** Debian keeps the server's programs off the PATH. The variable names the folder of another version's. */
 function programOf(name: string) {
+  if (process.env.RIGYARD_TEST_POSTGRES) return join(process.env.RIGYARD_TEST_POSTGRES, name);
   const root = '/usr/lib/postgresql';
   const versions = existsSync(root) ? readdirSync(root).sort((a, b) => Number(b) - Number(a)) : [];
   return versions.map((version) => join(root, version, 'bin', name)).find(existsSync) ?? name;
@@ -29,8 +30,8 @@ export class Postgres {
   port = 0;
   prefix: string[] = [];
 
-  /** Unless it is `durable`, a commit outlasts a crash of the server, but not one of the machine. */
-  async create({ durable = false, ...where } = {}) {
+  /** Unless it is `durable`, a commit outlasts a crash of the server, but not one of the machine. `tls` has a key and a cert. */
+  async create({ durable = false, tls, ...where } = {}) {
     Object.assign(this, where);
     chmodSync(this.folder, 0o777);
     const [command, ...args] = [
@@ -46,6 +47,14 @@ export class Postgres {
     await promisify(execFile)(command, args, { cwd: this.folder });
     appendFileSync(join(this.folder, 'data/pg_hba.conf'), 'host all all all trust\n');
     appendFileSync(join(this.folder, 'data/postgresql.conf'), `fsync = ${durable}\nshared_buffers = 32MB\n`);
+    if (tls) {
+      // It refuses a key that others can read.
+      const key = join(this.folder, 'data/server.key');
+      writeFileSync(key, tls.key, { mode: 0o600 });
+      if (AS_USER.length > 0) chownSync(key, 65534, 65534);
+      writeFileSync(join(this.folder, 'data/server.crt'), tls.cert);
+      appendFileSync(join(this.folder, 'data/postgresql.conf'), 'ssl = on\n');
+    }
     while (!this.port) this.port = await freePort(10_000 + Math.floor(Math.random() * 20_000));
     return this.start();
   }

@@ -4,12 +4,13 @@ import pg from 'pg';
 import { Outage } from '../../events/store.js';
 import { messageOf } from '../../protocol/errors.js';
 import { packageFile } from '../host/package-files.js';
+import { withSslMode } from './ssl-mode.js';
 
 const CONNECT_MS = 10_000;
 /** A little more than the statement timeout, after which the database would have said so. */
 const QUERY_MS = 35_000;
-/** A broken connection, a shutdown, a standby, a full disk or connection table, and a statement that timed out. */
-const PASSING = /^(08|57P0|25006|53100|53300|55P03|57014)/;
+/** A broken connection, a shutdown, a standby, a want of disk, memory or connections, and a statement or transaction that timed out. */
+const PASSING = /^(08|57P0|25006|25P0[34]|53|55P03|57014)/;
 
 export const sqlFile = (name: string): string => readFileSync(packageFile(`assets/postgres/${name}.sql`), 'utf8');
 
@@ -36,7 +37,7 @@ export class Connections {
     const types = new pg.TypeOverrides();
     types.setTypeParser(pg.types.builtins.INT8, Number);
     this.config = {
-      connectionString: url,
+      connectionString: withSslMode(url),
       fallback_application_name: 'rigyard',
       connectionTimeoutMillis: CONNECT_MS,
       query_timeout: QUERY_MS,
