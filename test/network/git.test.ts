@@ -177,7 +177,7 @@ test.each([
   },
 );
 
-test('a token that the forge was down for is revoked later, and a provider serves only what it is set to', async () => {
+test('a token that the forge failed to revoke is revoked later, and a provider serves only what it is set to', async () => {
   const { forge, home, open, minted } = await setUp({ provider: 'gitlab', more: 'repositories = ["Team/App"]\n' });
   await expect(open({ repository: forge.url('other') })).rejects.toMatchObject({ code: 'rig_closed' });
   const stranger = await home.principal({ name: 'sam', kind: 'person', workspace: 'other' });
@@ -185,11 +185,30 @@ test('a token that the forge was down for is revoked later, and a provider serve
   const rig = await open();
   forge.apiDown = true;
   expect((await rig.exec(`${COMMIT}; git push`)).stderr).toContain('answered 503');
+  Object.assign(forge, { apiDown: false, cannotRevoke: true });
   await home.stop();
-  forge.apiDown = false;
+  forge.cannotRevoke = false;
   expect(minted()).toEqual([{ path: 'team/app', write: false, revoked: false }]);
   await home.start();
   await eventually(() => minted()[0].revoked);
+});
+
+test("GitHub's slowness to know a token is waited out, a rename is named, and a rate limit is kept to", async () => {
+  const { forge, open } = await setUp({ provider: 'github' });
+  forge.lateTokens = 1;
+  const rig = await open();
+  await expect(open({ repository: forge.url('renamed') })).rejects.toMatchObject({
+    guestText: expect.stringContaining('team/renamed was renamed or moved'),
+  });
+
+  const reset = Math.floor(Date.now() / 1000) + 1800;
+  forge.limit = { 'x-ratelimit-remaining': '0', 'x-ratelimit-reset': String(reset) };
+  forge.requests.length = 0;
+  const { stderr } = await rig.exec(`${COMMIT}; git push; git push`);
+  const ends = [...stderr.matchAll(/limits requests until (\S+Z)/g)].map(([, time]) =>
+    Math.floor(Date.parse(time) / 1000),
+  );
+  expect([ends, forge.requests.length]).toEqual([[reset, reset], 1]);
 });
 
 test('with tokens that live 2 s, a rig that was parked past their end still pushes', async () => {

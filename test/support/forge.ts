@@ -6,7 +6,7 @@ import { scratch } from './folders.js';
 import { git, repository } from './git.js';
 import { httpsServer } from './outside.js';
 
-const APP_ID = 'Iv1.rigyard';
+const APP_ID = 1234;
 const MAINTAINER = 'glpat-maintainer';
 const keys = generateKeyPairSync('rsa', { modulusLength: 2048 });
 
@@ -50,6 +50,7 @@ export async function standInForge({ tokenMs = 3_600_000 } = {}) {
       return token ? ((token.revoked = true), [204]) : [401];
     }
     if (!isAppJwt(request.headers.authorization)) return [401];
+    if (route === 'GET /repos/team/renamed/installation') return [301];
     if (/^GET \/repos\/team\/\w+\/installation$/.test(route)) return [200, { id: 7 }];
     if (route !== 'POST /app/installations/7/access_tokens') return [404];
     const { repositories, permissions } = await json(request);
@@ -64,7 +65,10 @@ export async function standInForge({ tokenMs = 3_600_000 } = {}) {
   async function gitlab(request, route) {
     if (request.headers['private-token'] !== MAINTAINER) return [401];
     const [, method, name, id] = /^(\w+) \/projects\/team%2F(\w+)\/access_tokens(?:\/(\d+))?$/.exec(route) ?? [];
-    if (method === 'DELETE') return tokens[id]?.revoked === false ? ((tokens[id].revoked = true), [204]) : [404];
+    if (id && !tokens[id]) return [404];
+    if (id && method === 'GET') return [200, { revoked: tokens[id].revoked }];
+    if (method === 'DELETE')
+      return tokens[id].revoked || state.cannotRevoke ? [400] : ((tokens[id].revoked = true), [204]);
     if (method !== 'POST') return [404];
     const { scopes, access_level, expires_at } = await json(request);
     if (!/^\d{4}-\d\d-\d\d$/.test(expires_at) || Date.parse(expires_at) <= Date.now()) return [400];
@@ -79,7 +83,8 @@ export async function standInForge({ tokenMs = 3_600_000 } = {}) {
   async function backend(request, response) {
     const { pathname, search } = new URL(request.url, 'https://a.test');
     const token = live(atob(request.headers.authorization?.slice(6) ?? '').split(':')[1]);
-    if (!token) return response.writeHead(401, { 'www-authenticate': 'Basic realm="git"' }).end();
+    if (!token || state.lateTokens-- > 0)
+      return response.writeHead(401, { 'www-authenticate': 'Basic realm="git"' }).end();
     const inScope = token.path === '*' || pathname.startsWith(`/${token.path}.git/`);
     if (!inScope || (request.url.includes('receive-pack') && !token.write)) return response.writeHead(403).end();
     const env = {
@@ -104,10 +109,12 @@ export async function standInForge({ tokenMs = 3_600_000 } = {}) {
       .end(output.subarray(end + 4));
   }
 
-  const state = { apiDown: false };
+  /** `lateTokens` is how many requests find a good token unknown, and `limit` has the headers of a rate limit. */
+  const state = { apiDown: false, cannotRevoke: false, lateTokens: 0, limit: undefined };
   const server = await httpsServer(async (request, response) => {
     const [, version, path] = /^\/api\/(v3|v4)(.*)$/.exec(request.url) ?? [];
     if (!version) return backend(request, response);
+    if (state.limit) return response.writeHead(403, state.limit).end();
     const [status, body] = state.apiDown
       ? [503]
       : await (version === 'v3' ? github : gitlab)(request, `${request.method} ${path}`);
@@ -123,7 +130,7 @@ export async function standInForge({ tokenMs = 3_600_000 } = {}) {
     folder: join(root, 'team/app.git'),
     head: (ref = 'main') => git(join(root, 'team/app.git'), 'rev-parse', ref).trim(),
     settings: {
-      github: `${table}kind = "github"\napp_id = "${APP_ID}"\nprivate_key_file = "${root}/app.pem"\n`,
+      github: `${table}kind = "github"\napp_id = ${APP_ID}\nprivate_key_file = "${root}/app.pem"\n`,
       gitlab: `${table}kind = "gitlab"\ntoken_file = "${root}/maintainer"\n`,
     },
   });

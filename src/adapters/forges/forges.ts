@@ -4,7 +4,7 @@ import { messageOf } from '../../protocol/errors.js';
 import type { Outside } from '../gate/outside.js';
 import { githubApi, githubApp } from './github-app.js';
 import { gitlabProject } from './gitlab-project.js';
-import { apiAt, ForgeRefusal, type Minted, type Provider } from './provider.js';
+import { apiAt, type Minted, type Provider } from './provider.js';
 
 const PREFIX = 'minted:';
 
@@ -64,11 +64,7 @@ export class Forges {
     try {
       if (minted && minted.expiresAt > Date.now()) await this.providers.get(forge)?.revoke(minted);
     } catch (error) {
-      // These mean that the token is gone already.
-      const gone = this.settings[forge]?.kind === 'github' ? [401] : [400, 404];
-      if (!(error instanceof ForgeRefusal && gone.includes(error.status))) {
-        return this.warn(`A token for ${forge} was not revoked, and will be tried again: ${messageOf(error)}`);
-      }
+      return this.warn(`A token for ${forge} was not revoked, and will be tried again: ${messageOf(error)}`);
     }
     await this.vault.remove(name);
   }

@@ -1,4 +1,5 @@
 import { unescape } from 'node:querystring';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { askAndWait } from '../../actors/asking.js';
 import { type Happening, record, refuse } from '../../actors/decision.js';
 import { isAgentsRig } from '../../actors/heritage.js';
@@ -30,6 +31,7 @@ const OPERATION =
   /^(?:GET (\S+)\/info\/refs\?service=git-(upload|receive)-pack|POST (\S+)\/git-(upload|receive)-pack)$/;
 const MAX_REPORT_BYTES = 4 * 1024 * 1024;
 const NAMED_REFS = 8;
+const RETRY_MS = 1000;
 const AGENTS_CANNOT =
   'A rig that an agent opened, or a copy of one, can fetch, but not push. Use carry_back, and let the person push.';
 
@@ -66,7 +68,14 @@ function signed(next: Handler, credential: GitCredential | undefined, write: boo
     if (typeof made === 'string') return textReply(502, `There is no credential for this repository: ${made}.`);
     const basic = Buffer.from(`${made.username}:${made.token}`).toString('base64');
     const kept = without(request.headers, 'authorization', 'accept-encoding', 'upgrade');
-    const reply = await next({ ...request, headers: [...kept, ['Authorization', `Basic ${basic}`]] });
+    const send = (): Promise<Reply> => next({ ...request, headers: [...kept, ['Authorization', `Basic ${basic}`]] });
+    let reply = await send();
+    // Git begins with a GET, which has no body and so can be sent again.
+    while (reply.status === 401 && request.method === 'GET' && Date.now() < (made.settlesAt ?? 0)) {
+      for await (const _ of reply.body);
+      await sleep(RETRY_MS, undefined, { signal: request.signal });
+      reply = await send();
+    }
     if (reply.status === 401) {
       credential.forget();
       // Passed on, this would make git prompt for a password.

@@ -1,12 +1,13 @@
 import { readFile } from 'node:fs/promises';
 import { z } from 'zod';
 import { isoTime } from '../../protocol/units.js';
-import type { Api, Provider } from './provider.js';
+import { type Api, isRefusal, type Provider } from './provider.js';
 
 const DAY_MS = 86_400_000;
 const [REPORTER, DEVELOPER] = [20, 30];
 
 const accessToken = z.object({ id: z.number(), token: z.string(), expires_at: z.string() });
+const revokedToken = z.object({ revoked: z.literal(true) });
 
 /** Project access tokens. GitLab ends one only at midnight UTC, so it is its revocation that makes it short-lived. */
 export function gitlabProject(api: Api, tokenFile: string): Provider {
@@ -26,6 +27,16 @@ export function gitlabProject(api: Api, tokenFile: string): Provider {
       const { id, token, expires_at } = accessToken.parse(await api('POST', tokens, await asOwner(), wanted));
       return { username: 'rigyard', token, expiresAt: Date.parse(expires_at), revokeAt: `${tokens}/${id}` };
     },
-    revoke: async ({ revokeAt }) => api('DELETE', revokeAt, await asOwner()),
+    async revoke({ revokeAt }) {
+      const owner = await asOwner();
+      await api('DELETE', revokeAt, owner)
+        .catch(async (error: unknown) => {
+          // GitLab gives 400 for a token that is revoked already, and as well for one that it failed to revoke.
+          if (!isRefusal(error, 400) || !revokedToken.safeParse(await api('GET', revokeAt, owner)).success) throw error;
+        })
+        .catch((error: unknown) => {
+          if (!isRefusal(error, 404)) throw error;
+        });
+    },
   };
 }

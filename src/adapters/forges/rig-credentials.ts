@@ -13,7 +13,7 @@ const MARGIN_MS = 60_000;
 /** A credential that the gate could add. Nothing is minted until it is fetched. */
 export interface GitCredential {
   whose: NonNullable<AffairData<'GitPushed'>['credential']>;
-  fetch(write: boolean): Promise<{ username: string; token: string }>;
+  fetch(write: boolean): Promise<Pick<Minted, 'username' | 'token' | 'settlesAt'>>;
   /** The forge did not accept it. */
   forget(): void;
 }
