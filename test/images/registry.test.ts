@@ -7,6 +7,7 @@ import { collect, ON_JAIL, sharedServer } from '../support/home.js';
 import { ARCH, LOGIN, layer, link, program, sharedRegistry } from '../support/image-registry.js';
 import { busybox, lendKit } from '../support/image-stock.js';
 import { overStdio } from '../support/mcp.js';
+import { httpServer } from '../support/outside.js';
 
 const cache = makeFolder();
 let base;
@@ -144,6 +145,30 @@ test('a private image needs a login, which serves one workspace and is never sho
   expect(JSON.stringify([await ours.list(), await collect(home.yard.audit())])).not.toContain(LOGIN.password);
   await ours.logout(closed.host);
   await expect(ours.pull(name)).rejects.toMatchObject({ code: 'forbidden' });
+});
+
+test('a registry that hands out tokens, and sends for its blobs elsewhere, is pulled from; its refusals are explained', async () => {
+  const { digest } = await push('public', { public: '' });
+  const front = await httpServer(async ({ url, headers }, reply) => {
+    const refuse = (status, code, message, more) =>
+      reply
+        .writeHead(status, { 'content-type': 'application/json', ...more })
+        .end(JSON.stringify({ errors: [{ code, message }] }));
+    if (url.startsWith('/token'))
+      return url.includes('private') ? reply.writeHead(403).end() : reply.end('{"token":"pass"}');
+    const challenge = { 'www-authenticate': `Bearer realm="http://${headers.host}/token",service="front"` };
+    if (headers.authorization !== 'Bearer pass')
+      return refuse(401, 'UNAUTHORIZED', 'authentication required', challenge);
+    if (url.includes('popular'))
+      return refuse(429, 'TOOMANYREQUESTS', 'You have reached your pull rate limit.', { 'retry-after': '0' });
+    if (url.includes('/blobs/')) return reply.writeHead(307, { location: `http://${registry.host}${url}` }).end();
+    const got = await fetch(`http://${registry.host}${url}`, { headers: { accept: headers.accept } });
+    reply.writeHead(got.status, { 'content-type': got.headers.get('content-type') }).end(await got.text());
+  });
+  const pull = async (name) => (await admin('public')).images().pull(`127.0.0.1:${front.port}/${name}`);
+  expect((await pull('public')).digest).toBe(digest);
+  await expect(pull('private')).rejects.toThrow(/gives no access.*rigyard image login/);
+  await expect(pull('popular')).rejects.toThrow(/limits how often.*rigyard image login/);
 });
 
 test('only an admin who is a person changes images, and anyone in the workspace can name one', async () => {

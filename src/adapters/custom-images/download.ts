@@ -52,7 +52,9 @@ function read<Schema extends z.ZodType>(schema: Schema, bytes: Buffer): z.output
 }
 
 function foreign(platforms: z.infer<typeof platform>[]): RigyardError {
-  const names = [...new Set(platforms.map(({ os, architecture }) => `${os}/${architecture}`))].slice(0, 10);
+  // An index lists attestations under this name.
+  const builds = platforms.filter(({ os }) => os !== 'unknown');
+  const names = [...new Set(builds.map(({ os, architecture }) => `${os}/${architecture}`))].slice(0, 10);
   return new RigyardError(
     'invalid',
     `It lacks a build for linux/${ARCH}, which this host is.`,

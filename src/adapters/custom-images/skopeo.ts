@@ -9,13 +9,21 @@ import { messageOf, RigyardError } from '../../protocol/errors.js';
 const ANSWER = '--command-timeout=2m';
 const LOOPBACK = /^(localhost|127(\.\d+){3}|\[::1\])(:\d+)?$/;
 
+const howToLogIn = (registry: string): string =>
+  `under Admin → Images, or with \`rigyard image login ${registry} --username NAME\``;
+
 function explain(error: unknown, registry: string, login: Login | undefined): unknown {
   if (error instanceof RigyardError) return error;
   const said = /msg="(.*)"\s*$/s.exec(messageOf(error))?.[1]?.replaceAll('\\"', '"') ?? messageOf(error);
-  if (/unauthorized|authentication required|denied|invalid username/i.test(said)) {
+  if (/toomanyrequests|too many requests/i.test(said)) {
+    const fix = login ? 'Try again later' : `Try again later, or add a login ${howToLogIn(registry)}`;
+    return new RigyardError('unavailable', `${registry} limits how often it is pulled from. ${fix}.`);
+  }
+  // A registry may refuse the token for a pull with a bare status.
+  if (/unauthorized|authentication required|(?<!permission )denied|invalid username|\b403 \(?forbidden/i.test(said)) {
     const fix = login
       ? `It refused the login of ${login.username}`
-      : `If it is private, add a login under Admin → Images, or with \`rigyard image login ${registry} --username NAME\``;
+      : `If it is private, add a login ${howToLogIn(registry)}`;
     return new RigyardError('forbidden', `${registry} gives no access to it, or does not have it. ${fix}.`);
   }
   if (/manifest unknown|name unknown/i.test(said))
@@ -41,7 +49,7 @@ export class Skopeo {
 
   /** Writes each blob to a file that its digest names, and checks it against that. */
   async copy(reference: string, folder: string, signal: AbortSignal): Promise<void> {
-    const flags = ['--quiet', '--preserve-digests', '--retry-times=2'];
+    const flags = ['--quiet', '--retry-times=2'];
     await this.run(
       '--src-',
       (access) => ['copy', ...flags, ...access, `docker://${reference}`, `dir:${folder}`],
