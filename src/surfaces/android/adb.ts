@@ -19,7 +19,8 @@ export const commandLine = (argv: readonly string[]): string =>
 export async function attachedDevices(adb: string): Promise<Attached[]> {
   const outcome = await runTool(adb, ['devices']);
   if (outcome.status !== 0) throw new Error(`adb cannot list the devices: ${wordsOf(outcome).slice(-300)}`);
-  const lines = String(outcome.stdout).matchAll(/^(\S+)\t(no permissions|\S+)/gm);
+  // A phone on Wi-Fi may have a space in its serial.
+  const lines = String(outcome.stdout).matchAll(/^([^\t\n]+)\t(no permissions|\S+)/gm);
   return [...lines].map(([, serial = '', state = '']) => ({ serial, state }));
 }
 
