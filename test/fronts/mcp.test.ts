@@ -1,12 +1,14 @@
+import { chmodSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { InMemoryTransport, StreamableHTTPClientTransport } from '@modelcontextprotocol/client';
+import { Client, InMemoryTransport, StreamableHTTPClientTransport } from '@modelcontextprotocol/client';
 import { StdioClientTransport } from '@modelcontextprotocol/client/stdio';
 import { describe, expect, test } from 'vitest';
 import { createMcpServer } from '../../src/plugins/mcp/mcp-server.js';
 import { catalogueOf } from '../../src/plugins/mcp/catalogue.js';
 import { SURFACES } from '../support/scope.js';
 import { CHECKOUT, scratch } from '../support/folders.js';
-import { collect, freshHome, ON_QEMU, sharedServer } from '../support/home.js';
+import { collect, freshHome, ON_JAIL, ON_QEMU, sharedServer } from '../support/home.js';
+import { lendKit } from '../support/image-stock.js';
 import { connect, overStdio } from '../support/mcp.js';
 
 function overHttp(home, token, headers = {}, mode = 'legacy') {
@@ -59,12 +61,12 @@ describe.each([
     ]);
     expect(JSON.stringify(tools)).not.toMatch(/oneOf|anyOf|allOf|\$ref/);
     expect(JSON.stringify(tools).length).toBeLessThan(21_199);
+    const arrays = [];
+    JSON.stringify(tools, (_key, part) => (part?.type === 'array' && arrays.push(part), part));
+    expect(arrays.filter(({ items }) => !items?.type)).toEqual([]);
     for (const { inputSchema } of tools) {
       expect(inputSchema.type).toBe('object');
-      for (const field of Object.values(inputSchema.properties))
-        expect(field).toMatchObject(
-          field.type === 'array' ? { items: { type: expect.any(String) } } : { type: expect.any(String) },
-        );
+      for (const field of Object.values(inputSchema.properties)) expect(field.type).toEqual(expect.any(String));
     }
   });
 
@@ -101,6 +103,11 @@ describe.each([
     });
     expect((await call('rig_list')).text).toContain('no rigs');
     expect((await exec('sleep 60', { timeout_ms: '3', cwd: null, slot: null })).text).toContain('timed out');
+    await exec('echo a a >twice');
+    const edit = async (replace_all) =>
+      (await call('terminal_use', { action: 'edit_file', path: 'twice', old_text: 'a', new_text: 'b', replace_all }))
+        .isError;
+    expect([await edit('false'), await edit('true')]).toEqual([true, false]);
   });
 
   test("a guest's words are capped and fenced, in errors too", async () => {
@@ -177,6 +184,52 @@ test('an agent on stdio goes on with its rig after its server is killed', async 
   await exec('echo kept >file');
   process.kill(home.serverFile().pid, 'SIGKILL');
   await expect.poll(async () => (await exec('cat file')).text).toContain('kept');
+});
+
+test('while an image is built, the tools are listed, and a call that is given up and made again joins the one build', async () => {
+  const folder = scratch({
+    mmdebstrap: '#!/bin/sh\necho "$*" >>"$0.runs"\necho "I: downloading packages" >&2\nexec sleep 600\n',
+  });
+  chmodSync(join(folder, 'mmdebstrap'), 0o755);
+  const home = freshHome(ON_JAIL, { PATH: `${folder}:${process.env.PATH}`, RIGYARD_CACHE: await lendKit(scratch()) });
+  const { client, call } = await overStdio(home);
+  for (let attempt = 0; attempt < 2; attempt++) {
+    const giveUp = new AbortController();
+    const onprogress = ({ message }) => message.endsWith('downloading packages') && giveUp.abort('Enough.');
+    await expect(
+      call('terminal_use', { action: 'exec', command: 'true' }, { signal: giveUp.signal, onprogress }),
+    ).rejects.toThrow('Enough.');
+    expect((await client.listTools()).tools[0].name).toBe('terminal_use');
+  }
+  expect((await call('rig_list')).text).toMatch(/^rig_\w+: terminal, slot default; booting \(building[^\n]*$/);
+  expect(readFileSync(join(folder, 'mmdebstrap.runs'), 'utf8').trim().split('\n')).toHaveLength(1);
+});
+
+test('a client whose revision has no field of several choices is not sent one', async () => {
+  const ask = { id: 'ask_1', rig: 'r', state: 'pending', topic: 'plugin', person: null, reason: null };
+  const yard = {
+    hasPerson: async () => true,
+    askInfo: async (_rig, _id, waiting) => ({
+      ...ask,
+      question: 'Which?',
+      choices: ['a', 'b'],
+      several: true,
+      ...(waiting && { state: 'closed', answer: null }),
+    }),
+  };
+  const forms = [];
+  for (const revision of ['2025-06-18', '2025-11-25']) {
+    const [near, far] = InMemoryTransport.createLinkedPair();
+    await createMcpServer({ catalogue: () => catalogueOf(SURFACES, false), version: '1' }, () => yard).connect(far);
+    const client = new Client(
+      { name: 'old', version: '1' },
+      { capabilities: { elicitation: {} }, supportedProtocolVersions: [revision] },
+    );
+    client.setRequestHandler('elicitation/create', async () => (forms.push(revision), { action: 'cancel' }));
+    await client.connect(near);
+    await client.callTool({ name: 'rig_ask', arguments: { ask: 'r/ask_1' } }).finally(() => client.close());
+  }
+  expect(forms).toEqual(['2025-11-25']);
 });
 
 test('a long boot reports its stage in time, and a retry joins it', async () => {

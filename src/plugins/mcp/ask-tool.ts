@@ -51,6 +51,7 @@ function formFor({ id, topic, question, reason, choices, several }: AskInfo): In
 /** Puts a pending ask to the client's user, or passes on what they said. Anyone may have answered meanwhile. */
 async function elicit(ask: AskInfo, { yard, elicitation }: Call): Promise<AskInfo | InputRequiredResult> {
   if (ask.state !== 'pending' || ask.person !== null || !elicitation || !(await yard.hasPerson())) return ask;
+  if (ask.several && !elicitation.takesLists) return ask;
   const reply = elicitation.replyTo(ask.id);
   if (reply.kind !== 'elicit') return formFor(ask);
   const declined = reply.action === 'decline' && ask.topic === 'egress' ? 'no' : undefined;

@@ -24,6 +24,8 @@ const namedClient = z.object({ [CLIENT_INFO_META_KEY]: z.object({ name: z.string
 const capableClient = z.object({ [CLIENT_CAPABILITIES_META_KEY]: z.looseObject({}) });
 /** An empty `elicitation` stands for forms. */
 const takesForms = z.object({ elicitation: z.union([z.strictObject({}), z.object({ form: z.looseObject({}) })]) });
+/** The first revision whose forms have a field of several choices. */
+const LISTS_SINCE = '2025-11-25';
 
 export interface ToolOptions {
   /** `tool` is the one that is being called. */
@@ -88,8 +90,9 @@ export function createMcpServer(options: ToolOptions, yardFor: (client: string |
           capableClient.safeParse(mcpReq.envelope).data?.[CLIENT_CAPABILITIES_META_KEY] ??
           server.getClientCapabilities();
         const replyTo = (key: string): ReturnType<typeof inputResponse> => inputResponse(mcpReq.inputResponses, key);
+        const takesLists = (server.getNegotiatedProtocolVersion() ?? LISTS_SINCE) >= LISTS_SINCE;
         const elicitation = takesForms.safeParse(capabilities).success
-          ? { resumes: mcpReq.requestState<string>(), replyTo }
+          ? { resumes: mcpReq.requestState<string>(), replyTo, takesLists }
           : undefined;
         const text = await tool({ yard, input, signal: scope.signal, progress, bootWaitMs, elicitation });
         return typeof text === 'string' ? { content: [{ type: 'text', text }] } : text;

@@ -18,7 +18,7 @@ export interface Call {
   progress: (message: string) => void;
   bootWaitMs?: number;
   /** Undefined if the client cannot put a question to its user. */
-  elicitation?: { resumes: string | undefined; replyTo(key: string): InputResponseView };
+  elicitation?: { resumes: string | undefined; takesLists: boolean; replyTo(key: string): InputResponseView };
 }
 
 /** What `rig_ask` takes. A no ends a phone's rig, and its ask is then found only by that rig's id. */
