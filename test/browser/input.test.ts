@@ -58,7 +58,7 @@ onEachEngine((browser, { home, serve }) => {
     await show(
       '<textarea rows="25" cols="60" onkeydown="window.keys = (window.keys ?? 0) + event.isTrusted"></textarea>',
     );
-    const lines = `${HARD}\n`.repeat(19) + 'A<b> "Q" ~_+?';
+    const lines = `${HARD}\n`.repeat(20) + 'A<b> "Q" ~_+?';
     await act('type', { selector: 'textarea', text: lines });
     expect(await value('[document.querySelector("textarea").value, keys > 100]')).toEqual([lines, true]);
     await act('batch', {

@@ -1,6 +1,7 @@
 import { existsSync, mkdirSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, onTestFinished, test } from 'vitest';
+import { attachedDevices } from '../../src/surfaces/android/adb.js';
 import { findSdk } from '../../src/surfaces/android/sdk.js';
 import { scratch } from '../support/folders.js';
 import { eventually } from '../support/home.js';
@@ -37,6 +38,17 @@ test('the four gaps are told apart, and a device that cannot be used is named', 
 
   const { rig } = await host.phone({ device: physical.serial });
   expect(await rig.park()).toMatchObject({ device: physical.serial, park: 'pauses_view' });
+});
+
+test("adb's list is read with its remarks, and with a space in a serial", async () => {
+  const serial = 'adb-R58N-x1Yz (2)._adb-tls-connect._tcp';
+  const list = `* daemon started successfully\nList of devices attached\n${serial}\tdevice\n1A\tno permissions (udev)\n`;
+  const adb = join(scratch(), 'adb');
+  writeFileSync(adb, `#!/bin/sh\necho '${list}'`, { mode: 0o755 });
+  expect(await attachedDevices(adb)).toEqual([
+    { serial, state: 'device' },
+    { serial: '1A', state: 'no permissions' },
+  ]);
 });
 
 test('the SDK is found by either variable, and in the usual places', () => {

@@ -66,7 +66,7 @@ onEachPhone((phone, { home, surface }) => {
   });
 
   test('text arrives as it is, and is kept in no event', async () => {
-    const pieces = ['#tag', ' ~/x', ' a&b $c', ` it's "so"`, ' 50%sale %%s', ' `id` $(id);\\', '\r\n', '-n'];
+    const pieces = ['#tag', '~/x', ' a&b $c', ` it's "so"`, '50%sale %%s', ' `id` $(id);\\', '\r\n', '-n'];
     await phone.tap('field');
     for (const text of pieces) await phone.act('type', { text });
     const all = pieces.join('').replace('\r', '');

@@ -13,6 +13,11 @@ test('an odd name keeps its letters and its bytes', async () => {
     { name, size: 1000, mode: 0o750 },
   ]);
   expect(await fetchFile(rig, `/workspace/new folder/${name}`)).toEqual(bytes);
+
+  await rig.act({ action: 'pty_keys', text: `f() { echo "words: $#"; cp "$1" /workspace/; echo "status $?"; }; f ` });
+  await rig.stream({ action: 'pty_drop', name }, { input: [bytes] });
+  expect((await rig.act({ action: 'pty_keys', keys: ['Enter'], wait_for: 'status 0' })).screen).toContain('words: 1');
+  expect(await fetchFile(rig, name)).toEqual(bytes);
 });
 
 test('sizes around every boundary are whole in each direction', async () => {

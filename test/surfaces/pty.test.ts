@@ -31,11 +31,18 @@ describe.each([
     await shows('C.UTF-8');
   });
 
-  test('a shell survives a disconnect and a park, redraws, and tells its exit', async () => {
+  test('a shell survives a park while it streams and a disconnect, redraws, and tells its exit', async () => {
     const rig = await home.rig();
     const first = await attach(rig);
     await first.terminal.write('kept=$((6 * 7)); echo mark$kept\r');
     await first.shows('mark42');
+    await first.terminal.write(
+      'while [ ! -e stop ]; do echo tick$((++n)); sleep 0.05; done; clear; echo stopped at mark$kept\r',
+    );
+    await first.shows('tick2');
+    await rig.park();
+    await rig.exec('touch stop');
+    await first.shows('stopped at mark42');
     first.terminal[Symbol.dispose]();
     await rig.park();
 
