@@ -145,8 +145,6 @@ export function qemuCommand(shape: Shape, instance: Instance): string[] {
     ],
     ...boot(shape),
     ...['-global', 'virtio-mmio.force-legacy=false'],
-    // A state that is saved without the memory lacks this section.
-    ...['-global', 'migration.send-configuration=off'],
     ...disks(shape, instance),
     ...['-chardev', 'file,id=console,path=/dev/stdout,append=on', '-serial', 'chardev:console'],
     ...['-chardev', `socket,id=link,fd=${LINK_FD},server=on,wait=off`],

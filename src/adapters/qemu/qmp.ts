@@ -9,6 +9,7 @@ import { z } from 'zod';
 import type { Keeper } from '../machines/keeper.js';
 
 export const QMP_SOCKET = 'qmp';
+export const LEAVE_SHARED_MEMORY = 'x-ignore-shared';
 const STATE_SOCKET = 'state';
 /** In bytes a second. QEMU's own limit is meant for a network. */
 const UNLIMITED = 2 ** 40;
@@ -60,7 +61,9 @@ export class Qmp implements Disposable {
 
   /** Saves or loads the state of the devices. Memory that is shared with a file is left out. */
   async migrate(command: 'migrate' | 'migrate-incoming', uri: string, signal: AbortSignal): Promise<void> {
-    await this.execute('migrate-set-capabilities', { capabilities: [{ capability: 'x-ignore-shared', state: true }] });
+    await this.execute('migrate-set-capabilities', {
+      capabilities: [{ capability: LEAVE_SHARED_MEMORY, state: true }],
+    });
     await this.execute(command, { uri });
     await this.until(signal, async () => {
       const { status, 'error-desc': why } = migration.parse(await this.execute('query-migrate'));

@@ -10,6 +10,7 @@ import { virtualSize } from '../custom-images/qcow2.js';
 import type { Keeper } from '../machines/keeper.js';
 import { storedBytes } from '../machines/snapshot-folders.js';
 import { IMAGE_NODE } from './command-line.js';
+import { configurationOf, copyDeviceState } from './device-state.js';
 import { DirtyPages } from './dirty-pages.js';
 import { DEVICES, DISK } from './launch.js';
 import { layersIn, type Makeup, type PartStores, readMakeup, writeMakeup } from './makeup.js';
@@ -97,12 +98,15 @@ export async function saveMachine(saving: Saving): Promise<Saved> {
 
   using qmp = await Qmp.connect(keeper);
   const devices = join(keeper.folder, DEVICES);
+  const configuration = await configurationOf(qmp);
   const pausedAt = performance.now();
   await qmp.execute('stop');
   if (pages) await qmp.execute('xen-save-devices-state', { filename: devices, live: false });
   await together(
     copyFile(overlay, layers.at(-1) ?? '', constants.COPYFILE_FICLONE),
-    ...(pages ? [pages.patch(ram, signal), copyFile(devices, state)] : [qmp.migrateTo(state, keeper, signal)]),
+    ...(pages
+      ? [pages.patch(ram, signal), copyDeviceState(devices, configuration, state)]
+      : [qmp.migrateTo(state, keeper, signal)]),
   );
   return { method: pages ? 'dirty_pages' : 'migration', pausedMs: Math.round(performance.now() - pausedAt) };
 }
