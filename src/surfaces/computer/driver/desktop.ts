@@ -87,8 +87,8 @@ export class Desktop {
       // JWM starts over, which loses the focus. An image's own window manager may or may not.
       const restart = this.session.isOwn ? undefined : windows.managerRestart();
       await Promise.all([restart, this.display.resize(size)]);
-      if (!restart) await windows.managerCaughtUp();
-      await windows.managerCaughtUp();
+      if (!restart) await windows.managerCaughtUp({ starting: true });
+      await windows.managerCaughtUp({ starting: true });
       await Promise.all((await windows.ids()).map((window) => windows.fit(window)));
       if (active !== 0) await windows.focus(active);
       await this.settle(this.x.ended, QUIET_MS * 5);

@@ -7,6 +7,7 @@ import { MAX_TITLE_CHARS, MAX_WINDOWS } from '../wire.js';
 const TERMINAL = /term|konsole|console|rxvt|kitty|alacritty|tilix|ptyxis/i;
 /** A program that is busy or hung is not waited for any longer. */
 const ANSWER_MS = 2000;
+const ASK_AGAIN_MS = 50;
 /** For a program that cannot be asked whether it has had its input. */
 const GUESS_MS = 100;
 /** A request that comes from a task bar is obeyed, where a program's own may not be. */
@@ -106,21 +107,24 @@ export class Windows {
     ]);
   }
 
-  /** Waits until the window manager next starts over. JWM does so holding the server, and drops what it was sent till then. */
+  /** Waits until the window manager next begins to start over. */
   async managerRestart(): Promise<void> {
     const { x } = this;
     const supported = await x.atom('_NET_SUPPORTED');
     await x.next(({ wid, atom }) => wid === x.root && atom === supported, ANSWER_MS * this.pace());
   }
 
-  /** Waits until the window manager has had all input so far, and so has moved the focus. */
-  async managerCaughtUp(): Promise<void> {
+  /** Waits until the window manager has had all input so far, and so has moved the focus. One that is starting drops requests. */
+  async managerCaughtUp({ starting = false } = {}): Promise<void> {
     const { x, probe } = this;
     this.managerAnswers ||= await this.lists(x.root, '_NET_SUPPORTED', '_NET_REQUEST_FRAME_EXTENTS');
     if (!this.managerAnswers) return;
     const answer = x.next(({ name, wid }) => name === 'PropertyNotify' && wid === probe, ANSWER_MS * this.pace());
-    await this.request(probe, '_NET_REQUEST_FRAME_EXTENTS', []);
+    const ask = (): Promise<void> => this.request(probe, '_NET_REQUEST_FRAME_EXTENTS', []);
+    await ask();
+    const asking = starting ? setInterval(ask, ASK_AGAIN_MS * this.pace()) : undefined;
     this.managerAnswers = (await answer) !== undefined;
+    clearInterval(asking);
   }
 
   /** The same for the program that has the keyboard. It answers a ping only after the events that came before. */
