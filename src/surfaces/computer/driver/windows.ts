@@ -122,7 +122,7 @@ export class Windows {
     const answer = x.next(({ name, wid }) => name === 'PropertyNotify' && wid === probe, ANSWER_MS * this.pace());
     const ask = (): Promise<void> => this.request(probe, '_NET_REQUEST_FRAME_EXTENTS', []);
     await ask();
-    const asking = starting ? setInterval(ask, ASK_AGAIN_MS * this.pace()) : undefined;
+    const asking = starting ? setInterval(() => void ask(), ASK_AGAIN_MS * this.pace()) : undefined;
     this.managerAnswers = (await answer) !== undefined;
     clearInterval(asking);
   }
