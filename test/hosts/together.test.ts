@@ -120,7 +120,7 @@ test('a quota holds over all servers, and an ask is answered on any', async () =
   const cy = await a.principal({ name: 'cy', kind: 'person' });
   await b.yard.setQuota('cy', { rigs: 2 });
   const opens = await Promise.allSettled([a, b, c, a, b, c].map((home) => home.rig({}, as(cy, home))));
-  expect(opens.map(({ reason }) => reason?.code ?? 'open').sort()).toEqual([
+  expect(opens.map(({ reason }) => reason?.code ?? 'open').sort((one, other) => one.localeCompare(other))).toEqual([
     'open',
     'open',
     ...Array(4).fill('over_quota'),

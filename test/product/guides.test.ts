@@ -83,23 +83,20 @@ async function run(scriptFor: (project: string) => Promise<string>) {
   return outcomeOf(child);
 }
 
-test.each(PAGES.filter((page) => /guides|skills/.test(page)))(
-  'the commands of %s do what it says',
-  async (page) => {
-    let lines;
-    const { status, stdout } = await run(async (project) => {
-      let text = readFileSync(join(CHECKOUT, page), 'utf8');
-      for (const [named, real] of Object.entries((await STAND_INS[page]?.(project)) ?? {}))
-        text = text.replaceAll(named, real);
-      lines = [...text.matchAll(/^```sh\n(.*?)\n```/gms)].flatMap(([, block]) => block.split('\n'));
-      return lines.join("\nprintf '\\0'\n");
-    });
-    expect(status, stdout).toBe(0);
-    const outputs = stdout.split('\0');
-    expect(outputs).toHaveLength(lines.length);
-    for (const [index, line] of lines.entries()) expect(outputs[index], line).toContain(line.split('# => ')[1] ?? '');
-  },
-);
+test.each(PAGES.filter((page) => /guides|skills/.test(page)))('the commands of %s do what it says', async (page) => {
+  let lines;
+  const { status, stdout } = await run(async (project) => {
+    let text = readFileSync(join(CHECKOUT, page), 'utf8');
+    for (const [named, real] of Object.entries((await STAND_INS[page]?.(project)) ?? {}))
+      text = text.replaceAll(named, real);
+    lines = [...text.matchAll(/^```sh\n(.*?)\n```/gms)].flatMap(([, block]) => block.split('\n'));
+    return lines.join("\nprintf '\\0'\n");
+  });
+  expect(status, stdout).toBe(0);
+  const outputs = stdout.split('\0');
+  expect(outputs).toHaveLength(lines.length);
+  for (const [index, line] of lines.entries()) expect(outputs[index], line).toContain(line.split('# => ')[1] ?? '');
+});
 
 test("the README's program runs", async () => {
   expect((await run(async () => 'npx tsx run-command.ts')).stdout).toMatch(/^cc /);

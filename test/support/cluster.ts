@@ -20,7 +20,7 @@ export class Cluster {
   url: string;
   private doors: number[] = [];
 
-  async create({ settings, variables = {}, lease = undefined, apart = false }) {
+  async create({ settings, variables = {}, lease, apart = false }) {
     const lan = (this.lan = apart ? await new Lan().create(DATABASE + 1) : undefined);
     await this.postgres.create(lan && { host: lan.address(DATABASE), port: 5432, prefix: lan.prefix(DATABASE) });
     this.url = await this.postgres.database();

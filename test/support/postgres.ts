@@ -1,4 +1,4 @@
-import { execFile, spawn } from 'node:child_process';
+import { type ChildProcess, execFile, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { appendFileSync, chmodSync, chownSync, existsSync, readdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
@@ -18,20 +18,25 @@ function programOf(name: string) {
 }
 
 /** It refuses to run as root. */
-const AS_USER = process.getuid() === 0 ? ['setpriv', '--reuid=65534', '--regid=65534', '--clear-groups'] : [];
+const AS_USER = process.getuid?.() === 0 ? ['setpriv', '--reuid=65534', '--regid=65534', '--clear-groups'] : [];
+
+interface Options extends Partial<Pick<Postgres, 'host' | 'port' | 'prefix'>> {
+  durable?: boolean;
+  tls?: { key: string; cert: string };
+}
 
 /** A PostgreSQL server of the test's own. `prefix` is a command that execs the rest, in another network namespace. */
 export class Postgres {
   private readonly folder = makeFolder();
   private databases = 0;
-  private server;
-  private ended;
+  private server?: ChildProcess;
+  private ended?: Promise<unknown>;
   host = '127.0.0.1';
   port = 0;
   prefix: string[] = [];
 
-  /** Unless it is `durable`, a commit outlasts a crash of the server, but not one of the machine. `tls` has a key and a cert. */
-  async create({ durable = false, tls, ...where } = {}) {
+  /** Unless it is `durable`, a commit outlasts a crash of the server, but not one of the machine. */
+  async create({ durable = false, tls, ...where }: Options = {}) {
     Object.assign(this, where);
     chmodSync(this.folder, 0o777);
     const [command, ...args] = [
@@ -55,13 +60,13 @@ export class Postgres {
       writeFileSync(join(this.folder, 'data/server.crt'), tls.cert);
       appendFileSync(join(this.folder, 'data/postgresql.conf'), 'ssl = on\n');
     }
-    while (!this.port) this.port = await freePort(10_000 + Math.floor(Math.random() * 20_000));
+    while (!this.port) this.port = (await freePort(10_000 + Math.floor(Math.random() * 20_000))) ?? 0;
     return this.start();
   }
 
   async start() {
     const options = ['-D', 'data', '-k', this.folder, '-h', this.host, '-p', String(this.port)];
-    const [command, ...args] = [...this.prefix, ...AS_USER, programOf('postgres'), ...options];
+    const [command = '', ...args] = [...this.prefix, ...AS_USER, programOf('postgres'), ...options];
     const server = (this.server = spawn(command, args, { cwd: this.folder, env: { ...process.env, LC_ALL: 'C' } }));
     this.ended = once(server, 'close');
     let log = '';
