@@ -54,7 +54,7 @@ module.exports = {
       name: 'console-imports',
       severity: 'error',
       from: { path: '^web/' },
-      to: { path: '^src/', pathNot: '^src/(protocol/|client/index)' },
+      to: { path: '^src/', pathNot: '^src/(protocol/|client/(index|provider-sign-in))' },
     },
     {
       name: 'effect-in-adapters',

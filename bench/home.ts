@@ -13,7 +13,7 @@ import { readServerFile } from '../src/main/server-file.js';
 export const SMALL = '[terminal]\nmemory = "512MB"\n';
 export const NO_POOL = '[pool]\nsize = 0\n';
 
-export interface Server extends AsyncDisposable {
+interface Server extends AsyncDisposable {
   yard: Rigyard;
   /** Of its worker. */
   pid: number;

@@ -41,7 +41,7 @@ export function decideAsk(rig: Rig, asker: Author, ask_id: string, question: Que
 }
 
 /** Why the caller may not answer that ask at all. */
-export function answerRefusal(caller: Principal, { person }: Question): RigyardError | undefined {
+function answerRefusal(caller: Principal, { person }: Question): RigyardError | undefined {
   const others = person !== null && person !== caller.name;
   return (
     personRefusal(caller, 'answer an ask') ??

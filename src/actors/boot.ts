@@ -26,7 +26,7 @@ export interface BootServices {
   imageFor(rig: Rig, recipe: ImageRecipe, report: ReportStage): Promise<BootImage>;
 }
 
-export interface Boot extends BootServices {
+interface Boot extends BootServices {
   rig: Rig;
   report: ReportStage;
   signal: AbortSignal;

@@ -18,7 +18,7 @@ const PATIENCE_MS = 25_000;
 export type Tried = Pick<Attempt, 'action' | 'input' | 'recorded' | 'mutates'>;
 export type PluginHook = Hook & { plugin: string };
 
-export interface Trial {
+interface Trial {
   live: LiveRig;
   caller: Principal;
   signal: AbortSignal;

@@ -127,7 +127,7 @@ export interface HostReport {
 }
 
 /** What any backend does with the machines that it has. */
-export interface Machines {
+interface Machines {
   readonly name: string;
   readonly enclosure: Enclosure;
   /** Reconnects to a machine that an earlier server started. It is running, not frozen, when this resolves. */

@@ -5,7 +5,7 @@ export const CONTROL_LAPSE_MS = 2 * 60_000;
 const RECENT_ACTION_MS = 60_000;
 
 /** Wall-clock instants at which something happens to a rig unless it is used first. */
-export interface Deadlines {
+interface Deadlines {
   lifetime?: number;
   close?: number;
   park?: number;

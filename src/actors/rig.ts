@@ -13,7 +13,7 @@ export interface Rig extends RigContext, Affairs {
   version: number;
 }
 
-export type RigSnapshot = SnapshotFrom<typeof rigMachine>;
+type RigSnapshot = SnapshotFrom<typeof rigMachine>;
 
 export function isLive(state: RigStateName): state is 'booting' | 'ready' | 'parked' {
   return state === 'booting' || state === 'ready' || state === 'parked';

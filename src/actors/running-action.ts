@@ -10,7 +10,7 @@ import type { Clock } from './ports.js';
 const PROGRESS_EVERY_MS = 1000;
 const PROGRESS_CHARS = 200;
 
-export interface Running {
+interface Running {
   id: string;
   live: LiveRig;
   scope: AbortScope;

@@ -10,7 +10,7 @@ import type { Rig } from './rig.js';
 const RETRY_MS = 60_000;
 
 /** Keeps a snapshot from being removed until an event refers to it. */
-export interface Hold extends AsyncDisposable {
+interface Hold extends AsyncDisposable {
   id: string;
 }
 

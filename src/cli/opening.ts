@@ -11,7 +11,7 @@ import { withProgress } from './progress.js';
 import { attending, hasTerminal } from './prompt.js';
 import { localWorktree } from './session.js';
 
-export interface GrantFlags {
+interface GrantFlags {
   allow?: string[];
   hostPort?: number[];
   forward: boolean;

@@ -91,7 +91,7 @@ export async function promptFor(rig: Rig, ask: AskInfo, signal: AbortSignal): Pr
   }
 }
 
-export interface Attendance {
+interface Attendance {
   /** The person at this terminal. */
   name: string;
   /** Lends the terminal to a prompt. */

@@ -22,7 +22,6 @@ export type { Checkpoint } from './checkpoint.js';
 export type { Feed } from './feed.js';
 export type { Images } from './images.js';
 export type { Picture, PictureEvent, PictureInput } from './picture.js';
-export { ProviderSignIn } from './provider-sign-in.js';
 export type { Recording } from './recording.js';
 export type { Rig } from './rig.js';
 export { Rigyard } from './rigyard.js';

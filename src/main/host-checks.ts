@@ -6,7 +6,7 @@ import { backendsOf, devicesOf, imagesOf } from './machinery.js';
 import type { Places } from './places.js';
 import type { Settings } from './settings.js';
 
-export type Finding = Availability & Offer;
+type Finding = Availability & Offer;
 
 const OFF: Availability = {
   available: false,

@@ -3,7 +3,7 @@ import { choose } from '../actors/supervisor.js';
 import type { Settings } from './settings.js';
 
 /** A surface with one of its engines: what has an image and a template. */
-export interface MachineKind extends Omit<MachineSpec, 'deadline'> {
+interface MachineKind extends Omit<MachineSpec, 'deadline'> {
   surface: string;
   engine: string | null;
 }

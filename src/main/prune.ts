@@ -11,7 +11,7 @@ import { inHome, type Places } from './places.js';
 import type { Settings } from './settings.js';
 
 /** Something that can go. */
-export interface Surplus {
+interface Surplus {
   what: string;
   why: string;
   bytes: number;

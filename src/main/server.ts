@@ -12,7 +12,7 @@ import { Departure } from '../api/departure.js';
 import { Rigyard } from '../client/rigyard.js';
 import { describeFinding, type PluginDescription } from '../protocol/plugins.js';
 import type { Replacements } from '../service/plugins/plugins.js';
-import { startService } from '../service/service.js';
+import { startService } from '../service/start-service.js';
 import { openBlobs } from './blobs.js';
 import { Demand } from './demand.js';
 import { LiveGateSettings } from './gate-settings.js';

@@ -18,7 +18,7 @@ const DEFAULT_PORT = 7447;
 const text = z.string().trim();
 const webAddress = text.pipe(z.url({ protocol: /^https?$/, error: 'expected an address that starts with http(s)://' }));
 
-export const portNumber = whole(0, 65_535);
+const portNumber = whole(0, 65_535);
 
 /** TOML reads a name without quotes as tables within tables. */
 function dottedEntries(table: object, prefix = ''): [string, unknown][] {

@@ -10,7 +10,7 @@ import { invalid, isTable, readTable, type Table, type Tables } from './settings
 type CoreSettings = { [Name in keyof typeof CORE_TABLES]: z.output<(typeof CORE_TABLES)[Name]> };
 
 /** What plugins add to the host's machinery. */
-export interface Additions {
+interface Additions {
   surfaces: readonly Surface[];
   backends?: readonly PluginBackend[];
   guestFolders?: readonly string[];

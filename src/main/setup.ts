@@ -16,7 +16,7 @@ import { backendsOf, devicesOf, imagesOf } from './machinery.js';
 import type { Places } from './places.js';
 import type { Settings } from './settings.js';
 
-export interface SetupRequest {
+interface SetupRequest {
   /** Surfaces or engines. All, if there are none. */
   surfaces: string[];
   backend?: string;

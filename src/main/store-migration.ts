@@ -24,7 +24,7 @@ import { postgresUrl, storeSettingsOf } from './store-settings.js';
 const REPORT_EVERY_MS = 2000;
 const PATIENCE_MS = 30_000;
 
-export interface Migrated {
+interface Migrated {
   events: number;
   /** Of the log, in both stores. */
   seal: string;

@@ -72,7 +72,7 @@ export function errnoOf(error: unknown): string | undefined {
 const MAX_ISSUES = 5;
 
 /** Names each field that is wrong, and says why. */
-export function describeIssues(issues: readonly z.core.$ZodIssue[]): string {
+function describeIssues(issues: readonly z.core.$ZodIssue[]): string {
   return issues
     .slice(0, MAX_ISSUES)
     .map((issue) => {

@@ -60,7 +60,6 @@ export const pullRequest = z.strictObject({
   image: imageReference,
   for: keyword.nullish().describe('`terminal` or `chromium`: new rigs of that kind then get it'),
 });
-export type PullRequest = z.input<typeof pullRequest>;
 
 export const registryLoginRequest = z.strictObject({
   username: label.regex(/^[^:]*$/, 'must not hold a colon'),

@@ -27,7 +27,7 @@ const repositoryUrl = spelled(
   'expected an address such as https://example.com/team/app.git or git@example.com:team/app.git',
 );
 const repositories = z.array(repositoryUrl).max(100);
-export const phones = z.array(oneOf(PHONES)).max(10);
+const phones = z.array(oneOf(PHONES)).max(10);
 const hostPorts = z.array(port).max(64);
 
 export const openRequest = z.strictObject({
@@ -80,7 +80,7 @@ export const rulesRequest = z.strictObject({ allow: egressRules });
 
 const line = z.string().trim().min(1).max(LIMITS.askChars);
 
-export const askFields = {
+const askFields = {
   hosts: z
     .array(egressRule)
     .min(1)

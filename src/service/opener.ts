@@ -2,10 +2,8 @@ import type { z } from 'zod';
 import type { Admission, Opening } from '../actors/admission.js';
 import { isOfKind, type Kept } from '../actors/heritage.js';
 import { viewerRefusal } from '../actors/permissions.js';
-import type { PoolPolicy } from '../actors/pool.js';
 import type { Backend, DeviceBackend } from '../actors/ports.js';
 import type { Reacher } from '../actors/reach.js';
-import type { RecordingPolicy } from '../actors/recording-archive.js';
 import type { Snapshots } from '../actors/snapshots.js';
 import { type Core, choose } from '../actors/supervisor.js';
 import type { Workspaces } from '../actors/workspaces.js';
@@ -18,20 +16,9 @@ import { DEFAULT_SLOT, type RigStatus } from '../protocol/rig.js';
 import type { Egress } from './egress.js';
 import { fitsStartingPoint, startingSpec } from './forks/descent.js';
 import { imagesOf, imageToOpen } from './images/choice.js';
-import { grantedWorktree } from './worktree-grant.js';
 import { deviceFor, requireSameDevice } from './phone-choice.js';
-
-/** What the owner has set for all rigs. */
-export interface RigPolicy {
-  memoryBudgetBytes: number;
-  defaultBackend: string;
-  allowedBackends: readonly string[];
-  worktreeRoots: readonly string[];
-  forwardPorts: boolean;
-  snapshotBudgetBytes: number;
-  pool: PoolPolicy;
-  recording: RecordingPolicy;
-}
+import { requireAllowed, type RigPolicy } from './rig-policy.js';
+import { grantedWorktree } from './worktree-grant.js';
 
 interface Sources {
   core: Core;
@@ -53,13 +40,6 @@ export function requireOwnConversation(caller: Principal, conversation: string |
   if (refusal) throw refusal;
   if (caller.conversation !== null && conversation !== caller.conversation)
     throw forbidden(`conversation: this token is for "${caller.conversation}" only.`);
-}
-
-export function requireAllowed({ allowedBackends }: RigPolicy, backend: string): void {
-  if (allowedBackends.includes(backend)) return;
-  throw forbidden(
-    `backend: ${backend} is off. The owner can add it to [rigs] allowed_backends, and run \`rigyard reload\`.`,
-  );
 }
 
 /** A snapshot stays on the host that made it. */

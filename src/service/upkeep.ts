@@ -5,7 +5,7 @@ const REVIEW_LAG_MS = 100;
 /** How far the projections that no one is reading may lag behind the log. */
 const PROJECTION_LAG_MS = 1000;
 
-export interface Chores {
+interface Chores {
   /** After any append, at once. */
   follow(): void;
   catchUp: () => Promise<unknown>;

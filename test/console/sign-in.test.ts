@@ -1,5 +1,5 @@
 import { expect, onTestFinished, test } from 'vitest';
-import { ProviderSignIn } from '../../src/client/index.js';
+import { ProviderSignIn } from '../../src/client/provider-sign-in.js';
 import { sharedChromium } from '../support/console.js';
 import { sharedProvider } from '../support/oidc.js';
 

@@ -1,6 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { describe, expect, onTestFinished, test } from 'vitest';
-import { ProviderSignIn, Rigyard } from '../../src/client/index.js';
+import { Rigyard } from '../../src/client/index.js';
+import { ProviderSignIn } from '../../src/client/provider-sign-in.js';
 import { collect, freshHome } from '../support/home.js';
 import { CLIENT_SECRET, sharedProvider, TestProvider } from '../support/oidc.js';
 

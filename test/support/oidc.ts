@@ -3,7 +3,8 @@ import { once } from 'node:events';
 import { createServer } from 'node:http';
 import Provider from 'oidc-provider';
 import { afterAll, beforeAll } from 'vitest';
-import { ProviderSignIn, Rigyard } from '../../src/client/index.js';
+import { Rigyard } from '../../src/client/index.js';
+import { ProviderSignIn } from '../../src/client/provider-sign-in.js';
 import { Home, ON_JAIL } from './home.js';
 
 export const CLIENT_SECRET = 'a secret: 100% +/=';

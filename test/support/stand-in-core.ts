@@ -13,7 +13,7 @@ import { sqliteVault } from '../../src/adapters/sqlite/vault.js';
 import { ruleCovers } from '../../src/protocol/egress-rules.js';
 import { unlessAborted } from '../../src/protocol/abort.js';
 import { openRequest } from '../../src/protocol/requests.js';
-import { startService } from '../../src/service/service.js';
+import { startService } from '../../src/service/start-service.js';
 import { FakeBackend } from './stand-in-backend.js';
 
 export const MINUTE = 60_000;

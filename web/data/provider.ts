@@ -1,6 +1,6 @@
 import { useLocalStorage } from '@mantine/hooks';
 import { type UseMutationResult, useMutation } from '@tanstack/react-query';
-import { ProviderSignIn } from '../../src/client/index.js';
+import { ProviderSignIn } from '../../src/client/provider-sign-in.js';
 import { type Admitted, RETURN_PAGE, type WorkspaceChoice } from '../../src/protocol/provider-sign-in.js';
 
 const HOME = '/console/';

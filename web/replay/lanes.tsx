@@ -5,7 +5,7 @@ import type { Reel, Track } from './reel.js';
 const WIDTH = 1000;
 export const LANE = 14;
 
-export const LEGEND = { agent: 'teal-6', person: 'indigo-5', trouble: 'red-6', control: 'orange-3' };
+const LEGEND = { agent: 'teal-6', person: 'indigo-5', trouble: 'red-6', control: 'orange-3' };
 export const colorOf = (kind: keyof typeof LEGEND): string => `var(--mantine-color-${LEGEND[kind]})`;
 
 function Lane({ track, xOf }: { track: Track; xOf: (time: number) => number }): ReactNode {

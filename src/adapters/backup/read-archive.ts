@@ -13,7 +13,7 @@ const LABEL_BYTES = 64 * 1024;
 /** The file is not as `writeArchive` left it. */
 export class DamagedArchive extends Error {}
 
-export interface Unpacking {
+interface Unpacking {
   folder: string;
   /** Gets the first file before anything is written, and throws to refuse the archive. */
   onLabel: (name: string, text: string) => void;

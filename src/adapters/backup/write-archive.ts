@@ -8,7 +8,7 @@ import { inodeOf, type Member, unlessGone } from './members.js';
 
 const CHUNK_BYTES = 1024 ** 2;
 
-export interface Packing {
+interface Packing {
   /** The first file, by which a reader knows the archive. */
   label: { name: string; text: string };
   members: readonly Member[];

@@ -8,7 +8,7 @@ import { KeptBerth } from './kept-berth.js';
 
 const REPLY_MS = 60_000;
 
-export interface DeviceOptions {
+interface DeviceOptions {
   name: string;
   driver: DeviceDriver;
   machinesFolder: string;

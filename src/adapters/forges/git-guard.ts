@@ -35,7 +35,7 @@ const RETRY_MS = 1000;
 const AGENTS_CANNOT =
   'A rig that an agent opened, or a copy of one, can fetch, but not push. Use carry_back, and let the person push.';
 
-export interface GitContext {
+interface GitContext {
   tenant: Tenant;
   credentials: RigCredentials;
   target: Target;

@@ -6,7 +6,7 @@ export interface RefUpdate {
   new_commit: string;
 }
 
-export const MAX_UPDATES = 1000;
+const MAX_UPDATES = 1000;
 const MAX_COMMAND_BYTES = 1024 * 1024;
 const COMMAND = /^([0-9a-f]{40}|[0-9a-f]{64}) ([0-9a-f]{40}|[0-9a-f]{64}) ([^\p{Cc} ]{1,1024})\n?(?:\0(.*))?$/su;
 const SHALLOW = /^shallow [0-9a-f]{40,64}\n?$/;

@@ -14,7 +14,7 @@ import { type Sniffed, sniff } from './sniff.js';
 import { turnAway } from './turn-away.js';
 
 /** One connection that the gate has allowed and made. */
-export interface Passage {
+interface Passage {
   client: Duplex;
   target: Target;
   route: Route;

@@ -31,7 +31,7 @@ interface Terms {
   endsTls: boolean;
 }
 
-export interface GateParts {
+interface GateParts {
   tenant: Tenant;
   outside: Promise<Outside>;
   authority: Authority;

@@ -10,7 +10,7 @@ import type { Mirror } from './host-config.js';
 /** How a connection is made. A proxy tunnels it, unless it is plain HTTP, which a proxy forwards request by request. */
 export type Route = { addresses: string[] } | { proxy: URL; tunnels: boolean };
 
-export interface Surroundings {
+interface Surroundings {
   /** `[gate.hosts]`. */
   mapped: Readonly<Record<string, string>>;
   mirror: Mirror | undefined;

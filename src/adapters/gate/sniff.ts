@@ -5,7 +5,7 @@ export type Opening = { kind: 'tls'; name: string | undefined } | { kind: 'http'
 /** With `unsure`, the bytes may just as well be a whole message of another protocol, which waits for its answer. */
 export type Sniffed = Opening | { kind: 'incomplete' | 'unsure' };
 
-export const MAX_OPENING_BYTES = 64 * 1024;
+const MAX_OPENING_BYTES = 64 * 1024;
 const RECORD_HEADER_BYTES = 5;
 const HANDSHAKE = 22;
 const CLIENT_HELLO = 1;

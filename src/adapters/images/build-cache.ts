@@ -18,7 +18,7 @@ export function digest(...parts: unknown[]): string {
   return hash.digest('hex').slice(0, 12);
 }
 
-export interface Job {
+interface Job {
   /** Jobs with one key never run at once, in any process. */
   key: string;
   /** The name of an entry that makes the job needless. */

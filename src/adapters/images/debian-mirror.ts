@@ -6,7 +6,7 @@ import { findProgram } from '../host/find-program.js';
 export const SUITE = 'trixie';
 
 /** Where the host's own apt gets Debian and its security updates. Empty on a host that is not Debian. */
-export async function hostMirrors(): Promise<{ main?: string; security?: string }> {
+async function hostMirrors(): Promise<{ main?: string; security?: string }> {
   const release: NodeJS.Dict<string> = existsSync('/etc/os-release')
     ? { ...parseEnv(readFileSync('/etc/os-release', 'utf8')) }
     : {};

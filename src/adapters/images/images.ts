@@ -24,7 +24,7 @@ export interface Image {
   boots?: true;
 }
 
-export type ImageInfo = Image & z.infer<typeof manifest>;
+type ImageInfo = Image & z.infer<typeof manifest>;
 
 /** All that a guest boots from. The kit holds the kernel and the agent's runtime. */
 export interface GuestParts {
@@ -33,7 +33,7 @@ export interface GuestParts {
   agent: Image;
 }
 
-export type Recipe = Pick<BootImage, 'name' | 'packages' | 'root'>;
+type Recipe = Pick<BootImage, 'name' | 'packages' | 'root'>;
 
 const KERNEL = `linux-image-cloud-${process.arch === 'x64' ? 'amd64' : process.arch}`;
 const KIT: Recipe = { name: 'kit', packages: [KERNEL, 'busybox-static', 'nodejs', 'nftables'] };

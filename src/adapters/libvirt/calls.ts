@@ -6,7 +6,7 @@ import type { Verb } from './call-program.js';
 
 const CALL_MS = 60_000;
 const fault = z.object({ in: z.enum(['bindings', 'daemon']), why: z.string() });
-export type Fault = z.infer<typeof fault>;
+type Fault = z.infer<typeof fault>;
 
 /**
  * Calls libvirt from a process of its own. In the server, each call would hold one of the few threads that also read

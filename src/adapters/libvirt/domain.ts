@@ -25,7 +25,7 @@ function labellersOf({ system }: Daemon): DomainPlan['labellers'] {
   return [...(system ? ['dac' as const] : []), ...(existsSync('/sys/fs/selinux/enforce') ? ['selinux' as const] : [])];
 }
 
-export interface DomainLaunch {
+interface DomainLaunch {
   keeper: Keeper;
   daemon: Daemon;
   shape: Shape;

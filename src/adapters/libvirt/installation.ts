@@ -7,7 +7,7 @@ import { findQemu, QEMU_PROGRAM } from '../qemu/installation.js';
 import { tryCall } from './calls.js';
 import type { Daemon } from './daemon-uri.js';
 
-export type Installation = { available: true; qemu: Qemu } | Extract<Availability, { available: false }>;
+type Installation = { available: true; qemu: Qemu } | Extract<Availability, { available: false }>;
 
 const SET_UP = 'Run `rigyard setup --backend libvirt`';
 /** As `scripts/system-packages` takes them. A session's daemon starts on demand, and needs no service. */

@@ -20,7 +20,7 @@ import { findLibvirt } from './installation.js';
 
 const CREATE_MS = 120_000;
 
-export interface LibvirtOptions {
+interface LibvirtOptions {
   images: Images;
   daemon: Daemon;
   accelerator: Accelerator | 'auto';

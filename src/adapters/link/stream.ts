@@ -5,7 +5,7 @@ import { encodeFrame, FRAME, type Frame, LinkFault, MAX_PAYLOAD_BYTES } from './
 export const WINDOW_BYTES = 512 * 1024;
 /** The reader widens a stream's window to this once so much has passed, so that a pause at one end does not stall the other. */
 const WIDE_WINDOW_BYTES = 4 * 1024 * 1024;
-export const MAX_MESSAGE_BYTES = 2 * 1024 * 1024;
+const MAX_MESSAGE_BYTES = 2 * 1024 * 1024;
 /** Each frame costs this much more than its payload, so that a window bounds the count of frames too. */
 const FRAME_COST_BYTES = 256;
 const MESSAGE_END = 0;

@@ -19,7 +19,7 @@ export function replyTimeoutFor(accelerator: string | null): number {
   return accelerator === 'tcg' ? 120_000 : 30_000;
 }
 
-export interface Kept {
+interface Kept {
   driver: Driver;
   snapshots: SnapshotFolders;
   keeper: Keeper;

@@ -29,7 +29,7 @@ function patiently(revoking: Promise<void>): Promise<void> {
   return unlessAborted(revoking, AbortSignal.timeout(REVOKE_WAIT_MS)).catch(() => {});
 }
 
-export interface NetworkOptions {
+interface NetworkOptions {
   vault: Vault;
   clock: Clock;
   log: Log & { warn(message: string): void };

@@ -11,7 +11,7 @@ import { StaleConnection, Upstream } from '../relay/upstream.js';
 import type { Inlet } from './inlet.js';
 import { Listener } from './listener.js';
 
-export interface Site {
+interface Site {
   inlet: Inlet;
   port: number;
 }

@@ -10,7 +10,7 @@ export const TRIAL_MS = 20_000;
 export const BOOT_MS = { kvm: 60_000, hvf: 60_000, tcg: 600_000 };
 const TRIAL_MEMORY_BYTES = 512 * 1024 ** 2;
 
-export interface Trial {
+interface Trial {
   /** With the accelerator to try. */
   shape: Shape;
   /** Whatever else the outcome depends on. */

@@ -21,7 +21,7 @@ import { Qmp } from './qmp.js';
 import { rehearse } from './rehearsal.js';
 import { type Saving, saveMachine, stampOf } from './snapshot.js';
 
-export interface QemuOptions {
+interface QemuOptions {
   images: Images;
   /** The imported disks. */
   disks: BuildCache;

@@ -18,7 +18,7 @@ import { FORMAT, isLocal, LABEL, type Label, STORE_FILES, stampOf, type Watcher 
 const STORE = nameInHome('store');
 const SCRATCH = ['blobs/drafts', 'disks/.work', 'disks/.leases'];
 
-export interface BackupRequest {
+interface BackupRequest {
   /** A file, or a folder to make one in. */
   to: string;
   recordings: boolean;
@@ -27,7 +27,7 @@ export interface BackupRequest {
   signal: AbortSignal;
 }
 
-export interface Backup extends Pick<Label, 'seal' | 'lacks'> {
+interface Backup extends Pick<Label, 'seal' | 'lacks'> {
   file: string;
   bytes: number;
   holds_key: boolean;

@@ -24,7 +24,7 @@ import { endLiveRigs, leaseImages } from './settle-in.js';
 /** A backup without one of these was made of a home without it. */
 const ALWAYS_REPLACED = [...STORE_FILES, ...(['settings', 'plugins', 'pluginData'] as const).map(nameInHome)];
 
-export interface RestoreRequest {
+interface RestoreRequest {
   file: string;
   /** Whether a home that has data may be replaced. */
   force: boolean;
@@ -32,7 +32,7 @@ export interface RestoreRequest {
   signal: AbortSignal;
 }
 
-export interface Restored extends Pick<Label, 'made_at' | 'lacks'> {
+interface Restored extends Pick<Label, 'made_at' | 'lacks'> {
   /** Null if the events are kept elsewhere. */
   events: number | null;
   /** The rigs that were live when the backup was made. */

@@ -14,7 +14,7 @@ const LEAVE_MS = 20_000;
 /** With this many crashes in this time, a relaunch would not help. */
 const [CRASHES, CRASH_WINDOW_MS] = [5, 60_000];
 
-export interface ServeOptions {
+interface ServeOptions {
   host?: string;
   port?: string;
   rebuild?: boolean;

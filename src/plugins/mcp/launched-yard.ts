@@ -1,7 +1,4 @@
 import { randomBytes } from 'node:crypto';
-import { realpathSync } from 'node:fs';
-import { homedir, userInfo } from 'node:os';
-import { dirname, sep } from 'node:path';
 import pLimit from 'p-limit';
 import { type ActionName, Rigyard, type TokenInfo } from '../../client/index.js';
 import {
@@ -17,6 +14,7 @@ import {
 } from '../../plugin/index.js';
 import type { Catalogue } from './catalogue.js';
 import { GrantedImage } from './granted-image.js';
+import { startingFolder } from './starting-folder.js';
 import { throughSdk, type Yard } from './yard.js';
 
 /** The surface that gets the launcher's project and image. */
@@ -43,25 +41,6 @@ export interface Launch {
   /** False forwards no port by itself. */
   forward?: boolean;
   name?: string;
-}
-
-/** A folder that holds all of someone's files is no project. */
-export function isProjectFolder(folder: string, homes: readonly string[]): boolean {
-  const holdsHome = homes.some((home) => (home + sep).startsWith(folder.endsWith(sep) ? folder : folder + sep));
-  const parents = ['/home', '/Users'];
-  return !holdsHome && !['/', '/root', ...parents].includes(folder) && !parents.includes(dirname(folder));
-}
-
-function startingFolder(): string | undefined {
-  const homes = [homedir, () => userInfo().homedir].flatMap((home) => {
-    try {
-      return [realpathSync(home())];
-    } catch {
-      return []; // This user has none.
-    }
-  });
-  const folder = process.cwd();
-  return isProjectFolder(folder, homes) ? folder : undefined;
 }
 
 interface Agent {

@@ -10,7 +10,7 @@ const HOPELESS = [400, 413, 422];
 const keyOf = (secret: string): Buffer | string =>
   secret.startsWith('whsec_') ? Buffer.from(secret.slice(6), 'base64') : secret;
 
-export interface Sending {
+interface Sending {
   url: string;
   secret: string;
   now: number;

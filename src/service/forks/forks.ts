@@ -21,7 +21,7 @@ import { RigyardError } from '../../protocol/errors.js';
 import { LIMITS } from '../../protocol/limits.js';
 import { authorOf, type Principal, SERVER } from '../../protocol/principal.js';
 import type { RigStatus } from '../../protocol/rig.js';
-import type { RigPolicy } from '../opener.js';
+import type { RigPolicy } from '../rig-policy.js';
 import type { Rigs } from '../rigs.js';
 import { checkpointInfoOf } from './checkpoint-info.js';
 import { forkSpec, freshSlot, type Source } from './descent.js';

@@ -15,7 +15,7 @@ import type { RigStatus } from '../../protocol/rig.js';
 const GATHER_MS = 3000;
 
 /** What one host asks of another. Hosts of two releases run side by side, so a call may gain fields but keeps its name. */
-export interface Calls {
+interface Calls {
   open(given: { caller: Principal; request: z.output<typeof openRequest>; among: string[] }): Promise<RigStatus>;
   offers(given: object): Promise<Offer[]>;
   usage(given: { caller: Principal }): Promise<UsageInfo['rigs']>;

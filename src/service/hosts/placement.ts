@@ -10,7 +10,8 @@ import { RigyardError } from '../../protocol/errors.js';
 import { DEFAULT_WORKSPACE, type Principal } from '../../protocol/principal.js';
 import type { openRequest } from '../../protocol/requests.js';
 import type { RigStatus } from '../../protocol/rig.js';
-import { type Opener, requireOwnConversation, type RigPolicy } from '../opener.js';
+import { type Opener, requireOwnConversation } from '../opener.js';
+import type { RigPolicy } from '../rig-policy.js';
 import type { PeerCalls } from './peer-calls.js';
 
 type Request = z.output<typeof openRequest>;

@@ -12,7 +12,7 @@ export interface Attached {
 export const isEmulator = (serial: string): boolean => /^emulator-\d+$/.test(serial);
 
 /** `adb shell` joins its arguments with spaces, and the device's shell reads the line. Even a bare `a=b` or `if` means something there. */
-export const commandLine = (argv: readonly string[]): string =>
+const commandLine = (argv: readonly string[]): string =>
   argv.map((word) => `'${word.replaceAll("'", `'\\''`)}'`).join(' ');
 
 /** It starts adb's own server if none runs. */

@@ -25,7 +25,7 @@ export interface PageFields
 export type StepContext = ActionContext & { reports?: boolean };
 type Ask<Name extends StepName> = (input: Inputs[Name]) => Promise<Outcome>;
 
-export interface StepDefinition<Name extends StepName, Fields extends object> {
+interface StepDefinition<Name extends StepName, Fields extends object> {
   description: string;
   /** Default: true. */
   mutates?: boolean;

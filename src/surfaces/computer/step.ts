@@ -19,7 +19,7 @@ import type { Inputs, StepName, StepRequest } from './wire.js';
 /** The driver keeps the time. This is for one that does not. */
 const DRIVER_SLACK = 3;
 
-export interface StepDefinition<Name extends StepName, Fields extends object> {
+interface StepDefinition<Name extends StepName, Fields extends object> {
   description: string;
   /** Default: true. */
   mutates?: boolean;

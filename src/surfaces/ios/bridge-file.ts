@@ -10,7 +10,7 @@ import { RigyardError } from '../../plugin/index.js';
 /** The release whose source this driver follows. Its publisher's repository holds no checksum, so none is pinned here. */
 const VERSION = '16.7.0';
 const BUILD = `WebDriverAgentRunner-Build-Sim-${process.arch === 'arm64' ? 'arm64' : 'x86_64'}.zip`;
-export const RELEASE_URL = `https://github.com/appium/WebDriverAgent/releases/download/v${VERSION}/${BUILD}`;
+const RELEASE_URL = `https://github.com/appium/WebDriverAgent/releases/download/v${VERSION}/${BUILD}`;
 export const BRIDGE_ID = 'com.facebook.WebDriverAgentRunner.xctrunner';
 
 const APP = 'WebDriverAgentRunner-Runner.app';

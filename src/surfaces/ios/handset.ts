@@ -32,7 +32,7 @@ const appList = z.record(
   z.object({ ApplicationType: word, CFBundleDisplayName: word, CFBundleExecutable: word }),
 );
 
-export interface Facts {
+interface Facts {
   udid: string;
   name: string;
   /** Pixels to a point. */

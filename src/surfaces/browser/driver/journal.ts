@@ -1,7 +1,7 @@
 const KEPT = 2000;
 const LINE_CHARS = 2000;
 
-export interface ConsoleEntry {
+interface ConsoleEntry {
   /** It counts up through the rig's life. */
   number: number;
   tab: number;
@@ -9,7 +9,7 @@ export interface ConsoleEntry {
   text: string;
 }
 
-export interface Request {
+interface Request {
   number: number;
   tab: number;
   method: string;

@@ -18,7 +18,7 @@ function traverse(visit: Visit, delta: 1 | -1): Promise<void> {
 }
 
 /** Waits until the page has the viewport's size, and has laid itself out for it. */
-export async function resized(visit: Visit): Promise<void> {
+async function resized(visit: Visit): Promise<void> {
   const { width, height } = visit.session.viewport;
   const fits = async (): Promise<boolean> => {
     const view = (await unlessGone(visit.call(visit.top, 'state')))?.view;

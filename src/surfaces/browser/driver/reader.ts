@@ -13,7 +13,7 @@ const TOLD_ERRORS = 5;
 const ERROR_CHARS = 300;
 
 /** How the pixels of a picture lie on the page. */
-export interface StillGeometry extends Size {
+interface StillGeometry extends Size {
   scale: number;
   viewport: Size;
   /** Where it starts in the document, unless it shows the viewport. */

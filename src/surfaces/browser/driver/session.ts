@@ -10,7 +10,7 @@ import { Hands } from './hands.js';
 import { Journal } from './journal.js';
 import { Tab } from './tab.js';
 
-export const MAX_TABS = 50;
+const MAX_TABS = 50;
 const DIALOG_CHARS = 1000;
 
 type Mishap = News['mishaps'][number];

@@ -111,7 +111,7 @@ export interface Aimed extends Handle {
   local?: Point;
 }
 
-export interface AimOptions {
+interface AimOptions {
   /** Whether it must not be disabled. */
   enabled?: boolean;
   /** Whether the pointer goes there, which can itself move or cover the target. */

@@ -5,7 +5,7 @@ export function childrenOf(element: Element): ArrayLike<Node> & Iterable<Node> {
   return assigned.length > 0 ? assigned : (element.shadowRoot ?? element).childNodes;
 }
 
-export function parentOf(node: Element): Element | null {
+function parentOf(node: Element): Element | null {
   const parent = node.assignedSlot ?? node.parentNode;
   return parent instanceof ShadowRoot ? parent.host : parent instanceof Element ? parent : null;
 }

@@ -15,7 +15,7 @@ const FROM_PAGER = 2;
 /** All four are given, and the place is that of the frame's top left corner. */
 const PLACE_AND_SIZE = (FROM_PAGER << 12) | 0xf00 | 1;
 
-export interface Titled {
+interface Titled {
   app: string;
   title: string;
 }

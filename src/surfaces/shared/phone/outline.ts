@@ -4,7 +4,7 @@ import type { ScreenElement } from './handset.js';
 
 const MAX_TEXT_CHARS = 300;
 
-export interface Listed extends Omit<ScreenElement, 'children' | 'active'> {
+interface Listed extends Omit<ScreenElement, 'children' | 'active'> {
   ref: string;
   depth: number;
 }

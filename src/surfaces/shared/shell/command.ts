@@ -46,7 +46,7 @@ export const exitReply = z.object({
   exit_code: z.number().int().min(0).max(255).nullable(),
   signal: z.enum(Object.keys(constants.signals)).nullable(),
 });
-export type Exit = z.infer<typeof exitReply>;
+type Exit = z.infer<typeof exitReply>;
 
 export function describeExit({ exit_code, signal }: Exit): string {
   return exit_code === null ? `was killed by ${signal ?? 'a signal'}` : `exited with ${exit_code}`;

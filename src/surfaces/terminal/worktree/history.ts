@@ -9,7 +9,7 @@ import { hasSecretName } from './secrets.js';
 const REFS = ['refs/heads', 'refs/tags', 'refs/remotes', 'refs/notes'];
 const FILES = ['index', 'shallow', 'info/exclude', 'info/attributes', 'MERGE_HEAD', 'MERGE_MSG'];
 
-export interface History {
+interface History {
   /** Secrets that are committed, and so can be read from the history. */
   committedSecrets: string[];
   hadCredentials: boolean;

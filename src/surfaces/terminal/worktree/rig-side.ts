@@ -2,7 +2,7 @@ import { z } from 'zod';
 import type { WorktreeBase, WorktreeStep } from '../../../plugin/guest-side.js';
 import { checked, formatSize, type Guest, LIMITS, RigyardError, sendBody } from '../../../plugin/index.js';
 
-export type Bytes = AsyncIterable<Uint8Array> | Iterable<Uint8Array>;
+type Bytes = AsyncIterable<Uint8Array> | Iterable<Uint8Array>;
 export type Sink = (bytes: Buffer) => Promise<void> | void;
 
 /** Runs one step in the rig. The server does so over the link, and a client on another host through an action. */

@@ -15,7 +15,7 @@ export interface Entry {
   ofHistory?: boolean;
 }
 
-export interface SurveyOptions {
+interface SurveyOptions {
   /** For the git folders that are built. */
   scratch: string;
   withHistory: boolean;

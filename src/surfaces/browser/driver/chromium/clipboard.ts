@@ -6,7 +6,7 @@ import type { Clipboard } from '../engine.js';
 const SCRATCH_FILE = '/root/profile/clipboard.html';
 
 /** What the clipboard needs of the browser. */
-export interface Scratchpad {
+interface Scratchpad {
   open(url: string): Promise<string>;
   evaluate(page: string, expression: string): Promise<string | undefined>;
   command(page: string, name: 'copy' | 'paste'): Promise<unknown>;

@@ -7,7 +7,7 @@ import type { Rpc } from '../rpc.js';
 /** The address of a page that is the driver's own, and no tab. */
 export const SCRATCH_URL = 'about:blank#scratch';
 
-export interface Page {
+interface Page {
   /** The target's id, which is its top frame's too. */
   id: string;
   session: string;

@@ -1,0 +1,23 @@
+import type { PoolPolicy } from '../actors/pool.js';
+import type { RecordingPolicy } from '../actors/recording-archive.js';
+import { RigyardError } from '../protocol/errors.js';
+
+/** What the owner has set for all rigs. */
+export interface RigPolicy {
+  memoryBudgetBytes: number;
+  defaultBackend: string;
+  allowedBackends: readonly string[];
+  worktreeRoots: readonly string[];
+  forwardPorts: boolean;
+  snapshotBudgetBytes: number;
+  pool: PoolPolicy;
+  recording: RecordingPolicy;
+}
+
+export function requireAllowed({ allowedBackends }: RigPolicy, backend: string): void {
+  if (allowedBackends.includes(backend)) return;
+  throw new RigyardError(
+    'forbidden',
+    `backend: ${backend} is off. The owner can add it to [rigs] allowed_backends, and run \`rigyard reload\`.`,
+  );
+}
