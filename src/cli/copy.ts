@@ -1,7 +1,7 @@
 import { createReadStream, createWriteStream, statSync } from 'node:fs';
 import { chmod, mkdir, rename, rm } from 'node:fs/promises';
 import { basename, dirname, join, posix, resolve } from 'node:path';
-import { PassThrough } from 'node:stream';
+import { PassThrough, Readable } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
 import { create, extract, ReadEntry } from 'tar';
 import type { Rig } from '../client/rig.js';
@@ -72,7 +72,8 @@ async function copyFolderOut(rig: Rig, from: string, target: string, signal?: Ab
     },
   });
   const send = runScript(rig, PACK, from, { output, signal }).then(() => void output.end());
-  await Promise.all([send, pipeline(progress.count<Buffer>(output), unpack)]);
+  // Fed by a bare generator, `pipeline` would wait for ever on a `tar` that finishes within its `end()`.
+  await Promise.all([send, pipeline(Readable.from(progress.count<Buffer>(output)), unpack)]);
 }
 
 async function copyFileOut(rig: Rig, from: string, target: string, signal?: AbortSignal): Promise<void> {
