@@ -5,6 +5,14 @@ import { findProgram } from '../host/find-program.js';
 
 export const SUITE = 'trixie';
 
+/** Without these, apt reads its lists of packages first, which takes half a second where it keeps no cache. */
+const NO_PACKAGES = [
+  'Dir::State::lists=/dev/null',
+  'Dir::State::status=/dev/null',
+  'Dir::Cache::pkgcache=',
+  'Dir::Cache::srcpkgcache=',
+];
+
 /** Where the host's own apt gets Debian and its security updates. Empty on a host that is not Debian. */
 async function hostMirrors(): Promise<{ main?: string; security?: string }> {
   const release: NodeJS.Dict<string> = existsSync('/etc/os-release')
@@ -14,6 +22,7 @@ async function hostMirrors(): Promise<{ main?: string; security?: string }> {
   const table = await runProgram('apt-get', [
     'indextargets',
     '--no-release-info',
+    ...NO_PACKAGES.flatMap((option) => ['-o', option]),
     '--format',
     '$(REPO_URI) $(RELEASE) $(COMPONENT)',
   ]);
