@@ -1,8 +1,10 @@
 import { randomBytes } from 'node:crypto';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { openKurrentStore } from '../../src/adapters/kurrent/event-store.js';
+import { rigStream } from '../../src/events/rig-events.js';
 import { AppendConflict, Outage } from '../../src/events/store.js';
 import { at, event, eventStoreSuite } from '../support/event-store-suite.js';
+import { collect, freshHome, ON_JAIL } from '../support/home.js';
 import { StandInKurrent } from '../support/stand-in-kurrent.js';
 
 const REAL_URL = process.env.RIGYARD_TEST_KURRENTDB_URL?.trim();
@@ -111,6 +113,27 @@ describe("KurrentDB's client, on a stand-in for the server", () => {
     const error = await open(url.replace('PORT', (await standIn()).port)).catch((thrown) => thrown);
     expect(error).toMatchObject({ code: 'invalid', message: expect.stringContaining(words) });
     expect(error.message).not.toContain('hush');
+  });
+
+  test('a server keeps its events there, adopts its rig after a kill, and starts no more without the setting', async () => {
+    const { url } = await standIn();
+    const home = await freshHome(`${ON_JAIL}[store]\nevents = "${url}"\n`).start();
+    const { id } = await home.yard.open({ surface: 'terminal', conversation: 'c' });
+    await home.yard.rig(id).exec('echo kept >note');
+    await home.stop('SIGKILL');
+
+    await home.start();
+    const rig = await home.yard.open({ surface: 'terminal', conversation: 'c' });
+    expect([rig.id, (await rig.exec('cat note')).stdout]).toEqual([id, 'kept\n']);
+    await rig.close();
+    const told = (await collect(rig.history())).map(({ hash }) => hash);
+    expect((await (await open(url)).readStream(rigStream(id), 0, 100)).map(({ hash }) => hash)).toEqual(told);
+    await expect.poll(async () => (await collect(home.yard.audit())).map(({ hash }) => hash)).toContain(told.at(-1));
+    await home.stop();
+    expect(await home.cli(['audit', 'verify'])).toMatchObject({ status: 0 });
+
+    home.configure(ON_JAIL);
+    expect((await home.cli(['serve', '--port', '0'])).stderr).toContain('Set [store] events again');
   });
 
   test('without the optional package, it says how to get it', async () => {
