@@ -90,13 +90,11 @@ export const CORE_TABLES = {
     name: label.optional().describe("What it is called among several. Default: the host's name"),
     peer_address: text
       .refine(
-        (address) => URL.parse(`tcp://${address}`)?.host === address,
+        (address) => address !== '' && URL.parse(`tcp://${address}`)?.host === address,
         'expected a host, or host:port, with no scheme',
       )
       .optional()
-      .describe(
-        'Where other servers reach it. Default: the address that it listens on, or that it reaches the database from',
-      ),
+      .describe("Where other servers reach it. Default: the address that it listens on, or else the machine's name"),
   }),
   store: STORE_TABLE,
   blobs: BLOBS_TABLE,
