@@ -211,7 +211,7 @@ export class Chokepoint {
   private async recordEnd({ mailbox }: LiveRig, caller: Principal, data: RigEventData<'ActionEnded'>): Promise<void> {
     using patience = new AbortScope();
     const detail = `The ${data.action} action ran, but the database cannot be reached to record its outcome. Look at the rig before you run it again.`;
-    patience.defer(this.clock.at(this.clock.now() + OUTCOME_MS, () => patience.abort(new Outage(detail))));
+    patience.defer(this.clock.after(OUTCOME_MS, () => patience.abort(new Outage(detail))));
     await unlessAborted(mailbox.insist({ type: 'EndAction', caller, data }), patience.signal);
   }
 

@@ -151,7 +151,7 @@ export class LiveRig {
       .catch((err: unknown) => {
         const { log, clock } = this.services;
         log.error({ err, rig: this.rig.id }, 'A step in the life of a rig failed, and will be tried again');
-        clock.at(clock.now() + RETRY_MS, () => this.reconcile());
+        clock.after(RETRY_MS, () => this.reconcile());
       });
   }
 

@@ -108,7 +108,7 @@ export class Mailbox {
   count(event: Counted): void {
     const { clock } = this.services;
     if (this.tally.add(event, clock.now())) this.flush();
-    else this.cancelFlush ??= clock.at(clock.now() + TALLY_INTERVAL_MS, () => this.flush());
+    else this.cancelFlush ??= clock.after(TALLY_INTERVAL_MS, () => this.flush());
   }
 
   /** Stores these ahead of whatever is stored next, so that they keep their place, and the rig's end loses none. */

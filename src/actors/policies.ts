@@ -89,7 +89,7 @@ export class Policies {
     this.asked.set(live, asked);
     for (const [key, id] of asked) if (!live.rig.asks.some((ask) => ask.id === id)) asked.delete(key);
     using patience = new AbortScope(signal);
-    if (!patient) patience.defer(this.clock.at(this.clock.now() + PATIENCE_MS, () => patience.abort(undefined)));
+    if (!patient) patience.defer(this.clock.after(PATIENCE_MS, () => patience.abort(undefined)));
 
     for (const [key, { plugin, ask, person = null }] of asks) {
       const text = ask.slice(0, LIMITS.askChars);

@@ -102,7 +102,7 @@ export class Pool {
   /** For when there may be room again. */
   refillSoon(): void {
     if (this.kinds.size === 0) return;
-    this.cancelRefill ??= this.clock.at(this.clock.now() + REFILL_DELAY_MS, () => {
+    this.cancelRefill ??= this.clock.after(REFILL_DELAY_MS, () => {
       this.cancelRefill = undefined;
       this.refill();
     });

@@ -10,6 +10,8 @@ export interface Clock {
   now(): number;
   /** Calls back once the wall clock has reached that instant, even if the host slept. Gives a function that cancels. */
   at(instant: number, callback: () => void): () => void;
+  /** The same for a delay, which neither grows nor shrinks when the wall clock is set. */
+  after(ms: number, callback: () => void): () => void;
 }
 
 export interface Log {

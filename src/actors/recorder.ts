@@ -125,7 +125,7 @@ export class Recorder {
 
   private storeSoon(): void {
     const { clock } = this.services;
-    this.cancelStore ??= clock.at(clock.now() + STRETCH_MS, () => void this.store());
+    this.cancelStore ??= clock.after(STRETCH_MS, () => void this.store());
   }
 
   private async resume(): Promise<void> {
@@ -161,7 +161,7 @@ export class Recorder {
     // A feed that breaks says nothing new: the rig reports a lost machine, and an action a lost browser.
     void Promise.allSettled([running?.ended]).then(() => {
       if (!running || stop.signal.aborted) return;
-      const cancel = clock.at(clock.now() + RESTART_MS, () => {
+      const cancel = clock.after(RESTART_MS, () => {
         stop.abort();
         this.feed = undefined;
         this.reconcile();

@@ -39,7 +39,7 @@ export class Retention {
       .then(() => {
         this.sweeping = undefined;
         const wait = Math.min(LONGEST_WAIT_MS, Math.max(1000, this.policy.maxAgeMs / 10));
-        if (!this.stopped) this.cancelNext = clock.at(clock.now() + wait, () => this.sweep());
+        if (!this.stopped) this.cancelNext = clock.after(wait, () => this.sweep());
       });
   }
 

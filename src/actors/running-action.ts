@@ -67,9 +67,9 @@ export class RunningAction implements Disposable {
       live.mailbox.send({ type: 'Progress', data: { action_id: id, text } }).catch(() => {});
     };
     this.cancelTelling?.();
-    const due = this.told.at + PROGRESS_EVERY_MS;
-    if (due <= this.clock.now()) tell();
-    else this.cancelTelling = this.clock.at(due, tell);
+    const waitMs = PROGRESS_EVERY_MS - Math.abs(this.clock.now() - this.told.at);
+    if (waitMs <= 0) tell();
+    else this.cancelTelling = this.clock.after(waitMs, tell);
   }
 
   async output(text: string): Promise<void> {

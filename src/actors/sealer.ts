@@ -26,7 +26,7 @@ export class Sealer {
 
   soon(): void {
     const { clock } = this.services;
-    this.cancel ??= clock.at(clock.now() + SEAL_WITHIN_MS, () => void this.now());
+    this.cancel ??= clock.after(SEAL_WITHIN_MS, () => void this.now());
   }
 
   now(): Promise<void> {

@@ -82,7 +82,7 @@ export class Snapshots {
     }).catch((err: unknown) => {
       log.error({ err }, 'A snapshot could not be removed');
       this.cancelRetry?.();
-      this.cancelRetry = clock.at(clock.now() + RETRY_MS, () => void this.sweep());
+      this.cancelRetry = clock.after(RETRY_MS, () => void this.sweep());
     });
   }
 

@@ -89,8 +89,8 @@ export async function runView(
       return;
     }
     // Input that cannot be recorded ends the view. In an outage more is refused, and the sum waits.
-    cancelFlush ??= clock.at(
-      clock.now() + SUM_INTERVAL_MS,
+    cancelFlush ??= clock.after(
+      SUM_INTERVAL_MS,
       () => void flush().catch((error: unknown) => error instanceof Outage || scope.abort(error)),
     );
     try {

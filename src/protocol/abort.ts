@@ -1,3 +1,5 @@
+const STEP_MS = 5000;
+
 /** Stops waiting when the signal aborts. The work itself goes on. */
 export function unlessAborted<T>(work: Promise<T>, signal: AbortSignal): Promise<T> {
   return new Promise((resolve, reject) => {
@@ -31,8 +33,14 @@ export class AbortScope implements Disposable {
     this.controller.abort(reason);
   }
 
+  /** Counts in steps, so that a host's sleep takes one step from it, and not all. Some hosts' timers run on meanwhile. */
   abortAfter(ms: number, reason: () => unknown): this {
-    const timer = setTimeout(() => this.abort(reason()), ms);
+    let timer: ReturnType<typeof setTimeout>;
+    const wait = (leftMs: number): void => {
+      const next = (): void => (leftMs > STEP_MS ? wait(leftMs - STEP_MS) : this.abort(reason()));
+      timer = setTimeout(next, Math.min(leftMs, STEP_MS));
+    };
+    wait(ms);
     return this.defer(() => clearTimeout(timer));
   }
 

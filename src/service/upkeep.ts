@@ -22,7 +22,7 @@ export function startUpkeep({ store, clock, log, membership }: Core, chores: Cho
       timers.delete(work);
       work().catch((err: unknown) => log.error({ err }, failure));
     };
-    timers.set(work, clock.at(clock.now() + ms, run));
+    timers.set(work, clock.after(ms, run));
   };
 
   const reviewed = new Map<object, unknown>();

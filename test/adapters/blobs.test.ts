@@ -50,7 +50,7 @@ const STORES = {
 /** One whole sweep. A sweep is over when it sets the time of the next. */
 function sweep(blobs, policy) {
   return new Promise((resolve, reject) => {
-    const clock = { now: () => systemClock.now(), at: () => resolve() };
+    const clock = { now: () => systemClock.now(), after: () => resolve() };
     const log = { error: ({ err }) => reject(err) };
     new Retention(blobs, { maxAgeMs: 1e9, maxBytes: 1e9, ...policy }, { clock, log }).sweep();
   });

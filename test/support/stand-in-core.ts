@@ -32,13 +32,20 @@ export async function settle() {
 
 export class FakeClock {
   time = Date.parse('2030-01-01T00:00:00Z');
-  timers = new Set<{ at: number; callback: () => void }>();
+  timers = new Set<{ at: number; callback: () => void; isDelay?: boolean }>();
   now = () => this.time;
-  at = (at: number, callback: () => void) => {
-    const timer = { at, callback };
+  at = (at: number, callback: () => void, isDelay = false) => {
+    const timer = { at, callback, isDelay };
     this.timers.add(timer);
     return () => void this.timers.delete(timer);
   };
+  after = (ms: number, callback: () => void) => this.at(this.time + ms, callback, true);
+
+  /** Sets the clock, with no time passing. */
+  jump(ms: number) {
+    this.time += ms;
+    for (const timer of this.timers) if (timer.isDelay) timer.at += ms;
+  }
 
   async advance(ms: number) {
     const end = this.time + ms;

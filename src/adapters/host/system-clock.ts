@@ -14,4 +14,8 @@ export const systemClock: Clock = {
     wait();
     return () => clearTimeout(timer);
   },
+  after(ms, callback) {
+    const timer = setTimeout(callback, ms).unref();
+    return () => clearTimeout(timer);
+  },
 };

@@ -119,11 +119,11 @@ export class Keeper {
   }
 
   async end(): Promise<void> {
-    const killAt = Date.now() + KILL_AFTER_MS;
+    const killAt = performance.now() + KILL_AFTER_MS;
     let [member] = await this.processes();
     if (member && process.platform === 'linux') killJails(member.group);
     for (; member; [member] = await this.processes()) {
-      signalProcess(-member.group, Date.now() < killAt ? 'SIGTERM' : 'SIGKILL');
+      signalProcess(-member.group, performance.now() < killAt ? 'SIGTERM' : 'SIGKILL');
       signalProcess(-member.group, 'SIGCONT');
       await sleep(POLL_MS);
     }

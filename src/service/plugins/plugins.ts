@@ -49,7 +49,7 @@ export class Plugins {
       const start = plugin.provided.start?.bind(plugin.provided);
       const inTime = (): Promise<unknown> =>
         new Promise((resolve, reject) => {
-          const cancel = clock.at(clock.now() + START_MS, () => reject(new Error('It took more than 30s.')));
+          const cancel = clock.after(START_MS, () => reject(new Error('It took more than 30s.')));
           Promise.resolve().then(start).then(resolve, reject).finally(cancel);
         });
       if (start && !(await plugin.ledger.attempt('its start', inTime))) plugin.ledger.failedToStart = true;

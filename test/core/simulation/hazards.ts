@@ -70,7 +70,11 @@ export class Hazards {
   wire(core) {
     this.server.dead = true;
     const server = (this.server = { dead: false, membership: undefined });
-    const clock = { now: this.clock.now, at: (at, run) => this.clock.at(at, () => server.dead || run()) };
+    const clock = {
+      now: this.clock.now,
+      at: (at, run) => this.clock.at(at, () => server.dead || run()),
+      after: (ms, run) => this.clock.after(ms, () => server.dead || run()),
+    };
     const guard = (kind: string, port) => {
       const guarded = Object.create(port);
       for (const name of CALLS[kind].filter((each) => port[each])) {
