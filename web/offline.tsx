@@ -38,7 +38,8 @@ const source: Source = {
       ...(await unpack(begun)),
       from: begun?.from ?? at,
       until: next?.from ?? null,
-      removed: begun?.gzip_base64 === null,
+      removed: begun?.gzip_base64 === null && !begun.damaged,
+      damaged: begun?.damaged ?? false,
     };
   },
   async search(id, text, signal) {

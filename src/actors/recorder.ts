@@ -133,8 +133,9 @@ export class Recorder {
     const { id } = this.mailbox.rig;
     const last = await archive.last(id);
     const stretch =
-      last && (await archive.read(last.data).catch((err: unknown) => log.error({ err, rig: id }, 'A blob is damaged')));
-    if (stretch) this.tape.resumeAfter(stretch);
+      last &&
+      (await archive.read(last.data).catch((err: unknown) => log.error({ err, rig: id }, 'A blob could not be read')));
+    if (typeof stretch === 'object') this.tape.resumeAfter(stretch);
     this.ended ||= last?.data.full ?? false;
   }
 

@@ -1,10 +1,17 @@
 import { promisify } from 'node:util';
 import { gunzip, gzip } from 'node:zlib';
 import { RECORDING_STREAM_PREFIX, type RecordingEvent, type StoredStretch } from '../events/recording-events.js';
-import { type BlobStore, type EventStore, eventsOf, type Scope, type StoredEvent } from '../events/store.js';
+import {
+  type BlobStore,
+  DamagedBlob,
+  type EventStore,
+  eventsOf,
+  type Scope,
+  type StoredEvent,
+} from '../events/store.js';
 import { toJson } from '../protocol/json.js';
 import { SYSTEM } from '../protocol/principal.js';
-import type { Stretch } from '../protocol/recording.js';
+import type { Gap, Stretch } from '../protocol/recording.js';
 
 export interface RecordingPolicy {
   enabled: boolean;
@@ -74,13 +81,18 @@ export class RecordingArchive {
     return found;
   }
 
-  /** As it is stored. Undefined once retention has removed it. */
-  packed({ blob }: StoredStretch): Promise<Buffer | undefined> {
-    return this.blobs.get(blob);
+  /** As it is stored. */
+  async packed({ blob }: StoredStretch): Promise<Buffer | Gap> {
+    try {
+      return (await this.blobs.get(blob)) ?? 'removed';
+    } catch (error) {
+      if (error instanceof DamagedBlob) return 'damaged';
+      throw error;
+    }
   }
 
-  async read(stored: StoredStretch): Promise<Stretch | undefined> {
+  async read(stored: StoredStretch): Promise<Stretch | Gap> {
     const bytes = await this.packed(stored);
-    return bytes && JSON.parse(String(await promisify(gunzip)(bytes)));
+    return typeof bytes === 'string' ? bytes : JSON.parse(String(await promisify(gunzip)(bytes)));
   }
 }

@@ -118,11 +118,14 @@ export async function* eventsOf(store: EventStore, stream: string, afterVersion 
   }
 }
 
+/** A blob whose bytes are not those that were put. */
+export class DamagedBlob extends RigyardError {}
+
 /** Keeps what is too large for the log, under the SHA-256 of its bytes. Unlike an event, a blob can be removed. */
 export interface BlobStore {
   /** Durable before it resolves. Gives the hash. */
   put(bytes: Uint8Array): Promise<string>;
-  /** Undefined if it has been removed. Throws if it is not what was put. */
+  /** Undefined if it has been removed. Throws `DamagedBlob` if it is not what was put. */
   get(hash: string): Promise<Buffer | undefined>;
   list(): AsyncIterable<{ hash: string; bytes: number; storedAt: number }>;
   /** `storedAt` is what `list` gave. A blob that was put again since then stays. */

@@ -24,11 +24,17 @@ export type Redraw = Extract<RecordedEntry, { kind: 'redraw' }>;
 export const stretch = z.object({ opening: z.array(recordedEntry), entries: z.array(recordedEntry) });
 export type Stretch = z.infer<typeof stretch>;
 
+/** Why a stretch cannot be played: retention has taken its blob, or that is not as it was stored. */
+export type Gap = 'removed' | 'damaged';
+
+export const RECORDING_DAMAGED = 'This part of the recording is damaged. A backup may have it whole.';
+
 /** What a rig showed from one instant until another. */
 export const recordedMoment = stretch.extend({
   from: z.string(),
   until: z.string().nullable().describe('When the next stretch begins, if there is one'),
   removed: z.boolean().describe('Retention has removed it'),
+  damaged: z.boolean().describe('It is not as it was stored, and is left out'),
 });
 export type RecordedMoment = z.infer<typeof recordedMoment>;
 
@@ -72,4 +78,4 @@ export type OfflinePart =
   | { part: 'title'; title: string }
   | { part: 'rig'; rig: OpenedRig }
   | { part: 'event'; event: HistoryEvent }
-  | { part: 'stretch'; from: string; to: string; full: boolean; gzip_base64: string | null };
+  | { part: 'stretch'; from: string; to: string; full: boolean; gzip_base64: string | null; damaged: boolean };

@@ -14,6 +14,7 @@ import type { HistoryEvent } from '../protocol/history.js';
 import { authorOf, type Principal } from '../protocol/principal.js';
 import { finder, MAX_HITS } from '../protocol/recording-search.js';
 import type {
+  Gap,
   OpenedRig,
   RecordedEntry,
   RecordedMoment,
@@ -35,8 +36,8 @@ export interface Replay {
     to: string;
     /** The recording reached its size with this one. */
     full: boolean;
-    packed: () => Promise<Buffer | undefined>;
-    read: () => Promise<Stretch | undefined>;
+    packed: () => Promise<Buffer | Gap>;
+    read: () => Promise<Stretch | Gap>;
   }>;
 }
 
@@ -105,8 +106,9 @@ export class Replays {
     return {
       from: begun?.from ?? opened_at,
       until: next?.from ?? null,
-      removed: begun !== undefined && !stretch,
-      ...(stretch ?? { opening: [], entries: [] }),
+      removed: stretch === 'removed',
+      damaged: stretch === 'damaged',
+      ...(typeof stretch === 'object' ? stretch : { opening: [], entries: [] }),
     };
   }
 
@@ -115,7 +117,8 @@ export class Replays {
     const [find, hits] = [finder(query), [] as RecordingHit[]];
     for await (const stored of this.archive.all(id)) {
       signal.throwIfAborted();
-      if (stored.has_text) hits.push(...((await this.archive.read(stored))?.entries.flatMap(find) ?? []));
+      const stretch = stored.has_text && (await this.archive.read(stored));
+      if (typeof stretch === 'object') hits.push(...stretch.entries.flatMap(find));
       if (hits.length >= MAX_HITS) break;
     }
     return hits.slice(0, MAX_HITS);

@@ -57,6 +57,14 @@ function Screens({ source, track, time }: Props): ReactNode {
   if (!begun) return NOTHING_YET;
   if (error) return <Failed error={error} retry={() => refetch()} />;
   if (!data) return <Waiting />;
+  if (data.damaged)
+    return (
+      <Empty
+        icon={<CircleOff />}
+        title="This part is damaged"
+        text="A backup may have it whole. The rest plays, and the events are in the timeline."
+      />
+    );
   if (data.removed)
     return (
       <Empty

@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto';
-import { RigyardError } from '../../protocol/errors.js';
+import { DamagedBlob } from '../../events/store.js';
 
 export const HASH = /^[0-9a-f]{64}$/;
 export const hashOf = (bytes: Uint8Array): string => createHash('sha256').update(bytes).digest('hex');
@@ -12,7 +12,7 @@ export function blobName(hash: string): string {
 
 export function verified(hash: string, bytes: Buffer | undefined): Buffer | undefined {
   if (!bytes || hashOf(bytes) === hash) return bytes;
-  throw new RigyardError(
+  throw new DamagedBlob(
     'unavailable',
     `The blob ${hash} is not as it was stored. Restore it from a backup, or remove it to do without.`,
   );

@@ -1,6 +1,6 @@
 import { describeAuthor, describeEvent, isRoutine } from '../../protocol/event-text.js';
 import { toJson } from '../../protocol/json.js';
-import { RECORDING_FULL } from '../../protocol/recording.js';
+import { RECORDING_DAMAGED, RECORDING_FULL } from '../../protocol/recording.js';
 import { Screens } from '../../protocol/screens.js';
 import { terminalFilter } from '../../protocol/terminal-text.js';
 import type { Replay } from '../../service/replays.js';
@@ -27,6 +27,7 @@ class OneScreen {
 
   take(item: TimelineItem): CastEvent[] {
     if (item.kind === 'removed') return this.note('Retention has removed this part of the recording.');
+    if (item.kind === 'damaged') return this.note(RECORDING_DAMAGED);
     if (item.kind === 'full') return this.note(RECORDING_FULL);
     if (item.kind === 'event') {
       if (isRoutine(item)) return [];

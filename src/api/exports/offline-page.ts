@@ -32,7 +32,9 @@ ${dataElement({ part: 'title', title })}`;
     yield dataElement({ part: 'rig', rig });
     for await (const event of events()) yield dataElement({ part: 'event', event });
     for await (const { from, to, full, packed } of stretches()) {
-      yield dataElement({ part: 'stretch', from, to, full, gzip_base64: (await packed())?.toString('base64') ?? null });
+      const bytes = await packed();
+      const gzip_base64 = typeof bytes === 'string' ? null : bytes.toString('base64');
+      yield dataElement({ part: 'stretch', from, to, full, gzip_base64, damaged: bytes === 'damaged' });
     }
   }
   yield `<script>${script}</script>\n</html>\n`;

@@ -1,13 +1,13 @@
 import type { HistoryEvent } from '../../protocol/history.js';
 import { toJson } from '../../protocol/json.js';
-import type { RecordedEntry } from '../../protocol/recording.js';
+import type { Gap, RecordedEntry } from '../../protocol/recording.js';
 import type { Replay } from '../../service/replays.js';
 
-/** An event or a recorded entry, with its rig. `removed` stands for a stretch that retention has taken; after `full` there is none. */
+/** An event or a recorded entry, with its rig. A gap stands for a stretch that cannot be played; after `full` there is none. */
 export type TimelineItem = { rig: string } & (
   | ({ kind: 'event' } & HistoryEvent)
   | RecordedEntry
-  | { kind: 'removed'; at: string; until: string }
+  | { [Kind in Gap]: { kind: Kind; at: string; until: string } }[Gap]
   | { kind: 'full'; at: string }
 );
 
@@ -19,11 +19,13 @@ async function* entriesOf({ rig, stretches }: Replay): AsyncGenerator<TimelineIt
   let whole = true;
   for await (const { from, to, full, read } of stretches()) {
     const stretch = await read();
-    if (!stretch) yield { rig: rig.id, kind: 'removed', at: from, until: to };
-    else if (!whole) for (const entry of stretch.opening) yield { rig: rig.id, ...entry, at: from };
-    for (const entry of stretch?.entries ?? []) yield { rig: rig.id, ...entry };
+    if (typeof stretch === 'string') yield { rig: rig.id, kind: stretch, at: from, until: to };
+    else {
+      if (!whole) for (const entry of stretch.opening) yield { rig: rig.id, ...entry, at: from };
+      for (const entry of stretch.entries) yield { rig: rig.id, ...entry };
+    }
     if (full) yield { rig: rig.id, kind: 'full', at: to };
-    whole = stretch !== undefined;
+    whole = typeof stretch !== 'string';
   }
 }
 
