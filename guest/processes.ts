@@ -5,11 +5,14 @@ import { resolve } from 'node:path';
 import { errnoOf } from '../src/protocol/errors.js';
 import type { Command } from '../src/protocol/guest-services.js';
 import { LinkError } from '../src/protocol/link.js';
+import type { Shortage } from '../src/protocol/shortages.js';
 import { defaults, onHost, ownKernel } from './identity.js';
+import { watchShortages, withRoomToStart } from './shortage.js';
 
 export interface Exit {
   exit_code: number | null;
   signal: string | null;
+  ran_out_of?: Shortage[];
 }
 
 export interface Started {
@@ -17,18 +20,29 @@ export interface Started {
   exited: Promise<Exit>;
 }
 
-const oomScore = ownKernel ? openSync('/proc/self/oom_score_adj', 'w') : undefined;
+/** A jail may only raise its score. So the host's kernel ends its commands first, and its agent next. */
+const [SHIELDED, EXPOSED] = ownKernel ? ['-1000', '0'] : ['500', '1000'];
+
+function openOomScore(): number | undefined {
+  try {
+    const fd = openSync('/proc/self/oom_score_adj', 'w');
+    writeSync(fd, SHIELDED, 0);
+    return fd;
+  } catch {
+    return undefined; // Some jailers mount /proc read-only.
+  }
+}
+const oomScore = onHost ? undefined : openOomScore();
 
 /** When memory runs out the kernel should end a command, not the agent. Children inherit this, so it is lifted for a spawn. */
 function shieldFromOom(on: boolean): void {
-  if (oomScore !== undefined) writeSync(oomScore, on ? '-1000' : '0', 0);
+  if (oomScore !== undefined) writeSync(oomScore, on ? SHIELDED : EXPOSED, 0);
 }
-shieldFromOom(true);
 
 export function spawnUnshielded(program: string, args: readonly string[], options: SpawnOptions): ChildProcess {
   shieldFromOom(false);
   try {
-    return spawn(program, args, options);
+    return withRoomToStart(() => spawn(program, args, options));
   } finally {
     shieldFromOom(true);
   }
@@ -95,8 +109,12 @@ export async function startProcess(
   }
   noteProcesses();
   if (onHost) remember(child.pid);
+  const shortages = watchShortages();
   const exited = new Promise<Exit>((settle) =>
-    child.once('exit', (exit_code, signal) => settle({ exit_code, signal })),
+    child.once('exit', (exit_code, signal) => {
+      const short = shortages(exit_code !== 0);
+      settle({ exit_code, signal, ...(short.length > 0 && { ran_out_of: short }) });
+    }),
   );
   return { pid: child.pid, exited };
 }

@@ -9,6 +9,14 @@ if [ "$1" = vm ]; then
   $box mount -t devpts -o gid=5,mode=620,ptmxmode=666 devpts /dev/pts
   $box mount -t tmpfs -o mode=1777 shm /dev/shm
   $box mount -t cgroup2 cgroup /sys/fs/cgroup
+  # A fork bomb gets two processes for each megabyte, and its session no more of the processor than the agent's.
+  echo +pids >/sys/fs/cgroup/cgroup.subtree_control
+  $box mkdir /sys/fs/cgroup/rig /sys/fs/cgroup/rescue
+  read -r _ memory_kb _ </proc/meminfo
+  echo $((memory_kb / 512)) >/sys/fs/cgroup/rig/pids.max
+  echo 128 >/sys/fs/cgroup/rescue/pids.max
+  echo 0 >/sys/fs/cgroup/rig/cgroup.procs
+  echo 1 >/proc/sys/kernel/sched_autogroup_enabled
   $box mount -o bind $tools/modules /lib/modules
   echo $tools/bin/modprobe >/proc/sys/kernel/modprobe
   $box ln -s /proc/self/fd /dev/fd
@@ -21,6 +29,10 @@ if [ "$1" != jail ]; then
   kind=vm
   $box ip link set lo up
   ulimit -n 65536
+else
+  # Before Linux 5.14, this would count all the processes of the host's user.
+  IFS=.- read -r major minor _ </proc/sys/kernel/osrelease
+  if [ $((major * 100 + minor)) -ge 514 ]; then ulimit -u 4096 2>/dev/null; fi
 fi
 
 run="$tools/lib/loader --inhibit-cache --library-path $tools/lib"

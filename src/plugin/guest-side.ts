@@ -6,3 +6,4 @@ export { DRIVER_ADDRESS, type DriverHost, GUEST_CA_BUNDLE, type StartDriver } fr
 export { type Command, type TerminalSize, WORKTREE_STEPS, type WorktreeStep } from '../protocol/guest-services.js';
 export { bytesOf, LINK_DOWN, LinkError, type LinkStream, STDERR_CHANNEL } from '../protocol/link.js';
 export { shellWord } from '../protocol/shell-word.js';
+export { describeShortage, SHORTAGES } from '../protocol/shortages.js';

@@ -18,6 +18,8 @@ const GUEST_ERRORS = new Map<string, [ErrorCode, string]>([
   ['ENAMETOOLONG', ['invalid', 'path: the name is too long.']],
   ['E2BIG', ['too_large', 'The command and its environment are too long. Put them in a file.']],
   ['ENOSPC', ['action_failed', "The rig's disk is full."]],
+  ['ENOMEM', ['action_failed', 'The rig has run out of memory. Stop a job, or open a rig with more.']],
+  ['EAGAIN', ['action_failed', 'The rig runs as many processes as it can. Stop a job, or close the rig.']],
   ['EPIPE', ['action_failed', 'The job no longer reads input.']],
   ['EWORKTREE', ['action_failed', 'A step of the worktree failed in the rig.']],
   ['EJOBS', ['busy', 'The rig runs as many jobs as it can. Stop one.']],

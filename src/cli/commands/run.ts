@@ -4,6 +4,7 @@ import type { ActionInput, ActionOutput } from '../../client/actions.js';
 import type { Rig } from '../../client/rig.js';
 import { describeUnreachable, REFUSALS, type Refusal } from '../../protocol/egress.js';
 import { messageOf, RigyardError } from '../../protocol/errors.js';
+import { describeShortage } from '../../protocol/shortages.js';
 import { parseDuration } from '../../protocol/units.js';
 import { prepareExport } from '../export.js';
 import { attendant, type MachineFlags, openRig, withMachineFlags } from '../opening.js';
@@ -83,6 +84,7 @@ async function execute(rig: Rig, input: ActionInput<'exec'>, { json, name, advic
   const { refused = [], unreachable = [] } = result;
   tellRefusals(refused, advice);
   for (const each of unreachable) remark(`${describeUnreachable(each)}.`);
+  for (const each of result.ran_out_of ?? []) remark(`${describeShortage(each)}.`);
   const { exit_code, timed_out, cancelled } = result;
   process.exitCode = timed_out ? TIMED_OUT : (exit_code ?? statusOfSignal(result.signal));
   if (json) {

@@ -1,6 +1,6 @@
 import { constants } from 'node:os';
 import { z } from 'zod';
-import type { Command } from '../../../plugin/guest-side.js';
+import { type Command, describeShortage, SHORTAGES } from '../../../plugin/guest-side.js';
 import { LIMITS, textField } from '../../../plugin/index.js';
 import { guestPath } from '../file-transfer.js';
 
@@ -45,9 +45,11 @@ export function recordCommand({ command, argv, cwd, env }: CommandInput): Record
 export const exitReply = z.object({
   exit_code: z.number().int().min(0).max(255).nullable(),
   signal: z.enum(Object.keys(constants.signals)).nullable(),
+  ran_out_of: z.array(z.enum(SHORTAGES)).max(SHORTAGES.length).optional(),
 });
 type Exit = z.infer<typeof exitReply>;
 
-export function describeExit({ exit_code, signal }: Exit): string {
-  return exit_code === null ? `was killed by ${signal ?? 'a signal'}` : `exited with ${exit_code}`;
+export function describeExit({ exit_code, signal, ran_out_of = [] }: Exit): string {
+  const how = exit_code === null ? `was killed by ${signal ?? 'a signal'}` : `exited with ${exit_code}`;
+  return [how, ...ran_out_of.map(describeShortage)].join('. ');
 }

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { STDERR_CHANNEL } from '../../../plugin/guest-side.js';
+import { describeShortage, STDERR_CHANNEL } from '../../../plugin/guest-side.js';
 import {
   AbortScope,
   type ActionContext,
@@ -101,7 +101,8 @@ export const exec = defineAction({
     const cancelled = signal.aborted;
     const limit = formatDuration(timeout_ms ?? 0);
     const silent = streamed.stdout + streamed.stderr === 0 ? ' It printed nothing.' : '';
-    const how = cancelled ? 'was cancelled' : ending.timed_out ? `timed out after ${limit}` : describeExit(ending);
+    const late = [`timed out after ${limit}`, ...(ending.ran_out_of ?? []).map(describeShortage)].join('. ');
+    const how = cancelled ? 'was cancelled' : ending.timed_out ? late : describeExit(ending);
     transcript.end(ending.exit_code === 0 ? undefined : `It ${how}.`);
     return {
       summary: `The command ${how}.${silent}`,
