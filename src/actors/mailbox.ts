@@ -35,6 +35,8 @@ const INSIST_MS = 250;
 
 /** Takes one rig's commands one at a time: decide, append, then transition. It orders decisions, never work. */
 export class Mailbox {
+  /** What `insist` last had to wait out. */
+  outage: Outage | undefined;
   private readonly inTurn = pLimit(1);
   private readonly changes = new EventEmitter().setMaxListeners(0);
   private readonly tally = new Tally();
@@ -88,6 +90,7 @@ export class Mailbox {
         return await (typeof command === 'function' ? this.amend(command) : this.send(command));
       } catch (error) {
         if (!(error instanceof Outage) || this.lost) throw error;
+        this.outage = error;
         await pause(this.services.clock, INSIST_MS);
       }
     }

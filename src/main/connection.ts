@@ -1,5 +1,5 @@
 import { fork } from 'node:child_process';
-import { closeSync, mkdirSync, openSync } from 'node:fs';
+import { closeSync, openSync } from 'node:fs';
 import { packageFile } from '../adapters/host/package-files.js';
 import { Rigyard } from '../client/rigyard.js';
 import { openSocket } from '../client/node-transport.js';
@@ -7,6 +7,7 @@ import type { Connection } from '../plugin/commands.js';
 import { RigyardError } from '../protocol/errors.js';
 import { findPlaces, inHome, type Places } from './places.js';
 import { readServerFile } from './server-file.js';
+import { requireWritableHome } from './writable-home.js';
 
 const ATTEMPTS = 4;
 
@@ -17,7 +18,7 @@ export interface StartReport {
 }
 
 function startInBackground(places: Places): Promise<StartReport> {
-  mkdirSync(places.home, { recursive: true, mode: 0o700 });
+  requireWritableHome(places);
   const log = openSync(inHome(places, 'log'), 'a', 0o600);
   const child = fork(packageFile('dist/main/background-server.js'), {
     cwd: '/',

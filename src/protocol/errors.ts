@@ -1,4 +1,5 @@
 import type { z } from 'zod';
+import { describeDiskTrouble, diskTroubleOf } from './disk-trouble.js';
 
 /** Every error that leaves the server. */
 export const ERRORS = {
@@ -61,6 +62,10 @@ export function messageOf(error: unknown): string {
 
 export function asRigyardError(error: unknown): RigyardError {
   if (error instanceof RigyardError) return error;
+  // A guest's errors have the same codes, and name no system call.
+  const isOwn = error instanceof Error && ('syscall' in error || error.name === 'SqliteError');
+  const trouble = isOwn ? diskTroubleOf(errnoOf(error)) : undefined;
+  if (trouble) return new RigyardError('unavailable', describeDiskTrouble(trouble, Reflect.get(Object(error), 'path')));
   return Object.assign(new RigyardError('internal', messageOf(error)), { cause: error });
 }
 

@@ -2,7 +2,8 @@ import { randomBytes } from 'node:crypto';
 import { mkdirSync, rmSync } from 'node:fs';
 import { mkdir, readdir, readFile, rename, rm, stat, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
-import type { BlobStore } from '../../events/store.js';
+import { type BlobStore, Outage } from '../../events/store.js';
+import { describeDiskTrouble, diskTroubleOf } from '../../protocol/disk-trouble.js';
 import { errnoOf } from '../../protocol/errors.js';
 import { blobName, HASH, hashOf, verified } from './blob-name.js';
 
@@ -26,8 +27,10 @@ export function folderBlobs(root: string): BlobStore {
         await mkdir(dirname(pathOf(hash)), { recursive: true });
         await rename(draft, pathOf(hash));
       } catch (error) {
-        await rm(draft, { force: true });
-        throw error;
+        // The next server removes a draft that stays.
+        await rm(draft, { force: true }).catch(() => {});
+        const trouble = diskTroubleOf(errnoOf(error));
+        throw trouble ? new Outage(describeDiskTrouble(trouble, root)) : error;
       }
       return hash;
     },

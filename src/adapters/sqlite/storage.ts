@@ -3,6 +3,7 @@ import { sqliteAuditIndex } from './audit-index.js';
 import { sqliteCheckpoints } from './checkpoints.js';
 import { sqliteClaims } from './claims.js';
 import { dropProjections, openDatabase } from './database.js';
+import { guardDisk } from './disk-guard.js';
 import { sqliteEventStore } from './event-store.js';
 import { soloRoster } from './roster.js';
 import { sqliteVault } from './vault.js';
@@ -10,7 +11,7 @@ import { sqliteVault } from './vault.js';
 export function sqliteStorage(path: string, host: string, secretKey: Buffer, beatMs?: number): Storage {
   const db = openDatabase(path);
   const claims = sqliteClaims(db, host);
-  return {
+  const storage: Storage = {
     store: sqliteEventStore(db),
     claims,
     roster: soloRoster(host, claims, beatMs),
@@ -20,4 +21,5 @@ export function sqliteStorage(path: string, host: string, secretKey: Buffer, bea
     dropProjections: async () => dropProjections(db),
     close: async () => void db.close(),
   };
+  return guardDisk(storage, path);
 }

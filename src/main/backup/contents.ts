@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { RESERVE_ENDING } from '../../adapters/sqlite/reserve.js';
 import { nameInHome } from '../places.js';
 
 /** Rises when an earlier Rigyard would restore a backup wrongly. */
@@ -27,7 +28,8 @@ export const STORE_FILES = ['', '-wal', '-shm'].map((ending) => nameInHome('stor
 /** Whether an entry of a home is of use only where it is. A backup has none of these, and a restore leaves them. */
 export function isLocal(name: string): boolean {
   const running = (['server', 'lock', 'log', 'machines'] as const).map(nameInHome);
-  return [...running, `${nameInHome('log')}.1`, STAGING, 'lost+found'].includes(name) || name.startsWith(REPLACED);
+  const beside = [`${nameInHome('log')}.1`, nameInHome('store') + RESERVE_ENDING];
+  return [...running, ...beside, STAGING, 'lost+found'].includes(name) || name.startsWith(REPLACED);
 }
 
 /** Such as `20300131T090000Z`. */

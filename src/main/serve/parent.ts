@@ -1,10 +1,11 @@
-import { mkdirSync, rmSync } from 'node:fs';
+import { rmSync } from 'node:fs';
 import { asRigyardError, messageOf, parseInput, RigyardError } from '../../protocol/errors.js';
 import { whole } from '../../protocol/fields.js';
 import { describeFinding } from '../../protocol/plugins.js';
 import { Listener } from '../listener.js';
 import { inHome, type Places } from '../places.js';
 import { stopSignal } from '../stop-signal.js';
+import { requireWritableHome } from '../writable-home.js';
 import { lockHome } from './home-lock.js';
 import type { Duty } from './messages.js';
 import { appendToLog, warningLine } from './server-log.js';
@@ -129,7 +130,7 @@ export async function serve(places: Places, options: ServeOptions): Promise<void
   let lock: Disposable | undefined;
   using _unlock = { [Symbol.dispose]: () => lock?.[Symbol.dispose]() };
   await using parent = new Parent(places, !onDemand);
-  mkdirSync(places.home, { recursive: true, mode: 0o700 });
+  requireWritableHome(places);
   let worker: WorkerProcess | undefined = parent.launch();
   const { address, warnings, findings } = await worker.checked();
   for (const warning of [...findings.map(describeFinding), ...warnings]) {

@@ -1,7 +1,7 @@
 // The process that does the server's work. Its parent passes it each connection.
 import { EventEmitter, once } from 'node:events';
 import type { Socket } from 'node:net';
-import { asRigyardError, messageOf, RigyardError } from '../../protocol/errors.js';
+import { asRigyardError, RigyardError } from '../../protocol/errors.js';
 import { Ledger } from '../../service/plugins/ledger.js';
 import { findPlaces } from '../places.js';
 import { obtainSecrets } from '../plugins/secrets.js';
@@ -79,7 +79,8 @@ try {
   await server[await ending]();
   process.exit(0);
 } catch (error) {
-  if (!(error instanceof RigyardError)) log.error({ err: error }, 'The worker has failed');
-  await tell({ type: 'failed', code: asRigyardError(error).code, detail: messageOf(error) });
+  const { code, message } = asRigyardError(error);
+  if (code === 'internal') log.error({ err: error }, 'The worker has failed');
+  await tell({ type: 'failed', code, detail: message });
   process.exit(1);
 }

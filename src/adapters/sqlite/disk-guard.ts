@@ -1,0 +1,69 @@
+import { dirname } from 'node:path';
+import { Outage } from '../../events/store.js';
+import { describeDiskTrouble, diskTroubleOf } from '../../protocol/disk-trouble.js';
+import { errnoOf, messageOf } from '../../protocol/errors.js';
+import type { Storage } from '../storage.js';
+import { Reserve } from './reserve.js';
+
+/** The events after which something is removed from the disk. */
+const FREEING = new Set([
+  'RigClosing',
+  'RigClosed',
+  'RigFailed',
+  'CheckpointRemoved',
+  'CheckpointReleased',
+  'ImageRemoved',
+]);
+
+/** Has each write draw on the reserve when the disk is full. One that the disk still refuses is an outage, and is waited out. */
+export function guardDisk(storage: Storage, path: string): Storage {
+  const { store, claims, vault, checkpoints, auditIndex } = storage;
+  const reserve = new Reserve(path);
+
+  function outageOf(error: unknown): unknown {
+    const trouble = diskTroubleOf(errnoOf(error));
+    if (!trouble && !errnoOf(error)?.startsWith('SQLITE_IOERR')) return error;
+    const why = trouble
+      ? describeDiskTrouble(trouble, dirname(path))
+      : `The server cannot write ${path} (${messageOf(error)}). Its disk may be read-only, over a quota or failing.`;
+    return new Outage(`${why} Until then, nothing is done that cannot be recorded.`);
+  }
+
+  async function write<T>(work: () => Promise<T>, urgent = false): Promise<T> {
+    for (;;) {
+      try {
+        return await work();
+      } catch (error) {
+        if (diskTroubleOf(errnoOf(error)) !== 'full' || !reserve.draw(urgent)) throw outageOf(error);
+      }
+    }
+  }
+
+  store.onAppend(() => void reserve.fill());
+  return {
+    ...storage,
+    store: {
+      ...store,
+      append: (stream, expected, events) =>
+        write(
+          () => store.append(stream, expected, events),
+          events.some(({ type }) => FREEING.has(type)),
+        ),
+    },
+    claims: {
+      ...claims,
+      claim: (...stake) => write(() => claims.claim(...stake)),
+      release: (rig) => write(() => claims.release(rig), true),
+      takeOver: (rig) => write(() => claims.takeOver(rig), true),
+    },
+    vault: {
+      ...vault,
+      put: (...entry) => write(() => vault.put(...entry)),
+      add: (...entry) => write(() => vault.add(...entry)),
+      take: (name) => write(() => vault.take(name)),
+      remove: (name) => write(() => vault.remove(name)),
+    },
+    checkpoints: { ...checkpoints, save: (...saved) => write(() => checkpoints.save(...saved)) },
+    auditIndex: { ...auditIndex, add: (...rows) => write(() => auditIndex.add(...rows)) },
+  };
+}
