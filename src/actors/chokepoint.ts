@@ -167,9 +167,11 @@ export class Chokepoint {
       guest = await live.guest();
       scope.signal.throwIfAborted();
       const own = { guest, actionId: action_id, ended: running.ended, io: options.io };
+      // A deed ends by itself, since it asks nothing of the guest.
+      using brokenOff = new AbortScope(running.replaced, deed ? undefined : live.stall);
       result = await unlessAborted(
         action.run(input, { ...this.surroundings(live, caller, scope.signal), ...own }),
-        running.replaced,
+        brokenOff.signal,
       );
     } catch (error) {
       if (running.successor) {
@@ -181,6 +183,7 @@ export class Chokepoint {
       }
       const { code, message, guestText, cause } =
         scope.signal.aborted && !live.ending.aborted ? cancelled() : await explainFailure(live, guest, error);
+      if (error === live.stall?.reason) scope.abort(error);
       const notices = await end({ outcome: code === 'cancelled' ? 'cancelled' : 'error', code });
       const network = egressReport(watch, caller);
       const said = [guestText, network.text.text && `network:\n${network.text.text}`].filter(Boolean).join('\n');
@@ -210,8 +213,9 @@ export class Chokepoint {
   /** The outcome is stored once the store is back, however long after its caller was told. */
   private async recordEnd({ mailbox }: LiveRig, caller: Principal, data: RigEventData<'ActionEnded'>): Promise<void> {
     using patience = new AbortScope();
-    const detail = `The ${data.action} action ran, but the database cannot be reached to record its outcome. Look at the rig before you run it again.`;
-    patience.defer(this.clock.after(OUTCOME_MS, () => patience.abort(new Outage(detail))));
+    const detail = (): string =>
+      `The ${data.action} action ran, but its outcome is not yet recorded. Look at the rig before you run it again. ${mailbox.outage?.message ?? 'The database does not answer.'}`;
+    patience.defer(this.clock.after(OUTCOME_MS, () => patience.abort(new Outage(detail()))));
     await unlessAborted(mailbox.insist({ type: 'EndAction', caller, data }), patience.signal);
   }
 

@@ -3,7 +3,7 @@ import { Outage } from '../events/store.js';
 import { Guest } from '../plugin/guest.js';
 import type { ConfiguredSurface } from '../plugin/surface.js';
 import { unlessAborted } from '../protocol/abort.js';
-import { asRigyardError, messageOf } from '../protocol/errors.js';
+import { asRigyardError } from '../protocol/errors.js';
 import type { Author } from '../protocol/principal.js';
 import { isOver } from '../protocol/rig.js';
 import type { RigCheckpoint } from './affairs.js';
@@ -54,6 +54,8 @@ export class LiveRig {
   private attached = false;
   private frozen = false;
   private failure: { reason: string; console_tail?: string } | undefined;
+  /** What last held up a step. */
+  private outage: Outage | undefined;
   private finish: ((rig: Rig) => void) | undefined;
 
   constructor(mailbox: Mailbox, services: RigServices) {
@@ -83,6 +85,10 @@ export class LiveRig {
     return this.services.neighbour();
   }
 
+  get stall(): AbortSignal | undefined {
+    return this.machine?.stall?.();
+  }
+
   booted(signal: AbortSignal): Promise<Rig> {
     return this.mailbox.until(({ state }) => state !== 'booting', signal);
   }
@@ -94,7 +100,9 @@ export class LiveRig {
 
   async guest(): Promise<Guest> {
     await this.settled();
+    if (this.outage && !this.agent && !this.ending.aborted) throw this.outage;
     if (!this.agent || this.failure) throw goneError(await this.gone);
+    this.stall?.throwIfAborted();
     if (!this.frozen) await this.network?.brief(this.agent);
     return this.agent;
   }
@@ -162,7 +170,7 @@ export class LiveRig {
     if (isOver(state)) return this.retire();
     if (this.mailbox.lost) return;
     if (state === 'closing') {
-      await this.recorder.catchUp();
+      if (!this.stall?.aborted) await this.recorder.catchUp();
       await this.destroyMachine();
       await this.mailbox.insist({ type: 'FinishClose' });
     } else if (this.failure) {
@@ -175,7 +183,7 @@ export class LiveRig {
     } else {
       await (state === 'booting' ? this.boot() : this.follow()).catch((error: unknown) => {
         // An outage is no reason to lose a machine that has work in it.
-        if (state !== 'booting' && error instanceof Outage) throw error;
+        if (state !== 'booting' && error instanceof Outage) throw (this.outage = error);
         this.fail(error);
       });
     }
@@ -221,7 +229,7 @@ export class LiveRig {
   private fail(cause: unknown): void {
     if (this.failure || this.ending.aborted) return;
     this.failure = {
-      reason: messageOf(cause),
+      reason: asRigyardError(cause).message,
       console_tail: cause instanceof BootFailure ? cause.consoleTail : asRigyardError(cause).guestText,
     };
     this.reconcile();

@@ -62,6 +62,8 @@ export interface Machine {
   readonly lost: Promise<string>;
   /** Names who takes the streams that the guest opens. Any that came before are handed over at once. */
   onStream(accept: (service: string, stream: LinkStream) => void): void;
+  /** Aborts, with the reason, once the machine stands still for lack of the host's disk. When it runs again, there is a new one. */
+  stall?(): AbortSignal;
   freeze(): Promise<void>;
   thaw(): Promise<void>;
   /** Makes that snapshot of it, unless that would clearly take more than `roomBytes`. It runs afterwards, in any case. */

@@ -16,6 +16,8 @@ export interface Prepared {
   surroundings?(keeper: Keeper): Pick<MachineRecord, 'env' | 'workdir'>;
   /** Resolves once the guest runs, though its agent may not answer yet. */
   launch(keeper: Keeper, deadline: number, signal: AbortSignal): Promise<void>;
+  /** Asked after a launch has failed: whether what it started from is damaged. The next `prepare` builds that anew. */
+  isDamaged?(): Promise<boolean>;
   /** Does what a template would have done, once the agent answers. */
   warm?(link: Link, signal: AbortSignal): Promise<void>;
 }
@@ -29,6 +31,8 @@ export interface Driver {
   freeze(keeper: Keeper): Promise<void>;
   /** Does nothing to a machine that runs. */
   thaw(keeper: Keeper): Promise<void>;
+  /** Whether it has stopped at a write that the host's disk had no room for. A thaw tries that write again. */
+  isStalled?(keeper: Keeper): Promise<boolean>;
   /** A machine's processes that its keeper did not start. */
   processesApart?(keeper: Keeper, table: readonly HostProcess[]): HostProcess[];
   /** Ends and removes what a machine has outside its keeper. Safe to repeat. */

@@ -12,9 +12,10 @@ import {
 } from '../../actors/ports.js';
 import { Guest } from '../../plugin/guest.js';
 import { AbortScope, unlessAborted } from '../../protocol/abort.js';
-import { messageOf } from '../../protocol/errors.js';
+import { asRigyardError } from '../../protocol/errors.js';
 import type { Enclosure } from '../../protocol/rig.js';
 import { formatDuration } from '../../protocol/units.js';
+import { isNearlyFull, requireRoom } from '../host/free-space.js';
 import { BOOT_ATTEMPTS, isBootCrash } from './boot-crash.js';
 import type { Driver, Prepared } from './driver.js';
 import type { Greeting } from './handshake.js';
@@ -23,6 +24,7 @@ import { connectMachine, replyTimeoutFor } from './kept-machine.js';
 import { readRecord, writeRecord } from './machine-record.js';
 import type { SnapshotFolders } from './snapshot-folders.js';
 import { usageUnder } from './usage.js';
+import { stallError } from './vigil.js';
 
 const quietly: ReportStage = () => {};
 
@@ -60,13 +62,16 @@ export class KeptBackend implements Backend {
 
   async start(spec: MachineSpec, report: ReportStage, signal: AbortSignal): Promise<Machine> {
     // A build goes on if this rig gives up: another may be waiting for it.
-    const prepared = await unlessAborted(this.driver.prepare(spec, report), signal);
-    report('starting the machine');
+    const prepare = (): Promise<Prepared> => unlessAborted(this.driver.prepare(spec, report), signal);
+    let prepared = await prepare();
     for (let attempt = 1; ; attempt++) {
+      report('starting the machine');
       try {
         return await this.launch(prepared, { env: spec.image.env, workdir: spec.image.workdir }, spec.deadline, signal);
       } catch (error) {
-        if (!prepared.coldBootMs || !isBootCrash(error) || attempt === BOOT_ATTEMPTS || signal.aborted) throw error;
+        if (!(error instanceof BootFailure) || attempt === BOOT_ATTEMPTS || signal.aborted) throw error;
+        if (await prepared.isDamaged?.()) prepared = await prepare();
+        else if (!prepared.coldBootMs || !isBootCrash(error)) throw error;
       }
     }
   }
@@ -76,6 +81,7 @@ export class KeptBackend implements Backend {
     const keeper = new Keeper(this.folder, id);
     if ((await keeper.processes()).length === 0) throw new Error('The machine ended while no server was running.');
     const record = await readRecord(keeper.folder);
+    if (isNearlyFull(keeper.folder) && (await driver.isStalled?.(keeper))) throw stallError();
     using scope = this.patience(replyTimeoutFor(record.accelerator), signal);
     await unlessAborted(driver.thaw(keeper), scope.signal);
     return await connectMachine({ driver, snapshots, keeper, record }, scope.signal);
@@ -143,13 +149,14 @@ export class KeptBackend implements Backend {
     const record = { accelerator: prepared.accelerator, image: prepared.image, ...greeted };
     using scope = this.patience(prepared.coldBootMs ?? replyTimeoutFor(record.accelerator), signal);
     try {
+      requireRoom(this.folder);
       await writeRecord(keeper.folder, record);
       await prepared.launch(keeper, deadline, scope.signal);
       const machine = await connectMachine({ driver, snapshots, keeper, record, resumed }, scope.signal);
       await prepared.warm?.(machine.link, scope.signal);
       return machine;
     } catch (error) {
-      const why = messageOf(scope.signal.aborted ? scope.signal.reason : error);
+      const why = asRigyardError(scope.signal.aborted ? scope.signal.reason : error).message;
       throw new BootFailure(`The machine did not start: ${why}`, await this.destroy(keeper.id));
     }
   }

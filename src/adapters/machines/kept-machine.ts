@@ -4,12 +4,14 @@ import { Guest } from '../../plugin/guest.js';
 import { unlessAborted } from '../../protocol/abort.js';
 import { messageOf } from '../../protocol/errors.js';
 import type { Link } from '../../protocol/link.js';
+import { isNearlyFull } from '../host/free-space.js';
 import { type Accept, MAX_STREAMS } from '../link/mux.js';
 import type { Driver } from './driver.js';
 import { shakeHands } from './handshake.js';
 import type { Keeper } from './keeper.js';
 import { type MachineRecord, writeRecord } from './machine-record.js';
 import type { SnapshotFolders } from './snapshot-folders.js';
+import { Vigil } from './vigil.js';
 
 /** From Node, from `cp` or from QEMU. */
 const DISK_FULL = /ENOSPC|EDQUOT|No space left on device/;
@@ -42,10 +44,9 @@ export async function connectMachine(kept: Kept, signal: AbortSignal): Promise<M
     accept(...opened),
   );
 
-  async function thaw(): Promise<void> {
-    await driver.thaw(keeper);
-    await new Guest(link, replyTimeoutMs).call('clock', { time_ms: Date.now() }, z.unknown());
-  }
+  const guest = new Guest(link, replyTimeoutMs);
+  const vigil = new Vigil(driver, keeper, () => guest.call('clock', { time_ms: Date.now() }, z.unknown()));
+  void link.down.then(() => vigil.stop());
 
   const saver = driver.snapshots;
   const save =
@@ -54,11 +55,12 @@ export async function connectMachine(kept: Kept, signal: AbortSignal): Promise<M
       try {
         const folder = await snapshots.create(snapshot);
         await writeRecord(folder, record);
-        return await saver.save(keeper, folder, roomBytes, until);
+        return await vigil.freezing(() => saver.save(keeper, folder, roomBytes, until));
       } catch (error) {
-        throw DISK_FULL.test(messageOf(error)) ? new NoRoom("the host's disk is full") : error;
+        const isFull = DISK_FULL.test(messageOf(error)) || (!until.aborted && isNearlyFull(keeper.folder));
+        throw isFull ? new NoRoom("the host's disk is full") : error;
       } finally {
-        await unlessAborted(thaw(), until);
+        await unlessAborted(vigil.thaw(), until);
       }
     });
 
@@ -73,8 +75,9 @@ export async function connectMachine(kept: Kept, signal: AbortSignal): Promise<M
       accept = listener;
       for (const [service, stream] of early.splice(0)) listener(service, stream);
     },
-    freeze: () => driver.freeze(keeper),
-    thaw,
+    stall: () => vigil.stall,
+    freeze: () => vigil.freezing(() => driver.freeze(keeper)),
+    thaw: () => vigil.thaw(),
     save,
   };
 }

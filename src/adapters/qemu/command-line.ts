@@ -116,7 +116,8 @@ function disks(shape: Shape, { disk, layers = [] }: Instance): string[] {
     'node-name': IMAGE_NODE,
   };
   const root = { ...[...layers, disk].reduce(over, image), discard: 'unmap', cache: { 'no-flush': true } };
-  const ofRoot = `,werror=report${parts.root.boots ? ',bootindex=0' : ''}`;
+  // A guest that is told of the host's full disk loses what it had written to its cache. One that is stopped loses nothing.
+  const ofRoot = `,werror=enospc${parts.root.boots ? ',bootindex=0' : ''}`;
   return Object.entries({ root, tools: raw(parts.kit.folder), agent: raw(parts.agent.folder) }).flatMap(
     ([name, node]) => [
       ...['-blockdev', JSON.stringify({ ...node, 'node-name': name })],

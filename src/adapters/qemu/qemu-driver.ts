@@ -1,9 +1,12 @@
+import { existsSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
 import { availableParallelism, cpus, release } from 'node:os';
 import { join } from 'node:path';
 import pLimit from 'p-limit';
+import { z } from 'zod';
 import type { Availability, MachineSpec, ReportStage } from '../../actors/ports.js';
 import { requireAvailable } from '../../protocol/errors.js';
+import { requireRoom } from '../host/free-space.js';
 import { type BuildCache, digest } from '../images/build-cache.js';
 import type { Images } from '../images/images.js';
 import { chooseJailer, type JailerChoice } from '../jailers/choose-jailer.js';
@@ -20,6 +23,7 @@ import { layersIn, makeupOf, type PartStores, readMakeup, shapeOf, writeMakeup }
 import { Qmp } from './qmp.js';
 import { rehearse } from './rehearsal.js';
 import { type Saving, saveMachine, stampOf } from './snapshot.js';
+import { TemplateCheck, writeSums } from './template-sums.js';
 
 interface QemuOptions {
   images: Images;
@@ -34,6 +38,8 @@ interface QemuOptions {
 
 type Tools = { available: true; qemu: Qemu; jailer: Jailer };
 type Boot = Omit<ColdBoot, 'folder' | 'withinMs'>;
+
+const runState = z.object({ status: z.string() });
 
 /** It brings in `effect`, which is slow to load and needed only when something is built. */
 const loadColdBoot = (): Promise<typeof import('./cold-boot.js')> => import('./cold-boot.js');
@@ -62,6 +68,7 @@ export class QemuDriver implements Driver {
   private readonly options: QemuOptions;
   private readonly stores: PartStores;
   private readonly restores = pLimit(availableParallelism());
+  private readonly templates = new TemplateCheck();
   private tools: Tools | undefined;
 
   constructor(options: QemuOptions) {
@@ -93,11 +100,9 @@ export class QemuDriver implements Driver {
     const shape = { ...emulated, accelerator: await this.chooseAccelerator({ ...base, shape: emulated }, report) };
 
     const name = `template-${image.name}-${digest(shapeKey(shape), image.warmUp, image.warmDriver)}`;
-    const template = await images.cache.ensure(name, report, async (folder, say) => {
-      say(`booting the ${image.name} template`);
-      await (await loadColdBoot()).buildTemplate({ ...base, shape, folder, withinMs: BOOT_MS[shape.accelerator] });
-    });
-    return this.restoring(tools, shape, template, 0);
+    const template = await this.templateOf(name, { ...base, shape }, report);
+    const isDamaged = async (): Promise<boolean> => !(await this.templates.isWhole(template, true));
+    return { ...this.restoring(tools, shape, template, 0), isDamaged };
   }
 
   async freeze(keeper: Keeper): Promise<void> {
@@ -108,6 +113,31 @@ export class QemuDriver implements Driver {
   async thaw(keeper: Keeper): Promise<void> {
     using qmp = await Qmp.connect(keeper);
     await qmp.execute('cont');
+  }
+
+  async isStalled(keeper: Keeper): Promise<boolean> {
+    using qmp = await Qmp.connect(keeper);
+    return runState.parse(await qmp.execute('query-status')).status === 'io-error';
+  }
+
+  /** Builds it if it is absent or damaged. Machines that run on the old one keep its files open. */
+  private templateOf(name: string, boot: Boot, report: ReportStage): Promise<string> {
+    const { cache } = this.options.images;
+    const entry = join(cache.root, name);
+    const build = async (folder: string, say: ReportStage): Promise<string> => {
+      say(`booting the ${boot.image.name} template${existsSync(entry) ? ' again, since it was damaged' : ''}`);
+      await cache.remove(name);
+      const { buildTemplate } = await loadColdBoot();
+      await buildTemplate({ ...boot, folder, withinMs: BOOT_MS[boot.shape.accelerator] }).catch((error: unknown) => {
+        // A QEMU whose memory has no room on the disk ends without a word.
+        requireRoom(cache.root);
+        throw error;
+      });
+      await writeSums(folder);
+      return name;
+    };
+    const find = async (): Promise<string | undefined> => ((await this.templates.isWhole(entry)) ? name : undefined);
+    return cache.obtain({ key: name, find, build }, report);
   }
 
   private restoring({ jailer }: Tools, shape: Shape, saved: string, layers: number): Prepared {

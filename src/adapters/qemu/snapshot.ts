@@ -87,11 +87,12 @@ export async function saveMachine(saving: Saving): Promise<Saved> {
   if (leastBytes > roomBytes) throw new NoRoom(`it needs at least ${formatSize(leastBytes)}`);
 
   const layers = layersIn(folder, made.layers + 1);
+  const diskBytes = await virtualSize(overlay);
   await together(
     pages
       ? runProgram('cp', ['--reflink=auto', '--sparse=auto', join(base, 'ram'), ram], { signal })
       : writeFile(ram, '').then(() => truncate(ram, made.memory_bytes)),
-    runProgram('qemu-img', ['create', '-q', '-f', 'qcow2', join(folder, DISK), String(await virtualSize(overlay))]),
+    runProgram('qemu-img', ['create', '-q', '-f', 'qcow2', join(folder, DISK), String(diskBytes)]),
     ...layersIn(base, made.layers).map((path, index) => link(path, layers[index] ?? '')),
     writeMakeup(folder, { ...shared, layers: layers.length }, stores),
   );
