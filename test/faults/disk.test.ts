@@ -1,0 +1,118 @@
+import { statSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { collect, eventually, ON_QEMU } from '../support/home.js';
+import { EVERYTHING } from '../support/scope.js';
+import { CAN_MOUNT, homeOnSmallDisk } from '../support/small-disk.js';
+
+const usual = test.runIf(CAN_MOUNT);
+const slow = test.runIf(CAN_MOUNT && EVERYTHING);
+
+const FULL = /disk is full.*Free some space/;
+const refusal = (message) => ({ code: 'unavailable', message: expect.stringMatching(message) });
+const works = (rig) => eventually(() => rig.exec('true').catch(() => false));
+const FLOOD = 'head -c 100M /dev/zero | tr "\\0" x | dd of=flood bs=1M iflag=fullblock oflag=direct';
+
+usual('no server starts on a home that is read-only or full, and one does once that is mended', async () => {
+  const { home, path, remount, fill, free } = await homeOnSmallDisk(8, ON_QEMU);
+  const expectRefusals = async (words) => {
+    for (const { status, stderr } of await Promise.all([home.cli(['serve', '--port', '0']), home.cli(['ls'])]))
+      expect([status, stderr]).toEqual([1, expect.stringContaining(words)]);
+  };
+  remount('ro');
+  await expectRefusals(`disk is read-only, at ${path}. Make it writable.`);
+  remount('rw');
+  fill();
+  await expectRefusals(`disk is full, at ${path}. Free some space`);
+  free();
+  expect(await (await home.start()).yard.rigs()).toEqual([]);
+});
+
+usual("a rig that fills the host's disk is paused, another goes on, and closing the first mends it", async () => {
+  const { home } = await homeOnSmallDisk(64, ON_QEMU);
+  await home.start();
+  const [greedy, other] = await Promise.all([home.rig(), home.rig()]);
+  await expect(greedy.exec(FLOOD)).rejects.toMatchObject(refusal(/rig is paused.*disk is full/));
+  await expect(greedy.exec('true')).rejects.toMatchObject(refusal(FULL));
+  expect((await other.exec('echo fine')).stdout).toBe('fine\n');
+  await expect(home.rig()).rejects.toThrow(FULL);
+  await expect(other.checkpoint()).rejects.toMatchObject({
+    code: 'disk_short',
+    message: expect.stringMatching(/disk is full/),
+  });
+  expect(home.snapshots()).toEqual([]);
+
+  await greedy.close();
+  await works(other);
+  expect((await other.exec('echo new >file; sync; cat file')).stdout).toBe('new\n');
+  expect((await (await home.rig()).exec('echo up')).stdout).toBe('up\n');
+});
+
+usual('with no room for its event no action runs, a rig still closes, and nothing acknowledged is lost', async () => {
+  const { home, fill, free } = await homeOnSmallDisk(64, ON_QEMU);
+  await home.start();
+  const [rig, other] = await Promise.all([home.rig(), home.rig()]);
+  await eventually(() => statSync(join(home.folder, 'events.db-reserve')).size === 16 * 1024 ** 2);
+  await rig.exec('echo before$((1+1))');
+  const viewer = await home.principal({ name: 'vic', kind: 'person', role: 'viewer' });
+  fill();
+  await rig.recording.index();
+
+  // Refusals are recorded too. Long ones use up the reserve, and run nothing that could be caught half-way.
+  const padding = `# ${'x'.repeat(100_000)}`;
+  let refused;
+  do
+    refused = await viewer.yard
+      .rig(rig.id)
+      .exec(padding)
+      .catch((error) => error);
+  while (refused.code === 'forbidden');
+  expect(refused).toMatchObject(refusal(FULL));
+  await expect(rig.exec(['touch', '/dev/shm/unrecorded', padding, padding, padding, padding])).rejects.toMatchObject(
+    refusal(FULL),
+  );
+  expect((await other.close()).state).toBe('closed');
+
+  free();
+  await works(rig);
+  expect((await rig.exec('ls /dev/shm')).stdout).toBe('');
+  expect(await rig.recording.search('before2')).not.toEqual([]);
+  const types = (await collect(rig.history())).map(({ type }) => type);
+  expect(types.filter((type) => type === 'ActionEnded')).toEqual(
+    types.filter((type) => type === 'ActionStarted').map(() => 'ActionEnded'),
+  );
+  expect((await home.cli(['audit', 'verify'])).status).toBe(0);
+});
+
+slow('a paused rig outlasts a park and its server, and has all that it wrote', async () => {
+  const { home, remount } = await homeOnSmallDisk(64, ON_QEMU);
+  await home.start();
+  const { id } = await home.rig();
+  const rig = () => home.yard.rig(id);
+  const { job } = await rig().act({ action: 'job_start', command: `sleep 1; ${FLOOD}` });
+  await expect(rig().exec('sleep 600')).rejects.toMatchObject(refusal(FULL));
+  await rig().park();
+  await expect(rig().exec('true')).rejects.toMatchObject(refusal(FULL));
+  await home.stop('SIGKILL');
+  await home.start();
+  await expect(rig().exec('true')).rejects.toMatchObject(refusal(/rig is paused/));
+
+  remount('size=256m');
+  await works(rig());
+  await expect.poll(async () => (await rig().act({ action: 'job_read', job })).exit_code).toBe(0);
+  const read = await rig().exec('dd if=flood bs=1M iflag=direct status=none | tr -cd x | wc -c');
+  expect(read.stdout).toBe(`${100 * 1024 ** 2}\n`);
+});
+
+slow('a rig runs on by itself once there is room, and a snapshot that has none is undone', async () => {
+  const { home, remount } = await homeOnSmallDisk(64, ON_QEMU);
+  await home.start();
+  const rig = await home.rig();
+  await expect(rig.checkpoint()).rejects.toMatchObject({ code: 'disk_short' });
+  expect(home.snapshots()).toEqual([]);
+  await expect(rig.exec(FLOOD)).rejects.toMatchObject(refusal(FULL));
+  remount('size=1g');
+  await works(rig);
+  await rig.checkpoint();
+  expect((await rig.exec('dmesg | grep -c "I/O error"')).stdout).toBe('0\n');
+});
