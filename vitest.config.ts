@@ -16,6 +16,7 @@ export default defineConfig({
     testTimeout: 300_000,
     hookTimeout: 300_000,
     expect: { poll: { timeout: 120_000, interval: 50 } },
-    maxWorkers: 2,
+    // One more than the cores of a small host, since many tests wait for a lease or a deadline.
+    maxWorkers: 3,
   },
 });

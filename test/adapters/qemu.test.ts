@@ -5,6 +5,7 @@ import { namespaceFix } from '../../src/adapters/jailers/choose-jailer.js';
 import { qemuCommand } from '../../src/adapters/qemu/command-line.js';
 import { scratch } from '../support/folders.js';
 import { freshHome, ON_QEMU, sharedServer } from '../support/home.js';
+import { EVERYTHING } from '../support/scope.js';
 
 describe('a running QEMU', () => {
   const home = sharedServer(ON_QEMU);
@@ -59,9 +60,11 @@ test('without a working jailer, doctor gives the fix and no rig opens', async ()
     status: 125,
     stderr: expect.stringMatching(/cannot make a jail/),
   });
+});
 
+test.runIf(EVERYTHING)('with no jailer, as the settings allow, a rig opens', async () => {
   const unjailed = freshHome(`${ON_QEMU}jailer = "none"`);
-  expect(await unjailed.cli(['run', 'echo', 'up'], { env })).toMatchObject({ status: 0, stdout: 'up\n' });
+  expect(await unjailed.cli(['run', 'echo', 'up'])).toMatchObject({ status: 0, stdout: 'up\n' });
 });
 
 test("Ubuntu's block on user namespaces is named", () => {

@@ -8,6 +8,7 @@ import { ARCH, LOGIN, layer, link, program, sharedRegistry } from '../support/im
 import { busybox, lendKit } from '../support/image-stock.js';
 import { overStdio } from '../support/mcp.js';
 import { httpServer } from '../support/outside.js';
+import { EVERYTHING } from '../support/scope.js';
 
 const cache = makeFolder();
 let base;
@@ -28,7 +29,7 @@ const admin = async (workspace) =>
 const says = async (rig, command) => (await rig.exec(command)).stdout;
 const kept = ({ digest }) => readdirSync(cache).filter((name) => name.includes(digest.slice(7, 27)));
 
-test.each(['jail', 'qemu'])(
+test.each(['jail', ...(EVERYTHING ? ['qemu'] : [])])(
   'on %s, an image with only a shell runs as it is, with its ENV and WORKDIR',
   async (backend) => {
     const files = {
