@@ -33,13 +33,20 @@ interface Migrated {
   configured: boolean;
 }
 
-/** The key that the home's secrets were stored under, if this command has it. The server may be given another. */
-async function provenKey(places: Places, source: Sqlite): Promise<Buffer | undefined> {
-  if (!process.env.RIGYARD_SECRET_KEY && !existsSync(inHome(places, 'secretKey'))) return undefined;
-  const key = loadSecretKey(places);
-  const vault = sqliteVault(source, key);
-  const [name = ''] = await vault.names('');
-  return (await vault.get(name)) === undefined ? undefined : key;
+/** The database is bound to one key for good, so that must be the one that the home's secrets were stored under. */
+async function provenKey(places: Places, source: Sqlite): Promise<Buffer> {
+  const [given, file] = [process.env.RIGYARD_SECRET_KEY, inHome(places, 'secretKey')];
+  if (given || existsSync(file)) {
+    const key = loadSecretKey(places);
+    const vault = sqliteVault(source, key);
+    const values = await Promise.all((await vault.names('')).map((name) => vault.get(name)));
+    if (values.length === 0 || values.some((value) => value !== undefined)) return key;
+  }
+  const right = given && existsSync(file) ? `the text of ${file}, or to what its server had` : 'what its server had';
+  throw new RigyardError(
+    'invalid',
+    `This home's secrets lie under another key, so nothing was copied. Set RIGYARD_SECRET_KEY to ${right}.`,
+  );
 }
 
 async function copyBlobs(places: Places, report: (copied: number) => void): Promise<number> {
@@ -98,7 +105,7 @@ export async function migrateStore(
       await copy.copyEvents((copied) => progress(`Copied ${copied} of ${events} events.`));
       await copy.copyRest(hostIdOf(places));
     }
-    const blobs = await copyBlobs(places, (copied) => progress(`Copied ${copied} stretches of recordings.`));
+    const blobs = await copyBlobs(places, (copied) => progress(`Stretches of recordings in the bucket: ${copied}.`));
     say('Checking the copy.');
     const copied = await checkLog(postgresRawLog(target), seal);
     if (copied.fault)

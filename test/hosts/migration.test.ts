@@ -49,6 +49,8 @@ test('a home moves to PostgreSQL whole, though the move is cut short, and a seco
   db.close();
 
   home.configure(base + s3.settings + settingsOf('a', url));
+  const env = { RIGYARD_SECRET_KEY: 'f0'.repeat(32) };
+  expect((await home.cli(['store', 'migrate'], { env })).stderr).toMatch(/under another key, so nothing was copied/);
   expect((await home.cli(['serve', '--port', '0'])).stderr).toMatch(/has a history.*rigyard store migrate/);
 
   // Its second batch waits for a transaction that never ends.
@@ -89,7 +91,7 @@ test('a home moves to PostgreSQL whole, though the move is cut short, and a seco
   expect(await collect(second.yard.audit({ type: 'filler.Filled' }))).toHaveLength(1200);
   expect((await home.cli(['store', 'migrate'])).status).toBe(0);
 
-  const stranger = await freshHome().start();
+  const stranger = await freshHome(ON_JAIL, SECRET_KEY).start();
   await stranger.stop();
   expect(
     (await stranger.cli(['store', 'migrate', '--to', ` ${url.replace('postgres:', 'PostgreSQL:')} `])).stderr,

@@ -1,7 +1,8 @@
 import { hkdfSync } from 'node:crypto';
 import type pg from 'pg';
-import { messageOf, RigyardError } from '../../protocol/errors.js';
-import { Connections, sqlFile } from './connection.js';
+import { RigyardError } from '../../protocol/errors.js';
+import { sqlFile } from './connection.js';
+import { withOneConnection } from './one-connection.js';
 
 /** The store's format. Each has a file in `assets/postgres` that leads to it from the one before. */
 const FORMAT = 1;
@@ -36,22 +37,13 @@ async function requireSameKey(client: pg.Client, secretKey: Buffer): Promise<voi
 }
 
 /** Makes or upgrades the tables, one server at a time. Gives the home whose copying into them is unfinished, if any. */
-export async function prepareSchema(url: string, secretKey: Buffer | undefined): Promise<{ importing: string | null }> {
-  const connections = new Connections(url);
-  try {
-    const client = await connections.connect();
+export function prepareSchema(url: string, secretKey: Buffer): Promise<{ importing: string | null }> {
+  return withOneConnection(url, async (client) => {
     await client.query('BEGIN; SELECT pg_advisory_xact_lock(1382639481, 2)');
     await upgrade(client);
-    if (secretKey) await requireSameKey(client, secretKey);
+    await requireSameKey(client, secretKey);
     const { rows } = await client.query<{ importing: string | null }>('SELECT importing FROM meta');
     await client.query('COMMIT');
-    await client.end();
     return { importing: rows[0]?.importing ?? null };
-  } catch (error) {
-    if (error instanceof RigyardError) throw error;
-    const why = messageOf(error instanceof AggregateError ? error.errors[0] : error);
-    throw refusal(`The PostgreSQL database cannot be used: ${why.replace(/\.$/, '')}. Check its address and login.`);
-  } finally {
-    connections.breakAll();
-  }
+  });
 }

@@ -7,6 +7,7 @@ import { dropPostgresProjections, postgresCheckpoints } from './checkpoints.js';
 import { postgresClaims } from './claims.js';
 import { Database } from './database.js';
 import { postgresEventStore, postgresRawLog } from './event-store.js';
+import { withOneConnection } from './one-connection.js';
 import { postgresRoster } from './roster.js';
 import { prepareSchema } from './schema.js';
 import { postgresVaultTable } from './vault.js';
@@ -15,10 +16,12 @@ const PATIENCE_MS = 5000;
 
 /** It needs no secret key, and no right but to read. */
 export async function withPostgresLog<T>(url: string, work: (log: RawLog) => Promise<T>): Promise<T> {
+  const { rowCount } = await withOneConnection(url, (client) =>
+    client.query("SELECT WHERE to_regclass('events') IS NOT NULL"),
+  );
+  if (!rowCount) throw new RigyardError('not_found', 'The database of [store] url has no log.');
   const db = await Database.open(url, PATIENCE_MS);
   try {
-    const [found] = await db.query<{ name: string | null }>("SELECT to_regclass('events') AS name");
-    if (!found?.name) throw new RigyardError('not_found', 'The database of [store] url has no log.');
     return await work(postgresRawLog(db));
   } finally {
     await db.close();

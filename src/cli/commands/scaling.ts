@@ -74,8 +74,9 @@ export function addScalingCommands(program: Command): void {
       const moved = await (await import('../../main/store-migration.js')).migrateStore(findPlaces(), to, remark);
       if (json) return printJson(moved);
       const next = moved.configured ? 'Start the server.' : 'Set [store] url to that database, and start the server.';
+      const recordings = moved.blobs > 0 ? ' The bucket holds the recordings.' : '';
       return print(
-        `The database holds all ${counted(moved.events, 'event')}, and their hashes hold. ${next} The home's events.db is as it was, and can go once you are content.`,
+        `The database holds all ${counted(moved.events, 'event')}, and their hashes hold.${recordings} ${next} The home's events.db is as it was, and can go once you are content.`,
       );
     });
 }
