@@ -11,7 +11,8 @@ import { remark, write } from './output.js';
 import { Progress, printCounted } from './progress.js';
 
 const PACK = 'cd -- "$1" && exec tar -c .';
-const UNPACK = 'mkdir -p -- "$1" && exec tar -x --no-same-owner -C "$1"';
+/** Only GNU's tar warns of unknown headers, and only it reads that variable. */
+const UNPACK = 'mkdir -p -- "$1" && TAR_OPTIONS=--warning=no-unknown-keyword exec tar -x --no-same-owner -C "$1"';
 const PLAIN_KINDS = ['File', 'Directory', 'SymbolicLink', 'Link'];
 
 async function runScript(
@@ -57,6 +58,8 @@ export async function copyIn(rig: Rig, from: string, to: string): Promise<void> 
 /** The archive is the guest's work. `tar` keeps its entries inside the folder, and follows no link. */
 async function copyFolderOut(rig: Rig, from: string, target: string, signal?: AbortSignal): Promise<void> {
   using progress = new Progress(`copying ${from}`);
+  if (statSync(target, { throwIfNoEntry: false })?.isDirectory() === false)
+    throw new RigyardError('invalid', `${from} is a folder, and ${target} is a file.`);
   await mkdir(target, { recursive: true });
   const output = new PassThrough();
   const unpack = extract({
