@@ -26,7 +26,7 @@ export function holdsControl(rig: Rig, caller: Principal): boolean {
 export function goneError(rig: Rig): RigyardError {
   if (isLive(rig.state))
     return new Outage(
-      `Rig ${rig.id} cannot be reached: its host, ${rig.spec.host?.name}, is down or cut off. Try again; if the host is dead, the rig soon fails.`,
+      `Rig ${rig.id} cannot be reached: its host, ${rig.spec.host?.name}, is down or cut off. Try again; if the host is dead, the rig soon fails. The server's log has the cause.`,
     );
   const why = whyGone({ id: rig.id, close_reason: rig.closeReason, failure: rig.failure });
   return new RigyardError(

@@ -50,6 +50,8 @@ function join(caller: Socket, host: Socket, { rawHeaders }: IncomingMessage, ear
   caller.write(`HTTP/1.1 101 Switching Protocols\r\n${lines.join('')}\r\n`);
   caller.write(early);
   host.setTimeout(0);
+  // A pipeline adds several listeners for each way.
+  for (const socket of [caller, host]) socket.setMaxListeners(0);
   // Each end learns of a break from its own socket.
   pipeline(caller, host, caller, () => {});
   // A caller's socket stays half open for as long as its other end likes.

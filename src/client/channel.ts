@@ -62,7 +62,7 @@ export class Channel implements Disposable {
   lost(): RigyardError {
     return this.closeCode === TOO_LARGE_CLOSE
       ? new RigyardError('too_large', 'The message is too long for a WebSocket frame.')
-      : new RigyardError('unavailable', 'The connection to the server was lost.');
+      : new RigyardError('unavailable', 'The connection to the server was lost. It may have done what was asked.');
   }
 
   [Symbol.dispose](): void {

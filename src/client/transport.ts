@@ -30,8 +30,11 @@ export function errorOf({ code, detail, guest_text }: Problem): RigyardError {
   return new RigyardError(code, detail, guest_text);
 }
 
+/** No Rigyard answered. Any other `unavailable` is a server's own word. */
+export class NoAnswer extends RigyardError {}
+
 export function unreachable(url: URL, error: unknown): RigyardError {
-  return new RigyardError('unavailable', `The server at ${url.origin} did not answer: ${messageOf(error)}`);
+  return new NoAnswer('unavailable', `The server at ${url.origin} did not answer: ${messageOf(error)}`);
 }
 
 export async function refusalIn(reply: Reply, status: number | undefined, url: URL): Promise<RigyardError> {
@@ -39,5 +42,5 @@ export async function refusalIn(reply: Reply, status: number | undefined, url: U
   const body = await textOf(reply).catch(() => '');
   const problem: Problem | undefined = isProblem && body ? JSON.parse(body) : undefined;
   if (problem && Object.hasOwn(ERRORS, problem.code)) return errorOf(problem);
-  return new RigyardError('unavailable', problem?.detail ?? `${url.origin} answered with status ${status}.`);
+  return new NoAnswer('unavailable', problem?.detail ?? `${url.origin} answered with status ${status}.`);
 }

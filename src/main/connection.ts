@@ -3,8 +3,9 @@ import { closeSync, openSync } from 'node:fs';
 import { packageFile } from '../adapters/host/package-files.js';
 import { Rigyard } from '../client/rigyard.js';
 import { openSocket } from '../client/node-transport.js';
+import { NoAnswer } from '../client/transport.js';
 import type { Connection } from '../plugin/commands.js';
-import { RigyardError } from '../protocol/errors.js';
+import { errnoOf, RigyardError } from '../protocol/errors.js';
 import { findPlaces, inHome, type Places } from './places.js';
 import { readServerFile } from './server-file.js';
 import { requireWritableHome } from './writable-home.js';
@@ -78,7 +79,7 @@ export async function connect(warn: (message: string) => void): Promise<Connecti
       if (found) return await hold(found.url, token || found.token);
     } catch (error) {
       // Unless it refused us, the server was just leaving.
-      if (!(error instanceof RigyardError && ['unavailable', 'reloading'].includes(error.code))) throw error;
+      if (!(error instanceof NoAnswer || errnoOf(error) === 'reloading')) throw error;
       failure = error;
     }
     const { warnings, error, homeInUse } = await startInBackground(places);

@@ -79,7 +79,7 @@ export async function startServer(options: ServerOptions): Promise<RunningServer
     cardOf(places, settings, { ...options, sharesBlobs: blobs.shared }),
     log,
   );
-  const peers = new PeerChannel(membership, secretKey);
+  const peers = new PeerChannel(membership, secretKey, (message) => log.warn(message));
   const images = imagesOf(places, settings);
   const gate = new LiveGateSettings(places, settings.gate, (message) => log.warn(message));
   const { http_port, https_port } = settings.ports;

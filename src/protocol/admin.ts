@@ -33,6 +33,7 @@ export const serverInfo = z.object({
 export type ServerInfo = z.infer<typeof serverInfo>;
 
 export const usageInfo = z.object({
+  host: z.string().describe('The one that answers. All but `rigs` is of it alone'),
   memory_budget_bytes: z.number(),
   pool: z.object({ machines: z.number(), memory_bytes: z.number() }).describe('What waits for a rig, and gives way'),
   snapshots: z.object({ bytes: z.number(), budget_bytes: z.number() }),

@@ -30,6 +30,7 @@ interface Sources {
   workspaces: Workspaces;
   pool: Pool;
   snapshots: Snapshots;
+  hostName: string;
   memoryBudgetBytes: number;
 }
 
@@ -83,10 +84,11 @@ export class Admin {
   /** Of the rigs that the caller can see. All but their list is of this host alone. */
   async usage(caller: Principal): Promise<UsageInfo> {
     requireAdmin(caller);
-    const { meter, pool, snapshots, calls, memoryBudgetBytes } = this.sources;
+    const { meter, pool, snapshots, calls, hostName, memoryBudgetBytes } = this.sources;
     const now = await meter.read();
     const seen = ({ rigs }: Reading): Reading['rigs'] => rigs.filter((rig) => canSee(caller, rig));
     return {
+      host: hostName,
       memory_budget_bytes: memoryBudgetBytes,
       pool: pool.usage,
       snapshots: await snapshots.usage(),

@@ -177,6 +177,7 @@ export async function startService(given: ServiceParts): Promise<Service> {
     pool,
     snapshots,
     calls,
+    hostName: core.membership.card.name,
     memoryBudgetBytes,
   });
 

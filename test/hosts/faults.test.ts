@@ -72,6 +72,7 @@ test('in an outage of the database actions are refused and do not run; after it,
         message: expect.stringMatching(/database cannot be reached/),
       });
   }
+  expect((await a.cli(['host', 'ls'])).stderr).toMatch(/database cannot be reached/);
   await eventually(
     async () => (await cluster.sql('SELECT FROM hosts WHERE seen_at > now() - lease * 1.25')).length === 0,
   );
@@ -93,6 +94,7 @@ test('when only two servers cannot reach each other, their rigs live, and new on
   const refusal = { code: 'unavailable', message: expect.stringMatching(/host,? a\b/) };
   await expect(b.yard.rig(rig.id).exec('true')).rejects.toMatchObject(refusal);
   await expect(b.rig({ conversation: 'apart', slot: 'other' })).rejects.toMatchObject(refusal);
+  expect(b.log).toContain(`The host a cannot be reached at ${cluster.lan.address(A)}:`);
   expect((await (await b.rig()).info()).host).toBe('c');
   expect((await c.yard.rig(rig.id).exec('true')).exit_code).toBe(0);
   await cluster.rejoin(A, B);

@@ -69,5 +69,6 @@ export class Cluster {
     await this.postgres.remove();
     await this.lan?.remove();
     for (const each of removed) if (each.status === 'rejected') throw each.reason;
+    for (const { log } of this.homes) if (/\(node:\d+\)/.test(log)) throw new Error(`Node warned:\n${log}`);
   }
 }

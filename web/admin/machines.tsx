@@ -9,6 +9,7 @@ import { AddLine } from '../parts/add-line.js';
 import { Grid, Section } from '../parts/page.js';
 import { Loaded } from '../parts/states.js';
 import { capitalised, counted, fromNow } from '../parts/wording.js';
+import { useHosts } from './hosts.js';
 
 const POLL_MS = 30_000;
 
@@ -82,8 +83,12 @@ const OFFER_COLUMNS: Record<string, (offer: Offer) => ReactNode> = {
 
 export function Machines(): ReactNode {
   const server = useServer();
+  const { data: hosts = [] } = useHosts();
   return (
-    <Section title="What this server can boot" text={server.data && `Rigyard ${server.data.version}`}>
+    <Section
+      title={hosts.length > 1 ? 'What these hosts can boot' : 'What this server can boot'}
+      text={server.data && `Rigyard ${server.data.version}`}
+    >
       <Loaded query={useOffers()}>
         {(offers) => (
           <Grid

@@ -49,12 +49,12 @@ export function Overview(): ReactNode {
   const { yard } = useSession();
   const usage = useQuery({ queryKey: ['usage'], queryFn: () => yard.usage(), refetchInterval: POLL_MS });
   const { data: hosts = [] } = useHosts();
-  const here = hosts.length > 1 ? hosts.find(({ answering }) => answering) : undefined;
+  const several = hosts.length > 1;
   return (
     <>
-      {here && <Hosts />}
+      {several && <Hosts />}
       <Section
-        title={here ? `Memory of ${here.name}` : 'Memory'}
+        title={several && usage.data ? `Memory of ${usage.data.host}` : 'Memory'}
         text="A rig reserves its whole size from the budget, and uses only what it touches."
       >
         <Loaded query={usage}>
@@ -76,7 +76,7 @@ export function Overview(): ReactNode {
               label="Table of live rigs"
               rows={rigs}
               keyOf={({ id }) => id}
-              columns={columnsWith(usage.data, here !== undefined)}
+              columns={columnsWith(usage.data, several)}
               minWidth={980}
               whenEmpty="No rig is running."
             />

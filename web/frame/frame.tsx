@@ -3,6 +3,7 @@ import { useDisclosure } from '@mantine/hooks';
 import { Gauge, History, MessagesSquare, ScrollText } from 'lucide-react';
 import { type ReactNode, useEffect, useState } from 'react';
 import { Link, useLocation, useSearchParams } from 'wouter';
+import { NoAnswer } from '../../src/client/transport.js';
 import { useFeed, useLiveRigs } from '../data/rigs.js';
 import { useSession } from '../data/session.js';
 import { StateDot } from '../parts/rig-marks.js';
@@ -92,7 +93,12 @@ export function Frame({ children }: { children: ReactNode }): ReactNode {
         <Navigation />
       </AppShell.Navbar>
       <AppShell.Main id="main" tabIndex={-1} style={{ outline: 'none' }}>
-        {error && (
+        {error && !(error instanceof NoAnswer) && (
+          <Alert color="red" radius={0} title="What this page shows may be out of date">
+            {error.message}
+          </Alert>
+        )}
+        {error instanceof NoAnswer && (
           <Alert color="red" radius={0} title="The server does not answer">
             This page goes on when it is back. A server that a command started comes back at another address: run{' '}
             <Code>rigyard console</Code>.

@@ -4,6 +4,7 @@ import type { Socket } from 'node:net';
 import { json } from 'node:stream/consumers';
 import type { Membership } from '../../actors/membership.js';
 import { type Peers, Unreachable } from '../../actors/peers.js';
+import type { Member } from '../../actors/roster.js';
 import { messageOf, type Problem, RigyardError } from '../../protocol/errors.js';
 import { PeerLink } from './peer-link.js';
 import { acceptTunnels, openTunnel } from './tunnel.js';
@@ -14,8 +15,12 @@ export class PeerChannel implements Peers {
   private readonly accepted = new WeakSet<Socket>();
   private readonly membership: Membership;
   private readonly secretKey: Buffer;
+  private readonly warn: (message: string) => void;
+  /** For each host, why the last connection to it failed. */
+  private readonly troubles = new Map<string, string>();
 
-  constructor(membership: Membership, secretKey: Buffer) {
+  constructor(membership: Membership, secretKey: Buffer, warn: (message: string) => void) {
+    this.warn = warn;
     this.membership = membership;
     this.secretKey = secretKey;
     membership.onBeat((beat) => {
@@ -77,17 +82,23 @@ export class PeerChannel implements Peers {
   private async linkTo(id: string): Promise<PeerLink> {
     const host = this.links.get(id)?.host ?? (await this.membership.find(id));
     if (!host) throw new Unreachable(id, 'it has left', false);
-    const link =
-      this.links.get(id) ??
-      // It may have started again since the last beat, at another address.
-      new PeerLink(host, async () =>
-        openTunnel(
-          (await this.membership.refresh()).find((each) => each.id === id) ?? host,
-          this.secretKey,
-          host.leaseMs,
-        ),
-      );
+    const link = this.links.get(id) ?? new PeerLink(host, () => this.connect(host));
     this.links.set(id, link);
     return link;
+  }
+
+  private async connect(known: Member): Promise<Socket> {
+    // It may have started again since the last beat, at another address.
+    const host = (await this.membership.refresh()).find(({ id }) => id === known.id) ?? known;
+    try {
+      const socket = await openTunnel(host, this.secretKey, known.leaseMs);
+      this.troubles.delete(host.id);
+      return socket;
+    } catch (error) {
+      const trouble = `The host ${host.name} cannot be reached at ${host.address} (${messageOf(error)}). If it runs, check its [server] peer_address.`;
+      if (this.troubles.get(host.id) !== trouble) this.warn(trouble);
+      this.troubles.set(host.id, trouble);
+      throw error;
+    }
   }
 }

@@ -48,7 +48,7 @@ async function attach(rig: Rig, pty: string | undefined, signal: AbortSignal): P
       else if (event.type === 'exit') process.exitCode = event.exit_code ?? statusOfSignal(event.signal);
       else if (
         event.type === 'refused' &&
-        ['control_held', 'forbidden'].includes(event.error.code) &&
+        ['control_held', 'forbidden', 'unavailable'].includes(event.error.code) &&
         event.error.message !== refusal
       ) {
         remark((refusal = event.error.message));
