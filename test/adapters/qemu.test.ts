@@ -23,6 +23,8 @@ describe('a running QEMU', () => {
     }
     expect(readFileSync(`/proc/${pid}/status`, 'utf8')).toMatch(/^Seccomp:\s+2$/m);
     expect(readdirSync(`/proc/${pid}/root${home.folder}`)).toEqual(['machines']);
+    // Else the QEMU of a server that runs as root could change the kernel's settings.
+    expect(readFileSync(`/proc/${pid}/mounts`, 'utf8')).toMatch(/^\S+ \/proc proc ro\b/m);
 
     const shared = readdirSync(`/proc/${pid}/fd`)
       .map((fd) => `/proc/${pid}/fd/${fd}`)

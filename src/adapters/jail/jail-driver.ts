@@ -91,6 +91,8 @@ export class JailDriver implements Driver {
               `--reuid=${NOBODY}`,
               `--regid=${NOBODY}`,
               '--clear-groups',
+              // A bubblewrap that gains root by its setuid bit refuses to give capabilities.
+              '--no-new-privs',
               ...jailed,
             ]
           : ['unshare', '--mount', '--map-root-user', ...mount, '0', ...jailed];

@@ -13,6 +13,8 @@ export function bubblewrap(program: string): Jailer {
         ...(capabilities ?? []).flatMap((name) => ['--cap-add', name]),
         ...(root ? ['--bind', root, '/', '--as-pid-1'] : each('--ro-bind-try', SYSTEM_PATHS)),
         ...['--proc', '/proc', '--dev', '/dev', '--chdir', '/'],
+        // bubblewrap leaves /proc/sys writable, and there a program of the host's root needs no capability.
+        ...(root ? [] : ['--remount-ro', '/proc']),
         ...each('--ro-bind', readOnly),
         ...each('--bind', writable),
         ...each('--dev-bind', devices),

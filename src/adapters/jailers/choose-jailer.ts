@@ -28,7 +28,8 @@ function readSwitch(name: string): string | undefined {
 
 export function namespaceFix(read: (name: string) => string | undefined = readSwitch): string {
   const found = SWITCHES.find(({ name, blocks }) => read(name) === blocks);
-  if (!found) return 'Allow user namespaces. In a container, that takes a seccomp profile that permits them.';
+  if (!found)
+    return 'Allow user namespaces. In a container, that takes a seccomp profile that permits them, and a /proc with no masked paths.';
   return `User namespaces are blocked. An admin allows them with \`sudo sysctl -w ${found.name}=${found.allows}\`, and a line in /etc/sysctl.d keeps that.`;
 }
 
