@@ -116,6 +116,16 @@ describe('an ios rig', () => {
     await expectOnlyOthers();
   });
 
+  test('waits for a boot that simctl refuses as begun already', async () => {
+    host.mac.before.bootstatus = () => {
+      host.mac.before = {};
+      return { err: 'Device boot failed\nUnable to boot device in current state: Booted\n', status: 149 };
+    };
+    const { rig } = await host.phone();
+    expect(host.mac.calls.findLast(([verb]) => verb === 'bootstatus')).toEqual(['bootstatus', own().udid]);
+    await rig.close();
+  });
+
   test('leaves no simulator when its boot fails, or its server is killed during that', async () => {
     host.mac.before.bootstatus = () => ({ err: 'Unable to boot the Simulator.\n', status: 60 });
     await expect(host.phone()).rejects.toThrow('did not boot');

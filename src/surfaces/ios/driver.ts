@@ -17,7 +17,7 @@ import { waitUntil } from '../shared/phone/waiting.js';
 import { Bridge } from './bridge.js';
 import { BridgeFile } from './bridge-file.js';
 import { IosHandset } from './handset.js';
-import { findXcrun, type Runtime, runtimes, type Simulator, simctl, simulators, trySimctl } from './simctl.js';
+import { boot, findXcrun, type Runtime, runtimes, type Simulator, simctl, simulators, trySimctl } from './simctl.js';
 
 const BOOT_MS = 10 * 60_000;
 
@@ -95,7 +95,7 @@ export class IosDriver implements DeviceDriver {
     const isMade = async (): Promise<boolean> => (await ownSimulators(berth)).some(({ state }) => state !== 'Creating');
     await waitUntil(isMade, 'The simulator was not created', BOOT_MS, signal);
     report('booting the simulator');
-    await simctl('The simulator did not boot.', ['bootstatus', udid, '-b'], { signal, timeoutMs: BOOT_MS });
+    await boot(udid, { signal, timeoutMs: BOOT_MS });
     report('starting the bridge');
     await simctl('The simulator did not take the bridge.', ['install', udid, this.file.app], {
       signal,

@@ -1,6 +1,6 @@
 import which from 'which';
 import { z } from 'zod';
-import { runTool, type ToolOptions, type ToolOutcome, toolError } from '../shared/phone/host-tool.js';
+import { runTool, type ToolOptions, type ToolOutcome, toolError, wordsOf } from '../shared/phone/host-tool.js';
 
 const deviceType = z.object({ name: z.string(), identifier: z.string(), productFamily: z.string().optional() });
 const runtime = z.object({
@@ -26,6 +26,15 @@ export async function simctl(what: string, args: string[], options: ToolOptions 
   const outcome = await trySimctl(args, options);
   if (outcome.status !== 0) throw toolError(what, outcome, options.timeoutMs);
   return outcome.stdout;
+}
+
+/** Resolves once the simulator can take an app, which is well after its state says "Booted". */
+export async function boot(udid: string, options: ToolOptions): Promise<void> {
+  let outcome = await trySimctl(['bootstatus', udid, '-b'], options);
+  // Now and then it refuses with error 405, as the boot has begun already. It has then not waited for the end of that.
+  if (outcome.status !== 0 && /current state: Boot(ed|ing)/.test(wordsOf(outcome)))
+    outcome = await trySimctl(['bootstatus', udid], options);
+  if (outcome.status !== 0) throw toolError('The simulator did not boot.', outcome, options.timeoutMs);
 }
 
 async function listed(kind: string): Promise<unknown> {
