@@ -1,10 +1,11 @@
 import { IMAGES } from '../support/scope.js';
-import { chmodSync, existsSync, symlinkSync } from 'node:fs';
+import { execFileSync } from 'node:child_process';
+import { chmodSync, existsSync, readdirSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { scratch, writeFiles } from '../support/folders.js';
 import { git, repository } from '../support/git.js';
-import { freshHome, ON_JAIL, sharedServer } from '../support/home.js';
+import { eventually, freshHome, ON_JAIL, sharedServer } from '../support/home.js';
 
 const home = sharedServer();
 
@@ -95,4 +96,19 @@ test('others get only folders that the owner has granted, whatever the links', a
   }
   await expect(open(join(root, 'none'))).rejects.toThrow(/^worktree: there is no folder/);
   await expect(open('app')).rejects.toThrow(/^worktree: must be an absolute path/);
+});
+
+test('a server that is killed as it packs a worktree leaves no copy in the temporary folder', async () => {
+  const real = execFileSync('sh', ['-c', 'command -v git'], { encoding: 'utf8' }).trim();
+  const temporary = scratch();
+  // It hangs until its server has gone.
+  const slow = scratch({
+    git: `#!/bin/sh\n[ -z "$(ls "$TMPDIR")" ] || while echo; do sleep 0.1; done >&2\nexec ${real} "$@"\n`,
+  });
+  chmodSync(join(slow, 'git'), 0o755);
+  const own = await freshHome(ON_JAIL, { TMPDIR: temporary, PATH: `${slow}:${process.env.PATH}` }).start();
+  await own.yard.start({ surface: 'terminal', worktree: repository() });
+  await eventually(() => readdirSync(temporary).length);
+  await own.stop('SIGKILL');
+  await expect.poll(() => readdirSync(temporary)).toEqual([]);
 });

@@ -1,26 +1,21 @@
-import { mkdtemp, rm } from 'node:fs/promises';
-import { tmpdir } from 'node:os';
-import { join } from 'node:path';
 import { fileState, type WorktreeBase } from '../../../plugin/guest-side.js';
 import { parseRepository } from '../../../plugin/index.js';
 import { entriesOf, gitIn } from './git.js';
 import type { Pairing } from './rig-side.js';
+import { withScratch } from './scratch.js';
 import { type Entry, Survey } from './survey.js';
 
 /** Surveys the folder for the length of some work. Its history is built only if it is `withHistory`. */
-export async function surveying<T>(
+export function surveying<T>(
   { folder, signal, privateFolders }: Pairing,
   withHistory: boolean,
   work: (survey: Survey) => Promise<T>,
 ): Promise<T> {
-  const scratch = await mkdtemp(join(tmpdir(), 'rigyard-worktree-'));
-  try {
+  return withScratch('worktree', async (scratch) => {
     const survey = new Survey({ scratch, signal, withHistory, privateFolders: [...privateFolders, scratch] });
     await survey.addTree(folder);
-    return await work(survey);
-  } finally {
-    await rm(scratch, { recursive: true, force: true });
-  }
+    return work(survey);
+  });
 }
 
 export const stampOf = ({ stats }: Entry): string => `${stats.ino} ${stats.size} ${stats.ctimeMs}`;

@@ -1,10 +1,10 @@
 import { createReadStream } from 'node:fs';
-import { copyFile, mkdir, mkdtemp, open, readdir, rename, rm } from 'node:fs/promises';
-import { tmpdir } from 'node:os';
+import { copyFile, mkdir, open, readdir, rename } from 'node:fs/promises';
 import { join } from 'node:path';
 import { formatSize, LIMITS, messageOf, RigyardError } from '../../../plugin/index.js';
 import { type Git, gitIn } from './git.js';
 import type { Pairing } from './rig-side.js';
+import { withScratch } from './scratch.js';
 
 const PACK_HEADER_BYTES = 12;
 
@@ -61,8 +61,7 @@ export async function receiveCommits(pairing: Pairing, commits: readonly string[
   ]);
   const have = new Set([head, ...tips.split('\n')].filter(Boolean));
 
-  const scratch = await mkdtemp(join(tmpdir(), 'rigyard-carry-'));
-  try {
+  await withScratch('carry', async (scratch) => {
     const [pack, quarantine] = [join(scratch, 'received'), join(scratch, 'objects')];
     const received = await download(pairing, `${[commits.join(' '), ...have].join('\n')}\n`, pack);
     await mkdir(join(quarantine, 'pack'), { recursive: true });
@@ -77,7 +76,5 @@ export async function receiveCommits(pairing: Pairing, commits: readonly string[
       await copyFile(join(quarantine, 'pack', name), draft);
       await rename(draft, join(objects, 'pack', name));
     }
-  } finally {
-    await rm(scratch, { recursive: true, force: true });
-  }
+  });
 }
