@@ -14,7 +14,7 @@ import { findPlaces } from '../../src/main/places.js';
 import { CHECKOUT, makeFolder, scratch } from '../support/folders.js';
 import { eventually } from '../support/home.js';
 import { sharedDaemon } from '../support/libvirt.js';
-import { usualSettings } from '../support/scope.js';
+import { EVERYTHING, usualSettings } from '../support/scope.js';
 
 const signal = new AbortController().signal;
 
@@ -110,7 +110,7 @@ describe.each(['qemu', 'libvirt', 'jail'])('the backend contract: %s', (name) =>
     let answered = false;
     const answer = sh(machine, 'echo up').finally(() => (answered = true));
     const frozenAt = Date.now();
-    await eventually(() => Date.now() > frozenAt + 4000);
+    await eventually(() => Date.now() > frozenAt + (EVERYTHING ? 15_000 : 4000));
     expect(answered).toBe(false);
     await machine.thaw();
     expect(await answer).toBe('up');

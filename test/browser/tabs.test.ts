@@ -74,8 +74,9 @@ onUsualEngines((browser, { home, serve }) => {
     expect((await act('dialog', { accept: 'false' })).title).toBe('Adafalse');
     expect(await fault('dialog')).toContain('No dialog is open');
 
-    await value(`setTimeout(() => alert('Timer'), 1000)`);
+    await value(`setTimeout(() => alert(confirm('Timer')), 1000)`);
     expect((await act('wait_for', { timeout_ms: 60_000 })).dialog.message).toBe('Timer');
+    expect((await act('dialog')).dialog.message).toBe('true');
     expect((await show('<h1>Left</h1>')).text).toContain('# Left');
   });
 

@@ -1,9 +1,10 @@
 import { createHash, randomBytes } from 'node:crypto';
 import { readdirSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
+import { createServer } from 'node:net';
 import { describe, expect, test } from 'vitest';
 import { collect, eventually, freshHome, ON_JAIL, ON_QEMU, sharedServer } from '../support/home.js';
-import { httpServer, MAPPED, TRUSTING } from '../support/outside.js';
+import { httpServer, listen, MAPPED, TRUSTING } from '../support/outside.js';
 
 const sh = async (rig, command) => (await rig.exec(command)).stdout.trim();
 const sha256 = (bytes) => createHash('sha256').update(bytes).digest('hex');
@@ -65,7 +66,7 @@ test.each([
 describe('in one home', () => {
   const home = sharedServer(`${ON_QEMU}${MAPPED}`, TRUSTING);
 
-  test('a fork in the middle of streams: the old ones go on or fail, new ones work, and each has its own ports', async () => {
+  test('a park and a fork in the middle of streams: the old ones go on or fail, new ones work, and each has its own ports', async () => {
     const endless = await httpServer((request, response) => {
       if (request.url === '/hello') return response.end('hello');
       const timer = setInterval(() => response.write(Buffer.alloc(10_000)), 50);
@@ -76,7 +77,8 @@ describe('in one home', () => {
     await parent.act({ action: 'job_start', command: `curl -so /dev/null ${url}/` });
     await parent.act({
       action: 'job_start',
-      command: 'hostname >index.html; /.rigyard/rt/bin/busybox httpd -f -p 18731',
+      command:
+        'hostname >index.html; while :; do /.rigyard/rt/bin/busybox httpd -f -p 18731 & echo $! >pid; wait; done',
     });
     const terminal = await parent.terminal();
     let shown = '';
@@ -90,6 +92,10 @@ describe('in one home', () => {
       eventually(() => shown.includes('tick 1.') && endless.requests[0]),
     ]);
 
+    await parent.park();
+    await parent.exec('for i in 1 2 3 4 5; do kill $(<pid); sleep 0.1; done');
+    await parent.exec('until curl -s localhost:18731; do sleep 0.1; done');
+
     const [fork] = await parent.fork();
     const ticks = shown.length;
     await eventually(() => shown.length > ticks + 20);
@@ -102,7 +108,8 @@ describe('in one home', () => {
     expect(await page(await portOf(fork))).toBe(await sh(fork, 'hostname'));
     expect(await page(parentUrl)).toBe(await sh(parent, 'hostname'));
     await parent.close();
-    await expect(fetch(parentUrl)).rejects.toThrow();
+    await listen(createServer(), Number(new URL(parentUrl).port));
+    expect(await page(await portOf(fork))).toBe(await sh(fork, 'hostname'));
     await fork.close();
   });
 

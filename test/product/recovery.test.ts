@@ -1,4 +1,5 @@
-import { existsSync } from 'node:fs';
+import { once } from 'node:events';
+import { existsSync, watch } from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import { signalProcess } from '../../src/adapters/host/process-table.js';
 import { collect, eventually, freshHome, ON_JAIL, ON_QEMU } from '../support/home.js';
@@ -37,20 +38,27 @@ describe.each([
     expect((await home.yard.rig(parked.id).exec('echo up')).stdout).toBe('up\n');
   });
 
-  test('a machine and its server killed together leave nothing, and the conversation goes on', async () => {
-    const home = await freshHome(settings).start();
-    const { id } = await home.rig({ conversation: 'c' });
-    const [keeper] = await home.keepers();
-    signalProcess(-(await keeper.processes())[0].group, 'SIGKILL');
-    await home.stop('SIGKILL');
+  test.each(['at once', 'as it clears up'])(
+    'a machine and, %s, its server are killed: nothing is left, and the conversation goes on',
+    async (when) => {
+      const home = await freshHome(settings).start();
+      const { id } = await home.rig({ conversation: 'c' });
+      const [keeper] = await home.keepers();
+      const [worker, sockets] = [home.worker(), watch(keeper.socketFolder)];
+      signalProcess(-(await keeper.processes())[0].group, 'SIGKILL');
+      if (when !== 'at once') await once(sockets, 'change');
+      signalProcess(worker, 'SIGKILL');
+      sockets.close();
+      await home.stop('SIGKILL');
 
-    await home.start();
-    await expect.poll(async () => (await home.yard.rig(id).info()).state).toBe('failed');
-    expect([await home.leftovers(), existsSync(keeper.socketFolder)]).toEqual([[], false]);
-    expect((await (await home.rig({ conversation: 'c' })).exec('echo new')).stdout).toBe('new\n');
-  });
+      await home.start();
+      await expect.poll(async () => (await home.yard.rig(id).info()).state).toBe('failed');
+      expect([await home.leftovers(), existsSync(keeper.socketFolder)]).toEqual([[], false]);
+      expect((await (await home.rig({ conversation: 'c' })).exec('echo new')).stdout).toBe('new\n');
+    },
+  );
 
-  test('a server killed during a boot leaves one machine to the next', async () => {
+  test('a server killed during a boot leaves one machine to the next, and a close during one leaves none', async () => {
     const home = await freshHome(settings).start();
     const { id } = await home.yard.start({ surface: 'terminal' });
     await eventually(async () => (await home.keepers()).length);
@@ -58,6 +66,16 @@ describe.each([
     await home.start();
     await home.yard.rig(id).ready();
     expect(await home.keepers()).toHaveLength(1);
+    await home.yard.rig(id).close();
+
+    const closed = home.yard.rig((await home.yard.start({ surface: 'terminal' })).id);
+    await eventually(async () => (await home.keepers()).length);
+    await closed.close();
+    const types = (await collect(closed.history())).map(({ type }) => type);
+    expect([types.slice(types.indexOf('RigClosing')), await home.leftovers()]).toEqual([
+      ['RigClosing', 'RigClosed'],
+      [],
+    ]);
   });
 });
 

@@ -70,6 +70,25 @@ describe.each([
     expect(await out(String.raw`printf '\xe6'; sleep 0.3; printf '\x97\xa5\xff'`)).toBe('日\ufffd');
   });
 
+  test('so is one that is split between two reads of a job, or on a terminal', async () => {
+    const command = String.raw`printf 'a\xe6'; read; printf '\x97\xa5\xff.'`;
+    const { job } = await rig.act({ action: 'job_start', command });
+    const read = async () => (await rig.act({ action: 'job_read', job, wait_ms: 60_000 })).output;
+    expect(await read()).toBe('a');
+    await rig.act({ action: 'job_input', job, stdin: '\n' });
+    expect(await read()).toBe('日\ufffd.');
+    const text = `${command.replace('read', 'sleep 0.3')}\n`;
+    expect((await rig.act({ action: 'pty_keys', text, wait_for: 'a日', wait_ms: 60_000 })).found).toBe(true);
+  });
+
+  test("a command's input and output are whole around the sizes of a frame and a window", async () => {
+    for (const size of [16, 19].flatMap((power) => [-1, 0, 1].map((step) => 2 ** power + step))) {
+      const stdin = `${'x'.repeat(size - 3)}日`;
+      const { stdout, truncated } = await rig.exec(['cat'], { stdin });
+      expect([size, stdout === stdin, truncated]).toEqual([size, true, false]);
+    }
+  });
+
   test('each command ends by itself with its own status', async () => {
     const commits =
       'cd $(mktemp -d); git init -q; for i in $(seq 200); do printf "commit refs/heads/m\\ncommitter a <a@a> 0 +0000\\ndata 0\\n"; done | git fast-import --quiet; git log m';
