@@ -94,9 +94,7 @@ time.sleep(600)`;
   await eventually(() => greedy.exec('true').catch(() => false));
 });
 
-test("a jail's commands are the first that the host's kernel ends", async ({ skip }) => {
+test("a jail's commands are the first that the host's kernel ends", async () => {
   const rig = await (await freshHome().start()).rig();
-  const { exit_code, stdout } = await rig.exec('cd /proc/self && test -w oom_score_adj && cat oom_score_adj');
-  skip(exit_code !== 0, 'This jailer mounts /proc read-only.');
-  expect(stdout).toBe('1000\n');
+  expect((await rig.exec('cat /proc/self/oom_score_adj')).stdout).toBe('1000\n');
 });
