@@ -18,6 +18,7 @@ import { Feed } from './feed.js';
 import { Images } from './images.js';
 import { VARIABLES } from './node-transport.js';
 import { awaitBoot, type BootOptions, Rig } from './rig.js';
+import { bytesIn } from './transport.js';
 
 /** The caller's own workspace unless it names another. */
 type InWorkspace = { workspace?: string };
@@ -118,11 +119,11 @@ export class Rigyard {
     format: ReplayFormat,
     of: { rig: string } | (InWorkspace & { conversation: string }),
   ): Promise<AsyncIterable<Uint8Array>> {
-    return this.#endpoint.raw('export', { ...of, format }, { method: 'GET' });
+    return this.#endpoint.raw('export', { ...of, format }, { method: 'GET' }).then(bytesIn);
   }
 
   exportAudit(format: 'csv' | 'jsonl', filter: AuditFilter = {}): Promise<AsyncIterable<Uint8Array>> {
-    return this.#endpoint.raw('audit', { ...filter, format }, { method: 'GET' });
+    return this.#endpoint.raw('audit', { ...filter, format }, { method: 'GET' }).then(bytesIn);
   }
 
   /** The asks that wait for an answer, oldest first. */

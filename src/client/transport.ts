@@ -1,5 +1,6 @@
 // What the two transports share. A bundler for the web takes `web-transport.ts` in place of `node-transport.ts`.
 import { ERRORS, messageOf, type Problem, RigyardError } from '../protocol/errors.js';
+import { NoAnswer } from '../protocol/no-answer.js';
 
 export type Bytes = string | Uint8Array | Blob | AsyncIterable<Uint8Array> | Iterable<Uint8Array>;
 
@@ -30,8 +31,14 @@ export function errorOf({ code, detail, guest_text }: Problem): RigyardError {
   return new RigyardError(code, detail, guest_text);
 }
 
-/** No Rigyard answered. Any other `unavailable` is a server's own word. */
-export class NoAnswer extends RigyardError {}
+/** A reply that has begun can give no error, and only breaks off. */
+export async function* bytesIn(reply: Reply): AsyncGenerator<Uint8Array> {
+  try {
+    yield* reply;
+  } catch {
+    throw new NoAnswer('unavailable', "The reply broke off before its end. The server's log may say why.");
+  }
+}
 
 export function unreachable(url: URL, error: unknown): RigyardError {
   return new NoAnswer('unavailable', `The server at ${url.origin} did not answer: ${messageOf(error)}`);

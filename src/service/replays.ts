@@ -136,6 +136,11 @@ export class Replays {
   async forExport(caller: Principal, rig: OpenedRig): Promise<Replay> {
     const { store, archive } = this;
     if (rig.can_replay) await this.whole(caller, rig.id);
+    // Once an export has begun, it can only break off, with no word of why. So the blobs are tried first.
+    for await (const first of rig.can_replay ? archive.all(rig.id) : []) {
+      await archive.packed(first);
+      break;
+    }
     return {
       rig,
       async *events() {

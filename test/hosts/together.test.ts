@@ -223,4 +223,7 @@ test("a rig outlasts its server's reload and crash, and once that has stopped an
   expect(await c.yard.rig(id).recording.search('words to find')).not.toEqual([]);
   expect((await collect(c.yard.audit({ rig: id, type: 'ActionEnded' }))).length).toBe(3);
   expect((await a.cli(['audit', 'verify'])).status).toBe(0);
+
+  await s3.stop();
+  await expect(c.yard.exportReplay('jsonl', { rig: id })).rejects.toThrow(/bucket.*cannot be reached/);
 });

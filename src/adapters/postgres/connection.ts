@@ -16,7 +16,9 @@ export const sqlFile = (name: string): string => readFileSync(packageFile(`asset
 
 export function outageOf(cause: unknown): Outage {
   const why = messageOf(cause instanceof AggregateError ? cause.errors[0] : cause).replace(/\.$/, '');
-  return new Outage(`The database cannot be reached (${why}), and nothing is done unrecorded. Try again in a moment.`);
+  return new Outage(
+    `The database cannot be reached (${why}). Until it is back, nothing is done that cannot be recorded.`,
+  );
 }
 
 /** An error that the database gives for a statement is a fault. Any other says that it cannot be used just now. */
