@@ -44,6 +44,8 @@ test('a jail that is not yet tied to its jailer ends with its keeper', async () 
 
 describe.each(['qemu', 'libvirt', 'jail'])('the backend contract: %s', (name) => {
   const daemon = name === 'libvirt' ? sharedDaemon('session') : undefined;
+  // Under libvirt each further machine is a cold boot.
+  const booting = test.runIf(EVERYTHING || !daemon);
 
   function backendIn(folder) {
     // Each new daemon would get a trial boot of its own, which is slow to fail.
@@ -75,7 +77,7 @@ describe.each(['qemu', 'libvirt', 'jail'])('the backend contract: %s', (name) =>
   });
   afterAll(() => shared.clear().then(() => removeTree(shared.folder)));
 
-  test('machines share no disk, randomness, machine id or host name', async () => {
+  booting('machines share no disk, randomness, machine id or host name', async () => {
     const { start } = setUp();
     const machines = [shared.machine, ...(await Promise.all(daemon ? [start()] : [start(), start()]))];
     const facts = [];
@@ -142,7 +144,7 @@ describe.each(['qemu', 'libvirt', 'jail'])('the backend contract: %s', (name) =>
     await expect(backend.adopt(machine.id, signal)).rejects.toThrow(/ended/);
   });
 
-  test('a start that is given up leaves nothing', async () => {
+  booting('a start that is given up leaves nothing', async () => {
     const { start, backend } = setUp();
     const giveUp = new AbortController();
     const report = (stage) => stage === 'starting the machine' && giveUp.abort(new Error('Never mind.'));
@@ -150,7 +152,7 @@ describe.each(['qemu', 'libvirt', 'jail'])('the backend contract: %s', (name) =>
     expect(await backend.list()).toEqual([]);
   });
 
-  test('its keeper ends a machine at its deadline, with no server', async () => {
+  booting('its keeper ends a machine at its deadline, with no server', async () => {
     const { start, backend, processesOf } = setUp();
     // On a slow host the deadline may even come first.
     const machine = await start({ ms: 3000 }).catch(() => undefined);
@@ -158,7 +160,7 @@ describe.each(['qemu', 'libvirt', 'jail'])('the backend contract: %s', (name) =>
     for (const id of await backend.list()) await expect.poll(() => processesOf({ id })).toEqual([]);
   });
 
-  test('a machine whose agent dies is lost, and its console says so', async () => {
+  booting('a machine whose agent dies is lost, and its console says so', async () => {
     const { start, backend } = setUp();
     const machine = await start();
     sh(machine, 'kill -9 $PPID').catch(() => {});

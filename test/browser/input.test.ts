@@ -1,9 +1,9 @@
 import { expect, test } from 'vitest';
-import { onEachEngine } from '../support/browser.js';
+import { onUsualEngines } from '../support/browser.js';
 
 const HARD = '-n Žofie ß 漢字 🙂';
 
-onEachEngine((browser, { home, serve }) => {
+onUsualEngines((browser, { home, serve }) => {
   const { act, show, value, fault } = browser;
 
   test('a whole form is filled by real input, and submitted', async () => {

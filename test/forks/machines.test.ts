@@ -5,6 +5,7 @@ import { createServer } from 'node:net';
 import { describe, expect, test } from 'vitest';
 import { collect, eventually, freshHome, ON_JAIL, ON_QEMU, sharedServer } from '../support/home.js';
 import { httpServer, listen, MAPPED, TRUSTING } from '../support/outside.js';
+import { EVERYTHING } from '../support/scope.js';
 
 const sh = async (rig, command) => (await rig.exec(command)).stdout.trim();
 const sha256 = (bytes) => createHash('sha256').update(bytes).digest('hex');
@@ -166,7 +167,7 @@ describe('in one home', () => {
     expect([await home.leftovers(), home.snapshots()]).toEqual([[], []]);
   });
 
-  test('the layers of a long line are merged, and lose nothing', async () => {
+  test.runIf(EVERYTHING)('the layers of a long line are merged, and lose nothing', async () => {
     const rig = await home.rig({ memory: '1GB' });
     const numbers = Array.from({ length: 10 }, (_, index) => index + 1);
     for (const number of numbers) {
