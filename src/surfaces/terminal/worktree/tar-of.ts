@@ -40,8 +40,8 @@ async function addEntry(pack: tar.Pack, { name, source, stats }: Entry, date?: D
   return contentState(stats, hash);
 }
 
-/** The entries as a tar, read from disk at the pace of its reader. With a `date`, all are of that date. */
-export function tarOf(
+/** The entries as a tar, read from disk at the pace of its reader, and not before. With a `date`, all are of that date. */
+export async function* tarOf(
   entries: readonly Entry[],
   sent?: (entry: Entry, state: string) => void,
   date?: Date,
@@ -57,5 +57,5 @@ export function tarOf(
     pack.finalize();
   };
   fill().catch((error: Error) => pack.destroy(error));
-  return pack as AsyncIterable<Buffer>;
+  yield* pack as AsyncIterable<Buffer>;
 }
