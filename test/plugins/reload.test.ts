@@ -1,5 +1,6 @@
 import { spawn } from 'node:child_process';
-import { existsSync, readFileSync, writeFileSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { connect } from 'node:net';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, test } from 'vitest';
@@ -108,6 +109,25 @@ test('a worker that dies is launched again, and one whose parent dies ends, with
   await home.stop('SIGKILL');
   await eventually(() => !isAlive(second) && !isAlive(secondChild));
   expect((await (await home.start()).yard.rig(id).exec('cat file')).stdout).toBe('kept\n');
+});
+
+test('connections that a dying worker has not taken are closed, and leave no one waiting', async () => {
+  const home = await freshHome().start();
+  const held = () => readdirSync(`/proc/${home.serverFile().pid}/fd`).length;
+  const worker = home.worker();
+  process.kill(worker, 'SIGSTOP');
+  const before = held();
+  const sockets = Array.from({ length: 5 }, () =>
+    connect(Number(new URL(home.url).port), '127.0.0.1')
+      .on('error', () => {})
+      .resume(),
+  );
+  await eventually(() => held() >= before + 3);
+  process.kill(worker, 'SIGKILL');
+  await expect.poll(() => sockets.filter(({ destroyed }) => destroyed).length).toBeGreaterThanOrEqual(3);
+  for (const socket of sockets) socket.destroy();
+  await eventually(() => home.yard.me().catch(() => false));
+  await expect.poll(held).toBeLessThanOrEqual(before);
 });
 
 test('callers that are busy throughout lose no request to a reload, and none is done twice', async () => {

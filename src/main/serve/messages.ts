@@ -30,12 +30,14 @@ export interface Duty {
 
 export type ToWorker =
   | Duty
-  | { type: 'connection' | 'stop' | 'leave' | 'describe' }
+  | { type: 'connection'; number: number }
+  | { type: 'stop' | 'leave' | 'describe' }
   | { type: 'successor'; plugins: PluginDescription[] }
   | Failure;
 
 export type ToParent =
   | Checked
   | Failure
+  | { type: 'taken'; number: number }
   | { type: 'described'; plugins: PluginDescription[] }
   | { type: 'accepting' | 'serving' | 'unneeded' | 'reload' | 'approved' | 'declined' };

@@ -47,7 +47,7 @@ class Parent implements AsyncDisposable {
   async appoint(worker: WorkerProcess, duty: Duty): Promise<void> {
     worker.tell(duty);
     await worker.hear('accepting');
-    this.listener.passTo((socket) => worker.tell({ type: 'connection' }, socket));
+    this.listener.passTo((socket) => worker.pass(socket));
     await worker.hear('serving');
   }
 

@@ -21,6 +21,9 @@ export class WorkerProcess {
   private readonly child: ChildProcess;
   private readonly unheard: ToParent[] = [];
   private readonly listeners = new Set<() => void>();
+  /** Connections that it has been sent and has not taken, oldest first. */
+  private readonly passing = new Map<number, Socket>();
+  private passed = 0;
   private end: string | undefined;
 
   constructor({ home, cache }: Places, output: (bytes: Buffer) => void) {
@@ -28,7 +31,9 @@ export class WorkerProcess {
     const env = { ...process.env, RIGYARD_HOME: home, RIGYARD_CACHE: cache };
     const child = (this.child = spawnLeashed(argv, ['ignore', 'pipe', 'pipe'], { env, ipc: true }));
     for (const stream of [child.stdout, child.stderr]) stream?.on('data', output);
-    child.on('message', (message: ToParent) => this.heard(message));
+    child.on('message', (message: ToParent) =>
+      message.type === 'taken' ? this.letGo(message.number) : this.heard(message),
+    );
     const closed = new Promise((resolve) => child.once('close', resolve));
     this.ended = new Promise<string>((resolve) => {
       child.on('error', (error) => child.pid === undefined && resolve(error.message));
@@ -36,14 +41,23 @@ export class WorkerProcess {
     }).then(async (how) => {
       await Promise.race([closed, sleep(LAST_OUTPUT_MS)]);
       this.end = how;
+      this.letGo(this.passed);
       this.heard();
       return how;
     });
   }
 
   /** One that has ended is told nothing. */
-  tell(message: ToWorker, socket?: Socket): void {
-    this.child.send(message, socket, (error) => error && socket?.destroy());
+  tell(message: ToWorker): void {
+    this.child.send(message, () => {});
+  }
+
+  /** Left to itself, Node never closes a socket that was on its way when the worker died, and its caller waits for ever. */
+  pass(socket: Socket): void {
+    const number = ++this.passed;
+    this.passing.set(number, socket);
+    const message: ToWorker = { type: 'connection', number };
+    this.child.send(message, socket, { keepOpen: true }, (error) => error && this.letGo(number));
   }
 
   /** Its next message of those types. Rejects if it fails or ends first. */
@@ -75,6 +89,15 @@ export class WorkerProcess {
   async kill(): Promise<undefined> {
     this.child.kill('SIGKILL');
     await this.ended;
+  }
+
+  /** Closes the parent's own descriptors of the connections up to that one. */
+  private letGo(last: number): void {
+    for (const [number, socket] of this.passing) {
+      if (number > last) return;
+      this.passing.delete(number);
+      socket.destroy();
+    }
   }
 
   private heard(...messages: ToParent[]): void {

@@ -22,8 +22,10 @@ process.title = 'rigyard worker';
 // A service manager may signal both processes. The parent decides.
 void stopSignal();
 process.on('message', (message: ToWorker, socket: Socket | undefined) => {
-  if (socket) server?.accept(socket);
-  else told.emit(message.type === 'failed' ? 'successor' : message.type, message);
+  if (message.type === 'connection') {
+    void tell({ type: 'taken', number: message.number });
+    if (socket) server?.accept(socket);
+  } else told.emit(message.type === 'failed' ? 'successor' : message.type, message);
 });
 // The machines would outlive a crash, but every running action would be lost.
 process.on('unhandledRejection', (err) => {
