@@ -1,3 +1,5 @@
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { collect, ON_QEMU } from '../support/home.js';
 import { planVisits } from './plan.js';
@@ -80,6 +82,7 @@ test.runIf(OPENS > 0)(
     });
 
     expect.soft(kills).toHaveLength(visits.filter(({ kill }) => kill).length);
+    expect.soft(readFileSync(join(home.folder, 'server.log'), 'utf8')).not.toMatch(/has crashed|went unhandled/);
     await expect.poll(() => told.fed).toContain(events.at(-1).hash);
     feed[Symbol.dispose]();
     await feeding;
