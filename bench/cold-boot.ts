@@ -1,6 +1,7 @@
 import { mkdtempSync } from 'node:fs';
 import { join } from 'node:path';
 import { chooseJailer } from '../src/adapters/jailers/choose-jailer.js';
+import { BOOT_ATTEMPTS, isBootCrash } from '../src/adapters/machines/boot-crash.js';
 import { coldBoot } from '../src/adapters/qemu/cold-boot.js';
 import type { Accelerator } from '../src/adapters/qemu/command-line.js';
 import { findQemu } from '../src/adapters/qemu/installation.js';
@@ -21,6 +22,7 @@ export async function coldBootMs(
   accelerator: Accelerator,
   name: string,
   work: (guest: Guest, signal: AbortSignal) => Promise<void>,
+  attempts = BOOT_ATTEMPTS,
 ): Promise<number> {
   const { settings } = await loadSetup(places);
   const [kind] = machineKinds(settings, [name]);
@@ -43,6 +45,9 @@ export async function coldBootMs(
       await work(guest, signal);
       ms = performance.now() - start;
     },
-  );
+  ).catch(async (error: unknown) => {
+    if (!isBootCrash(error) || attempts === 1) throw error;
+    ms = await coldBootMs(places, accelerator, name, work, attempts - 1);
+  });
   return ms;
 }
