@@ -42,7 +42,7 @@ describe('once enabled, a native rig', () => {
     await home.yard.rig(rig.id).answer(ask.id, 'yes');
     const mark = `${scratch()}/mark`;
     const { stdout, text } = await rig.exec(
-      `uname -n; cat a.txt; echo $RIGYARD_SECRET_KEY; echo real >${mark}; sleep 600 & echo $!`,
+      `uname -n; cat a.txt; echo $RIGYARD_SECRET_KEY$MALLOC_TRIM_THRESHOLD_; echo real >${mark}; sleep 600 & echo $!`,
     );
     const [name, content, key, pid] = stdout.split('\n');
     expect([name, content, key, readFileSync(mark, 'utf8')]).toEqual([hostname(), 'a', '', 'real\n']);

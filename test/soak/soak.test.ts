@@ -12,7 +12,7 @@ const SEED = Number(process.env.RIGYARD_TEST_SEED ?? 1);
 const WARM = 0.65;
 const MB = 1024 ** 2;
 /** What compiled code and bounded caches may add to a warm process. */
-const SLACK = { heapUsed: 2 * MB, external: MB, rss: 48 * MB };
+const SLACK = { heapUsed: 2 * MB, external: MB, rss: 24 * MB };
 
 function tally(items, nameOf) {
   const counts = {};

@@ -63,7 +63,9 @@ export class Visitors {
       await this.step(visit, 'work', rig, () => work(rig, visit, told));
     } catch (error) {
       const wasKilled = killer.struck.has(rig?.id) || killer.blindKills > blindKills;
-      if (!wasKilled || !DEATHS.includes(error.code)) throw error;
+      // A blind kill may meet the machine that a rewind or a fork is starting.
+      const isDeath = DEATHS.includes(error.code) || error.message.includes('did not start: QEMU ended');
+      if (!wasKilled || !isDeath) throw error;
       // Another visit's kill has taken the moment of its own.
       if (visit.kill?.moment === 'work' && !visit.tried) this.owed.push(visit.kill);
     } finally {

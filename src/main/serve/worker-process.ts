@@ -5,6 +5,7 @@ import { spawnLeashed } from '../../adapters/host/leash.js';
 import { packageFile } from '../../adapters/host/package-files.js';
 import { RigyardError } from '../../protocol/errors.js';
 import type { Places } from '../places.js';
+import { ALLOCATOR } from './allocator.js';
 import type { Checked, ToParent, ToWorker } from './messages.js';
 
 const CHECK_MS = 60_000;
@@ -28,7 +29,7 @@ export class WorkerProcess {
 
   constructor({ home, cache }: Places, output: (bytes: Buffer) => void) {
     const argv = [process.execPath, ...process.execArgv, packageFile('dist/main/serve/worker.js')];
-    const env = { ...process.env, RIGYARD_HOME: home, RIGYARD_CACHE: cache };
+    const env = { ...ALLOCATOR, ...process.env, RIGYARD_HOME: home, RIGYARD_CACHE: cache };
     const child = (this.child = spawnLeashed(argv, ['ignore', 'pipe', 'pipe'], { env, ipc: true }));
     for (const stream of [child.stdout, child.stderr]) stream?.on('data', output);
     child.on('message', (message: ToParent) =>

@@ -9,6 +9,7 @@ import { loadSetup } from '../plugins/set-up.js';
 import { type RunningServer, type ServerOptions, startServer } from '../server.js';
 import { serverLogger } from '../server-logger.js';
 import { stopSignal } from '../stop-signal.js';
+import { unsetAllocator } from './allocator.js';
 import type { Duty, ToParent, ToWorker } from './messages.js';
 
 const places = findPlaces();
@@ -19,6 +20,7 @@ let server: RunningServer | undefined;
 let replacing = false;
 
 process.title = 'rigyard worker';
+unsetAllocator();
 // A service manager may signal both processes. The parent decides.
 void stopSignal();
 process.on('message', (message: ToWorker, socket: Socket | undefined) => {
