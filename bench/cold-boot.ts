@@ -1,8 +1,7 @@
 import { mkdtempSync } from 'node:fs';
 import { join } from 'node:path';
 import { chooseJailer } from '../src/adapters/jailers/choose-jailer.js';
-import { BOOT_ATTEMPTS, isBootCrash } from '../src/adapters/machines/boot-crash.js';
-import { coldBoot } from '../src/adapters/qemu/cold-boot.js';
+import { bootPersistently } from '../src/adapters/qemu/cold-boot.js';
 import type { Accelerator } from '../src/adapters/qemu/command-line.js';
 import { findQemu } from '../src/adapters/qemu/installation.js';
 import { machineKinds } from '../src/main/machine-kinds.js';
@@ -22,7 +21,6 @@ export async function coldBootMs(
   accelerator: Accelerator,
   name: string,
   work: (guest: Guest, signal: AbortSignal) => Promise<void>,
-  attempts = BOOT_ATTEMPTS,
 ): Promise<number> {
   const { settings } = await loadSetup(places);
   const [kind] = machineKinds(settings, [name]);
@@ -37,17 +35,14 @@ export async function coldBootMs(
     cpus,
   };
   const folder = mkdtempSync(join(places.home, 'cold-'));
-  const start = performance.now();
-  let ms = Number.NaN;
-  await coldBoot(
+  let [start, ms] = [Number.NaN, Number.NaN];
+  await bootPersistently(
     { shape, image, jailer: jail.jailer, machinesFolder: folder, folder, withinMs: 600_000 },
     async ({ guest, signal }) => {
       await work(guest, signal);
       ms = performance.now() - start;
     },
-  ).catch(async (error: unknown) => {
-    if (!isBootCrash(error) || attempts === 1) throw error;
-    ms = await coldBootMs(places, accelerator, name, work, attempts - 1);
-  });
+    () => (start = performance.now()),
+  );
   return ms;
 }

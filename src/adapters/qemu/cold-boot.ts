@@ -67,10 +67,11 @@ export async function coldBoot(
   if (Either.isLeft(outcome)) throw new BootFailure(`The machine did not boot: ${outcome.left}`, consoleTail);
 }
 
-async function bootPersistently(boot: ColdBoot, use: Use): Promise<void> {
+export async function bootPersistently(boot: ColdBoot, use: Use, onAttempt?: () => void): Promise<void> {
   const giveUpAt = Date.now() + boot.withinMs;
   for (let attempt = 1; ; attempt++) {
     let booted = false;
+    onAttempt?.();
     try {
       return await coldBoot(boot, (machine) => {
         booted = true;
