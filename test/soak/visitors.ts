@@ -62,10 +62,10 @@ export class Visitors {
       });
       await this.step(visit, 'work', rig, () => work(rig, visit, told));
     } catch (error) {
-      const wasKilled = killer.struck.has(rig?.id) || killer.blindKills > blindKills;
+      const blindly = killer.blindKills > blindKills;
+      const died = (blindly || killer.struck.has(rig?.id)) && DEATHS.includes(error.code);
       // A blind kill may meet the machine that a rewind or a fork is starting.
-      const isDeath = DEATHS.includes(error.code) || error.message.includes('did not start: QEMU ended');
-      if (!wasKilled || !isDeath) throw error;
+      if (!died && !(blindly && error.message.includes('did not start: QEMU ended'))) throw error;
       // Another visit's kill has taken the moment of its own.
       if (visit.kill?.moment === 'work' && !visit.tried) this.owed.push(visit.kill);
     } finally {
