@@ -3,14 +3,11 @@ import { existsSync, watch } from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import { signalProcess } from '../../src/adapters/host/process-table.js';
 import { collect, eventually, freshHome, ON_JAIL, ON_QEMU } from '../support/home.js';
-import { EVERYTHING } from '../support/scope.js';
 
 describe.each([
   ['jail', ON_JAIL],
   ['qemu', ON_QEMU],
-])('on %s', (backend, settings) => {
-  const further = test.runIf(EVERYTHING || backend === 'jail');
-
+])('on %s', (_backend, settings) => {
   test('after kill -9, the next server adopts files, jobs and terminals, and the action is interrupted', async () => {
     const home = await freshHome(settings).start();
     const [before, parked] = await Promise.all([home.rig(), home.rig()]);
@@ -41,7 +38,7 @@ describe.each([
     expect((await home.yard.rig(parked.id).exec('echo up')).stdout).toBe('up\n');
   });
 
-  further.each(['at once', 'as it clears up'])(
+  test.each(['at once', 'as it clears up'])(
     'a machine and, %s, its server are killed: nothing is left, and the conversation goes on',
     async (when) => {
       const home = await freshHome(settings).start();
@@ -61,28 +58,25 @@ describe.each([
     },
   );
 
-  further(
-    'a server killed during a boot leaves one machine to the next, and a close during one leaves none',
-    async () => {
-      const home = await freshHome(settings).start();
-      const { id } = await home.yard.start({ surface: 'terminal' });
-      await eventually(async () => (await home.keepers()).length);
-      await home.stop('SIGKILL');
-      await home.start();
-      await home.yard.rig(id).ready();
-      expect(await home.keepers()).toHaveLength(1);
-      await home.yard.rig(id).close();
+  test('a server killed during a boot leaves one machine to the next, and a close during one leaves none', async () => {
+    const home = await freshHome(settings).start();
+    const { id } = await home.yard.start({ surface: 'terminal' });
+    await eventually(async () => (await home.keepers()).length);
+    await home.stop('SIGKILL');
+    await home.start();
+    await home.yard.rig(id).ready();
+    expect(await home.keepers()).toHaveLength(1);
+    await home.yard.rig(id).close();
 
-      const closed = home.yard.rig((await home.yard.start({ surface: 'terminal' })).id);
-      await eventually(async () => (await home.keepers()).length);
-      await closed.close();
-      const types = (await collect(closed.history())).map(({ type }) => type);
-      expect([types.slice(types.indexOf('RigClosing')), await home.leftovers()]).toEqual([
-        ['RigClosing', 'RigClosed'],
-        [],
-      ]);
-    },
-  );
+    const closed = home.yard.rig((await home.yard.start({ surface: 'terminal' })).id);
+    await eventually(async () => (await home.keepers()).length);
+    await closed.close();
+    const types = (await collect(closed.history())).map(({ type }) => type);
+    expect([types.slice(types.indexOf('RigClosing')), await home.leftovers()]).toEqual([
+      ['RigClosing', 'RigClosed'],
+      [],
+    ]);
+  });
 });
 
 test.each(['SIGTERM', 'SIGINT', 'SIGHUP'])('%s closes every rig, tells their callers, and exits', async (signal) => {
