@@ -35,7 +35,8 @@ export async function coldBootMs(
     cpus,
   };
   const folder = mkdtempSync(join(places.home, 'cold-'));
-  let [start, ms] = [Number.NaN, Number.NaN];
+  let start = Number.NaN;
+  let ms = Number.NaN;
   await bootPersistently(
     { shape, image, jailer: jail.jailer, machinesFolder: folder, folder, withinMs: 600_000 },
     async ({ guest, signal }) => {

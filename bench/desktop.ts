@@ -16,7 +16,8 @@ import { makeHome, serve } from './home.js';
 
 const OPENS = 5;
 const COLD_BOOTS = 3;
-const [SETTLE_MS, STILL_MS] = [5000, 30_000];
+const SETTLE_MS = 5000;
+const STILL_MS = 30_000;
 const MAX_STILL_BYTES = 1024;
 const TICK_MS = 10;
 
@@ -42,10 +43,12 @@ async function stillFigures(rig: Rig, pids: number[]): Promise<Figure[]> {
     for await (const event of view) bytes += 'jpeg' in event ? event.jpeg.length : JSON.stringify(event).length;
   })();
   await sleep(SETTLE_MS);
-  const [first, before] = [bytes, processorMs(pids)];
+  const first = bytes;
+  const before = processorMs(pids);
   if (first === 0) throw new Error('The viewer got no picture.');
   await sleep(STILL_MS);
-  const [sent, share] = [bytes - first, (processorMs(pids) - before) / STILL_MS];
+  const sent = bytes - first;
+  const share = (processorMs(pids) - before) / STILL_MS;
   view[Symbol.dispose]();
   await Promise.allSettled([reading]);
 

@@ -54,7 +54,8 @@ async function timeForks(
 }
 
 export async function forkFigures(): Promise<Figure[]> {
-  const [dirty, full] = [await timeForks('auto'), await timeForks('migration')];
+  const dirty = await timeForks('auto');
+  const full = await timeForks('migration');
   using places = makeHome('');
   const boot = (): Promise<number> => coldBootMs(places, dirty.accelerator, 'terminal', async () => {});
   const coldMs = Math.max(...(await Promise.all(Array.from({ length: FORKS }, boot))));

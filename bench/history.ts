@@ -6,7 +6,8 @@ import { type Figure, inTurns, median, ratio } from './figures.js';
 import { makeHome, memoryOf, serve } from './home.js';
 import { commitOf, FIRST_AT, LIFE_MS, storeRigs } from './stored-rigs.js';
 
-const [FEW_RIGS, MANY_RIGS] = [100, 10_000];
+const FEW_RIGS = 100;
+const MANY_RIGS = 10_000;
 const STARTS = 5;
 const SETTLE_MS = 2000;
 const PAGES = 31;
@@ -14,25 +15,23 @@ const PAGES = 31;
 /** Each finds as much in a short log as in a long one, around the rig in its middle. */
 function filtersFor(rigs: number): AuditFilter[] {
   const middle = rigs / 2;
-  const [since, until] = [isoTime(FIRST_AT + middle * LIFE_MS), isoTime(FIRST_AT + (middle + 20) * LIFE_MS)];
+  const since = isoTime(FIRST_AT + middle * LIFE_MS);
+  const until = isoTime(FIRST_AT + (middle + 20) * LIFE_MS);
   return [
-    ...[{ person: 'person3' }, { agent: 'agent3' }, { conversation: `talk${middle / 2}` }, { rig: `rig_${middle}` }],
-    ...[
-      { type: 'RigClosed' },
-      { host: 'h2.test' },
-      { commit: commitOf(middle).slice(0, 8) },
-      { since, until },
-      { until },
-    ],
-    ...[
-      { person: 'person3', type: 'ActionStarted' },
-      { person: 'person3', type: 'ControlTaken' },
-    ],
-    ...[
-      { host: 'h2.test', type: 'EgressRefused' },
-      { agent: 'agent3', since, until },
-      { host: 'h2.test', person: 'nobody' },
-    ],
+    { person: 'person3' },
+    { agent: 'agent3' },
+    { conversation: `talk${middle / 2}` },
+    { rig: `rig_${middle}` },
+    { type: 'RigClosed' },
+    { host: 'h2.test' },
+    { commit: commitOf(middle).slice(0, 8) },
+    { since, until },
+    { until },
+    { person: 'person3', type: 'ActionStarted' },
+    { person: 'person3', type: 'ControlTaken' },
+    { host: 'h2.test', type: 'EgressRefused' },
+    { agent: 'agent3', since, until },
+    { host: 'h2.test', person: 'nobody' },
   ];
 }
 

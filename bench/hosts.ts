@@ -6,7 +6,9 @@ import { Postgres } from '../test/support/postgres.js';
 import { amount, type Figure, inTurns, median, ratio } from './figures.js';
 import { makeHome, NO_POOL, serve } from './home.js';
 
-const [ROUNDS, BLOCKS, BLOCK_MS] = [301, 3, 3000];
+const ROUNDS = 301;
+const BLOCKS = 3;
+const BLOCK_MS = 3000;
 const RIGS_EACH = 8;
 const SERVERS = [1, 2, 3];
 

@@ -13,10 +13,12 @@ import { type Figure, inTurns, median, ratio, timeMs } from './figures.js';
 import { makeHome, serve } from './home.js';
 import { FIRST_AT, storeRigs } from './stored-rigs.js';
 
-const [MINUTE, HOUR] = [60_000, 3_600_000];
+const MINUTE = 60_000;
+const HOUR = 3_600_000;
 const PICTURE_BYTES = 40 * 1024;
 const SEEKS = 101;
-const [BLOCKS, BLOCK_MS] = [8, 6000];
+const BLOCKS = 8;
+const BLOCK_MS = 6000;
 /** For what a server still has to store from its last block. */
 const REST_MS = STRETCH_MS + 500;
 const ON_JAIL = '[rigs]\nbackend = "jail"\n';
@@ -73,7 +75,8 @@ async function costFigure(
   for (let block = 0; block < BLOCKS; block++) {
     for (const { rig, means } of await Promise.all(sides)) {
       await rig.recording.index().then(() => sleep(block === 0 ? REST_MS : 1000));
-      let [count, ms] = [0, 0];
+      let count = 0;
+      let ms = 0;
       for (; ms < BLOCK_MS; count++) ms += await timeMs(() => act(rig));
       means.push(ms / count);
     }

@@ -63,7 +63,8 @@ export async function rescueFigures(): Promise<Figure[]> {
   // So that each close does all of its work itself.
   using places = makeHome(`${NO_POOL}[rescue]\nevery = "1h"\n`);
   await using server = await serve(places);
-  const [small, large] = [await timeCloses(server.yard, 5000), await timeCloses(server.yard, 50_000)];
+  const small = await timeCloses(server.yard, 5000);
+  const large = await timeCloses(server.yard, 50_000);
   const unchanged = (name: string, { discard, command, unchanged: ms }: typeof small): Figure =>
     ratio(name, [ms, 1.5 * discard + command], 'ms', { most: 1 });
   return [

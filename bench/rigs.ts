@@ -41,7 +41,8 @@ export async function rigFigures(): Promise<Figure[]> {
   const privateMb = totalMemoryOf(machineProcesses(places), 'Private_Dirty');
   const accelerator = (await unused.close()).accelerator as Accelerator;
 
-  const [pooled, unpooled] = [await timePooledOpens(), await timeOpens(server.yard)];
+  const pooled = await timePooledOpens();
+  const unpooled = await timeOpens(server.yard);
   const coldBoots: number[] = [];
   for (let round = 0; round < COLD_BOOTS; round++)
     coldBoots.push(await coldBootMs(places, accelerator, 'terminal', runTrue));

@@ -38,7 +38,7 @@ export async function sendFile(file: FileHandle, size: number, send: (bytes: Buf
     return into;
   };
   try {
-    for (let [bytes, position] = [await readAt(0), 0]; bytes.length > 0; )
+    for (let bytes = await readAt(0), position = 0; bytes.length > 0; )
       [bytes] = await Promise.all([readAt((position += bytes.length)), send(bytes)]);
   } finally {
     await direct?.close();
@@ -53,7 +53,9 @@ export async function writeNewFile(path: string, source: AsyncIterable<Buffer>):
     await writeAt((await (direct ??= openDirect(path, constants.O_WRONLY))) ?? file, block, position);
   };
   let [block, spare]: [Buffer, Buffer?] = [alignedBlock()];
-  let [filled, position, writing] = [0, 0, Promise.resolve()];
+  let filled = 0;
+  let position = 0;
+  let writing = Promise.resolve();
   try {
     for await (const bytes of source) {
       for (let taken = 0; taken < bytes.length; ) {

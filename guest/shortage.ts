@@ -4,7 +4,8 @@ import type { Shortage } from '../src/protocol/shortages.js';
 import { onHost, ownKernel } from './identity.js';
 
 /** `init.sh` makes these cgroups. The agent lives in the first, and so all that it starts does. */
-const [USUAL, RESCUE] = ['/sys/fs/cgroup/rig', '/sys/fs/cgroup/rescue'];
+const USUAL = '/sys/fs/cgroup/rig';
+const RESCUE = '/sys/fs/cgroup/rescue';
 /** With fewer processes to spare, a command could hardly run. */
 const SPARE_PROCESSES = 32;
 const SPARE_DISK_BYTES = 1024 ** 2;

@@ -6,12 +6,15 @@ import type { TerminalSize } from '../src/protocol/guest-services.js';
 
 /** The few system calls that Node lacks. Linux's numbers are the same on x86-64 and Arm. macOS runs only native rigs. */
 const linux = process.platform === 'linux';
-const [F_SETFD, FD_CLOEXEC, F_DUPFD_CLOEXEC] = [2, 1, 1030];
+const F_SETFD = 2;
+const FD_CLOEXEC = 1;
+const F_DUPFD_CLOEXEC = 1030;
 const CLOCK_REALTIME = 0;
 const RNDADDENTROPY = 0x40085203;
 const RNDRESEEDCRNG = 0x5207;
 const TIOCSWINSZ = linux ? 0x5414 : 0x80087467;
-const [SOL_IP, SO_ORIGINAL_DST] = [0, 80];
+const SOL_IP = 0;
+const SO_ORIGINAL_DST = 80;
 
 const koffi: typeof Koffi = createRequire(process.argv[1] ?? '')(`./koffi-${process.platform}-${process.arch}.node`);
 const libc = koffi.load(linux ? 'libc.so.6' : 'libSystem.B.dylib');
@@ -43,7 +46,8 @@ const setHostName = bind('int sethostname(void *, size_t)');
 export function makePipe(): { read: number; write: number } {
   const ends = Buffer.alloc(8);
   pipe(ends);
-  const [read, write] = [ends.readInt32LE(0), ends.readInt32LE(4)];
+  const read = ends.readInt32LE(0);
+  const write = ends.readInt32LE(4);
   for (const fd of [read, write]) fcntl(fd, F_SETFD, 'int', FD_CLOEXEC);
   return { read, write };
 }
@@ -95,7 +99,8 @@ export function setPtySize(pty: number, { cols, rows }: TerminalSize): void {
 
 /** Where a connection was going before nftables redirected it. */
 export function originalDestination(socket: Socket): { address: string; port: number } {
-  const [address, length] = [Buffer.alloc(16), Buffer.alloc(4)];
+  const address = Buffer.alloc(16);
+  const length = Buffer.alloc(4);
   length.writeUInt32LE(address.length);
   getsockopt((socket as Socket & { _handle: { fd: number } })._handle.fd, SOL_IP, SO_ORIGINAL_DST, address, length);
   return { address: address.subarray(4, 8).join('.'), port: address.readUInt16BE(2) };

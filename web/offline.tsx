@@ -33,7 +33,8 @@ async function unpack(packed: Packed | undefined): Promise<Stretch> {
 const source: Source = {
   async read(id, at) {
     const index = stretchesOf(id).findLastIndex(({ from }) => from <= at);
-    const [begun, next] = [stretchesOf(id)[index], stretchesOf(id)[index + 1]];
+    const begun = stretchesOf(id)[index];
+    const next = stretchesOf(id)[index + 1];
     return {
       ...(await unpack(begun)),
       from: begun?.from ?? at,
@@ -43,7 +44,8 @@ const source: Source = {
     };
   },
   async search(id, text, signal) {
-    const [find, hits] = [finder(text), [] as RecordingHit[]];
+    const find = finder(text);
+    const hits: RecordingHit[] = [];
     for (const packed of stretchesOf(id)) {
       if (!signal.aborted && hits.length < MAX_HITS) hits.push(...(await unpack(packed)).entries.flatMap(find));
     }

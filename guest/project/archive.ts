@@ -99,7 +99,8 @@ class Members {
       held.push(bytes);
       if ((heldBytes += bytes.length) < PIECE_BYTES) continue;
       members.push(await this.add(heldBytes, held));
-      [held, heldBytes] = [[], 0];
+      held = [];
+      heldBytes = 0;
     }
     return [...members, await this.add(heldBytes, held)];
   }
@@ -259,7 +260,9 @@ async function fill(project: Project, request: ArchiveRequest, members: Members)
     within_ms === undefined
       ? project.signal
       : AbortSignal.any([project.signal, AbortSignal.timeout(Math.ceil(within_ms * share))]);
-  const [looking, filing, late] = [within(0.3), within(0.7), within(1)];
+  const looking = within(0.3);
+  const filing = within(0.7);
+  const late = within(1);
   // A rescue has only just looked. A carry-back takes no word but git's own.
   if (within_ms === undefined) project.known = {};
   const found = await findWork(project, looking);
@@ -295,7 +298,8 @@ export async function sendArchive(
       held.push(bytes);
       if ((size += bytes.length) < MB / 4) continue;
       await output(Buffer.concat(held));
-      [held, size] = [[], 0];
+      held = [];
+      size = 0;
     }
     await output(Buffer.concat(held));
     return (await filling) ?? 0;

@@ -69,7 +69,8 @@ async function describe(
 
 function keepOriginals(project: Project, paths: string[]): void {
   for (const path of paths) {
-    const [id, file] = [contentIdOf(project.tree.stateOf(path)), project.places.inProject(path)];
+    const id = contentIdOf(project.tree.stateOf(path));
+    const file = project.places.inProject(path);
     if (id && (lookAt(file)?.size ?? 0) <= MAX_ORIGINAL_BYTES) copyFileSync(onDisk(file), project.originals.single(id));
   }
 }
@@ -97,7 +98,8 @@ async function migrate(project: Project, { head, files: old }: FirstBase): Promi
   );
   const files: BaseFile[] = [];
   for (const [path, state] of old) {
-    const [digest, now] = [contentIdOf(state), contentIdOf(tree.stateOf(path))];
+    const digest = contentIdOf(state);
+    const now = contentIdOf(tree.stateOf(path));
     let id = digest && now && digestOf(readFileSync(places.inProject(path))) === digest ? now : undefined;
     const blob = committed.get(path)?.slice(7);
     if (

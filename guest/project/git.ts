@@ -141,7 +141,8 @@ export class Git {
     const input = Array.from(ids, (id) => `${id}\n`).join('');
     if (input === '') return;
     let parts: Buffer[] = [];
-    let [held, needed] = [0, 1];
+    let held = 0;
+    let needed = 1;
     for await (const bytes of this.output(['cat-file', '--batch'], { input })) {
       parts.push(bytes);
       if ((held += bytes.length) < needed) continue;

@@ -51,7 +51,8 @@ async function linkedWork(project: Project, git: Git, signal: AbortSignal): Prom
     using scratch = project.places.scratch();
     const linked = Git.at(project.host, signal, folder);
     const own = await linked.text(['rev-parse', '--absolute-git-dir']);
-    const [name, head] = [`worktrees/${basename(own).replace(/^\./, '')}`, await linked.commitOf('HEAD')];
+    const name = `worktrees/${basename(own).replace(/^\./, '')}`;
+    const head = await linked.commitOf('HEAD');
     if (existsSync(join(own, 'index'))) copyFileSync(join(own, 'index'), join(scratch.path, 'index'));
     const apart = linked.with({ GIT_INDEX_FILE: join(scratch.path, 'index'), ...SAME_EACH_TIME });
     await apart.text(['add', '-A']);
@@ -84,7 +85,8 @@ export async function readRepository(project: Project, path: string, signal: Abo
     git.lines(['rev-parse', ...asked], { allow: [1] }),
     git.lines(['for-each-ref', '--format=%(objectname) %(refname) %(HEAD)']),
   ]);
-  const [gitFolder, commonFolder] = [resolve(git.folder, own), resolve(git.folder, common)];
+  const gitFolder = resolve(git.folder, own);
+  const commonFolder = resolve(git.folder, common);
   const rows = listed.map((line) => line.split(' '));
   const refs = rows.flatMap(([id = '', name = '']): [string, string][] =>
     name === 'refs/stash' ? [] : [[name.replace(/^refs\//, ''), id]],

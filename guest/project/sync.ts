@@ -18,7 +18,8 @@ async function stateOf({ places }: Project, path: string): Promise<string | null
 async function hasMerged(project: Project, path: string, onHost: string | null): Promise<boolean> {
   const given = project.base?.repositories.find((each) => each.path === nearest(path, project.tree.repositories));
   if (!given?.head) return false;
-  const [git, name] = [project.git(given.path), pathFrom(given.path, path)];
+  const git = project.git(given.path);
+  const name = pathFrom(given.path, path);
   const committed = (await git.entries(given.head, [name])).get(name)?.slice(7);
   if (committed !== contentIdOf(onHost) || (onHost !== null && !committed)) return false;
   // The base of a file that was left alone lags behind that commit.
@@ -55,7 +56,8 @@ export async function install(
   const isFile = (state: string | null): boolean => contentIdOf(state) !== undefined;
   // Deepest first, so that a folder is empty by its turn.
   for (const { path, expected, state, overwrites } of changes.toSorted((a, b) => b.path.length - a.path.length)) {
-    const [file, now] = [places.inProject(path), await stateOf(project, path)];
+    const file = places.inProject(path);
+    const now = await stateOf(project, path);
     if (now !== expected && !(now === 'blocked' && expected === null)) stay.add(path);
     if (stay.has(path) || expected === null) continue;
     if (overwrites && expected !== 'special') {
@@ -72,7 +74,8 @@ export async function install(
   }
   for (const { path, state } of changes.toSorted((a, b) => a.path.length - b.path.length)) {
     if (state === null || stay.has(path)) continue;
-    const [draft, file] = [join(staging, path), places.inProject(path)];
+    const draft = join(staging, path);
+    const file = places.inProject(path);
     const stats = lookAt(draft);
     if (!stats || nearest(path, stay) !== undefined) {
       stay.add(path);

@@ -69,7 +69,8 @@ export class Tree implements Disposable {
   /** Catches up with the disk, and tells whether any file, and any git folder, may have changed. */
   async refresh(scan: Scan): Promise<{ files: boolean; git: boolean }> {
     const { project } = this.places;
-    const [events, doubted] = [this.watcher.changes(), this.doubted];
+    const events = this.watcher.changes();
+    const doubted = this.doubted;
     // If this breaks off, the events are gone.
     this.doubted = undefined;
     const touched = new Set([...(doubted ?? []), ...mappedForWriting(project, this.firstProcess)]);

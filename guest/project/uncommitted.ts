@@ -108,7 +108,8 @@ class Cleaner {
 
 async function pathsBetween(git: Git, from: string | null, to: string | null): Promise<string[]> {
   if (from === to) return [];
-  const [a, b] = [from ?? (await git.emptyTree()), to ?? (await git.emptyTree())];
+  const a = from ?? (await git.emptyTree());
+  const b = to ?? (await git.emptyTree());
   return namesIn(await git.bytes(['diff-tree', '-r', '-z', '--name-only', '--no-renames', a, b]));
 }
 

@@ -3,8 +3,16 @@ import { createRequire } from 'node:module';
 import type * as Koffi from 'koffi';
 import { bytesOfName, joinPath, nameOf } from '../../src/protocol/file-state.js';
 
-const [IN_MODIFY, IN_ATTRIB, IN_CLOSE_WRITE, IN_MOVE, IN_CREATE, IN_DELETE] = [0x2, 0x4, 0x8, 0xc0, 0x100, 0x200];
-const [IN_UNMOUNT, IN_Q_OVERFLOW, IN_IGNORED, IN_ONLYDIR] = [0x2000, 0x4000, 0x8000, 0x1000000];
+const IN_MODIFY = 0x2;
+const IN_ATTRIB = 0x4;
+const IN_CLOSE_WRITE = 0x8;
+const IN_MOVE = 0xc0;
+const IN_CREATE = 0x100;
+const IN_DELETE = 0x200;
+const IN_UNMOUNT = 0x2000;
+const IN_Q_OVERFLOW = 0x4000;
+const IN_IGNORED = 0x8000;
+const IN_ONLYDIR = 0x1000000;
 const EVENTS = IN_MODIFY | IN_ATTRIB | IN_CLOSE_WRITE | IN_MOVE | IN_CREATE | IN_DELETE | IN_ONLYDIR;
 const IN_CLOEXEC = 0o2000000;
 const HEADER_BYTES = 16;
@@ -50,11 +58,9 @@ export class Watcher implements Disposable {
     const paths = new Set<string>();
     for (let size: number; fd !== undefined && (size = inotify?.read(fd, events, events.length) ?? 0) > 0; ) {
       for (let at = 0; at < size; at += HEADER_BYTES + events.readUInt32LE(at + 12)) {
-        const [watch, mask, length] = [
-          events.readInt32LE(at),
-          events.readUInt32LE(at + 4),
-          events.readUInt32LE(at + 12),
-        ];
+        const watch = events.readInt32LE(at);
+        const mask = events.readUInt32LE(at + 4);
+        const length = events.readUInt32LE(at + 12);
         const padded = events.subarray(at + HEADER_BYTES, at + HEADER_BYTES + length);
         const folder = this.folders.get(watch);
         if (mask & (IN_Q_OVERFLOW | IN_UNMOUNT)) this.hasMissed = true;

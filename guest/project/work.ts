@@ -87,7 +87,8 @@ async function allowForAbsent(git: Git, given: BaseRepository, changes: FileChan
 
 function ownPartOf(project: Project, state: RepositoryState): Changed {
   const given = project.base?.repositories.find(({ path }) => path === state.path);
-  const [givenRefs, givenStaged] = [new Set(given?.refs), new Set(given?.staged)];
+  const givenRefs = new Set(given?.refs);
+  const givenStaged = new Set(given?.staged);
   const refs = state.refs.filter(([name, id]) => !NOT_WORK.test(name) && !givenRefs.has(`${id} ${name}`));
   const isOnlyStaged = state.staged.some(([path, entry]) => {
     if (entry === null || entry.startsWith('160000') || givenStaged.has(entry.slice(7))) return false;
@@ -176,7 +177,8 @@ export async function findWork(project: Project, gitSignal = project.signal): Pr
 /** A folder that came or went only with files that are no change is none either. */
 function withoutSparseFolders(kept: FileChange[], all: FileChange[]): FileChange[] {
   if (kept.length === all.length) return kept;
-  const [own, above] = [new Set(kept), new Set<string>()];
+  const own = new Set(kept);
+  const above = new Set<string>();
   for (const { path } of all.filter((each) => !own.has(each)))
     for (let folder = parentOf(path); folder !== ''; folder = parentOf(folder)) above.add(folder);
   return kept.filter(({ path, before, after }) => asFile(before) !== asFile(after) || !above.has(path));
@@ -194,7 +196,8 @@ export function noteCarried(
   for (const [path, state] of files) {
     const older = states.get(path)?.filter((each) => each !== state) ?? [];
     states.set(path, [...(state === null ? [] : [state]), ...older].slice(0, KEPT_STATES));
-    const [id, file] = [contentIdOf(state), places.inProject(path)];
+    const id = contentIdOf(state);
+    const file = places.inProject(path);
     const stats = lookAt(file);
     // One that has changed since is found out by its id when it is read.
     if (id && stats?.isFile() && stats.size <= MAX_KEPT_BYTES && !existsSync(originals.single(id)))

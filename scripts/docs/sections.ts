@@ -18,7 +18,9 @@ import { table } from './table.js';
 
 /** From the checkout's root. */
 export const PAGES = [
-  ...['README.md', 'CONTRIBUTING.md', 'skills/rigyard/SKILL.md'],
+  'README.md',
+  'CONTRIBUTING.md',
+  'skills/rigyard/SKILL.md',
   ...readdirSync(packageFile('docs'), { recursive: true, encoding: 'utf8' }).flatMap((name) =>
     name.endsWith('.md') ? `docs/${name}` : [],
   ),

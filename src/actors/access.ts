@@ -112,9 +112,12 @@ export class Access {
   /** Records a sign-in through the identity provider. */
   admit(person: Newcomer, membership: Membership, lifetimeMs: number): Promise<TokenInfo> {
     return this.inTurn(async (directory) => {
-      const [{ identity, claimed }, { workspace }, live] = [person, membership, await this.live()];
+      const { identity, claimed } = person;
+      const { workspace } = membership;
+      const live = await this.live();
       const principal = principalOf(nameFor(person, workspace, directory.names, live), membership);
-      const [id, expires_at] = [newId('tok'), isoTime(this.clock.now() + lifetimeMs)];
+      const id = newId('tok');
+      const expires_at = isoTime(this.clock.now() + lifetimeMs);
       const data = { token_id: id, principal, identity, claimed_name: claimed, expires_at };
       const events: AccessEvent[] = displaced(live, identity, workspace).map(revocationOf);
       events.push({ type: 'PersonSignedIn', data });

@@ -77,7 +77,8 @@ function pickedIn({ choices, several }: Question, typed: string[]): string[] {
   const picked = words.map((word) => {
     const choice = matchChoice(choices, word);
     if (choice !== undefined) return choice;
-    const [near, shown] = [filterChoices(choices, word), LIMITS.askChoices];
+    const near = filterChoices(choices, word);
+    const shown = LIMITS.askChoices;
     const listed = near.length > 0 && choices.length > shown ? near : choices;
     const more = listed.length > shown ? `, and ${listed.length - shown} more` : '';
     throw new RigyardError('invalid', `answer: expected one of ${listed.slice(0, shown).join(', ')}${more}`);

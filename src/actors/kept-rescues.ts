@@ -29,7 +29,8 @@ interface Sources {
 
 /** Those of one person's rescues that do not fit. What was carried back goes first, then the oldest, and never the newest. */
 export function surplusOf(own: readonly Rescue[], maxBytes: number): Rescue[] {
-  let [bytes, count] = [own.reduce((sum, each) => sum + each.bytes, 0), own.length];
+  let bytes = own.reduce((sum, each) => sum + each.bytes, 0);
+  let count = own.length;
   const order = own.slice(0, -1).sort((a, b) => Number(b.carried) - Number(a.carried));
   return order.filter((each) => {
     if (bytes <= maxBytes && count <= LIMITS.rescues) return false;

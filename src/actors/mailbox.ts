@@ -201,7 +201,8 @@ export class Mailbox {
     if (!this.doubted || isOver(this.current.state)) return;
     const { store, claims, clock } = this.services;
     const { id, version } = this.current;
-    const [held, wasLost] = [await claims.get(id), this.lost];
+    const held = await claims.get(id);
+    const wasLost = this.lost;
     let rig = this.current;
     for await (const event of eventsOf(store, rigStream(id), version)) {
       rig = evolve(rig, event);

@@ -52,7 +52,8 @@ function spansIn(text: string, known: Known): Span[] {
 function maskPieces(pieces: readonly string[], known: Known): { masked: string[]; count: number } {
   const whole = pieces.join('');
   const spans = spansIn(whole, known);
-  let [from, next] = [0, 0];
+  let from = 0;
+  let next = 0;
   const masked = pieces.map(({ length }) => {
     const to = from + length;
     let text = '';

@@ -39,7 +39,11 @@ export function orOrphaned(
       lifetimeMs: 0,
     },
     backend: {
-      ...{ name: spec.backend, enclosure: spec.enclosure, check: refuse, attach: refuse, adopt: refuse },
+      name: spec.backend,
+      enclosure: spec.enclosure,
+      check: refuse,
+      attach: refuse,
+      adopt: refuse,
       list: async () => [],
       usage: async () => new Map(),
       destroy: async (id) => (await backend?.destroy(id)) ?? '',

@@ -148,7 +148,8 @@ export class Pool {
   }
 
   private add(key: string, { backend, surface, spec, keepMs }: Kind): void {
-    const [stop, deadline] = [new AbortController(), this.clock.now() + keepMs];
+    const stop = new AbortController();
+    const deadline = this.clock.now() + keepMs;
     const ready = (guest: Guest): Promise<void> => this.networks.prebrief(guest, surface, stop.signal);
     const spare = Promise.resolve(backend.spare?.({ ...spec, deadline }, ready, stop.signal)).catch(() => undefined);
     const entry: Entry = { key, memoryBytes: spec.memoryBytes, stop, spare, ready: false };

@@ -103,12 +103,16 @@ export class Recorder {
     const wanted = (entry: RecordedEntry): boolean =>
       entry.kind === 'result' || (entry.kind !== 'picture' && !entry.track.startsWith('pty:'));
     const shown = (): RecordedEntry[] => this.tape.screens.entries().filter(wanted);
-    let [waiting, size] = [shown(), 0];
+    let waiting = shown();
+    let size = 0;
     let wake = (): void => {};
     const follower = (entry: RecordedEntry): void => {
       if (!wanted(entry)) return;
       waiting.push(entry);
-      if ((size += sizeOf(entry)) > LIMITS.socketFrameBytes) [waiting, size] = [shown(), 0];
+      if ((size += sizeOf(entry)) > LIMITS.socketFrameBytes) {
+        waiting = shown();
+        size = 0;
+      }
       wake();
     };
     this.followers.add(follower);

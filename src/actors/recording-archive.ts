@@ -79,12 +79,17 @@ export class RecordingArchive {
   /** The last stretch that had begun by then, and the one after it. It reads the logarithm of their count. */
   async around(rig: string, at: string): Promise<{ begun?: StoredStretch; next?: StoredStretch }> {
     const found: { begun?: StoredStretch; next?: StoredStretch } = {};
-    for (let [low, high] = [1, (await this.last(rig))?.version ?? 0]; low <= high; ) {
+    for (let low = 1, high = (await this.last(rig))?.version ?? 0; low <= high; ) {
       const middle = (low + high) >> 1;
       const [read] = await this.store.readStream(streamOf(rig), middle - 1, 1);
       const event = read && (await this.stored(read));
-      if (event && event.data.from <= at) [found.begun, low] = [event.data, middle + 1];
-      else [found.next, high] = [event?.data, middle - 1];
+      if (event && event.data.from <= at) {
+        found.begun = event.data;
+        low = middle + 1;
+      } else {
+        found.next = event?.data;
+        high = middle - 1;
+      }
     }
     return found;
   }

@@ -15,7 +15,8 @@ import type { Clock, Log } from './ports.js';
 import { type Draft, type RescueFiles, type RescuePolicy, rescueFrom } from './rescue.js';
 
 /** Saving as the rig runs takes no more than this share of its time, but comes at least this often. */
-const [BUSY_SHARE, LONGEST_WAIT_MS] = [1 / 20, 5 * 60_000];
+const BUSY_SHARE = 1 / 20;
+const LONGEST_WAIT_MS = 5 * 60_000;
 const PING_MS = 1000;
 
 export interface RescueServices {
@@ -156,7 +157,8 @@ export class Rescuer {
     signal: AbortSignal | undefined,
     work: (signal: AbortSignal) => Promise<T>,
   ): Promise<T> {
-    const [totalMs, silenceMs] = [rescueTimeoutOf(guest), guest.replyTimeoutMs / 2];
+    const totalMs = rescueTimeoutOf(guest);
+    const silenceMs = guest.replyTimeoutMs / 2;
     const late = (detail: string) => (): RigyardError => new RigyardError('guest_unresponsive', detail);
     using scope = new AbortScope(signal).abortAfter(totalMs, late(`It took over ${formatDuration(totalMs)}.`));
     let cancelPing = (): void => {};
@@ -206,7 +208,9 @@ export class Rescuer {
   }
 
   private async replaceDraft(draft: Draft | undefined): Promise<void> {
-    const [{ files }, { id }, old] = [this.services, this.mailbox.rig, await this.readDraft()];
+    const { files } = this.services;
+    const { id } = this.mailbox.rig;
+    const old = await this.readDraft();
     if (!old && !draft) return;
     await files.setDraft(id, draft);
     this.draft = Promise.resolve(draft);

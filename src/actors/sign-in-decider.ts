@@ -8,8 +8,16 @@ const MAX_SIGN_INS = 20;
 
 export function principalOf(name: string, { workspace, role }: Membership): Principal {
   return {
-    ...{ name, kind: 'person', role, workspace, conversation: null, person: null },
-    ...{ worktree: null, allow: [], host_ports: [], repositories: [] },
+    name,
+    kind: 'person',
+    role,
+    workspace,
+    conversation: null,
+    person: null,
+    worktree: null,
+    allow: [],
+    host_ports: [],
+    repositories: [],
   };
 }
 

@@ -53,7 +53,8 @@ export async function runView(
   let cancelFlush: (() => void) | undefined;
   using _summed = live.mailbox.include({
     peek() {
-      const [{ bytes, refusedBytes, code }, events] = [sum, [] as RigEvent[]];
+      const { bytes, refusedBytes, code } = sum;
+      const events: RigEvent[] = [];
       if (bytes > 0) events.push({ type: 'InputSent', data: { view_id, bytes } });
       if (refusedBytes > 0)
         events.push({ type: 'ActionRefused', data: { action: name, code, input: { bytes: refusedBytes } } });

@@ -38,9 +38,26 @@ import { viewRoutes } from './routes/views.js';
 import { endRepliesWithTokens } from './token-end.js';
 
 const ROUTES = [
-  ...[rigRoutes, actionRoutes, fileRoutes, viewRoutes, egressRoutes, askRoutes, portRoutes],
-  ...[credentialRoutes, historyRoutes, auditRoutes, recordingRoutes, tokenRoutes, signInRoutes, adminRoutes],
-  ...[forkRoutes, checkpointRoutes, rescueRoutes, imageRoutes, importRoute, hostRoutes],
+  rigRoutes,
+  actionRoutes,
+  fileRoutes,
+  viewRoutes,
+  egressRoutes,
+  askRoutes,
+  portRoutes,
+  credentialRoutes,
+  historyRoutes,
+  auditRoutes,
+  recordingRoutes,
+  tokenRoutes,
+  signInRoutes,
+  adminRoutes,
+  forkRoutes,
+  checkpointRoutes,
+  rescueRoutes,
+  imageRoutes,
+  importRoute,
+  hostRoutes,
 ];
 
 export interface AppOptions extends PluginWiring {

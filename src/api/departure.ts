@@ -100,7 +100,7 @@ export class Departure {
   /** A request may be on its way on any idle connection. So each is answered before it closes, and its caller knows to try again. */
   async end(): Promise<void> {
     // Busy callers use up their connections by themselves.
-    for (let [round, seen] = [0, -1]; this.refused > seen && round < MAX_ROUNDS; round++) {
+    for (let round = 0, seen = -1; this.refused > seen && round < MAX_ROUNDS; round++) {
       seen = this.refused;
       await sleep(QUIET_MS);
     }

@@ -33,7 +33,9 @@ export function relayedOf({ headers, socket }: FastifyRequest, peers: PeerAccess
 
 /** The other host that has what a request is about. */
 async function hostFor({ routeOptions, params, query }: FastifyRequest, service: Service): Promise<string | undefined> {
-  const [route, { id }, { rig }] = [routeOptions.url ?? '', params as { id: string }, query as { rig?: unknown }];
+  const route = routeOptions.url ?? '';
+  const { id } = params as { id: string };
+  const { rig } = query as { rig?: unknown };
   const { whereabouts, images } = service;
   if (route === '/v1/rigs/:id/actions') return (await whereabouts.ofRig(id, false)) ?? whereabouts.ofRescue(id);
   if (route.startsWith('/v1/rescues/:id')) return whereabouts.ofRescue(id);

@@ -24,7 +24,11 @@ export function namesIn(program: Command): string[] {
 /** `all` are the home's plugins, if they have all been loaded. */
 function cliOf(places: Places, all?: Survey['plugins']): Cli {
   return {
-    ...{ print, remark, interruption, localWorktree, version: VERSION },
+    print,
+    remark,
+    interruption,
+    localWorktree,
+    version: VERSION,
     connect: async () => (await import('../main/connection.js')).connect(remark),
     async surfaces() {
       const [{ survey }, { surfacesOf }, { readListing }] = await Promise.all([

@@ -27,7 +27,8 @@ export class Progress implements Disposable {
   }
 
   stage = (doing: string): void => {
-    [this.doing, this.extent] = [doing, ''];
+    this.doing = doing;
+    this.extent = '';
   };
 
   /** Says how far it is, such as `3 of 9 files`. */

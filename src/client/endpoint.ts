@@ -5,7 +5,8 @@ import { type Exchange, type Reply, textOf, unreachable } from './transport.js';
 
 export type Query = Record<string, string | number | boolean | undefined>;
 
-const [RELOAD_TRIES, RELOAD_WAIT_MS] = [20, 50];
+const RELOAD_TRIES = 20;
+const RELOAD_WAIT_MS = 50;
 
 /** A server that is being reloaded has not begun what it refuses, and a new connection reaches its successor. */
 async function pastReload<T>(send: () => Promise<T>): Promise<T> {

@@ -79,7 +79,7 @@ export class Images {
   }
 
   async #follow(first: ImageTask, query: { workspace?: string }, { signal, onStage }: Following): Promise<CustomImage> {
-    for (let [task, told] = [first, '']; ; ) {
+    for (let task = first, told = ''; ; ) {
       const { image, error, stage } = task;
       if (image) return image;
       if (error) throw new RigyardError(error.code as ErrorCode, error.detail, error.guest_text);

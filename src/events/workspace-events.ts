@@ -45,7 +45,11 @@ export const WORKSPACE_EVENTS = {
   ImageChosen: z.object({ kind: z.string(), name: z.string().nullable() }),
   /** Scoped to its rig's conversation. A second one for the same checkpoint takes the place of the first. */
   CheckpointKept: checkpoint.extend({
-    ...{ snapshot: z.string(), bytes: z.number(), version: z.number(), made_by: author, made_at: z.string() },
+    snapshot: z.string(),
+    bytes: z.number(),
+    version: z.number(),
+    made_by: author,
+    made_at: z.string(),
     expires_at: z.string(),
     heritage,
   }),

@@ -62,7 +62,8 @@ async function hold(url: string, token: string): Promise<Connection> {
 
 /** Finds the server of `RIGYARD_URL`, or else the home's, which it starts if none is running. */
 export async function connect(warn: (message: string) => void): Promise<Connection> {
-  const [url, token] = [process.env.RIGYARD_URL?.trim(), process.env.RIGYARD_TOKEN?.trim()];
+  const url = process.env.RIGYARD_URL?.trim();
+  const token = process.env.RIGYARD_TOKEN?.trim();
   const places = findPlaces();
   if (url) {
     // The owner's token goes only to the server that wrote it.

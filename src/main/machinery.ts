@@ -37,7 +37,8 @@ export function backendsOf(
   { rigs, qemu, libvirt, backends }: Settings,
   machinesFolder = inHome(places, 'machines'),
 ): Map<string, Backend> {
-  const [disks, snapshots] = [new BuildCache(inHome(places, 'disks')), snapshotsOf(places)];
+  const disks = new BuildCache(inHome(places, 'disks'));
+  const snapshots = snapshotsOf(places);
   const drivers = [
     new QemuDriver({ images, disks, ...qemu, jailer: rigs.jailer, machinesFolder: join(machinesFolder, 'qemu') }),
     new LibvirtDriver({

@@ -165,7 +165,14 @@ export async function startServer(options: ServerOptions): Promise<RunningServer
   const retirement = new Retirement(service, departure);
   let opened = (): void => {};
   const app = await buildApp(service, {
-    ...{ audience, publicUrl, consoleFolder, log, version: VERSION, departure, peers, meters },
+    audience,
+    publicUrl,
+    consoleFolder,
+    log,
+    version: VERSION,
+    departure,
+    peers,
+    meters,
     opened: new Promise((resolve) => (opened = resolve)),
     yard: (token, name) => new Rigyard({ url, token, host: name }),
     async reload(caller) {

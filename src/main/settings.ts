@@ -49,7 +49,8 @@ function configure(definition: Surface, tables: Tables): ConfiguredSurface {
   const limits = limitsTable(definition);
   const values = tables.take(definition.name, z.object({ ...definition.settings.shape, ...limits.shape }));
   const { memory, idle, lifetime, cpus = 1, allow_agents = false, ...own } = values as Limits;
-  const [image, devices] = [definition.image?.bind(definition, own), definition.devices?.bind(definition, own)];
+  const image = definition.image?.bind(definition, own);
+  const devices = definition.devices?.bind(definition, own);
   return {
     definition,
     images: new Map(image && (definition.engines ?? [null]).map((engine) => [engine, image(engine)])),

@@ -35,7 +35,8 @@ interface Migrated {
 
 /** The database is bound to one key for good, so that must be the one that the home's secrets were stored under. */
 async function provenKey(places: Places, source: Sqlite): Promise<Buffer> {
-  const [given, file] = [process.env.RIGYARD_SECRET_KEY, inHome(places, 'secretKey')];
+  const given = process.env.RIGYARD_SECRET_KEY;
+  const file = inHome(places, 'secretKey');
   if (given || existsSync(file)) {
     const key = loadSecretKey(places);
     const vault = sqliteVault(source, key);
@@ -50,10 +51,8 @@ async function provenKey(places: Places, source: Sqlite): Promise<Buffer> {
 }
 
 async function copyBlobs(places: Places, report: (copied: number) => void): Promise<number> {
-  const [from, to] = [
-    folderBlobs(inHome(places, 'blobs')),
-    await openBlobs(places, tableOf(places, 'blobs', BLOBS_TABLE)),
-  ];
+  const from = folderBlobs(inHome(places, 'blobs'));
+  const to = await openBlobs(places, tableOf(places, 'blobs', BLOBS_TABLE));
   if (!to.shared) return 0;
   const present = new Set<string>();
   for await (const { hash } of to.list()) present.add(hash);

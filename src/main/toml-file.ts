@@ -11,7 +11,8 @@ const fold = (name: string): string =>
 /** The line that a message such as `gate.allow.0: …` is about: that key's, or else its table's. The parser keeps none. */
 function lineOf(text: string, message: string): number | undefined {
   const about = `${fold(message.split(': ')[0] ?? '')}.`;
-  let [table, best] = ['', { length: 0, line: 0 }];
+  let table = '';
+  let best = { length: 0, line: 0 };
   for (const [index, line] of text.split('\n').entries()) {
     const header = /^\s*\[\[?([^\]]+)\]/.exec(line)?.[1];
     if (header) table = `${fold(header)}.`;

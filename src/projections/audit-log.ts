@@ -50,9 +50,16 @@ export function isDeed({ stream }: StoredEvent): boolean {
 function rowOf(event: StoredEvent): AuditRow {
   const { cursor, workspace, conversation, type, by, at, data } = event;
   const { url, head }: Record<string, unknown> = { ...(data.input as object), ...(data.result as object) };
-  const [address, commit] = [data.host ?? data.repository ?? url, data.new_commit ?? data.head ?? head];
+  const address = data.host ?? data.repository ?? url;
+  const commit = data.new_commit ?? data.head ?? head;
   return {
-    ...{ cursor, workspace, conversation, rig: rigOf(event), type, by: by.name, at: Date.parse(at) },
+    cursor,
+    workspace,
+    conversation,
+    rig: rigOf(event),
+    type,
+    by: by.name,
+    at: Date.parse(at),
     person: by.kind === 'person' ? by.name : (by.person ?? null),
     agent: by.kind === 'agent' ? by.name : null,
     host: (typeof address === 'string' && hostIn(address)) || null,

@@ -78,7 +78,8 @@ class Walk {
 
 /** Reads the whole log, up to its first fault. An earlier seal also catches a log whose hashes were all made anew. */
 export async function checkLog(log: RawLog, earlier?: string, signal?: AbortSignal): Promise<Verdict> {
-  const [walk, digest] = [new Walk(log), createHash('sha256')];
+  const walk = new Walk(log);
+  const digest = createHash('sha256');
   const sealedCount = Number(earlier?.split('-')[1]);
   let events = 0;
   const seal = (): string => `seal-${events}-${digest.copy().digest('hex')}`;

@@ -18,7 +18,8 @@ function endOfString(text: string, start: number): number {
 /** Parses a caller's JSON. It is measured first, since a few megabytes of `[{},{},…]` would fill the heap. */
 export function fromJson(text: string): unknown {
   const { jsonValues, jsonDepth } = LIMITS;
-  let [values, depth] = [1, 0];
+  let values = 1;
+  let depth = 0;
   for (let at = 0; at < text.length; at = text[at] === '"' ? endOfString(text, at) : at + 1) {
     const sign = text[at];
     if (sign === ']' || sign === '}') depth--;

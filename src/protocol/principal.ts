@@ -46,8 +46,16 @@ export type Principal = z.infer<typeof principal>;
 
 /** The server, where it acts on a rig of its own. No token stands for it. */
 export const SERVER: Principal = {
-  ...{ name: SYSTEM.name, kind: 'agent', role: 'owner', workspace: DEFAULT_WORKSPACE, conversation: null },
-  ...{ person: null, worktree: null, allow: [], host_ports: [], repositories: [] },
+  name: SYSTEM.name,
+  kind: 'agent',
+  role: 'owner',
+  workspace: DEFAULT_WORKSPACE,
+  conversation: null,
+  person: null,
+  worktree: null,
+  allow: [],
+  host_ports: [],
+  repositories: [],
 };
 
 export function authorOf(principal: Principal): Author {

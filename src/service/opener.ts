@@ -268,7 +268,8 @@ export class Opener {
     request: Request,
     bare: Reacher,
   ): Promise<{ allow: string[]; host_ports: number[] }> {
-    const [allow, host_ports] = [request.allow ?? [], request.host_ports ?? []];
+    const allow = request.allow ?? [];
+    const host_ports = request.host_ports ?? [];
     if (may(caller, 'grant_host')) return { allow, host_ports };
     if (host_ports.some((port) => !caller.host_ports.includes(port))) {
       throw forbidden('host_ports: only the owner grants a port of the host.');

@@ -22,7 +22,8 @@ import { Vouchers } from './vouchers.js';
 const ATTEMPT_MS = 15 * 60_000;
 const CHOICE_MS = 5 * 60_000;
 /** Anyone can bring an answer, and each costs a call to the provider. */
-const [MAX_EXCHANGES, MAX_WAITING] = [16, 256];
+const MAX_EXCHANGES = 16;
+const MAX_WAITING = 256;
 
 export interface ProviderSetup {
   provider: IdentityProvider;
@@ -86,7 +87,8 @@ export class ProviderSignIns {
     const assertion = await this.exchanges(() =>
       provider.verify(expected, answer, (claims) => hasAllClaims(mapping, claims)),
     );
-    const [person, memberships] = [newcomerOf(mapping, assertion), membershipsOf(mapping, assertion.claims)];
+    const person = newcomerOf(mapping, assertion);
+    const memberships = membershipsOf(mapping, assertion.claims);
     if (await access.confine(person.identity, memberships)) await this.review();
     const [first, second] = memberships;
     if (!first) throw refusalOf(mapping, assertion.claims, person.claimed);

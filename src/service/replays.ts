@@ -64,7 +64,12 @@ export class Replays {
     const { workspace, conversation, by, at, data } = await this.firstEvent(caller, id);
     const last = await this.store.readLast(rigStream(id));
     return {
-      ...{ id, workspace, conversation, surface: data.surface, engine: data.engine, slot: data.slot },
+      id,
+      workspace,
+      conversation,
+      surface: data.surface,
+      engine: data.engine,
+      slot: data.slot,
       parent: parentOf(data),
       opened_by: by,
       opened_at: at,
@@ -119,7 +124,8 @@ export class Replays {
 
   async search(caller: Principal, id: string, query: string, signal: AbortSignal): Promise<RecordingHit[]> {
     await this.whole(caller, id);
-    const [find, hits] = [finder(query), [] as RecordingHit[]];
+    const find = finder(query);
+    const hits: RecordingHit[] = [];
     for await (const stored of this.archive.all(id)) {
       signal.throwIfAborted();
       const stretch = stored.has_text && (await this.archive.read(stored));

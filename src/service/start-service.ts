@@ -124,7 +124,11 @@ export async function startService(given: ServiceParts): Promise<Service> {
   });
   const kept: KeptCheckpoints = new KeptCheckpoints(workspaces, { clock, log, expiry }, () => snapshots.sweep());
   const snapshots = new Snapshots({
-    ...{ store: core.snapshots, clock, log, budgetBytes: policy.snapshotBudgetBytes, rigs: held },
+    store: core.snapshots,
+    clock,
+    log,
+    budgetBytes: policy.snapshotBudgetBytes,
+    rigs: held,
     kept: async () => (await kept.all()).map(({ snapshot }) => snapshot),
   });
   const images: CustomImages = new CustomImages({

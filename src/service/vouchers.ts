@@ -18,7 +18,8 @@ export class Vouchers<Value> {
   async issue(value: Value, lead = ''): Promise<{ code: string; expires_at: string }> {
     const { vault, clock } = this.services;
     await this.sweep();
-    const [code, expiresAt] = [lead + randomBytes(32).toString('base64url'), clock.now() + this.lifeMs];
+    const code = lead + randomBytes(32).toString('base64url');
+    const expiresAt = clock.now() + this.lifeMs;
     await vault.put(this.nameOf(code), JSON.stringify({ value, expiresAt }));
     return { code, expires_at: isoTime(expiresAt) };
   }

@@ -61,7 +61,8 @@ function sweep(blobs, policy) {
 describe.each(Object.entries(STORES))('the blob contract: %s', (name, make) => {
   test('another server reads what one has put, until it is removed', async () => {
     const { open } = make();
-    const [one, other] = [await open(), await open()];
+    const one = await open();
+    const other = await open();
     expect(one.shared).toBe(name === 's3');
     for (const content of [Buffer.alloc(0), new Uint8Array([0, 255, 1, 2]).subarray(1, 3), randomBytes(3 << 20)]) {
       const hash = await one.put(content);

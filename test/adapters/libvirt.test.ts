@@ -14,7 +14,8 @@ import { freePort, httpServer, MAPPED, TRUSTING } from '../support/outside.js';
 import { visit } from '../support/visit.js';
 
 const ON_LIBVIRT = '[rigs]\nbackend = "libvirt"\nmemory_budget = "100GB"\n';
-const [RUNNING, PAUSED] = [1, 3];
+const RUNNING = 1;
+const PAUSED = 3;
 const asRoot = process.getuid() === 0;
 
 // One rig serves these in turn, since each would otherwise wait for a cold boot.
@@ -58,7 +59,8 @@ describe('a rig on libvirt', () => {
   });
 
   test('reaches out through the gate, and a connection to its port wakes it', async () => {
-    const [outside, port] = [await httpServer(), await freePort()];
+    const outside = await httpServer();
+    const port = await freePort();
     expect((await rig().exec(`curl -s http://a.test:${outside.port}/there`)).stdout).toBe('hello /there');
     await rig().exec('echo inside >index.html');
     await rig().act({ action: 'job_start', command: `/.rigyard/rt/bin/busybox httpd -f -p ${port}` });

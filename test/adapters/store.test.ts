@@ -69,7 +69,8 @@ describe.each(Object.entries(STORES))('the store contract: %s', (_name, make) =>
 
   test('of claims that race, as many are granted as the quota has room for', async () => {
     const open = await make();
-    const [first, second] = [await open(), await open()];
+    const first = await open();
+    const second = await open();
     const quotas = [{ name: 'ada', rigs: 3, memory_bytes: null }];
     const race = Array.from({ length: 12 }, (_, n) => claim(n % 2 ? first : second, `r${n}`, {}, { quotas }));
     expect((await Promise.all(race)).filter(({ kind }) => kind === 'granted')).toHaveLength(3);
@@ -199,7 +200,8 @@ describe('PostgreSQL', () => {
 
   test("a conversation's rigs are claimed on one host, and no host releases another's", async () => {
     const url = await postgres.database();
-    const [a, b] = [await onPostgres(url, 'a'), await onPostgres(url, 'b')];
+    const a = await onPostgres(url, 'a');
+    const b = await onPostgres(url, 'b');
     await claim(a, 'r1', { conversation: 'c', memoryBytes: 100 });
     expect(await claim(b, 'r2', { conversation: 'c' }, { among: ['a'] })).toEqual({ kind: 'elsewhere', host: 'a' });
     expect(await claim(b, 'r3', { conversation: 'c' })).toMatchObject({ kind: 'granted' });
@@ -209,7 +211,8 @@ describe('PostgreSQL', () => {
 
   test('a silent host is declared dead only by one that has been heard for a whole lease, which takes its claims and duties', async () => {
     const url = await postgres.database();
-    const [a, b] = [await onPostgres(url, 'a'), await onPostgres(url, 'b')];
+    const a = await onPostgres(url, 'a');
+    const b = await onPostgres(url, 'b');
     await Promise.all([a.roster.join(card('A')), b.roster.join(card('B'))]);
     await claim(b, 'r');
     expect([await b.roster.holds('d'), await a.roster.holds('d')]).toEqual([true, false]);
@@ -232,7 +235,8 @@ describe('PostgreSQL', () => {
 
   test('a copy of a home cannot join beside it, and a restart shuts out the last process', async () => {
     const url = await postgres.database();
-    const [first, next] = [await onPostgres(url), await onPostgres(url)];
+    const first = await onPostgres(url);
+    const next = await onPostgres(url);
     await first.roster.join(card('A'));
     await expect(next.roster.join(card('copy'))).rejects.toThrow(/host\.id/);
     await next.roster.join(card('A'));

@@ -104,10 +104,8 @@ onUsualEngines((browser, { home, engine, serve }) => {
     await expect(stream('drop_at', { x: 1280, y: 0, paths })).rejects.toMatchObject({ code: 'invalid' });
 
     const viewport = [1280, 800];
-    const [corner, middle] = [
-      [305, 206],
-      [400, 300],
-    ];
+    const corner = [305, 206];
+    const middle = [400, 300];
     await act('click', { coordinate: [5, 6] });
     expect(await lastResult()).toEqual({ points: [corner], viewport });
     const steps = [

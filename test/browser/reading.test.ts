@@ -65,7 +65,8 @@ onEachEngine((browser, { serve }) => {
     for (let { cursor } = first; cursor !== null; ) {
       const next = await act('extract', { cursor });
       expect(next.text.length).toBeLessThanOrEqual(8000);
-      [all, cursor] = [all + next.content, next.cursor];
+      all = all + next.content;
+      cursor = next.cursor;
     }
     expect(new Set(all.match(/link "Link \d+"/g)).size).toBe(600);
     expect(bare((await act('extract', { query: ' LINK 577 ' })).content)).toBe(

@@ -25,11 +25,9 @@ test('what crosses the clipboard is declared, also inside a batch', () => {
     const { action, input } = parseAction(browser, request, true);
     return action.clipboard?.(input) ?? [];
   };
-  const [read, write, other] = [
-    { action: 'clipboard_read' },
-    { action: 'clipboard_write', text: 'a' },
-    { action: 'back' },
-  ];
+  const read = { action: 'clipboard_read' };
+  const write = { action: 'clipboard_write', text: 'a' };
+  const other = { action: 'back' };
   const alone = [read, { action: 'copy' }, write, { action: 'paste', text: 'a' }, other];
   expect(alone.map(crossings)).toEqual([['copy'], ['copy'], ['paste'], ['paste'], []]);
   const batches = [[other], [other, read], [write, read, write]];
@@ -50,7 +48,8 @@ describe.each(USUAL_ENGINES)('%s', (engine) => {
   let guest: Guest;
   let stop: () => Promise<unknown>;
   beforeAll(async () => {
-    const [settings, folder] = [usualSettings(), makeFolder()];
+    const settings = usualSettings();
+    const folder = makeFolder();
     const backend = backendsOf(
       imagesOf(findPlaces(), settings),
       { ...findPlaces(), home: folder },
@@ -78,7 +77,8 @@ describe.each(USUAL_ENGINES)('%s', (engine) => {
     await run(`document.body.append(document.createRange().createContextualFragment(${JSON.stringify(html)}))`);
   };
   function record() {
-    const [pictures, end] = [[], new AbortController()];
+    const pictures = [];
+    const end = new AbortController();
     const feed = browser.record({ guest, signal: end.signal, recording: { picture: (jpeg) => pictures.push(jpeg) } });
     const ended = Promise.allSettled([feed.ended]);
     onTestFinished(() => (end.abort(), ended));

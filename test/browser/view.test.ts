@@ -89,7 +89,8 @@ onUsualEngines((browser, { home, engine, serve }) => {
       <optgroup label="More"><option disabled>Three<option value="4">Four</select>`;
     await show(`<iframe ${CORNER} src="${serve(list, 'b.test')}"></iframe><script>onmessage = ({ data }) => document.title += data</script>
       <select style="position:absolute;left:400px;top:0;width:90px;height:50px" onmousedown="focus(); return false"><option>Own</select>`);
-    const [view, other] = [await watch(home, browser.rig), await watch(home, browser.rig)];
+    const view = await watch(home, browser.rig);
+    const other = await watch(home, browser.rig);
     const rows = () =>
       view.states
         .at(-1)
@@ -129,7 +130,8 @@ onUsualEngines((browser, { home, engine, serve }) => {
     await show(
       `<button onclick="const audio = new AudioContext(), tone = audio.createOscillator(); tone.connect(audio.destination); tone.start()">Play</button>`,
     );
-    const [deaf, view] = [await watch(home, browser.rig), await watch(home, browser.rig)];
+    const deaf = await watch(home, browser.rig);
+    const view = await watch(home, browser.rig);
     await act('click', { selector: 'button' });
     view.send({ type: 'sound', on: true });
     await eventually(() => view.sound.length > 10);
@@ -146,7 +148,8 @@ onUsualEngines((browser, { home, engine, serve }) => {
       const pen = document.querySelector('canvas').getContext('2d'), noise = pen.createImageData(1200, 700);
       noise.data.forEach((_, at) => noise.data[at] = at % 4 == 3 ? 255 : Math.random() * 255);
       timer = setInterval(() => pen.putImageData(noise, drawn++ % 50, 0), 50)</script>`);
-    const [slow, quick] = [await watch(home, browser.rig), await watch(home, browser.rig)];
+    const slow = await watch(home, browser.rig);
+    const quick = await watch(home, browser.rig);
     slow.socket.pause();
     await eventually(() => quick.pictures.length > 40);
     await value('clearInterval(timer); document.body.style.background = "#00f"');

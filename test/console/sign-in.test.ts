@@ -14,7 +14,8 @@ async function signInAs(person, subject, groups) {
 }
 
 test('a person signs in, reaches the page that they asked for, switches workspace, and signs out', async () => {
-  const [person, wanted] = [await visitor(), `${home.url}/console/audit?type=PersonSignedIn`];
+  const person = await visitor();
+  const wanted = `${home.url}/console/audit?type=PersonSignedIn`;
   const cookies = [];
   person.page.on('response', (response) => {
     if (response.url().startsWith(`${home.url}/`)) cookies.push(response.headerValue('set-cookie'));

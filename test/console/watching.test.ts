@@ -24,10 +24,8 @@ test('two people watch an agent, one takes over and hands back, and a later repl
   expect((await rig.exec('echo $((6 * 7))x')).text).toContain(watch_url);
   expect(watch_url).toBe(`${home.url}/console/rigs/${rig.id}`);
 
-  const [hers, his] = [
-    await signedIn(ada.yard, watch_url),
-    await signedIn(bob.yard, watch_url, { colorScheme: 'dark' }),
-  ];
+  const hers = await signedIn(ada.yard, watch_url);
+  const his = await signedIn(bob.yard, watch_url, { colorScheme: 'dark' });
   await hers.sees('42x');
   await his.sees('exec echo $((6 * 7))x');
   await his.sees("Jail: shares the host's kernel");
@@ -294,10 +292,8 @@ test('the panels forward ports, allow hosts, answer asks and carry work back', a
   await person.sees('Now allowed');
   expect(await fetched()).toContain('reached');
 
-  const [hosts, question] = [
-    await rig.ask({ hosts: ['b.test'], reason: 'To compare' }),
-    await rig.ask({ question: 'Which name?' }),
-  ];
+  const hosts = await rig.ask({ hosts: ['b.test'], reason: 'To compare' });
+  const question = await rig.ask({ question: 'Which name?' });
   await person.button('2 asks').waitFor();
   await person.expectAccessible();
   await person.press('This rig');

@@ -16,7 +16,8 @@ const UNLOCK = 'DROP TRIGGER events_never_change; DROP TRIGGER events_never_go';
 /** Two rigs whose events alternate, with a seal in the middle and one at the end. */
 async function sealedLog() {
   const core = await standInCore();
-  const [a, b] = [await core.open(), await core.open()];
+  const a = await core.open();
+  const b = await core.open();
   for (let round = 0; round < 2; round++) {
     for (const id of [a, b, a, b]) await core.act(id, 'poke');
     await core.clock.advance(MINUTE);
@@ -183,7 +184,8 @@ test('any filter, in either order and page by page, gives what a scan gives, eve
 test('an event is lifted from the shape that it was stored in, and one of a later shape is refused', () => {
   const event = { type: 'Named', data: { name: 'a' }, at: isoTime(0), by: ADA, workspace: 'w', conversation: null };
   const lifts = [({ name }) => ({ names: [name] }), (data) => ({ ...data, shown: true })];
-  const [second, third] = [{ Named: lifts.slice(0, 1) }, { Named: lifts }];
+  const second = { Named: lifts.slice(0, 1) };
+  const third = { Named: lifts };
   const records = [
     toRecord('s', 1, null, event),
     toRecord('s', 1, null, { ...event, data: { names: ['a'] } }, second),

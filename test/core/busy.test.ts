@@ -21,7 +21,8 @@ describe('a rig at work', () => {
 
   test('is not taken for idle by the next server, however late that comes, nor after a sleep', async () => {
     const before = await standInCore();
-    const [seen, unseen] = [await before.open(), await before.open()];
+    const seen = await before.open();
+    const unseen = await before.open();
     before.backend.machines.get('m1').work = 'files';
     await before.clock.advance(MINUTE);
     await before.stop('leave');
@@ -66,7 +67,8 @@ describe('a rig at work', () => {
 describe('eviction', () => {
   test('spares a rig that has only just begun to work, and tells both sides of the one that goes', async () => {
     const core = await standInCore({ budgetBytes: 2 * GB });
-    const [working, idle] = [await core.open(), await core.open({ conversation: 'c' })];
+    const working = await core.open();
+    const idle = await core.open({ conversation: 'c' });
     await core.clock.advance(2 * MINUTE + 1000);
     core.backend.machines.get('m1').work = 'output';
     const id = await core.open({ conversation: 'd' }, BOB);

@@ -75,7 +75,8 @@ test("the holder's open view keeps control; another's does not", async () => {
 
 test('keystrokes pass the lock, and enter the log by their count', async () => {
   const { core, id } = await controlledByAda();
-  const [ada, bob] = [await core.watch(id, ADA), await core.watch(id, BOB)];
+  const ada = await core.watch(id, ADA);
+  const bob = await core.watch(id, BOB);
   await ada.input(Buffer.from('hunter'));
   await ada.input(Buffer.from('2'));
   await expect(bob.input(Buffer.from('x'))).rejects.toMatchObject({ code: 'control_held' });

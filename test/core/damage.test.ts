@@ -37,9 +37,12 @@ async function withHistory() {
   const core = await standInCore();
   const owner = await core.access.authenticate(await core.access.ownerToken(KEY));
   const issue = (name: string) => core.access.issue(owner, tokenRequest.parse({ name, kind: 'person' }));
-  const [kept, revoked] = [await issue('kept'), await issue('revoked')];
+  const kept = await issue('kept');
+  const revoked = await issue('revoked');
   await core.access.revoke(OWNER, revoked.id);
-  const [closed, failed, live] = [await core.open({}, ADA), await core.open(), await core.open({ allow: ['a.test'] })];
+  const closed = await core.open({}, ADA);
+  const failed = await core.open();
+  const live = await core.open({ allow: ['a.test'] });
   await core.act(closed, 'poke');
   await core.rigs.close(OWNER, closed);
   core.backend.machines.get('m2').lose('It melted.');

@@ -62,7 +62,8 @@ test('the role and the control lock hold for each of the three, and refusals are
 
 test('forks stay within the budget and the quota: all or none, and never at the cost of their parent', async () => {
   const core = await setUp({ budgetBytes: 4 * GB });
-  const [id, idle] = [await core.open({}, ADA), await core.open({}, OWNER)];
+  const id = await core.open({}, ADA);
+  const idle = await core.open({}, OWNER);
   await expect(core.fork(id, ADA, { count: 4 })).rejects.toMatchObject({ code: 'memory_short' });
   await core.admin.setQuota(OWNER, 'default', 'ada', { rigs: 3 });
   await expect(core.fork(id, AGENT, { count: 3 })).rejects.toMatchObject({ code: 'over_quota' });

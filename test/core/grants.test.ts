@@ -70,7 +70,8 @@ async function waysTo(core, caller, id, checkpoint) {
 }
 
 test("an agent reaches another's rig only by its conversation, or as its person's with the same grants", async () => {
-  const [core, worktree] = [await setUp(), scratch()];
+  const core = await setUp();
+  const worktree = scratch();
   const id = await core.open({ worktree, host_ports: [5432], conversation: 'c' }, OWNER);
   const { id: checkpoint } = await core.forks.checkpoint(OWNER, id, null, {});
   const granted = { ...CI, worktree, host_ports: [5432] };
@@ -154,7 +155,8 @@ test('a browser is no way to a terminal rig that its user does not reach', async
 });
 
 test("the host's side takes the folder's grant or the opener's leave, which no fork and no namesake has", async () => {
-  const [core, worktree] = [await setUp(), scratch()];
+  const core = await setUp();
+  const worktree = scratch();
   const id = await core.open({ worktree, conversation: 'c' }, OWNER);
   const guest = { ...AGENT, conversation: 'c' };
   const sync = (rig, caller) => outcomeOf(core.act(rig, 'sync', caller));

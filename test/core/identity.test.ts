@@ -33,7 +33,8 @@ test("a namesake has neither the rig, the grants, the notices nor the quota of a
   await core.issue(OWNER, { name: 'bot', person: 'ada', host_ports: [5432] });
   const namesake = { ...AGENT, person: 'bob' };
   await core.admin.setQuota(ADMIN, 'default', 'bot', quotaRequest.parse({ rigs: 1 }));
-  const [hers, his] = [await core.open({ conversation: 'c' }, HERS), await core.open({}, namesake)];
+  const hers = await core.open({ conversation: 'c' }, HERS);
+  const his = await core.open({}, namesake);
   const live = (id) => core.rigs.live(OWNER, id);
   const portsOf = async (id) => (await core.egress.ofRig(await live(id))).host_ports;
   expect([await portsOf(hers), await portsOf(his)]).toEqual([[5432], []]);

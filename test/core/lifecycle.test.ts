@@ -68,7 +68,9 @@ describe('time', () => {
 
   test('a polled rig parks; a busy one and a watched one do not, until their lifetime ends', async () => {
     const core = await standInCore();
-    const [polled, busy, watched] = [await core.open(), await core.open(), await core.open()];
+    const polled = await core.open();
+    const busy = await core.open();
+    const watched = await core.open();
     const hanging = core.act(busy, 'hang').catch((error) => error);
     await core.watch(watched, ADA);
     for (let minute = 0; minute < 20; minute++) {
@@ -95,7 +97,9 @@ describe('time', () => {
 describe('memory', () => {
   test('the least recently used rig that is not in use makes room, and is closed first', async () => {
     const core = await standInCore({ budgetBytes: 3 * GB });
-    const [watched, used, unused] = [await core.open(), await core.open(), await core.open()];
+    const watched = await core.open();
+    const used = await core.open();
+    const unused = await core.open();
     await core.watch(watched, ADA);
     await core.clock.advance(MINUTE);
     await core.act(used, 'look');
@@ -140,7 +144,9 @@ describe('failure', () => {
 
   test('the next server adopts machines, ends their actions as interrupted, and sweeps strays', async () => {
     const before = await standInCore();
-    const [busy, parked, lost] = [await before.open(), await before.open(), await before.open()];
+    const busy = await before.open();
+    const parked = await before.open();
+    const lost = await before.open();
     void before.act(busy, 'hang');
     await before.rigs.park(ADA, parked, signal);
     before.backend.machines.delete('m3');

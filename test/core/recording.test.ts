@@ -9,7 +9,8 @@ import { ADA, AGENT, BOB, MINUTE, standInCore } from '../support/stand-in-core.j
 async function recorded(minutes, recording = {}) {
   const core = await standInCore({ recording: { enabled: true, ...recording } });
   const id = await core.open();
-  const [times, actions] = [[], []];
+  const times = [];
+  const actions = [];
   for (let minute = 0; minute < minutes; minute++) {
     times.push(isoTime(core.clock.now()));
     actions.push((await core.act(id, 'poke')).action_id);

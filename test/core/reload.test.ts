@@ -35,7 +35,8 @@ test('an action that cannot move is told the truth, and one that has not begun g
   core.backend.boot = new Promise(() => {});
   const booting = await core.start();
   const act = (rig, action) => core.rigs.act(ADA, rig, { action }, { follows: true }).catch((error) => error);
-  const [begun, waiting] = [act(id, 'hang'), act(booting.id, 'poke')];
+  const begun = act(id, 'hang');
+  const waiting = act(booting.id, 'poke');
   await settle();
   core.underWay.beginLeaving();
   expect(await waiting).toStrictEqual(new HandedOver());
@@ -45,7 +46,8 @@ test('an action that cannot move is told the truth, and one that has not begun g
 });
 
 test("an old checkpoint's agent runs commands, and one that a reload loses sight of is left to run", async () => {
-  const [backend, killed] = [new FakeBackend(), []];
+  const backend = new FakeBackend();
+  const killed = [];
   const start = backend.start.bind(backend);
   backend.start = async (...given) =>
     Object.assign(await start(...given), { link: linkToOldAgent(killed), replyTimeoutMs: 120_000 });

@@ -9,7 +9,9 @@ import { picture } from '../support/pictures.js';
 const home = sharedServer(ON_JAIL + MAPPED, TRUSTING);
 const desktop = sharedDesktop(home);
 const { act, sh, fault } = desktop;
-const [SHIFT, CONTROL, BUTTON] = [1, 4, 0x100];
+const SHIFT = 1;
+const CONTROL = 4;
+const BUTTON = 0x100;
 /** More characters that no key has than the keyboard has spare keys. */
 const MANY = String.fromCodePoint(...Array.from({ length: 300 }, (_, n) => 0x4e00 + n));
 
@@ -29,8 +31,14 @@ test("each of the pointer's and keyboard's actions reaches a program, at the pix
   await act('left_mouse_up');
   const presses = (await events('ButtonPress')).map(({ button, x, y, state }) => `${button} ${x},${y} ${state}`);
   expect(presses).toEqual([
-    ...[`1 201,401 ${CONTROL + SHIFT}`, `3 2401,1201 ${SHIFT}`, '2 601,601 0', ...Array(2).fill('1 801,601 0')],
-    ...[...Array(3).fill('1 1001,601 0'), ...Array(2).fill(`5 1201,601 ${CONTROL}`), '1 201,201 0', '1 667,155 0'],
+    `1 201,401 ${CONTROL + SHIFT}`,
+    `3 2401,1201 ${SHIFT}`,
+    '2 601,601 0',
+    ...Array(2).fill('1 801,601 0'),
+    ...Array(3).fill('1 1001,601 0'),
+    ...Array(2).fill(`5 1201,601 ${CONTROL}`),
+    '1 201,201 0',
+    '1 667,155 0',
   ]);
   expect((await events('ButtonRelease')).at(-2)).toMatchObject({ x: 1401, y: 801, state: BUTTON });
   expect(await act('cursor_position')).toMatchObject({ text: 'X=333,Y=77', coordinate: [333, 77] });

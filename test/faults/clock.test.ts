@@ -15,7 +15,8 @@ const YEAR = 365 * 24 * HOUR;
 describe('the rules', () => {
   test('a sleep is no idle time, but uses up the lifetime', async () => {
     const core = await standInCore();
-    const [idle, busy] = [await core.open(), await core.open()];
+    const idle = await core.open();
+    const busy = await core.open();
     const hanging = core.act(busy, 'hang').catch((error) => error);
     await core.clock.advance(5 * MINUTE);
     core.clock.sleep(HOUR);
@@ -36,7 +37,8 @@ describe('the rules', () => {
     ['back between two runs', -YEAR, true],
   ])('a clock that is set %s changes neither idle time nor lifetime', async (_how, ms, restarts) => {
     let core = await standInCore();
-    const [idle, watched] = [await core.open(), await core.open()];
+    const idle = await core.open();
+    const watched = await core.open();
     await core.clock.advance(5 * MINUTE);
     if (restarts) await core.stop('leave');
     core.clock.jump(ms);

@@ -23,7 +23,8 @@ async function template() {
 test('a template with a file that is missing, truncated or changed is not whole', async () => {
   for (const name of ['state', 'disk', 'ram', 'sums.json'])
     for (const [how, damage] of Object.entries(DAMAGES)) {
-      const [folder, check] = [await template(), new TemplateCheck()];
+      const folder = await template();
+      const check = new TemplateCheck();
       expect(await check.isWhole(folder)).toBe(true);
       damage(join(folder, name));
       expect(await check.isWhole(folder), `${name}, ${how}`).toBe(false);
@@ -31,7 +32,9 @@ test('a template with a file that is missing, truncated or changed is not whole'
 });
 
 test('a copy of a template is whole, and rot in its memory is found when that is doubted', async () => {
-  const [copied, rotten, check] = [await template(), await template(), new TemplateCheck()];
+  const copied = await template();
+  const rotten = await template();
+  const check = new TemplateCheck();
   utimesSync(join(copied, 'ram'), 2, 2);
   expect(await check.isWhole(copied)).toBe(true);
   rot(join(rotten, 'ram'));
@@ -39,7 +42,8 @@ test('a copy of a template is whole, and rot in its memory is found when that is
 });
 
 test.runIf(EVERYTHING)('a damaged template is built again, and its rigs run on', { timeout: 1_200_000 }, async () => {
-  const [cache, shared] = [scratch(), findPlaces().cache];
+  const cache = scratch();
+  const shared = findPlaces().cache;
   for (const name of readdirSync(shared))
     if (/^(image|trial)-/.test(name)) symlinkSync(join(shared, name), join(cache, name));
   const home = await freshHome(ON_QEMU, { RIGYARD_CACHE: cache }).start();
@@ -95,7 +99,8 @@ test('while the store is read-only no action starts, and one that ran is recorde
   const path = join(scratch(), 'events.db');
   const wire = (parts) => ({ ...parts, store: guardDisk(parts, path).store });
   const core = await standInCore({ wire });
-  const [id, leave] = [await core.open(), new AbortController()];
+  const id = await core.open();
+  const leave = new AbortController();
   const running = core.act(id, 'hang', undefined, { signal: leave.signal }).catch((error) => error);
   await settle();
   core.db.pragma('query_only = ON');

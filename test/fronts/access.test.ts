@@ -52,7 +52,8 @@ describe('tokens', () => {
 
   test("the owner's is replaced when it is revoked, and all survive a restart", async () => {
     const own = await freshHome().start();
-    const [old, ada] = [own.token, await own.principal({ name: 'ada', kind: 'person' })];
+    const old = own.token;
+    const ada = await own.principal({ name: 'ada', kind: 'person' });
     await own.yard.revokeToken((await own.yard.me()).id);
     const { token } = own.serverFile();
     await own.stop('SIGKILL');

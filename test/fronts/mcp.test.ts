@@ -144,10 +144,8 @@ describe('conversations', () => {
   const home = sharedServer();
 
   test("over HTTP: the token's, else the header's, else the argument's, else the token's name", async () => {
-    const [scoped, free] = [
-      await home.principal({ name: 'a', kind: 'agent', conversation: 'token' }),
-      await home.principal({ name: 'name', kind: 'agent' }),
-    ];
+    const scoped = await home.principal({ name: 'a', kind: 'agent', conversation: 'token' });
+    const free = await home.principal({ name: 'name', kind: 'agent' });
     const header = { 'rigyard-conversation': 'header' };
     await (await overHttp(home, scoped.token, header)).exec('true', { conversation: 'argument' });
     await (await overHttp(home, free.token, header)).exec('true', { conversation: 'argument' });
@@ -172,10 +170,8 @@ describe('conversations', () => {
 
   test('on stdio each launch is its own, takes its folder unless that is a home, and ends with its client', async () => {
     const folder = scratch({ 'mine.txt': '' });
-    const [inProject, inHome] = [
-      await overStdio(home, { cwd: folder }),
-      await overStdio(home, { cwd: folder, env: { HOME: folder } }),
-    ];
+    const inProject = await overStdio(home, { cwd: folder });
+    const inHome = await overStdio(home, { cwd: folder, env: { HOME: folder } });
     expect((await inProject.exec('ls')).text).toContain('mine.txt');
     expect((await inHome.exec('ls')).text).toContain('printed nothing');
     const [id] = /rig_\w+/.exec((await inProject.call('rig_list')).text);

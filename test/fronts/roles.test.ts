@@ -9,7 +9,8 @@ import { GIVENS } from './roles/givens.js';
 import { TABLE } from './roles/table.js';
 
 const home = makeFolder();
-const [tokens, yards] = [{}, {}];
+const tokens = {};
+const yards = {};
 let server;
 
 beforeAll(async () => {
@@ -25,7 +26,8 @@ beforeAll(async () => {
 afterAll(() => server.stop().then(() => removeTree(home)));
 
 const headersOf = (token) => ({
-  ...{ accept: 'application/json, text/event-stream', 'content-type': 'application/json' },
+  accept: 'application/json, text/event-stream',
+  'content-type': 'application/json',
   ...(token && { authorization: `Bearer ${token}` }),
 });
 

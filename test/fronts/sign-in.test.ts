@@ -63,7 +63,8 @@ describe('a sign-in', () => {
   });
 
   test("leaves the list on signing out, unless an agent's token hangs on it", async () => {
-    const [plain, busy] = [await person('leaver', 'developers'), await person('leaver', 'developers')];
+    const plain = await person('leaver', 'developers');
+    const busy = await person('leaver', 'developers');
     const { token } = await busy.yard.createToken({ name: 'stayer', kind: 'agent' });
     for (const { yard } of [plain, busy]) await yard.signOut().then(() => signedOut(yard));
     expect((await home.yard.tokens()).filter(({ name }) => name === plain.me.name)).toEqual([busy.me]);
@@ -71,7 +72,8 @@ describe('a sign-in', () => {
   });
 
   test('ends when a later one shows that the groups give less', async () => {
-    const [viewer, admin] = [await person('moved', 'readers'), await person('moved', 'operators')];
+    const viewer = await person('moved', 'readers');
+    const admin = await person('moved', 'operators');
     await person('moved', 'developers');
     await signedOut(admin.yard);
     expect((await viewer.yard.me()).role).toBe('viewer');
@@ -103,7 +105,8 @@ test('a name stays with its first holder, even one whose token has ended', async
 
 test('an answer is good once, for the attempt that asked for it', async () => {
   provider.accounts.set('careful', { groups: ['readers'] });
-  const [own, other] = [await steps().start(), await steps().start()];
+  const own = await steps().start();
+  const other = await steps().start();
   const answer = await provider.answerTo(own.url, 'careful');
   const prolonged = own.attempt.replace(/^\d/, '9');
   for (const attempt of [other.attempt, prolonged, ''])

@@ -4,7 +4,9 @@ import { collect, eventually, ON_JAIL } from '../support/home.js';
 
 const cluster = new Cluster();
 const [a, b, c] = cluster.homes;
-const [A, B, C] = [0, 1, 2];
+const A = 0;
+const B = 1;
+const C = 2;
 
 beforeAll(() => cluster.create({ settings: () => ON_JAIL, lease: '5s', apart: true }));
 beforeEach(() => cluster.settled());

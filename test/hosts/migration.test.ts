@@ -26,14 +26,16 @@ test('a home moves to PostgreSQL whole, though the move is cut short, and a seco
   );
   const base = `${ON_JAIL}${MAPPED}[webhooks]\nurls = ["http://127.0.0.1:${receiver.port}/"]\nevents = ["TokenIssued"]\nworkspaces = ["w"]\n`;
   const variables = { ...SECRET_KEY, ...TRUSTING, ...s3.variables, RIGYARD_WEBHOOKS_KEY: `whsec_${btoa('sesame')}` };
-  const [home, second] = [freshHome(base, variables), freshHome(base + s3.settings + settingsOf('b', url), variables)];
+  const home = freshHome(base, variables);
+  const second = freshHome(base + s3.settings + settingsOf('b', url), variables);
   await Promise.all([home, second].map((each) => each.cli(['plugin', 'add', 'rigyard/webhooks'])));
 
   await home.start();
   const { port } = await httpsServer((request, reply) => reply.end(String(request.headers['x-key'] === 'hunter2')));
   await home.yard.setSecret('KEY', { value: 'hunter2', hosts: [`a.test:${port}`] });
   const ada = await home.principal({ name: 'ada', kind: 'person', workspace: 'w' });
-  const [closed, live] = [await home.rig(), await home.rig({ conversation: 'c', allow: [`a.test:${port}`] })];
+  const closed = await home.rig();
+  const live = await home.rig({ conversation: 'c', allow: [`a.test:${port}`] });
   await closed.exec('echo words to find');
   await closed.close();
   await eventually(() => delivered.length > 0);

@@ -98,7 +98,9 @@ class Callers {
 /** Reads the database's own rows, in order. */
 function faultsIn(rows, told: Callers['told']) {
   const faults = [];
-  const [liveByKey, writers, outcomes] = [new Map(), new Map(), new Map()];
+  const liveByKey = new Map();
+  const writers = new Map();
+  const outcomes = new Map();
   const over = new Set();
   for (const { position, stream, epoch, body } of rows) {
     const { type, data, conversation } = JSON.parse(body);

@@ -98,7 +98,8 @@ test('another server passes on actions, files, sockets and hang-ups, and MCP wor
 test('a token works on every server, and its revocation on one closes its sockets on the others', async () => {
   const ada = await b.principal({ name: 'ada', kind: 'person' });
   const { id } = await a.rig({}, as(ada, a));
-  const [terminal, feed] = [await as(ada, c).rig(id).terminal(), await as(ada, b).feed()];
+  const terminal = await as(ada, c).rig(id).terminal();
+  const feed = await as(ada, b).feed();
   await terminal.write('echo $((6 * 7))\n');
   const seen = { text: '', types: [] };
   const ends = Promise.allSettled([
@@ -128,7 +129,8 @@ test('a quota holds over all servers, and an ask is answered on any', async () =
   ]);
 
   const { port } = await httpServer();
-  const [near, far] = [await a.rig(), await c.rig()];
+  const near = await a.rig();
+  const far = await c.rig();
   const ask = await b.yard.rig(near.id).ask({ hosts: [`a.test:${port}`], reason: 'A page' });
   expect(await c.yard.asks()).toMatchObject([{ id: ask.id }]);
   const waiting = b.yard.rig(near.id).askInfo(ask.id, { wait: true });
@@ -201,9 +203,11 @@ test("the servers' channel is closed to whoever lacks the secret key", async () 
 
 test('a relayed command outlasts a reload of the server that relays it, and of the one that has its rig', async () => {
   const rig = await b.rig({ memory: '256MB' });
-  const [host, door] = [cluster.homes[NAMES.indexOf(await hostOf(rig))], (await hostOf(rig)) === 'a' ? c : a];
+  const host = cluster.homes[NAMES.indexOf(await hostOf(rig))];
+  const door = (await hostOf(rig)) === 'a' ? c : a;
   const seen = door.yard.rig(rig.id);
-  const [input, output] = [new PassThrough(), []];
+  const input = new PassThrough();
+  const output = [];
   const plain = seen.exec('echo before; until [ -e go ]; do sleep .2; done; echo after');
   const streamed = seen.stream(
     { action: 'exec', command: 'cat' },

@@ -87,10 +87,8 @@ test.runIf(EVERYTHING)(
     const tar = await debianTar('--include=chromium');
     const { name, digest } = await push('browser', tar, { 'etc/os-release': 'ID=other\n' });
     await home.yard.images().pull(name, { for: 'chromium' });
-    const [chromium, firefox] = [
-      await home.rig({ surface: 'browser' }),
-      await home.rig({ surface: 'browser', engine: 'firefox' }),
-    ];
+    const chromium = await home.rig({ surface: 'browser' });
+    const firefox = await home.rig({ surface: 'browser', engine: 'firefox' });
     expect((await chromium.act({ action: 'evaluate', expression: 'navigator.userAgent' })).value).toContain('Chrome');
     expect([(await chromium.info()).image, (await firefox.info()).image]).toEqual([
       `${name}@${digest}`,

@@ -54,7 +54,8 @@ describe.runIf(process.arch === 'x64')('an imported disk', () => {
   });
 
   test('boots by its own loader and kernel, with no network card, and its file stays while a machine needs it', async () => {
-    const [places, settings] = [{ ...findPlaces(), home: scratch() }, usualSettings()];
+    const places = { ...findPlaces(), home: scratch() };
+    const settings = usualSettings();
     const images = imagesOf(places, settings);
     const shelf = shelfOf(images, places, settings);
     const backend = backendsOf(images, places, settings).get('qemu');

@@ -20,7 +20,8 @@ beforeAll(async () => {
 });
 afterAll(() => removeTree(cache));
 const home = sharedServer(`${ON_JAIL}[terminal]\nmemory = "256MB"\n`, { RIGYARD_CACHE: cache });
-const [registry, closed] = [sharedRegistry(), sharedRegistry({ closed: true })];
+const registry = sharedRegistry();
+const closed = sharedRegistry({ closed: true });
 
 const push = async (reference, files = {}, config = {}, to = registry) =>
   to.push(reference, [base, await layer(files)], config);
@@ -104,7 +105,8 @@ test('an image that the cache has lost is pulled again by its digest, not by its
 
 test("an index gives this host's build, and what cannot work is refused with what it lacks", async () => {
   const images = (await admin('refusals')).images();
-  const [ours, theirs] = [await push('many:a', { a: '' }), await push('many:b', {}, { architecture: 's390x' })];
+  const ours = await push('many:a', { a: '' });
+  const theirs = await push('many:b', {}, { architecture: 's390x' });
   const both = await registry.pushIndex('many:both', { s390x: theirs, [ARCH]: ours });
   expect((await images.pull(both.name)).digest).toBe(both.digest);
 
@@ -125,7 +127,8 @@ test("an index gives this host's build, and what cannot work is refused with wha
 test('a layer or a manifest that does not match its digest is refused', async () => {
   const spoil = (digest, change) =>
     writeFileSync(registry.fileOf(digest), change(readFileSync(registry.fileOf(digest))));
-  const [one, two] = [await push('spoilt:1', { spoilt: '1' }), await push('spoilt:2', { spoilt: '2' })];
+  const one = await push('spoilt:1', { spoilt: '1' });
+  const two = await push('spoilt:2', { spoilt: '2' });
   // Its time stamp, so that it still unpacks.
   spoil(one.layers[1].digest, (bytes) => bytes.fill(7, 4, 5));
   spoil(two.digest, () => readFileSync(registry.fileOf(one.digest)));
@@ -136,7 +139,8 @@ test('a layer or a manifest that does not match its digest is refused', async ()
 
 test('a private image needs a login, which serves one workspace and is never shown', async () => {
   const { name, digest } = await push('private', { secret: 'plans' }, {}, closed);
-  const [ours, theirs] = [(await admin('ours')).images(), (await admin('theirs')).images()];
+  const ours = (await admin('ours')).images();
+  const theirs = (await admin('theirs')).images();
   await expect(ours.pull(name)).rejects.toThrow(`rigyard image login ${closed.host}`);
   await expect(ours.login(closed.host, { ...LOGIN, password: 'wrong' })).rejects.toThrow(/refused that user name/);
   const args = ['image', 'login', `http://${closed.host}/`, '--username', LOGIN.username, '--workspace', 'ours'];

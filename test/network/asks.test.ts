@@ -30,10 +30,8 @@ test.each([
 
 test('the first answer wins, a repeated ask is one ask, and closing the rig closes the rest', async () => {
   const rig = await home.rig({ allow: ['*.a.test'] });
-  const [ada, vic] = [
-    await home.principal({ name: 'ada', kind: 'person' }),
-    await home.principal({ name: 'vic', kind: 'person', role: 'viewer' }),
-  ];
+  const ada = await home.principal({ name: 'ada', kind: 'person' });
+  const vic = await home.principal({ name: 'vic', kind: 'person', role: 'viewer' });
   expect(await rig.ask({ hosts: ['x.a.test'], reason })).toBeNull();
   const ask = await rig.ask({ hosts: ['x.a.test', 'B.test'], reason });
   expect([ask.allow, (await rig.ask({ hosts: ['b.test'], reason: 'again' })).id]).toEqual([['b.test'], ask.id]);
@@ -48,11 +46,9 @@ test('the first answer wins, a repeated ask is one ask, and closing the rig clos
   ]);
   expect(await home.events(rig, 'AskAnswered')).toHaveLength(1);
 
-  const [choice, line, open] = [
-    await rig.ask({ question: 'Which?', choices: ['Red', 'Rose'] }),
-    await rig.ask({ question: 'Name?' }),
-    await rig.ask({ question: 'More?' }),
-  ];
+  const choice = await rig.ask({ question: 'Which?', choices: ['Red', 'Rose'] });
+  const line = await rig.ask({ question: 'Name?' });
+  const open = await rig.ask({ question: 'More?' });
   await expect(rig.answer(choice.id, 'r')).rejects.toMatchObject({ code: 'invalid' });
   expect([(await rig.answer(choice.id, 'RED')).answer, (await rig.answer(line.id, ' Žofie ')).answer]).toEqual([
     'Red',

@@ -44,7 +44,8 @@ describe.each([
   });
 
   test('nothing else leaves: a refusal is recorded before the outcome, and its server sees nothing', async () => {
-    const [plain, secure] = [await httpServer(), await httpsServer()];
+    const plain = await httpServer();
+    const secure = await httpsServer();
     const datagrams = [];
     const udp = createSocket('udp4', (bytes) => datagrams.push(bytes)).bind(0, '127.0.0.1');
     onTestFinished(() => void udp.close());
@@ -89,7 +90,8 @@ describe('the gate', () => {
   test('tells a host that is not allowed from one that is down', async () => {
     const port = await freePort();
     const rig = await home.rig({ allow: [`a.test:${port}`] });
-    const [down, barred] = [await rig.exec(`curl -s a.test:${port}`), await rig.exec(`curl -s b.test:${port}`)];
+    const down = await rig.exec(`curl -s a.test:${port}`);
+    const barred = await rig.exec(`curl -s b.test:${port}`);
     expect(down.stdout).toContain('is allowed, but could not be reached: nothing listens there');
     expect([down.refused, down.text.includes('rig_ask')]).toEqual([undefined, false]);
     expect(barred.stdout).toMatch(new RegExp(`refused b.test:${port}.*rig_ask.*--rig ${rig.id}`));
@@ -99,7 +101,8 @@ describe('the gate', () => {
   });
 
   test('refuses an SNI or a Host that is not the name that was allowed, on any request', async () => {
-    const [plain, secure] = [await httpServer(), await httpsServer()];
+    const plain = await httpServer();
+    const secure = await httpsServer();
     const rig = await home.rig({ allow: ['a.test:*'] });
     const { stdout, refused } = await rig.exec(`
       curl -s --connect-to ::a.test: https://b.test:${secure.port}/; echo $?
@@ -171,7 +174,8 @@ describe('the gate', () => {
   });
 
   test('a host port is that port alone, and only the owner grants one', async () => {
-    const [granted, other] = [await httpServer(), await httpServer()];
+    const granted = await httpServer();
+    const other = await httpServer();
     const { stdout } = await home.cli([
       'run',
       '--host-port',
@@ -222,7 +226,8 @@ describe('the gate', () => {
 
 test('a change to the rules of any source applies at once, and cuts only what it no longer allows', async () => {
   const home = await freshHome(ON_JAIL + MAPPED, TRUSTING).start();
-  const [site, kept] = [await tcpServer((socket) => socket.resume()), await tcpServer((socket) => socket.resume())];
+  const site = await tcpServer((socket) => socket.resume());
+  const kept = await tcpServer((socket) => socket.resume());
   const rule = [`a.test:${site.port}`];
   const stays = `b.test:${kept.port}`;
   const rig = await home.rig({ conversation: 'c', allow: [stays] });

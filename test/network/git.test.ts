@@ -153,10 +153,8 @@ test.each(['an action', 'a keystroke'])(
   async (how) => {
     const { forge, home, open } = await setUp();
     const rig = await open();
-    const [bot, admin] = [
-      await home.principal({ name: 'bot', kind: 'agent' }),
-      await home.principal({ name: 'root', kind: 'person', role: 'admin' }),
-    ];
+    const bot = await home.principal({ name: 'bot', kind: 'agent' });
+    const admin = await home.principal({ name: 'root', kind: 'person', role: 'admin' });
     await bot.yard.rig(rig.id).act({ action: 'list_files' });
     expect((await rig.exec(`${COMMIT}; git push`)).exit_code).toBe(0);
     if (how === 'an action') await bot.yard.rig(rig.id).exec('true');

@@ -71,7 +71,8 @@ describe('a port', () => {
 
   test('keeps its forward through restarts, and loses it when its program has gone, unless a person added it', async () => {
     const rig = await home.rig();
-    const [port, kept] = [await freePort(), await freePort()];
+    const port = await freePort();
+    const kept = await freePort();
     const [{ url }] = await rig.forward(8000, { host_port: kept });
     const start = () => rig.act({ action: 'job_start', command: serving([[port], [8000]]) });
     let { job } = await start();
@@ -178,7 +179,8 @@ test("between two network namespaces, only a shared port is reached, and the nei
 
 test("a guest cannot take the port of one of the host's services, even while that is free", async () => {
   const own = await freshHome().start();
-  const [seen, ordinary] = [await freePort(), await freePort()];
+  const seen = await freePort();
+  const ordinary = await freePort();
   const service = createServer();
   await listen(service, seen);
   const first = await own.rig();

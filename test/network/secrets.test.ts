@@ -23,7 +23,8 @@ describe('a secret', () => {
   });
 
   test('goes into the headers of requests to its host, over TLS, and nowhere else', async () => {
-    const [secure, plain] = [await httpsServer(echo), await httpServer(echo)];
+    const secure = await httpsServer(echo);
+    const plain = await httpServer(echo);
     const urls = [`https://a.test:${secure.port}`, `https://b.test:${secure.port}`, `http://a.test:${plain.port}`];
     const { stdout } = await (await open()).exec(
       `for url in ${urls.join(' ')}; do curl -sSi -H "X-Key: $KEY" -u "me:$KEY" "$url/$KEY"; done`,
@@ -40,7 +41,8 @@ describe('a secret', () => {
   });
 
   test('is not sent to a server that cannot be verified, nor under another Host', async () => {
-    const [impostor, site] = [await httpsServer(echo, await makeAuthority({ name: 'Other' })), await httpsServer(echo)];
+    const impostor = await httpsServer(echo, await makeAuthority({ name: 'Other' }));
+    const site = await httpsServer(echo);
     const { stdout } = await (await open()).exec(
       `curl -sk -H "X-Key: $KEY" https://a.test:${impostor.port}; curl -sk -H "X-Key: $KEY" -H 'Host: b.test' https://a.test:${site.port}`,
     );
@@ -89,10 +91,8 @@ describe('a secret', () => {
   });
 
   test("belongs to its workspace, and is its admins' to change", async () => {
-    const [member, stranger] = [
-      await home.principal({ name: 'ada', kind: 'person' }),
-      await home.principal({ name: 'sam', kind: 'person', role: 'admin', workspace: 'other' }),
-    ];
+    const member = await home.principal({ name: 'ada', kind: 'person' });
+    const stranger = await home.principal({ name: 'sam', kind: 'person', role: 'admin', workspace: 'other' });
     await expect(member.yard.setSecret('KEY', { value: 'other', hosts: ['b.test'] })).rejects.toMatchObject({
       code: 'forbidden',
     });

@@ -83,10 +83,8 @@ test('events, a projection and routes, with their roles', async () => {
 });
 
 test('a front acts as its caller, who needs a token', async () => {
-  const [rig, { token }] = [
-    await home.rig(),
-    await home.principal({ name: 'far', kind: 'person', workspace: 'other' }),
-  ];
+  const rig = await home.rig();
+  const { token } = await home.principal({ name: 'far', kind: 'person', workspace: 'other' });
   expect((await home.http('GET', '/rigs.txt')).text).toContain(`${rig.id} ready`);
   expect((await home.http('GET', '/rigs.txt', { token })).text).toBe('');
   expect((await home.http('GET', '/rigs.txt', { token: '' })).status).toBe(401);
@@ -101,7 +99,9 @@ test('a command, and an option', async () => {
 });
 
 test('a slash command with a picker of several', async () => {
-  const [here, a, b] = [await home.rig(), await home.rig(), await home.rig()];
+  const here = await home.rig();
+  const a = await home.rig();
+  const b = await home.rig();
   const said = home.yard.slash('/Tidy', { rig: here.id });
   const ask = await eventually(async () => (await here.info()).asks[0]);
   await expect(here.answer(ask.id, 'nothing')).rejects.toThrow('expected one of');

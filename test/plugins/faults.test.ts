@@ -10,7 +10,8 @@ import { eventually, freshHome, ON_JAIL } from '../support/home.js';
 import { actionOf, IMAGED, listPlugins, takeFaults } from '../support/plugins.js';
 
 const hook = (name, more = '', decide = '() => undefined') => ({
-  ...{ name, policy: true },
+  name,
+  policy: true,
   code: `provide: () => ({ hooks: [{ actions: ['exec'], decide: ${decide}, ${more} }] })`,
 });
 
@@ -29,7 +30,8 @@ test('plugins that throw are logged and shown, a hook that throws refuses, and t
     { name: 'greeter', code: greeter },
     guard,
   ).start();
-  const [rig, worker] = [await home.rig(), home.worker()];
+  const rig = await home.rig();
+  const worker = home.worker();
   expect((await rig.act({ action: 'times' })).text).toMatch(/^2$/m);
   await expect(rig.act({ action: 'boom' })).rejects.toThrow('The plugin clumsy failed in the action boom: bang');
   await expect(rig.exec('true')).rejects.toThrow('The policy guard refuses exec: its hook has failed');
@@ -83,7 +85,11 @@ test.each([
 test('check finds clashes and hooks in no order, and describe starts nothing', async () => {
   const home = listPlugins(
     freshHome(),
-    ...['rigyard/terminal', 'rigyard/webhooks', hook('one'), hook('two'), hook('three', "after: ['one', 'two']")],
+    'rigyard/terminal',
+    'rigyard/webhooks',
+    hook('one'),
+    hook('two'),
+    hook('three', "after: ['one', 'two']"),
     { name: 'twin', code: `provide: () => ({ actions: { terminal: { exec: ${actionOf('1')} } } })` },
     { name: 'bold', code: "provide: () => ({ commands: { run: { description: 'x', run() {} } } })" },
     { name: 'typo', code: 'provide: () => ({ action: {} })' },
@@ -156,7 +162,9 @@ describe('plugins.toml', () => {
 
 test('a test can replace a service', async () => {
   const plugin = api.definePlugin({
-    ...{ name: 'picky', description: 'x', secrets: { word: { description: 'x' } } },
+    name: 'picky',
+    description: 'x',
+    secrets: { word: { description: 'x' } },
     provide: ({ asks, secrets }) => ({
       slash: {
         pick: {
@@ -176,7 +184,8 @@ test('a test can replace a service', async () => {
 
 test('a picker takes choices with commas, and a plugin learns when none is picked', async () => {
   const plugin = api.definePlugin({
-    ...{ name: 'picky', description: 'x' },
+    name: 'picky',
+    description: 'x',
     provide: ({ asks }) => ({
       slash: {
         pick: {

@@ -21,7 +21,8 @@ const outcomes = async (home, rig, id) =>
 
 /** Streams bytes through `cat`, as fast as they come back, until it is told to stop. */
 function echo(rig) {
-  const [sent, got] = [createHash('sha256'), createHash('sha256')];
+  const sent = createHash('sha256');
+  const got = createHash('sha256');
   const state = { bytes: 0, stopped: false };
   function* input() {
     while (!state.stopped) {
@@ -68,7 +69,8 @@ test.each([
   }
   await rig.exec('touch go');
 
-  const [streamed, posted] = [await stream.stop(), (await plain).body];
+  const streamed = await stream.stop();
+  const posted = (await plain).body;
   expect(streamed).toMatchObject({ exit_code: 3, isSame: true });
   expect(posted).toMatchObject({ exit_code: 5, stdout: `before\n${MB}\n`, stderr: 'after\n' });
   for (const { action_id, exit_code } of [streamed, posted])
@@ -89,8 +91,10 @@ test('every kind of caller, transfer and wait outlasts two reloads, and can stil
     await connect(new StreamableHTTPClientTransport(new URL('/mcp', home.url), { requestInit })),
   ];
   const cli = home.spawn(['exec', rig.id, '--', 'sh', '-c', 'cat; exit 4']);
-  const [upload, uploaded] = [new PassThrough(), [randomBytes(6 * MB), randomBytes(MB)]];
-  const [hangUp, hangUpEarly] = [new AbortController(), new AbortController()];
+  const upload = new PassThrough();
+  const uploaded = [randomBytes(6 * MB), randomBytes(MB)];
+  const hangUp = new AbortController();
+  const hangUpEarly = new AbortController();
   const codeOf = (error) => error.code ?? error.name;
 
   const download = await rig.download('big');

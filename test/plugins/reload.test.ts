@@ -37,7 +37,8 @@ test('a new plugin passes its test, and a reload brings its action everywhere wh
   const tsc = [join(CHECKOUT, 'node_modules/typescript/bin/tsc'), '--typeRoots', join(CHECKOUT, 'node_modules/@types')];
   expect(await inPlugin(process.execPath, ...tsc)).toMatchObject({ status: 0, stdout: '' });
   await home.cli(['plugin', 'add', './hello'], { cwd });
-  const [before, { version }] = [{ ...home.serverFile(), worker: home.worker() }, await rig.info()];
+  const before = { ...home.serverFile(), worker: home.worker() };
+  const { version } = await rig.info();
   const polled = rig.changed(version + 1000).catch(({ code }) => code);
   expect((await home.cli(['reload'])).stdout).toContain('mcp, hello.');
 
@@ -61,7 +62,8 @@ test('a new plugin passes its test, and a reload brings its action everywhere wh
 
 test('a set-up that fails its check leaves the old one running, and only the owner reloads', async () => {
   const home = await freshHome().start();
-  const [rig, worker] = [await home.rig(), home.worker()];
+  const rig = await home.rig();
+  const worker = home.worker();
   const admin = await home.principal({ name: 'ada', kind: 'person', role: 'admin' });
   await expect(admin.yard.reload()).rejects.toMatchObject({ code: 'forbidden' });
   listPlugins(home, 'rigyard/terminal', { name: 'broken', code: 'provide: (' });
@@ -93,11 +95,13 @@ test('a worker that dies is launched again, and one whose parent dies ends, with
   const { id } = await home.yard.open({ surface: 'terminal' });
   const child = async () => Number(/^\d+$/m.exec((await home.yard.rig(id).act({ action: 'child' })).text));
   await home.yard.rig(id).exec('echo kept >file');
-  const [first, firstChild] = [home.worker(), await child()];
+  const first = home.worker();
+  const firstChild = await child();
   process.kill(first, 'SIGKILL');
   await eventually(() => !isAlive(firstChild) && ![first, undefined].includes(home.worker()));
   await eventually(() => home.yard.me().catch(() => false));
-  const [second, secondChild] = [home.worker(), await child()];
+  const second = home.worker();
+  const secondChild = await child();
   expect([isAlive(secondChild), readFileSync(join(home.folder, 'server.log'), 'utf8')]).toEqual([
     true,
     expect.stringContaining('SIGKILL'),
@@ -131,7 +135,8 @@ test('connections that a dying worker has not taken are closed, and leave no one
 
 test('callers that are busy throughout lose no request to a reload, and none is done twice', async () => {
   const home = await freshHome().start();
-  let [made, reloading] = [0, true];
+  let made = 0;
+  let reloading = true;
   const callers = [0, 3, 40].map(async (pause) => {
     for (; reloading; await sleep(pause)) await home.yard.createToken({ name: `t${made++}`, kind: 'agent' });
   });
@@ -143,7 +148,8 @@ test('callers that are busy throughout lose no request to a reload, and none is 
 
 test('a wake-up that fell due with no server is called by the next', async () => {
   const home = freshHome();
-  const [gate, woken] = [join(home.folder, 'gate'), join(home.folder, 'woken')];
+  const gate = join(home.folder, 'gate');
+  const woken = join(home.folder, 'woken');
   const code = `provide: ({ clock }) => ({
     wakeUps: { up: async (key) => { const fs = await import('node:fs'); fs.existsSync('${gate}') ? fs.appendFileSync('${woken}', key) : await new Promise(() => {}); } },
     slash: { set: { description: 'Set', run: (text) => clock.wakeAt('up', text, clock.now() + 300).then(() => 'Set.') } } })`;

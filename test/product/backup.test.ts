@@ -27,7 +27,8 @@ async function usedHome(files = {}) {
 
 /** The fixture, packed again after a change to its files. */
 function repacked(change: (folder: string) => void, ...flags: string[]) {
-  const [folder, file] = [scratch(), join(scratch(), 'changed.tar.gz')];
+  const folder = scratch();
+  const file = join(scratch(), 'changed.tar.gz');
   execFileSync('tar', ['-xzf', FIXTURE, '-C', folder]);
   change(folder);
   const rest = fs.readdirSync(folder).filter((name) => name !== 'rigyard-backup.json');
@@ -153,7 +154,8 @@ test('a backup says what is kept elsewhere', async () => {
 });
 
 test('a backup that cannot be made says why, and leaves the last one', async () => {
-  const [home, folder] = [await usedHome(), scratch({ last: 'good' })];
+  const home = await usedHome();
+  const folder = scratch({ last: 'good' });
   await expect(backUp(scratch())).rejects.toThrow(/nothing to back up/);
   await expect(backUp(home, { to: home })).rejects.toThrow(/is in the home/);
   await expect(backUp(home, { to: join(folder, 'none/file') })).rejects.toThrow(/no folder/);

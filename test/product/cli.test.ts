@@ -76,7 +76,8 @@ describe('run', () => {
   });
 
   test('--copy-out brings files and folders, even after a failure, and nothing that could escape', async () => {
-    const [cwd, outside] = [scratch(), scratch()];
+    const cwd = scratch();
+    const outside = scratch();
     const script = `mkdir -p out/sub; echo a >out/sub/a; chmod 4755 out/sub/a; ln -s sub/a out/link; mkfifo out/pipe; echo b >b; exit 2`;
     const flags = ['--copy-out', 'out', '--copy-out', `b:${outside}/renamed`];
     expect(await home.cli(['run', ...flags, 'sh', '-c', script], { cwd })).toMatchObject({ status: 2, stderr: '' });
@@ -128,7 +129,8 @@ describe('a rig by hand', () => {
 
   test('cp carries files and folders both ways, with their modes', async () => {
     const rig = await home.rig();
-    const [from, to] = [scratch({ 'app/run.sh': 'echo ran', 'a:b': 'colon' }), scratch()];
+    const from = scratch({ 'app/run.sh': 'echo ran', 'a:b': 'colon' });
+    const to = scratch();
     chmodSync(join(from, 'app/run.sh'), 0o755);
     symlinkSync('run.sh', join(from, 'app/link'));
     await out('cp', join(from, 'app'), `${rig.id}:`);

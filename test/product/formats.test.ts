@@ -67,7 +67,8 @@ describe.each(readdirSync(HOMES))('a home of format %s', (format) => {
   });
 
   test('opens whole on the PostgreSQL of its time', async () => {
-    const [home, url] = [unpacked(), await postgres.database()];
+    const home = unpacked();
+    const url = await postgres.database();
     const client = await postgres.connect(url);
     await client.query(read('postgres.sql')).finally(() => client.end());
     rmSync(join(home.folder, 'events.db'));

@@ -16,7 +16,9 @@ import { busybox } from '../support/image-stock.js';
 import { freePort, httpsServer, MAPPED, TRUSTING } from '../support/outside.js';
 import { ANY_DOMAIN_PORTS } from '../support/visit.js';
 
-const [home, registry, folder] = [new Home(), sharedRegistry(), makeFolder()];
+const home = new Home();
+const registry = sharedRegistry();
+const folder = makeFolder();
 const sdk = new AndroidSdk(folder);
 
 beforeAll(async () => {

@@ -36,10 +36,8 @@ describe('once enabled, a native rig', () => {
 
   test('runs on the host, says so, is closed to others, and ends what it started', async () => {
     const worktree = repository();
-    const [bot, ada] = [
-      await home.principal({ name: 'bot', kind: 'agent', worktree }),
-      await home.principal({ name: 'ada', kind: 'person' }),
-    ];
+    const bot = await home.principal({ name: 'bot', kind: 'agent', worktree });
+    const ada = await home.principal({ name: 'ada', kind: 'person' });
     const { rig, ask } = await start(bot.yard);
     await home.yard.rig(rig.id).answer(ask.id, 'yes');
     const mark = `${scratch()}/mark`;

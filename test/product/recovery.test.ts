@@ -53,7 +53,8 @@ describe.each([
       const home = await freshHome(settings).start();
       const { id } = await home.rig({ conversation: 'c' });
       const [keeper] = await home.keepers();
-      const [worker, sockets] = [home.worker(), watch(keeper.socketFolder)];
+      const worker = home.worker();
+      const sockets = watch(keeper.socketFolder);
       signalProcess(-(await keeper.processes())[0].group, 'SIGKILL');
       if (when !== 'at once') await once(sockets, 'change');
       signalProcess(worker, 'SIGKILL');

@@ -25,7 +25,8 @@ async function atRest(watched: WatchedHome) {
   const { home } = watched;
   expect.soft(await home.yard.rigs()).toEqual([]);
   await expect.poll(() => watched.leftovers(), { interval: 500 }).toEqual([]);
-  const [parent, worker] = [home.server.pid, home.worker()];
+  const parent = home.server.pid;
+  const worker = home.worker();
   const sockets = () =>
     [parent, worker].flatMap((pid) => watched.descriptors(pid).filter((each) => / \d+$/.test(each)));
   const { port } = new URL(home.url);
@@ -54,7 +55,8 @@ test.runIf(OPENS > 0)(
       for await (const { hash } of feed) told.fed.push(hash);
     })();
 
-    const [visits, began] = [planVisits(OPENS, SEED), Date.now()];
+    const visits = planVisits(OPENS, SEED);
+    const began = Date.now();
     const cut = Math.ceil(OPENS * WARM);
     await visitors.make(visits.slice(0, cut));
     expect.soft(surprises.splice(0)).toEqual([]);

@@ -24,7 +24,9 @@ export class Told {
   /** What the log lacks of that, and where it breaks its own rules. */
   faultsIn(events) {
     const faults = [];
-    const [ready, ends, outcomes] = [new Set(), new Map(), new Map()];
+    const ready = new Set();
+    const ends = new Map();
+    const outcomes = new Map();
     for (const { rig, type, data } of events) {
       if (type === 'RigReady') ready.add(rig);
       if (/^(Rig|Action)/.test(type) && ends.has(rig)) faults.push(`${rig} has ${type} after its end`);

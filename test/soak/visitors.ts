@@ -82,14 +82,16 @@ export class Visitors {
   private async step(visit, moment: string, rig, run: () => Promise<void>) {
     const { killer, kills } = this;
     const { backend, errand, kill } = visit;
-    const [kind, began] = [`${moment} ${backend} ${errand}`, performance.now()];
+    const kind = `${moment} ${backend} ${errand}`;
+    const began = performance.now();
     if (kill?.moment !== moment) {
       await killer.past(run);
       return void this.usualMs.set(kind, performance.now() - began);
     }
     visit.tried = true;
     const older = this.watched.qemus();
-    let [amid, missed] = [true, true];
+    let amid = true;
+    let missed = true;
     const landed = () => {
       missed = false;
       kills.push({ victim: kill.victim, moment, amid });

@@ -105,7 +105,8 @@ export function sharedChromium() {
   };
   /** At a `watch_url`, or a path within the console. */
   const signedIn = async (yard, place = '', options = {}) => {
-    const [person, link] = [await visitor(options), new URL((await yard.signInLink()).url)];
+    const person = await visitor(options);
+    const link = new URL((await yard.signInLink()).url);
     await person.page.goto(new URL(place, link).href + link.hash);
     await person.page.getByRole('button', { name: /: preferences$/ }).waitFor();
     return person;

@@ -1,7 +1,8 @@
 import { closeSync, openSync, readSync, statSync, utimesSync, writeSync } from 'node:fs';
 
 export function flip(path, at = 0, length = 16) {
-  const [fd, bytes] = [openSync(path, 'r+'), Buffer.alloc(length)];
+  const fd = openSync(path, 'r+');
+  const bytes = Buffer.alloc(length);
   readSync(fd, bytes, 0, length, at);
   writeSync(
     fd,

@@ -16,7 +16,8 @@ async function bootDisk(folder, ...args) {
 /** A boot loader, a kernel and busybox, readied by the real script. It has no desktop. */
 export async function smallDisk(files = {}) {
   const init = readFileSync(join(CHECKOUT, 'test/fixtures/small-init.sh'), 'utf8');
-  const [folder, kit] = [scratch({ ...files, init, 'prepare.sh': await prepareScript() }), await cached('image-kit-')];
+  const folder = scratch({ ...files, init, 'prepare.sh': await prepareScript() });
+  const kit = await cached('image-kit-');
   const pack = 'chmod +x init; ls | "$0" cpio -o -H newc -R 0:0 2>/dev/null';
   const added = execFileSync('sh', ['-c', pack, await kitFile('bin/busybox')], { cwd: folder });
   writeFileSync(join(folder, 'initrd'), Buffer.concat([readFileSync(join(kit, 'initrd')), added]));

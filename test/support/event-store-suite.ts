@@ -65,7 +65,8 @@ export function eventStoreSuite(make) {
 
   test('of two that append the very same event, only one is told that it did', async () => {
     const open = await make();
-    const [first, second] = [await open(), await open()];
+    const first = await open();
+    const second = await open();
     await first.append('a', at(0), [event('X')]);
     await expect(second.append('a', at(0), [event('X')])).rejects.toThrow(AppendConflict);
   });

@@ -88,7 +88,8 @@ export class TestProvider {
       if (next.pathname.startsWith('/interaction/')) next.searchParams.set('account', account);
       const response = await fetch(next, { redirect: 'manual', headers: { cookie: [...cookies.values()].join('; ') } });
       for (const cookie of response.headers.getSetCookie()) cookies.set(cookie.split('=')[0], cookie.split(';')[0]);
-      const [location, text] = [response.headers.get('location'), await response.text()];
+      const location = response.headers.get('location');
+      const text = await response.text();
       if (!location) throw new Error(`The provider went no further: ${text}`);
       next = new URL(location, next);
     }

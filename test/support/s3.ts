@@ -18,9 +18,11 @@ const BUCKET = 'recordings';
  */
 export async function startS3({ host = '127.0.0.1', port = 0, prefix = [] as string[] } = {}) {
   const program = (await promisify(execFile)(join(CHECKOUT, 'scripts/s3-server'))).stdout.trim();
-  const [folder, chosen] = [makeFolder(), port || (await freePort())];
+  const folder = makeFolder();
+  const chosen = port || (await freePort());
   const endpoint = `http://${host}:${chosen}`;
-  const [accessKey, secretKey] = [`key${randomBytes(6).toString('hex')}`, randomBytes(16).toString('hex')];
+  const accessKey = `key${randomBytes(6).toString('hex')}`;
+  const secretKey = randomBytes(16).toString('hex');
   // MinIO takes a folder that it finds at its first start for a bucket.
   mkdirSync(join(folder, 'data', BUCKET), { recursive: true });
 

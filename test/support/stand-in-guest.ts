@@ -55,7 +55,8 @@ export class ListeningGuest {
 
 /** Gives each machine that the stand-in backend starts or adopts a link to a guest of its own. */
 export function withListeningGuests(backend) {
-  const [start, adopt] = [backend.start.bind(backend), backend.adopt];
+  const start = backend.start.bind(backend);
+  const adopt = backend.adopt;
   const connect = (machine) => {
     machine.listener ??= new ListeningGuest();
     return Object.assign(machine, { link: machine.listener.link(), replyTimeoutMs: 120_000 });

@@ -31,7 +31,8 @@ function hollowTerminal(toy) {
   return {
     ...toy,
     definition: {
-      ...{ name: terminal.name, tool: terminal.tool },
+      name: terminal.name,
+      tool: terminal.tool,
       actions: { ...mapped(terminal.actions, (action) => ({ ...action, run })), hang: toy.definition.actions.hang },
       views: mapped(views, (view) => ({ ...view, inputSize: () => 1, open: echoingView })),
     },
@@ -41,7 +42,11 @@ function hollowTerminal(toy) {
 
 const image = (name, source) => ({ name, source, digest: `sha256:${'0'.repeat(64)}`, system: null, bytes: 1 });
 const SHELF = {
-  ...{ stop: nothing, checkLogin: nothing, remove: nothing, fit: async (recipe) => recipe, built: async () => [] },
+  stop: nothing,
+  checkLogin: nothing,
+  remove: nothing,
+  fit: async (recipe) => recipe,
+  built: async () => [],
   pull: async ({ repository, tag }) => image(`${repository}:${tag}`, 'registry'),
   receiveDisk: async () => image('desktop', 'disk'),
   prune: async () => ({ removed: [], freed_bytes: 0 }),
@@ -79,7 +84,10 @@ export async function standInServer(home: string, adapt = (core) => core) {
   const set = await loadSetup({ ...findPlaces(), home }, { given: new Map([['probe', PROBE]]) }, entries);
   const core = await standInCore({
     wire: (parts) => adapt(wire(parts)),
-    ...{ shelf: SHELF, budgetBytes: 10_000 * GB, snapshotBudgetBytes: 10_000 * GB, recording: { enabled: true } },
+    shelf: SHELF,
+    budgetBytes: 10_000 * GB,
+    snapshotBudgetBytes: 10_000 * GB,
+    recording: { enabled: true },
     rescueFiles: { rigs: async () => [], read: async () => [Buffer.from('work')], remove: nothing },
     parts: {
       host: { offers: async () => [], describe: async () => ({ version: '0', warnings: [] }) },
@@ -92,8 +100,12 @@ export async function standInServer(home: string, adapt = (core) => core) {
     fastify.addHook('onRoute', ({ method, url }) => routes.push(...[method].flat().map((each) => `${each} ${url}`)));
   subscribe('fastify.initialization', noteRoutes);
   const app = await buildApp(core, {
-    ...{ audience: { hosts: [], origins: [] }, consoleFolder: packageFile('dist/console'), version: '0' },
-    ...{ departure: new Departure(), opened: Promise.resolve(), peers: { isPeer: () => false } },
+    audience: { hosts: [], origins: [] },
+    consoleFolder: packageFile('dist/console'),
+    version: '0',
+    departure: new Departure(),
+    opened: Promise.resolve(),
+    peers: { isPeer: () => false },
     log: pino({ level: 'error' }, { write: (line) => core.faults.push(line) }),
     meters: { contentType: 'text/plain', answered: () => {}, scrape: async () => '' },
     yard: (token) => new Rigyard({ url, token }),

@@ -160,7 +160,8 @@ describe.each([
   });
 
   test('streamed input and output are exact, and arrive while the command runs', async () => {
-    const [sent, got] = [randomBytes(3 * MB), []];
+    const sent = randomBytes(3 * MB);
+    const got = [];
     async function* input() {
       yield sent.subarray(0, 10);
       await eventually(() => got.length > 0);

@@ -7,7 +7,8 @@ const fetchFile = async (rig, path) => Buffer.concat(await collect(await rig.dow
 
 test('an odd name keeps its letters and its bytes', async () => {
   const rig = await home.rig();
-  const [name, bytes] = ['résumé 日本 🙂 #1%+&.txt', randomBytes(1000)];
+  const name = 'résumé 日本 🙂 #1%+&.txt';
+  const bytes = randomBytes(1000);
   await rig.upload(`new folder/${name}`, bytes, { mode: 0o750 });
   expect((await rig.act({ action: 'list_files', path: 'new folder' })).entries).toMatchObject([
     { name, size: 1000, mode: 0o750 },

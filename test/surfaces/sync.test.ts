@@ -207,7 +207,8 @@ test.each([
 });
 
 test('a repository with no commit, and a linked worktree, carry back too', async () => {
-  const [empty, main] = [scratch({ file: '' }), repository()];
+  const empty = scratch({ file: '' });
+  const main = repository();
   git(empty, 'init', '-q');
   const linked = join(scratch(), 'linked');
   mkdirSync(linked);

@@ -26,7 +26,9 @@ test.each([
   ['a file of the image', '/etc/debian_version'],
 ])('the watchers of %s, and of its folder, see every edit', async (_name, path) => {
   const rig = await home.rig();
-  const [folder, name, onHost] = [join(path, '..'), path.split('/').at(-1), scratch()];
+  const folder = join(path, '..');
+  const name = path.split('/').at(-1);
+  const onHost = scratch();
   await rig.exec(`test -e ${path} || touch ${path}`);
   const watchers = [await watch(rig, path, path), await watch(rig, folder, path)];
   const copy = (text, from, to) => {

@@ -125,7 +125,8 @@ test('the server keeps its own home out of a worktree', async () => {
 });
 
 test('others get only folders that the owner has granted, whatever the links', async () => {
-  const [root, secret] = [scratch({ 'app/a': '' }), scratch()];
+  const root = scratch({ 'app/a': '' });
+  const secret = scratch();
   symlinkSync(secret, join(root, 'way-out'));
   const granting = await freshHome(`${ON_JAIL}worktree_roots = ["${root}"]`).start();
   const { yard } = await granting.principal({ name: 'ada', kind: 'person', role: 'admin' });

@@ -73,7 +73,8 @@ describe('--apply', () => {
   });
 
   test("runs nothing of the guest's, and writes nothing outside the folder", async () => {
-    const [folder, outside] = [repository(), scratch({ file: 'mine\n' })];
+    const folder = repository();
+    const outside = scratch({ file: 'mine\n' });
     const mark = join(outside, 'ran');
     git(folder, 'config', 'filter.any.clean', `touch ${mark}`);
     git(folder, 'config', 'filter.any.smudge', `touch ${mark}`);

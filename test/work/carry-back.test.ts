@@ -159,7 +159,8 @@ describe('whatever git supports comes back', () => {
       },
     ],
   ])('%s', async (_what, make) => {
-    const [folder, origin] = [scratch(), repository()];
+    const folder = scratch();
+    const origin = repository();
     git(origin, 'config', 'uploadpack.allowFilter', 'true');
     writeFiles(origin, { 'a.txt': 'b\n' });
     git(origin, 'commit', '-qam', 'Second');
@@ -215,7 +216,8 @@ describe('whatever git supports comes back', () => {
 
   test('a rig that has lost its .git, and a host that has pruned what it gave', async () => {
     const folder = repository();
-    const [first, second] = [await open(folder), await open(folder)];
+    const first = await open(folder);
+    const second = await open(folder);
     await first.run('rm -rf .git; echo b >a.txt');
     expect((await first.carry()).diff).toContain('-a\n+b');
     expect(git(folder, 'show', `${first.prefix}uncommitted:a.txt`)).toBe('b\n');

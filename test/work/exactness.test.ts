@@ -59,7 +59,8 @@ const onHost = (cwd, all) => execFileSync('bash', ['-c', script(all)], { cwd, en
 const unignored = (files) => Object.fromEntries(Object.entries(files).filter(([name]) => name !== 'x.log'));
 
 async function filesIn(rig) {
-  const [folder, parts] = [scratch(), []];
+  const folder = scratch();
+  const parts = [];
   await rig.stream(
     { action: 'exec', argv: ['tar', '-c', '--exclude=.git', '.'] },
     { onOutput: (channel, bytes) => channel === 'stdout' && parts.push(bytes) },
@@ -92,7 +93,8 @@ test(
         expect(await filesIn(rig)).toEqual(unignored(opened));
         await rig.exec(script(rigFirst));
         onHost(folder, hostFirst);
-        const [mine, theirs] = [await filesIn(rig), filesOf(folder)];
+        const mine = await filesIn(rig);
+        const theirs = filesOf(folder);
         const { conflicts: apart } = await rig.act({ action: 'sync' });
         const synced = await filesIn(rig);
         const isNamed = (names, name) =>
@@ -106,7 +108,8 @@ test(
 
         await rig.exec(script(rigLater));
         onHost(folder, hostLater);
-        const [work, before] = [await filesIn(rig), filesOf(folder)];
+        const work = await filesIn(rig);
+        const before = filesOf(folder);
         const head = (await rig.exec('git rev-parse HEAD')).stdout;
         if (closes && !(await rig.close()).rescued) {
           expect(unignored(work)).toEqual(unignored(theirs));
@@ -128,7 +131,8 @@ test(
         }
 
         const { conflicts, left_behind } = await rig.act({ action: 'apply_work' });
-        const [after, named] = [filesOf(folder), [...conflicts, ...left_behind.map((each) => each.path)]];
+        const after = filesOf(folder);
+        const named = [...conflicts, ...left_behind.map((each) => each.path)];
         if (isQuiet) expect([conflicts, unignored(after)]).toEqual([[], unignored(work)]);
         const holds = (content) =>
           Object.values(after).some((each) =>
@@ -139,7 +143,8 @@ test(
           );
         for (const name of Object.keys(unignored({ ...work, ...before }))) {
           const agreed = isNamed(apart, name) ? opened[name] : theirs[name];
-          const [byRig, byHost] = [work[name] !== agreed, before[name] !== agreed];
+          const byRig = work[name] !== agreed;
+          const byHost = before[name] !== agreed;
           if (!isNamed(named, name) && !(byRig && byHost))
             expect([name, after[name]]).toEqual([name, byRig ? work[name] : before[name]]);
           else if (isNamed(conflicts, name))

@@ -126,7 +126,8 @@ describe('however it ends', () => {
     const { folder, rig } = await working(own);
     await own.stop('SIGINT');
     expect(own.log).toContain(`rigyard carry-back ${rig.id}`);
-    const [file, restored] = [join(scratch(), 'backup.tar.gz'), freshHome()];
+    const file = join(scratch(), 'backup.tar.gz');
+    const restored = freshHome();
     await own.cli(['backup', file, '--no-recordings']);
     await restored.cli(['restore', file, '--force']);
     await expectCarried(restored, folder, rig.id);
@@ -138,7 +139,8 @@ describe('however it ends', () => {
     const isSaved = ({ rig }) =>
       hasDraft(own, rig.id) && /"files":2,"refs":3/.test(read(own.folder, `rescues/${rig.id}/draft.json`));
     await eventually(() => isSaved(killed) && isSaved(backedUp));
-    const [file, restored] = [join(scratch(), 'backup.tar.gz'), freshHome()];
+    const file = join(scratch(), 'backup.tar.gz');
+    const restored = freshHome();
     await own.cli(['backup', file]);
     await own.stop('SIGKILL');
     for (const keeper of await own.keepers())
@@ -260,7 +262,8 @@ test("a rescue is open to its person, to admins, and to that person's agents on 
 });
 
 test.each(PLACES)('an agent whose client quits loses nothing, and the next one on %s is told', async (where) => {
-  const [cwd, env] = [repository(), where === 'the server' ? {} : await remoteEnv(home)];
+  const cwd = repository();
+  const env = where === 'the server' ? {} : await remoteEnv(home);
   const first = await overStdio(home, { cwd, env });
   await first.exec(WORK);
   await first.client.close();

@@ -3,7 +3,8 @@ import type { ReactNode } from 'react';
 import type { UsageInfo } from '../../src/client/index.js';
 import { timeOfDay } from '../parts/wording.js';
 
-const [WIDTH, HEIGHT] = [1000, 120];
+const WIDTH = 1000;
+const HEIGHT = 120;
 const LEAST_SPAN_MS = 5 * 60_000;
 const MB = 1024 ** 2;
 const COLORS = {

@@ -14,7 +14,8 @@ export function Tokens({ workspace }: { workspace: string }): ReactNode {
   const tokens = useTokens();
   const [made, setMade] = useState<{ name: string; token: string }>();
   const make = async (field: Fields): Promise<void> => {
-    const [kind, role] = [field('kind') as TokenRequest['kind'], field('role') as TokenRequest['role']];
+    const kind = field('kind') as TokenRequest['kind'];
+    const role = field('role') as TokenRequest['role'];
     const rest = {
       conversation: field('conversation'),
       person: field('person'),

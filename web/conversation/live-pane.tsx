@@ -48,7 +48,8 @@ function ControlBar({ rig }: { rig: RigInfo }): ReactNode {
   const session = useSession();
   const { yard, me, isAdmin, mayChange } = session;
   const holder = rig.controller?.name;
-  const [mine, paused] = [holder === me.name, rig.recording === 'paused'];
+  const mine = holder === me.name;
+  const paused = rig.recording === 'paused';
   const control = useChange(() => yard.rig(rig.id)[mine ? 'releaseControl' : 'takeControl']());
   const recording = useChange(() => yard.rig(rig.id).recording[paused ? 'resume' : 'pause']());
   const mayAct = mayChange && mayUse(session, rig) && (!holder || mine || isAdmin);

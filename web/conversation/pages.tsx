@@ -68,7 +68,8 @@ function Tabs({ scope, live, opened }: { scope: Conversation; live: RigInfo[]; o
     .map(({ surface, engine, slot }) => ({ surface, engine, slot, onHost: slot === HOST_SLOT }));
   const layout = useLayout(scope, live, [...new Map(past.map((tab) => [keyOf(tab), tab])).values()]);
   const liveIn = (key: string): RigInfo | undefined => live.find((rig) => keyOf(rig) === key);
-  const [[query], [, go]] = [useSearchParams(), useLocation()];
+  const [query] = useSearchParams();
+  const [, go] = useLocation();
   const named = live.find(({ id }) => id === query.get('rig'));
   const showNamed = useEffectEvent(() => {
     if (!named) return;
@@ -92,7 +93,8 @@ function Tabs({ scope, live, opened }: { scope: Conversation; live: RigInfo[]; o
         />
       )}
       {layout.shown.map((tab) => {
-        const [key, isCurrent] = [keyOf(tab), tab === layout.current];
+        const key = keyOf(tab);
+        const isCurrent = tab === layout.current;
         const rig = liveIn(key);
         const choose = (): void => (isCurrent ? undefined : layout.show(tab));
         return (
@@ -120,7 +122,8 @@ export function ConversationPage(): ReactNode {
   const { me } = useSession();
   const [query] = useSearchParams();
   const scope = { workspace: query.get('workspace') ?? me.workspace, conversation: query.get('conversation') ?? '' };
-  const [live, opened] = [useLiveRigs(), useOpenedRigs(scope)];
+  const live = useLiveRigs();
+  const opened = useOpenedRigs(scope);
   const isOwn = (rig: RigInfo): boolean => rig.workspace === scope.workspace && rig.conversation === scope.conversation;
   return (
     <Loaded query={live}>

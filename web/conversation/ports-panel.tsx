@@ -30,7 +30,8 @@ function Port({ rig, port, mayChange }: { rig: RigInfo; port: PortInfo; mayChang
   const handle = useSession().yard.rig(rig.id);
   const { guest_port: number, url, lan_url, name_urls, listening } = port;
   const forward = (request: ForwardRequest): Promise<unknown> => handle.forward(number, request);
-  const [change, remove] = [useChange(forward), useChange(() => handle.removeForward(number))];
+  const change = useChange(forward);
+  const remove = useChange(() => handle.removeForward(number));
   return (
     <Paper withBorder p="sm" role="group" aria-label={`Port ${number}`}>
       <Stack gap={6}>

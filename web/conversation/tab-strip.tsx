@@ -69,7 +69,8 @@ export function TabStrip({ layout, live }: { layout: Layout; live: readonly RigI
   return (
     <nav className="tabs" aria-label="Rigs">
       {layout.tabs.map((tab) => {
-        const [title, shown] = [titleOf(tab), layout.shown.includes(tab)];
+        const title = titleOf(tab);
+        const shown = layout.shown.includes(tab);
         const rig = live.find((each) => keyOf(each) === keyOf(tab));
         return (
           <div key={keyOf(tab)} className="tab" data-shown={shown || undefined}>

@@ -59,7 +59,9 @@ export function useFeed(): void {
   const { yard, signOut } = useSession();
   useEffect(() => {
     const outdated = new Map<string, unknown[]>();
-    let [left, refreshing, leave] = [false, false, (): void => {}];
+    let left = false;
+    let refreshing = false;
+    let leave = (): void => {};
     // One round at a time, so that a busy rig cannot keep a read from ever ending.
     const refresh = async (): Promise<void> => {
       for (refreshing = true; outdated.size > 0; ) {

@@ -84,7 +84,8 @@ export function standingsOf(events: readonly HistoryEvent[]): Standing[] {
 
 /** How many of the items, which are in order of time, had happened by then. */
 export function countUntil<Item>(items: readonly Item[], time: number, timeOf: (item: Item) => number): number {
-  let [low, high] = [0, items.length];
+  let low = 0;
+  let high = items.length;
   while (low < high) {
     const middle = (low + high) >> 1;
     if (timeOf(items[middle] as Item) <= time) low = middle + 1;

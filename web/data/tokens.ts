@@ -10,7 +10,8 @@ export function useTokens(): UseQueryResult<TokenInfo[]> {
 
 /** The names of those who have a token, or have lately opened a rig. */
 export function useNames(): { person: string[]; agent: string[] } {
-  const [{ data: tokens = [] }, { data: rigs = [] }] = [useTokens(), useOpenedRigs()];
+  const { data: tokens = [] } = useTokens();
+  const { data: rigs = [] } = useOpenedRigs();
   const all = [...tokens, ...rigs.map(({ opened_by }) => opened_by)];
   const sorted = (names: string[]): string[] => [...new Set(names)].sort();
   return {

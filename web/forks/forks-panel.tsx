@@ -63,7 +63,8 @@ function Card({ checkpoint, mayRewind }: { checkpoint: CheckpointInfo; mayRewind
 
 export function ForksPanel({ rig }: { rig: RigInfo }): ReactNode {
   const session = useSession();
-  const [handle, mayChange] = [session.yard.rig(rig.id), !whyLocked(session, rig)];
+  const handle = session.yard.rig(rig.id);
+  const mayChange = !whyLocked(session, rig);
   const fork = async (count: string): Promise<void> =>
     toast(`Made ${counted((await handle.fork({ count: count || 1 })).length, 'fork')}.`);
   return (

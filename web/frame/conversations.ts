@@ -14,7 +14,8 @@ export interface Listed extends Pick<OpenedRig, 'workspace' | 'conversation' | '
 /** Those with a live rig first, then by their newest rig. */
 export function useConversations(): Listed[] {
   const { me } = useSession();
-  const [{ data: live = [] }, { data: opened = [] }] = [useLiveRigs(), useOpenedRigs()];
+  const { data: live = [] } = useLiveRigs();
+  const { data: opened = [] } = useOpenedRigs();
   const listed = new Map<string, Listed>();
   for (const rig of [...live.toReversed(), ...opened.filter(({ conversation }) => conversation !== null)]) {
     const { id, workspace, conversation, opened_by, opened_at } = rig;

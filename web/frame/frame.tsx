@@ -61,7 +61,8 @@ function Navigation(): ReactNode {
 
 export function Frame({ children }: { children: ReactNode }): ReactNode {
   const [opened, { toggle, close }] = useDisclosure();
-  const [[path], [query]] = [useLocation(), useSearchParams()];
+  const [path] = useLocation();
+  const [query] = useSearchParams();
   const { error } = useLiveRigs();
   const [rig, show] = useState<ShownRig>();
   useFeed();

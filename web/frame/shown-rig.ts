@@ -7,7 +7,9 @@ export const TellShownRig = createContext<(rig: ShownRig | undefined) => void>((
 
 /** Tells the palette which rig the page is about. */
 export function useShownRig(rig: ShownRig | undefined): void {
-  const [tell, id, surface] = [use(TellShownRig), rig?.id, rig?.surface];
+  const tell = use(TellShownRig);
+  const id = rig?.id;
+  const surface = rig?.surface;
   useEffect(() => {
     tell(id && surface ? { id, surface } : undefined);
     return () => tell(undefined);

@@ -13,7 +13,8 @@ function Lane({ track, xOf }: { track: Track; xOf: (time: number) => number }): 
   // However long the replay, there are no more marks than places for them.
   const marks = new Map<number, keyof typeof LEGEND>();
   for (const line of lines) {
-    const [x, { kind }] = [2 * Math.round(xOf(line.at) / 2), line.event.by];
+    const x = 2 * Math.round(xOf(line.at) / 2);
+    const { kind } = line.event.by;
     if (troubleOf(line)) marks.set(x, 'trouble');
     else if (kind !== 'system' && !marks.has(x)) marks.set(x, kind);
   }

@@ -72,7 +72,8 @@ export function reelOf(parts: readonly Part[]): Reel {
 /** That time or, if nothing happens then, just before something next does. */
 export function pastIdle({ busy }: Reel, time: number): number {
   const begun = countUntil(busy, time, ({ from }) => from);
-  const [last, next] = [busy[begun - 1], busy[begun]];
+  const last = busy[begun - 1];
+  const next = busy[begun];
   return last && next && time > last.to + IDLE_MS / 2 ? Math.max(time, next.from - IDLE_MS / 4) : time;
 }
 
@@ -82,6 +83,7 @@ export const lastUntil = <Item extends { at: number }>(items: readonly Item[], t
 /** When an action's effect shows: a picture is taken a moment after it. */
 export function settledAt({ lines }: Reel, line: Line): number {
   if (!line.end) return line.at;
-  const [ended, next] = [Date.parse(line.end.at), lines[lines.indexOf(line) + 1]];
+  const ended = Date.parse(line.end.at);
+  const next = lines[lines.indexOf(line) + 1];
   return Math.max(ended, Math.min(ended + SETTLED_MS, (next?.at ?? Number.POSITIVE_INFINITY) - 1));
 }

@@ -64,7 +64,8 @@ function ExportMenu({ of, title }: { of: Replayed; title: string }): ReactNode {
 export function ReplayPage(): ReactNode {
   const { yard, me } = useSession();
   const [query] = useSearchParams();
-  const [rig, at] = [query.get('rig'), query.get('at')];
+  const rig = query.get('rig');
+  const at = query.get('at');
   const of: Replayed = rig
     ? { rig }
     : { workspace: query.get('workspace') ?? me.workspace, conversation: query.get('conversation') ?? '' };

@@ -12,7 +12,8 @@ const MEANINGS = { agent: 'Agent', person: 'Person', control: 'Under control', t
 
 export function Transport({ reel, playhead }: { reel: Reel; playhead: Playhead }): ReactNode {
   const { time, playing, speed, skipsIdle, seek, toggle, setSpeed, setSkipsIdle } = playhead;
-  const [elapsed, length] = [time - reel.start, reel.end - reel.start];
+  const elapsed = time - reel.start;
+  const length = reel.end - reel.start;
   const step = (event: KeyboardEvent): void => {
     const ms = KEY_STEPS_MS[event.key];
     if (ms === undefined && event.key !== ' ') return;

@@ -17,11 +17,9 @@ export interface Playhead {
 export function usePlayhead(reel: Reel, first: number | undefined): Playhead {
   // A rig's first moment shows nothing. Playing from the end starts over.
   const [wanted, seek] = useState(first ?? reel.end);
-  const [[playing, setPlaying], [speed, setSpeed], [skipsIdle, setSkipsIdle]] = [
-    useState(false),
-    useState(1),
-    useState(true),
-  ];
+  const [playing, setPlaying] = useState(false);
+  const [speed, setSpeed] = useState(1);
+  const [skipsIdle, setSkipsIdle] = useState(true);
   const time = Math.max(reel.start, Math.min(reel.end, wanted));
   const advance = useEffectEvent((ms: number) => {
     const next = time + ms * speed;

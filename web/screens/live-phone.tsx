@@ -29,7 +29,8 @@ export function LivePhone({ rig, visible }: { rig: RigInfo; visible: boolean }):
   const session = useSession();
   const handle = session.yard.rig(rig.id);
   const locked = whyLocked(session, rig);
-  const [canvas, field] = [useRef<HTMLCanvasElement>(null), useRef<HTMLTextAreaElement>(null)];
+  const canvas = useRef<HTMLCanvasElement>(null);
+  const field = useRef<HTMLTextAreaElement>(null);
   const [isWide, setWide] = useState(false);
   const show = useDrawing(canvas);
   const view = useView(

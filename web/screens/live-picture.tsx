@@ -30,7 +30,8 @@ export function LivePicture({ rig, visible }: { rig: RigInfo; visible: boolean }
   const session = useSession();
   const handle = session.yard.rig(rig.id);
   const locked = whyLocked(session, rig);
-  const [canvas, field] = [useRef<HTMLCanvasElement>(null), useRef<HTMLTextAreaElement>(null)];
+  const canvas = useRef<HTMLCanvasElement>(null);
+  const field = useRef<HTMLTextAreaElement>(null);
   const [box, { width, height }] = useResizeObserver<HTMLDivElement>();
   const isDesktop = rig.surface === 'computer';
   const scale = isDesktop && width > 0 ? Math.max(1, LEAST_DESKTOP_PX / width) : 1;

@@ -32,7 +32,8 @@ export function PictureKeys({ ref, transfers, inTerminal, locked, keyboard, send
 
   const paste = (event: ClipboardEvent): void => {
     event.preventDefault();
-    const [text, files] = [event.clipboardData.getData('text/plain'), [...event.clipboardData.files]];
+    const text = event.clipboardData.getData('text/plain');
+    const files = [...event.clipboardData.files];
     if (locked) return;
     keyboard.release();
     inTurn(() => transfers.paste(text, files));

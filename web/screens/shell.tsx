@@ -69,7 +69,8 @@ export function Shell({ rig, visible }: { rig: RigInfo; visible: boolean }): Rea
   const paste = (event: ClipboardEvent): void => {
     event.preventDefault();
     event.stopPropagation();
-    const [text, files] = [event.clipboardData.getData('text/plain'), [...event.clipboardData.files]];
+    const text = event.clipboardData.getData('text/plain');
+    const files = [...event.clipboardData.files];
     if (locked) return toast(locked, 'orange');
     if (files.length === 0 && new Blob([JSON.stringify(text)]).size > LIMITS.pastedBytes - 100)
       return toast(

@@ -1,7 +1,8 @@
 const RATE = 48_000;
 const CHANNELS = 2;
 /** Sound starts this far ahead, so that an uneven stream has no gaps; and is dropped when it is further behind. */
-const [LEAD_S, MAX_LAG_S] = [0.08, 0.5];
+const LEAD_S = 0.08;
+const MAX_LAG_S = 0.5;
 
 /** Plays a rig's sound as it arrives. */
 export class Speaker {

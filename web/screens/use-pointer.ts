@@ -14,7 +14,8 @@ const BUTTONS = ['left', 'middle', 'right'] as const;
 const LINE_PX = 16;
 const MAX_DELTA_PX = 10_000;
 /** A press this soon after the last, and this near it, is its second. A finger that moves further scrolls. */
-const [DOUBLE_MS, NEAR_PX] = [500, 8];
+const DOUBLE_MS = 500;
+const NEAR_PX = 8;
 
 export type Point = { x: number; y: number };
 type Placed = Pick<MouseEvent, 'clientX' | 'clientY'>;
@@ -46,7 +47,8 @@ export function usePointer({ canvas, field, keyboard, send }: Parts): ComponentP
   const engaged = (): boolean => document.activeElement === field.current;
   const isNear = ({ x, y }: Point): boolean => Math.hypot(x - press.current.x, y - press.current.y) <= NEAR_PX;
   const button = (type: 'pointer_down' | 'pointer_up', event: PointerEvent): void => {
-    const [{ count }, outside] = [press.current, isOutside(canvas.current, event)];
+    const { count } = press.current;
+    const outside = isOutside(canvas.current, event);
     send?.({ type, ...pixelAt(canvas.current, event), button: BUTTONS[event.button], count, outside });
   };
   const focus = ({ nativeEvent }: PointerEvent): void => {

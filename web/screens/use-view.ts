@@ -20,12 +20,14 @@ export function useView<Item, Stream extends AsyncIterable<Item> & Disposable>(
   const current = useRef<Stream>(undefined);
   const [trouble, setTrouble] = useState<unknown>();
   const [attempt, setAttempt] = useState(0);
-  const [onOpen, onItem] = [useEffectEvent(open), useEffectEvent(take)];
+  const onOpen = useEffectEvent(open);
+  const onItem = useEffectEvent(take);
   const reopen = (): void => setAttempt((count) => count + 1);
 
   useEffect(() => {
     if (!wanted) return undefined;
-    let [left, leave] = [false, (): void => {}];
+    let left = false;
+    let leave = (): void => {};
     const read = async (): Promise<void> => {
       using stream = await onOpen();
       if (left) return;

@@ -9,8 +9,16 @@ export const FONT_PX = 13;
 export const RESET = '\x1bc';
 
 const THEME = {
-  ...{ background: '#101317', foreground: '#dde1e6', cursor: '#4cc1ab', selectionBackground: '#2f5f73' },
-  ...{ red: '#ff8585', green: '#6fd08c', yellow: '#f0c674', blue: '#7cb3ff', magenta: '#d7a0f0', cyan: '#5fd0c5' },
+  background: '#101317',
+  foreground: '#dde1e6',
+  cursor: '#4cc1ab',
+  selectionBackground: '#2f5f73',
+  red: '#ff8585',
+  green: '#6fd08c',
+  yellow: '#f0c674',
+  blue: '#7cb3ff',
+  magenta: '#d7a0f0',
+  cyan: '#5fd0c5',
 };
 
 export interface Xterm {
@@ -49,7 +57,11 @@ export function useXterm(label: string, readOnly: boolean): [Xterm | undefined, 
   const attach = useCallback(
     (box: HTMLDivElement) => {
       const terminal = new Terminal({
-        ...{ fontFamily: MONOSPACE, fontSize: FONT_PX, lineHeight: 1.15, theme: THEME, scrollback: 5000 },
+        fontFamily: MONOSPACE,
+        fontSize: FONT_PX,
+        lineHeight: 1.15,
+        theme: THEME,
+        scrollback: 5000,
         minimumContrastRatio: 4.5,
         disableStdin: readOnly,
         cursorInactiveStyle: readOnly ? 'none' : 'outline',

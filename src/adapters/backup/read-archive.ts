@@ -71,7 +71,8 @@ async function unpack(entries: Entries, { folder, onLabel }: Unpacking): Promise
 
 /** Unpacks into an empty folder. Only when it resolves is the archive known to be whole: its checksum comes last. */
 export async function readArchive(path: string, unpacking: Unpacking): Promise<void> {
-  const [source, tar] = [createReadStream(path), extract()];
+  const source = createReadStream(path);
+  const tar = extract();
   source.on('data', () => unpacking.onBytes(source.bytesRead));
   let refusal: unknown;
   const reading = pipeline(source, createGunzip({ chunkSize: CHUNK_BYTES }), tar, { signal: unpacking.signal });

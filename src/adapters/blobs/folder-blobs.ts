@@ -21,7 +21,8 @@ export function folderBlobs(root: string): BlobStore {
 
   return {
     async put(bytes) {
-      const [hash, draft] = [hashOf(bytes), join(drafts, randomBytes(8).toString('hex'))];
+      const hash = hashOf(bytes);
+      const draft = join(drafts, randomBytes(8).toString('hex'));
       try {
         await writeFile(draft, bytes, { mode: 0o600, flush: true });
         await mkdir(dirname(pathOf(hash)), { recursive: true });

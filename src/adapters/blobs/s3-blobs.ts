@@ -34,7 +34,8 @@ export async function s3Blobs(options: BucketOptions & { prefix: string }): Prom
   return {
     /** A blob that is there already is written all the same, which makes it fresh. */
     async put(bytes) {
-      const [hash, content] = [hashOf(bytes), Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length)];
+      const hash = hashOf(bytes);
+      const content = Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length);
       await bucket.ask((client) => client.putObject(bucket.name, keyOf(hash), content));
       return hash;
     },

@@ -23,8 +23,12 @@ interface Child {
 }
 
 export const newFolder = (mode = 0o755): FolderNode => ({
-  ...{ type: 'directory', children: new Map() },
-  ...{ mode, uid: 0, gid: 0, mtime: new Date(0) },
+  type: 'directory',
+  children: new Map(),
+  mode,
+  uid: 0,
+  gid: 0,
+  mtime: new Date(0),
 });
 const partsOf = (path: string): string[] => path.split('/').filter((part) => part !== '' && part !== '.');
 

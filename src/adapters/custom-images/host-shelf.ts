@@ -63,7 +63,8 @@ export class HostShelf implements ImageShelf {
 
   /** What `prune` would remove from the cache, but for custom images: only the store knows which of those are needed. */
   async outdated(): Promise<string[]> {
-    const [{ cache }, goes] = [this.images, await this.unwanted(new Set())];
+    const { cache } = this.images;
+    const goes = await this.unwanted(new Set());
     const found: string[] = [];
     for (const name of await cache.names())
       if (goes(name) && !name.includes(CUSTOM_PREFIX) && !(await cache.isLeased(name))) found.push(name);

@@ -13,7 +13,8 @@ import { FileTree, type FileNode, newFolder, type Owned, type TreeNode } from '.
 
 type Entry = Extract extends AsyncIterable<infer Each> ? Each : never;
 
-const [GZIP, ZSTD] = ['1f8b', '28b52ffd'];
+const GZIP = '1f8b';
+const ZSTD = '28b52ffd';
 const WHITEOUT = '.wh.';
 const OPAQUE = '.wh..wh..opq';
 /** Only these files are read, since they say what an image is. */

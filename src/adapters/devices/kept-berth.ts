@@ -33,7 +33,8 @@ export class KeptBerth implements Berth {
     await mkdir(this.claimsFolder, { recursive: true, mode: 0o700 });
     const args = [
       packageFile('dist/adapters/devices/keeper-program.js'),
-      ...[this.folder, String(this.deadline + DEADLINE_GRACE_MS)],
+      this.folder,
+      String(this.deadline + DEADLINE_GRACE_MS),
       join(this.claimsFolder, createHash('sha256').update(claim).digest('hex')),
       JSON.stringify({ run, atDeadline }),
     ];

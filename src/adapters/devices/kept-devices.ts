@@ -82,7 +82,12 @@ export class KeptDevices implements DeviceBackend {
   private machineOf(id: string, device: Device): Machine {
     this.devices.set(id, device);
     return {
-      ...{ id, device, accelerator: null, image: null, replyTimeoutMs: REPLY_MS, lost: device.lost },
+      id,
+      device,
+      accelerator: null,
+      image: null,
+      replyTimeoutMs: REPLY_MS,
+      lost: device.lost,
       onStream: () => {},
       freeze: () => device.freeze(),
       thaw: () => device.thaw(),

@@ -4,7 +4,8 @@ import { isoTime } from '../../protocol/units.js';
 import { type Api, isRefusal, type Provider } from './provider.js';
 
 const DAY_MS = 86_400_000;
-const [REPORTER, DEVELOPER] = [20, 30];
+const REPORTER = 20;
+const DEVELOPER = 30;
 
 const accessToken = z.object({ id: z.number(), token: z.string(), expires_at: z.string() });
 const revokedToken = z.object({ revoked: z.literal(true) });

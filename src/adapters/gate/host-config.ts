@@ -76,7 +76,8 @@ export class HostConfig {
   }
 
   covers(rules: readonly string[], wanted: string): boolean {
-    const [have, needed] = [this.spelledOut(rules), this.spelledOut([wanted])];
+    const have = this.spelledOut(rules);
+    const needed = this.spelledOut([wanted]);
     if (needed.length === 0) return rules.includes(wanted);
     return needed.every((each) => have.some((rule) => ruleCovers(rule, each)));
   }

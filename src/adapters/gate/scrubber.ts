@@ -38,7 +38,9 @@ export class Scrubber {
 
   private release(text: string, final: boolean): Buffer {
     const next = [...this.swaps].map(([from, to]) => ({ from, to, at: text.indexOf(from) }));
-    let [done, position, open] = ['', 0, -1];
+    let done = '';
+    let position = 0;
+    let open = -1;
     for (;;) {
       if (open < position) open = final ? text.length : this.openFrom(text, position);
       for (const each of next) if (each.at >= 0 && each.at < position) each.at = text.indexOf(each.from, position);

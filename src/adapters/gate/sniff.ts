@@ -50,7 +50,8 @@ function nameInHello(body: Buffer): Opening {
     hello.take(2 + 32); // version, random
     for (const size of [1, 2, 1]) hello.vector(size); // session, ciphers, compression
     for (const extensions = new Reader(hello.done ? Buffer.alloc(0) : hello.vector(2)); !extensions.done; ) {
-      const [type, data] = [extensions.number(2), extensions.vector(2)];
+      const type = extensions.number(2);
+      const data = extensions.vector(2);
       if (type !== SERVER_NAME) continue;
       for (const list = new Reader(new Reader(data).vector(2)); !list.done; ) {
         list.take(1); // the kind of name

@@ -8,7 +8,8 @@ import { removeTree } from '../host/remove-tree.js';
 
 const UNUSED_MS = 30 * 86_400_000;
 /** These take long to build, or cannot be built on this host, so age does not remove them. */
-export const [IMAGE_PREFIX, CUSTOM_PREFIX] = ['image-', 'custom-'];
+export const IMAGE_PREFIX = 'image-';
+export const CUSTOM_PREFIX = 'custom-';
 const LEASES = '.leases';
 const DRAFT = '.draft-';
 

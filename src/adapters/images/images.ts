@@ -77,7 +77,8 @@ export class Images {
   }
 
   async check(recipe: Recipe): Promise<Availability> {
-    const [[kit], [root]] = [await this.matching('kit', KIT), await this.matching('root', recipe)];
+    const [kit] = await this.matching('kit', KIT);
+    const [root] = await this.matching('root', recipe);
     return kit && root ? { available: true, detail: `image ${root.id}` } : canBuildImages();
   }
 

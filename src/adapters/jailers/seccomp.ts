@@ -1,8 +1,13 @@
 /** Offsets in `struct seccomp_data`. */
-export const [CALL_NUMBER, ARCHITECTURE, THIRD_ARGUMENT] = [0, 4, 32];
-export const [LOAD, JUMP_IF_EQUAL, RETURN] = [0x20, 0x15, 0x06];
+export const CALL_NUMBER = 0;
+export const ARCHITECTURE = 4;
+export const THIRD_ARGUMENT = 32;
+export const LOAD = 0x20;
+export const JUMP_IF_EQUAL = 0x15;
+export const RETURN = 0x06;
 /** An errno of 0 makes the call give 0, without having run. */
-export const [RET_ERRNO, RET_ALLOW] = [0x0005_0000, 0x7fff_0000];
+export const RET_ERRNO = 0x0005_0000;
+export const RET_ALLOW = 0x7fff_0000;
 
 export type Step = [code: number, operand: number, skipIfFalse?: number];
 

@@ -48,9 +48,14 @@ export async function launchDomain(
 
   const variables = Object.entries(process.env).filter(([key]) => SESSION_VARIABLES.test(key));
   const command = [
-    ...['env', ...variables.map((pair) => pair.join('='))],
-    ...[process.execPath, packageFile('dist/adapters/libvirt/holder-program.js')],
-    ...[daemon.uri, name, xmlFile, sockets.console],
+    'env',
+    ...variables.map((pair) => pair.join('=')),
+    process.execPath,
+    packageFile('dist/adapters/libvirt/holder-program.js'),
+    daemon.uri,
+    name,
+    xmlFile,
+    sockets.console,
   ];
   const fault = await whileOpen(files, async () => {
     await keeper.launch(command, deadline, [HOLDER_SOCKET]);

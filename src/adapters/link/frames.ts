@@ -83,7 +83,8 @@ export class FrameReader {
     if (this.pending.length >= length) return true;
     if (this.pending.length + this.laterBytes < length) return false;
     const parts = this.pending.length > 0 ? [this.pending] : [];
-    let [missing, used] = [length - this.pending.length, 0];
+    let missing = length - this.pending.length;
+    let used = 0;
     for (const bytes of this.later) {
       const part = parts.length === 0 ? bytes : bytes.subarray(0, missing);
       parts.push(part);

@@ -9,7 +9,8 @@ export async function usageUnder(
   ids: readonly string[],
   apart?: (keeper: Keeper, table: readonly HostProcess[]) => HostProcess[],
 ): Promise<Map<string, Usage>> {
-  const [table, found] = [listProcesses(), new Map<string, Usage>()];
+  const table = listProcesses();
+  const found = new Map<string, Usage>();
   for (const id of ids) {
     const keeper = new Keeper(folder, id);
     const own = [...(await keeper.processes(table)), ...(apart?.(keeper, table) ?? [])];

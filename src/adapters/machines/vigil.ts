@@ -73,7 +73,8 @@ export class Vigil {
   }
 
   private look(): void {
-    const [before, now] = [this.lookedAt, (this.lookedAt = Date.now())];
+    const before = this.lookedAt;
+    const now = (this.lookedAt = Date.now());
     if (this.frozen) return;
     // The rig reports a machine that is lost, and an action one that does not answer.
     if (Math.abs(now - before - LOOK_MS) > JUMP_MS) this.setClock().catch(() => {});

@@ -30,7 +30,10 @@ export class OpenIdProvider implements IdentityProvider {
     return this.ask(
       async (library, config) =>
         library.buildAuthorizationUrl(config, {
-          ...{ redirect_uri: redirectUri, scope: this.#registration.scopes.join(' '), state, nonce },
+          redirect_uri: redirectUri,
+          scope: this.#registration.scopes.join(' '),
+          state,
+          nonce,
           code_challenge: await library.calculatePKCECodeChallenge(verifier),
           code_challenge_method: 'S256',
         }).href,

@@ -44,7 +44,8 @@ export class DataFolders {
 
   async sweep(live: () => readonly ({ id: string } & Scope)[], expiry: Expiry): Promise<void> {
     for (const plugin of await namesIn(this.root)) {
-      const [rigs, conversations] = [join(this.root, plugin, 'rigs'), join(this.root, plugin, 'conversations')];
+      const rigs = join(this.root, plugin, 'rigs');
+      const conversations = join(this.root, plugin, 'conversations');
       for (const name of await namesIn(rigs))
         if (!live().some(({ id }) => id === name)) await removeTree(join(rigs, name));
       for (const name of await namesIn(conversations)) {

@@ -37,8 +37,11 @@ export class PluginDriver implements Driver {
 
     const { root, kit, agent } = await this.images.parts(image, report);
     const files = {
-      ...{ root: join(root.folder, 'disk'), tools: join(kit.folder, 'disk'), agent: join(agent.folder, 'disk') },
-      ...{ kernel: join(kit.folder, 'kernel'), initrd: join(kit.folder, 'initrd') },
+      root: join(root.folder, 'disk'),
+      tools: join(kit.folder, 'disk'),
+      agent: join(agent.folder, 'disk'),
+      kernel: join(kit.folder, 'kernel'),
+      initrd: join(kit.folder, 'initrd'),
     };
     return {
       accelerator: null,

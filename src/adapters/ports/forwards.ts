@@ -137,7 +137,8 @@ export class Forwards {
       held.local?.close();
       held.local = listener;
     }
-    const [before, host_port] = [this.find(guest_port), held.local.port];
+    const before = this.find(guest_port);
+    const host_port = held.local.port;
     if (before?.host_port === host_port && before.kept === kept) return;
     await this.record(by, { type: 'PortForwarded', data: { guest_port, host_port, kept } });
   }

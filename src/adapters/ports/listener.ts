@@ -7,7 +7,8 @@ const RANDOM_TRIES = 5;
 const NO_IPV6 = ['EADDRNOTAVAIL', 'EAFNOSUPPORT'];
 
 /** The listeners of this process, and the sets that are told of each port that one takes. */
-const [open, notes] = [new Set<Listener>(), new Set<Set<number>>()];
+const open = new Set<Listener>();
+const notes = new Set<Set<number>>();
 
 /** A port of the host. Closing it cuts its connections too. */
 export class Listener {

@@ -44,7 +44,10 @@ export function postgresAuditIndex(db: Database): AuditIndex {
         INSERT INTO checkpoints SELECT 'audit', $2, 'null' FROM (SELECT count(*) FROM added) AS first
         WHERE $1::bigint <= coalesce((SELECT cursor FROM checkpoints WHERE name = 'audit'), 0)
         ON CONFLICT (name) DO UPDATE SET cursor = greatest(checkpoints.cursor, excluded.cursor)`,
-        ...[from, through, column(({ cursor }) => cursor), column(({ at }) => at)],
+        from,
+        through,
+        column(({ cursor }) => cursor),
+        column(({ at }) => at),
         ...FILTERS.map((filter) => column((row) => indexed(filter, row[filter]))),
       );
     },

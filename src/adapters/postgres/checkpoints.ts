@@ -15,7 +15,9 @@ export function postgresCheckpoints(db: Database): CheckpointStore {
       await db.query(
         `INSERT INTO checkpoints VALUES ($1, $2, $3) ON CONFLICT (name)
         DO UPDATE SET cursor = excluded.cursor, state = excluded.state WHERE checkpoints.cursor <= excluded.cursor`,
-        ...[name, cursor, JSON.stringify(state)],
+        name,
+        cursor,
+        JSON.stringify(state),
       );
     },
   };

@@ -19,7 +19,15 @@ export function postgresClaims(db: Database, host: string): Claims {
           `WITH turn AS (UPDATE meta SET claim_turn = claim_turn + 1 WHERE claim_turn = $1 RETURNING 1)
           INSERT INTO claims SELECT $2, $3, $4, $5, $6, $7, $8, $9, 1 FROM turn
           RETURNING (SELECT rig FROM released_keys WHERE key = $3) AS previous`,
-          ...[seen?.turn ?? 0, rig, key, workspace, conversation, person, agent, memoryBytes, host],
+          seen?.turn ?? 0,
+          rig,
+          key,
+          workspace,
+          conversation,
+          person,
+          agent,
+          memoryBytes,
+          host,
         );
         if (granted) return { kind: 'granted', epoch: 1, previous: granted.previous };
       }

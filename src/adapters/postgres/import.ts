@@ -18,10 +18,8 @@ export class Import {
 
   /** Shuts servers out until `finish`. False if the database has all of this log already, and servers have used it. */
   async begin(home: string): Promise<boolean> {
-    const [theirs, ours] = [
-      await this.head(),
-      this.from.prepare<[], number | null>('SELECT max(position) FROM events').pluck().get() ?? 0,
-    ];
+    const theirs = await this.head();
+    const ours = this.from.prepare<[], number | null>('SELECT max(position) FROM events').pluck().get() ?? 0;
     const shared = Math.min(theirs, ours);
     const [row] = await this.to.query<{ hash: string }>('SELECT hash FROM events WHERE position = $1', shared);
     const own = this.from.prepare<[number], string>('SELECT hash FROM events WHERE position = ?').pluck().get(shared);

@@ -22,7 +22,10 @@ export function postgresRoster(db: Database, id: string, leaseMs: number): Roste
       WHERE hosts.state <> 'up' OR hosts.seen_at < now() - hosts.lease
         OR (hosts.card -> 'machine', hosts.card -> 'home') = (excluded.card -> 'machine', excluded.card -> 'home')
       RETURNING id`,
-      ...[id, incarnation, JSON.stringify(card), leaseMs],
+      id,
+      incarnation,
+      JSON.stringify(card),
+      leaseMs,
     );
     if (rows.length === 0) throw new RigyardError('unavailable', `Another server runs as this host. ${TWIN}`);
     // It may no longer have the plugins that it did this work for.

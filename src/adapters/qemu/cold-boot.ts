@@ -39,7 +39,8 @@ export async function coldBoot(
   { shape, image, jailer, machinesFolder, folder, withinMs }: ColdBoot,
   use: Use,
 ): Promise<void> {
-  const [disk, ram] = [join(folder, 'disk'), join(folder, 'ram')];
+  const disk = join(folder, 'disk');
+  const ram = join(folder, 'ram');
   const base = join(shape.parts.root.folder, 'disk');
   const size = shape.parts.root.boots ? await virtualSize(base) : (await stat(base)).size;
   await runProgram('qemu-img', ['create', '-q', '-f', 'qcow2', disk, String(size)]);

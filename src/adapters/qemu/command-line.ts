@@ -124,8 +124,10 @@ function disks(shape: Shape, { disk, layers = [] }: Instance): string[] {
   const ofRoot = `,werror=enospc${parts.root.boots ? ',bootindex=0' : ''}`;
   return Object.entries({ root, tools: raw(parts.kit.folder), agent: raw(parts.agent.folder) }).flatMap(
     ([name, node]) => [
-      ...['-blockdev', JSON.stringify({ ...node, 'node-name': name })],
-      ...['-device', `virtio-blk-${busOf(shape)},drive=${name},serial=${name}${name === 'root' ? ofRoot : ''}`],
+      '-blockdev',
+      JSON.stringify({ ...node, 'node-name': name }),
+      '-device',
+      `virtio-blk-${busOf(shape)},drive=${name},serial=${name}${name === 'root' ? ofRoot : ''}`,
     ],
   );
 }
@@ -138,28 +140,41 @@ export function qemuCommand(shape: Shape, instance: Instance): string[] {
   ];
   return [
     qemu.program,
-    ...['-nodefaults', '-no-user-config', '-display', 'none', '-nic', 'none', '-no-reboot'],
+    '-nodefaults',
+    '-no-user-config',
+    '-display',
+    'none',
+    '-nic',
+    'none',
+    '-no-reboot',
     ...(qemu.platform === 'linux'
       ? ['-sandbox', 'on,obsolete=deny,elevateprivileges=deny,spawn=deny,resourcecontrol=deny']
       : []),
     ...board(shape),
-    ...['-smp', String(cpus), '-m', `${memoryBytes / 1024 ** 2}M`],
-    ...[
-      '-object',
-      `memory-backend-file,id=ram,size=${memoryBytes},mem-path=${instance.ram.path.replaceAll(',', ',,')},${sharing}`,
-    ],
+    '-smp',
+    String(cpus),
+    '-m',
+    `${memoryBytes / 1024 ** 2}M`,
+    '-object',
+    `memory-backend-file,id=ram,size=${memoryBytes},mem-path=${instance.ram.path.replaceAll(',', ',,')},${sharing}`,
     ...boot(shape),
-    ...['-global', 'virtio-mmio.force-legacy=false'],
+    '-global',
+    'virtio-mmio.force-legacy=false',
     ...disks(shape, instance),
-    ...['-chardev', 'file,id=console,path=/dev/stdout,append=on', '-serial', 'chardev:console'],
-    ...['-chardev', `socket,id=link,fd=${LINK_FD},server=on,wait=off`],
-    ...[
-      '-device',
-      `virtio-serial-${busOf(shape)},max_ports=2`,
-      '-device',
-      'virtserialport,chardev=link,name=rigyard.link',
-    ],
-    ...['-chardev', `socket,id=qmp,fd=${QMP_FD},server=on,wait=off`, '-mon', 'chardev=qmp,mode=control'],
+    '-chardev',
+    'file,id=console,path=/dev/stdout,append=on',
+    '-serial',
+    'chardev:console',
+    '-chardev',
+    `socket,id=link,fd=${LINK_FD},server=on,wait=off`,
+    '-device',
+    `virtio-serial-${busOf(shape)},max_ports=2`,
+    '-device',
+    'virtserialport,chardev=link,name=rigyard.link',
+    '-chardev',
+    `socket,id=qmp,fd=${QMP_FD},server=on,wait=off`,
+    '-mon',
+    'chardev=qmp,mode=control',
     ...(instance.incoming ? ['-incoming', 'defer'] : []),
   ];
 }

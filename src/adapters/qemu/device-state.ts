@@ -12,7 +12,8 @@ import { LEAVE_SHARED_MEMORY, type Qmp } from './qmp.js';
 
 /** A mark and a version. */
 const HEADER_BYTES = 8;
-const [SUBSECTION, CONFIGURATION] = [5, 7];
+const SUBSECTION = 5;
+const CONFIGURATION = 7;
 /** On each of the boards that are used. */
 const PAGE_BITS = 12;
 
@@ -33,9 +34,14 @@ export async function configurationOf(qmp: Qmp): Promise<Buffer> {
     .parse(type)
     .replace(/-machine$/, '');
   return Buffer.concat([
-    ...[Buffer.of(CONFIGURATION), word(machine.length), Buffer.from(machine)],
-    ...[...subsection('target-page-bits'), word(PAGE_BITS)],
-    ...[...subsection('capabilities'), word(1), ...short(LEAVE_SHARED_MEMORY)],
+    Buffer.of(CONFIGURATION),
+    word(machine.length),
+    Buffer.from(machine),
+    ...subsection('target-page-bits'),
+    word(PAGE_BITS),
+    ...subsection('capabilities'),
+    word(1),
+    ...short(LEAVE_SHARED_MEMORY),
   ]);
 }
 

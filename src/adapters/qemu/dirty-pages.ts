@@ -3,9 +3,13 @@ import { listProcesses, withDescendants } from '../host/process-table.js';
 import type { Keeper } from '../machines/keeper.js';
 
 /** An entry of `pagemap` has 64 bits. These are in its last byte. */
-const [ENTRY_BYTES, PRESENT, SWAPPED, OF_FILE] = [8, 0x80, 0x40, 0x20];
+const ENTRY_BYTES = 8;
+const PRESENT = 0x80;
+const SWAPPED = 0x40;
+const OF_FILE = 0x20;
 /** How much of the memory is looked up at once, and copied at once. */
-const [SURVEY_BYTES, RUN_BYTES] = [256 * 1024 ** 2, 1024 ** 2];
+const SURVEY_BYTES = 256 * 1024 ** 2;
+const RUN_BYTES = 1024 ** 2;
 /** Copying a few clean pages costs less than one more read and write. */
 const BRIDGED_PAGES = 4;
 const COPIERS = 3;

@@ -9,7 +9,8 @@ import { QMP_SOCKET } from './qmp.js';
 import { STDIN_FOR_OPEN_POLICY, stdinForOpenProgram } from './stdin-for-open.js';
 
 /** In a machine's folder: its overlay, and where its QEMU writes the devices' state. */
-export const [DISK, DEVICES] = ['disk', 'devices'];
+export const DISK = 'disk';
+export const DEVICES = 'devices';
 const SOCKETS = [LINK_SOCKET, QMP_SOCKET];
 const NEXT_FD = 3 + SOCKETS.length;
 /** Run inside the jail, so that both files are opened through its read-only mount. */
@@ -47,7 +48,8 @@ export function launchCold(launch: Launch, disk: string, ram: string): Promise<v
 
 /** Gives the machine its own copy of a saved overlay, and a file for its devices' state. */
 async function layOutFiles({ folder }: Keeper, saved: string): Promise<{ disk: string; devices: string }> {
-  const [disk, devices] = [join(folder, DISK), join(folder, DEVICES)];
+  const disk = join(folder, DISK);
+  const devices = join(folder, DEVICES);
   await Promise.all([copyFile(join(saved, DISK), disk, constants.COPYFILE_FICLONE), writeFile(devices, '')]);
   return { disk, devices };
 }
@@ -67,7 +69,8 @@ export async function launchOnDisk(launch: Launch, saved: string, layers: string
 /** Starts QEMU on a saved guest's memory, waiting for its state. Gives the address from which it can load that. */
 export async function launchOnSaved(launch: Launch, saved: string, layers: string[]): Promise<string> {
   const { keeper, jailer, shape, deadline } = launch;
-  const [ram, state] = [join(saved, 'ram'), join(saved, 'state')];
+  const ram = join(saved, 'ram');
+  const state = join(saved, 'state');
   const { disk, devices } = await layOutFiles(keeper, saved);
   const inPlace = readsTemplatesInPlace(shape.qemu);
   const instance: Instance = {

@@ -80,7 +80,9 @@ export async function saveMachine(saving: Saving): Promise<Saved> {
   }
   const { saved, ...shared } = made;
   const base = saved?.folder ?? '';
-  const [overlay, ram, state] = [join(keeper.folder, DISK), join(folder, 'ram'), join(folder, 'state')];
+  const overlay = join(keeper.folder, DISK);
+  const ram = join(folder, 'ram');
+  const state = join(folder, 'state');
   await using pages = await dirtyPagesOf(saving, made);
   const memoryBytes = pages ? Math.max(await storedBytes(join(base, 'ram')), pages.mapping.dirtyBytes) : 0;
   const leastBytes = (await storedBytes(overlay)) + memoryBytes;

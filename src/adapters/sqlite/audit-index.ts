@@ -45,7 +45,8 @@ export function sqliteAuditIndex(db: Database): AuditIndex {
 
   /** Times become positions, so that a page costs the same wherever it is in the log. */
   function boundsOf({ since, until, after, order }: AuditQuery): Record<'from' | 'to' | 'low' | 'high', number> {
-    const [from, to] = [since ? Date.parse(since) : 0, until ? Date.parse(until) : END];
+    const from = since ? Date.parse(since) : 0;
+    const to = until ? Date.parse(until) : END;
     const low = firstFrom.get(from) ?? END;
     const high = Math.max((firstFrom.get(to + 1) ?? END) - 1, lastSetBack.get(to, to) ?? 0);
     if (after === null) return { from, to, low, high };

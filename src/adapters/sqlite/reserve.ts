@@ -5,7 +5,9 @@ import { dirname } from 'node:path';
 import { freeBytes, LEAST_FREE_BYTES } from '../host/free-space.js';
 
 const MB = 1024 ** 2;
-const [WHOLE_BYTES, URGENT_BYTES, SLICE_BYTES] = [16 * MB, 4 * MB, MB / 4];
+const WHOLE_BYTES = 16 * MB;
+const URGENT_BYTES = 4 * MB;
+const SLICE_BYTES = MB / 4;
 
 export const RESERVE_ENDING = '-reserve';
 

@@ -16,7 +16,8 @@ export async function* offlinePageOf(
   folder: string,
 ): AsyncGenerator<string> {
   const read = (name: string): Promise<string> => readFile(join(folder, name), 'utf8');
-  const [script, style] = [await read('player.js'), await read('player.css')];
+  const script = await read('player.js');
+  const style = await read('player.css');
   const hash = createHash('sha256').update(script).digest('base64');
   const policy = `default-src 'none'; script-src 'sha256-${hash}'; style-src 'unsafe-inline'; img-src blob: data:`;
   yield `<!doctype html>

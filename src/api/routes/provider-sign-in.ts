@@ -6,7 +6,8 @@ const BODY_BYTES = 32 * 1024;
 
 /** Like the console's files, these are open to anyone, and no part of the API. */
 export function providerSignInRoutes(app: App, { providerSignIns }: Service): void {
-  const [open, hide] = [{ config: { public: true }, bodyLimit: BODY_BYTES }, true];
+  const open = { config: { public: true }, bodyLimit: BODY_BYTES };
+  const hide = true;
 
   app.get('/v1/sign-in/provider', { ...open, schema: { hide } }, async (request) => ({
     provider: providerSignIns.offer(request),

@@ -69,7 +69,8 @@ async function findReplay(yard: Rigyard, typed: string): Promise<Replayed> {
 async function play(cast: AsyncIterable<Uint8Array>, { speed, skipIdle }: ReplayFlags): Promise<void> {
   const { stdout } = process;
   const signal = interruption();
-  let [shown, due] = [0, performance.now()];
+  let shown = 0;
+  let due = performance.now();
   try {
     for await (const line of createInterface({ input: Readable.from(cast), crlfDelay: Number.POSITIVE_INFINITY })) {
       const [seconds, code, text]: [number, string, string] = line.startsWith('[') ? JSON.parse(line) : [];

@@ -87,7 +87,8 @@ function addCheckpointCommands(group: Command): void {
     .option('--slot <name>', 'default: a fresh one')
     .action((typed: string, flags: Flags<'conversation' | 'slot'>) =>
       withYard(async (yard) => {
-        const [{ id }, { conversation, slot }] = [await findCheckpoint(yard, typed, flags), flags];
+        const { id } = await findCheckpoint(yard, typed, flags);
+        const { conversation, slot } = flags;
         const rig = await withProgress('waiting for the rig', () =>
           yard.checkpoint(id).open({ conversation, slot }, { signal: interruption() }),
         );

@@ -9,7 +9,8 @@ import { readSettings } from './host.js';
 
 /** Someone whose other commands go to a server elsewhere would take these to go there too. */
 async function ownPlaces(): Promise<Places> {
-  const [places, url] = [findPlaces(), process.env.RIGYARD_URL?.trim().replace(/\/$/, '')];
+  const places = findPlaces();
+  const url = process.env.RIGYARD_URL?.trim().replace(/\/$/, '');
   if (!url || (await import('../../main/server-file.js')).readServerFile(places)?.url === url) return places;
   throw new RigyardError(
     'invalid',
@@ -30,7 +31,8 @@ export function addHomeCommands(program: Command): void {
     .option('--disks', 'also imported disks and checkpoints, which can take many gigabytes', false)
     .option('--no-recordings', 'leave out the recordings')
     .action(async (to: string, { json, ...parts }: JsonFlag & { disks: boolean; recordings: boolean }) => {
-      const [places, { makeBackup }] = [await ownPlaces(), await import('../../main/backup/make-backup.js')];
+      const places = await ownPlaces();
+      const { makeBackup } = await import('../../main/backup/make-backup.js');
       const made = await withProgress('backing up', (watcher) =>
         makeBackup(places, { to, ...parts, watcher, signal: interruption() }),
       );
@@ -44,7 +46,8 @@ export function addHomeCommands(program: Command): void {
     .argument('<file>')
     .option('--force', 'even if the home has data, which is then moved aside', false)
     .action(async (file: string, { json, force }: JsonFlag & { force: boolean }) => {
-      const [places, { restoreBackup }] = [await ownPlaces(), await import('../../main/backup/restore-backup.js')];
+      const places = await ownPlaces();
+      const { restoreBackup } = await import('../../main/backup/restore-backup.js');
       const restored = await withProgress('waiting for the home', (watcher) =>
         restoreBackup(places, { file, force, watcher, signal: interruption() }),
       );
@@ -60,11 +63,9 @@ export function addHomeCommands(program: Command): void {
   command('prune', 'free the disk of what has expired or can be built again')
     .option('-n, --dry-run', 'only say what would go', false)
     .action(async ({ json, dryRun }: JsonFlag & { dryRun: boolean }) => {
-      const [places, settings, { prune }] = [
-        await ownPlaces(),
-        await readSettings(),
-        await import('../../main/prune.js'),
-      ];
+      const places = await ownPlaces();
+      const settings = await readSettings();
+      const { prune } = await import('../../main/prune.js');
       const found = await withProgress('measuring', ({ stage }) => prune(places, settings, { dryRun, stage }));
       const bytes = found.reduce((sum, each) => sum + each.bytes, 0);
       if (json) return printJson({ dry_run: dryRun, surplus: found, bytes });

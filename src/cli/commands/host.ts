@@ -63,7 +63,8 @@ export function addHostCommands(program: Command): void {
     .option('--json', 'print JSON')
     .action(async ({ json }: JsonFlag) => {
       const places = findPlaces();
-      const [{ checkHost }, settings] = [await import('../../main/host-checks.js'), await readSettings()];
+      const { checkHost } = await import('../../main/host-checks.js');
+      const settings = await readSettings();
       const checks = await withProgress('checking this host', () => checkHost(places, settings));
       const logFault = await withProgress('checking the log', (await import('../../main/check-home.js')).glanceAtLog);
       if (checks.some(isFault)) process.exitCode = 1;

@@ -74,7 +74,8 @@ export function addRigCommands(program: Command): void {
     .argument('<to>', 'a host path, - for stdout, or RIG:PATH')
     .action(async (from: string, to: string, { json }: JsonFlag) => {
       const { copyIn, copyOut } = await import('../copy.js');
-      const [source, target] = [inRig(from), inRig(to)];
+      const source = inRig(from);
+      const target = inRig(to);
       if (source && !target) await withRig(source.rig, (rig) => copyOut(rig, source.path, to, interruption()));
       else if (target && !source) await withRig(target.rig, (rig) => copyIn(rig, from, target.path));
       else throw new RigyardError('invalid', 'Exactly one of the two places must be in a rig, written as RIG:PATH.');

@@ -116,7 +116,8 @@ async function syncOnSave(
 
 function sync(id: string, dir: string | undefined, flags: SyncFlags): Promise<void> {
   return withYard(async (yard) => {
-    const [rig, signal] = [await findRig(yard, id), interruption()];
+    const rig = await findRig(yard, id);
+    const signal = interruption();
     const info = await rig.info();
     const local = await localFolder(yard, info, dir);
     const own = info.worktree ?? info.local_worktree ?? local?.folder;
@@ -163,7 +164,8 @@ function carryBack(
   if (apply && path !== '-')
     throw new RigyardError('invalid', '--diff: with --apply the work goes into the files, and there is no diff.');
   return withYard(async (yard) => {
-    const [{ rig, rescue, info }, signal] = [await findWork(yard, id), interruption()];
+    const { rig, rescue, info } = await findWork(yard, id);
+    const signal = interruption();
     const local = await localFolder(yard, info, dir);
     if (apply && (await yard.me()).kind !== 'person')
       throw new RigyardError(

@@ -47,7 +47,8 @@ function fileFor({ home }: Places, to: string, madeAt: string): string {
 }
 
 function keptElsewhere(places: Places): string[] {
-  const [{ url, events }, { bucket }] = [storeSettingsOf(places), tableOf(places, 'blobs', BLOBS_TABLE)];
+  const { url, events } = storeSettingsOf(places);
+  const { bucket } = tableOf(places, 'blobs', BLOBS_TABLE);
   return [
     url && `${events ? 'Tokens' : 'Events, tokens'} and secrets are in PostgreSQL: back that up with pg_dump.`,
     events && 'Events are in KurrentDB: back that up too.',
@@ -69,7 +70,8 @@ async function gather(places: Places, { recordings, disks }: BackupRequest): Pro
   const [taken, lacks]: [Member[][], string[]] = [[], []];
   for (const name of (await readdir(places.home)).filter((each) => !isLocal(each) && !STORE_FILES.includes(each))) {
     const members = await membersOf(name, join(places.home, name), skips);
-    const [why, bytes] = [optional.get(name), bytesOf(members, 'stored')];
+    const why = optional.get(name);
+    const bytes = bytesOf(members, 'stored');
     if (typeof why !== 'string') taken.push(members);
     else if (bytes > 0) lacks.push(why.replace('SIZE', formatSize(bytes)));
   }
@@ -102,7 +104,8 @@ async function writeBackup(places: Places, file: string, made_at: string, reques
     const members = [...(await membersOf(STORE, join(drafts, STORE), () => false)), ...rest];
     const facts = { seal: events ? null : seal, lacks: [...keptElsewhere(places), ...leftOut] };
     const text = JSON.stringify({ format: FORMAT, version: VERSION, made_at, ...facts } satisfies Label, null, 2);
-    const [draft, total] = [join(drafts, 'archive'), bytesOf(members, 'length')];
+    const draft = join(drafts, 'archive');
+    const total = bytesOf(members, 'length');
     const onBytes = (done: number): void => watcher.bytes(done, total);
     await writeArchive(draft, { label: { name: LABEL, text }, members, onBytes, signal });
     await rename(draft, file);

@@ -98,7 +98,8 @@ function swapIn(home: string, staging: string): string | null {
 
 /** The home changes only once all of the backup has been read and checked, and nothing in it is removed. */
 export async function restoreBackup(places: Places, request: RestoreRequest): Promise<Restored> {
-  const [{ home }, { file, force, signal }] = [places, request];
+  const { home } = places;
+  const { file, force, signal } = request;
   if (!existsSync(file) || statSync(file).isDirectory())
     throw new RigyardError('not_found', `There is no file ${file}.`);
   mkdirSync(home, { recursive: true, mode: 0o700 });

@@ -56,10 +56,13 @@ export function backendsIn({ provided, ledger }: LoadedPlugin): PluginBackend[] 
       fix: `Mend the plugin ${ledger.name}.`,
     });
     return {
-      ...{ name: backend.name, enclosure: backend.enclosure },
+      name: backend.name,
+      enclosure: backend.enclosure,
       check: () => ledger.call(what, () => backend.check()).catch(broken),
       command: (plan) => ledger.call(what, () => backend.command(plan)),
-      ...{ freeze: optional('freeze'), thaw: optional('thaw'), release: optional('release') },
+      freeze: optional('freeze'),
+      thaw: optional('thaw'),
+      release: optional('release'),
     };
   });
 }

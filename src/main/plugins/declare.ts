@@ -48,7 +48,9 @@ export function declarePlugin(
   const settings = settingsOf(usual.surfaces?.some(({ name }) => name === definition.name) ?? false);
   const provided = settings ? provide(settings) : usual;
   return {
-    ...{ definition, provided, secrets },
+    definition,
+    provided,
+    secrets,
     description: describePlugin(entry, definition, provided),
     ledger: new Ledger(definition.name, !BUILT_INS.has(entry.use)),
     bind: (live) => (bound = live),

@@ -41,15 +41,25 @@ export function describePlugin({ use, policy }: Entry, definition: Plugin, provi
     slash = {},
   } = provided;
   return {
-    ...{ name, description, source: use, built_in: BUILT_INS.has(use), policy },
+    name,
+    description,
+    source: use,
+    built_in: BUILT_INS.has(use),
+    policy,
     surfaces: surfaces.map(({ name, tool, engines = [], views }) => ({
-      ...{ name, description: tool.description, tool: tool.name },
-      ...{ engines: [...engines], views: Object.keys(views) },
+      name,
+      description: tool.description,
+      tool: tool.name,
+      engines: [...engines],
+      views: Object.keys(views),
     })),
     actions: actionsOf(provided)
       .filter(({ action }) => !action.streamOnly)
       .map(({ surface, name, action: { description, mutates, input } }) => ({
-        ...{ name, description, surface, mutates },
+        name,
+        description,
+        surface,
+        mutates,
         // Most starts never need it.
         get input() {
           return z.toJSONSchema(input, { io: 'input', unrepresentable: 'any' });
@@ -66,7 +76,9 @@ export function describePlugin({ use, policy }: Entry, definition: Plugin, provi
       ...fronts.map(({ path, summary }) => ({ method: '*', path, summary })),
     ],
     commands: Object.entries(commands).map(([name, command]) => ({
-      ...{ name, description: command.description, arguments: command.arguments ?? '' },
+      name,
+      description: command.description,
+      arguments: command.arguments ?? '',
       options: flagsOf(command).map(flagOf),
     })),
     options: Object.entries(options).flatMap(([command, list]) =>
@@ -84,7 +96,9 @@ export function describePlugin({ use, policy }: Entry, definition: Plugin, provi
       ),
     ],
     secrets: Object.entries(secrets).map(([secret, { description, optional = false }]) => ({
-      ...{ name: secret, description, optional },
+      name: secret,
+      description,
+      optional,
       variable: variableOf(name, secret),
     })),
     events: Object.keys(events).map((type) => `${name}.${type}`),

@@ -54,7 +54,8 @@ async function importOwn(home: string, use: string): Promise<unknown> {
 
 /** While plugins load, none can end the process, or log into a stdout that holds JSON or MCP. */
 export function guardProcess(): Disposable {
-  const [console, exit] = [globalThis.console, process.exit.bind(process)];
+  const console = globalThis.console;
+  const exit = process.exit.bind(process);
   globalThis.console = new Console(process.stderr);
   process.exit = (status) => {
     throw new Error(`It called process.exit(${status ?? ''}).`);

@@ -22,10 +22,8 @@ export async function addPlugin(
   const listed = readListing(places);
   const { use } = entryOf(useOf(typed));
   if (listed.some((each) => each.use === use)) throw new RigyardError('invalid', `${use} is listed already.`);
-  const [before, after] = [
-    await survey(places, listed, { commandNames }),
-    await survey(places, [...listed, { use, policy: true }], { commandNames }),
-  ];
+  const before = await survey(places, listed, { commandNames });
+  const after = await survey(places, [...listed, { use, policy: true }], { commandNames });
   const added = after.plugins.find(({ description }) => description.source === use)?.description;
   if (!added) {
     const own = after.findings.filter(({ message }) => !before.findings.some((each) => each.message === message));

@@ -70,7 +70,8 @@ export class Names {
       ...[...Object.keys(CORE_TABLES), 'forges', 'rigyard'].map((name) => `the name ${name}`),
       ...[...MACHINE_BACKENDS, 'native'].map((name) => `the backend ${name}`),
       ...RIG_ROUTES.map((name) => `the view ${name}`),
-      ...['the path /v1', 'the slash command /reload'],
+      'the path /v1',
+      'the slash command /reload',
     ]);
   }
 

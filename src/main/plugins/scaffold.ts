@@ -17,7 +17,8 @@ export async function scaffold(typed: string): Promise<{ name: string; folder: s
   );
   if (existsSync(folder) && (await readdir(folder)).length > 0)
     throw new RigyardError('invalid', `${folder} is there already, and is not empty.`);
-  const [templates, rigyard] = [packageFile('assets/new-plugin'), resolve(packageFile(''))];
+  const templates = packageFile('assets/new-plugin');
+  const rigyard = resolve(packageFile(''));
   const words: Record<string, string> = {
     NAME: name,
     ACTION: name.replaceAll('-', '_'),

@@ -67,7 +67,8 @@ export async function survey(places: Places, entries: readonly Entry[], options:
   const names = new Names();
   if (entries.some(({ use }) => !BUILT_INS.has(use))) names.reserve((await options.commandNames?.()) ?? []);
   for (const entry of entries) {
-    let [name, policy] = [entry.use, entry.policy];
+    let name = entry.use;
+    let policy = entry.policy;
     try {
       const definition = options.given?.get(entry.use) ?? (await importPlugin(places, entry.use));
       checkDefinition(definition);

@@ -72,7 +72,11 @@ export async function testServer({ plugins, settings = {}, secrets = {}, service
     const host = '127.0.0.1';
     const { url } = await listener.listen({ host, port: 0 });
     const server = await startServer({
-      ...{ places, setup, services, onDemand: false, ...serverLogger() },
+      places,
+      setup,
+      services,
+      onDemand: false,
+      ...serverLogger(),
       listener: { host, url, pid: process.pid },
       replace: () => Promise.reject(new RigyardError('invalid', "A test's server cannot be reloaded.")),
     });

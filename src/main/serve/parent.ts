@@ -17,7 +17,8 @@ const LEAVE_MS = 20_000;
 /** At a stop, replaced workers get this long to pass on their last replies. */
 const LAST_REPLIES_MS = 2000;
 /** With this many crashes in this time, a relaunch would not help. */
-const [CRASHES, CRASH_WINDOW_MS] = [5, 60_000];
+const CRASHES = 5;
+const CRASH_WINDOW_MS = 60_000;
 
 interface ServeOptions {
   host?: string;

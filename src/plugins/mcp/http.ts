@@ -50,7 +50,8 @@ export class McpOverHttp {
   }
 
   async serve(raw: IncomingMessage, response: ServerResponse, call: Call & { body: unknown }): Promise<void> {
-    const [{ body, caller }, { headers }] = [call, raw];
+    const { body, caller } = call;
+    const { headers } = raw;
     const yard = yardOf(call, String(headers['rigyard-conversation'] ?? '').trim() || undefined, this.surfaces);
     const message = envelope.safeParse(body).data;
     const session = headers[SESSION_HEADER];

@@ -19,7 +19,9 @@ interface Sending {
 
 /** Posts an event, signed as Standard Webhooks has it. Gives the status that rejects it for good, or throws if another try may help. */
 export async function deliver(event: AuditEvent, { url, secret, now, signal }: Sending): Promise<number | undefined> {
-  const [id, timestamp, body] = [`evt_${event.hash.slice(0, 32)}`, `${Math.floor(now / 1000)}`, JSON.stringify(event)];
+  const id = `evt_${event.hash.slice(0, 32)}`;
+  const timestamp = `${Math.floor(now / 1000)}`;
+  const body = JSON.stringify(event);
   const signature = createHmac('sha256', keyOf(secret)).update(`${id}.${timestamp}.${body}`).digest('base64');
   const headers = {
     'content-type': 'application/json',

@@ -38,8 +38,13 @@ export class Hosts {
     const hosts = members.map((member): HostInfo => {
       const { id, name, state, address, version } = member;
       return {
-        ...{ id, name, state: state === 'up' && !isHeard(member) ? 'silent' : state },
-        ...{ draining: drained.includes(id), answering: id === membership.id, address, version },
+        id,
+        name,
+        state: state === 'up' && !isHeard(member) ? 'silent' : state,
+        draining: drained.includes(id),
+        answering: id === membership.id,
+        address,
+        version,
         rigs: held.filter(({ host, lostBy }) => host === id && lostBy === null).length,
         reserved_bytes: bytesOn(id, held),
         memory_budget_bytes: member.memoryBudgetBytes,

@@ -38,7 +38,7 @@ export class Placement {
     const { homes, others } = await this.candidates(caller, request, conversation);
     const left = [...homes, ...others];
     const refusals = new Map<string, RigyardError>();
-    for (let [host, redirects] = [left.shift(), 0]; host !== undefined; host = left.shift()) {
+    for (let host = left.shift(), redirects = 0; host !== undefined; host = left.shift()) {
       try {
         return await this.sources.calls.on(host, 'open', {
           caller,

@@ -9,7 +9,8 @@ const invalid = (detail: string): RigyardError => new RigyardError('invalid', de
 
 /** A workspace's own images, and the imported desktop. */
 export async function imagesOf(workspaces: Workspaces, workspace: string): Promise<CustomImage[]> {
-  const [own, shared] = [await workspaces.get(workspace), await workspaces.get(DEFAULT_WORKSPACE)];
+  const own = await workspaces.get(workspace);
+  const shared = await workspaces.get(DEFAULT_WORKSPACE);
   return [
     ...own.images.filter(({ source }) => source === 'registry'),
     ...shared.images.filter(({ source }) => source === 'disk'),

@@ -35,12 +35,28 @@ export function completionIn(
     const adding = `adding ${packages.join(', ')} to the image`;
     report(adding);
     const live = await admission.open({
-      ...{ workspace, conversation: null, by: SYSTEM, lifetimeMs: LIFETIME_MS, quotas: [] },
+      workspace,
+      conversation: null,
+      by: SYSTEM,
+      lifetimeMs: LIFETIME_MS,
+      quotas: [],
       spec: {
-        ...{ surface: 'terminal', slot: DEFAULT_SLOT, engine: null, image: { ...image, completing: true } },
-        ...{ backend: backend.name, enclosure: backend.enclosure, memory_bytes: MEMORY_BYTES, idle_ms: 60_000 },
-        ...{ worktree: null, local_worktree: null, repository: null, repositories: [] },
-        ...{ allow: COMPLETING_RULES, host_ports: [], forward_ports: false, recorded },
+        surface: 'terminal',
+        slot: DEFAULT_SLOT,
+        engine: null,
+        image: { ...image, completing: true },
+        backend: backend.name,
+        enclosure: backend.enclosure,
+        memory_bytes: MEMORY_BYTES,
+        idle_ms: 60_000,
+        worktree: null,
+        local_worktree: null,
+        repository: null,
+        repositories: [],
+        allow: COMPLETING_RULES,
+        host_ports: [],
+        forward_ports: false,
+        recorded,
       },
     });
     const act = (request: object, output: ActionIo['output']): ReturnType<Chokepoint['act']> =>

@@ -9,7 +9,8 @@ import type { AuditEvent } from '../../protocol/history.js';
 import type { LoadedPlugin } from './loaded-plugin.js';
 
 const PAGE_EVENTS = 200;
-const [FIRST_WAIT_MS, LONGEST_WAIT_MS] = [1000, 300_000];
+const FIRST_WAIT_MS = 1000;
+const LONGEST_WAIT_MS = 300_000;
 /** A follower's place is stored after each event that took it this long, and otherwise after each page. */
 const COSTLY_MS = 1;
 /** How often a host looks whether the work has fallen to it. */

@@ -54,8 +54,13 @@ export function servicesOf(plugin: LoadedPlugin, wakeUps: WakeUps, workings: Wor
   ): Promise<AskInfo> {
     const { question, choices } = parseInput(picker, given);
     const wanted: Question = {
-      ...{ topic: 'plugin', question, reason: null, choices: choices && [...new Set(choices)] },
-      ...{ several: given.several, allow: [], person: person ?? null },
+      topic: 'plugin',
+      question,
+      reason: null,
+      choices: choices && [...new Set(choices)],
+      several: given.several,
+      allow: [],
+      person: person ?? null,
     };
     using scope = new AbortScope(signal, stopping);
     return await askAndWait(live(rig).mailbox, authorOfPlugin(name), wanted, scope.signal);

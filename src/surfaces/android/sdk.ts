@@ -17,7 +17,9 @@ function usualPlaces(env: NodeJS.ProcessEnv): string[] {
   const onPath = which.sync('adb', { path: env.PATH, nothrow: true });
   return [
     ...['Android/Sdk', 'Library/Android/sdk'].map((place) => join(env.HOME ?? homedir(), place)),
-    ...['/opt/android-sdk', '/usr/local/lib/android/sdk', '/usr/lib/android-sdk'],
+    '/opt/android-sdk',
+    '/usr/local/lib/android/sdk',
+    '/usr/lib/android-sdk',
     ...['/opt/homebrew', '/usr/local'].map((prefix) => `${prefix}/share/android-commandlinetools`),
     ...(onPath ? [dirname(dirname(realpathSync(onPath)))] : []),
   ];

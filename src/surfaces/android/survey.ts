@@ -32,7 +32,9 @@ function noSdk(): Gap {
   const where =
     named.length > 0 ? `platform-tools/adb is not under ${named.join(' or ')}` : 'none is in the usual places';
   return {
-    ...{ available: false, gap: 'sdk', detail: `There is no Android SDK: ${where}.` },
+    available: false,
+    gap: 'sdk',
+    detail: `There is no Android SDK: ${where}.`,
     fix: 'Install Android Studio, or the command-line tools and `sdkmanager platform-tools`. If it is elsewhere, set ANDROID_HOME for the server.',
   };
 }
@@ -55,7 +57,9 @@ export async function survey(name: string | undefined, own: boolean, insists: bo
   const seen = await seenBy(sdk);
   const asides = seen.filter((device) => !isUsable(device)).map(describe);
   const lacks = (gap: string, detail: string, fix: string): Gap => ({
-    ...{ available: false, gap, fix },
+    available: false,
+    gap,
+    fix,
     detail: [detail, ...asides].join(' '),
   });
 

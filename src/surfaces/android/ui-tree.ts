@@ -30,7 +30,8 @@ function elementOf(node: XmlElement): ScreenElement {
   const role =
     ROLES.find(([pattern]) => pattern.test(kind))?.[1] ?? (is('scrollable') ? 'list' : taps ? 'button' : 'text');
   const [left = 0, top = 0, right = 0, bottom = 0] = bounds.match(/-?\d+/g)?.map(Number) ?? [];
-  const [isField, shown] = [role === 'textbox', is('password') ? '' : text];
+  const isField = role === 'textbox';
+  const shown = is('password') ? '' : text;
   return {
     role,
     name: isField ? label || hint : [...new Set([shown, label])].filter(Boolean).join(' · '),

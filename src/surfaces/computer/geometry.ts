@@ -10,6 +10,7 @@ export const tileCount = (screen: Size): number => tileColumns(screen) * Math.ce
 
 export function tileAt(screen: Size, index: number): Box {
   const columns = tileColumns(screen);
-  const [x, y] = [(index % columns) * TILE.width, Math.floor(index / columns) * TILE.height];
+  const x = (index % columns) * TILE.width;
+  const y = Math.floor(index / columns) * TILE.height;
   return { x, y, width: Math.min(TILE.width, screen.width - x), height: Math.min(TILE.height, screen.height - y) };
 }

@@ -7,8 +7,23 @@ import type { Frame } from './mirror.js';
 const MAX_ZOOM = 4;
 /** The pointer, whose tip is its first pixel: # is black, and a dot white. */
 const ARROW = [
-  ...['#', '##', '#.#', '#..#', '#...#', '#....#', '#.....#', '#......#', '#.......#', '#........#'],
-  ...['#.....#####', '#..#..#', '#.# #..#', '##  #..#', '#    #..#', '     #..#', '      ##'],
+  '#',
+  '##',
+  '#.#',
+  '#..#',
+  '#...#',
+  '#....#',
+  '#.....#',
+  '#......#',
+  '#.......#',
+  '#........#',
+  '#.....#####',
+  '#..#..#',
+  '#.# #..#',
+  '##  #..#',
+  '#    #..#',
+  '     #..#',
+  '      ##',
 ];
 
 const encoded = new WeakMap<Buffer, Promise<Buffer | undefined>>();
@@ -25,7 +40,8 @@ export async function pictureOf(frame: Frame, maxBytes = Number.POSITIVE_INFINIT
 function drawPointer(pixels: Buffer, { width, height }: Size, [left, top]: [number, number]): void {
   for (const [row, line] of ARROW.entries()) {
     for (const [column, mark] of Array.from(line).entries()) {
-      const [x, y] = [left + column, top + row];
+      const x = left + column;
+      const y = top + row;
       if (mark === ' ' || x < 0 || y < 0 || x >= width || y >= height) continue;
       pixels.fill(mark === '#' ? 0 : 255, (y * width + x) * 3, (y * width + x + 1) * 3);
     }

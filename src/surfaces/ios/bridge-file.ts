@@ -48,7 +48,8 @@ export class BridgeFile {
   }
 
   private async replace(sha256: string): Promise<void> {
-    const [zip, unpacked] = [join(this.work, 'bridge.zip'), join(this.work, 'new')];
+    const zip = join(this.work, 'bridge.zip');
+    const unpacked = join(this.work, 'new');
     // curl follows the host's settings for proxies, and Node's fetch does not.
     const args = ['-fsSL', '--max-filesize', String(MAX_BYTES), '-o', zip, '--url', this.url];
     const fetched = await runTool('curl', args, { timeoutMs: FETCH_MS });

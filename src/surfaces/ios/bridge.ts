@@ -14,7 +14,8 @@ import { waitUntil } from '../shared/phone/waiting.js';
 import { BRIDGE_ID } from './bridge-file.js';
 import { simctl } from './simctl.js';
 
-const [REPLY_MS, START_MS] = [60_000, 180_000];
+const REPLY_MS = 60_000;
+const START_MS = 180_000;
 
 const reply = z.object({ value: z.unknown() });
 const fault = z.object({ error: z.string(), message: z.string() });
@@ -59,9 +60,12 @@ export class Bridge {
   async start(signal: AbortSignal): Promise<void> {
     const port = (await freePort()) ?? 0;
     const variables = {
-      ...{ USE_IP: '127.0.0.1', USE_PORT: port, WDA_PRODUCT_BUNDLE_IDENTIFIER: BRIDGE_ID },
+      USE_IP: '127.0.0.1',
+      USE_PORT: port,
+      WDA_PRODUCT_BUNDLE_IDENTIFIER: BRIDGE_ID,
       // Its video stream cannot be turned off, and listens on every address. At a hundredth of the size, it shows nothing.
-      ...{ MJPEG_SERVER_PORT: await freePort(), MJPEG_SCALING_FACTOR: 1 },
+      MJPEG_SERVER_PORT: await freePort(),
+      MJPEG_SCALING_FACTOR: 1,
     };
     const env = Object.fromEntries(
       Object.entries(variables).map(([name, value]) => [`SIMCTL_CHILD_${name}`, String(value)]),

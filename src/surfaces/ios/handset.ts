@@ -78,8 +78,11 @@ export class IosHandset implements AppHandset {
   touch({ from, to, ms }: Stroke, signal: AbortSignal): Promise<void> {
     // The middle of the pixel, in points. A fraction is kept, so the touch lands on that pixel and no other.
     const move = ([x, y]: Pair, duration: number): object => ({
-      ...{ type: 'pointerMove', origin: 'viewport', duration },
-      ...{ x: (x + 0.5) / this.scale, y: (y + 0.5) / this.scale },
+      type: 'pointerMove',
+      origin: 'viewport',
+      duration,
+      x: (x + 0.5) / this.scale,
+      y: (y + 0.5) / this.scale,
     });
     const between = String(from) === String(to) ? { type: 'pause', duration: ms || TAP_MS } : move(to, ms);
     const actions = [move(from, 0), { type: 'pointerDown', button: 0 }, between, { type: 'pointerUp', button: 0 }];

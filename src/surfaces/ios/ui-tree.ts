@@ -7,8 +7,14 @@ const text = z.union([z.string(), z.number(), z.boolean()]).transform(String).nu
 const attributes = z.object({
   type: z.string(),
   rect: z.object({ x: z.number(), y: z.number(), width: z.number(), height: z.number() }),
-  ...{ label: text, value: text, rawIdentifier: text, placeholderValue: text, traits: text },
-  ...{ isEnabled: text, isVisible: text, isFocused: text },
+  label: text,
+  value: text,
+  rawIdentifier: text,
+  placeholderValue: text,
+  traits: text,
+  isEnabled: text,
+  isVisible: text,
+  isFocused: text,
 });
 type SourceNode = z.output<typeof attributes> & { children?: SourceNode[] };
 export const sourceNode: z.ZodType<SourceNode> = attributes.extend({
@@ -34,11 +40,9 @@ const CONTROLS = [
 /** From points to pixels. */
 export function elementOf(node: z.output<typeof sourceNode>, scale: number): ScreenElement {
   const { type, rect, label, value, placeholderValue } = node;
-  const [isField, scrolls, toggles] = [
-    FIELDS.includes(type),
-    LISTS.includes(type),
-    type === 'Switch' || type === 'Toggle',
-  ];
+  const isField = FIELDS.includes(type);
+  const scrolls = LISTS.includes(type);
+  const toggles = type === 'Switch' || type === 'Toggle';
   const states = {
     checked: toggles && value === '1',
     selected: node.traits?.includes('Selected'),

@@ -11,7 +11,10 @@ const BASELINE = {
       [name],
     ]),
   ),
-  ...{ gcc: ['gcc', 'libc6-dev'], node: ['nodejs'], npm: ['npm'], xz: ['xz-utils'] },
+  gcc: ['gcc', 'libc6-dev'],
+  node: ['nodejs'],
+  npm: ['npm'],
+  xz: ['xz-utils'],
   'update-ca-certificates': ['ca-certificates'],
 };
 

@@ -11,15 +11,32 @@ const PLAIN: Record<string, string> = {
 const CURSOR: Record<string, string> = { up: 'A', down: 'B', right: 'C', left: 'D', home: 'H', end: 'F' };
 const FUNCTION: Record<string, string> = { f1: 'P', f2: 'Q', f3: 'R', f4: 'S' };
 const NUMBERED: Record<string, number> = {
-  ...{ insert: 2, delete: 3, pageup: 5, pagedown: 6 },
-  ...{ f5: 15, f6: 17, f7: 18, f8: 19, f9: 20, f10: 21, f11: 23, f12: 24 },
+  insert: 2,
+  delete: 3,
+  pageup: 5,
+  pagedown: 6,
+  f5: 15,
+  f6: 17,
+  f7: 18,
+  f8: 19,
+  f9: 20,
+  f10: 21,
+  f11: 23,
+  f12: 24,
 };
 const ALIASES: Record<string, string> = {
-  ...{ return: 'enter', cr: 'enter', esc: 'escape', bspace: 'backspace', del: 'delete' },
-  ...{ pgup: 'pageup', pgdn: 'pagedown' },
+  return: 'enter',
+  cr: 'enter',
+  esc: 'escape',
+  bspace: 'backspace',
+  del: 'delete',
+  pgup: 'pageup',
+  pgdn: 'pagedown',
 };
 const MODIFIER = /^(?:(shift|s)|(alt|meta|m)|(ctrl|control|c))\s*[-+]\s*(?=.)|^(\^)(?=.)/i;
-const [SHIFT, ALT, CTRL] = [1, 2, 4];
+const SHIFT = 1;
+const ALT = 2;
+const CTRL = 4;
 
 function lookUp<T>(table: Record<string, T>, name: string): T | undefined {
   return Object.hasOwn(table, name) ? table[name] : undefined;

@@ -107,7 +107,9 @@ export class Hazards {
     });
     return {
       ...core,
-      ...{ clock, claims, membership: server.membership },
+      clock,
+      claims,
+      membership: server.membership,
       store: Object.assign(guard('store', core.store), { onAppend }),
       snapshots: guard('snapshots', core.snapshots),
       backends: new Map([['fake', guard('backend', core.backends.get('fake'))]]),

@@ -50,7 +50,9 @@ export const GIVENS = {
   },
   async rescue(stage) {
     const { id: rig } = await GIVENS.rig(stage);
-    const [id, at, opened_by] = [`${rig}-1`, '2030-01-01T00:00:00.000Z', { name: 'member', kind: 'person' }];
+    const id = `${rig}-1`;
+    const at = '2030-01-01T00:00:00.000Z';
+    const opened_by = { name: 'member', kind: 'person' };
     const where = {
       surface: 'terminal',
       slot: 'default',

@@ -6,11 +6,11 @@ import * as who from './callers.js';
 const { OWNER, KEEPERS, REPLAYERS, ACTING_PEOPLE, ACTORS, WATCHERS, WORKSPACE, OUTSIDERS } = who;
 const { ANY_ADMIN, ANY_PERSON, ANY_TOKEN, ANYONE } = who;
 
-const [rig, listed, theirs] = [{ given: 'rig' }, { given: 'rig', shows: '{id}' }, { query: 'workspace=default' }];
-const [exec, read] = [
-  { action: 'exec', command: 'true' },
-  { action: 'read_file', path: 'a' },
-];
+const rig = { given: 'rig' };
+const listed = { given: 'rig', shows: '{id}' };
+const theirs = { query: 'workspace=default' };
+const exec = { action: 'exec', command: 'true' };
+const read = { action: 'read_file', path: 'a' };
 const allow = { allow: ['a.test'] };
 const noProvider = { shows: 'no identity provider' };
 const tool = (name, input) => ({ jsonrpc: '2.0', id: 1, method: 'tools/call', params: { name, arguments: input } });

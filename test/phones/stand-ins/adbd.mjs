@@ -1,11 +1,15 @@
 // The device's end of adb's wire protocol: https://android.googlesource.com/platform/packages/modules/adb/+/main/docs/dev/protocol.md
 import { randomBytes } from 'node:crypto';
 
-const [VERSION, MAX_PAYLOAD, HEADER] = [0x01000001, 256 * 1024, 24];
+const VERSION = 0x01000001;
+const MAX_PAYLOAD = 256 * 1024;
+const HEADER = 24;
 const BANNER =
   'device::ro.product.name=sdk_gphone64;ro.product.model=sdk_gphone64;ro.product.device=emu64;features=shell_v2,cmd';
 /** The kinds of packet within a stream of the shell protocol. */
-const [STDOUT, STDERR, EXIT] = [1, 2, 3];
+const STDOUT = 1;
+const STDERR = 2;
+const EXIT = 3;
 
 function shellPacket(kind, bytes) {
   const header = Buffer.from([kind, 0, 0, 0, 0]);
@@ -16,7 +20,8 @@ function shellPacket(kind, bytes) {
 /** `device` has a `state` as `adb devices` prints it, `whenRunning(work)`, and `shell(line)`, which gives a process. */
 export function serveAdb(socket, device) {
   const streams = new Map();
-  let [pending, lastId] = [Buffer.alloc(0), 0];
+  let pending = Buffer.alloc(0);
+  let lastId = 0;
 
   function send(command, first, second, payload = Buffer.alloc(0)) {
     const header = Buffer.alloc(HEADER);
@@ -29,7 +34,10 @@ export function serveAdb(socket, device) {
   function open(remote, service) {
     const [, kind, line] = /^(shell,v2[^:]*|exec):(.+)$/s.exec(service) ?? [];
     if (!kind) return send('CLSE', 0, remote);
-    const [id, child, raw, queue] = [++lastId, device.shell(line), kind === 'exec', []];
+    const id = ++lastId;
+    const child = device.shell(line);
+    const raw = kind === 'exec';
+    const queue = [];
     // Each write waits for the last one's OKAY.
     let mayWrite = true;
     const flush = () => {

@@ -16,9 +16,16 @@ const throws = (command, exception) => ({
 function nodeOf({ role, name, value, id = '', focused = false, box, children = [] }, scale) {
   const [left, top, width, height] = box.map((each) => each * scale);
   const attributes = {
-    ...{ text: role === 'field' ? value || name : name, 'resource-id': id, class: `android.widget.${CLASSES[role]}` },
-    ...{ 'content-desc': '', clickable: ['button', 'field'].includes(role), enabled: true, focused },
-    ...{ scrollable: role === 'list', password: false, hint: role === 'field' ? name : '' },
+    text: role === 'field' ? value || name : name,
+    'resource-id': id,
+    class: `android.widget.${CLASSES[role]}`,
+    'content-desc': '',
+    clickable: ['button', 'field'].includes(role),
+    enabled: true,
+    focused,
+    scrollable: role === 'list',
+    password: false,
+    hint: role === 'field' ? name : '',
     bounds: `[${left},${top}][${left + width},${top + height}]`,
   };
   const written = Object.entries(attributes).map(([key, each]) => `${key}="${escaped(String(each))}"`);
@@ -116,7 +123,12 @@ export function androidPrograms(screen, root) {
   }
 
   return {
-    ...{ pm, am, input, uiautomator, screencap, logcat },
+    pm,
+    am,
+    input,
+    uiautomator,
+    screencap,
+    logcat,
     cmd: ([, ...rest]) => pm(rest),
     wm: () => says(`Physical size: ${screen.natural.map((each) => each * screen.scale).join('x')}`),
     pidof: ([id]) => (screen.apps.get(id)?.running ? says(uidOf(id)) : { status: 1 }),

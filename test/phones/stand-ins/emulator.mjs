@@ -67,7 +67,8 @@ function serveConsole(socket) {
 const listening = async (server, port) => (
   await once(server.listen(port, '127.0.0.1'), 'listening'), server.address().port
 );
-const [consoleServer, adbd] = [createServer(serveConsole), createServer()];
+const consoleServer = createServer(serveConsole);
+const adbd = createServer();
 
 async function takePorts(wanted) {
   const port = await listening(consoleServer, wanted);
@@ -82,13 +83,27 @@ const port = await takePorts(Number(option('-port')));
 const root = join(args.includes('-read-only') ? process.env.ANDROID_TMP : sdk, String(port));
 for (const folder of ['data/local/tmp', 'system']) mkdirSync(join(root, folder), { recursive: true });
 const enclosure = [
-  ...['--unshare-all', '--die-with-parent', '--dev', '/dev', '--ro-bind', '/usr', '/usr', '--ro-bind', '/etc', '/etc'],
+  '--unshare-all',
+  '--die-with-parent',
+  '--dev',
+  '/dev',
+  '--ro-bind',
+  '/usr',
+  '/usr',
+  '--ro-bind',
+  '/etc',
+  '/etc',
   ...['/bin', '/lib', '/lib64']
     .filter(existsSync)
     .flatMap((path) =>
       lstatSync(path).isSymbolicLink() ? ['--symlink', readlinkSync(path), path] : ['--ro-bind', path, path],
     ),
-  ...['--bind', join(root, 'data'), '/data', '--bind', join(root, 'system'), '/system'],
+  '--bind',
+  join(root, 'data'),
+  '/data',
+  '--bind',
+  join(root, 'system'),
+  '/system',
 ];
 
 const [{ androidPrograms, BROWSER }, { servePrograms }, { Screen }] = await Promise.all(

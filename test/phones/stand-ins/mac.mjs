@@ -17,7 +17,9 @@ const KINDS = {
 
 const typeOf = (name) => `${PREFIX}.SimDeviceType.${name.replaceAll(/\W+/g, '-')}`;
 const runtime = (platform, version, isAvailable = true) => ({
-  ...{ name: `${platform} ${version}`, version, isAvailable },
+  name: `${platform} ${version}`,
+  version,
+  isAvailable,
   identifier: `${PREFIX}.SimRuntime.${platform}-${version.replace('.', '-')}`,
   supportedDeviceTypes: Object.keys(KINDS).map((name) => ({ name, identifier: typeOf(name), productFamily: 'iPhone' })),
 });

@@ -87,7 +87,10 @@ export class Screen {
         box: [16, 200, width - 32, 44],
       },
       {
-        ...{ role: 'list', name: '', id: 'rows', box: [0, 250, width, height - 250] },
+        role: 'list',
+        name: '',
+        id: 'rows',
+        box: [0, 250, width, height - 250],
         children: rows.filter(({ box: [, y] }) => y >= 250 && y + 24 <= height),
       },
     ];

@@ -4,8 +4,10 @@ import { text } from 'node:stream/consumers';
 
 const TYPES = { text: 'StaticText', button: 'Button', field: 'TextField', list: 'ScrollView' };
 const ORIENTATIONS = {
-  ...{ PORTRAIT: false, UIA_DEVICE_ORIENTATION_PORTRAIT_UPSIDEDOWN: false },
-  ...{ LANDSCAPE: true, UIA_DEVICE_ORIENTATION_LANDSCAPERIGHT: true },
+  PORTRAIT: false,
+  UIA_DEVICE_ORIENTATION_PORTRAIT_UPSIDEDOWN: false,
+  LANDSCAPE: true,
+  UIA_DEVICE_ORIENTATION_LANDSCAPERIGHT: true,
 };
 
 function refuse(status, error, message) {
@@ -18,14 +20,14 @@ function nodeOf({ role, name, value, id = null, focused, box: [x, y, width, heig
       ? { label: '', value: value || name, placeholderValue: name }
       : { label: name || null, value: null };
   return {
-    ...{
-      type: TYPES[role] ?? 'Application',
-      rawIdentifier: id,
-      name: id ?? name,
-      ...words,
-      rect: { x, y, width, height },
-    },
-    ...{ isEnabled: '1', isVisible: '1', isFocused: focused ? '1' : '0' },
+    type: TYPES[role] ?? 'Application',
+    rawIdentifier: id,
+    name: id ?? name,
+    ...words,
+    rect: { x, y, width, height },
+    isEnabled: '1',
+    isVisible: '1',
+    isFocused: focused ? '1' : '0',
     ...(children.length > 0 && { children: children.map(nodeOf) }),
   };
 }

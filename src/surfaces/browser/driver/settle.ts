@@ -65,7 +65,8 @@ async function calm(visit: Visit, place: Place, since: number, loads: number, ms
 /** Does something to a page, and waits for what that sets off: changes, requests, a load, a new tab. */
 export async function andSettle(visit: Visit, work: () => Promise<Place | undefined>, ms?: number): Promise<void> {
   const { session, tab } = visit;
-  const [since, loads] = [session.journal.last, tab.loads];
+  const since = session.journal.last;
+  const loads = tab.loads;
   const place = await work();
   await orDialog(
     visit.guard(async () => visit.engine.caughtUp?.()).then(() => calm(visit, place ?? visit.top, since, loads, ms)),
@@ -86,7 +87,8 @@ export async function andLoad(visit: Visit, start: (page: string) => Promise<unk
     await visit.engine.answer(tab.page, false, undefined);
     tab.setDialog(undefined);
   }
-  const [since, loads] = [session.journal.last, tab.loads];
+  const since = session.journal.last;
+  const loads = tab.loads;
   const { url } = await session.describe(tab);
   const begun = async (): Promise<boolean> => tab.loads > loads || (await session.describe(tab)).url !== url;
   const work = async (): Promise<undefined> => {

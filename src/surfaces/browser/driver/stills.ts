@@ -23,26 +23,21 @@ async function boxOf(visit: Visit, reader: Reader, target: Target): Promise<Box>
     await visit.call(doc, 'quiet', visit.paced(200));
   }
   const { x, y, width, height } = await visit.call(doc, 'box', ref);
-  const [start, end] = [
-    await outward(visit, doc, { x, y }, 'any'),
-    await outward(visit, doc, { x: x + width, y: y + height }, 'any'),
-  ];
+  const start = await outward(visit, doc, { x, y }, 'any');
+  const end = await outward(visit, doc, { x: x + width, y: y + height }, 'any');
   const { view, size } = await visit.call(visit.top, 'state');
-  const [left, top] = [Math.max(0, Math.round(view.x + start.x)), Math.max(0, Math.round(view.y + start.y))];
-  const [right, bottom] = [
-    Math.min(size.width, Math.round(view.x + end.x)),
-    Math.min(size.height, Math.round(view.y + end.y)),
-  ];
+  const left = Math.max(0, Math.round(view.x + start.x));
+  const top = Math.max(0, Math.round(view.y + start.y));
+  const right = Math.min(size.width, Math.round(view.x + end.x));
+  const bottom = Math.min(size.height, Math.round(view.y + end.y));
   if (right <= left || bottom <= top) throw new Fault('hidden', await visit.call(doc, 'describe', ref));
   return { x: left, y: top, width: right - left, height: bottom - top };
 }
 
 /** All of the page, or as much of it as a still can show, from where it is scrolled to. */
 function wholeOf({ view, size }: PageState): Box {
-  const [width, height] = [
-    Math.min(size.width, STILL.width / LEAST_SCALE),
-    Math.min(size.height, STILL.fullPageHeight / LEAST_SCALE),
-  ];
+  const width = Math.min(size.width, STILL.width / LEAST_SCALE);
+  const height = Math.min(size.height, STILL.fullPageHeight / LEAST_SCALE);
   return { x: 0, y: Math.round(Math.min(view.y, size.height - height)), width, height };
 }
 

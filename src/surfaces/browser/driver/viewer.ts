@@ -16,10 +16,8 @@ const MAX_QUEUED_INPUT = 1000;
 const TABS_MS = 1000;
 const PRESSES: Input['type'][] = ['pointer_down', 'key_down', 'text', 'wheel'];
 /** The keys that open a `<select>`. */
-const [OPENERS, ALT_OPENERS] = [
-  [' ', 'Enter', 'F4'],
-  ['ArrowDown', 'ArrowUp'],
-];
+const OPENERS = [' ', 'Enter', 'F4'];
+const ALT_OPENERS = ['ArrowDown', 'ArrowUp'];
 
 type Input = Exclude<ViewMessage, { type: 'sound' | 'resize' }>;
 
@@ -98,7 +96,8 @@ export class Viewer {
         const { jpeg: bytes, version } = frame;
         shown.version = version;
         if (!bytes.equals(shown.bytes)) {
-          [this.wantsPicture, shown.bytes] = [false, bytes];
+          this.wantsPicture = false;
+          shown.bytes = bytes;
           await stream.send(bytes, PICTURE_CHANNEL);
           await stream.sendMessage({ type: 'picture' });
         }

@@ -10,7 +10,8 @@ const BARE = `
     margin: 0 !important; padding: 0 !important; border: 0 !important; border-radius: 0 !important; outline: 0 !important; min-width: 0 !important;
   }`;
 /** NSS only stores entropy of up to 8 KB for later. And it keeps some output at hand, which has to be used up. */
-const [RESEED_BYTES, AT_HAND_BYTES] = [8200, 128];
+const RESEED_BYTES = 8200;
+const AT_HAND_BYTES = 128;
 /** A load that ends so was stopped, or turned into a download. */
 const HARMLESS = [
   'NS_OK',

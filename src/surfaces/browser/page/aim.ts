@@ -41,8 +41,10 @@ function isGliding(element: Element): boolean {
 }
 
 function spotsIn({ left, top, right, bottom }: DOMRect): Point[] {
-  const [x, y] = [Math.max(0, left), Math.max(0, top)];
-  const [width, height] = [Math.min(innerWidth, right) - x, Math.min(innerHeight, bottom) - y];
+  const x = Math.max(0, left);
+  const y = Math.max(0, top);
+  const width = Math.min(innerWidth, right) - x;
+  const height = Math.min(innerHeight, bottom) - y;
   if (width <= 0 || height <= 0) return [];
   return SPOTS.map(([across, down]) => ({ x: Math.floor(x + width * across), y: Math.floor(y + height * down) }));
 }

@@ -16,7 +16,8 @@ async function describe(step: Step, ids: number[]): Promise<WindowInfo[]> {
   const each = async (window: number): Promise<WindowInfo[]> => {
     const [names, place] = await Promise.all([windows.namesOf(window), windows.placeOf(window)]);
     if (!place) return [];
-    const [[x, y], [width, height]] = [step.inStill([place.x, place.y]), step.inStill([place.width, place.height])];
+    const [x, y] = step.inStill([place.x, place.y]);
+    const [width, height] = step.inStill([place.width, place.height]);
     return [{ window, ...names, x, y, width, height, active: window === active, minimized: place.minimized }];
   };
   return (await Promise.all(ids.map(each))).flat();
@@ -33,8 +34,10 @@ export const arranging: Steps<
     const { size, layout } = display;
     if (x1 > still.width || y1 > still.height)
       throw new Fault('region_outside', `It is ${still.width}x${still.height}.`);
-    const [x, y] = [Math.floor((x0 * size.width) / still.width), Math.floor((y0 * size.height) / still.height)];
-    const [right, bottom] = [Math.ceil((x1 * size.width) / still.width), Math.ceil((y1 * size.height) / still.height)];
+    const x = Math.floor((x0 * size.width) / still.width);
+    const y = Math.floor((y0 * size.height) / still.height);
+    const right = Math.ceil((x1 * size.width) / still.width);
+    const bottom = Math.ceil((y1 * size.height) / still.height);
     return { part: { x, y, width: right - x, height: bottom - y, layout } };
   },
 
@@ -54,7 +57,9 @@ export const arranging: Steps<
     const before = await windows.ids();
     session.use();
     const child = session.launch(app, args);
-    let [said, opened, giveUpAt] = ['', [] as number[], Number.POSITIVE_INFINITY];
+    let said = '';
+    let opened: number[] = [];
+    let giveUpAt = Number.POSITIVE_INFINITY;
     child.stderr?.on('data', (bytes: Buffer) => (said = (said + bytes.toString()).slice(-SAID_CHARS)));
     child.on('error', (error) => (said = error.message));
     const isOver = async (): Promise<boolean> => {

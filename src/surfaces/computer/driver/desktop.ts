@@ -15,7 +15,8 @@ import { Tiles } from './tiles.js';
 import { Windows } from './windows.js';
 
 /** A screen has settled when nothing was drawn for the first of these. It is given up on after the second. */
-const [QUIET_MS, SETTLE_MS] = [200, 3000];
+const QUIET_MS = 200;
+const SETTLE_MS = 3000;
 const SESSION_MS = 30_000;
 const POLL_MS = 25;
 
@@ -38,7 +39,11 @@ export class Desktop {
   private readonly queue = pLimit(1);
 
   private constructor(x: XServer, session: Session, tiles: Tiles, display: Display, selections: Selections) {
-    [this.x, this.session, this.tiles, this.display, this.selections] = [x, session, tiles, display, selections];
+    this.x = x;
+    this.session = session;
+    this.tiles = tiles;
+    this.display = display;
+    this.selections = selections;
     this.windows = new Windows(x, () => session.pace);
     this.hands = new Hands(x, this.windows);
   }

@@ -3,7 +3,8 @@ import type { XServer } from '../../shared/driver/x-server.js';
 import { MAX_VIEWPORT, type Size } from '../../shared/picture/measures.js';
 
 const MM_PER_PIXEL = 25.4 / 96;
-const [UPRIGHT, REFRESH_HZ] = [1, 60];
+const UPRIGHT = 1;
+const REFRESH_HZ = 60;
 
 /** It goes on counting when an X server is started again. */
 let layouts = 0;
@@ -22,7 +23,8 @@ export class Display {
     this.randr = randr;
     x.client.on('event', ({ name, wid, wid1, width = 0, height = 0 }) => {
       if (name !== 'ConfigureNotify' || wid !== x.root || wid1 !== x.root || this.has({ width, height })) return;
-      [this.size, this.layout] = [{ width, height }, ++layouts];
+      this.size = { width, height };
+      this.layout = ++layouts;
       resized();
     });
   }

@@ -7,7 +7,8 @@ let drafts = 0;
 
 /** A file shows under its name only once it is whole. The second `a.txt` is `a (2).txt`. */
 export async function saveDrop(file: string, stream: LinkStream): Promise<{ path: string; size: number }> {
-  const [draft, { name, ext }] = [`${DROPS}/.rigyard-upload-${++drafts}`, parse(file)];
+  const draft = `${DROPS}/.rigyard-upload-${++drafts}`;
+  const { name, ext } = parse(file);
   await mkdir(DROPS, { recursive: true });
   try {
     await writeFile(draft, bytesOf(stream));

@@ -1,7 +1,8 @@
 import type { XServer } from '../../shared/driver/x-server.js';
 
 /** From here on are keys for media and such, which no program misses. */
-const [FIRST_MEDIA_KEYCODE, FIRST_VENDOR_KEYSYM] = [192, 0x10000000];
+const FIRST_MEDIA_KEYCODE = 192;
+const FIRST_VENDOR_KEYSYM = 0x10000000;
 /** The key beside the left Shift, which a US keyboard lacks. */
 const ISO_KEYCODE = 94;
 

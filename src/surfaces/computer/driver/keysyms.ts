@@ -2,7 +2,10 @@ import x11 from 'x11';
 import { keyNamed } from '../../shared/picture/keys.js';
 import { Fault } from '../faults.js';
 
-export const [SHIFT, CONTROL, CAPS_LOCK, ESCAPE] = [0xffe1, 0xffe3, 0xffe5, 0xff1b];
+export const SHIFT = 0xffe1;
+export const CONTROL = 0xffe3;
+export const CAPS_LOCK = 0xffe5;
+export const ESCAPE = 0xff1b;
 export const RETURN = 0xff0d;
 const CONTROLS: Record<string, number> = { '\n': RETURN, '\r': RETURN, '\t': 0xff09 };
 const UNICODE = 0x1000000;

@@ -55,7 +55,8 @@ async function readyToPress(step: Step, coordinate: number[] | undefined): Promi
 function clicking(button: number, count: number) {
   return (input: Inputs['left_click'], step: Step): Promise<Outcome> =>
     step.withHands(async () => {
-      const [{ hands }, held] = [step.desktop, heldIn(input)];
+      const { hands } = step.desktop;
+      const held = heldIn(input);
       hands.release();
       const point = await readyToPress(step, input.coordinate);
       await hands.holding(held, () => hands.click(button, count));
@@ -90,7 +91,9 @@ export const pointing: Steps<Names | 'cursor_position' | 'mouse_move' | 'left_cl
 
   left_click_drag: (input, step) =>
     step.withHands(async () => {
-      const [{ hands, windows }, held, end] = [step.desktop, heldIn(input), step.onScreen(input.coordinate)];
+      const { hands, windows } = step.desktop;
+      const held = heldIn(input);
+      const end = step.onScreen(input.coordinate);
       hands.release();
       const start = await readyToPress(step, input.start_coordinate);
       await hands.holding(held, async () => {
@@ -105,7 +108,8 @@ export const pointing: Steps<Names | 'cursor_position' | 'mouse_move' | 'left_cl
 
   scroll: (input, step) =>
     step.withHands(async () => {
-      const [{ hands }, held] = [step.desktop, heldIn(input)];
+      const { hands } = step.desktop;
+      const held = heldIn(input);
       await moveTo(step, input.coordinate);
       await hands.holding(held, () => hands.click(WHEEL[input.scroll_direction], input.scroll_amount));
     }),

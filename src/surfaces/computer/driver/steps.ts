@@ -23,7 +23,9 @@ export class Step {
   private readonly reader: string;
 
   constructor(desktop: Desktop, reader: string, signal: AbortSignal) {
-    [this.desktop, this.reader, this.signal] = [desktop, reader, signal];
+    this.desktop = desktop;
+    this.reader = reader;
+    this.signal = signal;
   }
 
   /** The size of the picture that the caller's coordinates are in. With no screenshot so far, that of the first. */
@@ -34,7 +36,8 @@ export class Step {
   }
 
   onScreen(coordinate: readonly number[]): Pair {
-    const [{ still }, [x = 0, y = 0]] = [this, coordinate];
+    const { still } = this;
+    const [x = 0, y = 0] = coordinate;
     if (x > still.width || y > still.height) throw new Fault('outside', `It is ${still.width}x${still.height}.`);
     // The far edge counts as the last pixel.
     return rescale([Math.min(x, still.width - 1), Math.min(y, still.height - 1)], still, this.desktop.display.size);

@@ -6,7 +6,8 @@ import type { XServer } from '../../shared/driver/x-server.js';
 import type { Size } from '../../shared/picture/measures.js';
 import { TILE, tileAt, tileColumns, tileCount } from '../geometry.js';
 
-const [Z_PIXMAP, ALL_PLANES] = [2, 0xffffffff];
+const Z_PIXMAP = 2;
+const ALL_PLANES = 0xffffffff;
 /** A caret that blinks does not keep a screen from settling. */
 const CARET_PIXELS = 150;
 
@@ -43,7 +44,8 @@ export class Tiles {
   }
 
   reset(size: Size): void {
-    [this.size, this.tiles] = [size, []];
+    this.size = size;
+    this.tiles = [];
     this.dirty.clear();
     this.mark({ x: 0, y: 0, ...size });
     this.noteDamage();
@@ -87,7 +89,8 @@ export class Tiles {
 
   private mark({ x, y, width, height }: Rectangle): void {
     const { size } = this;
-    const [right, bottom] = [Math.min(size.width, x + width), Math.min(size.height, y + height)];
+    const right = Math.min(size.width, x + width);
+    const bottom = Math.min(size.height, y + height);
     for (let row = Math.floor(Math.max(0, y) / TILE.height); row * TILE.height < bottom; row++) {
       for (let column = Math.floor(Math.max(0, x) / TILE.width); column * TILE.width < right; column++)
         this.dirty.add(row * tileColumns(size) + column);

@@ -40,7 +40,8 @@ export async function serveViewer(
   current: () => Promise<Desktop>,
   sound: Sound | undefined,
 ): Promise<void> {
-  const [input, ear] = [new ViewerInput(current), earOf(stream)];
+  const input = new ViewerInput(current);
+  const ear = earOf(stream);
   // It ends with the stream.
   tellState(stream, current, input).catch(() => stream.close());
   try {

@@ -93,9 +93,12 @@ export class Windows {
         this.numbers(this.x.root, '_NET_WORKAREA'),
       ]);
     if (!place || !areaWidth || !areaHeight) return;
-    const [roomX, roomY] = [areaWidth - left - right, areaHeight - top - bottom];
-    const [width, height] = [Math.min(place.width, roomX), Math.min(place.height, roomY)];
-    const [x, y] = [Math.min(place.x - left, areaX + roomX - width), Math.min(place.y - top, areaY + roomY - height)];
+    const roomX = areaWidth - left - right;
+    const roomY = areaHeight - top - bottom;
+    const width = Math.min(place.width, roomX);
+    const height = Math.min(place.height, roomY);
+    const x = Math.min(place.x - left, areaX + roomX - width);
+    const y = Math.min(place.y - top, areaY + roomY - height);
     const fits = x + left === place.x && y + top === place.y && width === place.width && height === place.height;
     if (fits || (await this.lists(window, '_NET_WM_STATE', '_NET_WM_STATE_FULLSCREEN'))) return;
     await this.request(window, '_NET_MOVERESIZE_WINDOW', [

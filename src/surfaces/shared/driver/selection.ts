@@ -3,9 +3,13 @@ import { eventMask, type Property, type XEvent } from 'x11';
 import type { Clip } from './clips.js';
 import { numbersIn, type XServer } from './x-server.js';
 
-export const [PNG, URIS] = ['image/png', 'text/uri-list'];
+export const PNG = 'image/png';
+export const URIS = 'text/uri-list';
 const UTF8_TEXTS = ['UTF8_STRING', 'text/plain;charset=utf-8'];
-const [ATOM, REPLACE, APPEND, NEW_VALUE] = [4, 0, 2, 0];
+const ATOM = 4;
+const REPLACE = 0;
+const APPEND = 2;
+const NEW_VALUE = 0;
 /** A new owner, or the end of the last one's window or program. */
 const OWNER_CHANGES = 7;
 /** A request to the X server holds less than 256 KB. */
@@ -47,7 +51,9 @@ export class Selection {
   private offers = new Map<number, { type: number; format: number; data: Buffer }>();
 
   private constructor(x: XServer, atom: number, pace: () => number) {
-    [this.x, this.atom, this.pace] = [x, atom, pace];
+    this.x = x;
+    this.atom = atom;
+    this.pace = pace;
     this.window = this.newWindow();
     x.client.on('event', (event) => {
       if (event.selection !== atom) return;
@@ -122,7 +128,8 @@ export class Selection {
   private async fetch(target: number): Promise<Buffer | undefined> {
     const { x, atom } = this;
     const inParts = await x.atom('INCR');
-    const [window, withinMs] = [this.newWindow(), ANSWER_MS * this.pace()];
+    const window = this.newWindow();
+    const withinMs = ANSWER_MS * this.pace();
     const take = (): Promise<Property> =>
       x.ask((done) => x.client.GetProperty(1, window, atom, 0, 0, MAX_BYTES / 4, done));
     let written = 0;

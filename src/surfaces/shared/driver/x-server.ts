@@ -7,8 +7,21 @@ import { firstMatch } from './programs.js';
 
 /** Keys do not repeat by themselves, since under load a key's release can come late. */
 const FLAGS = [
-  ...['-screen', '0', `${MAX_VIEWPORT.width}x${MAX_VIEWPORT.height}x24`, '-dpi', '96', '-nolisten', 'tcp'],
-  ...['-noreset', '-r', '-s', '0', '-extension', 'GLX', '-displayfd', '1'],
+  '-screen',
+  '0',
+  `${MAX_VIEWPORT.width}x${MAX_VIEWPORT.height}x24`,
+  '-dpi',
+  '96',
+  '-nolisten',
+  'tcp',
+  '-noreset',
+  '-r',
+  '-s',
+  '0',
+  '-extension',
+  'GLX',
+  '-displayfd',
+  '1',
 ];
 const MAX_PROPERTY_BYTES = 64 * 1024;
 
@@ -34,7 +47,10 @@ export class XServer {
     this.root = display.screen[0]?.root ?? 0;
     this.firstKeycode = display.min_keycode;
     this.keycodeCount = display.max_keycode - display.min_keycode + 1;
-    [this.test, this.damage, this.fixes, this.ended] = [test, damage, fixes, ended];
+    this.test = test;
+    this.damage = damage;
+    this.fixes = fixes;
+    this.ended = ended;
   }
 
   static async start(host: DriverHost, name: string): Promise<XServer> {

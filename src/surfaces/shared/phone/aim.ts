@@ -13,8 +13,10 @@ const TOWARDS = { up: [0, -1], down: [0, 1], left: [-1, 0], right: [1, 0] } as c
 const REACH = 0.25;
 
 export function within({ x, y, width, height }: Box, screen: Size): Box {
-  const [left, top] = [Math.max(0, x), Math.max(0, y)];
-  const [right, bottom] = [Math.min(screen.width, x + width), Math.min(screen.height, y + height)];
+  const left = Math.max(0, x);
+  const top = Math.max(0, y);
+  const right = Math.min(screen.width, x + width);
+  const bottom = Math.min(screen.height, y + height);
   return { x: left, y: top, width: right - left, height: bottom - top };
 }
 
@@ -50,8 +52,10 @@ export async function boxOf(ref: string, screen: Size, { phone, signal }: Contex
 }
 
 export function across(box: Box, direction: keyof typeof TOWARDS): [from: Pair, to: Pair] {
-  const [[x, y], [right, down]] = [middleOf(box), TOWARDS[direction]];
-  const [dx, dy] = [Math.round(right * REACH * box.width), Math.round(down * REACH * box.height)];
+  const [x, y] = middleOf(box);
+  const [right, down] = TOWARDS[direction];
+  const dx = Math.round(right * REACH * box.width);
+  const dy = Math.round(down * REACH * box.height);
   return [
     [x - dx, y - dy],
     [x + dx, y + dy],

@@ -81,7 +81,8 @@ export async function running(
   const { status, timedOut, truncated, ...outputs } = await run({ signal, timeoutMs, maxBytes: LIMITS.textFieldBytes });
   // The tool's own failure looks like the program's.
   if (status !== 0) await phone.requirePresent();
-  const [stdout, stderr] = [String(outputs.stdout), String(outputs.stderr)];
+  const stdout = String(outputs.stdout);
+  const stderr = String(outputs.stderr);
   const how = timedOut
     ? 'timed out'
     : truncated

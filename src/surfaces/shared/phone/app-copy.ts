@@ -22,7 +22,8 @@ export const isUnder = (path: string, root: string): boolean => (path + sep).sta
 
 /** Gives a function that counts one more file, and says whether all are still within the limits. */
 function tally(): (bytes: number) => boolean {
-  let [total, files] = [0, 0];
+  let total = 0;
+  let files = 0;
   return (bytes) => (total += bytes) <= LIMITS.appBytes && ++files <= LIMITS.appFiles;
 }
 
@@ -81,7 +82,10 @@ async function unpack(file: string, folder: string): Promise<void> {
   };
   // It writes through no link, and to no place outside its folder. With `strict`, it would fail while it still writes.
   const unpacking = extract({
-    ...{ file, cwd: folder, preserveOwner: false, chmod: false },
+    file,
+    cwd: folder,
+    preserveOwner: false,
+    chmod: false,
     onwarn: (_code, message) => refuse(message),
     filter(_path, entry) {
       if (!('type' in entry && ['File', 'Directory', 'SymbolicLink', 'Link'].includes(entry.type)))

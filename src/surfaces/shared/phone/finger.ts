@@ -8,7 +8,9 @@ import { typedText } from './screen-actions.js';
 
 /** Of the screen's longer side: a press that moves less is a tap. */
 const SLOP = 0.01;
-const [LONG_PRESS_MS, LEAST_SWIPE_MS, MOST_MS] = [500, 100, 5000];
+const LONG_PRESS_MS = 500;
+const LEAST_SWIPE_MS = 100;
+const MOST_MS = 5000;
 /** Slow enough not to fling. */
 const SCROLL = { ms: 300, gatherMs: 80, gain: 2 };
 
@@ -41,7 +43,8 @@ export class Finger {
         return;
       case 'pointer_up': {
         if (!this.down || message.button !== 'left') return;
-        const [from, to] = [inside(this.down.at, screen), inside([message.x, message.y], screen)];
+        const from = inside(this.down.at, screen);
+        const to = inside([message.x, message.y], screen);
         const ms = Math.min(MOST_MS, Math.round(performance.now() - this.down.time));
         this.down = undefined;
         const moved = Math.hypot(to[0] - from[0], to[1] - from[1]) > slop;
@@ -86,7 +89,8 @@ export class Finger {
       while (this.wheel && Math.hypot(...this.wheel.by) >= least) {
         const { at, by } = this.wheel;
         this.wheel = undefined;
-        const [from, to] = [inside(at, screen), inside([at[0] + by[0], at[1] + by[1]], screen)];
+        const from = inside(at, screen);
+        const to = inside([at[0] + by[0], at[1] + by[1]], screen);
         if (Math.hypot(to[0] - from[0], to[1] - from[1]) >= least) await this.touch({ from, to, ms: SCROLL.ms });
       }
     };

@@ -15,7 +15,8 @@ import { Frame } from './frame.js';
 import type { Handset, ScreenElement } from './handset.js';
 
 const RECHECK_MS = 250;
-const [STILL_GAP_MS, SETTLE_MS] = [200, 3000];
+const STILL_GAP_MS = 200;
+const SETTLE_MS = 3000;
 const ONLY_THE_VIEW = 'Parking only pauses its view: this phone cannot be frozen, so its apps run on.';
 
 /** What is the same for every phone: the watch on it, its last picture, and taking turns. */

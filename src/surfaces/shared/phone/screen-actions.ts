@@ -12,7 +12,8 @@ import { listElements, outlineOf } from './outline.js';
 type Context = PhoneContext<Handset>;
 
 const TYPED_CHARS = 5000;
-const [TURN_MS, TURN_CHECK_MS] = [4000, 200];
+const TURN_MS = 4000;
+const TURN_CHECK_MS = 200;
 
 const define = actionsFor<Handset>();
 const ref = z

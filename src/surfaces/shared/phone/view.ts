@@ -8,7 +8,9 @@ import { sameSize } from './handset.js';
 import { Phone } from './phone.js';
 
 /** Neither platform says when it has drawn, so the screen is looked at: often while it changes, less so at rest. */
-const [LIVELY_MS, RESTING_MS, REST_AFTER_MS] = [100, 1000, 3000];
+const LIVELY_MS = 100;
+const RESTING_MS = 1000;
+const REST_AFTER_MS = 3000;
 const MAX_FAILURES = 20;
 
 export interface PhoneState extends Size {
@@ -22,7 +24,7 @@ export const phoneView = pictureView(async (_params, { guest, signal }) => {
   let shown: Frame | undefined;
 
   async function* output(): AsyncGenerator<Buffer | PhoneState> {
-    for (let [failures, changedAt, lookedAt] = [0, 0, 0]; ; await sleep(LIVELY_MS, undefined, { signal })) {
+    for (let failures = 0, changedAt = 0, lookedAt = 0; ; await sleep(LIVELY_MS, undefined, { signal })) {
       const now = performance.now();
       if (now - Math.max(changedAt, phone.use.at) > REST_AFTER_MS && now - lookedAt < RESTING_MS) continue;
       lookedAt = now;

@@ -1,15 +1,18 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 
 /** A page in use is pictured twice a second. One that changes by itself ever more rarely, down to the second of these. */
-const [LEAST_GAP_MS, MOST_GAP_MS] = [500, 10_000];
+const LEAST_GAP_MS = 500;
+const MOST_GAP_MS = 10_000;
 const IDLE_SHARE = 1 / 3;
 const BYTES_PER_MS = 256;
 /** Of the machine's time: what pictures may take at all, and while steps follow each other closely. */
-const [TIME_SHARE, BUSY_TIME_SHARE] = [1 / 5, 1 / 30];
+const TIME_SHARE = 1 / 5;
+const BUSY_TIME_SHARE = 1 / 30;
 /** A picture that took longer has waited for its page, and not worked. */
 const MOST_WORK_MS = 500;
 /** So long after a step, the next is not expected at once. The second holds once a picture has met one after all. */
-const [LULL_MS, WARY_LULL_MS] = [150, 1000];
+const LULL_MS = 150;
+const WARY_LULL_MS = 1000;
 
 /** The last picture that was taken. Times are in milliseconds, on one clock. */
 export interface Exposure {

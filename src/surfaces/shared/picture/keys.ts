@@ -42,16 +42,20 @@ export const MODIFIERS = ['Alt', 'Control', 'Meta', 'Shift'];
 
 const ALIASES = new Map(
   Object.entries({
-    ...{ ctrl: 'control', cmd: 'meta', command: 'meta', super: 'meta', option: 'alt', return: 'enter', esc: 'escape' },
-    ...{
-      del: 'delete',
-      up: 'arrowup',
-      down: 'arrowdown',
-      left: 'arrowleft',
-      right: 'arrowright',
-      space: ' ',
-      plus: '+',
-    },
+    ctrl: 'control',
+    cmd: 'meta',
+    command: 'meta',
+    super: 'meta',
+    option: 'alt',
+    return: 'enter',
+    esc: 'escape',
+    del: 'delete',
+    up: 'arrowup',
+    down: 'arrowdown',
+    left: 'arrowleft',
+    right: 'arrowright',
+    space: ' ',
+    plus: '+',
   }),
 );
 

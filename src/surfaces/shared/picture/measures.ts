@@ -18,6 +18,7 @@ export const MAX_CHOICES = 1000;
 export const MAX_RECORDED_BYTES = 512 * 1024;
 export const SOUND = { rate: 48_000, channels: 2 };
 /** The channels of a view's stream. A picture is its bytes, then a message that says that it is whole. */
-export const [PICTURE_CHANNEL, SOUND_CHANNEL] = [1, 2];
+export const PICTURE_CHANNEL = 1;
+export const SOUND_CHANNEL = 2;
 /** How many times longer than usual a driver waits for a program that is emulated. */
 export const EMULATED_PACE = 4;

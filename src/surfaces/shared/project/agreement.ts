@@ -79,7 +79,8 @@ async function sendOriginals(
   const originals: Base['originals'] = {};
   const unsent = new Map<string, string>();
   for (const [path, state] of files) {
-    const [id, entry] = [contentIdOf(state), entries.get(path)];
+    const id = contentIdOf(state);
+    const entry = entries.get(path);
     const place = id && kept[id];
     if (id && place) originals[id] = place;
     else if (id && entry?.stats.isFile() && entry.stats.size <= MAX_ORIGINAL_BYTES) unsent.set(id, entry.source);

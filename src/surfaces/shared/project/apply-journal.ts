@@ -7,7 +7,8 @@ import { asFile, type FileChange, onDisk } from '../../../plugin/project.js';
 import type { HostPaths } from './host-paths.js';
 
 /** A journal goes when it is this old, and this many others are newer. */
-const [KEPT_MS, KEPT_COUNT] = [30 * 86_400_000, 50];
+const KEPT_MS = 30 * 86_400_000;
+const KEPT_COUNT = 50;
 
 /** A path's state in the rig when it was last applied, the host's before the first time, and the one that both had agreed on. */
 type Applied = [path: string, inRig: string | null, onHost: string | null, agreed: string | null];
@@ -58,7 +59,8 @@ export class ApplyJournal {
 
   /** Before the host's file there is replaced or removed. */
   async keepCopy(path: string): Promise<void> {
-    const [from, to] = [onDisk(this.paths.full(path)), join(this.copies, path)];
+    const from = onDisk(this.paths.full(path));
+    const to = join(this.copies, path);
     await mkdir(onDisk(dirname(to)), { recursive: true, mode: 0o700 });
     if ((await lstat(from)).isSymbolicLink()) await symlink(await readlink(from, 'buffer'), onDisk(to));
     else await copyFile(from, onDisk(to), constants.COPYFILE_FICLONE);

@@ -87,7 +87,8 @@ export class Applier {
       return report.conflict(path, 'the rig removed it, and the host changed it');
     const target = linkTargetOf(after);
     if (target !== undefined && !paths.allowsLink(path, target)) return report.leave(path, 'link');
-    const [now, blocker] = [await paths.stateOf(path), paths.blockerOf(path)];
+    const now = await paths.stateOf(path);
+    const blocker = paths.blockerOf(path);
     const isFree = blocker === undefined && (now === null || (now === onHost && now !== 'folder'));
     if (isFree && outcome === 'clean' && result) {
       await this.write(path, result);

@@ -126,7 +126,8 @@ function resultOf(
     path,
     refs: refsOf(reports, (each, isOwn) => isOwn && each === path),
   }));
-  const [conflicts, left] = [main?.conflicts ?? [], (main?.left ?? []).map(({ path, why }) => ({ path, why }))];
+  const conflicts = main?.conflicts ?? [];
+  const left = (main?.left ?? []).map(({ path, why }) => ({ path, why }));
   const listed = (notes: Noted[]): string => notes.map(({ path, why }) => `${path}: ${why}`).join('\n');
   const names = [{ path: '', refs }, ...repositories].flatMap(({ path, refs: own }) =>
     Object.entries(own).map(([ref, id]) => `${id} ${ref}${path && ` in ${path}`}`),

@@ -64,7 +64,9 @@ export class Merger {
     const { path, earlier = [] } = change;
     const onHost = await this.paths.stateOf(path);
     const from = applied === undefined ? change : { ...change, before: applied, earlier: [] };
-    const [before, host, after] = [asFile(from.before), asFile(onHost), asFile(change.after)];
+    const before = asFile(from.before);
+    const host = asFile(onHost);
+    const after = asFile(change.after);
     const as = (outcome: Merged['outcome'], result = host): Merged => ({ ...change, onHost, outcome, result });
     if (onHost === 'special') return as('conflict');
     if (host === after) return as('present');

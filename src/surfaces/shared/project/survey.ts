@@ -101,7 +101,8 @@ export class Survey {
     );
     for (const [path, stats] of judged) {
       this.options.signal.throwIfAborted();
-      const [name, source] = [join(tree.prefix, path), join(tree.folder, path)];
+      const name = join(tree.prefix, path);
+      const source = join(tree.folder, path);
       if (typeof stats === 'string') {
         this.leftOut[stats].push(name);
         if (stats === 'secret') tree.secrets.push(path);

@@ -85,7 +85,8 @@ async function applyChanges(
     rig,
     changes.map(({ path, onHost }) => [path, onHost]),
   );
-  const [conflicts, replacedByFolder] = [new Set<string>(), new Set<string>()];
+  const conflicts = new Set<string>();
+  const replacedByFolder = new Set<string>();
   const wanted: (Change & Installation)[] = [];
   const settle = ({ path, entry }: Change, state: string | null): unknown =>
     entry && state ? files.set(path, [path, state, stampOf(entry)]) : files.delete(path);
@@ -105,7 +106,8 @@ async function applyChanges(
   if (wanted.length === 0) return { synced: { copied: [], removed: [], conflicts: [...conflicts].sort() } };
 
   const onServer = wanted.some(({ overwrites }) => overwrites) ? await textFrom(rig, 'keep') : '';
-  const [batch, sent] = [newBatch(), new Map<string, string>()];
+  const batch = newBatch();
+  const sent = new Map<string, string>();
   const entries = wanted.flatMap(({ entry }) => entry ?? []);
   // Dated now, so that `make` takes them for newer than what it has built.
   if (entries.length > 0)
@@ -141,7 +143,8 @@ async function sendCommits(
   const git = gitIn(join(folder, request.path), signal);
   const known = request.from.head && (await commitOf(git, request.from.head));
   const packing = ['pack-objects', '-q', '--revs', '--missing=allow-any', '--delta-base-offset', '--stdout'];
-  const [source, batch] = [join(scratch, 'pack'), newBatch()];
+  const source = join(scratch, 'pack');
+  const batch = newBatch();
   const input = asLines([request.to.head, ...(known ? [`^${known}`] : [])]);
   await pipeline(git.output(packing, { input }), createWriteStream(source));
   await rig('stage', tarOf([{ name: 'pack', source, stats: await lstat(source) }]), { batch });
@@ -155,7 +158,8 @@ async function followRepositories(
   scratch: string,
   base: Base,
 ): Promise<{ heads: Map<string, Head>; followed: Map<string, Followed> }> {
-  const [heads, followed] = [new Map<string, Head>(), new Map<string, Followed>()];
+  const heads = new Map<string, Head>();
+  const followed = new Map<string, Followed>();
   for (const path of survey.repositories) {
     const git = gitIn(join(pairing.folder, path), pairing.signal);
     const to = survey.copiedHeads.get(path) ?? (await headOf(git));

@@ -45,7 +45,8 @@ export async function* changesIn(host: HostFolder): AsyncGenerator<void> {
   const { signal } = host;
   const watchers = new Map<string, FSWatcher>();
   const events = new EventEmitter();
-  let [last, isStale] = ['', false];
+  let last = '';
+  let isStale = false;
   const note = (): void => {
     isStale = true;
     events.emit('change');

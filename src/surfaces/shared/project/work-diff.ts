@@ -52,7 +52,8 @@ export async function sendDiff(
   };
   const files = new Map(report.files.map((each) => [each.path, each]));
   const tops = new Set(archive.work.repositories.map(({ path }) => path));
-  const [accounted, pendingPaths] = [new Set<string>(), new Set<string>()];
+  const accounted = new Set<string>();
+  const pendingPaths = new Set<string>();
   const barred = new Set(report.left.map(({ path }) => path));
   const raw: Merged[] = [];
 

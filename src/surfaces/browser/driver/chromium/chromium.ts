@@ -146,8 +146,13 @@ class Chromium implements Engine {
     const types = type === 'down' && held.modifiers.every((name) => name === 'Shift');
     const text = !types ? undefined : key === 'Enter' ? '\r' : key === webDriver ? key : undefined;
     return this.send(page, 'Input.dispatchKeyEvent', {
-      ...{ type: type === 'up' ? 'keyUp' : text ? 'keyDown' : 'rawKeyDown', modifiers: bitsOf(held) },
-      ...{ key, code, text, windowsVirtualKeyCode: keyCode, location: MODIFIERS.includes(key) ? 1 : 0 },
+      type: type === 'up' ? 'keyUp' : text ? 'keyDown' : 'rawKeyDown',
+      modifiers: bitsOf(held),
+      key,
+      code,
+      text,
+      windowsVirtualKeyCode: keyCode,
+      location: MODIFIERS.includes(key) ? 1 : 0,
     });
   }
 

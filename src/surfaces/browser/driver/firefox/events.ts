@@ -17,7 +17,9 @@ export const EVENTS = [
   ...['beforeRequestSent', 'responseStarted', 'responseCompleted', 'fetchError', 'authRequired'].map(
     (name) => `network.${name}`,
   ),
-  ...['log.entryAdded', 'input.fileDialogOpened', 'script.message'],
+  'log.entryAdded',
+  'input.fileDialogOpened',
+  'script.message',
 ];
 
 function shown({ type, value }: RemoteValue, nested = false): string {

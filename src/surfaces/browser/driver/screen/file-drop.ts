@@ -25,7 +25,8 @@ export async function dropFiles(screen: Screen, { x, y }: Point, paths: string[]
   const { client, root } = screen.x;
   const numbers = await Promise.all(ATOMS.map((name) => screen.x.atom(name)));
   const atom = (name: (typeof ATOMS)[number]): number => numbers[ATOMS.indexOf(name)] ?? 0;
-  const [source, target] = [client.AllocID(), await screen.window()];
+  const source = client.AllocID();
+  const target = await screen.window();
   const list = uriList(paths);
   const state = { accepted: 0, finished: false };
 

@@ -55,7 +55,8 @@ export class Screen {
 
   async pointer(input: PointerInput, { buttons }: Held): Promise<void> {
     const { MotionNotify, ButtonPress, ButtonRelease } = this.x.test;
-    const [x, y] = [Math.round(input.x), Math.round(input.y)];
+    const x = Math.round(input.x);
+    const y = Math.round(input.y);
     if (x !== this.at.x || y !== this.at.y) {
       this.at = { x, y };
       if (buttons.length === 0) this.unheard.set('pointermove', 1);
