@@ -6,10 +6,10 @@ const LAYERS = {
   actors: ['protocol', 'events', 'plugin'],
   projections: ['protocol', 'events', 'actors'],
   adapters: ['protocol', 'events', 'plugin', 'actors', 'projections'],
-  service: ['protocol', 'events', 'plugin', 'actors', 'projections', 'client'],
-  api: ['protocol', 'plugin', 'service'],
+  service: ['protocol', 'events', 'plugin', 'actors', 'projections', 'client', 'plugin-host'],
+  api: ['protocol', 'plugin', 'service', 'plugin-host'],
   client: ['protocol'],
-  cli: ['protocol', 'client', 'plugin', 'main', 'surfaces'],
+  cli: ['protocol', 'client', 'plugin', 'main', 'home', 'maintenance', 'plugin-host', 'surfaces'],
 };
 
 module.exports = {

@@ -1,6 +1,6 @@
-import { choose } from '../src/actors/supervisor.js';
+import { choose } from '../src/actors/rig/supervisor.js';
 import { backendsOf, imagesOf } from '../src/main/machinery.js';
-import { loadSetup } from '../src/main/plugins/set-up.js';
+import { loadSetup } from '../src/plugin-host/loading/set-up.js';
 import { imageOf } from '../src/plugin/surface.js';
 import { type Link, sendAll } from '../src/protocol/link.js';
 import { makeHome } from './home.js';

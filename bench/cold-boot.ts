@@ -6,8 +6,8 @@ import type { Accelerator } from '../src/adapters/qemu/command-line.js';
 import { findQemu } from '../src/adapters/qemu/installation.js';
 import { machineKinds } from '../src/main/machine-kinds.js';
 import { imagesOf } from '../src/main/machinery.js';
-import type { Places } from '../src/main/places.js';
-import { loadSetup } from '../src/main/plugins/set-up.js';
+import type { Places } from '../src/home/places.js';
+import { loadSetup } from '../src/plugin-host/loading/set-up.js';
 import type { Guest } from '../src/plugin/guest.js';
 
 export async function runTrue(guest: Guest, signal: AbortSignal): Promise<void> {

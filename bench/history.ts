@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { AuditFilter } from '../src/client/index.js';
-import type { Places } from '../src/main/places.js';
+import type { Places } from '../src/home/places.js';
 import { isoTime } from '../src/protocol/units.js';
 import { type Figure, inTurns, median, ratio } from './figures.js';
 import { makeHome, memoryOf, serve } from './home.js';

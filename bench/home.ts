@@ -7,8 +7,8 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { packageFile } from '../src/adapters/host/package-files.js';
 import { listProcesses, withDescendants } from '../src/adapters/host/process-table.js';
 import { Rigyard } from '../src/client/index.js';
-import { findPlaces, type Places } from '../src/main/places.js';
-import { readServerFile } from '../src/main/server-file.js';
+import { findPlaces, type Places } from '../src/home/places.js';
+import { readServerFile } from '../src/home/server-file.js';
 
 export const SMALL = '[terminal]\nmemory = "512MB"\n';
 export const NO_POOL = '[pool]\nsize = 0\n';

@@ -1,13 +1,13 @@
 import { randomBytes } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { STRETCH_MS } from '../src/actors/recorder.js';
-import { Masks } from '../src/actors/masks.js';
-import { RecordingArchive } from '../src/actors/recording-archive.js';
+import { STRETCH_MS } from '../src/actors/recording/recorder.js';
+import { Masks } from '../src/actors/workspace/masks.js';
+import { RecordingArchive } from '../src/actors/recording/recording-archive.js';
 import { folderBlobs } from '../src/adapters/blobs/folder-blobs.js';
 import { openDatabase } from '../src/adapters/sqlite/database.js';
 import { sqliteEventStore } from '../src/adapters/sqlite/event-store.js';
 import type { OpenRequest, RecordedEntry, Rig } from '../src/client/index.js';
-import { inHome, type Places } from '../src/main/places.js';
+import { inHome, type Places } from '../src/home/places.js';
 import { isoTime } from '../src/protocol/units.js';
 import { type Figure, inTurns, median, ratio, timeMs } from './figures.js';
 import { makeHome, serve } from './home.js';

@@ -2,9 +2,8 @@ import { createHash } from 'node:crypto';
 import { sqliteClaims } from '../src/adapters/sqlite/claims.js';
 import { openDatabase } from '../src/adapters/sqlite/database.js';
 import { sqliteEventStore } from '../src/adapters/sqlite/event-store.js';
-import type { AffairEvent } from '../src/events/affair-events.js';
-import { type RigEvent, rigStream } from '../src/events/rig-events.js';
-import { inHome, type Places } from '../src/main/places.js';
+import { type RigEvent, rigStream } from '../src/events/streams.js';
+import { inHome, type Places } from '../src/home/places.js';
 import { isoTime } from '../src/protocol/units.js';
 import { serve } from './home.js';
 
@@ -16,7 +15,7 @@ export const LIFE_MS = 100_000;
 export const commitOf = (rig: number): string => createHash('sha1').update(String(rig)).digest('hex');
 
 /** One rig's whole life, in 100 events unless it has more actions. */
-function life(rig: number, actionCount = ACTIONS): (RigEvent | AffairEvent)[] {
+function life(rig: number, actionCount = ACTIONS): RigEvent[] {
   const spec = { surface: 'terminal', slot: 'default', engine: null, backend: 'qemu', worktree: null, replaces: null };
   const reach = {
     local_worktree: null,
@@ -40,7 +39,7 @@ function life(rig: number, actionCount = ACTIONS): (RigEvent | AffairEvent)[] {
     { type: 'RigReady', data: { machine_id: '', accelerator: 'kvm', image: null, notes: [] } },
     ...actions.flat(),
     ...[0, 1, 2, 3, 4].map(
-      (host): AffairEvent => ({ type: 'EgressAllowed', data: { host: `h${host}.test`, port: 443, count: 1 } }),
+      (host): RigEvent => ({ type: 'EgressAllowed', data: { host: `h${host}.test`, port: 443, count: 1 } }),
     ),
     { type: 'GitPushed', data: { ...push, new_commit: commitOf(rig) } },
     { type: 'RigClosing', data: { reason: 'requested' } },

@@ -51,8 +51,8 @@ export class Project {
   }
 
   git(repository: string, signal = this.signal): Git {
-    const shelf = this.tree.repositories.has(repository) ? undefined : this.shelved.get(repository);
-    return Git.at(this.host, signal, shelf ?? this.places.inProject(repository), shelf);
+    const imageStore = this.tree.repositories.has(repository) ? undefined : this.shelved.get(repository);
+    return Git.at(this.host, signal, imageStore ?? this.places.inProject(repository), imageStore);
   }
 
   /** Rigyard's own repository, on a folder of the project. */

@@ -1,13 +1,13 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import type { AnyStateNode } from 'xstate';
 import { z } from 'zod';
-import { rigMachine } from '../../src/actors/rig-machine.js';
+import { rigMachine } from '../../src/actors/rig/statechart.js';
 import { packageFile } from '../../src/adapters/host/package-files.js';
 import { commandsIn } from '../../src/cli/command-tree.js';
 import { examplesOf } from '../../src/cli/examples.js';
 import { buildProgram } from '../../src/cli/program.js';
-import { CORE_TABLES, FORGE_TABLE, limitsTable } from '../../src/main/settings-schema.js';
-import { builtInSurfaces, usualCommands } from '../../src/main/plugins/built-ins.js';
+import { CORE_TABLES, FORGE_TABLE, limitsTable } from '../../src/home/settings/settings-schema.js';
+import { builtInSurfaces, usualCommands } from '../../src/plugin-host/loading/built-ins.js';
 import approvals from '../../src/plugins/approvals/plugin.js';
 import webhooks from '../../src/plugins/webhooks/plugin.js';
 import { ERRORS } from '../../src/protocol/errors.js';

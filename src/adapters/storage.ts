@@ -1,7 +1,7 @@
-import type { Claims } from '../actors/claims.js';
-import type { Vault } from '../actors/ports.js';
-import type { Roster } from '../actors/roster.js';
-import type { CheckpointStore, EventStore } from '../events/store.js';
+import type { Claims } from '../actors/cluster/claims.js';
+import type { Vault } from '../actors/host/machine.js';
+import type { Roster } from '../actors/cluster/roster.js';
+import type { ProjectionStore, EventStore } from '../events/store/store.js';
 import type { AuditIndex } from '../projections/audit-log.js';
 
 /** All that is kept in a database. */
@@ -10,7 +10,7 @@ export interface Storage {
   claims: Claims;
   roster: Roster;
   vault: Vault;
-  checkpoints: CheckpointStore;
+  projections: ProjectionStore;
   auditIndex: AuditIndex;
   dropProjections: () => Promise<void>;
   close(): Promise<void>;

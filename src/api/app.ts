@@ -7,7 +7,7 @@ import { asRigyardError, messageOf, parseInput, RigyardError } from '../protocol
 import { fromJson, toJson } from '../protocol/json.js';
 import { LIMITS } from '../protocol/limits.js';
 import type { Service } from '../service/service.js';
-import type { Session, Sessions } from '../service/sessions.js';
+import type { Session, Sessions } from '../service/access/sessions.js';
 import { type App, bearerOf } from './context.js';
 import type { Departure } from './departure.js';
 import { type Audience, checkOrigin } from './origin-check.js';

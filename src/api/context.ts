@@ -5,7 +5,7 @@ import { z } from 'zod';
 import { RigyardError } from '../protocol/errors.js';
 import type { TokenInfo } from '../protocol/principal.js';
 import type { RigInfo, RigStatus } from '../protocol/rig.js';
-import type { Session } from '../service/sessions.js';
+import type { Session } from '../service/access/sessions.js';
 
 export type App = FastifyInstance<Server, IncomingMessage, ServerResponse, FastifyBaseLogger, ZodTypeProvider>;
 

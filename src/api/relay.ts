@@ -36,12 +36,12 @@ async function hostFor({ routeOptions, params, query }: FastifyRequest, service:
   const route = routeOptions.url ?? '';
   const { id } = params as { id: string };
   const { rig } = query as { rig?: unknown };
-  const { whereabouts, images } = service;
-  if (route === '/v1/rigs/:id/actions') return (await whereabouts.ofRig(id, false)) ?? whereabouts.ofRescue(id);
-  if (route.startsWith('/v1/rescues/:id')) return whereabouts.ofRescue(id);
-  if (/^\/v1\/(rigs|replays)\/:id/.test(route)) return whereabouts.ofRig(id, /recording|replays/.test(route));
-  if (route === '/v1/export' && typeof rig === 'string') return whereabouts.ofRig(rig.trim(), true);
-  if (route.startsWith('/v1/checkpoints/:id')) return whereabouts.ofCheckpoint(id);
+  const { hostLocator, images } = service;
+  if (route === '/v1/rigs/:id/actions') return (await hostLocator.ofRig(id, false)) ?? hostLocator.ofRescue(id);
+  if (route.startsWith('/v1/rescues/:id')) return hostLocator.ofRescue(id);
+  if (/^\/v1\/(rigs|replays)\/:id/.test(route)) return hostLocator.ofRig(id, /recording|replays/.test(route));
+  if (route === '/v1/export' && typeof rig === 'string') return hostLocator.ofRig(rig.trim(), true);
+  if (route.startsWith('/v1/checkpoints/:id')) return hostLocator.ofCheckpoint(id);
   return route === '/v1/images/tasks/:id' ? images.hostOfTask(id) : undefined;
 }
 

@@ -3,7 +3,7 @@ import type { WebSocket } from 'ws';
 import { unlessAborted } from '../protocol/abort.js';
 import { errnoOf, RigyardError } from '../protocol/errors.js';
 import { fromJson, toJson } from '../protocol/json.js';
-import type { Sessions } from '../service/sessions.js';
+import type { Sessions } from '../service/access/sessions.js';
 import { problemOf } from './problems.js';
 
 /** Writing is the only way to learn that a caller has gone while its input is held back. */
@@ -24,7 +24,7 @@ function parseText(text: string): Record<string, unknown> {
 }
 
 /** One caller's WebSocket. Each direction goes at the pace of its reader. */
-export class Peer {
+export class CallerSocket {
   private readonly controller = new AbortController();
   /** Aborts when the caller leaves, or its token ends. */
   readonly signal: AbortSignal = this.controller.signal;
@@ -49,9 +49,9 @@ export class Peer {
     socket: WebSocket,
     request: FastifyRequest,
     sessions: Sessions,
-    work: (peer: Peer) => Promise<void>,
+    work: (peer: CallerSocket) => Promise<void>,
   ): Promise<void> {
-    const peer = new Peer(socket, request);
+    const peer = new CallerSocket(socket, request);
     const pings = setInterval(() => socket.bufferedAmount === 0 && socket.ping(), PING_MS);
     const follows = request.routeOptions.config.atReload === 'follows';
     // After a reload, the server that has the action watches the token.

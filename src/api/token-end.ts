@@ -1,6 +1,6 @@
 import type { FastifyReply } from 'fastify';
 import { errnoOf } from '../protocol/errors.js';
-import type { Sessions } from '../service/sessions.js';
+import type { Sessions } from '../service/access/sessions.js';
 import type { App } from './context.js';
 
 /** A plugin that writes its own reply has this long to say why it ends. */

@@ -1,5 +1,5 @@
 import type { Argument, Command, Option } from 'commander';
-import { findPlaces } from '../main/places.js';
+import { findPlaces } from '../home/places.js';
 
 /** A Tab must not hang on a server that does not answer. */
 const PATIENCE_MS = 1500;
@@ -35,7 +35,7 @@ function placeAfter(program: Command, words: readonly string[]): Place {
 
 /** Only from a server that is running: a Tab starts none. */
 async function liveRigs(): Promise<Candidate[]> {
-  const { readServerFile } = await import('../main/server-file.js');
+  const { readServerFile } = await import('../home/server-file.js');
   if (!process.env.RIGYARD_URL?.trim() && !readServerFile(findPlaces())) return [];
   const { connect } = await import('../main/connection.js');
   using connection = await connect(() => {});

@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
 import type { Command } from 'commander';
-import { findPlaces, inHome } from '../main/places.js';
+import { findPlaces, inHome } from '../home/places.js';
 
 /** These must work whatever the plugins do, and load them in their own way. */
 const PLAIN = ['serve', 'reload', 'plugin', 'describe', '--version', '-V'];

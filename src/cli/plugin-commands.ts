@@ -1,8 +1,8 @@
 import type { Command } from 'commander';
-import { findPlaces, type Places } from '../main/places.js';
-import { BUILT_INS, usualCommands } from '../main/plugins/built-ins.js';
-import type { Entry } from '../main/plugins/listing.js';
-import type { Survey } from '../main/plugins/survey.js';
+import { findPlaces, type Places } from '../home/places.js';
+import { BUILT_INS, usualCommands } from '../plugin-host/loading/built-ins.js';
+import type { Entry } from '../plugin-host/loading/listing.js';
+import type { Survey } from '../plugin-host/loading/survey.js';
 import { VERSION } from '../main/version.js';
 import { type Cli, type CliCommand, type CliOption, type Flags, flagsOf } from '../plugin/commands.js';
 import { messageOf } from '../protocol/errors.js';
@@ -32,9 +32,9 @@ function cliOf(places: Places, all?: Survey['plugins']): Cli {
     connect: async () => (await import('../main/connection.js')).connect(remark),
     async surfaces() {
       const [{ survey }, { surfacesOf }, { readListing }] = await Promise.all([
-        import('../main/plugins/survey.js'),
-        import('../main/plugins/accounted.js'),
-        import('../main/plugins/listing.js'),
+        import('../plugin-host/loading/survey.js'),
+        import('../plugin-host/loading/accounted.js'),
+        import('../plugin-host/loading/listing.js'),
       ]);
       return surfacesOf(all ?? (await survey(places, readListing(places))).plugins);
     },
@@ -70,7 +70,7 @@ export async function addUsualCommands(program: Command): Promise<void> {
 /** Built-in plugins add no options, so for one of the kernel's commands they are not loaded. */
 export async function addListedCommands(program: Command, forKernel: boolean): Promise<void> {
   const places = findPlaces();
-  const { readListing } = await import('../main/plugins/listing.js');
+  const { readListing } = await import('../plugin-host/loading/listing.js');
   let entries: Entry[] = [];
   try {
     entries = readListing(places).filter(({ use }) => !forKernel || !BUILT_INS.has(use));
@@ -78,7 +78,7 @@ export async function addListedCommands(program: Command, forKernel: boolean): P
     if (!forKernel) remark(messageOf(error));
   }
   if (entries.length === 0) return;
-  const { survey } = await import('../main/plugins/survey.js');
+  const { survey } = await import('../plugin-host/loading/survey.js');
   const { plugins, findings } = await survey(places, entries, { commandNames: () => namesIn(program) });
   const cli = cliOf(places, forKernel ? undefined : plugins);
   for (const { provided } of plugins) addCommands(program, provided.commands ?? {}, cli);

@@ -2,7 +2,7 @@ import { existsSync, realpathSync } from 'node:fs';
 import { constants } from 'node:os';
 import type { Rig } from '../client/rig.js';
 import type { Rigyard } from '../client/rigyard.js';
-import { findPlaces } from '../main/places.js';
+import { findPlaces } from '../home/places.js';
 import { stopSignal } from '../main/stop-signal.js';
 import { RigyardError } from '../protocol/errors.js';
 import { type RescueInfo, rigOfRescue } from '../protocol/rescues.js';

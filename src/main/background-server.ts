@@ -1,7 +1,7 @@
 // The process of an on-demand server. It tells the command that started it how the start went.
 import { messageOf } from '../protocol/errors.js';
 import type { StartReport } from './connection.js';
-import { findPlaces } from './places.js';
+import { findPlaces } from '../home/places.js';
 import { HomeInUse } from './serve/home-lock.js';
 import { serve } from './serve/parent.js';
 

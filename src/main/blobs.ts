@@ -1,11 +1,11 @@
 import type { z } from 'zod';
 import { folderBlobs } from '../adapters/blobs/folder-blobs.js';
 import type { BucketOptions } from '../adapters/blobs/s3-bucket.js';
-import type { BlobStore } from '../events/store.js';
+import type { BlobStore } from '../events/store/store.js';
 import { parseInput, RigyardError } from '../protocol/errors.js';
-import { s3Endpoint, s3Region } from './blob-settings.js';
-import { inHome, type Places } from './places.js';
-import type { Settings } from './settings.js';
+import { s3Endpoint, s3Region } from '../home/settings/blob-settings.js';
+import { inHome, type Places } from '../home/places.js';
+import type { Settings } from '../home/settings/settings.js';
 
 function firstSet(env: NodeJS.ProcessEnv, names: string[], schema: z.ZodType<string>): string | undefined {
   const name = names.find((each) => env[each]?.trim());

@@ -6,9 +6,9 @@ import { openSocket } from '../client/node-transport.js';
 import type { Connection } from '../plugin/commands.js';
 import { errnoOf, RigyardError } from '../protocol/errors.js';
 import { NoAnswer } from '../protocol/no-answer.js';
-import { findPlaces, inHome, type Places } from './places.js';
-import { readServerFile } from './server-file.js';
-import { requireWritableHome } from './writable-home.js';
+import { findPlaces, inHome, type Places } from '../home/places.js';
+import { readServerFile } from '../home/server-file.js';
+import { requireWritableHome } from '../home/writable-home.js';
 
 const ATTEMPTS = 4;
 

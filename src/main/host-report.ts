@@ -1,13 +1,13 @@
-import type { Membership } from '../actors/membership.js';
-import type { Backend, DeviceBackend, HostReport } from '../actors/ports.js';
+import type { HostLease } from '../actors/cluster/host-lease.js';
+import type { Backend, DeviceBackend, HostReport } from '../actors/host/machine.js';
 import type { Images } from '../adapters/images/images.js';
-import { findingsOf } from './host-checks.js';
-import type { Settings } from './settings.js';
+import { findingsOf } from '../maintenance/host-checks.js';
+import type { Settings } from '../home/settings/settings.js';
 import { VERSION } from './version.js';
 import { type LoggedWarnings, sharingWarnings, standingWarnings } from './warnings.js';
 
 interface Parts {
-  membership: Membership;
+  lease: HostLease;
   settings: Settings;
   host: string;
   logged: LoggedWarnings;
@@ -16,7 +16,7 @@ interface Parts {
   devices: ReadonlyMap<string, DeviceBackend>;
 }
 
-export function hostReport({ membership, settings, host, logged, images, backends, devices }: Parts): HostReport {
+export function hostReport({ lease, settings, host, logged, images, backends, devices }: Parts): HostReport {
   const offers: HostReport['offers'] = () => findingsOf(settings, images, backends, devices);
   return {
     offers,
@@ -26,7 +26,7 @@ export function hostReport({ membership, settings, host, logged, images, backend
         warnings: [
           ...logged.list(),
           ...standingWarnings(settings, host, await offers(), emulates),
-          ...sharingWarnings(membership),
+          ...sharingWarnings(lease),
         ],
       };
     },

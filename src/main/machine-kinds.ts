@@ -1,6 +1,6 @@
-import type { MachineSpec } from '../actors/ports.js';
-import { choose } from '../actors/supervisor.js';
-import type { Settings } from './settings.js';
+import type { MachineSpec } from '../actors/host/machine.js';
+import { choose } from '../actors/rig/supervisor.js';
+import type { Settings } from '../home/settings/settings.js';
 
 /** A surface with one of its engines: what has an image and a template. */
 interface MachineKind extends Omit<MachineSpec, 'deadline'> {

@@ -1,20 +1,20 @@
 import { join } from 'node:path';
-import type { Backend, DeviceBackend } from '../actors/ports.js';
-import { HostShelf } from '../adapters/custom-images/host-shelf.js';
-import { KeptDevices } from '../adapters/devices/kept-devices.js';
+import type { Backend, DeviceBackend } from '../actors/host/machine.js';
+import { HostImageStore } from '../adapters/custom-images/host-image-store.js';
+import { KeeperDevices } from '../adapters/devices/keeper-devices.js';
 import { BuildCache } from '../adapters/images/build-cache.js';
 import { Images } from '../adapters/images/images.js';
 import { JailDriver } from '../adapters/jail/jail-driver.js';
 import { findDaemon } from '../adapters/libvirt/daemon-uri.js';
 import { LibvirtDriver } from '../adapters/libvirt/libvirt-driver.js';
-import { KeptBackend } from '../adapters/machines/kept-backend.js';
+import { KeeperBackend } from '../adapters/machines/keeper-backend.js';
 import { SnapshotFolders } from '../adapters/machines/snapshot-folders.js';
 import { NativeDriver } from '../adapters/native/native-driver.js';
 import { PluginDriver } from '../adapters/plugins/plugin-driver.js';
 import { QemuDriver } from '../adapters/qemu/qemu-driver.js';
 import { machineKinds } from './machine-kinds.js';
-import { inHome, type Places } from './places.js';
-import type { Settings } from './settings.js';
+import { inHome, type Places } from '../home/places.js';
+import type { Settings } from '../home/settings/settings.js';
 
 export function imagesOf({ cache }: Places, settings: Settings): Images {
   const packages = [...new Set(machineKinds(settings).flatMap(({ image }) => image.packages))];
@@ -22,9 +22,9 @@ export function imagesOf({ cache }: Places, settings: Settings): Images {
   return new Images(new BuildCache(cache), settings.images.mirror, combined, settings.guestFolders);
 }
 
-export function shelfOf(images: Images, places: Places, settings: Settings): HostShelf {
+export function imageStoreOf(images: Images, places: Places, settings: Settings): HostImageStore {
   const recipes = machineKinds(settings).map(({ image }) => image);
-  return new HostShelf(images, new BuildCache(inHome(places, 'disks')), recipes);
+  return new HostImageStore(images, new BuildCache(inHome(places, 'disks')), recipes);
 }
 
 export function snapshotsOf(places: Places): SnapshotFolders {
@@ -51,7 +51,7 @@ export function backendsOf(
     new NativeDriver(images),
     ...backends.map((backend) => new PluginDriver(backend, images)),
   ];
-  return new Map(drivers.map((driver) => [driver.name, new KeptBackend(driver, machinesFolder, snapshots)]));
+  return new Map(drivers.map((driver) => [driver.name, new KeeperBackend(driver, machinesFolder, snapshots)]));
 }
 
 export function devicesOf(
@@ -62,7 +62,7 @@ export function devicesOf(
   const shared = { machinesFolder: inHome(places, 'machines'), claimsFolder: join(places.cache, '.devices'), warn };
   const backends = [...surfaces].flatMap(([name, { devices }]) => {
     const driver = devices?.driver(join(inHome(places, 'surfaces'), name));
-    return driver ? [new KeptDevices({ name, driver, ...shared })] : [];
+    return driver ? [new KeeperDevices({ name, driver, ...shared })] : [];
   });
   return new Map(backends.map((backend) => [backend.name, backend]));
 }

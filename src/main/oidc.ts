@@ -1,7 +1,7 @@
 import { OpenIdProvider } from '../adapters/oidc/open-id-provider.js';
-import type { ProviderSetup } from '../service/provider-sign-ins.js';
-import { SECRET_VARIABLE } from './oidc-settings.js';
-import type { Settings } from './settings.js';
+import type { ProviderSetup } from '../service/access/provider-sign-ins.js';
+import { SECRET_VARIABLE } from '../home/settings/oidc-settings.js';
+import type { Settings } from '../home/settings/settings.js';
 
 /** Undefined if there is no provider. It is not called until someone signs in. */
 export function providerSetupOf(table: Settings['oidc'], secretKey: Buffer): ProviderSetup | undefined {

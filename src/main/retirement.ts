@@ -37,7 +37,7 @@ export class Retirement {
   /** Gives up the rigs. Each caller then has its answer, or follows its action to the next server. */
   async handOver(): Promise<void> {
     const { service, departure } = this;
-    const { underWay, inheritance } = service;
+    const { underWay, adoptedActions } = service;
     departure.begin();
     underWay.beginLeaving();
     // A plugin that is calling may be waiting for the next server.
@@ -49,7 +49,7 @@ export class Retirement {
     departure.giveUp('other');
     await service.stop('leave');
     await departure.end();
-    await waitWhile(() => inheritance.isReplying, LAST_REPLIES_MS);
+    await waitWhile(() => adoptedActions.isReplying, LAST_REPLIES_MS);
     this.calledAt = performance.now();
   }
 
@@ -57,7 +57,7 @@ export class Retirement {
     const { service, departure } = this;
     if (isCalling()) this.calledAt = performance.now();
     const pluginWorks = departure.has('plugin') && performance.now() - this.calledAt < PLUGIN_QUIET_MS;
-    return service.actions.isWaiting || service.inheritance.isReplying || departure.has('follows') || pluginWorks;
+    return service.actions.isWaiting || service.adoptedActions.isReplying || departure.has('follows') || pluginWorks;
   }
 
   /** Resolves when the last caller has gone. */

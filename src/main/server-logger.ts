@@ -1,5 +1,5 @@
 import { destination, type Logger, type LoggerOptions, pino } from 'pino';
-import { Outage } from '../events/store.js';
+import { Outage } from '../events/store/store.js';
 import { LoggedWarnings } from './warnings.js';
 
 /** Whatever fails in an outage fails for one reason, which is logged this often. */

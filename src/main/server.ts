@@ -1,7 +1,7 @@
 import { mkdirSync, realpathSync, rmSync } from 'node:fs';
 import type { Socket } from 'node:net';
 import type { Logger } from 'pino';
-import { Membership } from '../actors/membership.js';
+import { HostLease } from '../actors/cluster/host-lease.js';
 import { Metrics } from '../adapters/host/metrics.js';
 import { packageFile } from '../adapters/host/package-files.js';
 import { systemClock } from '../adapters/host/system-clock.js';
@@ -11,28 +11,28 @@ import { rescueFolders } from '../adapters/rescues/rescue-folders.js';
 import { buildApp } from '../api/app.js';
 import { Departure } from '../api/departure.js';
 import { Rigyard } from '../client/rigyard.js';
-import { reportingDamage } from '../events/damage-report.js';
+import { reportingDamage } from '../events/store/damage-report.js';
 import type { Link } from '../protocol/link.js';
 import { describeFinding, type PluginDescription } from '../protocol/plugins.js';
-import type { Replacements } from '../service/plugins/plugins.js';
+import type { Replacements } from '../plugin-host/plugins.js';
 import type { Predecessor } from '../service/reload/predecessor.js';
 import { startService } from '../service/start-service.js';
 import { openBlobs } from './blobs.js';
-import { clockRecordsOf } from './clock-records.js';
+import { clockRecordsOf } from '../home/clock-records.js';
 import { Demand } from './demand.js';
-import { LiveGateSettings } from './gate-settings.js';
-import { cardOf } from './host-identity.js';
+import { LiveGateSettings } from '../home/settings/gate-settings.js';
+import { cardOf } from '../home/host-identity.js';
 import { hostReport } from './host-report.js';
 import { machineKinds } from './machine-kinds.js';
-import { backendsOf, devicesOf, imagesOf, shelfOf, snapshotsOf } from './machinery.js';
+import { backendsOf, devicesOf, imagesOf, imageStoreOf, snapshotsOf } from './machinery.js';
 import { providerSetupOf } from './oidc.js';
-import { inHome, type Places } from './places.js';
-import { pluginHost } from './plugins/plugin-host.js';
-import { refusalOf, type Setup } from './plugins/set-up.js';
-import { writePrivateFile } from './private-file.js';
+import { inHome, type Places } from '../home/places.js';
+import { pluginHost } from './plugin-host.js';
+import { refusalOf, type Setup } from '../plugin-host/loading/set-up.js';
+import { writePrivateFile } from '../home/private-file.js';
 import { Retirement } from './retirement.js';
-import { loadSecretKey } from './secret-key.js';
-import type { ServerFile } from './server-file.js';
+import { loadSecretKey } from '../home/secret-key.js';
+import type { ServerFile } from '../home/server-file.js';
 import { openStorage } from './storage.js';
 import { VERSION } from './version.js';
 import type { LoggedWarnings } from './warnings.js';
@@ -79,15 +79,11 @@ export async function startServer(options: ServerOptions): Promise<RunningServer
   if (options.rebuild) await storage.dropProjections();
   mkdirSync(places.cache, { recursive: true });
 
-  const { claims, vault, checkpoints, auditIndex } = storage;
+  const { claims, vault, projections, auditIndex } = storage;
   const meters = new Metrics();
   const blobs = await openBlobs(places, settings.blobs);
-  const membership = new Membership(
-    storage.roster,
-    cardOf(places, settings, { ...options, sharesBlobs: blobs.shared }),
-    log,
-  );
-  const peers = new PeerChannel(membership, secretKey, (message) => log.warn(message));
+  const lease = new HostLease(storage.roster, cardOf(places, settings, { ...options, sharesBlobs: blobs.shared }), log);
+  const peers = new PeerChannel(lease, secretKey, (message) => log.warn(message));
   const images = imagesOf(places, settings);
   const gate = new LiveGateSettings(places, settings.gate, (message) => log.warn(message));
   const { http_port, https_port } = settings.ports;
@@ -103,7 +99,7 @@ export async function startServer(options: ServerOptions): Promise<RunningServer
       http: http_port === undefined ? [80, 7080, 0] : [http_port],
       https: https_port === undefined ? [443, 7443, 0] : [https_port],
     },
-    runsElsewhere: (rig) => claims.get(rig).then((held) => held?.lostBy === null && held.host !== membership.id),
+    runsElsewhere: (rig) => claims.get(rig).then((held) => held?.lostBy === null && held.host !== lease.id),
     aptSources: async () => (firstKind ? images.aptSources(firstKind.image) : []),
   });
   const { enabled, max_age, max_size, rig_size } = settings.recording;
@@ -116,10 +112,10 @@ export async function startServer(options: ServerOptions): Promise<RunningServer
       snapshots: snapshotsOf(places),
       rescueFiles: rescueFolders(inHome(places, 'rescues')),
       claims,
-      membership,
+      lease,
       vault,
       networks,
-      shelf: shelfOf(images, places, settings),
+      imageStore: imageStoreOf(images, places, settings),
       clock: systemClock,
       log,
       privateFolders: [places.home, places.cache].map((folder) => realpathSync(folder)),
@@ -127,12 +123,12 @@ export async function startServer(options: ServerOptions): Promise<RunningServer
       devices,
       surfaces: settings.surfaces,
     },
-    checkpoints,
+    projections,
     auditIndex,
     clockRecords: clockRecordsOf(places),
     peers,
     predecessors: options.predecessors,
-    host: hostReport({ membership, settings, host, logged: options.logged, images, backends, devices }),
+    host: hostReport({ lease, settings, host, logged: options.logged, images, backends, devices }),
     oidc: providerSetupOf(settings.oidc, secretKey),
     plugins: {
       set: setup,
@@ -220,14 +216,14 @@ export async function startServer(options: ServerOptions): Promise<RunningServer
       if (strict && failed.length > 0) throw refusalOf(findings);
       await publish();
       opened();
-      service.inheritance.open();
+      service.adoptedActions.open();
     },
     unneeded: () => demand.ended(),
     async stop() {
       watch?.[Symbol.dispose]();
       rmSync(inHome(places, 'server'), { force: true });
       await service.stop();
-      await demand.answered(() => service.inheritance.isReplying);
+      await demand.answered(() => service.adoptedActions.isReplying);
       await app.close();
       app.server.closeAllConnections();
       gate[Symbol.dispose]();

@@ -3,11 +3,11 @@ import Sqlite from 'better-sqlite3';
 import { openKurrentStore } from '../adapters/kurrent/event-store.js';
 import { sqliteStorage } from '../adapters/sqlite/storage.js';
 import type { Storage } from '../adapters/storage.js';
-import { type EventStore, FOLLOWER_PREFIX } from '../events/store.js';
+import { type EventStore, FOLLOWER_PREFIX } from '../events/store/store.js';
 import { RigyardError } from '../protocol/errors.js';
-import { hostIdOf } from './host-identity.js';
-import { inHome, type Places } from './places.js';
-import type { StoreSettings } from './store-settings.js';
+import { hostIdOf } from '../home/host-identity.js';
+import { inHome, type Places } from '../home/places.js';
+import type { StoreSettings } from '../home/settings/store-settings.js';
 
 /** A checkpoint that no rebuild removes, and says that the cursors of all others are KurrentDB's. */
 export const EVENTS_ELSEWHERE = `${FOLLOWER_PREFIX}@events`;
@@ -47,10 +47,10 @@ export async function openStorage(
   warn: (message: string) => void,
 ): Promise<Storage> {
   const storage = await openDatabaseOf(places, settings, secretKey);
-  const { claims, checkpoints } = storage;
+  const { claims, projections } = storage;
   if (!settings.events) {
     if (settings.url) await checkLeftBehind(places, storage.store, warn);
-    if (!(await checkpoints.load(EVENTS_ELSEWHERE))) return storage;
+    if (!(await projections.load(EVENTS_ELSEWHERE))) return storage;
     throw new RigyardError('invalid', 'The events of this installation are in KurrentDB. Set [store] events again.');
   }
   if ((await storage.store.head()) !== null)
@@ -59,6 +59,6 @@ export async function openStorage(
       'This installation has events already, and nothing moves them to KurrentDB. Remove [store] events, or start a new one.',
     );
   const store = await openKurrentStore(settings.events, { epochOf: async (rig) => (await claims.get(rig))?.epoch });
-  await checkpoints.save(EVENTS_ELSEWHERE, { cursor: '0', state: null });
+  await projections.save(EVENTS_ELSEWHERE, { cursor: '0', state: null });
   return { ...storage, store, close: () => store.close().finally(() => storage.close()) };
 }

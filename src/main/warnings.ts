@@ -1,8 +1,8 @@
-import type { Membership } from '../actors/membership.js';
+import type { HostLease } from '../actors/cluster/host-lease.js';
 import { offeredAccelerator } from '../adapters/qemu/installation.js';
 import { isFault, type Offer, type ServerWarning } from '../protocol/admin.js';
 import { isoTime } from '../protocol/units.js';
-import type { Settings } from './settings.js';
+import type { Settings } from '../home/settings/settings.js';
 
 const MAX_KEPT = 50;
 
@@ -47,7 +47,7 @@ export function standingWarnings(
 }
 
 /** What is amiss among the servers of one store. */
-export function sharingWarnings({ isShared, members }: Membership): ServerWarning[] {
+export function sharingWarnings({ isShared, members }: HostLease): ServerWarning[] {
   if (!isShared) return [];
   const running = members.filter(({ state }) => state === 'up');
   const isSpread = new Set(running.map(({ machine }) => machine)).size > 1;

@@ -22,7 +22,7 @@ export interface Keeping {
 }
 
 /** What one device's rig has on the host. It outlasts the server. */
-export interface Berth {
+export interface DeviceSession {
   readonly id: string;
   /** It is removed with the rig. */
   readonly folder: string;
@@ -51,11 +51,16 @@ export interface Device extends Disposable {
 export interface DeviceDriver {
   /** Throws `invalid` for a choice that makes no sense here. */
   check(choice?: DeviceChoice): Promise<DeviceStatus>;
-  start(berth: Berth, choice: DeviceChoice, report: (stage: string) => void, signal: AbortSignal): Promise<Device>;
+  start(
+    session: DeviceSession,
+    choice: DeviceChoice,
+    report: (stage: string) => void,
+    signal: AbortSignal,
+  ): Promise<Device>;
   /** Finds the device that an earlier server had. It runs when this resolves. */
-  adopt(berth: Berth, signal: AbortSignal): Promise<Device>;
+  adopt(session: DeviceSession, signal: AbortSignal): Promise<Device>;
   /** Undoes whatever `start` got to. Safe to repeat. */
-  release(berth: Berth): Promise<void>;
+  release(session: DeviceSession): Promise<void>;
   /** Fetches the program through which it drives a device, and keeps it if it has that checksum. */
   installBridge?(sha256: string): Promise<void>;
 }

@@ -41,7 +41,7 @@ export { asMeant, type ParsedAction, parseAction } from './action-input.js';
 export type { Availability, MachinePlan, PluginBackend } from './backend.js';
 export type { Cli, CliCommand, CliOption, Connection, Flags, LocalProject } from './commands.js';
 export {
-  type Berth,
+  type DeviceSession,
   type Device,
   type DeviceChoice,
   type DeviceDriver,
@@ -57,7 +57,7 @@ export { type Call, defineRoute, type Front, type Route, type SlashCommand } fro
 export type { Projection, Services } from './services.js';
 export {
   defineSurface,
-  type FurnishContext,
+  type SetUpContext,
   type ImageRecipe,
   type RegistryNeeds,
   type Surface,

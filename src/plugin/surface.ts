@@ -48,7 +48,7 @@ export interface ViewDefinition<Params extends z.ZodObject = z.ZodObject> {
   open(params: z.output<Params>, context: { guest: Guest; signal: AbortSignal; mayMutate: boolean }): Promise<View>;
 }
 
-export interface FurnishContext {
+export interface SetUpContext {
   guest: Guest;
   engine: string | null;
   /** Whether its processor is emulated, and so some ten to fifty times slower. */
@@ -94,7 +94,7 @@ export interface Surface<
    * Readies a fresh machine for its rig. Gives what its user should know. It is called again, with no project, for a machine
    * that has kept its files but lost its programs.
    */
-  furnish?(context: FurnishContext): Promise<string[]>;
+  setUp?(context: SetUpContext): Promise<string[]>;
   /** A surface without this has no work to rescue. */
   work?: WorkSaver;
   /** Starts recording. A surface without this has only its actions in a replay. */

@@ -1,11 +1,12 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import pLimit from 'p-limit';
 import type { z } from 'zod';
-import { RECORDING_STREAM_PREFIX } from '../events/recording-events.js';
-import { LATER_RESCUE_EVENTS } from '../events/rescue-events.js';
-import { type Origin, rigOfStream } from '../events/rig-events.js';
-import { SEAL_STREAM } from '../events/seal-events.js';
-import type { Cursor, EventStore, StoredEvent } from '../events/store.js';
+import { SEAL_STREAM } from '../events/audit.js';
+import { RECORDING_STREAM_PREFIX } from '../events/recording.js';
+import { WORKSPACE_RESCUE_EVENTS } from '../events/rescues.js';
+import type { Origin } from '../events/rig.js';
+import type { Cursor, EventStore, StoredEvent } from '../events/store/store.js';
+import { rigOfStream } from '../events/streams.js';
 import { type AuditEvent, type auditFilter, type HistoryEvent, hostIn } from '../protocol/history.js';
 
 export type AuditQuery = z.output<typeof auditFilter> & {
@@ -34,7 +35,7 @@ export function historyEventOf({ version, type, at, by, data, hash }: StoredEven
 
 /** What happens to a rescue after its rig's last event is in the workspace's stream. */
 function rigOf({ stream, type, data }: StoredEvent): string | null {
-  return rigOfStream(stream) ?? (Object.hasOwn(LATER_RESCUE_EVENTS, type) ? String(data.rig) : null);
+  return rigOfStream(stream) ?? (Object.hasOwn(WORKSPACE_RESCUE_EVENTS, type) ? String(data.rig) : null);
 }
 
 export function auditEventOf(event: StoredEvent): AuditEvent {
@@ -43,7 +44,7 @@ export function auditEventOf(event: StoredEvent): AuditEvent {
 }
 
 /** Stored stretches and seals are the server's own bookkeeping, and nobody's deed. */
-export function isDeed({ stream }: StoredEvent): boolean {
+export function isAudited({ stream }: StoredEvent): boolean {
   return !stream.startsWith(RECORDING_STREAM_PREFIX) && stream !== SEAL_STREAM;
 }
 
@@ -85,7 +86,7 @@ export class AuditLog {
       for (let more = true; more; ) {
         const events = await this.store.readAll(await this.index.cursor(), PAGE_EVENTS);
         const last = events.at(-1);
-        if (last) await this.index.add(events.filter(isDeed).map(rowOf), last.cursor);
+        if (last) await this.index.add(events.filter(isAudited).map(rowOf), last.cursor);
         more = events.length === PAGE_EVENTS;
         // A rebuild must not hold up the server.
         if (more) await nextTurn();

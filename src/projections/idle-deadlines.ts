@@ -1,5 +1,5 @@
-import { isLive, type Rig } from '../actors/rig.js';
-import { deadlinesOf } from '../actors/rig-timing.js';
+import { isLive, type Rig } from '../actors/rig/rig.js';
+import { deadlinesOf } from '../actors/rig/deadlines.js';
 
 /** Each live rig's next deadline, earliest first. */
 export function idleDeadlines(rigs: readonly Rig[]): { rig: string; at: number }[] {

@@ -1,9 +1,9 @@
 import { createHash } from 'node:crypto';
 import { setImmediate as nextTurn } from 'node:timers/promises';
-import { envelope, nameOfEvent } from '../events/damage.js';
-import { intactBody } from '../events/record.js';
-import { SEAL_EVENTS, SEAL_STREAM, type Seal } from '../events/seal-events.js';
-import type { RawEvent, RawLog } from '../events/store.js';
+import { envelope, nameOfEvent } from '../events/store/damage.js';
+import { intactBody } from '../events/store/record.js';
+import { SEAL_EVENTS, SEAL_STREAM, type Seal } from '../events/audit.js';
+import type { RawEvent, RawLog } from '../events/store/store.js';
 import type { LogFault, Verdict } from '../protocol/verdict.js';
 
 const PAGE_EVENTS = 2000;

@@ -1,5 +1,5 @@
-import { isLive, type Rig } from '../actors/rig.js';
-import { isInUse } from '../actors/rig-timing.js';
+import { isLive, type Rig } from '../actors/rig/rig.js';
+import { isInUse } from '../actors/rig/deadlines.js';
 
 /** The rigs that may be evicted, least recently used first. */
 export function lruOrder(rigs: readonly Rig[], now: number): Rig[] {

@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
 import pLimit from 'p-limit';
-import type { CheckpointStore, Cursor, EventStore, StoredEvent } from '../events/store.js';
+import type { ProjectionStore, Cursor, EventStore, StoredEvent } from '../events/store/store.js';
 
 /** A pure fold over all events. Its state is JSON. Change the name's number when the state's shape changes, and it is rebuilt. */
 export interface Projection<State> {
@@ -25,15 +25,15 @@ export class Projector<State> {
   private readonly inTurn = pLimit(1);
   private readonly projection: Projection<State>;
   private readonly store: EventStore;
-  private readonly checkpoints: CheckpointStore;
+  private readonly projections: ProjectionStore;
   private position: { cursor: Cursor | null; state: State } | undefined;
   private next: Promise<State> | undefined;
   private unsaved = 0;
 
-  constructor(projection: Projection<State>, store: EventStore, checkpoints: CheckpointStore) {
+  constructor(projection: Projection<State>, store: EventStore, projections: ProjectionStore) {
     this.projection = projection;
     this.store = store;
-    this.checkpoints = checkpoints;
+    this.projections = projections;
   }
 
   /** As far as it has been read. */
@@ -58,7 +58,7 @@ export class Projector<State> {
       if (this.unsaved >= CHECKPOINT_EVERY_EVENTS && position.cursor !== null) {
         this.unsaved = 0;
         const { cursor, state } = position;
-        await this.checkpoints.save(this.checkpointName, { cursor, state: { sha256: sumOf(cursor, state), state } });
+        await this.projections.save(this.checkpointName, { cursor, state: { sha256: sumOf(cursor, state), state } });
       }
       return position.state;
     }));
@@ -71,7 +71,7 @@ export class Projector<State> {
 
   /** A projection whose checkpoint is missing or damaged is rebuilt. */
   private async load(): Promise<{ cursor: Cursor | null; state: State }> {
-    const saved = await this.checkpoints.load(this.checkpointName);
+    const saved = await this.projections.load(this.checkpointName);
     const summed = saved?.state as Summed<State> | null | undefined;
     return saved && summed?.sha256 === sumOf(saved.cursor, summed?.state)
       ? { cursor: saved.cursor, state: summed.state }

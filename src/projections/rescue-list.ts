@@ -1,6 +1,6 @@
-import type { Rescue } from '../actors/rescue.js';
-import type { RescueEvent } from '../events/rescue-events.js';
-import type { StoredEvent } from '../events/store.js';
+import type { Rescue } from '../actors/rescues/rescue.js';
+import type { StoredEvent } from '../events/store/store.js';
+import type { RigEvent, WorkspaceEvent } from '../events/streams.js';
 import type { Projection } from './projector.js';
 
 /** The rescues that are kept, oldest first. */
@@ -8,7 +8,7 @@ export const rescueList: Projection<readonly Rescue[]> = {
   name: 'rescue-list.1',
   initial: [],
   apply(rescues, stored) {
-    const event = stored as StoredEvent<RescueEvent>;
+    const event = stored as StoredEvent<RigEvent | WorkspaceEvent>;
     switch (event.type) {
       case 'WorkRescued':
       case 'RescueFound': {

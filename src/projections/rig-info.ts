@@ -1,8 +1,8 @@
-import { pendingAsks } from '../actors/ask-decider.js';
-import { askIn } from '../actors/asking.js';
-import { parentOf } from '../actors/heritage.js';
-import { deadlinesOf } from '../actors/rig-timing.js';
-import type { Rig } from '../actors/rig.js';
+import { pendingAsks } from '../actors/asks/decide.js';
+import { askIn } from '../actors/asks/asking.js';
+import { parentOf } from '../actors/snapshots/heritage.js';
+import { deadlinesOf } from '../actors/rig/deadlines.js';
+import type { Rig } from '../actors/rig/rig.js';
 import { describeImage } from '../protocol/images.js';
 import type { RigStatus } from '../protocol/rig.js';
 import { isoTime } from '../protocol/units.js';
@@ -18,7 +18,7 @@ export function rigInfoOf(rig: Rig): RigStatus {
     state: rig.state,
     stage: rig.stage,
     backend: spec.backend,
-    host: spec.host?.name ?? null,
+    host: spec.host.name,
     enclosure: spec.enclosure,
     network: spec.enclosure === 'none' ? 'host' : 'gate',
     device: machine?.device?.name ?? null,

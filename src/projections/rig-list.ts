@@ -1,5 +1,5 @@
-import { evolve, isFirstEvent, type Rig } from '../actors/rig.js';
-import { rigOfStream } from '../events/rig-events.js';
+import { evolve, isFirstEvent, type Rig } from '../actors/rig/rig.js';
+import { rigOfStream } from '../events/streams.js';
 import { isOver } from '../protocol/rig.js';
 import type { Projection } from './projector.js';
 

@@ -1,9 +1,9 @@
-import type { TokenDirectory } from '../actors/access.js';
-import { type AgentNameUse, firstUseOf } from '../actors/agent-names.js';
-import type { NameUse } from '../actors/person-names.js';
-import { ACCESS_STREAM_PREFIX, type AccessEvent } from '../events/access-events.js';
-import { type Damage, isDamage, mayHaveBeen } from '../events/damage.js';
-import type { StoredEvent } from '../events/store.js';
+import type { TokenDirectory } from '../actors/access/access.js';
+import { type AgentNameUse, firstUseOf } from '../actors/access/agent-names.js';
+import type { NameUse } from '../actors/access/person-names.js';
+import { ACCESS_STREAM_PREFIX, type AccessEvent } from '../events/access.js';
+import { type Damage, isDamage, mayHaveBeen } from '../events/store/damage.js';
+import type { StoredEvent } from '../events/store/store.js';
 import type { Projection } from './projector.js';
 
 function namesAfter(names: NameUse[], event: AccessEvent): NameUse[] {

@@ -1,9 +1,9 @@
-import { isOfKind } from '../actors/heritage.js';
-import { quotaNamed } from '../actors/quotas.js';
-import { emptyWorkspace, type Workspace } from '../actors/workspaces.js';
-import { type Damage, mayHaveBeen } from '../events/damage.js';
-import type { StoredEvent } from '../events/store.js';
-import { WORKSPACE_STREAM_PREFIX, type WorkspaceEvent } from '../events/workspace-events.js';
+import { quotaNamed } from '../actors/capacity/quotas.js';
+import { isOfKind } from '../actors/snapshots/heritage.js';
+import { emptyWorkspace, type Workspace } from '../actors/workspace/workspaces.js';
+import { type Damage, mayHaveBeen } from '../events/store/damage.js';
+import type { StoredEvent } from '../events/store/store.js';
+import { WORKSPACE_STREAM_PREFIX, type WorkspaceEvent } from '../events/streams.js';
 import type { Projection } from './projector.js';
 
 /** Whatever it may have taken away stays away. A secret or a login that it removed has no value in the vault. */

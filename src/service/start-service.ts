@@ -1,30 +1,30 @@
-import { Access } from '../actors/access.js';
-import { Admission } from '../actors/admission.js';
-import { Chokepoint } from '../actors/chokepoint.js';
-import { Clipboards } from '../actors/clipboards.js';
-import { endDamagedRigs } from '../actors/end-damaged-rigs.js';
-import { type ClockRecords, Expiry } from '../actors/expiry.js';
-import { KeptCheckpoints } from '../actors/kept-checkpoints.js';
-import { KeptRescues } from '../actors/kept-rescues.js';
-import type { LiveRig } from '../actors/live-rig.js';
-import { MemoryBudget } from '../actors/memory-budget.js';
-import { Masks } from '../actors/masks.js';
-import { Meter } from '../actors/meter.js';
-import type { Peers } from '../actors/peers.js';
-import { Policies } from '../actors/policies.js';
-import { Pool } from '../actors/pool.js';
-import type { HostReport } from '../actors/ports.js';
-import { Reaper } from '../actors/reaper.js';
-import { RecordingArchive } from '../actors/recording-archive.js';
-import type { Rescue } from '../actors/rescue.js';
-import { Retention } from '../actors/retention.js';
-import type { Rig } from '../actors/rig.js';
-import { Sealer } from '../actors/sealer.js';
-import { Snapshots } from '../actors/snapshots.js';
-import { type Core, Supervisor } from '../actors/supervisor.js';
-import { WorkWatch } from '../actors/work-watch.js';
-import { Workspaces } from '../actors/workspaces.js';
-import { type CheckpointStore, lastEventAt } from '../events/store.js';
+import { Access } from '../actors/access/access.js';
+import { Admission } from '../actors/capacity/admission.js';
+import { Chokepoint } from '../actors/rig/chokepoint.js';
+import { Clipboards } from '../actors/workspace/clipboards.js';
+import { endDamagedRigs } from '../actors/rig/end-damaged-rigs.js';
+import { type ClockRecords, Expiry } from '../actors/host/expiry.js';
+import { KeptCheckpoints } from '../actors/snapshots/kept-checkpoints.js';
+import { StoredRescues } from '../actors/rescues/stored-rescues.js';
+import type { LiveRig } from '../actors/rig/live-rig.js';
+import { MemoryBudget } from '../actors/capacity/memory-budget.js';
+import { Masks } from '../actors/workspace/masks.js';
+import { Meter } from '../actors/capacity/meter.js';
+import type { Peers } from '../actors/cluster/peers.js';
+import { Policies } from '../actors/actions/policies.js';
+import { Pool } from '../actors/capacity/pool.js';
+import type { HostReport } from '../actors/host/machine.js';
+import { Reaper } from '../actors/capacity/reaper.js';
+import { RecordingArchive } from '../actors/recording/recording-archive.js';
+import type { Rescue } from '../actors/rescues/rescue.js';
+import { Retention } from '../actors/recording/retention.js';
+import type { Rig } from '../actors/rig/rig.js';
+import { Sealer } from '../actors/audit/sealer.js';
+import { Snapshots } from '../actors/snapshots/snapshots.js';
+import { type Core, Supervisor } from '../actors/rig/supervisor.js';
+import { ActivityWatch } from '../actors/capacity/activity-watch.js';
+import { Workspaces } from '../actors/workspace/workspaces.js';
+import { type ProjectionStore, lastEventAt } from '../events/store/store.js';
 import { type AuditIndex, AuditLog } from '../projections/audit-log.js';
 import { idleDeadlines } from '../projections/idle-deadlines.js';
 import { lruOrder } from '../projections/lru-order.js';
@@ -35,36 +35,36 @@ import { rigList } from '../projections/rig-list.js';
 import { tokenDirectory } from '../projections/token-directory.js';
 import { workspaceList } from '../projections/workspace-list.js';
 import { describeOutcome } from '../protocol/rescues.js';
-import { Admin } from './admin.js';
-import { Asks } from './asks.js';
-import { Credentials } from './credentials.js';
-import { Egress } from './egress.js';
-import { Checkpoints } from './forks/checkpoints.js';
-import { Forks } from './forks/forks.js';
-import { Forwarding } from './forwarding.js';
-import { History } from './history.js';
-import { Hosts } from './hosts/hosts.js';
-import { PeerCalls } from './hosts/peer-calls.js';
-import { Placement } from './hosts/placement.js';
-import { Whereabouts } from './hosts/whereabouts.js';
+import { Admin } from './capacity/admin.js';
+import { Asks } from './asks/asks.js';
+import { Credentials } from './workspace/credentials.js';
+import { Egress } from './egress/egress.js';
+import { Checkpoints } from './snapshots/checkpoints.js';
+import { Forks } from './snapshots/forks.js';
+import { Forwarding } from './ports/forwarding.js';
+import { History } from './audit/history.js';
+import { Hosts } from './cluster/hosts.js';
+import { PeerCalls } from './cluster/peer-calls.js';
+import { Placement } from './cluster/placement.js';
+import { HostLocator } from './cluster/host-locator.js';
 import { CustomImages } from './images/images.js';
-import { familyOf, openedRigs } from './opened-rigs.js';
-import { Opener } from './opener.js';
-import type { PluginHost, PluginSet } from './plugins/loaded-plugin.js';
-import { Plugins, type Replacements } from './plugins/plugins.js';
-import { noteReload } from './plugins/reload.js';
-import { type ProviderSetup, ProviderSignIns } from './provider-sign-ins.js';
+import { familyOf, openedRigs } from './rig/opened-rigs.js';
+import { Opener } from './rig/opener.js';
+import type { PluginHost, PluginSet } from '../plugin-host/loaded-plugin.js';
+import { Plugins, type Replacements } from '../plugin-host/plugins.js';
+import { noteReload } from './reload/record-reload.js';
+import { type ProviderSetup, ProviderSignIns } from './access/provider-sign-ins.js';
 import { FollowedActions } from './reload/followed-actions.js';
-import { Inheritance } from './reload/inheritance.js';
+import { AdoptedActions } from './reload/adopted-actions.js';
 import type { Predecessor } from './reload/predecessor.js';
-import { Replays } from './replays.js';
-import { Rescues } from './rescues.js';
-import { RigAccess } from './rig-access.js';
-import type { RigPolicy } from './rig-policy.js';
-import { Rigs } from './rigs.js';
+import { Replays } from './recording/replays.js';
+import { Rescues } from './rescues/rescues.js';
+import { RigAccess } from './access/rig-access.js';
+import type { RigPolicy } from './rig/rig-policy.js';
+import { Rigs } from './rig/rigs.js';
 import type { Service } from './service.js';
-import { Sessions } from './sessions.js';
-import { SignIns } from './sign-ins.js';
+import { Sessions } from './access/sessions.js';
+import { SignIns } from './access/sign-ins.js';
 import { startUpkeep } from './upkeep.js';
 
 /** How far the reaper may lag behind the log. */
@@ -72,7 +72,7 @@ const REAPER_LAG_MS = 100;
 
 interface ServiceParts {
   core: Core;
-  checkpoints: CheckpointStore;
+  projections: ProjectionStore;
   auditIndex: AuditIndex;
   clockRecords: ClockRecords;
   host: HostReport;
@@ -86,14 +86,14 @@ interface ServiceParts {
 
 /** Connects actors to projections, and picks up the rigs that the last server left. */
 export async function startService(given: ServiceParts): Promise<Service> {
-  const { checkpoints, auditIndex, host, policy } = given;
+  const { projections, auditIndex, host, policy } = given;
   const masks = new Masks();
   const core = { ...given.core, store: masks.guard(given.core.store) };
-  const { store, clock, log, networks, membership } = core;
-  const rigProjector = new Projector(rigList, store, checkpoints);
-  const tokenProjector = new Projector(tokenDirectory, store, checkpoints);
-  const workspaceProjector = new Projector(workspaceList, store, checkpoints);
-  const rescueProjector = new Projector(rescueList, store, checkpoints);
+  const { store, clock, log, networks, lease } = core;
+  const rigProjector = new Projector(rigList, store, projections);
+  const tokenProjector = new Projector(tokenDirectory, store, projections);
+  const workspaceProjector = new Projector(workspaceList, store, projections);
+  const rescueProjector = new Projector(rescueList, store, projections);
   const auditLog = new AuditLog(store, auditIndex);
   const unfinished = (): Promise<readonly Rig[]> => rigProjector.read();
 
@@ -103,7 +103,7 @@ export async function startService(given: ServiceParts): Promise<Service> {
   const rigAccess = new RigAccess({ store, worktreeRoots, tokens: () => access.liveIn(tokenProjector.latest) });
   const workspaces = new Workspaces(core, () => workspaceProjector.read());
   const hosts = new Hosts(core, workspaces);
-  const calls: PeerCalls = new PeerCalls(membership, given.peers, {
+  const calls: PeerCalls = new PeerCalls(lease, given.peers, {
     open: ({ caller, request, among }) => opener.open(caller, request, among),
     offers: () => host.offers(),
     usage: ({ caller }) => admin.rigUsage(caller),
@@ -138,11 +138,11 @@ export async function startService(given: ServiceParts): Promise<Service> {
     rigs: held,
     pool,
     calls,
-    workshop: () => ({ admission, chokepoint, recorded: policy.recording.enabled }),
+    completionParts: () => ({ admission, chokepoint, recorded: policy.recording.enabled }),
   });
   const allRescues = (): Promise<readonly Rescue[]> => rescueProjector.read();
-  const rescuing = { files: core.rescueFiles, policy: policy.rescue, hostId: membership.id };
-  const keptRescues: KeptRescues = new KeptRescues({
+  const rescuing = { files: core.rescueFiles, policy: policy.rescue, hostId: lease.id };
+  const storedRescues: StoredRescues = new StoredRescues({
     ...rescuing,
     store,
     workspaces,
@@ -155,7 +155,7 @@ export async function startService(given: ServiceParts): Promise<Service> {
   const supervisor: Supervisor = new Supervisor(core, {
     rescue: {
       ...rescuing,
-      review: (discarded) => keptRescues.review(discarded),
+      review: (discarded) => storedRescues.review(discarded),
       accessOf: (caller, rig) => rescues.accessOf(caller, rig),
       notesFor: (rig) => rescues.notesFor(rig),
     },
@@ -167,10 +167,10 @@ export async function startService(given: ServiceParts): Promise<Service> {
     openNetwork: (tenant) =>
       networks.open({ ...tenant, reach: () => egress.reachOf(tenant.mailbox.rig), credentials: workspaces }),
   });
-  const workWatch = new WorkWatch(core, lives);
-  const reaper = new Reaper(supervisor, core, workWatch, async () => idleDeadlines(await ownRigs()));
+  const activityWatch = new ActivityWatch(core, lives);
+  const reaper = new Reaper(supervisor, core, activityWatch, async () => idleDeadlines(await ownRigs()));
   const evictable = async (): Promise<Rig[]> => lruOrder(await ownRigs(), clock.now());
-  const budget = new MemoryBudget(policy.memoryBudgetBytes, supervisor, evictable, workWatch);
+  const budget = new MemoryBudget(policy.memoryBudgetBytes, supervisor, evictable, activityWatch);
   const admission = new Admission(core, supervisor, pool, budget);
   const clipboards = new Clipboards(workspaces, clock);
   const chokepoint = new Chokepoint(clipboards, new Policies(given.plugins.set.hooks, clock, rigInfoOf), clock);
@@ -180,7 +180,7 @@ export async function startService(given: ServiceParts): Promise<Service> {
     supervisor,
     policies: chokepoint.policies,
     workspaces,
-    kept: keptRescues,
+    kept: storedRescues,
     all: allRescues,
     worktreeRoots,
   });
@@ -191,30 +191,30 @@ export async function startService(given: ServiceParts): Promise<Service> {
   const opener = new Opener({ ...parts, egress, rigs: held });
   const signIns = new SignIns(core.vault, clock);
   const sessions = new Sessions(access, signIns, core);
-  const workings = { ...given.plugins, core, checkpoints, supervisor, chokepoint, sessions, expiry };
-  const plugins: Plugins = new Plugins(given.plugins.set, workings, given.plugins.replace);
+  const serverParts = { ...given.plugins, core, projections, supervisor, chokepoint, sessions, expiry };
+  const plugins: Plugins = new Plugins(given.plugins.set, serverParts, given.plugins.replace);
   const sealer = new Sealer(core);
-  const inheritance = new Inheritance({ chokepoint, supervisor, rigs, sessions, log }, given.predecessors ?? []);
+  const adoptedActions = new AdoptedActions({ chokepoint, supervisor, rigs, sessions, log }, given.predecessors ?? []);
 
   let recovered = false;
-  const unlisten = membership.onBeat((beat) => {
+  const unlisten = lease.onBeat((beat) => {
     // A sign-out is in no stream.
     const work = beat ? [...beat.declared.map((id) => hosts.noteLost(id)), sessions.review()] : [];
     if (recovered) work.push(supervisor.review(beat?.leases));
     Promise.all(work).catch((err: unknown) => log.error({ err }, 'The rigs could not be checked against their leases'));
   });
-  await membership.join();
+  await lease.join();
   await masks.learn(workspaces);
   await endDamagedRigs(await unfinished(), core);
-  await supervisor.recover(unfinished, expiry.setBetweenRunsMs, (live) => inheritance.resumedIn(live));
+  await supervisor.recover(unfinished, expiry.setBetweenRunsMs, (live) => adoptedActions.resumedIn(live));
   recovered = true;
   // Whatever drove these ended with the last server.
   for (const { rig, mailbox } of lives()) if (rig.spec.image?.completing) await mailbox.send({ type: 'ShutDown' });
-  inheritance.resumeAll();
+  adoptedActions.resumeAll();
   const stopUpkeep = startUpkeep(core, {
     follow() {
       reaper.wakeBy(clock.now() + REAPER_LAG_MS);
-      workWatch.review();
+      activityWatch.review();
       sealer.soon();
       pool.refillSoon();
     },
@@ -236,7 +236,7 @@ export async function startService(given: ServiceParts): Promise<Service> {
   });
   retention.sweep();
   await kept.review();
-  await keptRescues.sweep();
+  await storedRescues.sweep();
   const meter = new Meter(core, supervisor);
   const { memoryBudgetBytes } = policy;
   const admin = new Admin({
@@ -249,7 +249,7 @@ export async function startService(given: ServiceParts): Promise<Service> {
     pool,
     snapshots,
     calls,
-    hostName: core.membership.card.name,
+    hostName: core.lease.card.name,
     memoryBudgetBytes,
   });
 
@@ -257,7 +257,7 @@ export async function startService(given: ServiceParts): Promise<Service> {
     surfaces: [...core.surfaces.values()].map(({ definition }) => definition),
     opener: new Placement({ ...parts, opener, calls }),
     hosts,
-    whereabouts: new Whereabouts({ core, supervisor, rigs: rigProjector, kept, rescues }),
+    hostLocator: new HostLocator({ core, supervisor, rigs: rigProjector, kept, rescues }),
     calls,
     rigs,
     rescues,
@@ -284,7 +284,7 @@ export async function startService(given: ServiceParts): Promise<Service> {
     held,
     hasWork: () => supervisor.all().length > 0 || images.tasks.busy,
     actions: new FollowedActions(rigs, chokepoint.underWay),
-    inheritance,
+    adoptedActions,
     underWay: chokepoint.underWay,
     async stop(rigs = 'close') {
       plugins.stop();
@@ -292,9 +292,9 @@ export async function startService(given: ServiceParts): Promise<Service> {
       unwatch();
       stopFollowingClock();
       reaper.stop();
-      workWatch.stop();
+      activityWatch.stop();
       meter.stop();
-      core.shelf.stop();
+      core.imageStore.stop();
       await retention.stop();
       await admission.stop();
       await Promise.all([kept.stop(), pool.stop()]);
@@ -304,11 +304,11 @@ export async function startService(given: ServiceParts): Promise<Service> {
         const outcome = describeOutcome(rigInfoOf(rig));
         if (outcome) given.plugins.warn(`Rig ${rig.id} is closed. ${outcome}`);
       }
-      await keptRescues.stop();
+      await storedRescues.stop();
       await sealer.now();
       expiry.save();
       unlisten();
-      await (rigs === 'close' ? membership.leave() : membership.stop());
+      await (rigs === 'close' ? lease.leave() : lease.stop());
     },
   };
 }

@@ -1,4 +1,4 @@
-import type { Core } from '../actors/supervisor.js';
+import type { Core } from '../actors/rig/supervisor.js';
 
 /** How far a change that another host has made may go unheeded here. */
 const REVIEW_LAG_MS = 100;
@@ -14,7 +14,7 @@ interface Chores {
 }
 
 /** Does what must follow from the log's growth. Gives the function that stops it. */
-export function startUpkeep({ store, clock, log, membership }: Core, chores: Chores): () => void {
+export function startUpkeep({ store, clock, log, lease }: Core, chores: Chores): () => void {
   const timers = new Map<() => Promise<unknown>, () => void>();
   const soon = (ms: number, work: () => Promise<unknown>, failure: string): void => {
     if (timers.has(work)) return;
@@ -39,11 +39,7 @@ export function startUpkeep({ store, clock, log, membership }: Core, chores: Cho
   const follow = (): void => {
     chores.follow();
     soon(PROJECTION_LAG_MS, chores.catchUp, 'A projection could not catch up');
-    soon(
-      membership.isShared ? REVIEW_LAG_MS : PROJECTION_LAG_MS,
-      reviewAll,
-      'A change in the log was not applied here',
-    );
+    soon(lease.isShared ? REVIEW_LAG_MS : PROJECTION_LAG_MS, reviewAll, 'A change in the log was not applied here');
   };
   const unfollow = store.onAppend(follow);
   follow();

@@ -1,8 +1,8 @@
 import { randomBytes } from 'node:crypto';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { openKurrentStore } from '../../src/adapters/kurrent/event-store.js';
-import { rigStream } from '../../src/events/rig-events.js';
-import { AppendConflict, Outage } from '../../src/events/store.js';
+import { AppendConflict, Outage } from '../../src/events/store/store.js';
+import { rigStream } from '../../src/events/streams.js';
 import { at, event, eventStoreSuite } from '../support/event-store-suite.js';
 import { collect, freshHome, ON_JAIL } from '../support/home.js';
 import { StandInKurrent } from '../support/stand-in-kurrent.js';

@@ -5,7 +5,7 @@ import { signalProcess } from '../../src/adapters/host/process-table.js';
 import { findDaemon } from '../../src/adapters/libvirt/daemon-uri.js';
 import { qemuOf } from '../../src/adapters/libvirt/domain-process.js';
 import { domainXml } from '../../src/adapters/libvirt/domain-xml.js';
-import { findPlaces } from '../../src/main/places.js';
+import { findPlaces } from '../../src/home/places.js';
 import { parseSettings } from '../support/scope.js';
 import { scratch } from '../support/folders.js';
 import { eventually, freshHome, Home } from '../support/home.js';

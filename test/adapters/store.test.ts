@@ -6,8 +6,8 @@ import { issue, makeAuthority } from '../../src/adapters/relay/certificates.js';
 import { openDatabase } from '../../src/adapters/sqlite/database.js';
 import { sqliteEventStore } from '../../src/adapters/sqlite/event-store.js';
 import { sqliteStorage } from '../../src/adapters/sqlite/storage.js';
-import { toRecord } from '../../src/events/record.js';
-import { AppendConflict, Outage } from '../../src/events/store.js';
+import { toRecord } from '../../src/events/store/record.js';
+import { AppendConflict, Outage } from '../../src/events/store/store.js';
 import { AuditLog } from '../../src/projections/audit-log.js';
 import { at, event, eventStoreSuite } from '../support/event-store-suite.js';
 import { scratch } from '../support/folders.js';
@@ -90,13 +90,13 @@ describe.each(Object.entries(STORES))('the store contract: %s', (_name, make) =>
   });
 
   test('a checkpoint replaces the last, and a rebuild leaves only those of followers', async () => {
-    const { checkpoints, dropProjections } = await one();
-    await checkpoints.save('p', { cursor: '1', state: [1] });
-    await checkpoints.save('p', { cursor: '2', state: ['\0'] });
-    await checkpoints.save('follower:f', { cursor: '2', state: null });
-    expect(await checkpoints.load('p')).toEqual({ cursor: '2', state: ['\0'] });
+    const { projections, dropProjections } = await one();
+    await projections.save('p', { cursor: '1', state: [1] });
+    await projections.save('p', { cursor: '2', state: ['\0'] });
+    await projections.save('follower:f', { cursor: '2', state: null });
+    expect(await projections.load('p')).toEqual({ cursor: '2', state: ['\0'] });
     await dropProjections();
-    expect([await checkpoints.load('p'), await checkpoints.load('follower:f')]).toEqual([
+    expect([await projections.load('p'), await projections.load('follower:f')]).toEqual([
       undefined,
       { cursor: '2', state: null },
     ]);
@@ -178,12 +178,12 @@ describe('PostgreSQL', () => {
 
   test('broken JSON in an event or a checkpoint fails no read', async () => {
     const url = await postgres.database();
-    const { store, checkpoints } = await onPostgres(url);
+    const { store, projections } = await onPostgres(url);
     await postgres.query(url, "INSERT INTO events VALUES (1, 's', 1, 1, '{broken', '')");
     await postgres.query(url, "INSERT INTO checkpoints VALUES ('c', 1, '{broken')");
     await store.append('s', at(1), [event('After')]);
     expect((await store.readAll(null, 10)).map(({ type }) => type)).toEqual(['EventDamaged', 'After']);
-    expect(await checkpoints.load('c')).toEqual({ cursor: '1', state: undefined });
+    expect(await projections.load('c')).toEqual({ cursor: '1', state: undefined });
   });
 
   test('a crash of the database is an outage, loses nothing, and wakes readers when it is over', async () => {

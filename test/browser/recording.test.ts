@@ -3,7 +3,7 @@ import { z } from 'zod';
 import { removeTree } from '../../src/adapters/host/remove-tree.js';
 import { machineKinds } from '../../src/main/machine-kinds.js';
 import { backendsOf, imagesOf } from '../../src/main/machinery.js';
-import { findPlaces } from '../../src/main/places.js';
+import { findPlaces } from '../../src/home/places.js';
 import { usualSettings } from '../support/scope.js';
 import { parseAction } from '../../src/plugin/action-input.js';
 import { Guest } from '../../src/plugin/guest.js';
@@ -63,7 +63,7 @@ describe.each(USUAL_ENGINES)('%s', (engine) => {
     await guest.call('brief', { env: {}, files: {}, certificates: '\n', host_ports: [] }, z.unknown());
     // As in a template, which leaves Chromium's page suspended.
     if (engine === 'chromium') await guest.call('driver', kind.image.warmDriver, z.unknown(), { waitMs: 120_000 });
-    await browser.furnish({ guest, engine, emulated: false, report() {}, signal });
+    await browser.setUp({ guest, engine, emulated: false, report() {}, signal });
   });
   afterAll(() => stop?.());
 

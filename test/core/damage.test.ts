@@ -2,8 +2,8 @@ import { createHash } from 'node:crypto';
 import { join } from 'node:path';
 import Sqlite from 'better-sqlite3';
 import { expect, test } from 'vitest';
-import { OWNER } from '../../src/actors/access-decider.js';
-import { sqliteCheckpoints } from '../../src/adapters/sqlite/checkpoints.js';
+import { OWNER } from '../../src/actors/access/decide.js';
+import { sqliteProjections } from '../../src/adapters/sqlite/projections.js';
 import { Projector } from '../../src/projections/projector.js';
 import { SYSTEM } from '../../src/protocol/principal.js';
 import { tokenRequest } from '../../src/protocol/requests.js';
@@ -139,7 +139,7 @@ test.each([
   const event = { type: 'Noted', data: {}, at, by: SYSTEM, workspace: 'w', conversation: null };
   await store.append('s', { version: 0, epoch: 0 }, Array(1000).fill(event));
   const count = () =>
-    new Projector({ name: 'count', initial: 0, apply: (sum) => sum + 1 }, store, sqliteCheckpoints(db)).read();
+    new Projector({ name: 'count', initial: 0, apply: (sum) => sum + 1 }, store, sqliteProjections(db)).read();
   await count();
   expect(db.prepare(`UPDATE checkpoints SET ${change}`).run().changes).toBe(1);
   expect(await count()).toBe(1000);

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
-import { OWNER } from '../../src/actors/access-decider.js';
-import { Expiry } from '../../src/actors/expiry.js';
+import { OWNER } from '../../src/actors/access/decide.js';
+import { Expiry } from '../../src/actors/host/expiry.js';
 import { FakeClock, MINUTE, settle, standInCore } from '../support/stand-in-core.js';
 
 const HOUR = 60 * MINUTE;

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
-import { OWNER } from '../../src/actors/access-decider.js';
-import { isAgentsRig } from '../../src/actors/heritage.js';
-import { Outage } from '../../src/events/store.js';
+import { OWNER } from '../../src/actors/access/decide.js';
+import { isAgentsRig } from '../../src/actors/snapshots/heritage.js';
+import { Outage } from '../../src/events/store/store.js';
 import { forkRequest } from '../../src/protocol/checkpoints.js';
 import { ADA, ADMIN, AGENT, BOB, GB, MINUTE, settle, standInCore, VIEWER } from '../support/stand-in-core.js';
 

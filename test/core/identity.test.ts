@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
-import { OWNER } from '../../src/actors/access-decider.js';
-import { refusalOf } from '../../src/actors/permissions.js';
+import { OWNER } from '../../src/actors/access/decide.js';
+import { refusalOf } from '../../src/actors/access/permissions.js';
 import { quotaRequest } from '../../src/protocol/admin.js';
 import { tokenRequest } from '../../src/protocol/requests.js';
 import { ADA, ADMIN, AGENT, BOB, standInCore } from '../support/stand-in-core.js';

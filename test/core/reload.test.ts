@@ -1,7 +1,7 @@
 import { PassThrough } from 'node:stream';
 import { expect, test } from 'vitest';
-import { OWNER } from '../../src/actors/access-decider.js';
-import { HandedOver } from '../../src/actors/suspension.js';
+import { OWNER } from '../../src/actors/access/decide.js';
+import { HandedOver } from '../../src/actors/actions/suspension.js';
 import { LinkError } from '../../src/protocol/link.js';
 import { tokenRequest } from '../../src/protocol/requests.js';
 import { Predecessor } from '../../src/service/reload/predecessor.js';

@@ -1,8 +1,8 @@
 import { expect, test } from 'vitest';
 import { getSimplePaths } from 'xstate/graph';
-import { evolve, rigOf } from '../../src/actors/rig.js';
-import { decide } from '../../src/actors/rig-decider.js';
-import { rigMachine } from '../../src/actors/rig-machine.js';
+import { evolve, rigOf } from '../../src/actors/rig/rig.js';
+import { decide } from '../../src/actors/rig/decide.js';
+import { rigMachine } from '../../src/actors/rig/statechart.js';
 import { SYSTEM } from '../../src/protocol/principal.js';
 import { ADA, AGENT } from '../support/stand-in-core.js';
 

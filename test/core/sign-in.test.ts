@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest';
-import { newcomerOf } from '../../src/actors/group-mapping.js';
-import { nameFor } from '../../src/actors/person-names.js';
-import { ProviderSignIns } from '../../src/service/provider-sign-ins.js';
+import { newcomerOf } from '../../src/actors/access/group-mapping.js';
+import { nameFor } from '../../src/actors/access/person-names.js';
+import { ProviderSignIns } from '../../src/service/access/provider-sign-ins.js';
 import { parseSettings } from '../support/scope.js';
 
 describe('[oidc]', () => {

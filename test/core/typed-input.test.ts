@@ -2,7 +2,7 @@ import { inspect } from 'node:util';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { isProjectFolder } from '../../src/plugins/mcp/starting-folder.js';
-import { loadSetup } from '../../src/main/plugins/set-up.js';
+import { loadSetup } from '../../src/plugin-host/loading/set-up.js';
 import { parseSettings } from '../support/scope.js';
 import { parseAction } from '../../src/plugin/action-input.js';
 import { auditFilter } from '../../src/protocol/history.js';

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { guardDisk } from '../../src/adapters/sqlite/disk-guard.js';
 import { TemplateCheck, writeSums } from '../../src/adapters/qemu/template-sums.js';
-import { findPlaces } from '../../src/main/places.js';
+import { findPlaces } from '../../src/home/places.js';
 import { flip, rot } from '../support/damage.js';
 import { scratch } from '../support/folders.js';
 import { collect, freshHome, ON_QEMU } from '../support/home.js';

@@ -3,9 +3,9 @@ import { truncateSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { WebSocket } from 'ws';
-import { OWNER } from '../../src/actors/access-decider.js';
-import { Tape } from '../../src/actors/tape.js';
-import { surplusOf } from '../../src/actors/kept-rescues.js';
+import { OWNER } from '../../src/actors/access/decide.js';
+import { Tape } from '../../src/actors/recording/tape.js';
+import { surplusOf } from '../../src/actors/rescues/stored-rescues.js';
 import { receiveDisk } from '../../src/adapters/custom-images/disks.js';
 import { surveyLayers } from '../../src/adapters/custom-images/layers.js';
 import { BuildCache } from '../../src/adapters/images/build-cache.js';
@@ -56,7 +56,7 @@ const inCore =
     const id = await core.open();
     for (let index = 0; index < count; index++) await make(core, id, index);
   };
-const shelf = {
+const imageStore = {
   pull: async ({ repository }) => ({
     name: `${repository}:latest`,
     source: 'registry',
@@ -152,7 +152,7 @@ const ROWS = {
     inCore(
       (core, _id, index) =>
         core.images.pull(OWNER, 'default', pullRequest.parse({ image: `a.test/${index}` })).then(settle),
-      { shelf },
+      { imageStore },
     ),
   ],
   inboundConnections: [

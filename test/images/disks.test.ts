@@ -2,13 +2,13 @@ import { execFileSync } from 'node:child_process';
 import { createReadStream, readdirSync, readFileSync, truncateSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, onTestFinished, test } from 'vitest';
-import { OWNER } from '../../src/actors/access-decider.js';
-import { HostShelf } from '../../src/adapters/custom-images/host-shelf.js';
+import { OWNER } from '../../src/actors/access/decide.js';
+import { HostImageStore } from '../../src/adapters/custom-images/host-image-store.js';
 import { BuildCache } from '../../src/adapters/images/build-cache.js';
 import { Images } from '../../src/adapters/images/images.js';
-import { backendsOf, imagesOf, shelfOf } from '../../src/main/machinery.js';
-import { findPlaces } from '../../src/main/places.js';
-import { BootFailure } from '../../src/actors/ports.js';
+import { backendsOf, imagesOf, imageStoreOf } from '../../src/main/machinery.js';
+import { findPlaces } from '../../src/home/places.js';
+import { BootFailure } from '../../src/actors/host/machine.js';
 import { debianDisk, smallDisk } from '../support/disks.js';
 import { scratch } from '../support/folders.js';
 import { freshHome, ON_QEMU } from '../support/home.js';
@@ -57,15 +57,15 @@ describe.runIf(process.arch === 'x64')('an imported disk', () => {
     const places = { ...findPlaces(), home: scratch() };
     const settings = usualSettings();
     const images = imagesOf(places, settings);
-    const shelf = shelfOf(images, places, settings);
+    const imageStore = imageStoreOf(images, places, settings);
     const backend = backendsOf(images, places, settings).get('qemu');
-    const added = await shelf.receiveDisk(createReadStream(await smallDisk({ mark: 'our own\n' })), quiet);
+    const added = await imageStore.receiveDisk(createReadStream(await smallDisk({ mark: 'our own\n' })), quiet);
     const recipe = { name: 'small', packages: [], env: { PATH: '/bin' }, workdir: '/', warmUp: [] };
-    const image = await shelf.fit(recipe, added, {}, quiet);
+    const image = await imageStore.fit(recipe, added, {}, quiet);
     const spec = { image, memoryBytes: 512 * 1024 ** 2, cpus: 1, deadline: Date.now() + 600_000 };
     const machine = await backend.start(spec, quiet, signal);
     onTestFinished(() => backend.destroy(machine.id));
-    await shelf.remove(added.digest);
+    await imageStore.remove(added.digest);
     const disks = () => readdirSync(join(places.home, 'disks')).filter((name) => !name.startsWith('.'));
     expect(disks()).toHaveLength(1);
 
@@ -77,14 +77,14 @@ describe.runIf(process.arch === 'x64')('an imported disk', () => {
     for await (const item of stream) output += item.bytes ?? '';
     expect(output).toBe('our own\nlo\nBOOT_IMAGE\n55aa\n');
     await backend.destroy(machine.id);
-    await shelf.remove(added.digest);
+    await imageStore.remove(added.digest);
     expect(disks()).toEqual([]);
   });
 
   test('serves every workspace until the owner replaces or removes it, and one that fails replaces nothing', async () => {
     const store = new BuildCache(scratch());
-    const shelf = new HostShelf(new Images(new BuildCache(scratch()), undefined), store, []);
-    const core = await standInCore({ shelf, recipe: { name: 'toy', custom: { source: 'disk' } } });
+    const imageStore = new HostImageStore(new Images(new BuildCache(scratch()), undefined), store, []);
+    const core = await standInCore({ imageStore, recipe: { name: 'toy', custom: { source: 'disk' } } });
     const bring = async (size, caller = OWNER) => {
       const { id } = await core.images.importDisk(caller, createReadStream(blank(size)));
       return core.images.task(OWNER, 'default', id, signal);

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { Masks } from '../../src/actors/masks.js';
+import { Masks } from '../../src/actors/workspace/masks.js';
 import { collect, freshHome } from '../support/home.js';
 import { seeded } from '../support/seeded.js';
 

@@ -4,7 +4,7 @@ import dns from 'dns-packet';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { Names } from '../../guest/names.js';
-import { Tally } from '../../src/actors/tally.js';
+import { Tally } from '../../src/actors/rig/tally.js';
 import { parsePush, rejectedRefs, rejection } from '../../src/adapters/forges/receive-pack.js';
 import { isAddressedTo } from '../../src/adapters/gate/passage.js';
 import { Scrubber } from '../../src/adapters/gate/scrubber.js';

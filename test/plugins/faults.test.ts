@@ -1,9 +1,9 @@
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { orderHooks } from '../../src/main/plugins/hook-order.js';
-import { addEntry, readListing, removeEntry } from '../../src/main/plugins/listing.js';
-import { testServer } from '../../src/main/plugins/testing.js';
+import { orderHooks } from '../../src/plugin-host/loading/hook-order.js';
+import { addEntry, readListing, removeEntry } from '../../src/plugin-host/loading/listing.js';
+import { testServer } from '../../src/main/plugin-testing.js';
 import * as api from '../../src/plugin/index.js';
 import { scratch } from '../support/folders.js';
 import { eventually, freshHome, ON_JAIL } from '../support/home.js';

@@ -4,8 +4,8 @@ import * as fs from 'node:fs';
 import { join } from 'node:path';
 import Sqlite from 'better-sqlite3';
 import { expect, test } from 'vitest';
-import { makeBackup } from '../../src/main/backup/make-backup.js';
-import { restoreBackup } from '../../src/main/backup/restore-backup.js';
+import { makeBackup } from '../../src/maintenance/backup/make-backup.js';
+import { restoreBackup } from '../../src/maintenance/backup/restore-backup.js';
 import { CHECKOUT, scratch, writeFiles } from '../support/folders.js';
 import { freshHome } from '../support/home.js';
 

@@ -4,7 +4,7 @@ import { appendFileSync, readdirSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
-import { withVault } from '../../src/main/plugins/secrets.js';
+import { withVault } from '../../src/plugin-host/loading/secrets.js';
 import { Rigyard } from '../../src/client/index.js';
 import { CHECKOUT } from '../support/folders.js';
 import { collect, freshHome, type Home } from '../support/home.js';

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { PAGES } from '../../scripts/docs/sections.js';
 import { removeTree } from '../../src/adapters/host/remove-tree.js';
-import { findPlaces } from '../../src/main/places.js';
+import { findPlaces } from '../../src/home/places.js';
 import { zip } from '../phones/hosts.js';
 import { AndroidSdk } from '../phones/stand-ins/android-sdk.mjs';
 import { PROBE } from '../phones/stand-ins/screen.mjs';

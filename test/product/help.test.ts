@@ -8,9 +8,9 @@ import { withFlagNames } from '../../src/cli/flag-names.js';
 import { addUsualCommands } from '../../src/cli/plugin-commands.js';
 import { buildProgram } from '../../src/cli/program.js';
 import { Progress } from '../../src/cli/progress.js';
-import { USUAL } from '../../src/main/plugins/built-ins.js';
-import { entryOf } from '../../src/main/plugins/listing.js';
-import { survey } from '../../src/main/plugins/survey.js';
+import { USUAL } from '../../src/plugin-host/loading/built-ins.js';
+import { entryOf } from '../../src/plugin-host/loading/listing.js';
+import { survey } from '../../src/plugin-host/loading/survey.js';
 import { scratch } from '../support/folders.js';
 import { CLI, freshHome } from '../support/home.js';
 

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { tryLock } from '../../src/adapters/host/file-lock.js';
 import { BuildCache } from '../../src/adapters/images/build-cache.js';
-import { prune } from '../../src/main/prune.js';
+import { prune } from '../../src/maintenance/prune.js';
 import { scratch, writeFiles } from '../support/folders.js';
 import { freshHome, ON_JAIL } from '../support/home.js';
 import { usualSettings } from '../support/scope.js';

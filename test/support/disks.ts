@@ -1,7 +1,7 @@
 import { execFileSync } from 'node:child_process';
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { prepareScript } from '../../src/main/image-files.js';
+import { prepareScript } from '../../src/maintenance/image-files.js';
 import { runProgram } from '../../src/plugin/programs.js';
 import { CHECKOUT, scratch } from './folders.js';
 import { cached, debianTar, kitFile } from './image-stock.js';

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { AppendConflict, eventsOf } from '../../src/events/store.js';
+import { AppendConflict, eventsOf } from '../../src/events/store/store.js';
 import { checkLog } from '../../src/projections/log-check.js';
 import { SYSTEM } from '../../src/protocol/principal.js';
 import { collect } from './home.js';

@@ -2,7 +2,7 @@ import { mkdirSync, readFileSync, symlinkSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { BuildCache, digest } from '../../src/adapters/images/build-cache.js';
 import { aptSources, SUITE } from '../../src/adapters/images/debian-mirror.js';
-import { findPlaces } from '../../src/main/places.js';
+import { findPlaces } from '../../src/home/places.js';
 import { runProgram } from '../../src/plugin/programs.js';
 
 // What tests make their own images of. Each is built once, into the usual cache.

@@ -1,6 +1,6 @@
-import { builtInSurfaces } from '../../src/main/plugins/built-ins.js';
-import { readSettings } from '../../src/main/settings.js';
-import { Tables } from '../../src/main/settings-tables.js';
+import { builtInSurfaces } from '../../src/plugin-host/loading/built-ins.js';
+import { readSettings } from '../../src/home/settings/settings.js';
+import { Tables } from '../../src/home/settings/settings-tables.js';
 
 export const SURFACES = await builtInSurfaces();
 

@@ -1,16 +1,16 @@
 import { createHash } from 'node:crypto';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { z } from 'zod';
-import { OWNER } from '../../src/actors/access-decider.js';
-import { Membership } from '../../src/actors/membership.js';
+import { OWNER } from '../../src/actors/access/decide.js';
+import { HostLease } from '../../src/actors/cluster/host-lease.js';
 import { sqliteAuditIndex } from '../../src/adapters/sqlite/audit-index.js';
-import { sqliteCheckpoints } from '../../src/adapters/sqlite/checkpoints.js';
+import { sqliteProjections } from '../../src/adapters/sqlite/projections.js';
 import { sqliteClaims } from '../../src/adapters/sqlite/claims.js';
 import { openDatabase } from '../../src/adapters/sqlite/database.js';
 import { sqliteEventStore } from '../../src/adapters/sqlite/event-store.js';
 import { soloRoster } from '../../src/adapters/sqlite/roster.js';
 import { sqliteVault } from '../../src/adapters/sqlite/vault.js';
-import { reportingDamage } from '../../src/events/damage-report.js';
+import { reportingDamage } from '../../src/events/store/damage-report.js';
 import { ruleCovers } from '../../src/protocol/egress-rules.js';
 import { unlessAborted } from '../../src/protocol/abort.js';
 import { openRequest } from '../../src/protocol/requests.js';
@@ -137,7 +137,7 @@ const action = (mutates, run = async (_signal) => {}) => ({
 });
 const toy = {
   name: 'toy',
-  furnish: async () => [],
+  setUp: async () => [],
   actions: {
     look: { ...action(false), watches: () => true },
     read: action(false),
@@ -187,10 +187,10 @@ export async function standInCore({ budgetBytes = 100 * GB, recording = {}, afte
         remove: nothing,
       },
       claims,
-      membership: new Membership(soloRoster('host_1', claims), card, log),
+      lease: new HostLease(soloRoster('host_1', claims), card, log),
       vault: sqliteVault(db, Buffer.alloc(32)),
       networks: NO_NETWORKS,
-      shelf: own.shelf ?? { stop: () => {} },
+      imageStore: own.imageStore ?? { stop: () => {} },
       clock,
       log,
       privateFolders: [],
@@ -198,7 +198,7 @@ export async function standInCore({ budgetBytes = 100 * GB, recording = {}, afte
       devices: new Map(),
       surfaces: new Map([['toy', surface]]),
     }),
-    checkpoints: sqliteCheckpoints(db),
+    projections: sqliteProjections(db),
     auditIndex: sqliteAuditIndex(db),
     clockRecords: { load: () => clock.record, save: (record) => (clock.record = record) },
     plugins: { set: { plugins: [], hooks: [], findings: [] }, host: { folders: { sweep: nothing } } },

@@ -5,10 +5,10 @@ import { buildApp } from '../../src/api/app.js';
 import { Departure } from '../../src/api/departure.js';
 import { packageFile } from '../../src/adapters/host/package-files.js';
 import { Rigyard } from '../../src/client/index.js';
-import { findPlaces } from '../../src/main/places.js';
-import { USUAL } from '../../src/main/plugins/built-ins.js';
-import { entryOf } from '../../src/main/plugins/listing.js';
-import { loadSetup } from '../../src/main/plugins/set-up.js';
+import { findPlaces } from '../../src/home/places.js';
+import { USUAL } from '../../src/plugin-host/loading/built-ins.js';
+import { entryOf } from '../../src/plugin-host/loading/listing.js';
+import { loadSetup } from '../../src/plugin-host/loading/set-up.js';
 import { definePlugin } from '../../src/plugin/plugin.js';
 import { terminal } from '../../src/surfaces/terminal/terminal.js';
 import { SURFACES } from './scope.js';
@@ -41,7 +41,7 @@ function hollowTerminal(toy) {
 }
 
 const image = (name, source) => ({ name, source, digest: `sha256:${'0'.repeat(64)}`, system: null, bytes: 1 });
-const SHELF = {
+const IMAGE_STORE = {
   stop: nothing,
   checkLogin: nothing,
   remove: nothing,
@@ -84,7 +84,7 @@ export async function standInServer(home: string, adapt = (core) => core) {
   const set = await loadSetup({ ...findPlaces(), home }, { given: new Map([['probe', PROBE]]) }, entries);
   const core = await standInCore({
     wire: (parts) => adapt(wire(parts)),
-    shelf: SHELF,
+    imageStore: IMAGE_STORE,
     budgetBytes: 10_000 * GB,
     snapshotBudgetBytes: 10_000 * GB,
     recording: { enabled: true },

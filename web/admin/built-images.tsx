@@ -9,10 +9,10 @@ import { dayAndTime } from '../parts/wording.js';
 import { RemoveButton } from './forms.js';
 import { roughSize } from './memory-chart.js';
 
-export function BuiltImages({ shelf, built }: { shelf: Images; built: ImageList['built'] }): ReactNode {
+export function BuiltImages({ api, built }: { api: Images; built: ImageList['built'] }): ReactNode {
   const isOwner = useSession().me.role === 'owner';
   const prune = useChange(async () => {
-    const { removed, freed_bytes } = await shelf.prune();
+    const { removed, freed_bytes } = await api.prune();
     toast(removed.length > 0 ? `Freed ${roughSize(freed_bytes)}.` : 'There was nothing to remove.');
   });
   const columns: Record<string, (image: ImageList['built'][number]) => ReactNode> = {
@@ -26,7 +26,7 @@ export function BuiltImages({ shelf, built }: { shelf: Images; built: ImageList[
           verb="Remove"
           what={id}
           text="The next rig that needs it builds it again."
-          remove={() => shelf.remove(id)}
+          remove={() => api.remove(id)}
         />
       ),
   };

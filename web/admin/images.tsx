@@ -2,7 +2,7 @@ import { Alert, Badge, Button, Code, FileButton, Group, Loader, NativeSelect, Te
 import { useQuery } from '@tanstack/react-query';
 import { Upload } from 'lucide-react';
 import { type ReactNode, useState } from 'react';
-import type { CustomImage, ImageList, Images as Shelf, ImageTask } from '../../src/client/index.js';
+import type { CustomImage, ImageList, Images as ImagesApi, ImageTask } from '../../src/client/index.js';
 import { describeImage } from '../../src/protocol/images.js';
 import { useSession } from '../data/session.js';
 import { useChange } from '../data/use-change.js';
@@ -57,11 +57,11 @@ function Task({ name, state, stage, error }: ImageTask): ReactNode {
   );
 }
 
-function Uses({ shelf, image, kinds }: { shelf: Shelf; image: CustomImage; kinds: string[] }): ReactNode {
+function Uses({ api, image, kinds }: { api: ImagesApi; image: CustomImage; kinds: string[] }): ReactNode {
   const toggle = useChange((kind: string) =>
     image.used_for.includes(kind)
-      ? shelf.unset(kind)
-      : begin((more) => shelf.pull(describeImage(image), { for: kind, ...more })),
+      ? api.unset(kind)
+      : begin((more) => api.pull(describeImage(image), { for: kind, ...more })),
   );
   if (image.source === 'disk') return <Badge>Every desktop</Badge>;
   return (
@@ -81,10 +81,10 @@ function Uses({ shelf, image, kinds }: { shelf: Shelf; image: CustomImage; kinds
   );
 }
 
-function ImportButton({ shelf }: { shelf: Shelf }): ReactNode {
+function ImportButton({ api }: { api: ImagesApi }): ReactNode {
   const sending = useChange(async (file: File) => {
     toast(`Sending ${file.name}. Keep this page open until it has arrived.`);
-    await begin((following) => shelf.importDesktop(file, following));
+    await begin((following) => api.importDesktop(file, following));
   });
   return (
     <FileButton
@@ -101,7 +101,7 @@ function ImportButton({ shelf }: { shelf: Shelf }): ReactNode {
   );
 }
 
-function CustomImages({ shelf, list: { images, kinds, tasks } }: { shelf: Shelf; list: ImageList }): ReactNode {
+function CustomImages({ api, list: { images, kinds, tasks } }: { api: ImagesApi; list: ImageList }): ReactNode {
   const isOwner = useSession().me.role === 'owner';
   const columns: Record<string, (image: CustomImage) => ReactNode> = {
     Image: ({ name, digest }) => (
@@ -115,24 +115,24 @@ function CustomImages({ shelf, list: { images, kinds, tasks } }: { shelf: Shelf;
     System: ({ system }) => system,
     Size: ({ bytes }) => roughSize(bytes),
     Added: ({ added_at }) => dayAndTime(added_at),
-    'Set for': (image) => <Uses {...{ shelf, image, kinds }} />,
+    'Set for': (image) => <Uses {...{ api, image, kinds }} />,
     Actions: ({ name, source, used_for }) =>
       (source === 'registry' || isOwner) && (
         <RemoveButton
           verb="Remove"
           what={name}
           text={`Running rigs keep it.${used_for.length > 0 ? " New ones get Rigyard's own image." : ''}`}
-          remove={() => shelf.remove(name)}
+          remove={() => api.remove(name)}
         />
       ),
   };
   const buttons = (
     <>
-      {isOwner && <ImportButton shelf={shelf} />}
+      {isOwner && <ImportButton api={api} />}
       <FormButton
         title="Pull an image"
         verb="Pull"
-        submit={(field) => begin((more) => shelf.pull(field('image') ?? '', { for: field('for'), ...more }))}
+        submit={(field) => begin((more) => api.pull(field('image') ?? '', { for: field('for'), ...more }))}
       >
         <TextInput name="image" label="Image" placeholder="registry.example.com/team/app:1.2" required data-autofocus />
         <NativeSelect
@@ -171,19 +171,19 @@ function CustomImages({ shelf, list: { images, kinds, tasks } }: { shelf: Shelf;
 }
 
 export function Images({ workspace }: { workspace: string }): ReactNode {
-  const shelf = useSession().yard.images({ workspace });
+  const api = useSession().yard.images({ workspace });
   const query = useQuery({
     queryKey: ['admin', 'images', workspace],
-    queryFn: () => shelf.list(),
+    queryFn: () => api.list(),
     refetchInterval: POLL_MS,
   });
   return (
     <Loaded query={query}>
       {(list) => (
         <>
-          <CustomImages shelf={shelf} list={list} />
-          <Registries shelf={shelf} logins={list.logins} />
-          <BuiltImages shelf={shelf} built={list.built} />
+          <CustomImages api={api} list={list} />
+          <Registries api={api} logins={list.logins} />
+          <BuiltImages api={api} built={list.built} />
         </>
       )}
     </Loaded>

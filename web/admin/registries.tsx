@@ -4,9 +4,9 @@ import type { ImageList, Images } from '../../src/client/index.js';
 import { Grid, Section } from '../parts/page.js';
 import { type Fields, FormButton, RemoveButton } from './forms.js';
 
-export function Registries({ shelf, logins }: { shelf: Images; logins: ImageList['logins'] }): ReactNode {
+export function Registries({ api, logins }: { api: Images; logins: ImageList['logins'] }): ReactNode {
   const logIn = (field: Fields): Promise<unknown> =>
-    shelf.login(field('registry') ?? '', { username: field('username') ?? '', password: field('password') ?? '' });
+    api.login(field('registry') ?? '', { username: field('username') ?? '', password: field('password') ?? '' });
   const columns: Record<string, (login: ImageList['logins'][number]) => ReactNode> = {
     Registry: ({ registry }) => <span className="code">{registry}</span>,
     User: ({ username }) => username,
@@ -15,7 +15,7 @@ export function Registries({ shelf, logins }: { shelf: Images; logins: ImageList
         verb="Log out of"
         what={registry}
         text="What was pulled stays."
-        remove={() => shelf.logout(registry)}
+        remove={() => api.logout(registry)}
       />
     ),
   };

@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto';
-import { DamagedBlob } from '../../events/store.js';
+import { DamagedBlob } from '../../events/store/store.js';
 
 export const HASH = /^[0-9a-f]{64}$/;
 export const hashOf = (bytes: Uint8Array): string => createHash('sha256').update(bytes).digest('hex');

@@ -2,7 +2,7 @@ import { randomBytes } from 'node:crypto';
 import { mkdirSync, rmSync } from 'node:fs';
 import { mkdir, readdir, readFile, rename, rm, stat, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
-import { type BlobStore, Outage } from '../../events/store.js';
+import { type BlobStore, Outage } from '../../events/store/store.js';
 import { describeDiskTrouble, diskTroubleOf } from '../../protocol/disk-trouble.js';
 import { errnoOf } from '../../protocol/errors.js';
 import { blobName, HASH, hashOf, verified } from './blob-name.js';

@@ -1,5 +1,5 @@
 import { buffer } from 'node:stream/consumers';
-import type { BlobStore } from '../../events/store.js';
+import type { BlobStore } from '../../events/store/store.js';
 import { errnoOf } from '../../protocol/errors.js';
 import { blobName, HASH, hashOf, verified } from './blob-name.js';
 import { Bucket, type BucketOptions } from './s3-bucket.js';

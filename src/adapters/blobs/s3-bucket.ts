@@ -2,7 +2,7 @@ import http from 'node:http';
 import https from 'node:https';
 import { setTimeout as delay } from 'node:timers/promises';
 import { Client, S3Error } from 'minio';
-import { Outage } from '../../events/store.js';
+import { Outage } from '../../events/store/store.js';
 import { errnoOf, messageOf, RigyardError } from '../../protocol/errors.js';
 
 const REQUEST_MS = 15_000;

@@ -2,7 +2,7 @@ import { createHash } from 'node:crypto';
 import { createWriteStream, existsSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { pipeline } from 'node:stream/promises';
-import type { BootImage, ReportStage } from '../../actors/ports.js';
+import type { BootImage, ReportStage } from '../../actors/host/machine.js';
 import { runProgram } from '../../plugin/programs.js';
 import { errnoOf, RigyardError } from '../../protocol/errors.js';
 import { type AddedImage, DESKTOP_IMAGE } from '../../protocol/images.js';

@@ -3,7 +3,7 @@ import { readdirSync, statSync } from 'node:fs';
 import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { z } from 'zod';
-import type { ReportStage } from '../../actors/ports.js';
+import type { ReportStage } from '../../actors/host/machine.js';
 import { AbortScope } from '../../protocol/abort.js';
 import { RigyardError } from '../../protocol/errors.js';
 import { DIGEST } from '../../protocol/image-reference.js';

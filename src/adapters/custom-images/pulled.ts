@@ -1,7 +1,7 @@
 import { mkdir, open, readFile, rm, writeFile } from 'node:fs/promises';
 import { basename, join } from 'node:path';
-import type { Complete, Fitting, Login } from '../../actors/image-shelf.js';
-import type { BootImage, ReportStage } from '../../actors/ports.js';
+import type { Complete, Fitting, Login } from '../../actors/images/image-store.js';
+import type { BootImage, ReportStage } from '../../actors/host/machine.js';
 import type { ImageRecipe, RegistryNeeds } from '../../plugin/surface.js';
 import { RigyardError } from '../../protocol/errors.js';
 import { type ImageReference, parseReference, spellReference } from '../../protocol/image-reference.js';

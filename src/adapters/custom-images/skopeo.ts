@@ -2,7 +2,7 @@ import { mkdtemp, rm, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { buffer } from 'node:stream/consumers';
-import type { Login } from '../../actors/image-shelf.js';
+import type { Login } from '../../actors/images/image-store.js';
 import { programOutput } from '../../plugin/programs.js';
 import { messageOf, RigyardError } from '../../protocol/errors.js';
 

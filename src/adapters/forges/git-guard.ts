@@ -1,12 +1,12 @@
 import { unescape } from 'node:querystring';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { askAndWait } from '../../actors/asking.js';
-import { type Happening, record, refuse } from '../../actors/decision.js';
-import { isAgentsRig } from '../../actors/heritage.js';
-import type { Tenant } from '../../actors/network.js';
-import { goneError } from '../../actors/permissions.js';
-import { isLive } from '../../actors/rig.js';
-import type { AffairData } from '../../events/affair-events.js';
+import { goneError } from '../../actors/access/permissions.js';
+import { askAndWait } from '../../actors/asks/asking.js';
+import type { NetworkRig } from '../../actors/egress/network.js';
+import { record, refuse } from '../../actors/rig/decision.js';
+import { isLive } from '../../actors/rig/rig.js';
+import { isAgentsRig } from '../../actors/snapshots/heritage.js';
+import type { RigEvent, RigEventData } from '../../events/streams.js';
 import { APPROVAL_ANSWERS, type Question } from '../../protocol/asks.js';
 import type { Target } from '../../protocol/egress.js';
 import { SYSTEM } from '../../protocol/principal.js';
@@ -23,7 +23,7 @@ import {
   valuesOf,
   without,
 } from '../relay/exchange.js';
-import { type Push, parsePush, type RefUpdate, rejectedRefs, rejection } from './receive-pack.js';
+import { parsePush, type Push, type RefUpdate, rejectedRefs, rejection } from './receive-pack.js';
 import { forgeAt, type GitCredential, type RigCredentials } from './rig-credentials.js';
 
 /** The only requests that get a credential. */
@@ -36,7 +36,7 @@ const AGENTS_CANNOT =
   'A rig that an agent opened, or a copy of one, can fetch, but not push. Use carry_back, and let the person push.';
 
 interface GitContext {
-  tenant: Tenant;
+  tenant: NetworkRig;
   credentials: RigCredentials;
   target: Target;
   secure: boolean;
@@ -127,7 +127,7 @@ async function guardPush(
   // Git tries an empty push before a large one.
   if (updates.length === 0) return send({ ...request, body });
 
-  const note = (eventOf: (data: AffairData<'GitPushed'>) => Happening): Promise<unknown> => {
+  const note = (eventOf: (data: RigEventData<'GitPushed'>) => RigEvent): Promise<unknown> => {
     const events = updates.map((update) => eventOf({ repository, ...update, credential: credential?.whose ?? null }));
     return mailbox.amend((rig) => (isLive(rig.state) ? record(SYSTEM, ...events) : refuse(goneError(rig))));
   };

@@ -1,7 +1,7 @@
 import pLimit from 'p-limit';
-import type { Tenant } from '../../actors/network.js';
-import type { Reach } from '../../actors/reach.js';
-import type { AffairData } from '../../events/affair-events.js';
+import type { NetworkRig } from '../../actors/egress/network.js';
+import type { Reach } from '../../actors/egress/reach.js';
+import type { RigEventData } from '../../events/streams.js';
 import type { Target } from '../../protocol/egress.js';
 import { sameRepository } from '../../protocol/repository.js';
 import type { Forges } from './forges.js';
@@ -12,7 +12,7 @@ const MARGIN_MS = 60_000;
 
 /** A credential that the gate could add. Nothing is minted until it is fetched. */
 export interface GitCredential {
-  whose: NonNullable<AffairData<'GitPushed'>['credential']>;
+  whose: NonNullable<RigEventData<'GitPushed'>['credential']>;
   fetch(write: boolean): Promise<Pick<Minted, 'username' | 'token' | 'settlesAt'>>;
   /** The forge did not accept it. */
   forget(): void;
@@ -26,10 +26,10 @@ export function forgeAt({ host, port }: Target): string {
 export class RigCredentials {
   private readonly inTurn = pLimit(1);
   private readonly minted = new Map<string, Minted>();
-  private readonly tenant: Tenant;
+  private readonly tenant: NetworkRig;
   private readonly forges: Forges;
 
-  constructor(tenant: Tenant, forges: Forges) {
+  constructor(tenant: NetworkRig, forges: Forges) {
     this.tenant = tenant;
     this.forges = forges;
   }

@@ -1,8 +1,8 @@
 import type { Duplex } from 'node:stream';
 import { z } from 'zod';
-import type { Tenant } from '../../actors/network.js';
-import type { Clock } from '../../actors/ports.js';
-import type { Reach } from '../../actors/reach.js';
+import type { NetworkRig } from '../../actors/egress/network.js';
+import type { Clock } from '../../actors/host/machine.js';
+import type { Reach } from '../../actors/egress/reach.js';
 import type { SecretInfo } from '../../protocol/credentials.js';
 import { allRules, type RefusalReason, type Target } from '../../protocol/egress.js';
 import { hostName, ruleAllows } from '../../protocol/egress-rules.js';
@@ -35,7 +35,7 @@ interface Terms {
 }
 
 interface GateParts {
-  tenant: Tenant;
+  tenant: NetworkRig;
   outside: Promise<Outside>;
   authority: Authority;
   git: RigCredentials;

@@ -1,7 +1,7 @@
-import { askForHosts } from '../../actors/ask-decider.js';
-import { askAndWait } from '../../actors/asking.js';
-import type { Mailbox } from '../../actors/mailbox.js';
-import type { EgressWatch, Tenant } from '../../actors/network.js';
+import { askForHosts } from '../../actors/asks/decide.js';
+import { askAndWait } from '../../actors/asks/asking.js';
+import type { Mailbox } from '../../actors/rig/mailbox.js';
+import type { EgressWatch, NetworkRig } from '../../actors/egress/network.js';
 import { unlessAborted } from '../../protocol/abort.js';
 import type { Refusal, Target } from '../../protocol/egress.js';
 import type { Author } from '../../protocol/principal.js';
@@ -28,7 +28,7 @@ export class Watches {
   /** What was turned away while no action ran, if the next is to hear of it. */
   private readonly late: Pick<Watch, 'refused' | 'unreachable'> | undefined;
 
-  constructor({ mailbox, surface }: Pick<Tenant, 'mailbox' | 'surface'>) {
+  constructor({ mailbox, surface }: Pick<NetworkRig, 'mailbox' | 'surface'>) {
     this.mailbox = mailbox;
     this.late = surface.reportsLateRefusals ? { refused: [], unreachable: [] } : undefined;
   }

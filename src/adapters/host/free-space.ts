@@ -1,5 +1,5 @@
 import { statfsSync } from 'node:fs';
-import { Outage } from '../../events/store.js';
+import { Outage } from '../../events/store/store.js';
 import { describeDiskTrouble } from '../../protocol/disk-trouble.js';
 
 /** With less than this, no machine is started or resumed. It is more than the store's reserve can give back. */

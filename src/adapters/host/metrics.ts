@@ -1,5 +1,5 @@
 import { Counter, Gauge, Histogram, Registry } from 'prom-client';
-import { AppendConflict, type EventStore } from '../../events/store.js';
+import { AppendConflict, type EventStore } from '../../events/store/store.js';
 import type { HostInfo } from '../../protocol/hosts.js';
 
 const SECONDS = [0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1, 5, 30];

@@ -1,5 +1,5 @@
 import { readFile } from 'node:fs/promises';
-import type { Usage } from '../../actors/ports.js';
+import type { Usage } from '../../actors/host/machine.js';
 import { runProgram } from '../../plugin/programs.js';
 
 /** Linux gives times in these, whatever its own tick. */

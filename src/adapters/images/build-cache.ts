@@ -2,7 +2,7 @@ import { createHash } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { chmod, mkdir, mkdtemp, open, readdir, rename, rm, stat, symlink, utimes } from 'node:fs/promises';
 import { join } from 'node:path';
-import type { ReportStage } from '../../actors/ports.js';
+import type { ReportStage } from '../../actors/host/machine.js';
 import { tryLock, waitForLock } from '../host/file-lock.js';
 import { removeTree } from '../host/remove-tree.js';
 

@@ -1,7 +1,7 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { createInterface } from 'node:readline';
-import type { Availability, ReportStage } from '../../actors/ports.js';
+import type { Availability, ReportStage } from '../../actors/host/machine.js';
 import { runProgram } from '../../plugin/programs.js';
 import { requireAvailable, RigyardError } from '../../protocol/errors.js';
 import { findProgram, programPath } from '../host/find-program.js';

@@ -1,7 +1,7 @@
 import { cp, mkdir, readdir, readFile, writeFile } from 'node:fs/promises';
 import { basename, join, relative } from 'node:path';
 import { z } from 'zod';
-import type { Availability, BootImage, ReportStage } from '../../actors/ports.js';
+import type { Availability, BootImage, ReportStage } from '../../actors/host/machine.js';
 import { runProgram } from '../../plugin/programs.js';
 import { isoTime } from '../../protocol/units.js';
 import { packageFile } from '../host/package-files.js';

@@ -1,6 +1,6 @@
 import { mkdir, open, symlink, writeFile } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
-import type { Availability, MachineSpec, ReportStage } from '../../actors/ports.js';
+import type { Availability, MachineSpec, ReportStage } from '../../actors/host/machine.js';
 import { runProgram } from '../../plugin/programs.js';
 import { requireAvailable } from '../../protocol/errors.js';
 import { GUEST_BUSYBOX } from '../../protocol/guest-services.js';

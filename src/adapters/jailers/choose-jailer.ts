@@ -1,5 +1,5 @@
 import { existsSync, readFileSync } from 'node:fs';
-import type { Availability } from '../../actors/ports.js';
+import type { Availability } from '../../actors/host/machine.js';
 import { runProgram } from '../../plugin/programs.js';
 import { messageOf } from '../../protocol/errors.js';
 import { findProgram } from '../host/find-program.js';

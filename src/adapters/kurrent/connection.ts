@@ -1,5 +1,5 @@
 import type * as Kurrent from '@kurrent/kurrentdb-client';
-import { AppendConflict, Outage } from '../../events/store.js';
+import { AppendConflict, Outage } from '../../events/store/store.js';
 import { AbortScope, unlessAborted } from '../../protocol/abort.js';
 import { messageOf, RigyardError } from '../../protocol/errors.js';
 import { type Address, badAddress, parseAddress } from './address.js';

@@ -2,8 +2,8 @@ import { randomUUID } from 'node:crypto';
 import type { BinaryEventData, ReadAllOptions, ReadStreamOptions } from '@kurrent/kurrentdb-client';
 import pLimit from 'p-limit';
 import { z } from 'zod';
-import { positionOf } from '../../events/position.js';
-import { fromRecord, toRecord } from '../../events/record.js';
+import { positionOf } from '../../events/store/position.js';
+import { fromRecord, toRecord } from '../../events/store/record.js';
 import {
   AppendConflict,
   type Cursor,
@@ -11,7 +11,7 @@ import {
   Outage,
   type RawEvent,
   type StoredEvent,
-} from '../../events/store.js';
+} from '../../events/store/store.js';
 import { RigyardError } from '../../protocol/errors.js';
 import { AppendWatch } from './append-watch.js';
 import { Connection, type Recorded, Unreadable } from './connection.js';

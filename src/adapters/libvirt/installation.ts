@@ -1,5 +1,5 @@
 import { spawnSync } from 'node:child_process';
-import type { Availability } from '../../actors/ports.js';
+import type { Availability } from '../../actors/host/machine.js';
 import { RigyardError } from '../../protocol/errors.js';
 import { packageFile } from '../host/package-files.js';
 import type { Qemu } from '../qemu/command-line.js';

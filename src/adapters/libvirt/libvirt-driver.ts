@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { availableParallelism } from 'node:os';
 import { z } from 'zod';
-import { type Availability, BootFailure, type MachineSpec, type ReportStage } from '../../actors/ports.js';
+import { type Availability, BootFailure, type MachineSpec, type ReportStage } from '../../actors/host/machine.js';
 import { Guest } from '../../plugin/guest.js';
 import type { ImageRecipe } from '../../plugin/surface.js';
 import { messageOf, requireAvailable } from '../../protocol/errors.js';

@@ -1,4 +1,4 @@
-import { BootFailure } from '../../actors/ports.js';
+import { BootFailure } from '../../actors/host/machine.js';
 
 /** On a busy host an emulated machine now and then ends while it boots, and starts the next time. */
 export const BOOT_ATTEMPTS = 3;

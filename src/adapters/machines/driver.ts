@@ -1,4 +1,4 @@
-import type { Availability, MachineSpec, ReportStage, Saved } from '../../actors/ports.js';
+import type { Availability, MachineSpec, ReportStage, Saved } from '../../actors/host/machine.js';
 import type { Guest } from '../../plugin/guest.js';
 import type { Link } from '../../protocol/link.js';
 import type { Enclosure } from '../../protocol/rig.js';

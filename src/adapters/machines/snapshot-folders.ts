@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { mkdir, open, readdir, stat } from 'node:fs/promises';
 import { join } from 'node:path';
-import type { SnapshotStore } from '../../actors/ports.js';
+import type { SnapshotStore } from '../../actors/host/machine.js';
 import { flushFiles } from '../images/build-cache.js';
 import { removeTree } from '../host/remove-tree.js';
 import { findDamage, writeSums } from './snapshot-sums.js';

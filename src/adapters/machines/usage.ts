@@ -1,4 +1,4 @@
-import type { Usage } from '../../actors/ports.js';
+import type { Usage } from '../../actors/host/machine.js';
 import { type HostProcess, listProcesses, withDescendants } from '../host/process-table.js';
 import { usageOf } from '../host/process-usage.js';
 import { Keeper } from './keeper.js';

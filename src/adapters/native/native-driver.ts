@@ -1,6 +1,6 @@
 import { mkdir } from 'node:fs/promises';
 import { join } from 'node:path';
-import type { Availability } from '../../actors/ports.js';
+import type { Availability } from '../../actors/host/machine.js';
 import { ENCLOSURE_WARNINGS } from '../../protocol/rig.js';
 import type { Images } from '../images/images.js';
 import { freezeJail, thawJail } from '../jail/freezer.js';

@@ -1,4 +1,4 @@
-import type { Reach } from '../../actors/reach.js';
+import type { Reach } from '../../actors/egress/reach.js';
 import type { GuestRequests } from '../../protocol/guest-services.js';
 import type { HostConfig } from '../gate/host-config.js';
 import { isLoopback } from '../gate/routes.js';

@@ -1,7 +1,7 @@
 import pLimit from 'p-limit';
 import { z } from 'zod';
-import type { Networks, RigNetwork, Tenant } from '../../actors/network.js';
-import type { Clock, Log, Vault } from '../../actors/ports.js';
+import type { Networks, RigNetwork, NetworkRig } from '../../actors/egress/network.js';
+import type { Clock, Log, Vault } from '../../actors/host/machine.js';
 import type { Guest } from '../../plugin/guest.js';
 import { unlessAborted } from '../../protocol/abort.js';
 import type { GuestRequests } from '../../protocol/guest-services.js';
@@ -97,11 +97,11 @@ export class HostNetworks implements Networks {
     await patiently(this.sweeping);
   }
 
-  async prebrief(guest: Guest, surface: Tenant['surface'], signal: AbortSignal): Promise<void> {
+  async prebrief(guest: Guest, surface: NetworkRig['surface'], signal: AbortSignal): Promise<void> {
     await guest.call('brief', await this.common(surface), briefed, { signal });
   }
 
-  open(tenant: Tenant): RigNetwork {
+  open(tenant: NetworkRig): RigNetwork {
     const { clock, log } = this.options;
     const { id } = tenant.mailbox.rig;
     const fault = (err: unknown): void => log.error({ err, rig: id }, "A fault in a rig's network");
@@ -142,7 +142,7 @@ export class HostNetworks implements Networks {
   }
 
   /** Gives a function that briefs the guest if anything has changed, and tells whether its connections reach the agent. */
-  private briefer(tenant: Tenant): (guest: Guest) => Promise<boolean> {
+  private briefer(tenant: NetworkRig): (guest: Guest) => Promise<boolean> {
     const inTurn = pLimit(1);
     const last: { guest?: Guest; gist?: string; redirects: boolean } = { redirects: true };
     return (guest) =>
@@ -156,7 +156,7 @@ export class HostNetworks implements Networks {
       });
   }
 
-  private async common({ neighbour }: Tenant['surface']): Promise<GuestRequests['brief']> {
+  private async common({ neighbour }: NetworkRig['surface']): Promise<GuestRequests['brief']> {
     const authorities = [this.gateAuthority, ...(neighbour ? [this.devAuthority] : [])];
     const [{ config }, ...certificates] = await Promise.all([
       this.outside(),

@@ -1,5 +1,5 @@
 import type { Configuration } from 'openid-client';
-import type { Assertion, Attempt, IdentityProvider } from '../../actors/identity-provider.js';
+import type { Assertion, SignInAttempt, IdentityProvider } from '../../actors/access/identity-provider.js';
 import { RigyardError } from '../../protocol/errors.js';
 import { explain } from './provider-errors.js';
 
@@ -26,7 +26,7 @@ export class OpenIdProvider implements IdentityProvider {
     this.#registration = registration;
   }
 
-  addressFor({ redirectUri, state, nonce, verifier }: Attempt): Promise<string> {
+  addressFor({ redirectUri, state, nonce, verifier }: SignInAttempt): Promise<string> {
     return this.ask(
       async (library, config) =>
         library.buildAuthorizationUrl(config, {
@@ -40,7 +40,11 @@ export class OpenIdProvider implements IdentityProvider {
     );
   }
 
-  verify(attempt: Attempt, answer: string, isEnough: (claims: Assertion['claims']) => boolean): Promise<Assertion> {
+  verify(
+    attempt: SignInAttempt,
+    answer: string,
+    isEnough: (claims: Assertion['claims']) => boolean,
+  ): Promise<Assertion> {
     return this.ask(async (library, config) => {
       const address = Object.assign(new URL(attempt.redirectUri), { search: answer });
       const tokens = await library.authorizationCodeGrant(config, address, {

@@ -2,9 +2,9 @@ import { once } from 'node:events';
 import type { ClientRequest, IncomingMessage, RequestOptions, Server } from 'node:http';
 import type { Socket } from 'node:net';
 import { json } from 'node:stream/consumers';
-import type { Membership } from '../../actors/membership.js';
-import { type Peers, Unreachable } from '../../actors/peers.js';
-import type { Member } from '../../actors/roster.js';
+import type { HostLease } from '../../actors/cluster/host-lease.js';
+import { type Peers, HostUnreachable } from '../../actors/cluster/peers.js';
+import type { ClusterHost } from '../../actors/cluster/roster.js';
 import { messageOf, type Problem, RigyardError } from '../../protocol/errors.js';
 import { PeerLink } from './peer-link.js';
 import { acceptTunnels, openTunnel } from './tunnel.js';
@@ -13,17 +13,17 @@ import { acceptTunnels, openTunnel } from './tunnel.js';
 export class PeerChannel implements Peers {
   private readonly links = new Map<string, PeerLink>();
   private readonly accepted = new WeakSet<Socket>();
-  private readonly membership: Membership;
+  private readonly lease: HostLease;
   private readonly secretKey: Buffer;
   private readonly warn: (message: string) => void;
   /** For each host, why the last connection to it failed. */
   private readonly troubles = new Map<string, string>();
 
-  constructor(membership: Membership, secretKey: Buffer, warn: (message: string) => void) {
+  constructor(lease: HostLease, secretKey: Buffer, warn: (message: string) => void) {
     this.warn = warn;
-    this.membership = membership;
+    this.lease = lease;
     this.secretKey = secretKey;
-    membership.onBeat((beat) => {
+    lease.onBeat((beat) => {
       for (const [id, link] of this.links) {
         if (!beat || beat.members.some((each) => each.id === id && each.state === 'up')) continue;
         link.cut('it is down');
@@ -34,8 +34,8 @@ export class PeerChannel implements Peers {
 
   /** The other servers' connections become that server's own. */
   serve(server: Server): void {
-    if (!this.membership.isShared) return;
-    acceptTunnels(server, this.secretKey, this.membership.id, (socket) => {
+    if (!this.lease.isShared) return;
+    acceptTunnels(server, this.secretKey, this.lease.id, (socket) => {
       this.accepted.add(socket);
       server.emit('connection', socket);
     });
@@ -52,7 +52,7 @@ export class PeerChannel implements Peers {
   ): Promise<{ outgoing: ClientRequest; broken(error: unknown): Error } | undefined> {
     const link = await this.linkTo(host);
     const outgoing = await link.request(options).catch(() => undefined);
-    return outgoing && { outgoing, broken: (error) => new Unreachable(link.host.name, messageOf(error), true) };
+    return outgoing && { outgoing, broken: (error) => new HostUnreachable(link.host.name, messageOf(error), true) };
   }
 
   async call(host: string, name: string, given: unknown, signal?: AbortSignal): Promise<unknown> {
@@ -69,7 +69,7 @@ export class PeerChannel implements Peers {
         status = reply?.statusCode;
         return reply && json(reply);
       })
-      .catch((error: unknown) => Promise.reject(new Unreachable(link.host.name, messageOf(error), true)));
+      .catch((error: unknown) => Promise.reject(new HostUnreachable(link.host.name, messageOf(error), true)));
     if (status === 200) return answer;
     const { code, detail } = answer as Problem;
     throw new RigyardError(code, detail);
@@ -80,16 +80,16 @@ export class PeerChannel implements Peers {
   }
 
   private async linkTo(id: string): Promise<PeerLink> {
-    const host = this.links.get(id)?.host ?? (await this.membership.find(id));
-    if (!host) throw new Unreachable(id, 'it has left', false);
+    const host = this.links.get(id)?.host ?? (await this.lease.find(id));
+    if (!host) throw new HostUnreachable(id, 'it has left', false);
     const link = this.links.get(id) ?? new PeerLink(host, () => this.connect(host));
     this.links.set(id, link);
     return link;
   }
 
-  private async connect(known: Member): Promise<Socket> {
+  private async connect(known: ClusterHost): Promise<Socket> {
     // It may have started again since the last beat, at another address.
-    const host = (await this.membership.refresh()).find(({ id }) => id === known.id) ?? known;
+    const host = (await this.lease.refresh()).find(({ id }) => id === known.id) ?? known;
     try {
       const socket = await openTunnel(host, this.secretKey, known.leaseMs);
       this.troubles.delete(host.id);

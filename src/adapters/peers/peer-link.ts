@@ -2,8 +2,8 @@ import { once } from 'node:events';
 import { Agent, type ClientRequest, request, type RequestOptions } from 'node:http';
 import type { Socket } from 'node:net';
 import type { Duplex } from 'node:stream';
-import { Unreachable } from '../../actors/peers.js';
-import type { Member } from '../../actors/roster.js';
+import { HostUnreachable } from '../../actors/cluster/peers.js';
+import type { ClusterHost } from '../../actors/cluster/roster.js';
 import { messageOf } from '../../protocol/errors.js';
 
 /** Less than the other side keeps an idle connection. */
@@ -11,13 +11,13 @@ const IDLE_MS = 30_000;
 
 /** The connections to one other host. */
 export class PeerLink extends Agent {
-  readonly host: Member;
+  readonly host: ClusterHost;
   private readonly open: () => Promise<Socket>;
   private readonly all = new Set<Socket>();
   private busy = 0;
   private pings: NodeJS.Timeout | undefined;
 
-  constructor(host: Member, open: () => Promise<Socket>) {
+  constructor(host: ClusterHost, open: () => Promise<Socket>) {
     super({ keepAlive: true, timeout: IDLE_MS, maxFreeSockets: 16 });
     this.host = host;
     this.open = open;
@@ -38,7 +38,7 @@ export class PeerLink extends Agent {
     // Whoever waits for its reply hears of a later error.
     const outgoing = request({ ...options, agent: this, setHost: false }).on('error', () => {});
     await once(outgoing, 'socket').catch((error: unknown) => {
-      throw new Unreachable(this.host.name, messageOf(error), false);
+      throw new HostUnreachable(this.host.name, messageOf(error), false);
     });
     let closing: NodeJS.EventEmitter = outgoing;
     const ended = (emitter: NodeJS.EventEmitter): unknown =>

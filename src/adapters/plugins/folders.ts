@@ -2,8 +2,8 @@ import { createHash } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { mkdir, readdir, stat, utimes } from 'node:fs/promises';
 import { join } from 'node:path';
-import type { Expiry } from '../../actors/expiry.js';
-import type { Scope } from '../../events/store.js';
+import type { Expiry } from '../../actors/host/expiry.js';
+import type { Scope } from '../../events/store/store.js';
 import { diskUsage } from '../host/disk-usage.js';
 import { removeTree } from '../host/remove-tree.js';
 

@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import type { Availability, MachineSpec, ReportStage } from '../../actors/ports.js';
+import type { Availability, MachineSpec, ReportStage } from '../../actors/host/machine.js';
 import type { PluginBackend } from '../../plugin/backend.js';
 import { requireAvailable } from '../../protocol/errors.js';
 import type { Enclosure } from '../../protocol/rig.js';

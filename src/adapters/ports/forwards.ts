@@ -1,9 +1,10 @@
 import pLimit from 'p-limit';
 import type { z } from 'zod';
-import { type Happening, record, refuse } from '../../actors/decision.js';
-import type { Tenant } from '../../actors/network.js';
-import { goneError } from '../../actors/permissions.js';
-import { isLive } from '../../actors/rig.js';
+import { goneError } from '../../actors/access/permissions.js';
+import type { NetworkRig } from '../../actors/egress/network.js';
+import { record, refuse } from '../../actors/rig/decision.js';
+import { isLive } from '../../actors/rig/rig.js';
+import type { RigEvent } from '../../events/streams.js';
 import { errnoOf, RigyardError } from '../../protocol/errors.js';
 import { LIMITS } from '../../protocol/limits.js';
 import type { Forward } from '../../protocol/ports.js';
@@ -33,13 +34,13 @@ interface Held {
 export class Forwards {
   private readonly inTurn = pLimit(1);
   private readonly held = new Map<number, Held>();
-  private readonly tenant: Tenant;
+  private readonly tenant: NetworkRig;
   private readonly domains: DevDomains;
   private readonly consolePort: number;
   private readonly services: HostServices;
   readonly inlet: Inlet;
 
-  constructor(tenant: Tenant, { domains, consolePort, services }: HostPorts) {
+  constructor(tenant: NetworkRig, { domains, consolePort, services }: HostPorts) {
     this.services = services;
     this.consolePort = consolePort;
     this.tenant = tenant;
@@ -186,7 +187,7 @@ export class Forwards {
     if (name) await this.domains.release(name);
   }
 
-  private async record(by: Author, event: Happening): Promise<void> {
+  private async record(by: Author, event: RigEvent): Promise<void> {
     await this.tenant.mailbox.amend((rig) => (isLive(rig.state) ? record(by, event) : refuse(goneError(rig))));
   }
 }

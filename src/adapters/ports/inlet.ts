@@ -1,14 +1,14 @@
 import type { Duplex } from 'node:stream';
-import type { Tenant } from '../../actors/network.js';
+import type { NetworkRig } from '../../actors/egress/network.js';
 import { LIMITS } from '../../protocol/limits.js';
 import { duplexOf, splice } from '../link/splice.js';
 
 /** Makes connections into one rig. Each counts as use, and wakes it. */
 export class Inlet {
-  private readonly tenant: Tenant;
+  private readonly tenant: NetworkRig;
   private open = 0;
 
-  constructor(tenant: Tenant) {
+  constructor(tenant: NetworkRig) {
     this.tenant = tenant;
   }
 

@@ -1,4 +1,4 @@
-import { positionOf } from '../../events/position.js';
+import { positionOf } from '../../events/store/position.js';
 import type { AuditIndex, AuditRow } from '../../projections/audit-log.js';
 import type { Database, Value } from './database.js';
 

@@ -1,4 +1,4 @@
-import { type Claims, denialOf, type Held } from '../../actors/claims.js';
+import { type Claims, denialOf, type HeldClaim } from '../../actors/cluster/claims.js';
 import type { Database } from './database.js';
 
 const COLUMNS =
@@ -10,7 +10,7 @@ export function postgresClaims(db: Database, host: string): Claims {
     async claim(stake, terms) {
       const { rig, key, workspace, conversation, person, agent, memoryBytes } = stake;
       for (;;) {
-        const [seen] = await db.query<{ turn: number; held: Held[] | null }>(
+        const [seen] = await db.query<{ turn: number; held: HeldClaim[] | null }>(
           `SELECT claim_turn AS turn, (SELECT json_agg(held) FROM (SELECT ${COLUMNS} FROM claims) AS held) AS held FROM meta`,
         );
         const denial = denialOf(host, stake, terms, seen?.held ?? []);
@@ -41,7 +41,7 @@ export function postgresClaims(db: Database, host: string): Claims {
       );
     },
     takeOver: (rig) => db.query('SELECT rig, epoch, lost_by AS "lostBy" FROM take_over($1, $2)', host, rig ?? null),
-    get: async (rig) => (await db.query<Held>(`SELECT ${COLUMNS} FROM claims WHERE rig = $1`, rig))[0],
+    get: async (rig) => (await db.query<HeldClaim>(`SELECT ${COLUMNS} FROM claims WHERE rig = $1`, rig))[0],
     all: () => db.query(`SELECT ${COLUMNS} FROM claims`),
   };
 }

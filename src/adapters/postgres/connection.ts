@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { Socket } from 'node:net';
 import pg from 'pg';
-import { Outage } from '../../events/store.js';
+import { Outage } from '../../events/store/store.js';
 import { messageOf } from '../../protocol/errors.js';
 import { packageFile } from '../host/package-files.js';
 import { withSslMode } from './ssl-mode.js';

@@ -2,7 +2,7 @@ import { EventEmitter } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import pLimit from 'p-limit';
 import pg from 'pg';
-import type { Outage } from '../../events/store.js';
+import type { Outage } from '../../events/store/store.js';
 import { classified, Connections, outageOf, sqlFile, storable } from './connection.js';
 
 const POOL = { min: 2, max: 5 };

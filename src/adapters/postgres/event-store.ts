@@ -1,7 +1,13 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
-import { type EventRow, eventOfRow, positionOf } from '../../events/position.js';
-import { type EventRecord, toRecord } from '../../events/record.js';
-import { AppendConflict, type EventStore, type Expected, type RawEvent, type RawLog } from '../../events/store.js';
+import { type EventRow, eventOfRow, positionOf } from '../../events/store/position.js';
+import { type EventRecord, toRecord } from '../../events/store/record.js';
+import {
+  AppendConflict,
+  type EventStore,
+  type Expected,
+  type RawEvent,
+  type RawLog,
+} from '../../events/store/store.js';
 import { storable } from './connection.js';
 import type { Database } from './database.js';
 

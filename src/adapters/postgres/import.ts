@@ -1,5 +1,5 @@
 import type { Database as Sqlite } from 'better-sqlite3';
-import { FOLLOWER_PREFIX } from '../../events/store.js';
+import { FOLLOWER_PREFIX } from '../../events/store/store.js';
 import { RigyardError } from '../../protocol/errors.js';
 import type { Database, Value } from './database.js';
 import { postgresVaultTable } from './vault.js';

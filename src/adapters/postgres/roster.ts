@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
-import type { Beat, HostCard, Member, Roster } from '../../actors/roster.js';
-import { Outage } from '../../events/store.js';
+import type { Beat, HostCard, ClusterHost, Roster } from '../../actors/cluster/roster.js';
+import { Outage } from '../../events/store/store.js';
 import { RigyardError } from '../../protocol/errors.js';
 import type { Database } from './database.js';
 
@@ -33,8 +33,8 @@ export function postgresRoster(db: Database, id: string, leaseMs: number): Roste
     joined = card;
   }
 
-  const members = async (): Promise<Member[]> =>
-    (await db.query<{ member: Member }>('SELECT member FROM members ORDER BY id')).map(({ member }) => member);
+  const members = async (): Promise<ClusterHost[]> =>
+    (await db.query<{ member: ClusterHost }>('SELECT member FROM members ORDER BY id')).map(({ member }) => member);
 
   return {
     id,

@@ -1,9 +1,9 @@
-import type { RawLog } from '../../events/store.js';
+import type { RawLog } from '../../events/store/store.js';
 import { RigyardError } from '../../protocol/errors.js';
 import type { Storage } from '../storage.js';
 import { sealedVault } from '../vault/sealed-vault.js';
 import { postgresAuditIndex } from './audit-index.js';
-import { dropPostgresProjections, postgresCheckpoints } from './checkpoints.js';
+import { dropPostgresProjections, postgresProjections } from './projections.js';
 import { postgresClaims } from './claims.js';
 import { Database } from './database.js';
 import { postgresEventStore, postgresRawLog } from './event-store.js';
@@ -44,7 +44,7 @@ export async function postgresStorage(
     claims: postgresClaims(db, host),
     roster: postgresRoster(db, host, leaseMs),
     vault: sealedVault(postgresVaultTable(db), secretKey),
-    checkpoints: postgresCheckpoints(db),
+    projections: postgresProjections(db),
     auditIndex: postgresAuditIndex(db),
     dropProjections: () => dropPostgresProjections(db),
     close: () => db.close(),

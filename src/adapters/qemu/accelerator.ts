@@ -1,7 +1,7 @@
 import { readFile, writeFile } from 'node:fs/promises';
 import { cpus, release } from 'node:os';
 import { join } from 'node:path';
-import { BootFailure, type ReportStage } from '../../actors/ports.js';
+import { BootFailure, type ReportStage } from '../../actors/host/machine.js';
 import { type BuildCache, digest } from '../images/build-cache.js';
 import type { Accelerator, Shape } from './command-line.js';
 

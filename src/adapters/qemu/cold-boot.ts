@@ -2,7 +2,7 @@ import { stat, truncate, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { Effect, Either } from 'effect';
 import { z } from 'zod';
-import { BootFailure } from '../../actors/ports.js';
+import { BootFailure } from '../../actors/host/machine.js';
 import { Guest } from '../../plugin/guest.js';
 import { runProgram } from '../../plugin/programs.js';
 import type { ImageRecipe } from '../../plugin/surface.js';

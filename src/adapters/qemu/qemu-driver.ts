@@ -4,7 +4,7 @@ import { availableParallelism, cpus, release } from 'node:os';
 import { join } from 'node:path';
 import pLimit from 'p-limit';
 import { z } from 'zod';
-import type { Availability, MachineSpec, ReportStage } from '../../actors/ports.js';
+import type { Availability, MachineSpec, ReportStage } from '../../actors/host/machine.js';
 import { requireAvailable } from '../../protocol/errors.js';
 import { requireRoom } from '../host/free-space.js';
 import { type BuildCache, digest } from '../images/build-cache.js';

@@ -3,7 +3,7 @@ import { constants } from 'node:fs';
 import { copyFile, link, stat, truncate, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { z } from 'zod';
-import { NoRoom, type Saved } from '../../actors/ports.js';
+import { NoRoom, type Saved } from '../../actors/host/machine.js';
 import { runProgram } from '../../plugin/programs.js';
 import { formatSize } from '../../protocol/units.js';
 import { virtualSize } from '../custom-images/qcow2.js';

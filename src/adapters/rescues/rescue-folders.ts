@@ -2,7 +2,7 @@ import { randomBytes } from 'node:crypto';
 import { existsSync, rmSync } from 'node:fs';
 import { mkdir, open, readdir, readFile, rename, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import type { Draft, RescueFiles } from '../../actors/rescue.js';
+import type { Draft, RescueFiles } from '../../actors/rescues/rescue.js';
 
 const DRAFT = 'draft.json';
 /** Files that are still being written. */

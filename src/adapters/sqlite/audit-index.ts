@@ -1,5 +1,5 @@
 import type { Database } from 'better-sqlite3';
-import { isCursor, positionOf } from '../../events/position.js';
+import { isCursor, positionOf } from '../../events/store/position.js';
 import type { AuditIndex, AuditQuery, AuditRow } from '../../projections/audit-log.js';
 
 /** Each has an index, and all but the first two and the last have one with the type too. */

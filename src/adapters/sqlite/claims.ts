@@ -3,20 +3,20 @@ import {
   type Claim,
   type Claims,
   denialOf,
-  type Held,
+  type HeldClaim,
   type Lease,
-  type Stake,
+  type ClaimRequest,
   type Terms,
-} from '../../actors/claims.js';
+} from '../../actors/cluster/claims.js';
 
 export function sqliteClaims(db: Database, host: string): Claims {
   const select = `SELECT rig, key, workspace, conversation, person, agent, memory_bytes AS memoryBytes, epoch,
     NULL AS lostBy, ? AS host FROM claims`;
-  const all = db.prepare<[string], Held>(select);
-  const one = db.prepare<[string, string], Held>(`${select} WHERE rig = ?`);
+  const all = db.prepare<[string], HeldClaim>(select);
+  const one = db.prepare<[string, string], HeldClaim>(`${select} WHERE rig = ?`);
   const lastHolder = db.prepare<[string | null], { rig: string }>('SELECT rig FROM released_keys WHERE key = ?');
   const insert =
-    db.prepare<Stake>(`INSERT INTO claims (rig, key, workspace, conversation, person, agent, memory_bytes, epoch)
+    db.prepare<ClaimRequest>(`INSERT INTO claims (rig, key, workspace, conversation, person, agent, memory_bytes, epoch)
     VALUES (@rig, @key, @workspace, @conversation, @person, @agent, @memoryBytes, 1)`);
   const remember = db.prepare(
     'INSERT OR REPLACE INTO released_keys SELECT key, rig FROM claims WHERE rig = ? AND key IS NOT NULL',
@@ -26,7 +26,7 @@ export function sqliteClaims(db: Database, host: string): Claims {
     'UPDATE claims SET epoch = epoch + 1 WHERE rig = coalesce(?, rig) RETURNING rig, epoch, NULL AS lostBy',
   );
 
-  const claim = db.transaction((stake: Stake, terms: Terms): Claim => {
+  const claim = db.transaction((stake: ClaimRequest, terms: Terms): Claim => {
     const denial = denialOf(host, stake, terms, all.all(host));
     if (denial) return denial;
     insert.run(stake);

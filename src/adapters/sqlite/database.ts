@@ -1,6 +1,6 @@
 import { closeSync, openSync, readFileSync } from 'node:fs';
 import Sqlite, { type Database } from 'better-sqlite3';
-import { FOLLOWER_PREFIX } from '../../events/store.js';
+import { FOLLOWER_PREFIX } from '../../events/store/store.js';
 import { packageFile } from '../host/package-files.js';
 
 /** The store's format. Each has a file in `assets/sqlite` that leads to it from the one before. */

@@ -1,5 +1,5 @@
 import { dirname } from 'node:path';
-import { Outage } from '../../events/store.js';
+import { Outage } from '../../events/store/store.js';
 import { describeDiskTrouble, diskTroubleOf } from '../../protocol/disk-trouble.js';
 import { errnoOf, messageOf } from '../../protocol/errors.js';
 import type { Storage } from '../storage.js';
@@ -20,7 +20,7 @@ const FREEING = new Set([
 
 /** Has each write draw on the reserve when the disk is full. One that the disk still refuses is an outage, and is waited out. */
 export function guardDisk(storage: Storage, path: string): Storage {
-  const { store, claims, vault, checkpoints, auditIndex } = storage;
+  const { store, claims, vault, projections, auditIndex } = storage;
   const reserve = new Reserve(path);
 
   function outageOf(error: unknown): unknown {
@@ -66,7 +66,7 @@ export function guardDisk(storage: Storage, path: string): Storage {
       take: (name) => write(() => vault.take(name)),
       remove: (name) => write(() => vault.remove(name)),
     },
-    checkpoints: { ...checkpoints, save: (...saved) => write(() => checkpoints.save(...saved)) },
+    projections: { ...projections, save: (...saved) => write(() => projections.save(...saved)) },
     auditIndex: { ...auditIndex, add: (...rows) => write(() => auditIndex.add(...rows)) },
   };
 }

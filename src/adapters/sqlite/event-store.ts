@@ -1,7 +1,7 @@
 import { EventEmitter } from 'node:events';
 import type { Database } from 'better-sqlite3';
-import { type EventRow, eventOfRow, positionOf } from '../../events/position.js';
-import { toRecord } from '../../events/record.js';
+import { type EventRow, eventOfRow, positionOf } from '../../events/store/position.js';
+import { toRecord } from '../../events/store/record.js';
 import {
   AppendConflict,
   type EventStore,
@@ -10,7 +10,7 @@ import {
   type RawEvent,
   type RawLog,
   type StoredEvent,
-} from '../../events/store.js';
+} from '../../events/store/store.js';
 
 interface Append {
   stream: string;

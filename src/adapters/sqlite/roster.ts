@@ -1,9 +1,9 @@
-import type { Claims } from '../../actors/claims.js';
-import type { Member, Roster } from '../../actors/roster.js';
+import type { Claims } from '../../actors/cluster/claims.js';
+import type { ClusterHost, Roster } from '../../actors/cluster/roster.js';
 
 /** Only the server that holds a home's lock opens its SQLite file, so that server is the whole roster. */
 export function soloRoster(id: string, claims: Claims, beatMs?: number): Roster {
-  let members: Member[] = [];
+  let members: ClusterHost[] = [];
   return {
     id,
     isShared: false,

@@ -1,6 +1,6 @@
 import type { Storage } from '../storage.js';
 import { sqliteAuditIndex } from './audit-index.js';
-import { sqliteCheckpoints } from './checkpoints.js';
+import { sqliteProjections } from './projections.js';
 import { sqliteClaims } from './claims.js';
 import { dropProjections, openDatabase } from './database.js';
 import { guardDisk } from './disk-guard.js';
@@ -16,7 +16,7 @@ export function sqliteStorage(path: string, host: string, secretKey: Buffer, bea
     claims,
     roster: soloRoster(host, claims, beatMs),
     vault: sqliteVault(db, secretKey),
-    checkpoints: sqliteCheckpoints(db),
+    projections: sqliteProjections(db),
     auditIndex: sqliteAuditIndex(db),
     dropProjections: async () => dropProjections(db),
     close: async () => void db.close(),

@@ -3,7 +3,7 @@ import { toJson } from '../../protocol/json.js';
 import { RECORDING_DAMAGED, RECORDING_FULL } from '../../protocol/recording.js';
 import { Screens } from '../../protocol/screens.js';
 import { terminalFilter } from '../../protocol/terminal-text.js';
-import type { Replay } from '../../service/replays.js';
+import type { Replay } from '../../service/recording/replays.js';
 import { type TimelineItem, timelineOf } from './timeline.js';
 
 const SIZE = { width: 100, height: 30 };

@@ -3,7 +3,7 @@ import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { toJson } from '../../protocol/json.js';
 import type { OfflinePart } from '../../protocol/recording.js';
-import type { Replay } from '../../service/replays.js';
+import type { Replay } from '../../service/recording/replays.js';
 
 /** With no "<" in it, no text can end its element. */
 const dataElement = (part: OfflinePart): string =>

@@ -1,7 +1,7 @@
 import type { HistoryEvent } from '../../protocol/history.js';
 import { toJson } from '../../protocol/json.js';
 import type { Gap, RecordedEntry } from '../../protocol/recording.js';
-import type { Replay } from '../../service/replays.js';
+import type { Replay } from '../../service/recording/replays.js';
 
 /** An event or a recorded entry, with its rig. A gap stands for a stretch that cannot be played; after `full` there is none. */
 export type TimelineItem = { rig: string } & (

@@ -6,7 +6,7 @@ import { RigyardError } from '../../protocol/errors.js';
 import { LIMITS } from '../../protocol/limits.js';
 import type { Service } from '../../service/service.js';
 import { type App, hangUpOf, rigParams, watchUrl } from '../context.js';
-import { Peer, upgradeRequired } from '../socket.js';
+import { CallerSocket, upgradeRequired } from '../socket.js';
 
 const STREAM_PROTOCOL =
   'A WebSocket. Send the action as a text frame, then its input in binary frames, then {"type": "end_input"}. ' +
@@ -27,7 +27,7 @@ function anyAction(surfaces: readonly Surface[]): z.ZodType {
   );
 }
 
-function ioOf(peer: Peer): ActionIo {
+function ioOf(peer: CallerSocket): ActionIo {
   async function* input(): AsyncGenerator<Buffer> {
     for (;;) {
       const message = await peer.receive();
@@ -82,7 +82,7 @@ export function actionRoutes(app: App, { actions, rigs, sessions, surfaces }: Se
     preHandler: ({ caller, params }) => rigs.requireActable(caller, params.id),
     handler: upgradeRequired,
     wsHandler: (socket, request) =>
-      Peer.serve(socket, request, sessions, async (peer) => {
+      CallerSocket.serve(socket, request, sessions, async (peer) => {
         const action = await peer.receive();
         if (Buffer.isBuffer(action)) throw new RigyardError('invalid', 'The first frame must be the action, as text.');
         const reply = await actions.run(request.session, request.params.id, action, {

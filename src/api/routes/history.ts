@@ -3,7 +3,7 @@ import { z } from 'zod';
 import { cursor, historyPage, pageSize } from '../../protocol/history.js';
 import type { Service } from '../../service/service.js';
 import { type App, rigParams } from '../context.js';
-import { Peer, upgradeRequired } from '../socket.js';
+import { CallerSocket, upgradeRequired } from '../socket.js';
 
 export function historyRoutes(app: App, { history, sessions }: Service): void {
   const tags = ['history'];
@@ -44,7 +44,7 @@ export function historyRoutes(app: App, { history, sessions }: Service): void {
     preHandler: async (request) => void starts.set(request, await history.start(request.query.after)),
     handler: upgradeRequired,
     wsHandler: (socket, request) =>
-      Peer.serve(socket, request, sessions, async (peer) => {
+      CallerSocket.serve(socket, request, sessions, async (peer) => {
         for await (const event of history.feed(request.caller, starts.get(request) ?? null, peer.signal)) {
           await peer.send(event);
         }

@@ -5,7 +5,7 @@ import { openedPage, openedRig, recordedMoment, recordingHit, recordingIndex } f
 import { rigInfo } from '../../protocol/rig.js';
 import type { Service } from '../../service/service.js';
 import { type App, hangUpOf, rigParams, withWatchUrl } from '../context.js';
-import { Peer, upgradeRequired } from '../socket.js';
+import { CallerSocket, upgradeRequired } from '../socket.js';
 
 const tags = ['replay'];
 const ofRig = { tags, params: rigParams };
@@ -94,7 +94,7 @@ export function recordingRoutes(app: App, { replays, opened, sessions }: Service
     preHandler: ({ caller, params }) => replays.require(caller, params.id).then(() => {}),
     handler: upgradeRequired,
     wsHandler: (socket, request) =>
-      Peer.serve(socket, request, sessions, async (peer) => {
+      CallerSocket.serve(socket, request, sessions, async (peer) => {
         for await (const entries of replays.follow(request.caller, request.params.id, peer.signal)) {
           await peer.send({ type: 'entries', entries });
         }

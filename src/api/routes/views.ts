@@ -1,9 +1,9 @@
 import type { Service } from '../../service/service.js';
 import { type App, rigParams } from '../context.js';
-import { type Message, Peer, upgradeRequired } from '../socket.js';
+import { type Message, CallerSocket, upgradeRequired } from '../socket.js';
 
 /** Input that is refused is answered with an error frame, and the view goes on. */
-async function pumpInput(peer: Peer, input: (message: Message) => Promise<void>): Promise<void> {
+async function pumpInput(peer: CallerSocket, input: (message: Message) => Promise<void>): Promise<void> {
   for (;;) {
     try {
       await input(await peer.receive());
@@ -29,7 +29,7 @@ export function viewRoutes(app: App, { rigs, sessions, surfaces }: Service): voi
       preHandler: ({ caller, params }) => rigs.require(caller, params.id),
       handler: upgradeRequired,
       wsHandler: (socket, request) =>
-        Peer.serve(socket, request, sessions, (peer) =>
+        CallerSocket.serve(socket, request, sessions, (peer) =>
           rigs.view(request.caller, request.params.id, name, request.query, {
             signal: peer.signal,
             // It ends with the socket.

@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { findPlaces, type Places } from '../../main/places.js';
+import { findPlaces, type Places } from '../../home/places.js';
 import { RigyardError } from '../../protocol/errors.js';
 import { counted, formatSize } from '../../protocol/units.js';
 import { print, printJson, printTable, remark } from '../output.js';
@@ -11,7 +11,7 @@ import { readSettings } from './host.js';
 async function ownPlaces(): Promise<Places> {
   const places = findPlaces();
   const url = process.env.RIGYARD_URL?.trim().replace(/\/$/, '');
-  if (!url || (await import('../../main/server-file.js')).readServerFile(places)?.url === url) return places;
+  if (!url || (await import('../../home/server-file.js')).readServerFile(places)?.url === url) return places;
   throw new RigyardError(
     'invalid',
     `This works on the files of ${places.home}, and RIGYARD_URL names another server. Run it on that server's host, or unset RIGYARD_URL.`,
@@ -32,7 +32,7 @@ export function addHomeCommands(program: Command): void {
     .option('--no-recordings', 'leave out the recordings')
     .action(async (to: string, { json, ...parts }: JsonFlag & { disks: boolean; recordings: boolean }) => {
       const places = await ownPlaces();
-      const { makeBackup } = await import('../../main/backup/make-backup.js');
+      const { makeBackup } = await import('../../maintenance/backup/make-backup.js');
       const made = await withProgress('backing up', (watcher) =>
         makeBackup(places, { to, ...parts, watcher, signal: interruption() }),
       );
@@ -47,7 +47,7 @@ export function addHomeCommands(program: Command): void {
     .option('--force', 'even if the home has data, which is then moved aside', false)
     .action(async (file: string, { json, force }: JsonFlag & { force: boolean }) => {
       const places = await ownPlaces();
-      const { restoreBackup } = await import('../../main/backup/restore-backup.js');
+      const { restoreBackup } = await import('../../maintenance/backup/restore-backup.js');
       const restored = await withProgress('waiting for the home', (watcher) =>
         restoreBackup(places, { file, force, watcher, signal: interruption() }),
       );
@@ -65,7 +65,7 @@ export function addHomeCommands(program: Command): void {
     .action(async ({ json, dryRun }: JsonFlag & { dryRun: boolean }) => {
       const places = await ownPlaces();
       const settings = await readSettings();
-      const { prune } = await import('../../main/prune.js');
+      const { prune } = await import('../../maintenance/prune.js');
       const found = await withProgress('measuring', ({ stage }) => prune(places, settings, { dryRun, stage }));
       const bytes = found.reduce((sum, each) => sum + each.bytes, 0);
       if (json) return printJson({ dry_run: dryRun, surplus: found, bytes });

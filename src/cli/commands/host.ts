@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
-import { findPlaces, inHome } from '../../main/places.js';
-import type { Settings } from '../../main/settings.js';
+import { findPlaces, inHome } from '../../home/places.js';
+import type { Settings } from '../../home/settings/settings.js';
 import { isFault } from '../../protocol/admin.js';
 import { describeFinding } from '../../protocol/plugins.js';
 import { print, printJson, remark } from '../output.js';
@@ -10,7 +10,7 @@ import { interruption, type JsonFlag, withYard } from '../session.js';
 // These commands work on this host, not through a server. Each loads only what it needs, so that all start quickly.
 
 export async function readSettings(): Promise<Settings> {
-  const { settings, findings } = await (await import('../../main/plugins/set-up.js')).loadSetup(findPlaces());
+  const { settings, findings } = await (await import('../../plugin-host/loading/set-up.js')).loadSetup(findPlaces());
   for (const warning of [...findings.map(describeFinding), ...settings.warnings]) remark(warning);
   return settings;
 }
@@ -37,7 +37,7 @@ export function addHostCommands(program: Command): void {
     .option('--update', "build the images again, with today's packages")
     .option('--json', 'print JSON')
     .action(async (surfaces: string[], { json, ...flags }: JsonFlag & { backend?: string; update?: boolean }) => {
-      const { setUp } = await import('../../main/setup.js');
+      const { setUp } = await import('../../maintenance/setup.js');
       const request = { surfaces, ...flags, report: remark, signal: interruption() };
       const settings = await readSettings();
       const ready = await withProgress('setting up', () => setUp(findPlaces(), settings, request));
@@ -63,10 +63,13 @@ export function addHostCommands(program: Command): void {
     .option('--json', 'print JSON')
     .action(async ({ json }: JsonFlag) => {
       const places = findPlaces();
-      const { checkHost } = await import('../../main/host-checks.js');
+      const { checkHost } = await import('../../maintenance/host-checks.js');
       const settings = await readSettings();
       const checks = await withProgress('checking this host', () => checkHost(places, settings));
-      const logFault = await withProgress('checking the log', (await import('../../main/check-home.js')).glanceAtLog);
+      const logFault = await withProgress(
+        'checking the log',
+        (await import('../../maintenance/check-home.js')).glanceAtLog,
+      );
       if (checks.some(isFault)) process.exitCode = 1;
       if (json) return printJson({ ...places, checks, log_fault: logFault });
       const lines = checks.map((check) => {

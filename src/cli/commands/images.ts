@@ -1,7 +1,7 @@
 import { createReadStream, statSync } from 'node:fs';
 import type { Command } from 'commander';
 import type { Images } from '../../client/images.js';
-import { findPlaces } from '../../main/places.js';
+import { findPlaces } from '../../home/places.js';
 import type { CustomImage, ImageList } from '../../protocol/images.js';
 import { formatSize } from '../../protocol/units.js';
 import { print, printJson, printTable, remark, write } from '../output.js';
@@ -11,7 +11,8 @@ import { type JsonFlag, withYard } from '../session.js';
 
 type Flags = JsonFlag & { workspace?: string };
 
-const files = (): Promise<typeof import('../../main/image-files.js')> => import('../../main/image-files.js');
+const files = (): Promise<typeof import('../../maintenance/image-files.js')> =>
+  import('../../maintenance/image-files.js');
 const tell = (value: object, { json }: JsonFlag, text: string): Promise<void> =>
   json ? printJson(value) : print(text);
 const withImages = <T>({ workspace }: Flags, work: (images: Images) => Promise<T>): Promise<T> =>

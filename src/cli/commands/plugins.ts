@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
-import { findPlaces } from '../../main/places.js';
-import type { Check } from '../../main/plugins/check.js';
+import { findPlaces } from '../../home/places.js';
+import type { Check } from '../../plugin-host/loading/check.js';
 import { RigyardError } from '../../protocol/errors.js';
 import { shellWord } from '../../protocol/shell-word.js';
 import { accountOf, summaryOf } from '../describe.js';
@@ -10,7 +10,8 @@ import { type JsonFlag, withYard } from '../session.js';
 
 const APPLY = 'A running server takes it on `rigyard reload`.';
 
-const manage = (): Promise<typeof import('../../main/plugins/manage.js')> => import('../../main/plugins/manage.js');
+const manage = (): Promise<typeof import('../../plugin-host/loading/manage.js')> =>
+  import('../../plugin-host/loading/manage.js');
 
 const askSecret = async (plugin: string, secret: string, about = ''): Promise<void> =>
   (await manage()).setSecret(findPlaces(), plugin, secret, () =>
@@ -25,7 +26,7 @@ function tellFindings({ faults, warnings }: Check): void {
 export function addPluginCommands(program: Command): void {
   const commandNames = async (): Promise<string[]> => (await import('../plugin-commands.js')).namesIn(program);
   const check = async (secrets = true): Promise<Check> =>
-    (await import('../../main/plugins/check.js')).checkPlugins(findPlaces(), commandNames, secrets);
+    (await import('../../plugin-host/loading/check.js')).checkPlugins(findPlaces(), commandNames, secrets);
 
   program
     .command('describe')
@@ -62,7 +63,7 @@ export function addPluginCommands(program: Command): void {
     .description('make a typed plugin with a test, in a new folder')
     .argument('<folder>', "its last part is the plugin's name")
     .action(async (typed: string) => {
-      const { name, folder } = await (await import('../../main/plugins/scaffold.js')).scaffold(typed);
+      const { name, folder } = await (await import('../../plugin-host/loading/scaffold.js')).scaffold(typed);
       const path = shellWord(folder);
       await print(
         `The plugin ${name} is in ${folder}. Next:\n  npm test --prefix ${path}\n  rigyard plugin add ${path}\n  rigyard reload`,

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Command } from 'commander';
-import { findPlaces } from '../../main/places.js';
+import { findPlaces } from '../../home/places.js';
 import { RigyardError } from '../../protocol/errors.js';
 import { type HostInfo, hostStanding } from '../../protocol/hosts.js';
 import { counted, formatSize } from '../../protocol/units.js';
@@ -71,7 +71,7 @@ export function addScalingCommands(program: Command): void {
     .option('--to <url>', 'default: [store] url')
     .option('--json', 'print JSON')
     .action(async ({ to, json }: JsonFlag & { to?: string }) => {
-      const moved = await (await import('../../main/store-migration.js')).migrateStore(findPlaces(), to, remark);
+      const moved = await (await import('../../maintenance/store-migration.js')).migrateStore(findPlaces(), to, remark);
       if (json) return printJson(moved);
       const next = moved.configured ? 'Start the server.' : 'Set [store] url to that database, and start the server.';
       const recordings = moved.blobs > 0 ? ' The bucket holds the recordings.' : '';

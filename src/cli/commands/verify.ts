@@ -9,7 +9,7 @@ import { type JsonFlag, withYard } from '../session.js';
 async function verdictOn(seal: string | undefined): Promise<Verdict> {
   using progress = new Progress('checking the log');
   if (process.env.RIGYARD_URL?.trim()) return await withYard((yard) => yard.verifyAudit(seal));
-  return await (await import('../../main/check-home.js')).checkHome(seal, progress.reach);
+  return await (await import('../../maintenance/check-home.js')).checkHome(seal, progress.reach);
 }
 
 export function addVerifyCommands(audit: Command): void {

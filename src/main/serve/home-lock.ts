@@ -1,7 +1,7 @@
 import { waitForLock } from '../../adapters/host/file-lock.js';
 import { RigyardError } from '../../protocol/errors.js';
-import { inHome, type Places } from '../places.js';
-import { readServerFile } from '../server-file.js';
+import { inHome, type Places } from '../../home/places.js';
+import { readServerFile } from '../../home/server-file.js';
 
 /** How long the home's last server may take to start, or to leave. */
 const LOCK_WAIT_MS = { onDemand: 120_000, asked: 10_000 };

@@ -4,9 +4,9 @@ import { asRigyardError, messageOf, parseInput, RigyardError } from '../../proto
 import { whole } from '../../protocol/fields.js';
 import { describeFinding } from '../../protocol/plugins.js';
 import { Listener } from '../listener.js';
-import { inHome, type Places } from '../places.js';
+import { inHome, type Places } from '../../home/places.js';
 import { stopSignal } from '../stop-signal.js';
-import { requireWritableHome } from '../writable-home.js';
+import { requireWritableHome } from '../../home/writable-home.js';
 import { lockHome } from './home-lock.js';
 import type { Duty } from './messages.js';
 import { privateSocket } from './private-socket.js';

@@ -1,5 +1,5 @@
 import { appendFileSync, renameSync, statSync } from 'node:fs';
-import { inHome, type Places } from '../places.js';
+import { inHome, type Places } from '../../home/places.js';
 
 const MAX_BYTES = 10 * 1024 ** 2;
 

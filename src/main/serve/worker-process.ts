@@ -4,7 +4,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { spawnLeashed } from '../../adapters/host/leash.js';
 import { packageFile } from '../../adapters/host/package-files.js';
 import { RigyardError } from '../../protocol/errors.js';
-import type { Places } from '../places.js';
+import type { Places } from '../../home/places.js';
 import { ALLOCATOR } from './allocator.js';
 import type { Checked, ToParent, ToWorker } from './messages.js';
 

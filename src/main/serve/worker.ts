@@ -2,10 +2,10 @@
 import { EventEmitter, once } from 'node:events';
 import type { Socket } from 'node:net';
 import { asRigyardError, RigyardError } from '../../protocol/errors.js';
-import { Ledger } from '../../service/plugins/ledger.js';
-import { findPlaces } from '../places.js';
-import { obtainSecrets } from '../plugins/secrets.js';
-import { loadSetup } from '../plugins/set-up.js';
+import { Ledger } from '../../plugin-host/ledger.js';
+import { findPlaces } from '../../home/places.js';
+import { obtainSecrets } from '../../plugin-host/loading/secrets.js';
+import { loadSetup } from '../../plugin-host/loading/set-up.js';
 import { type RunningServer, type ServerOptions, startServer } from '../server.js';
 import { serverLogger } from '../server-logger.js';
 import { stopSignal } from '../stop-signal.js';

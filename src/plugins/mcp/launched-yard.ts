@@ -75,7 +75,7 @@ export class LaunchedYard {
   private readonly launch: Launch;
   private readonly cli: Cli;
   private readonly found: (catalogue: Catalogue) => void;
-  private readonly furnished = new Map<string, Promise<string[]>>();
+  private readonly uploads = new Map<string, Promise<string[]>>();
   private readonly granted: GrantedImage | undefined;
   private connection: Connection | undefined;
   private agent: Agent | undefined;
@@ -161,16 +161,16 @@ export class LaunchedYard {
       return rig.act({ action: 'carry_back', rescue }, { signal });
     }
     const local = agent.local && (await rig.info()).local_worktree === agent.local.folder ? agent.local : undefined;
-    if (!this.furnished.has(id)) {
+    if (!this.uploads.has(id)) {
       // It goes on if this call gives up, so that the next one finds it done.
       const uploading = local?.upload(rig, new AbortController().signal) ?? Promise.resolve([]);
-      this.furnished.set(
+      this.uploads.set(
         id,
         uploading.then((notes) => [...agent.notes, ...notes]),
       );
     }
-    const notes = await this.furnished.get(id)?.catch((error: unknown) => {
-      this.furnished.delete(id);
+    const notes = await this.uploads.get(id)?.catch((error: unknown) => {
+      this.uploads.delete(id);
       // While a person has control, the agent may still observe.
       if (!(error instanceof RigyardError && error.code === 'control_held')) throw error;
     });

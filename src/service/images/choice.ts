@@ -1,5 +1,5 @@
-import type { Backend } from '../../actors/ports.js';
-import type { Workspaces } from '../../actors/workspaces.js';
+import type { Backend } from '../../actors/host/machine.js';
+import type { Workspaces } from '../../actors/workspace/workspaces.js';
 import type { ImageRecipe } from '../../plugin/surface.js';
 import { RigyardError } from '../../protocol/errors.js';
 import { type CustomImage, imageNamed, type PinnedImage } from '../../protocol/images.js';

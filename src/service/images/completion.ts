@@ -1,8 +1,8 @@
-import type { Admission } from '../../actors/admission.js';
-import type { Chokepoint } from '../../actors/chokepoint.js';
-import type { Complete } from '../../actors/image-shelf.js';
-import type { Backend } from '../../actors/ports.js';
-import { COMPLETING_RULES } from '../../actors/reach.js';
+import type { Admission } from '../../actors/capacity/admission.js';
+import type { Chokepoint } from '../../actors/rig/chokepoint.js';
+import type { Complete } from '../../actors/images/image-store.js';
+import type { Backend } from '../../actors/host/machine.js';
+import { COMPLETING_RULES } from '../../actors/egress/reach.js';
 import type { ActionIo } from '../../plugin/action.js';
 import { RigyardError } from '../../protocol/errors.js';
 import type { PinnedImage } from '../../protocol/images.js';
@@ -20,7 +20,7 @@ const STAGE = /^rigyard: (reading package lists|downloading packages|installing 
 
 async function* nothing(): AsyncGenerator<Buffer> {}
 
-export interface Workshop {
+export interface CompletionParts {
   admission: Admission;
   chokepoint: Chokepoint;
   recorded: boolean;
@@ -28,7 +28,7 @@ export interface Workshop {
 
 /** An image's own apt is code from a stranger, so it runs in a rig, which shows in the log as any other does. */
 export function completionIn(
-  { admission, chokepoint, recorded }: Workshop,
+  { admission, chokepoint, recorded }: CompletionParts,
   { workspace, backend, image }: { workspace: string; backend: Backend; image: PinnedImage },
 ): Complete {
   return async (packages, write, report) => {

@@ -1,10 +1,10 @@
 import type { z } from 'zod';
-import { canSee } from '../../actors/permissions.js';
-import type { Pool } from '../../actors/pool.js';
-import { type Backend, BootFailure, type BootImage, type ReportStage } from '../../actors/ports.js';
-import type { Rig } from '../../actors/rig.js';
-import { type Core, choose } from '../../actors/supervisor.js';
-import type { Workspaces } from '../../actors/workspaces.js';
+import { canSee } from '../../actors/access/permissions.js';
+import type { Pool } from '../../actors/capacity/pool.js';
+import { type Backend, BootFailure, type BootImage, type ReportStage } from '../../actors/host/machine.js';
+import type { Rig } from '../../actors/rig/rig.js';
+import { type Core, choose } from '../../actors/rig/supervisor.js';
+import type { Workspaces } from '../../actors/workspace/workspaces.js';
 import type { ConfiguredSurface, ImageRecipe } from '../../plugin/surface.js';
 import { RigyardError } from '../../protocol/errors.js';
 import { spellReference } from '../../protocol/image-reference.js';
@@ -23,9 +23,9 @@ import {
 import { LIMITS } from '../../protocol/limits.js';
 import { DEFAULT_WORKSPACE, type Principal } from '../../protocol/principal.js';
 import { may, requireRight } from '../../protocol/rights.js';
-import type { PeerCalls } from '../hosts/peer-calls.js';
+import type { PeerCalls } from '../cluster/peer-calls.js';
 import { imagesOf } from './choice.js';
-import { completionIn, type Workshop } from './completion.js';
+import { completionIn, type CompletionParts } from './completion.js';
 import { RegistryLogins } from './registry-logins.js';
 import { ImageTasks } from './tasks.js';
 
@@ -36,7 +36,7 @@ interface Sources {
   calls: PeerCalls;
   defaultBackend: string;
   rigs: () => Rig[];
-  workshop: () => Workshop;
+  completionParts: () => CompletionParts;
 }
 
 type Kind = { surface: ConfiguredSurface; recipe: ImageRecipe };
@@ -66,7 +66,7 @@ export class CustomImages {
     const theirs = may(caller, 'see_server') ? await this.sources.calls.gather('imageTasks', { workspace }) : [];
     return {
       images: await imagesOf(workspaces, workspace),
-      built: await core.shelf.built(),
+      built: await core.imageStore.built(),
       kinds: [...this.kinds('registry').keys()],
       logins: may(caller, 'see_server') ? (await workspaces.get(workspace)).registries : [],
       tasks: may(caller, 'see_server') ? [...this.tasks.list(workspace), ...theirs.flatMap(({ value }) => value)] : [],
@@ -98,7 +98,7 @@ export class CustomImages {
       const image =
         old && request.image.digest
           ? addedImage.parse(old)
-          : await this.sources.core.shelf.pull(request.image, login, report);
+          : await this.sources.core.imageStore.pull(request.image, login, report);
       return this.add(caller, workspace, image, request.for ? [request.for] : [], report);
     });
   }
@@ -110,9 +110,9 @@ export class CustomImages {
       throw new RigyardError('busy', 'Another import is under way. Wait for it.');
     return new Promise((resolve, reject) => {
       const task = this.tasks.start(DEFAULT_WORKSPACE, DESKTOP_IMAGE, DESKTOP_IMAGE, async (report) => {
-        const receiving = this.sources.core.shelf.receiveDisk(bytes, report);
+        const receiving = this.sources.core.imageStore.receiveDisk(bytes, report);
         receiving.then(() => resolve(task), reject);
-        const disk = { ...(await receiving), host_id: this.sources.core.membership.id };
+        const disk = { ...(await receiving), host_id: this.sources.core.lease.id };
         return this.add(caller, DEFAULT_WORKSPACE, disk, [...this.kinds('disk').keys()], report);
       });
     });
@@ -133,12 +133,12 @@ export class CustomImages {
     const { core, workspaces } = this.sources;
     const image = imageNamed(await imagesOf(workspaces, workspace), typed);
     if (!image) {
-      const built = (await core.shelf.built()).find(({ id }) => id === typed.trim().toLowerCase());
+      const built = (await core.imageStore.built()).find(({ id }) => id === typed.trim().toLowerCase());
       if (!built) throw new RigyardError('not_found', 'There is no such image. `rigyard image ls` lists them.');
       requireRight(caller, 'set_shared_images');
       await this.sources.pool.empty();
-      await core.shelf.remove(built.id);
-      if ((await core.shelf.built()).some(({ id }) => id === built.id))
+      await core.imageStore.remove(built.id);
+      if ((await core.imageStore.built()).some(({ id }) => id === built.id))
         throw new RigyardError('busy', 'A live rig or a checkpoint needs this image. Close or remove that first.');
       return built.id;
     }
@@ -153,7 +153,7 @@ export class CustomImages {
     requireRight(caller, 'set_shared_images');
     if (this.tasks.busy) throw new RigyardError('busy', 'A pull or an import is under way. Prune when it has ended.');
     await this.sources.pool.empty();
-    return this.sources.core.shelf.prune(await this.needed());
+    return this.sources.core.imageStore.prune(await this.needed());
   }
 
   async imageFor({ workspace, spec }: Rig, recipe: ImageRecipe, report: ReportStage): Promise<BootImage> {
@@ -174,13 +174,13 @@ export class CustomImages {
     }: { workspace: string; image: PinnedImage; backend?: Backend; hasProject: boolean },
     report: ReportStage,
   ): Promise<BootImage> {
-    const { core, workshop } = this.sources;
+    const { core, completionParts } = this.sources;
     const completion = backend && {
       enclosure: backend.enclosure,
-      complete: completionIn(workshop(), { workspace, backend, image }),
+      complete: completionIn(completionParts(), { workspace, backend, image }),
     };
     const login = await this.logins.find(workspace, image.name);
-    return core.shelf.fit(recipe, image, { login, hasProject, completion }, report);
+    return core.imageStore.fit(recipe, image, { login, hasProject, completion }, report);
   }
 
   private async add(
@@ -258,6 +258,6 @@ export class CustomImages {
   private async discard(digest: string): Promise<void> {
     if ((await this.needed()).has(digest)) return;
     await this.sources.pool.empty();
-    await this.sources.core.shelf.remove(digest);
+    await this.sources.core.imageStore.remove(digest);
   }
 }

@@ -1,6 +1,6 @@
-import type { ImageShelf, Login } from '../../actors/image-shelf.js';
-import type { Vault } from '../../actors/ports.js';
-import type { Workspaces } from '../../actors/workspaces.js';
+import type { ImageStore, Login } from '../../actors/images/image-store.js';
+import type { Vault } from '../../actors/host/machine.js';
+import type { Workspaces } from '../../actors/workspace/workspaces.js';
 import { RigyardError } from '../../protocol/errors.js';
 import type { RegistryLogin } from '../../protocol/images.js';
 import type { Principal } from '../../protocol/principal.js';
@@ -11,12 +11,12 @@ const keyOf = (workspace: string, registry: string): string => `registry:${JSON.
 /** Each workspace's logins for private registries. No call gives a password back. */
 export class RegistryLogins {
   private readonly vault: Vault;
-  private readonly shelf: ImageShelf;
+  private readonly imageStore: ImageStore;
   private readonly workspaces: Workspaces;
 
-  constructor({ vault, shelf }: { vault: Vault; shelf: ImageShelf }, workspaces: Workspaces) {
+  constructor({ vault, imageStore }: { vault: Vault; imageStore: ImageStore }, workspaces: Workspaces) {
     this.vault = vault;
-    this.shelf = shelf;
+    this.imageStore = imageStore;
     this.workspaces = workspaces;
   }
 
@@ -28,7 +28,7 @@ export class RegistryLogins {
 
   async logIn(caller: Principal, workspace: string, registry: string, login: Login): Promise<RegistryLogin> {
     requireRight(caller, 'set_images', workspace);
-    await this.shelf.checkLogin(registry, login);
+    await this.imageStore.checkLogin(registry, login);
     await this.vault.put(keyOf(workspace, registry), JSON.stringify(login));
     const data = { registry, username: login.username };
     await this.workspaces.change(caller, workspace, () => ({ type: 'RegistryLoggedIn', data }));

@@ -1,11 +1,11 @@
 import { EventEmitter, once } from 'node:events';
 import { RigyardError } from '../../protocol/errors.js';
 import type { LinkStream } from '../../protocol/link.js';
-import { type Offer, type Opening, receive } from './wire.js';
+import { type ActionOffer, type RelayService, receive } from './wire.js';
 
 /** An action whose caller is connected to a replaced server. */
 export interface OfferedAction {
-  offer: Offer;
+  offer: ActionOffer;
   stream: LinkStream;
   /** Aborts when that caller hangs up. */
   cancelled: AbortSignal;
@@ -22,7 +22,7 @@ export class Predecessor {
   private readonly arriving = new Set<Promise<void>>();
 
   accept(service: string, stream: LinkStream): void {
-    const opening = service as Opening;
+    const opening = service as RelayService;
     // If the link breaks meanwhile, the action counts as one whose caller is gone.
     const taken = (opening === 'action' ? this.takeOffer(stream) : this.takeNotice(opening, stream)).catch(() => {});
     this.arriving.add(taken);
@@ -39,7 +39,7 @@ export class Predecessor {
   }
 
   private async takeOffer(stream: LinkStream): Promise<void> {
-    const { value: first } = await receive<Offer>(stream).next();
+    const { value: first } = await receive<ActionOffer>(stream).next();
     if (!first || !('value' in first)) return;
     const offer = first.value;
     const cancel = new AbortController();
@@ -51,7 +51,7 @@ export class Predecessor {
   }
 
   /** A notice is about the offers that were opened before it, and a long one may still be on its way. */
-  private async takeNotice(opening: Opening, stream: LinkStream): Promise<void> {
+  private async takeNotice(opening: RelayService, stream: LinkStream): Promise<void> {
     const earlier = [...this.arriving];
     const { number } = (await stream.readMessage()) as { number: number };
     stream.close();

@@ -1,16 +1,16 @@
 import { setMaxListeners } from 'node:events';
 import { setImmediate as nextTurn } from 'node:timers/promises';
-import type { ActOptions } from '../../actors/chokepoint.js';
-import { HandedOver } from '../../actors/suspension.js';
+import type { ActOptions } from '../../actors/rig/chokepoint.js';
+import { HandedOver } from '../../actors/actions/suspension.js';
 import { sendBody } from '../../plugin/guest.js';
 import { AbortScope } from '../../protocol/abort.js';
 import type { ActionReply } from '../../protocol/action.js';
 import { RigyardError } from '../../protocol/errors.js';
 import { type Link, LinkError, STDERR_CHANNEL } from '../../protocol/link.js';
 import type { RewindableInput } from './rewindable-input.js';
-import { type Offer, type Opening, type Report, receive, sendValue } from './wire.js';
+import { type ActionOffer, type RelayService, type Report, receive, sendValue } from './wire.js';
 
-type Terms = Omit<Offer, 'streams' | 'cancelled'>;
+type Terms = Omit<ActionOffer, 'streams' | 'cancelled'>;
 
 const LOST =
   "The server's worker ended while this ran. It may have been done, or may still be running: the rig's history will have its outcome.";
@@ -45,7 +45,7 @@ export class Successor {
     await nextTurn();
   }
 
-  tell(opening: Opening, request: object): void {
+  tell(opening: RelayService, request: object): void {
     try {
       this.link.open(opening, request);
     } catch {
@@ -63,7 +63,7 @@ export class Successor {
     using pace = new AbortScope(cancel.signal, this.leaving.signal);
     cancel.signal.addEventListener('abort', () => this.tell('cancel', { number: terms.number }));
     try {
-      const stream = this.link.open('action' satisfies Opening, {});
+      const stream = this.link.open('action' satisfies RelayService, {});
       using _stream = { [Symbol.dispose]: () => stream.close() };
       await sendValue(stream, { ...terms, streams: io !== undefined, cancelled: cancel.signal.aborted });
       for await (const item of receive<Report>(stream)) {

@@ -1,16 +1,16 @@
 // What a replaced server and its successor tell each other about one action, on one stream. The replaced server sends
 // an offer, and then the caller's input. The successor sends the output, and reports.
 import { deserialize, serialize } from 'node:v8';
-import type { Suspension } from '../../actors/suspension.js';
+import type { Suspension } from '../../actors/actions/suspension.js';
 import type { ActionReply } from '../../protocol/action.js';
 import type { Problem } from '../../protocol/errors.js';
 import type { LinkStream } from '../../protocol/link.js';
-import type { Session } from '../sessions.js';
+import type { Session } from '../access/sessions.js';
 
 /** The streams that a replaced server opens. `offered` follows the actions that it had when the link came up. */
-export type Opening = 'action' | 'offered' | 'cancel';
+export type RelayService = 'action' | 'offered' | 'cancel';
 
-export interface Offer {
+export interface ActionOffer {
   /** Names it in a `cancel`. */
   number: number;
   session: Session;
@@ -36,7 +36,7 @@ export type Report =
 /** A value can hold buffers, and be longer than a message may. So it goes as bytes, and a message marks its end. */
 const VALUE_CHANNEL = 3;
 
-export async function sendValue(stream: LinkStream, value: Offer | Report): Promise<void> {
+export async function sendValue(stream: LinkStream, value: ActionOffer | Report): Promise<void> {
   await Promise.all([stream.send(serialize(value), VALUE_CHANNEL), stream.sendMessage(null)]);
 }
 

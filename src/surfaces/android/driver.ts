@@ -2,7 +2,7 @@ import { mkdir } from 'node:fs/promises';
 import { join } from 'node:path';
 import { z } from 'zod';
 import {
-  type Berth,
+  type DeviceSession,
   type Device,
   type DeviceChoice,
   type DeviceDriver,
@@ -35,10 +35,10 @@ export const androidSettings = z.object({
 const held = z.object({ adb: z.string(), serial: z.string(), own: z.boolean() });
 type Held = z.infer<typeof held>;
 
-async function attach(berth: Berth, program: string, serials: readonly string[]): Promise<Held> {
+async function attach(session: DeviceSession, program: string, serials: readonly string[]): Promise<Held> {
   for (const serial of serials) {
     const atDeadline = isEmulator(serial) ? [new Adb(program, serial).argv('emu', 'avd', 'start')] : [];
-    if (await berth.keep({ claim: serial, atDeadline, env: toolEnv() })) return { adb: program, serial, own: false };
+    if (await session.keep({ claim: serial, atDeadline, env: toolEnv() })) return { adb: program, serial, own: false };
   }
   throw new Error(
     `Another rig has ${serials.join(' and ')}. Close that rig, start another emulator, or give this rig an instance of its own (own_instance).`,
@@ -46,13 +46,13 @@ async function attach(berth: Berth, program: string, serials: readonly string[])
 }
 
 async function launch(
-  berth: Berth,
+  session: DeviceSession,
   { sdk, emulator, virtualDevice }: Extract<Plan, { emulator: string }>,
 ): Promise<Held> {
   // What the instance writes goes to temporary files, which so go with the rig however it ends.
   const env = {
     ...toolEnv(),
-    ANDROID_TMP: join(berth.folder, 'tmp'),
+    ANDROID_TMP: join(session.folder, 'tmp'),
     ANDROID_HOME: sdk.folder,
     ANDROID_SDK_ROOT: sdk.folder,
   };
@@ -71,7 +71,7 @@ async function launch(
       '-no-window',
       '-no-audio',
     ];
-    if (await berth.keep({ claim: serial, run, atDeadline: [], env })) return { adb: sdk.adb, serial, own: true };
+    if (await session.keep({ claim: serial, run, atDeadline: [], env })) return { adb: sdk.adb, serial, own: true };
   }
   throw new Error(`All ${PORTS.length} ports for emulators are in use. Close one.`);
 }
@@ -100,7 +100,7 @@ export class AndroidDriver implements DeviceDriver {
   }
 
   async start(
-    berth: Berth,
+    session: DeviceSession,
     choice: DeviceChoice,
     report: (stage: string) => void,
     signal: AbortSignal,
@@ -109,22 +109,22 @@ export class AndroidDriver implements DeviceDriver {
     requireAvailable(plan);
     if (plan.physical && !choice.physical) throw new Error('That name now means a physical phone. Open the rig again.');
     report('serials' in plan ? 'attaching to the device' : `starting an instance of ${plan.virtualDevice}`);
-    const kept = await ('serials' in plan ? attach(berth, plan.sdk.adb, plan.serials) : launch(berth, plan));
-    await berth.remember(kept);
+    const kept = await ('serials' in plan ? attach(session, plan.sdk.adb, plan.serials) : launch(session, plan));
+    await session.remember(kept);
     report('waiting for Android to boot');
-    return this.connect(berth, kept, signal);
+    return this.connect(session, kept, signal);
   }
 
-  async adopt(berth: Berth, signal: AbortSignal): Promise<Device> {
-    const kept = held.parse(await berth.recall(held));
-    return this.connect(berth, kept, signal);
+  async adopt(session: DeviceSession, signal: AbortSignal): Promise<Device> {
+    const kept = held.parse(await session.recall(held));
+    return this.connect(session, kept, signal);
   }
 
   /** An emulator that was found running is left running. One that the rig started ends with its keeper. */
-  async release(berth: Berth): Promise<void> {
-    const kept = await berth.recall(held);
+  async release(session: DeviceSession): Promise<void> {
+    const kept = await session.recall(held);
     // Without its keeper, the device may be another rig's by now.
-    if (kept && isEmulator(kept.serial) && !kept.own && (await berth.isKept()))
+    if (kept && isEmulator(kept.serial) && !kept.own && (await session.isKept()))
       await new Adb(kept.adb, kept.serial).tell('avd', 'start');
   }
 
@@ -134,12 +134,16 @@ export class AndroidDriver implements DeviceDriver {
     return survey(choice?.name ?? (own ? virtual_device : undefined), own, choice?.own_instance === true);
   }
 
-  private async connect(berth: Berth, { adb: program, serial, own }: Held, signal: AbortSignal): Promise<Device> {
+  private async connect(
+    session: DeviceSession,
+    { adb: program, serial, own }: Held,
+    signal: AbortSignal,
+  ): Promise<Device> {
     const adb = new Adb(program, serial);
     const since = performance.now();
     let freezes = false;
     const hasBooted = async (): Promise<boolean> => {
-      if (own && !(await berth.isKept())) throw new Error('The emulator ended as it started.');
+      if (own && !(await session.isKept())) throw new Error('The emulator ended as it started.');
       const listed = (await attachedDevices(program)).some((each) => each.serial === serial);
       // A server of adb's that has just started takes a moment to find its devices.
       if (!listed && !own && performance.now() - since > 3000) throw new Error(`${serial} has vanished.`);
@@ -149,6 +153,6 @@ export class AndroidDriver implements DeviceDriver {
     await waitUntil(hasBooted, `${serial} did not boot`, BOOT_MS, signal);
     const model = freezes ? await adb.tell('avd', 'name') : undefined;
     const level = Number(await adb.property('ro.build.version.sdk', signal));
-    return new Phone(new AndroidHandset(adb, { model, level, own, freezes }), berth);
+    return new Phone(new AndroidHandset(adb, { model, level, own, freezes }), session);
   }
 }

@@ -29,7 +29,7 @@ export const browser = defineSurface({
   image: browserImage,
   neighbour: 'terminal',
   reportsLateRefusals: true,
-  async furnish({ guest, engine, emulated, report, signal }) {
+  async setUp({ guest, engine, emulated, report, signal }) {
     report('starting the browser');
     const request: StartRequest = {
       op: 'begin',

@@ -30,7 +30,7 @@ export const computer = defineSurface({
   settings: computerSettings,
   image: computerImage,
   reportsLateRefusals: true,
-  async furnish({ guest, emulated, report, signal }) {
+  async setUp({ guest, emulated, report, signal }) {
     report('starting the desktop');
     const request: StartRequest = { op: 'begin', pace: emulated ? EMULATED_PACE : 1 };
     const options = { signal, waitMs: guest.replyTimeoutMs };

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import {
   asRigyardError,
-  type Berth,
+  type DeviceSession,
   type Device,
   type DeviceChoice,
   type DeviceDriver,
@@ -42,9 +42,9 @@ interface Plan {
 const created = z.object({ name: z.string() });
 
 /** A machine's id is random, and known only to its own home. No other simulator is ever named in a command. */
-const nameOf = ({ id }: Berth): string => `rigyard-${id}`;
-const ownSimulators = async (berth: Berth): Promise<Simulator[]> =>
-  (await simulators()).filter(({ name }) => name === nameOf(berth));
+const nameOf = ({ id }: DeviceSession): string => `rigyard-${id}`;
+const ownSimulators = async (session: DeviceSession): Promise<Simulator[]> =>
+  (await simulators()).filter(({ name }) => name === nameOf(session));
 const lacks = (gap: string, detail: string, fix: string): Gap => ({ available: false, gap, detail, fix });
 
 /** The highest number, and of those the plain one. */
@@ -75,7 +75,7 @@ export class IosDriver implements DeviceDriver {
   }
 
   async start(
-    berth: Berth,
+    session: DeviceSession,
     choice: DeviceChoice,
     report: (stage: string) => void,
     signal: AbortSignal,
@@ -83,16 +83,17 @@ export class IosDriver implements DeviceDriver {
     const plan = await this.plan(choice);
     requireAvailable(plan);
     // Both come first, so that no crash leaves a simulator that nothing knows of.
-    const atDeadline = ['shutdown', 'delete'].map((verb) => ['xcrun', 'simctl', verb, nameOf(berth)]);
-    await berth.remember({ name: plan.name });
-    await berth.keep({ claim: nameOf(berth), atDeadline, env: toolEnv() });
+    const atDeadline = ['shutdown', 'delete'].map((verb) => ['xcrun', 'simctl', verb, nameOf(session)]);
+    await session.remember({ name: plan.name });
+    await session.keep({ claim: nameOf(session), atDeadline, env: toolEnv() });
 
     report(`creating an ${plan.name}`);
     // It is not given up midway, or the simulator might appear after the rig has looked for it.
     const udid = String(
-      await simctl('The simulator was not created.', ['create', nameOf(berth), ...plan.identifiers]),
+      await simctl('The simulator was not created.', ['create', nameOf(session), ...plan.identifiers]),
     ).trim();
-    const isMade = async (): Promise<boolean> => (await ownSimulators(berth)).some(({ state }) => state !== 'Creating');
+    const isMade = async (): Promise<boolean> =>
+      (await ownSimulators(session)).some(({ state }) => state !== 'Creating');
     await waitUntil(isMade, 'The simulator was not created', BOOT_MS, signal);
     report('booting the simulator');
     await boot(udid, { signal, timeoutMs: BOOT_MS });
@@ -101,29 +102,29 @@ export class IosDriver implements DeviceDriver {
       signal,
       timeoutMs: BOOT_MS,
     });
-    return this.connect(berth, udid, plan.name, signal);
+    return this.connect(session, udid, plan.name, signal);
   }
 
-  async adopt(berth: Berth, signal: AbortSignal): Promise<Device> {
-    const [own] = await ownSimulators(berth);
+  async adopt(session: DeviceSession, signal: AbortSignal): Promise<Device> {
+    const [own] = await ownSimulators(session);
     if (own?.state !== 'Booted') throw new Error('The simulator was shut down or deleted while no server was running.');
-    return this.connect(berth, own.udid, created.parse(await berth.recall(created)).name, signal);
+    return this.connect(session, own.udid, created.parse(await session.recall(created)).name, signal);
   }
 
-  async release(berth: Berth): Promise<void> {
-    if (!(await berth.recall(created))) return;
-    for (const { udid } of await ownSimulators(berth)) {
+  async release(session: DeviceSession): Promise<void> {
+    if (!(await session.recall(created))) return;
+    for (const { udid } of await ownSimulators(session)) {
       // It fails for one that is shut down already.
       await trySimctl(['shutdown', udid]);
-      await simctl(`The simulator ${nameOf(berth)} was not deleted.`, ['delete', udid]);
+      await simctl(`The simulator ${nameOf(session)} was not deleted.`, ['delete', udid]);
     }
   }
 
-  private async connect(berth: Berth, udid: string, name: string, signal: AbortSignal): Promise<Device> {
+  private async connect(session: DeviceSession, udid: string, name: string, signal: AbortSignal): Promise<Device> {
     const bridge = new Bridge(udid);
     await bridge.start(signal);
     const { scale } = await bridge.call('/wda/screen', undefined, z.object({ scale: z.number().positive() }), signal);
-    return new Phone(new IosHandset(bridge, { udid, name, scale }), berth);
+    return new Phone(new IosHandset(bridge, { udid, name, scale }), session);
   }
 
   private async plan(choice?: DeviceChoice): Promise<Plan | Gap> {

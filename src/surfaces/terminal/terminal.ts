@@ -1,4 +1,4 @@
-import { furnish, worktreeActions } from '../shared/project/actions.js';
+import { setUp, worktreeActions } from '../shared/project/actions.js';
 import { remotesOf } from '../shared/project/host-side.js';
 import { workSaver } from '../shared/project/work-saver.js';
 import { exec } from '../shared/shell/exec.js';
@@ -24,7 +24,7 @@ export const terminal = defineSurface({
   settings: terminalSettings,
   image: terminalImage,
   repositoriesOf: remotesOf,
-  furnish,
+  setUp,
   work: workSaver,
   record: recordTerminals,
   actions: { exec, ...fileActions, ...jobActions, ...ptyActions, ...ptyClipboardActions, ...worktreeActions },

@@ -1,9 +1,9 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
-import { Membership } from '../../../src/actors/membership.js';
-import { pause } from '../../../src/actors/pause.js';
-import { BootFailure } from '../../../src/actors/ports.js';
+import { HostLease } from '../../../src/actors/cluster/host-lease.js';
+import { pause } from '../../../src/actors/host/pause.js';
+import { BootFailure } from '../../../src/actors/host/machine.js';
 import { soloRoster } from '../../../src/adapters/sqlite/roster.js';
-import { Outage } from '../../../src/events/store.js';
+import { Outage } from '../../../src/events/store/store.js';
 import { unlessAborted } from '../../../src/protocol/abort.js';
 
 /** A fault there is no other than one before the read. */
@@ -34,7 +34,7 @@ export class Hazards {
   downUntil = 0;
   /** Since the last beat that went well. */
   troubled = false;
-  server = { dead: false, membership: undefined };
+  server = { dead: false, lease: undefined };
   private delayed = [];
   private listeners = new Set<() => void>();
   private busy = 0;
@@ -69,7 +69,7 @@ export class Hazards {
   /** The ports of a new server. The last one is dead from here on. */
   wire(core) {
     this.server.dead = true;
-    const server = (this.server = { dead: false, membership: undefined });
+    const server = (this.server = { dead: false, lease: undefined });
     const clock = {
       now: this.clock.now,
       uptime: this.clock.uptime,
@@ -94,7 +94,7 @@ export class Hazards {
     const onAppend = (listener) => (listeners.add(listener), () => listeners.delete(listener));
     core.store.onAppend(() => this.announceReturn());
     const claims = guard('claims', core.claims);
-    server.membership = new Membership(soloRoster(core.membership.id, claims), core.membership.card, core.log);
+    server.lease = new HostLease(soloRoster(core.lease.id, claims), core.lease.card, core.log);
     const toy = core.surfaces.get('toy');
     const actions = Object.entries(toy.definition.actions).map(([name, action]) => {
       const run = async (input, context) => {
@@ -109,7 +109,7 @@ export class Hazards {
       ...core,
       clock,
       claims,
-      membership: server.membership,
+      lease: server.lease,
       store: Object.assign(guard('store', core.store), { onAppend }),
       snapshots: guard('snapshots', core.snapshots),
       backends: new Map([['fake', guard('backend', core.backends.get('fake'))]]),

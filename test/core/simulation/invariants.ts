@@ -1,7 +1,6 @@
 import { deepEqual, ok } from 'node:assert/strict';
-import { isLive } from '../../../src/actors/rig.js';
-import { AFFAIR_EVENTS } from '../../../src/events/affair-events.js';
-import { RIG_EVENTS, rigOfStream, rigStream } from '../../../src/events/rig-events.js';
+import { isLive } from '../../../src/actors/rig/rig.js';
+import { RIG_EVENTS, rigOfStream, rigStream } from '../../../src/events/streams.js';
 import { checkLog as checkHashes } from '../../../src/projections/log-check.js';
 import { Projector } from '../../../src/projections/projector.js';
 import { rigList } from '../../../src/projections/rig-list.js';
@@ -67,7 +66,7 @@ function checkStream(events) {
   deepEqual(idsOf('ViewClosed', 'view_id'), idsOf('ViewOpened', 'view_id'), 'A view has not one end');
   let holder: string | undefined;
   for (const { type, by, data } of events) {
-    (RIG_EVENTS[type] ?? AFFAIR_EVENTS[type]).parse(data);
+    RIG_EVENTS[type].parse(data);
     if (type === 'ControlTaken') ok(holder === undefined && by.kind === 'person', 'Control was taken wrongly');
     if (type === 'ControlTaken') holder = by.name;
     if (type === 'ControlReleased') holder = undefined;

@@ -1,6 +1,6 @@
 import { deepEqual } from 'node:assert/strict';
 import { openDatabase } from '../../../src/adapters/sqlite/database.js';
-import { Outage } from '../../../src/events/store.js';
+import { Outage } from '../../../src/events/store/store.js';
 import { RigyardError } from '../../../src/protocol/errors.js';
 import { FakeBackend } from '../../support/stand-in-backend.js';
 import { FakeClock, GB, MINUTE, standInCore } from '../../support/stand-in-core.js';
@@ -45,7 +45,7 @@ export const MISHAPS = {
   badBoot: ({ hazards }, n) => hazards.boots.push(n % 2 ? 'slow' : 'fail'),
   melt: ({ backend: { machines } }, n) => [...machines.values()][n % machines.size]?.lose('It melted.'),
   land: ({ hazards }) => hazards.landDelayed(),
-  beat: ({ hazards }) => void hazards.server.membership.beat(),
+  beat: ({ hazards }) => void hazards.server.lease.beat(),
   wait: (world, n) => world.wait(n < 8 ? n * 300 : n * MINUTE),
   reload: (world, n) => world.stop(n % 3 ? 'leave' : 'close'),
 };
@@ -77,7 +77,7 @@ export class World {
       error.message += `\nFaults: ${this.hazards.struck.join('; ')}\nLog: ${log.join(', ')}`;
       throw error;
     } finally {
-      this.bury();
+      this.closeAbandoned();
     }
   }
 
@@ -98,7 +98,7 @@ export class World {
     await checkNothingLeft(this);
     await this.core.stop();
     await checkLog(this);
-    this.bury();
+    this.closeAbandoned();
     deepEqual(this.surprises, []);
   }
 
@@ -114,7 +114,7 @@ export class World {
         hazards.troubled = false;
         await hazards.landDelayed();
         hazards.announceReturn();
-        void hazards.server.membership.beat();
+        void hazards.server.lease.beat();
         await this.advanceTo(clock.now() + 3000);
       } else await this.advanceTo(end, !hazards.troubled);
       await this.revive();
@@ -153,7 +153,7 @@ export class World {
   private async revive() {
     const { hazards, clock } = this;
     for (await hazards.rest(); !this.core || hazards.server.dead; await hazards.rest()) {
-      this.bury();
+      this.closeAbandoned();
       clock.time = Math.max(clock.time, hazards.downUntil);
       const { db, backend } = this;
       const wire = (core) => hazards.wire(core);
@@ -164,7 +164,7 @@ export class World {
     }
   }
 
-  private bury() {
+  private closeAbandoned() {
     this.hazards.server.dead = true;
     for (const { err } of this.core?.faults ?? []) this.note(err);
     // Its ports are dead, so this only ends its real timers.

@@ -1,5 +1,5 @@
-import { OWNER } from '../../../src/actors/access-decider.js';
-import { uncontested } from '../../../src/events/store.js';
+import { OWNER } from '../../../src/actors/access/decide.js';
+import { uncontested } from '../../../src/events/store/store.js';
 import { SYSTEM } from '../../../src/protocol/principal.js';
 import { eventually } from '../../support/home.js';
 

@@ -59,10 +59,10 @@ export const filing: Steps<'upload' | 'drop' | 'drop_at' | 'download'> = {
   },
 
   async drop_at({ paths, ...point }, visit) {
-    const { hands, viewport } = visit.session;
+    const { devices, viewport } = visit.session;
     if (point.x >= viewport.width || point.y >= viewport.height)
       throw new Fault('off_picture', `It is ${viewport.width}x${viewport.height}.`);
-    await visit.guard((page) => hands.move(page, point).then(() => visit.engine.caughtUp?.()));
+    await visit.guard((page) => devices.move(page, point).then(() => visit.engine.caughtUp?.()));
     const taken = await dropOn(visit, { ...(await visit.retry(() => elementAt(visit, point))), point }, paths);
     return { taken, scripted: !visit.engine.drop };
   },

@@ -17,21 +17,21 @@ const DRAG_STEPS = 5;
 const DRAG_START_PIXELS = 12;
 
 export function press(visit: Visit, name: string): Promise<void> {
-  return visit.guard((page) => visit.session.hands.press(page, chordOf(name) ?? []));
+  return visit.guard((page) => visit.session.devices.press(page, chordOf(name) ?? []));
 }
 
 /** Where the pointer is. */
 export function clickHere(visit: Visit, button: Button = 'left', count = 1, modifiers: Key[] = []): Promise<void> {
-  const { hands } = visit.session;
-  visit.points.push(hands.at);
+  const { devices } = visit.session;
+  visit.points.push(devices.at);
   return visit.guard(async (page) => {
-    for (const key of modifiers) await hands.key(page, 'down', key);
+    for (const key of modifiers) await devices.key(page, 'down', key);
     for (let click = 1; click <= count; click++) {
-      await hands.button(page, 'down', button, click);
-      await hands.button(page, 'up', button, click);
+      await devices.button(page, 'down', button, click);
+      await devices.button(page, 'up', button, click);
     }
     await visit.engine.caughtUp?.();
-    await hands.release(page);
+    await devices.release(page);
   });
 }
 
@@ -122,14 +122,14 @@ export const inputting: Steps<Names> = {
 
   drag: ({ to_ref, to_selector, to_coordinate, ...source }, visit, reader) =>
     andSettle(visit, async () => {
-      const { hands } = visit.session;
+      const { devices } = visit.session;
       const goal = { ref: to_ref, selector: to_selector, coordinate: to_coordinate };
       // A goal that does not exist must not leave the source half moved.
       await visit.retry(() => elementOf(visit, reader, goal).then(({ doc, ref }) => visit.call(doc, 'describe', ref)));
       const { point: from } = await aimAt(visit, reader, source);
       const glide = (point: Point): Promise<unknown> =>
-        visit.guard((page) => hands.move(page, point)).then(() => unlessGone(visit.call(visit.top, 'quiet', 1)));
-      await visit.guard((page) => hands.button(page, 'down', 'left'));
+        visit.guard((page) => devices.move(page, point)).then(() => unlessGone(visit.call(visit.top, 'quiet', 1)));
+      await visit.guard((page) => devices.button(page, 'down', 'left'));
       try {
         const way = from.x > DRAG_START_PIXELS ? -1 : 1;
         for (const share of [0.3, 1]) await glide({ x: from.x + way * share * DRAG_START_PIXELS, y: from.y });
@@ -145,7 +145,7 @@ export const inputting: Steps<Names> = {
         for (const x of [to.x + 1, to.x]) await glide({ x, y: to.y });
         return doc;
       } finally {
-        await orDialog(visit.guard((page) => hands.release(page)));
+        await orDialog(visit.guard((page) => devices.release(page)));
       }
     }),
 
@@ -178,7 +178,7 @@ export const inputting: Steps<Names> = {
     }),
 
   async scroll({ delta_x: x, delta_y: y, ...target }, visit, reader) {
-    const { hands, viewport } = visit.session;
+    const { devices, viewport } = visit.session;
     await andSettle(visit, async () => {
       if (x === 0 && y === 0) {
         const { doc, ref } = await visit.retry(() => elementOf(visit, reader, target));
@@ -186,8 +186,8 @@ export const inputting: Steps<Names> = {
         return doc;
       }
       const aimed = isGiven(target) ? await aimAt(visit, reader, target) : undefined;
-      if (!aimed) await visit.guard((page) => hands.move(page, { x: viewport.width / 2, y: viewport.height / 2 }));
-      await orDialog(visit.guard((page) => hands.wheel(page, { x, y })));
+      if (!aimed) await visit.guard((page) => devices.move(page, { x: viewport.width / 2, y: viewport.height / 2 }));
+      await orDialog(visit.guard((page) => devices.wheel(page, { x, y })));
       return aimed?.doc;
     });
     const state = visit.tab.blocked.aborted ? undefined : await unlessGone(visit.call(visit.top, 'state'));

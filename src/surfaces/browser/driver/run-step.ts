@@ -62,7 +62,7 @@ async function perform<Name extends StepName>(
     if (!QUIET.includes(action)) {
       const isPersonal = PERSONAL.includes(action);
       await visit.until(() => session.busyViewers === 0, isPersonal ? OWN_INPUT_MS : visit.paced(VIEWERS_MS));
-      await visit.guard((page) => session.hands.release(page));
+      await visit.guard((page) => session.devices.release(page));
       if (isPersonal) await visit.guard(async () => visit.engine.caughtUp?.());
     }
   }

@@ -6,7 +6,7 @@ import { Fault } from '../fault.js';
 import type { News } from '../replies.js';
 import { Documents } from './documents.js';
 import type { Engine, EngineListener, Launch } from './engine.js';
-import { Hands } from './hands.js';
+import { InputDevices } from './input-devices.js';
 import { Journal } from './journal.js';
 import { Tab } from './tab.js';
 
@@ -18,7 +18,7 @@ type Mishap = News['mishaps'][number];
 /** The running browser: its tabs, and how it is brought back when a page or all of it is lost. */
 export class Session {
   readonly journal = new Journal();
-  readonly hands = new Hands(this);
+  readonly devices = new InputDevices(this);
   /** Emits `change` when a tab, a dialog or the viewport does, and `step` or `input` as the page is used. */
   readonly events = new EventEmitter().setMaxListeners(0);
   /** Steps take turns, since they share one pointer and one focus. */

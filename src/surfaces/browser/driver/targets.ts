@@ -127,7 +127,7 @@ export function aimAt(
   { enabled = false, moves = true, ms }: AimOptions = {},
 ): Promise<Aimed> {
   const move = (point: Point): Promise<unknown> =>
-    visit.guard((page) => visit.session.hands.move(page, point).then(() => visit.engine.caughtUp?.()));
+    visit.guard((page) => visit.session.devices.move(page, point).then(() => visit.engine.caughtUp?.()));
   return visit.retry(async (tries) => {
     if (target.coordinate) {
       const point = await pointOf(visit, reader, target.coordinate);

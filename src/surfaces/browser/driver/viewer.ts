@@ -143,7 +143,7 @@ export class Viewer {
 
   private async perform(input: Input): Promise<void> {
     const { session, dropDown } = this;
-    const { hands } = session;
+    const { devices } = session;
     session.noteUse('input');
     if (input.type === 'release') this.modifiers.clear();
     if (PRESSES.includes(input.type)) dropDown.close();
@@ -152,18 +152,18 @@ export class Viewer {
     const visit = new Visit(session, await session.ready(), new AbortController().signal);
     if (input.type === 'choose') return dropDown.choose(visit, input.index);
     await visit.guard(async (page) => {
-      if (input.type === 'release') return hands.release(page);
+      if (input.type === 'release') return devices.release(page);
       if (input.type === 'text') return session.engine.insertText(page, input.text);
       if (PRESSES.includes(input.type))
-        await hands.hold(
+        await devices.hold(
           page,
           [...this.modifiers].filter((each) => each !== key),
         );
       if ('key' in input) return this.key(page, input.type, key as Key);
-      await hands.move(page, input);
-      if (input.type === 'wheel') return hands.wheel(page, { x: input.delta_x, y: input.delta_y });
+      await devices.move(page, input);
+      if (input.type === 'wheel') return devices.wheel(page, { x: input.delta_x, y: input.delta_y });
       if (input.type !== 'pointer_move')
-        return hands.button(page, input.type === 'pointer_down' ? 'down' : 'up', input.button, input.count);
+        return devices.button(page, input.type === 'pointer_down' ? 'down' : 'up', input.button, input.count);
     });
     if (input.type === 'pointer_up' && input.button === 'left') void dropDown.look({ x: input.x, y: input.y });
     if (input.type === 'pointer_up' || input.type === 'key_down') this.hasJustClicked = input.type === 'pointer_up';
@@ -171,14 +171,14 @@ export class Viewer {
   }
 
   private async key(page: string, type: 'key_down' | 'key_up', key: Key): Promise<unknown> {
-    const { hands, engine } = this.session;
-    if (type === 'key_up') return hands.key(page, 'up', key);
+    const { devices, engine } = this.session;
+    if (type === 'key_up') return devices.key(page, 'up', key);
     // WebKit queues keys apart from the pointer, and one could overtake the click that gives its field the focus.
     if (this.hasJustClicked) await engine.caughtUp?.();
     const holdsAlt = this.modifiers.has(keyNamed('Alt') as Key);
     this.opener = (holdsAlt ? ALT_OPENERS : OPENERS).includes(key.key) ? key : undefined;
     // Option and AltGr make such characters. To the engines, a key with Alt is a shortcut.
     if (holdsAlt && key.code === '') return engine.insertText(page, key.key);
-    return hands.key(page, 'down', key);
+    return devices.key(page, 'down', key);
   }
 }

@@ -55,7 +55,7 @@ export const clipping: Steps<'clipboard_read' | 'clipboard_write' | 'paste' | 'c
         await desktop.selections.clipboard.offer(
           text === undefined ? { ...files, ...(image && { [PNG]: image }) } : textOffers(text),
         );
-        await desktop.hands.holding(chord('v', terminal));
+        await desktop.devices.holding(chord('v', terminal));
         // The program fetches it afterwards, and must have it before the keys that follow.
         await desktop.selections.clipboard.fetched(WRITE_MS * desktop.session.pace);
         return { pasted: text !== undefined ? 'text' : image ? 'image' : 'files' };
@@ -64,7 +64,7 @@ export const clipping: Steps<'clipboard_read' | 'clipboard_write' | 'paste' | 'c
     async copy({ cut, shift }, { desktop, withHands }) {
       const { clipboard } = desktop.selections;
       const { claims } = clipboard;
-      await withHands(() => desktop.hands.holding(chord(cut ? 'x' : 'c', shift)));
+      await withHands(() => desktop.devices.holding(chord(cut ? 'x' : 'c', shift)));
       const changed = await clipboard.isClaimedSince(claims, WRITE_MS * desktop.session.pace);
       const clip = changed ? await clipboard.read() : NOTHING;
       // A terminal claims the clipboard even when nothing is selected.

@@ -9,7 +9,7 @@ import { unlessAborted } from '../../../plugin/guest-side.js';
 import type { Pair } from '../../shared/picture/scaling.js';
 import { DISPLAY } from '../wire.js';
 import { Display } from './display.js';
-import { Hands } from './hands.js';
+import { InputDevices } from './input-devices.js';
 import type { Session } from './session.js';
 import { Tiles } from './tiles.js';
 import { Windows } from './windows.js';
@@ -30,7 +30,7 @@ export class Desktop {
   readonly display: Display;
   readonly selections: Selections;
   readonly windows: Windows;
-  readonly hands: Hands;
+  readonly devices: InputDevices;
   /** What a viewer last dragged out of the picture. */
   draggedOut: Clip | undefined;
   lastPress = { point: [0, 0] as Pair, at: Number.NEGATIVE_INFINITY, drags: 0 };
@@ -45,7 +45,7 @@ export class Desktop {
     this.display = display;
     this.selections = selections;
     this.windows = new Windows(x, () => session.pace);
-    this.hands = new Hands(x, this.windows);
+    this.devices = new InputDevices(x, this.windows);
   }
 
   static async start(session: Session): Promise<Desktop> {
@@ -62,7 +62,7 @@ export class Desktop {
       drag: await named('XdndSelection'),
     };
     const desktop = new Desktop(x, session, tiles, display, selections);
-    desktop.hands.setRepeating(false);
+    desktop.devices.setRepeating(false);
     session.run(x.ended);
     await desktop.until(() => desktop.windows.isManaged(), SESSION_MS * session.pace, x.ended);
     await desktop.settle(x.ended);
@@ -71,7 +71,7 @@ export class Desktop {
 
   /** Whether a program has begun a drag since the button that is down was pressed. */
   get isDragging(): boolean {
-    return this.hands.holdsButton && this.selections.drag.claims > this.lastPress.drags;
+    return this.devices.holdsButton && this.selections.drag.claims > this.lastPress.drags;
   }
 
   notePress(point: Pair): void {

@@ -39,7 +39,7 @@ async function sendTiles(
   reader: string | undefined,
   stream: LinkStream,
 ): Promise<void> {
-  const pointer = await desktop.hands.position();
+  const pointer = await desktop.devices.position();
   const { size, version, tiles } = await desktop.tiles.since(since);
   const { layout } = desktop.display;
   if (reader !== undefined) noteScreenshot(reader, layout);

@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Pair } from '../../shared/picture/scaling.js';
 import type { Outcome } from '../replies.js';
 import type { Inputs } from '../wire.js';
-import { BUTTONS, WHEEL } from './hands.js';
+import { BUTTONS, WHEEL } from './input-devices.js';
 import { chordsOf } from './keysyms.js';
 import type { Step, Steps } from './steps.js';
 
@@ -20,24 +20,24 @@ function marked({ desktop }: Step, ...points: Pair[]): Outcome {
 
 /** A program starts a drag, and finds its target, only from several moves that it has had time for. */
 async function glide({ desktop, signal }: Step, [toX, toY]: Pair): Promise<void> {
-  const [x, y] = await desktop.hands.position();
+  const [x, y] = await desktop.devices.position();
   for (let move = 1; move <= GLIDE.moves; move++) {
     const share = (move / GLIDE.moves) ** 2;
-    desktop.hands.move([Math.round(x + (toX - x) * share), Math.round(y + (toY - y) * share)]);
+    desktop.devices.move([Math.round(x + (toX - x) * share), Math.round(y + (toY - y) * share)]);
     await sleep(GLIDE.ms * desktop.session.pace, undefined, { signal });
     await desktop.windows.caughtUp();
   }
-  desktop.hands.move([toX, toY]);
+  desktop.devices.move([toX, toY]);
   await sleep(4 * GLIDE.ms * desktop.session.pace, undefined, { signal });
 }
 
 /** With no coordinate, the pointer stays where it is. */
 async function moveTo(step: Step, coordinate: number[] | undefined): Promise<Pair> {
-  const { hands } = step.desktop;
-  if (!coordinate) return hands.position();
+  const { devices } = step.desktop;
+  if (!coordinate) return devices.position();
   const point = step.onScreen(coordinate);
-  if (hands.holdsButton) await glide(step, point);
-  else hands.move(point);
+  if (devices.holdsButton) await glide(step, point);
+  else devices.move(point);
   return point;
 }
 
@@ -55,11 +55,11 @@ async function readyToPress(step: Step, coordinate: number[] | undefined): Promi
 function clicking(button: number, count: number) {
   return (input: Inputs['left_click'], step: Step): Promise<Outcome> =>
     step.withHands(async () => {
-      const { hands } = step.desktop;
+      const { devices } = step.desktop;
       const held = heldIn(input);
-      hands.release();
+      devices.release();
       const point = await readyToPress(step, input.coordinate);
-      await hands.holding(held, () => hands.click(button, count));
+      await devices.holding(held, () => devices.click(button, count));
       return marked(step, point);
     });
 }
@@ -67,7 +67,7 @@ function clicking(button: number, count: number) {
 type Names = `${'left' | 'right' | 'middle' | 'double' | 'triple'}_click` | `left_mouse_${'down' | 'up'}`;
 
 export const pointing: Steps<Names | 'cursor_position' | 'mouse_move' | 'left_click_drag' | 'scroll'> = {
-  cursor_position: async (_input, step) => ({ coordinate: step.inStill(await step.desktop.hands.position()) }),
+  cursor_position: async (_input, step) => ({ coordinate: step.inStill(await step.desktop.devices.position()) }),
   mouse_move: ({ coordinate }, step) => step.withHands(() => moveTo(step, coordinate).then(() => {})),
   left_click: clicking(BUTTONS.left, 1),
   right_click: clicking(BUTTONS.right, 1),
@@ -78,39 +78,39 @@ export const pointing: Steps<Names | 'cursor_position' | 'mouse_move' | 'left_cl
   left_mouse_down: ({ coordinate }, step) =>
     step.withHands(async () => {
       const point = await readyToPress(step, coordinate);
-      await step.desktop.hands.buttonDown(BUTTONS.left);
+      await step.desktop.devices.buttonDown(BUTTONS.left);
       return marked(step, point);
     }),
 
   left_mouse_up: ({ coordinate }, step) =>
     step.withHands(async () => {
       const point = await moveTo(step, coordinate);
-      step.desktop.hands.buttonUp(BUTTONS.left);
+      step.desktop.devices.buttonUp(BUTTONS.left);
       return marked(step, point);
     }),
 
   left_click_drag: (input, step) =>
     step.withHands(async () => {
-      const { hands, windows } = step.desktop;
+      const { devices, windows } = step.desktop;
       const held = heldIn(input);
       const end = step.onScreen(input.coordinate);
-      hands.release();
+      devices.release();
       const start = await readyToPress(step, input.start_coordinate);
-      await hands.holding(held, async () => {
-        await hands.buttonDown(BUTTONS.left);
+      await devices.holding(held, async () => {
+        await devices.buttonDown(BUTTONS.left);
         await windows
           .caughtUp()
           .then(() => glide(step, end))
-          .finally(() => hands.buttonUp(BUTTONS.left));
+          .finally(() => devices.buttonUp(BUTTONS.left));
       });
       return marked(step, start, end);
     }),
 
   scroll: (input, step) =>
     step.withHands(async () => {
-      const { hands } = step.desktop;
+      const { devices } = step.desktop;
       const held = heldIn(input);
       await moveTo(step, input.coordinate);
-      await hands.holding(held, () => hands.click(WHEEL[input.scroll_direction], input.scroll_amount));
+      await devices.holding(held, () => devices.click(WHEEL[input.scroll_direction], input.scroll_amount));
     }),
 };

@@ -55,7 +55,7 @@ export class Step {
     const result = await desktop.inTurn(() => {
       this.signal.throwIfAborted();
       desktop.session.use();
-      desktop.hands.takeOver(this.reader);
+      desktop.devices.takeOver(this.reader);
       return work();
     });
     await desktop.windows.caughtUp();

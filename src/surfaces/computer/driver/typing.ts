@@ -12,28 +12,28 @@ export const typing: Steps<'key' | 'hold_key' | 'type'> = {
     step.withHands(async () => {
       const chords = chordsOf(text);
       if (chords[0]?.[0] === RETURN) await beforeReturn(step);
-      for (let left = repeat; left > 0; left--) for (const chord of chords) await step.desktop.hands.holding(chord);
+      for (let left = repeat; left > 0; left--) for (const chord of chords) await step.desktop.devices.holding(chord);
     }),
 
-  hold_key: ({ text, duration }, { desktop: { hands }, signal, withHands }) =>
+  hold_key: ({ text, duration }, { desktop: { devices }, signal, withHands }) =>
     withHands(async () => {
       const keys = chordsOf(text).flat();
-      hands.setRepeating(true);
-      await hands
+      devices.setRepeating(true);
+      await devices
         .holding(keys, () => sleep(duration * 1000, undefined, { signal }))
-        .finally(() => hands.setRepeating(false));
+        .finally(() => devices.setRepeating(false));
     }),
 
   type: ({ text }, step) =>
     step.withHands(async () => {
-      const { hands, windows } = step.desktop;
+      const { devices, windows } = step.desktop;
       const words = text.replace(/\r?\n$/, '');
-      await hands.type(words, async () => {
+      await devices.type(words, async () => {
         await windows.caughtUp();
         step.signal.throwIfAborted();
       });
       if (words === text) return;
       await beforeReturn(step);
-      await hands.holding([RETURN]);
+      await devices.holding([RETURN]);
     }),
 };

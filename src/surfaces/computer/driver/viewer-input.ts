@@ -1,7 +1,7 @@
 import type { ViewMessage } from '../../shared/picture/view-messages.js';
 import type { Pair } from '../../shared/picture/scaling.js';
 import type { Desktop } from './desktop.js';
-import { BUTTONS, WHEEL } from './hands.js';
+import { BUTTONS, WHEEL } from './input-devices.js';
 import { ESCAPE, keysymOfKey, SHIFT } from './keysyms.js';
 
 const MAX_QUEUED = 1000;
@@ -52,52 +52,52 @@ export class ViewerInput {
   }
 
   private async perform(desktop: Desktop, input: Input): Promise<void> {
-    const { hands, windows } = desktop;
+    const { devices, windows } = desktop;
     if (input.type === 'resize') return desktop.resize(input);
     // Anyone may send this, and it must not reach what another holds.
     if (input.type === 'release') {
       this.modifiers.clear();
-      return hands.isHeldBy(this) ? hands.release() : undefined;
+      return devices.isHeldBy(this) ? devices.release() : undefined;
     }
-    if (!hands.isHeldBy(this)) {
-      hands.takeOver(this);
-      for (const keysym of this.modifiers) await hands.keyDown(keysym);
+    if (!devices.isHeldBy(this)) {
+      devices.takeOver(this);
+      for (const keysym of this.modifiers) await devices.keyDown(keysym);
     }
     if (input.type === 'pointer_down' || input.type === 'key_down') desktop.session.use();
     if ('x' in input) return this.point(desktop, input);
     if (input.type !== 'text') return this.key(desktop, input);
-    await hands.type(input.text, async () => {
+    await devices.type(input.text, async () => {
       await windows.caughtUp();
       if (this.hasLeft) throw new Error('The viewer has left.');
     });
   }
 
-  private async key({ hands }: Desktop, { type, key }: Of<'key_down' | 'key_up'>): Promise<void> {
+  private async key({ devices }: Desktop, { type, key }: Of<'key_down' | 'key_up'>): Promise<void> {
     const commands = [...this.modifiers].some((each) => each !== SHIFT);
     const keysym = keysymOfKey(key) ?? 0;
     if (MODIFIERS.includes(keysym)) this.modifiers[type === 'key_down' ? 'add' : 'delete'](keysym);
     // Caps Lock must not add Shift to a shortcut.
     const plain = /^[A-Z]$/.test(key) ? (keysymOfKey(key.toLowerCase()) ?? 0) : keysym;
-    if (type === 'key_down') return hands.keyDown(commands ? plain : keysym, !commands);
-    hands.keyUp(keysym);
-    hands.keyUp(plain);
+    if (type === 'key_down') return devices.keyDown(commands ? plain : keysym, !commands);
+    devices.keyUp(keysym);
+    devices.keyUp(plain);
   }
 
   private async point(desktop: Desktop, input: Extract<Input, { x: number }>): Promise<void> {
-    const { hands } = desktop;
+    const { devices } = desktop;
     const point: Pair = [Math.round(input.x), Math.round(input.y)];
-    hands.move(point);
+    devices.move(point);
     if (input.type === 'wheel') return this.turn(desktop, input);
     if (input.type === 'pointer_move') return;
     if (input.type === 'pointer_down') {
       desktop.notePress(point);
-      return hands.buttonDown(BUTTONS[input.button]);
+      return devices.buttonDown(BUTTONS[input.button]);
     }
     if (input.outside) await this.dragOut(desktop);
-    hands.buttonUp(BUTTONS[input.button]);
+    devices.buttonUp(BUTTONS[input.button]);
   }
 
-  private async turn({ hands }: Desktop, { delta_x, delta_y }: Of<'wheel'>): Promise<void> {
+  private async turn({ devices }: Desktop, { delta_x, delta_y }: Of<'wheel'>): Promise<void> {
     const axes = [
       ['x', delta_x, WHEEL.left, WHEEL.right],
       ['y', delta_y, WHEEL.up, WHEEL.down],
@@ -105,7 +105,7 @@ export class ViewerInput {
     for (const [axis, delta, back, forth] of axes) {
       const notches = Math.round((this.scrolled[axis] += delta) / NOTCH_PIXELS);
       this.scrolled[axis] -= notches * NOTCH_PIXELS;
-      await hands.click(notches < 0 ? back : forth, Math.abs(notches));
+      await devices.click(notches < 0 ? back : forth, Math.abs(notches));
     }
   }
 
@@ -115,7 +115,7 @@ export class ViewerInput {
     await desktop.windows.caughtUp();
     if (!desktop.isDragging) return;
     desktop.draggedOut = await desktop.selections.drag.read();
-    await desktop.hands.holding([ESCAPE]);
+    await desktop.devices.holding([ESCAPE]);
     await desktop.windows.caughtUp();
     this.draggedOut++;
     this.changed();

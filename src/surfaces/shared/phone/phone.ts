@@ -3,7 +3,7 @@ import pLimit from 'p-limit';
 import { LINK_DOWN, LinkError } from '../../../plugin/guest-side.js';
 import {
   AbortScope,
-  type Berth,
+  type DeviceSession,
   type Device,
   type Guest,
   messageOf,
@@ -34,7 +34,7 @@ export class Phone<Own extends Handset = Handset> implements Device {
   /** The last picture that was taken. */
   last: Frame | undefined;
   private readonly ended = new AbortController();
-  private readonly hands = pLimit(1);
+  private readonly inputTurn = pLimit(1);
   /** Android lets one program at a time read the tree. */
   private readonly reader = pLimit(1);
   private readonly camera = pLimit(1);
@@ -43,9 +43,9 @@ export class Phone<Own extends Handset = Handset> implements Device {
   private lose: (why: string) => void = () => {};
   private checking: Promise<boolean> | undefined;
 
-  constructor(handset: Own, berth: Berth) {
+  constructor(handset: Own, session: DeviceSession) {
     this.handset = handset;
-    this.folder = berth.folder;
+    this.folder = session.folder;
     this.name = handset.name;
     this.freezes = handset.freezer !== undefined;
     this.notes = [...handset.notes, ...(this.freezes ? [] : [ONLY_THE_VIEW])];
@@ -109,7 +109,7 @@ export class Phone<Own extends Handset = Handset> implements Device {
   async give<T>(signal: AbortSignal, input: () => Promise<T>): Promise<T> {
     try {
       return await unlessAborted(
-        this.hands(() => (signal.throwIfAborted(), input())),
+        this.inputTurn(() => (signal.throwIfAborted(), input())),
         signal,
       );
     } finally {

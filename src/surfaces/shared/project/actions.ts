@@ -3,7 +3,7 @@ import {
   type ActionContext,
   type ActionResult,
   defineAction,
-  type FurnishContext,
+  type SetUpContext,
   type RescueContext,
   RigyardError,
 } from '../../../plugin/index.js';
@@ -119,7 +119,7 @@ export const worktreeActions = { sync, carry_back, apply_work, diff, worktree_st
 export const workActions = { carry_back: { ...carry_back, forPeople: true }, diff, worktree_step };
 
 /** Fills a fresh rig from its folder or its repository. */
-export async function furnish(context: FurnishContext): Promise<string[]> {
+export async function setUp(context: SetUpContext): Promise<string[]> {
   const { worktree, repository, heldProject, privateFolders, include, guest, signal, report } = context;
   const rig = overLink(guest, signal);
   if (heldProject === 'same' && worktree !== null) {

@@ -1,0 +1,36 @@
+import { APPROVAL_ANSWERS, type Question } from '../../protocol/asks.js';
+import { RigyardError } from '../../protocol/errors.js';
+import { describeAuthor } from '../../protocol/event-text.js';
+import { authorOf, type Principal, personOf, sameAuthor } from '../../protocol/principal.js';
+import { openAsk } from '../asks/asking.js';
+import type { Mailbox } from '../rig/mailbox.js';
+import type { Rig } from '../rig/rig.js';
+
+/**
+ * For a caller that lacks the grant of a rig's host folder. Throws unless the person who brought the folder has said yes
+ * to that caller, in this rig. If they have not been asked, and the rig has a mailbox, it asks them.
+ */
+export async function requireFolderLeave(caller: Principal, rig: Rig, mailbox: Mailbox | undefined): Promise<void> {
+  const person = personOf(rig.spec.folder_lent_by ?? rig.openedBy);
+  if (caller.kind === 'person' && caller.name === person) return;
+  const by = authorOf(caller);
+  const answer = rig.asks.findLast(({ topic, asked_by }) => topic === 'folder' && sameAuthor(asked_by, by))?.answer;
+  if (answer === 'yes') return;
+
+  const refusal = (next: string): RigyardError =>
+    new RigyardError('forbidden', `The owner has not granted you this rig's folder on the host. ${next}`);
+  if (answer) throw refusal(`${person} has declined to lend it.`);
+  if (!mailbox) throw refusal(`${person} can carry the work back, or you can name a folder of your own.`);
+  const question: Question = {
+    topic: 'folder',
+    question: `May ${describeAuthor(by)} read ${rig.spec.worktree} through this rig, and carry work back to it as refs?`,
+    reason: null,
+    choices: [...APPROVAL_ANSWERS],
+    allow: [],
+    person,
+  };
+  const { ask } = await openAsk(mailbox, by, question);
+  throw refusal(
+    `Nothing was done: ${ask.id} waits for ${person} to lend it, in the console or with \`rigyard asks\`. Then make the same call again.`,
+  );
+}

@@ -1,0 +1,114 @@
+import type { ConfiguredSurface } from '../../plugin/surface.js';
+import { AbortScope } from '../../protocol/abort.js';
+import { APPROVAL_ANSWERS, type Question } from '../../protocol/asks.js';
+import { RigyardError } from '../../protocol/errors.js';
+import { describeAuthor } from '../../protocol/event-text.js';
+import { type Author, authorOf, type Principal, sameAuthor } from '../../protocol/principal.js';
+import { may, rightRefusal } from '../../protocol/rights.js';
+import { OWNER } from './decide.js';
+import { askAndWait, openAsk } from '../asks/asking.js';
+import type { Mailbox } from '../rig/mailbox.js';
+import type { Clock, ReportStage } from '../host/machine.js';
+import type { Rig } from '../rig/rig.js';
+
+const PATIENCE_MS = 10 * 60_000;
+
+function approval(topic: Question['topic'], question: string, person: string | null): Question {
+  return { topic, question, reason: null, choices: [...APPROVAL_ANSWERS], allow: [], person };
+}
+
+/** For something that runs on the host, which only the owner can allow. */
+export const hostQuestion = (by: Author, deed: string): Question =>
+  approval('native', `May ${describeAuthor(by)} ${deed}`, OWNER.name);
+
+function phoneQuestion({ spec: { surface, device } }: Rig, by: Author): Question {
+  const name = describeAuthor(by);
+  if (device?.physical) {
+    const question = `May ${name} use the physical phone ${device.name}? What is done on it is real, and stays.`;
+    return approval('phone', question, OWNER.name);
+  }
+  const phone = device?.own_instance
+    ? `a new ${surface} phone, whose state is thrown away`
+    : `${device?.name ?? 'a running emulator'} (${surface}), which keeps what is done on it`;
+  const question = `May ${name} use ${phone}? It is not enclosed: it has the host's network, with no egress rules.`;
+  return approval('phone', question, null);
+}
+
+/** Whether the caller needs no ask for such a phone. */
+export function isGrantedPhone(
+  caller: Principal,
+  { definition, devices }: ConfiguredSurface,
+  physical: boolean,
+): boolean {
+  if (physical) return may(caller, 'use_host_devices');
+  return caller.kind === 'person' || Boolean(devices?.allowsAgents || caller.phones?.includes(definition.name));
+}
+
+function answerTo({ asks }: Rig, { topic, question }: Question): string | null | undefined {
+  return asks.findLast((ask) => ask.topic === topic && ask.question === question)?.answer;
+}
+
+/** Waits for a person to confirm a rig that is not enclosed. Throws unless they do. */
+export async function confirmOnHost(
+  mailbox: Mailbox,
+  clock: Clock,
+  report: ReportStage,
+  ending: AbortSignal,
+): Promise<void> {
+  const { rig } = mailbox;
+  const { openedBy, openedAt, spec } = rig;
+  if (spec.device?.granted) return;
+  const question = spec.device
+    ? phoneQuestion(rig, openedBy)
+    : hostQuestion(
+        openedBy,
+        "have a shell on the host? It is not enclosed: it has all the server's files and network.",
+      );
+  const who = question.person === null ? 'person' : 'owner';
+  report(`waiting for the ${who} to confirm, with \`rigyard asks\``);
+  using patience = new AbortScope(ending);
+  const cancel = clock.at(openedAt + PATIENCE_MS, () => patience.abort(undefined));
+  // A server may have stopped between the answer and the boot.
+  const answer = answerTo(rig, question) ?? (await askAndWait(mailbox, openedBy, question, patience.signal)).answer;
+  cancel();
+  if (answer === 'yes') return;
+  throw new Error(
+    `The ${who} ${answer ? 'declined' : 'did not confirm'} ${spec.device ? 'the use of a phone' : 'a shell on the host'}.`,
+  );
+}
+
+/** Throws unless the question has been answered with yes in this rig. It is put to a person if it has no answer. */
+export async function requireYes(mailbox: Mailbox, asker: Author, question: Question): Promise<void> {
+  const answer = answerTo(mailbox.rig, question);
+  if (answer === 'yes') return;
+  const who = question.person === null ? 'person' : 'owner';
+  if (answer) throw new RigyardError('forbidden', `The ${who} has declined this, for as long as this rig lasts.`);
+  const { ask } = await openAsk(mailbox, asker, question);
+  throw new RigyardError(
+    'unavailable',
+    `Nothing was done yet: ${ask.id} waits for the ${who} to confirm, in the console or with \`rigyard asks\`. Then make the same call again.`,
+  );
+}
+
+/** Why a caller that did not open a phone's rig may not use it. Joining one takes the same leave as opening one. */
+export async function phoneRefusal(
+  mailbox: Mailbox,
+  surface: ConfiguredSurface,
+  caller: Principal,
+): Promise<RigyardError | undefined> {
+  const { rig } = mailbox;
+  const by = authorOf(caller);
+  const { device } = rig.spec;
+  if (!device || sameAuthor(rig.openedBy, by) || isGrantedPhone(caller, surface, device.physical)) return undefined;
+  // Whoever answers for an agent can watch it and take over.
+  if (caller.kind === 'person' && caller.name === rig.openedBy.person) return undefined;
+  try {
+    return (
+      rightRefusal(caller, 'change_rigs') ??
+      (await requireYes(mailbox, by, phoneQuestion(rig, by)).then(() => undefined))
+    );
+  } catch (error) {
+    if (error instanceof RigyardError) return error;
+    throw error;
+  }
+}

@@ -1,0 +1,80 @@
+import { createHash } from 'node:crypto';
+import { RigyardError } from '../../protocol/errors.js';
+import { type Identity, type Principal, SYSTEM } from '../../protocol/principal.js';
+import { OWNER } from './decide.js';
+
+const MAX_CHARS = 100;
+const TAG_DIGITS = 8;
+const RESERVED = [OWNER.name, SYSTEM.name];
+
+/** A name that a person has had. Replays, quotas and logins to forges go by name, so it never passes to a newcomer. */
+export interface NameUse {
+  workspace: string;
+  name: string;
+  /** Null if a token gave the name. */
+  identity: Identity | null;
+}
+
+/** Someone whom the provider has signed in. */
+export interface ProviderPerson {
+  identity: Identity;
+  /** What the provider calls them. */
+  claimed: string;
+  /** False if they may have chosen that themselves. */
+  vouched: boolean;
+}
+
+export function sameIdentity(a: Identity | null | undefined, b: Identity): boolean {
+  return a?.issuer === b.issuer && a.subject === b.subject;
+}
+
+export const folded = (name: string): string =>
+  name
+    .normalize('NFKD')
+    .replaceAll(/[\p{M}\p{Default_Ignorable_Code_Point}]/gu, '')
+    .toLowerCase();
+
+export const looksLike = (a: string, b: string): boolean => folded(a) === folded(b);
+
+/** With no brackets left, it can pass neither for a tagged name nor for "x (agent of y)". */
+function tidied(claimed: string): string {
+  const words = claimed
+    .normalize('NFKC')
+    .replaceAll(/\p{Default_Ignorable_Code_Point}/gu, '')
+    .match(/[\p{L}\p{M}\p{N}@._+'-]+/gu);
+  return (words ?? []).join(' ').slice(0, MAX_CHARS).toWellFormed().trim();
+}
+
+/** The name that they have in the workspace from their first sign-in on. One that could mislead gets a tag of their own. */
+export function nameFor(
+  { identity, claimed, vouched }: ProviderPerson,
+  workspace: string,
+  uses: readonly NameUse[],
+  live: readonly Principal[],
+): string {
+  const own = uses.filter((use) => sameIdentity(use.identity, identity));
+  const settled = own.find((use) => use.workspace === workspace);
+  if (settled) return settled.name;
+
+  const taken = [
+    ...uses.filter((use) => !own.includes(use) && (use.workspace === workspace || use.identity !== null)),
+    ...live.filter((other) => other.workspace === workspace),
+  ].map(({ name }) => name);
+  const name = tidied(claimed);
+  // Other alphabets have letters that look like Latin ones.
+  const plain = vouched && name === claimed.normalize('NFC').trim() && /^[ -~]+$/.test(folded(name));
+  const tag = createHash('sha256').update(`${identity.issuer}\n${identity.subject}`).digest('hex');
+  const tagged = (digits: string): string => `${name || 'person'} (${digits})`;
+  const choices = [...own.map((use) => use.name), ...(plain ? [name] : []), tagged(tag.slice(0, TAG_DIGITS))];
+  return choices.find((choice) => ![...RESERVED, ...taken].some((other) => looksLike(other, choice))) ?? tagged(tag);
+}
+
+/** What is done in the name of someone who signs in through the provider was done by them. */
+export function requireUnclaimed({ name, workspace }: Principal, uses: readonly NameUse[]): void {
+  const use = uses.find((each) => each.identity && each.workspace === workspace && looksLike(each.name, name));
+  if (!use) return;
+  throw new RigyardError(
+    'invalid',
+    `name: "${use.name}" is a person who signs in through the identity provider. Choose another name.`,
+  );
+}

@@ -1,0 +1,87 @@
+import type { Decided } from '../rig/decision.js';
+import type { Sums } from '../rig/mailbox.js';
+
+type Refused = Extract<Decided, { type: 'ActionRefused' }>;
+type Facts = Record<string, unknown>;
+
+/** What the log keeps of a refused action's input, in all. */
+const KEPT_CHARS = 300;
+/** What a field or an item costs beside its text. */
+const ENTRY_CHARS = 10;
+const WINDOW_MS = 60_000;
+/** In a window, this many different inputs are kept for one author, action and reason. */
+const INPUTS_PER_WINDOW = 3;
+
+/** It ends between words, since a part of a secret would not be known for one, and so not be masked. */
+function startOf(text: string, chars: number): string {
+  const start = text.slice(0, Math.max(chars, 0));
+  return `${start.slice(0, start.search(/[^\s?]*$/))}…`;
+}
+
+/** A refusal costs its caller nothing, so it must cost the log little. `cut_from_bytes` gives the size of an input that was cut. */
+export function cutShort(input: Facts): Facts {
+  let left = KEPT_CHARS;
+  let wasCut = false;
+  function cut(value: unknown): unknown {
+    if (typeof value === 'string') {
+      const fits = value.length <= left;
+      const kept = fits ? value : startOf(value, left);
+      wasCut ||= !fits;
+      left -= kept.length;
+      return kept;
+    }
+    if (typeof value !== 'object' || value === null) return value;
+    const entries: [string, unknown][] = [];
+    for (const [key, each] of Object.entries(value)) {
+      if (each === undefined) continue;
+      left -= ENTRY_CHARS + key.length;
+      if (left < 0) {
+        wasCut = true;
+        break;
+      }
+      entries.push([key, cut(each)]);
+    }
+    return Array.isArray(value) ? entries.map(([, each]) => each) : Object.fromEntries(entries);
+  }
+  const kept = cut(input) as Facts;
+  return wasCut ? { ...kept, cut_from_bytes: Buffer.byteLength(JSON.stringify(input)) } : input;
+}
+
+/** Sums the refusals that repeat an earlier one, until they are stored. */
+export class RefusalSums implements Sums {
+  private readonly sums = new Map<string, { event: Refused; count: number }>();
+  private window = { start: 0, inputs: new Map<string, Set<string>>() };
+
+  /** Takes a repeat, and tells whether it was one. Any other is to be stored at once. */
+  take(event: Refused, now: number): boolean {
+    if (Math.abs(now - this.window.start) >= WINDOW_MS) this.window = { start: now, inputs: new Map() };
+    const { action, code } = event.data;
+    const kind = JSON.stringify([event.by, action, code]);
+    const input = JSON.stringify(event.data.input);
+    const known = this.window.inputs.get(kind) ?? new Set();
+    this.window.inputs.set(kind, known);
+    if (!known.has(input) && known.size < INPUTS_PER_WINDOW) {
+      known.add(input);
+      return false;
+    }
+    const summed = known.has(input) ? event : { ...event, data: { action, code, input: {} } };
+    const key = JSON.stringify([kind, summed.data.input]);
+    const sum = this.sums.get(key) ?? { event: summed, count: 0 };
+    this.sums.set(key, sum);
+    sum.count++;
+    return true;
+  }
+
+  peek(): ReturnType<Sums['peek']> {
+    const taken = [...this.sums].map(([key, sum]) => ({ key, sum, count: sum.count }));
+    return {
+      events: taken.map(({ sum: { event }, count }) => ({ ...event, data: { ...event.data, count } })),
+      stored: () => {
+        for (const { key, sum, count } of taken) {
+          sum.count -= count;
+          if (sum.count <= 0) this.sums.delete(key);
+        }
+      },
+    };
+  }
+}

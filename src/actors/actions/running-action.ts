@@ -1,0 +1,149 @@
+import type { ActionContext, ActionIo } from '../../plugin/action.js';
+import { type ParsedAction, parseAction } from '../../plugin/action-input.js';
+import type { Guest } from '../../plugin/guest.js';
+import type { AbortScope } from '../../protocol/abort.js';
+import { RigyardError } from '../../protocol/errors.js';
+import type { Principal } from '../../protocol/principal.js';
+import { COMMANDS_TRACK } from '../../protocol/recording.js';
+import { terminalFilter } from '../../protocol/terminal-text.js';
+import { InputGate } from './input-gate.js';
+import { LastingStream } from './lasting-stream.js';
+import type { LiveRig } from '../rig/live-rig.js';
+import type { Clock } from '../host/machine.js';
+import { interruptedByReload } from './suspension.js';
+
+const PROGRESS_EVERY_MS = 1000;
+const PROGRESS_CHARS = 200;
+
+export type OwnContext = Pick<ActionContext, 'guest' | 'actionId' | 'ended' | 'io' | 'openLasting' | 'underLock'>;
+
+interface Running {
+  id: string;
+  name: string;
+  live: LiveRig;
+  caller: Principal;
+  mutates: boolean;
+  scope: AbortScope;
+  io: ActionIo | undefined;
+  /** It is the server's own, and takes no successor. */
+  isOwn: boolean;
+  /** The next server could go on with it, and its caller, if it has one, can follow it there. */
+  resumable: boolean;
+  onProgress: ((text: string) => void) | undefined;
+}
+
+/** An action between its start and its outcome, as others can reach it. */
+export class RunningAction implements Disposable {
+  successor: (ParsedAction & { plugin: string }) | undefined;
+  lasting: LastingStream | undefined;
+  /** It is the next server's. */
+  suspended = false;
+  private readonly breaking = new AbortController();
+  private readonly ending = new AbortController();
+  /** Aborts when it has a successor, or the server leaves. Its work may never heed a cancel. */
+  readonly brokenOff: AbortSignal = this.breaking.signal;
+  readonly ended: AbortSignal = this.ending.signal;
+  readonly gate: InputGate;
+  private readonly filter = terminalFilter('lines');
+  private readonly running: Running;
+  private readonly clock: Clock;
+  private told = { at: Number.NEGATIVE_INFINITY, text: '' };
+  private cancelTelling: (() => void) | undefined;
+
+  constructor(running: Running, clock: Clock) {
+    this.running = running;
+    this.clock = clock;
+    const { id, live, caller, mutates, scope } = running;
+    const { mailbox } = live;
+    const progress = (text: string): void => this.progress(text);
+    this.gate = new InputGate({ mailbox, caller, mutates, signal: scope.signal, ended: this.ended, progress });
+    mailbox.inputSizes.track(id, this.gate);
+  }
+
+  /** Whether the next server is sure to find it. */
+  get canMove(): boolean {
+    return this.mayMove && this.lasting?.isKept === true;
+  }
+
+  private get mayMove(): boolean {
+    const { resumable, scope } = this.running;
+    return resumable && !scope.signal.aborted && this.lasting?.isRead === false;
+  }
+
+  contextOn(guest: Guest): OwnContext {
+    const { id, io } = this.running;
+    return {
+      guest,
+      actionId: id,
+      ended: this.ended,
+      io: io && this.gate.guard(io),
+      underLock: (source) => this.gate.pass(source),
+      openLasting: this.lastingOpener(guest),
+    };
+  }
+
+  private lastingOpener(guest: Guest): ActionContext['openLasting'] {
+    return (service, request, state, signal) => {
+      signal.throwIfAborted();
+      if (this.lasting) throw new Error('An action has only one lasting stream.');
+      const stream = new LastingStream(state);
+      stream.open(guest, this.running.id, service, request);
+      stream.closeOn(signal);
+      return (this.lasting = stream);
+    };
+  }
+
+  /** For a reload. A guest that is slow to say that it keeps the stream may keep it all the same. */
+  breakOff(): void {
+    const { name, live, scope } = this.running;
+    this.suspended = this.mayMove;
+    if (this.suspended) this.lasting?.suspend();
+    this.breaking.abort(interruptedByReload(name));
+    // Its work here is told to stop once the link is down, so that the guest takes that for no cancel.
+    live.ending.addEventListener('abort', () => scope.abort(live.ending.reason));
+  }
+
+  cancel(): void {
+    this.running.scope.abort(new RigyardError('cancelled', 'The action was cancelled.'));
+  }
+
+  supersede(plugin: string, request: unknown): boolean {
+    const { live, scope, io, isOwn } = this.running;
+    const successor = parseAction(live.surface.definition, request, io !== undefined);
+    if (scope.signal.aborted || isOwn) return false;
+    this.successor = { ...successor, plugin };
+    this.cancel();
+    this.breaking.abort(scope.signal.reason);
+    return true;
+  }
+
+  progress(words: string): void {
+    const { id, live, onProgress } = this.running;
+    const text = words
+      .replaceAll(/\p{Cc}+/gu, ' ')
+      .slice(0, PROGRESS_CHARS)
+      .toWellFormed();
+    const tell = (): void => {
+      if (text === this.told.text) return;
+      this.told = { at: this.clock.now(), text };
+      onProgress?.(text);
+      // If the log cannot take this, the action's outcome will say so.
+      live.mailbox.send({ type: 'Progress', data: { action_id: id, text } }).catch(() => {});
+    };
+    this.cancelTelling?.();
+    const waitMs = PROGRESS_EVERY_MS - Math.abs(this.clock.now() - this.told.at);
+    if (waitMs <= 0) tell();
+    else this.cancelTelling = this.clock.after(waitMs, tell);
+  }
+
+  async output(text: string): Promise<void> {
+    const { live, scope, io } = this.running;
+    live.recorder.tape.print(COMMANDS_TRACK, this.filter(text).replaceAll(/\r?\n/g, '\r\n'));
+    await io?.output('stdout', Buffer.from(text), scope.signal);
+  }
+
+  [Symbol.dispose](): void {
+    this.cancelTelling?.();
+    this.ending.abort(new RigyardError('cancelled', 'The action has ended.'));
+  }
+}

@@ -1,0 +1,297 @@
+import { setMaxListeners } from 'node:events';
+import pLimit from 'p-limit';
+import type { RigSpec } from '../../events/rig.js';
+import { AppendConflict, Outage, type Scope } from '../../events/store/store.js';
+import { rigStream } from '../../events/streams.js';
+import { AbortScope, unlessAborted } from '../../protocol/abort.js';
+import type { Quota } from '../../protocol/admin.js';
+import { RigyardError } from '../../protocol/errors.js';
+import type { Author } from '../../protocol/principal.js';
+import { isoTime } from '../../protocol/units.js';
+import { bytesOn, type ClaimRequest, type Denial, type HeldClaim, overQuota, type Terms } from '../cluster/claims.js';
+import { newId } from '../host/ids.js';
+import { pause } from '../host/pause.js';
+import { closeUnwanted } from '../rig/close-unwanted.js';
+import type { LiveRig } from '../rig/live-rig.js';
+import { closeReasonOf } from '../rig/replay.js';
+import { evolve, isLive } from '../rig/rig.js';
+import type { Core, Supervisor } from '../rig/supervisor.js';
+import { type Evicted, evictedAs } from './eviction.js';
+import type { MemoryBudget, MemoryDemand, Outlook } from './memory-budget.js';
+import type { Pool } from './pool.js';
+
+export interface OpenOrder extends Scope {
+  by: Author;
+  lifetimeMs: number;
+  /** An instant that cuts its lifetime short. */
+  endsBy?: number;
+  quotas: readonly Quota[];
+  spec: Omit<RigSpec, 'expires_at' | 'replaces' | 'host' | 'evicted'>;
+  /** The other hosts that could have it. Without any, it opens here even if its conversation is elsewhere. */
+  among?: readonly string[];
+}
+
+/** The rig is on that other host, or belongs there. */
+export class Elsewhere extends RigyardError {
+  readonly host: string;
+
+  constructor(host: string) {
+    super('invalid', 'slot: a rig on another host is open in it. Close that, or name another slot.');
+    this.host = host;
+  }
+}
+
+const TAKEOVER_WAIT = { pollMs: 100, polls: 50 };
+
+type Granted = {
+  id: string;
+  opening: OpenOrder;
+  claim: { epoch: number; previous: string | null };
+  evicted: Evicted[];
+};
+type Place = Scope & { spec: Pick<OpenOrder['spec'], 'surface' | 'engine' | 'slot'> };
+
+function keyOf({ workspace, conversation, spec }: Place): string | null {
+  return conversation === null ? null : JSON.stringify([workspace, conversation, spec.surface, spec.engine, spec.slot]);
+}
+
+function stakeOf(rig: string, opening: OpenOrder): ClaimRequest {
+  const { workspace, conversation, by, spec } = opening;
+  const holders = { person: by.person ?? by.name, agent: by.kind === 'agent' ? by.name : null };
+  return { rig, key: keyOf(opening), workspace, conversation, ...holders, memoryBytes: spec.memory_bytes };
+}
+
+/** An open between its tries. */
+interface Attempt extends MemoryDemand {
+  openings: readonly [OpenOrder, ...OpenOrder[]];
+  victims: LiveRig[];
+  /** The rigs that it could evict have just been asked whether they are at work. */
+  hasLooked: boolean;
+}
+
+/** What an open has to wait for before it tries again. It may give the live rig that has the open's key. */
+type Wait = () => Promise<LiveRig | void>;
+
+/**
+ * Gives the live rig for a key or makes one, evicting others if memory is short. An open holds the lock only to decide
+ * and to append. It waits for a guest, a close or another host without it, and then tries again.
+ */
+export class Admission {
+  private readonly inTurn = pLimit(1);
+  /** The last open of each key. The next one waits for it, and then joins its rig. */
+  private readonly lastOfKey = new Map<string, Promise<unknown>>();
+  private readonly stopping = new AbortController();
+  private readonly core: Core;
+  private readonly supervisor: Supervisor;
+  private readonly pool: Pool;
+  private readonly budget: MemoryBudget;
+
+  constructor(core: Core, supervisor: Supervisor, pool: Pool, budget: MemoryBudget) {
+    this.core = core;
+    this.supervisor = supervisor;
+    this.pool = pool;
+    this.budget = budget;
+    setMaxListeners(0, this.stopping.signal);
+  }
+
+  /** Whether an open would join a live rig. */
+  isTaken(place: Place): boolean {
+    return this.liveAt(place) !== undefined;
+  }
+
+  async open(opening: OpenOrder): Promise<LiveRig> {
+    this.stopping.signal.throwIfAborted();
+    const live = this.liveAt(opening);
+    // A host that was cut off may have lost it.
+    await live?.mailbox.settle();
+    if (live && !live.mailbox.lost && isLive(live.rig.state)) return live;
+    const admitted = await this.admit([opening]);
+    return Array.isArray(admitted) ? (admitted[0] as LiveRig) : admitted;
+  }
+
+  /** Throws what `openAll` would, as things stand, and evicts nothing. */
+  async requireRoom(opening: OpenOrder, count: number): Promise<void> {
+    const { claims, lease } = this.core;
+    const held = await claims.all();
+    const { budgetBytes, comingBytes } = this.budget.outlook();
+    const refusal = overQuota(stakeOf('', opening), this.termsOf(opening, count, budgetBytes), held);
+    if (refusal) throw refusal;
+    const missingBytes = bytesOn(lease.id, held) + count * opening.spec.memory_bytes - budgetBytes - comingBytes;
+    if (missingBytes <= 0) return;
+    await this.budget.lookForWork({ opening, count });
+    await this.budget.victimFor({ opening, count }, missingBytes);
+  }
+
+  /** New rigs that differ only in their slots: all of them, or none. */
+  async openAll(openings: readonly [OpenOrder, ...OpenOrder[]]): Promise<LiveRig[]> {
+    const admitted = await this.admit(openings);
+    if (Array.isArray(admitted)) return admitted;
+    const { id, spec } = admitted.rig;
+    throw new RigyardError('invalid', `slot: ${id} is open in "${spec.slot}". Close it, or name another slot.`);
+  }
+
+  /** Refuses further opens and those that wait, and resolves when no rig is being made. */
+  async stop(): Promise<void> {
+    this.stopping.abort(new RigyardError('unavailable', 'The server is shutting down.'));
+    await this.inTurn(() => {});
+  }
+
+  private liveAt(place: Place): LiveRig | undefined {
+    const key = keyOf(place);
+    if (key === null) return undefined;
+    return this.supervisor.all().find(({ rig }) => isLive(rig.state) && keyOf(rig) === key);
+  }
+
+  private termsOf({ quotas, among = [] }: OpenOrder, count: number, budgetBytes: number): Terms {
+    this.stopping.signal.throwIfAborted();
+    const ending = this.supervisor.all().flatMap(({ rig }) => (isLive(rig.state) ? [] : [rig.id]));
+    return { budgetBytes, quotas, count, ending, among };
+  }
+
+  /** Gives a new rig for each, or else the live rig that has one of their keys. */
+  private admit(openings: Attempt['openings']): Promise<LiveRig[] | LiveRig> {
+    const key = keyOf(openings[0]);
+    if (key === null) return this.keepTrying(openings);
+    const admitted = Promise.resolve(this.lastOfKey.get(key)).then(() => this.keepTrying(openings));
+    const done: Promise<unknown> = Promise.allSettled([admitted]).then(
+      () => this.lastOfKey.get(key) === done && this.lastOfKey.delete(key),
+    );
+    this.lastOfKey.set(key, done);
+    return admitted;
+  }
+
+  private async keepTrying(openings: Attempt['openings']): Promise<LiveRig[] | LiveRig> {
+    const attempt: Attempt = { openings, opening: openings[0], count: openings.length, victims: [], hasLooked: false };
+    using _waiting = { [Symbol.dispose]: () => this.budget.waiting.delete(attempt) };
+    for (;;) {
+      const outcome = await this.inTurn(() => this.tryOnce(attempt));
+      if (Array.isArray(outcome)) return outcome;
+      const holder = await unlessAborted(outcome(), this.stopping.signal);
+      if (holder) return holder;
+    }
+  }
+
+  private async tryOnce(attempt: Attempt): Promise<LiveRig[] | Wait> {
+    this.budget.waiting.delete(attempt);
+    using expected = new AbortScope();
+    for (;;) {
+      const outlook = this.budget.outlook();
+      const claimed = await this.claimAll(attempt, outlook.budgetBytes, expected);
+      if (Array.isArray(claimed)) return await this.createAll(claimed);
+      if (claimed.kind === 'taken') return () => this.holderOf(claimed);
+      if (claimed.kind === 'elsewhere') throw new Elsewhere(claimed.host);
+      if (claimed.kind === 'over') throw claimed.refusal;
+      const wait = await this.makeRoom(attempt, claimed.missingBytes, outlook);
+      if (wait) return wait;
+    }
+  }
+
+  /** A claim for each, or none. */
+  private async claimAll(attempt: Attempt, budgetBytes: number, expected: AbortScope): Promise<Granted[] | Denial> {
+    const { claims } = this.core;
+    const { openings, count, victims } = attempt;
+    const evicted = victims.map(({ rig }) => evictedAs(rig, attempt.opening));
+    const granted: Granted[] = [];
+    try {
+      for (const opening of openings) {
+        const id = newId('rig');
+        const left = count - granted.length;
+        expected.defer(this.supervisor.expect(id));
+        // Each leaves room for those that follow it.
+        const terms = this.termsOf(opening, left, budgetBytes - (left - 1) * opening.spec.memory_bytes);
+        const claim = await claims.claim(stakeOf(id, opening), terms);
+        if (claim.kind !== 'granted') return claim;
+        granted.push({ id, opening, claim, evicted });
+      }
+      return granted;
+    } finally {
+      if (granted.length < count) for (const { id } of granted) await claims.release(id);
+    }
+  }
+
+  private async createAll(granted: readonly Granted[]): Promise<LiveRig[]> {
+    await this.pool.giveWay(granted.map(({ opening }) => opening.spec));
+    const creating = granted.map((each) => this.create(each));
+    const made = (await Promise.allSettled(creating)).flatMap((each) => ('value' in each ? each.value : []));
+    if (made.length < granted.length) await Promise.all(made.map((live) => closeUnwanted(live, { type: 'ShutDown' })));
+    return Promise.all(creating);
+  }
+
+  /** The live rig that has the key. If that rig is on its way out, this waits until the key is free. */
+  private async holderOf({ rig, host }: Extract<Denial, { kind: 'taken' }>): Promise<LiveRig | undefined> {
+    const { claims, lease, clock } = this.core;
+    const other = this.supervisor.get(rig);
+    if (host === lease.id) {
+      // It is being made.
+      if (!other && this.supervisor.knows(rig)) return undefined;
+      await other?.mailbox.settle();
+      if (!other || other.mailbox.lost) await this.supervisor.closeAbandoned(rig);
+      else if (isLive(other.rig.state)) return other;
+      else await other.gone;
+      return undefined;
+    }
+    for (let polls = 0; polls < TAKEOVER_WAIT.polls; polls++) {
+      const held = await claims.get(rig);
+      if (!held) return undefined;
+      if (held.lostBy === null) break;
+      await pause(clock, TAKEOVER_WAIT.pollMs);
+    }
+    throw new Elsewhere(host);
+  }
+
+  private async create({ id, opening, claim, evicted }: Granted): Promise<LiveRig> {
+    const { store, lease, clock } = this.core;
+    const { workspace, conversation, by, lifetimeMs, endsBy = Number.POSITIVE_INFINITY, spec } = opening;
+    try {
+      const { previous } = claim;
+      const close_reason = previous && (await closeReasonOf(store, previous));
+      const replaces = previous && close_reason ? { id: previous, close_reason } : null;
+      const now = clock.now();
+      const data: RigSpec = {
+        ...spec,
+        host: { id: lease.id, name: lease.card.name },
+        expires_at: isoTime(Math.min(now + lifetimeMs, endsBy)),
+        replaces,
+        evicted: evicted.length > 0 ? evicted : undefined,
+      };
+      const event = { type: 'RigRequested', data, at: isoTime(now), by, workspace, conversation };
+      const [stored] = await store.append(rigStream(id), { version: 0, epoch: claim.epoch, claim: id }, [event]);
+      if (!stored) throw new Error('The store acknowledged no event.');
+      return this.supervisor.spawn(evolve(undefined, stored), claim.epoch);
+    } catch (error) {
+      // The event may have been stored. If the store is still away, a later beat finds the claim.
+      await this.supervisor.closeAbandoned(id).catch(() => {});
+      throw error instanceof AppendConflict
+        ? new Outage('This server was cut off from the database. Try again.')
+        : error;
+    }
+  }
+
+  /** Evicts a rig, or gives what to wait for, or throws. */
+  private async makeRoom(attempt: Attempt, missingBytes: number, outlook: Outlook): Promise<Wait | undefined> {
+    const { claims, lease } = this.core;
+    const { opening, victims } = attempt;
+    const { leaving, comingBytes } = outlook;
+    const isStray = ({ rig, host }: HeldClaim): boolean => host === lease.id && !this.supervisor.knows(rig);
+    const stray = (await claims.all()).find(isStray);
+    if (stray) return () => this.supervisor.closeAbandoned(stray.rig);
+
+    if (missingBytes <= comingBytes) {
+      this.budget.waiting.add(attempt);
+      attempt.hasLooked = false;
+      // One that has evicted waits for its own, and leaves what others free to them.
+      const own = leaving.filter((live) => victims.includes(live));
+      const awaited = own.length > 0 ? own : leaving;
+      return () => Promise.race(awaited.map(({ gone }) => gone)).then(() => {});
+    }
+    if (!attempt.hasLooked) {
+      attempt.hasLooked = true;
+      return () => this.budget.lookForWork(attempt);
+    }
+    const victim = await this.budget.victimFor(attempt, missingBytes - comingBytes);
+    const evictedBy = victim.rig.workspace === opening.workspace ? opening.by : undefined;
+    const after = await victim.mailbox.send({ type: 'Evict', evictedBy });
+    if (after.closeReason === 'evicted') victims.push(victim);
+    return undefined;
+  }
+}

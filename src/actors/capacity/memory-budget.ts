@@ -1,0 +1,92 @@
+import { RigyardError } from '../../protocol/errors.js';
+import { formatSize } from '../../protocol/units.js';
+import type { OpenOrder } from './admission.js';
+import { sharesConversation } from './eviction.js';
+import type { LiveRig } from '../rig/live-rig.js';
+import { isLive, type Rig } from '../rig/rig.js';
+import type { Supervisor } from '../rig/supervisor.js';
+import type { ActivityWatch } from './activity-watch.js';
+
+/** An open of `count` rigs. */
+export interface MemoryDemand {
+  opening: OpenOrder;
+  count: number;
+}
+
+/** How the budget stands for an open, beside those that wait. */
+export interface Outlook {
+  /** What all rigs together may take, with this open's. */
+  budgetBytes: number;
+  leaving: LiveRig[];
+  /** What the closing rigs will free, beyond what others wait for. */
+  comingBytes: number;
+}
+
+const bytesOf = (rigs: readonly Rig[]): number => rigs.reduce((sum, { spec }) => sum + spec.memory_bytes, 0);
+
+/** Keeps the memory that an open waits for from going to another, and chooses the rigs to evict. */
+export class MemoryBudget {
+  /** The opens that wait for closing rigs. */
+  readonly waiting = new Set<MemoryDemand>();
+  readonly bytes: number;
+  private readonly supervisor: Supervisor;
+  private readonly evictable: () => Promise<Rig[]>;
+  private readonly work: ActivityWatch;
+
+  /** `evictable` gives the rigs that are not in use, least recently used first. */
+  constructor(bytes: number, supervisor: Supervisor, evictable: () => Promise<Rig[]>, work: ActivityWatch) {
+    this.bytes = bytes;
+    this.supervisor = supervisor;
+    this.evictable = evictable;
+    this.work = work;
+  }
+
+  outlook(): Outlook {
+    const leaving = this.supervisor.all().filter(({ rig }) => !isLive(rig.state));
+    const awaitedBytes = [...this.waiting].reduce((sum, each) => sum + each.count * each.opening.spec.memory_bytes, 0);
+    const spareBytes = bytesOf(leaving.map(({ rig }) => rig)) - awaitedBytes;
+    return { budgetBytes: this.bytes + Math.min(spareBytes, 0), leaving, comingBytes: Math.max(spareBytes, 0) };
+  }
+
+  /** Asks the rigs that could be evicted whether they have begun to work since the last look. A guest may be slow to say. */
+  async lookForWork({ opening }: MemoryDemand): Promise<void> {
+    const lives = (await this.candidatesFor(opening)).flatMap(({ id }) => this.supervisor.get(id) ?? []);
+    await Promise.all(lives.map((live) => this.work.look(live)));
+  }
+
+  /** No rig is closed unless closing rigs can make enough room. */
+  async victimFor(demand: MemoryDemand, missingBytes: number): Promise<LiveRig> {
+    const candidates = await this.candidatesFor(demand.opening);
+    const victim = this.supervisor.get(candidates[0]?.id ?? '');
+    if (victim && bytesOf(candidates) >= missingBytes) return victim;
+    throw this.shortage(demand);
+  }
+
+  /** None is of the open's own conversation or family. */
+  private async candidatesFor(opening: OpenOrder): Promise<Rig[]> {
+    const family = opening.spec.origin?.family?.rig;
+    const isKin = (rig: Rig): boolean => (rig.spec.origin?.family?.rig ?? rig.id) === family;
+    return (await this.evictable()).filter((rig) => !isKin(rig) && !sharesConversation(rig, opening));
+  }
+
+  private shortage({ opening, count }: MemoryDemand): RigyardError {
+    const { spec } = opening;
+    const family = spec.origin?.family?.rig;
+    const size = formatSize(spec.memory_bytes);
+    const [what, is, does] = count > 1 ? [`${count} rigs of ${size}`, 'are', 'do'] : [`A rig of ${size}`, 'is', 'does'];
+    const budget = `the memory budget of ${formatSize(this.bytes)}`;
+    const own = this.supervisor
+      .all()
+      .flatMap(({ rig }) =>
+        isLive(rig.state) && sharesConversation(rig, opening) ? [`${rig.id} (${rig.spec.surface})`] : [],
+      );
+    const spared =
+      own.length > 0 ? ` An open never evicts a rig of its own conversation, which has ${own.join(', ')}.` : '';
+    const held = `in use${own.length > 0 ? ', or of this conversation' : ''}${family ? ', or of the same family' : ''}.${spared}`;
+    const why =
+      count * spec.memory_bytes > this.bytes
+        ? `${is} more than all of ${budget}. Ask for less`
+        : `${does} not fit ${budget}, and the rigs that hold it are ${held} ${count > 1 ? 'Ask for fewer, close' : 'Close'} one, try again in a minute`;
+    return new RigyardError('memory_short', `${what} ${why}, or raise [rigs] memory_budget.`);
+  }
+}

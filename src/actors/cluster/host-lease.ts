@@ -1,0 +1,106 @@
+import { EventEmitter } from 'node:events';
+import { Outage } from '../../events/store/store.js';
+import { messageOf } from '../../protocol/errors.js';
+import type { Log } from '../host/machine.js';
+import type { Beat, HostCard, ClusterHost, Roster } from './roster.js';
+
+/** After an outage each host has one lease to be heard again. */
+const RETRY_MS = 250;
+
+/** Keeps this host's lease, and what the last beat told of the others. */
+export class HostLease {
+  readonly id: string;
+  readonly isShared: boolean;
+  readonly card: HostCard;
+  /** Why the last beat failed, if it did. */
+  trouble: string | undefined;
+  private readonly beats = new EventEmitter().setMaxListeners(0);
+  private readonly roster: Roster;
+  private readonly log: Log;
+  private known: readonly ClusterHost[] = [];
+  private timer: NodeJS.Timeout | undefined;
+  private beating: Promise<void> = Promise.resolve();
+  private stopped = false;
+
+  constructor(roster: Roster, card: HostCard, log: Log) {
+    this.id = roster.id;
+    this.isShared = roster.isShared;
+    this.card = card;
+    this.roster = roster;
+    this.log = log;
+  }
+
+  /** As of the last beat. */
+  get members(): readonly ClusterHost[] {
+    return this.known;
+  }
+
+  async join(): Promise<void> {
+    await this.roster.join(this.card);
+    await this.refresh();
+    this.schedule();
+  }
+
+  async refresh(): Promise<readonly ClusterHost[]> {
+    // A server that has been replaced still relays, without its database.
+    if (this.stopped) return this.known;
+    return (this.known = await this.roster.members());
+  }
+
+  /** Asks the database unless the last beat had that host as up. */
+  async find(id: string): Promise<ClusterHost | undefined> {
+    const isIt = (each: ClusterHost): boolean => each.id === id;
+    return this.known.find((each) => isIt(each) && each.state === 'up') ?? (await this.refresh()).find(isIt);
+  }
+
+  holds(duty: string): Promise<boolean> {
+    return this.roster.holds(duty);
+  }
+
+  /** The listener gets nothing for a beat that failed. */
+  onBeat(listener: (beat: Beat | undefined) => void): () => void {
+    this.beats.on('beat', listener);
+    return () => this.beats.off('beat', listener);
+  }
+
+  /** The lease runs on, for the next server of this home. */
+  async stop(): Promise<void> {
+    this.stopped = true;
+    clearTimeout(this.timer);
+    await this.beating;
+  }
+
+  /** If the database is not told, the others find out when the lease has run out. */
+  async leave(): Promise<void> {
+    await this.stop();
+    await this.roster
+      .leave()
+      .catch((err: unknown) => this.log.error({ err }, 'The other hosts were not told of the stop'));
+  }
+
+  /** Not by the wall clock: were that set back, this host would fall silent. */
+  private schedule(): void {
+    const { beatMs } = this.roster;
+    if (beatMs === undefined || this.stopped) return;
+    this.timer = setTimeout(
+      () => {
+        this.beating = this.beat().finally(() => this.schedule());
+      },
+      this.trouble === undefined ? beatMs : Math.min(beatMs, RETRY_MS),
+    ).unref();
+  }
+
+  private async beat(): Promise<void> {
+    let beat: Beat | undefined;
+    try {
+      beat = await this.roster.beat(this.trouble === undefined);
+      this.known = beat.members;
+      this.trouble = undefined;
+    } catch (err) {
+      if (this.trouble === undefined || !(err instanceof Outage))
+        this.log.error({ err }, "This host's lease was not renewed");
+      this.trouble = messageOf(err);
+    }
+    if (!this.stopped) this.beats.emit('beat', beat);
+  }
+}

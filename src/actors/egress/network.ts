@@ -1,0 +1,67 @@
+import type { Duplex } from 'node:stream';
+import type { z } from 'zod';
+import type { Guest } from '../../plugin/guest.js';
+import type { Surface } from '../../plugin/surface.js';
+import type { Refusal, Target, Unreachable } from '../../protocol/egress.js';
+import type { LinkStream } from '../../protocol/link.js';
+import type { PortInfo } from '../../protocol/ports.js';
+import type { Author, Principal } from '../../protocol/principal.js';
+import type { forwardRequest } from '../../protocol/requests.js';
+import type { Mailbox } from '../rig/mailbox.js';
+import type { Reach } from './reach.js';
+import type { Workspaces } from '../workspace/workspaces.js';
+
+/** What the gate turned away while an action ran. */
+export interface EgressWatch extends Disposable {
+  refused: Refusal[];
+  unreachable: Unreachable[];
+}
+
+/** One rig's connections, out through the gate and in through its ports. */
+export interface RigNetwork {
+  /** Follows each connect to the guest, which must be running. Gives what its user should know. */
+  attach(guest: Guest): Promise<string[]>;
+  /** Takes a stream that the guest opened. */
+  accept(service: string, stream: LinkStream): void;
+  /** Tells the guest, which must be running, of whatever has changed for it. */
+  brief(guest: Guest): Promise<unknown>;
+  /** Cuts the connections that are no longer allowed. */
+  review(): Promise<void>;
+  /** While a person `attends`, a connection that no rule allows waits on an ask to them. */
+  watch(attends?: Author): EgressWatch;
+  /** The way in for a neighbour's connection, if that is a port or a dev domain of this rig. It rejects if nothing listens. */
+  doorFor(target: Target): ((client: Duplex) => Promise<void>) | undefined;
+  /** All that has passed the gate, either way, on connections that it allowed. */
+  gateBytes(): number;
+  ports(): PortInfo[];
+  forward(caller: Principal, guestPort: number, request: z.output<typeof forwardRequest>): Promise<void>;
+  release(caller: Principal, guestPort: number): Promise<void>;
+  /** Frees its ports and revokes its tokens. Safe to repeat. */
+  stop(): Promise<void>;
+}
+
+/** What a network needs of its rig. */
+export interface NetworkRig {
+  mailbox: Mailbox;
+  /** Aborts once the rig is closing or has failed. */
+  ending: AbortSignal;
+  /** Wakes the rig if it is parked. */
+  wake(): Promise<Guest>;
+  surface: Pick<Surface, 'neighbour' | 'reportsLateRefusals'>;
+  neighbour(): RigNetwork | undefined;
+  reach(): Promise<Reach>;
+  credentials: Pick<Workspaces, 'secretValue' | 'loginToken'>;
+}
+
+export interface Networks {
+  /** The rules of `settings.toml`, as it stands. */
+  rules(): readonly string[];
+  onChange(listener: () => void): () => void;
+  /** Whether those rules allow all that `wanted` would, with presets spelled out. */
+  covers(rules: readonly string[], wanted: string): Promise<boolean>;
+  /** Tells a guest that has no rig yet what holds for every rig of that surface. */
+  prebrief(guest: Guest, surface: NetworkRig['surface'], signal: AbortSignal): Promise<void>;
+  open(tenant: NetworkRig): RigNetwork;
+  /** The certificate of the CA behind named ports. */
+  devCertificate(): Promise<string>;
+}

@@ -1,0 +1,71 @@
+import type { Scope } from '../../events/store/store.js';
+import type { LoginInfo, SecretInfo } from '../../protocol/credentials.js';
+import type { EgressInfo } from '../../protocol/egress.js';
+import { type Author, authorOf, personOf, sameAuthor, type TokenInfo } from '../../protocol/principal.js';
+import { parseRepository, type Repository } from '../../protocol/repository.js';
+import type { Rig } from '../rig/rig.js';
+import { rulesOf, type Workspace } from '../workspace/workspaces.js';
+
+/** All that a rig may reach, and with what, at one moment. */
+export interface Reach {
+  egress: EgressInfo;
+  secrets: SecretInfo[];
+  /** Those for which the gate adds a credential. */
+  repositories: Repository[];
+  /** Who opened the rig, or answers for the agent that did. */
+  person: string;
+  logins: LoginInfo[];
+  /** When the first of the tokens that grant a part of this expires. */
+  changesAt: number | undefined;
+}
+
+export type Reacher = Pick<Rig, 'workspace' | 'conversation' | 'openedBy' | 'allow'> & {
+  spec: Pick<Rig['spec'], 'host_ports' | 'repositories' | 'image' | 'opened_by_outsider'>;
+};
+
+/** All that a rig reaches in which an image gets the tools that it lacks. */
+export const COMPLETING_RULES = ['apt'];
+
+/** A token's grants last as long as it does. They go to its conversation's rigs, or else to those opened in its name. */
+export function grantingTokens(
+  rig: Scope & { openedBy: Author; spec: Pick<Rig['spec'], 'opened_by_outsider'> },
+  tokens: readonly TokenInfo[],
+): TokenInfo[] {
+  const applies = (token: TokenInfo): boolean =>
+    token.conversation === null
+      ? sameAuthor(authorOf(token), rig.openedBy)
+      : token.conversation === rig.conversation && !rig.spec.opened_by_outsider;
+  return tokens.filter((token) => token.workspace === rig.workspace && applies(token));
+}
+
+export function reachOf(
+  rig: Reacher,
+  sources: { settings: readonly string[]; workspace: Workspace; tokens: readonly TokenInfo[] },
+): Reach {
+  const { workspace } = sources;
+  const person = personOf(rig.openedBy);
+  if (rig.spec.image?.completing) {
+    const inherited = { settings: [], workspace: [], conversation: [], launcher: [] };
+    const egress = { allow: COMPLETING_RULES, inherited, host_ports: [] };
+    return { egress, secrets: [], repositories: [], person, logins: [], changesAt: undefined };
+  }
+  const tokens = grantingTokens(rig, sources.tokens);
+  const ends = tokens.flatMap(({ expires_at }) => (expires_at === null ? [] : [Date.parse(expires_at)]));
+  return {
+    egress: {
+      allow: rig.allow,
+      inherited: {
+        settings: [...sources.settings],
+        workspace: workspace.allow,
+        conversation: rig.conversation === null ? [] : rulesOf(workspace, rig.conversation),
+        launcher: [...new Set(tokens.flatMap(({ allow }) => allow))],
+      },
+      host_ports: [...new Set([rig.spec, ...tokens].flatMap(({ host_ports }) => host_ports))],
+    },
+    secrets: workspace.secrets,
+    repositories: rig.spec.repositories.flatMap((url) => parseRepository(url) ?? []),
+    person,
+    logins: workspace.logins.filter((login) => login.person === person),
+    changesAt: ends.length > 0 ? Math.min(...ends) : undefined,
+  };
+}

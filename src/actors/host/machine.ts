@@ -1,0 +1,197 @@
+import type { Availability } from '../../plugin/backend.js';
+import type { Device, DeviceChoice, DeviceStatus } from '../../plugin/device.js';
+import type { Guest } from '../../plugin/guest.js';
+import type { ImageRecipe } from '../../plugin/surface.js';
+import type { Work } from '../../protocol/activity.js';
+import type { Offer, ServerInfo } from '../../protocol/admin.js';
+import type { Link, LinkStream } from '../../protocol/link.js';
+import type { Enclosure } from '../../protocol/rig.js';
+
+/** A smaller difference between two clocks is taken for an error of reading them. */
+export const JUMP_MS = 2000;
+
+/** Sums, since this process began to look. */
+export interface Jumps {
+  /** How far the wall clock has been set ahead. Negative if it was set back. */
+  setMs: number;
+  /** How long the host has slept, or this process has been stopped. */
+  sleptMs: number;
+}
+
+export interface Clock {
+  now(): number;
+  /** Milliseconds since the host booted, with its sleep. Setting the wall clock does not change it. */
+  uptime(): number;
+  jumps(): Jumps;
+  /** Calls back soon after `jumps` has changed. Gives a function that cancels. */
+  onJump(listener: () => void): () => void;
+  /** Calls back once the wall clock has reached that instant, even if the host slept. Gives a function that cancels. */
+  at(instant: number, callback: () => void): () => void;
+  /** The same for a delay, which neither grows nor shrinks when the wall clock is set. */
+  after(ms: number, callback: () => void): () => void;
+}
+
+export interface Log {
+  error(details: { err: unknown; rig?: string }, message: string): void;
+}
+
+/** Keeps text encrypted. Unlike an event, what is removed is gone. */
+export interface Vault {
+  /** Undefined if there is none, or if it was stored under another secret key. */
+  get(name: string): Promise<string | undefined>;
+  put(name: string, value: string): Promise<void>;
+  /** Stores it unless there is one, and gives the one that stands. */
+  add(name: string, value: string): Promise<string>;
+  /** Gives it and removes it. Of those who race for it, one gets it. */
+  take(name: string): Promise<string | undefined>;
+  remove(name: string): Promise<void>;
+  names(prefix: string): Promise<string[]>;
+}
+
+/** A recipe, with the disk that stands in for its packages if the image is a custom one. */
+export interface BootImage extends ImageRecipe {
+  root?: { id: string; folder: string; boots?: true };
+  /** What its user should know. */
+  notes?: string[];
+}
+
+export interface MachineSpec {
+  image: BootImage;
+  memoryBytes: number;
+  cpus: number;
+  /** When the machine ends by itself, should no server be left to end it. */
+  deadline: number;
+}
+
+export type ReportStage = (stage: string) => void;
+
+/** One running guest. */
+export interface Machine {
+  readonly id: string;
+  readonly accelerator: string | null;
+  readonly image: string | null;
+  /** It has one of these two. */
+  readonly link?: Link;
+  readonly device?: Device;
+  /** Set if its files were kept, but not what ran in it: it booted from a snapshot's disk, or its agent has started again. */
+  readonly lostPrograms?: boolean;
+  /** How long its agent may take to answer: longer under emulation. */
+  readonly replyTimeoutMs: number;
+  /** Resolves, with a sentence on why, when the machine can no longer be reached. */
+  readonly lost: Promise<string>;
+  /** Once it is `lost`: gives the same machine, running, on a new link. It rejects if that has ended, or keeps breaking its link. */
+  reconnect?(signal: AbortSignal): Promise<Machine>;
+  /** Names who takes the streams that the guest opens. Any that came before are handed over at once. */
+  onStream(accept: (service: string, stream: LinkStream) => void): void;
+  /** Aborts, with the reason, once the machine stands still for lack of the host's disk. When it runs again, there is a new one. */
+  stall?(): AbortSignal;
+  /** The work that its programs have done since this was last asked. The signal ends the wait for the guest's own word. */
+  probeWork?(signal: AbortSignal): Promise<Work | null>;
+  /** Moves the time at which it ends by itself. */
+  extend?(deadline: number): Promise<void>;
+  freeze(): Promise<void>;
+  thaw(): Promise<void>;
+  /** Has the guest write what it has cached to its disk. It never rejects, and waits only a short while. */
+  flushDisk?(signal: AbortSignal): Promise<void>;
+  /** Ends the link, and leaves the machine to run. */
+  disconnect?(): void;
+  /** Makes that snapshot of it, unless that would clearly take more than `roomBytes`. It runs afterwards, in any case. */
+  save?(snapshot: string, roomBytes: number, signal: AbortSignal): Promise<Saved>;
+}
+
+export interface Saved {
+  method: 'dirty_pages' | 'migration';
+  pausedMs: number;
+}
+
+/** A snapshot that has no room. */
+export class NoRoom extends Error {}
+
+/** Guests that were saved to files, by id. Nothing changes one. */
+export interface SnapshotStore {
+  /** Whole or not. */
+  list(): Promise<string[]>;
+  /** Of these, or of all. What several share counts once. */
+  bytes(ids?: readonly string[]): Promise<number>;
+  /** Stores its checksums. Each restore then reads all of it, and finds any damage. */
+  seal(id: string): Promise<void>;
+  /** Makes it outlast a power cut. */
+  flush(id: string): Promise<void>;
+  /** Safe to repeat. */
+  remove(id: string): Promise<void>;
+}
+
+/** A machine that waits, frozen, for its first rig. */
+export interface Spare {
+  readonly lost: Promise<string>;
+  /** Gives it, running, with a later deadline. Rejects if it has ended, or if a new machine would have another image. */
+  take(deadline: number): Promise<Machine>;
+  discard(): Promise<unknown>;
+}
+
+export interface Restoring {
+  snapshot: string;
+  deadline: number;
+  /** The machine whose name and machine id it takes over. Without one, it gets its own. */
+  successorOf?: string;
+}
+
+/** A machine that did not start. */
+export class BootFailure extends Error {
+  readonly consoleTail: string;
+
+  constructor(reason: string, consoleTail: string) {
+    super(reason);
+    this.consoleTail = consoleTail;
+  }
+}
+
+export type { Availability };
+
+export interface Usage {
+  /** Since it started. */
+  cpuMs: number;
+  memoryBytes: number;
+}
+
+/** What the host can boot, and what is amiss there. */
+export interface HostReport {
+  offers(): Promise<Offer[]>;
+  /** `emulates` says that a live rig is emulated, whatever the host seemed to offer. */
+  describe(emulates: boolean): Promise<ServerInfo>;
+}
+
+/** What any backend does with the machines that it has. */
+interface Machines {
+  readonly name: string;
+  readonly enclosure: Enclosure;
+  /** Reconnects to a machine that an earlier server started. It is running, not frozen, when this resolves. */
+  adopt(id: string, signal: AbortSignal): Promise<Machine>;
+  /** The machines of this home that have left anything on the host, running or not. */
+  list(): Promise<string[]>;
+  /** What each of these machines takes of the host. One that has ended is left out. */
+  usage(ids: readonly string[]): Promise<Map<string, Usage>>;
+  /** Ends a machine, removes all that it had, and gives the tail of its console. Safe to repeat. */
+  destroy(id: string): Promise<string>;
+}
+
+/** Boots images. */
+export interface Backend extends Machines {
+  check(): Promise<Availability>;
+  /** Builds whatever a start would otherwise have to wait for. */
+  prepare(spec: Omit<MachineSpec, 'deadline'>, report: ReportStage): Promise<void>;
+  /** Leaves nothing behind if it fails or is aborted. */
+  start(spec: MachineSpec, report: ReportStage, signal: AbortSignal): Promise<Machine>;
+  /** The same, from a snapshot. A backend has this if its machines can be saved. */
+  restore?(restoring: Restoring, signal: AbortSignal): Promise<Machine>;
+  /** The same, ahead of its rig. It is frozen once `ready` is done. A backend has this if that is cheap. */
+  spare?(spec: MachineSpec, ready: (guest: Guest) => Promise<void>, signal: AbortSignal): Promise<Spare>;
+}
+
+/** The backend of a surface that has devices of its own. It has that surface's name. */
+export interface DeviceBackend extends Machines {
+  check(choice?: DeviceChoice): Promise<DeviceStatus>;
+  /** Leaves nothing behind if it fails or is aborted. */
+  attach(choice: DeviceChoice, deadline: number, report: ReportStage, signal: AbortSignal): Promise<Machine>;
+  installBridge?(sha256: string): Promise<void>;
+}

@@ -1,0 +1,108 @@
+import type { Recording } from '../../plugin/recording.js';
+import type { TerminalSize } from '../../protocol/guest-services.js';
+import { LIMITS } from '../../protocol/limits.js';
+import type { RecordedEntry, Stretch } from '../../protocol/recording.js';
+import { lastLines, Screens } from '../../protocol/screens.js';
+import { formatSize, isoTime } from '../../protocol/units.js';
+import type { Clock } from '../host/machine.js';
+
+/** A guest names its terminals. */
+const MAX_TRACKS = 40;
+const MAX_REDRAW_CHARS = 128 * 1024;
+const TAIL_CHARS = 32 * 1024;
+/** What an entry costs beside its content. */
+const ENTRY_CHARS = 100;
+
+type Unstamped<Entry = RecordedEntry> = Entry extends unknown ? Omit<Entry, 'at'> : never;
+
+export const sizeOf = (entry: RecordedEntry): number =>
+  ENTRY_CHARS + (entry.kind === 'picture' ? entry.jpeg_base64 : entry.text).length;
+
+/** The part of a recording that is not stored yet. Whatever a guest sends, it stays within a size. */
+export class Tape implements Recording {
+  running = false;
+  readonly screens = new Screens();
+  private readonly clock: Clock;
+  private readonly onEntry: (entry: RecordedEntry) => void;
+  private stretch: Stretch | undefined;
+  private spent = { shown: 0, results: 0 };
+  /** What there was no room for: how much of each track, or 0 under the name '' for the picture. */
+  private readonly skipped = new Map<string, number>();
+  /** Entries stay in order, and stretches apart, even if the clock is set back. */
+  private earliest = 0;
+
+  constructor(clock: Clock, onEntry: Tape['onEntry']) {
+    this.clock = clock;
+    this.onEntry = onEntry;
+  }
+
+  /** Goes on from the last stretch that was stored. */
+  resumeAfter({ opening, entries }: Stretch): void {
+    for (const entry of [...opening, ...entries]) this.screens.apply(entry);
+    this.earliest = Date.parse(entries.at(-1)?.at ?? '') + 1;
+  }
+
+  picture(jpeg: Buffer): void {
+    if (this.running) this.add({ kind: 'picture', jpeg_base64: jpeg.toString('base64') });
+  }
+
+  print(track: string, text: string): void {
+    if (text !== '' && this.takes(track)) this.add({ kind: 'print', track, text });
+  }
+
+  redraw(track: string, size: TerminalSize, text: string): void {
+    if (this.takes(track)) this.add({ kind: 'redraw', track, size, text: lastLines(text, MAX_REDRAW_CHARS) });
+  }
+
+  sumUp(track: string, size: TerminalSize, text: string): void {
+    if (!this.takes(track) || text.length > MAX_REDRAW_CHARS) return;
+    this.screens.apply({ kind: 'redraw', at: this.now(), track, size, text });
+  }
+
+  result(action_id: string, text: string, typed: string | undefined): void {
+    if (this.running) this.add({ kind: 'result', action_id, text, typed: typed?.slice(0, LIMITS.modelTextChars) });
+  }
+
+  /** Takes what has gathered. If anything was skipped, it ends with how things stand. */
+  cut(): Stretch | undefined {
+    const { stretch, screens } = this;
+    if (!stretch) return undefined;
+    const at = this.now();
+    for (const [track, chars] of this.skipped) {
+      const shown = screens.terminals.get(track);
+      if (!shown) stretch.entries.push(...(screens.picture ? [{ ...screens.picture, at }] : []));
+      else if (shown.size) stretch.entries.push({ ...shown, at });
+      else {
+        const tail = lastLines(shown.text, Math.min(chars, TAIL_CHARS));
+        const gap = `\r\n[${formatSize(chars - tail.length)} came too fast to be recorded]\r\n`;
+        stretch.entries.push({ kind: 'print', at, track, text: gap + tail });
+      }
+    }
+    this.skipped.clear();
+    this.stretch = undefined;
+    this.spent = { shown: 0, results: 0 };
+    this.earliest++;
+    return stretch.entries.length > 0 ? stretch : undefined;
+  }
+
+  private takes(track: string): boolean {
+    return this.running && (this.screens.terminals.has(track) || this.screens.terminals.size < MAX_TRACKS);
+  }
+
+  private now(): string {
+    return isoTime((this.earliest = Math.max(this.earliest, this.clock.now())));
+  }
+
+  private add(fields: Unstamped): void {
+    const entry: RecordedEntry = { ...fields, at: this.now() };
+    const { entries } = (this.stretch ??= { opening: this.screens.entries(), entries: [] });
+    const share = entry.kind === 'result' ? 'results' : 'shown';
+    this.spent[share] += sizeOf(entry);
+    if (this.spent[share] <= LIMITS.stretchBytes) entries.push(entry);
+    else if (entry.kind === 'picture') this.skipped.set('', 0);
+    else if (entry.kind !== 'result')
+      this.skipped.set(entry.track, (this.skipped.get(entry.track) ?? 0) + entry.text.length);
+    this.screens.apply(entry);
+    this.onEntry(entry);
+  }
+}

@@ -1,0 +1,131 @@
+import pLimit from 'p-limit';
+import type { EventStore } from '../../events/store/store.js';
+import { rigStream } from '../../events/streams.js';
+import { LIMITS } from '../../protocol/limits.js';
+import { personOf, type Principal, SERVER } from '../../protocol/principal.js';
+import { isOver } from '../../protocol/rig.js';
+import type { Expiry } from '../host/expiry.js';
+import type { Clock, Log } from '../host/machine.js';
+import { replay } from '../rig/replay.js';
+import type { Workspaces } from '../workspace/workspaces.js';
+import { type Rescue, type RescueFiles, rescueFrom, type RescuePolicy } from './rescue.js';
+
+const LONGEST_WAIT_MS = 3_600_000;
+
+interface Sources {
+  store: EventStore;
+  files: RescueFiles;
+  workspaces: Workspaces;
+  expiry: Expiry;
+  policy: RescuePolicy;
+  clock: Clock;
+  log: Log;
+  hostId: string;
+  /** Of all hosts, oldest first. */
+  all(): Promise<readonly Rescue[]>;
+  /** Whether this host runs that rig. Its files are then its own to look after. */
+  isRunning: (rig: string) => boolean;
+}
+
+/** Those of one person's rescues that do not fit. What was carried back goes first, then the oldest, and never the newest. */
+export function surplusOf(own: readonly Rescue[], maxBytes: number): Rescue[] {
+  let bytes = own.reduce((sum, each) => sum + each.bytes, 0);
+  let count = own.length;
+  const order = own.slice(0, -1).sort((a, b) => Number(b.carried) - Number(a.carried));
+  return order.filter((each) => {
+    if (bytes <= maxBytes && count <= LIMITS.rescues) return false;
+    bytes -= each.bytes;
+    count--;
+    return true;
+  });
+}
+
+/** The rescues in this host's home. It keeps each person's within their age and size, apart from everyone else's. */
+export class StoredRescues {
+  private readonly inTurn = pLimit(1);
+  private readonly sources: Sources;
+  private cancel: (() => void) | undefined;
+  private stopped = false;
+
+  constructor(sources: Sources) {
+    this.sources = sources;
+  }
+
+  async remove(caller: Principal, rescue: Rescue, reason: 'requested' | 'expired' | 'over_size'): Promise<void> {
+    const { workspaces, files } = this.sources;
+    const { rescue_id, rig, workspace, conversation } = rescue;
+    await workspaces.change(
+      caller,
+      workspace,
+      () => ({ type: 'RescueRemoved', data: { rescue_id, rig, reason } }),
+      conversation,
+    );
+    await files.remove(rig, rescue.file);
+  }
+
+  /** Removes what has had its time or does not fit, and all of the rig `discarded`. It never rejects. */
+  review(discarded?: string): Promise<void> {
+    return this.guarded(() => this.removeSurplus(discarded));
+  }
+
+  /** The same, after a look at the files that rigs have left. It comes back by itself. */
+  sweep(): Promise<void> {
+    const { clock, policy } = this.sources;
+    this.cancel?.();
+    const waitMs = Math.min(LONGEST_WAIT_MS, Math.max(1000, policy.maxAgeMs / 10));
+    if (!this.stopped) this.cancel = clock.after(waitMs, () => void this.sweep());
+    return this.guarded(async () => {
+      const rigs = await this.sources.files.rigs();
+      for (const rig of rigs) await this.settle(rig);
+      await this.removeSurplus();
+    });
+  }
+
+  async stop(): Promise<void> {
+    this.stopped = true;
+    this.cancel?.();
+    await this.inTurn(() => {});
+  }
+
+  private guarded(work: () => Promise<void>): Promise<void> {
+    return this.inTurn(work).catch((err: unknown) =>
+      this.sources.log.error({ err }, 'The rescues could not be reviewed'),
+    );
+  }
+
+  private async own(): Promise<Rescue[]> {
+    return (await this.sources.all()).filter(({ host_id }) => host_id === this.sources.hostId);
+  }
+
+  private async removeSurplus(discarded?: string): Promise<void> {
+    const { expiry, policy } = this.sources;
+    const byPerson = new Map<string, Rescue[]>();
+    for (const each of await this.own()) {
+      const key = JSON.stringify([each.workspace, personOf(each.opened_by)]);
+      if (each.rig === discarded) await this.remove(SERVER, each, 'requested');
+      else if (expiry.hasExpired(Date.parse(each.stored_at), Date.parse(each.expires_at)))
+        await this.remove(SERVER, each, 'expired');
+      else if (!byPerson.get(key)?.push(each)) byPerson.set(key, [each]);
+    }
+    for (const own of byPerson.values())
+      for (const each of surplusOf(own, policy.maxBytes)) await this.remove(SERVER, each, 'over_size');
+  }
+
+  /** A rig whose end another server recorded, or a restore, has left its last draft. That becomes a rescue. */
+  private async settle(id: string): Promise<void> {
+    const { files, store, workspaces, policy, clock, hostId, isRunning } = this.sources;
+    if (isRunning(id)) return;
+    const filesOf = async (): Promise<string[]> =>
+      (await this.own()).flatMap(({ rig, file }) => (rig === id ? [file] : []));
+    const draft = await files.draftOf(id);
+    if (draft && !(await filesOf()).includes(draft.file)) {
+      const rig = await replay(store, id);
+      // One that the log does not know is of another store, and stays for that.
+      if (!rig || !isOver(rig.state)) return;
+      const data = rescueFrom(rig, draft, 'crashed', clock.now() + policy.maxAgeMs, hostId);
+      if (!rig.rescues.discarded && !rig.rescues.last)
+        await workspaces.change(SERVER, rig.workspace, () => ({ type: 'RescueFound', data }), rig.conversation);
+    } else if (!draft && (await filesOf()).length === 0 && !(await store.readLast(rigStream(id)))) return;
+    await files.keepOnly(id, await filesOf());
+  }
+}

@@ -1,0 +1,121 @@
+import type { RigEventData } from '../../events/streams.js';
+import { type Guest, guestError } from '../../plugin/guest.js';
+import { type ConfiguredSurface, imageOf, type ImageRecipe } from '../../plugin/surface.js';
+import { unlessAborted } from '../../protocol/abort.js';
+import { asRigyardError, RigyardError } from '../../protocol/errors.js';
+import { BOOTED_FROM_DISK, troublesOf } from '../actions/notices.js';
+import type { Pool } from '../capacity/pool.js';
+import type { RigNetwork } from '../egress/network.js';
+import {
+  type Backend,
+  BootFailure,
+  type BootImage,
+  type DeviceBackend,
+  type Machine,
+  type ReportStage,
+  type Restoring,
+} from '../host/machine.js';
+import type { Rig } from './rig.js';
+
+export interface BootServices {
+  backend: Backend | DeviceBackend;
+  surface: ConfiguredSurface;
+  pool: Pool;
+  privateFolders: readonly string[];
+  /** Gives what the rig boots: that recipe, or the custom image that it was opened with. */
+  imageFor(rig: Rig, recipe: ImageRecipe, report: ReportStage): Promise<BootImage>;
+}
+
+interface Boot extends BootServices {
+  rig: Rig;
+  report: ReportStage;
+  signal: AbortSignal;
+}
+
+export function cannotSave({ backend, device }: Rig['spec']): RigyardError {
+  const why = device ? 'A phone' : `A rig on the ${backend} backend`;
+  const fix = device ? '' : ' Only one on the qemu backend can.';
+  return new RigyardError('invalid', `${why} cannot be forked, checkpointed or rewound.${fix}`);
+}
+
+export async function restore(
+  { backend, rig: { spec }, signal }: Pick<Boot, 'backend' | 'rig' | 'signal'>,
+  restoring: Omit<Restoring, 'deadline'>,
+): Promise<Machine> {
+  if ('attach' in backend || !backend.restore) throw cannotSave(spec);
+  return backend.restore({ ...restoring, deadline: Date.parse(spec.expires_at) }, signal);
+}
+
+/** A new rig's machine: a device, a snapshot, a spare, or one that starts now. `said` is what its user should know of it. */
+export async function obtainMachine(boot: Boot): Promise<{ machine: Machine; said: string[] }> {
+  const { backend, surface, pool, rig, report, signal } = boot;
+  const { spec } = rig;
+  const deadline = Date.parse(spec.expires_at);
+  if ('attach' in backend) {
+    if (!spec.device) throw new Error('The rig names no device.');
+    const machine = await backend.attach(spec.device, deadline, report, signal);
+    return { machine, said: machine.device?.notes ?? [] };
+  }
+  if (spec.origin) {
+    report('starting the saved machine');
+    const machine = await restore(boot, { snapshot: spec.origin.snapshot });
+    return { machine, said: machine.lostPrograms ? [BOOTED_FROM_DISK] : [] };
+  }
+  // The work goes on if this rig gives up: another may be waiting for it.
+  const image = await unlessAborted(boot.imageFor(rig, imageOf(surface, spec.engine), report), signal);
+  const wanted = { image, memoryBytes: spec.memory_bytes, cpus: surface.cpus };
+  const machine = (await pool.take(spec, deadline)) ?? (await backend.start({ ...wanted, deadline }, report, signal));
+  pool.noteUse(spec, backend, wanted, surface);
+  return { machine, said: image.notes ?? [] };
+}
+
+/**
+ * Starts the surface's own programs again, such as a browser, in a machine that has its project already. It never
+ * rejects: without them the rig still has its files, and its next action says what is wrong.
+ */
+export async function restartSurface(
+  {
+    rig,
+    surface,
+    privateFolders,
+    report,
+    signal,
+  }: Pick<Boot, 'rig' | 'surface' | 'privateFolders' | 'report' | 'signal'>,
+  machine: Machine,
+  guest: Guest,
+): Promise<string[]> {
+  const noProject = { worktree: null, repository: null, include: [], heldProject: undefined };
+  const own = { ...noProject, engine: rig.spec.engine, emulated: machine.accelerator === 'tcg' };
+  return (await surface.definition.setUp?.({ ...own, guest, privateFolders, report, signal }).catch(() => [])) ?? [];
+}
+
+/** Readies the machine for its rig. A saved one is ready already, unless the rig brings a project. */
+export async function setUp(boot: Boot, machine: Machine, guest: Guest, network?: RigNetwork): Promise<string[]> {
+  const { rig, surface, privateFolders, report, signal } = boot;
+  const { engine, worktree, repository, origin } = rig.spec;
+  if (origin && !origin.held_project) return machine.lostPrograms ? restartSurface(boot, machine, guest) : [];
+  using watch = network?.watch();
+  const own = {
+    engine,
+    worktree,
+    repository,
+    heldProject: origin?.held_project,
+    include: rig.spec.include ?? [],
+    emulated: machine.accelerator === 'tcg',
+  };
+  try {
+    return (await surface.definition.setUp?.({ ...own, guest, privateFolders, report, signal })) ?? [];
+  } catch (error) {
+    const { message, guestText = '' } = asRigyardError(guestError(error));
+    throw new BootFailure(
+      [message, ...(watch ? troublesOf(watch, 'To allow it, add --allow') : [])].join('\n'),
+      guestText,
+    );
+  }
+}
+
+export function readinessOf(machine: Machine, notes: string[]): RigEventData<'RigReady'> {
+  const { id, accelerator, image } = machine;
+  const device = machine.device && { name: machine.device.name, freezes: machine.device.freezes };
+  return { machine_id: id, accelerator, image, device, can_save: machine.save && true, notes };
+}

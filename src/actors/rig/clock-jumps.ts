@@ -1,0 +1,32 @@
+import { SYSTEM } from '../../protocol/principal.js';
+import { by } from './decision.js';
+import type { Sums } from './mailbox.js';
+import type { Clock, Jumps } from '../host/machine.js';
+
+/** Short sleeps are summed up to this, or to a quarter of the idle time. A stalled server should not fill the log. */
+const NOTED_SLEEP_MS = 60_000;
+
+/** What the host's clock has done that one rig's stream does not say yet. */
+export class ClockJumps implements Sums {
+  private readonly clock: Clock;
+  private readonly notedSleepMs: number;
+  private recorded: Jumps;
+
+  constructor(clock: Clock, idleMs: number) {
+    this.clock = clock;
+    this.notedSleepMs = Math.min(NOTED_SLEEP_MS, idleMs / 4);
+    this.recorded = clock.jumps();
+  }
+
+  /** For a jump that came before this process. */
+  addEarlier(setMs: number): void {
+    this.recorded = { ...this.recorded, setMs: this.recorded.setMs - setMs };
+  }
+
+  peek(): ReturnType<Sums['peek']> {
+    const jumps = this.clock.jumps();
+    const data = { set_ms: jumps.setMs - this.recorded.setMs, slept_ms: jumps.sleptMs - this.recorded.sleptMs };
+    if (data.set_ms === 0 && data.slept_ms < this.notedSleepMs) return { events: [], stored() {} };
+    return { events: by(SYSTEM, { type: 'ClockJumped', data }), stored: () => void (this.recorded = jumps) };
+  }
+}

@@ -1,0 +1,21 @@
+import { Mailbox, type MailboxServices } from './mailbox.js';
+import { replay } from './replay.js';
+
+/** Records the end of a rig that this host has a claim on, but does not run, and frees what it took. Safe to repeat. */
+export async function closeAbandoned(id: string, services: MailboxServices, why?: string): Promise<void> {
+  const { claims, store } = services;
+  // First, so that no append of its last writer can come after the read.
+  const [lease] = await claims.takeOver(id);
+  if (!lease) return;
+  const rig = await replay(store, id);
+  if (rig) {
+    const mailbox = new Mailbox(rig, lease.epoch, services);
+    const reason =
+      lease.lostBy === null
+        ? 'The store could not be reached while it was being opened.'
+        : `Its host, ${lease.lostBy}, was lost: the database stopped hearing from it.`;
+    await mailbox.send({ type: 'Fail', data: { reason: why ?? reason, console_tail: '' } });
+    await mailbox.send({ type: 'FinishClose' });
+  }
+  await claims.release(id);
+}

@@ -1,0 +1,35 @@
+import { nameOfEvent } from '../../events/store/damage.js';
+import { AppendConflict } from '../../events/store/store.js';
+import { type RigEvent, rigStream } from '../../events/streams.js';
+import { SYSTEM } from '../../protocol/principal.js';
+import { isoTime } from '../../protocol/units.js';
+import { closeAbandoned } from './close-abandoned.js';
+import type { Rig } from './rig.js';
+import type { Core } from './supervisor.js';
+
+/** No owner of a rig has a later one. */
+const LAST_EPOCH = 2 ** 31 - 1;
+
+/**
+ * Before rigs are recovered. One whose last event is damaged would be listed for ever, with no host. One whose `RigReady`
+ * is would be given a new machine, as if that were the old.
+ */
+export async function endDamagedRigs(unfinished: readonly Rig[], core: Core): Promise<void> {
+  const { claims, store, clock, lease } = core;
+  for (const { id, state, version, damagedVersion, closeReason, workspace, conversation } of unfinished) {
+    if (damagedVersion === undefined) continue;
+    const stream = rigStream(id);
+    const reason = `${nameOfEvent({ stream, version: damagedVersion })} is damaged in the log.`;
+    const held = await claims.get(id);
+    if (held?.host === lease.id && state === 'booting') await closeAbandoned(id, core, reason);
+    if (held) continue;
+    const end: RigEvent = closeReason
+      ? { type: 'RigClosed', data: { reason: closeReason } }
+      : { type: 'RigFailed', data: { reason, console_tail: '' } };
+    const event = { ...end, at: isoTime(clock.now()), by: SYSTEM, workspace, conversation };
+    await store.append(stream, { version, epoch: LAST_EPOCH }, [event]).catch((error: unknown) => {
+      // Another server has ended it meanwhile.
+      if (!(error instanceof AppendConflict)) throw error;
+    });
+  }
+}

@@ -1,0 +1,51 @@
+import { Guest } from '../../plugin/guest.js';
+import { AbortScope, unlessAborted } from '../../protocol/abort.js';
+import type { Machine, Saved } from '../host/machine.js';
+import { rescueTimeoutOf } from '../rescues/rescuer.js';
+
+/** A rig's machine over one link, and what this server has last done to it. */
+export class HeldMachine {
+  readonly machine: Machine;
+  readonly guest: Guest;
+  /** From the moment at which it is told to freeze, until it has thawed. */
+  frozen = false;
+  /** When it was last told to end by itself. */
+  private deadline = 0;
+
+  constructor(machine: Machine) {
+    this.machine = machine;
+    this.guest = new Guest(machine.link, machine.replyTimeoutMs, machine.device);
+  }
+
+  async setFrozen(frozen: boolean, signal: AbortSignal): Promise<void> {
+    if (frozen === this.frozen) return;
+    this.frozen = true;
+    await unlessAborted(frozen ? this.machine.freeze() : this.machine.thaw(), signal);
+    this.frozen = frozen;
+  }
+
+  /** It runs afterwards. Undefined if it cannot be saved. */
+  save(snapshot: string, roomBytes: number, signal: AbortSignal): Promise<Saved> | undefined {
+    if (this.machine.save) this.frozen = false;
+    return this.machine.save?.(snapshot, roomBytes, signal);
+  }
+
+  /** Its keeper ends it at a deadline, in case no server does. */
+  async keepUntil(deadline: number): Promise<void> {
+    if (deadline === this.deadline) return;
+    // On a full disk the old deadline stands.
+    await this.machine.extend?.(deadline).catch(() => {});
+    this.deadline = deadline;
+  }
+
+  /** Gives its guest running, and with the time to save its work. */
+  async wakeForRescue(now: number): Promise<Guest> {
+    const { machine } = this;
+    using scope = new AbortScope(machine.stall?.());
+    scope.signal.throwIfAborted();
+    await this.keepUntil(Math.max(this.deadline, now + rescueTimeoutOf(machine) + machine.replyTimeoutMs));
+    scope.abortAfter(machine.replyTimeoutMs / 2, () => new Error('The guest did not wake.'));
+    await this.setFrozen(false, scope.signal);
+    return this.guest;
+  }
+}

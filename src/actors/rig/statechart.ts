@@ -1,0 +1,194 @@
+import { assign, setup } from 'xstate';
+import type { LifecycleEvent, RigSpec } from '../../events/rig.js';
+import type { Scope, Stamp } from '../../events/store/store.js';
+import type { RigEventData } from '../../events/streams.js';
+import type { Work } from '../../protocol/activity.js';
+import { type Author, sameAuthor } from '../../protocol/principal.js';
+import type { CloseReason } from '../../protocol/rig.js';
+import { isoTime } from '../../protocol/units.js';
+
+export interface RigContext extends Scope {
+  id: string;
+  spec: RigSpec;
+  openedBy: Author;
+  openedAt: number;
+  stage: string | null;
+  machine: RigEventData<'RigReady'> | null;
+  lastUsedAt: number;
+  lastActionAt: number | null;
+  /** What its programs were first seen to do, while they are at work. */
+  busy: Work | null;
+  control: { holder: Author; seenAt: number } | null;
+  /** The last end of control, and the agents that have had a reply since. */
+  handback: (RigEventData<'ControlReleased'> & { told: Author[] }) | null;
+  /** The agents that have had any reply from this rig. */
+  greeted: Author[];
+  actions: Record<string, { action: string; by: Author; progress?: string }>;
+  views: Record<string, Author>;
+  closeReason: CloseReason | null;
+  failure: RigEventData<'RigFailed'> | null;
+}
+
+type Event = LifecycleEvent & Stamp;
+
+const timeOf = (event: Stamp): number => Date.parse(event.at);
+const including = (agents: Author[], by: Author): Author[] =>
+  agents.some((each) => sameAuthor(each, by)) ? agents : [...agents, by];
+
+function without<T>(entries: Record<string, T>, key: string): Record<string, T> {
+  return Object.fromEntries(Object.entries(entries).filter(([each]) => each !== key));
+}
+
+/** Any use puts off idleness, and use by the holder keeps their control. */
+function used({ control }: RigContext, event: Stamp, by: Author = event.by): Partial<RigContext> {
+  const renewed = control && sameAuthor(control.holder, by) ? { ...control, seenAt: timeOf(event) } : control;
+  return { lastUsedAt: timeOf(event), control: renewed };
+}
+
+function answered({ greeted, handback }: RigContext, by: Author): Partial<RigContext> {
+  if (by.kind !== 'agent') return {};
+  return {
+    greeted: including(greeted, by),
+    handback: handback && { ...handback, told: including(handback.told, by) },
+  };
+}
+
+/** Neither a jump nor a sleep is idle time. A sleep is real time, so it does use up the lifetime. */
+function afterJump(context: RigContext, event: Stamp, jump: RigEventData<'ClockJumped'>): Partial<RigContext> {
+  const { spec, lastUsedAt, lastActionAt, control } = context;
+  const moved = (instant: number): number => Math.min(timeOf(event), instant + jump.set_ms + jump.slept_ms);
+  return {
+    spec: { ...spec, expires_at: isoTime(Date.parse(spec.expires_at) + jump.set_ms) },
+    lastUsedAt: moved(lastUsedAt),
+    lastActionAt: lastActionAt === null ? null : moved(lastActionAt),
+    control: control && { ...control, seenAt: moved(control.seenAt) },
+  };
+}
+
+/**
+ * A rig's lifecycle and control. It has no `invoke` and no `after`: restoring an actor would run them again, and boot a
+ * second machine. Times arrive with events, and effects follow from the state.
+ */
+export const rigMachine = setup({
+  types: { context: {} as RigContext, events: {} as Event, input: {} as RigContext },
+}).createMachine({
+  id: 'rig',
+  context: ({ input }) => input,
+  initial: 'live',
+  states: {
+    live: {
+      initial: 'booting',
+      states: {
+        booting: {
+          on: {
+            BootStageReached: { actions: assign({ stage: ({ event }) => event.data.stage }) },
+            RigReady: {
+              target: 'ready',
+              actions: assign(({ event }) => ({ machine: event.data, stage: null, lastUsedAt: timeOf(event) })),
+            },
+          },
+        },
+        ready: {
+          on: {
+            RigParked: { target: 'parked', actions: assign({ busy: null }) },
+            ActivitySeen: { actions: assign(({ event }) => ({ busy: event.data.work, lastUsedAt: timeOf(event) })) },
+            ActivityEnded: {
+              actions: assign(({ context, event }) => ({
+                busy: null,
+                lastUsedAt: Math.max(context.lastUsedAt, Date.parse(event.data.seen_at)),
+              })),
+            },
+            ActionStarted: {
+              actions: assign(({ context, event }) => ({
+                ...used(context, event),
+                actions: { ...context.actions, [event.data.action_id]: { action: event.data.action, by: event.by } },
+              })),
+            },
+            ViewOpened: {
+              actions: assign(({ context, event }) => ({
+                ...used(context, event),
+                views: { ...context.views, [event.data.view_id]: event.by },
+              })),
+            },
+          },
+        },
+        parked: {
+          on: { RigWoken: { target: 'ready', actions: assign(({ context, event }) => used(context, event)) } },
+        },
+      },
+      on: {
+        ControlTaken: {
+          guard: ({ context }) => context.control === null,
+          actions: assign(({ event }) => ({
+            control: { holder: event.by, seenAt: timeOf(event) },
+            handback: null,
+            lastUsedAt: timeOf(event),
+          })),
+        },
+        ControlRenewed: {
+          actions: assign({
+            control: ({ context, event }) =>
+              context.control && { ...context.control, seenAt: Date.parse(event.data.seen_at) },
+          }),
+        },
+        ControlReleased: {
+          guard: ({ context }) => context.control !== null,
+          actions: assign(({ event }) => ({
+            control: null,
+            handback: { ...event.data, told: [] },
+            lastUsedAt: timeOf(event),
+          })),
+        },
+        ClockJumped: { actions: assign(({ context, event }) => afterJump(context, event, event.data)) },
+        RigRewound: {
+          guard: ({ context }) => context.machine !== null,
+          actions: assign({
+            machine: ({ context, event }) =>
+              context.machine && { ...context.machine, machine_id: event.data.machine_id },
+          }),
+        },
+        RigReconnected: { guard: ({ context }) => context.machine !== null, actions: assign({}) },
+        ActionProgressed: {
+          actions: assign({
+            actions: ({ context: { actions }, event: { data } }) => {
+              const running = actions[data.action_id];
+              return running ? { ...actions, [data.action_id]: { ...running, progress: data.text } } : actions;
+            },
+          }),
+        },
+        ActionRefused: { actions: assign({}) },
+        ActionEnded: {
+          guard: ({ context, event }) => event.data.action_id in context.actions,
+          actions: assign(({ context, event }) => ({
+            ...used(context, event),
+            ...(event.data.unread ? {} : answered(context, event.by)),
+            lastActionAt: timeOf(event),
+            actions: without(context.actions, event.data.action_id),
+          })),
+        },
+        InputSent: {
+          actions: assign(({ context, event }) => ({ ...used(context, event), lastActionAt: timeOf(event) })),
+        },
+        PortVisited: { actions: assign(({ context, event }) => used(context, event)) },
+        ViewClosed: {
+          guard: ({ context, event }) => event.data.view_id in context.views,
+          actions: assign(({ context, event }) => ({
+            ...used(context, event, context.views[event.data.view_id]),
+            views: without(context.views, event.data.view_id),
+          })),
+        },
+        RigClosing: {
+          target: 'closing',
+          actions: assign(({ event }) => ({ closeReason: event.data.reason, stage: null })),
+        },
+        RigFailed: {
+          target: 'failed',
+          actions: assign(({ event }) => ({ closeReason: 'crashed' as const, failure: event.data, stage: null })),
+        },
+      },
+    },
+    closing: { on: { RigClosed: 'closed' } },
+    closed: { type: 'final' },
+    failed: { type: 'final' },
+  },
+});

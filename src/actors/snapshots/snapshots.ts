@@ -1,0 +1,96 @@
+import pLimit from 'p-limit';
+import { RigyardError } from '../../protocol/errors.js';
+import { formatSize } from '../../protocol/units.js';
+import { snapshotsOf } from './heritage.js';
+import { newId } from '../host/ids.js';
+import type { LiveRig } from '../rig/live-rig.js';
+import { type Clock, type Log, NoRoom, type Saved, type SnapshotStore } from '../host/machine.js';
+import type { Rig } from '../rig/rig.js';
+
+const RETRY_MS = 60_000;
+
+/** Keeps a snapshot from being removed until an event refers to it. */
+interface Hold extends AsyncDisposable {
+  id: string;
+}
+
+interface Sources {
+  store: SnapshotStore;
+  clock: Clock;
+  log: Log;
+  budgetBytes: number;
+  /** Those that are not over. */
+  rigs(): Rig[];
+  /** The snapshots of the checkpoints that are kept. */
+  kept(): Promise<string[]>;
+}
+
+/** Makes snapshots within the disk budget, and removes those that nothing refers to. */
+export class Snapshots {
+  private readonly holds = new Set<Hold>();
+  private readonly inTurn = pLimit(1);
+  private readonly sources: Sources;
+  private cancelRetry: (() => void) | undefined;
+
+  constructor(sources: Sources) {
+    this.sources = sources;
+  }
+
+  hold(id: string): Hold {
+    const hold: Hold = {
+      id,
+      [Symbol.asyncDispose]: () => {
+        this.holds.delete(hold);
+        return this.sweep();
+      },
+    };
+    this.holds.add(hold);
+    return hold;
+  }
+
+  /** One that `lasts` gets checksums, and a disk that is of use without its memory. */
+  async take(live: LiveRig, signal: AbortSignal, { lasts = false } = {}): Promise<Hold & Saved & { bytes: number }> {
+    const { store, budgetBytes } = this.sources;
+    const hold = this.hold(newId('snap'));
+    const usedBytes = await store.bytes();
+    try {
+      if (lasts) await live.flushDisk(signal);
+      const saved = await live.save(hold.id, budgetBytes - usedBytes, signal);
+      const [bytes, totalBytes] = await Promise.all([store.bytes([hold.id]), store.bytes()]);
+      if (totalBytes > budgetBytes) throw new NoRoom(`they would take ${formatSize(totalBytes)} with it`);
+      if (lasts) await store.seal(hold.id);
+      return Object.assign(hold, saved, { bytes });
+    } catch (error) {
+      await hold[Symbol.asyncDispose]();
+      if (!(error instanceof NoRoom)) throw error;
+      throw new RigyardError(
+        'disk_short',
+        `There is no room for the snapshot: ${error.message}. Others take ${formatSize(usedBytes)} of the budget of ${formatSize(budgetBytes)}. Remove a checkpoint, close forks, or raise [snapshots] disk_budget.`,
+      );
+    }
+  }
+
+  async usage(): Promise<{ bytes: number; budget_bytes: number }> {
+    return { bytes: await this.sources.store.bytes(), budget_bytes: this.sources.budgetBytes };
+  }
+
+  /** It never rejects: what is left is tried again later. */
+  sweep(): Promise<void> {
+    const { store, clock, log } = this.sources;
+    return this.inTurn(async () => {
+      // A reference passes from a rig to its workspace, and from there to a new rig. So rigs are asked twice.
+      const loose = this.unused(await store.list());
+      const kept = loose.length > 0 ? await this.sources.kept() : [];
+      for (const id of this.unused(loose)) if (!kept.includes(id)) await store.remove(id);
+    }).catch((err: unknown) => {
+      log.error({ err }, 'A snapshot could not be removed');
+      this.cancelRetry?.();
+      this.cancelRetry = clock.after(RETRY_MS, () => void this.sweep());
+    });
+  }
+
+  private unused(ids: string[]): string[] {
+    const used = new Set([...[...this.holds].map(({ id }) => id), ...this.sources.rigs().flatMap(snapshotsOf)]);
+    return ids.filter((id) => !used.has(id));
+  }
+}

@@ -1,0 +1,102 @@
+import { join } from 'node:path';
+import {
+  BootFailure,
+  type DeviceBackend,
+  type Machine,
+  type ReportStage,
+  type Usage,
+} from '../../actors/host/machine.js';
+import type { Device, DeviceChoice, DeviceDriver, DeviceStatus } from '../../plugin/device.js';
+import { asRigyardError, messageOf } from '../../protocol/errors.js';
+import { Keeper } from '../machines/keeper.js';
+import { usageUnder } from '../machines/usage.js';
+import { KeeperSession } from './keeper-session.js';
+
+const REPLY_MS = 60_000;
+
+interface DeviceOptions {
+  name: string;
+  driver: DeviceDriver;
+  machinesFolder: string;
+  /** One for all homes, since they share the host's devices. */
+  claimsFolder: string;
+  warn(message: string): void;
+}
+
+/** Gives each of a driver's devices a folder and a keeper. */
+export class KeeperDevices implements DeviceBackend {
+  readonly name: string;
+  readonly enclosure = 'none';
+  readonly installBridge: DeviceBackend['installBridge'];
+  private readonly options: DeviceOptions;
+  private readonly folder: string;
+  private readonly devices = new Map<string, Device>();
+
+  constructor(options: DeviceOptions) {
+    this.name = options.name;
+    this.installBridge = options.driver.installBridge?.bind(options.driver);
+    this.options = options;
+    this.folder = join(options.machinesFolder, options.name);
+  }
+
+  check(choice?: DeviceChoice): Promise<DeviceStatus> {
+    return this.options.driver.check(choice);
+  }
+
+  async attach(choice: DeviceChoice, deadline: number, report: ReportStage, signal: AbortSignal): Promise<Machine> {
+    const keeper = await Keeper.create(this.folder);
+    try {
+      const session = new KeeperSession(keeper, this.options.claimsFolder, deadline);
+      return this.machineOf(keeper.id, await this.options.driver.start(session, choice, report, signal));
+    } catch (error) {
+      const tail = await this.destroy(keeper.id);
+      throw new BootFailure(messageOf(error), [asRigyardError(error).guestText, tail].filter(Boolean).join('\n'));
+    }
+  }
+
+  async adopt(id: string, signal: AbortSignal): Promise<Machine> {
+    const session = new KeeperSession(new Keeper(this.folder, id), this.options.claimsFolder);
+    if (!(await session.isKept())) throw new Error('The device ended, or was given up, while no server was running.');
+    return this.machineOf(id, await this.options.driver.adopt(session, signal));
+  }
+
+  list(): Promise<string[]> {
+    return Keeper.list(this.folder);
+  }
+
+  usage(ids: readonly string[]): Promise<Map<string, Usage>> {
+    return usageUnder(this.folder, ids);
+  }
+
+  async destroy(id: string): Promise<string> {
+    const keeper = new Keeper(this.folder, id);
+    this.devices.get(id)?.[Symbol.dispose]();
+    this.devices.delete(id);
+    try {
+      await this.options.driver.release(new KeeperSession(keeper, this.options.claimsFolder));
+    } catch (error) {
+      // Its folder stays, so the next sweep tries again.
+      this.options.warn(
+        `A device of ${this.name} was not released, and will be tried again when the server stops or starts: ${messageOf(error)}`,
+      );
+      await keeper.end();
+      return '';
+    }
+    return keeper.destroy();
+  }
+
+  private machineOf(id: string, device: Device): Machine {
+    this.devices.set(id, device);
+    return {
+      id,
+      device,
+      accelerator: null,
+      image: null,
+      replyTimeoutMs: REPLY_MS,
+      lost: device.lost,
+      onStream: () => {},
+      freeze: () => device.freeze(),
+      thaw: () => device.thaw(),
+    };
+  }
+}

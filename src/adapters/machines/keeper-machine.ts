@@ -1,0 +1,131 @@
+import { dirname } from 'node:path';
+import { z } from 'zod';
+import { type Machine, NoRoom, type Saved } from '../../actors/host/machine.js';
+import { Guest } from '../../plugin/guest.js';
+import { AbortScope, unlessAborted } from '../../protocol/abort.js';
+import { messageOf } from '../../protocol/errors.js';
+import { GUEST_BUSYBOX } from '../../protocol/guest-services.js';
+import type { Link } from '../../protocol/link.js';
+import { isNearlyFull } from '../host/free-space.js';
+import { type Accept, MAX_STREAMS } from '../link/mux.js';
+import type { Driver } from './driver.js';
+import { shakeHands } from './handshake.js';
+import type { Keeper } from './keeper.js';
+import { type MachineRecord, writeRecord } from './machine-record.js';
+import type { SnapshotFolders } from './snapshot-folders.js';
+import { usageUnder } from './usage.js';
+import { MachineMonitor } from './machine-monitor.js';
+import { workProbe } from './work-probe.js';
+
+/** From Node, from `cp` or from QEMU. */
+const DISK_FULL = /ENOSPC|EDQUOT|No space left on device/;
+
+/** Emulation is some ten times slower. */
+export function replyTimeoutFor(accelerator: string | null): number {
+  return accelerator === 'tcg' ? 120_000 : 30_000;
+}
+
+/** The share of a guest's time to answer for which a checkpoint waits on its disk. */
+const FLUSH_SHARE = 1 / 6;
+
+async function flushDisk(guest: Guest, signal: AbortSignal): Promise<void> {
+  using scope = new AbortScope(signal).abortAfter(guest.replyTimeoutMs * FLUSH_SHARE, () => undefined);
+  // What a slow guest has not written is still in its memory, which is saved too.
+  await guest.call('exec', { argv: [GUEST_BUSYBOX, 'sync'] }, z.unknown(), { signal: scope.signal }).catch(() => {});
+}
+
+interface MachineParts {
+  driver: Driver;
+  snapshots: SnapshotFolders;
+  keeper: Keeper;
+  record: MachineRecord;
+  /** Whether it comes from a snapshot. */
+  resumed?: boolean;
+  lostPrograms?: boolean;
+  /** When its link was last made anew, by `performance.now`. */
+  reconnectedAt?: number[];
+}
+
+/** A guest that breaks its link more often than this is given up. */
+const RECONNECTS = { count: 5, withinMs: 60_000 };
+
+async function reconnect(kept: MachineParts, signal: AbortSignal): Promise<Machine> {
+  const recent = (kept.reconnectedAt ?? []).filter((at) => performance.now() - at < RECONNECTS.withinMs);
+  using scope = new AbortScope(signal).abortAfter(
+    replyTimeoutFor(kept.record.accelerator),
+    () => new Error('timed out'),
+  );
+  while (recent.length < RECONNECTS.count && !scope.signal.aborted) {
+    recent.push(performance.now());
+    const again = { ...kept, resumed: true, lostPrograms: false, reconnectedAt: recent };
+    const machine = await connectMachine(again, scope.signal).catch(() => undefined);
+    if (machine) return machine;
+  }
+  throw new Error('The machine does not answer.');
+}
+
+/** Connects to a machine that runs under a keeper. */
+export async function connectMachine(kept: MachineParts, signal: AbortSignal): Promise<Machine & { link: Link }> {
+  const { driver, snapshots, keeper, record, resumed } = kept;
+  const replyTimeoutMs = replyTimeoutFor(record.accelerator);
+  // An adopted or forked guest may connect out before its rig is there to decide.
+  const early: Parameters<Accept>[] = [];
+  let accept: Accept = (service, stream) => {
+    if (early.length < MAX_STREAMS) early.push([service, stream]);
+    else stream.close();
+  };
+  const link = await shakeHands(keeper, { ...record, resumed }, replyTimeoutMs, signal, (...opened) =>
+    accept(...opened),
+  );
+
+  const guest = new Guest(link, replyTimeoutMs);
+  const monitor = new MachineMonitor(driver, keeper, () => guest.call('clock', { time_ms: Date.now() }, z.unknown()));
+  void link.down.then(() => monitor.stop());
+
+  const saver = driver.snapshots;
+  const save =
+    saver &&
+    (async (snapshot: string, roomBytes: number, until: AbortSignal): Promise<Saved> => {
+      try {
+        const folder = await snapshots.create(snapshot);
+        await writeRecord(folder, record);
+        return await monitor.freezing(() => saver.save(keeper, folder, roomBytes, until));
+      } catch (error) {
+        const isFull = DISK_FULL.test(messageOf(error)) || (!until.aborted && isNearlyFull(keeper.folder));
+        throw isFull ? new NoRoom("the host's disk is full") : error;
+      } finally {
+        await unlessAborted(monitor.thaw(), until);
+      }
+    });
+
+  const hostCpuMs = async (): Promise<number> => {
+    const usage = await usageUnder(dirname(keeper.folder), [keeper.id], driver.processesApart?.bind(driver));
+    return usage.get(keeper.id)?.cpuMs ?? 0;
+  };
+
+  return {
+    id: keeper.id,
+    accelerator: record.accelerator,
+    image: record.image,
+    link,
+    lostPrograms: kept.lostPrograms || link.lostPrograms,
+    replyTimeoutMs,
+    lost: link.down.then((fault) => fault ?? 'The machine ended: it crashed, was killed or shut itself down.'),
+    async reconnect(until) {
+      if (monitor.isFrozen) await unlessAborted(driver.thaw(keeper), until);
+      return reconnect(kept, until);
+    },
+    onStream(listener) {
+      accept = listener;
+      for (const [service, stream] of early.splice(0)) listener(service, stream);
+    },
+    stall: () => monitor.stall,
+    probeWork: workProbe({ guest, emulated: record.accelerator === 'tcg', hostCpuMs }),
+    extend: (deadline) => keeper.extend(deadline),
+    freeze: () => monitor.freezing(() => driver.freeze(keeper)),
+    thaw: () => monitor.thaw(),
+    flushDisk: (until) => flushDisk(guest, until),
+    disconnect: () => link.disconnect(),
+    save,
+  };
+}

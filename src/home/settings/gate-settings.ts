@@ -1,0 +1,52 @@
+import { EventEmitter } from 'node:events';
+import { statSync, unwatchFile, watchFile } from 'node:fs';
+import type { GateSettings } from '../../adapters/gate/outside.js';
+import { messageOf } from '../../protocol/errors.js';
+import { inHome, type Places } from '../places.js';
+import { CORE_TABLES } from './settings-schema.js';
+import { Tables } from './settings-tables.js';
+import { TomlFile } from './toml-file.js';
+
+const POLL_MS = 250;
+
+/** `[gate]` as the file has it now. A file that cannot be read leaves the last good settings standing. */
+export class LiveGateSettings implements Disposable {
+  private readonly changes = new EventEmitter();
+  private readonly places: Places;
+  private readonly warn: (message: string) => void;
+  private readonly poll = (): void => void this.current();
+  private settings: GateSettings;
+  private stamp: string | undefined;
+
+  constructor(places: Places, settings: GateSettings, warn: (message: string) => void) {
+    this.places = places;
+    this.settings = settings;
+    this.warn = warn;
+    watchFile(inHome(places, 'settings'), { interval: POLL_MS, persistent: false }, this.poll);
+  }
+
+  current(): GateSettings {
+    try {
+      const stats = statSync(inHome(this.places, 'settings'), { throwIfNoEntry: false });
+      const stamp = `${stats?.ino} ${stats?.size} ${stats?.ctimeMs}`;
+      if (stamp === this.stamp) return this.settings;
+      this.stamp = stamp;
+      this.settings = new TomlFile(inHome(this.places, 'settings')).reading((text) =>
+        new Tables(text).take('gate', CORE_TABLES.gate),
+      );
+      this.changes.emit('change');
+    } catch (error) {
+      this.warn(`The gate keeps its last settings. ${messageOf(error)}`);
+    }
+    return this.settings;
+  }
+
+  onChange(listener: () => void): () => void {
+    this.changes.on('change', listener);
+    return () => this.changes.off('change', listener);
+  }
+
+  [Symbol.dispose](): void {
+    unwatchFile(inHome(this.places, 'settings'), this.poll);
+  }
+}

@@ -1,0 +1,23 @@
+import type { ChildProcessWithoutNullStreams } from 'node:child_process';
+import { endLeashed, spawnLeashed } from '../adapters/host/leash.js';
+import { DataFolders } from '../adapters/plugins/folders.js';
+import { watchFiles } from '../adapters/plugins/watch-files.js';
+import { Rigyard } from '../client/rigyard.js';
+import type { PluginHost } from '../plugin-host/loaded-plugin.js';
+import { inHome, type Places } from '../home/places.js';
+import { VERSION } from './version.js';
+
+export function pluginHost(places: Places, url: string): PluginHost {
+  return {
+    folders: new DataFolders(inHome(places, 'pluginData')),
+    version: VERSION,
+    yard: (token) => new Rigyard({ url, token }),
+    spawn(argv, options, owner) {
+      const child = spawnLeashed(argv, ['pipe', 'pipe', 'pipe'], options);
+      if (owner.aborted) endLeashed(child);
+      owner.addEventListener('abort', () => endLeashed(child));
+      return child as ChildProcessWithoutNullStreams;
+    },
+    watch: watchFiles,
+  };
+}

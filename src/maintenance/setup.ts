@@ -1,0 +1,69 @@
+import { spawnSync } from 'node:child_process';
+import { mkdtemp } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import type { ReportStage } from '../actors/host/machine.js';
+import { choose } from '../actors/rig/supervisor.js';
+import { packageFile } from '../adapters/host/package-files.js';
+import { removeTree } from '../adapters/host/remove-tree.js';
+import { findDaemon } from '../adapters/libvirt/daemon-uri.js';
+import { installLibvirt } from '../adapters/libvirt/installation.js';
+import { TRIAL_PREFIX } from '../adapters/qemu/accelerator.js';
+import { unlessAborted } from '../protocol/abort.js';
+import { requireAvailable, RigyardError } from '../protocol/errors.js';
+import { machineKinds } from '../main/machine-kinds.js';
+import { backendsOf, devicesOf, imagesOf } from '../main/machinery.js';
+import type { Places } from '../home/places.js';
+import type { Settings } from '../home/settings/settings.js';
+
+interface SetupRequest {
+  /** Surfaces or engines. All, if there are none. */
+  surfaces: string[];
+  backend?: string;
+  update?: boolean;
+  report: ReportStage;
+  signal: AbortSignal;
+}
+
+/** Installs what is missing, and builds what a first rig would otherwise wait for. Gives the surfaces' names. */
+export async function setUp(places: Places, settings: Settings, request: SetupRequest): Promise<string[]> {
+  const { report, signal } = request;
+  const phones = devicesOf(places, settings);
+  const names = request.surfaces.map((name) => name.trim().toLowerCase());
+  const checked = names.filter((name) => phones.has(name));
+  // Their makers' licences have to be accepted by a person, so nothing is installed for them.
+  for (const name of checked) {
+    const status = await choose(phones, 'surface', name).check();
+    requireAvailable(status);
+  }
+  const others = names.filter((name) => !phones.has(name));
+  if (checked.length > 0 && others.length === 0) return checked;
+
+  const kinds = machineKinds(settings, others);
+  const { status } = spawnSync(packageFile('scripts/system-packages'), { stdio: ['ignore', 2, 2] });
+  if (status !== 0) throw new RigyardError('unavailable', 'System packages are missing.');
+
+  // Not in the home, where a server that starts meanwhile would sweep a template's machine.
+  const machinesFolder = await mkdtemp(join(tmpdir(), 'rigyard-setup-'));
+  const images = imagesOf(places, settings);
+  const backends = backendsOf(images, places, settings, machinesFolder);
+  const build = async (): Promise<void> => {
+    const backend = choose(backends, 'backend', (request.backend ?? settings.rigs.backend).trim().toLowerCase());
+    if (backend.name === 'libvirt') await installLibvirt(findDaemon(settings.libvirt.uri));
+    if (request.update) {
+      await images.update(
+        kinds.map(({ image }) => image),
+        report,
+      );
+      for (const name of await images.cache.names()) if (name.startsWith(TRIAL_PREFIX)) await images.cache.remove(name);
+    }
+    for (const kind of kinds) await backend.prepare(kind, report);
+  };
+  try {
+    await unlessAborted(build(), signal);
+    return [...new Set(kinds.map(({ surface }) => surface)), ...checked];
+  } finally {
+    for (const backend of backends.values()) for (const id of await backend.list()) await backend.destroy(id);
+    await removeTree(machinesFolder);
+  }
+}

@@ -1,0 +1,84 @@
+// What plugins provide, as the kernel gets it: each call passes through its plugin's ledger.
+import type { PluginHook } from '../../actors/actions/policies.js';
+import type { Action, ActionContext, ActionResult } from '../../plugin/action.js';
+import type { PluginBackend } from '../../plugin/backend.js';
+import type { Surface } from '../../plugin/surface.js';
+import { messageOf, parseInput } from '../../protocol/errors.js';
+import type { Ledger } from '../ledger.js';
+import type { LoadedPlugin } from '../loaded-plugin.js';
+import { ruling } from './shapes.js';
+
+function actionsIn(ledger: Ledger, actions: Record<string, Action> = {}): Record<string, Action> {
+  const accounted = Object.entries(actions).map(([name, action]): [string, Action] => {
+    const account = (context: ActionContext, work: () => Promise<ActionResult>): Promise<ActionResult> =>
+      ledger.call(
+        `the action ${name}`,
+        async () => {
+          const result = await work();
+          if (typeof result?.summary !== 'string') throw new Error('Its run has to give { summary, fields }.');
+          return result;
+        },
+        { cancelled: context.signal },
+      );
+    const run: Action['run'] = (input, context) => account(context, () => action.run(input, context));
+    const own = action.resume?.bind(action);
+    const resume: Action['resume'] = own && ((resumed, context) => account(context, () => own(resumed, context)));
+    return [name, { ...action, run, resume }];
+  });
+  return Object.fromEntries(accounted);
+}
+
+/** Each with the actions that other plugins add to it. */
+export function surfacesOf(plugins: readonly LoadedPlugin[]): Surface[] {
+  return plugins.flatMap(({ provided, ledger }) =>
+    (provided.surfaces ?? []).map((surface): Surface => {
+      const added = plugins.map((other) => actionsIn(other.ledger, other.provided.actions?.[surface.name]));
+      const setUp = surface.setUp?.bind(surface);
+      return {
+        ...surface,
+        actions: Object.assign(actionsIn(ledger, surface.actions), ...added),
+        setUp:
+          setUp && ((context) => ledger.call('setting up a rig', () => setUp(context), { cancelled: context.signal })),
+      };
+    }),
+  );
+}
+
+export function backendsIn({ provided, ledger }: LoadedPlugin): PluginBackend[] {
+  return (provided.backends ?? []).map((backend): PluginBackend => {
+    const what = `the backend ${backend.name}`;
+    const optional = (method: 'freeze' | 'thaw' | 'release'): PluginBackend['freeze'] =>
+      backend[method] && ((machine) => ledger.call(what, () => backend[method]?.(machine)));
+    const broken = (error: unknown) => ({
+      available: false,
+      detail: messageOf(error),
+      fix: `Mend the plugin ${ledger.name}.`,
+    });
+    return {
+      name: backend.name,
+      enclosure: backend.enclosure,
+      check: () => ledger.call(what, () => backend.check()).catch(broken),
+      command: (plan) => ledger.call(what, () => backend.command(plan)),
+      freeze: optional('freeze'),
+      thaw: optional('thaw'),
+      release: optional('release'),
+    };
+  });
+}
+
+/** A policy that has failed to start refuses all that it hooks. */
+export function hooksIn({ provided, ledger }: LoadedPlugin): PluginHook[] {
+  return (provided.hooks ?? []).map((hook) => ({
+    ...hook,
+    plugin: ledger.name,
+    decide: (attempt) =>
+      ledger.call(
+        `its hook on ${attempt.action}`,
+        async () => {
+          if (ledger.failedToStart) throw new Error('The plugin has failed to start.');
+          return parseInput(ruling, await hook.decide(attempt), ['its ruling']);
+        },
+        { mayRefuse: false, cancelled: attempt.signal },
+      ),
+  }));
+}

@@ -1,0 +1,65 @@
+import pLimit from 'p-limit';
+import type { z } from 'zod';
+import { askForHosts, checkAnswer, decideAnswer } from '../../actors/asks/decide.js';
+import { askIn, openAsk, settledAsk } from '../../actors/asks/asking.js';
+import { goneError } from '../../actors/access/permissions.js';
+import { isLive } from '../../actors/rig/rig.js';
+import type { AskInfo, Question } from '../../protocol/asks.js';
+import { authorOf, type Principal } from '../../protocol/principal.js';
+import type { askRequest } from '../../protocol/requests.js';
+import { requireRight } from '../../protocol/rights.js';
+import { type Egress, networkOf } from '../egress/egress.js';
+import type { Rigs } from '../rig/rigs.js';
+
+/** Questions that wait for a person. */
+export class Asks {
+  /** An answer may write to the workspace's stream as well as the rig's, and only the first answer may. */
+  private readonly inTurn = pLimit(1);
+  private readonly rigs: Rigs;
+  private readonly egress: Egress;
+
+  constructor(rigs: Rigs, egress: Egress) {
+    this.rigs = rigs;
+    this.egress = egress;
+  }
+
+  async pending(caller: Principal): Promise<AskInfo[]> {
+    const asks = (await this.rigs.list(caller)).flatMap((rig) => rig.asks);
+    return asks.sort((a, b) => a.asked_at.localeCompare(b.asked_at));
+  }
+
+  /** Null if it asks for hosts that the rig reaches already. */
+  async open(caller: Principal, rigId: string, request: z.output<typeof askRequest>): Promise<AskInfo | null> {
+    const live = await this.rigs.live(caller, rigId);
+    requireRight(caller, 'change_rigs');
+    const { hosts, reason = null, question = '', choices = null } = request;
+    let wanted: Question = { topic: 'question', question, reason, choices, allow: [], person: null };
+    if (hosts) {
+      networkOf(live);
+      const missing = await this.egress.beyond(live.rig, hosts);
+      if (missing.length === 0) return null;
+      wanted = askForHosts(live.rig, missing, reason ?? '');
+    }
+    return (await openAsk(live.mailbox, authorOf(caller), wanted)).ask;
+  }
+
+  /** With a signal, waits until the ask is settled or the signal aborts. */
+  async get(caller: Principal, rigId: string, id: string, signal?: AbortSignal): Promise<AskInfo> {
+    const { rig, live } = await this.rigs.find(caller, rigId);
+    if (!live && signal && isLive(rig.state)) throw goneError(rig);
+    return live && signal ? settledAsk(live.mailbox, id, signal) : askIn(rig, id);
+  }
+
+  answer(caller: Principal, rigId: string, id: string, typed: string[]): Promise<AskInfo> {
+    return this.inTurn(async () => {
+      const { topic, allow, answer } = checkAnswer((await this.rigs.find(caller, rigId)).rig, caller, id, typed);
+      const { mailbox, rig } = await this.rigs.live(caller, rigId);
+      // Before the answer, so that whoever waits for it finds the rules in place.
+      if (topic === 'egress' && (answer === 'always' || answer === 'conversation')) {
+        const scope = { workspace: rig.workspace, conversation: answer === 'always' ? null : rig.conversation };
+        await this.egress.changeShared(caller, scope, (rules) => [...rules, ...allow]);
+      }
+      return askIn(await mailbox.amend((now) => decideAnswer(now, caller, id, typed)), id);
+    });
+  }
+}

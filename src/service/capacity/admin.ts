@@ -1,0 +1,142 @@
+import type { z } from 'zod';
+import { canSee } from '../../actors/access/permissions.js';
+import type { Meter, Reading } from '../../actors/capacity/meter.js';
+import type { Pool } from '../../actors/capacity/pool.js';
+import { agentQuota, quotaNamed } from '../../actors/capacity/quotas.js';
+import type { DeviceBackend, HostReport } from '../../actors/host/machine.js';
+import type { LiveRig } from '../../actors/rig/live-rig.js';
+import type { Snapshots } from '../../actors/snapshots/snapshots.js';
+import type { Workspaces } from '../../actors/workspace/workspaces.js';
+import type { WorkspaceEvent } from '../../events/streams.js';
+import {
+  EVERYONE,
+  type Offer,
+  type Quota,
+  type quotaRequest,
+  type ServerInfo,
+  type UsageInfo,
+} from '../../protocol/admin.js';
+import { RigyardError } from '../../protocol/errors.js';
+import type { Principal } from '../../protocol/principal.js';
+import { may, requireRight } from '../../protocol/rights.js';
+import { isoTime } from '../../protocol/units.js';
+import type { RigAccess } from '../access/rig-access.js';
+import type { PeerCalls } from '../cluster/peer-calls.js';
+
+interface Sources {
+  access: RigAccess;
+  calls: PeerCalls;
+  host: HostReport;
+  devices: ReadonlyMap<string, DeviceBackend>;
+  meter: Meter;
+  lives: () => LiveRig[];
+  workspaces: Workspaces;
+  pool: Pool;
+  snapshots: Snapshots;
+  hostName: string;
+  memoryBudgetBytes: number;
+}
+
+/** The server's state, and each workspace's quotas. */
+export class Admin {
+  private readonly sources: Sources;
+
+  constructor(sources: Sources) {
+    this.sources = sources;
+  }
+
+  /** What this host cannot open, another may. */
+  async offers(): Promise<Offer[]> {
+    const [own, theirs] = await Promise.all([this.sources.host.offers(), this.sources.calls.gather('offers', {})]);
+    const offers = new Map<string, Offer>();
+    for (const offer of [...own, ...theirs.flatMap(({ value }) => value)]) {
+      const kind = JSON.stringify([offer.surface, offer.engine, offer.backend]);
+      const known = offers.get(kind);
+      if (!known || (offer.available && !known.available)) offers.set(kind, offer);
+    }
+    return [...offers.values()];
+  }
+
+  server(caller: Principal): Promise<ServerInfo> {
+    requireRight(caller, 'see_server');
+    return this.sources.host.describe(this.sources.lives().some(({ rig }) => rig.machine?.accelerator === 'tcg'));
+  }
+
+  /** The owner's settings say where it comes from, so an admin can vouch for that file and for no other. */
+  async installBridge(caller: Principal, surface: string, sha256: string): Promise<Offer[]> {
+    requireRight(caller, 'install_bridges');
+    const backend = this.sources.devices.get(surface);
+    if (!backend?.installBridge) throw new RigyardError('not_found', 'Only ios has a bridge.');
+    await backend.installBridge(sha256);
+    const event = { type: 'BridgeInstalled', data: { surface, sha256 } } as const;
+    await this.sources.workspaces.change(caller, caller.workspace, () => event);
+    return (await this.sources.host.offers()).filter((offer) => offer.surface === surface);
+  }
+
+  /** Of this host's rigs that the caller can see. */
+  async rigUsage(caller: Principal): Promise<UsageInfo['rigs']> {
+    const seen = (await this.sources.meter.read()).rigs.filter((rig) => this.sources.access.sees(caller, rig));
+    return seen.map(({ id, cpuPercent, memoryBytes }) => ({ id, cpu_percent: cpuPercent, used_bytes: memoryBytes }));
+  }
+
+  /** Of the rigs that the caller can see. All but their list is of this host alone. */
+  async usage(caller: Principal): Promise<UsageInfo> {
+    requireRight(caller, 'see_server');
+    const { meter, pool, snapshots, calls, hostName, memoryBudgetBytes } = this.sources;
+    const now = await meter.read();
+    const seen = ({ rigs }: Reading): Reading['rigs'] => rigs.filter((rig) => this.sources.access.sees(caller, rig));
+    return {
+      host: hostName,
+      memory_budget_bytes: memoryBudgetBytes,
+      pool: pool.usage,
+      snapshots: await snapshots.usage(),
+      rigs: [
+        ...(await this.rigUsage(caller)),
+        ...(await calls.gather('usage', { caller })).flatMap(({ value }) => value),
+      ],
+      samples: [...new Set([...meter.samples, now])].map((reading) => ({
+        at: isoTime(reading.at),
+        used_bytes: seen(reading).reduce((sum, rig) => sum + rig.memoryBytes, 0),
+        reserved_bytes: seen(reading).reduce((sum, rig) => sum + rig.reservedBytes, 0),
+      })),
+    };
+  }
+
+  /** An admin gets all of them, and anyone else those that may bind them. */
+  async quotas(caller: Principal, workspace: string): Promise<Quota[]> {
+    if (!canSee(caller, { workspace, conversation: caller.conversation }))
+      throw new RigyardError('forbidden', 'This token cannot see that workspace.');
+    const { quotas } = await this.sources.workspaces.get(workspace);
+    if (may(caller, 'see_server')) return quotas;
+    const { name, person } = caller;
+    const ofAgent = person === null ? undefined : agentQuota(quotas, name, person);
+    return [ofAgent, quotaNamed(quotas, person ?? name), quotaNamed(quotas, EVERYONE)].flatMap((each) => each ?? []);
+  }
+
+  setQuota(
+    caller: Principal,
+    workspace: string,
+    name: string,
+    { rigs, memory }: z.output<typeof quotaRequest>,
+  ): Promise<Quota[]> {
+    const data = { name, rigs: rigs ?? null, memory_bytes: memory ?? null };
+    return this.changeQuotas(caller, workspace, () => ({ type: 'QuotaSet', data }));
+  }
+
+  removeQuota(caller: Principal, workspace: string, name: string): Promise<Quota[]> {
+    return this.changeQuotas(caller, workspace, (quotas) => {
+      if (quotaNamed(quotas, name)) return { type: 'QuotaRemoved', data: { name } };
+      throw new RigyardError('not_found', `${name} has no quota. \`rigyard quota ls\` lists them.`);
+    });
+  }
+
+  private async changeQuotas(
+    caller: Principal,
+    workspace: string,
+    decide: (quotas: Quota[]) => WorkspaceEvent,
+  ): Promise<Quota[]> {
+    requireRight(caller, 'set_quotas', workspace);
+    await this.sources.workspaces.change(caller, workspace, ({ quotas }) => decide(quotas));
+    return this.quotas(caller, workspace);
+  }
+}

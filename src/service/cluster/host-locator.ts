@@ -1,0 +1,59 @@
+import type { Rig } from '../../actors/rig/rig.js';
+import type { Core, Supervisor } from '../../actors/rig/supervisor.js';
+import type { KeptCheckpoints } from '../../actors/snapshots/kept-checkpoints.js';
+import type { RigSpec } from '../../events/rig.js';
+import { rigStream } from '../../events/streams.js';
+import type { Projector } from '../../projections/projector.js';
+import type { Rescues } from '../rescues/rescues.js';
+
+interface Sources {
+  core: Core;
+  supervisor: Supervisor;
+  rigs: Projector<readonly Rig[]>;
+  kept: KeptCheckpoints;
+  rescues: Rescues;
+}
+
+/** Which other host should answer for something. Undefined if this one can, or if that one is gone. */
+export class HostLocator {
+  private readonly sources: Sources;
+
+  constructor(sources: Sources) {
+    this.sources = sources;
+  }
+
+  /** Any host answers for a rig that is over, unless its recording is wanted, and lies in a home. */
+  async ofRig(id: string, needsBlobs: boolean): Promise<string | undefined> {
+    const { core, supervisor, rigs } = this.sources;
+    if (supervisor.get(id) || !core.lease.isShared) return undefined;
+    const isIt = (rig: Rig): boolean => rig.id === id;
+    const live = rigs.latest.find(isIt) ?? (await rigs.read()).find(isIt);
+    if (live) return this.other(live.spec.host.id);
+    if (!needsBlobs) return undefined;
+    const [first] = await core.store.readStream(rigStream(id), 0, 1);
+    const host = await this.other((first?.data as RigSpec | undefined)?.host.id);
+    const shared = host && core.lease.card.sharesBlobs && (await core.lease.find(host))?.sharesBlobs;
+    return shared ? undefined : host;
+  }
+
+  /** `id` is a rescue's, or that of the rig which it is from. */
+  async ofRescue(id: string): Promise<string | undefined> {
+    const { core, supervisor, rescues } = this.sources;
+    return core.lease.isShared && !supervisor.get(id) ? this.other(await rescues.hostOf(id)) : undefined;
+  }
+
+  async ofCheckpoint(id: string): Promise<string | undefined> {
+    const { core, rigs, kept } = this.sources;
+    if (!core.lease.isShared) return undefined;
+    const isIt = ({ checkpoint_id }: { checkpoint_id: string }): boolean => checkpoint_id === id;
+    const source =
+      (await rigs.read()).find(({ checkpoints }) => checkpoints.some(isIt)) ?? (await kept.all()).find(isIt)?.heritage;
+    return this.other(source?.spec.host.id);
+  }
+
+  private async other(host: string | undefined): Promise<string | undefined> {
+    const { lease } = this.sources.core;
+    if (host === undefined || host === lease.id) return undefined;
+    return (await lease.find(host))?.state === 'up' ? host : undefined;
+  }
+}

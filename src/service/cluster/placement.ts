@@ -1,0 +1,132 @@
+import type { z } from 'zod';
+import { Elsewhere } from '../../actors/capacity/admission.js';
+import { bytesOn, hostsOf } from '../../actors/cluster/claims.js';
+import { HostUnreachable } from '../../actors/cluster/peers.js';
+import { isHeard, type ClusterHost } from '../../actors/cluster/roster.js';
+import type { Core } from '../../actors/rig/supervisor.js';
+import type { Workspaces } from '../../actors/workspace/workspaces.js';
+import { Outage } from '../../events/store/store.js';
+import { RigyardError } from '../../protocol/errors.js';
+import { DEFAULT_WORKSPACE, type Principal } from '../../protocol/principal.js';
+import type { openRequest } from '../../protocol/requests.js';
+import type { RigStatus } from '../../protocol/rig.js';
+import { type Opener, requireOwnConversation } from '../rig/opener.js';
+import type { RigPolicy } from '../rig/rig-policy.js';
+import type { PeerCalls } from './peer-calls.js';
+
+type Request = z.output<typeof openRequest>;
+
+interface Sources {
+  core: Core;
+  workspaces: Workspaces;
+  policy: RigPolicy;
+  opener: Opener;
+  calls: PeerCalls;
+}
+
+/** Chooses the host of a new rig. It goes by what it last heard; that host's claim decides. */
+export class Placement {
+  private readonly sources: Sources;
+
+  constructor(sources: Sources) {
+    this.sources = sources;
+  }
+
+  async open(caller: Principal, request: Request): Promise<RigStatus> {
+    const conversation = request.conversation ?? caller.conversation;
+    requireOwnConversation(caller, conversation);
+    const { homes, others } = await this.candidates(caller, request, conversation);
+    const left = [...homes, ...others];
+    const refusals = new Map<string, RigyardError>();
+    for (let host = left.shift(), redirects = 0; host !== undefined; host = left.shift()) {
+      try {
+        return await this.sources.calls.on(host, 'open', {
+          caller,
+          request,
+          among: left.filter((id) => !refusals.has(id)),
+        });
+      } catch (error) {
+        if (error instanceof Elsewhere) {
+          // The rig that it was sent after may have closed meanwhile, so the first host keeps its turn.
+          if (refusals.has(error.host) || ++redirects > 10)
+            throw (
+              refusals.get(error.host) ??
+              new RigyardError('busy', 'Rigs of this conversation come and go too fast. Try again.')
+            );
+          homes.push(error.host);
+          left.splice(0, left.length, error.host, host, ...left.filter((id) => id !== error.host));
+        } else if (error instanceof RigyardError && mayGoElsewhere(error, homes.includes(host), request))
+          refusals.set(host, error);
+        else throw error;
+      }
+    }
+    const all = [...refusals.values()];
+    throw (
+      all.find(({ code }) => code === 'memory_short') ??
+      all[0] ??
+      new RigyardError(
+        'unavailable',
+        'Every host that could run this rig is draining or down. `rigyard host ls` lists them, and `rigyard host resume` ends a drain.',
+      )
+    );
+  }
+
+  /** The hosts of its conversation, and then the others: this one if it has room, and else the one with most. */
+  private async candidates(
+    caller: Principal,
+    request: Request,
+    conversation: string | null,
+  ): Promise<Record<'homes' | 'others', string[]>> {
+    const { core, workspaces } = this.sources;
+    const { lease, claims, surfaces } = core;
+    const [members, held, { drained }] = await Promise.all([
+      lease.refresh(),
+      claims.all(),
+      workspaces.get(DEFAULT_WORKSPACE),
+    ]);
+    const able = this.able(caller, request, members);
+    const together = hostsOf({ workspace: caller.workspace, conversation }, held);
+    const bytes = request.memory ?? surfaces.get(request.surface)?.memoryBytes ?? 0;
+    const rank = ({ id, memoryBudgetBytes }: ClusterHost): number => {
+      const free = memoryBudgetBytes - bytesOn(id, held);
+      return id === lease.id && free >= bytes ? Number.MAX_SAFE_INTEGER : free;
+    };
+    const takesNew = (each: ClusterHost): boolean =>
+      !drained.includes(each.id) && (each.id === lease.id || (isHeard(each) && !each.onDemand));
+    const ids = (hosts: ClusterHost[]): string[] => hosts.sort((a, b) => rank(b) - rank(a)).map(({ id }) => id);
+    const open = able.filter((each) => together.includes(each.id) || takesNew(each));
+    const holder = members.length > 1 ? await this.sources.opener.holderOfMachine(caller, request) : undefined;
+    const chosen = open.some(({ id }) => id === holder) ? open.filter(({ id }) => id === holder) : open;
+    return {
+      homes: ids(chosen.filter(({ id }) => together.includes(id))),
+      others: ids(chosen.filter(({ id }) => !together.includes(id))),
+    };
+  }
+
+  /** If no host has what is asked for, this one says what it lacks. */
+  private able(caller: Principal, request: Request, members: readonly ClusterHost[]): ClusterHost[] {
+    const { core, policy } = this.sources;
+    const { id, card } = core.lease;
+    const backend = core.devices.has(request.surface) ? request.surface : request.backend;
+    // A folder, a port or a shell of the host is one of the machine that was asked.
+    const isBound =
+      Boolean(request.worktree ?? caller.worktree) ||
+      [...(request.host_ports ?? []), ...caller.host_ports].length > 0 ||
+      core.backends.get(backend ?? policy.defaultBackend)?.enclosure === 'none';
+    const able = members.filter(
+      (each) =>
+        (each.state === 'up' || each.id === id) &&
+        each.surfaces.includes(request.surface) &&
+        (!backend || each.backends.includes(backend)) &&
+        (!isBound || each.machine === card.machine),
+    );
+    return able.length > 0 ? able : members.filter((each) => each.id === id);
+  }
+}
+
+/** A conversation is split only for what its host does not have at all. */
+function mayGoElsewhere(error: RigyardError, isHome: boolean, { device }: Request): boolean {
+  if (error instanceof HostUnreachable && error.sent) return false;
+  if (error instanceof Outage || error.code === 'memory_short') return !isHome;
+  return error.code === 'unavailable' || (error.code === 'not_found' && Boolean(device));
+}

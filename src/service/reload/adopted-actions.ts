@@ -1,0 +1,140 @@
+import type { Chokepoint, Resumption } from '../../actors/rig/chokepoint.js';
+import type { LiveRig } from '../../actors/rig/live-rig.js';
+import { goneError } from '../../actors/access/permissions.js';
+import type { Log } from '../../actors/host/machine.js';
+import type { Supervisor } from '../../actors/rig/supervisor.js';
+import { HandedOver } from '../../actors/actions/suspension.js';
+import type { ActionIo } from '../../plugin/action.js';
+import { AbortScope, unlessAborted } from '../../protocol/abort.js';
+import type { ActionReply } from '../../protocol/action.js';
+import { asRigyardError, errnoOf, RigyardError } from '../../protocol/errors.js';
+import { bytesOf, DATA_CHANNEL, type LinkStream, STDERR_CHANNEL } from '../../protocol/link.js';
+import type { Rigs } from '../rig/rigs.js';
+import type { Sessions } from '../access/sessions.js';
+import type { OfferedAction, Predecessor } from './predecessor.js';
+import { type ActionOffer, type Report, sendValue } from './wire.js';
+
+/** If a predecessor dies, so may this server in a moment, and a command outlasts that. Otherwise its caller has hung up. */
+const HANG_UP_MS = 2000;
+
+interface Parts {
+  chokepoint: Chokepoint;
+  supervisor: Supervisor;
+  rigs: Rigs;
+  sessions: Sessions;
+  log: Log;
+}
+
+function ioOver(stream: LinkStream, report: (report: Report) => void): ActionIo {
+  return {
+    input: bytesOf(stream),
+    announce: ({ mode }) => report({ type: 'announce', mode }),
+    output(channel, bytes, signal) {
+      // With the stream gone, the action is about to be cancelled.
+      const sent = stream.send(bytes, channel === 'stderr' ? STDERR_CHANNEL : DATA_CHANNEL).catch(() => {});
+      return unlessAborted(sent, signal);
+    },
+  };
+}
+
+/** The actions that earlier servers began or were asked for, and that this one runs to their ends. */
+export class AdoptedActions {
+  private readonly parts: Parts;
+  private readonly predecessors: readonly Predecessor[];
+  /** The running actions whose callers still wait, by id. */
+  private readonly awaited: ReadonlySet<string>;
+  private markOpen = (): void => {};
+  private readonly opened = new Promise<void>((resolve) => (this.markOpen = resolve));
+  private replies = 0;
+
+  constructor(parts: Parts, predecessors: readonly Predecessor[]) {
+    this.parts = parts;
+    this.predecessors = predecessors;
+    const works = predecessors.flatMap(({ offered }) => offered.map(({ offer }) => offer.work));
+    this.awaited = new Set(works.flatMap((work) => ('suspension' in work ? work.suspension.actionId : [])));
+  }
+
+  /** Whether a predecessor has yet to read the last about one of its actions. */
+  get isReplying(): boolean {
+    return this.replies > 0;
+  }
+
+  /** Those of a rig's running actions that `resumeAll` goes on with. */
+  resumedIn(live: LiveRig): string[] {
+    const { chokepoint } = this.parts;
+    return Object.keys(live.rig.actions).filter((id) => this.awaited.has(id) || chokepoint.outlivesCaller(live, id));
+  }
+
+  resumeAll(): void {
+    const { chokepoint, supervisor, log } = this.parts;
+    for (const live of supervisor.all()) {
+      for (const id of this.resumedIn(live).filter((each) => !this.awaited.has(each))) {
+        chokepoint.resumeOrphan(live, id).catch((err: unknown) => {
+          if (errnoOf(err) === 'internal') log.error({ err, rig: live.rig.id }, 'An action was not taken up');
+        });
+      }
+    }
+    for (const predecessor of this.predecessors) predecessor.onOffer((action) => void this.serve(action));
+  }
+
+  /** Actions that had not begun wait for this, as any request does, since the policies have to start first. */
+  open(): void {
+    this.markOpen();
+  }
+
+  private async serve({ offer, stream, cancelled }: OfferedAction): Promise<void> {
+    const { sessions, log } = this.parts;
+    // If the predecessor has gone, the action learns of it by its signal.
+    const report = (value: Report): void => void sendValue(stream, value).catch(() => {});
+    const closed = new Promise((resolve) =>
+      stream.closed.aborted ? resolve(undefined) : stream.closed.addEventListener('abort', resolve),
+    );
+    using scope = new AbortScope(cancelled);
+    void closed.then(() =>
+      setTimeout(() => scope.abort(new RigyardError('cancelled', 'The caller hung up.')), HANG_UP_MS).unref(),
+    );
+    let tokenEnded: unknown;
+    const endWithToken = (error: unknown): void => {
+      if (errnoOf(error) !== 'reloading') scope.abort((tokenEnded = error));
+    };
+    using _watch = sessions.watch(offer.session, endWithToken);
+    const failure = (error: unknown): Report => {
+      const known = asRigyardError(tokenEnded ?? error);
+      if (known.code === 'internal') log.error({ err: known.cause ?? known }, 'A request failed');
+      return { type: 'problem', problem: known.toProblem() };
+    };
+
+    this.replies++;
+    const last = await this.run(offer, {
+      signal: scope.signal,
+      io: offer.streams ? ioOver(stream, report) : undefined,
+      attended: offer.attended,
+      watchUrl: offer.watchUrl,
+      follows: true,
+      onStarted: (actionId) => report({ type: 'started', actionId }),
+      onProgress: (text) => report({ type: 'progress', text }),
+      onInputWanted: (fromByte) => report({ type: 'input_wanted', fromByte }),
+    }).then(
+      (reply): Report => (tokenEnded ? failure(tokenEnded) : { type: 'reply', reply }),
+      (error: unknown): Report =>
+        error instanceof HandedOver ? { type: 'handed_over', suspension: error.suspension } : failure(error),
+    );
+    // A plugin's fields may hold what only JSON can be made of.
+    await sendValue(stream, last).catch(() => stream.closed.aborted || report(JSON.parse(JSON.stringify(last))));
+    await closed;
+    this.replies--;
+  }
+
+  private async run({ session: { caller }, rig, work }: ActionOffer, options: Resumption): Promise<ActionReply> {
+    const { chokepoint, supervisor, rigs } = this.parts;
+    if ('suspension' in work) {
+      const live = supervisor.get(rig);
+      if (!live) throw goneError((await rigs.find(caller, rig)).rig);
+      return chokepoint.resume(live, caller, work.suspension, options);
+    }
+    await this.opened;
+    chokepoint.underWay.leaving.throwIfAborted();
+    options.onInputWanted?.(0);
+    return rigs.act(caller, rig, work.request, options);
+  }
+}

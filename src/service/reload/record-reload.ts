@@ -1,0 +1,36 @@
+import { isLive, type Rig } from '../../actors/rig/rig.js';
+import type { Workspaces } from '../../actors/workspace/workspaces.js';
+import { RigyardError } from '../../protocol/errors.js';
+import type { PluginDescription } from '../../protocol/plugins.js';
+import { DEFAULT_WORKSPACE, type Principal } from '../../protocol/principal.js';
+import type { CustomImages } from '../images/images.js';
+import type { Plugins } from '../../plugin-host/plugins.js';
+
+interface Sources {
+  workspaces: Workspaces;
+  images: CustomImages;
+  plugins: Plugins;
+  rigs: () => Rig[];
+}
+
+const machineryOf = (plugins: readonly PluginDescription[]): string[] =>
+  plugins.flatMap(({ surfaces, backends }) => [...surfaces.map(({ name }) => name), ...backends]);
+
+export async function noteReload(
+  sources: Sources,
+  caller: Principal,
+  next: readonly PluginDescription[],
+): Promise<void> {
+  const { workspaces, images, plugins, rigs } = sources;
+  if (images.tasks.busy) throw new RigyardError('busy', 'A pull or an import is under way. Reload when it has ended.');
+  const lost = machineryOf(plugins.all.map(({ description }) => description)).filter(
+    (name) => !machineryOf(next).includes(name),
+  );
+  for (const { id, state, spec } of rigs()) {
+    const needed = [spec.surface, spec.backend].find((name) => lost.includes(name));
+    if (needed && isLive(state))
+      throw new RigyardError('busy', `${id} needs ${needed}, which no plugin would provide any more. Close it first.`);
+  }
+  const event = { type: 'ServerReloaded', data: { plugins: next.map(({ name }) => name) } } as const;
+  await workspaces.change(caller, DEFAULT_WORKSPACE, () => event);
+}

@@ -1,0 +1,20 @@
+import type { RigCheckpoint } from '../../actors/rig/affairs.js';
+import type { KeptCheckpoint } from '../../actors/snapshots/heritage.js';
+import type { Rig } from '../../actors/rig/rig.js';
+import type { CheckpointInfo } from '../../protocol/checkpoints.js';
+
+type Of = Pick<Rig, 'id' | 'workspace' | 'conversation'> & { spec: Pick<Rig['spec'], 'surface' | 'engine'> };
+
+export function checkpointInfoOf(
+  { id: rig, workspace, conversation, spec: { surface, engine } }: Of,
+  { checkpoint_id: id, name, version, made_by, made_at, bytes }: RigCheckpoint,
+): CheckpointInfo {
+  const unkept = { kept_by: null, expires_at: null, starting_point: false };
+  return { id, name, rig, version, surface, engine, workspace, conversation, made_by, made_at, bytes, ...unkept };
+}
+
+export function keptInfoOf(kept: KeptCheckpoint): CheckpointInfo {
+  const { heritage, kept_by, expires_at, starting_point } = kept;
+  const info = checkpointInfoOf({ ...kept, id: heritage.rig, spec: heritage.spec }, kept);
+  return { ...info, kept_by, expires_at, starting_point };
+}

@@ -1,0 +1,78 @@
+import { randomBytes } from 'node:crypto';
+import type { z } from 'zod';
+import type { OpenOrder } from '../../actors/capacity/admission.js';
+import type { KeptCheckpoint } from '../../actors/snapshots/heritage.js';
+import type { Origin } from '../../events/rig.js';
+import type { Heritage } from '../../events/snapshots.js';
+import { authorOf, type Principal, sameAuthor } from '../../protocol/principal.js';
+import type { openRequest } from '../../protocol/requests.js';
+import { may } from '../../protocol/rights.js';
+import { grantedWorktree, isGrantedFolder } from '../access/worktree-grant.js';
+
+/** A snapshot, and what its rig hands down with it. `name` is the checkpoint's. */
+export interface Source {
+  heritage: Heritage;
+  snapshot: string;
+  version: number;
+  name: string | null;
+}
+
+type Spec = Omit<OpenOrder['spec'], 'slot' | 'recorded'>;
+
+/** No rig has had it, so an agent that names it gets that fork or hears that it is gone. */
+export const freshSlot = (): string => `fork-${randomBytes(3).toString('hex')}`;
+
+function originOf({ heritage: { rig, family, agent_opened, hands }, snapshot, version, name }: Source): Origin {
+  return { rig, version, checkpoint: name, starting_point: false, snapshot, family, agent_opened, hands };
+}
+
+/**
+ * A copy of a live rig reaches what that does. It gets credentials as its own opener would: a person's own, and for an
+ * agent only those for repositories that it was given. To fork a rig is no way to the grant of its folder.
+ */
+export function forkSpec(caller: Principal, source: Source, worktreeRoots: readonly string[]): Spec {
+  const {
+    spec,
+    hands: [opener],
+  } = source.heritage;
+  const isOwn = caller.kind === 'person' || (opener !== undefined && sameAuthor(opener, authorOf(caller)));
+  const repositories = spec.repositories.filter((url) => isOwn || caller.repositories.includes(url));
+  const isLent = spec.worktree !== null && !isGrantedFolder(caller, spec.worktree, worktreeRoots);
+  const folder_lent_by = isLent ? (spec.folder_lent_by ?? opener) : undefined;
+  return { ...spec, repositories, folder_lent_by, origin: originOf(source) };
+}
+
+/** What the owner granted of the host was for that rig. Whoever opens a kept checkpoint needs their own grant. */
+export async function reopenedSpec(
+  caller: Principal,
+  kept: KeptCheckpoint,
+  worktreeRoots: readonly string[],
+): Promise<Spec> {
+  const spec = forkSpec(caller, kept, worktreeRoots);
+  const worktree = spec.worktree && (await grantedWorktree(caller, spec.worktree, worktreeRoots).catch(() => null));
+  const granted = may(caller, 'grant_host') ? {} : { include: undefined, host_ports: [] };
+  return { ...spec, worktree, folder_lent_by: undefined, ...granted };
+}
+
+/** A request that names a machine other than the starting point's gets that, from its image. */
+export function fitsStartingPoint(
+  { heritage: { spec } }: KeptCheckpoint,
+  request: z.output<typeof openRequest>,
+): boolean {
+  const { fresh, image, backend, memory } = request;
+  return (
+    !fresh &&
+    !image &&
+    (backend ?? spec.backend) === spec.backend &&
+    (memory ?? spec.memory_bytes) === spec.memory_bytes
+  );
+}
+
+/** A new rig as it was asked for, but with the starting point's machine, rules and marks. */
+export function startingSpec(asked: OpenOrder['spec'], kept: KeptCheckpoint): OpenOrder['spec'] {
+  const { backend, enclosure, image, memory_bytes, allow, worktree } = kept.heritage.spec;
+  const origin: Origin = { ...originOf(kept), starting_point: true, family: null };
+  if (asked.worktree ?? asked.local_worktree ?? asked.repository)
+    origin.held_project = asked.worktree !== null && asked.worktree === worktree ? 'same' : 'other';
+  return { ...asked, backend, enclosure, image, memory_bytes, allow: [...new Set([...allow, ...asked.allow])], origin };
+}
