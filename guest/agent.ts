@@ -7,6 +7,7 @@ import { driver } from './drivers.js';
 import { startEgress } from './egress.js';
 import { exec } from './exec.js';
 import { fileServices } from './files.js';
+import { areProgramsFrozen, untilThawed } from './freezer.js';
 import { identityServices, onHost, ownKernel } from './identity.js';
 import { jobServices } from './jobs.js';
 import { LastingStream, lastingServices } from './lasting-streams.js';
@@ -44,6 +45,8 @@ async function serve(name: string, opened: LinkStream): Promise<void> {
     const service = services[name as GuestService] as Service<never>;
     const request = (await opened.readMessage()) as { lasting?: string } | null;
     if (request?.lasting) stream = new LastingStream(request.lasting, opened);
+    // A command that started now would be in the snapshot, and not be frozen.
+    if (areProgramsFrozen() && !Object.hasOwn(identityServices, name)) await untilThawed();
     const reply = await service(request as never, stream);
     if (reply !== undefined) await stream.sendMessage(reply);
     await stream.end();

@@ -1,5 +1,6 @@
 import { closeSync, openSync, readFileSync, writeFileSync } from 'node:fs';
 import { dirname } from 'node:path';
+import { freezePrograms, thawPrograms } from './freezer.js';
 import { abandonLastingStreams } from './lasting-streams.js';
 import { restarted } from './restart.js';
 import type { Services } from './service.js';
@@ -47,7 +48,7 @@ function rename({ machine_id, hostname }: NonNullable<typeof named>): void {
   }
 }
 
-export const identityServices: Services<'hello' | 'clock'> = {
+export const identityServices: Services<'hello' | 'freeze' | 'clock'> = {
   /** Guests restored from one snapshot are identical until this has run. */
   hello(request) {
     clearTimeout(forsaken);
@@ -64,11 +65,17 @@ export const identityServices: Services<'hello' | 'clock'> = {
     if (lost_programs) named = { machine_id: request.machine_id, hostname: request.hostname };
     // A server that adopts this machine greets it again, and must not undo what its user has changed.
     if (!onHost && named?.machine_id !== request.machine_id) rename(request);
-    return { lost_programs };
+    return { lost_programs, thawed_programs: thawPrograms() };
+  },
+
+  freeze() {
+    if (ownKernel) freezePrograms();
+    return {};
   },
 
   clock(request) {
     if (ownKernel) setClock(request.time_ms);
+    thawPrograms();
     return {};
   },
 };

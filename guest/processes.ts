@@ -6,6 +6,7 @@ import { errnoOf } from '../src/protocol/errors.js';
 import type { Command } from '../src/protocol/guest-services.js';
 import { LinkError } from '../src/protocol/link.js';
 import type { Shortage } from '../src/protocol/shortages.js';
+import { freezeNewProcess } from './freezer.js';
 import { defaults, onHost, ownKernel } from './identity.js';
 import { watchShortages, withRoomToStart } from './shortage.js';
 
@@ -46,7 +47,9 @@ export function spawnUnshielded(program: string, args: readonly string[], option
   shieldFromOom(false);
   try {
     const child = withRoomToStart(() => spawn(program, args, options));
-    if (child.pid !== undefined) startedSessions.set(child.pid, 'driver');
+    if (child.pid === undefined) return child;
+    startedSessions.set(child.pid, 'driver');
+    freezeNewProcess(child.pid);
     return child;
   } finally {
     shieldFromOom(true);

@@ -1,6 +1,7 @@
 import { existsSync, openSync, readSync, statfsSync, writeFileSync } from 'node:fs';
 import { access } from 'node:fs/promises';
 import type { Shortage } from '../src/protocol/shortages.js';
+import { areProgramsFrozen } from './freezer.js';
 import { onHost, ownKernel } from './identity.js';
 
 /** `init.sh` makes these cgroups. The agent lives in the first, and so all that it starts does. */
@@ -42,7 +43,8 @@ function isCrowded(): boolean {
 
 /** When the rig's processes are used up, a few more start apart from them, so that a command can still end the others. */
 export function withRoomToStart<T>(start: () => T): T {
-  if (!isCrowded()) return start();
+  // An agent that entered a frozen cgroup could never thaw it.
+  if (areProgramsFrozen() || !isCrowded()) return start();
   writeFileSync(`${RESCUE}/cgroup.procs`, '0');
   try {
     return start();

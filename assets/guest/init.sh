@@ -35,6 +35,18 @@ else
   if [ $((major * 100 + minor)) -ge 514 ]; then ulimit -u 4096 2>/dev/null; fi
 fi
 
+# Only Debian's own build of OpenSSL reads this link. An image that chooses its providers or its generator keeps them.
+link=/usr/lib/ssl/openssl.cnf
+stock=/etc/ssl/openssl.cnf
+ours=/.rigyard/agent/openssl.cnf
+if [ $kind = vm ] && [ "$($box readlink $link)" = $stock ] &&
+  $box grep -qx 'default = default_sect' $stock && ! $box grep -qE '^ *(activate|random|nodejs_conf) *=' $stock &&
+  OPENSSL_CONF=$ours /usr/bin/openssl rand 1 >/dev/null; then
+  # The diversion keeps an upgrade of the package from putting its own link back.
+  PATH=/usr/sbin:/usr/bin:/sbin:/bin dpkg-divert --quiet --local --no-rename $link
+  $box ln -sf $ours $link
+fi
+
 run="$tools/lib/loader --inhibit-cache --library-path $tools/lib"
 
 # Without the rules there is no route either, so that a connection fails at once.

@@ -1,6 +1,6 @@
 #!/bin/sh
 # Turns unpacked Debian packages, as a tar on stdin, into what every guest boots with:
-# OUT/kernel, OUT/initrd, and OUT/disk, which holds the agent's runtime and the kernel's modules.
+# OUT/kernel, OUT/initrd, and OUT/disk, which holds the agent's runtime, the kernel's modules and two libraries for randomness.
 # OUT/contents tells one build from another.
 # Usage: build-kit.sh OUT
 set -eu
@@ -33,6 +33,18 @@ cp -L "$loader" "$tools/lib/loader"
 cp -L "$libs/libpthread.so.0" "$libs/libdl.so.2" "$tools/lib/"
 cp "$busybox" "$tools/bin/busybox"
 ln -s busybox "$tools/bin/modprobe"
+
+# The kit's own compiler makes these, so neither the host nor an image needs one.
+# They name no C library, and so use that of whichever program loads them.
+from_kit="$loader --inhibit-cache --library-path $libs"
+triplet=$(basename "$libs")
+for name in openssl-random browser-random; do
+  $from_kit "$src/usr/libexec/gcc/$triplet"/*/cc1 -quiet -O2 -fPIC -nostdinc \
+    -isystem "$src/usr/lib/gcc/$triplet"/*/include -isystem "$src/usr/include/$triplet" -isystem "$src/usr/include" \
+    "$here/$name.c" -o "$src/$name.s"
+  $from_kit "$src/usr/bin/$triplet-as" "$src/$name.s" -o "$src/$name.o"
+  $from_kit "$src/usr/bin/$triplet-ld.bfd" -shared -s "$src/$name.o" -o "$tools/lib/$name.so"
+done
 
 # Debian's Node reads some built-in modules from /usr/share/nodejs, and aborts without them.
 # Point it at our copies instead, by a path of the same length.

@@ -73,6 +73,7 @@ export const LIFECYCLE_EVENTS = {
       device: z.object({ name: z.string(), freezes: z.boolean() }).optional(),
       can_save: z.literal(true).optional(),
       notes: z.array(z.string()),
+      copied_programs: z.array(z.string()).optional(),
     })
     .describe("The rig's machine runs"),
   RigRewound: z

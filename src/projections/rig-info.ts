@@ -42,6 +42,7 @@ export function rigInfoOf(rig: Rig): RigStatus {
     asks: pendingAsks(rig).map(({ id }) => askIn(rig, id)),
     forwards: rig.forwards.map(({ version: _version, ...forward }) => forward),
     notes: machine?.notes ?? [],
+    copied_programs: machine?.copied_programs ?? [],
     controller: control && { name: control.holder.name, kind: control.holder.kind },
     running_actions: Object.entries(rig.actions).map(([action_id, running]) => ({ action_id, ...running })),
     opened_by: rig.openedBy,

@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { duration, label, whole } from './fields.js';
 import { LIMITS } from './limits.js';
+import type { GuestText } from './model-text.js';
 import { author } from './principal.js';
 
 /** Where a rig's machine came from, if not from an image. */
@@ -62,4 +63,21 @@ export function isCalled({ id, name }: { id: string; name: string }, typed: stri
 export function describeParent({ rig, checkpoint, starting_point }: Parent): string {
   if (checkpoint === null) return `a fork of ${rig}`;
   return `from the ${starting_point ? "workspace's starting point" : 'checkpoint'} "${checkpoint}" of ${rig}`;
+}
+
+/** What to tell of the programs that forks were copied with. Their names come from the guest, and so are kept apart. */
+export function copiedProgramsOf(forks: readonly { copied_programs: string[] }[]): {
+  lines: string[];
+  names: GuestText;
+} {
+  const names = [...new Set(forks.flatMap((fork) => fork.copied_programs))];
+  const warning =
+    'Running programs were copied. One that keeps its own random generator draws the same values in each copy, until you restart it.';
+  return { lines: names.length > 0 ? [warning] : [], names: { label: 'programs', text: names.join(', ') } };
+}
+
+/** The same in one line, for a person. */
+export function describeCopiedPrograms(forks: readonly { copied_programs: string[] }[]): string[] {
+  const { lines, names } = copiedProgramsOf(forks);
+  return lines.map((line) => `${line} The programs are: ${names.text}`);
 }

@@ -3,6 +3,9 @@ import type { Target } from './egress.js';
 /** Where the agent's own programs are, in every guest. */
 export const GUEST_BUSYBOX = '/.rigyard/rt/bin/busybox';
 
+/** A copy names at most this many of the programs that were running in its snapshot. */
+export const MAX_COPIED_PROGRAMS = 100;
+
 export interface Command {
   argv: string[];
   cwd?: string;
@@ -44,6 +47,9 @@ export interface GuestRequests {
   /** For a surface's own code in the guest, which the build bundles as `NAME.cjs`. */
   driver: { name: string; request: unknown };
   activity: Record<string, never>;
+  /** The last request before a snapshot is saved. The guest's programs stand still until the next `hello` or `clock`. */
+  freeze: Record<string, never>;
+  /** Sent whenever the machine runs again after a pause. */
   clock: { time_ms: number };
   /** The commands so far were no rig's, and have left nothing that runs. */
   rehearsed: Record<string, never>;

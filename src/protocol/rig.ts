@@ -80,6 +80,11 @@ export const rigInfo = z.object({
   asks: z.array(askInfo).describe('Those that wait for an answer'),
   forwards: z.array(forward),
   notes: z.array(z.string()).describe('What to know about how it was set up, such as files left out of the worktree'),
+  copied_programs: z
+    .array(z.string())
+    .describe(
+      'For a fork, the programs that were running when it was copied. A random generator that one of them seeded itself repeats in each copy. The guest chose these names',
+    ),
   controller: author.pick({ name: true, kind: true }).nullable(),
   running_actions: z.array(
     z.object({ action_id: z.string(), action: z.string(), by: author, progress: z.string().optional() }),

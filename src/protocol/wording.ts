@@ -1,5 +1,5 @@
 import { EGRESS_MEANINGS } from './asks.js';
-import { describeParent } from './checkpoints.js';
+import { copiedProgramsOf, describeParent } from './checkpoints.js';
 import { describeEvent } from './event-text.js';
 import { ENCLOSURE_WARNINGS, whyGone } from './rig.js';
 
@@ -9,5 +9,6 @@ export const WORDING = {
   enclosures: ENCLOSURE_WARNINGS,
   event: describeEvent,
   parent: describeParent,
+  copiedPrograms: copiedProgramsOf,
   whyGone,
 };

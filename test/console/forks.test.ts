@@ -31,6 +31,7 @@ test("a person forks, rewinds and keeps a rig, and later opens a checkpoint from
   await person.press('Fork');
   const tree = page.getByRole('list', { name: 'Family tree' });
   await person.isTold('Made 2 forks');
+  await person.isTold('The programs are: bash');
   await expect.poll(() => tree.locator('ul').getByRole('link').count()).toBe(2);
   await rig.checkpoint('passing');
 

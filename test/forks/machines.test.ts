@@ -14,6 +14,29 @@ const COUNTER = 'n=0; while read -r _; do echo "count $((++n))"; done';
 const WHO = 'head -c 16 /dev/urandom | od -An -tx1; cat /etc/machine-id; hostname';
 const DROP_CACHES = 'sync; echo 3 >/proc/sys/vm/drop_caches';
 
+/** Each keeps writing lines of the time in nanoseconds, the host name, and what the kernel and OpenSSL give it. */
+const DRAWERS = {
+  node: `const [crypto, kernel] = [require("crypto"), fs.openSync("/dev/urandom")];
+    setInterval(() => {
+      const [time, name, bytes] = [process.hrtime.bigint(), os.hostname(), Buffer.alloc(16)];
+      fs.readSync(kernel, bytes);
+      const drawn = [bytes, crypto.randomBytes(16), crypto.createECDH("prime256v1").generateKeys()];
+      console.log([time, name, ...drawn.map((each) => each.toString("hex"))].join(" "));
+    }, 20)`,
+  python3: `import _ssl, os, time
+while not time.sleep(0.01): print(time.monotonic_ns(), os.uname()[1], _ssl.RAND_bytes(16).hex(), flush=True)`,
+};
+
+/** What a drawer has drawn in each rig since their snapshot. Until then, the times are the same in all of them. */
+async function drawnSinceFork(rigs, program) {
+  const last = `tail -n 3 /dev/shm/${program} | grep -c $(hostname)`;
+  const read = `until [ $(${last}) = 3 ]; do sleep 0.1; done; pkill -x ${program}; cat /dev/shm/${program}`;
+  const all = await Promise.all(
+    rigs.map(async (rig) => (await sh(rig, read)).split('\n').map((line) => line.split(' '))),
+  );
+  return all.map((lines) => lines.filter(([time]) => !all.every((others) => others.some(([other]) => other === time))));
+}
+
 async function count(rig) {
   await rig.act({ action: 'job_input', job: 1, stdin: '\n' });
   return (await rig.act({ action: 'job_read', job: 1, wait_ms: 60_000 })).output.trim();
@@ -31,8 +54,23 @@ test.each([
   await parent.act({ action: 'job_start', command: COUNTER });
   expect(await count(parent)).toBe('count 1');
 
+  const drawers = setting === 'auto' ? ['node', 'python3'] : [];
+  for (const program of drawers) {
+    const command = `${program} ${program === 'node' ? '-e' : '-c'} '${DRAWERS[program]}' >/dev/shm/${program}`;
+    await parent.act({ action: 'job_start', command });
+    await parent.exec(`until [ -s /dev/shm/${program} ]; do sleep 0.1; done`);
+  }
+
   const forks = await parent.fork({ count: 2 });
   expect((await home.events(parent, 'ActionEnded')).at(-1).data.result.method).toBe(method);
+  for (const program of drawers) {
+    const drawn = await drawnSinceFork([parent, ...forks], program);
+    // A fork gets its name as its kernel is reseeded, so no program has run in it before that.
+    const names = drawn.flatMap((lines) => [...new Set(lines.map(([, name]) => name))]);
+    expect([names.length, new Set(names).size]).toEqual([3, 3]);
+    const values = drawn.flat().flatMap((line) => line.slice(2));
+    expect(new Set(values).size).toBe(values.length);
+  }
   const said = await Promise.all([parent, ...forks].map((rig) => sh(rig, WHO)));
   expect(new Set(said.flatMap((text) => text.split('\n'))).size).toBe(9);
   expect([await count(forks[0]), await count(forks[0]), await count(forks[1]), await count(parent)]).toEqual(
@@ -40,6 +78,8 @@ test.each([
   );
   const [first, second] = await Promise.all(forks.map((fork) => fork.info()));
   expect(first).toMatchObject({ state: 'ready', conversation: 'c', allow: ['a.test'], parent: { rig: parent.id } });
+  expect(first.copied_programs).toEqual(expect.arrayContaining(['bash', ...drawers]));
+  expect(first.copied_programs).not.toContain('rigyard-agent');
   expect(new Set(['default', first.slot, second.slot]).size).toBe(3);
 
   await Promise.all([parent.exec('rm flushed; sync').then(() => parent.close()), forks[1].close()]);

@@ -1,6 +1,7 @@
 import { Button, Group, Paper, Stack, Text, Title } from '@mantine/core';
 import type { ReactNode } from 'react';
 import type { CheckpointInfo, RigInfo } from '../../src/client/index.js';
+import { describeCopiedPrograms } from '../../src/protocol/checkpoints.js';
 import { describeAuthor } from '../../src/protocol/event-text.js';
 import { roughSize } from '../admin/memory-chart.js';
 import { whyLocked } from '../data/rights.js';
@@ -65,8 +66,13 @@ export function ForksPanel({ rig }: { rig: RigInfo }): ReactNode {
   const session = useSession();
   const handle = session.yard.rig(rig.id);
   const mayChange = !whyLocked(session, rig);
-  const fork = async (count: string): Promise<void> =>
-    toast(`Made ${counted((await handle.fork({ count: count || 1 })).length, 'fork')}.`);
+  const fork = async (count: string): Promise<void> => {
+    const forks = await handle.fork({ count: count || 1 });
+    toast(`Made ${counted(forks.length, 'fork')}.`);
+    // All of them come from one snapshot.
+    const first = await forks[0]?.info();
+    for (const warning of describeCopiedPrograms(first ? [first] : [])) toast(warning, 'yellow');
+  };
   return (
     <Stack className="scrolls" p="sm" gap="sm">
       <Title order={2} fz="sm">
@@ -75,6 +81,11 @@ export function ForksPanel({ rig }: { rig: RigInfo }): ReactNode {
       <div className="scrolls" style={{ maxHeight: '40vh', flex: 'none' }}>
         <FamilyTree id={rig.id} />
       </div>
+      {describeCopiedPrograms([rig]).map((warning) => (
+        <Text key={warning} c="dimmed" size="sm" style={{ overflowWrap: 'anywhere' }}>
+          {warning}
+        </Text>
+      ))}
       {mayChange && <AddLine label="How many forks" placeholder="How many: 1" verb="Fork" optional submit={fork} />}
       <Title order={2} fz="sm" mt="xs">
         Checkpoints

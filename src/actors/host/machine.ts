@@ -75,6 +75,8 @@ export interface Machine {
   readonly device?: Device;
   /** Set if its files were kept, but not what ran in it: it booted from a snapshot's disk, or its agent has started again. */
   readonly lostPrograms?: boolean;
+  /** Set if it comes from a snapshot: the names of the programs that were running in that. The guest chose them. */
+  readonly copiedPrograms?: string[];
   /** How long its agent may take to answer: longer under emulation. */
   readonly replyTimeoutMs: number;
   /** Resolves, with a sentence on why, when the machine can no longer be reached. */

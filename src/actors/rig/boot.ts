@@ -115,7 +115,7 @@ export async function setUp(boot: Boot, machine: Machine, guest: Guest, network?
 }
 
 export function readinessOf(machine: Machine, notes: string[]): RigEventData<'RigReady'> {
-  const { id, accelerator, image } = machine;
+  const { id, accelerator, image, copiedPrograms: copied_programs } = machine;
   const device = machine.device && { name: machine.device.name, freezes: machine.device.freezes };
-  return { machine_id: id, accelerator, image, device, can_save: machine.save && true, notes };
+  return { machine_id: id, accelerator, image, device, can_save: machine.save && true, notes, copied_programs };
 }

@@ -36,8 +36,13 @@ export interface GuestParts {
 type Recipe = Pick<BootImage, 'name' | 'packages' | 'root'>;
 
 const KERNEL = `linux-image-cloud-${process.arch === 'x64' ? 'amd64' : process.arch}`;
-const KIT: Recipe = { name: 'kit', packages: [KERNEL, 'busybox-static', 'nodejs', 'nftables'] };
-const SCRIPTS: Record<ImageKind, string[]> = { kit: ['build-kit.sh', 'initramfs-init.sh'], root: ['build-root.sh'] };
+/** These only build the kit, and are left out of it. */
+const COMPILER = ['gcc', 'libc6-dev', 'libssl-dev'];
+const KIT: Recipe = { name: 'kit', packages: [KERNEL, 'busybox-static', 'nodejs', 'nftables', ...COMPILER] };
+const SCRIPTS: Record<ImageKind, string[]> = {
+  kit: ['build-kit.sh', 'initramfs-init.sh', 'kernel-random.h', 'openssl-random.c', 'browser-random.c'],
+  root: ['build-root.sh'],
+};
 
 const imageAt = (folder: string): Image => ({ id: basename(folder).replace(IMAGE_PREFIX, ''), folder });
 

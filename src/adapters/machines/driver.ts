@@ -22,6 +22,15 @@ export interface Prepared {
   warm?(link: Link, signal: AbortSignal): Promise<void>;
 }
 
+export interface SaveRequest {
+  /** It is empty. */
+  folder: string;
+  roomBytes: number;
+  /** To be awaited once all else is ready, just before the machine is stopped. */
+  beforeStop(): Promise<void>;
+  signal: AbortSignal;
+}
+
 /** What differs between the backends whose machines are processes under a keeper. */
 export interface Driver {
   readonly name: string;
@@ -42,7 +51,7 @@ export interface Driver {
   /** For a driver whose machines can be saved to a folder. */
   readonly snapshots?: {
     /** It may leave the machine frozen, whether or not it succeeds. */
-    save(keeper: Keeper, folder: string, roomBytes: number, signal: AbortSignal): Promise<Saved>;
+    save(keeper: Keeper, request: SaveRequest): Promise<Saved>;
     prepare(folder: string): Promise<Prepared>;
     /** A machine that boots from the snapshot's disk, and needs none of `memoryFiles`. */
     prepareFromDisk(folder: string): Promise<Prepared>;

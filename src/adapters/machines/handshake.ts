@@ -2,6 +2,7 @@ import { randomBytes } from 'node:crypto';
 import { z } from 'zod';
 import { Guest } from '../../plugin/guest.js';
 import type { ImageRecipe } from '../../plugin/surface.js';
+import { MAX_COPIED_PROGRAMS } from '../../protocol/guest-services.js';
 import { connectLink, type HostEnd } from '../link/host-end.js';
 import type { Accept } from '../link/mux.js';
 import type { Keeper } from './keeper.js';
@@ -21,7 +22,10 @@ export interface Greeting extends Pick<ImageRecipe, 'env' | 'workdir'> {
 }
 
 /** The agent of an old checkpoint says nothing. */
-const helloReply = z.object({ lost_programs: z.boolean().optional() });
+const helloReply = z.object({
+  lost_programs: z.boolean().optional(),
+  thawed_programs: z.array(z.string().max(64)).max(MAX_COPIED_PROGRAMS).optional(),
+});
 
 /** If a server died while QEMU waited to write to it, QEMU may send nothing to the next connection. The one after works. */
 async function reach(keeper: Keeper, fresh: boolean, accept: Accept, signal: AbortSignal): Promise<HostEnd> {
@@ -53,7 +57,7 @@ export async function shakeHands(
   replyTimeoutMs: number,
   signal: AbortSignal,
   accept: Accept = (_service, stream) => stream.close(),
-): Promise<HostEnd & { lostPrograms?: boolean }> {
+): Promise<HostEnd & { lostPrograms?: boolean; copiedPrograms?: string[] }> {
   const link = await reach(keeper, keeper.launchedHere && !resumed, accept, signal);
   try {
     const own = {
@@ -64,7 +68,8 @@ export async function shakeHands(
     };
     const hello = { ...own, time_ms: Date.now(), env, workdir };
     const reply = await new Guest(link, replyTimeoutMs).call('hello', hello, helloReply, { signal });
-    return { ...link, lostPrograms: reply.lost_programs };
+    const copiedPrograms = reply.thawed_programs?.map((name) => name.toWellFormed().replaceAll(/\p{C}/gu, '?'));
+    return { ...link, lostPrograms: reply.lost_programs, copiedPrograms };
   } catch (error) {
     link.disconnect();
     throw error;

@@ -3,7 +3,7 @@ import { z } from 'zod';
 import { type Machine, NoRoom, type Saved } from '../../actors/host/machine.js';
 import { Guest } from '../../plugin/guest.js';
 import { AbortScope, unlessAborted } from '../../protocol/abort.js';
-import { messageOf } from '../../protocol/errors.js';
+import { errnoOf, messageOf } from '../../protocol/errors.js';
 import { GUEST_BUSYBOX } from '../../protocol/guest-services.js';
 import type { Link } from '../../protocol/link.js';
 import { isNearlyFull } from '../host/free-space.js';
@@ -32,6 +32,14 @@ async function flushDisk(guest: Guest, signal: AbortSignal): Promise<void> {
   using scope = new AbortScope(signal).abortAfter(guest.replyTimeoutMs * FLUSH_SHARE, () => undefined);
   // What a slow guest has not written is still in its memory, which is saved too.
   await guest.call('exec', { argv: [GUEST_BUSYBOX, 'sync'] }, z.unknown(), { signal: scope.signal }).catch(() => {});
+}
+
+/** The guest thaws them when it is next greeted or told the time, so they run again whatever becomes of the snapshot. */
+async function freezePrograms(guest: Guest, signal: AbortSignal): Promise<void> {
+  await guest.call('freeze', {}, z.unknown(), { signal }).catch((error: unknown) => {
+    // A machine from a checkpoint of format 1 runs the agent that it was saved with.
+    if (errnoOf(error) !== 'ENOSERVICE') throw error;
+  });
 }
 
 interface MachineParts {
@@ -89,7 +97,12 @@ export async function connectMachine(kept: MachineParts, signal: AbortSignal): P
       try {
         const folder = await snapshots.create(snapshot);
         await writeRecord(folder, record);
-        return await monitor.freezing(() => saver.save(keeper, folder, roomBytes, until));
+        const beforeStop = async (): Promise<void> => {
+          // A parked guest could not answer.
+          await driver.thaw(keeper);
+          await freezePrograms(guest, until);
+        };
+        return await monitor.freezing(() => saver.save(keeper, { folder, roomBytes, beforeStop, signal: until }));
       } catch (error) {
         const isFull = DISK_FULL.test(messageOf(error)) || (!until.aborted && isNearlyFull(keeper.folder));
         throw isFull ? new NoRoom("the host's disk is full") : error;
@@ -109,6 +122,7 @@ export async function connectMachine(kept: MachineParts, signal: AbortSignal): P
     image: record.image,
     link,
     lostPrograms: kept.lostPrograms || link.lostPrograms,
+    copiedPrograms: link.copiedPrograms,
     replyTimeoutMs,
     lost: link.down.then((fault) => fault ?? 'The machine ended: it crashed, was killed or shut itself down.'),
     async reconnect(until) {

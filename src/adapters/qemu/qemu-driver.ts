@@ -65,8 +65,8 @@ export class QemuDriver implements Driver {
   readonly enclosure = 'vm';
   readonly rehearse = rehearse;
   readonly snapshots: NonNullable<Driver['snapshots']> = {
-    save: (keeper, folder, roomBytes, signal) =>
-      saveMachine({ keeper, folder, roomBytes, signal, stores: this.stores, method: this.options.snapshot_method }),
+    save: (keeper, request) =>
+      saveMachine({ ...request, keeper, stores: this.stores, method: this.options.snapshot_method }),
     prepare: async (folder) => {
       const { tools, shape, layers } = await this.readSnapshot(folder);
       const machineType = await machineTypeIn(join(folder, 'state'));

@@ -7,6 +7,7 @@ import { NoRoom, type Saved } from '../../actors/host/machine.js';
 import { runProgram } from '../../plugin/programs.js';
 import { formatSize } from '../../protocol/units.js';
 import { virtualSize } from '../custom-images/qcow2.js';
+import type { SaveRequest } from '../machines/driver.js';
 import type { Keeper } from '../machines/keeper.js';
 import { storedBytes } from '../machines/snapshot-folders.js';
 import { IMAGE_NODE } from './command-line.js';
@@ -20,14 +21,11 @@ import { Qmp } from './qmp.js';
 const MAX_LAYERS = 8;
 const jobs = z.array(z.object({ id: z.string(), status: z.string(), error: z.string().optional() }));
 
-export interface Saving {
+/** Its folder gets what a template has, and the layers of the disk. */
+export interface Saving extends SaveRequest {
   keeper: Keeper;
-  /** Empty. It gets what a template has, and the layers of the disk. */
-  folder: string;
   stores: PartStores;
-  roomBytes: number;
   method: 'auto' | 'migration';
-  signal: AbortSignal;
 }
 
 /** Tells a file from another that has since been built under its name. */
@@ -99,10 +97,11 @@ export async function saveMachine(saving: Saving): Promise<Saved> {
     writeMakeup(folder, { ...shared, layers: layers.length }, stores),
   );
 
+  const pausedAt = performance.now();
+  await saving.beforeStop();
   using qmp = await Qmp.connect(keeper);
   const devices = join(keeper.folder, DEVICES);
   const configuration = await configurationOf(qmp);
-  const pausedAt = performance.now();
   await qmp.execute('stop');
   if (pages) await qmp.execute('xen-save-devices-state', { filename: devices, live: false });
   await together(

@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
 import type { Rigyard } from '../../client/rigyard.js';
-import { type CheckpointInfo, DEFAULT_KEEP, isCalled } from '../../protocol/checkpoints.js';
+import { type CheckpointInfo, DEFAULT_KEEP, describeCopiedPrograms, isCalled } from '../../protocol/checkpoints.js';
 import { RigyardError } from '../../protocol/errors.js';
 import { formatSize } from '../../protocol/units.js';
 import { type Columns, print, printJson, printTable, remark } from '../output.js';
@@ -93,7 +93,7 @@ function addCheckpointCommands(group: Command): void {
           yard.checkpoint(id).open({ conversation, slot }, { signal: interruption() }),
         );
         const info = await rig.info();
-        if (!flags.json) for (const note of info.notes) remark(note);
+        if (!flags.json) for (const note of [...info.notes, ...describeCopiedPrograms([info])]) remark(note);
         await tell(info, flags, rig.id);
       }),
     );
@@ -131,6 +131,7 @@ export function addForkCommands(program: Command): void {
         const rigs = await Promise.all(forks.map((fork) => fork.info()));
         if (json) return printJson({ rigs });
         for (const note of new Set(rigs.flatMap(({ notes }) => notes))) remark(note);
+        for (const warning of describeCopiedPrograms(rigs)) remark(warning);
         await print(rigs.map((fork) => fork.id).join('\n'));
       }),
     );

@@ -1,5 +1,5 @@
 import type { RigInfo } from '../../client/index.js';
-import { DEFAULT_SLOT, isCalled, parseInput, RigyardError, WORDING } from '../../plugin/index.js';
+import { DEFAULT_SLOT, isCalled, modelText, parseInput, RigyardError, WORDING } from '../../plugin/index.js';
 import { type Call, ownRigs } from './tool-calls.js';
 import { forkArguments } from './tool-schemas.js';
 
@@ -20,9 +20,11 @@ async function openAll(checkpoint: string, count: number, { yard, signal }: Call
       error.guestText,
     );
   }
-  return rigs
-    .map(({ id, slot, parent }) => `Slot "${slot}" (${id}) is ready, ${parent && WORDING.parent(parent)}.`)
-    .join('\n');
+  const slots = rigs.map(
+    ({ id, slot, parent }) => `Slot "${slot}" (${id}) is ready, ${parent && WORDING.parent(parent)}.`,
+  );
+  const copied = WORDING.copiedPrograms(rigs);
+  return modelText([...slots, ...copied.lines], [copied.names]);
 }
 
 export async function forkRig(call: Call): Promise<string> {

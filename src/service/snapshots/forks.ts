@@ -19,7 +19,7 @@ import type { Workspaces } from '../../actors/workspace/workspaces.js';
 import type { Scope } from '../../events/store/store.js';
 import type { RigEvent } from '../../events/streams.js';
 import { rigInfoOf } from '../../projections/rig-info.js';
-import { type CheckpointInfo, type forkRequest, isCalled } from '../../protocol/checkpoints.js';
+import { type CheckpointInfo, copiedProgramsOf, type forkRequest, isCalled } from '../../protocol/checkpoints.js';
 import { RigyardError } from '../../protocol/errors.js';
 import { LIMITS } from '../../protocol/limits.js';
 import { authorOf, type Principal, SERVER } from '../../protocol/principal.js';
@@ -122,11 +122,14 @@ export class Forks {
       const data = { rigs: ids, checkpoint: checkpoint?.name ?? null };
       await live.mailbox.amend((rig) => note(rig, caller, () => ({ type: 'RigForked', data })));
       const slots = rigs.map((rig) => `- slot "${rig.slot}" (${rig.id})`);
+      const copied = copiedProgramsOf(rigs);
       return {
         summary: [
           'The forks are ready. Give a slot to act in one, and close those that you do not keep.',
           ...slots,
+          ...copied.lines,
         ].join('\n'),
+        guestTexts: [copied.names],
         fields: { rigs },
         record: taken && { method: taken.method, paused_ms: taken.pausedMs },
       };

@@ -21,7 +21,7 @@ interface Shell {
 
 export interface FirefoxApi extends Shell {
   pidOf(page: string): number;
-  renew(certificates: string[], entropy: number[]): void;
+  renew(certificates: string[]): void;
 }
 
 export type WebKitEvent =

@@ -105,7 +105,7 @@ export interface Engine {
 
   /** Ends a blank page's process before a template is saved, for an engine that starts another when it is needed. */
   suspend?(page: string): Promise<unknown>;
-  /** Ends or reseeds whatever holds randomness from before the template was saved, and trusts those CAs. */
+  /** Ends the processes that hold state from before the template was saved, and trusts those CAs. */
   renew(certificates: string[]): Promise<unknown>;
 }
 

@@ -9,9 +9,6 @@ const BARE = `
   #browser, #tabbrowser-tabbox, #tabbrowser-tabpanels, .browserSidebarContainer, .browserContainer, .browserStack {
     margin: 0 !important; padding: 0 !important; border: 0 !important; border-radius: 0 !important; outline: 0 !important; min-width: 0 !important;
   }`;
-/** NSS only stores entropy of up to 8 KB for later. And it keeps some output at hand, which has to be used up. */
-const RESEED_BYTES = 8200;
-const AT_HAND_BYTES = 128;
 /** A load that ends so was stopped, or turned into a download. */
 const HARMLESS = [
   'NS_OK',
@@ -68,21 +65,6 @@ function start(tell: (...event: ShellEvent) => void): void {
   for (const { linkedBrowser } of gBrowser.tabs) tell('opened', idOf(linkedBrowser));
 }
 
-/** The keys of its TLS connections come from this generator, which a template would make the same in every rig. */
-function reseed(entropy: number[]): void {
-  interface Ctypes extends Record<'default_abi' | 'int' | 'size_t', unknown> {
-    uint8_t: { ptr: unknown; array(): (bytes: number[]) => unknown };
-    open(name: string): { declare(name: string, ...types: unknown[]): (...args: unknown[]) => number };
-  }
-  const { ctypes } = ChromeUtils.importESModule<{ ctypes: Ctypes }>('resource://gre/modules/ctypes.sys.mjs');
-  const nss = ctypes.open('libnss3.so');
-  const update = nss.declare('PK11_RandomUpdate', ctypes.default_abi, ctypes.int, ctypes.uint8_t.ptr, ctypes.size_t);
-  const draw = nss.declare('PK11_GenerateRandom', ctypes.default_abi, ctypes.int, ctypes.uint8_t.ptr, ctypes.int);
-  const bytes = ctypes.uint8_t.array()(Array.from({ length: RESEED_BYTES }, (_, at) => entropy[at] ?? 0));
-  if (update(bytes, RESEED_BYTES) !== 0) throw new Error('NSS took no entropy.');
-  for (let count = 0; count < AT_HAND_BYTES; count++) draw(bytes, 1);
-}
-
 const api: FirefoxApi = {
   close: (page) => gBrowser.removeTab(tabOf(page), { skipPermitUnload: true }),
   activate(page) {
@@ -128,11 +110,10 @@ const api: FirefoxApi = {
     bitmap.close();
     return canvas.toDataURL('image/jpeg', quality / 100).replace(/^.*?,/, '');
   },
-  renew(certificates, entropy) {
+  renew(certificates) {
     type Database = { addCertFromBase64(der: string, trust: string): void };
     const database = Cc['@mozilla.org/security/x509certdb;1'].getService<Database>(Ci.nsIX509CertDB);
     for (const pem of certificates) database.addCertFromBase64(pem.replaceAll(/-----.*?-----|\s/g, ''), 'C,,');
-    reseed(entropy);
   },
 };
 

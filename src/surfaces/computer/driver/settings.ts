@@ -6,6 +6,7 @@ import {
   CHROMIUM_OFF_FEATURES,
   CHROMIUM_POLICIES,
   FIREFOX_PREFERENCES,
+  KERNEL_RANDOM_ENV,
 } from '../../shared/driver/quiet-browsers.js';
 import { shellWord } from '../../../plugin/guest-side.js';
 import { DROPS } from '../wire.js';
@@ -36,12 +37,16 @@ export function writeDesktopSettings(folder: string): void {
 /** These hold however a browser is started: by `launch`, from a menu or in a shell. */
 export function writeAppSettings(folder: string): void {
   for (const path of [DROPS, '/root/Downloads', '/usr/local/bin']) mkdirSync(path, { recursive: true });
-  if (!existsSync('/usr/local/bin/webkit')) symlinkSync(`${folder}/desktop-app.sh`, '/usr/local/bin/webkit');
+  for (const name of existsSync('/usr/bin/firefox-esr') ? ['webkit', 'firefox-esr'] : ['webkit'])
+    if (!existsSync(`/usr/local/bin/${name}`)) symlinkSync(`${folder}/desktop-app.sh`, `/usr/local/bin/${name}`);
 
   const flags = [...CHROMIUM_FLAGS, `--disable-features=${CHROMIUM_OFF_FEATURES.join(',')}`, '--start-maximized'];
   // Debian's wrapper reads this first. The rest of it would add flags and keys for Google's services.
   if (existsSync(CHROMIUM))
-    write('/etc/chromium.d/00-rigyard', `exec ${[CHROMIUM, ...flags].map(shellWord).join(' ')} "$@"\n`);
+    write(
+      '/etc/chromium.d/00-rigyard',
+      `LD_PRELOAD=${KERNEL_RANDOM_ENV.LD_PRELOAD} exec ${[CHROMIUM, ...flags].map(shellWord).join(' ')} "$@"\n`,
+    );
   const policies = {
     ...CHROMIUM_POLICIES,
     CommandLineFlagSecurityWarningsEnabled: false,

@@ -3,6 +3,9 @@
 /** No flag turns these requests off, so they go where nothing listens, inside the guest. */
 const NOWHERE = 'http://127.0.0.3:9/';
 
+/** With this library a browser draws its keys from the kernel, and so other ones in each copy of its machine. */
+export const KERNEL_RANDOM_ENV = { LD_PRELOAD: '/.rigyard/rt/lib/browser-random.so' };
+
 export const CHROMIUM_OFF_FEATURES = [
   // They call home.
   'AutofillServerCommunication',

@@ -2,6 +2,7 @@ import type { ChildProcess } from 'node:child_process';
 import { mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import type { Readable, Writable } from 'node:stream';
 import { killChildren, onExit, run } from '../../../shared/driver/programs.js';
+import { KERNEL_RANDOM_ENV } from '../../../shared/driver/quiet-browsers.js';
 import { SOUND_ENV } from '../../../shared/driver/sound.js';
 import { type Key, MODIFIERS } from '../../../shared/picture/keys.js';
 import type { Size } from '../../../shared/picture/measures.js';
@@ -219,9 +220,6 @@ class Chromium implements Engine {
   }
 
   async renew(certificates: string[]): Promise<void> {
-    // BoringSSL mixes Intel's RDRAND into each key. Without that, every rig would draw the template's.
-    if (!/GenuineIntel.*\brdrand\b/s.test(readFileSync('/proc/cpuinfo', 'latin1')))
-      killChildren(this.child, /network\.mojom\.NetworkService/);
     for (const [index, pem] of certificates.entries()) writeFileSync(`/tmp/ca-${index}.pem`, pem);
     writeFileSync(
       '/tmp/ca-batch',
@@ -277,7 +275,7 @@ export async function launchChromium(launch: Launch): Promise<Engine> {
   // The lock names the host that made it. In a copy of that machine, Chromium would take the profile to be in use elsewhere.
   rmSync(`${PROFILE}/SingletonLock`, { force: true });
   const child = host.spawn(CHROMIUM, FLAGS, {
-    env: { ...SOUND_ENV, HOME: '/root' },
+    env: { ...SOUND_ENV, ...KERNEL_RANDOM_ENV, HOME: '/root' },
     stdio: ['ignore', 'ignore', 'ignore', 'pipe', 'pipe'],
   });
   // Its end is told by its exit.

@@ -1,10 +1,9 @@
-import { randomBytes } from 'node:crypto';
 import { once } from 'node:events';
 import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import type { Readable } from 'node:stream';
 import { WebSocket } from 'ws';
 import { firstMatch, killProcess, onExit } from '../../../shared/driver/programs.js';
-import { FIREFOX_ENV } from '../../../shared/driver/quiet-browsers.js';
+import { FIREFOX_ENV, KERNEL_RANDOM_ENV } from '../../../shared/driver/quiet-browsers.js';
 import { SOUND_ENV } from '../../../shared/driver/sound.js';
 import { type Key, MODIFIERS } from '../../../shared/picture/keys.js';
 import type { Size } from '../../../shared/picture/measures.js';
@@ -22,6 +21,7 @@ const PROFILE = '/root/profile';
 const ENVIRONMENT = {
   ...SCREEN_ENV,
   ...SOUND_ENV,
+  ...KERNEL_RANDOM_ENV,
   // It lets the driver script the browser's own window.
   MOZ_REMOTE_ALLOW_SYSTEM_ACCESS: '1',
   ...FIREFOX_ENV,
@@ -69,7 +69,7 @@ class Firefox implements Engine {
   caughtUp = (): Promise<void> => this.screen.caughtUp();
   drop = (_page: string, point: Point, paths: string[]): Promise<void> =>
     dropFiles(this.screen, point, paths, this.launch.pace());
-  renew = (certificates: string[]): Promise<unknown> => this.inShell('renew', certificates, [...randomBytes(64)]);
+  renew = (certificates: string[]): Promise<unknown> => this.inShell('renew', certificates);
 
   answer(context: string, accept: boolean, userText: string | undefined): Promise<unknown> {
     return this.bidi.send('browsingContext.handleUserPrompt', { context, accept, userText });

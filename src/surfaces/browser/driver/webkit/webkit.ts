@@ -3,6 +3,7 @@ import { createInterface } from 'node:readline';
 import type { Readable } from 'node:stream';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { killChildren, onExit } from '../../../shared/driver/programs.js';
+import { KERNEL_RANDOM_ENV } from '../../../shared/driver/quiet-browsers.js';
 import { SOUND_ENV } from '../../../shared/driver/sound.js';
 import type { Key } from '../../../shared/picture/keys.js';
 import { type Size, USUAL_VIEWPORT } from '../../../shared/picture/measures.js';
@@ -16,6 +17,7 @@ import { SCREEN_ENV, Screen } from '../screen/screen.js';
 const ENVIRONMENT = {
   ...SCREEN_ENV,
   ...SOUND_ENV,
+  ...KERNEL_RANDOM_ENV,
   // There is no graphics card, and no proxy.
   WEBKIT_DISABLE_DMABUF_RENDERER: '1',
   WEBKIT_DISABLE_COMPOSITING_MODE: '1',
