@@ -1,76 +1,29 @@
-import swagger from '@fastify/swagger';
 import websocket from '@fastify/websocket';
 import Fastify, { type FastifyBaseLogger, type FastifyRequest } from 'fastify';
-import { jsonSchemaTransform, type ZodTypeProvider } from 'fastify-type-provider-zod';
 import type { z } from 'zod';
 import { asRigyardError, messageOf, parseInput, RigyardError } from '../protocol/errors.js';
 import { fromJson, toJson } from '../protocol/json.js';
 import { LIMITS } from '../protocol/limits.js';
+import { ROUTES, type Routes } from '../protocol/routes/index.js';
 import type { Service } from '../service/service.js';
 import type { Session, Sessions } from '../service/access/sessions.js';
 import { type App, bearerOf } from './context.js';
 import type { Departure } from './departure.js';
+import { addRoute } from './handlers.js';
+import { describeRoutes } from './openapi.js';
 import { type Audience, checkOrigin } from './origin-check.js';
-import { problemSchema, sendProblem } from './problems.js';
-import { type PeerAccess, relay, type Relayed, relayedOf } from './relay.js';
-import { actionRoutes } from './routes/actions.js';
-import { adminRoutes } from './routes/admin.js';
-import { askRoutes } from './routes/asks.js';
-import { auditRoutes } from './routes/audit.js';
-import { consoleRoutes } from './routes/console.js';
-import { credentialRoutes } from './routes/credentials.js';
-import { egressRoutes } from './routes/egress.js';
-import { exportRoute } from './routes/export.js';
-import { fileRoutes } from './routes/files.js';
-import { checkpointRoutes, forkRoutes } from './routes/forks.js';
-import { historyRoutes } from './routes/history.js';
-import { hostRoutes } from './routes/hosts.js';
-import { imageRoutes, importRoute } from './routes/images.js';
-import { type Meters, monitoringRoutes } from './routes/monitoring.js';
-import { type PluginWiring, pluginRoutes } from './routes/plugins.js';
-import { portRoutes } from './routes/ports.js';
-import { recordingRoutes } from './routes/recordings.js';
-import { rescueRoutes } from './routes/rescues.js';
-import { rigRoutes } from './routes/rigs.js';
-import { signInRoutes } from './routes/sign-ins.js';
-import { tokenRoutes } from './routes/tokens.js';
-import { viewRoutes } from './routes/views.js';
+import { sendProblem } from './problems.js';
+import { relay, type Relayed, relayedOf } from './relay.js';
+import { allHandlers, type RouteWiring } from './routes/index.js';
+import { addPlugins } from './routes/plugins.js';
+import { addViews } from './routes/views.js';
 import { endRepliesWithTokens } from './token-end.js';
 
-const ROUTES = [
-  rigRoutes,
-  actionRoutes,
-  fileRoutes,
-  viewRoutes,
-  egressRoutes,
-  askRoutes,
-  portRoutes,
-  credentialRoutes,
-  historyRoutes,
-  auditRoutes,
-  recordingRoutes,
-  tokenRoutes,
-  signInRoutes,
-  adminRoutes,
-  forkRoutes,
-  checkpointRoutes,
-  rescueRoutes,
-  imageRoutes,
-  importRoute,
-  hostRoutes,
-];
-
-export interface AppOptions extends PluginWiring {
+export interface AppOptions extends RouteWiring {
   departure: Departure;
-  peers: PeerAccess;
-  meters: Meters;
-  /** Until it resolves, only plugins are answered. */
-  opened: Promise<void>;
   audience: Audience;
   /** The server's origin behind a proxy. */
   publicUrl: string | undefined;
-  /** The built console. */
-  consoleFolder: string;
   log: FastifyBaseLogger;
   version: string;
 }
@@ -87,7 +40,7 @@ async function authenticate(request: FastifyRequest, sessions: Sessions, relayed
   );
 }
 
-/** Whatever its stated type: `curl -d` calls JSON a form, and no cookie makes a form dangerous here. */
+/** Reads JSON whatever the stated type, since `curl -d` labels it as a form. That is safe, as no cookie authenticates. */
 async function parseBody(_request: FastifyRequest, bytes: Buffer): Promise<unknown> {
   try {
     return bytes.length === 0 ? undefined : fromJson(new TextDecoder('utf-8', { fatal: true }).decode(bytes));
@@ -99,32 +52,16 @@ async function parseBody(_request: FastifyRequest, bytes: Buffer): Promise<unkno
   }
 }
 
-function describeRoutes(app: App, version: string): void {
-  app.register(swagger, {
-    openapi: {
-      openapi: '3.1.0',
-      info: { title: 'Rigyard', version },
-      components: { securitySchemes: { token: { type: 'http', scheme: 'bearer' } } },
-      security: [{ token: [] }],
-    },
-    transform: ({ schema, ...route }) => {
-      const failure = { description: 'An error', content: { 'application/problem+json': { schema: problemSchema } } };
-      const response = { ...(schema?.response as object | undefined), default: failure };
-      return jsonSchemaTransform({ ...route, schema: { ...schema, response } });
-    },
-  });
-}
-
 /** The HTTP and WebSocket front. A route parses, and then asks the service. */
 export async function buildApp(service: Service, options: AppOptions): Promise<App> {
-  const { audience, peers, publicUrl, consoleFolder, log, version } = options;
+  const { audience, peers, meters, publicUrl, log, version } = options;
   const app = Fastify({
     loggerInstance: log,
     bodyLimit: LIMITS.bodyBytes,
     exposeHeadRoutes: false,
     forceCloseConnections: true,
     frameworkErrors: sendProblem,
-  }).withTypeProvider<ZodTypeProvider>();
+  });
 
   app.setErrorHandler(sendProblem);
   app.setNotFoundHandler(({ method, url }) => {
@@ -142,7 +79,7 @@ export async function buildApp(service: Service, options: AppOptions): Promise<A
   app.removeAllContentTypeParsers();
   app.addContentTypeParser('*', { parseAs: 'buffer' }, parseBody);
 
-  describeRoutes(app, version);
+  describeRoutes(app, service.surfaces, version);
   await app.register(websocket, {
     options: { maxPayload: LIMITS.socketFrameBytes },
     // `ws` has already closed the socket, with the code that says why.
@@ -153,6 +90,11 @@ export async function buildApp(service: Service, options: AppOptions): Promise<A
   app.decorateRequest('caller', {
     getter(this: FastifyRequest) {
       return this.session.caller;
+    },
+  });
+  app.decorateRequest('workspace', {
+    getter(this: FastifyRequest) {
+      return (this.query as { workspace?: string }).workspace ?? this.caller.workspace;
     },
   });
   app.decorateRequest('consoleUrl', {
@@ -178,19 +120,14 @@ export async function buildApp(service: Service, options: AppOptions): Promise<A
     request.session = await authenticate(request, service.sessions, relayedOf(request, peers));
   });
 
-  monitoringRoutes(app, service, options.meters, options.opened);
-  app.post<{ Params: { name: string } }>(
-    '/peer/:name',
-    { config: { public: true }, schema: { hide: true } },
-    async (request, reply) =>
-      peers.isPeer(request.socket) ? service.calls.answer(request.params.name, request.body) : reply.callNotFound(),
-  );
-  app.get('/openapi.json', { config: { public: true }, schema: { hide: true } }, async () => app.swagger());
-  for (const routes of ROUTES) {
-    app.register(async (scope) => routes(scope.withTypeProvider<ZodTypeProvider>(), service));
-  }
-  exportRoute(app, service, consoleFolder);
-  consoleRoutes(app, consoleFolder);
-  pluginRoutes(app, service, options);
+  app.addHook('onResponse', async ({ method, routeOptions }, { raw, elapsedTime }) => {
+    meters.answered({ method, route: routeOptions.url ?? 'none', status: raw.statusCode, seconds: elapsedTime / 1000 });
+  });
+
+  const handlers = allHandlers(service, options);
+  for (const name of Object.keys(ROUTES) as (keyof Routes)[])
+    addRoute(app, service.sessions, name, ROUTES[name], handlers[name]);
+  addViews(app, service);
+  addPlugins(app, service, options);
   return app;
 }

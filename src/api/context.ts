@@ -1,39 +1,31 @@
-import type { IncomingMessage, Server, ServerResponse } from 'node:http';
-import type { FastifyBaseLogger, FastifyInstance, FastifyReply, FastifyRequest } from 'fastify';
-import type { ZodTypeProvider } from 'fastify-type-provider-zod';
-import { z } from 'zod';
+import type { FastifyInstance, FastifyReply, FastifyRequest } from 'fastify';
+import { AbortScope } from '../protocol/abort.js';
 import { RigyardError } from '../protocol/errors.js';
 import type { TokenInfo } from '../protocol/principal.js';
 import type { RigInfo, RigStatus } from '../protocol/rig.js';
+import type { Route } from '../protocol/routes/route.js';
 import type { Session } from '../service/access/sessions.js';
 
-export type App = FastifyInstance<Server, IncomingMessage, ServerResponse, FastifyBaseLogger, ZodTypeProvider>;
+export type App = FastifyInstance;
 
 declare module 'fastify' {
   interface FastifyRequest {
     session: Session;
     readonly caller: TokenInfo;
+    /** The one that the query names, or else the caller's own. */
+    readonly workspace: string;
     /** The console's address, as this caller reaches it. It ends in a slash. */
     readonly consoleUrl: string;
-    /** Where a browser's sign-in holds. */
+    /** The public origin, or else the port, that the caller used. A browser's sign-in is valid only there. */
     readonly place: string;
   }
-  interface FastifyContextConfig {
+  interface FastifyContextConfig extends Pick<Route, 'probe' | 'atReload'> {
     /** The route needs no token. */
     public?: boolean;
-    /** It answers under any Host, and while the server starts. */
-    probe?: boolean;
-    /**
-     * How a request that has begun outlasts a reload: it `follows` its action to the next server, or is a `plugin`'s,
-     * whose own calls reach that server. Without this, it has to end before the reload does.
-     */
-    atReload?: 'follows' | 'plugin';
   }
 }
 
-export const LONG_POLL_MS = 25_000;
-
-export const rigParams = z.object({ id: z.string() });
+const LONG_POLL_MS = 25_000;
 
 /** Aborts if the caller hangs up before it has its reply, or if its token ends. */
 export function hangUpOf(reply: FastifyReply): AbortSignal {
@@ -47,6 +39,11 @@ export function hangUpOf(reply: FastifyReply): AbortSignal {
   return controller.signal;
 }
 
+/** Its signal aborts when a long poll should answer with what it has. */
+export function longPoll(reply: FastifyReply): AbortScope {
+  return new AbortScope(hangUpOf(reply)).abortAfter(LONG_POLL_MS, () => undefined);
+}
+
 export function watchUrl({ consoleUrl }: FastifyRequest, id: string): string {
   return `${consoleUrl}rigs/${encodeURIComponent(id)}`;
 }
@@ -57,9 +54,4 @@ export function withWatchUrl(request: FastifyRequest, rig: RigStatus): RigInfo {
 
 export function bearerOf({ headers }: FastifyRequest): string | undefined {
   return /^\s*bearer\s+(\S+)\s*$/i.exec(headers.authorization ?? '')?.[1];
-}
-
-export function leaveBodiesAsStreams(scope: App): void {
-  scope.removeAllContentTypeParsers();
-  scope.addContentTypeParser('*', (_request, _body, done) => done(null));
 }

@@ -49,18 +49,18 @@ export class CallerSocket {
     socket: WebSocket,
     request: FastifyRequest,
     sessions: Sessions,
-    work: (peer: CallerSocket) => Promise<void>,
+    work: (socket: CallerSocket) => Promise<void>,
   ): Promise<void> {
-    const peer = new CallerSocket(socket, request);
+    const caller = new CallerSocket(socket, request);
     const pings = setInterval(() => socket.bufferedAmount === 0 && socket.ping(), PING_MS);
     const follows = request.routeOptions.config.atReload === 'follows';
     // After a reload, the server that has the action watches the token.
     using watch = sessions.watch(request.session, (error): void =>
-      follows && errnoOf(error) === 'reloading' ? watch[Symbol.dispose]() : peer.close(error),
+      follows && errnoOf(error) === 'reloading' ? watch[Symbol.dispose]() : caller.close(error),
     );
-    await work(peer).then(
-      () => peer.close(),
-      (error: unknown) => peer.close(error),
+    await work(caller).then(
+      () => caller.close(),
+      (error: unknown) => caller.close(error),
     );
     clearInterval(pings);
   }
@@ -96,9 +96,4 @@ export class CallerSocket {
     this.socket.send(toJson({ type: 'error', ...problem }));
     this.socket.close(ERROR_CLOSE_BASE + problem.status, problem.code);
   }
-}
-
-/** Answers a plain request to a route that is a WebSocket. */
-export function upgradeRequired(): never {
-  throw new RigyardError('invalid', 'This route is a WebSocket. Connect with a WebSocket client.');
 }

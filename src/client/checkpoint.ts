@@ -1,38 +1,35 @@
 import type { CheckpointInfo, ReopenRequest } from '../protocol/checkpoints.js';
-import type { RigInfo } from '../protocol/rig.js';
-import type { Endpoint } from './endpoint.js';
-import { type Abortable, Rig } from './rig.js';
+import type { Abortable, Endpoint } from './endpoint.js';
+import { Rig } from './rig.js';
 
 /** A handle on one checkpoint. */
 export class Checkpoint {
   readonly id: string;
   readonly #endpoint: Endpoint;
-  readonly #path: string;
 
   /** @internal */
   constructor(endpoint: Endpoint, id: string) {
     this.id = id;
     this.#endpoint = endpoint;
-    this.#path = `checkpoints/${encodeURIComponent(id)}`;
   }
 
   /** Keeps it past its rig's end, for a time such as `30d` from now. */
   keep(body: { expires_in?: string } = {}): Promise<CheckpointInfo> {
-    return this.#endpoint.call('PUT', `${this.#path}/keep`, { body });
+    return this.#endpoint.call('PUT /v1/checkpoints/:id/keep', { id: this.id, body });
   }
 
-  /** A new rig, ready, as the checkpoint's was then. */
+  /** Opens a new rig from it, and waits until that rig is ready. */
   async open(body: ReopenRequest = {}, { signal }: Abortable = {}): Promise<Rig> {
-    const { id } = await this.#endpoint.call<RigInfo>('POST', `${this.#path}/open`, { body, signal });
+    const { id } = await this.#endpoint.call('POST /v1/checkpoints/:id/open', { id: this.id, body, signal });
     return new Rig(this.#endpoint, id);
   }
 
   /** Whether the workspace's new rigs of its kind start from it. It has to be kept. */
   setStartingPoint(on: boolean): Promise<CheckpointInfo> {
-    return this.#endpoint.call(on ? 'PUT' : 'DELETE', `${this.#path}/starting-point`);
+    return this.#endpoint.call(`${on ? 'PUT' : 'DELETE'} /v1/checkpoints/:id/starting-point`, { id: this.id });
   }
 
   remove(): Promise<CheckpointInfo> {
-    return this.#endpoint.call('DELETE', this.#path);
+    return this.#endpoint.call('DELETE /v1/checkpoints/:id', { id: this.id });
   }
 }

@@ -24,7 +24,7 @@ export class Feed implements AsyncIterable<AuditEvent>, Disposable {
     using _end = { [Symbol.dispose]: () => this[Symbol.dispose]() };
     for (let first = true; !this.#ended; first = false) {
       try {
-        if (!first) this.#channel = await this.#endpoint.channel('events', { after: this.#cursor });
+        if (!first) this.#channel = await this.#endpoint.connect('GET /v1/events', { query: { after: this.#cursor } });
         if (this.#ended) return;
         for await (const frame of this.#channel.frames()) {
           if (!(frame instanceof Uint8Array) && frame.type === 'error') throw errorOf(frame as unknown as Problem);

@@ -8,9 +8,8 @@ import {
   type RegistryLogin,
   type RegistryLoginRequest,
 } from '../protocol/images.js';
-import type { TokenInfo } from '../protocol/principal.js';
 import type { Endpoint } from './endpoint.js';
-import { type Bytes, textOf } from './transport.js';
+import type { Bytes } from './transport.js';
 
 const POLL_MS = 300;
 
@@ -32,50 +31,49 @@ export class Images {
   }
 
   list(): Promise<ImageList> {
-    return this.#endpoint.call('GET', 'images', { query: this.#query });
+    return this.#endpoint.call('GET /v1/images', { query: this.#query });
   }
 
   /** With `for`, new rigs of that kind get it. */
   async pull(image: string, { for: kind, ...following }: Following & { for?: string } = {}): Promise<CustomImage> {
     const request = { query: this.#query, body: { image, for: kind } };
-    return this.#follow(await this.#endpoint.call('POST', 'images', request), this.#query, following);
+    return this.#follow(await this.#endpoint.call('POST /v1/images', request), this.#query, following);
   }
 
   /** For an admin, pulls the image unless the workspace has it. Anyone else learns that when a rig opens. */
   async ensure(image: string, following: Following = {}): Promise<void> {
-    const [{ images }, { kind, role }] = await Promise.all([this.list(), this.#endpoint.call<TokenInfo>('GET', 'me')]);
+    const [{ images }, { kind, role }] = await Promise.all([this.list(), this.#endpoint.call('GET /v1/me')]);
     if (!imageNamed(images, image) && kind === 'person' && (role === 'owner' || role === 'admin'))
       await this.pull(image, following);
   }
 
   /** A qcow2 disk becomes the desktop of every workspace. */
   async importDesktop(bytes: Bytes, following: Following = {}): Promise<CustomImage> {
-    const body = { type: 'application/octet-stream', bytes };
-    const reply = await this.#endpoint.raw('images/desktop', {}, { method: 'PUT', body, signal: following.signal });
-    return this.#follow(JSON.parse(await textOf(reply)), {}, following);
+    const task = await this.#endpoint.call('PUT /v1/images/desktop', { bytes, signal: following.signal });
+    return this.#follow(task, {}, following);
   }
 
   /** New rigs of that kind get Rigyard's own image again. */
   async unset(kind: string): Promise<void> {
-    await this.#endpoint.call('DELETE', `images/for/${encodeURIComponent(kind)}`, { query: this.#query });
+    await this.#endpoint.call('DELETE /v1/images/for/:kind', { kind, query: this.#query });
   }
 
   /** Gives the whole name of what it removed. */
   async remove(image: string): Promise<string> {
     const query = { ...this.#query, image };
-    return (await this.#endpoint.call<{ removed: string }>('DELETE', 'images', { query })).removed;
+    return (await this.#endpoint.call('DELETE /v1/images', { query })).removed;
   }
 
   prune(): Promise<Pruned> {
-    return this.#endpoint.call('POST', 'images/prune');
+    return this.#endpoint.call('POST /v1/images/prune');
   }
 
   login(registry: string, body: RegistryLoginRequest): Promise<RegistryLogin> {
-    return this.#endpoint.call('PUT', `registries/${encodeURIComponent(registry)}`, { query: this.#query, body });
+    return this.#endpoint.call('PUT /v1/registries/:registry', { registry, query: this.#query, body });
   }
 
   logout(registry: string): Promise<RegistryLogin> {
-    return this.#endpoint.call('DELETE', `registries/${encodeURIComponent(registry)}`, { query: this.#query });
+    return this.#endpoint.call('DELETE /v1/registries/:registry', { registry, query: this.#query });
   }
 
   async #follow(first: ImageTask, query: { workspace?: string }, { signal, onStage }: Following): Promise<CustomImage> {
@@ -85,7 +83,7 @@ export class Images {
       if (error) throw new RigyardError(error.code as ErrorCode, error.detail, error.guest_text);
       if (stage !== told) onStage?.((told = stage));
       await new Promise((resolve) => setTimeout(resolve, POLL_MS));
-      task = await this.#endpoint.call('GET', `images/tasks/${task.id}`, { query, signal });
+      task = await this.#endpoint.call('GET /v1/images/tasks/:id', { id: task.id, query, signal });
     }
   }
 }

@@ -11,19 +11,19 @@ export class ProviderSignIn {
 
   /** Null if the server has no provider. */
   async offer(): Promise<ProviderOffer | null> {
-    return (await this.#endpoint.call<{ provider: ProviderOffer | null }>('GET', 'sign-in/provider')).provider;
+    return (await this.#endpoint.call('GET /v1/sign-in/provider')).provider;
   }
 
   start(): Promise<StartedAttempt> {
-    return this.#endpoint.call('POST', 'sign-in/start');
+    return this.#endpoint.call('POST /v1/sign-in/start');
   }
 
   /** `answer` is the query with which the provider sent the browser back. */
   finish(attempt: string, answer: string): Promise<Admitted | WorkspaceChoice> {
-    return this.#endpoint.call('POST', 'sign-in/finish', { body: { attempt, answer } });
+    return this.#endpoint.call('POST /v1/sign-in/finish', { body: { attempt, answer } });
   }
 
   choose(choice: string, workspace: string): Promise<Admitted> {
-    return this.#endpoint.call('POST', 'sign-in/choose', { body: { choice, workspace } });
+    return this.#endpoint.call('POST /v1/sign-in/choose', { body: { choice, workspace } });
   }
 }

@@ -1,8 +1,7 @@
 import { RigyardError } from '../protocol/errors.js';
 import type { OpenedRig, RecordedEntry, RecordedMoment, RecordingHit, RecordingIndex } from '../protocol/recording.js';
 import type { RigInfo } from '../protocol/rig.js';
-import type { Endpoint } from './endpoint.js';
-import type { Abortable } from './rig.js';
+import type { Abortable, Endpoint } from './endpoint.js';
 
 /** What one rig showed. It is open to the rig's opener, or the opener's person, and to admins. */
 export class Recording {
@@ -12,31 +11,31 @@ export class Recording {
   /** @internal */
   constructor(endpoint: Endpoint, id: string) {
     this.#endpoint = endpoint;
-    this.#id = encodeURIComponent(id);
+    this.#id = id;
   }
 
   /** Whose it is, and whether it is open to the caller. Anyone who can see the rig may ask. */
   describe(): Promise<OpenedRig> {
-    return this.#endpoint.call('GET', `replays/${this.#id}`);
+    return this.#endpoint.call('GET /v1/replays/:id', { id: this.#id });
   }
 
   index(): Promise<RecordingIndex> {
-    return this.#endpoint.call('GET', this.#path);
+    return this.#endpoint.call('GET /v1/rigs/:id/recording', { id: this.#id });
   }
 
   /** The few seconds around that time. */
   at(time: string, { signal }: Abortable = {}): Promise<RecordedMoment> {
-    return this.#endpoint.call('GET', `${this.#path}/moment`, { query: { at: time }, signal });
+    return this.#endpoint.call('GET /v1/rigs/:id/recording/moment', { id: this.#id, query: { at: time }, signal });
   }
 
   async search(text: string, { signal }: Abortable = {}): Promise<RecordingHit[]> {
-    const options = { query: { text }, signal };
-    return (await this.#endpoint.call<{ hits: RecordingHit[] }>('GET', `${this.#path}/search`, options)).hits;
+    const request = { id: this.#id, query: { text }, signal };
+    return (await this.#endpoint.call('GET /v1/rigs/:id/recording/search', request)).hits;
   }
 
   /** A live rig's commands, output and results: what is shown so far, then more as it comes, until the signal aborts. */
   async *follow({ signal }: Abortable = {}): AsyncGenerator<RecordedEntry[]> {
-    using channel = await this.#endpoint.channel(`${this.#path}/live`);
+    using channel = await this.#endpoint.connect('GET /v1/rigs/:id/recording/live', { id: this.#id });
     const leave = (): void => channel[Symbol.dispose]();
     if (signal?.aborted) return;
     signal?.addEventListener('abort', leave);
@@ -50,14 +49,10 @@ export class Recording {
   }
 
   pause(): Promise<RigInfo> {
-    return this.#endpoint.call('PUT', this.#path, { body: { paused: true } });
+    return this.#endpoint.call('PUT /v1/rigs/:id/recording', { id: this.#id, body: { paused: true } });
   }
 
   resume(): Promise<RigInfo> {
-    return this.#endpoint.call('PUT', this.#path, { body: { paused: false } });
-  }
-
-  get #path(): string {
-    return `rigs/${this.#id}/recording`;
+    return this.#endpoint.call('PUT /v1/rigs/:id/recording', { id: this.#id, body: { paused: false } });
   }
 }

@@ -10,20 +10,16 @@ import type { RescueInfo } from '../protocol/rescues.js';
 import { type RigInfo, whyGone } from '../protocol/rig.js';
 import type { ActionInput, ActionName, ActionOutput } from './actions.js';
 import type { Channel } from './channel.js';
-import type { Endpoint, Query } from './endpoint.js';
+import type { Abortable, Endpoint, Query } from './endpoint.js';
 import { Picture } from './picture.js';
 import { Recording } from './recording.js';
 import { Rescue } from './rescue.js';
 import { type StreamOptions, streamAction } from './streamed-action.js';
 import { Terminal } from './terminal.js';
-import { type Bytes, textOf } from './transport.js';
+import type { Bytes } from './transport.js';
 import { ViewChannel } from './view-channel.js';
 
 const TERMINAL_RESET = new TextEncoder().encode('\x1bc');
-
-export interface Abortable {
-  signal?: AbortSignal;
-}
 
 export interface BootOptions extends Abortable {
   onStage?: (stage: string) => void;
@@ -44,24 +40,22 @@ export class Rig implements AsyncDisposable {
   readonly id: string;
   readonly recording: Recording;
   readonly #endpoint: Endpoint;
-  readonly #path: string;
 
   /** @internal */
   constructor(endpoint: Endpoint, id: string) {
     this.id = id;
     this.recording = new Recording(endpoint, id);
     this.#endpoint = endpoint;
-    this.#path = `rigs/${encodeURIComponent(id)}`;
   }
 
   /** As it stands now, or as it stood after the event of that version. */
   info(version?: number): Promise<RigInfo> {
-    return this.#endpoint.call('GET', this.#path, { query: { version } });
+    return this.#endpoint.call('GET /v1/rigs/:id', { id: this.id, query: { version } });
   }
 
   /** Waits until it is past that version. If nothing happens for a while, gives it as it is. */
   changed(version: number, { signal }: Abortable = {}): Promise<RigInfo> {
-    return this.#endpoint.call('GET', this.#path, { query: { newer_than: version }, signal });
+    return this.#endpoint.call('GET /v1/rigs/:id', { id: this.id, query: { newer_than: version }, signal });
   }
 
   /** Waits until it has booted, and throws if it failed or closed. */
@@ -70,11 +64,12 @@ export class Rig implements AsyncDisposable {
   }
 
   /** Aborting cancels the action. */
-  act<Name extends ActionName>(
+  async act<Name extends ActionName>(
     request: { action: Name } & ActionInput<Name>,
     { signal }: Abortable = {},
   ): Promise<ActionOutput<Name>> {
-    return this.#endpoint.call('POST', `${this.#path}/actions`, { body: request, signal });
+    const reply = await this.#endpoint.call('POST /v1/rigs/:id/actions', { id: this.id, body: request, signal });
+    return reply as ActionOutput<Name>;
   }
 
   /** Runs a command line in bash, or an array without a shell. */
@@ -91,24 +86,26 @@ export class Rig implements AsyncDisposable {
     request: { action: Name } & ActionInput<Name>,
     options: StreamOptions = {},
   ): Promise<ActionOutput<Name>> {
-    const channel = await this.#endpoint.channel(`${this.#path}/actions`, { ask: options.ask });
+    const channel = await this.#endpoint.connect('GET /v1/rigs/:id/actions', {
+      id: this.id,
+      query: { ask: options.ask },
+    });
     return (await streamAction(channel, request, options)) as ActionOutput<Name>;
   }
 
   /** Cancels a running action, whose caller gets what it had produced. */
   async cancel(actionId: string): Promise<void> {
-    await this.#endpoint.call('DELETE', `${this.#path}/actions/${encodeURIComponent(actionId)}`);
+    await this.#endpoint.call('DELETE /v1/rigs/:id/actions/:action_id', { id: this.id, action_id: actionId });
   }
 
   async upload(path: string, bytes: Bytes, { mode, signal }: Abortable & { mode?: number } = {}): Promise<void> {
     const query = { path, mode: mode === undefined ? undefined : (mode & 0o777).toString(8).padStart(3, '0') };
-    const body = { type: 'application/octet-stream', bytes };
-    await textOf(await this.#endpoint.raw(`${this.#path}/files`, query, { method: 'PUT', body, signal }));
+    await this.#endpoint.call('PUT /v1/rigs/:id/files', { id: this.id, query, bytes, signal });
   }
 
   /** Reading it throws if the file does not arrive whole. */
   async download(path: string, { signal }: Abortable = {}): Promise<AsyncIterable<Uint8Array> & { mode: number }> {
-    const response = await this.#endpoint.raw(`${this.#path}/files`, { path }, { method: 'GET', signal });
+    const response = await this.#endpoint.download('GET /v1/rigs/:id/files', { id: this.id, query: { path }, signal });
     return Object.assign(response, { mode: Number.parseInt(String(response.headers['rigyard-mode']), 8) });
   }
 
@@ -124,88 +121,84 @@ export class Rig implements AsyncDisposable {
   }
 
   async #view(name: string, query: Query, blank?: Uint8Array): Promise<ViewChannel> {
-    const open = (): Promise<Channel> => this.#endpoint.channel(`${this.#path}/${name}`, query);
+    const request = { id: this.id, query };
+    const open = (): Promise<Channel> => this.#endpoint.connectUnlisted(`GET /v1/rigs/:id/${name}`, request);
     return new ViewChannel(await open(), open, blank);
   }
 
   /** The rules that apply to it, by source. */
   egress(): Promise<EgressInfo> {
-    return this.#endpoint.call('GET', `${this.#path}/egress`);
+    return this.#endpoint.call('GET /v1/rigs/:id/egress', { id: this.id });
   }
 
   /** Replaces its own rules. */
   setEgress(allow: string[]): Promise<EgressInfo> {
-    return this.#endpoint.call('PUT', `${this.#path}/egress`, { body: { allow } });
+    return this.#endpoint.call('PUT /v1/rigs/:id/egress', { id: this.id, body: { allow } });
   }
 
   /** Opens an ask, without waiting for its answer. Null if it asks for hosts that the rig reaches already. */
   async ask(request: AskRequest): Promise<AskInfo | null> {
-    return (await this.#endpoint.call<{ ask: AskInfo | null }>('POST', `${this.#path}/asks`, { body: request })).ask;
+    return (await this.#endpoint.call('POST /v1/rigs/:id/asks', { id: this.id, body: request })).ask;
   }
 
   /** With `wait`, waits a while for its answer first. */
   askInfo(id: string, { wait, signal }: Abortable & { wait?: boolean } = {}): Promise<AskInfo> {
-    return this.#endpoint.call('GET', `${this.#path}/asks/${encodeURIComponent(id)}`, { query: { wait }, signal });
+    return this.#endpoint.call('GET /v1/rigs/:id/asks/:ask', { id: this.id, ask: id, query: { wait }, signal });
   }
 
   answer(id: string, answer: string | string[]): Promise<AskInfo> {
-    return this.#endpoint.call('POST', `${this.#path}/asks/${encodeURIComponent(id)}/answer`, { body: { answer } });
+    return this.#endpoint.call('POST /v1/rigs/:id/asks/:ask/answer', { id: this.id, ask: id, body: { answer } });
   }
 
-  ports(): Promise<PortInfo[]> {
-    return this.#ports('GET', '');
+  async ports(): Promise<PortInfo[]> {
+    return (await this.#endpoint.call('GET /v1/rigs/:id/ports', { id: this.id })).ports;
   }
 
-  /** Keeps a port forwarded, and shares or names it. Gives all of the rig's ports. */
-  forward(guestPort: number, request: ForwardRequest = {}): Promise<PortInfo[]> {
-    return this.#ports('PUT', `/${guestPort}`, request);
+  /** Keeps a port of the rig forwarded, and shares or names it. Gives all of the rig's ports. */
+  async forward(port: number, body: ForwardRequest = {}): Promise<PortInfo[]> {
+    return (await this.#endpoint.call('PUT /v1/rigs/:id/ports/:port', { id: this.id, port, body })).ports;
   }
 
-  removeForward(guestPort: number): Promise<PortInfo[]> {
-    return this.#ports('DELETE', `/${guestPort}`);
-  }
-
-  async #ports(method: string, below: string, body?: object): Promise<PortInfo[]> {
-    return (await this.#endpoint.call<{ ports: PortInfo[] }>(method, `${this.#path}/ports${below}`, { body })).ports;
+  async removeForward(port: number): Promise<PortInfo[]> {
+    return (await this.#endpoint.call('DELETE /v1/rigs/:id/ports/:port', { id: this.id, port })).ports;
   }
 
   /** Copies it into new rigs, each in a fresh slot, and gives them once all are ready. */
   async fork(body: ForkRequest = {}, { signal }: Abortable = {}): Promise<Rig[] & { text: string }> {
-    type Forked = { rigs: RigInfo[]; text: string };
-    const { rigs, text } = await this.#endpoint.call<Forked>('POST', `${this.#path}/fork`, { body, signal });
+    const { rigs, text } = await this.#endpoint.call('POST /v1/rigs/:id/fork', { id: this.id, body, signal });
     const forks = rigs.map(({ id }) => new Rig(this.#endpoint, id));
     return Object.defineProperty(forks, 'text', { value: text }) as Rig[] & { text: string };
   }
 
   checkpoint(name?: string, { signal }: Abortable = {}): Promise<CheckpointInfo & { text: string }> {
-    return this.#endpoint.call('POST', `${this.#path}/checkpoints`, { body: { name }, signal });
+    return this.#endpoint.call('POST /v1/rigs/:id/checkpoints', { id: this.id, body: { name }, signal });
   }
 
   /** Returns it to the checkpoint of that name or id, or else to its last. */
   rewind(checkpoint?: string, { signal }: Abortable = {}): Promise<RigInfo & { text: string }> {
-    return this.#endpoint.call('POST', `${this.#path}/rewind`, { body: { checkpoint }, signal });
+    return this.#endpoint.call('POST /v1/rigs/:id/rewind', { id: this.id, body: { checkpoint }, signal });
   }
 
   /** Its ancestors and all their descendants, live or not, oldest first. */
   async family(): Promise<OpenedRig[]> {
-    return (await this.#endpoint.call<{ rigs: OpenedRig[] }>('GET', `${this.#path}/family`)).rigs;
+    return (await this.#endpoint.call('GET /v1/rigs/:id/family', { id: this.id })).rigs;
   }
 
   park(): Promise<RigInfo> {
-    return this.#endpoint.call('POST', `${this.#path}/park`);
+    return this.#endpoint.call('POST /v1/rigs/:id/park', { id: this.id });
   }
 
   takeControl(): Promise<RigInfo> {
-    return this.#endpoint.call('POST', `${this.#path}/control`);
+    return this.#endpoint.call('POST /v1/rigs/:id/control', { id: this.id });
   }
 
   releaseControl(): Promise<RigInfo> {
-    return this.#endpoint.call('DELETE', `${this.#path}/control`);
+    return this.#endpoint.call('DELETE /v1/rigs/:id/control', { id: this.id });
   }
 
   async *history(afterVersion = 0): AsyncGenerator<HistoryEvent> {
     for (let after: number | null = afterVersion; after !== null; ) {
-      const page: HistoryPage = await this.#endpoint.call('GET', `${this.#path}/events`, { query: { after } });
+      const page: HistoryPage = await this.#endpoint.call('GET /v1/rigs/:id/events', { id: this.id, query: { after } });
       yield* page.events;
       after = page.next;
     }
@@ -213,8 +206,7 @@ export class Rig implements AsyncDisposable {
 
   /** The work that was saved from it, oldest first. */
   async rescues(): Promise<RescueInfo[]> {
-    return (await this.#endpoint.call<{ rescues: RescueInfo[] }>('GET', 'rescues', { query: { rig: this.id } }))
-      .rescues;
+    return (await this.#endpoint.call('GET /v1/rescues', { query: { rig: this.id } })).rescues;
   }
 
   rescue(id: string): Rescue {
@@ -223,7 +215,7 @@ export class Rig implements AsyncDisposable {
 
   /** Resolves when it is gone. Work that was not carried back is rescued, unless it is to `discard` that. */
   close({ discard }: { discard?: boolean } = {}): Promise<RigInfo> {
-    return this.#endpoint.call('DELETE', this.#path, { query: { discard } });
+    return this.#endpoint.call('DELETE /v1/rigs/:id', { id: this.id, query: { discard } });
   }
 
   async [Symbol.asyncDispose](): Promise<void> {

@@ -66,7 +66,7 @@ export class Rigyard {
 
   /** As `open`, without the wait. */
   start(request: OpenRequest): Promise<RigInfo> {
-    return this.#endpoint.call('POST', 'rigs', { body: request });
+    return this.#endpoint.call('POST /v1/rigs', { body: request });
   }
 
   rig(id: string): Rig {
@@ -75,12 +75,12 @@ export class Rigyard {
 
   /** The live rigs. */
   async rigs(): Promise<RigInfo[]> {
-    return (await this.#endpoint.call<{ rigs: RigInfo[] }>('GET', 'rigs')).rigs;
+    return (await this.#endpoint.call('GET /v1/rigs')).rigs;
   }
 
   /** The work that was saved from rigs, oldest first. */
   async rescues(): Promise<RescueInfo[]> {
-    return (await this.#endpoint.call<{ rescues: RescueInfo[] }>('GET', 'rescues')).rescues;
+    return (await this.#endpoint.call('GET /v1/rescues')).rescues;
   }
 
   checkpoint(id: string): Checkpoint {
@@ -89,13 +89,13 @@ export class Rigyard {
 
   /** Those of live rigs and those that are kept, oldest first. */
   async checkpoints(query: { rig?: string } = {}): Promise<CheckpointInfo[]> {
-    return (await this.#endpoint.call<{ checkpoints: CheckpointInfo[] }>('GET', 'checkpoints', { query })).checkpoints;
+    return (await this.#endpoint.call('GET /v1/checkpoints', { query })).checkpoints;
   }
 
   /** Events as they happen: from now, or after a cursor. */
   async feed(after?: string): Promise<Feed> {
-    const start = after ?? (await this.#endpoint.call<{ cursor: string }>('GET', 'events/head')).cursor;
-    return new Feed(this.#endpoint, await this.#endpoint.channel('events', { after: start }), start);
+    const start = after ?? (await this.#endpoint.call('GET /v1/events/head')).cursor;
+    return new Feed(this.#endpoint, await this.#endpoint.connect('GET /v1/events', { query: { after: start } }), start);
   }
 
   async *audit(filter: AuditFilter = {}): AsyncGenerator<AuditEvent> {
@@ -108,85 +108,85 @@ export class Rigyard {
   }
 
   auditPage(query: AuditFilter & Paging): Promise<AuditPage> {
-    return this.#endpoint.call('GET', 'audit', { query });
+    return this.#endpoint.call('GET /v1/audit', { query });
   }
 
   /** Checks the whole log, and against an earlier seal if one is given. */
   verifyAudit(seal?: string): Promise<Verdict> {
-    return this.#endpoint.call('POST', 'audit/verify', { body: { seal } });
+    return this.#endpoint.call('POST /v1/audit/verify', { body: { seal } });
   }
 
   /** All the rigs that were opened, live or not, newest first. */
   replays(query: RulesScope & Paging = {}): Promise<OpenedPage> {
-    return this.#endpoint.call('GET', 'replays', { query });
+    return this.#endpoint.call('GET /v1/replays', { query });
   }
 
   exportReplay(
     format: ReplayFormat,
     of: { rig: string } | (InWorkspace & { conversation: string }),
   ): Promise<AsyncIterable<Uint8Array>> {
-    return this.#endpoint.raw('export', { ...of, format }, { method: 'GET' }).then(bytesIn);
+    return this.#endpoint.download('GET /v1/export', { query: { ...of, format } }).then(bytesIn);
   }
 
   exportAudit(format: 'csv' | 'jsonl', filter: AuditFilter = {}): Promise<AsyncIterable<Uint8Array>> {
-    return this.#endpoint.raw('audit', { ...filter, format }, { method: 'GET' }).then(bytesIn);
+    return this.#endpoint.download('GET /v1/audit', { query: { ...filter, format } }).then(bytesIn);
   }
 
   /** The asks that wait for an answer, oldest first. */
   async asks(): Promise<AskInfo[]> {
-    return (await this.#endpoint.call<{ asks: AskInfo[] }>('GET', 'asks')).asks;
+    return (await this.#endpoint.call('GET /v1/asks')).asks;
   }
 
   /** The egress rules of a workspace, or of one conversation in it. */
   async rules(query: RulesScope = {}): Promise<string[]> {
-    return (await this.#endpoint.call<{ allow: string[] }>('GET', 'egress', { query })).allow;
+    return (await this.#endpoint.call('GET /v1/egress', { query })).allow;
   }
 
   async setRules(allow: string[], query: RulesScope = {}): Promise<string[]> {
-    return (await this.#endpoint.call<{ allow: string[] }>('PUT', 'egress', { query, body: { allow } })).allow;
+    return (await this.#endpoint.call('PUT /v1/egress', { query, body: { allow } })).allow;
   }
 
   async secrets(query: InWorkspace = {}): Promise<SecretInfo[]> {
-    return (await this.#endpoint.call<{ secrets: SecretInfo[] }>('GET', 'secrets', { query })).secrets;
+    return (await this.#endpoint.call('GET /v1/secrets', { query })).secrets;
   }
 
   setSecret(name: string, body: { value: string; hosts: string[] }, query: InWorkspace = {}): Promise<SecretInfo> {
-    return this.#endpoint.call('PUT', `secrets/${encodeURIComponent(name)}`, { query, body });
+    return this.#endpoint.call('PUT /v1/secrets/:name', { name, query, body });
   }
 
   removeSecret(name: string, query: InWorkspace = {}): Promise<SecretInfo> {
-    return this.#endpoint.call('DELETE', `secrets/${encodeURIComponent(name)}`, { query });
+    return this.#endpoint.call('DELETE /v1/secrets/:name', { name, query });
   }
 
   async forgeLogins(): Promise<LoginInfo[]> {
-    return (await this.#endpoint.call<{ logins: LoginInfo[] }>('GET', 'forges')).logins;
+    return (await this.#endpoint.call('GET /v1/forges')).logins;
   }
 
   forgeLogin(forge: string, body: { token: string; username?: string }): Promise<LoginInfo> {
-    return this.#endpoint.call('PUT', `forges/${encodeURIComponent(forge)}`, { body });
+    return this.#endpoint.call('PUT /v1/forges/:forge', { forge, body });
   }
 
   forgeLogout(forge: string): Promise<LoginInfo> {
-    return this.#endpoint.call('DELETE', `forges/${encodeURIComponent(forge)}`);
+    return this.#endpoint.call('DELETE /v1/forges/:forge', { forge });
   }
 
   /** The certificate of the CA behind named ports, in PEM. */
   async devCertificate(): Promise<string> {
-    return (await this.#endpoint.call<{ certificate: string }>('GET', 'dev-ca')).certificate;
+    return (await this.#endpoint.call('GET /v1/dev-ca')).certificate;
   }
 
   /** What this server can boot, and why not. */
   async offers(): Promise<Offer[]> {
-    return (await this.#endpoint.call<{ offers: Offer[] }>('GET', 'offers')).offers;
+    return (await this.#endpoint.call('GET /v1/offers')).offers;
   }
 
   /** Has the server fetch WebDriverAgent, and keep it if it has this checksum. Gives whether a rig could now open. */
   async installBridge(surface: 'ios', { sha256 }: { sha256: string }): Promise<Offer[]> {
-    return (await this.#endpoint.call<{ offers: Offer[] }>('PUT', `bridges/${surface}`, { body: { sha256 } })).offers;
+    return (await this.#endpoint.call('PUT /v1/bridges/:surface', { surface, body: { sha256 } })).offers;
   }
 
   server(): Promise<ServerInfo> {
-    return this.#endpoint.call('GET', 'server');
+    return this.#endpoint.call('GET /v1/server');
   }
 
   images({ workspace }: InWorkspace = {}): Images {
@@ -194,7 +194,7 @@ export class Rigyard {
   }
 
   plugins(): Promise<PluginList> {
-    return this.#endpoint.call('GET', 'plugins');
+    return this.#endpoint.call('GET /v1/plugins');
   }
 
   /** Calls a route of a plugin's. `input` is the query of a GET or a DELETE, and otherwise the body. */
@@ -205,91 +205,87 @@ export class Rigyard {
     input: object = {},
   ): Promise<Reply> {
     const given = method === 'GET' || method === 'DELETE' ? { query: input as Query } : { body: input };
-    return this.#endpoint.call(method, `plugins/${encodeURIComponent(plugin)}${path}`, given);
+    return this.#endpoint.callUnlisted(`${method} /v1/plugins/${encodeURIComponent(plugin)}${path}`, given);
   }
 
   /** Runs a slash command, and gives what it says. */
   async slash(name: string, body: { text?: string; rig?: string } = {}): Promise<string> {
-    return (await this.#endpoint.call<{ text: string }>('POST', `commands/${encodeURIComponent(name)}`, { body })).text;
+    return (await this.#endpoint.call('POST /v1/commands/:name', { name, body })).text;
   }
 
   /** Has the server load its settings and plugins again, and gives the plugins' names once those serve. */
   async reload(): Promise<string[]> {
-    await this.#endpoint.call('POST', 'reload');
+    await this.#endpoint.call('POST /v1/reload');
     return (await this.plugins()).plugins.map(({ name }) => name);
   }
 
   usage(): Promise<UsageInfo> {
-    return this.#endpoint.call('GET', 'usage');
+    return this.#endpoint.call('GET /v1/usage');
   }
 
   /** The servers that share this one's store. */
   async hosts(): Promise<HostInfo[]> {
-    return (await this.#endpoint.call<{ hosts: HostInfo[] }>('GET', 'hosts')).hosts;
+    return (await this.#endpoint.call('GET /v1/hosts')).hosts;
   }
 
   /** New conversations go to other hosts, and its rigs run on. `host` is a name or an id. */
   drainHost(host: string): Promise<HostInfo> {
-    return this.#endpoint.call('PUT', `hosts/${encodeURIComponent(host)}/drain`);
+    return this.#endpoint.call('PUT /v1/hosts/:host/drain', { host });
   }
 
   resumeHost(host: string): Promise<HostInfo> {
-    return this.#endpoint.call('DELETE', `hosts/${encodeURIComponent(host)}/drain`);
+    return this.#endpoint.call('DELETE /v1/hosts/:host/drain', { host });
   }
 
-  quotas(query: InWorkspace = {}): Promise<Quota[]> {
-    return this.#quotas('GET', '', query);
+  async quotas(query: InWorkspace = {}): Promise<Quota[]> {
+    return (await this.#endpoint.call('GET /v1/quotas', { query })).quotas;
   }
 
   /** `name` is a person, an agent, or `*` for each person. Gives all of the workspace's quotas. */
-  setQuota(name: string, body: QuotaRequest, query: InWorkspace = {}): Promise<Quota[]> {
-    return this.#quotas('PUT', `/${encodeURIComponent(name)}`, query, body);
+  async setQuota(name: string, body: QuotaRequest, query: InWorkspace = {}): Promise<Quota[]> {
+    return (await this.#endpoint.call('PUT /v1/quotas/:name', { name, query, body })).quotas;
   }
 
-  removeQuota(name: string, query: InWorkspace = {}): Promise<Quota[]> {
-    return this.#quotas('DELETE', `/${encodeURIComponent(name)}`, query);
-  }
-
-  async #quotas(method: string, below: string, query: InWorkspace, body?: object): Promise<Quota[]> {
-    return (await this.#endpoint.call<{ quotas: Quota[] }>(method, `quotas${below}`, { query, body })).quotas;
+  async removeQuota(name: string, query: InWorkspace = {}): Promise<Quota[]> {
+    return (await this.#endpoint.call('DELETE /v1/quotas/:name', { name, query })).quotas;
   }
 
   /** What this person lets cross between their clipboard and rigs. */
   clipboard(): Promise<ClipboardChoices> {
-    return this.#endpoint.call('GET', 'me/clipboard');
+    return this.#endpoint.call('GET /v1/me/clipboard');
   }
 
   setClipboard(body: ClipboardRequest): Promise<ClipboardChoices> {
-    return this.#endpoint.call('PUT', 'me/clipboard', { body });
+    return this.#endpoint.call('PUT /v1/me/clipboard', { body });
   }
 
   /** A link, good once, that opens the console signed in as this person. */
   signInLink(): Promise<{ url: string; expires_at: string }> {
-    return this.#endpoint.call('POST', 'sign-in-links');
+    return this.#endpoint.call('POST /v1/sign-in-links');
   }
 
   /** Trades this token, or a link's code in its place, for one that a browser may keep. */
   signIn(): Promise<{ token: string; expires_at: string }> {
-    return this.#endpoint.call('POST', 'sign-in');
+    return this.#endpoint.call('POST /v1/sign-in');
   }
 
   async signOut(): Promise<void> {
-    await this.#endpoint.call('DELETE', 'sign-in');
+    await this.#endpoint.call('DELETE /v1/sign-in');
   }
 
   me(): Promise<TokenInfo> {
-    return this.#endpoint.call('GET', 'me');
+    return this.#endpoint.call('GET /v1/me');
   }
 
   createToken(request: TokenRequest): Promise<TokenInfo & { token: string }> {
-    return this.#endpoint.call('POST', 'tokens', { body: request });
+    return this.#endpoint.call('POST /v1/tokens', { body: request });
   }
 
   async tokens(): Promise<TokenInfo[]> {
-    return (await this.#endpoint.call<{ tokens: TokenInfo[] }>('GET', 'tokens')).tokens;
+    return (await this.#endpoint.call('GET /v1/tokens')).tokens;
   }
 
   revokeToken(id: string): Promise<TokenInfo> {
-    return this.#endpoint.call('DELETE', `tokens/${encodeURIComponent(id)}`);
+    return this.#endpoint.call('DELETE /v1/tokens/:id', { id });
   }
 }

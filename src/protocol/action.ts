@@ -16,6 +16,8 @@ export const actionReply = z.looseObject({
 export type ActionReply = z.infer<typeof actionReply>;
 
 export type ActionRequest = { action: string } & Record<string, unknown>;
+/** Checks nothing, since what is valid depends on the rig's surface. The chokepoint checks it. */
+export const actionRequest = z.custom<ActionRequest>();
 
 export type OutputChannel = 'stdout' | 'stderr';
 

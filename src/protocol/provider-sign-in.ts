@@ -1,39 +1,24 @@
 import { z } from 'zod';
-import { label } from './fields.js';
-import type { ROLES } from './principal.js';
+import { ROLES } from './principal.js';
 
 /** Where in the console the provider sends the browser back to. */
 export const RETURN_PAGE = 'signed-in';
 
-export interface Membership {
-  workspace: string;
-  role: (typeof ROLES)[number];
-}
+const membership = z.object({ workspace: z.string(), role: z.enum(ROLES) });
+export type Membership = z.infer<typeof membership>;
 
-export interface ProviderOffer {
-  name: string;
-  /** A sign-in must start at this origin, since it ends there. */
-  origin: string;
-}
+/** A sign-in must start at `origin`, since it ends there. */
+export const providerOffer = z.object({ name: z.string(), origin: z.string() });
+export type ProviderOffer = z.infer<typeof providerOffer>;
 
-export interface StartedAttempt {
-  url: string;
-  /** The tab keeps this until it is back. No answer is good without it. */
-  attempt: string;
-}
+/** The browser's tab keeps `attempt` while it is at the provider. The provider's answer is refused without it. */
+export const startedAttempt = z.object({ url: z.string(), attempt: z.string() });
+export type StartedAttempt = z.infer<typeof startedAttempt>;
 
-export interface Admitted {
-  token: string;
-  expires_at: string;
-  /** How many the person may enter. */
-  workspaces: number;
-}
+/** `workspaces` is how many the person may enter. */
+export const admitted = z.object({ token: z.string(), expires_at: z.string(), workspaces: z.number() });
+export type Admitted = z.infer<typeof admitted>;
 
 /** For a person with several workspaces. */
-export interface WorkspaceChoice {
-  choice: string;
-  memberships: Membership[];
-}
-
-export const finishRequest = z.strictObject({ attempt: z.string().max(100), answer: z.string().max(16_384) });
-export const chooseRequest = z.strictObject({ choice: z.string().max(100), workspace: label });
+export const workspaceChoice = z.object({ choice: z.string(), memberships: z.array(membership) });
+export type WorkspaceChoice = z.infer<typeof workspaceChoice>;

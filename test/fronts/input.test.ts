@@ -9,6 +9,7 @@ import { removeTree } from '../../src/adapters/host/remove-tree.js';
 import { Rigyard } from '../../src/client/index.js';
 import { sendBody } from '../../src/plugin/guest.js';
 import { PROJECT_STEPS } from '../../src/protocol/project.js';
+import { ROUTES } from '../../src/protocol/routes/index.js';
 import { makeFolder } from '../support/folders.js';
 import { connect } from '../support/mcp.js';
 import { SURFACES } from '../support/scope.js';
@@ -43,14 +44,13 @@ const PASTES = {
   copy: null,
 };
 const VIEWS = ['terminal', 'view'];
-/** The routes that take a WebSocket or a raw body, and what each passes on to a guest. */
+/** Beside the views, the routes that take a WebSocket or a raw body, and what each passes on to a guest. */
 const RAW_ROUTES = {
-  'actions.ts': 'streams',
-  'files.ts': 'streams',
-  'views.ts': 'views',
-  'history.ts': 'nothing',
-  'recordings.ts': 'nothing',
-  'images.ts': 'nothing',
+  'GET /v1/rigs/:id/actions': 'streams',
+  'PUT /v1/rigs/:id/files': 'streams',
+  'GET /v1/events': 'nothing',
+  'GET /v1/rigs/:id/recording/live': 'nothing',
+  'PUT /v1/images/desktop': 'nothing',
 };
 
 const actionsOf = (name) => SURFACES.find((surface) => surface.name === name).actions;
@@ -122,8 +122,8 @@ function filesThatMatch(folder, pattern) {
 test('the table has every way in which bytes reach a guest', () => {
   const readers = filesThatMatch('src/surfaces', /(\bio\??|streaming\(\w+\))\.input\b/);
   expect(readers).toEqual(new Set(STREAMS.flatMap(({ reader }) => reader ?? [])));
-  const rawRoutes = filesThatMatch('src/api/routes', /wsHandler|leaveBodiesAsStreams\(/);
-  expect(rawRoutes).toEqual(new Set(Object.keys(RAW_ROUTES)));
+  const rawRoutes = Object.keys(ROUTES).filter((name) => ROUTES[name].websocket || ROUTES[name].body === 'bytes');
+  expect(new Set(rawRoutes)).toEqual(new Set(Object.keys(RAW_ROUTES)));
   expect(new Set(SURFACES.flatMap(({ views }) => Object.keys(views)))).toEqual(new Set(VIEWS));
   const known = [...STREAMS.map(({ way }) => way), ...Object.keys(PASTES)];
   for (const { actions } of SURFACES) {

@@ -2,11 +2,19 @@ import { afterAll, beforeAll, expect, test } from 'vitest';
 import { WebSocket } from 'ws';
 import { removeTree } from '../../src/adapters/host/remove-tree.js';
 import { Rigyard } from '../../src/client/index.js';
+import { RIGHTS } from '../../src/protocol/rights.js';
+import { ROUTES } from '../../src/protocol/routes/index.js';
 import { makeFolder } from '../support/folders.js';
 import { standInServer } from '../support/stand-in-server.js';
-import { ANYONE, PRINCIPALS } from './roles/callers.js';
+import { ANYONE, callersWith, PRINCIPALS } from './roles/callers.js';
 import { GIVENS } from './roles/givens.js';
-import { TABLE } from './roles/table.js';
+import { rig, SAMPLES } from './roles/samples.js';
+
+/** A route of the table that has no sample is sent a bare request, about a rig if its path names one. */
+const bare = Object.keys(ROUTES)
+  .filter((route) => !SAMPLES.some(([sampled]) => sampled === route))
+  .map((route) => [route, route.includes('/rigs/:id') ? rig : {}]);
+const REQUESTS = [...SAMPLES, ...bare].map(([route, row]) => [route, row.needs ?? ROUTES[route]?.needs, row]);
 
 const home = makeFolder();
 const tokens = {};
@@ -66,11 +74,15 @@ async function attempt(name, route, row) {
   return [...refusals, row.refusal].includes(status) ? 'refused' : `${status} ${text}`;
 }
 
-test('the table has every route of the server, and no other', () => {
-  expect(new Set(TABLE.map(([route]) => route))).toEqual(new Set(server.routes));
+test('every route of the server is tried, and declares what it needs', () => {
+  expect(new Set(REQUESTS.map(([route]) => route))).toEqual(new Set(server.routes));
+  const known = ['nothing', 'token', ...Object.keys(RIGHTS)];
+  expect(REQUESTS.filter(([, needs]) => !known.includes(needs))).toEqual([]);
+  expect(Object.entries(ROUTES).filter(([, { needs }]) => !known.includes(needs))).toEqual([]);
 });
 
-test.each(TABLE)('%s serves %j, and no one else', async (route, served, row: Record<string, string> = {}) => {
+test.each(REQUESTS)('%s needs %s', async (route, needs, row) => {
+  const served = callersWith(needs).filter((name) => (row.among ?? ANYONE).includes(name));
   const prepare = async () => ({ ...row, ...(await GIVENS[row.given]?.({ core: server.core, yards, call })) });
   const outcomes = {};
   let request = await prepare();

@@ -1,13 +1,13 @@
 import type { FastifyReply, FastifyRequest } from 'fastify';
-import { z } from 'zod';
 import type { Call, Front, Route } from '../../plugin/routes.js';
-import { pluginList, slashRequest } from '../../protocol/plugins.js';
 import type { Principal } from '../../protocol/principal.js';
 import { requireRight } from '../../protocol/rights.js';
+import type { PLUGIN_ROUTES } from '../../protocol/routes/plugins.js';
 import type { LoadedPlugin } from '../../plugin-host/loaded-plugin.js';
 import { requireRole } from '../../plugin-host/plugins.js';
 import type { Service } from '../../service/service.js';
 import { type App, hangUpOf } from '../context.js';
+import type { Handlers } from '../handlers.js';
 import { problemOf } from '../problems.js';
 
 export interface PluginWiring {
@@ -17,12 +17,16 @@ export interface PluginWiring {
   reload(caller: Principal): Promise<string[]>;
 }
 
-type CallOf = (request: FastifyRequest, reply: FastifyReply) => Call;
+function callOf({ caller, session, host }: FastifyRequest, reply: FastifyReply, wiring: PluginWiring): Call {
+  return { caller, yard: wiring.yard(session.token, host), signal: hangUpOf(reply) };
+}
 
-const tags = ['plugins'];
-const said = z.object({ text: z.string() });
-
-function addRoute(app: App, { definition: { name }, ledger }: LoadedPlugin, route: Route, callOf: CallOf): void {
+function addPluginRoute(
+  app: App,
+  { definition: { name }, ledger }: LoadedPlugin,
+  route: Route,
+  wiring: PluginWiring,
+): void {
   const { method, path, summary, input, bodyLimit } = route;
   const place = method === 'GET' || method === 'DELETE' ? 'querystring' : 'body';
   app.route({
@@ -34,14 +38,14 @@ function addRoute(app: App, { definition: { name }, ledger }: LoadedPlugin, rout
     onRequest: async ({ caller }) => requireRole(caller, route.role ?? (method === 'GET' ? 'viewer' : 'member')),
     async handler(request, reply) {
       const given = (input ? request[place === 'body' ? 'body' : 'query'] : {}) as Record<string, unknown>;
-      const call = { ...callOf(request, reply), params: { ...(request.params as Record<string, string>) } };
+      const call = { ...callOf(request, reply, wiring), params: { ...(request.params as Record<string, string>) } };
       const result = await ledger.call(`${method} ${path}`, () => route.handle(given, call));
       return reply.type('application/json').send(JSON.stringify(result ?? {}));
     },
   });
 }
 
-function addFront(app: App, { definition: { name }, ledger }: LoadedPlugin, front: Front, callOf: CallOf): void {
+function addFront(app: App, { definition: { name }, ledger }: LoadedPlugin, front: Front, wiring: PluginWiring): void {
   const { path, summary, description, bodyLimit } = front;
   app.route({
     method: ['GET', 'POST', 'PUT', 'DELETE'],
@@ -51,7 +55,7 @@ function addFront(app: App, { definition: { name }, ledger }: LoadedPlugin, fron
     schema: { tags: [name], summary, description },
     async handler(request, reply) {
       const { raw } = reply;
-      const call = { ...callOf(request, reply), body: request.body };
+      const call = { ...callOf(request, reply, wiring), body: request.body };
       reply.hijack();
       for (const [header, value] of Object.entries(reply.getHeaders())) if (value) raw.setHeader(header, value);
       await ledger
@@ -65,63 +69,23 @@ function addFront(app: App, { definition: { name }, ledger }: LoadedPlugin, fron
   });
 }
 
-export function pluginRoutes(app: App, { plugins }: Service, wiring: PluginWiring): void {
-  const callOf: CallOf = ({ caller, session, host }, reply) => ({
-    caller,
-    yard: wiring.yard(session.token, host),
-    signal: hangUpOf(reply),
-  });
-  const reload = async (caller: Principal): Promise<string[]> => {
-    requireRight(caller, 'reload');
-    return wiring.reload(caller);
-  };
-
-  app.get(
-    '/v1/plugins',
-    {
-      schema: {
-        tags,
-        summary: 'What each plugin provides and, for admins, how it has fared',
-        response: { 200: pluginList },
-      },
-    },
-    ({ caller }) => plugins.list(caller),
-  );
-
-  app.post(
-    '/v1/reload',
-    {
-      schema: {
-        tags,
-        summary: 'Load the settings and plugins again, unless they fail their check. Rigs carry on. For the owner',
-        response: { 200: z.object({ plugins: z.array(z.string()) }) },
-      },
-    },
-    async ({ caller }) => ({ plugins: await reload(caller) }),
-  );
-
-  app.post(
-    '/v1/commands/:name',
-    {
-      config: { atReload: 'plugin' },
-      schema: {
-        tags,
-        summary: "Run a plugin's slash command",
-        params: z.object({ name: z.string() }),
-        body: slashRequest,
-        response: { 200: said },
-      },
-    },
-    async (request, reply) => {
-      const { params, body } = request;
-      return {
-        text: await plugins.slash(params.name, body.text, { ...callOf(request, reply), rig: body.rig ?? undefined }),
-      };
-    },
-  );
-
+/** Adds the routes and fronts that plugins declare. */
+export function addPlugins(app: App, { plugins }: Service, wiring: PluginWiring): void {
   for (const plugin of plugins.all) {
-    for (const route of plugin.provided.routes ?? []) addRoute(app, plugin, route, callOf);
-    for (const front of plugin.provided.fronts ?? []) addFront(app, plugin, front, callOf);
+    for (const route of plugin.provided.routes ?? []) addPluginRoute(app, plugin, route, wiring);
+    for (const front of plugin.provided.fronts ?? []) addFront(app, plugin, front, wiring);
   }
 }
+
+export const pluginHandlers = ({ plugins }: Service, wiring: PluginWiring): Handlers<typeof PLUGIN_ROUTES> => ({
+  'GET /v1/plugins': ({ caller }) => plugins.list(caller),
+  'POST /v1/reload': async ({ caller }) => {
+    requireRight(caller, 'reload');
+    return { plugins: await wiring.reload(caller) };
+  },
+  'POST /v1/commands/:name': async (request, reply) => {
+    const { params, body } = request;
+    const call = { ...callOf(request, reply, wiring), rig: body.rig ?? undefined };
+    return { text: await plugins.slash(params.name, body.text, call) };
+  },
+});

@@ -1,3 +1,5 @@
+import { may } from '../../../src/protocol/rights.js';
+
 /** What is asked about is in the conversation `mine` of the workspace `default`, and `member` has opened it. */
 export const PRINCIPALS = {
   admin: { kind: 'person', role: 'admin' },
@@ -12,15 +14,15 @@ export const PRINCIPALS = {
   revoked: { kind: 'person', role: 'admin' },
 };
 
-export const OWNER = ['owner'];
-export const KEEPERS = [...OWNER, 'admin'];
-export const REPLAYERS = [...KEEPERS, 'member'];
-export const ACTING_PEOPLE = [...REPLAYERS, 'colleague'];
-export const ACTORS = [...ACTING_PEOPLE, 'agent', 'adminAgent'];
-export const WATCHERS = [...ACTORS, 'viewer'];
-export const WORKSPACE = [...WATCHERS, 'othersAgent', 'otherConversation'];
-export const OUTSIDERS = ['otherConversation', 'otherWorkspace'];
-export const ANY_ADMIN = [...KEEPERS, 'adminAgent', ...OUTSIDERS];
-export const ANY_PERSON = [...ACTING_PEOPLE, 'viewer', ...OUTSIDERS];
-export const ANY_TOKEN = [...WATCHERS, 'othersAgent', ...OUTSIDERS];
+export const OPENER_AND_ADMINS = ['owner', 'admin', 'member'];
+export const IN_CONVERSATION = [...OPENER_AND_ADMINS, 'colleague', 'agent', 'adminAgent', 'viewer'];
+export const IN_WORKSPACE = [...IN_CONVERSATION, 'othersAgent', 'otherConversation'];
+export const ANY_TOKEN = [...IN_WORKSPACE, 'otherWorkspace'];
 export const ANYONE = [...ANY_TOKEN, 'revoked', 'none'];
+
+/** The callers who have what a route needs. */
+export function callersWith(needs): string[] {
+  if (needs === 'nothing') return ANYONE;
+  const principalOf = (name) => ({ role: 'member', workspace: 'default', conversation: null, ...PRINCIPALS[name] });
+  return ANY_TOKEN.filter((name) => needs === 'token' || name === 'owner' || may(principalOf(name), needs));
+}

@@ -70,6 +70,7 @@ export const GIVENS = {
     });
     return { id };
   },
+  agentName: async () => ({ agent: `a${++count}` }),
   token: async ({ yards }) => ({ id: (await yards.member.createToken({ name: `t${++count}`, kind: 'agent' })).id }),
   async secret({ call }) {
     await call('owner', 'PUT', '/v1/secrets/KEY', { value: 'value', hosts: ['a.test'] });

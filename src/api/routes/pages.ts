@@ -1,8 +1,8 @@
 import { readdir, readFile } from 'node:fs/promises';
 import { extname, join } from 'node:path';
-import { z } from 'zod';
 import { RigyardError } from '../../protocol/errors.js';
-import type { App } from '../context.js';
+import type { PAGE_ROUTES } from '../../protocol/routes/pages.js';
+import type { Handlers } from '../handlers.js';
 
 const POLICY = [
   "default-src 'none'",
@@ -33,22 +33,16 @@ const TYPES: Record<string, string> = {
 };
 
 /** The console is one page, whatever its path, and files whose names change with their content. */
-export function consoleRoutes(app: App, folder: string): void {
-  const options = { config: { public: true }, schema: { hide: true } };
-  for (const path of ['/', '/console']) app.get(path, options, (_request, reply) => reply.redirect('/console/'));
-
-  app.get('/console/*', options, async (_request, reply) =>
+export const pageHandlers = (folder: string): Handlers<typeof PAGE_ROUTES> => ({
+  'GET /': (_request, reply) => reply.redirect('/console/'),
+  'GET /console': (_request, reply) => reply.redirect('/console/'),
+  'GET /console/*': async (_request, reply) =>
     reply.headers(PAGE_HEADERS).send(await readFile(join(folder, 'index.html'))),
-  );
-
-  app.get(
-    '/console/assets/:name',
-    { ...options, schema: { hide: true, params: z.object({ name: z.string() }) } },
-    async ({ params: { name } }, reply) => {
-      const assets = join(folder, 'assets');
-      if (!(await readdir(assets)).includes(name)) throw new RigyardError('not_found', 'The console has no such file.');
-      reply.type(TYPES[extname(name)] ?? 'application/octet-stream');
-      return reply.header('cache-control', 'max-age=31536000, immutable').send(await readFile(join(assets, name)));
-    },
-  );
-}
+  'GET /console/assets/:name': async ({ params: { name } }, reply) => {
+    const assets = join(folder, 'assets');
+    if (!(await readdir(assets)).includes(name)) throw new RigyardError('not_found', 'The console has no such file.');
+    reply.type(TYPES[extname(name)] ?? 'application/octet-stream');
+    return reply.header('cache-control', 'max-age=31536000, immutable').send(await readFile(join(assets, name)));
+  },
+  'GET /openapi.json': ({ server }) => server.swagger(),
+});
