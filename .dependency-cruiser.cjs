@@ -2,22 +2,43 @@
 const LAYERS = {
   protocol: [],
   events: ['protocol'],
-  plugin: ['protocol', 'client'],
+  plugin: ['protocol', 'events', 'client'],
   actors: ['protocol', 'events', 'plugin'],
   projections: ['protocol', 'events', 'actors'],
   adapters: ['protocol', 'events', 'plugin', 'actors', 'projections'],
   service: ['protocol', 'events', 'plugin', 'actors', 'projections', 'client', 'plugin-host'],
-  api: ['protocol', 'plugin', 'service', 'plugin-host'],
-  client: ['protocol'],
-  cli: ['protocol', 'client', 'plugin', 'main', 'home', 'maintenance', 'plugin-host', 'surfaces'],
+  api: ['protocol', 'events', 'plugin', 'service', 'plugin-host'],
+  home: ['protocol', 'plugin', 'actors', 'adapters', 'main/version'],
+  'plugin-host': [
+    'protocol',
+    'events',
+    'plugin',
+    'client',
+    'actors',
+    'projections',
+    'adapters',
+    'home',
+    'surfaces',
+    'plugins',
+    'service/access/sessions',
+    'main/storage',
+  ],
+  maintenance: ['protocol', 'events', 'actors', 'projections', 'adapters', 'home', 'plugin-host', 'surfaces', 'main'],
+  client: ['protocol', 'events'],
+  entry: ['client', 'plugin', 'surfaces'],
+  cli: ['protocol', 'events', 'client', 'plugin', 'main', 'home', 'maintenance', 'plugin-host', 'surfaces'],
 };
+
+/** These folders still have cycles through their types. */
+const WITH_TYPE_CYCLES = '^src/(actors|service|events|projections|adapters)/';
 
 module.exports = {
   forbidden: [
+    { name: 'no-cycles', severity: 'error', from: { pathNot: WITH_TYPE_CYCLES }, to: { circular: true } },
     {
-      name: 'no-cycles',
+      name: 'no-cycles-at-run-time',
       severity: 'error',
-      from: {},
+      from: { path: WITH_TYPE_CYCLES },
       to: { circular: true, viaOnly: { dependencyTypesNot: ['type-only'] } },
     },
     { name: 'resolvable', severity: 'error', from: {}, to: { couldNotResolve: true, pathNot: '^gi://' } },
@@ -27,13 +48,11 @@ module.exports = {
       from: { path: `^src/${layer}/` },
       to: {
         path: '^src/',
-        pathNot: `^src/(${[layer, ...below].join('|')})/`,
-        // The SDK's types derive from the surfaces' declarations.
-        ...(layer === 'client' && { dependencyTypesNot: ['type-only'] }),
+        pathNot: `^src/(${[layer, ...below].join('|')})[/.]`,
       },
     })),
     {
-      name: 'plugins-use-only-the-public-api',
+      name: 'plugins-use-only-the-plugin-api',
       severity: 'error',
       from: { path: '^src/(surfaces|plugins)/([^/]+)/' },
       to: { path: '^src/', pathNot: '^src/($1/($2|shared)/|plugin/(index|guest-side|project)\\.ts|client/index\\.ts)' },
@@ -45,6 +64,12 @@ module.exports = {
       to: { path: '^src/client/', dependencyTypesNot: ['type-only'] },
     },
     {
+      name: 'only-types-of-events',
+      severity: 'error',
+      from: { path: '^src/(client|plugin)/' },
+      to: { path: '^src/events/', dependencyTypesNot: ['type-only'] },
+    },
+    {
       name: 'guest-imports',
       severity: 'error',
       from: { path: '^guest/' },
@@ -54,7 +79,7 @@ module.exports = {
       name: 'console-imports',
       severity: 'error',
       from: { path: '^web/' },
-      to: { path: '^src/', pathNot: '^src/(protocol/|client/(index|provider-sign-in))' },
+      to: { path: '^src/', pathNot: '^src/(protocol/|events/describe|client/(index|provider-sign-in))' },
     },
     {
       name: 'effect-in-adapters',

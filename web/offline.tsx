@@ -1,5 +1,6 @@
 // The player of an exported page, which finds all that it plays in the page itself.
 import './no-eval.js';
+import type { HistoryEvent } from '../src/client/index.js';
 import type { OfflinePart, RecordingHit, Stretch } from '../src/protocol/recording.js';
 import { finder, MAX_HITS } from '../src/protocol/recording-search.js';
 import { mount } from './look/mount.js';
@@ -15,7 +16,7 @@ for (const element of document.querySelectorAll('script[type="application/json"]
   const found: OfflinePart = JSON.parse(element.textContent);
   if (found.part === 'title') title = found.title;
   else if (found.part === 'rig') parts.push({ rig: found.rig, events: [], stretches: [] });
-  else if (found.part === 'event') parts.at(-1)?.events.push(found.event);
+  else if (found.part === 'event') parts.at(-1)?.events.push(found.event as HistoryEvent);
   else parts.at(-1)?.stretches.push(found);
   element.remove();
 }

@@ -22,10 +22,11 @@ import {
   WORK_MEMBER,
   type Work,
 } from '../../src/protocol/project.js';
+import type { Changed } from './findings.js';
 import type { Git } from './git.js';
 import type { Project } from './project.js';
 import { type Uncommitted, uncommittedIn } from './uncommitted.js';
-import { type Changed, findWork, loadCarried } from './work.js';
+import { findWork, loadCarried } from './work.js';
 
 const MB = 1024 ** 2;
 /** A pack's size is not known before its end, so it goes in pieces. */

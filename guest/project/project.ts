@@ -3,12 +3,11 @@ import { basename } from 'node:path';
 import { listOfNames, namesIn, nearest, parentOf, pathFrom } from '../../src/protocol/file-state.js';
 import type { DriverHost } from '../../src/protocol/guest-driver.js';
 import type { Base } from '../../src/protocol/project.js';
+import type { Found, RepositoryState } from './findings.js';
 import { Git } from './git.js';
 import { Originals } from './originals.js';
 import type { Places } from './places.js';
-import type { RepositoryState } from './repository.js';
 import { Tree } from './tree.js';
-import type { Found } from './work.js';
 
 export const NO_BASE: Base = { format: 2, files: [], repositories: [], originals: {} };
 

@@ -1,21 +1,10 @@
 import { copyFileSync, existsSync, readFileSync } from 'node:fs';
 import { basename, join, resolve } from 'node:path';
 import { namesIn } from '../../src/protocol/file-state.js';
-import type { RepositoryWork, TreeEdit } from '../../src/protocol/project.js';
+import type { TreeEdit } from '../../src/protocol/project.js';
+import type { RepositoryState } from './findings.js';
 import { Git } from './git.js';
 import type { Project } from './project.js';
-
-/** What a repository's git folder holds. */
-export interface RepositoryState extends Pick<RepositoryWork, 'path' | 'format' | 'head' | 'branch' | 'shallow'> {
-  /** Where its objects and refs are. */
-  commonFolder: string;
-  /** By their names below `refs/`. */
-  refs: [name: string, id: string][];
-  /** Where the index differs from the head. */
-  staged: TreeEdit[];
-  /** Something of it lies where no change is noticed. */
-  unwatched: boolean;
-}
 
 /** So that the same work gives the same commit. */
 const SAME_EACH_TIME = Object.fromEntries(

@@ -1,9 +1,8 @@
 import { existsSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { joinPath, nearest, pathFrom, treeIn } from '../../src/protocol/file-state.js';
+import type { Changed, RepositoryState } from './findings.js';
 import type { Project } from './project.js';
-import type { RepositoryState } from './repository.js';
-import type { Changed } from './work.js';
 
 /** A submodule that the rig has only fetched is no work, and the host can fetch it as well. */
 export async function isOnlyFetched(project: Project, state: Changed, signal: AbortSignal): Promise<boolean> {

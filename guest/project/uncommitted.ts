@@ -18,9 +18,10 @@ import {
 } from '../../src/protocol/file-state.js';
 import type { BaseRepository, FileChange, PendingChange, TreeEdit } from '../../src/protocol/project.js';
 import { unfilterable } from './filters.js';
+import type { Changed } from './findings.js';
 import type { Git } from './git.js';
 import { groupBy, type Project } from './project.js';
-import { type Changed, skippedAmong } from './work.js';
+import { skippedAmong } from './work.js';
 
 type Entries = Map<string, string>;
 

@@ -15,27 +15,11 @@ import {
   treeEntryOf,
 } from '../../src/protocol/file-state.js';
 import type { BaseRepository, FileChange } from '../../src/protocol/project.js';
+import type { Changed, Found, RepositoryState } from './findings.js';
 import type { Git } from './git.js';
 import { groupBy, type Project } from './project.js';
-import { type RepositoryState, readRepository } from './repository.js';
+import { readRepository } from './repository.js';
 import { findShelved, isOnlyFetched, isStillSubmodule } from './submodules.js';
-
-/** A repository, with only those of its refs and staged files that are the rig's own. */
-export interface Changed extends RepositoryState {
-  given: BaseRepository | undefined;
-  /** The commits that its remotes have. */
-  upstream: string[];
-  hasWork: boolean;
-}
-
-/** The rig's work, without its contents. */
-export interface Found {
-  files: FileChange[];
-  repositories: Changed[];
-  /** The repositories that git cannot read. */
-  failed: string[];
-  mark: string | null;
-}
 
 /** What the last carry-backs took. */
 interface Carried {

@@ -5,7 +5,7 @@ import type { Rig } from '../client/rig.js';
 import { AbortScope } from '../protocol/abort.js';
 import { type AskInfo, EGRESS_MEANINGS, filterChoices, matchChoice } from '../protocol/asks.js';
 import { errnoOf, messageOf } from '../protocol/errors.js';
-import { describeAuthor } from '../protocol/event-text.js';
+import { describeAuthor } from '../protocol/principal.js';
 import { printable, remark } from './output.js';
 import { Interrupted } from './session.js';
 

@@ -1,17 +1,13 @@
 import type { z } from 'zod';
-import type { Action } from '../plugin/action.js';
 import type { Refusal, Unreachable } from '../protocol/egress.js';
-import type { android } from '../surfaces/android/android.js';
-import type { browser } from '../surfaces/browser/browser.js';
-import type { computer } from '../surfaces/computer/computer.js';
-import type { ios } from '../surfaces/ios/ios.js';
-import type { terminal } from '../surfaces/terminal/terminal.js';
+
+/** The types that come from the built-in surfaces. `src/entry/surface-types.ts` fills this in. */
+export interface SurfaceTypes {}
 
 /** A plugin adds the types of its actions to this, by name, with `declare module 'rigyard'`. */
 export interface PluginActions {}
 
-type Tables =
-  (typeof terminal | typeof browser | typeof computer | typeof android | typeof ios)['actions'] | PluginActions;
+type Tables = SurfaceTypes['actions'] | PluginActions;
 type NamesIn<Table> = Table extends unknown ? keyof Table : never;
 /** Where surfaces share a name, either's action. */
 type Declared<Name, Table = Tables> = Table extends unknown ? Table[Name & keyof Table] : never;
@@ -23,8 +19,10 @@ export type ActionName = Exclude<NamesIn<Tables>, 'put_file' | 'get_file'>;
 type OrAnything<Input> = string extends keyof Input ? unknown : Input;
 
 type InputOf<Each> = Each extends { input: infer Schema } ? OrAnything<z.input<Schema>> : never;
-type TakerOf<Each> = Each extends Action<infer _Input, infer Fields> ? (fields: Fields) => void : never;
-/** The fields of every surface that has the name, so that one more surface takes none from a program's types. */
+type TakerOf<Each> = Each extends { run(...call: never): Promise<{ fields: infer Fields }> }
+  ? (fields: Fields) => void
+  : never;
+/** Intersects the results of all surfaces that have the action, so that adding a surface removes no field from the type. */
 type FieldsOf<Each> = TakerOf<Each> extends (fields: infer All) => void ? All : never;
 
 export type ActionInput<Name extends ActionName> = InputOf<Declared<Name>>;

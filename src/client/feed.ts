@@ -1,5 +1,5 @@
+import type { AuditEvent } from '../events/typed.js';
 import { errnoOf, type Problem } from '../protocol/errors.js';
-import type { AuditEvent } from '../protocol/history.js';
 import type { Channel } from './channel.js';
 import type { Endpoint } from './endpoint.js';
 import { errorOf } from './transport.js';

@@ -1,5 +1,6 @@
 import '../protocol/dispose-symbols.js';
 
+export type { AuditEvent, EventData, EventType, HistoryEvent } from '../events/typed.js';
 export type { Offer, Quota, ServerInfo, UsageInfo } from '../protocol/admin.js';
 export type { AskInfo } from '../protocol/asks.js';
 export type { CheckpointInfo, ForkRequest } from '../protocol/checkpoints.js';
@@ -7,7 +8,7 @@ export type { ClipboardChoices } from '../protocol/clipboard.js';
 export type { LoginInfo, SecretInfo } from '../protocol/credentials.js';
 export type { EgressInfo, Refusal } from '../protocol/egress.js';
 export { type ErrorCode, RigyardError } from '../protocol/errors.js';
-export type { AuditEvent, AuditFilter, HistoryEvent } from '../protocol/history.js';
+export type { AuditFilter } from '../protocol/history.js';
 export type { HostInfo } from '../protocol/hosts.js';
 export type { CustomImage, ImageList, ImageTask } from '../protocol/images.js';
 export type { PluginDescription, PluginList } from '../protocol/plugins.js';

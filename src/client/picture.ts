@@ -1,20 +1,14 @@
-import type { z } from 'zod';
-import type { PhoneState } from '../surfaces/shared/phone/view.js';
-import type { viewMessage } from '../surfaces/shared/picture/view-messages.js';
 import { RigyardError } from '../protocol/errors.js';
-import type { ViewState } from '../surfaces/browser/view.js';
-import type { DesktopState } from '../surfaces/computer/wire.js';
+import type { SurfaceTypes } from './actions.js';
 import type { ViewChannel } from './view-channel.js';
 
-export type PictureInput = z.input<typeof viewMessage>;
+export type PictureInput = SurfaceTypes['pictureInput'];
 
 export type PictureEvent =
   | { type: 'picture'; jpeg: Uint8Array }
   /** 16-bit little-endian stereo at 48 kHz. */
   | { type: 'sound'; pcm: Uint8Array }
-  | ViewState
-  | DesktopState
-  | PhoneState
+  | SurfaceTypes['pictureState']
   | { type: 'refused'; error: RigyardError };
 
 const JPEG_FIRST_BYTE = 0xff;
@@ -37,7 +31,7 @@ export class Picture implements AsyncIterable<PictureEvent>, Disposable {
   async *[Symbol.asyncIterator](): AsyncGenerator<PictureEvent> {
     for await (const frame of this.#channel.frames()) {
       if (frame instanceof RigyardError) yield { type: 'refused', error: frame };
-      else if (!(frame instanceof Uint8Array)) yield frame as ViewState | DesktopState | PhoneState;
+      else if (!(frame instanceof Uint8Array)) yield frame as SurfaceTypes['pictureState'];
       else if (frame[0] === JPEG_FIRST_BYTE) yield { type: 'picture', jpeg: frame };
       else yield { type: 'sound', pcm: frame.subarray(SOUND_MARK_BYTES) };
     }

@@ -1,8 +1,9 @@
+import type { HistoryEvent } from '../events/typed.js';
 import type { AskInfo } from '../protocol/asks.js';
 import type { CheckpointInfo, ForkRequest } from '../protocol/checkpoints.js';
 import type { EgressInfo } from '../protocol/egress.js';
 import { RigyardError } from '../protocol/errors.js';
-import type { HistoryEvent, HistoryPage } from '../protocol/history.js';
+import type { HistoryPage } from '../protocol/history.js';
 import type { PortInfo } from '../protocol/ports.js';
 import type { OpenedRig } from '../protocol/recording.js';
 import type { AskRequest, ForwardRequest } from '../protocol/requests.js';
@@ -199,7 +200,7 @@ export class Rig implements AsyncDisposable {
   async *history(afterVersion = 0): AsyncGenerator<HistoryEvent> {
     for (let after: number | null = afterVersion; after !== null; ) {
       const page: HistoryPage = await this.#endpoint.call('GET /v1/rigs/:id/events', { id: this.id, query: { after } });
-      yield* page.events;
+      yield* page.events as HistoryEvent[];
       after = page.next;
     }
   }

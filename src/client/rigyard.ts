@@ -1,3 +1,4 @@
+import type { AuditEvent, AuditPage } from '../events/typed.js';
 import type { Offer, Quota, QuotaRequest, ServerInfo, UsageInfo } from '../protocol/admin.js';
 import type { AskInfo } from '../protocol/asks.js';
 import type { CheckpointInfo } from '../protocol/checkpoints.js';
@@ -5,7 +6,7 @@ import type { ClipboardChoices, ClipboardRequest } from '../protocol/clipboard.j
 import type { LoginInfo, SecretInfo } from '../protocol/credentials.js';
 import type { HostInfo } from '../protocol/hosts.js';
 import { RigyardError } from '../protocol/errors.js';
-import type { AuditEvent, AuditFilter, AuditPage } from '../protocol/history.js';
+import type { AuditFilter } from '../protocol/history.js';
 import type { PluginList } from '../protocol/plugins.js';
 import type { TokenInfo } from '../protocol/principal.js';
 import type { OpenedPage, ReplayFormat } from '../protocol/recording.js';
@@ -107,8 +108,8 @@ export class Rigyard {
     } while (after !== undefined);
   }
 
-  auditPage(query: AuditFilter & Paging): Promise<AuditPage> {
-    return this.#endpoint.call('GET /v1/audit', { query });
+  async auditPage(query: AuditFilter & Paging): Promise<AuditPage> {
+    return (await this.#endpoint.call('GET /v1/audit', { query })) as AuditPage;
   }
 
   /** Checks the whole log, and against an earlier seal if one is given. */

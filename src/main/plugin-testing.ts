@@ -5,7 +5,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { stringify } from 'smol-toml';
 import { removeTree } from '../adapters/host/remove-tree.js';
-import { type OpenRequest, type Rig, Rigyard } from '../client/index.js';
+import { type OpenRequest, type Rig, Rigyard } from '../entry/sdk.js';
 import type { Plugin } from '../plugin/plugin.js';
 import { RigyardError } from '../protocol/errors.js';
 import type { Replacements } from '../plugin-host/plugins.js';

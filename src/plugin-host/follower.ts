@@ -4,9 +4,9 @@ import { pause } from '../actors/host/pause.js';
 import type { RigSpec } from '../events/rig.js';
 import { type Cursor, type EventStore, FOLLOWER_PREFIX, Outage, type ProjectionStore } from '../events/store/store.js';
 import { rigStream } from '../events/streams.js';
+import type { AuditEvent } from '../events/typed.js';
 import { auditEventOf, isAudited } from '../projections/audit-log.js';
 import { unlessAborted } from '../protocol/abort.js';
-import type { AuditEvent } from '../protocol/history.js';
 import type { LoadedPlugin } from './loaded-plugin.js';
 
 const PAGE_EVENTS = 200;
@@ -84,7 +84,7 @@ export async function startFollower(
       const page = await store.readAll(cursor, PAGE_EVENTS);
       for (const event of page) {
         const start = performance.now();
-        if (isAudited(event) && !(await deliver(auditEventOf(event)))) return;
+        if (isAudited(event) && !(await deliver(auditEventOf(event) as AuditEvent))) return;
         cursor = event.cursor;
         if (performance.now() - start >= COSTLY_MS) await keep((kept = cursor));
       }

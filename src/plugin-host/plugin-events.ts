@@ -4,6 +4,7 @@ import { DAMAGE_EVENTS } from '../events/store/damage.js';
 import { uncontested } from '../events/store/store.js';
 import { RIG_EVENTS, WORKSPACE_EVENTS } from '../events/streams.js';
 import type { Projection, Services } from '../plugin/services.js';
+import type { AuditEvent } from '../events/typed.js';
 import { auditEventOf, isAudited } from '../projections/audit-log.js';
 import { Projector } from '../projections/projector.js';
 import { parseInput } from '../protocol/errors.js';
@@ -33,7 +34,7 @@ export function pluginEvents({ definition, ledger }: LoadedPlugin, sources: Foll
   function projectorOf(projection: Projection<unknown>): Projector<unknown> {
     const apply: ConstructorParameters<typeof Projector>[0]['apply'] = (state, event) => {
       try {
-        return isAudited(event) ? projection.apply(state, auditEventOf(event)) : state;
+        return isAudited(event) ? projection.apply(state, auditEventOf(event) as AuditEvent) : state;
       } catch (error) {
         ledger.fault(`the projection ${projection.name}, which skips that event`, error);
         return state;

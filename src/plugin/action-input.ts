@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { parseInput, RigyardError } from '../protocol/errors.js';
 import { fromJson } from '../protocol/json.js';
-import type { Action } from './action.js';
+import type { ParsedAction } from './action.js';
 import type { Surface } from './surface.js';
 
 function isRecord(value: unknown): value is Record<string, unknown> {
@@ -23,12 +23,6 @@ export function asMeant(value: unknown, schema: z.core.$ZodType | undefined): un
   } catch {
     return value; // The schema names the field.
   }
-}
-
-export interface ParsedAction {
-  name: string;
-  action: Action;
-  input: Record<string, unknown>;
 }
 
 /** Reads a flat `{action, ...}` object. Null stands for an absent field. */

@@ -5,7 +5,6 @@ import type { GuestRequests, GuestService } from '../protocol/guest-services.js'
 import type { LinkStream } from '../protocol/link.js';
 import type { GuestText } from '../protocol/model-text.js';
 import type { Author } from '../protocol/principal.js';
-import type { ParsedAction } from './action-input.js';
 import type { Guest } from './guest.js';
 import type { Recording } from './recording.js';
 import type { RescueAccess } from './work.js';
@@ -68,8 +67,8 @@ export interface ActionContext {
   underLock(this: void, source: AsyncIterable<Uint8Array> | Iterable<Uint8Array>): AsyncIterable<Uint8Array>;
   /** Why the caller may not mutate the rig just now. An action of several steps asks before each. */
   refusal(): Error | undefined;
-  /** Throws unless the owner has said yes to "May <caller> <deed>" in this rig. If they have not been asked, asks. */
-  requireOwnersLeave(deed: string): Promise<void>;
+  /** Throws unless the owner has said yes to "May <caller> <request>" in this rig. If they have not been asked, asks. */
+  requireOwnersLeave(request: string): Promise<void>;
 }
 
 /** What an action has of a rig that is gone. */
@@ -126,6 +125,12 @@ export interface Action<Input extends z.ZodObject = z.ZodObject, Fields extends 
   stateAfterCrash?(): State;
   /** The same, on the work that was saved from a rig that is gone. */
   runOnRescue?(this: void, input: z.output<Input>, context: RescueContext): Promise<ActionResult<Fields>>;
+}
+
+export interface ParsedAction {
+  name: string;
+  action: Action;
+  input: Record<string, unknown>;
 }
 
 export function defineAction<Input extends z.ZodObject, Fields extends object, State = unknown>(

@@ -1,8 +1,8 @@
 import type { ChildProcessWithoutNullStreams } from 'node:child_process';
 import type { z } from 'zod';
 import type { Rigyard } from '../client/rigyard.js';
+import type { AuditEvent } from '../events/typed.js';
 import type { ActionRequest } from '../protocol/action.js';
-import type { AuditEvent } from '../protocol/history.js';
 import type { Surface } from './surface.js';
 
 export type EventSchemas = Record<string, z.ZodObject>;

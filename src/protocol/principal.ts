@@ -86,3 +86,13 @@ export const tokenInfo = principal.extend({
   identity: identity.optional(),
 });
 export type TokenInfo = z.infer<typeof tokenInfo>;
+
+export function describeAuthor({ name, kind, person }: Author): string {
+  return kind === 'agent' && person ? `${name} (agent of ${person})` : name;
+}
+
+/** The agent that `describeAuthor` would show as that text. */
+export function agentDescribedAs(text: string | undefined): { agent: string; person: string } | undefined {
+  const [, agent, person] = /^(.+) \(agent of (.+)\)$/i.exec(text ?? '') ?? [];
+  return agent && person ? { agent, person } : undefined;
+}

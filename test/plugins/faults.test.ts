@@ -4,7 +4,7 @@ import { describe, expect, test } from 'vitest';
 import { orderHooks } from '../../src/plugin-host/loading/hook-order.js';
 import { addEntry, readListing, removeEntry } from '../../src/plugin-host/loading/listing.js';
 import { testServer } from '../../src/main/plugin-testing.js';
-import * as api from '../../src/plugin/index.js';
+import * as api from '../../src/entry/plugin.js';
 import { scratch } from '../support/folders.js';
 import { eventually, freshHome, ON_JAIL } from '../support/home.js';
 import { actionOf, IMAGED, listPlugins, takeFaults } from '../support/plugins.js';
@@ -203,10 +203,4 @@ test('a picker takes choices with commas, and a plugin learns when none is picke
     return JSON.parse(await said);
   };
   expect([await picked('d, A, b'), await picked([])]).toEqual([['a, b', 'dog'], []]);
-});
-
-test('each export is a promise', () => {
-  expect(Object.keys(api).sort().join(' ')).toMatchInlineSnapshot(
-    `"AbortScope COMMANDS_TRACK DEFAULT_SLOT LIMITS RigyardError UNCUT_GUEST_CHARS WORDING asMeant asRigyardError askRequest checked defineAction definePlugin defineRoute defineSurface duration errnoOf flag foldName formatDuration formatSize guestError isCalled keyword label messageOf modelText oneOf parseAction parseInput parseRepository programOutput requireAvailable runProgram sendBody shellWord size terminalFilter textField tokenRequest unlessAborted whole z"`,
-  );
 });

@@ -3,7 +3,7 @@ import { useQuery } from '@tanstack/react-query';
 import type { ReactNode } from 'react';
 import { Link } from 'wouter';
 import type { RigInfo, UsageInfo } from '../../src/client/index.js';
-import { describeAuthor } from '../../src/protocol/event-text.js';
+import { describeAuthor } from '../../src/protocol/principal.js';
 import { StopButton } from '../conversation/live-pane.js';
 import { rigLink } from '../data/links.js';
 import { useLiveRigs } from '../data/rigs.js';

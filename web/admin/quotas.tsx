@@ -3,7 +3,7 @@ import { useQuery } from '@tanstack/react-query';
 import type { ReactNode } from 'react';
 import type { Quota, RigInfo } from '../../src/client/index.js';
 import { EVERYONE } from '../../src/protocol/admin.js';
-import { describeAuthor } from '../../src/protocol/event-text.js';
+import { describeAuthor } from '../../src/protocol/principal.js';
 import { useLiveRigs } from '../data/rigs.js';
 import { useSession } from '../data/session.js';
 import { useNames } from '../data/tokens.js';

@@ -1,7 +1,7 @@
 import { Button, Group, Paper, Stack, Text } from '@mantine/core';
 import type { ReactNode } from 'react';
 import type { AskInfo } from '../../src/client/index.js';
-import { describeAuthor } from '../../src/protocol/event-text.js';
+import { describeAuthor } from '../../src/protocol/principal.js';
 import { useSession } from '../data/session.js';
 import { useChange } from '../data/use-change.js';
 import { AddLine } from '../parts/add-line.js';

@@ -27,7 +27,8 @@ function destinationsOf(events: readonly HistoryEvent[]): Destination[] {
   const found = new Map<string, Destination>();
   for (const { type, data } of events) {
     if (type !== 'EgressAllowed' && type !== 'EgressRefused') continue;
-    const { host, port, count, reason } = data as Pick<Refusal, 'host' | 'port'> & Omit<Destination, 'rule'>;
+    const { host, port, count } = data;
+    const reason = type === 'EgressRefused' ? data.reason : undefined;
     const name = host.includes(':') && !host.startsWith('[') ? `[${host}]` : host;
     const rule = USUAL_PORTS.includes(port) || port === 0 ? name : `${name}:${port}`;
     const before = found.get(rule)?.count ?? 0;

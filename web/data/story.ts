@@ -1,5 +1,5 @@
 import type { HistoryEvent, RigInfo } from '../../src/client/index.js';
-import { describeEvent, isRoutine } from '../../src/protocol/event-text.js';
+import { describeEvent, isRoutine } from '../../src/events/describe.js';
 
 /** One line of what happened to a rig. An action is one line, with its end. */
 export interface Line {
@@ -8,7 +8,7 @@ export interface Line {
   at: number;
   event: HistoryEvent;
   text: string;
-  end?: HistoryEvent;
+  end?: Extract<HistoryEvent, { type: 'ActionEnded' }>;
 }
 
 /** One that succeeds has an event of its own, which says more. */
@@ -20,7 +20,7 @@ export function linesOf(rig: string, events: readonly HistoryEvent[]): Line[] {
   );
   return events
     .filter((event) => event.type !== 'ActionEnded' && !isRoutine(event))
-    .filter(({ data }) => !TOLD_BY_RESULT.has(data.action) || ends.get(data.action_id)?.data.outcome !== 'ok')
+    .filter(({ data }) => !TOLD_BY_RESULT.has(data.action) || ends.get(String(data.action_id))?.data.outcome !== 'ok')
     .map((event) => ({
       key: `${rig} ${event.version}`,
       rig,
@@ -39,7 +39,7 @@ export function troubleOf({ event, end }: Line): string | undefined {
   if (event.type.endsWith('Refused')) return 'refused';
   if (event.type === 'RigFailed') return 'failed';
   if (!end) return undefined;
-  if (end.data.outcome !== 'ok') return String(end.data.code ?? end.data.outcome).replaceAll('_', ' ');
+  if (end.data.outcome !== 'ok') return (end.data.code ?? end.data.outcome).replaceAll('_', ' ');
   const { exit_code, timed_out, signal }: { exit_code?: number; timed_out?: boolean; signal?: string } =
     end.data.result ?? {};
   return timed_out ? 'timed out' : exit_code ? `exit ${exit_code}` : (signal ?? undefined);

@@ -3,7 +3,7 @@ import { type UseQueryResult, useQuery } from '@tanstack/react-query';
 import type { ReactNode } from 'react';
 import { Link } from 'wouter';
 import type { OpenedRig } from '../../src/client/index.js';
-import { describeAuthor } from '../../src/protocol/event-text.js';
+import { describeAuthor } from '../../src/protocol/principal.js';
 import { rigLink } from '../data/links.js';
 import { useLiveRigs } from '../data/rigs.js';
 import { useSession } from '../data/session.js';

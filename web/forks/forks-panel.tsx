@@ -2,7 +2,7 @@ import { Button, Group, Paper, Stack, Text, Title } from '@mantine/core';
 import type { ReactNode } from 'react';
 import type { CheckpointInfo, RigInfo } from '../../src/client/index.js';
 import { describeCopiedPrograms } from '../../src/protocol/checkpoints.js';
-import { describeAuthor } from '../../src/protocol/event-text.js';
+import { describeAuthor } from '../../src/protocol/principal.js';
 import { roughSize } from '../admin/memory-chart.js';
 import { whyLocked } from '../data/rights.js';
 import { useSession } from '../data/session.js';

@@ -5,7 +5,7 @@ import type { Line } from '../data/story.js';
 import { CheckpointMenu, OpenFromHere, useCheckpoints } from './checkpoint-actions.js';
 import { FamilyTree, useFamily } from './family-tree.js';
 
-function BelowCheckpoint({ id }: { id: unknown }): ReactNode {
+function BelowCheckpoint({ id }: { id: string }): ReactNode {
   const { data: all } = useCheckpoints();
   const checkpoint = all?.find((each) => each.id === id);
   return (

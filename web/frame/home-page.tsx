@@ -3,7 +3,7 @@ import { useDisclosure } from '@mantine/hooks';
 import { Hand, MessagesSquare, Plus } from 'lucide-react';
 import type { ReactNode } from 'react';
 import { Link, useLocation } from 'wouter';
-import { describeAuthor } from '../../src/protocol/event-text.js';
+import { describeAuthor } from '../../src/protocol/principal.js';
 import { label } from '../../src/protocol/fields.js';
 import { parseInput } from '../../src/protocol/errors.js';
 import { conversationLink } from '../data/links.js';

@@ -2,7 +2,8 @@ import { Badge, Group, Loader, Stack, Text, UnstyledButton } from '@mantine/core
 import { useQuery } from '@tanstack/react-query';
 import type { ReactNode } from 'react';
 import type { RecordedMoment } from '../../src/client/index.js';
-import { describeAuthor, describeFacts } from '../../src/protocol/event-text.js';
+import { describeFacts } from '../../src/events/describe.js';
+import { describeAuthor } from '../../src/protocol/principal.js';
 import { formatDuration } from '../../src/protocol/units.js';
 import { type Line, troubleOf } from '../data/story.js';
 import { AuthorIcon } from './rig-marks.js';

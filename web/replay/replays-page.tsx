@@ -2,7 +2,7 @@ import { Anchor, Badge, Group } from '@mantine/core';
 import type { ReactNode } from 'react';
 import { Link } from 'wouter';
 import type { OpenedRig } from '../../src/client/index.js';
-import { describeAuthor } from '../../src/protocol/event-text.js';
+import { describeAuthor } from '../../src/protocol/principal.js';
 import { replayLink } from '../data/links.js';
 import { useSession } from '../data/session.js';
 import { KeptCheckpoints } from '../forks/kept-checkpoints.js';

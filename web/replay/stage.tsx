@@ -1,7 +1,7 @@
 import { Alert, Badge, Text } from '@mantine/core';
 import { CircleOff, Film, Hand, Lock } from 'lucide-react';
 import type { ReactNode } from 'react';
-import type { RecordedMoment, RigInfo } from '../../src/client/index.js';
+import type { RecordedMoment } from '../../src/client/index.js';
 import { COMMANDS_TRACK, RECORDING_FULL } from '../../src/protocol/recording.js';
 import { clicksOf } from '../data/story.js';
 import { EnclosureBadge, StateBadge, SurfaceIcon } from '../parts/rig-marks.js';
@@ -86,8 +86,8 @@ function RigAt({ source, track, time }: Props): ReactNode {
         <Text size="sm" fw={500}>
           {nameOf(rig)}
         </Text>
-        {events[0] && (
-          <EnclosureBadge surface={rig.surface} enclosure={events[0].data.enclosure as RigInfo['enclosure']} />
+        {events[0]?.type === 'RigRequested' && (
+          <EnclosureBadge surface={rig.surface} enclosure={events[0].data.enclosure} />
         )}
         <div className="spacer" />
         <StateBadge state={state} />{' '}

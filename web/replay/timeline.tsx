@@ -3,7 +3,7 @@ import { useDebouncedValue } from '@mantine/hooks';
 import { useQuery } from '@tanstack/react-query';
 import { Search, TextSearch } from 'lucide-react';
 import { memo, type ReactNode, useMemo, useState } from 'react';
-import { describeAuthor } from '../../src/protocol/event-text.js';
+import { describeAuthor } from '../../src/protocol/principal.js';
 import type { Line } from '../data/story.js';
 import { LongList } from '../parts/long-list.js';
 import { StoryLine } from '../parts/story-line.js';

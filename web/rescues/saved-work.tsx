@@ -3,7 +3,7 @@ import { LifeBuoy } from 'lucide-react';
 import type { ReactNode } from 'react';
 import { Link } from 'wouter';
 import type { RescueInfo } from '../../src/client/index.js';
-import { describeAuthor } from '../../src/protocol/event-text.js';
+import { describeAuthor } from '../../src/protocol/principal.js';
 import { describeSavedWork, isLastWork } from '../../src/protocol/rescues.js';
 import { rescueLink } from '../data/links.js';
 import { useRescues } from '../data/rescues.js';

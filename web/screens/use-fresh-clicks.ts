@@ -11,7 +11,10 @@ const MARK_MS = 3000;
 export function useFreshClicks({ id, version }: RigInfo): [number, number][] {
   const { data: events } = useQuery(eventsQuery(useSession().yard, id));
   const [seen, setSeen] = useState(version);
-  const last = events?.slice(seen).findLast((end) => end.type === 'ActionEnded' && clicksOf({ end }).length > 0);
+  const last = events
+    ?.slice(seen)
+    .filter((event) => event.type === 'ActionEnded')
+    .findLast((end) => clicksOf({ end }).length > 0);
   useEffect(() => {
     const timer = last && setTimeout(() => setSeen(last.version), MARK_MS);
     return () => clearTimeout(timer);

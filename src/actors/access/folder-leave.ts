@@ -1,7 +1,6 @@
 import { APPROVAL_ANSWERS, type Question } from '../../protocol/asks.js';
 import { RigyardError } from '../../protocol/errors.js';
-import { describeAuthor } from '../../protocol/event-text.js';
-import { authorOf, type Principal, personOf, sameAuthor } from '../../protocol/principal.js';
+import { authorOf, describeAuthor, personOf, type Principal, sameAuthor } from '../../protocol/principal.js';
 import { openAsk } from '../asks/asking.js';
 import type { Mailbox } from '../rig/mailbox.js';
 import type { Rig } from '../rig/rig.js';

@@ -1,9 +1,8 @@
 import { describeParent } from '../../protocol/checkpoints.js';
 import { describeUnreachable, REFUSALS } from '../../protocol/egress.js';
-import { describeAuthor } from '../../protocol/event-text.js';
 import { describeNearEnd, warnsFrom } from '../../protocol/lifetime-warning.js';
 import type { GuestText } from '../../protocol/model-text.js';
-import { type Author, authorOf, type Principal, sameAuthor } from '../../protocol/principal.js';
+import { type Author, authorOf, describeAuthor, type Principal, sameAuthor } from '../../protocol/principal.js';
 import { ENCLOSURE_WARNINGS, isHostShell, whyGone } from '../../protocol/rig.js';
 import type { EgressWatch } from '../egress/network.js';
 import type { Rig } from '../rig/rig.js';

@@ -1,15 +1,15 @@
-import type { ActionContext, ActionIo } from '../../plugin/action.js';
-import { type ParsedAction, parseAction } from '../../plugin/action-input.js';
+import { parseAction } from '../../plugin/action-input.js';
+import type { ActionContext, ActionIo, ParsedAction } from '../../plugin/action.js';
 import type { Guest } from '../../plugin/guest.js';
 import type { AbortScope } from '../../protocol/abort.js';
 import { RigyardError } from '../../protocol/errors.js';
 import type { Principal } from '../../protocol/principal.js';
 import { COMMANDS_TRACK } from '../../protocol/recording.js';
 import { terminalFilter } from '../../protocol/terminal-text.js';
+import type { Clock } from '../host/machine.js';
+import type { LiveRig } from '../rig/live-rig.js';
 import { InputGate } from './input-gate.js';
 import { LastingStream } from './lasting-stream.js';
-import type { LiveRig } from '../rig/live-rig.js';
-import type { Clock } from '../host/machine.js';
 import { interruptedByReload } from './suspension.js';
 
 const PROGRESS_EVERY_MS = 1000;

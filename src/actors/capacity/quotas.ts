@@ -1,6 +1,6 @@
 import { EVERYONE, type Quota } from '../../protocol/admin.js';
 import { RigyardError } from '../../protocol/errors.js';
-import { describeAuthor } from '../../protocol/event-text.js';
+import { describeAuthor } from '../../protocol/principal.js';
 import { counted, formatSize } from '../../protocol/units.js';
 
 /** Whose quotas a rig counts against. */

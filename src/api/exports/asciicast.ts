@@ -1,4 +1,5 @@
-import { describeAuthor, describeEvent, isRoutine } from '../../protocol/event-text.js';
+import { describeEvent, isRoutine } from '../../events/describe.js';
+import { describeAuthor } from '../../protocol/principal.js';
 import { toJson } from '../../protocol/json.js';
 import { RECORDING_DAMAGED, RECORDING_FULL } from '../../protocol/recording.js';
 import { Screens } from '../../protocol/screens.js';

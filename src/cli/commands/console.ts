@@ -5,7 +5,7 @@ import { type Command, InvalidArgumentError, Option } from 'commander';
 import type { Rigyard } from '../../client/rigyard.js';
 import type { ClipboardRequest } from '../../protocol/clipboard.js';
 import { RigyardError } from '../../protocol/errors.js';
-import { describeAuthor } from '../../protocol/event-text.js';
+import { describeAuthor } from '../../protocol/principal.js';
 import { type OpenedRig, REPLAY_FORMATS, type ReplayFormat } from '../../protocol/recording.js';
 import { formatDuration } from '../../protocol/units.js';
 import { prepareExport, type Replayed } from '../export.js';

@@ -2,7 +2,7 @@ import { type Command, Option } from 'commander';
 import type { Rigyard } from '../../client/rigyard.js';
 import type { AskInfo } from '../../protocol/asks.js';
 import { parseInput, RigyardError } from '../../protocol/errors.js';
-import { describeAuthor } from '../../protocol/event-text.js';
+import { describeAuthor } from '../../protocol/principal.js';
 import { may } from '../../protocol/rights.js';
 import { collectWords } from '../opening.js';
 import { type Columns, print, printJson, printTable, remark } from '../output.js';

@@ -1,6 +1,7 @@
 import { type Command, Option } from 'commander';
 import { RigyardError } from '../../protocol/errors.js';
-import { describeAuthor, EVENT_TYPES } from '../../protocol/event-text.js';
+import { EVENT_TYPES } from '../../events/describe.js';
+import { describeAuthor } from '../../protocol/principal.js';
 import type { AuditEvent, AuditFilter, HistoryEvent } from '../../protocol/history.js';
 import { type Columns, printJson, printTable, remark } from '../output.js';
 import { Progress, printCounted } from '../progress.js';

@@ -1,8 +1,7 @@
 import type { Command } from 'commander';
 import type { Rigyard } from '../../client/rigyard.js';
 import { EVERYONE, type Quota } from '../../protocol/admin.js';
-import { describeAuthor } from '../../protocol/event-text.js';
-import { authorOf } from '../../protocol/principal.js';
+import { authorOf, describeAuthor } from '../../protocol/principal.js';
 import { formatSize } from '../../protocol/units.js';
 import { type Columns, printJson, printTable, remark } from '../output.js';
 import { type JsonFlag, withYard } from '../session.js';

@@ -8,7 +8,7 @@ import {
   errnoOf,
   parseInput,
   RigyardError,
-  WORDING,
+  EGRESS_MEANINGS,
 } from '../../plugin/index.js';
 import type { SurfaceTool } from './catalogue.js';
 import { type Call, handleOf, ownRigs } from './tool-calls.js';
@@ -28,12 +28,12 @@ function outcomeOf(ask: AskInfo): string {
   if (topic !== 'egress') return `answered: ${answered_by?.name} says: ${answer}`;
   if (answer === 'no')
     return `refused: ${answered_by?.name} does not allow ${allow.join(', ')}. Do not ask again unless they say so.`;
-  return `allowed: ${answered_by?.name} allows ${allow.join(', ')} (${answer}: ${WORDING.egressAnswers[answer]}).`;
+  return `allowed: ${answered_by?.name} allows ${allow.join(', ')} (${answer}: ${EGRESS_MEANINGS[answer]}).`;
 }
 
 function formFor({ id, topic, question, reason, choices, several }: AskInfo): InputRequiredResult {
   const meanings =
-    topic === 'egress' ? choices?.map((choice) => `${choice}: ${WORDING.egressAnswers[choice]}`).join('; ') : undefined;
+    topic === 'egress' ? choices?.map((choice) => `${choice}: ${EGRESS_MEANINGS[choice]}`).join('; ') : undefined;
   const field = { type: 'string', title: 'Answer', description: meanings } as const;
   const oneOrText = choices ? { ...field, enum: choices } : field;
   const list = { ...field, type: 'array', items: { type: 'string', enum: choices ?? ([] as string[]) } } as const;

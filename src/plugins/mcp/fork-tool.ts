@@ -1,5 +1,13 @@
 import type { RigInfo } from '../../client/index.js';
-import { DEFAULT_SLOT, isCalled, modelText, parseInput, RigyardError, WORDING } from '../../plugin/index.js';
+import {
+  DEFAULT_SLOT,
+  copiedProgramsOf,
+  describeParent,
+  isCalled,
+  modelText,
+  parseInput,
+  RigyardError,
+} from '../../plugin/index.js';
 import { type Call, ownRigs } from './tool-calls.js';
 import { forkArguments } from './tool-schemas.js';
 
@@ -21,9 +29,9 @@ async function openAll(checkpoint: string, count: number, { yard, signal }: Call
     );
   }
   const slots = rigs.map(
-    ({ id, slot, parent }) => `Slot "${slot}" (${id}) is ready, ${parent && WORDING.parent(parent)}.`,
+    ({ id, slot, parent }) => `Slot "${slot}" (${id}) is ready, ${parent && describeParent(parent)}.`,
   );
-  const copied = WORDING.copiedPrograms(rigs);
+  const copied = copiedProgramsOf(rigs);
   return modelText([...slots, ...copied.lines], [copied.names]);
 }
 

@@ -1,7 +1,16 @@
 import type { CallToolResult, InputResponseView } from '@modelcontextprotocol/server';
 import type { SurfaceTool } from './catalogue.js';
 import type { AskInfo, RescueInfo, RigInfo } from '../../client/index.js';
-import { AbortScope, DEFAULT_SLOT, parseInput, RigyardError, unlessAborted, WORDING } from '../../plugin/index.js';
+import {
+  AbortScope,
+  DEFAULT_SLOT,
+  describeParent,
+  ENCLOSURE_WARNINGS,
+  parseInput,
+  RigyardError,
+  unlessAborted,
+  whyGone,
+} from '../../plugin/index.js';
 import { describeOutcome, describeWaiting, isLastWork } from '../../plugin/project.js';
 import { address, closeArguments, deviceArguments } from './tool-schemas.js';
 import type { Yard } from './yard.js';
@@ -51,7 +60,7 @@ async function openReady(surface: SurfaceTool, { yard, input, signal, progress, 
     progress(rig.stage ?? 'starting');
     rig = await unlessAborted(yard.changed(rig, patience.signal), patience.signal);
   }
-  if (rig.close_reason) throw new RigyardError('rig_closed', WORDING.whyGone(rig), rig.failure?.console_tail);
+  if (rig.close_reason) throw new RigyardError('rig_closed', whyGone(rig), rig.failure?.console_tail);
   return rig;
 }
 
@@ -139,12 +148,12 @@ function describe({
   const facts = [
     `${surface}${engine ? ` (${engine})` : ''}, slot ${slot}`,
     device,
-    parent && WORDING.parent(parent),
+    parent && describeParent(parent),
     checkpoints.length > 0 && `checkpoints ${checkpoints.map(({ name }) => `"${name}"`).join(', ')}`,
     stage ? `${state} (${stage})` : state,
     state === 'parked' && park === 'pauses_view' && 'only its view is paused',
     controller && `${controller.name} has control`,
-    WORDING.enclosures[enclosure],
+    ENCLOSURE_WARNINGS[enclosure],
     ...forwards.map(
       ({ guest_port, host_port }) => `port ${guest_port} is at http://localhost:${host_port} for the person`,
     ),

@@ -12,9 +12,8 @@ import {
 import { checkLog } from '../../projections/log-check.js';
 import { unlessAborted } from '../../protocol/abort.js';
 import { RigyardError } from '../../protocol/errors.js';
-import { agentDescribedAs } from '../../protocol/event-text.js';
 import type { AuditEvent, AuditPage, HistoryPage } from '../../protocol/history.js';
-import type { Principal } from '../../protocol/principal.js';
+import { agentDescribedAs, type Principal } from '../../protocol/principal.js';
 import { may, requireRight } from '../../protocol/rights.js';
 import type { Verdict } from '../../protocol/verdict.js';
 import type { RigAccess } from '../access/rig-access.js';

@@ -4,7 +4,7 @@ import { guestPath } from '../shared/file-transfer.js';
 import { coordinate, TEXT_BYTES, text, viewportFields } from '../shared/picture/fields.js';
 import { chordOf, keyNamed, MODIFIERS } from '../shared/picture/keys.js';
 import { MAX_FILES } from '../shared/picture/measures.js';
-import { MAX_FIELDS } from './wire.js';
+import { MAX_FIELDS } from './limits.js';
 
 /** Each is a keystroke. */
 const TYPED_CHARS = 2000;

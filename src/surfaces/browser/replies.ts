@@ -4,7 +4,7 @@ import { marks } from '../shared/picture/fields.js';
 import { MAX_CHOICES, STILL } from '../shared/picture/measures.js';
 import { FAULTS, type FaultCode } from './faults.js';
 import { CHOICE_CHARS } from './page-api.js';
-import { MAX_FIELDS } from './wire.js';
+import { MAX_FIELDS } from './limits.js';
 
 const count = z.int().min(0);
 const words = z.string().max(4000);

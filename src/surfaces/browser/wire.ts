@@ -9,7 +9,6 @@ export type EngineName = (typeof ENGINES)[number];
 /** Not the wrapper on the `PATH`, which adds flags and keys for Google's services. Alpine has it here too. */
 export const CHROMIUM = '/usr/lib/chromium/chromium';
 export const DOWNLOADS = '/downloads';
-export const MAX_FIELDS = 100;
 
 export type StepName = keyof typeof INPUTS;
 export type Inputs = { [Name in StepName]: z.output<(typeof INPUTS)[Name]> };

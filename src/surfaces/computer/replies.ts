@@ -4,7 +4,7 @@ import { marks, pair } from '../shared/picture/fields.js';
 import { MAX_VIEWPORT } from '../shared/picture/measures.js';
 import { FAULTS, type FaultCode } from './faults.js';
 import { PIXEL_BYTES, TILE, tileCount } from './geometry.js';
-import { MAX_TITLE_CHARS, MAX_WINDOWS } from './wire.js';
+import { MAX_TITLE_CHARS, MAX_WINDOWS } from './limits.js';
 
 /** Deflating noise adds a little. */
 const MAX_PACKED_BYTES = TILE.width * TILE.height * PIXEL_BYTES + 1024;

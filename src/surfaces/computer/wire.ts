@@ -6,8 +6,6 @@ import type { stepReply, tilesHead, viewState } from './replies.js';
 /** Not :0, which an imported disk's own display manager may take. */
 export const DISPLAY = ':1';
 export const DROPS = '/root/Drops';
-export const MAX_WINDOWS = 100;
-export const MAX_TITLE_CHARS = 300;
 
 export type StepName = keyof typeof INPUTS;
 export type Inputs = { [Name in StepName]: z.output<(typeof INPUTS)[Name]> };

@@ -2,7 +2,7 @@ import type { Line, Reading } from '../page-api.js';
 import type { Excerpt } from '../replies.js';
 import { type Doc, type Place, refText } from './documents.js';
 import { charsOf, overview, type Row } from './excerpts.js';
-import { MAX_FRAME_DEPTH, MAX_FRAMES } from './targets.js';
+import { MAX_FRAME_DEPTH, MAX_FRAMES } from '../limits.js';
 import { unlessGone, type Visit } from './visit.js';
 
 /** Changes that fit the first are told whole. Longer ones need a closer look anyway, and get only the second. */

@@ -2,11 +2,10 @@ import type { Target } from '../inputs.js';
 import type { Need, Point } from '../page-api.js';
 import { type Handle, type Place, refText } from './documents.js';
 import { Fault } from '../fault.js';
+import { MAX_FRAME_DEPTH, MAX_FRAMES } from '../limits.js';
 import type { Reader } from './reader.js';
 import { unlessGone, type Visit } from './visit.js';
 
-export const MAX_FRAME_DEPTH = 5;
-export const MAX_FRAMES = 30;
 const NAMED_MATCHES = 8;
 
 /** What a selector matches, in all frames. */

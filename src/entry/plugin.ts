@@ -1,0 +1,4 @@
+// `rigyard/plugin`.
+import './surface-types.js';
+
+export * from '../plugin/public.js';

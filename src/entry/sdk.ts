@@ -1,0 +1,4 @@
+// `rigyard`.
+import './surface-types.js';
+
+export * from '../client/index.js';
