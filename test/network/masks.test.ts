@@ -1,6 +1,8 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { Masks } from '../../src/actors/workspace/masks.js';
+import { Tape } from '../../src/actors/recording/tape.js';
+import { Screens } from '../../src/protocol/screens.js';
 import { collect, freshHome } from '../support/home.js';
 import { seeded } from '../support/seeded.js';
 
@@ -21,6 +23,12 @@ test('secrets are masked in events, recordings and exports, and reach the comman
   const words = `st0red-value https://u:passw0rd@a.test 'Authorization: Bearer be4rer' ${TOKEN}`;
   expect((await rig.exec(`echo ${words}; cat`, { stdin: words })).stdout).toContain('passw0rd');
   await rig.act({ action: 'write_file', path: 'file', content: words });
+  const bot = await home.principal({ name: 'bot', kind: 'agent' });
+  await bot.yard.rig(rig.id).exec('wc -c', { stdin: `${'.'.repeat(29_975)}${TOKEN}` });
+  await home.yard.setSecret('PHRASE', { value: 'st0red open sesame', hosts: ['a.test'] });
+  const viewer = await home.principal({ name: 'vic', kind: 'person', role: 'viewer' });
+  for (const length of [265, 270, 275])
+    await expect(viewer.yard.rig(rig.id).exec(`${'.'.repeat(length)} st0red open sesame`)).rejects.toThrow();
   await rig.close({ discard: true });
   const [{ data }] = await home.events(rig, 'ActionStarted');
   expect(data.input).toMatchObject({
@@ -47,6 +55,32 @@ test('a mask is the same wherever the output is cut', () => {
   });
   fc.assert(property, seeded(200));
   expect(shown([text])).not.toMatch(/T0ken|passw0rd|KK/);
+});
+
+test('a secret that is typed across stretches is masked in each, and nothing else is lost', () => {
+  const text = `\x1b[1m$ \x1b[0mecho ${TOKEN} https://u:passw0rd@a.test end`;
+  const size = { cols: 80, rows: 24 };
+  const property = fc.property(fc.array(fc.tuple(fc.nat(text.length), fc.boolean()), { maxLength: 40 }), (pauses) => {
+    const tape = new Tape({ now: () => 0 }, () => {});
+    tape.running = true;
+    const stretches = [];
+    let typed = 0;
+    for (const [upTo, stores] of [...pauses.sort(([a], [b]) => a - b), [text.length, true]]) {
+      tape.print('pty:main', text.slice(typed, (typed = upTo)));
+      tape.sumUp('pty:main', size, text.slice(0, upTo));
+      if (stores) stretches.push(tape.cut({ isLast: false }));
+    }
+    stretches.push(tape.cut());
+    const stored = stretches.filter(Boolean).map((stretch) => new Masks().maskStretch('default', stretch));
+    const played = stored.flatMap(({ entries }) => entries.map((entry) => entry.text)).join('');
+    expect(played).toBe(shown([text]));
+    for (const { opening, entries } of stored) {
+      const screens = new Screens();
+      for (const entry of [...opening, ...entries]) screens.apply(entry);
+      expect(played.startsWith(screens.terminals.get('pty:main').text)).toBe(true);
+    }
+  });
+  fc.assert(property, seeded(200));
 });
 
 test.each([

@@ -1,16 +1,14 @@
 import type { ActionIo } from '../../plugin/action.js';
 import { AbortScope } from '../../protocol/abort.js';
-import { LIMITS } from '../../protocol/limits.js';
 import { LinkError, STREAM_CLOSED } from '../../protocol/link.js';
 import type { Principal } from '../../protocol/principal.js';
+import { TYPED_CHARS } from '../recording/tape.js';
 import type { Mailbox } from '../rig/mailbox.js';
 import { holdsControl } from '../access/permissions.js';
 import type { Rig } from '../rig/rig.js';
 
 /** The control lock is looked at again after this much. */
 const PIECE_BYTES = 256 * 1024;
-/** A recording keeps this much of an action's input. */
-const RECORDED_BYTES = LIMITS.modelTextChars;
 
 type Source = AsyncIterable<Uint8Array> | Iterable<Uint8Array>;
 
@@ -89,7 +87,7 @@ export class InputGate {
   }
 
   private note(piece: Uint8Array): void {
-    const room = RECORDED_BYTES - this.head.length;
+    const room = TYPED_CHARS - this.head.length;
     if (room > 0) this.head = Buffer.concat([this.head, piece.subarray(0, room)]);
     this.bytes += piece.length;
   }

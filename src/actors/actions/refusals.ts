@@ -1,3 +1,5 @@
+import { LIMITS } from '../../protocol/limits.js';
+import { cutBetweenWords } from '../../protocol/words.js';
 import type { Decided } from '../rig/decision.js';
 import type { Sums } from '../rig/mailbox.js';
 
@@ -12,21 +14,14 @@ const WINDOW_MS = 60_000;
 /** In a window, this many different inputs are kept for one author, action and reason. */
 const INPUTS_PER_WINDOW = 3;
 
-/** It ends between words, since a part of a secret would not be known for one, and so not be masked. */
-function startOf(text: string, chars: number): string {
-  const start = text.slice(0, Math.max(chars, 0));
-  return `${start.slice(0, start.search(/[^\s?]*$/))}…`;
-}
-
 /** A refusal costs its caller nothing, so it must cost the log little. `cut_from_bytes` gives the size of an input that was cut. */
-export function cutShort(input: Facts): Facts {
-  let left = KEPT_CHARS;
+export function cutShort(input: Facts, chars = KEPT_CHARS): Facts {
+  let left = chars;
   let wasCut = false;
   function cut(value: unknown): unknown {
     if (typeof value === 'string') {
-      const fits = value.length <= left;
-      const kept = fits ? value : startOf(value, left);
-      wasCut ||= !fits;
+      const kept = cutBetweenWords(value, left);
+      wasCut ||= value.length > left;
       left -= kept.length;
       return kept;
     }
@@ -44,8 +39,12 @@ export function cutShort(input: Facts): Facts {
     return Array.isArray(value) ? entries.map(([, each]) => each) : Object.fromEntries(entries);
   }
   const kept = cut(input) as Facts;
-  return wasCut ? { ...kept, cut_from_bytes: Buffer.byteLength(JSON.stringify(input)) } : input;
+  if (!wasCut) return input;
+  return { ...kept, cut_from_bytes: input.cut_from_bytes ?? Buffer.byteLength(JSON.stringify(input)) };
 }
+
+/** A secret can hold spaces, so the last cut comes after masking. This first one leaves room for any that the last goes through. */
+export const cutForMasking = (input: Facts): Facts => cutShort(input, KEPT_CHARS + LIMITS.secretChars);
 
 /** Sums the refusals that repeat an earlier one, until they are stored. */
 export class RefusalSums implements Sums {

@@ -69,13 +69,13 @@ export class Recorder {
   }
 
   /** Stores what has gathered. If that fails, but for an outage, it is lost and the rig goes on. */
-  store(): Promise<void> {
+  store({ isLast = this.ended } = {}): Promise<void> {
     const { archive, log } = this.services;
     return this.inTurn(async () => {
       this.cancelStore?.();
       this.cancelStore = undefined;
       const { rig, epoch } = this.mailbox;
-      const cut = this.tape.cut();
+      const cut = this.tape.cut({ isLast });
       const stretches = [...this.unstored.splice(0), ...(cut ? [cut] : [])].slice(-UNSTORED_STRETCHES);
       try {
         for (let [next] = stretches; next && !this.mailbox.lost; [next] = stretches) {

@@ -4,6 +4,7 @@ import { LIMITS } from '../../protocol/limits.js';
 import type { RecordedEntry, Stretch } from '../../protocol/recording.js';
 import { lastLines, Screens } from '../../protocol/screens.js';
 import { formatSize, isoTime } from '../../protocol/units.js';
+import { lastWord } from '../../protocol/words.js';
 import type { Clock } from '../host/machine.js';
 
 /** A guest names its terminals. */
@@ -12,6 +13,9 @@ const MAX_REDRAW_CHARS = 128 * 1024;
 const TAIL_CHARS = 32 * 1024;
 /** What an entry costs beside its content. */
 const ENTRY_CHARS = 100;
+
+/** The archive keeps less of what was typed. It needs the rest to recognise a secret that its cut goes through. */
+export const TYPED_CHARS = LIMITS.modelTextChars + LIMITS.secretChars;
 
 type Unstamped<Entry = RecordedEntry> = Entry extends unknown ? Omit<Entry, 'at'> : never;
 
@@ -28,6 +32,10 @@ export class Tape implements Recording {
   private spent = { shown: 0, results: 0 };
   /** What there was no room for: how much of each track, or 0 under the name '' for the picture. */
   private readonly skipped = new Map<string, number>();
+  /** The word that each track ends in. It may be the start of a secret, which is masked only once it is whole. */
+  private readonly lastWords = new Map<string, string>();
+  /** Those of these words that the last stretch was stored without. */
+  private readonly heldBack = new Map<string, string>();
   /** Entries stay in order, and stretches apart, even if the clock is set back. */
   private earliest = 0;
 
@@ -47,24 +55,32 @@ export class Tape implements Recording {
   }
 
   print(track: string, text: string): void {
-    if (text !== '' && this.takes(track)) this.add({ kind: 'print', track, text });
+    if (text === '' || !this.takes(track)) return;
+    this.lastWords.set(track, lastWord((this.lastWords.get(track) ?? '') + text));
+    this.releaseWord(track);
+    this.add({ kind: 'print', track, text });
   }
 
   redraw(track: string, size: TerminalSize, text: string): void {
-    if (this.takes(track)) this.add({ kind: 'redraw', track, size, text: lastLines(text, MAX_REDRAW_CHARS) });
+    if (!this.takes(track)) return;
+    this.releaseWord(track);
+    this.lastWords.delete(track);
+    this.add({ kind: 'redraw', track, size, text: lastLines(text, MAX_REDRAW_CHARS) });
   }
 
   sumUp(track: string, size: TerminalSize, text: string): void {
-    if (!this.takes(track) || text.length > MAX_REDRAW_CHARS) return;
+    // A word that is drawn into a screen could not be held back, nor be joined with its rest.
+    if (!this.takes(track) || text.length > MAX_REDRAW_CHARS || this.lastWords.get(track)) return;
     this.screens.apply({ kind: 'redraw', at: this.now(), track, size, text });
   }
 
   result(action_id: string, text: string, typed: string | undefined): void {
-    if (this.running) this.add({ kind: 'result', action_id, text, typed: typed?.slice(0, LIMITS.modelTextChars) });
+    if (this.running) this.add({ kind: 'result', action_id, text, typed: typed?.slice(0, TYPED_CHARS) });
   }
 
-  /** Takes what has gathered. If anything was skipped, it ends with how things stand. */
-  cut(): Stretch | undefined {
+  /** Takes what has gathered. If anything was skipped, it ends with how things stand. While more may follow, each track's last word stays. */
+  cut({ isLast = true } = {}): Stretch | undefined {
+    if (isLast) for (const track of this.heldBack.keys()) this.releaseWord(track);
     const { stretch, screens } = this;
     if (!stretch) return undefined;
     const at = this.now();
@@ -78,11 +94,43 @@ export class Tape implements Recording {
         stretch.entries.push({ kind: 'print', at, track, text: gap + tail });
       }
     }
+    if (!isLast) this.holdBackWords(stretch);
     this.skipped.clear();
     this.stretch = undefined;
     this.spent = { shown: 0, results: 0 };
     this.earliest++;
     return stretch.entries.length > 0 ? stretch : undefined;
+  }
+
+  private holdBackWords(stretch: Stretch): void {
+    for (const [track, word] of this.lastWords) {
+      if (word === '' || this.heldBack.has(track)) continue;
+      this.heldBack.set(track, word);
+      let left = word.length;
+      for (let index = stretch.entries.length - 1; index >= 0 && left > 0; index--) {
+        const entry = stretch.entries[index];
+        if (!entry || !('track' in entry) || entry.track !== track) continue;
+        const text = entry.text.slice(0, -left);
+        left -= entry.text.length;
+        stretch.entries.splice(index, 1, ...(text === '' ? [] : [{ ...entry, text }]));
+      }
+    }
+  }
+
+  private releaseWord(track: string): void {
+    const text = this.heldBack.get(track);
+    if (text === undefined) return;
+    this.gathering().entries.push({ kind: 'print', at: this.now(), track, text });
+    this.heldBack.delete(track);
+  }
+
+  private gathering(): Stretch {
+    const withoutHeldWord = (entry: RecordedEntry): RecordedEntry => {
+      if (entry.kind !== 'redraw') return entry;
+      const word = this.heldBack.get(entry.track);
+      return word ? { ...entry, text: entry.text.slice(0, -word.length) } : entry;
+    };
+    return (this.stretch ??= { opening: this.screens.entries().map(withoutHeldWord), entries: [] });
   }
 
   private takes(track: string): boolean {
@@ -95,7 +143,7 @@ export class Tape implements Recording {
 
   private add(fields: Unstamped): void {
     const entry: RecordedEntry = { ...fields, at: this.now() };
-    const { entries } = (this.stretch ??= { opening: this.screens.entries(), entries: [] });
+    const { entries } = this.gathering();
     const share = entry.kind === 'result' ? 'results' : 'shown';
     this.spent[share] += sizeOf(entry);
     if (this.spent[share] <= LIMITS.stretchBytes) entries.push(entry);

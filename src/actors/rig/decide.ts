@@ -6,7 +6,7 @@ import type { CloseReason } from '../../protocol/rig.js';
 import { may, rightRefusal } from '../../protocol/rights.js';
 import { isoTime } from '../../protocol/units.js';
 import { holdsControl, refusalOf } from '../access/permissions.js';
-import { cutShort } from '../actions/refusals.js';
+import { cutForMasking } from '../actions/refusals.js';
 import { isAwaited, pendingAsks } from '../asks/decide.js';
 import { evictionNotes } from '../capacity/eviction.js';
 import { isNewChanger } from './affairs.js';
@@ -101,7 +101,7 @@ function decideForCaller(rig: Rig, command: Extract<RigCommand, { caller: Princi
         command.barred ??
         overLimit(rig.actions, LIMITS.runningActions, 'running actions');
       if (!refusal) return record(author, ...wake, { type: 'ActionStarted', data: command.data });
-      const data = { action, code: refusal.code, input: cutShort(input) };
+      const data = { action, code: refusal.code, input: cutForMasking(input) };
       return { events: live ? by(author, { type: 'ActionRefused', data }) : [], refusal };
     }
     case 'EndAction':

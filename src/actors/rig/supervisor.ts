@@ -152,7 +152,7 @@ export class Supervisor {
   async handOver(): Promise<void> {
     await Promise.all(
       this.all().flatMap(({ recorder, mailbox, holderSeenAt }) => [
-        recorder.store(),
+        recorder.store({ isLast: true }),
         mailbox.send({ type: 'RenewControl', holderSeenAt }),
         mailbox.storeSums(),
       ]),

@@ -1,6 +1,8 @@
 import type { EventStore, NewEvent } from '../../events/store/store.js';
+import { LIMITS } from '../../protocol/limits.js';
 import type { RecordedEntry, Stretch } from '../../protocol/recording.js';
 import { PLACED_PATTERNS, PRIVATE_KEY_PATTERN, TOKEN_PATTERNS } from '../../protocol/secret-patterns.js';
+import { cutShort } from '../actions/refusals.js';
 import type { Workspaces } from './workspaces.js';
 
 const PATTERNS = [...TOKEN_PATTERNS, PRIVATE_KEY_PATTERN, ...PLACED_PATTERNS];
@@ -106,8 +108,10 @@ export class Masks {
     const tracks = new Map<string, { text: string }[]>();
     for (const entry of all) {
       if (entry.kind === 'picture') continue;
-      if (entry.kind === 'result' && entry.typed !== undefined)
-        entry.typed = maskPieces([entry.typed], known).masked.join('');
+      if (entry.kind === 'result' && entry.typed !== undefined) {
+        const pieces = [entry.typed.slice(0, LIMITS.modelTextChars), entry.typed.slice(LIMITS.modelTextChars)];
+        [entry.typed] = maskPieces(pieces, known).masked;
+      }
       const run = (entry.kind === 'print' && tracks.get(entry.track)) || [];
       if (run.push(entry) === 1) runs.push(run);
       if (entry.kind !== 'result') tracks.set(entry.track, run);
@@ -142,7 +146,8 @@ export class Masks {
     };
     const data = { ...event.data };
     for (const field of fields.filter((each) => each in data)) data[field] = mask(data[field]);
-    if (count === 0) return event;
+    if (event.type === 'ActionRefused') data.input = cutShort(data.input as Record<string, unknown>);
+    if (count === 0) return { ...event, data };
     // Anyone can type what looks like a mask. This count is the server's.
     if (!isPlugins && fields.includes('input')) data.input = { ...(data.input as object), masked: count };
     return { ...event, data };

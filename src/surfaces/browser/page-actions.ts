@@ -1,3 +1,4 @@
+import { cutBetweenWords } from '../../plugin/index.js';
 import { readResult } from '../shared/picture/clip-results.js';
 import { chordOf } from '../shared/picture/keys.js';
 import { defineStep } from './step.js';
@@ -113,7 +114,7 @@ export const readingActions = {
   }),
   evaluate: defineStep('evaluate', {
     description: 'Run JavaScript in the page, and get its value as JSON.',
-    record: ({ expression }) => ({ expression: expression.slice(0, 4000) }),
+    record: ({ expression }) => ({ expression: cutBetweenWords(expression, 4000) }),
     async run(input, ask) {
       const { value, truncated = false } = await ask(input);
       const summary =

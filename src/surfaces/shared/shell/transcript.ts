@@ -2,6 +2,7 @@ import { StringDecoder } from 'node:string_decoder';
 import {
   type ActionContext,
   COMMANDS_TRACK,
+  cutBetweenWords,
   formatSize,
   type Recording,
   shellWord,
@@ -31,10 +32,8 @@ export class Transcript {
   prompt({ by }: ActionContext, { command, argv = [] }: { command?: string; argv?: string[] }, suffix = ''): this {
     const whole = command ?? argv.map(shellWord).join(' ');
     // Each character of a command is shown, and none is obeyed.
-    const line = whole.slice(0, MAX_COMMAND_CHARS).replaceAll(/[^\P{Cc}\n\t]/gu, '\ufffd');
-    this.print(
-      `\x1b[0;36m${by.name}\x1b[0m $ \x1b[1m${line}${line.length < whole.length ? '…' : ''}${suffix}\x1b[0m\n`,
-    );
+    const line = cutBetweenWords(whole, MAX_COMMAND_CHARS).replaceAll(/[^\P{Cc}\n\t]/gu, '\ufffd');
+    this.print(`\x1b[0;36m${by.name}\x1b[0m $ \x1b[1m${line}${suffix}\x1b[0m\n`);
     return this;
   }
 
