@@ -59,6 +59,7 @@ describe('an ios rig', () => {
     ['iPhone SE (3rd generation)', 750, 2],
   ])('has its own %s, on which a touch lands on the very pixel', async (device, width, scale) => {
     const { rig } = await host.phone({ device });
+    expect(own().video.listening).toBe(false);
     const view = await watch(home, rig);
     expect((await eventually(() => view.states[0])).width).toBe(width);
     view.send(...click(width - 1, 1001));

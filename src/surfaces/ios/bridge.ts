@@ -9,7 +9,7 @@ import {
   RigyardError,
   unlessAborted,
 } from '../../plugin/index.js';
-import { freePort } from '../shared/phone/free-port.js';
+import { freePort, takePort } from '../shared/phone/free-port.js';
 import { waitUntil } from '../shared/phone/waiting.js';
 import { BRIDGE_ID } from './bridge-file.js';
 import { simctl } from './simctl.js';
@@ -59,12 +59,14 @@ export class Bridge {
   /** Any earlier one in that simulator ends, so this never speaks to a port that another program has taken since. */
   async start(signal: AbortSignal): Promise<void> {
     const port = (await freePort()) ?? 0;
+    // Its video stream has no switch, and listens on every address. It goes without one if it finds that port taken.
+    await using videoPort = await takePort();
     const variables = {
       USE_IP: '127.0.0.1',
       USE_PORT: port,
       WDA_PRODUCT_BUNDLE_IDENTIFIER: BRIDGE_ID,
-      // Its video stream cannot be turned off, and listens on every address. At a hundredth of the size, it shows nothing.
-      MJPEG_SERVER_PORT: await freePort(),
+      // Should it get the port all the same, the video shows nothing at a hundredth of the size.
+      MJPEG_SERVER_PORT: videoPort.port,
       MJPEG_SCALING_FACTOR: 1,
     };
     const env = Object.fromEntries(

@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { existsSync, readFileSync } from 'node:fs';
+import { createServer } from 'node:net';
 import { join } from 'node:path';
 import { quoted, servePrograms } from './programs.mjs';
 import { Screen } from './screen.mjs';
@@ -64,6 +65,7 @@ export class Mac {
   endBridge(simulator) {
     simulator.bridge?.close().closeAllConnections();
     simulator.bridge = undefined;
+    simulator.video?.close();
   }
 
   shutDown(simulator) {
@@ -127,6 +129,10 @@ export class Mac {
         if (subject === BRIDGE) {
           this.endBridge(simulator);
           simulator.bridge = webDriverAgent(screen).listen(Number(env.SIMCTL_CHILD_USE_PORT), '127.0.0.1');
+          // The real one also goes on without its video if that port is taken.
+          simulator.video = createServer()
+            .on('error', () => {})
+            .listen(Number(env.SIMCTL_CHILD_MJPEG_SERVER_PORT), '127.0.0.1');
         } else screen.start(subject);
         return { out: `${subject}: 4242\n` };
       case 'terminate':
