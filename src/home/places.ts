@@ -20,6 +20,7 @@ const IN_HOME = {
   secretKey: 'secret.key',
   hostId: 'host.id',
   clock: 'clock.json',
+  hostPorts: 'host-ports.json',
   store: 'events.db',
   machines: 'machines',
   blobs: 'blobs',

@@ -27,6 +27,7 @@ import { machineKinds } from './machine-kinds.js';
 import { backendsOf, devicesOf, imagesOf, imageStoreOf, snapshotsOf } from './machinery.js';
 import { providerSetupOf } from './oidc.js';
 import { inHome, type Places } from '../home/places.js';
+import { portRecordsOf } from '../home/port-records.js';
 import { pluginHost } from './plugin-host.js';
 import { refusalOf, type Setup } from '../plugin-host/loading/set-up.js';
 import { writePrivateFile } from '../home/private-file.js';
@@ -95,6 +96,7 @@ export async function startServer(options: ServerOptions): Promise<RunningServer
     gate,
     forges: settings.forges,
     consolePort: settings.server.port,
+    portRecords: portRecordsOf(places),
     domainPorts: {
       http: http_port === undefined ? [80, 7080, 0] : [http_port],
       https: https_port === undefined ? [443, 7443, 0] : [https_port],

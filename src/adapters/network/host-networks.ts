@@ -14,7 +14,7 @@ import { type GateSettings, Outside } from '../gate/outside.js';
 import { RigGate } from '../gate/rig-gate.js';
 import { readToolchains } from '../gate/toolchains.js';
 import { DevDomains, type DomainPorts } from '../ports/dev-domains.js';
-import { HostServices } from '../ports/host-services.js';
+import { HostServices, type PortRecords } from '../ports/host-services.js';
 import { RigPorts } from '../ports/rig-ports.js';
 import { Authority } from '../relay/authority.js';
 import { briefingOf, commonBriefing } from './briefing.js';
@@ -38,6 +38,7 @@ interface NetworkOptions {
   forges: Readonly<Record<string, ForgeSettings>>;
   domainPorts: DomainPorts;
   consolePort: number;
+  portRecords: PortRecords;
   runsElsewhere(rig: string): Promise<boolean>;
   /** The lines of a guest's `sources.list`. */
   aptSources(): Promise<string[]>;
@@ -51,13 +52,14 @@ export class HostNetworks implements Networks {
   private readonly domains: DevDomains;
   private readonly forges: Forges;
   private readonly tenants = new Set<string>();
-  private readonly services = new HostServices();
+  private readonly services: HostServices;
   private sweeping: Promise<void> = Promise.resolve();
   private reading: Promise<Outside> | undefined;
 
   constructor(options: NetworkOptions) {
     const { vault, log } = options;
     this.options = options;
+    this.services = new HostServices(options.portRecords, () => options.clock.now());
     this.gateAuthority = new Authority(vault, { name: 'Rigyard gate' });
     this.devAuthority = new Authority(vault, { name: 'Rigyard dev domains', suffixes: DEV_SUFFIXES });
     this.domains = new DevDomains(this.devAuthority, options.domainPorts);

@@ -1,5 +1,6 @@
 import { readFile } from 'node:fs/promises';
 import { runProgram } from '../../plugin/programs.js';
+import { isoTime } from '../../protocol/units.js';
 import { Listener } from './listener.js';
 
 /** Where the host's programs expect a service, and send it their passwords or obey it. */
@@ -21,6 +22,16 @@ const USUAL_PORTS = new Set(
 /** Only root listens below this, so clients trust whatever does. */
 const FIRST_ORDINARY_PORT = 1024;
 const LOOK_MS = 5000;
+/** A port that was seen for this long is a service's, and is remembered for the next server. */
+const STEADY_MS = 60_000;
+const REMEMBERED_MS = 7 * 24 * 3_600_000;
+/** The time at which a remembered port was last seen is stored this often. */
+const REFRESH_MS = 3_600_000;
+
+export interface PortRecords {
+  load(): { port: number; seen_at: string }[];
+  save(ports: { port: number; seen_at: string }[]): void;
+}
 
 async function listeningOnHost(): Promise<number[]> {
   if (process.platform !== 'linux') {
@@ -38,17 +49,26 @@ async function listeningOnHost(): Promise<number[]> {
 
 /** Knows the ports on which a guest could pass for a service of the host, such as while that restarts. */
 export class HostServices implements Disposable {
-  private readonly seen = new Set<number>();
+  /** When this server first saw each port. */
+  private readonly seen = new Map<number, number>();
+  /** When each remembered port was last seen. */
+  private readonly remembered: Map<number, number>;
+  private readonly records: PortRecords;
+  private readonly now: () => number;
   private readonly timer = setInterval(() => void this.look(), LOOK_MS).unref();
 
-  constructor() {
+  constructor(records: PortRecords, now: () => number) {
+    this.records = records;
+    this.now = now;
+    const stored = records.load().map(({ port, seen_at }) => [port, Date.parse(seen_at)] as const);
+    this.remembered = new Map(stored.filter(([, seenAt]) => now() - seenAt < REMEMBERED_MS));
     void this.look();
   }
 
   /** Whether a forward that nobody asked for may have that number. */
   async allows(port: number): Promise<boolean> {
     await this.look();
-    return port >= FIRST_ORDINARY_PORT && !USUAL_PORTS.has(port) && !this.seen.has(port);
+    return port >= FIRST_ORDINARY_PORT && !USUAL_PORTS.has(port) && !this.seen.has(port) && !this.remembered.has(port);
   }
 
   [Symbol.dispose](): void {
@@ -58,6 +78,12 @@ export class HostServices implements Disposable {
   private async look(): Promise<void> {
     using own = Listener.noteOwnPorts();
     // The usual ports hold without it.
-    for (const port of await listeningOnHost().catch(() => [])) if (!own.ports.has(port)) this.seen.add(port);
+    const ports = (await listeningOnHost().catch(() => [])).filter((port) => !own.ports.has(port));
+    const now = this.now();
+    for (const port of ports) if (!this.seen.has(port)) this.seen.set(port, now);
+    const steady = ports.filter((port) => now - (this.seen.get(port) ?? now) >= STEADY_MS);
+    if (steady.every((port) => now - (this.remembered.get(port) ?? Number.NEGATIVE_INFINITY) < REFRESH_MS)) return;
+    for (const port of steady) this.remembered.set(port, now);
+    this.records.save(Array.from(this.remembered, ([port, seenAt]) => ({ port, seen_at: isoTime(seenAt) })));
   }
 }

@@ -27,7 +27,7 @@ export const STORE_FILES = ['', '-wal', '-shm'].map((ending) => nameInHome('stor
 
 /** Whether an entry of a home is of use only where it is. A backup has none of these, and a restore leaves them. */
 export function isLocal(name: string): boolean {
-  const running = (['server', 'lock', 'log', 'machines', 'clock'] as const).map(nameInHome);
+  const running = (['server', 'lock', 'log', 'machines', 'clock', 'hostPorts'] as const).map(nameInHome);
   const beside = [`${nameInHome('log')}.1`, nameInHome('store') + RESERVE_ENDING];
   return [...running, ...beside, STAGING, 'lost+found'].includes(name) || name.startsWith(REPLACED);
 }
