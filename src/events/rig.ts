@@ -113,7 +113,7 @@ export const LIFECYCLE_EVENTS = {
   ControlTaken: z.object({}).describe("The event's author has control"),
   ControlRenewed: z
     .object({ seen_at: z.string() })
-    .describe('The person in control made a request that left no other event'),
+    .describe('The person in control made a request that left no other event, or a new server has taken the rig over'),
   ControlReleased: z
     .object({ holder: author, reason: z.enum(['handed_back', 'lapsed', 'taken_over', 'rig_ended']) })
     .describe('Control ended. The reason is `handed_back`, `lapsed`, `taken_over` or `rig_ended`'),

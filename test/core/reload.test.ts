@@ -67,13 +67,13 @@ test("an old checkpoint's agent runs commands, and one that a reload loses sight
   expect(killed).toEqual([]);
 });
 
-test('control lapses no sooner for a reload', async () => {
+test.each(['reload', 'crash'])('control lapses no sooner for a %s', async (how) => {
   const before = await standInCore();
   const id = await before.open();
   await before.rigs.control(ADA, id, 'TakeControl');
   await before.clock.advance(1.5 * MINUTE);
   await before.rigs.get(ADA, id);
-  await before.stop('leave');
+  if (how === 'reload') await before.stop('leave');
   const core = await standInCore({ after: before });
   await core.clock.advance(2 * MINUTE - 1);
   expect((await core.info(id)).controller?.name).toBe('ada');

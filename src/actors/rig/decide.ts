@@ -75,7 +75,9 @@ export function decide(rig: Rig, command: RigCommand, now: number): Decision {
     case 'Recover': {
       const ended = endUse(rig, 'interrupted', (id) => !command.resumed?.includes(id));
       // What waited on an ask went with the last server.
-      return record(SYSTEM, ...ended, ...closeAsks(rig, isAwaited));
+      const { events } = record(SYSTEM, ...ended, ...closeAsks(rig, isAwaited));
+      // A crash loses the last requests of whoever has control, and they could make none while no server ran.
+      return { events: [...events, ...renewControl(rig, now).events] };
     }
     case 'Wake':
       return rig.state === 'parked' ? record(SYSTEM, { type: 'RigWoken', data: {} }) : NOTHING;
