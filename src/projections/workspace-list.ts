@@ -4,6 +4,7 @@ import { emptyWorkspace, type Workspace } from '../actors/workspace/workspaces.j
 import { type Damage, mayHaveBeen } from '../events/store/damage.js';
 import type { StoredEvent } from '../events/store/store.js';
 import { WORKSPACE_STREAM_PREFIX, type WorkspaceEvent } from '../events/streams.js';
+import { personOf } from '../protocol/principal.js';
 import type { Projection } from './projector.js';
 
 /** Whatever it may have taken away stays away. A secret or a login that it removed has no value in the vault. */
@@ -36,7 +37,14 @@ function changeOf(workspace: Workspace, event: StoredEvent<WorkspaceEvent | Dama
     }
     case 'ConversationRulesSet': {
       const conversations = workspace.conversations.filter(({ id }) => id !== event.conversation);
-      if (event.data.allow.length > 0) conversations.push({ id: event.conversation ?? '', ...event.data });
+      const old = workspace.conversations.find(({ id }) => id === event.conversation);
+      const { allow, asked } = event.data;
+      const grants = [
+        ...(old?.grants.filter(({ rule }) => allow.includes(rule)) ?? []),
+        ...allow.filter((rule) => !old?.allow.includes(rule)).map((rule) => ({ rule, person: personOf(event.by) })),
+        ...(asked?.allow.map((rule) => ({ rule, person: asked.person })) ?? []),
+      ];
+      if (allow.length > 0) conversations.push({ id: event.conversation ?? '', allow, grants });
       return { conversations };
     }
     case 'ClipboardChosen': {
@@ -102,7 +110,7 @@ function changeOf(workspace: Workspace, event: StoredEvent<WorkspaceEvent | Dama
 }
 
 export const workspaceList: Projection<readonly Workspace[]> = {
-  name: 'workspace-list.5',
+  name: 'workspace-list.6',
   initial: [],
   apply(workspaces, event) {
     if (!event.stream.startsWith(WORKSPACE_STREAM_PREFIX)) return workspaces;

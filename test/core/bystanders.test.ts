@@ -97,7 +97,7 @@ test('joining a live rig does not wait for an open that has the lock', async () 
   expect(await core.open({ conversation: 'a' })).toBe(id);
 });
 
-test('a long history is read between other work, and a reopening reads none of it', async () => {
+test('a long history is read between other work, and a reopening reads only its ends', async () => {
   const core = await standInCore();
   const id = await core.open({ conversation: 'a' });
   for (let count = 0; count < 150; count++) await core.act(id, 'look');
@@ -105,7 +105,9 @@ test('a long history is read between other work, and a reopening reads none of i
   await settle();
   const readStream = core.store.readStream.bind(core.store);
   const steps = [];
+  const ranges = [];
   core.store.readStream = (stream, ...range) => {
+    if (stream.endsWith(id)) ranges.push(range);
     if (stream.endsWith(id)) steps.push('page');
     setImmediate(() => steps.push('other'));
     return readStream(stream, ...range);
@@ -113,9 +115,9 @@ test('a long history is read between other work, and a reopening reads none of i
   expect((await core.info(id)).state).toBe('closed');
   expect(steps.join(' ')).toMatch(/^(page other ){3,}page( other)?$/);
   await settle();
-  steps.length = 0;
+  ranges.length = 0;
   await core.open({ conversation: 'a' });
-  expect(steps).not.toContain('page');
+  expect(ranges).toEqual([[0, 1]]);
 });
 
 test.each([3, 300])('a tree of %i files is removed, and not what a link in it leads to', async (files) => {

@@ -113,6 +113,58 @@ test("an uploaded folder, a token's ports and a sibling's rig are not an agent's
   expect(await core.egress.ofRig(squatter)).toMatchObject({ host_ports: [], inherited: { launcher: [] } });
 });
 
+test('no refusal, eviction or successor names a private rig to another member', async () => {
+  const core = await standInCore({ budgetBytes: 2 * 1024 ** 3 });
+  const own = await core.open({ conversation: 'c', slot: 'own' }, BOB);
+  const hidden = await core.open({ private: true, conversation: 'c' }, ADA);
+  const refusalOf = (attempt) => attempt.catch(({ message }) => message);
+  const short = await refusalOf(core.open({ conversation: 'c', slot: 'more' }, BOB));
+  expect([short.includes(own), short.includes(hidden)]).toEqual([true, false]);
+  expect(await refusalOf(core.open({ conversation: 'c', slot: 'more' }, ADA))).toContain(hidden);
+
+  await core.clock.advance(5 * MINUTE);
+  await core.act(own, 'poke', BOB);
+  const evictor = await core.open({}, BOB);
+  expect((await core.info(hidden)).close_reason).toBe('evicted');
+  await core.rigs.close(BOB, evictor);
+  const successor = await core.open({ conversation: 'c' }, BOB);
+  for (const id of [evictor, successor]) expect(JSON.stringify(await core.events(id))).not.toContain(hidden);
+});
+
+test('a taken slot names a private rig only to its own person', async () => {
+  const core = await setUp();
+  const hidden = await core.open({ private: true, conversation: 'c' }, ADA);
+  const shared = await core.open({ conversation: 'c', slot: 'shared' }, BOB);
+  const forkInto = (caller) => core.forks.fork(caller, shared, { slot: 'default' }, {});
+  await expect(forkInto(BOB)).rejects.toThrow('slot: another rig is open');
+  await expect(forkInto(ADA)).rejects.toThrow(hidden);
+});
+
+test("another member's conversation rules and tokens do not widen a private rig", async () => {
+  const core = await setUp();
+  const hidden = await core.open({ private: true, conversation: 'c' }, ADA);
+  const shared = await core.open({ conversation: 'c', slot: 'shared' }, ADA);
+  const scope = { workspace: 'default', conversation: 'c' };
+  const rulesOf = async (id) => {
+    const { conversation, launcher } = (await core.egress.reachOf((await core.rigs.live(OWNER, id)).rig)).egress
+      .inherited;
+    return [...conversation, ...launcher];
+  };
+  for (const { name } of [BOB, ADA]) {
+    await core.egress.changeShared({ ...ADA, name }, scope, (rules) => [...rules, `${name}.test`]);
+    await core.token({ name: 'bot', kind: 'agent', person: name, conversation: 'c', allow: [`bot.${name}.test`] });
+  }
+  expect(await rulesOf(shared)).toEqual(['bob.test', 'ada.test', 'bot.bob.test', 'bot.ada.test']);
+  expect(await rulesOf(hidden)).toEqual(['ada.test', 'bot.ada.test']);
+
+  const { id } = await core.asks.open({ ...AGENT, conversation: 'c' }, hidden, { hosts: ['bob.test'], reason: 'Docs' });
+  await core.asks.answer(ADMIN, hidden, id, ['conversation']);
+  expect(await rulesOf(hidden)).toContain('bob.test');
+  await core.egress.changeShared(ADA, scope, () => []);
+  await core.egress.changeShared(BOB, scope, () => ['bob.test', 'ada.test']);
+  expect(await rulesOf(hidden)).toEqual(['bot.ada.test']);
+});
+
 test('a private rig, with its forks and checkpoints, is for its own side and admins', async () => {
   const core = await setUp();
   const parent = await core.open({ private: true, conversation: 'c' }, ADA);

@@ -38,3 +38,23 @@ export function sees(caller: Principal, rig: RigAudience, holdsGrants: HoldsGran
   if (may(caller, 'see_all_rigs')) return canSee(caller, rig);
   return may(caller, 'watch') && reaches(caller, rig, holdsGrants);
 }
+
+/** A rig that is about to be opened. */
+export interface NewRig extends Scope {
+  by: Author;
+  spec: Pick<RigAudience['spec'], 'private' | 'opened_by_outsider'>;
+}
+
+/** Whether an error for the opener of a new rig may name that other rig. */
+export function mayNameTo({ workspace, conversation, by, spec }: NewRig, other: RigAudience): boolean {
+  if (workspace !== other.workspace) return false;
+  if (!other.spec.private || sameAuthor(by, other.openedBy)) return true;
+  const isInside = conversation !== null && conversation === other.conversation && !spec.opened_by_outsider;
+  return personOf(by) === personOf(other.openedBy) && (by.kind === 'person' || isInside);
+}
+
+/** Whether the events of a new rig may name that other rig. Everyone who sees the new rig reads them. */
+export function mayRecordIn(rig: NewRig, other: RigAudience): boolean {
+  const isAsHidden = rig.spec.private === true && rig.conversation === other.conversation;
+  return mayNameTo(rig, other) && (!other.spec.private || isAsHidden);
+}

@@ -13,9 +13,10 @@ import { newId } from '../host/ids.js';
 import { pause } from '../host/pause.js';
 import { closeUnwanted } from '../rig/close-unwanted.js';
 import type { LiveRig } from '../rig/live-rig.js';
-import { closeReasonOf } from '../rig/replay.js';
+import { replacedBy } from '../rig/replay.js';
 import { evolve, isLive } from '../rig/rig.js';
 import type { Core, Supervisor } from '../rig/supervisor.js';
+import { mayNameTo } from '../access/rig-audience.js';
 import { type Evicted, evictedAs } from './eviction.js';
 import type { MemoryBudget, MemoryDemand, Outlook } from './memory-budget.js';
 import type { Pool } from './pool.js';
@@ -127,7 +128,8 @@ export class Admission {
     const admitted = await this.admit(openings);
     if (Array.isArray(admitted)) return admitted;
     const { id, spec } = admitted.rig;
-    throw new RigyardError('invalid', `slot: ${id} is open in "${spec.slot}". Close it, or name another slot.`);
+    const holder = mayNameTo(openings[0], admitted.rig) ? id : 'another rig';
+    throw new RigyardError('invalid', `slot: ${holder} is open in "${spec.slot}". Close it, or name another slot.`);
   }
 
   /** Refuses further opens and those that wait, and resolves when no rig is being made. */
@@ -243,9 +245,7 @@ export class Admission {
     const { store, lease, clock } = this.core;
     const { workspace, conversation, by, lifetimeMs, endsBy = Number.POSITIVE_INFINITY, spec } = opening;
     try {
-      const { previous } = claim;
-      const close_reason = previous && (await closeReasonOf(store, previous));
-      const replaces = previous && close_reason ? { id: previous, close_reason } : null;
+      const replaces = claim.previous === null ? null : await replacedBy(opening, claim.previous, store);
       const now = clock.now();
       const data: RigSpec = {
         ...spec,

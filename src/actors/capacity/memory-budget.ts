@@ -1,6 +1,7 @@
 import { RigyardError } from '../../protocol/errors.js';
 import { formatSize } from '../../protocol/units.js';
 import type { OpenOrder } from './admission.js';
+import { mayNameTo } from '../access/rig-audience.js';
 import { sharesConversation } from './eviction.js';
 import type { LiveRig } from '../rig/live-rig.js';
 import { isLive, type Rig } from '../rig/rig.js';
@@ -78,7 +79,9 @@ export class MemoryBudget {
     const own = this.supervisor
       .all()
       .flatMap(({ rig }) =>
-        isLive(rig.state) && sharesConversation(rig, opening) ? [`${rig.id} (${rig.spec.surface})`] : [],
+        isLive(rig.state) && sharesConversation(rig, opening) && mayNameTo(opening, rig)
+          ? [`${rig.id} (${rig.spec.surface})`]
+          : [],
       );
     const spared =
       own.length > 0 ? ` An open never evicts a rig of its own conversation, which has ${own.join(', ')}.` : '';

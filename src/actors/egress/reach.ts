@@ -20,22 +20,36 @@ export interface Reach {
 }
 
 export type Reacher = Pick<Rig, 'workspace' | 'conversation' | 'openedBy' | 'allow'> & {
-  spec: Pick<Rig['spec'], 'host_ports' | 'repositories' | 'image' | 'opened_by_outsider'>;
+  spec: Pick<Rig['spec'], 'host_ports' | 'repositories' | 'image' | 'opened_by_outsider' | 'private'>;
 };
 
 /** All that a rig reaches in which an image gets the tools that it lacks. */
 export const COMPLETING_RULES = ['apt'];
 
-/** A token's grants last as long as it does. They go to its conversation's rigs, or else to those opened in its name. */
+/**
+ * A token's grants last as long as it does. They go to its conversation's rigs, or else to those opened in its name.
+ * A private rig takes only those of its own person's tokens.
+ */
 export function grantingTokens(
-  rig: Scope & { openedBy: Author; spec: Pick<Rig['spec'], 'opened_by_outsider'> },
+  rig: Scope & { openedBy: Author; spec: Pick<Rig['spec'], 'opened_by_outsider' | 'private'> },
   tokens: readonly TokenInfo[],
 ): TokenInfo[] {
   const applies = (token: TokenInfo): boolean =>
     token.conversation === null
       ? sameAuthor(authorOf(token), rig.openedBy)
       : token.conversation === rig.conversation && !rig.spec.opened_by_outsider;
-  return tokens.filter((token) => token.workspace === rig.workspace && applies(token));
+  const isTrusted = (token: TokenInfo): boolean =>
+    !rig.spec.private || personOf(authorOf(token)) === personOf(rig.openedBy);
+  return tokens.filter((token) => token.workspace === rig.workspace && applies(token) && isTrusted(token));
+}
+
+/** Any member can change a conversation's rules, so a private rig takes only those that are granted to its own person. */
+function conversationRulesOf({ conversation, openedBy, spec }: Reacher, workspace: Workspace): string[] {
+  if (conversation === null) return [];
+  const rules = rulesOf(workspace, conversation);
+  if (!spec.private) return rules;
+  const grants = workspace.conversations.find(({ id }) => id === conversation)?.grants ?? [];
+  return rules.filter((rule) => grants.some((grant) => grant.rule === rule && grant.person === personOf(openedBy)));
 }
 
 export function reachOf(
@@ -57,7 +71,7 @@ export function reachOf(
       inherited: {
         settings: [...sources.settings],
         workspace: workspace.allow,
-        conversation: rig.conversation === null ? [] : rulesOf(workspace, rig.conversation),
+        conversation: conversationRulesOf(rig, workspace),
         launcher: [...new Set(tokens.flatMap(({ allow }) => allow))],
       },
       host_ports: [...new Set([rig.spec, ...tokens].flatMap(({ host_ports }) => host_ports))],

@@ -1,5 +1,6 @@
 import { randomBytes } from 'node:crypto';
 import pLimit from 'p-limit';
+import type { AskedRules } from '../../events/egress.js';
 import { type EventStore, uncontested } from '../../events/store/store.js';
 import { WORKSPACE_STREAM_PREFIX, type WorkspaceEvent } from '../../events/streams.js';
 import type { Quota } from '../../protocol/admin.js';
@@ -18,7 +19,8 @@ export interface Workspace {
   name: string;
   version: number;
   allow: string[];
-  conversations: { id: string; allow: string[] }[];
+  /** `grants` says whose private rigs get each rule: those of the person who added it, or whose rig asked for it. */
+  conversations: { id: string; allow: string[]; grants: { rule: string; person: string }[] }[];
   secrets: SecretInfo[];
   logins: LoginInfo[];
   quotas: Quota[];
@@ -79,12 +81,13 @@ export class Workspaces {
     caller: Principal,
     { workspace, conversation }: { workspace: string; conversation: string | null },
     change: (rules: string[]) => string[],
+    asked?: AskedRules,
   ): Promise<string[]> {
     return this.inTurn(async () => {
       const before = await this.get(workspace);
       const allow = [...new Set(change(rulesOf(before, conversation)))];
-      const type = conversation === null ? 'WorkspaceRulesSet' : 'ConversationRulesSet';
-      await this.append(before, caller, { type, data: { allow } }, conversation);
+      if (conversation === null) await this.append(before, caller, { type: 'WorkspaceRulesSet', data: { allow } });
+      else await this.append(before, caller, { type: 'ConversationRulesSet', data: { allow, asked } }, conversation);
       return allow;
     });
   }

@@ -5,7 +5,7 @@ import { askIn, openAsk, settledAsk } from '../../actors/asks/asking.js';
 import { goneError } from '../../actors/access/permissions.js';
 import { isLive } from '../../actors/rig/rig.js';
 import type { AskInfo, Question } from '../../protocol/asks.js';
-import { authorOf, type Principal } from '../../protocol/principal.js';
+import { authorOf, type Principal, personOf } from '../../protocol/principal.js';
 import type { askRequest } from '../../protocol/requests.js';
 import { requireRight } from '../../protocol/rights.js';
 import { type Egress, networkOf } from '../egress/egress.js';
@@ -57,7 +57,8 @@ export class Asks {
       // Before the answer, so that whoever waits for it finds the rules in place.
       if (topic === 'egress' && (answer === 'always' || answer === 'conversation')) {
         const scope = { workspace: rig.workspace, conversation: answer === 'always' ? null : rig.conversation };
-        await this.egress.changeShared(caller, scope, (rules) => [...rules, ...allow]);
+        const asked = rig.spec.private ? { allow, person: personOf(rig.openedBy) } : undefined;
+        await this.egress.changeShared(caller, scope, (rules) => [...rules, ...allow], asked);
       }
       return askIn(await mailbox.amend((now) => decideAnswer(now, caller, id, typed)), id);
     });

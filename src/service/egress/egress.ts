@@ -5,6 +5,7 @@ import type { Networks, RigNetwork } from '../../actors/egress/network.js';
 import { canSee, refusalOf } from '../../actors/access/permissions.js';
 import { type Reach, type Reacher, reachOf } from '../../actors/egress/reach.js';
 import { rulesOf, type Workspaces } from '../../actors/workspace/workspaces.js';
+import type { AskedRules } from '../../events/egress.js';
 import type { Scope } from '../../events/store/store.js';
 import { allRules, type EgressInfo } from '../../protocol/egress.js';
 import { RigyardError } from '../../protocol/errors.js';
@@ -68,12 +69,17 @@ export class Egress {
     return rulesOf(await this.sources.workspaces.get(scope.workspace), scope.conversation);
   }
 
-  async changeShared(caller: Principal, scope: Scope, change: (rules: string[]) => string[]): Promise<string[]> {
+  async changeShared(
+    caller: Principal,
+    scope: Scope,
+    change: (rules: string[]) => string[],
+    asked?: AskedRules,
+  ): Promise<string[]> {
     requireRight(caller, 'set_rules');
     if (scope.conversation === null) requireRight(caller, 'set_workspace_rules', scope.workspace);
     if (!canSee(caller, scope))
       throw new RigyardError('forbidden', 'This token cannot see that workspace or conversation.');
-    const allow = await this.sources.workspaces.changeRules(caller, scope, change);
+    const allow = await this.sources.workspaces.changeRules(caller, scope, change, asked);
     await this.review();
     return allow;
   }

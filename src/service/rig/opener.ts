@@ -126,7 +126,8 @@ export class Opener {
     const { workspace } = caller;
     const by = authorOf(caller);
     const opened_by_outsider = isOutsider(caller, conversation) || undefined;
-    const bareSpec = { host_ports: [], repositories: [], opened_by_outsider };
+    const isPrivate = (request.private ?? this.isBesidePrivate(caller, conversation, surface.definition)) || undefined;
+    const bareSpec = { host_ports: [], repositories: [], opened_by_outsider, private: isPrivate };
     const bare = { workspace, conversation, openedBy: by, allow: [], spec: bareSpec };
     const reach = await this.reachFor(caller, request, bare);
     const joins = this.admission.isTaken({ workspace, conversation, spec: { surface: request.surface, engine, slot } });
@@ -151,7 +152,7 @@ export class Opener {
       ...reach,
       forward_ports: this.policy.forwardPorts && request.forward_ports !== false,
       recorded: this.policy.recording.enabled,
-      private: (request.private ?? this.isBesidePrivate(caller, conversation, surface.definition)) || undefined,
+      private: isPrivate,
       opened_by_outsider,
       discards_work: request.discard || undefined,
     };
