@@ -79,7 +79,7 @@ module.exports = {
       name: 'console-imports',
       severity: 'error',
       from: { path: '^web/' },
-      to: { path: '^src/', pathNot: '^src/(protocol/|events/describe|client/(index|provider-sign-in))' },
+      to: { path: '^src/', pathNot: '^src/(protocol/|events/describe|client/(index|provider-sign-in)|actors/rig/(evolve|rig)\\.ts)' },
     },
     {
       name: 'effect-in-adapters',

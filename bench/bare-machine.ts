@@ -1,4 +1,4 @@
-import { choose } from '../src/actors/rig/supervisor.js';
+import { choose } from '../src/actors/core.js';
 import { backendsOf, imagesOf } from '../src/main/machinery.js';
 import { loadSetup } from '../src/plugin-host/loading/set-up.js';
 import { imageOf } from '../src/plugin/surface.js';

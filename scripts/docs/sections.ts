@@ -1,7 +1,7 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import type { AnyStateNode } from 'xstate';
 import { z } from 'zod';
-import { rigMachine } from '../../src/actors/rig/statechart.js';
+import { rigStatechart } from '../../src/actors/rig/statechart.js';
 import { packageFile } from '../../src/adapters/host/package-files.js';
 import { commandsIn } from '../../src/cli/command-tree.js';
 import { examplesOf } from '../../src/cli/examples.js';
@@ -32,9 +32,12 @@ const PLUGIN_COMMANDS = await usualCommands();
 
 function diagramOf(node: AnyStateNode, indent: string): string[] {
   const children = Object.values<AnyStateNode>(node.states);
+  if (node.type === 'parallel')
+    return children.flatMap((region, index) => [...(index > 0 ? [`${indent}--`] : []), ...diagramOf(region, indent)]);
   const lines = [`[*] --> ${node.initial.target[0]?.key}`];
   for (const child of children) {
-    if (child.type === 'compound') lines.push(`state ${child.key} {`, ...diagramOf(child, '  '), '}');
+    if (child.type === 'compound' || child.type === 'parallel')
+      lines.push(`state ${child.key} {`, ...diagramOf(child, '  '), '}');
     for (const [event, transitions] of child.transitions) {
       for (const target of transitions.flatMap((each) => each.target ?? []))
         lines.push(`${child.key} --> ${target.key}: ${event}`);
@@ -111,7 +114,7 @@ function rights(): string {
 }
 
 const SECTIONS: Record<string, () => string> = {
-  states: () => ['```mermaid', 'stateDiagram-v2', ...diagramOf(rigMachine.root, '  '), '```'].join('\n'),
+  states: () => ['```mermaid', 'stateDiagram-v2', ...diagramOf(rigStatechart.root, '  '), '```'].join('\n'),
   errors: () =>
     table(
       ['status', 'code', 'meaning'],

@@ -1,7 +1,7 @@
 import type { Claims } from '../actors/cluster/claims.js';
-import type { Vault } from '../actors/host/machine.js';
 import type { Roster } from '../actors/cluster/roster.js';
-import type { ProjectionStore, EventStore } from '../events/store/store.js';
+import type { Vault } from '../actors/host/vault.js';
+import type { EventStore, ProjectionStore } from '../events/store/store.js';
 import type { AuditIndex } from '../projections/audit-log.js';
 
 /** All that is kept in a database. */

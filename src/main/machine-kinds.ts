@@ -1,5 +1,5 @@
+import { choose } from '../actors/core.js';
 import type { MachineSpec } from '../actors/host/machine.js';
-import { choose } from '../actors/rig/supervisor.js';
 import type { Settings } from '../home/settings/settings.js';
 
 /** A surface with one of its engines: what has an image and a template. */

@@ -2,19 +2,19 @@ import { spawnSync } from 'node:child_process';
 import { mkdtemp } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { choose } from '../actors/core.js';
 import type { ReportStage } from '../actors/host/machine.js';
-import { choose } from '../actors/rig/supervisor.js';
 import { packageFile } from '../adapters/host/package-files.js';
 import { removeTree } from '../adapters/host/remove-tree.js';
 import { findDaemon } from '../adapters/libvirt/daemon-uri.js';
 import { installLibvirt } from '../adapters/libvirt/installation.js';
 import { TRIAL_PREFIX } from '../adapters/qemu/accelerator.js';
-import { unlessAborted } from '../protocol/abort.js';
-import { requireAvailable, RigyardError } from '../protocol/errors.js';
-import { machineKinds } from '../main/machine-kinds.js';
-import { backendsOf, devicesOf, imagesOf } from '../main/machinery.js';
 import type { Places } from '../home/places.js';
 import type { Settings } from '../home/settings/settings.js';
+import { machineKinds } from '../main/machine-kinds.js';
+import { backendsOf, devicesOf, imagesOf } from '../main/machinery.js';
+import { unlessAborted } from '../protocol/abort.js';
+import { requireAvailable, RigyardError } from '../protocol/errors.js';
 
 interface SetupRequest {
   /** Surfaces or engines. All, if there are none. */

@@ -1,5 +1,5 @@
 import type { HostLease } from '../actors/cluster/host-lease.js';
-import type { Clock } from '../actors/host/machine.js';
+import type { Clock } from '../actors/host/clock.js';
 import { pause } from '../actors/host/pause.js';
 import type { RigSpec } from '../events/rig.js';
 import { type Cursor, type EventStore, FOLLOWER_PREFIX, Outage, type ProjectionStore } from '../events/store/store.js';

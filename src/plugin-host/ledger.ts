@@ -1,5 +1,5 @@
 import { AsyncLocalStorage } from 'node:async_hooks';
-import type { Log } from '../actors/host/machine.js';
+import type { Log } from '../actors/host/log.js';
 import { messageOf, RigyardError } from '../protocol/errors.js';
 import { LinkError } from '../protocol/link.js';
 import type { PluginHealth } from '../protocol/plugins.js';

@@ -1,7 +1,7 @@
 import pLimit from 'p-limit';
 import { ACCESS_EVENTS } from '../events/access.js';
 import { DAMAGE_EVENTS } from '../events/store/damage.js';
-import { uncontested } from '../events/store/store.js';
+import { retryOnConflict } from '../events/store/store.js';
 import { RIG_EVENTS, WORKSPACE_EVENTS } from '../events/streams.js';
 import type { Projection, Services } from '../plugin/services.js';
 import type { AuditEvent } from '../events/typed.js';
@@ -54,7 +54,7 @@ export function pluginEvents({ definition, ledger }: LoadedPlugin, sources: Foll
       const text = JSON.stringify(parseInput(schema, given, [type]));
       if (text.length > LIMITS.bodyBytes) throw new Error(`The event ${type} is too large. Keep it in a data folder.`);
       const fact = { type: `${definition.name}.${type}`, data: JSON.parse(text) };
-      await inTurn(uncontested, async () => {
+      await inTurn(retryOnConflict, async () => {
         const version = (await store.readLast(stream))?.version ?? 0;
         const stamp = { at: isoTime(clock.now()), by: authorOfPlugin(definition.name), workspace, conversation };
         await store.append(stream, { version, epoch: 0 }, [{ ...fact, ...stamp }]);

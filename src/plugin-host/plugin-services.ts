@@ -1,9 +1,10 @@
 import { z } from 'zod';
+import type { ActionsUnderWay } from '../actors/actions/actions-under-way.js';
 import { askAndWait } from '../actors/asks/asking.js';
-import type { Chokepoint } from '../actors/rig/chokepoint.js';
-import type { LiveRig } from '../actors/rig/live-rig.js';
+import type { Core } from '../actors/core.js';
 import type { Expiry } from '../actors/host/expiry.js';
-import type { Core, Supervisor } from '../actors/rig/supervisor.js';
+import type { LiveRig } from '../actors/rig/live-rig.js';
+import type { LiveRigs } from '../actors/rig/live-rigs.js';
 import type { ProjectionStore } from '../events/store/store.js';
 import type { AskOptions, Lifetime, Services } from '../plugin/services.js';
 import { AbortScope } from '../protocol/abort.js';
@@ -19,8 +20,8 @@ import type { WakeUps } from './wake-ups.js';
 export interface ServerParts {
   core: Core;
   projections: ProjectionStore;
-  supervisor: Supervisor;
-  chokepoint: Chokepoint;
+  lives: LiveRigs;
+  underWay: ActionsUnderWay;
   sessions: Sessions;
   expiry: Expiry;
   host: PluginHost;
@@ -36,13 +37,13 @@ const picker = z.object({
 
 /** The real services of one plugin. */
 export function servicesOf(plugin: LoadedPlugin, wakeUps: WakeUps, parts: ServerParts): LiveServices {
-  const { core, supervisor, chokepoint, sessions, host, stopping } = parts;
+  const { core, lives, underWay, sessions, host, stopping } = parts;
   const { definition, ledger } = plugin;
   const { name } = definition;
   let token: string | undefined;
 
   function live(id: string): LiveRig {
-    const found = supervisor.get(id);
+    const found = lives.get(id);
     if (!found) throw new RigyardError('rig_closed', `There is no live rig ${id.slice(0, 100)}.`);
     return found;
   }
@@ -114,16 +115,16 @@ export function servicesOf(plugin: LoadedPlugin, wakeUps: WakeUps, parts: Server
       cancel: (...wakeUp) => wakeUps.cancel(...wakeUp),
     },
     actions: {
-      progress: (action, text) => chokepoint.find(action)?.progress(text),
-      output: async (action, text) => chokepoint.find(action)?.output(text),
-      supersede: (action, successor) => chokepoint.find(action)?.supersede(name, successor) ?? false,
+      progress: (action, text) => underWay.running.get(action)?.progress(text),
+      output: async (action, text) => underWay.running.get(action)?.output(text),
+      supersede: (action, successor) => underWay.running.get(action)?.supersede(name, successor) ?? false,
     },
     processes: {
       spawn(argv, { owner, ...options } = {}) {
         const scope = ownedBy(owner);
         return host.spawn(argv, options, scope.signal).once('close', () => scope[Symbol.dispose]());
       },
-      ofRig: (rig) => supervisor.get(rig)?.ending ?? AbortSignal.abort(),
+      ofRig: (rig) => lives.get(rig)?.ending ?? AbortSignal.abort(),
     },
     files,
     data: {

@@ -70,9 +70,9 @@ export class Plugins {
 
   /** Removes the folders that have outlived their owners. It never rejects. */
   tidy(): Promise<void> {
-    const { host, supervisor, core, expiry } = this.parts;
+    const { host, lives, core, expiry } = this.parts;
     return host.folders
-      .sweep(() => supervisor.all().map(({ rig }) => rig), expiry)
+      .sweep(() => lives.rigs(), expiry)
       .catch((err: unknown) => core.log.error({ err }, "A plugin's folder could not be removed"));
   }
 

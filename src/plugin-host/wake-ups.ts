@@ -1,6 +1,7 @@
 import pLimit from 'p-limit';
 import type { HostLease } from '../actors/cluster/host-lease.js';
-import type { Clock, Vault } from '../actors/host/machine.js';
+import type { Clock } from '../actors/host/clock.js';
+import type { Vault } from '../actors/host/vault.js';
 import { Outage } from '../events/store/store.js';
 import type { LoadedPlugin } from './loaded-plugin.js';
 

@@ -105,3 +105,6 @@ export function requireAvailable<
 >(status: Status): asserts status is Extract<Status, { available: true }> {
   if (!status.available) throw new RigyardError('unavailable', `${status.detail} ${status.fix}`);
 }
+
+export const invalid = (detail: string): RigyardError => new RigyardError('invalid', detail);
+export const forbidden = (detail: string): RigyardError => new RigyardError('forbidden', detail);

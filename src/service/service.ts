@@ -1,34 +1,34 @@
 import type { Access } from '../actors/access/access.js';
 import type { ActionsUnderWay } from '../actors/actions/actions-under-way.js';
-import type { Clipboards } from '../actors/workspace/clipboards.js';
 import type { Rig } from '../actors/rig/rig.js';
+import type { Clipboards } from '../actors/workspace/clipboards.js';
+import type { Plugins } from '../plugin-host/plugins.js';
 import type { Surface } from '../plugin/surface.js';
 import type { PluginDescription } from '../protocol/plugins.js';
 import type { Principal } from '../protocol/principal.js';
 import type { OpenedPage, OpenedRig } from '../protocol/recording.js';
-import type { Admin } from './capacity/admin.js';
-import type { Asks } from './asks/asks.js';
-import type { Credentials } from './workspace/credentials.js';
-import type { Egress } from './egress/egress.js';
-import type { Checkpoints } from './snapshots/checkpoints.js';
-import type { Forks } from './snapshots/forks.js';
-import type { Forwarding } from './ports/forwarding.js';
-import type { History } from './audit/history.js';
-import type { Hosts } from './cluster/hosts.js';
-import type { PeerCalls } from './cluster/peer-calls.js';
-import type { Placement } from './cluster/placement.js';
-import type { HostLocator } from './cluster/host-locator.js';
-import type { CustomImages } from './images/images.js';
-import type { OpenedQuery } from './rig/opened-rigs.js';
-import type { Plugins } from '../plugin-host/plugins.js';
 import type { ProviderSignIns } from './access/provider-sign-ins.js';
-import type { FollowedActions } from './reload/followed-actions.js';
-import type { AdoptedActions } from './reload/adopted-actions.js';
-import type { Replays } from './recording/replays.js';
-import type { Rescues } from './rescues/rescues.js';
-import type { Rigs } from './rig/rigs.js';
 import type { Sessions } from './access/sessions.js';
 import type { SignIns } from './access/sign-ins.js';
+import type { Asks } from './asks/asks.js';
+import type { History } from './audit/history.js';
+import type { Admin } from './capacity/admin.js';
+import type { HostLocator } from './cluster/host-locator.js';
+import type { Hosts } from './cluster/hosts.js';
+import type { AnswerPeer } from './cluster/peer-calls.js';
+import type { Placement } from './cluster/placement.js';
+import type { Egress } from './egress/egress.js';
+import type { CustomImages } from './images/images.js';
+import type { Forwarding } from './ports/forwarding.js';
+import type { Replays } from './recording/replays.js';
+import type { AdoptedActions } from './reload/adopted-actions.js';
+import type { FollowedActions } from './reload/followed-actions.js';
+import type { Rescues } from './rescues/rescues.js';
+import type { OpenedQuery } from './rig/opened-rigs.js';
+import type { Rigs } from './rig/rigs.js';
+import type { Checkpoints } from './snapshots/checkpoints.js';
+import type { Forks } from './snapshots/forks.js';
+import type { Credentials } from './workspace/credentials.js';
 
 /** All that a front may use. */
 export interface Service {
@@ -36,7 +36,7 @@ export interface Service {
   opener: Placement;
   hosts: Hosts;
   hostLocator: HostLocator;
-  calls: PeerCalls;
+  answerPeer: AnswerPeer;
   rigs: Rigs;
   /** Runs actions for callers who stay on the line through a reload. */
   actions: FollowedActions;

@@ -1,4 +1,4 @@
-import type { Core } from '../actors/rig/supervisor.js';
+import type { Core } from '../actors/core.js';
 
 /** How far a change that another host has made may go unheeded here. */
 const REVIEW_LAG_MS = 100;

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import Sqlite from 'better-sqlite3';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { OWNER } from '../../src/actors/access/decide.js';
+import { OWNER } from '../../src/actors/access/owner.js';
 import { fromRecord, toRecord } from '../../src/events/store/record.js';
 import { isoTime } from '../../src/protocol/units.js';
 import { scratch } from '../support/folders.js';

@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { OWNER } from '../../src/actors/access/decide.js';
+import { OWNER } from '../../src/actors/access/owner.js';
 import { ADA, AGENT, BOB, GB, MINUTE, standInCore } from '../support/stand-in-core.js';
 
 const spellsIn = (types: string[]) => types.filter((type) => type.startsWith('Activity'));

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
-import { OWNER } from '../../src/actors/access/decide.js';
 import { hostQuestion, requireYes } from '../../src/actors/access/host-confirmation.js';
+import { OWNER } from '../../src/actors/access/owner.js';
 import { authorOf } from '../../src/protocol/principal.js';
 import { ADA, ADMIN, AGENT, BOB, MINUTE, settle, standInCore, VIEWER } from '../support/stand-in-core.js';
 

@@ -2,7 +2,7 @@ import { createHash } from 'node:crypto';
 import { join } from 'node:path';
 import Sqlite from 'better-sqlite3';
 import { expect, test } from 'vitest';
-import { OWNER } from '../../src/actors/access/decide.js';
+import { OWNER } from '../../src/actors/access/owner.js';
 import { sqliteProjections } from '../../src/adapters/sqlite/projections.js';
 import { Projector } from '../../src/projections/projector.js';
 import { SYSTEM } from '../../src/protocol/principal.js';

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { OWNER } from '../../src/actors/access/decide.js';
+import { OWNER } from '../../src/actors/access/owner.js';
 import { Expiry } from '../../src/actors/host/expiry.js';
 import { FakeClock, MINUTE, settle, standInCore } from '../support/stand-in-core.js';
 

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
-import { OWNER } from '../../src/actors/access/decide.js';
-import { isAgentsRig } from '../../src/actors/snapshots/heritage.js';
+import { OWNER } from '../../src/actors/access/owner.js';
+import { isAgentsRig } from '../../src/actors/git/decide.js';
 import { Outage } from '../../src/events/store/store.js';
 import { forkRequest } from '../../src/protocol/checkpoints.js';
 import { ADA, ADMIN, AGENT, BOB, GB, MINUTE, settle, standInCore, VIEWER } from '../support/stand-in-core.js';

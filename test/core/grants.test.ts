@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { OWNER } from '../../src/actors/access/decide.js';
+import { OWNER } from '../../src/actors/access/owner.js';
 import { forkRequest } from '../../src/protocol/checkpoints.js';
 import { tokenRequest } from '../../src/protocol/requests.js';
 import { scratch } from '../support/folders.js';

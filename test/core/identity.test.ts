@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { OWNER } from '../../src/actors/access/decide.js';
+import { OWNER } from '../../src/actors/access/owner.js';
 import { refusalOf } from '../../src/actors/access/permissions.js';
 import { quotaRequest } from '../../src/protocol/admin.js';
 import { tokenRequest } from '../../src/protocol/requests.js';

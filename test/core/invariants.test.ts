@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { OWNER } from '../../src/actors/access/decide.js';
+import { OWNER } from '../../src/actors/access/owner.js';
 import { dropProjections } from '../../src/adapters/sqlite/database.js';
 import { seeded, UNHURRIED } from '../support/seeded.js';
 import { ADA, ADMIN, AGENT, standInCore, VIEWER } from '../support/stand-in-core.js';

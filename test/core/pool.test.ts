@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { OWNER } from '../../src/actors/access/decide.js';
+import { OWNER } from '../../src/actors/access/owner.js';
 import { GB, MINUTE, settle, standInCore } from '../support/stand-in-core.js';
 
 const frozen = ({ backend }) => [...backend.machines.values()].filter((machine) => machine.frozen).map(({ id }) => id);

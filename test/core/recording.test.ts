@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { OWNER } from '../../src/actors/access/decide.js';
+import { OWNER } from '../../src/actors/access/owner.js';
 import { terminalFilter } from '../../src/protocol/terminal-text.js';
 import { isoTime } from '../../src/protocol/units.js';
 import { ADA, AGENT, BOB, MINUTE, standInCore } from '../support/stand-in-core.js';

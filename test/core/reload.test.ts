@@ -1,6 +1,6 @@
 import { PassThrough } from 'node:stream';
 import { expect, test } from 'vitest';
-import { OWNER } from '../../src/actors/access/decide.js';
+import { OWNER } from '../../src/actors/access/owner.js';
 import { HandedOver } from '../../src/actors/actions/suspension.js';
 import { LinkError } from '../../src/protocol/link.js';
 import { tokenRequest } from '../../src/protocol/requests.js';

@@ -1,7 +1,8 @@
 import { expect, test } from 'vitest';
 import { getSimplePaths } from 'xstate/graph';
-import { evolve, rigOf } from '../../src/actors/rig/rig.js';
-import { decide } from '../../src/actors/rig/decide.js';
+import { decide } from '../../src/actors/rig/commands.js';
+import { evolve } from '../../src/actors/rig/evolve.js';
+import { rigOf } from '../../src/actors/rig/rig.js';
 import { rigMachine } from '../../src/actors/rig/statechart.js';
 import { SYSTEM } from '../../src/protocol/principal.js';
 import { ADA, AGENT } from '../support/stand-in-core.js';

@@ -3,7 +3,7 @@ import { truncateSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { WebSocket } from 'ws';
-import { OWNER } from '../../src/actors/access/decide.js';
+import { OWNER } from '../../src/actors/access/owner.js';
 import { Tape } from '../../src/actors/recording/tape.js';
 import { surplusOf } from '../../src/actors/rescues/stored-rescues.js';
 import { receiveDisk } from '../../src/adapters/custom-images/disks.js';
@@ -15,9 +15,9 @@ import { pullRequest } from '../../src/protocol/images.js';
 import { LIMITS } from '../../src/protocol/limits.js';
 import { modelText } from '../../src/protocol/model-text.js';
 import { copyFromWorktree } from '../../src/surfaces/shared/phone/app-copy.js';
-import { terminal } from '../../src/surfaces/terminal/terminal.js';
-import { boundedBy, MAX_LIST_BYTES } from '../../src/surfaces/shared/project/work-archive.js';
 import { Survey } from '../../src/surfaces/shared/project/survey.js';
+import { boundedBy, MAX_LIST_BYTES } from '../../src/surfaces/shared/project/work-archive.js';
+import { terminal } from '../../src/surfaces/terminal/terminal.js';
 import { scratch } from '../support/folders.js';
 import { ON_JAIL, sharedServer } from '../support/home.js';
 import { layer } from '../support/image-registry.js';
@@ -164,7 +164,7 @@ const ROWS = {
         async *[Symbol.asyncIterator]() {},
       };
       const inlet = new Inlet({
-        mailbox: { count: () => {} },
+        count: () => {},
         wake: async () => ({ open: () => ({ ...stream, closed: new AbortController().signal }) }),
       });
       await Promise.all(many(count, () => inlet.connect(80)));

@@ -1,3 +1,5 @@
+import { evolve, initialRig, isFirstEvent } from '../../src/actors/rig/evolve.js';
+import type { Rig } from '../../src/actors/rig/rig.js';
 import type { HistoryEvent, RigInfo } from '../../src/client/index.js';
 import { describeEvent, isRoutine } from '../../src/events/describe.js';
 
@@ -60,26 +62,25 @@ export interface Standing {
   paused: boolean;
 }
 
-const CHANGES: Record<string, (event: HistoryEvent) => Partial<Standing>> = {
-  RigRequested: () => ({ state: 'booting' }),
-  RigReady: () => ({ state: 'ready' }),
-  RigWoken: () => ({ state: 'ready' }),
-  RigParked: () => ({ state: 'parked' }),
-  RigClosing: () => ({ state: 'closing' }),
-  RigClosed: () => ({ state: 'closed' }),
-  RigFailed: () => ({ state: 'failed' }),
-  ControlTaken: ({ by }) => ({ controller: by.name }),
-  ControlReleased: () => ({ controller: undefined }),
-  RecordingPaused: () => ({ paused: true }),
-  RecordingResumed: () => ({ paused: false }),
-};
+/** Folds the events as the server does, and keeps each point at which the rig's standing changes. */
+export function standingsOf(id: string, [first, ...later]: readonly HistoryEvent[]): Standing[] {
+  if (!first || !isFirstEvent(first)) return [];
+  let rig = initialRig(id, { ...first, workspace: '', conversation: null });
+  const standings = [standingOf(rig, first)];
+  for (const event of later) {
+    const before = rig;
+    rig = evolve(rig, event);
+    const isSame =
+      rig.state === before.state &&
+      rig.recordingPaused === before.recordingPaused &&
+      rig.control?.holder === before.control?.holder;
+    if (!isSame) standings.push(standingOf(rig, event));
+  }
+  return standings;
+}
 
-export function standingsOf(events: readonly HistoryEvent[]): Standing[] {
-  let last: Standing = { at: 0, state: 'booting', controller: undefined, paused: false };
-  return events.flatMap((event) => {
-    const change = CHANGES[event.type]?.(event);
-    return change ? [(last = { ...last, ...change, at: Date.parse(event.at) })] : [];
-  });
+function standingOf({ state, control, recordingPaused }: Rig, { at }: HistoryEvent): Standing {
+  return { at: Date.parse(at), state, controller: control?.holder.name, paused: recordingPaused };
 }
 
 /** How many of the items, which are in order of time, had happened by then. */

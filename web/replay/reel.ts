@@ -46,7 +46,7 @@ export function reelOf(parts: readonly Part[]): Reel {
     ...part,
     lane: nameOf(part.rig),
     lines: linesOf(part.rig.id, part.events),
-    standings: standingsOf(part.events),
+    standings: standingsOf(part.rig.id, part.events),
   }));
   const spans = parts
     .flatMap(({ events, stretches }) => [...events.map(({ at }) => ({ from: at, to: at })), ...stretches])

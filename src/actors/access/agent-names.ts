@@ -1,6 +1,6 @@
-import { RigyardError } from '../../protocol/errors.js';
+import { invalid } from '../../protocol/errors.js';
 import { type Principal, SYSTEM } from '../../protocol/principal.js';
-import { OWNER } from './decide.js';
+import { OWNER } from './owner.js';
 import { folded, looksLike, type NameUse } from './person-names.js';
 
 /** The first person who had an agent of that name in the workspace. */
@@ -9,8 +9,6 @@ export interface AgentNameUse {
   name: string;
   person: string;
 }
-
-const invalid = (detail: string): RigyardError => new RigyardError('invalid', detail);
 
 export function firstUseOf({ workspace, name }: Principal, uses: readonly AgentNameUse[]): AgentNameUse | undefined {
   return uses.find((use) => use.workspace === workspace && use.name === name);

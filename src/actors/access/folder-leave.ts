@@ -1,7 +1,8 @@
-import { APPROVAL_ANSWERS, type Question } from '../../protocol/asks.js';
 import { RigyardError } from '../../protocol/errors.js';
-import { authorOf, describeAuthor, personOf, type Principal, sameAuthor } from '../../protocol/principal.js';
+import { describeAuthor } from '../../protocol/event-text.js';
+import { authorOf, personOf, type Principal, sameAuthor } from '../../protocol/principal.js';
 import { openAsk } from '../asks/asking.js';
+import { approvalQuestion } from '../asks/decide.js';
 import type { Mailbox } from '../rig/mailbox.js';
 import type { Rig } from '../rig/rig.js';
 
@@ -20,15 +21,8 @@ export async function requireFolderLeave(caller: Principal, rig: Rig, mailbox: M
     new RigyardError('forbidden', `The owner has not granted you this rig's folder on the host. ${next}`);
   if (answer) throw refusal(`${person} has declined to lend it.`);
   if (!mailbox) throw refusal(`${person} can carry the work back, or you can name a folder of your own.`);
-  const question: Question = {
-    topic: 'folder',
-    question: `May ${describeAuthor(by)} read ${rig.spec.worktree} through this rig, and carry work back to it as refs?`,
-    reason: null,
-    choices: [...APPROVAL_ANSWERS],
-    allow: [],
-    person,
-  };
-  const { ask } = await openAsk(mailbox, by, question);
+  const text = `May ${describeAuthor(by)} read ${rig.spec.worktree} through this rig, and carry work back to it as refs?`;
+  const { ask } = await openAsk(mailbox, by, approvalQuestion('folder', text, person));
   throw refusal(
     `Nothing was done: ${ask.id} waits for ${person} to lend it, in the console or with \`rigyard asks\`. Then make the same call again.`,
   );

@@ -50,7 +50,7 @@ export function membershipsOf({ groupsClaim, rules }: GroupMapping, claims: Clai
   return [...best.values()];
 }
 
-export function refusalOf({ groupsClaim, rules }: GroupMapping, claims: Claims, name: string): RigyardError {
+export function noGroupRefusal({ groupsClaim, rules }: GroupMapping, claims: Claims, name: string): RigyardError {
   const groups = textsIn(claims, groupsClaim);
   const quoted = (text: string): string => JSON.stringify(text.slice(0, 100));
   const shown = groups.slice(0, MAX_SHOWN).map(quoted).join(', ') + (groups.length > MAX_SHOWN ? ' and more' : '');

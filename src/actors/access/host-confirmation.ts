@@ -1,36 +1,34 @@
 import type { ConfiguredSurface } from '../../plugin/surface.js';
 import { AbortScope } from '../../protocol/abort.js';
-import { APPROVAL_ANSWERS, type Question } from '../../protocol/asks.js';
+import type { Question } from '../../protocol/asks.js';
 import { RigyardError } from '../../protocol/errors.js';
 import { type Author, authorOf, describeAuthor, type Principal, sameAuthor } from '../../protocol/principal.js';
 import { may, rightRefusal } from '../../protocol/rights.js';
-import { OWNER } from './decide.js';
 import { askAndWait, openAsk } from '../asks/asking.js';
+import { approvalQuestion } from '../asks/decide.js';
+import type { Clock } from '../host/clock.js';
+import type { ReportStage } from '../host/machine.js';
 import type { Mailbox } from '../rig/mailbox.js';
-import type { Clock, ReportStage } from '../host/machine.js';
 import type { Rig } from '../rig/rig.js';
+import { OWNER } from './owner.js';
 
 const PATIENCE_MS = 10 * 60_000;
 
-function approval(topic: Question['topic'], question: string, person: string | null): Question {
-  return { topic, question, reason: null, choices: [...APPROVAL_ANSWERS], allow: [], person };
-}
-
 /** For something that runs on the host, which only the owner can allow. */
-export const hostQuestion = (by: Author, deed: string): Question =>
-  approval('native', `May ${describeAuthor(by)} ${deed}`, OWNER.name);
+export const hostQuestion = (by: Author, what: string): Question =>
+  approvalQuestion('native', `May ${describeAuthor(by)} ${what}`, OWNER.name);
 
 function phoneQuestion({ spec: { surface, device } }: Rig, by: Author): Question {
   const name = describeAuthor(by);
   if (device?.physical) {
     const question = `May ${name} use the physical phone ${device.name}? What is done on it is real, and stays.`;
-    return approval('phone', question, OWNER.name);
+    return approvalQuestion('phone', question, OWNER.name);
   }
   const phone = device?.own_instance
     ? `a new ${surface} phone, whose state is thrown away`
     : `${device?.name ?? 'a running emulator'} (${surface}), which keeps what is done on it`;
   const question = `May ${name} use ${phone}? It is not enclosed: it has the host's network, with no egress rules.`;
-  return approval('phone', question, null);
+  return approvalQuestion('phone', question, null);
 }
 
 /** Whether the caller needs no ask for such a phone. */
@@ -91,8 +89,7 @@ export async function requireYes(mailbox: Mailbox, asker: Author, question: Ques
 
 /** Why a caller that did not open a phone's rig may not use it. Joining one takes the same leave as opening one. */
 export async function phoneRefusal(
-  mailbox: Mailbox,
-  surface: ConfiguredSurface,
+  { mailbox, surface }: { mailbox: Mailbox; surface: ConfiguredSurface },
   caller: Principal,
 ): Promise<RigyardError | undefined> {
   const { rig } = mailbox;

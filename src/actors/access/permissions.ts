@@ -1,6 +1,6 @@
 import { Outage, type Scope } from '../../events/store/store.js';
 import type { Action } from '../../plugin/action.js';
-import { RigyardError } from '../../protocol/errors.js';
+import { forbidden, RigyardError } from '../../protocol/errors.js';
 import { type Author, authorOf, personOf, type Principal, sameAuthor, SERVER } from '../../protocol/principal.js';
 import { describeOutcome } from '../../protocol/rescues.js';
 import { isHostShell, whyGone } from '../../protocol/rig.js';
@@ -66,4 +66,29 @@ export function refusalOf(rig: Rig, caller: Principal, mutates: boolean): Rigyar
 /** Output can show what was typed, so a recording is for the opener, or its person, and for admins. */
 export function canReplay(caller: Principal, openedBy: Author): boolean {
   return may(caller, 'replay_all') || (caller.kind === 'person' && caller.name === personOf(openedBy));
+}
+
+export function requireLive(rig: Rig): void {
+  if (!isLive(rig.state)) throw goneError(rig);
+}
+
+export function requireMayChange(rig: Rig, caller: Principal): void {
+  const refusal = refusalOf(rig, caller, true);
+  if (refusal) throw refusal;
+}
+
+/** The same, but an admin gets past the control lock. */
+export function requireMayChangeOrOverrule(rig: Rig, caller: Principal): void {
+  const refusal = refusalOf(rig, caller, true);
+  if (refusal && !(refusal.code === 'control_held' && may(caller, 'overrule'))) throw refusal;
+}
+
+/** Throws unless the caller's token can see the workspace. */
+export function requireWorkspace(caller: Principal, workspace: string): void {
+  if (!canSee(caller, { workspace, conversation: caller.conversation }))
+    throw forbidden('This token cannot see that workspace.');
+}
+
+export function requireScope(caller: Principal, scope: Scope): void {
+  if (!canSee(caller, scope)) throw forbidden('This token cannot see that workspace or conversation.');
 }

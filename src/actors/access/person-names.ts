@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
 import { RigyardError } from '../../protocol/errors.js';
 import { type Identity, type Principal, SYSTEM } from '../../protocol/principal.js';
-import { OWNER } from './decide.js';
+import { OWNER } from './owner.js';
 
 const MAX_CHARS = 100;
 const TAG_DIGITS = 8;

@@ -13,9 +13,10 @@ export const cancelledError = (name: string): RigyardError =>
 
 /** Why work on a rig broke off. The end of the rig explains more than the broken stream that it caused. */
 export async function explainFailure(live: LiveRig, guest: Guest | undefined, error: unknown): Promise<RigyardError> {
-  if (await live.reconnectsAfter(error, guest)) return new RigyardError('action_failed', LINK_BROKE);
+  if (await live.connection.reconnectsAfter(error, guest)) return new RigyardError('action_failed', LINK_BROKE);
   if (live.ending.aborted) return goneError(live.rig);
-  if (guest && live.hasLeft(guest)) return new RigyardError('cancelled', 'The rig was rewound while this ran.');
+  if (guest && live.connection.hasLeft(guest))
+    return new RigyardError('cancelled', 'The rig was rewound while this ran.');
   if (errnoOf(error) === LINK_DOWN) return goneError(await live.gone);
   // To its caller, that code would say that nothing had begun.
   if (errnoOf(error) === 'reloading') return interruptedByReload('this');

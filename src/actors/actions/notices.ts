@@ -33,8 +33,9 @@ export function noticesFor(rig: Rig, caller: Principal, watchUrl?: string): stri
   if (caller.kind !== 'agent') return [];
   const notices: string[] = [];
   const agent = authorOf(caller);
-  const isAmong = (agents: Author[]): boolean => agents.some((each) => sameAuthor(each, agent));
-  if (!isAmong(rig.greeted)) {
+  // The version of the agent's last reply.
+  const heard = rig.replies.find((reply) => sameAuthor(reply.agent, agent))?.version ?? 0;
+  if (heard === 0) {
     const { replaces, enclosure, device, origin } = rig.spec;
     if (replaces)
       notices.push(
@@ -49,16 +50,15 @@ export function noticesFor(rig: Rig, caller: Principal, watchUrl?: string): stri
   if (isHostShell(rig.spec)) notices.push(`This rig is ${ENCLOSURE_WARNINGS.none}, and what you do there is real.`);
   if (rig.control)
     notices.push(`${rig.control.holder.name} has control of this rig: you can observe, but not change anything.`);
-  else if (rig.handback && !isAmong(rig.handback.told)) {
+  else if (rig.handback && rig.handback.version > heard) {
     notices.push(
       `${rig.handback.holder.name} ${HOW_IT_ENDED[rig.handback.reason]}. The rig may have changed meanwhile.`,
     );
   }
-  return [...notices, ...newsFor(rig, agent)];
+  return [...notices, ...newsFor(rig, agent, heard)];
 }
 
-function newsFor({ replies, asks, forwards, rewound, agentRestartedAt = 0 }: Rig, agent: Author): string[] {
-  const heard = replies.find((reply) => sameAuthor(reply.agent, agent))?.version ?? 0;
+function newsFor({ asks, forwards, rewound, agentRestartedAt }: Rig, agent: Author, heard: number): string[] {
   const answers = asks
     .filter(({ version, asked_by, answered_by }) => version > heard && sameAuthor(asked_by, agent) && answered_by)
     .map(({ id, answer, answered_by }) => `${answered_by?.name} has answered your ask ${id}: ${answer}`);

@@ -1,15 +1,14 @@
 import { createHash } from 'node:crypto';
 import type { Attempt, Hook, Ruling } from '../../plugin/hook.js';
 import { AbortScope } from '../../protocol/abort.js';
-import { APPROVAL_ANSWERS, type Question } from '../../protocol/asks.js';
-import { RigyardError } from '../../protocol/errors.js';
+import { forbidden, RigyardError } from '../../protocol/errors.js';
 import { LIMITS } from '../../protocol/limits.js';
 import { authorOf, type Principal, SERVER } from '../../protocol/principal.js';
 import type { RigStatus } from '../../protocol/rig.js';
-import { decideWithdrawal } from '../asks/decide.js';
 import { askIn, openAsk, settledAsk } from '../asks/asking.js';
+import { approvalQuestion } from '../asks/decide.js';
+import type { Clock } from '../host/clock.js';
 import type { LiveRig } from '../rig/live-rig.js';
-import type { Clock } from '../host/machine.js';
 import type { Rig } from '../rig/rig.js';
 
 /** MCP clients commonly give up after 60 s. */
@@ -31,9 +30,7 @@ interface Trial {
 export const hooksInto = ({ actions }: Pick<Hook, 'actions'>, action: string): boolean =>
   actions === '*' || actions.includes(action);
 
-const forbidden = (detail: string): RigyardError => new RigyardError('forbidden', detail);
-
-/** The plugins' say at the chokepoint. */
+/** Asks the plugins' hooks about each action, and puts their questions to a person. */
 export class Policies {
   /** For each rig, the asks whose callers were told to come back, by what they tried. One yes serves one action. */
   private readonly asked = new WeakMap<LiveRig, Map<string, string>>();
@@ -124,19 +121,11 @@ export class Policies {
     if (!patient) patience.defer(this.clock.after(PATIENCE_MS, () => patience.abort(undefined)));
 
     for (const [key, { plugin, ask, person = null }] of asks) {
-      const text = ask.slice(0, LIMITS.askChars);
-      const question: Question = {
-        topic: 'policy',
-        question: text,
-        reason: null,
-        choices: [...APPROVAL_ANSWERS],
-        allow: [],
-        person,
-      };
+      const question = approvalQuestion('policy', ask.slice(0, LIMITS.askChars), person);
       const id = asked.get(key) ?? (await openAsk(mailbox, authorOf(caller), question)).ask.id;
       asked.set(key, id);
       await settledAsk(mailbox, id, patience.signal);
-      if (patient && signal.aborted) await mailbox.amend((rig) => decideWithdrawal(rig, id));
+      if (patient && signal.aborted) await mailbox.send({ type: 'WithdrawAsk', id });
       const { state, answer, answered_by } = askIn(mailbox.rig, id);
       if (state === 'pending') {
         const wait = `${id} waits for ${person ?? 'a person'} to confirm, in the console or with \`rigyard asks\``;

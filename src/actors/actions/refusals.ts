@@ -1,7 +1,4 @@
-import { LIMITS } from '../../protocol/limits.js';
-import { cutBetweenWords } from '../../protocol/words.js';
-import type { Decided } from '../rig/decision.js';
-import type { Sums } from '../rig/mailbox.js';
+import type { Decided, Sums } from '../rig/decision.js';
 
 type Refused = Extract<Decided, { type: 'ActionRefused' }>;
 type Facts = Record<string, unknown>;

@@ -1,13 +1,11 @@
-import { parseAction } from '../../plugin/action-input.js';
-import type { ActionContext, ActionIo, ParsedAction } from '../../plugin/action.js';
+import { parseAction, type ParsedAction } from '../../plugin/action-input.js';
+import type { ActionContext } from '../../plugin/action.js';
 import type { Guest } from '../../plugin/guest.js';
-import type { AbortScope } from '../../protocol/abort.js';
 import { RigyardError } from '../../protocol/errors.js';
-import type { Principal } from '../../protocol/principal.js';
 import { COMMANDS_TRACK } from '../../protocol/recording.js';
 import { terminalFilter } from '../../protocol/terminal-text.js';
-import type { Clock } from '../host/machine.js';
-import type { LiveRig } from '../rig/live-rig.js';
+import type { Clock } from '../host/clock.js';
+import type { StartedAction } from './action-call.js';
 import { InputGate } from './input-gate.js';
 import { LastingStream } from './lasting-stream.js';
 import { interruptedByReload } from './suspension.js';
@@ -17,26 +15,11 @@ const PROGRESS_CHARS = 200;
 
 export type OwnContext = Pick<ActionContext, 'guest' | 'actionId' | 'ended' | 'io' | 'openLasting' | 'underLock'>;
 
-interface Running {
-  id: string;
-  name: string;
-  live: LiveRig;
-  caller: Principal;
-  mutates: boolean;
-  scope: AbortScope;
-  io: ActionIo | undefined;
-  /** It is the server's own, and takes no successor. */
-  isOwn: boolean;
-  /** The next server could go on with it, and its caller, if it has one, can follow it there. */
-  resumable: boolean;
-  onProgress: ((text: string) => void) | undefined;
-}
-
 /** An action between its start and its outcome, as others can reach it. */
 export class RunningAction implements Disposable {
   successor: (ParsedAction & { plugin: string }) | undefined;
   lasting: LastingStream | undefined;
-  /** It is the next server's. */
+  /** The next server has taken it over. */
   suspended = false;
   private readonly breaking = new AbortController();
   private readonly ending = new AbortController();
@@ -45,19 +28,28 @@ export class RunningAction implements Disposable {
   readonly ended: AbortSignal = this.ending.signal;
   readonly gate: InputGate;
   private readonly filter = terminalFilter('lines');
-  private readonly running: Running;
+  private readonly started: StartedAction;
   private readonly clock: Clock;
   private told = { at: Number.NEGATIVE_INFINITY, text: '' };
   private cancelTelling: (() => void) | undefined;
 
-  constructor(running: Running, clock: Clock) {
-    this.running = running;
+  constructor(started: StartedAction, clock: Clock) {
+    this.started = started;
     this.clock = clock;
-    const { id, live, caller, mutates, scope } = running;
+    const {
+      id,
+      live,
+      caller,
+      action: { mutates },
+      scope,
+      left,
+    } = started;
     const { mailbox } = live;
     const progress = (text: string): void => this.progress(text);
     this.gate = new InputGate({ mailbox, caller, mutates, signal: scope.signal, ended: this.ended, progress });
     mailbox.inputSizes.track(id, this.gate);
+    this.lasting = left?.stream;
+    if (left?.inputHead) this.gate.head = left.inputHead;
   }
 
   /** Whether the next server is sure to find it. */
@@ -66,17 +58,19 @@ export class RunningAction implements Disposable {
   }
 
   private get mayMove(): boolean {
-    const { resumable, scope } = this.running;
-    return resumable && !scope.signal.aborted && this.lasting?.isRead === false;
+    const { action, options, scope } = this.started;
+    return (
+      options.follows === true && action.resume !== undefined && !scope.signal.aborted && this.lasting?.isRead === false
+    );
   }
 
   contextOn(guest: Guest): OwnContext {
-    const { id, io } = this.running;
+    const { id, options } = this.started;
     return {
       guest,
       actionId: id,
       ended: this.ended,
-      io: io && this.gate.guard(io),
+      io: options.io && this.gate.guard(options.io),
       underLock: (source) => this.gate.pass(source),
       openLasting: this.lastingOpener(guest),
     };
@@ -87,7 +81,7 @@ export class RunningAction implements Disposable {
       signal.throwIfAborted();
       if (this.lasting) throw new Error('An action has only one lasting stream.');
       const stream = new LastingStream(state);
-      stream.open(guest, this.running.id, service, request);
+      stream.open(guest, this.started.id, service, request);
       stream.closeOn(signal);
       return (this.lasting = stream);
     };
@@ -95,7 +89,7 @@ export class RunningAction implements Disposable {
 
   /** For a reload. A guest that is slow to say that it keeps the stream may keep it all the same. */
   breakOff(): void {
-    const { name, live, scope } = this.running;
+    const { name, live, scope } = this.started;
     this.suspended = this.mayMove;
     if (this.suspended) this.lasting?.suspend();
     this.breaking.abort(interruptedByReload(name));
@@ -104,13 +98,13 @@ export class RunningAction implements Disposable {
   }
 
   cancel(): void {
-    this.running.scope.abort(new RigyardError('cancelled', 'The action was cancelled.'));
+    this.started.scope.abort(new RigyardError('cancelled', 'The action was cancelled.'));
   }
 
   supersede(plugin: string, request: unknown): boolean {
-    const { live, scope, io, isOwn } = this.running;
-    const successor = parseAction(live.surface.definition, request, io !== undefined);
-    if (scope.signal.aborted || isOwn) return false;
+    const { live, scope, options, isMachineAction } = this.started;
+    const successor = parseAction(live.surface.definition, request, options.io !== undefined);
+    if (scope.signal.aborted || isMachineAction) return false;
     this.successor = { ...successor, plugin };
     this.cancel();
     this.breaking.abort(scope.signal.reason);
@@ -118,7 +112,7 @@ export class RunningAction implements Disposable {
   }
 
   progress(words: string): void {
-    const { id, live, onProgress } = this.running;
+    const { id, live, options } = this.started;
     const text = words
       .replaceAll(/\p{Cc}+/gu, ' ')
       .slice(0, PROGRESS_CHARS)
@@ -126,9 +120,9 @@ export class RunningAction implements Disposable {
     const tell = (): void => {
       if (text === this.told.text) return;
       this.told = { at: this.clock.now(), text };
-      onProgress?.(text);
+      options.onProgress?.(text);
       // If the log cannot take this, the action's outcome will say so.
-      live.mailbox.send({ type: 'Progress', data: { action_id: id, text } }).catch(() => {});
+      live.mailbox.send({ type: 'ReportProgress', data: { action_id: id, text } }).catch(() => {});
     };
     this.cancelTelling?.();
     const waitMs = PROGRESS_EVERY_MS - Math.abs(this.clock.now() - this.told.at);
@@ -137,9 +131,9 @@ export class RunningAction implements Disposable {
   }
 
   async output(text: string): Promise<void> {
-    const { live, scope, io } = this.running;
+    const { live, scope, options } = this.started;
     live.recorder.tape.print(COMMANDS_TRACK, this.filter(text).replaceAll(/\r?\n/g, '\r\n'));
-    await io?.output('stdout', Buffer.from(text), scope.signal);
+    await options.io?.output('stdout', Buffer.from(text), scope.signal);
   }
 
   [Symbol.dispose](): void {

@@ -5,13 +5,13 @@ import type { View } from '../../plugin/surface.js';
 import { AbortScope } from '../../protocol/abort.js';
 import { parseInput, RigyardError } from '../../protocol/errors.js';
 import { authorOf, type Principal } from '../../protocol/principal.js';
-import { phoneRefusal } from '../access/host-confirmation.js';
 import { refusalOf } from '../access/permissions.js';
 import { newId } from '../host/ids.js';
-import type { Clock } from '../host/machine.js';
-import type { RigCommand } from '../rig/decide.js';
+import type { Chokepoint } from '../rig/chokepoint.js';
+import type { RigCommand } from '../rig/commands.js';
 import { by } from '../rig/decision.js';
 import type { LiveRig } from '../rig/live-rig.js';
+import { firstRefusal } from './action-call.js';
 import { explainFailure } from './action-failure.js';
 import type { Policies } from './policies.js';
 
@@ -32,7 +32,7 @@ export interface Viewer {
 export async function runView(
   live: LiveRig,
   caller: Principal,
-  { clock, policies }: { clock: Clock; policies: Policies },
+  { clock, guards, policies }: Chokepoint,
   name: string,
   query: unknown,
   viewer: Viewer,
@@ -42,7 +42,7 @@ export async function runView(
   const params = parseInput(definition.params, query);
   using scope = new AbortScope(viewer.signal, live.ending);
   await live.booted(scope.signal);
-  const barred = await phoneRefusal(live.mailbox, live.surface, caller);
+  const barred = await firstRefusal(guards, live, caller);
   if (barred) throw barred;
 
   const view_id = newId('view');
@@ -124,15 +124,15 @@ export async function runView(
   };
   try {
     // After a rewind it goes on with the new machine.
-    for (let first = true; first || (guest && live.hasLeft(guest)); first = false) {
+    for (let first = true; first || (guest && live.connection.hasLeft(guest)); first = false) {
       const view = await (current = open());
       if (first) viewer.opened(async (message) => admit(await (current ?? view), message));
       else if (definition.blank) await viewer.show(definition.blank, scope.signal);
       try {
         for await (const output of view.output) await viewer.show(output, scope.signal);
       } catch (error) {
-        await live.reconnectsAfter(error, guest);
-        if (!guest || !live.hasLeft(guest)) throw error;
+        await live.connection.reconnectsAfter(error, guest);
+        if (!guest || !live.connection.hasLeft(guest)) throw error;
       }
     }
   } catch (error) {

@@ -1,10 +1,10 @@
 import type { AskInfo, Question } from '../../protocol/asks.js';
 import { RigyardError } from '../../protocol/errors.js';
 import type { Author } from '../../protocol/principal.js';
-import { decideAsk, decideWithdrawal, twinOf } from './decide.js';
 import { newId } from '../host/ids.js';
 import type { Mailbox } from '../rig/mailbox.js';
 import type { Rig } from '../rig/rig.js';
+import { sameAskIn } from './decide.js';
 
 export function askIn(rig: Rig, id: string): AskInfo {
   const found = rig.asks.find((ask) => ask.id === id);
@@ -20,8 +20,8 @@ export async function openAsk(
   question: Question,
 ): Promise<{ ask: AskInfo; fresh: boolean }> {
   const id = newId('ask');
-  const rig = await mailbox.amend((now) => decideAsk(now, asker, id, question));
-  const ask = askIn(rig, twinOf(rig, question)?.id ?? id);
+  const rig = await mailbox.send({ type: 'OpenAsk', asker, id, question });
+  const ask = askIn(rig, sameAskIn(rig, question)?.id ?? id);
   return { ask, fresh: ask.id === id };
 }
 
@@ -40,5 +40,5 @@ export async function askAndWait(
 ): Promise<AskInfo> {
   const { ask, fresh } = await openAsk(mailbox, asker, question);
   await settledAsk(mailbox, ask.id, signal);
-  return askIn(fresh ? await mailbox.amend((rig) => decideWithdrawal(rig, ask.id)) : mailbox.rig, ask.id);
+  return askIn(fresh ? await mailbox.send({ type: 'WithdrawAsk', id: ask.id }) : mailbox.rig, ask.id);
 }

@@ -1,10 +1,11 @@
 import pLimit from 'p-limit';
+import { type Seal, SEAL_STREAM } from '../../events/audit.js';
 import { isDamage } from '../../events/store/damage.js';
-import { SEAL_STREAM, type Seal } from '../../events/audit.js';
-import { type EventStore, type RawEvent, uncontested } from '../../events/store/store.js';
+import { type EventStore, type RawEvent, retryOnConflict } from '../../events/store/store.js';
 import { DEFAULT_WORKSPACE, SYSTEM } from '../../protocol/principal.js';
 import { isoTime } from '../../protocol/units.js';
-import type { Clock, Log } from '../host/machine.js';
+import type { Clock } from '../host/clock.js';
+import type { Log } from '../host/log.js';
 
 const SEAL_WITHIN_MS = 60_000;
 const EVENTS_PER_SEAL = 5000;
@@ -34,7 +35,7 @@ export class Sealer {
     this.cancel?.();
     this.cancel = undefined;
     return this.inTurn(async () => {
-      while (await uncontested(() => this.sealNext()));
+      while (await retryOnConflict(() => this.sealNext()));
     }).catch((err: unknown) => this.services.log.error({ err }, 'The log could not be sealed'));
   }
 

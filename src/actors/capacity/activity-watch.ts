@@ -1,35 +1,36 @@
 import { Outage } from '../../events/store/store.js';
 import { AbortScope } from '../../protocol/abort.js';
 import type { Work } from '../../protocol/activity.js';
+import type { Clock } from '../host/clock.js';
+import type { Log } from '../host/log.js';
 import type { LiveRig } from '../rig/live-rig.js';
-import type { Clock, Log } from '../host/machine.js';
-import { decideWork } from './decide.js';
+import type { LiveRigs } from '../rig/live-rigs.js';
 
-const LOOKS_PER_IDLE_TIME = 5;
-const LOOK_EVERY_MS = { least: 500, most: 15_000 };
+const CHECKS_PER_IDLE_TIME = 5;
+const CHECK_EVERY_MS = { least: 500, most: 15_000 };
 const ANSWER_MS = 5000;
 /** Less than this through the gate is a connection that is only kept alive. */
 const TRAFFIC = { leastBytes: 64, bytesPerSecond: 16 };
 
 /** Times are those of `awakeMs`. */
 interface Watched {
-  /** Null for a rig that an earlier server has left, until the first look. */
-  lookedAt: number | null;
+  /** Null for a rig that an earlier server has left, until the first check. */
+  checkedAt: number | null;
   workedAt: number;
   gateBytes: number;
-  looking?: Promise<void>;
+  checking?: Promise<void>;
   cancelNext?: () => void;
 }
 
-/** Looks now and then whether the programs of each running rig are at work, and records when that begins and ends. */
+/** Checks now and then whether the programs of each running rig are at work, and records when that begins and ends. */
 export class ActivityWatch {
   private readonly watched = new Map<LiveRig, Watched>();
   private readonly services: { clock: Clock; log: Log };
-  private readonly lives: () => LiveRig[];
+  private readonly lives: LiveRigs;
   private readonly startedAt: number;
   private stopped = false;
 
-  constructor(services: ActivityWatch['services'], lives: () => LiveRig[]) {
+  constructor(services: ActivityWatch['services'], lives: LiveRigs) {
     this.services = services;
     this.lives = lives;
     this.startedAt = services.clock.now();
@@ -37,19 +38,20 @@ export class ActivityWatch {
 
   /** Takes up the rigs that are new. */
   review(): void {
-    for (const live of this.lives()) this.watch(live);
+    for (const live of this.lives.all()) this.watch(live);
   }
 
-  /** Looks at once, so that what is decided next rests on the present. It never rejects. */
-  look(live: LiveRig): Promise<void> {
+  /** Checks at once, so that what is decided next rests on the present. It never rejects. */
+  check(live: LiveRig): Promise<void> {
     const watched = this.watch(live);
-    return (watched.looking ??= this.lookAt(live, watched)
+    return (watched.checking ??= this.checkNow(live, watched)
       .catch((err: unknown) => {
-        if (!(err instanceof Outage)) this.services.log.error({ err, rig: live.rig.id }, 'Work was not looked for');
+        if (!(err instanceof Outage))
+          this.services.log.error({ err, rig: live.rig.id }, "A rig's activity could not be checked");
       })
       .finally(() => {
-        watched.looking = undefined;
-        this.lookLater(live, watched);
+        watched.checking = undefined;
+        this.checkLater(live, watched);
       }));
   }
 
@@ -68,9 +70,9 @@ export class ActivityWatch {
     const known = this.watched.get(live);
     if (known) return known;
     const now = this.awakeMs();
-    const watched = { lookedAt: live.rig.openedAt < this.startedAt ? null : now, workedAt: now, gateBytes: 0 };
+    const watched = { checkedAt: live.rig.openedAt < this.startedAt ? null : now, workedAt: now, gateBytes: 0 };
     this.watched.set(live, watched);
-    this.lookLater(live, watched);
+    this.checkLater(live, watched);
     void live.gone.then(() => {
       this.watched.get(live)?.cancelNext?.();
       this.watched.delete(live);
@@ -78,29 +80,27 @@ export class ActivityWatch {
     return watched;
   }
 
-  private lookLater(live: LiveRig, watched: Watched): void {
+  private checkLater(live: LiveRig, watched: Watched): void {
     watched.cancelNext?.();
     if (this.stopped || live.ending.aborted) return;
-    const { least, most } = LOOK_EVERY_MS;
-    const waitMs = Math.min(most, Math.max(least, live.rig.spec.idle_ms / LOOKS_PER_IDLE_TIME));
-    watched.cancelNext = this.services.clock.after(waitMs, () => void this.look(live));
+    const { least, most } = CHECK_EVERY_MS;
+    const waitMs = Math.min(most, Math.max(least, live.rig.spec.idle_ms / CHECKS_PER_IDLE_TIME));
+    watched.cancelNext = this.services.clock.after(waitMs, () => void this.check(live));
   }
 
-  private async lookAt(live: LiveRig, watched: Watched): Promise<void> {
+  private async checkNow(live: LiveRig, watched: Watched): Promise<void> {
     if (live.rig.state !== 'ready' || live.mailbox.lost) return;
-    const before = watched.lookedAt;
+    const before = watched.checkedAt;
     const began = this.awakeMs();
     const work = (await this.workInGuest(live)) ?? this.workAtGate(live, watched, began - (before ?? watched.workedAt));
     watched.gateBytes = live.network?.gateBytes() ?? 0;
-    watched.lookedAt = began;
+    watched.checkedAt = began;
     if (work) watched.workedAt = this.awakeMs();
-    // Most looks find nothing new, and those need not wait for the store.
+    // Most checks find nothing new, and those need not wait for the store.
     if (this.stopped || Boolean(work) === Boolean(live.rig.busy)) return;
-    await live.mailbox.amend((rig, now) => {
-      const awake = this.awakeMs();
-      const sinceLookMs = before === null ? null : awake - before;
-      return decideWork(rig, { work, sinceLookMs, sinceWorkMs: awake - watched.workedAt }, now);
-    });
+    const awake = this.awakeMs();
+    const sinceCheckMs = before === null ? null : awake - before;
+    await live.mailbox.send({ type: 'ReportActivity', work, sinceCheckMs, sinceWorkMs: awake - watched.workedAt });
   }
 
   private async workInGuest(live: LiveRig): Promise<Work | null> {

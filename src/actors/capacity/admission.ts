@@ -4,33 +4,22 @@ import type { RigSpec } from '../../events/rig.js';
 import { AppendConflict, Outage, type Scope } from '../../events/store/store.js';
 import { rigStream } from '../../events/streams.js';
 import { AbortScope, unlessAborted } from '../../protocol/abort.js';
-import type { Quota } from '../../protocol/admin.js';
 import { RigyardError } from '../../protocol/errors.js';
-import type { Author } from '../../protocol/principal.js';
 import { isoTime } from '../../protocol/units.js';
 import { bytesOn, type ClaimRequest, type Denial, type HeldClaim, overQuota, type Terms } from '../cluster/claims.js';
+import type { Core } from '../core.js';
 import { newId } from '../host/ids.js';
 import { pause } from '../host/pause.js';
 import { closeUnwanted } from '../rig/close-unwanted.js';
+import { initialRig } from '../rig/evolve.js';
 import type { LiveRig } from '../rig/live-rig.js';
-import { replacedBy } from '../rig/replay.js';
-import { evolve, isLive } from '../rig/rig.js';
-import type { Core, Supervisor } from '../rig/supervisor.js';
-import { mayNameTo } from '../access/rig-audience.js';
+import type { LiveRigs } from '../rig/live-rigs.js';
+import { closeReasonOf } from '../rig/replay.js';
+import { isLive } from '../rig/rig.js';
 import { type Evicted, evictedAs } from './eviction.js';
 import type { MemoryBudget, MemoryDemand, Outlook } from './memory-budget.js';
+import type { OpenOrder } from './open-order.js';
 import type { Pool } from './pool.js';
-
-export interface OpenOrder extends Scope {
-  by: Author;
-  lifetimeMs: number;
-  /** An instant that cuts its lifetime short. */
-  endsBy?: number;
-  quotas: readonly Quota[];
-  spec: Omit<RigSpec, 'expires_at' | 'replaces' | 'host' | 'evicted'>;
-  /** The other hosts that could have it. Without any, it opens here even if its conversation is elsewhere. */
-  among?: readonly string[];
-}
 
 /** The rig is on that other host, or belongs there. */
 export class Elsewhere extends RigyardError {
@@ -56,7 +45,7 @@ function keyOf({ workspace, conversation, spec }: Place): string | null {
   return conversation === null ? null : JSON.stringify([workspace, conversation, spec.surface, spec.engine, spec.slot]);
 }
 
-function stakeOf(rig: string, opening: OpenOrder): ClaimRequest {
+function claimRequestOf(rig: string, opening: OpenOrder): ClaimRequest {
   const { workspace, conversation, by, spec } = opening;
   const holders = { person: by.person ?? by.name, agent: by.kind === 'agent' ? by.name : null };
   return { rig, key: keyOf(opening), workspace, conversation, ...holders, memoryBytes: spec.memory_bytes };
@@ -83,13 +72,13 @@ export class Admission {
   private readonly lastOfKey = new Map<string, Promise<unknown>>();
   private readonly stopping = new AbortController();
   private readonly core: Core;
-  private readonly supervisor: Supervisor;
+  private readonly lives: LiveRigs;
   private readonly pool: Pool;
   private readonly budget: MemoryBudget;
 
-  constructor(core: Core, supervisor: Supervisor, pool: Pool, budget: MemoryBudget) {
+  constructor(core: Core, lives: LiveRigs, pool: Pool, budget: MemoryBudget) {
     this.core = core;
-    this.supervisor = supervisor;
+    this.lives = lives;
     this.pool = pool;
     this.budget = budget;
     setMaxListeners(0, this.stopping.signal);
@@ -104,7 +93,7 @@ export class Admission {
     this.stopping.signal.throwIfAborted();
     const live = this.liveAt(opening);
     // A host that was cut off may have lost it.
-    await live?.mailbox.settle();
+    await live?.mailbox.sync();
     if (live && !live.mailbox.lost && isLive(live.rig.state)) return live;
     const admitted = await this.admit([opening]);
     return Array.isArray(admitted) ? (admitted[0] as LiveRig) : admitted;
@@ -115,7 +104,7 @@ export class Admission {
     const { claims, lease } = this.core;
     const held = await claims.all();
     const { budgetBytes, comingBytes } = this.budget.outlook();
-    const refusal = overQuota(stakeOf('', opening), this.termsOf(opening, count, budgetBytes), held);
+    const refusal = overQuota(claimRequestOf('', opening), this.termsOf(opening, count, budgetBytes), held);
     if (refusal) throw refusal;
     const missingBytes = bytesOn(lease.id, held) + count * opening.spec.memory_bytes - budgetBytes - comingBytes;
     if (missingBytes <= 0) return;
@@ -141,12 +130,12 @@ export class Admission {
   private liveAt(place: Place): LiveRig | undefined {
     const key = keyOf(place);
     if (key === null) return undefined;
-    return this.supervisor.all().find(({ rig }) => isLive(rig.state) && keyOf(rig) === key);
+    return this.lives.all().find(({ rig }) => isLive(rig.state) && keyOf(rig) === key);
   }
 
   private termsOf({ quotas, among = [] }: OpenOrder, count: number, budgetBytes: number): Terms {
     this.stopping.signal.throwIfAborted();
-    const ending = this.supervisor.all().flatMap(({ rig }) => (isLive(rig.state) ? [] : [rig.id]));
+    const ending = this.lives.all().flatMap(({ rig }) => (isLive(rig.state) ? [] : [rig.id]));
     return { budgetBytes, quotas, count, ending, among };
   }
 
@@ -198,10 +187,10 @@ export class Admission {
       for (const opening of openings) {
         const id = newId('rig');
         const left = count - granted.length;
-        expected.defer(this.supervisor.expect(id));
+        expected.defer(this.lives.expect(id));
         // Each leaves room for those that follow it.
         const terms = this.termsOf(opening, left, budgetBytes - (left - 1) * opening.spec.memory_bytes);
-        const claim = await claims.claim(stakeOf(id, opening), terms);
+        const claim = await claims.claim(claimRequestOf(id, opening), terms);
         if (claim.kind !== 'granted') return claim;
         granted.push({ id, opening, claim, evicted });
       }
@@ -222,12 +211,12 @@ export class Admission {
   /** The live rig that has the key. If that rig is on its way out, this waits until the key is free. */
   private async holderOf({ rig, host }: Extract<Denial, { kind: 'taken' }>): Promise<LiveRig | undefined> {
     const { claims, lease, clock } = this.core;
-    const other = this.supervisor.get(rig);
+    const other = this.lives.get(rig);
     if (host === lease.id) {
       // It is being made.
-      if (!other && this.supervisor.knows(rig)) return undefined;
-      await other?.mailbox.settle();
-      if (!other || other.mailbox.lost) await this.supervisor.closeAbandoned(rig);
+      if (!other && this.lives.knows(rig)) return undefined;
+      await other?.mailbox.sync();
+      if (!other || other.mailbox.lost) await this.lives.closeAbandoned(rig);
       else if (isLive(other.rig.state)) return other;
       else await other.gone;
       return undefined;
@@ -254,13 +243,12 @@ export class Admission {
         replaces,
         evicted: evicted.length > 0 ? evicted : undefined,
       };
-      const event = { type: 'RigRequested', data, at: isoTime(now), by, workspace, conversation };
-      const [stored] = await store.append(rigStream(id), { version: 0, epoch: claim.epoch, claim: id }, [event]);
-      if (!stored) throw new Error('The store acknowledged no event.');
-      return this.supervisor.spawn(evolve(undefined, stored), claim.epoch);
+      const event = { type: 'RigRequested', data, at: isoTime(now), by, workspace, conversation } as const;
+      await store.append(rigStream(id), { version: 0, epoch: claim.epoch, claim: id }, [event]);
+      return opening.launcher.launch(initialRig(id, { ...event, version: 1 }), claim.epoch);
     } catch (error) {
       // The event may have been stored. If the store is still away, a later beat finds the claim.
-      await this.supervisor.closeAbandoned(id).catch(() => {});
+      await this.lives.closeAbandoned(id).catch(() => {});
       throw error instanceof AppendConflict
         ? new Outage('This server was cut off from the database. Try again.')
         : error;
@@ -272,9 +260,9 @@ export class Admission {
     const { claims, lease } = this.core;
     const { opening, victims } = attempt;
     const { leaving, comingBytes } = outlook;
-    const isStray = ({ rig, host }: HeldClaim): boolean => host === lease.id && !this.supervisor.knows(rig);
+    const isStray = ({ rig, host }: HeldClaim): boolean => host === lease.id && !this.lives.knows(rig);
     const stray = (await claims.all()).find(isStray);
-    if (stray) return () => this.supervisor.closeAbandoned(stray.rig);
+    if (stray) return () => this.lives.closeAbandoned(stray.rig);
 
     if (missingBytes <= comingBytes) {
       this.budget.waiting.add(attempt);

@@ -1,30 +1,65 @@
+import type { WorkspaceEvent } from '../../events/streams.js';
 import type { Work } from '../../protocol/activity.js';
-import { SYSTEM } from '../../protocol/principal.js';
+import type { Quota } from '../../protocol/admin.js';
+import { RigyardError } from '../../protocol/errors.js';
+import { type Author, SYSTEM } from '../../protocol/principal.js';
 import { isoTime } from '../../protocol/units.js';
+import { controlDeciders, endControl } from '../rig/control.js';
+import { CONTROL_LAPSE_MS, deadlinesOf, isInUse, RECENT_USE_MS } from '../rig/deadlines.js';
+import { decideClosing } from '../rig/decide.js';
 import { type Decision, NOTHING, record } from '../rig/decision.js';
-import { RECENT_USE_MS } from '../rig/deadlines.js';
 import type { Rig } from '../rig/rig.js';
+import type { Workspace } from '../workspace/evolve.js';
+import { quotaNamed } from './quotas.js';
 
-/** What a rig does for this long after an action, or for a tenth of its idle time, is the end of that action. */
-const AFTERMATH_MS = 30_000;
+/** Work within this long after an action, or within a tenth of the rig's idle time, counts as part of that action. */
+const AFTER_ACTION_MS = 30_000;
 
-/** One look at a rig's programs. */
-export interface Look {
+/** The result of one check of a rig's programs. */
+interface ActivityCheck {
   work: Work | null;
-  /** How long ago the look before it was, and the last one that found work. Null if this server has made none. */
-  sinceLookMs: number | null;
+  /** The time since the check before this one. Null if this server has made none. */
+  sinceCheckMs: number | null;
+  /** The time since the last check that found work. */
   sinceWorkMs: number;
 }
 
-/** A spell of work is two events, however long it lasts: one as it is first seen, and one once it has been over for a while. */
-export function decideWork(rig: Rig, { work, sinceLookMs, sinceWorkMs }: Look, now: number): Decision {
-  if (rig.state !== 'ready') return NOTHING;
-  if (rig.busy) {
-    if (work || sinceWorkMs < Math.min(rig.spec.idle_ms, RECENT_USE_MS)) return NOTHING;
-    return record(SYSTEM, { type: 'ActivityEnded', data: { seen_at: isoTime(now - sinceWorkMs) } });
-  }
-  if (!work || Object.keys(rig.actions).length > 0) return NOTHING;
-  const sinceActionMs = now - (rig.lastActionAt ?? rig.lastUsedAt);
-  const aftermathMs = Math.max(sinceLookMs ?? 0, Math.min(AFTERMATH_MS, rig.spec.idle_ms / 10));
-  return sinceActionMs < aftermathMs ? NOTHING : record(SYSTEM, { type: 'ActivitySeen', data: { work } });
-}
+export const rigCapacityDeciders = {
+  /** A period of work is two events, however long it is: one when it is first seen, and one a while after it ends. */
+  ReportActivity(rig: Rig, { work, sinceCheckMs, sinceWorkMs }: ActivityCheck, now: number): Decision {
+    if (rig.state !== 'ready') return NOTHING;
+    if (rig.busy) {
+      if (work || sinceWorkMs < Math.min(rig.spec.idle_ms, RECENT_USE_MS)) return NOTHING;
+      return record(SYSTEM, { type: 'ActivityEnded', data: { seen_at: isoTime(now - sinceWorkMs) } });
+    }
+    if (!work || Object.keys(rig.actions).length > 0) return NOTHING;
+    const sinceActionMs = now - (rig.lastActionAt ?? rig.lastUsedAt);
+    const afterActionMs = Math.max(sinceCheckMs ?? 0, Math.min(AFTER_ACTION_MS, rig.spec.idle_ms / 10));
+    return sinceActionMs < afterActionMs ? NOTHING : record(SYSTEM, { type: 'ActivitySeen', data: { work } });
+  },
+
+  /** It checks the deadlines again, since the sender read them from a projection, which may lag. */
+  Expire(rig: Rig, { holderSeenAt }: { holderSeenAt: number }, now: number): Decision {
+    const deadlines = deadlinesOf(rig);
+    const isDue = (instant: number | undefined): boolean => instant !== undefined && instant <= now;
+    if (isDue(deadlines.lifetime)) return decideClosing(rig, SYSTEM, { reason: 'lifetime' });
+    if (isDue(deadlines.close)) return decideClosing(rig, SYSTEM, { reason: 'idle' });
+    if (isDue(deadlines.park)) return record(SYSTEM, { type: 'RigParked', data: { reason: 'idle' } });
+    if (!isDue(deadlines.control)) return NOTHING;
+    if (isDue(holderSeenAt + CONTROL_LAPSE_MS)) return record(SYSTEM, ...endControl(rig, 'lapsed'));
+    return controlDeciders.RenewControl(rig, { holderSeenAt }, now);
+  },
+
+  Evict(rig: Rig, { evictedBy }: { evictedBy?: Author }, now: number): Decision {
+    return isInUse(rig, now) ? NOTHING : decideClosing(rig, SYSTEM, { reason: 'evicted', evicted_by: evictedBy });
+  },
+};
+
+export const quotaDeciders = {
+  SetQuota: (_: Workspace, { quota }: { quota: Quota }): WorkspaceEvent[] => [{ type: 'QuotaSet', data: quota }],
+
+  RemoveQuota({ quotas }: Workspace, { name }: { name: string }): WorkspaceEvent[] {
+    if (quotaNamed(quotas, name)) return [{ type: 'QuotaRemoved', data: { name } }];
+    throw new RigyardError('not_found', `${name} has no quota. \`rigyard quota ls\` lists them.`);
+  },
+};

@@ -1,12 +1,11 @@
 import { RigyardError } from '../../protocol/errors.js';
 import { formatSize } from '../../protocol/units.js';
-import type { OpenOrder } from './admission.js';
-import { mayNameTo } from '../access/rig-audience.js';
-import { sharesConversation } from './eviction.js';
 import type { LiveRig } from '../rig/live-rig.js';
+import type { LiveRigs } from '../rig/live-rigs.js';
 import { isLive, type Rig } from '../rig/rig.js';
-import type { Supervisor } from '../rig/supervisor.js';
 import type { ActivityWatch } from './activity-watch.js';
+import { sharesConversation } from './eviction.js';
+import type { OpenOrder } from './open-order.js';
 
 /** An open of `count` rigs. */
 export interface MemoryDemand {
@@ -30,20 +29,20 @@ export class MemoryBudget {
   /** The opens that wait for closing rigs. */
   readonly waiting = new Set<MemoryDemand>();
   readonly bytes: number;
-  private readonly supervisor: Supervisor;
+  private readonly lives: LiveRigs;
   private readonly evictable: () => Promise<Rig[]>;
   private readonly work: ActivityWatch;
 
   /** `evictable` gives the rigs that are not in use, least recently used first. */
-  constructor(bytes: number, supervisor: Supervisor, evictable: () => Promise<Rig[]>, work: ActivityWatch) {
+  constructor(bytes: number, lives: LiveRigs, evictable: () => Promise<Rig[]>, work: ActivityWatch) {
     this.bytes = bytes;
-    this.supervisor = supervisor;
+    this.lives = lives;
     this.evictable = evictable;
     this.work = work;
   }
 
   outlook(): Outlook {
-    const leaving = this.supervisor.all().filter(({ rig }) => !isLive(rig.state));
+    const leaving = this.lives.all().filter(({ rig }) => !isLive(rig.state));
     const awaitedBytes = [...this.waiting].reduce((sum, each) => sum + each.count * each.opening.spec.memory_bytes, 0);
     const spareBytes = bytesOf(leaving.map(({ rig }) => rig)) - awaitedBytes;
     return { budgetBytes: this.bytes + Math.min(spareBytes, 0), leaving, comingBytes: Math.max(spareBytes, 0) };
@@ -51,14 +50,14 @@ export class MemoryBudget {
 
   /** Asks the rigs that could be evicted whether they have begun to work since the last look. A guest may be slow to say. */
   async lookForWork({ opening }: MemoryDemand): Promise<void> {
-    const lives = (await this.candidatesFor(opening)).flatMap(({ id }) => this.supervisor.get(id) ?? []);
-    await Promise.all(lives.map((live) => this.work.look(live)));
+    const candidates = (await this.candidatesFor(opening)).flatMap(({ id }) => this.lives.get(id) ?? []);
+    await Promise.all(candidates.map((live) => this.work.check(live)));
   }
 
   /** No rig is closed unless closing rigs can make enough room. */
   async victimFor(demand: MemoryDemand, missingBytes: number): Promise<LiveRig> {
     const candidates = await this.candidatesFor(demand.opening);
-    const victim = this.supervisor.get(candidates[0]?.id ?? '');
+    const victim = this.lives.get(candidates[0]?.id ?? '');
     if (victim && bytesOf(candidates) >= missingBytes) return victim;
     throw this.shortage(demand);
   }
@@ -76,7 +75,7 @@ export class MemoryBudget {
     const size = formatSize(spec.memory_bytes);
     const [what, is, does] = count > 1 ? [`${count} rigs of ${size}`, 'are', 'do'] : [`A rig of ${size}`, 'is', 'does'];
     const budget = `the memory budget of ${formatSize(this.bytes)}`;
-    const own = this.supervisor
+    const own = this.lives
       .all()
       .flatMap(({ rig }) =>
         isLive(rig.state) && sharesConversation(rig, opening) && mayNameTo(opening, rig)

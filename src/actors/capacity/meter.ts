@@ -1,8 +1,9 @@
 import pLimit from 'p-limit';
-import type { Usage } from '../host/machine.js';
 import type { RigAudience } from '../access/rig-audience.js';
+import { allBackends, type Core } from '../core.js';
+import type { Usage } from '../host/machine.js';
+import type { LiveRigs } from '../rig/live-rigs.js';
 import { isLive } from '../rig/rig.js';
-import { allBackends, type Core, type Supervisor } from '../rig/supervisor.js';
 
 const SAMPLE_EVERY_MS = 15_000;
 const KEPT_MS = 3_600_000;
@@ -19,13 +20,13 @@ export class Meter {
   readonly samples: Reading[] = [];
   private readonly inTurn = pLimit(1);
   private readonly core: Core;
-  private readonly supervisor: Supervisor;
+  private readonly lives: LiveRigs;
   private readonly timer: NodeJS.Timeout;
   private last: Reading = { at: 0, rigs: [] };
 
-  constructor(core: Core, supervisor: Supervisor) {
+  constructor(core: Core, lives: LiveRigs) {
     this.core = core;
-    this.supervisor = supervisor;
+    this.lives = lives;
     const sample = (): void =>
       void this.read().catch((err: unknown) => core.log.error({ err }, 'The use of memory could not be read'));
     this.timer = setInterval(sample, SAMPLE_EVERY_MS).unref();
@@ -50,12 +51,12 @@ export class Meter {
   private async measure(at: number): Promise<Reading['rigs']> {
     const rigs: Reading['rigs'] = [];
     for (const backend of allBackends(this.core).values()) {
-      const own = this.supervisor.all().filter(({ rig }) => isLive(rig.state) && rig.spec.backend === backend.name);
+      const own = this.lives.all().filter(({ rig }) => isLive(rig.state) && rig.spec.backend === backend.name);
       if (own.length === 0) continue;
-      const found = await backend.usage(own.flatMap(({ machineId }) => machineId ?? []));
-      for (const { rig, machineId = '' } of own) {
+      const found = await backend.usage(own.flatMap(({ connection }) => connection.machineId ?? []));
+      for (const { rig, connection } of own) {
         const { id, workspace, conversation, openedBy, spec } = rig;
-        const usage = found.get(machineId) ?? { cpuMs: 0, memoryBytes: 0 };
+        const usage = found.get(connection.machineId ?? '') ?? { cpuMs: 0, memoryBytes: 0 };
         const before = this.last.rigs.find((each) => each.id === id && each.cpuMs > 0);
         const cpuPercent = before
           ? Math.max(0, Math.round((100 * (usage.cpuMs - before.cpuMs)) / (at - this.last.at)))

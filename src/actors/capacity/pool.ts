@@ -2,7 +2,8 @@ import type { RigSpec } from '../../events/rig.js';
 import type { Guest } from '../../plugin/guest.js';
 import type { ConfiguredSurface, Surface } from '../../plugin/surface.js';
 import type { Networks } from '../egress/network.js';
-import type { Backend, Clock, Machine, MachineSpec, Spare } from '../host/machine.js';
+import type { Clock } from '../host/clock.js';
+import type { Backend, Machine, MachineSpec, Spare } from '../host/machine.js';
 
 export interface PoolPolicy {
   /** For each kind. */

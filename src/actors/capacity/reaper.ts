@@ -1,14 +1,14 @@
-import { NOTHING } from '../rig/decision.js';
+import type { Clock } from '../host/clock.js';
+import type { Log } from '../host/log.js';
 import type { LiveRig } from '../rig/live-rig.js';
-import type { Clock, Log } from '../host/machine.js';
-import type { Supervisor } from '../rig/supervisor.js';
+import type { LiveRigs } from '../rig/live-rigs.js';
 import type { ActivityWatch } from './activity-watch.js';
 
 const RETRY_MS = 1000;
 
 /** Keeps one timer, for the earliest deadline of all rigs. The rig itself decides what is due. */
 export class Reaper {
-  private readonly supervisor: Supervisor;
+  private readonly lives: LiveRigs;
   private readonly clock: Clock;
   private readonly log: Log;
   private readonly work: ActivityWatch;
@@ -18,12 +18,12 @@ export class Reaper {
 
   /** `deadlines` gives each rig's next one, earliest first. */
   constructor(
-    supervisor: Supervisor,
+    lives: LiveRigs,
     { clock, log }: { clock: Clock; log: Log },
     work: ActivityWatch,
     deadlines: Reaper['deadlines'],
   ) {
-    this.supervisor = supervisor;
+    this.lives = lives;
     this.clock = clock;
     this.log = log;
     this.work = work;
@@ -39,9 +39,9 @@ export class Reaper {
 
   /** After a jump of the clock. Each rig moves its deadlines, and the timer may be set for an instant that is now far off. */
   reviewAll(): void {
-    for (const { rig, mailbox } of this.supervisor.all()) {
+    for (const { rig, mailbox } of this.lives.all()) {
       mailbox
-        .amend(() => NOTHING)
+        .storeSums()
         .catch((err: unknown) => this.log.error({ err, rig: rig.id }, 'A jump of the clock was not recorded'));
     }
     this.wakeBy(this.clock.now());
@@ -53,7 +53,7 @@ export class Reaper {
   }
 
   private async expire(live: LiveRig): Promise<void> {
-    if (this.clock.now() < Date.parse(live.rig.spec.expires_at)) await this.work.look(live);
+    if (this.clock.now() < Date.parse(live.rig.spec.expires_at)) await this.work.check(live);
     if (!this.stopped) await live.mailbox.send({ type: 'Expire', holderSeenAt: live.holderSeenAt });
   }
 
@@ -61,7 +61,7 @@ export class Reaper {
     this.timer = undefined;
     try {
       const now = this.clock.now();
-      const due = (await this.deadlines()).filter(({ at }) => at <= now).map(({ rig }) => this.supervisor.get(rig));
+      const due = (await this.deadlines()).filter(({ at }) => at <= now).map(({ rig }) => this.lives.get(rig));
       await Promise.all(due.map(async (live) => live && this.expire(live)));
       const [next] = await this.deadlines();
       if (next) this.wakeBy(next.at);

@@ -1,8 +1,8 @@
 import { EventEmitter } from 'node:events';
 import { Outage } from '../../events/store/store.js';
 import { messageOf } from '../../protocol/errors.js';
-import type { Log } from '../host/machine.js';
-import type { Beat, HostCard, ClusterHost, Roster } from './roster.js';
+import type { Log } from '../host/log.js';
+import type { Beat, ClusterHost, HostCard, Roster } from './roster.js';
 
 /** After an outage each host has one lease to be heard again. */
 const RETRY_MS = 250;

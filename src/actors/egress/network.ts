@@ -1,15 +1,14 @@
 import type { Duplex } from 'node:stream';
 import type { z } from 'zod';
 import type { Guest } from '../../plugin/guest.js';
-import type { Surface } from '../../plugin/surface.js';
 import type { Refusal, Target, Unreachable } from '../../protocol/egress.js';
 import type { LinkStream } from '../../protocol/link.js';
 import type { PortInfo } from '../../protocol/ports.js';
 import type { Author, Principal } from '../../protocol/principal.js';
 import type { forwardRequest } from '../../protocol/requests.js';
-import type { Mailbox } from '../rig/mailbox.js';
+import type { CredentialVault } from '../workspace/credential-vault.js';
+import type { NetworkRig } from './network-rig.js';
 import type { Reach } from './reach.js';
-import type { Workspaces } from '../workspace/workspaces.js';
 
 /** What the gate turned away while an action ran. */
 export interface EgressWatch extends Disposable {
@@ -40,17 +39,11 @@ export interface RigNetwork {
   stop(): Promise<void>;
 }
 
-/** What a network needs of its rig. */
-export interface NetworkRig {
-  mailbox: Mailbox;
-  /** Aborts once the rig is closing or has failed. */
-  ending: AbortSignal;
-  /** Wakes the rig if it is parked. */
-  wake(): Promise<Guest>;
-  surface: Pick<Surface, 'neighbour' | 'reportsLateRefusals'>;
+/** All that a network is opened with. */
+export interface NetworkTenant extends NetworkRig {
   neighbour(): RigNetwork | undefined;
   reach(): Promise<Reach>;
-  credentials: Pick<Workspaces, 'secretValue' | 'loginToken'>;
+  credentials: Pick<CredentialVault, 'secretValue' | 'loginToken'>;
 }
 
 export interface Networks {
@@ -61,7 +54,7 @@ export interface Networks {
   covers(rules: readonly string[], wanted: string): Promise<boolean>;
   /** Tells a guest that has no rig yet what holds for every rig of that surface. */
   prebrief(guest: Guest, surface: NetworkRig['surface'], signal: AbortSignal): Promise<void>;
-  open(tenant: NetworkRig): RigNetwork;
+  open(tenant: NetworkTenant): RigNetwork;
   /** The certificate of the CA behind named ports. */
   devCertificate(): Promise<string>;
 }

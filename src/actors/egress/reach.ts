@@ -4,7 +4,8 @@ import type { EgressInfo } from '../../protocol/egress.js';
 import { type Author, authorOf, personOf, sameAuthor, type TokenInfo } from '../../protocol/principal.js';
 import { parseRepository, type Repository } from '../../protocol/repository.js';
 import type { Rig } from '../rig/rig.js';
-import { rulesOf, type Workspace } from '../workspace/workspaces.js';
+import type { Workspace } from '../workspace/evolve.js';
+import { rulesOf } from './evolve.js';
 
 /** All that a rig may reach, and with what, at one moment. */
 export interface Reach {

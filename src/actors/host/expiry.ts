@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { type Clock, JUMP_MS } from './machine.js';
+import { type Clock, JUMP_MS } from './clock.js';
 
 const DAY_MS = 86_400_000;
 /** A leap is believed once the clock has kept to it for this long. */

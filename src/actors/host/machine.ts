@@ -7,47 +7,6 @@ import type { Offer, ServerInfo } from '../../protocol/admin.js';
 import type { Link, LinkStream } from '../../protocol/link.js';
 import type { Enclosure } from '../../protocol/rig.js';
 
-/** A smaller difference between two clocks is taken for an error of reading them. */
-export const JUMP_MS = 2000;
-
-/** Sums, since this process began to look. */
-export interface Jumps {
-  /** How far the wall clock has been set ahead. Negative if it was set back. */
-  setMs: number;
-  /** How long the host has slept, or this process has been stopped. */
-  sleptMs: number;
-}
-
-export interface Clock {
-  now(): number;
-  /** Milliseconds since the host booted, with its sleep. Setting the wall clock does not change it. */
-  uptime(): number;
-  jumps(): Jumps;
-  /** Calls back soon after `jumps` has changed. Gives a function that cancels. */
-  onJump(listener: () => void): () => void;
-  /** Calls back once the wall clock has reached that instant, even if the host slept. Gives a function that cancels. */
-  at(instant: number, callback: () => void): () => void;
-  /** The same for a delay, which neither grows nor shrinks when the wall clock is set. */
-  after(ms: number, callback: () => void): () => void;
-}
-
-export interface Log {
-  error(details: { err: unknown; rig?: string }, message: string): void;
-}
-
-/** Keeps text encrypted. Unlike an event, what is removed is gone. */
-export interface Vault {
-  /** Undefined if there is none, or if it was stored under another secret key. */
-  get(name: string): Promise<string | undefined>;
-  put(name: string, value: string): Promise<void>;
-  /** Stores it unless there is one, and gives the one that stands. */
-  add(name: string, value: string): Promise<string>;
-  /** Gives it and removes it. Of those who race for it, one gets it. */
-  take(name: string): Promise<string | undefined>;
-  remove(name: string): Promise<void>;
-  names(prefix: string): Promise<string[]>;
-}
-
 /** A recipe, with the disk that stands in for its packages if the image is a custom one. */
 export interface BootImage extends ImageRecipe {
   root?: { id: string; folder: string; boots?: true };

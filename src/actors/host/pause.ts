@@ -1,5 +1,5 @@
 import { AbortScope, unlessAborted } from '../../protocol/abort.js';
-import type { Clock } from './machine.js';
+import type { Clock } from './clock.js';
 
 /** Resolves after that long, or rejects with the signal's reason. */
 export async function pause(clock: Clock, ms: number, signal?: AbortSignal): Promise<void> {

@@ -6,8 +6,9 @@ import type { Surface } from '../../plugin/surface.js';
 import { AbortScope, unlessAborted } from '../../protocol/abort.js';
 import { LIMITS } from '../../protocol/limits.js';
 import type { RecordedEntry, Stretch } from '../../protocol/recording.js';
+import type { Clock } from '../host/clock.js';
+import type { Log } from '../host/log.js';
 import type { Mailbox } from '../rig/mailbox.js';
-import type { Clock, Log } from '../host/machine.js';
 import type { RecordingArchive } from './recording-archive.js';
 import { sizeOf, Tape } from './tape.js';
 

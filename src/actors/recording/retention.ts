@@ -1,6 +1,7 @@
 import type { BlobStore } from '../../events/store/store.js';
+import type { Clock } from '../host/clock.js';
 import type { Expiry } from '../host/expiry.js';
-import type { Clock, Log } from '../host/machine.js';
+import type { Log } from '../host/log.js';
 import type { RecordingPolicy } from './recording-archive.js';
 
 const LONGEST_WAIT_MS = 3_600_000;

@@ -41,13 +41,17 @@ export interface RescueFiles {
   keepOnly(rig: string, files: readonly string[]): Promise<void>;
 }
 
+export interface RescueTerms {
+  reason: RescueReason;
+  expiresAt: number;
+  hostId: string;
+}
+
 /** What a draft is stored as when it becomes the rig's next rescue. */
 export function rescueFrom(
   rig: Rig,
   { mark: _mark, ...draft }: Draft,
-  reason: RescueReason,
-  expiresAt: number,
-  hostId: string,
+  { reason, expiresAt, hostId }: RescueTerms,
 ): StoredRescue {
   const { surface, slot, worktree, local_worktree } = rig.spec;
   return {

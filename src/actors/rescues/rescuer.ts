@@ -1,18 +1,15 @@
 import pLimit from 'p-limit';
-import { Outage } from '../../events/store/store.js';
 import { type Guest, guestError } from '../../plugin/guest.js';
 import type { WorkSaver } from '../../plugin/work.js';
 import { AbortScope, unlessAborted } from '../../protocol/abort.js';
 import { asRigyardError, RigyardError } from '../../protocol/errors.js';
 import { LIMITS } from '../../protocol/limits.js';
-import { SYSTEM } from '../../protocol/principal.js';
 import { howToGet, type RescueReason } from '../../protocol/rescues.js';
-import { isOver } from '../../protocol/rig.js';
 import { formatDuration, isoTime } from '../../protocol/units.js';
-import { NOTHING, record } from '../rig/decision.js';
+import type { Clock } from '../host/clock.js';
+import type { Log } from '../host/log.js';
 import type { Mailbox } from '../rig/mailbox.js';
-import type { Clock, Log } from '../host/machine.js';
-import { type Draft, type RescueFiles, type RescuePolicy, rescueFrom } from './rescue.js';
+import type { Draft, RescueFiles, RescuePolicy } from './rescue.js';
 
 /** Saving as the rig runs takes no more than this share of its time, but comes at least this often. */
 const BUSY_SHARE = 1 / 20;
@@ -222,25 +219,15 @@ export class Rescuer {
   /** Gives the rescue's id. */
   private async promote(draft: Draft, reason: RescueReason): Promise<string> {
     const { policy, clock, hostId, review } = this.services;
-    const { id, rescues } = await this.mailbox.sendThroughOutage((rig) => {
-      if (rig.rescues.lastFile === draft.file) return NOTHING;
-      if (isOver(rig.state)) throw new Outage('The rig has ended.');
-      return record(SYSTEM, {
-        type: 'WorkRescued',
-        data: rescueFrom(rig, draft, reason, clock.now() + policy.maxAgeMs, hostId),
-      });
-    });
+    const terms = { reason, expiresAt: clock.now() + policy.maxAgeMs, hostId };
+    const { id, rescues } = await this.mailbox.sendThroughOutage({ type: 'KeepDraft', draft, ...terms });
     await this.replaceDraft(undefined);
     await review();
     return `${id}-${rescues.count}`;
   }
 
   private async recordFailure(occasion: RescueReason, reason: string): Promise<void> {
-    const { version } = this.mailbox.rig;
-    await this.mailbox.sendThroughOutage((rig) =>
-      rig.rescues.failedAt > version || isOver(rig.state)
-        ? NOTHING
-        : record(SYSTEM, { type: 'RescueFailed', data: { occasion, reason } }),
-    );
+    const since = this.mailbox.rig.version;
+    await this.mailbox.sendThroughOutage({ type: 'RecordRescueFailure', data: { occasion, reason }, since });
   }
 }

@@ -4,11 +4,13 @@ import { rigStream } from '../../events/streams.js';
 import { LIMITS } from '../../protocol/limits.js';
 import { personOf, type Principal, SERVER } from '../../protocol/principal.js';
 import { isOver } from '../../protocol/rig.js';
+import type { Clock } from '../host/clock.js';
 import type { Expiry } from '../host/expiry.js';
-import type { Clock, Log } from '../host/machine.js';
+import type { Log } from '../host/log.js';
+import type { LiveRigs } from '../rig/live-rigs.js';
 import { replay } from '../rig/replay.js';
 import type { Workspaces } from '../workspace/workspaces.js';
-import { type Rescue, type RescueFiles, rescueFrom, type RescuePolicy } from './rescue.js';
+import type { Rescue, RescueFiles, RescuePolicy } from './rescue.js';
 
 const LONGEST_WAIT_MS = 3_600_000;
 
@@ -23,8 +25,7 @@ interface Sources {
   hostId: string;
   /** Of all hosts, oldest first. */
   all(): Promise<readonly Rescue[]>;
-  /** Whether this host runs that rig. Its files are then its own to look after. */
-  isRunning: (rig: string) => boolean;
+  lives: LiveRigs;
 }
 
 /** Those of one person's rescues that do not fit. What was carried back goes first, then the oldest, and never the newest. */
@@ -53,13 +54,8 @@ export class StoredRescues {
 
   async remove(caller: Principal, rescue: Rescue, reason: 'requested' | 'expired' | 'over_size'): Promise<void> {
     const { workspaces, files } = this.sources;
-    const { rescue_id, rig, workspace, conversation } = rescue;
-    await workspaces.change(
-      caller,
-      workspace,
-      () => ({ type: 'RescueRemoved', data: { rescue_id, rig, reason } }),
-      conversation,
-    );
+    const { rescue_id, rig } = rescue;
+    await workspaces.send(caller, rescue, { type: 'RemoveRescue', data: { rescue_id, rig, reason } });
     await files.remove(rig, rescue.file);
   }
 
@@ -113,8 +109,9 @@ export class StoredRescues {
 
   /** A rig whose end another server recorded, or a restore, has left its last draft. That becomes a rescue. */
   private async settle(id: string): Promise<void> {
-    const { files, store, workspaces, policy, clock, hostId, isRunning } = this.sources;
-    if (isRunning(id)) return;
+    const { files, store, workspaces, policy, clock, hostId, lives } = this.sources;
+    // A rig that this host runs looks after its own files.
+    if (lives.knows(id)) return;
     const filesOf = async (): Promise<string[]> =>
       (await this.own()).flatMap(({ rig, file }) => (rig === id ? [file] : []));
     const draft = await files.draftOf(id);
@@ -122,9 +119,8 @@ export class StoredRescues {
       const rig = await replay(store, id);
       // One that the log does not know is of another store, and stays for that.
       if (!rig || !isOver(rig.state)) return;
-      const data = rescueFrom(rig, draft, 'crashed', clock.now() + policy.maxAgeMs, hostId);
-      if (!rig.rescues.discarded && !rig.rescues.last)
-        await workspaces.change(SERVER, rig.workspace, () => ({ type: 'RescueFound', data }), rig.conversation);
+      const terms = { reason: 'crashed', expiresAt: clock.now() + policy.maxAgeMs, hostId } as const;
+      await workspaces.send(SERVER, rig, { type: 'KeepFoundDraft', rig, draft, ...terms });
     } else if (!draft && (await filesOf()).length === 0 && !(await store.readLast(rigStream(id)))) return;
     await files.keepOnly(id, await filesOf());
   }

@@ -22,8 +22,8 @@ export interface BootServices {
   surface: ConfiguredSurface;
   pool: Pool;
   privateFolders: readonly string[];
-  /** Gives what the rig boots: that recipe, or the custom image that it was opened with. */
-  imageFor(rig: Rig, recipe: ImageRecipe, report: ReportStage): Promise<BootImage>;
+  /** Returns what the rig boots: that recipe, or the custom image that the rig was opened with. */
+  images: { imageFor(rig: Rig, recipe: ImageRecipe, report: ReportStage): Promise<BootImage> };
 }
 
 interface Boot extends BootServices {
@@ -62,7 +62,7 @@ export async function obtainMachine(boot: Boot): Promise<{ machine: Machine; sai
     return { machine, said: machine.lostPrograms ? [BOOTED_FROM_DISK] : [] };
   }
   // The work goes on if this rig gives up: another may be waiting for it.
-  const image = await unlessAborted(boot.imageFor(rig, imageOf(surface, spec.engine), report), signal);
+  const image = await unlessAborted(boot.images.imageFor(rig, imageOf(surface, spec.engine), report), signal);
   const wanted = { image, memoryBytes: spec.memory_bytes, cpus: surface.cpus };
   const machine = (await pool.take(spec, deadline)) ?? (await backend.start({ ...wanted, deadline }, report, signal));
   pool.noteUse(spec, backend, wanted, surface);

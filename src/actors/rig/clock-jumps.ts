@@ -1,7 +1,6 @@
 import { SYSTEM } from '../../protocol/principal.js';
-import { by } from './decision.js';
-import type { Sums } from './mailbox.js';
-import type { Clock, Jumps } from '../host/machine.js';
+import type { Clock, Jumps } from '../host/clock.js';
+import { by, type Sums } from './decision.js';
 
 /** Short sleeps are summed up to this, or to a quarter of the idle time. A stalled server should not fill the log. */
 const NOTED_SLEEP_MS = 60_000;

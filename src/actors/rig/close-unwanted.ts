@@ -1,5 +1,5 @@
+import type { RigCommand } from './commands.js';
 import type { LiveRig } from './live-rig.js';
-import type { RigCommand } from './decide.js';
 
 /** Closes a rig that no caller was given. Tells whether the close is stored. If not, it will be once the store is back. */
 export async function closeUnwanted({ mailbox }: LiveRig, command: RigCommand): Promise<boolean> {

@@ -4,7 +4,7 @@ import type { Author } from '../../protocol/principal.js';
 
 export type Decided = RigEvent & { by: Author };
 
-/** A refusal can come with events, which record it. */
+/** What a rig's decider returns. It has a `refusal` only if its events record that refusal; otherwise a decider throws. */
 export interface Decision {
   events: Decided[];
   refusal?: RigyardError;
@@ -20,6 +20,7 @@ export function record(author: Author, ...events: RigEvent[]): Decision {
   return { events: by(author, ...events) };
 }
 
-export function refuse(refusal: RigyardError): Decision {
-  return { events: [], refusal };
+/** Facts that are summed before they are stored. They count until `stored` is called, so a failed append loses none. */
+export interface Sums {
+  peek(): { events: Decided[]; stored(): void };
 }

@@ -3,9 +3,9 @@ import { AppendConflict } from '../../events/store/store.js';
 import { type RigEvent, rigStream } from '../../events/streams.js';
 import { SYSTEM } from '../../protocol/principal.js';
 import { isoTime } from '../../protocol/units.js';
+import type { Core } from '../core.js';
 import { closeAbandoned } from './close-abandoned.js';
 import type { Rig } from './rig.js';
-import type { Core } from './supervisor.js';
 
 /** No owner of a rig has a later one. */
 const LAST_EPOCH = 2 ** 31 - 1;

@@ -6,22 +6,24 @@ import type { ConfiguredSurface } from '../../plugin/surface.js';
 import type { RescueAccess } from '../../plugin/work.js';
 import { unlessAborted } from '../../protocol/abort.js';
 import type { Work } from '../../protocol/activity.js';
-import { asRigyardError, errnoOf, RigyardError } from '../../protocol/errors.js';
-import { LINK_DOWN } from '../../protocol/link.js';
-import { type Author, type Principal, SYSTEM } from '../../protocol/principal.js';
+import { asRigyardError, RigyardError } from '../../protocol/errors.js';
+import type { Author, Principal } from '../../protocol/principal.js';
 import { isOver } from '../../protocol/rig.js';
-import type { RigCheckpoint } from './affairs.js';
-import { type BootServices, cannotSave, setUp, obtainMachine, readinessOf, restartSurface, restore } from './boot.js';
-import { NOTHING, record, refuse } from './decision.js';
-import { HeldMachine } from './held-machine.js';
 import { confirmOnHost } from '../access/host-confirmation.js';
-import type { Mailbox } from './mailbox.js';
-import type { RigNetwork, NetworkRig } from '../egress/network.js';
 import { goneError } from '../access/permissions.js';
-import { BootFailure, type Clock, type Log, type Machine, type Saved } from '../host/machine.js';
+import { type NetworkRig, networkRigOf } from '../egress/network-rig.js';
+import type { RigNetwork } from '../egress/network.js';
+import type { Clock } from '../host/clock.js';
+import type { Log } from '../host/log.js';
+import { BootFailure, type Machine, type Saved } from '../host/machine.js';
 import { Recorder } from '../recording/recorder.js';
 import type { RecordingArchive } from '../recording/recording-archive.js';
 import { Rescuer, type RescueServices } from '../rescues/rescuer.js';
+import type { RigCheckpoint } from '../snapshots/evolve.js';
+import { type BootServices, cannotSave, obtainMachine, readinessOf, setUp } from './boot.js';
+import { HeldMachine } from './held-machine.js';
+import { MachineConnection } from './machine-connection.js';
+import type { Mailbox } from './mailbox.js';
 import { isLive, type Rig } from './rig.js';
 
 const RETRY_MS = 2000;
@@ -29,7 +31,7 @@ const RETRY_MS = 2000;
 export interface RigServices extends BootServices {
   clock: Clock;
   log: Log;
-  openNetwork(tenant: Omit<NetworkRig, 'reach' | 'credentials'>): RigNetwork;
+  openNetwork(rig: NetworkRig, neighbour: () => RigNetwork | undefined): RigNetwork;
   neighbour(): LiveRig | undefined;
   archive: RecordingArchive;
   rescue: RescueServices & {
@@ -50,6 +52,7 @@ export class LiveRig {
   readonly surface: ConfiguredSurface;
   readonly recorder: Recorder;
   readonly rescuer: Rescuer;
+  readonly connection: MachineConnection;
   /** A rig that is not enclosed has the host's own network. */
   readonly network: RigNetwork | undefined;
   /** Resolves when the machine is gone, the last event is stored and the rig's claim is free. */
@@ -61,11 +64,7 @@ export class LiveRig {
   readonly ending: AbortSignal = this.ender.signal;
   private readonly services: RigServices;
   private steps: Promise<void> = Promise.resolve();
-  private held: HeldMachine | undefined;
-  /** For each link that it has had: resolves once that has broken, with whether the machine was reached again. */
-  private readonly reconnections = new WeakMap<Guest, Promise<boolean>>();
-  private attached = false;
-  /** The next server has it, and this process may run on for a while. */
+  /** The next server has taken the rig over, though this process may run on for a while. */
   private left = false;
   /** Work on the machine itself is under way. */
   private isPaused = false;
@@ -87,9 +86,20 @@ export class LiveRig {
     );
     setMaxListeners(0, this.ending);
     const wake = (): Promise<Guest> => mailbox.send({ type: 'Wake' }).then(() => this.guest());
-    const neighbour = (): RigNetwork | undefined => this.neighbour?.network;
-    const tenant = { mailbox, ending: this.ending, wake, neighbour, surface: this.surface.definition };
-    if (this.rig.spec.enclosure !== 'none') this.network = services.openNetwork(tenant);
+    const { ending } = this;
+    const networkRig = networkRigOf(mailbox, { ending, wake, surface: this.surface.definition });
+    if (this.rig.spec.enclosure !== 'none')
+      this.network = services.openNetwork(networkRig, () => this.neighbour?.network);
+    this.connection = new MachineConnection({
+      ...services,
+      mailbox,
+      ending,
+      recorder: this.recorder,
+      network: this.network,
+      fail: (cause) => this.fail(cause),
+      betweenSteps: (work) =>
+        this.betweenSteps((held) => (this.failure ? Promise.reject(goneError(this.rig)) : work(held))),
+    });
     mailbox.onChange(() => this.reconcile());
     this.reconcile();
   }
@@ -104,6 +114,10 @@ export class LiveRig {
 
   get neighbour(): LiveRig | undefined {
     return this.services.neighbour();
+  }
+
+  private get held(): HeldMachine | undefined {
+    return this.connection.held;
   }
 
   private get machine(): Machine | undefined {
@@ -143,16 +157,6 @@ export class LiveRig {
     return (await this.machine.probeWork?.(signal)) ?? null;
   }
 
-  /** If that error says that the guest's link broke: waits to see whether the rig gets a new link to the same machine. */
-  async reconnectsAfter(error: unknown, guest: Guest | undefined): Promise<boolean> {
-    return errnoOf(error) === LINK_DOWN && guest !== undefined && (await this.reconnections.get(guest)) === true;
-  }
-
-  /** Whether the rig has since got another machine, by a rewind, or another link. */
-  hasLeft(guest: Guest): boolean {
-    return guest !== this.agent;
-  }
-
   async flushDisk(signal: AbortSignal): Promise<void> {
     if (!this.held?.frozen) await this.machine?.flushDisk?.(signal);
   }
@@ -173,14 +177,14 @@ export class LiveRig {
 
   /** Saves its work, for a machine that is about to end. It never rejects. */
   async saveBeforeLoss(): Promise<void> {
-    await this.rescuer.saveLast(() => this.wakeForRescue());
+    await this.rescuer.saveLast(() => this.connection.wakeForRescue(this.services.clock.now()));
   }
 
-  /** Gives a sentence on the work that it replaced, or an empty one. */
+  /** Returns a sentence on how to get the work that the rewind replaced. It is empty if there was none. */
   rewind(by: Author, checkpoint: RigCheckpoint, signal: AbortSignal): Promise<string> {
     return this.betweenSteps(({ machine, guest }) =>
       this.rescuer.keepReplaced('rewound', guest, signal, () =>
-        this.replaceMachine(machine, by, checkpoint, signal).then(() => this.agent),
+        this.connection.replace(machine, by, checkpoint, signal),
       ),
     );
   }
@@ -193,29 +197,6 @@ export class LiveRig {
     this.rescuer.stop();
     this.machine?.disconnect?.();
     this.ender.abort(new RigyardError('unavailable', 'The server was reloaded.'));
-  }
-
-  /** The old machine goes only once the new one runs and is in the log, so a rewind that fails loses nothing. */
-  private async replaceMachine(
-    old: Machine,
-    by: Author,
-    { checkpoint_id, name, snapshot }: RigCheckpoint,
-    signal: AbortSignal,
-  ): Promise<void> {
-    const { backend } = this.services;
-    await this.recorder.catchUp();
-    const machine = await restore({ backend, rig: this.rig, signal }, { snapshot, successorOf: old.id });
-    const event = { type: 'RigRewound', data: { checkpoint_id, name, snapshot, machine_id: machine.id } } as const;
-    await this.mailbox
-      .sendThroughOutage((rig) => {
-        if (rig.machine?.machine_id === machine.id) return NOTHING;
-        return isLive(rig.state) ? record(by, event) : refuse(goneError(rig));
-      })
-      .catch(async (error: unknown) => {
-        await backend.destroy(machine.id);
-        throw error;
-      });
-    await Promise.all([this.attach(machine).catch((error: unknown) => this.fail(error)), backend.destroy(old.id)]);
   }
 
   /** Work on the machine itself. Actions that start meanwhile wait for it. */
@@ -283,7 +264,7 @@ export class LiveRig {
     if (spec.enclosure === 'none') await confirmOnHost(this.mailbox, clock, report, this.ending);
     const boot = { ...this.services, rig: this.rig, report, signal: this.ending };
     const { machine, said } = await obtainMachine(boot);
-    const { guest, notes } = await this.attach(machine);
+    const { guest, notes } = await this.connection.attach(machine);
     notes.push(...said, ...(await setUp(boot, machine, guest, this.network)));
     if (spec.origin?.starting_point && !spec.origin.held_project)
       await this.rescuer.dismissInherited(guest, this.ending);
@@ -293,65 +274,11 @@ export class LiveRig {
 
   /** Adopts the machine if an earlier server started it, and freezes or thaws it to match the state. */
   private async follow(): Promise<void> {
-    const machine = this.machine ?? (await this.services.backend.adopt(this.machineId ?? '', this.ending));
-    if (!this.attached) {
-      const { guest } = await this.attach(machine);
-      if (machine.lostPrograms) await this.recordReconnection(machine, guest);
-    }
+    await this.connection.adopt();
     await this.held?.keepUntil(Date.parse(this.rig.spec.expires_at));
     const parked = this.rig.state === 'parked';
     if (parked) this.rescuer.interrupt();
     await this.held?.setFrozen(parked, this.ending);
-  }
-
-  /** An earlier server may have begun the close. */
-  private async wakeForRescue(): Promise<Guest> {
-    const { backend, clock } = this.services;
-    this.held ??= new HeldMachine(await backend.adopt(this.machineId ?? '', new AbortController().signal));
-    return this.held.wakeForRescue(clock.now());
-  }
-
-  private async attach(machine: Machine): Promise<{ guest: Guest; notes: string[] }> {
-    const { guest } = (this.held = new HeldMachine(machine));
-    this.reconnections.set(
-      guest,
-      machine.lost.then((reason) => this.reconnect(machine, reason)),
-    );
-    machine.onStream((service, stream) => (this.network ? this.network.accept(service, stream) : stream.close()));
-    await this.recorder.attach(guest);
-    const notes = (await this.network?.attach(guest)) ?? [];
-    this.attached = true;
-    return { guest, notes };
-  }
-
-  /** A broken link or a killed agent is no reason to lose a machine that has work in it. */
-  private async reconnect(lost: Machine, reason: string): Promise<boolean> {
-    if (this.machine !== lost) return false;
-    if (!lost.reconnect || this.rig.state === 'booting') {
-      this.fail(reason);
-      return false;
-    }
-    return this.betweenSteps(async (current) => {
-      // A rewind has come first.
-      if (current.machine !== lost || this.failure) return false;
-      const machine = await lost.reconnect?.(this.ending).catch(() => this.fail(reason));
-      if (!machine) return false;
-      try {
-        await this.recordReconnection(machine, (await this.attach(machine)).guest);
-      } catch (error) {
-        // If the new link has broken too, its own turn comes next.
-        if (errnoOf(error) !== LINK_DOWN) this.fail(error);
-      }
-      return true;
-    }).catch(() => false);
-  }
-
-  private async recordReconnection(machine: Machine, guest: Guest): Promise<void> {
-    const event = { type: 'RigReconnected', data: { lost_programs: machine.lostPrograms ?? false } } as const;
-    await this.mailbox.sendThroughOutage((rig) => (isLive(rig.state) ? record(SYSTEM, event) : NOTHING));
-    if (!machine.lostPrograms) return;
-    const boot = { ...this.services, rig: this.rig, report: () => {}, signal: this.ending };
-    await restartSurface(boot, machine, guest);
   }
 
   private fail(cause: unknown): void {
@@ -363,16 +290,13 @@ export class LiveRig {
     this.reconcile();
   }
 
-  get machineId(): string | undefined {
-    return this.machine?.id ?? this.rig.machine?.machine_id;
-  }
-
   private async destroyMachine(): Promise<string> {
     if (this.left) return '';
     this.recorder.end();
     this.rescuer.stop();
+    const { machineId } = this.connection;
     const [tail] = await Promise.all([
-      this.machineId === undefined ? '' : this.services.backend.destroy(this.machineId),
+      machineId === undefined ? '' : this.services.backend.destroy(machineId),
       this.network?.stop(),
       this.recorder.store(),
     ]);

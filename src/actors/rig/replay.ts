@@ -1,8 +1,8 @@
 import { eventsOf, type EventStore } from '../../events/store/store.js';
 import { RIG_EVENTS, rigStream } from '../../events/streams.js';
 import type { CloseReason } from '../../protocol/rig.js';
-import { mayRecordIn, type NewRig } from '../access/rig-audience.js';
-import { evolve, isFirstEvent, type Rig } from './rig.js';
+import { evolve, initialRig, isFirstEvent } from './evolve.js';
+import type { Rig } from './rig.js';
 
 /** A rig as it stood at a version, or at its last. There is none if its first event is damaged. */
 export async function replay(
@@ -12,8 +12,10 @@ export async function replay(
 ): Promise<Rig | undefined> {
   let rig: Rig | undefined;
   for await (const event of eventsOf(store, rigStream(id))) {
-    if (event.version > version || (!rig && !isFirstEvent(event))) break;
-    rig = evolve(rig, event);
+    if (event.version > version) break;
+    if (rig) rig = evolve(rig, event);
+    else if (isFirstEvent(event)) rig = initialRig(id, event);
+    else break;
   }
   return rig;
 }

@@ -18,11 +18,8 @@ export interface RigContext extends Scope {
   lastActionAt: number | null;
   /** What its programs were first seen to do, while they are at work. */
   busy: Work | null;
+  /** Set exactly while the control region is `held`. */
   control: { holder: Author; seenAt: number } | null;
-  /** The last end of control, and the agents that have had a reply since. */
-  handback: (RigEventData<'ControlReleased'> & { told: Author[] }) | null;
-  /** The agents that have had any reply from this rig. */
-  greeted: Author[];
   actions: Record<string, { action: string; by: Author; progress?: string }>;
   views: Record<string, Author>;
   closeReason: CloseReason | null;
@@ -32,9 +29,6 @@ export interface RigContext extends Scope {
 type Event = LifecycleEvent & Stamp;
 
 const timeOf = (event: Stamp): number => Date.parse(event.at);
-const including = (agents: Author[], by: Author): Author[] =>
-  agents.some((each) => sameAuthor(each, by)) ? agents : [...agents, by];
-
 function without<T>(entries: Record<string, T>, key: string): Record<string, T> {
   return Object.fromEntries(Object.entries(entries).filter(([each]) => each !== key));
 }
@@ -43,14 +37,6 @@ function without<T>(entries: Record<string, T>, key: string): Record<string, T> 
 function used({ control }: RigContext, event: Stamp, by: Author = event.by): Partial<RigContext> {
   const renewed = control && sameAuthor(control.holder, by) ? { ...control, seenAt: timeOf(event) } : control;
   return { lastUsedAt: timeOf(event), control: renewed };
-}
-
-function answered({ greeted, handback }: RigContext, by: Author): Partial<RigContext> {
-  if (by.kind !== 'agent') return {};
-  return {
-    greeted: including(greeted, by),
-    handback: handback && { ...handback, told: including(handback.told, by) },
-  };
 }
 
 /** Neither a jump nor a sleep is idle time. A sleep is real time, so it does use up the lifetime. */
@@ -66,10 +52,11 @@ function afterJump(context: RigContext, event: Stamp, jump: RigEventData<'ClockJ
 }
 
 /**
- * A rig's lifecycle and control. It has no `invoke` and no `after`: restoring an actor would run them again, and boot a
- * second machine. Times arrive with events, and effects follow from the state.
+ * A rig's life. While it is live, its lifecycle and its control are two parallel regions. The chart has no `invoke` and
+ * no `after`, because restoring a rig would run them again and boot a second machine. Times arrive with the events, and
+ * `live-rig.ts` derives the effects from the state.
  */
-export const rigMachine = setup({
+export const rigStatechart = setup({
   types: { context: {} as RigContext, events: {} as Event, input: {} as RigContext },
 }).createMachine({
   id: 'rig',
@@ -77,68 +64,86 @@ export const rigMachine = setup({
   initial: 'live',
   states: {
     live: {
-      initial: 'booting',
+      type: 'parallel',
       states: {
-        booting: {
-          on: {
-            BootStageReached: { actions: assign({ stage: ({ event }) => event.data.stage }) },
-            RigReady: {
-              target: 'ready',
-              actions: assign(({ event }) => ({ machine: event.data, stage: null, lastUsedAt: timeOf(event) })),
+        lifecycle: {
+          initial: 'booting',
+          states: {
+            booting: {
+              on: {
+                BootStageReached: { actions: assign({ stage: ({ event }) => event.data.stage }) },
+                RigReady: {
+                  target: 'ready',
+                  actions: assign(({ event }) => ({ machine: event.data, stage: null, lastUsedAt: timeOf(event) })),
+                },
+              },
+            },
+            ready: {
+              on: {
+                RigParked: { target: 'parked', actions: assign({ busy: null }) },
+                ActivitySeen: {
+                  actions: assign(({ event }) => ({ busy: event.data.work, lastUsedAt: timeOf(event) })),
+                },
+                ActivityEnded: {
+                  actions: assign(({ context, event }) => ({
+                    busy: null,
+                    lastUsedAt: Math.max(context.lastUsedAt, Date.parse(event.data.seen_at)),
+                  })),
+                },
+                ActionStarted: {
+                  actions: assign(({ context, event }) => ({
+                    ...used(context, event),
+                    actions: {
+                      ...context.actions,
+                      [event.data.action_id]: { action: event.data.action, by: event.by },
+                    },
+                  })),
+                },
+                ViewOpened: {
+                  actions: assign(({ context, event }) => ({
+                    ...used(context, event),
+                    views: { ...context.views, [event.data.view_id]: event.by },
+                  })),
+                },
+              },
+            },
+            parked: {
+              on: { RigWoken: { target: 'ready', actions: assign(({ context, event }) => used(context, event)) } },
             },
           },
         },
-        ready: {
-          on: {
-            RigParked: { target: 'parked', actions: assign({ busy: null }) },
-            ActivitySeen: { actions: assign(({ event }) => ({ busy: event.data.work, lastUsedAt: timeOf(event) })) },
-            ActivityEnded: {
-              actions: assign(({ context, event }) => ({
-                busy: null,
-                lastUsedAt: Math.max(context.lastUsedAt, Date.parse(event.data.seen_at)),
-              })),
+        control: {
+          initial: 'free',
+          states: {
+            free: {
+              on: {
+                ControlTaken: {
+                  target: 'held',
+                  actions: assign(({ event }) => ({
+                    control: { holder: event.by, seenAt: timeOf(event) },
+                    lastUsedAt: timeOf(event),
+                  })),
+                },
+              },
             },
-            ActionStarted: {
-              actions: assign(({ context, event }) => ({
-                ...used(context, event),
-                actions: { ...context.actions, [event.data.action_id]: { action: event.data.action, by: event.by } },
-              })),
-            },
-            ViewOpened: {
-              actions: assign(({ context, event }) => ({
-                ...used(context, event),
-                views: { ...context.views, [event.data.view_id]: event.by },
-              })),
+            held: {
+              on: {
+                ControlRenewed: {
+                  actions: assign({
+                    control: ({ context, event }) =>
+                      context.control && { ...context.control, seenAt: Date.parse(event.data.seen_at) },
+                  }),
+                },
+                ControlReleased: {
+                  target: 'free',
+                  actions: assign(({ event }) => ({ control: null, lastUsedAt: timeOf(event) })),
+                },
+              },
             },
           },
-        },
-        parked: {
-          on: { RigWoken: { target: 'ready', actions: assign(({ context, event }) => used(context, event)) } },
         },
       },
       on: {
-        ControlTaken: {
-          guard: ({ context }) => context.control === null,
-          actions: assign(({ event }) => ({
-            control: { holder: event.by, seenAt: timeOf(event) },
-            handback: null,
-            lastUsedAt: timeOf(event),
-          })),
-        },
-        ControlRenewed: {
-          actions: assign({
-            control: ({ context, event }) =>
-              context.control && { ...context.control, seenAt: Date.parse(event.data.seen_at) },
-          }),
-        },
-        ControlReleased: {
-          guard: ({ context }) => context.control !== null,
-          actions: assign(({ event }) => ({
-            control: null,
-            handback: { ...event.data, told: [] },
-            lastUsedAt: timeOf(event),
-          })),
-        },
         ClockJumped: { actions: assign(({ context, event }) => afterJump(context, event, event.data)) },
         RigRewound: {
           guard: ({ context }) => context.machine !== null,
@@ -161,7 +166,6 @@ export const rigMachine = setup({
           guard: ({ context, event }) => event.data.action_id in context.actions,
           actions: assign(({ context, event }) => ({
             ...used(context, event),
-            ...(event.data.unread ? {} : answered(context, event.by)),
             lastActionAt: timeOf(event),
             actions: without(context.actions, event.data.action_id),
           })),

@@ -1,6 +1,6 @@
 import type { RigEvent } from '../../events/streams.js';
 import { SYSTEM } from '../../protocol/principal.js';
-import type { Sums } from './mailbox.js';
+import type { Sums } from './decision.js';
 
 /** An event that says how often something happened. */
 export type Counted = Extract<RigEvent, { data: { count: number } }>;

@@ -1,8 +1,10 @@
 import { SERVER } from '../../protocol/principal.js';
+import type { Clock } from '../host/clock.js';
 import type { Expiry } from '../host/expiry.js';
-import type { KeptCheckpoint } from './heritage.js';
-import type { Clock, Log } from '../host/machine.js';
+import type { Log } from '../host/log.js';
 import type { Workspaces } from '../workspace/workspaces.js';
+import type { KeptCheckpoint } from './evolve.js';
+import type { Snapshots } from './snapshots.js';
 
 const RETRY_MS = 60_000;
 /** A delay stands still while the host sleeps. */
@@ -12,15 +14,15 @@ const LONGEST_WAIT_MS = 3_600_000;
 export class KeptCheckpoints {
   private readonly workspaces: Workspaces;
   private readonly services: { clock: Clock; log: Log; expiry: Expiry };
-  private readonly onRelease: () => Promise<void>;
+  private readonly snapshots: Snapshots;
   private cancel: (() => void) | undefined;
   private reviewing: Promise<void> = Promise.resolve();
   private stopped = false;
 
-  constructor(workspaces: Workspaces, services: KeptCheckpoints['services'], onRelease: () => Promise<void>) {
+  constructor(workspaces: Workspaces, services: KeptCheckpoints['services'], snapshots: Snapshots) {
     this.workspaces = workspaces;
     this.services = services;
-    this.onRelease = onRelease;
+    this.snapshots = snapshots;
   }
 
   async all(): Promise<KeptCheckpoint[]> {
@@ -63,20 +65,11 @@ export class KeptCheckpoints {
 
   /** Gives the time until the next expires. */
   private async release(): Promise<number> {
-    for (const { workspace, conversation, checkpoint_id, name } of (await this.recorded()).filter((each) =>
-      this.hasExpired(each),
-    )) {
-      // It may have been kept anew meanwhile.
-      const isIt = (each: KeptCheckpoint): boolean => each.checkpoint_id === checkpoint_id && this.hasExpired(each);
-      const event = { type: 'CheckpointReleased', data: { checkpoint_id, name, reason: 'expired' } } as const;
-      await this.workspaces.change(
-        SERVER,
-        workspace,
-        ({ kept }) => (kept.some(isIt) ? event : undefined),
-        conversation,
-      );
+    for (const kept of (await this.recorded()).filter((each) => this.hasExpired(each))) {
+      const { checkpoint_id: id, expires_at: expiresAt } = kept;
+      await this.workspaces.send(SERVER, kept, { type: 'ExpireCheckpoint', id, expiresAt });
     }
-    await this.onRelease();
+    await this.snapshots.sweep();
     return Math.min(...(await this.recorded()).map((each) => this.leftMs(each)));
   }
 }

@@ -1,11 +1,14 @@
 import pLimit from 'p-limit';
 import { RigyardError } from '../../protocol/errors.js';
 import { formatSize } from '../../protocol/units.js';
-import { snapshotsOf } from './heritage.js';
+import type { Clock } from '../host/clock.js';
 import { newId } from '../host/ids.js';
+import type { Log } from '../host/log.js';
+import { NoRoom, type Saved, type SnapshotStore } from '../host/machine.js';
 import type { LiveRig } from '../rig/live-rig.js';
-import { type Clock, type Log, NoRoom, type Saved, type SnapshotStore } from '../host/machine.js';
-import type { Rig } from '../rig/rig.js';
+import type { LiveRigs } from '../rig/live-rigs.js';
+import type { Workspaces } from '../workspace/workspaces.js';
+import { snapshotsOf } from './heritage.js';
 
 const RETRY_MS = 60_000;
 
@@ -19,10 +22,8 @@ interface Sources {
   clock: Clock;
   log: Log;
   budgetBytes: number;
-  /** Those that are not over. */
-  rigs(): Rig[];
-  /** The snapshots of the checkpoints that are kept. */
-  kept(): Promise<string[]>;
+  lives: LiveRigs;
+  workspaces: Workspaces;
 }
 
 /** Makes snapshots within the disk budget, and removes those that nothing refers to. */
@@ -80,8 +81,8 @@ export class Snapshots {
     return this.inTurn(async () => {
       // A reference passes from a rig to its workspace, and from there to a new rig. So rigs are asked twice.
       const loose = this.unused(await store.list());
-      const kept = loose.length > 0 ? await this.sources.kept() : [];
-      for (const id of this.unused(loose)) if (!kept.includes(id)) await store.remove(id);
+      const kept = loose.length > 0 ? (await this.sources.workspaces.all()).flatMap((each) => each.kept) : [];
+      for (const id of this.unused(loose)) if (!kept.some(({ snapshot }) => snapshot === id)) await store.remove(id);
     }).catch((err: unknown) => {
       log.error({ err }, 'A snapshot could not be removed');
       this.cancelRetry?.();
@@ -90,7 +91,7 @@ export class Snapshots {
   }
 
   private unused(ids: string[]): string[] {
-    const used = new Set([...[...this.holds].map(({ id }) => id), ...this.sources.rigs().flatMap(snapshotsOf)]);
+    const used = new Set([...[...this.holds].map(({ id }) => id), ...this.sources.lives.rigs().flatMap(snapshotsOf)]);
     return ids.filter((id) => !used.has(id));
   }
 }

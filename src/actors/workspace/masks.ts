@@ -2,8 +2,7 @@ import type { EventStore, NewEvent } from '../../events/store/store.js';
 import { LIMITS } from '../../protocol/limits.js';
 import type { RecordedEntry, Stretch } from '../../protocol/recording.js';
 import { PLACED_PATTERNS, PRIVATE_KEY_PATTERN, TOKEN_PATTERNS } from '../../protocol/secret-patterns.js';
-import { cutShort } from '../actions/refusals.js';
-import type { Workspaces } from './workspaces.js';
+import type { CredentialVault } from './credential-vault.js';
 
 const PATTERNS = [...TOKEN_PATTERNS, PRIVATE_KEY_PATTERN, ...PLACED_PATTERNS];
 /** It stands for a secret, and is of no use outside its rig. */
@@ -77,13 +76,13 @@ export class Masks {
   private readonly known = new Map<string, Map<string, string>>();
 
   /** Learns the values that are stored now. */
-  async learn(workspaces: Workspaces): Promise<void> {
-    for (const { name, secrets, logins } of await workspaces.all()) {
+  async learn(credentials: CredentialVault): Promise<void> {
+    for (const { name, secrets, logins } of await credentials.workspaces.all()) {
       const known = this.known.get(name) ?? new Map<string, string>();
       this.known.set(name, known);
       const named = [
-        ...secrets.map(async (each) => [await workspaces.secretValue(name, each), each.name] as const),
-        ...logins.map(async (each) => [await workspaces.loginToken(name, each), `a login to ${each.forge}`] as const),
+        ...secrets.map(async (each) => [await credentials.secretValue(name, each), each.name] as const),
+        ...logins.map(async (each) => [await credentials.loginToken(name, each), `a login to ${each.forge}`] as const),
       ];
       for (const [value, label] of await Promise.all(named))
         for (const spelling of value ? [value, encodeURIComponent(value)] : []) known.set(spelling, label);

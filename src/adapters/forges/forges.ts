@@ -1,5 +1,5 @@
 import { randomBytes } from 'node:crypto';
-import type { Vault } from '../../actors/host/machine.js';
+import type { Vault } from '../../actors/host/vault.js';
 import { messageOf } from '../../protocol/errors.js';
 import type { Outside } from '../gate/outside.js';
 import { githubApi, githubApp } from './github-app.js';

@@ -1,5 +1,5 @@
 import pLimit from 'p-limit';
-import type { NetworkRig } from '../../actors/egress/network.js';
+import type { NetworkTenant } from '../../actors/egress/network.js';
 import type { Reach } from '../../actors/egress/reach.js';
 import type { RigEventData } from '../../events/streams.js';
 import type { Target } from '../../protocol/egress.js';
@@ -26,10 +26,10 @@ export function forgeAt({ host, port }: Target): string {
 export class RigCredentials {
   private readonly inTurn = pLimit(1);
   private readonly minted = new Map<string, Minted>();
-  private readonly tenant: NetworkRig;
+  private readonly tenant: NetworkTenant;
   private readonly forges: Forges;
 
-  constructor(tenant: NetworkRig, forges: Forges) {
+  constructor(tenant: NetworkTenant, forges: Forges) {
     this.tenant = tenant;
     this.forges = forges;
   }
@@ -39,7 +39,7 @@ export class RigCredentials {
   }
 
   find(target: Target, wantedPath: string, { repositories, logins, person }: Reach): GitCredential | undefined {
-    const { id: rig, workspace, spec } = this.tenant.mailbox.rig;
+    const { id: rig, workspace, spec } = this.tenant.current();
     const path = repositories.find((each) => sameRepository(each, { host: target.host, path: wantedPath }))?.path;
     if (path === undefined) return undefined;
     const forge = forgeAt(target);
@@ -75,6 +75,6 @@ export class RigCredentials {
 
   /** Follows any minting that is under way. */
   revokeAll(): Promise<void> {
-    return this.inTurn(() => this.forges.revoke((rig) => rig === this.tenant.mailbox.rig.id));
+    return this.inTurn(() => this.forges.revoke((rig) => rig === this.tenant.current().id));
   }
 }

@@ -1,14 +1,14 @@
 import type { Duplex } from 'node:stream';
 import { z } from 'zod';
-import type { NetworkRig } from '../../actors/egress/network.js';
-import type { Clock } from '../../actors/host/machine.js';
+import type { NetworkTenant } from '../../actors/egress/network.js';
 import type { Reach } from '../../actors/egress/reach.js';
+import type { Clock } from '../../actors/host/clock.js';
 import type { SecretInfo } from '../../protocol/credentials.js';
-import { allRules, type RefusalReason, type Target } from '../../protocol/egress.js';
 import { hostName, ruleAllows } from '../../protocol/egress-rules.js';
+import { allRules, type RefusalReason, type Target } from '../../protocol/egress.js';
 import type { LinkStream } from '../../protocol/link.js';
-import type { RigCredentials } from '../forges/rig-credentials.js';
 import { withGit } from '../forges/git-guard.js';
+import type { RigCredentials } from '../forges/rig-credentials.js';
 import { duplexOf, reset } from '../link/splice.js';
 import type { Authority } from '../relay/authority.js';
 import { type Handler, type Reply, textReply } from '../relay/exchange.js';
@@ -35,7 +35,7 @@ interface Terms {
 }
 
 interface GateParts {
-  tenant: NetworkRig;
+  tenant: NetworkTenant;
   outside: Promise<Outside>;
   authority: Authority;
   git: RigCredentials;
@@ -100,9 +100,9 @@ export class RigGate {
     const outside = await this.parts.outside;
     const refuse = (reason: RefusalReason): Reply => {
       const refusal = { ...target, reason, rule: reason === 'not_allowed' ? outside.config.ruleFor(target) : null };
-      tenant.mailbox.count({ type: 'EgressRefused', data: { ...target, reason, count: 1 } });
+      tenant.count({ type: 'EgressRefused', data: { ...target, reason, count: 1 } });
       this.watches.refused(refusal);
-      return refusalReply(refusal, tenant.mailbox.rig.id);
+      return refusalReply(refusal, tenant.current().id);
     };
     const unreachable = (error: unknown): Reply => {
       if (!signal.aborted) this.watches.unreachable(target, causeOf(error));
@@ -115,7 +115,7 @@ export class RigGate {
     if (door) {
       this.open.delete(client);
       this.carried.add(client);
-      tenant.mailbox.count({ type: 'EgressAllowed', data: { ...target, count: 1 } });
+      tenant.count({ type: 'EgressAllowed', data: { ...target, count: 1 } });
       const closed = new Error(`nothing listens there in the ${tenant.surface.neighbour} rig`);
       return door(client).catch(() => turnAway(client, unreachable(closed)));
     }
@@ -125,7 +125,7 @@ export class RigGate {
 
     const route = await outside.route(target).catch((error: unknown) => ({ error }));
     if (!route) return turnAway(client, refuse('private_address'));
-    tenant.mailbox.count({ type: 'EgressAllowed', data: { ...target, count: 1 } });
+    tenant.count({ type: 'EgressAllowed', data: { ...target, count: 1 } });
     if ('error' in route) return turnAway(client, unreachable(route.error));
     if (signal.aborted) return reset(client);
     const server = await outside.dial(target, route, signal).catch((error: unknown) => ({ error }));
@@ -167,7 +167,7 @@ export class RigGate {
       Promise.all(
         secretsFor(await tenant.reach(), target).map(async (secret) => ({
           ...secret,
-          value: await tenant.credentials.secretValue(tenant.mailbox.rig.workspace, secret),
+          value: await tenant.credentials.secretValue(tenant.current().workspace, secret),
         })),
       );
     return withGit({ tenant, credentials: git, target, secure }, secure ? withSecrets(secrets, next) : next);

@@ -1,7 +1,4 @@
-import { askForHosts } from '../../actors/asks/decide.js';
-import { askAndWait } from '../../actors/asks/asking.js';
-import type { Mailbox } from '../../actors/rig/mailbox.js';
-import type { EgressWatch, NetworkRig } from '../../actors/egress/network.js';
+import type { EgressWatch, NetworkTenant } from '../../actors/egress/network.js';
 import { unlessAborted } from '../../protocol/abort.js';
 import type { Refusal, Target } from '../../protocol/egress.js';
 import type { Author } from '../../protocol/principal.js';
@@ -23,14 +20,14 @@ function addOnce<T extends Target>(list: T[], item: T): void {
 /** The running actions of a rig, each of which is told what the gate turns away. */
 export class Watches {
   private readonly open = new Set<Watch>();
-  private readonly mailbox: Mailbox;
+  private readonly tenant: NetworkTenant;
 
   /** What was turned away while no action ran, if the next is to hear of it. */
   private readonly late: Pick<Watch, 'refused' | 'unreachable'> | undefined;
 
-  constructor({ mailbox, surface }: Pick<NetworkRig, 'mailbox' | 'surface'>) {
-    this.mailbox = mailbox;
-    this.late = surface.reportsLateRefusals ? { refused: [], unreachable: [] } : undefined;
+  constructor(tenant: NetworkTenant) {
+    this.tenant = tenant;
+    this.late = tenant.surface.reportsLateRefusals ? { refused: [], unreachable: [] } : undefined;
   }
 
   add(attends: Author | undefined): EgressWatch {
@@ -60,11 +57,10 @@ export class Watches {
   }
 
   /** If a person attends an action, asks them for the rule and waits. Tells whether anyone was asked. */
-  async ask(rule: string, { host, port }: Target, signal: AbortSignal): Promise<boolean> {
+  async ask(rule: string, target: Target, signal: AbortSignal): Promise<boolean> {
     const watch = [...this.open].find(({ attends }) => attends);
     if (!watch?.attends || (!watch.asked.has(rule) && watch.asked.size >= MAX_NAMED)) return false;
-    const question = askForHosts(this.mailbox.rig, [rule], `The command wants to connect to ${host}:${port}.`);
-    const answer = watch.asked.get(rule) ?? askAndWait(this.mailbox, watch.attends, question, watch.ended);
+    const answer = watch.asked.get(rule) ?? this.tenant.askForRule(watch.attends, rule, target, watch.ended);
     watch.asked.set(rule, answer);
     // Without an answer, for whatever reason, the rules stand as they are.
     await unlessAborted(answer, signal).catch(() => {});

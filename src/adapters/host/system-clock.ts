@@ -1,6 +1,6 @@
 import { EventEmitter } from 'node:events';
 import { uptime } from 'node:os';
-import { type Clock, type Jumps, JUMP_MS } from '../../actors/host/machine.js';
+import { type Clock, JUMP_MS, type Jumps } from '../../actors/host/clock.js';
 
 /** Timers stand still while the host sleeps, so a long wait looks at the wall clock this often. */
 const LONGEST_TIMER_MS = 5000;

@@ -1,13 +1,15 @@
 import pLimit from 'p-limit';
 import { z } from 'zod';
-import type { Networks, RigNetwork, NetworkRig } from '../../actors/egress/network.js';
-import type { Clock, Log, Vault } from '../../actors/host/machine.js';
+import type { Networks, NetworkTenant, RigNetwork } from '../../actors/egress/network.js';
+import type { Clock } from '../../actors/host/clock.js';
+import type { Log } from '../../actors/host/log.js';
+import type { Vault } from '../../actors/host/vault.js';
 import type { Guest } from '../../plugin/guest.js';
 import { unlessAborted } from '../../protocol/abort.js';
 import type { GuestRequests } from '../../protocol/guest-services.js';
 import { DEV_SUFFIXES } from '../../protocol/ports.js';
 import { authorOf } from '../../protocol/principal.js';
-import { type ForgeSettings, Forges } from '../forges/forges.js';
+import { Forges, type ForgeSettings } from '../forges/forges.js';
 import { RigCredentials } from '../forges/rig-credentials.js';
 import { HostConfig, readExtraCas } from '../gate/host-config.js';
 import { type GateSettings, Outside } from '../gate/outside.js';
@@ -99,13 +101,13 @@ export class HostNetworks implements Networks {
     await patiently(this.sweeping);
   }
 
-  async prebrief(guest: Guest, surface: NetworkRig['surface'], signal: AbortSignal): Promise<void> {
+  async prebrief(guest: Guest, surface: NetworkTenant['surface'], signal: AbortSignal): Promise<void> {
     await guest.call('brief', await this.common(surface), briefed, { signal });
   }
 
-  open(tenant: NetworkRig): RigNetwork {
+  open(tenant: NetworkTenant): RigNetwork {
     const { clock, log } = this.options;
-    const { id } = tenant.mailbox.rig;
+    const { id } = tenant.current();
     const fault = (err: unknown): void => log.error({ err, rig: id }, "A fault in a rig's network");
     const git = new RigCredentials(tenant, this.forges);
     const gate = new RigGate({ tenant, outside: this.outside(), authority: this.gateAuthority, git, clock });
@@ -144,7 +146,7 @@ export class HostNetworks implements Networks {
   }
 
   /** Gives a function that briefs the guest if anything has changed, and tells whether its connections reach the agent. */
-  private briefer(tenant: NetworkRig): (guest: Guest) => Promise<boolean> {
+  private briefer(tenant: NetworkTenant): (guest: Guest) => Promise<boolean> {
     const inTurn = pLimit(1);
     const last: { guest?: Guest; gist?: string; redirects: boolean } = { redirects: true };
     return (guest) =>
@@ -158,7 +160,7 @@ export class HostNetworks implements Networks {
       });
   }
 
-  private async common({ neighbour }: NetworkRig['surface']): Promise<GuestRequests['brief']> {
+  private async common({ neighbour }: NetworkTenant['surface']): Promise<GuestRequests['brief']> {
     const authorities = [this.gateAuthority, ...(neighbour ? [this.devAuthority] : [])];
     const [{ config }, ...certificates] = await Promise.all([
       this.outside(),

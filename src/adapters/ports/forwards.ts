@@ -1,12 +1,8 @@
 import pLimit from 'p-limit';
 import type { z } from 'zod';
-import { goneError } from '../../actors/access/permissions.js';
-import type { NetworkRig } from '../../actors/egress/network.js';
-import { record, refuse } from '../../actors/rig/decision.js';
-import { isLive } from '../../actors/rig/rig.js';
-import type { RigEvent } from '../../events/streams.js';
+import type { NetworkTenant } from '../../actors/egress/network.js';
+import { forwardOf } from '../../actors/ports/evolve.js';
 import { errnoOf, RigyardError } from '../../protocol/errors.js';
-import { LIMITS } from '../../protocol/limits.js';
 import type { Forward } from '../../protocol/ports.js';
 import { type Author, SYSTEM } from '../../protocol/principal.js';
 import type { forwardRequest } from '../../protocol/requests.js';
@@ -34,13 +30,13 @@ interface Held {
 export class Forwards {
   private readonly inTurn = pLimit(1);
   private readonly held = new Map<number, Held>();
-  private readonly tenant: NetworkRig;
+  private readonly tenant: NetworkTenant;
   private readonly domains: DevDomains;
   private readonly consolePort: number;
   private readonly services: HostServices;
   readonly inlet: Inlet;
 
-  constructor(tenant: NetworkRig, { domains, consolePort, services }: HostPorts) {
+  constructor(tenant: NetworkTenant, { domains, consolePort, services }: HostPorts) {
     this.services = services;
     this.consolePort = consolePort;
     this.tenant = tenant;
@@ -49,7 +45,7 @@ export class Forwards {
   }
 
   get all(): readonly Forward[] {
-    return this.tenant.mailbox.rig.forwards;
+    return this.tenant.current().forwards;
   }
 
   /** Binds again what an earlier server had, under the same numbers where they are still free. */
@@ -60,7 +56,7 @@ export class Forwards {
         if (lan_port !== null) await this.share(SYSTEM, guest_port, [lan_port, 0]);
         await this.rename(SYSTEM, guest_port, name).catch((error: unknown) => {
           if (errnoOf(error) !== 'port_taken') throw error;
-          return this.record(SYSTEM, { type: 'PortNamed', data: { guest_port, name: null } });
+          return this.tenant.send({ type: 'NamePort', by: SYSTEM, guest_port, name: null });
         });
       }
     });
@@ -69,9 +65,7 @@ export class Forwards {
   /** Forwards a port that has begun to listen, if there is room. */
   offer(port: number): Promise<void> {
     return this.inTurn(async () => {
-      const automatic = this.all.filter(({ kept }) => !kept).length;
-      if (!this.find(port) && automatic < LIMITS.automaticForwards)
-        await this.bind(SYSTEM, port, await this.choicesFor(port), false);
+      if (this.tenant.getsAutomaticForward(port)) await this.bind(SYSTEM, port, await this.choicesFor(port), false);
     });
   }
 
@@ -83,9 +77,6 @@ export class Forwards {
   keep(by: Author, port: number, { host_port, shared, name }: z.output<typeof forwardRequest>): Promise<void> {
     return this.inTurn(async () => {
       const before = this.find(port);
-      if (!before?.kept && this.all.filter(({ kept }) => kept).length >= LIMITS.keptForwards) {
-        throw new RigyardError('busy', `This rig has ${LIMITS.keptForwards} forwards, which is the limit. Remove one.`);
-      }
       await this.bind(by, port, host_port ? [host_port] : before ? [before.host_port] : [port, 0], true);
       if (name !== undefined) await this.rename(by, port, name);
       if (shared === true && !this.held.get(port)?.lan) await this.share(by, port, [0]);
@@ -94,10 +85,7 @@ export class Forwards {
   }
 
   release(by: Author, port: number): Promise<void> {
-    return this.inTurn(() => {
-      if (!this.find(port)) throw new RigyardError('not_found', `Port ${port} is not forwarded.`);
-      return this.drop(by, port);
-    });
+    return this.inTurn(() => this.drop(by, port));
   }
 
   stop(): Promise<void> {
@@ -111,7 +99,7 @@ export class Forwards {
   }
 
   private find(port: number): Forward | undefined {
-    return this.all.find(({ guest_port }) => guest_port === port);
+    return forwardOf(this.tenant.current(), port);
   }
 
   private holding(port: number): Held {
@@ -138,19 +126,14 @@ export class Forwards {
       held.local?.close();
       held.local = listener;
     }
-    const before = this.find(guest_port);
-    const host_port = held.local.port;
-    if (before?.host_port === host_port && before.kept === kept) return;
-    await this.record(by, { type: 'PortForwarded', data: { guest_port, host_port, kept } });
+    await this.tenant.send({ type: 'ForwardPort', by, guest_port, host_port: held.local.port, kept });
   }
 
   private async share(by: Author, guest_port: number, choices: number[]): Promise<void> {
     const held = this.holding(guest_port);
     const lan = await this.listen('lan', guest_port, choices);
     try {
-      if (lan.port !== this.find(guest_port)?.lan_port) {
-        await this.record(by, { type: 'PortShared', data: { guest_port, lan_port: lan.port } });
-      }
+      await this.tenant.send({ type: 'SharePort', by, guest_port, lan_port: lan.port });
       held.lan = lan;
     } finally {
       // Nothing stays open to the LAN off the record.
@@ -162,7 +145,7 @@ export class Forwards {
     const held = this.holding(guest_port);
     held.lan?.close();
     held.lan = undefined;
-    if (this.find(guest_port)?.lan_port) await this.record(by, { type: 'PortUnshared', data: { guest_port } });
+    await this.tenant.send({ type: 'SharePort', by, guest_port, lan_port: null });
   }
 
   private async rename(by: Author, guest_port: number, name: string | null): Promise<void> {
@@ -171,12 +154,12 @@ export class Forwards {
     if (name !== null) await this.domains.claim(name, { inlet: this.inlet, port: guest_port });
     if (held.name) await this.domains.release(held.name);
     held.name = name ?? undefined;
-    if (this.find(guest_port)?.name !== name) await this.record(by, { type: 'PortNamed', data: { guest_port, name } });
+    await this.tenant.send({ type: 'NamePort', by, guest_port, name });
   }
 
   private async drop(by: Author, guest_port: number): Promise<void> {
     await this.free(guest_port);
-    await this.record(by, { type: 'PortReleased', data: { guest_port } });
+    await this.tenant.send({ type: 'ReleasePort', by, guest_port });
   }
 
   private async free(port: number): Promise<void> {
@@ -185,9 +168,5 @@ export class Forwards {
     local?.close();
     lan?.close();
     if (name) await this.domains.release(name);
-  }
-
-  private async record(by: Author, event: RigEvent): Promise<void> {
-    await this.tenant.mailbox.amend((rig) => (isLive(rig.state) ? record(by, event) : refuse(goneError(rig))));
   }
 }

@@ -1,23 +1,23 @@
 import type { Duplex } from 'node:stream';
-import type { NetworkRig } from '../../actors/egress/network.js';
+import type { NetworkTenant } from '../../actors/egress/network.js';
 import { LIMITS } from '../../protocol/limits.js';
 import { duplexOf, splice } from '../link/splice.js';
 
 /** Makes connections into one rig. Each counts as use, and wakes it. */
 export class Inlet {
-  private readonly tenant: NetworkRig;
+  private readonly tenant: NetworkTenant;
   private open = 0;
 
-  constructor(tenant: NetworkRig) {
+  constructor(tenant: NetworkTenant) {
     this.tenant = tenant;
   }
 
   /** Rejects if nothing listens there. */
   async connect(port: number): Promise<Duplex> {
-    const { mailbox, ending } = this.tenant;
+    const { ending } = this.tenant;
     const guest = await this.tenant.wake();
     if (this.open >= LIMITS.inboundConnections) throw new Error('The rig has as many connections as it can.');
-    mailbox.count({ type: 'PortVisited', data: { guest_port: port, count: 1 } });
+    this.tenant.count({ type: 'PortVisited', data: { guest_port: port, count: 1 } });
     const stream = guest.open('port.connect', { port }, ending);
     this.open++;
     stream.closed.addEventListener('abort', () => {
@@ -34,7 +34,7 @@ export class Inlet {
   /** A browser keeps its connections open, so what it sends on one must wake the rig too. */
   nudge(): void {
     // If the rig cannot wake, it is ending, and its connections with it.
-    if (this.tenant.mailbox.rig.state === 'parked') this.tenant.wake().catch(() => {});
+    if (this.tenant.current().state === 'parked') this.tenant.wake().catch(() => {});
   }
 
   /** Rejects, and leaves the client as it is, if nothing listens there. */

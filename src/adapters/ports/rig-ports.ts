@@ -1,7 +1,7 @@
 import { networkInterfaces } from 'node:os';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { z } from 'zod';
-import type { RigNetwork, NetworkRig } from '../../actors/egress/network.js';
+import type { RigNetwork, NetworkTenant } from '../../actors/egress/network.js';
 import type { Target } from '../../protocol/egress.js';
 import type { Guest } from '../../plugin/guest.js';
 import { LinkError } from '../../protocol/link.js';
@@ -30,7 +30,7 @@ function lanAddress(): string | undefined {
 /** Follows what listens in one guest, and keeps its automatic forwards in step. */
 export class RigPorts {
   readonly forwards: Forwards;
-  private readonly tenant: NetworkRig;
+  private readonly tenant: NetworkTenant;
   private readonly domains: DevDomains;
   private readonly fault: (error: unknown) => void;
   private readonly lingering = new Map<number, NodeJS.Timeout>();
@@ -39,7 +39,7 @@ export class RigPorts {
   private guest: Guest | undefined;
   private listening = new Map<number, z.infer<typeof listening>>();
 
-  constructor(tenant: NetworkRig, host: HostPorts, fault: (error: unknown) => void) {
+  constructor(tenant: NetworkTenant, host: HostPorts, fault: (error: unknown) => void) {
     this.tenant = tenant;
     this.domains = host.domains;
     this.fault = (error) => {
@@ -142,7 +142,6 @@ export class RigPorts {
   }
 
   private async offer(ports: Iterable<number>): Promise<void> {
-    if (!this.tenant.mailbox.rig.spec.forward_ports) return;
     for (const port of ports) if (!this.declined.has(port)) await this.forwards.offer(port);
   }
 }

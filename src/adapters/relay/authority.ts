@@ -1,6 +1,6 @@
 import type { Duplex } from 'node:stream';
 import { createSecureContext, type SecureContext, TLSSocket } from 'node:tls';
-import type { Vault } from '../../actors/host/machine.js';
+import type { Vault } from '../../actors/host/vault.js';
 import type { Credential, Profile } from './certificates.js';
 
 const MAX_KEPT_CONTEXTS = 500;

@@ -1,5 +1,5 @@
 import type { Database } from 'better-sqlite3';
-import type { Vault } from '../../actors/host/machine.js';
+import type { Vault } from '../../actors/host/vault.js';
 import { sealedVault } from '../vault/sealed-vault.js';
 
 export function sqliteVault(db: Database, secretKey: Buffer): Vault {

@@ -1,5 +1,5 @@
 import { createCipheriv, createDecipheriv, hkdfSync, randomBytes } from 'node:crypto';
-import type { Vault } from '../../actors/host/machine.js';
+import type { Vault } from '../../actors/host/vault.js';
 
 const CIPHER = 'aes-256-gcm';
 const NONCE_BYTES = 12;

@@ -28,8 +28,6 @@ export const accessHandlers = ({
   'POST /v1/sign-in': (request) => sessions.signIn(bearerOf(request) ?? '', request.place),
   'DELETE /v1/sign-in': async ({ session }) => {
     await sessions.signOut(session);
-    await access.retire(session.caller);
-    await sessions.review();
     return {};
   },
   'GET /v1/sign-in/provider': (request) => ({ provider: providerSignIns.offer(request) }),

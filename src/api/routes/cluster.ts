@@ -40,6 +40,6 @@ export function clusterHandlers(
       return reply.type(meters.contentType).send(text);
     },
     'POST /peer/:name': async ({ socket, params, body }, reply) =>
-      peers.isPeer(socket) ? calls.answer(params.name, body) : reply.callNotFound(),
+      peers.isPeer(socket) ? answerPeer(params.name, body) : reply.callNotFound(),
   };
 }

@@ -10,6 +10,6 @@ export const egressHandlers = ({ rigs, egress }: Service): Handlers<typeof EGRES
     allow: await egress.shared(caller, { workspace, conversation }),
   }),
   'PUT /v1/egress': async ({ caller, workspace, query: { conversation = null }, body }) => ({
-    allow: await egress.changeShared(caller, { workspace, conversation }, () => body.allow),
+    allow: await egress.changeShared(caller, { workspace, conversation }, body.allow),
   }),
 });

@@ -52,7 +52,7 @@ export interface Expected {
 }
 
 /** For a stream that any server may write: decides anew whenever another has appended first. */
-export async function uncontested<T>(work: () => Promise<T>): Promise<T> {
+export async function retryOnConflict<T>(work: () => Promise<T>): Promise<T> {
   for (let tries = 1; ; tries++) {
     try {
       return await work();

@@ -1,9 +1,9 @@
 import { existsSync, mkdirSync } from 'node:fs';
-import type { Vault } from '../../actors/host/machine.js';
-import type { Plugin } from '../../plugin/plugin.js';
+import type { Vault } from '../../actors/host/vault.js';
 import { inHome, type Places } from '../../home/places.js';
 import { loadSecretKey } from '../../home/secret-key.js';
 import { storeSettingsOf } from '../../home/settings/store-settings.js';
+import type { Plugin } from '../../plugin/plugin.js';
 
 export const secretPrefix = (plugin: string): string => `plugin-secret:${plugin}/`;
 

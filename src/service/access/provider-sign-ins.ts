@@ -6,11 +6,12 @@ import {
   hasAllClaims,
   membershipsOf,
   newcomerOf,
-  refusalOf,
+  noGroupRefusal,
 } from '../../actors/access/group-mapping.js';
-import type { SignInAttempt, IdentityProvider } from '../../actors/access/identity-provider.js';
+import type { IdentityProvider, SignInAttempt } from '../../actors/access/identity-provider.js';
 import type { ProviderPerson } from '../../actors/access/person-names.js';
-import type { Clock, Vault } from '../../actors/host/machine.js';
+import type { Clock } from '../../actors/host/clock.js';
+import type { Vault } from '../../actors/host/vault.js';
 import { RigyardError } from '../../protocol/errors.js';
 import {
   type Admitted,
@@ -97,7 +98,7 @@ export class ProviderSignIns {
     const memberships = membershipsOf(mapping, assertion.claims);
     if (await access.confine(person.identity, memberships)) await this.review();
     const [first, second] = memberships;
-    if (!first) throw refusalOf(mapping, assertion.claims, person.claimed);
+    if (!first) throw noGroupRefusal(mapping, assertion.claims, person.claimed);
     if (!second) return { ...(await this.admit(person, first, site)), workspaces: 1 };
     return { choice: (await this.choices.issue({ person, memberships })).code, memberships };
   }

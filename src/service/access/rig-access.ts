@@ -1,8 +1,8 @@
 import { canSee } from '../../actors/access/permissions.js';
 import { type HoldsGrants, reaches, type RigAudience, sees } from '../../actors/access/rig-audience.js';
 import { grantingTokens } from '../../actors/egress/reach.js';
-import { isFirstEvent } from '../../actors/rig/rig.js';
-import type { KeptCheckpoint } from '../../actors/snapshots/heritage.js';
+import { isFirstEvent } from '../../actors/rig/evolve.js';
+import type { KeptCheckpoint } from '../../actors/snapshots/evolve.js';
 import type { EventStore, Scope, StoredEvent } from '../../events/store/store.js';
 import { rigStream } from '../../events/streams.js';
 import { RigyardError } from '../../protocol/errors.js';

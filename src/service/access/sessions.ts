@@ -1,7 +1,8 @@
 import { randomBytes } from 'node:crypto';
 import type { Access } from '../../actors/access/access.js';
-import { OWNER } from '../../actors/access/decide.js';
-import type { Clock, Vault } from '../../actors/host/machine.js';
+import { OWNER } from '../../actors/access/owner.js';
+import type { Clock } from '../../actors/host/clock.js';
+import type { Vault } from '../../actors/host/vault.js';
 import { Outage } from '../../events/store/store.js';
 import { RigyardError } from '../../protocol/errors.js';
 import { SERVER, type TokenInfo } from '../../protocol/principal.js';
@@ -119,7 +120,7 @@ export class Sessions {
       : this.access.authenticate(secret));
     const signIn = await this.signIns.begin(caller, place);
     // No one has the sign-in until the log does.
-    await this.access.note(caller, { type: 'SignedIn', data: { token_id: caller.id, shown } });
+    await this.access.send({ type: 'RecordSignIn', caller, shown });
     return signIn;
   }
 
@@ -128,7 +129,9 @@ export class Sessions {
       throw new RigyardError('invalid', 'This is a token, not a sign-in. To end it, revoke it.');
     await this.signIns.end(token);
     await this.review();
-    await this.access.note(caller, { type: 'SignedOut', data: { token_id: caller.id } });
+    await this.access.send({ type: 'SignOut', caller });
+    // That may have revoked a sign-in through the provider.
+    await this.review();
   }
 
   /** Ends what is open under a token that no longer holds. */

@@ -1,5 +1,6 @@
 import { createHash, randomBytes } from 'node:crypto';
-import type { Clock, Vault } from '../../actors/host/machine.js';
+import type { Clock } from '../../actors/host/clock.js';
+import type { Vault } from '../../actors/host/vault.js';
 import { RigyardError } from '../../protocol/errors.js';
 import type { TokenInfo } from '../../protocol/principal.js';
 import { requireRight } from '../../protocol/rights.js';

@@ -1,5 +1,6 @@
 import { createHash, randomBytes } from 'node:crypto';
-import type { Clock, Vault } from '../../actors/host/machine.js';
+import type { Clock } from '../../actors/host/clock.js';
+import type { Vault } from '../../actors/host/vault.js';
 import { isoTime } from '../../protocol/units.js';
 
 /** Codes that are good once, for a short time, on any server. Each stands for some JSON. */

@@ -1,8 +1,8 @@
 import pLimit from 'p-limit';
 import type { z } from 'zod';
-import { askForHosts, checkAnswer, decideAnswer } from '../../actors/asks/decide.js';
-import { askIn, openAsk, settledAsk } from '../../actors/asks/asking.js';
 import { goneError } from '../../actors/access/permissions.js';
+import { askIn, openAsk, settledAsk } from '../../actors/asks/asking.js';
+import { askForHosts, checkAnswer } from '../../actors/asks/decide.js';
 import { isLive } from '../../actors/rig/rig.js';
 import type { AskInfo, Question } from '../../protocol/asks.js';
 import { authorOf, type Principal, personOf } from '../../protocol/principal.js';
@@ -58,9 +58,9 @@ export class Asks {
       if (topic === 'egress' && (answer === 'always' || answer === 'conversation')) {
         const scope = { workspace: rig.workspace, conversation: answer === 'always' ? null : rig.conversation };
         const asked = rig.spec.private ? { allow, person: personOf(rig.openedBy) } : undefined;
-        await this.egress.changeShared(caller, scope, (rules) => [...rules, ...allow], asked);
+        await this.egress.changeShared(caller, scope, allow, { adds: true, asked });
       }
-      return askIn(await mailbox.amend((now) => decideAnswer(now, caller, id, typed)), id);
+      return askIn(await mailbox.send({ type: 'AnswerAsk', caller, id, typed }), id);
     });
   }
 }

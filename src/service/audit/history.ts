@@ -1,5 +1,5 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
-import { canSee } from '../../actors/access/permissions.js';
+import { canSee, requireScope } from '../../actors/access/permissions.js';
 import { type Cursor, eventsOf, type EventStore, Outage, type StoredEvent } from '../../events/store/store.js';
 import { rigStream } from '../../events/streams.js';
 import {
@@ -54,9 +54,7 @@ export class History {
     requireRight(caller, 'read_audit');
     const workspace = query.workspace ?? (may(caller, 'all_workspaces') ? undefined : caller.workspace);
     const conversation = query.conversation ?? caller.conversation ?? undefined;
-    if (!canSee(caller, { workspace: workspace ?? '', conversation: conversation ?? null })) {
-      throw new RigyardError('forbidden', 'This token cannot see that workspace or conversation.');
-    }
+    requireScope(caller, { workspace: workspace ?? '', conversation: conversation ?? null });
     const found = await this.auditLog.find({
       ...withAgentApart(query),
       workspace,

@@ -1,13 +1,14 @@
 import type { z } from 'zod';
-import { canSee } from '../../actors/access/permissions.js';
+import { requireWorkspace } from '../../actors/access/permissions.js';
 import type { Meter, Reading } from '../../actors/capacity/meter.js';
 import type { Pool } from '../../actors/capacity/pool.js';
 import { agentQuota, quotaNamed } from '../../actors/capacity/quotas.js';
-import type { DeviceBackend, HostReport } from '../../actors/host/machine.js';
-import type { LiveRig } from '../../actors/rig/live-rig.js';
+import type { Core } from '../../actors/core.js';
+import type { HostReport } from '../../actors/host/machine.js';
+import type { LiveRigs } from '../../actors/rig/live-rigs.js';
 import type { Snapshots } from '../../actors/snapshots/snapshots.js';
+import type { WorkspaceCommand } from '../../actors/workspace/commands.js';
 import type { Workspaces } from '../../actors/workspace/workspaces.js';
-import type { WorkspaceEvent } from '../../events/streams.js';
 import {
   EVERYONE,
   type Offer,
@@ -22,19 +23,19 @@ import { may, requireRight } from '../../protocol/rights.js';
 import { isoTime } from '../../protocol/units.js';
 import type { RigAccess } from '../access/rig-access.js';
 import type { PeerCalls } from '../cluster/peer-calls.js';
+import type { RigPolicy } from '../rig/rig-policy.js';
 
 interface Sources {
   access: RigAccess;
   calls: PeerCalls;
   host: HostReport;
-  devices: ReadonlyMap<string, DeviceBackend>;
+  core: Core;
   meter: Meter;
-  lives: () => LiveRig[];
+  lives: LiveRigs;
   workspaces: Workspaces;
   pool: Pool;
   snapshots: Snapshots;
-  hostName: string;
-  memoryBudgetBytes: number;
+  policy: RigPolicy;
 }
 
 /** The server's state, and each workspace's quotas. */
@@ -59,17 +60,16 @@ export class Admin {
 
   server(caller: Principal): Promise<ServerInfo> {
     requireRight(caller, 'see_server');
-    return this.sources.host.describe(this.sources.lives().some(({ rig }) => rig.machine?.accelerator === 'tcg'));
+    return this.sources.host.describe(this.sources.lives.rigs().some((rig) => rig.machine?.accelerator === 'tcg'));
   }
 
   /** The owner's settings say where it comes from, so an admin can vouch for that file and for no other. */
   async installBridge(caller: Principal, surface: string, sha256: string): Promise<Offer[]> {
     requireRight(caller, 'install_bridges');
-    const backend = this.sources.devices.get(surface);
+    const backend = this.sources.core.devices.get(surface);
     if (!backend?.installBridge) throw new RigyardError('not_found', 'Only ios has a bridge.');
     await backend.installBridge(sha256);
-    const event = { type: 'BridgeInstalled', data: { surface, sha256 } } as const;
-    await this.sources.workspaces.change(caller, caller.workspace, () => event);
+    await this.sources.workspaces.send(caller, caller.workspace, { type: 'RecordBridge', surface, sha256 });
     return (await this.sources.host.offers()).filter((offer) => offer.surface === surface);
   }
 
@@ -82,12 +82,12 @@ export class Admin {
   /** Of the rigs that the caller can see. All but their list is of this host alone. */
   async usage(caller: Principal): Promise<UsageInfo> {
     requireRight(caller, 'see_server');
-    const { meter, pool, snapshots, calls, hostName, memoryBudgetBytes } = this.sources;
+    const { meter, pool, snapshots, calls, core, policy } = this.sources;
     const now = await meter.read();
     const seen = ({ rigs }: Reading): Reading['rigs'] => rigs.filter((rig) => this.sources.access.sees(caller, rig));
     return {
-      host: hostName,
-      memory_budget_bytes: memoryBudgetBytes,
+      host: core.lease.card.name,
+      memory_budget_bytes: policy.memoryBudgetBytes,
       pool: pool.usage,
       snapshots: await snapshots.usage(),
       rigs: [
@@ -104,8 +104,7 @@ export class Admin {
 
   /** An admin gets all of them, and anyone else those that may bind them. */
   async quotas(caller: Principal, workspace: string): Promise<Quota[]> {
-    if (!canSee(caller, { workspace, conversation: caller.conversation }))
-      throw new RigyardError('forbidden', 'This token cannot see that workspace.');
+    requireWorkspace(caller, workspace);
     const { quotas } = await this.sources.workspaces.get(workspace);
     if (may(caller, 'see_server')) return quotas;
     const { name, person } = caller;
@@ -119,24 +118,17 @@ export class Admin {
     name: string,
     { rigs, memory }: z.output<typeof quotaRequest>,
   ): Promise<Quota[]> {
-    const data = { name, rigs: rigs ?? null, memory_bytes: memory ?? null };
-    return this.changeQuotas(caller, workspace, () => ({ type: 'QuotaSet', data }));
+    const quota = { name, rigs: rigs ?? null, memory_bytes: memory ?? null };
+    return this.changeQuotas(caller, workspace, { type: 'SetQuota', quota });
   }
 
   removeQuota(caller: Principal, workspace: string, name: string): Promise<Quota[]> {
-    return this.changeQuotas(caller, workspace, (quotas) => {
-      if (quotaNamed(quotas, name)) return { type: 'QuotaRemoved', data: { name } };
-      throw new RigyardError('not_found', `${name} has no quota. \`rigyard quota ls\` lists them.`);
-    });
+    return this.changeQuotas(caller, workspace, { type: 'RemoveQuota', name });
   }
 
-  private async changeQuotas(
-    caller: Principal,
-    workspace: string,
-    decide: (quotas: Quota[]) => WorkspaceEvent,
-  ): Promise<Quota[]> {
+  private async changeQuotas(caller: Principal, workspace: string, command: WorkspaceCommand): Promise<Quota[]> {
     requireRight(caller, 'set_quotas', workspace);
-    await this.sources.workspaces.change(caller, workspace, ({ quotas }) => decide(quotas));
+    await this.sources.workspaces.send(caller, workspace, command);
     return this.quotas(caller, workspace);
   }
 }

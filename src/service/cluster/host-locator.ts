@@ -1,5 +1,6 @@
+import type { Core } from '../../actors/core.js';
+import type { LiveRigs } from '../../actors/rig/live-rigs.js';
 import type { Rig } from '../../actors/rig/rig.js';
-import type { Core, Supervisor } from '../../actors/rig/supervisor.js';
 import type { KeptCheckpoints } from '../../actors/snapshots/kept-checkpoints.js';
 import type { RigSpec } from '../../events/rig.js';
 import { rigStream } from '../../events/streams.js';
@@ -8,7 +9,7 @@ import type { Rescues } from '../rescues/rescues.js';
 
 interface Sources {
   core: Core;
-  supervisor: Supervisor;
+  lives: LiveRigs;
   rigs: Projector<readonly Rig[]>;
   kept: KeptCheckpoints;
   rescues: Rescues;
@@ -24,8 +25,8 @@ export class HostLocator {
 
   /** Any host answers for a rig that is over, unless its recording is wanted, and lies in a home. */
   async ofRig(id: string, needsBlobs: boolean): Promise<string | undefined> {
-    const { core, supervisor, rigs } = this.sources;
-    if (supervisor.get(id) || !core.lease.isShared) return undefined;
+    const { core, lives, rigs } = this.sources;
+    if (lives.get(id) || !core.lease.isShared) return undefined;
     const isIt = (rig: Rig): boolean => rig.id === id;
     const live = rigs.latest.find(isIt) ?? (await rigs.read()).find(isIt);
     if (live) return this.other(live.spec.host.id);
@@ -38,8 +39,8 @@ export class HostLocator {
 
   /** `id` is a rescue's, or that of the rig which it is from. */
   async ofRescue(id: string): Promise<string | undefined> {
-    const { core, supervisor, rescues } = this.sources;
-    return core.lease.isShared && !supervisor.get(id) ? this.other(await rescues.hostOf(id)) : undefined;
+    const { core, lives, rescues } = this.sources;
+    return core.lease.isShared && !lives.get(id) ? this.other(await rescues.hostOf(id)) : undefined;
   }
 
   async ofCheckpoint(id: string): Promise<string | undefined> {

@@ -1,6 +1,6 @@
 import { bytesOn } from '../../actors/cluster/claims.js';
 import { isHeard } from '../../actors/cluster/roster.js';
-import type { Core } from '../../actors/rig/supervisor.js';
+import type { Core } from '../../actors/core.js';
 import type { Workspaces } from '../../actors/workspace/workspaces.js';
 import { RigyardError } from '../../protocol/errors.js';
 import type { HostInfo } from '../../protocol/hosts.js';
@@ -58,17 +58,13 @@ export class Hosts {
   async setDraining(caller: Principal, typed: string, on: boolean): Promise<HostInfo> {
     requireRight(caller, 'drain_hosts');
     const { id, name } = hostNamed(await this.list(caller), typed);
-    await this.workspaces.change(caller, DEFAULT_WORKSPACE, ({ drained }) =>
-      drained.includes(id) === on
-        ? undefined
-        : { type: on ? 'HostDrained' : 'HostResumed', data: { host_id: id, name } },
-    );
+    await this.workspaces.send(caller, DEFAULT_WORKSPACE, { type: 'SetDraining', host: { host_id: id, name }, on });
     return hostNamed(await this.list(caller), id);
   }
 
   async noteLost(id: string): Promise<void> {
     const name = this.core.lease.members.find((each) => each.id === id)?.name ?? id;
-    await this.workspaces.change(SERVER, DEFAULT_WORKSPACE, () => ({ type: 'HostLost', data: { host_id: id, name } }));
+    await this.workspaces.send(SERVER, DEFAULT_WORKSPACE, { type: 'RecordLostHost', host: { host_id: id, name } });
   }
 
   /** Throws unless a load balancer should send callers here. Anyone may ask, so it gives no detail. */

@@ -27,25 +27,22 @@ type Given<Name extends keyof Calls> = Parameters<Calls[Name]>[0];
 type Result<Name extends keyof Calls> = Awaited<ReturnType<Calls[Name]>>;
 type Answer = { value: unknown } | { elsewhere: string } | { problem: Problem; outage: boolean };
 
+/** Calls the other hosts. */
 export class PeerCalls {
   private readonly lease: HostLease;
   private readonly peers: Peers;
-  private readonly own: Calls;
 
-  constructor(lease: HostLease, peers: Peers, own: Calls) {
+  constructor(lease: HostLease, peers: Peers) {
     this.lease = lease;
     this.peers = peers;
-    this.own = own;
   }
 
-  /** On any host, this one included. */
   async on<Name extends keyof Calls>(
     host: string,
     name: Name,
     given: Given<Name>,
     signal?: AbortSignal,
   ): Promise<Result<Name>> {
-    if (host === this.lease.id) return (await this.own[name](given as never)) as Result<Name>;
     const answer = (await this.peers.call(host, name, given, signal)) as Answer;
     if ('value' in answer) return answer.value as Result<Name>;
     if ('elsewhere' in answer) throw new Elsewhere(answer.elsewhere);
@@ -67,17 +64,21 @@ export class PeerCalls {
     );
     return answers.flatMap((each) => (each.status === 'fulfilled' ? [each.value] : []));
   }
+}
 
-  /** For another host, which has checked its caller's token. */
-  async answer(name: string, given: unknown): Promise<Answer> {
-    if (!Object.hasOwn(this.own, name))
-      throw new RigyardError('unavailable', `The host ${this.lease.card.name} runs an earlier Rigyard. Upgrade it.`);
+/** Answers a call from another host, which has checked its own caller's token. */
+export type AnswerPeer = (name: string, given: unknown) => Promise<Answer>;
+
+export function peerAnswerer({ card }: HostLease, own: Calls): AnswerPeer {
+  return async (name, given) => {
+    if (!Object.hasOwn(own, name))
+      throw new RigyardError('unavailable', `The host ${card.name} runs an earlier Rigyard. Upgrade it.`);
     try {
-      return { value: await this.own[name as keyof Calls](given as never) };
+      return { value: await own[name as keyof Calls](given as never) };
     } catch (error) {
       if (error instanceof Elsewhere) return { elsewhere: error.host };
       if (error instanceof RigyardError) return { problem: error.toProblem(), outage: error instanceof Outage };
       throw error;
     }
-  }
+  };
 }

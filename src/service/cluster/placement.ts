@@ -2,15 +2,16 @@ import type { z } from 'zod';
 import { Elsewhere } from '../../actors/capacity/admission.js';
 import { bytesOn, hostsOf } from '../../actors/cluster/claims.js';
 import { HostUnreachable } from '../../actors/cluster/peers.js';
-import { isHeard, type ClusterHost } from '../../actors/cluster/roster.js';
-import type { Core } from '../../actors/rig/supervisor.js';
+import { type ClusterHost, isHeard } from '../../actors/cluster/roster.js';
+import type { Core } from '../../actors/core.js';
 import type { Workspaces } from '../../actors/workspace/workspaces.js';
 import { Outage } from '../../events/store/store.js';
 import { RigyardError } from '../../protocol/errors.js';
 import { DEFAULT_WORKSPACE, type Principal } from '../../protocol/principal.js';
 import type { openRequest } from '../../protocol/requests.js';
 import type { RigStatus } from '../../protocol/rig.js';
-import { type Opener, requireOwnConversation } from '../rig/opener.js';
+import { requireOwnConversation } from '../rig/open-rules.js';
+import type { Opener } from '../rig/opener.js';
 import type { RigPolicy } from '../rig/rig-policy.js';
 import type { PeerCalls } from './peer-calls.js';
 
@@ -33,6 +34,7 @@ export class Placement {
   }
 
   async open(caller: Principal, request: Request): Promise<RigStatus> {
+    const { core, opener, calls } = this.sources;
     const conversation = request.conversation ?? caller.conversation;
     requireOwnConversation(caller, conversation);
     const { homes, others } = await this.candidates(caller, request, conversation);
@@ -40,11 +42,9 @@ export class Placement {
     const refusals = new Map<string, RigyardError>();
     for (let host = left.shift(), redirects = 0; host !== undefined; host = left.shift()) {
       try {
-        return await this.sources.calls.on(host, 'open', {
-          caller,
-          request,
-          among: left.filter((id) => !refusals.has(id)),
-        });
+        const among = left.filter((id) => !refusals.has(id));
+        if (host === core.lease.id) return await opener.open(caller, request, among);
+        return await calls.on(host, 'open', { caller, request, among });
       } catch (error) {
         if (error instanceof Elsewhere) {
           // The rig that it was sent after may have closed meanwhile, so the first host keeps its turn.

@@ -1,16 +1,16 @@
 import type { Access } from '../../actors/access/access.js';
-import { record, refuse } from '../../actors/rig/decision.js';
-import type { LiveRig } from '../../actors/rig/live-rig.js';
+import { requireScope } from '../../actors/access/permissions.js';
+import { rulesOf } from '../../actors/egress/evolve.js';
 import type { Networks, RigNetwork } from '../../actors/egress/network.js';
-import { canSee, refusalOf } from '../../actors/access/permissions.js';
 import { type Reach, type Reacher, reachOf } from '../../actors/egress/reach.js';
-import { rulesOf, type Workspaces } from '../../actors/workspace/workspaces.js';
-import type { AskedRules } from '../../events/egress.js';
+import type { LiveRig } from '../../actors/rig/live-rig.js';
+import type { LiveRigs } from '../../actors/rig/live-rigs.js';
+import type { Workspaces } from '../../actors/workspace/workspaces.js';
 import type { Scope } from '../../events/store/store.js';
 import { allRules, type EgressInfo } from '../../protocol/egress.js';
 import { RigyardError } from '../../protocol/errors.js';
-import { authorOf, type Principal } from '../../protocol/principal.js';
-import { requireRight, rightRefusal } from '../../protocol/rights.js';
+import type { Principal } from '../../protocol/principal.js';
+import { requireRight } from '../../protocol/rights.js';
 
 export function networkOf(live: LiveRig): RigNetwork {
   if (live.network) return live.network;
@@ -21,7 +21,7 @@ interface Sources {
   networks: Networks;
   workspaces: Workspaces;
   access: Access;
-  lives: () => LiveRig[];
+  lives: LiveRigs;
 }
 
 /** The egress rules of rigs, conversations and workspaces. A change has cut its connections by the time it resolves. */
@@ -53,39 +53,39 @@ export class Egress {
 
   async setForRig(caller: Principal, live: LiveRig, allow: string[]): Promise<EgressInfo> {
     const network = networkOf(live);
-    await live.mailbox.amend((rig) => {
-      const refusal = rightRefusal(caller, 'set_rules') ?? refusalOf(rig, caller, true);
-      return refusal ? refuse(refusal) : record(authorOf(caller), { type: 'EgressRulesSet', data: { allow } });
-    });
+    await live.mailbox.send({ type: 'SetRigRules', caller, allow });
     await network.review();
     return this.ofRig(live);
   }
 
   /** The rules of a workspace, or of one conversation in it. */
   async shared(caller: Principal, scope: Scope): Promise<string[]> {
-    if (!canSee(caller, { ...scope, conversation: scope.conversation ?? caller.conversation })) {
-      throw new RigyardError('forbidden', 'This token cannot see that workspace or conversation.');
-    }
+    requireScope(caller, { ...scope, conversation: scope.conversation ?? caller.conversation });
     return rulesOf(await this.sources.workspaces.get(scope.workspace), scope.conversation);
   }
 
   async changeShared(
     caller: Principal,
     scope: Scope,
-    change: (rules: string[]) => string[],
-    asked?: AskedRules,
+    allow: readonly string[],
+    how: Pick<SharedRulesChange, 'adds' | 'asked'> = {},
   ): Promise<string[]> {
     requireRight(caller, 'set_rules');
     if (scope.conversation === null) requireRight(caller, 'set_workspace_rules', scope.workspace);
-    if (!canSee(caller, scope))
-      throw new RigyardError('forbidden', 'This token cannot see that workspace or conversation.');
-    const allow = await this.sources.workspaces.changeRules(caller, scope, change, asked);
+    requireScope(caller, scope);
+    const { conversation } = scope;
+    const { after } = await this.sources.workspaces.send(caller, scope, {
+      type: 'SetSharedRules',
+      conversation,
+      allow,
+      ...how,
+    });
     await this.review();
-    return allow;
+    return rulesOf(after, conversation);
   }
 
   /** Cuts, in every rig, the connections that are no longer allowed. */
   async review(): Promise<void> {
-    await Promise.all(this.sources.lives().map(async ({ network }) => network?.review()));
+    await Promise.all(this.sources.lives.all().map(async ({ network }) => network?.review()));
   }
 }

@@ -1,11 +1,9 @@
 import type { Backend } from '../../actors/host/machine.js';
 import type { Workspaces } from '../../actors/workspace/workspaces.js';
 import type { ImageRecipe } from '../../plugin/surface.js';
-import { RigyardError } from '../../protocol/errors.js';
+import { invalid } from '../../protocol/errors.js';
 import { type CustomImage, imageNamed, type PinnedImage } from '../../protocol/images.js';
 import { DEFAULT_WORKSPACE } from '../../protocol/principal.js';
-
-const invalid = (detail: string): RigyardError => new RigyardError('invalid', detail);
 
 /** A workspace's own images, and the imported desktop. */
 export async function imagesOf(workspaces: Workspaces, workspace: string): Promise<CustomImage[]> {

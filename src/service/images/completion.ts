@@ -1,8 +1,9 @@
 import type { Admission } from '../../actors/capacity/admission.js';
-import type { Chokepoint } from '../../actors/rig/chokepoint.js';
-import type { Complete } from '../../actors/images/image-store.js';
-import type { Backend } from '../../actors/host/machine.js';
 import { COMPLETING_RULES } from '../../actors/egress/reach.js';
+import type { Backend } from '../../actors/host/machine.js';
+import type { Complete } from '../../actors/images/image-store.js';
+import type { Chokepoint } from '../../actors/rig/chokepoint.js';
+import type { Launcher } from '../../actors/rig/launcher.js';
 import type { ActionIo } from '../../plugin/action.js';
 import { RigyardError } from '../../protocol/errors.js';
 import type { PinnedImage } from '../../protocol/images.js';
@@ -23,12 +24,13 @@ async function* nothing(): AsyncGenerator<Buffer> {}
 export interface CompletionParts {
   admission: Admission;
   chokepoint: Chokepoint;
+  launcher: Launcher;
   recorded: boolean;
 }
 
 /** An image's own apt is code from a stranger, so it runs in a rig, which shows in the log as any other does. */
 export function completionIn(
-  { admission, chokepoint, recorded }: CompletionParts,
+  { admission, chokepoint, launcher, recorded }: CompletionParts,
   { workspace, backend, image }: { workspace: string; backend: Backend; image: PinnedImage },
 ): Complete {
   return async (packages, write, report) => {
@@ -38,6 +40,7 @@ export function completionIn(
       workspace,
       conversation: null,
       by: SYSTEM,
+      launcher,
       lifetimeMs: LIFETIME_MS,
       quotas: [],
       spec: {

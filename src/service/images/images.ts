@@ -1,31 +1,32 @@
 import type { z } from 'zod';
-import { canSee } from '../../actors/access/permissions.js';
+import { requireWorkspace } from '../../actors/access/permissions.js';
 import type { Pool } from '../../actors/capacity/pool.js';
-import { type Backend, BootFailure, type BootImage, type ReportStage } from '../../actors/host/machine.js';
-import type { Rig } from '../../actors/rig/rig.js';
-import { type Core, choose } from '../../actors/rig/supervisor.js';
+import { choose, type Core } from '../../actors/core.js';
+import { BootFailure, type ReportStage } from '../../actors/host/machine.js';
+import { requireRoomForImage } from '../../actors/images/decide.js';
+import type { LiveRigs } from '../../actors/rig/live-rigs.js';
 import type { Workspaces } from '../../actors/workspace/workspaces.js';
 import type { ConfiguredSurface, ImageRecipe } from '../../plugin/surface.js';
 import { RigyardError } from '../../protocol/errors.js';
 import { spellReference } from '../../protocol/image-reference.js';
 import {
-  type AddedImage,
   addedImage,
+  type AddedImage,
   type CustomImage,
   DESKTOP_IMAGE,
   type ImageList,
-  type ImageTask,
   imageNamed,
+  type ImageTask,
   type PinnedImage,
   type Pruned,
   type pullRequest,
 } from '../../protocol/images.js';
-import { LIMITS } from '../../protocol/limits.js';
 import { DEFAULT_WORKSPACE, type Principal } from '../../protocol/principal.js';
 import { may, requireRight } from '../../protocol/rights.js';
 import type { PeerCalls } from '../cluster/peer-calls.js';
+import type { RigPolicy } from '../rig/rig-policy.js';
+import type { BootImages } from './boot-images.js';
 import { imagesOf } from './choice.js';
-import { completionIn, type CompletionParts } from './completion.js';
 import { RegistryLogins } from './registry-logins.js';
 import { ImageTasks } from './tasks.js';
 
@@ -34,17 +35,13 @@ interface Sources {
   workspaces: Workspaces;
   pool: Pool;
   calls: PeerCalls;
-  defaultBackend: string;
-  rigs: () => Rig[];
-  completionParts: () => CompletionParts;
+  policy: RigPolicy;
+  lives: LiveRigs;
+  logins: RegistryLogins;
+  bootImages: BootImages;
 }
 
 type Kind = { surface: ConfiguredSurface; recipe: ImageRecipe };
-
-function requireMember(caller: Principal, workspace: string): void {
-  if (!canSee(caller, { workspace, conversation: caller.conversation }))
-    throw new RigyardError('forbidden', 'This token cannot see that workspace.');
-}
 
 /** The images that admins bring. One is recorded only once it is ready for each kind of rig that it is set for. */
 export class CustomImages {
@@ -56,12 +53,12 @@ export class CustomImages {
 
   constructor(sources: Sources) {
     this.sources = sources;
-    this.logins = new RegistryLogins(sources.core, sources.workspaces);
+    this.logins = sources.logins;
     this.tasks = new ImageTasks(sources.core.log);
   }
 
   async list(caller: Principal, workspace: string): Promise<ImageList> {
-    requireMember(caller, workspace);
+    requireWorkspace(caller, workspace);
     const { core, workspaces } = this.sources;
     const theirs = may(caller, 'see_server') ? await this.sources.calls.gather('imageTasks', { workspace }) : [];
     return {
@@ -89,10 +86,9 @@ export class CustomImages {
     requireRight(caller, 'set_images', workspace);
     if (request.for) choose(this.kinds('registry'), 'kind of rig', request.for);
     const name = spellReference(request.image);
-    const { images } = await this.sources.workspaces.get(workspace);
-    const old = imageNamed(images, name);
-    if (!old && images.length >= LIMITS.images)
-      throw new RigyardError('too_large', `A workspace holds at most ${LIMITS.images} images. Remove one.`);
+    const before = await this.sources.workspaces.get(workspace);
+    requireRoomForImage(before, name);
+    const old = imageNamed(before.images, name);
     return this.tasks.start(workspace, name, `${name} ${request.for}`, async (report) => {
       const login = await this.logins.find(workspace, name);
       const image =
@@ -121,10 +117,7 @@ export class CustomImages {
   async unset(caller: Principal, workspace: string, kind: string): Promise<void> {
     requireRight(caller, 'set_images', workspace);
     choose(this.kinds('registry'), 'kind', kind);
-    await this.sources.workspaces.change(caller, workspace, () => ({
-      type: 'ImageChosen',
-      data: { kind, name: null },
-    }));
+    await this.sources.workspaces.send(caller, workspace, { type: 'UnsetImage', kind });
   }
 
   /** Takes the name or digest of a custom image, or the id of a built one. Gives its name. */
@@ -144,7 +137,7 @@ export class CustomImages {
     }
     if (image.source === 'disk') requireRight(caller, 'set_shared_images');
     const holder = image.source === 'disk' ? DEFAULT_WORKSPACE : workspace;
-    await workspaces.change(caller, holder, () => ({ type: 'ImageRemoved', data: { name: image.name } }));
+    await workspaces.send(caller, holder, { type: 'RemoveImage', name: image.name });
     await this.discard(image.digest);
     return image.name;
   }
@@ -154,33 +147,6 @@ export class CustomImages {
     if (this.tasks.busy) throw new RigyardError('busy', 'A pull or an import is under way. Prune when it has ended.');
     await this.sources.pool.empty();
     return this.sources.core.imageStore.prune(await this.needed());
-  }
-
-  async imageFor({ workspace, spec }: Rig, recipe: ImageRecipe, report: ReportStage): Promise<BootImage> {
-    if (!spec.image) return recipe;
-    const { completing, ...image } = spec.image;
-    const backend = completing ? undefined : choose(this.sources.core.backends, 'backend', spec.backend);
-    const hasProject = Boolean(spec.worktree ?? spec.local_worktree ?? spec.repository);
-    return this.fit(recipe, { workspace, image, backend, hasProject }, report);
-  }
-
-  private async fit(
-    recipe: ImageRecipe,
-    {
-      workspace,
-      image,
-      backend,
-      hasProject,
-    }: { workspace: string; image: PinnedImage; backend?: Backend; hasProject: boolean },
-    report: ReportStage,
-  ): Promise<BootImage> {
-    const { core, completionParts } = this.sources;
-    const completion = backend && {
-      enclosure: backend.enclosure,
-      complete: completionIn(completionParts(), { workspace, backend, image }),
-    };
-    const login = await this.logins.find(workspace, image.name);
-    return core.imageStore.fit(recipe, image, { login, hasProject, completion }, report);
   }
 
   private async add(
@@ -198,10 +164,7 @@ export class CustomImages {
     try {
       for (const kind of new Set([...kinds, ...(old?.used_for ?? [])]))
         await this.tryAs(kind, workspace, image, report);
-      if (old?.digest !== image.digest || old.host_id !== image.host_id)
-        await workspaces.change(caller, workspace, () => ({ type: 'ImageAdded', data: image }));
-      for (const kind of kinds.filter((each) => !old?.used_for.includes(each)))
-        await workspaces.change(caller, workspace, () => ({ type: 'ImageChosen', data: { kind, name: image.name } }));
+      await workspaces.send(caller, workspace, { type: 'AddImage', image, kinds });
     } finally {
       this.onTrial.splice(this.onTrial.indexOf(image.digest), 1);
       for (const each of [old, image]) if (each) await this.discard(each.digest);
@@ -212,13 +175,13 @@ export class CustomImages {
   }
 
   private async tryAs(kind: string, workspace: string, added: AddedImage, report: ReportStage): Promise<void> {
-    const { core, defaultBackend } = this.sources;
+    const { core, policy, bootImages } = this.sources;
     const { name, source, digest } = added;
     const { surface, recipe } = choose(this.kinds(source), 'kind', kind);
-    const usual = choose(core.backends, 'backend', defaultBackend);
+    const usual = choose(core.backends, 'backend', policy.defaultBackend);
     // Only a template's boot shows that a disk works.
     const backend = (source === 'disk' && core.backends.get('qemu')) || usual;
-    const image = await this.fit(
+    const image = await bootImages.fit(
       recipe,
       { workspace, image: { name, source, digest }, backend, hasProject: false },
       report,
@@ -246,10 +209,10 @@ export class CustomImages {
   }
 
   private async needed(): Promise<Set<string>> {
-    const { workspaces, rigs } = this.sources;
+    const { workspaces, lives } = this.sources;
     const named = [
       ...(await workspaces.all()).flatMap(({ images }) => images),
-      ...rigs().flatMap(({ spec }) => spec.image ?? []),
+      ...lives.rigs().flatMap(({ spec }) => spec.image ?? []),
     ];
     return new Set([...named.map(({ digest }) => digest), ...this.onTrial]);
   }

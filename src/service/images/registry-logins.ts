@@ -1,7 +1,6 @@
+import type { Vault } from '../../actors/host/vault.js';
 import type { ImageStore, Login } from '../../actors/images/image-store.js';
-import type { Vault } from '../../actors/host/machine.js';
 import type { Workspaces } from '../../actors/workspace/workspaces.js';
-import { RigyardError } from '../../protocol/errors.js';
 import type { RegistryLogin } from '../../protocol/images.js';
 import type { Principal } from '../../protocol/principal.js';
 import { requireRight } from '../../protocol/rights.js';
@@ -31,16 +30,14 @@ export class RegistryLogins {
     await this.imageStore.checkLogin(registry, login);
     await this.vault.put(keyOf(workspace, registry), JSON.stringify(login));
     const data = { registry, username: login.username };
-    await this.workspaces.change(caller, workspace, () => ({ type: 'RegistryLoggedIn', data }));
+    await this.workspaces.send(caller, workspace, { type: 'LogInToRegistry', login: data });
     return data;
   }
 
   async logOut(caller: Principal, workspace: string, registry: string): Promise<RegistryLogin> {
     requireRight(caller, 'set_images', workspace);
-    const login = (await this.workspaces.get(workspace)).registries.find((each) => each.registry === registry);
-    if (!login) throw new RigyardError('not_found', `This workspace is not logged in to ${registry}.`);
-    await this.vault.remove(keyOf(workspace, registry));
-    await this.workspaces.change(caller, workspace, () => ({ type: 'RegistryLoggedOut', data: { registry } }));
-    return login;
+    const remove = (): Promise<void> => this.vault.remove(keyOf(workspace, registry));
+    const { before } = await this.workspaces.send(caller, workspace, { type: 'LogOutOfRegistry', registry }, remove);
+    return before.registries.find((each) => each.registry === registry) as RegistryLogin;
   }
 }

@@ -1,5 +1,6 @@
 import { newId } from '../../actors/host/ids.js';
-import type { Log, ReportStage } from '../../actors/host/machine.js';
+import type { Log } from '../../actors/host/log.js';
+import type { ReportStage } from '../../actors/host/machine.js';
 import { unlessAborted } from '../../protocol/abort.js';
 import { asRigyardError, RigyardError } from '../../protocol/errors.js';
 import type { CustomImage, ImageTask } from '../../protocol/images.js';

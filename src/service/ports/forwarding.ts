@@ -1,15 +1,19 @@
+import pLimit from 'p-limit';
 import type { z } from 'zod';
-import type { RigNetwork } from '../../actors/egress/network.js';
-import { refusalOf } from '../../actors/access/permissions.js';
+import { requireMayChange } from '../../actors/access/permissions.js';
+import { requireRoomForForward } from '../../actors/ports/decide.js';
+import type { LiveRig } from '../../actors/rig/live-rig.js';
 import type { PortInfo } from '../../protocol/ports.js';
 import type { Principal } from '../../protocol/principal.js';
 import type { forwardRequest } from '../../protocol/requests.js';
-import { rightRefusal } from '../../protocol/rights.js';
+import { requireRight } from '../../protocol/rights.js';
 import { networkOf } from '../egress/egress.js';
 import type { Rigs } from '../rig/rigs.js';
 
 /** The ports of rigs. Each call gives all of the rig's. */
 export class Forwarding {
+  /** The limit on forwards is checked before a port is bound, so changes take turns. */
+  private readonly inTurn = pLimit(1);
   private readonly rigs: Rigs;
 
   constructor(rigs: Rigs) {
@@ -21,22 +25,21 @@ export class Forwarding {
   }
 
   forward(caller: Principal, id: string, port: number, request: z.output<typeof forwardRequest>): Promise<PortInfo[]> {
-    return this.change(caller, id, (network) => network.forward(caller, port, request));
+    return this.change(caller, id, (live) => {
+      requireRoomForForward(live.rig, port);
+      return networkOf(live).forward(caller, port, request);
+    });
   }
 
   release(caller: Principal, id: string, port: number): Promise<PortInfo[]> {
-    return this.change(caller, id, (network) => network.release(caller, port));
+    return this.change(caller, id, (live) => networkOf(live).release(caller, port));
   }
 
-  private async change(
-    caller: Principal,
-    id: string,
-    work: (network: RigNetwork) => Promise<void>,
-  ): Promise<PortInfo[]> {
+  private async change(caller: Principal, id: string, work: (live: LiveRig) => Promise<void>): Promise<PortInfo[]> {
     const live = await this.rigs.live(caller, id);
-    const refusal = rightRefusal(caller, 'share_ports') ?? refusalOf(live.rig, caller, true);
-    if (refusal) throw refusal;
-    await work(networkOf(live));
+    requireRight(caller, 'share_ports');
+    requireMayChange(live.rig, caller);
+    await this.inTurn(work, live);
     return networkOf(live).ports();
   }
 }

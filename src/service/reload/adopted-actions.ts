@@ -1,16 +1,18 @@
-import type { Chokepoint, Resumption } from '../../actors/rig/chokepoint.js';
-import type { LiveRig } from '../../actors/rig/live-rig.js';
 import { goneError } from '../../actors/access/permissions.js';
-import type { Log } from '../../actors/host/machine.js';
-import type { Supervisor } from '../../actors/rig/supervisor.js';
+import type { ActOptions } from '../../actors/actions/action-call.js';
 import { HandedOver } from '../../actors/actions/suspension.js';
+import type { Log } from '../../actors/host/log.js';
+import type { Chokepoint } from '../../actors/rig/chokepoint.js';
+import type { LiveRig } from '../../actors/rig/live-rig.js';
+import type { LiveRigs } from '../../actors/rig/live-rigs.js';
 import type { ActionIo } from '../../plugin/action.js';
 import { AbortScope, unlessAborted } from '../../protocol/abort.js';
 import type { ActionReply } from '../../protocol/action.js';
 import { asRigyardError, errnoOf, RigyardError } from '../../protocol/errors.js';
 import { bytesOf, DATA_CHANNEL, type LinkStream, STDERR_CHANNEL } from '../../protocol/link.js';
-import type { Rigs } from '../rig/rigs.js';
+import { type Principal, SERVER } from '../../protocol/principal.js';
 import type { Sessions } from '../access/sessions.js';
+import type { Rigs } from '../rig/rigs.js';
 import type { OfferedAction, Predecessor } from './predecessor.js';
 import { type ActionOffer, type Report, sendValue } from './wire.js';
 
@@ -19,7 +21,7 @@ const HANG_UP_MS = 2000;
 
 interface Parts {
   chokepoint: Chokepoint;
-  supervisor: Supervisor;
+  lives: LiveRigs;
   rigs: Rigs;
   sessions: Sessions;
   log: Log;
@@ -35,6 +37,24 @@ function ioOver(stream: LinkStream, report: (report: Report) => void): ActionIo 
       return unlessAborted(sent, signal);
     },
   };
+}
+
+/** Whether a new server can learn how the action ends, even though its caller went with the last server. */
+function outlivesCaller(live: LiveRig, actionId: string): boolean {
+  const { action = '', by } = live.rig.actions[actionId] ?? {};
+  return by?.kind !== 'system' && live.surface.definition.actions[action]?.stateAfterCrash !== undefined;
+}
+
+/** Follows such an action to its end. It rejects as the caller's request would have. */
+async function resumeOrphan(chokepoint: Chokepoint, live: LiveRig, actionId: string): Promise<void> {
+  const found = live.rig.actions[actionId];
+  if (!found) return;
+  const { name, kind, person = null } = found.by;
+  // This caller only puts the author's name on the outcome.
+  const caller: Principal = { ...SERVER, name, kind: kind === 'person' ? kind : 'agent', person, role: 'viewer' };
+  const state = live.surface.definition.actions[found.action]?.stateAfterCrash?.();
+  const suspension = { actionId, position: undefined, state, refused: [], unreachable: [] };
+  await chokepoint.resume(live, caller, suspension, { follows: true });
 }
 
 /** The actions that earlier servers began or were asked for, and that this one runs to their ends. */
@@ -61,15 +81,14 @@ export class AdoptedActions {
 
   /** Those of a rig's running actions that `resumeAll` goes on with. */
   resumedIn(live: LiveRig): string[] {
-    const { chokepoint } = this.parts;
-    return Object.keys(live.rig.actions).filter((id) => this.awaited.has(id) || chokepoint.outlivesCaller(live, id));
+    return Object.keys(live.rig.actions).filter((id) => this.awaited.has(id) || outlivesCaller(live, id));
   }
 
   resumeAll(): void {
-    const { chokepoint, supervisor, log } = this.parts;
-    for (const live of supervisor.all()) {
+    const { chokepoint, lives, log } = this.parts;
+    for (const live of lives.all()) {
       for (const id of this.resumedIn(live).filter((each) => !this.awaited.has(each))) {
-        chokepoint.resumeOrphan(live, id).catch((err: unknown) => {
+        resumeOrphan(chokepoint, live, id).catch((err: unknown) => {
           if (errnoOf(err) === 'internal') log.error({ err, rig: live.rig.id }, 'An action was not taken up');
         });
       }
@@ -125,10 +144,10 @@ export class AdoptedActions {
     this.replies--;
   }
 
-  private async run({ session: { caller }, rig, work }: ActionOffer, options: Resumption): Promise<ActionReply> {
-    const { chokepoint, supervisor, rigs } = this.parts;
+  private async run({ session: { caller }, rig, work }: ActionOffer, options: ActOptions): Promise<ActionReply> {
+    const { chokepoint, lives, rigs } = this.parts;
     if ('suspension' in work) {
-      const live = supervisor.get(rig);
+      const live = lives.get(rig);
       if (!live) throw goneError((await rigs.find(caller, rig)).rig);
       return chokepoint.resume(live, caller, work.suspension, options);
     }

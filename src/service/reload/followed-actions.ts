@@ -1,10 +1,10 @@
+import type { ActOptions } from '../../actors/actions/action-call.js';
 import type { ActionsUnderWay } from '../../actors/actions/actions-under-way.js';
-import type { ActOptions } from '../../actors/rig/chokepoint.js';
 import { HandedOver } from '../../actors/actions/suspension.js';
 import type { ActionReply } from '../../protocol/action.js';
 import type { Link } from '../../protocol/link.js';
-import type { Rigs } from '../rig/rigs.js';
 import type { Session } from '../access/sessions.js';
+import type { Rigs } from '../rig/rigs.js';
 import { RewindableInput } from './rewindable-input.js';
 import { Successor } from './successor.js';
 

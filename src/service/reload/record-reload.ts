@@ -1,16 +1,17 @@
-import { isLive, type Rig } from '../../actors/rig/rig.js';
+import type { LiveRigs } from '../../actors/rig/live-rigs.js';
+import { isLive } from '../../actors/rig/rig.js';
 import type { Workspaces } from '../../actors/workspace/workspaces.js';
+import type { Plugins } from '../../plugin-host/plugins.js';
 import { RigyardError } from '../../protocol/errors.js';
 import type { PluginDescription } from '../../protocol/plugins.js';
 import { DEFAULT_WORKSPACE, type Principal } from '../../protocol/principal.js';
 import type { CustomImages } from '../images/images.js';
-import type { Plugins } from '../../plugin-host/plugins.js';
 
 interface Sources {
   workspaces: Workspaces;
   images: CustomImages;
   plugins: Plugins;
-  rigs: () => Rig[];
+  lives: LiveRigs;
 }
 
 const machineryOf = (plugins: readonly PluginDescription[]): string[] =>
@@ -21,16 +22,15 @@ export async function noteReload(
   caller: Principal,
   next: readonly PluginDescription[],
 ): Promise<void> {
-  const { workspaces, images, plugins, rigs } = sources;
+  const { workspaces, images, plugins, lives } = sources;
   if (images.tasks.busy) throw new RigyardError('busy', 'A pull or an import is under way. Reload when it has ended.');
   const lost = machineryOf(plugins.all.map(({ description }) => description)).filter(
     (name) => !machineryOf(next).includes(name),
   );
-  for (const { id, state, spec } of rigs()) {
+  for (const { id, state, spec } of lives.rigs()) {
     const needed = [spec.surface, spec.backend].find((name) => lost.includes(name));
     if (needed && isLive(state))
       throw new RigyardError('busy', `${id} needs ${needed}, which no plugin would provide any more. Close it first.`);
   }
-  const event = { type: 'ServerReloaded', data: { plugins: next.map(({ name }) => name) } } as const;
-  await workspaces.change(caller, DEFAULT_WORKSPACE, () => event);
+  await workspaces.send(caller, DEFAULT_WORKSPACE, { type: 'RecordReload', plugins: next.map(({ name }) => name) });
 }

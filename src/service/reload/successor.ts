@@ -1,6 +1,6 @@
 import { setMaxListeners } from 'node:events';
 import { setImmediate as nextTurn } from 'node:timers/promises';
-import type { ActOptions } from '../../actors/rig/chokepoint.js';
+import type { ActOptions } from '../../actors/actions/action-call.js';
 import { HandedOver } from '../../actors/actions/suspension.js';
 import { sendBody } from '../../plugin/guest.js';
 import { AbortScope } from '../../protocol/abort.js';
@@ -8,7 +8,7 @@ import type { ActionReply } from '../../protocol/action.js';
 import { RigyardError } from '../../protocol/errors.js';
 import { type Link, LinkError, STDERR_CHANNEL } from '../../protocol/link.js';
 import type { RewindableInput } from './rewindable-input.js';
-import { type ActionOffer, type RelayService, type Report, receive, sendValue } from './wire.js';
+import { type ActionOffer, receive, type RelayService, type Report, sendValue } from './wire.js';
 
 type Terms = Omit<ActionOffer, 'streams' | 'cancelled'>;
 

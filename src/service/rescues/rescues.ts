@@ -1,16 +1,18 @@
 import { requireFolderLeave } from '../../actors/access/folder-leave.js';
-import type { StoredRescues } from '../../actors/rescues/stored-rescues.js';
 import type { Policies } from '../../actors/actions/policies.js';
+import { rigFactsOf } from '../../actors/actions/run-action.js';
+import type { Core } from '../../actors/core.js';
+import { newId } from '../../actors/host/ids.js';
 import { canOpenRescue, isOnFolderOf, type Rescue, rescueInfoOf } from '../../actors/rescues/rescue.js';
-import { isLive, type Rig } from '../../actors/rig/rig.js';
+import type { StoredRescues } from '../../actors/rescues/stored-rescues.js';
+import type { LiveRigs } from '../../actors/rig/live-rigs.js';
 import { replay } from '../../actors/rig/replay.js';
-import type { Core, Supervisor } from '../../actors/rig/supervisor.js';
+import { isLive, type Rig } from '../../actors/rig/rig.js';
 import type { Workspaces } from '../../actors/workspace/workspaces.js';
 import { Outage } from '../../events/store/store.js';
-import type { ActionIo } from '../../plugin/action.js';
 import { parseAction } from '../../plugin/action-input.js';
+import type { ActionIo } from '../../plugin/action.js';
 import type { RescueAccess } from '../../plugin/work.js';
-import { newId } from '../../actors/host/ids.js';
 import type { ActionReply } from '../../protocol/action.js';
 import { RigyardError } from '../../protocol/errors.js';
 import { modelText } from '../../protocol/model-text.js';
@@ -23,10 +25,10 @@ import { grantedWorktree, isGrantedFolder } from '../access/worktree-grant.js';
 interface Sources {
   core: Core;
   access: RigAccess;
-  supervisor: Supervisor;
+  lives: LiveRigs;
   policies: Policies;
   workspaces: Workspaces;
-  kept: StoredRescues;
+  stored: StoredRescues;
   all: () => Promise<readonly Rescue[]>;
   worktreeRoots: readonly string[];
 }
@@ -55,16 +57,16 @@ export class Rescues {
   }
 
   async noteCarried(caller: Principal, id: string, facts: CarriedFacts): Promise<RescueInfo> {
-    const { rescue_id, rig, workspace, conversation } = await this.find(caller, id, true);
-    const event = { type: 'RescueCarriedBack', data: { rescue_id, rig, ...facts } } as const;
-    await this.sources.workspaces.change(caller, workspace, () => event, conversation);
+    const rescue = await this.find(caller, id, true);
+    const data = { rescue_id: rescue.rescue_id, rig: rescue.rig, ...facts };
+    await this.sources.workspaces.send(caller, rescue, { type: 'RecordCarryBack', data });
     return rescueInfoOf(await this.find(caller, id));
   }
 
   async remove(caller: Principal, id: string): Promise<RescueInfo> {
     const rescue = await this.findHere(caller, id, true);
     requireRight(caller, 'remove_rescues');
-    await this.sources.kept.remove(caller, rescue, 'requested');
+    await this.sources.stored.remove(caller, rescue, 'requested');
     return rescueInfoOf(rescue);
   }
 
@@ -91,9 +93,9 @@ export class Rescues {
       read: (rescue) => this.read(caller, rescue),
       noteCarried: (rescue, facts) => this.noteCarried(caller, rescue, facts),
       requireFolder: async () => {
-        const { supervisor, worktreeRoots } = this.sources;
+        const { lives, worktreeRoots } = this.sources;
         if (spec.worktree === null || isGrantedFolder(caller, spec.worktree, worktreeRoots)) return;
-        const live = supervisor.get(id);
+        const live = lives.get(id);
         const canAsk = live && isLive(live.rig.state) && this.sources.access.reaches(caller, rig);
         await requireFolderLeave(caller, live?.rig ?? rig, canAsk ? live.mailbox : undefined);
       },
@@ -137,21 +139,7 @@ export class Rescues {
       (action.mutates && rightRefusal(caller, 'change_rigs')) ||
       (await policies.refusalWithoutRig(rig, caller, tried, signal));
     if (refusal) throw refusal;
-    const { workspace, conversation, spec } = rig;
-    const about = {
-      id,
-      workspace,
-      conversation,
-      worktree: spec.worktree,
-      include: spec.include ?? [],
-      isUploaded: spec.local_worktree !== null,
-    };
-    const context = {
-      rig: { ...about, privateFolders: core.privateFolders },
-      rescues: this.accessOf(caller, rig),
-      signal,
-      io,
-    };
+    const context = { rig: rigFactsOf(rig, core.privateFolders), rescues: this.accessOf(caller, rig), signal, io };
     const result = await action.runOnRescue?.(input, context);
     return (
       result && { ...result.fields, action_id: newId('act'), text: modelText([result.summary], result.guestTexts) }
@@ -159,11 +147,11 @@ export class Rescues {
   }
 
   private async openTo(caller: Principal, rig?: string): Promise<Rescue[]> {
-    const { supervisor, all } = this.sources;
-    const closing = supervisor.get(rig ?? '');
+    const { lives, all } = this.sources;
+    const closing = lives.get(rig ?? '');
     // Its work is being saved.
     if (closing && !isLive(closing.rig.state)) await closing.gone;
-    const own = supervisor
+    const own = lives
       .all()
       .flatMap((live) =>
         sameAuthor(live.rig.openedBy, authorOf(caller)) && live.rig.workspace === caller.workspace ? [live.rig] : [],

@@ -1,6 +1,6 @@
 import type { z } from 'zod';
-import type { OpenOrder } from '../../actors/capacity/admission.js';
 import { isGrantedPhone } from '../../actors/access/host-confirmation.js';
+import type { OpenOrder } from '../../actors/capacity/open-order.js';
 import type { DeviceBackend } from '../../actors/host/machine.js';
 import type { Rig } from '../../actors/rig/rig.js';
 import { foldName } from '../../plugin/device.js';

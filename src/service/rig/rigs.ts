@@ -1,10 +1,12 @@
-import { type ActOptions, Chokepoint } from '../../actors/rig/chokepoint.js';
-import type { LiveRig } from '../../actors/rig/live-rig.js';
 import { goneError, holdsControl } from '../../actors/access/permissions.js';
-import { isLive, type Rig } from '../../actors/rig/rig.js';
-import { replay } from '../../actors/rig/replay.js';
-import type { Core, Supervisor } from '../../actors/rig/supervisor.js';
+import type { ActOptions } from '../../actors/actions/action-call.js';
 import { runView, type Viewer } from '../../actors/actions/viewing.js';
+import type { Core } from '../../actors/core.js';
+import { Chokepoint } from '../../actors/rig/chokepoint.js';
+import type { LiveRig } from '../../actors/rig/live-rig.js';
+import type { LiveRigs } from '../../actors/rig/live-rigs.js';
+import { replay } from '../../actors/rig/replay.js';
+import { isLive, type Rig } from '../../actors/rig/rig.js';
 import { rigInfoOf } from '../../projections/rig-info.js';
 import { unlessAborted } from '../../protocol/abort.js';
 import type { ActionReply } from '../../protocol/action.js';
@@ -12,42 +14,37 @@ import { RigyardError } from '../../protocol/errors.js';
 import type { Principal } from '../../protocol/principal.js';
 import { isOver, type RigStatus } from '../../protocol/rig.js';
 import { requireRight } from '../../protocol/rights.js';
-import type { Rescues } from '../rescues/rescues.js';
 import { noSuchRig, type RigAccess } from '../access/rig-access.js';
+import type { Rescues } from '../rescues/rescues.js';
+
+interface Parts {
+  core: Core;
+  lives: LiveRigs;
+  chokepoint: Chokepoint;
+  rescues: Rescues;
+  access: RigAccess;
+  /** The rigs of all hosts that are not yet over. */
+  unfinished: () => Promise<readonly Rig[]>;
+}
 
 /** What a caller can do with the rigs that they can see. */
 export class Rigs {
-  private readonly access: RigAccess;
-  private readonly chokepoint: Chokepoint;
-  private readonly core: Core;
-  private readonly rescues: Rescues;
-  private readonly supervisor: Supervisor;
-  private readonly unfinished: () => Promise<readonly Rig[]>;
+  private readonly parts: Parts;
 
-  constructor(
-    core: Core,
-    supervisor: Supervisor,
-    chokepoint: Chokepoint,
-    rescues: Rescues,
-    access: RigAccess,
-    unfinished: Rigs['unfinished'],
-  ) {
-    this.access = access;
-    this.rescues = rescues;
-    this.chokepoint = chokepoint;
-    this.core = core;
-    this.supervisor = supervisor;
-    this.unfinished = unfinished;
+  constructor(parts: Parts) {
+    this.parts = parts;
   }
 
   async list(caller: Principal): Promise<RigStatus[]> {
-    return (await this.unfinished()).filter((rig) => isLive(rig.state) && this.access.sees(caller, rig)).map(rigInfoOf);
+    return (await this.parts.unfinished())
+      .filter((rig) => isLive(rig.state) && this.parts.access.sees(caller, rig))
+      .map(rigInfoOf);
   }
 
   async get(caller: Principal, id: string, version?: number): Promise<RigStatus> {
     const { rig } = await this.find(caller, id);
     if (version === undefined) return rigInfoOf(rig);
-    const past = version <= rig.version ? await replay(this.core.store, id, version) : undefined;
+    const past = version <= rig.version ? await replay(this.parts.core.store, id, version) : undefined;
     if (!past) throw new RigyardError('not_found', `version: this rig has versions 1 to ${rig.version}.`);
     return rigInfoOf(past);
   }
@@ -75,7 +72,7 @@ export class Rigs {
   /** The same, unless the caller may have work that was saved from it. */
   async requireActable(caller: Principal, id: string): Promise<void> {
     await this.live(caller, id).catch(async (error: unknown) => {
-      if ((await this.rescues.list(caller, id)).length === 0) throw await this.explainGone(caller, id, error);
+      if ((await this.parts.rescues.list(caller, id)).length === 0) throw await this.explainGone(caller, id, error);
     });
   }
 
@@ -83,7 +80,7 @@ export class Rigs {
   async close(caller: Principal, id: string, discard = false): Promise<RigStatus> {
     const { rig, live } = await this.find(caller, id);
     requireRight(caller, 'change_rigs');
-    this.access.requireReach(caller, rig);
+    this.parts.access.requireReach(caller, rig);
     if (!live && isLive(rig.state)) throw goneError(rig);
     await live?.mailbox.send({ type: 'Close', caller, discard });
     return rigInfoOf(live ? await live.gone : rig);
@@ -105,46 +102,39 @@ export class Rigs {
   async act(caller: Principal, id: string, request: unknown, options: ActOptions): Promise<ActionReply> {
     const live = await this.live(caller, id).catch(async (error: unknown) => {
       const isGone = error instanceof RigyardError && (error.code === 'rig_closed' || error.code === 'not_found');
-      const reply = isGone && (await this.rescues.act(caller, id, request, options));
+      const reply = isGone && (await this.parts.rescues.act(caller, id, request, options));
       if (!reply) throw await this.explainGone(caller, id, error);
       return { reply };
     });
-    return 'reply' in live ? live.reply : this.chokepoint.act(live, caller, request, options);
+    return 'reply' in live ? live.reply : this.parts.chokepoint.act(live, caller, request, options);
   }
 
   async cancel(caller: Principal, id: string, actionId: string): Promise<void> {
-    this.chokepoint.cancel(await this.live(caller, id), caller, actionId);
+    this.parts.chokepoint.cancel(await this.live(caller, id), caller, actionId);
   }
 
   async view(caller: Principal, id: string, name: string, query: unknown, viewer: Viewer): Promise<void> {
-    return runView(
-      await this.live(caller, id),
-      caller,
-      { clock: this.core.clock, policies: this.chokepoint.policies },
-      name,
-      query,
-      viewer,
-    );
+    return runView(await this.live(caller, id), caller, this.parts.chokepoint, name, query, viewer);
   }
 
   async live(caller: Principal, id: string): Promise<LiveRig> {
     const { rig, live } = await this.find(caller, id);
-    this.access.requireReach(caller, rig);
+    this.parts.access.requireReach(caller, rig);
     // Only once it is gone is it known what became of its work.
     if (!live || !isLive(rig.state)) throw goneError(live?.rescuer.isOwed ? await live.gone : rig);
     // Whoever uses a browser uses the ports of the terminal rig beside it.
-    if (live.neighbour) this.access.requireReach(caller, live.neighbour.rig);
+    if (live.neighbour) this.parts.access.requireReach(caller, live.neighbour.rig);
     return live;
   }
 
   /** Any request about a rig shows that whoever controls it is still there. */
   async find(caller: Principal, id: string): Promise<{ rig: Rig; live: LiveRig | undefined }> {
-    const live = this.supervisor.get(id);
+    const live = this.parts.lives.get(id);
     // A host that was cut off may have lost it.
-    await live?.mailbox.settle();
-    const rig = live?.rig ?? (await replay(this.core.store, id));
-    if (!rig || !this.access.sees(caller, rig)) throw noSuchRig(id);
-    if (live && holdsControl(rig, caller)) live.holderSeenAt = this.core.clock.now();
+    await live?.mailbox.sync();
+    const rig = live?.rig ?? (await replay(this.parts.core.store, id));
+    if (!rig || !this.parts.access.sees(caller, rig)) throw noSuchRig(id);
+    if (live && holdsControl(rig, caller)) live.holderSeenAt = this.parts.core.clock.now();
     return { rig, live };
   }
 
@@ -153,7 +143,7 @@ export class Rigs {
     if (!(error instanceof RigyardError) || error.code !== 'rig_closed') return error;
     const { rig } = await this.find(caller, id);
     const { last } = rig.rescues;
-    if (!last || (await this.rescues.list(caller, id)).some((each) => each.id === last.id)) return error;
+    if (!last || (await this.parts.rescues.list(caller, id)).some((each) => each.id === last.id)) return error;
     const { message, guestText } = goneError({ ...rig, rescues: { ...rig.rescues, last: null } });
     return new RigyardError(
       'rig_closed',
@@ -164,12 +154,12 @@ export class Rigs {
 
   /** For a rig of another host. */
   private async untilInLog(from: Rig, holds: (rig: Rig) => boolean, signal: AbortSignal): Promise<Rig> {
-    const { store } = this.core;
+    const { store } = this.parts.core;
     let wake = (): void => {};
     using _listening = { [Symbol.dispose]: store.onAppend(() => wake()) };
     for (let rig = from; ; ) {
       const appended = new Promise<void>((resolve) => (wake = resolve));
-      rig = (await this.unfinished()).find(({ id }) => id === from.id) ?? (await replay(store, from.id)) ?? rig;
+      rig = (await this.parts.unfinished()).find(({ id }) => id === from.id) ?? (await replay(store, from.id)) ?? rig;
       if (holds(rig) || isOver(rig.state)) return rig;
       await unlessAborted(appended, signal);
     }

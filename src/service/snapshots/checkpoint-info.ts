@@ -1,6 +1,5 @@
-import type { RigCheckpoint } from '../../actors/rig/affairs.js';
-import type { KeptCheckpoint } from '../../actors/snapshots/heritage.js';
 import type { Rig } from '../../actors/rig/rig.js';
+import type { KeptCheckpoint, RigCheckpoint } from '../../actors/snapshots/evolve.js';
 import type { CheckpointInfo } from '../../protocol/checkpoints.js';
 
 type Of = Pick<Rig, 'id' | 'workspace' | 'conversation'> & { spec: Pick<Rig['spec'], 'surface' | 'engine'> };

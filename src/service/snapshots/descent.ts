@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import type { z } from 'zod';
-import type { OpenOrder } from '../../actors/capacity/admission.js';
-import type { KeptCheckpoint } from '../../actors/snapshots/heritage.js';
+import type { OpenOrder } from '../../actors/capacity/open-order.js';
+import type { KeptCheckpoint } from '../../actors/snapshots/evolve.js';
 import type { Origin } from '../../events/rig.js';
 import type { Heritage } from '../../events/snapshots.js';
 import { authorOf, type Principal, sameAuthor } from '../../protocol/principal.js';
@@ -17,7 +17,7 @@ export interface Source {
   name: string | null;
 }
 
-type Spec = Omit<OpenOrder['spec'], 'slot' | 'recorded'>;
+export type CopySpec = Omit<OpenOrder['spec'], 'slot' | 'recorded'>;
 
 /** No rig has had it, so an agent that names it gets that fork or hears that it is gone. */
 export const freshSlot = (): string => `fork-${randomBytes(3).toString('hex')}`;
@@ -30,7 +30,7 @@ function originOf({ heritage: { rig, family, agent_opened, hands }, snapshot, ve
  * A copy of a live rig reaches what that does. It gets credentials as its own opener would: a person's own, and for an
  * agent only those for repositories that it was given. To fork a rig is no way to the grant of its folder.
  */
-export function forkSpec(caller: Principal, source: Source, worktreeRoots: readonly string[]): Spec {
+export function forkSpec(caller: Principal, source: Source, worktreeRoots: readonly string[]): CopySpec {
   const {
     spec,
     hands: [opener],
@@ -47,7 +47,7 @@ export async function reopenedSpec(
   caller: Principal,
   kept: KeptCheckpoint,
   worktreeRoots: readonly string[],
-): Promise<Spec> {
+): Promise<CopySpec> {
   const spec = forkSpec(caller, kept, worktreeRoots);
   const worktree = spec.worktree && (await grantedWorktree(caller, spec.worktree, worktreeRoots).catch(() => null));
   const granted = may(caller, 'grant_host') ? {} : { include: undefined, host_ports: [] };

@@ -1,5 +1,5 @@
-import { OWNER } from '../../../src/actors/access/decide.js';
-import { uncontested } from '../../../src/events/store/store.js';
+import { OWNER } from '../../../src/actors/access/owner.js';
+import { retryOnConflict } from '../../../src/events/store/store.js';
 import { SYSTEM } from '../../../src/protocol/principal.js';
 import { eventually } from '../../support/home.js';
 
@@ -64,7 +64,7 @@ export const GIVENS = {
     const saved = { saved_at: at, expires_at: '2040-01-01T00:00:00.000Z', bytes: 4, files: 1, refs: 0, lacking: 0 };
     const data = { rescue_id: id, rig, reason: 'crashed', opened_by, ...where, ...saved };
     const event = { type: 'RescueFound', data, at, by: SYSTEM, workspace: 'default', conversation: 'mine' };
-    await uncontested(async () => {
+    await retryOnConflict(async () => {
       const version = (await stage.core.store.readLast('workspace:default'))?.version ?? 0;
       await stage.core.store.append('workspace:default', { version, epoch: 0 }, [event]);
     });

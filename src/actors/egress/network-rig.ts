@@ -1,0 +1,55 @@
+import type { Guest } from '../../plugin/guest.js';
+import type { Surface } from '../../plugin/surface.js';
+import type { Target } from '../../protocol/egress.js';
+import type { Author } from '../../protocol/principal.js';
+import { askAndWait } from '../asks/asking.js';
+import { askForHosts } from '../asks/decide.js';
+import { pushBanOf, type PushedRef } from '../git/decide.js';
+import { startPush } from '../git/start-push.js';
+import { getsAutomaticForward } from '../ports/decide.js';
+import type { RigCommand } from '../rig/commands.js';
+import type { Mailbox } from '../rig/mailbox.js';
+import type { Rig } from '../rig/rig.js';
+import type { Counted } from '../rig/tally.js';
+
+/** The commands that a rig's network may send. */
+export type NetworkCommand = Extract<
+  RigCommand,
+  { type: 'ForwardPort' | 'SharePort' | 'NamePort' | 'ReleasePort' | 'FinishPush' }
+>;
+
+/** A rig as its gate and its ports see it. They report what happens, and the rig's deciders rule on it. */
+export interface NetworkRig {
+  /** The rig as it stands. */
+  current(): Rig;
+  /** Aborts once the rig is closing or has failed. */
+  ending: AbortSignal;
+  surface: Pick<Surface, 'neighbour' | 'reportsLateRefusals'>;
+  send(command: NetworkCommand): Promise<unknown>;
+  count(event: Counted): void;
+  /** Wakes the rig if it is parked. */
+  wake(): Promise<Guest>;
+  /** Asks a person to allow the rule. Resolves once they have answered, or the signal has withdrawn the ask. */
+  askForRule(asker: Author, rule: string, target: Target, signal: AbortSignal): Promise<unknown>;
+  /** Why the rig can never push, if it cannot. */
+  pushBan(): string | undefined;
+  /** Resolves once the push is recorded and may be sent, or else with the reason for its refusal. */
+  startPush(refs: readonly PushedRef[], signal: AbortSignal): Promise<string | undefined>;
+  getsAutomaticForward(guestPort: number): boolean;
+}
+
+export function networkRigOf(mailbox: Mailbox, own: Pick<NetworkRig, 'ending' | 'surface' | 'wake'>): NetworkRig {
+  return {
+    ...own,
+    current: () => mailbox.rig,
+    send: (command) => mailbox.send(command),
+    count: (event) => mailbox.count(event),
+    askForRule(asker, rule, { host, port }, signal) {
+      const question = askForHosts(mailbox.rig, [rule], `The command wants to connect to ${host}:${port}.`);
+      return askAndWait(mailbox, asker, question, signal);
+    },
+    pushBan: () => pushBanOf(mailbox.rig),
+    startPush: (refs, signal) => startPush(mailbox, refs, signal),
+    getsAutomaticForward: (guestPort) => getsAutomaticForward(mailbox.rig, guestPort),
+  };
+}

@@ -1,0 +1,3 @@
+export interface Log {
+  error(details: { err: unknown; rig?: string }, message: string): void;
+}

@@ -1,0 +1,33 @@
+import { actionDeciders } from '../actions/decide.js';
+import { askDeciders } from '../asks/decide.js';
+import { rigCapacityDeciders } from '../capacity/decide.js';
+import { type CommandOf, deciderOf } from '../commands.js';
+import { rigEgressDeciders } from '../egress/decide.js';
+import { rigGitDeciders } from '../git/decide.js';
+import { portDeciders } from '../ports/decide.js';
+import { recordingDeciders } from '../recording/decide.js';
+import { rigRescueDeciders } from '../rescues/decide.js';
+import { rigSnapshotDeciders } from '../snapshots/decide.js';
+import { controlDeciders } from './control.js';
+import { lifecycleDeciders } from './decide.js';
+import type { Decision } from './decision.js';
+import type { Rig } from './rig.js';
+
+const DECIDERS = {
+  ...lifecycleDeciders,
+  ...controlDeciders,
+  ...actionDeciders,
+  ...askDeciders,
+  ...rigCapacityDeciders,
+  ...rigEgressDeciders,
+  ...rigGitDeciders,
+  ...portDeciders,
+  ...recordingDeciders,
+  ...rigRescueDeciders,
+  ...rigSnapshotDeciders,
+};
+
+/** All that a rig's mailbox takes. */
+export type RigCommand = CommandOf<typeof DECIDERS>;
+
+export const decide = deciderOf<Rig, Decision, typeof DECIDERS>(DECIDERS);

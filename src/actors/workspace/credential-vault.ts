@@ -1,0 +1,68 @@
+import { randomBytes } from 'node:crypto';
+import pLimit from 'p-limit';
+import type { LoginInfo, SecretInfo } from '../../protocol/credentials.js';
+import type { Principal } from '../../protocol/principal.js';
+import type { Vault } from '../host/vault.js';
+import type { Workspace } from './evolve.js';
+import type { Workspaces } from './workspaces.js';
+
+/** The hosts are part of the key, so that a crash between the vault and the log cannot send a new value to old hosts. */
+const secretKey = (workspace: string, { name, hosts }: Pick<SecretInfo, 'name' | 'hosts'>): string =>
+  `secret:${JSON.stringify([workspace, name, hosts])}`;
+const loginKey = (workspace: string, { person, forge }: Pick<LoginInfo, 'person' | 'forge'>): string =>
+  `login:${JSON.stringify([workspace, person, forge])}`;
+
+/** Keeps the values of secrets and forge logins in the vault, in step with the events that name them. */
+export class CredentialVault {
+  private readonly inTurn = pLimit(1);
+  private readonly vault: Vault;
+  readonly workspaces: Workspaces;
+
+  constructor(vault: Vault, workspaces: Workspaces) {
+    this.vault = vault;
+    this.workspaces = workspaces;
+  }
+
+  secretValue(workspace: string, secret: SecretInfo): Promise<string | undefined> {
+    return this.vault.get(secretKey(workspace, secret));
+  }
+
+  loginToken(workspace: string, login: LoginInfo): Promise<string | undefined> {
+    return this.vault.get(loginKey(workspace, login));
+  }
+
+  setSecret(caller: Principal, workspace: string, name: string, hosts: string[], value: string): Promise<SecretInfo> {
+    const secret = { name, hosts, placeholder: `rigyard-placeholder-${randomBytes(12).toString('hex')}` };
+    const key = secretKey(workspace, secret);
+    return this.inTurn(async () => {
+      const put = (): Promise<void> => this.vault.put(key, value);
+      const { before, after } = await this.workspaces.send(caller, workspace, { type: 'SetSecret', secret }, put);
+      const old = before.secrets.find((each) => each.name === name);
+      if (old && secretKey(workspace, old) !== key) await this.vault.remove(secretKey(workspace, old));
+      return after.secrets.find((each) => each.name === name) as SecretInfo;
+    });
+  }
+
+  removeSecret(caller: Principal, workspace: string, name: string): Promise<SecretInfo> {
+    const secretIn = ({ secrets }: Workspace): SecretInfo => secrets.find((each) => each.name === name) as SecretInfo;
+    const remove = (before: Workspace): Promise<void> => this.vault.remove(secretKey(workspace, secretIn(before)));
+    return this.inTurn(async () => {
+      const { before } = await this.workspaces.send(caller, workspace, { type: 'RemoveSecret', name }, remove);
+      return secretIn(before);
+    });
+  }
+
+  async logIn(caller: Principal, forge: string, username: string, token: string): Promise<LoginInfo> {
+    const login = { forge, person: caller.name, username };
+    const put = (): Promise<void> => this.vault.put(loginKey(caller.workspace, login), token);
+    await this.workspaces.send(caller, caller.workspace, { type: 'LogInToForge', login }, put);
+    return login;
+  }
+
+  async logOut(caller: Principal, forge: string): Promise<LoginInfo> {
+    const { name: person, workspace } = caller;
+    const remove = (): Promise<void> => this.vault.remove(loginKey(workspace, { forge, person }));
+    const { before } = await this.workspaces.send(caller, workspace, { type: 'LogOutOfForge', forge, person }, remove);
+    return before.logins.find((each) => each.forge === forge && each.person === person) as LoginInfo;
+  }
+}
