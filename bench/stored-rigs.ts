@@ -26,6 +26,7 @@ function life(rig: number, actionCount = ACTIONS): RigEvent[] {
     forward_ports: true,
   };
   const limits = { memory_bytes: 2 ** 30, idle_ms: 60_000, expires_at: isoTime(FIRST_AT) };
+  const host = { id: 'host_bench', name: 'bench' };
   const actions = Array.from({ length: actionCount }, (_, index): RigEvent[] => {
     const action = { action_id: `act_${index}`, action: 'exec' };
     return [
@@ -35,7 +36,7 @@ function life(rig: number, actionCount = ACTIONS): RigEvent[] {
   });
   const push = { repository: 'https://forge.test/app', ref: 'refs/heads/main', old_commit: '', credential: null };
   return [
-    { type: 'RigRequested', data: { ...spec, ...reach, ...limits, enclosure: 'vm', recorded: true } },
+    { type: 'RigRequested', data: { ...spec, ...reach, ...limits, enclosure: 'vm', recorded: true, host } },
     { type: 'RigReady', data: { machine_id: '', accelerator: 'kvm', image: null, notes: [] } },
     ...actions.flat(),
     ...[0, 1, 2, 3, 4].map(

@@ -41,8 +41,7 @@ interface ServiceParts extends ActorParts {
 /** Builds the services on top of the actors, and takes up the rigs that the last server left. */
 export async function startService(given: ServiceParts): Promise<Service> {
   const actors = await createActors(given);
-  const { core, projectors, lives, rigAccess, workspaces, chokepoint, rescues, egress, sessions, plugins } =
-    actors;
+  const { core, projectors, lives, rigAccess, workspaces, chokepoint, rescues, egress, sessions, plugins } = actors;
   const { store, lease } = core;
   const { host } = given;
   const unfinished = (): Promise<readonly Rig[]> => projectors.rigs.read();

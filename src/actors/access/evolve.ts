@@ -27,10 +27,7 @@ export function liveTokens({ tokens }: TokenDirectory, now: number): TokenInfo[]
   return Object.values(tokens).flatMap(({ info }) => (hasExpired(info, now) ? [] : [info]));
 }
 
-export function evolveAccess(
-  before: TokenDirectory,
-  stored: StoredEvent,
-): TokenDirectory {
+export function evolveAccess(before: TokenDirectory, stored: StoredEvent): TokenDirectory {
   const directory = { ...before, versions: { ...before.versions, [stored.stream]: stored.version } };
   const event = stored as StoredEvent<AccessEvent | Damage>;
   const without = (isGone: (info: TokenInfo, parentId: string | null) => boolean): TokenDirectory['tokens'] =>

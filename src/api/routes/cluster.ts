@@ -19,7 +19,7 @@ export interface ClusterWiring {
 }
 
 export function clusterHandlers(
-  { hosts, held, calls }: Service,
+  { hosts, held, answerPeer }: Service,
   { peers, meters, opened }: ClusterWiring,
 ): Handlers<typeof CLUSTER_ROUTES> {
   let isOpen = false;

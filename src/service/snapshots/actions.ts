@@ -74,8 +74,10 @@ export function forkAction({
       return {
         summary: [
           'The forks are ready. Give a slot to act in one, and close those that you do not keep.',
-          ...slots, ...copied.lines].join('\n'),
-guestTexts: [copied.names],
+          ...slots,
+          ...copied.lines,
+        ].join('\n'),
+        guestTexts: [copied.names],
         fields: { rigs },
         record: taken && { method: taken.method, paused_ms: taken.pausedMs },
       };
