@@ -29,18 +29,9 @@ const LAYERS = {
   cli: ['protocol', 'events', 'client', 'plugin', 'main', 'home', 'maintenance', 'plugin-host', 'surfaces'],
 };
 
-/** These folders still have cycles through their types. */
-const WITH_TYPE_CYCLES = '^src/(actors|service|events|projections|adapters)/';
-
 module.exports = {
   forbidden: [
-    { name: 'no-cycles', severity: 'error', from: { pathNot: WITH_TYPE_CYCLES }, to: { circular: true } },
-    {
-      name: 'no-cycles-at-run-time',
-      severity: 'error',
-      from: { path: WITH_TYPE_CYCLES },
-      to: { circular: true, viaOnly: { dependencyTypesNot: ['type-only'] } },
-    },
+    { name: 'no-cycles', severity: 'error', from: {}, to: { circular: true } },
     { name: 'resolvable', severity: 'error', from: {}, to: { couldNotResolve: true, pathNot: '^gi://' } },
     ...Object.entries(LAYERS).map(([layer, below]) => ({
       name: `${layer}-imports`,
@@ -79,7 +70,10 @@ module.exports = {
       name: 'console-imports',
       severity: 'error',
       from: { path: '^web/' },
-      to: { path: '^src/', pathNot: '^src/(protocol/|events/describe|client/(index|provider-sign-in)|actors/rig/(evolve|rig)\\.ts)' },
+      to: {
+        path: '^src/',
+        pathNot: '^src/(protocol/|events/describe|client/(index|provider-sign-in)|actors/rig/(evolve|rig)\\.ts)',
+      },
     },
     {
       name: 'effect-in-adapters',

@@ -19,7 +19,7 @@ async function setUp(options = {}) {
     rewind: (id, name?, caller = OWNER) => core.forks.rewind(caller, id, name, {}),
     reopen: ({ id }, caller = OWNER, place = {}) => core.checkpoints.open(caller, id, place, { signal }),
     rigOf: async (id) => (await live(id)).rig,
-    machineOf: async (id) => core.backend.machines.get((await live(id)).machineId),
+    machineOf: async (id) => core.backend.machines.get((await live(id)).connection.machineId),
     close: (id) => core.rigs.close(OWNER, id),
   };
 }

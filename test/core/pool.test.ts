@@ -3,7 +3,7 @@ import { OWNER } from '../../src/actors/access/owner.js';
 import { GB, MINUTE, settle, standInCore } from '../support/stand-in-core.js';
 
 const frozen = ({ backend }) => [...backend.machines.values()].filter((machine) => machine.frozen).map(({ id }) => id);
-const machineOf = async (core, id) => (await core.rigs.live(OWNER, id)).machineId;
+const machineOf = async (core, id) => (await core.rigs.live(OWNER, id)).connection.machineId;
 
 test('the pool fills after an open, serves its own kind once, and empties when opens stop', async () => {
   const core = await standInCore({ poolSize: 2 });

@@ -54,7 +54,11 @@ test("one rig's recording ends at its size, and the rig goes on", async () => {
 test("leave to copy out ends after ten minutes, is one person's, and leaves pasting as it was", async () => {
   const { clipboards, clock } = await standInCore();
   const barred = (caller) =>
-    Promise.all(['paste', 'copy'].map(async (way) => Boolean(await clipboards.refusal(caller, [way]))));
+    Promise.all(
+      ['paste', 'copy'].map(async (way) =>
+        Boolean(await clipboards.guard(undefined, caller, { action: { clipboard: () => [way] } })),
+      ),
+    );
   await clipboards.choose(ADA, { copy: '10m' });
   await clock.advance(10 * MINUTE - 1);
   expect([await barred(ADA), await barred(BOB), await barred(AGENT)]).toEqual([

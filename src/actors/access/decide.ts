@@ -25,7 +25,7 @@ import { canManage, principalOfToken } from './token-rules.js';
 const MAX_SIGN_INS = 20;
 
 /** Events for the access stream of one workspace. */
-interface AccessDecision {
+export interface AccessDecision {
   workspace: string;
   by: Author;
   events: AccessEvent[];

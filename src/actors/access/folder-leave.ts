@@ -1,6 +1,5 @@
 import { RigyardError } from '../../protocol/errors.js';
-import { describeAuthor } from '../../protocol/event-text.js';
-import { authorOf, personOf, type Principal, sameAuthor } from '../../protocol/principal.js';
+import { authorOf, describeAuthor, personOf, type Principal, sameAuthor } from '../../protocol/principal.js';
 import { openAsk } from '../asks/asking.js';
 import { approvalQuestion } from '../asks/decide.js';
 import type { Mailbox } from '../rig/mailbox.js';

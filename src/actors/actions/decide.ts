@@ -8,7 +8,7 @@ import { type Decision, NOTHING, record } from '../rig/decision.js';
 import { isLive, type Rig, wakeIfParked } from '../rig/rig.js';
 import { cutShort } from './refusals.js';
 
-interface StartAction {
+export interface StartAction {
   caller: Principal;
   data: RigEventData<'ActionStarted'>;
   /** Why a guard or a policy refuses the action. It is passed on so that the refusal is recorded. */

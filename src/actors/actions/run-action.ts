@@ -1,7 +1,6 @@
 import { Outage } from '../../events/store/store.js';
 import type { RigEventData } from '../../events/streams.js';
-import type { ParsedAction } from '../../plugin/action-input.js';
-import type { ActionContext, ActionResult } from '../../plugin/action.js';
+import type { ActionContext, ActionResult, ParsedAction } from '../../plugin/action.js';
 import type { Guest } from '../../plugin/guest.js';
 import { AbortScope, unlessAborted } from '../../protocol/abort.js';
 import type { ActionReply } from '../../protocol/action.js';

@@ -1,5 +1,5 @@
-import { parseAction, type ParsedAction } from '../../plugin/action-input.js';
-import type { ActionContext } from '../../plugin/action.js';
+import { parseAction } from '../../plugin/action-input.js';
+import type { ActionContext, ParsedAction } from '../../plugin/action.js';
 import type { Guest } from '../../plugin/guest.js';
 import { RigyardError } from '../../protocol/errors.js';
 import { COMMANDS_TRACK } from '../../protocol/recording.js';

@@ -16,7 +16,7 @@ import { quotaNamed } from './quotas.js';
 const AFTER_ACTION_MS = 30_000;
 
 /** The result of one check of a rig's programs. */
-interface ActivityCheck {
+export interface ActivityCheck {
   work: Work | null;
   /** The time since the check before this one. Null if this server has made none. */
   sinceCheckMs: number | null;

@@ -1,4 +1,5 @@
-import { parseAction, type ParsedAction } from '../../plugin/action-input.js';
+import { parseAction } from '../../plugin/action-input.js';
+import type { ParsedAction } from '../../plugin/action.js';
 import { AbortScope } from '../../protocol/abort.js';
 import type { ActionReply } from '../../protocol/action.js';
 import { RigyardError } from '../../protocol/errors.js';

@@ -57,7 +57,7 @@ export function requireMayChangeKept(caller: Principal, { kept_by, starting_poin
   throw forbidden(`${who} can change or remove this checkpoint.`);
 }
 
-interface RecordCheckpoint {
+export interface RecordCheckpoint {
   by: Author;
   saved: Omit<RigEventData<'CheckpointMade'>, 'name'>;
   name: Wanted;
@@ -89,7 +89,7 @@ export const rigSnapshotDeciders = {
   },
 };
 
-interface KeepCheckpoint {
+export interface KeepCheckpoint {
   caller: Principal;
   id: string;
   forMs: number;
