@@ -6,7 +6,7 @@ import { refusalOf, requireLive, requireMayChange } from '../access/permissions.
 import { isNewChanger } from '../git/evolve.js';
 import { type Decision, NOTHING, record } from '../rig/decision.js';
 import { isLive, type Rig, wakeIfParked } from '../rig/rig.js';
-import { cutShort } from './refusals.js';
+import { cutForMasking } from './refusals.js';
 
 export interface StartAction {
   caller: Principal;

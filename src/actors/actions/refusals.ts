@@ -1,3 +1,5 @@
+import { LIMITS } from '../../protocol/limits.js';
+import { cutBetweenWords } from '../../protocol/words.js';
 import type { Decided, Sums } from '../rig/decision.js';
 
 type Refused = Extract<Decided, { type: 'ActionRefused' }>;

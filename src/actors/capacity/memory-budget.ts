@@ -1,5 +1,6 @@
 import { RigyardError } from '../../protocol/errors.js';
 import { formatSize } from '../../protocol/units.js';
+import { mayNameTo } from '../access/rig-audience.js';
 import type { LiveRig } from '../rig/live-rig.js';
 import type { LiveRigs } from '../rig/live-rigs.js';
 import { isLive, type Rig } from '../rig/rig.js';

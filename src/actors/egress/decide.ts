@@ -1,3 +1,4 @@
+import type { AskedRules } from '../../events/egress.js';
 import type { WorkspaceEvent } from '../../events/streams.js';
 import { authorOf, type Principal } from '../../protocol/principal.js';
 import { requireRight } from '../../protocol/rights.js';

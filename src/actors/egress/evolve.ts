@@ -1,6 +1,7 @@
 import type { RigFact, WorkspaceFact } from '../../events/facts.js';
 import type { RigSpec } from '../../events/rig.js';
 import { mayHaveBeen } from '../../events/store/damage.js';
+import { personOf } from '../../protocol/principal.js';
 
 export interface RigEgressState {
   /** The rig's own egress rules. */
@@ -47,7 +48,9 @@ export function evolveWorkspaceEgress(
         ...rules.filter((rule) => !old?.allow.includes(rule)).map((rule) => ({ rule, person: personOf(event.by) })),
         ...(asked?.allow.map((rule) => ({ rule, person: asked.person })) ?? []),
       ];
-      return { conversations: rules.length > 0 ? [...others, { id: event.conversation ?? '', allow: rules, grants }] : others };
+      return {
+        conversations: rules.length > 0 ? [...others, { id: event.conversation ?? '', allow: rules, grants }] : others,
+      };
     }
     case 'EventDamaged':
       return {

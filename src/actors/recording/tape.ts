@@ -4,6 +4,7 @@ import { LIMITS } from '../../protocol/limits.js';
 import type { RecordedEntry, Stretch } from '../../protocol/recording.js';
 import { lastLines, Screens } from '../../protocol/screens.js';
 import { formatSize, isoTime } from '../../protocol/units.js';
+import { lastWord } from '../../protocol/words.js';
 import type { Clock } from '../host/clock.js';
 
 /** A guest names its terminals. */

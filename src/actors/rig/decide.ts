@@ -5,7 +5,7 @@ import { requireMayChange, requireMayChangeOrOverrule } from '../access/permissi
 import { endActionsAndViews } from '../actions/decide.js';
 import { closeAsks, isAwaited, pendingAsks } from '../asks/decide.js';
 import { evictionNotes } from '../capacity/eviction.js';
-import { endControl } from './control.js';
+import { controlDeciders, endControl } from './control.js';
 import { by, type Decision, NOTHING, record } from './decision.js';
 import { isLive, type Rig, wakeIfParked } from './rig.js';
 

@@ -1,6 +1,7 @@
 import { eventsOf, type EventStore } from '../../events/store/store.js';
 import { RIG_EVENTS, rigStream } from '../../events/streams.js';
 import type { CloseReason } from '../../protocol/rig.js';
+import { mayRecordIn, type NewRig } from '../access/rig-audience.js';
 import { evolve, initialRig, isFirstEvent } from './evolve.js';
 import type { Rig } from './rig.js';
 

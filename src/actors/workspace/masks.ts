@@ -2,6 +2,7 @@ import type { EventStore, NewEvent } from '../../events/store/store.js';
 import { LIMITS } from '../../protocol/limits.js';
 import type { RecordedEntry, Stretch } from '../../protocol/recording.js';
 import { PLACED_PATTERNS, PRIVATE_KEY_PATTERN, TOKEN_PATTERNS } from '../../protocol/secret-patterns.js';
+import { cutShort } from '../actions/refusals.js';
 import type { CredentialVault } from './credential-vault.js';
 
 const PATTERNS = [...TOKEN_PATTERNS, PRIVATE_KEY_PATTERN, ...PLACED_PATTERNS];

@@ -1,5 +1,6 @@
 import type { Access } from '../../actors/access/access.js';
 import { requireScope } from '../../actors/access/permissions.js';
+import type { SharedRulesChange } from '../../actors/egress/decide.js';
 import { rulesOf } from '../../actors/egress/evolve.js';
 import type { Networks, RigNetwork } from '../../actors/egress/network.js';
 import { type Reach, type Reacher, reachOf } from '../../actors/egress/reach.js';

@@ -78,6 +78,12 @@ describe('the lifecycle', () => {
       ['ActionEnded', ['AskClosed', { ask_id: 'push' }]],
     ],
     ['a resumed action goes on', RUNNING, { type: 'Recover', resumed: ['a'] }, []],
+    [
+      'control does not lapse for the time in which no server ran',
+      HELD,
+      { type: 'Recover', resumed: [], after: 5 * MINUTE },
+      ['ControlRenewed'],
+    ],
   ]);
 });
 
