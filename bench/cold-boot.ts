@@ -1,14 +1,17 @@
 import { mkdtempSync } from 'node:fs';
 import { join } from 'node:path';
+import * as Effect from 'effect/Effect';
 import { chooseJailer } from '../src/adapters/jailers/choose-jailer.js';
-import { bootPersistently } from '../src/adapters/qemu/cold-boot.js';
+import { isBootCrash, retryBoot } from '../src/adapters/machines/boot-crash.js';
+import { runTask, step } from '../src/adapters/machines/task.js';
+import { coldBoot } from '../src/adapters/qemu/cold-boot.js';
 import type { Accelerator } from '../src/adapters/qemu/command-line.js';
 import { findQemu } from '../src/adapters/qemu/installation.js';
 import { machineKinds } from '../src/main/machine-kinds.js';
 import { imagesOf } from '../src/main/machinery.js';
 import type { Places } from '../src/home/places.js';
 import { loadSetup } from '../src/plugin-host/loading/set-up.js';
-import type { Guest } from '../src/plugin/guest.js';
+import { Guest } from '../src/plugin/guest.js';
 
 export async function runTrue(guest: Guest, signal: AbortSignal): Promise<void> {
   using stream = guest.open('exec', { argv: ['bash', '-c', 'true'] }, signal);
@@ -35,15 +38,17 @@ export async function coldBootMs(
     cpus,
   };
   const folder = mkdtempSync(join(places.home, 'cold-'));
-  let start = Number.NaN;
+  const boot = { shape, image, jailer: jail.jailer, machinesFolder: folder, folder, withinMs: 600_000 };
   let ms = Number.NaN;
-  await bootPersistently(
-    { shape, image, jailer: jail.jailer, machinesFolder: folder, folder, withinMs: 600_000 },
-    async ({ guest, signal }) => {
-      await work(guest, signal);
-      ms = performance.now() - start;
-    },
-    () => (start = performance.now()),
-  );
+  const attempt = Effect.suspend(() => {
+    const start = performance.now();
+    return coldBoot(boot, (_keeper, link) =>
+      step(async (signal) => {
+        await work(new Guest(link, boot.withinMs), signal);
+        ms = performance.now() - start;
+      }),
+    );
+  });
+  await runTask(retryBoot(attempt, async (error) => isBootCrash(error)));
   return ms;
 }

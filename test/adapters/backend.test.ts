@@ -3,6 +3,7 @@ import { createServer } from 'node:net';
 import { hostname } from 'node:os';
 import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
+import { runTask } from '../../src/adapters/machines/task.js';
 import { listProcesses } from '../../src/adapters/host/process-table.js';
 import { removeTree } from '../../src/adapters/host/remove-tree.js';
 import { bubblewrap } from '../../src/adapters/jailers/bubblewrap.js';
@@ -32,11 +33,8 @@ test('a jail that is not yet tied to its jailer ends with its keeper', async () 
   const argv = ['/bin/sh', '-c', 'sleep 600; :', keeper.id];
   const command = bubblewrap('bwrap').command({ argv, hostname: 'jail', fdCount: 0 });
   const jailed = () => listProcesses().filter((each) => each.commandLine().endsWith(`:\0${keeper.id}\0`));
-  await keeper.launch(
-    command.filter((word) => word !== '--die-with-parent'),
-    Date.now() + 600_000,
-    [],
-  );
+  const untied = command.filter((word) => word !== '--die-with-parent');
+  await runTask(keeper.launch(untied, Date.now() + 600_000, []));
   await eventually(() => jailed().some((each) => each.commandLine().startsWith('/bin/sh')));
   await keeper.destroy();
   await expect.poll(jailed).toEqual([]);
@@ -77,7 +75,7 @@ describe.each(['qemu', 'libvirt', 'jail'])('the backend contract: %s', (name) =>
   });
   afterAll(() => shared.clear().then(() => removeTree(shared.folder)));
 
-  booting('machines share no disk, randomness, machine id or host name', async () => {
+  test('machines share no disk, randomness, machine id or host name', async () => {
     const { start } = setUp();
     const machines = [shared.machine, ...(await Promise.all(daemon ? [start()] : [start(), start()]))];
     const facts = [];
@@ -131,9 +129,9 @@ describe.each(['qemu', 'libvirt', 'jail'])('the backend contract: %s', (name) =>
     expect(await sh(shared.machine, `cat /file /proc/${pid}/comm`)).toBe('kept\nsleep');
   });
 
+  // This is the last case that uses the shared machine.
   test('destroying leaves nothing, and can be repeated', async () => {
-    const { start, backend, keeperOf, processesOf } = setUp();
-    const machine = await start();
+    const { machine, backend, keeperOf, processesOf } = shared;
     const keeper = keeperOf(machine);
     const processes = await processesOf(machine);
     await backend.destroy(machine.id);

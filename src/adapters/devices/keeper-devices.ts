@@ -9,6 +9,8 @@ import {
 import type { Device, DeviceChoice, DeviceDriver, DeviceStatus } from '../../plugin/device.js';
 import { asRigyardError, messageOf } from '../../protocol/errors.js';
 import { Keeper } from '../machines/keeper.js';
+import { withNewKeeper } from '../machines/new-keeper.js';
+import { runTask, step } from '../machines/task.js';
 import { usageUnder } from '../machines/usage.js';
 import { KeeperSession } from './keeper-session.js';
 
@@ -21,6 +23,10 @@ interface DeviceOptions {
   /** One for all homes, since they share the host's devices. */
   claimsFolder: string;
   warn(message: string): void;
+}
+
+function failure(error: unknown, consoleTail: string): BootFailure {
+  return new BootFailure(messageOf(error), [asRigyardError(error).guestText, consoleTail].filter(Boolean).join('\n'));
 }
 
 /** Gives each of a driver's devices a folder and a keeper. */
@@ -43,15 +49,14 @@ export class KeeperDevices implements DeviceBackend {
     return this.options.driver.check(choice);
   }
 
-  async attach(choice: DeviceChoice, deadline: number, report: ReportStage, signal: AbortSignal): Promise<Machine> {
-    const keeper = await Keeper.create(this.folder);
-    try {
-      const session = new KeeperSession(keeper, this.options.claimsFolder, deadline);
-      return this.machineOf(keeper.id, await this.options.driver.start(session, choice, report, signal));
-    } catch (error) {
-      const tail = await this.destroy(keeper.id);
-      throw new BootFailure(messageOf(error), [asRigyardError(error).guestText, tail].filter(Boolean).join('\n'));
-    }
+  attach(choice: DeviceChoice, deadline: number, report: ReportStage, signal: AbortSignal): Promise<Machine> {
+    const { driver, claimsFolder } = this.options;
+    const start = async (keeper: Keeper): Promise<Machine> => {
+      const session = new KeeperSession(keeper, claimsFolder, deadline);
+      return this.machineOf(keeper.id, await driver.start(session, choice, report, signal));
+    };
+    const plan = { parent: this.folder, keep: true, destroy: ({ id }: Keeper) => this.destroy(id), failure };
+    return runTask(withNewKeeper(plan, (keeper) => step(() => start(keeper))));
   }
 
   async adopt(id: string, signal: AbortSignal): Promise<Machine> {

@@ -1,5 +1,6 @@
-import { mkdir, open, symlink, writeFile } from 'node:fs/promises';
+import { mkdir, symlink } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
+import * as Effect from 'effect/Effect';
 import type { Availability, MachineSpec, ReportStage } from '../../actors/host/machine.js';
 import { runProgram } from '../../plugin/programs.js';
 import { requireAvailable } from '../../protocol/errors.js';
@@ -8,10 +9,11 @@ import { findProgram, programPath } from '../host/find-program.js';
 import { packageFile } from '../host/package-files.js';
 import type { Image, Images } from '../images/images.js';
 import { chooseJailer, type JailerChoice, type JailerStatus } from '../jailers/choose-jailer.js';
-import { NOBODY } from '../jailers/jailer.js';
+import { type Jailer, NOBODY } from '../jailers/jailer.js';
+import type { Driver, Prepared } from '../machines/driver.js';
 import { hostnameOf, LINK_SOCKET } from '../machines/handshake.js';
 import type { Keeper } from '../machines/keeper.js';
-import type { Driver, Prepared } from '../machines/driver.js';
+import { step, type Task } from '../machines/task.js';
 import { freezeJail, thawJail } from './freezer.js';
 import { IDLE_CHOWN_POLICY, IDLE_CHOWN_PROGRAM } from './idle-chown.js';
 
@@ -29,10 +31,26 @@ const CAPABILITIES = [
 ].map((name) => `CAP_${name}`);
 const PROGRAMS = ['unshare', 'setpriv', 'debugfs'];
 
-/** It follows the link's. */
+/** The seccomp filter's descriptor comes after that of the link. */
 const FILTER_FD = 4;
 
 const hostUser = process.getuid?.() ?? 0;
+
+function jailCommand(jailer: Jailer, keeper: Keeper): string[] {
+  const jailed = jailer.command({
+    argv: [GUEST_BUSYBOX, 'sh', '/.rigyard/agent/init.sh', 'jail'],
+    root: '/mnt',
+    hostname: hostnameOf(keeper.id),
+    capabilities: CAPABILITIES,
+    fdCount: 1,
+    seccomp: { programFd: FILTER_FD, policy: IDLE_CHOWN_POLICY },
+  });
+  const mount = ['sh', packageFile('assets/machine/jail-root.sh')];
+  if (hostUser !== 0) return ['unshare', '--mount', '--map-root-user', ...mount, '0', ...jailed];
+  // The guest's root is never the host's. A bubblewrap that gained root by its setuid bit would refuse to give capabilities.
+  const asNobody = ['setpriv', `--reuid=${NOBODY}`, `--regid=${NOBODY}`, '--clear-groups', '--no-new-privs'];
+  return ['unshare', '--mount', ...mount, String(NOBODY), ...asNobody, ...jailed];
+}
 
 /** The same image and agent in namespaces, on the host's kernel. */
 export class JailDriver implements Driver {
@@ -64,42 +82,17 @@ export class JailDriver implements Driver {
       agent: join(agent.folder, 'files'),
     };
 
-    const launch = async (keeper: Keeper, deadline: number): Promise<void> => {
+    const linkParts = async (keeper: Keeper): Promise<void> => {
       for (const [name, target] of Object.entries(links)) {
         await this.images.cache.lease(basename(dirname(target)), keeper.folder);
         await symlink(target, join(keeper.folder, name));
       }
-      const argv = [GUEST_BUSYBOX, 'sh', '/.rigyard/agent/init.sh', 'jail'];
-      const jailed = status.jailer.command({
-        argv,
-        root: '/mnt',
-        hostname: hostnameOf(keeper.id),
-        capabilities: CAPABILITIES,
-        fdCount: 1,
-        seccomp: { programFd: FILTER_FD, policy: IDLE_CHOWN_POLICY },
-      });
-      const mount = ['sh', packageFile('assets/machine/jail-root.sh')];
-      // The guest's root is never the host's.
-      const command =
-        hostUser === 0
-          ? [
-              'unshare',
-              '--mount',
-              ...mount,
-              String(NOBODY),
-              'setpriv',
-              `--reuid=${NOBODY}`,
-              `--regid=${NOBODY}`,
-              '--clear-groups',
-              // A bubblewrap that gains root by its setuid bit refuses to give capabilities.
-              '--no-new-privs',
-              ...jailed,
-            ]
-          : ['unshare', '--mount', '--map-root-user', ...mount, '0', ...jailed];
-      await writeFile(join(keeper.folder, 'filter'), IDLE_CHOWN_PROGRAM);
-      await using filter = await open(join(keeper.folder, 'filter'));
-      await keeper.launch(command, deadline, [LINK_SOCKET], [filter.fd]);
     };
+    const launch = (keeper: Keeper, deadline: number): Task =>
+      Effect.andThen(
+        step(() => linkParts(keeper)),
+        keeper.launch(jailCommand(status.jailer, keeper), deadline, [LINK_SOCKET], IDLE_CHOWN_PROGRAM),
+      );
     return { accelerator: null, image: root.id, launch };
   }
 

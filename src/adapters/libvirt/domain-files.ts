@@ -74,14 +74,6 @@ export async function layOutFiles(keeper: Keeper, parts: GuestParts, system: boo
   return { folder, overlay, boot, shared };
 }
 
-/** Other users can enter the folder only while QEMU opens its files. */
-export async function whileOpen<T>({ folder }: DomainFiles, work: () => Promise<T>): Promise<T> {
-  await chmod(folder, 0o711);
-  const result = await work();
-  await chmod(folder, 0o700);
-  return result;
-}
-
 export async function removeFiles(keeper: Keeper): Promise<void> {
   await removeTree(join(keeper.folder, 'files'));
   // Anyone can make a folder of that name.

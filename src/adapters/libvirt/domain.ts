@@ -1,15 +1,16 @@
 import { existsSync } from 'node:fs';
-import { readFile, writeFile } from 'node:fs/promises';
+import { chmod, readFile, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
-import { unlessAborted } from '../../protocol/abort.js';
+import * as Effect from 'effect/Effect';
 import { packageFile } from '../host/package-files.js';
 import { LINK_SOCKET } from '../machines/handshake.js';
 import type { Keeper } from '../machines/keeper.js';
+import { step, type Task, waitFor } from '../machines/task.js';
 import type { Shape } from '../qemu/command-line.js';
 import { call, tryCall } from './calls.js';
 import type { Daemon } from './daemon-uri.js';
-import { layOutFiles, removeFiles, whileOpen } from './domain-files.js';
+import { layOutFiles, removeFiles } from './domain-files.js';
 import { domainName, endDomain, qemuOf } from './domain-process.js';
 import { type DomainPlan, domainXml } from './domain-xml.js';
 
@@ -32,12 +33,8 @@ interface DomainLaunch {
   deadline: number;
 }
 
-/** The keeper's own process creates the domain, so there is never one that no deadline would end. */
-export async function launchDomain(
-  { keeper, daemon, shape, deadline }: DomainLaunch,
-  signal: AbortSignal,
-): Promise<void> {
-  signal.throwIfAborted();
+/** Writes all that the domain needs, and gives the command of the process that holds it. */
+async function defineDomain({ keeper, daemon, shape }: DomainLaunch): Promise<{ folder: string; command: string[] }> {
   await writeFile(uriFile(keeper), daemon.uri);
   const name = domainName(keeper.id);
   const files = await layOutFiles(keeper, shape.parts, daemon.system);
@@ -57,11 +54,23 @@ export async function launchDomain(
     xmlFile,
     sockets.console,
   ];
-  const fault = await whileOpen(files, async () => {
-    await keeper.launch(command, deadline, [HOLDER_SOCKET]);
-    return unlessAborted(text(await keeper.connect(HOLDER_SOCKET)), signal);
-  });
-  if (fault) throw new Error(`libvirt refused the domain: ${fault}`);
+  return { folder: files.folder, command };
+}
+
+/** The keeper's own process creates the domain, so there is never one that no deadline would end. */
+export function launchDomain(launch: DomainLaunch): Task {
+  const { keeper, deadline } = launch;
+  return Effect.gen(function* () {
+    const { folder, command } = yield* step(() => defineDomain(launch));
+    // Other users can enter the folder only while QEMU opens its files.
+    yield* Effect.acquireRelease(
+      step(() => chmod(folder, 0o711)),
+      () => Effect.promise(() => chmod(folder, 0o700)),
+    );
+    yield* keeper.launch(command, deadline, [HOLDER_SOCKET]);
+    const fault = yield* waitFor(() => keeper.connect(HOLDER_SOCKET).then(text));
+    if (fault) yield* Effect.fail(new Error(`libvirt refused the domain: ${fault}`));
+  }).pipe(Effect.scoped);
 }
 
 export async function tellDomain(keeper: Keeper, verb: 'suspend' | 'resume' | 'destroy'): Promise<void> {

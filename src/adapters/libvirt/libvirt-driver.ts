@@ -1,22 +1,26 @@
 import { existsSync } from 'node:fs';
 import { availableParallelism } from 'node:os';
+import * as Effect from 'effect/Effect';
 import { z } from 'zod';
-import { type Availability, BootFailure, type MachineSpec, type ReportStage } from '../../actors/host/machine.js';
+import type { Availability, MachineSpec, ReportStage } from '../../actors/host/machine.js';
 import { Guest } from '../../plugin/guest.js';
 import type { ImageRecipe } from '../../plugin/surface.js';
-import { messageOf, requireAvailable } from '../../protocol/errors.js';
+import { requireAvailable } from '../../protocol/errors.js';
+import { formatDuration } from '../../protocol/units.js';
 import type { HostProcess } from '../host/process-table.js';
 import type { Images } from '../images/images.js';
+import type { Driver, Prepared } from '../machines/driver.js';
 import { shakeHands } from '../machines/handshake.js';
 import { Keeper } from '../machines/keeper.js';
-import type { Driver, Prepared } from '../machines/driver.js';
+import { withNewKeeper } from '../machines/new-keeper.js';
+import { step, type Task, timeLimit } from '../machines/task.js';
 import { BOOT_MS, describeSpeed, TRIAL_MS, tryAccelerator } from '../qemu/accelerator.js';
 import type { Accelerator, Shape } from '../qemu/command-line.js';
 import { offeredAccelerator } from '../qemu/installation.js';
 import type { Daemon } from './daemon-uri.js';
-import { isPaused, launchDomain, removeDomain, tellDomain } from './domain.js';
 import { diskFolderOf } from './domain-files.js';
 import { domainName, qemuOf } from './domain-process.js';
+import { isPaused, launchDomain, removeDomain, tellDomain } from './domain.js';
 import { findLibvirt } from './installation.js';
 
 const CREATE_MS = 120_000;
@@ -64,7 +68,7 @@ export class LibvirtDriver implements Driver {
       accelerator: shape.accelerator,
       image: parts.root.id,
       coldBootMs: CREATE_MS + BOOT_MS[shape.accelerator],
-      launch: (keeper, deadline, signal) => launchDomain({ keeper, daemon, shape, deadline }, signal),
+      launch: (keeper, deadline) => launchDomain({ keeper, daemon, shape, deadline }),
       // The first start of an emulated browser can take longer than a rig waits for any answer.
       async warm(link, signal) {
         const { name, warmDriver } = spec.image;
@@ -99,21 +103,25 @@ export class LibvirtDriver implements Driver {
     if (!accelerator) return 'tcg';
     // A disk that boots by itself takes longer, and its failure says nothing of other images.
     const { boots, id } = shape.parts.root;
-    const [setting, withinMs] = boots ? [[daemon.uri, id], BOOT_MS[accelerator]] : [daemon.uri, TRIAL_MS];
-    const boot = (tried: Shape): Promise<void> => this.bootOnce(tried, image, withinMs);
+    const setting = boots ? [daemon.uri, id] : daemon.uri;
+    const withinMs = boots ? BOOT_MS[accelerator] : TRIAL_MS;
+    const boot = (tried: Shape): Task => this.bootOnce(tried, image, withinMs);
     return tryAccelerator(images.cache, { shape: { ...shape, accelerator }, setting, boot }, report);
   }
 
-  private async bootOnce(shape: Shape, image: ImageRecipe, withinMs: number): Promise<void> {
+  private bootOnce(shape: Shape, image: ImageRecipe, withinMs: number): Task {
     const { daemon, machinesFolder } = this.options;
-    const keeper = await Keeper.create(machinesFolder);
-    // A daemon probes QEMU before its first domain. That time is not the guest's.
-    const launch = { keeper, daemon, shape, deadline: Date.now() + CREATE_MS + withinMs };
-    const fault = await launchDomain(launch, AbortSignal.timeout(CREATE_MS))
-      .then(() => shakeHands(keeper, image, withinMs, AbortSignal.timeout(withinMs)))
-      .then((link) => link.disconnect(), messageOf);
-    await removeDomain(keeper);
-    const consoleTail = await keeper.destroy();
-    if (fault) throw new BootFailure(`The machine did not boot: ${fault}`, consoleTail);
+    const destroy = (keeper: Keeper): Promise<string> => removeDomain(keeper).then(() => keeper.destroy());
+    const limit = (ms: number) => timeLimit(ms, `It took more than ${formatDuration(ms)}.`);
+    return withNewKeeper({ parent: machinesFolder, keep: false, destroy }, (keeper) =>
+      Effect.gen(function* () {
+        // A daemon probes QEMU before its first domain. That time is not the guest's.
+        yield* launchDomain({ keeper, daemon, shape, deadline: Date.now() + CREATE_MS + withinMs }).pipe(
+          limit(CREATE_MS),
+        );
+        const link = yield* step((signal) => shakeHands(keeper, image, withinMs, signal)).pipe(limit(withinMs));
+        link.disconnect();
+      }),
+    );
   }
 }

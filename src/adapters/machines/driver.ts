@@ -5,6 +5,7 @@ import type { Enclosure } from '../../protocol/rig.js';
 import type { HostProcess } from '../host/process-table.js';
 import type { Keeper } from './keeper.js';
 import type { MachineRecord } from './machine-record.js';
+import type { Task } from './task.js';
 
 /** A machine whose image and template are built, ready to be launched. */
 export interface Prepared {
@@ -14,8 +15,8 @@ export interface Prepared {
   coldBootMs?: number;
   /** For a machine whose commands do not start with the image's variables and folder. */
   surroundings?(keeper: Keeper): Pick<MachineRecord, 'env' | 'workdir'>;
-  /** Resolves once the guest runs, though its agent may not answer yet. */
-  launch(keeper: Keeper, deadline: number, signal: AbortSignal): Promise<void>;
+  /** Ends once the guest runs, though its agent may not answer yet. */
+  launch(keeper: Keeper, deadline: number): Task;
   /** Asked after a launch has failed: whether what it started from is damaged. The next `prepare` builds that anew. */
   isDamaged?(): Promise<boolean>;
   /** Does what a template would have done, once the agent answers. */
@@ -59,6 +60,6 @@ export interface Driver {
     /** Whether a machine that ended with this output could not load its saved memory. */
     refusedMemory(consoleTail: string): boolean;
   };
-  /** For a driver whose machines may wait for a rig: gets one ready for what a rig first asks of it. */
-  rehearse?(guest: Guest, signal: AbortSignal): Promise<void>;
+  /** For a driver whose machines may wait for a rig: warms one up for a rig's first requests. */
+  warmSpare?(guest: Guest, signal: AbortSignal): Promise<void>;
 }

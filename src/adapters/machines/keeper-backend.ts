@@ -1,4 +1,5 @@
 import { join } from 'node:path';
+import * as Effect from 'effect/Effect';
 import {
   type Availability,
   type Backend,
@@ -11,24 +12,31 @@ import {
   type Usage,
 } from '../../actors/host/machine.js';
 import { Guest } from '../../plugin/guest.js';
-import { AbortScope, unlessAborted } from '../../protocol/abort.js';
 import { asRigyardError } from '../../protocol/errors.js';
 import type { Enclosure } from '../../protocol/rig.js';
 import { formatDuration } from '../../protocol/units.js';
 import { requireRoom } from '../host/free-space.js';
-import { BOOT_ATTEMPTS, isBootCrash } from './boot-crash.js';
+import { isBootCrash, retryBoot } from './boot-crash.js';
 import type { Driver, Prepared } from './driver.js';
 import type { Greeting } from './handshake.js';
-import { Keeper } from './keeper.js';
 import { connectMachine, replyTimeoutFor } from './keeper-machine.js';
-import { readRecord, writeRecord } from './machine-record.js';
-import type { SnapshotFolders } from './snapshot-folders.js';
-import { usageUnder } from './usage.js';
+import { Keeper } from './keeper.js';
 import { lacksRoom, stallError } from './machine-monitor.js';
+import { readRecord, writeRecord } from './machine-record.js';
+import { withNewKeeper } from './new-keeper.js';
+import type { SnapshotFolders } from './snapshot-folders.js';
+import { abortOn, runTask, step, type Task, timeLimit, waitFor } from './task.js';
+import { usageUnder } from './usage.js';
 
 type Saver = NonNullable<Driver['snapshots']>;
 
 const quietly: ReportStage = () => {};
+
+const answerWithin = (ms: number) => timeLimit(ms, `Its agent did not answer within ${formatDuration(ms)}.`);
+
+function didNotStart(error: unknown, consoleTail: string): BootFailure {
+  return new BootFailure(`The machine did not start: ${asRigyardError(error).message}`, consoleTail);
+}
 
 export class KeeperBackend implements Backend {
   readonly name: string;
@@ -47,8 +55,8 @@ export class KeeperBackend implements Backend {
     this.folder = join(machinesFolder, driver.name);
     this.snapshots = snapshots;
     const saver = driver.snapshots;
-    this.restore = saver && ((restoring, signal) => this.resume(saver, restoring, signal));
-    this.spare = driver.rehearse && ((...wanted) => this.startSpare(...wanted));
+    this.restore = saver && ((restoring, signal) => runTask(this.restoreFrom(saver, restoring, signal)));
+    this.spare = driver.warmSpare && ((...wanted) => runTask(this.startSpare(...wanted)));
   }
 
   check(): Promise<Availability> {
@@ -59,20 +67,8 @@ export class KeeperBackend implements Backend {
     await this.driver.prepare(spec, report);
   }
 
-  async start(spec: MachineSpec, report: ReportStage, signal: AbortSignal): Promise<Machine> {
-    // A build goes on if this rig gives up: another may be waiting for it.
-    const prepare = (): Promise<Prepared> => unlessAborted(this.driver.prepare(spec, report), signal);
-    let prepared = await prepare();
-    for (let attempt = 1; ; attempt++) {
-      report('starting the machine');
-      try {
-        return await this.launch(prepared, { env: spec.image.env, workdir: spec.image.workdir }, spec.deadline, signal);
-      } catch (error) {
-        if (!(error instanceof BootFailure) || attempt === BOOT_ATTEMPTS || signal.aborted) throw error;
-        if (await prepared.isDamaged?.()) prepared = await prepare();
-        else if (!prepared.coldBootMs || !isBootCrash(error)) throw error;
-      }
-    }
+  start(spec: MachineSpec, report: ReportStage, signal: AbortSignal): Promise<Machine> {
+    return runTask(this.boot(spec, report, signal));
   }
 
   async adopt(id: string, signal: AbortSignal): Promise<Machine> {
@@ -81,9 +77,12 @@ export class KeeperBackend implements Backend {
     if ((await keeper.processes()).length === 0) throw new Error('The machine ended while no server was running.');
     const record = await readRecord(keeper.folder);
     if (lacksRoom(driver, keeper) && (await driver.isStalled?.(keeper))) throw stallError();
-    using scope = this.patience(replyTimeoutFor(record.accelerator), signal);
-    await unlessAborted(driver.thaw(keeper), scope.signal);
-    return await connectMachine({ driver, snapshots, keeper, record }, scope.signal);
+    return waitFor(() => driver.thaw(keeper)).pipe(
+      Effect.andThen(step((until) => connectMachine({ driver, snapshots, keeper, record }, until))),
+      answerWithin(replyTimeoutFor(record.accelerator)),
+      abortOn(signal),
+      runTask,
+    );
   }
 
   list(): Promise<string[]> {
@@ -100,102 +99,109 @@ export class KeeperBackend implements Backend {
     return keeper.destroy();
   }
 
+  private boot(spec: MachineSpec, report: ReportStage, signal: AbortSignal): Task<Machine> {
+    let prepared: Prepared | undefined;
+    const attempt = Effect.gen(this, function* () {
+      // A build goes on if this rig gives up: another may be waiting for it.
+      prepared ??= yield* waitFor(() => this.driver.prepare(spec, report)).pipe(abortOn(signal));
+      report('starting the machine');
+      return yield* this.launch(prepared, { env: spec.image.env, workdir: spec.image.workdir }, spec.deadline, signal);
+    });
+    return retryBoot(attempt, async (error) => {
+      if (!prepared || !(error instanceof BootFailure) || signal.aborted) return false;
+      if (!(await prepared.isDamaged?.())) return prepared.coldBootMs !== undefined && isBootCrash(error);
+      prepared = undefined;
+      return true;
+    });
+  }
+
   /** If the snapshot's memory is damaged, or this QEMU cannot load it, a new rig boots from the snapshot's disk. */
-  private async resume(saver: Saver, restoring: Restoring, signal: AbortSignal): Promise<Machine> {
-    const { snapshot, deadline, successorOf } = restoring;
-    const folder = this.snapshots.folderOf(snapshot);
-    const damaged = await unlessAborted(this.snapshots.damageIn(snapshot), signal);
-    if (damaged.some((name) => !saver.memoryFiles.includes(name))) {
-      const what = `The checkpoint is damaged: ${damaged.join(', ')} changed since it was saved`;
-      throw new BootFailure(
-        `${what}. Copy snapshots/${snapshot} into the home from a backup, or remove the checkpoint.`,
-        '',
-      );
-    }
-    const { env, workdir } = await readRecord(folder);
-    let refusal = '';
-    if (damaged.length === 0) {
-      const identity =
-        successorOf && ((await readRecord(new Keeper(this.folder, successorOf).folder)).identity ?? successorOf);
-      try {
-        return await this.launch(
-          await saver.prepare(folder),
-          { env, workdir, identity, resumed: true },
-          deadline,
-          signal,
-        );
-      } catch (error) {
-        if (!(error instanceof BootFailure) || signal.aborted || !saver.refusedMemory(error.consoleTail)) throw error;
-        refusal = error.consoleTail;
-      }
-    }
-    // A rewind would trade a machine that runs for less than was asked.
-    if (successorOf) {
-      const why = damaged.length > 0 ? 'is damaged' : 'cannot be loaded by the QEMU that is now installed';
-      throw new BootFailure(
-        `The checkpoint's memory ${why}. Open the checkpoint as a new rig, which gets its files.`,
-        refusal,
-      );
-    }
-    return this.launch(await saver.prepareFromDisk(folder), { env, workdir, lostPrograms: true }, deadline, signal);
-  }
-
-  private async startSpare(
-    spec: MachineSpec,
-    ready: (guest: Guest) => Promise<void>,
+  private restoreFrom(
+    saver: Saver,
+    { snapshot, deadline, successorOf }: Restoring,
     signal: AbortSignal,
-  ): Promise<Spare> {
-    const machine = await this.start(spec, quietly, signal);
-    const discard = (): Promise<unknown> => this.destroy(machine.id);
-    try {
-      const guest = new Guest(machine.link, machine.replyTimeoutMs);
-      // A thaw is rehearsed too.
-      await machine.freeze();
-      await machine.thaw();
-      await ready(guest);
-      await this.driver.rehearse?.(guest, signal);
-      await machine.freeze();
-    } catch (error) {
-      await discard();
-      throw error;
-    }
-    const take = async (deadline: number): Promise<Machine> => {
-      const extended = new Keeper(this.folder, machine.id).extend(deadline);
-      const [{ image }] = await Promise.all([this.driver.prepare(spec, quietly), extended, machine.thaw()]);
-      if (image !== machine.image) throw new Error('Its image has been updated.');
-      return machine;
-    };
-    return { lost: machine.lost, take, discard };
+  ): Task<Machine> {
+    return Effect.gen(this, function* () {
+      const folder = this.snapshots.folderOf(snapshot);
+      const damaged = yield* waitFor(() => this.snapshots.damageIn(snapshot)).pipe(abortOn(signal));
+      if (damaged.some((name) => !saver.memoryFiles.includes(name))) {
+        const what = `The checkpoint is damaged: ${damaged.join(', ')} changed since it was saved.`;
+        const fix = `Copy snapshots/${snapshot} into the home from a backup, or remove the checkpoint.`;
+        return yield* Effect.fail(new BootFailure(`${what} ${fix}`, ''));
+      }
+      const { env, workdir } = yield* step(() => readRecord(folder));
+
+      const fromDisk = (why: string, consoleTail: string): Task<Machine> => {
+        // A rewind would replace a running machine with one that has lost its programs.
+        const refusal = `The checkpoint's memory ${why}. Open the checkpoint as a new rig, which gets its files.`;
+        if (successorOf) return Effect.fail(new BootFailure(refusal, consoleTail));
+        return step(() => saver.prepareFromDisk(folder)).pipe(
+          Effect.flatMap((prepared) => this.launch(prepared, { env, workdir, lostPrograms: true }, deadline, signal)),
+        );
+      };
+      if (damaged.length > 0) return yield* fromDisk('is damaged', '');
+
+      const identity = successorOf && (yield* step(() => this.identityOf(successorOf)));
+      const prepared = yield* step(() => saver.prepare(folder));
+      return yield* this.launch(prepared, { env, workdir, identity, resumed: true }, deadline, signal).pipe(
+        Effect.catchAll((error) =>
+          error instanceof BootFailure && !signal.aborted && saver.refusedMemory(error.consoleTail)
+            ? fromDisk('cannot be loaded by the QEMU that is now installed', error.consoleTail)
+            : Effect.fail(error),
+        ),
+      );
+    });
   }
 
-  private async launch(
+  private async identityOf(id: string): Promise<string> {
+    return (await readRecord(new Keeper(this.folder, id).folder)).identity ?? id;
+  }
+
+  private startSpare(spec: MachineSpec, ready: (guest: Guest) => Promise<void>, signal: AbortSignal): Task<Spare> {
+    return Effect.flatMap(this.boot(spec, quietly, signal), (machine) => {
+      const discard = (): Promise<unknown> => this.destroy(machine.id);
+      const take = async (deadline: number): Promise<Machine> => {
+        const extended = new Keeper(this.folder, machine.id).extend(deadline);
+        const [{ image }] = await Promise.all([this.driver.prepare(spec, quietly), extended, machine.thaw()]);
+        if (image !== machine.image) throw new Error("The spare machine's image has since been updated.");
+        return machine;
+      };
+      const warmUp = step(async () => {
+        const guest = new Guest(machine.link, machine.replyTimeoutMs);
+        // The code of a thaw is warmed up too.
+        await machine.freeze();
+        await machine.thaw();
+        await ready(guest);
+        await this.driver.warmSpare?.(guest, signal);
+        await machine.freeze();
+        return { lost: machine.lost, take, discard };
+      });
+      return Effect.onError(warmUp, () => Effect.promise(discard));
+    });
+  }
+
+  private launch(
     prepared: Prepared,
     greeting: Greeting & Pick<Machine, 'lostPrograms'>,
     deadline: number,
     signal: AbortSignal,
-  ): Promise<Machine> {
-    const { driver, snapshots } = this;
-    const keeper = await Keeper.create(this.folder);
-    const { resumed, lostPrograms, ...greeted } = { ...greeting, ...prepared.surroundings?.(keeper) };
-    const record = { accelerator: prepared.accelerator, image: prepared.image, ...greeted };
-    using scope = this.patience(prepared.coldBootMs ?? replyTimeoutFor(record.accelerator), signal);
-    try {
-      requireRoom(this.folder);
-      await writeRecord(keeper.folder, record);
-      await prepared.launch(keeper, deadline, scope.signal);
-      const machine = await connectMachine({ driver, snapshots, keeper, record, resumed, lostPrograms }, scope.signal);
-      await prepared.warm?.(machine.link, scope.signal);
-      return machine;
-    } catch (error) {
-      const why = asRigyardError(scope.signal.aborted ? scope.signal.reason : error).message;
-      throw new BootFailure(`The machine did not start: ${why}`, await this.destroy(keeper.id));
-    }
-  }
-
-  private patience(ms: number, signal: AbortSignal): AbortScope {
-    return new AbortScope(signal).abortAfter(
-      ms,
-      () => new Error(`Its agent did not answer within ${formatDuration(ms)}.`),
+  ): Task<Machine> {
+    const { driver, snapshots, folder: parent } = this;
+    const { accelerator, image, coldBootMs = replyTimeoutFor(accelerator) } = prepared;
+    return withNewKeeper(
+      { parent, keep: true, destroy: ({ id }) => this.destroy(id), failure: didNotStart },
+      (keeper) =>
+        Effect.gen(function* () {
+          const { resumed, lostPrograms, ...greeted } = { ...greeting, ...prepared.surroundings?.(keeper) };
+          const record = { accelerator, image, ...greeted };
+          requireRoom(parent);
+          yield* step(() => writeRecord(keeper.folder, record));
+          yield* prepared.launch(keeper, deadline);
+          const parts = { driver, snapshots, keeper, record, resumed, lostPrograms };
+          const machine = yield* step((until) => connectMachine(parts, until));
+          yield* step(async (until) => prepared.warm?.(machine.link, until));
+          return machine;
+        }).pipe(answerWithin(coldBootMs), abortOn(signal)),
     );
   }
 }

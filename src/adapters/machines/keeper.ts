@@ -1,18 +1,21 @@
-import { type StdioOptions, spawn } from 'node:child_process';
+import { spawn } from 'node:child_process';
 import { randomBytes } from 'node:crypto';
 import { once } from 'node:events';
 import { existsSync } from 'node:fs';
-import { mkdir, readdir, readFile, rename, writeFile } from 'node:fs/promises';
+import { mkdir, open, readdir, readFile, rename, writeFile } from 'node:fs/promises';
 import { connect, createServer, type Server, type Socket } from 'node:net';
 import { join } from 'node:path';
-import { setTimeout as sleep } from 'node:timers/promises';
 import { stripVTControlCharacters } from 'node:util';
+import * as Effect from 'effect/Effect';
+import * as Schedule from 'effect/Schedule';
+import type { Scope } from 'effect/Scope';
 import { programPath } from '../host/find-program.js';
 import { packageFile } from '../host/package-files.js';
 import { type HostProcess, leadsNamespace, listProcesses, signalProcess } from '../host/process-table.js';
 import { removeTree } from '../host/remove-tree.js';
+import { runTask, step, type Task } from './task.js';
 
-/** A server that is alive gets to a deadline first. */
+/** The keeper waits this long past a deadline, so that a running server ends the machine first. */
 const DEADLINE_GRACE_S = 3;
 const KILL_AFTER_MS = 5000;
 const POLL_MS = 10;
@@ -25,9 +28,19 @@ function descriptorOf(server: Server): number {
   return (server as Server & { _handle: { fd: number } })._handle.fd;
 }
 
+/** A Unix socket that listens until the scope ends. */
+export function listenOn(path: string): Effect.Effect<Server, unknown, Scope> {
+  const listening = step(async () => {
+    const server = createServer().listen(path);
+    await once(server, 'listening');
+    return server;
+  });
+  return Effect.acquireRelease(listening, (server) => Effect.sync(() => server.close()));
+}
+
 /**
  * A jail's first process ignores SIGTERM, and bubblewrap ties it to its jailer's life only once the jail is built. So a
- * jail that is still starting would outlive its group. That is stopped meanwhile, so that it starts none unseen.
+ * jail that is still starting would outlive its group. The group is stopped first, so that it starts no jail meanwhile.
  */
 function killJails(group: number): void {
   signalProcess(-group, 'SIGSTOP');
@@ -64,30 +77,31 @@ export class Keeper {
     return existsSync(parent) ? (await readdir(parent)).filter((name) => ID.test(name)) : [];
   }
 
-  /** The command inherits a listening socket for each name, from descriptor 3 up, and then `fds`. */
-  async launch(command: string[], deadline: number, sockets: string[], fds: number[] = []): Promise<void> {
-    this.launchedHere = true;
-    const listeners = await Promise.all(sockets.map((name) => this.listen(name)));
-    try {
-      const stdio: StdioOptions = ['ignore', 'ignore', 'ignore', ...listeners.map(descriptorOf), ...fds];
-      const options = { cwd: this.folder, env: { PATH: programPath() }, detached: true, stdio };
-      const child = spawn(
-        'bash',
-        [
-          packageFile('assets/machine/keeper.sh'),
-          this.folder,
-          secondsOf(deadline),
-          String(stdio.length - 3),
-          ...command,
-        ],
-        options,
-      );
-      await once(child, 'spawn');
+  /**
+   * The command inherits a listening socket for each name, from descriptor 3 up, and then the seccomp filter as a file.
+   * This is never interrupted: until the keeper has written its process id, nothing could end it.
+   */
+  launch(command: string[], deadline: number, sockets: string[], seccompFilter?: Buffer): Task {
+    return Effect.gen(this, function* () {
+      this.launchedHere = true;
+      const inherited = yield* Effect.forEach(sockets, (name) => this.listen(name), { concurrency: 'unbounded' });
+      if (seccompFilter) inherited.push(yield* this.openFilter(seccompFilter));
+      const script = [packageFile('assets/machine/keeper.sh'), this.folder, secondsOf(deadline)];
+      const child = spawn('bash', [...script, String(inherited.length), ...command], {
+        cwd: this.folder,
+        env: { PATH: programPath() },
+        detached: true,
+        stdio: ['ignore', 'ignore', 'ignore', ...inherited],
+      });
+      // It reports a failure at the next tick, which a step could miss.
+      const spawned = once(child, 'spawn');
+      yield* step(() => spawned);
       child.unref();
-      while (child.exitCode === null && child.signalCode === null && !(await this.group())) await sleep(1);
-    } finally {
-      for (const listener of listeners) listener.close();
-    }
+      const isStarting = step(
+        async () => child.exitCode === null && child.signalCode === null && !(await this.group()),
+      );
+      yield* Effect.repeat(isStarting, { schedule: Schedule.spaced(1), while: (starting) => starting });
+    }).pipe(Effect.scoped, Effect.uninterruptible);
   }
 
   extend(deadline: number): Promise<void> {
@@ -119,14 +133,15 @@ export class Keeper {
   }
 
   async end(): Promise<void> {
-    const killAt = performance.now() + KILL_AFTER_MS;
-    let [member] = await this.processes();
-    if (member && process.platform === 'linux') killJails(member.group);
-    for (; member; [member] = await this.processes()) {
-      signalProcess(-member.group, performance.now() < killAt ? 'SIGTERM' : 'SIGKILL');
-      signalProcess(-member.group, 'SIGCONT');
-      await sleep(POLL_MS);
-    }
+    const [member] = await this.processes();
+    if (!member) return;
+    if (process.platform === 'linux') killJails(member.group);
+    await runTask(
+      this.signalUntilGone(member.group, 'SIGTERM').pipe(
+        Effect.timeout(KILL_AFTER_MS),
+        Effect.orElse(() => this.signalUntilGone(member.group, 'SIGKILL')),
+      ),
+    );
   }
 
   /** Ends the machine, removes all that it had, and gives the tail of its console. */
@@ -140,6 +155,15 @@ export class Keeper {
     return tail;
   }
 
+  private signalUntilGone(group: number, signal: NodeJS.Signals): Task<unknown> {
+    const send = Effect.sync(() => {
+      signalProcess(-group, signal);
+      signalProcess(-group, 'SIGCONT');
+    });
+    const survivors = step(() => this.processes()).pipe(Effect.delay(POLL_MS));
+    return Effect.repeat(Effect.andThen(send, survivors), { while: ({ length }) => length > 0 });
+  }
+
   private async group(): Promise<number> {
     return Number(await this.read('pid'));
   }
@@ -149,12 +173,19 @@ export class Keeper {
     return readFile(join(this.folder, name), 'utf8').catch(() => '');
   }
 
-  /** Closing a server removes the name that it was bound to, so the socket gets another. */
-  private async listen(name: string): Promise<Server> {
+  /** Gives the socket's descriptor. Closing a server removes the name that it was bound to, so the socket gets another. */
+  private listen(name: string): Effect.Effect<number, unknown, Scope> {
     const path = join(this.socketFolder, name);
-    const server = createServer().listen(`${path}.new`);
-    await once(server, 'listening');
-    await rename(`${path}.new`, path);
-    return server;
+    return Effect.gen(function* () {
+      const server = yield* listenOn(`${path}.new`);
+      yield* step(() => rename(`${path}.new`, path));
+      return descriptorOf(server);
+    });
+  }
+
+  private openFilter(program: Buffer): Effect.Effect<number, unknown, Scope> {
+    const path = join(this.folder, 'filter');
+    const opened = step(() => writeFile(path, program).then(() => open(path)));
+    return Effect.acquireRelease(opened, (file) => Effect.promise(() => file.close())).pipe(Effect.map(({ fd }) => fd));
   }
 }

@@ -1,12 +1,14 @@
 import { mkdir } from 'node:fs/promises';
 import { join } from 'node:path';
+import * as Effect from 'effect/Effect';
 import type { Availability } from '../../actors/host/machine.js';
 import { ENCLOSURE_WARNINGS } from '../../protocol/rig.js';
 import type { Images } from '../images/images.js';
 import { freezeJail, thawJail } from '../jail/freezer.js';
+import type { Driver, Prepared } from '../machines/driver.js';
 import { LINK_SOCKET } from '../machines/handshake.js';
 import type { Keeper } from '../machines/keeper.js';
-import type { Driver, Prepared } from '../machines/driver.js';
+import { step } from '../machines/task.js';
 
 /** The variables with which the server reaches its store, its bucket and its plugins' services. */
 const SERVERS_OWN = /^(RIGYARD_|NODE_CHANNEL_|AWS_|PG[A-Z]|CREDENTIALS_DIRECTORY$)/;
@@ -28,10 +30,10 @@ export async function prepareOnHost(
     accelerator: null,
     image: null,
     surroundings: (keeper) => ({ env: Object.fromEntries(inherited), workdir: workdirOf(keeper) }),
-    async launch(keeper, deadline) {
-      await mkdir(workdirOf(keeper));
-      await keeper.launch(await around([process.execPath, agent, 'native'], keeper), deadline, [LINK_SOCKET]);
-    },
+    launch: (keeper, deadline) =>
+      step(() => mkdir(workdirOf(keeper)).then(() => around([process.execPath, agent, 'native'], keeper))).pipe(
+        Effect.flatMap((command) => keeper.launch(command, deadline, [LINK_SOCKET])),
+      ),
   };
 }
 

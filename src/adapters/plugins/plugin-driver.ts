@@ -1,4 +1,5 @@
 import { join } from 'node:path';
+import * as Effect from 'effect/Effect';
 import type { Availability, MachineSpec, ReportStage } from '../../actors/host/machine.js';
 import type { PluginBackend } from '../../plugin/backend.js';
 import { requireAvailable } from '../../protocol/errors.js';
@@ -8,6 +9,7 @@ import { freezeJail, thawJail } from '../jail/freezer.js';
 import type { Driver, Prepared } from '../machines/driver.js';
 import { LINK_SOCKET } from '../machines/handshake.js';
 import type { Keeper } from '../machines/keeper.js';
+import { step } from '../machines/task.js';
 import { prepareOnHost } from '../native/native-driver.js';
 import { BOOT_MS } from '../qemu/accelerator.js';
 
@@ -47,8 +49,10 @@ export class PluginDriver implements Driver {
       accelerator: null,
       image: root.id,
       coldBootMs: BOOT_MS.tcg,
-      launch: async (keeper, deadline) =>
-        keeper.launch(await this.backend.command({ ...planOf(keeper), files }), deadline, [LINK_SOCKET]),
+      launch: (keeper, deadline) =>
+        step(async () => this.backend.command({ ...planOf(keeper), files })).pipe(
+          Effect.flatMap((command) => keeper.launch(command, deadline, [LINK_SOCKET])),
+        ),
     };
   }
 

@@ -3,6 +3,7 @@ import { cpus, release } from 'node:os';
 import { join } from 'node:path';
 import { BootFailure, type ReportStage } from '../../actors/host/machine.js';
 import { type BuildCache, digest } from '../images/build-cache.js';
+import { runTask, type Task } from '../machines/task.js';
 import type { Accelerator, Shape } from './command-line.js';
 
 export const TRIAL_PREFIX = 'trial-';
@@ -15,13 +16,18 @@ interface Trial {
   shape: Shape;
   /** Whatever else the outcome depends on. */
   setting: unknown;
-  /** Boots a machine and ends it, or throws a `BootFailure`. */
-  boot(shape: Shape, folder: string): Promise<void>;
+  /** Boots a machine and ends it, or fails with a `BootFailure`. */
+  boot(shape: Shape, folder: string): Task;
 }
 
 export function describeSpeed(chosen: Accelerator | 'auto', offered: Accelerator | undefined): string {
   if (chosen !== 'auto') return chosen;
   return offered ? `${offered} if a trial boot works, else emulation` : 'emulation (no access to /dev/kvm)';
+}
+
+function describeFault(error: unknown): string {
+  if (!(error instanceof BootFailure)) throw error;
+  return `${error.message}\n${error.consoleTail}`;
 }
 
 /** `/dev/kvm` can open and still not run a guest, so a bounded boot decides, once. */
@@ -30,13 +36,10 @@ export async function tryAccelerator(cache: BuildCache, trial: Trial, report: Re
   const key = digest(accelerator, qemu, parts.kit.id, trial.setting, cpus()[0]?.model, release());
   const verdict = await cache.ensure(TRIAL_PREFIX + key, report, async (folder, say) => {
     say(`trying ${accelerator}`);
-    let fault = '';
-    try {
-      await trial.boot({ ...trial.shape, memoryBytes: TRIAL_MEMORY_BYTES, cpus: 1 }, folder);
-    } catch (error) {
-      if (!(error instanceof BootFailure)) throw error;
-      fault = `${error.message}\n${error.consoleTail}`;
-    }
+    const fault = await runTask(trial.boot({ ...trial.shape, memoryBytes: TRIAL_MEMORY_BYTES, cpus: 1 }, folder)).then(
+      () => '',
+      describeFault,
+    );
     await writeFile(join(folder, 'fault'), fault);
   });
   return (await readFile(join(verdict, 'fault'), 'utf8')) === '' ? accelerator : 'tcg';

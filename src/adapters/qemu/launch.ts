@@ -1,9 +1,11 @@
 import { constants } from 'node:fs';
-import { copyFile, open, truncate, writeFile } from 'node:fs/promises';
+import { copyFile, truncate, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
+import * as Effect from 'effect/Effect';
 import type { Jailer, JailPlan } from '../jailers/jailer.js';
 import { LINK_SOCKET } from '../machines/handshake.js';
 import type { Keeper } from '../machines/keeper.js';
+import { step, type Task } from '../machines/task.js';
 import { type Instance, qemuCommand, readsTemplatesInPlace, type Shape } from './command-line.js';
 import { QMP_SOCKET } from './qmp.js';
 import { STDIN_FOR_OPEN_POLICY, stdinForOpenProgram } from './stdin-for-open.js';
@@ -39,7 +41,7 @@ function planOf({ shape }: Launch, instance: Instance, more: { readOnly?: string
 }
 
 /** Starts QEMU from the kernel, with its memory in a file. */
-export function launchCold(launch: Launch, disk: string, ram: string): Promise<void> {
+export function launchCold(launch: Launch, disk: string, ram: string): Task {
   const { keeper, jailer, deadline } = launch;
   const instance: Instance = { disk, ram: { path: ram, mode: 'shared' }, incoming: false };
   const plan = planOf(launch, instance, { writable: [ram, keeper.socketFolder] });
@@ -54,45 +56,46 @@ async function layOutFiles({ folder }: Keeper, saved: string): Promise<{ disk: s
   return { disk, devices };
 }
 
+/** Makes a file of that size, which takes no room until it is written. */
+export async function createSparse(path: string, bytes: number): Promise<void> {
+  await writeFile(path, '');
+  await truncate(path, bytes);
+}
+
 /** Starts QEMU from the kernel, on a saved guest's disk. */
-export async function launchOnDisk(launch: Launch, saved: string, layers: string[]): Promise<void> {
-  const { keeper, jailer, shape, deadline } = launch;
-  const { disk, devices } = await layOutFiles(keeper, saved);
-  const ram = join(keeper.folder, 'ram');
-  await writeFile(ram, '');
-  await truncate(ram, shape.memoryBytes);
-  const instance: Instance = { disk, layers, ram: { path: ram, mode: 'private' }, incoming: false };
-  const plan = planOf(launch, instance, { readOnly: [saved, keeper.socketFolder], writable: [ram, devices] });
-  await keeper.launch(jailer.command(plan), deadline, SOCKETS);
+export function launchOnDisk(launch: Launch, saved: string, layers: string[]): Task {
+  return Effect.gen(function* () {
+    const { keeper, jailer, shape, deadline } = launch;
+    const { disk, devices } = yield* step(() => layOutFiles(keeper, saved));
+    const ram = join(keeper.folder, 'ram');
+    yield* step(() => createSparse(ram, shape.memoryBytes));
+    const instance: Instance = { disk, layers, ram: { path: ram, mode: 'private' }, incoming: false };
+    const plan = planOf(launch, instance, { readOnly: [saved, keeper.socketFolder], writable: [ram, devices] });
+    yield* keeper.launch(jailer.command(plan), deadline, SOCKETS);
+  });
 }
 
 /** Starts QEMU on a saved guest's memory, waiting for its state. Gives the address from which it can load that. */
-export async function launchOnSaved(launch: Launch, saved: string, layers: string[]): Promise<string> {
-  const { keeper, jailer, shape, deadline } = launch;
-  const ram = join(saved, 'ram');
-  const state = join(saved, 'state');
-  const { disk, devices } = await layOutFiles(keeper, saved);
-  const inPlace = readsTemplatesInPlace(shape.qemu);
-  const instance: Instance = {
-    disk,
-    layers,
-    ram: { path: ram, mode: inPlace ? 'read-only' : 'private' },
-    incoming: true,
-  };
-  const plan = planOf(launch, instance, { readOnly: [saved, keeper.socketFolder], writable: [devices] });
-  if (inPlace) {
-    await keeper.launch(jailer.command(plan), deadline, SOCKETS);
-    return `file:${state}`;
-  }
+export function launchOnSaved(launch: Launch, saved: string, layers: string[]): Task<string> {
+  return Effect.gen(function* () {
+    const { keeper, jailer, shape, deadline } = launch;
+    const ram = join(saved, 'ram');
+    const state = join(saved, 'state');
+    const { disk, devices } = yield* step(() => layOutFiles(keeper, saved));
+    const mode = readsTemplatesInPlace(shape.qemu) ? 'read-only' : 'private';
+    const instance: Instance = { disk, layers, ram: { path: ram, mode }, incoming: true };
+    const plan = planOf(launch, instance, { readOnly: [saved, keeper.socketFolder], writable: [devices] });
+    if (mode === 'read-only') {
+      yield* keeper.launch(jailer.command(plan), deadline, SOCKETS);
+      return `file:${state}`;
+    }
 
-  const path = join(keeper.folder, 'filter');
-  await writeFile(path, stdinForOpenProgram(shape.qemu.arch));
-  await using filter = await open(path);
-  const command = jailer.command({
-    ...plan,
-    argv: ['/bin/sh', '-c', WITH_TEMPLATE_OPEN, 'sh', ram, state, ...plan.argv],
-    seccomp: { programFd: NEXT_FD, policy: STDIN_FOR_OPEN_POLICY },
+    const command = jailer.command({
+      ...plan,
+      argv: ['/bin/sh', '-c', WITH_TEMPLATE_OPEN, 'sh', ram, state, ...plan.argv],
+      seccomp: { programFd: NEXT_FD, policy: STDIN_FOR_OPEN_POLICY },
+    });
+    yield* keeper.launch(command, deadline, SOCKETS, stdinForOpenProgram(shape.qemu.arch));
+    return `fd:${NEXT_FD}`;
   });
-  await keeper.launch(command, deadline, SOCKETS, [filter.fd]);
-  return `fd:${NEXT_FD}`;
 }

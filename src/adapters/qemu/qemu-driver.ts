@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
 import { availableParallelism, cpus, release } from 'node:os';
 import { join } from 'node:path';
-import pLimit from 'p-limit';
+import * as Effect from 'effect/Effect';
 import { z } from 'zod';
 import type { Availability, MachineSpec, ReportStage } from '../../actors/host/machine.js';
 import { requireAvailable } from '../../protocol/errors.js';
@@ -11,19 +11,20 @@ import { type BuildCache, digest } from '../images/build-cache.js';
 import type { Images } from '../images/images.js';
 import { chooseJailer, type JailerChoice } from '../jailers/choose-jailer.js';
 import type { Jailer } from '../jailers/jailer.js';
+import type { Driver, Prepared } from '../machines/driver.js';
 import { LINK_SOCKET } from '../machines/handshake.js';
 import type { Keeper } from '../machines/keeper.js';
-import type { Driver, Prepared } from '../machines/driver.js';
+import { runTask, step, type Task } from '../machines/task.js';
 import { BOOT_MS, describeSpeed, TRIAL_MS, tryAccelerator } from './accelerator.js';
-import type { ColdBoot } from './cold-boot.js';
+import { buildTemplate, coldBoot, type ColdBoot } from './cold-boot.js';
 import { type Accelerator, type Qemu, qemuCommand, type Shape } from './command-line.js';
 import { machineTypeIn } from './device-state.js';
 import { findQemu, offeredAccelerator, QEMU_PROGRAM } from './installation.js';
-import { type Launch, launchOnDisk, launchOnSaved } from './launch.js';
+import { launchOnDisk, launchOnSaved } from './launch.js';
 import { buildsOf, layersIn, makeupOf, type PartStores, readMakeup, shapeOf, writeMakeup } from './makeup.js';
 import { Qmp } from './qmp.js';
 import { rehearse } from './rehearsal.js';
-import { type Saving, saveMachine, stampOf } from './snapshot.js';
+import { saveMachine, type Saving, stampOf } from './snapshot.js';
 import { TemplateCheck, writeSums } from './template-sums.js';
 
 interface QemuOptions {
@@ -45,9 +46,6 @@ const QEMU_ERROR = /^qemu[\w-]*: (?!terminating|warning)/m;
 
 const runState = z.object({ status: z.string() });
 
-/** It brings in `effect`, which is slow to load and needed only when something is built. */
-const loadColdBoot = (): Promise<typeof import('./cold-boot.js')> => import('./cold-boot.js');
-
 /** Everything that shapes a machine is on its command line, but for the builds of its disks, and the versions of QEMU and of the host's processor. */
 function shapeKey(shape: Shape): string {
   const command = qemuCommand(shape, { disk: '', ram: { path: '', mode: 'shared' }, incoming: false });
@@ -63,7 +61,7 @@ function shapeKey(shape: Shape): string {
 export class QemuDriver implements Driver {
   readonly name = 'qemu';
   readonly enclosure = 'vm';
-  readonly rehearse = rehearse;
+  readonly warmSpare = rehearse;
   readonly snapshots: NonNullable<Driver['snapshots']> = {
     save: (keeper, request) =>
       saveMachine({ ...request, keeper, stores: this.stores, method: this.options.snapshot_method }),
@@ -78,7 +76,7 @@ export class QemuDriver implements Driver {
   };
   private readonly options: QemuOptions;
   private readonly stores: PartStores;
-  private readonly restores = pLimit(availableParallelism());
+  private readonly restores = Effect.unsafeMakeSemaphore(availableParallelism());
   private readonly templates = new TemplateCheck();
   private tools: Tools | undefined;
 
@@ -138,12 +136,13 @@ export class QemuDriver implements Driver {
     const build = async (folder: string, say: ReportStage): Promise<string> => {
       say(`booting the ${boot.image.name} template${existsSync(entry) ? ' again, since it was damaged' : ''}`);
       await cache.remove(name);
-      const { buildTemplate } = await loadColdBoot();
-      await buildTemplate({ ...boot, folder, withinMs: BOOT_MS[boot.shape.accelerator] }).catch((error: unknown) => {
-        // A QEMU whose memory has no room on the disk ends without a word.
-        requireRoom(cache.root);
-        throw error;
-      });
+      await runTask(buildTemplate({ ...boot, folder, withinMs: BOOT_MS[boot.shape.accelerator] })).catch(
+        (error: unknown) => {
+          // A QEMU whose memory has no room on the disk ends without a word.
+          requireRoom(cache.root);
+          throw error;
+        },
+      );
       await writeSums(folder);
       return name;
     };
@@ -163,33 +162,33 @@ export class QemuDriver implements Driver {
     // It may have been made on another host.
     const accelerator = saved.accelerator === offeredAccelerator() ? saved.accelerator : 'tcg';
     const shape = { ...saved, accelerator };
-    const launch = async (keeper: Keeper, deadline: number): Promise<void> => {
-      // No file has this stamp, so a snapshot of this machine takes none of the old memory.
-      await writeMakeup(keeper.folder, { ...makeupOf(shape, layers), saved: { folder, stamp: 'none' } }, this.stores);
-      await launchOnDisk({ keeper, jailer: tools.jailer, shape, deadline }, folder, layersIn(folder, layers));
-    };
+    // No file has this stamp, so a snapshot of this machine takes none of the old memory.
+    const made = { ...makeupOf(shape, layers), saved: { folder, stamp: 'none' } };
+    const launch = (keeper: Keeper, deadline: number): Task =>
+      Effect.andThen(
+        step(() => writeMakeup(keeper.folder, made, this.stores)),
+        launchOnDisk({ keeper, jailer: tools.jailer, shape, deadline }, folder, layersIn(folder, layers)),
+      );
     return { accelerator, image: shape.parts.root.id, coldBootMs: BOOT_MS[accelerator], launch };
   }
 
   private restoring({ jailer }: Tools, shape: Shape, saved: string, layers: number): Prepared {
-    const restore = async (launch: Launch, signal: AbortSignal): Promise<void> => {
-      signal.throwIfAborted();
-      const { keeper } = launch;
-      const stamp = await stampOf(join(saved, 'ram'));
-      const state = await launchOnSaved(launch, saved, layersIn(saved, layers));
-      // While QEMU starts.
-      await writeMakeup(keeper.folder, { ...makeupOf(shape, layers), saved: { folder: saved, stamp } }, this.stores);
-      // It was saved with a host on its link. If it finds none, it is slow to look again.
-      await keeper.connectAhead(LINK_SOCKET);
-      using qmp = await Qmp.connect(keeper);
-      await qmp.migrate('migrate-incoming', state, signal);
-      await qmp.execute('cont');
-    };
-    return {
-      accelerator: shape.accelerator,
-      image: shape.parts.root.id,
-      launch: (keeper, deadline, signal) => this.restores(() => restore({ keeper, jailer, shape, deadline }, signal)),
-    };
+    const launch = (keeper: Keeper, deadline: number): Task =>
+      Effect.gen(this, function* () {
+        const stamp = yield* step(() => stampOf(join(saved, 'ram')));
+        const state = yield* launchOnSaved({ keeper, jailer, shape, deadline }, saved, layersIn(saved, layers));
+        // This is written while QEMU starts.
+        const made = { ...makeupOf(shape, layers), saved: { folder: saved, stamp } };
+        yield* step(() => writeMakeup(keeper.folder, made, this.stores));
+        // The guest was saved with its link connected. If it wakes to find no host there, it is slow to look again.
+        yield* step(() => keeper.connectAhead(LINK_SOCKET));
+        yield* step(async (signal) => {
+          using qmp = await Qmp.connect(keeper);
+          await qmp.migrate('migrate-incoming', state, signal);
+          await qmp.execute('cont');
+        });
+      }).pipe(this.restores.withPermits(1));
+    return { accelerator: shape.accelerator, image: shape.parts.root.id, launch };
   }
 
   /** Only success is remembered, so that what an admin installs meanwhile is found. */
@@ -208,13 +207,11 @@ export class QemuDriver implements Driver {
     if (this.options.accelerator !== 'auto') return this.options.accelerator;
     const accelerator = offeredAccelerator();
     if (!accelerator) return 'tcg';
-    const bootOnce = async (shape: Shape, folder: string): Promise<void> => {
-      try {
-        await (await loadColdBoot()).coldBoot({ ...boot, shape, folder, withinMs: TRIAL_MS }, async () => {});
-      } finally {
-        await Promise.all(['disk', 'ram'].map((name) => rm(join(folder, name), { force: true })));
-      }
-    };
+    const bootOnce = (shape: Shape, folder: string): Task =>
+      Effect.ensuring(
+        coldBoot({ ...boot, shape, folder, withinMs: TRIAL_MS }, () => Effect.void),
+        Effect.forEach(['disk', 'ram'], (name) => Effect.promise(() => rm(join(folder, name), { force: true }))),
+      );
     const trial = { shape: { ...boot.shape, accelerator }, setting: boot.jailer.name, boot: bootOnce };
     return tryAccelerator(this.options.images.cache, trial, report);
   }
