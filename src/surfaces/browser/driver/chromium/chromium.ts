@@ -1,6 +1,7 @@
 import type { ChildProcess } from 'node:child_process';
 import { mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import type { Readable, Writable } from 'node:stream';
+import type { Protocol } from 'devtools-protocol';
 import { killChildren, onExit, run } from '../../../shared/driver/programs.js';
 import { KERNEL_RANDOM_ENV } from '../../../shared/driver/quiet-browsers.js';
 import { SOUND_ENV } from '../../../shared/driver/sound.js';
@@ -11,6 +12,7 @@ import { CHROMIUM, DOWNLOADS } from '../../wire.js';
 import type { Engine, FrameId, Held, Launch, PointerInput } from '../engine.js';
 import { ifInstalled } from '../optional.js';
 import { Rpc } from '../rpc.js';
+import type { Cdp, Command, Params, Result } from './cdp.js';
 import { ChromiumClipboard } from './clipboard.js';
 import { FLAGS, POLICIES, PROFILE } from './flags.js';
 import { Pages, SCRATCH_URL } from './pages.js';
@@ -18,14 +20,9 @@ import { Pages, SCRATCH_URL } from './pages.js';
 const CERTIFICATES = '/root/.pki/nssdb';
 const RECHECK_MS = 200;
 const BUTTON_BITS = { left: 1, right: 2, middle: 4 };
-const MOUSE_TYPES = { move: 'mouseMoved', down: 'mousePressed', up: 'mouseReleased', wheel: 'mouseWheel' };
+const MOUSE_TYPES = { move: 'mouseMoved', down: 'mousePressed', up: 'mouseReleased', wheel: 'mouseWheel' } as const;
 
 const bitsOf = ({ modifiers }: Held): number => modifiers.reduce((sum, name) => sum + 2 ** MODIFIERS.indexOf(name), 0);
-
-interface Evaluated {
-  result: { value?: string; objectId?: string };
-  exceptionDetails?: { text: string; exception?: { description?: string } };
-}
 
 /** Chromium, over the DevTools protocol on a pipe. */
 class Chromium implements Engine {
@@ -36,12 +33,12 @@ class Chromium implements Engine {
     evaluate: (page, expression) => this.inPage(page, expression),
     command: (page, name) => this.send(page, 'Input.dispatchKeyEvent', { type: 'rawKeyDown', commands: [name] }),
   });
-  private readonly cdp: Rpc;
+  private readonly cdp: Cdp;
   private readonly pages: Pages;
   private readonly launch: Launch;
   private readonly child: ChildProcess;
 
-  constructor(launch: Launch, child: ChildProcess, cdp: Rpc) {
+  constructor(launch: Launch, child: ChildProcess, cdp: Cdp) {
     this.launch = launch;
     this.child = child;
     this.cdp = cdp;
@@ -49,7 +46,7 @@ class Chromium implements Engine {
   }
 
   async newPage(url = 'about:blank'): Promise<string> {
-    const { targetId } = await this.cdp.send<{ targetId: string }>('Target.createTarget', {
+    const { targetId } = await this.cdp.send('Target.createTarget', {
       url,
       newWindow: url === SCRATCH_URL || undefined,
     });
@@ -60,14 +57,12 @@ class Chromium implements Engine {
   closePage = (targetId: string): Promise<unknown> => this.cdp.send('Target.closeTarget', { targetId });
   kill = async (page: string): Promise<void> => this.cdp.post('Page.crash', {}, this.pages.get(page).session);
   activate = (targetId: string): Promise<unknown> => this.cdp.send('Target.activateTarget', { targetId });
-  reload = (page: string): Promise<unknown> => this.send(page, 'Page.reload');
-  stop = (page: string): Promise<unknown> => this.send(page, 'Page.stopLoading');
+  reload = (page: string): Promise<unknown> => this.send(page, 'Page.reload', {});
+  stop = (page: string): Promise<unknown> => this.send(page, 'Page.stopLoading', {});
   insertText = (page: string, text: string): Promise<unknown> => this.send(page, 'Input.insertText', { text });
 
   async describe(targetId: string): Promise<{ url: string; title: string }> {
-    const {
-      targetInfo: { url, title },
-    } = await this.cdp.send<{ targetInfo: { url: string; title: string } }>('Target.getTargetInfo', { targetId });
+    const { url, title } = (await this.cdp.send('Target.getTargetInfo', { targetId })).targetInfo;
     // A page without a title is called by its address.
     return {
       url,
@@ -90,17 +85,14 @@ class Chromium implements Engine {
     };
     listener.progress(page, 'asked');
     // It answers only once the site has. After any failure but an abort, an error page is still to come.
-    this.send<{ errorText?: string; loaderId?: string }>(page, 'Page.navigate', { url }).then(
+    this.send(page, 'Page.navigate', { url }).then(
       ({ errorText, loaderId }) => (errorText ? errorText === 'net::ERR_ABORTED' : !loaderId) && endsHere(),
       (error: Error) => endsHere(error.message),
     );
   }
 
   async traverse(page: string, delta: number): Promise<boolean> {
-    const { currentIndex, entries } = await this.send<{ currentIndex: number; entries: { id: number; url: string }[] }>(
-      page,
-      'Page.getNavigationHistory',
-    );
+    const { currentIndex, entries } = await this.send(page, 'Page.getNavigationHistory', {});
     const entry = entries[currentIndex + delta];
     if (!entry || entry.url === 'about:blank') return false;
     await this.send(page, 'Page.navigateToHistoryEntry', { entryId: entry.id });
@@ -123,11 +115,16 @@ class Chromium implements Engine {
   }
 
   async frameIn(frame: FrameId, ref: number): Promise<string | undefined> {
-    return (await this.withElement<{ node: { frameId?: string } }>(frame, ref, 'DOM.describeNode', {})).node.frameId;
+    const { node } = await this.withElement(frame, ref, (objectId) =>
+      this.send(frame.page, 'DOM.describeNode', { objectId }),
+    );
+    return node.frameId;
   }
 
   setFiles(frame: FrameId, ref: number, files: string[]): Promise<unknown> {
-    return this.withElement(frame, ref, 'DOM.setFileInputFiles', { files });
+    return this.withElement(frame, ref, (objectId) =>
+      this.send(frame.page, 'DOM.setFileInputFiles', { objectId, files }),
+    );
   }
 
   pointer(page: string, input: PointerInput, held: Held): Promise<unknown> {
@@ -163,7 +160,7 @@ class Chromium implements Engine {
 
   async drop(page: string, point: Point, files: string[]): Promise<void> {
     const data = { items: [], files, dragOperationsMask: 1 };
-    for (const type of ['dragEnter', 'dragOver', 'drop'])
+    for (const type of ['dragEnter', 'dragOver', 'drop'] as const)
       await this.send(page, 'Input.dispatchDragEvent', { type, ...point, data });
   }
 
@@ -174,17 +171,17 @@ class Chromium implements Engine {
   }
 
   async capture(page: string, { part, scale, quality }: Parameters<Engine['capture']>[1]): Promise<string> {
-    type Metrics = { cssVisualViewport: { pageX: number; pageY: number } };
     const view =
-      part || scale === 1 ? undefined : (await this.send<Metrics>(page, 'Page.getLayoutMetrics')).cssVisualViewport;
-    const box = view ? { x: view.pageX, y: view.pageY, ...this.pages.viewport } : part;
-    const shot = {
+      part || scale === 1 ? undefined : (await this.send(page, 'Page.getLayoutMetrics', {})).cssVisualViewport;
+    const { viewport } = this.pages;
+    const box = view && viewport ? { x: view.pageX, y: view.pageY, ...viewport } : part;
+    const { data } = await this.send(page, 'Page.captureScreenshot', {
       format: 'jpeg',
       quality,
       clip: box && { ...box, scale },
       captureBeyondViewport: part !== undefined && !part.inView,
-    };
-    return (await this.send<{ data: string }>(page, 'Page.captureScreenshot', shot)).data;
+    });
+    return data;
   }
 
   watch(page: string, changed: (take?: () => string) => void): () => void {
@@ -192,7 +189,7 @@ class Chromium implements Engine {
     // Chromium encodes no more frames until these are acknowledged, which they are when a viewer takes one.
     const owed: number[] = [];
     let recheck: NodeJS.Timeout | undefined;
-    this.cdp.on<{ data: string; sessionId: number }>('Page.screencastFrame', ({ data, sessionId }, from) => {
+    this.cdp.on('Page.screencastFrame', ({ data, sessionId }, from) => {
       if (from !== session) return;
       owed.push(sessionId);
       clearTimeout(recheck);
@@ -228,15 +225,12 @@ class Chromium implements Engine {
     await ifInstalled(run(this.launch.host, ['certutil', '-d', `sql:${CERTIFICATES}`, '-B', '-i', '/tmp/ca-batch']));
   }
 
-  private async send<Result>(page: string, method: string, params?: object): Promise<Result> {
-    return this.cdp.send<Result>(method, params, this.pages.get(page).session);
+  private async send<Name extends Command>(page: string, method: Name, params: Params<Name>): Promise<Result<Name>> {
+    return this.cdp.send(method, params, this.pages.get(page).session);
   }
 
-  private async evaluate(page: string, params: object): Promise<Evaluated['result']> {
-    const { result, exceptionDetails } = await this.send<Evaluated>(page, 'Runtime.evaluate', {
-      awaitPromise: true,
-      ...params,
-    });
+  private async evaluate(page: string, params: Params<'Runtime.evaluate'>): Promise<Protocol.Runtime.RemoteObject> {
+    const { result, exceptionDetails } = await this.send(page, 'Runtime.evaluate', { awaitPromise: true, ...params });
     if (exceptionDetails) throw new Error(exceptionDetails.exception?.description ?? exceptionDetails.text);
     return result;
   }
@@ -249,12 +243,12 @@ class Chromium implements Engine {
     return world;
   }
 
-  private async withElement<Result>(frame: FrameId, ref: number, method: string, params: object): Promise<Result> {
-    const { objectId } = await this.evaluate(frame.page, {
+  private async withElement<T>(frame: FrameId, ref: number, use: (objectId: string) => Promise<T>): Promise<T> {
+    const { objectId = '' } = await this.evaluate(frame.page, {
       expression: `${HELPER}.element(${ref})`,
       uniqueContextId: await this.worldOf(frame),
     });
-    const result = await this.send<Result>(frame.page, method, { objectId, ...params });
+    const result = await use(objectId);
     this.cdp.post('Runtime.releaseObject', { objectId }, this.pages.get(frame.page).session);
     return result;
   }
@@ -283,12 +277,13 @@ export async function launchChromium(launch: Launch): Promise<Engine> {
     Writable,
     Readable,
   ];
-  const cdp = new Rpc((text) => input.write(`${text}\0`));
-  cdp.readFrom(output, '\0');
+  const rpc = new Rpc((text) => input.write(`${text}\0`));
+  rpc.readFrom(output, '\0');
   onExit(child, () => {
     listener.exited();
-    cdp.end();
+    rpc.end();
   });
+  const cdp: Cdp = rpc;
   const engine = new Chromium(launch, child, cdp);
   await cdp.send('Target.setAutoAttach', {
     autoAttach: true,

@@ -1,8 +1,9 @@
+import type { Protocol } from 'devtools-protocol';
 import type { Size } from '../../../shared/picture/measures.js';
 import { HELPER } from '../../page-api.js';
 import { consoleText, SILENT_METHODS } from '../console-text.js';
-import type { Dialog, EngineListener } from '../engine.js';
-import type { Rpc } from '../rpc.js';
+import type { EngineListener } from '../engine.js';
+import type { Cdp, EventData, EventName } from './cdp.js';
 
 /** The address of a page that is the driver's own, and no tab. */
 export const SCRATCH_URL = 'about:blank#scratch';
@@ -25,16 +26,8 @@ interface Page {
   shownFailure?: string;
 }
 
-interface RemoteObject {
-  type: string;
-  subtype?: string;
-  value?: unknown;
-  description?: string;
-  preview?: { overflow: boolean; properties: { name: string; type: string; value?: string }[] };
-}
-
-function shown({ type, subtype, value, description, preview }: RemoteObject): string {
-  if (type === 'string') return value as string;
+function shown({ type, subtype, value, description, preview }: Protocol.Runtime.RemoteObject): string {
+  if (type === 'string') return String(value);
   if (!preview || (subtype && subtype !== 'array'))
     return description ?? (type === 'undefined' ? type : JSON.stringify(value));
   const parts = preview.properties.map(
@@ -49,17 +42,16 @@ export class Pages {
   viewport: Size | undefined;
   private readonly byId = new Map<string, Page>();
   private readonly bySession = new Map<string, Page>();
-  private readonly cdp: Rpc;
+  private readonly cdp: Cdp;
   private readonly listener: EngineListener;
 
-  constructor(cdp: Rpc, listener: EngineListener) {
+  constructor(cdp: Cdp, listener: EngineListener) {
     this.cdp = cdp;
     this.listener = listener;
-    cdp.on<{ sessionId: string; targetInfo: { targetId: string; url: string } }>(
-      'Target.attachedToTarget',
-      ({ sessionId, targetInfo }) => this.attach(targetInfo.targetId, sessionId, targetInfo.url === SCRATCH_URL),
+    cdp.on('Target.attachedToTarget', ({ sessionId, targetInfo }) =>
+      this.attach(targetInfo.targetId, sessionId, targetInfo.url === SCRATCH_URL),
     );
-    cdp.on<{ sessionId: string }>('Target.detachedFromTarget', ({ sessionId }) => {
+    cdp.on('Target.detachedFromTarget', ({ sessionId }) => {
       const id = this.bySession.get(sessionId)?.id ?? '';
       this.bySession.delete(sessionId);
       if (this.byId.delete(id)) listener.closed(id);
@@ -83,10 +75,11 @@ export class Pages {
 
   /** The window is sized too, or a screencast would be cut to it. */
   async fit({ id, session }: Pick<Page, 'id' | 'session'>): Promise<unknown> {
-    const { width, height } = this.viewport ?? {};
+    if (!this.viewport) return;
+    const { width, height } = this.viewport;
     const metrics = { width, height, screenWidth: width, screenHeight: height, deviceScaleFactor: 1, mobile: false };
     const overriding = this.cdp.send('Emulation.setDeviceMetricsOverride', metrics, session);
-    const sizing = this.cdp.send<{ windowId: number }>('Browser.getWindowForTarget', { targetId: id });
+    const sizing = this.cdp.send('Browser.getWindowForTarget', { targetId: id });
     return Promise.all([
       overriding,
       sizing.then(({ windowId }) => this.cdp.send('Browser.setContentsSize', { windowId, width, height })),
@@ -94,20 +87,17 @@ export class Pages {
   }
 
   private attach(id: string, session: string, scratch: boolean): void {
-    const commands: [string, object?][] = [
-      ['Page.enable'],
-      ['Runtime.enable'],
-      ['Log.enable'],
-      ['Network.enable', { maxTotalBufferSize: 0, maxResourceBufferSize: 0, maxPostDataSize: 0 }],
-      ['Page.setInterceptFileChooserDialog', { enabled: true }],
-      ['Emulation.setFocusEmulationEnabled', { enabled: true }],
-    ];
-    const sent = commands.map(([method, params]) => this.cdp.send(method, params, session));
+    const { cdp } = this;
     // A page that closes at once answers none of them.
     const ready = Promise.allSettled([
-      ...sent,
+      cdp.send('Page.enable', {}, session),
+      cdp.send('Runtime.enable', {}, session),
+      cdp.send('Log.enable', {}, session),
+      cdp.send('Network.enable', { maxTotalBufferSize: 0, maxResourceBufferSize: 0, maxPostDataSize: 0 }, session),
+      cdp.send('Page.setInterceptFileChooserDialog', { enabled: true }, session),
+      cdp.send('Emulation.setFocusEmulationEnabled', { enabled: true }, session),
       this.fit({ id, session }),
-      this.cdp.send('Runtime.runIfWaitingForDebugger', {}, session),
+      cdp.send('Runtime.runIfWaitingForDebugger', {}, session),
     ]);
     const page = { id, session, worlds: new Map(), ready, navigations: 0 };
     this.byId.set(id, page);
@@ -115,8 +105,8 @@ export class Pages {
     if (!scratch) this.listener.opened(id);
   }
 
-  private on<Params>(method: string, handle: (page: Page, params: Params) => unknown): void {
-    this.cdp.on<Params>(method, (params, session) => {
+  private on<Name extends EventName>(method: Name, handle: (page: Page, params: EventData<Name>) => unknown): void {
+    this.cdp.on(method, (params, session) => {
       const page = this.bySession.get(session);
       if (page) handle(page, params);
     });
@@ -124,97 +114,72 @@ export class Pages {
 
   private followLoads(): void {
     const { listener } = this;
-    this.on<{ frameId: string }>(
-      'Page.frameStartedLoading',
-      ({ id }, { frameId }) => frameId === id && listener.progress(id, 'asked'),
-    );
-    this.on<{ frameId: string }>(
+    this.on('Page.frameStartedLoading', ({ id }, { frameId }) => frameId === id && listener.progress(id, 'asked'));
+    this.on(
       'Page.frameStoppedLoading',
       ({ id, shownFailure, awaitsDocument }, { frameId }) =>
         frameId === id && !awaitsDocument && listener.progress(id, 'idle', shownFailure),
     );
-    this.on<{ frame: { id: string; unreachableUrl?: string } }>('Page.frameNavigated', (page, { frame }) => {
+    this.on('Page.frameNavigated', (page, { frame }) => {
       if (frame.id !== page.id) return;
       page.awaitsDocument = false;
       page.shownFailure = frame.unreachableUrl ? page.lastFailure : undefined;
       listener.progress(page.id, 'arriving');
     });
 
-    type Network = { requestId: string };
-    this.on<Network & { request: { method: string; url: string }; redirectResponse?: { status: number } }>(
-      'Network.requestWillBeSent',
-      ({ id }, { requestId, request, redirectResponse }) => {
-        if (redirectResponse) listener.response(requestId, redirectResponse.status, true);
-        listener.request(id, requestId, request.method, request.url);
-      },
-    );
-    this.on<Network & { response: { status: number } }>('Network.responseReceived', (_page, { requestId, response }) =>
+    this.on('Network.requestWillBeSent', ({ id }, { requestId, request, redirectResponse }) => {
+      if (redirectResponse) listener.response(requestId, redirectResponse.status, true);
+      listener.request(id, requestId, request.method, request.url);
+    });
+    this.on('Network.responseReceived', (_page, { requestId, response }) =>
       listener.response(requestId, response.status, false),
     );
-    this.on<Network>('Network.loadingFinished', (_page, { requestId }) =>
-      listener.response(requestId, undefined, true),
-    );
-    this.on<Network & { errorText: string; type: string }>(
-      'Network.loadingFailed',
-      (page, { requestId, errorText, type }) => {
-        if (type === 'Document' && errorText !== 'net::ERR_ABORTED') page.lastFailure = errorText;
-        listener.response(requestId, errorText === 'net::ERR_INVALID_AUTH_CREDENTIALS' ? 401 : errorText, true);
-      },
-    );
+    this.on('Network.loadingFinished', (_page, { requestId }) => listener.response(requestId, undefined, true));
+    this.on('Network.loadingFailed', (page, { requestId, errorText, type }) => {
+      if (type === 'Document' && errorText !== 'net::ERR_ABORTED') page.lastFailure = errorText;
+      listener.response(requestId, errorText === 'net::ERR_INVALID_AUTH_CREDENTIALS' ? 401 : errorText, true);
+    });
   }
 
   private followWorlds(): void {
-    this.on<{ context: { name: string; uniqueId: string; auxData: { frameId: string } } }>(
+    this.on(
       'Runtime.executionContextCreated',
       ({ worlds }, { context }) => context.name === HELPER && worlds.set(context.auxData.frameId, context.uniqueId),
     );
-    this.on<{ executionContextUniqueId: string }>(
-      'Runtime.executionContextDestroyed',
-      ({ worlds }, { executionContextUniqueId }) => {
-        for (const [frame, world] of worlds) if (world === executionContextUniqueId) worlds.delete(frame);
-      },
-    );
+    this.on('Runtime.executionContextDestroyed', ({ worlds }, { executionContextUniqueId }) => {
+      for (const [frame, world] of worlds) if (world === executionContextUniqueId) worlds.delete(frame);
+    });
     this.on('Runtime.executionContextsCleared', ({ worlds }) => worlds.clear());
   }
 
   private followPrompts(): void {
     const { listener } = this;
-    this.on<Dialog & { defaultPrompt?: string }>(
-      'Page.javascriptDialogOpening',
-      (page, { type, message, defaultPrompt }) => {
-        page.dialogDefault = defaultPrompt;
-        listener.dialog(page.id, { type, message });
-      },
-    );
+    this.on('Page.javascriptDialogOpening', (page, { type, message, defaultPrompt }) => {
+      page.dialogDefault = defaultPrompt;
+      listener.dialog(page.id, { type, message });
+    });
     this.on('Page.javascriptDialogClosed', ({ id }) => listener.dialog(id, undefined));
-    this.on<{ mode: string; backendNodeId: number }>(
-      'Page.fileChooserOpened',
-      ({ id, session }, { mode, backendNodeId }) =>
-        listener.chooser(id, {
-          multiple: mode === 'selectMultiple',
-          give: (files) => this.cdp.send('DOM.setFileInputFiles', { files, backendNodeId }, session),
-        }),
+    this.on('Page.fileChooserOpened', ({ id, session }, { mode, backendNodeId }) =>
+      listener.chooser(id, {
+        multiple: mode === 'selectMultiple',
+        give: (files) => this.cdp.send('DOM.setFileInputFiles', { files, backendNodeId }, session),
+      }),
     );
   }
 
   private followLogs(): void {
     const { listener } = this;
     const levelOf = (type: string): string => ({ warning: 'warn', assert: 'error', verbose: 'debug' })[type] ?? type;
-    this.on<{ type: string; args: RemoteObject[] }>(
+    this.on(
       'Runtime.consoleAPICalled',
       ({ id }, { type, args }) =>
         SILENT_METHODS.includes(type) || listener.console(id, levelOf(type), consoleText(args.map(shown))),
     );
-    this.on<{ exceptionDetails: { text: string; exception?: RemoteObject } }>(
-      'Runtime.exceptionThrown',
-      ({ id }, { exceptionDetails: { text, exception } }) =>
-        listener.console(id, 'error', exception ? `${text} ${shown(exception)}` : text),
+    this.on('Runtime.exceptionThrown', ({ id }, { exceptionDetails: { text, exception } }) =>
+      listener.console(id, 'error', exception ? `${text} ${shown(exception)}` : text),
     );
-    this.on<{ entry: { level: string; text: string; url?: string } }>(
-      'Log.entryAdded',
-      ({ id }, { entry: { level, text, url } }) => {
-        if (level !== 'verbose') listener.console(id, levelOf(level), url ? `${text} (${url})` : text);
-      },
-    );
+    this.on('Log.entryAdded', ({ id }, { entry: { level, text, url } }) => {
+      if (level !== 'verbose') listener.console(id, levelOf(level), url ? `${text} (${url})` : text);
+    });
   }
 }
