@@ -1,9 +1,8 @@
-import { EVERYTHING } from '../support/scope.js';
 import { Client } from '@modelcontextprotocol/client';
 import { StdioClientTransport } from '@modelcontextprotocol/client/stdio';
 import { expect, onTestFinished, test } from 'vitest';
 import { ENGINES } from '../../src/surfaces/browser/wire.js';
-import { ALLOWED, Browser, refIn, sharedSite } from '../support/browser.js';
+import { ALLOWED, Browser, refIn, sharedSite, USUAL_ENGINES } from '../support/browser.js';
 import { scratch } from '../support/folders.js';
 import { CLI, freshHome, ON_JAIL, ON_QEMU } from '../support/home.js';
 import { httpServer, MAPPED, TRUSTING, tcpServer } from '../support/outside.js';
@@ -13,7 +12,7 @@ import { standInRegistry, VITE_PROJECT } from '../support/registry.js';
 const serve = sharedSite();
 
 // A template takes minutes to boot under emulation.
-test.runIf(EVERYTHING).each(ENGINES)(
+test.each(USUAL_ENGINES)(
   'two %s rigs from one template share no profile and no randomness',
   { timeout: 900_000 },
   async (engine) => {

@@ -5,37 +5,32 @@ import { rescale, stillSizeOf } from '../../src/surfaces/shared/picture/scaling.
 import { Mirror } from '../../src/surfaces/computer/mirror.js';
 import { Desktop, HARD_TEXT } from '../support/desktop.js';
 import { freshHome, ON_QEMU } from '../support/home.js';
-import { EVERYTHING } from '../support/scope.js';
 
-test.runIf(EVERYTHING)(
-  'a desktop is restored from a template, takes typing, outlives a park and its server, and is forked and rewound',
-  {
-    timeout: 900_000,
-  },
-  async () => {
-    const home = await freshHome(ON_QEMU).start();
-    const desktop = new Desktop(await home.rig({ surface: 'computer' }));
-    const empty = (await desktop.act('screenshot')).image;
-    expect(empty).toMatchObject({ width: 1280, height: 800 });
-    await desktop.typewriter('/workspace/typed');
-    await desktop.rig.park();
-    await home.stop('SIGKILL');
-    desktop.rig = (await home.start()).yard.rig(desktop.rig.id);
-    const { image } = await desktop.act('type', { text: `${HARD_TEXT}\n`.repeat(20), screenshot: true });
-    expect(image.base64).not.toBe(empty.base64);
-    await desktop.holds('typed', `${HARD_TEXT}\n`.repeat(20));
-    expect(await desktop.sh('xdpyinfo')).toContain('1280x800 pixels');
+test('a desktop is restored from a template, takes typing, outlives a park and its server, and is forked and rewound', {
+  timeout: 900_000,
+}, async () => {
+  const home = await freshHome(ON_QEMU).start();
+  const desktop = new Desktop(await home.rig({ surface: 'computer' }));
+  const empty = (await desktop.act('screenshot')).image;
+  expect(empty).toMatchObject({ width: 1280, height: 800 });
+  await desktop.typewriter('/workspace/typed');
+  await desktop.rig.park();
+  await home.stop('SIGKILL');
+  desktop.rig = (await home.start()).yard.rig(desktop.rig.id);
+  const { image } = await desktop.act('type', { text: `${HARD_TEXT}\n`.repeat(20), screenshot: true });
+  expect(image.base64).not.toBe(empty.base64);
+  await desktop.holds('typed', `${HARD_TEXT}\n`.repeat(20));
+  expect(await desktop.sh('xdpyinfo')).toContain('1280x800 pixels');
 
-    await desktop.rig.checkpoint();
-    const fork = new Desktop((await desktop.rig.fork())[0]);
-    await fork.type('fork\n');
-    await fork.holds('typed', `${`${HARD_TEXT}\n`.repeat(20)}fork\n`);
-    await desktop.sh('pkill lxterminal');
-    await desktop.rig.rewind();
-    await desktop.act('type', { text: 'again\n', screenshot: true });
-    await desktop.holds('typed', `${`${HARD_TEXT}\n`.repeat(20)}again\n`);
-  },
-);
+  await desktop.rig.checkpoint();
+  const fork = new Desktop((await desktop.rig.fork())[0]);
+  await fork.type('fork\n');
+  await fork.holds('typed', `${`${HARD_TEXT}\n`.repeat(20)}fork\n`);
+  await desktop.sh('pkill lxterminal');
+  await desktop.rig.rewind();
+  await desktop.act('type', { text: 'again\n', screenshot: true });
+  await desktop.holds('typed', `${`${HARD_TEXT}\n`.repeat(20)}again\n`);
+});
 
 test("each pixel of a still comes back as itself from the screen's", () => {
   for (let width = 200; width <= 2560; width += 59) {

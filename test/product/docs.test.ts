@@ -4,6 +4,7 @@ import { expect, test } from 'vitest';
 import { PAGES, withGeneratedSections } from '../../scripts/docs/sections.js';
 import { buildProgram } from '../../src/cli/program.js';
 import { CHECKOUT } from '../support/folders.js';
+import { isSkippedByDefault } from '../support/skips.js';
 
 const read = (page) => readFileSync(join(CHECKOUT, page), 'utf8');
 /** As GitHub names a heading. */
@@ -29,8 +30,23 @@ test('the manual names every command', () => {
   expect(names.filter((name) => !new RegExp(`\`${name}[ \`]`).test(read('docs/cli.md')))).toEqual([]);
 });
 
+const named = [...read('docs/security.md').matchAll(/\[([^\]]+)\]\(\.\.\/(test\/[^)]+)\)/g)];
+
 test('each promise of the threat model names one test', () => {
-  const named = [...read('docs/security.md').matchAll(/\[([^\]]+)\]\(\.\.\/(test\/[^)]+)\)/g)];
   expect(named.length).toBeGreaterThan(20);
   expect(named.filter(([, title, file]) => read(file).split(title).length !== 2).map(([link]) => link)).toEqual([]);
+});
+
+test('a default run skips none of those tests', () => {
+  expect(named.filter(([, title, file]) => isSkippedByDefault(read(file), title)).map(([link]) => link)).toEqual([]);
+});
+
+test.each([
+  ["test.runIf(EVERYTHING).each(ENGINES)('title', run)", true],
+  ["describe.skipIf(!URL)('suite', () => test('title', run)); const URL = process.env.RIGYARD_TEST_URL", true],
+  ["const slow = test.runIf(CAN_MOUNT && EVERYTHING); slow('title', run)", true],
+  ["test.skip('title', run)", true],
+  ["test.each(EVERYTHING ? ALL : SOME)('title', run); test.skip('another', run)", false],
+])('that check reads %s', (source, skipped) => {
+  expect(isSkippedByDefault(source, 'title')).toBe(skipped);
 });
