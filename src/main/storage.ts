@@ -1,13 +1,13 @@
 import { existsSync } from 'node:fs';
-import Sqlite from 'better-sqlite3';
 import { openKurrentStore } from '../adapters/kurrent/event-store.js';
+import { openReadOnly } from '../adapters/sqlite/database.js';
 import { sqliteStorage } from '../adapters/sqlite/storage.js';
 import type { Storage } from '../adapters/storage.js';
 import { type EventStore, FOLLOWER_PREFIX } from '../events/store/store.js';
-import { RigyardError } from '../protocol/errors.js';
 import { hostIdOf } from '../home/host-identity.js';
 import { inHome, type Places } from '../home/places.js';
 import type { StoreSettings } from '../home/settings/store-settings.js';
+import { RigyardError } from '../protocol/errors.js';
 
 /** A checkpoint that no rebuild removes, and says that the cursors of all others are KurrentDB's. */
 export const EVENTS_ELSEWHERE = `${FOLLOWER_PREFIX}@events`;
@@ -27,11 +27,11 @@ export async function openDatabaseOf(
 async function checkLeftBehind(places: Places, store: EventStore, warn: (message: string) => void): Promise<void> {
   const path = inHome(places, 'store');
   if (!existsSync(path)) return;
-  const db = new Sqlite(path, { readonly: true });
+  using db = openReadOnly(path);
   const last = db
     .prepare<[], { position: number; hash: string }>('SELECT position, hash FROM events ORDER BY position DESC LIMIT 1')
     .get();
-  db.close();
+
   if (!last || (await store.readAt([String(last.position)]))[0]?.hash === last.hash) return;
   if ((await store.head()) !== null) return warn(`${path} has events that the database lacks. They are not read.`);
   throw new RigyardError(

@@ -1,12 +1,12 @@
 import { existsSync } from 'node:fs';
-import Sqlite from 'better-sqlite3';
+import { openReadOnly } from '../adapters/sqlite/database.js';
 import { sqliteRawLog } from '../adapters/sqlite/event-store.js';
 import type { RawLog } from '../events/store/store.js';
+import { findPlaces, inHome } from '../home/places.js';
+import { storeSettingsOf } from '../home/settings/store-settings.js';
 import { checkLog } from '../projections/log-check.js';
 import { parseInput, RigyardError } from '../protocol/errors.js';
 import { printedSeal, type Verdict } from '../protocol/verdict.js';
-import { findPlaces, inHome } from '../home/places.js';
-import { storeSettingsOf } from '../home/settings/store-settings.js';
 
 const GLANCE_MS = 5000;
 
@@ -14,16 +14,12 @@ type Reach = (extent: string) => void;
 
 function checkAloud(log: RawLog, earlier: string | undefined, reach: Reach, signal?: AbortSignal): Promise<Verdict> {
   let events = 0;
-  const told: RawLog = {
-    async readRaw(after, limit) {
-      const page = await log.readRaw(after, limit);
-      if (page.length === limit) reach(`${(events += limit)} events`);
-      return page;
-    },
-    rawAt: (stream, version) => log.rawAt(stream, version),
-    firstHole: () => log.firstHole(),
+  const readRaw: RawLog['readRaw'] = async (after, limit) => {
+    const page = await log.readRaw(after, limit);
+    if (page.length === limit) reach(`${(events += limit)} events`);
+    return page;
   };
-  return checkLog(told, earlier, signal);
+  return checkLog({ ...log, readRaw }, earlier, signal);
 }
 
 export async function checkStoreFile(
@@ -32,13 +28,9 @@ export async function checkStoreFile(
   reach: Reach,
   signal?: AbortSignal,
 ): Promise<Verdict> {
-  const db = new Sqlite(path, { readonly: true });
-  try {
-    db.exec('BEGIN');
-    return await checkAloud(sqliteRawLog(db), earlier, reach, signal);
-  } finally {
-    db.close();
-  }
+  using db = openReadOnly(path);
+  db.exec('BEGIN');
+  return await checkAloud(sqliteRawLog(db), earlier, reach, signal);
 }
 
 /** Checks the log that the home's settings name, and writes nothing to it. */

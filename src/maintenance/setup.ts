@@ -1,11 +1,10 @@
 import { spawnSync } from 'node:child_process';
-import { mkdtemp } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { choose } from '../actors/core.js';
 import type { ReportStage } from '../actors/host/machine.js';
+import { tempFolder } from '../adapters/host/files.js';
 import { packageFile } from '../adapters/host/package-files.js';
-import { removeTree } from '../adapters/host/remove-tree.js';
 import { findDaemon } from '../adapters/libvirt/daemon-uri.js';
 import { installLibvirt } from '../adapters/libvirt/installation.js';
 import { TRIAL_PREFIX } from '../adapters/qemu/accelerator.js';
@@ -32,10 +31,7 @@ export async function setUp(places: Places, settings: Settings, request: SetupRe
   const names = request.surfaces.map((name) => name.trim().toLowerCase());
   const checked = names.filter((name) => phones.has(name));
   // Their makers' licences have to be accepted by a person, so nothing is installed for them.
-  for (const name of checked) {
-    const status = await choose(phones, 'surface', name).check();
-    requireAvailable(status);
-  }
+  for (const name of checked) requireAvailable(await choose(phones, 'surface', name).check());
   const others = names.filter((name) => !phones.has(name));
   if (checked.length > 0 && others.length === 0) return checked;
 
@@ -44,9 +40,9 @@ export async function setUp(places: Places, settings: Settings, request: SetupRe
   if (status !== 0) throw new RigyardError('unavailable', 'System packages are missing.');
 
   // Not in the home, where a server that starts meanwhile would sweep a template's machine.
-  const machinesFolder = await mkdtemp(join(tmpdir(), 'rigyard-setup-'));
+  await using machines = await tempFolder(join(tmpdir(), 'rigyard-setup-'));
   const images = imagesOf(places, settings);
-  const backends = backendsOf(images, places, settings, machinesFolder);
+  const backends = backendsOf(images, places, settings, machines.path);
   const build = async (): Promise<void> => {
     const backend = choose(backends, 'backend', (request.backend ?? settings.rigs.backend).trim().toLowerCase());
     if (backend.name === 'libvirt') await installLibvirt(findDaemon(settings.libvirt.uri));
@@ -64,6 +60,5 @@ export async function setUp(places: Places, settings: Settings, request: SetupRe
     return [...new Set(kinds.map(({ surface }) => surface)), ...checked];
   } finally {
     for (const backend of backends.values()) for (const id of await backend.list()) await backend.destroy(id);
-    await removeTree(machinesFolder);
   }
 }

@@ -85,8 +85,7 @@ export async function migrateStore(
   };
 
   using _lock = await lockHome(places, false);
-  const source = openDatabase(path);
-  using _closing = { [Symbol.dispose]: () => void source.close() };
+  using source = openDatabase(path);
   if (settings.events || (await sqliteProjections(source).load(EVENTS_ELSEWHERE)))
     throw new RigyardError(
       'invalid',
@@ -97,24 +96,20 @@ export async function migrateStore(
   if (fault || !seal) throw new RigyardError('invalid', `The log is damaged, so nothing was copied. ${fault?.detail}`);
 
   await prepareSchema(url, await provenKey(places, source));
-  const target = await Database.open(url, PATIENCE_MS);
-  try {
-    const copy = new Import(source, target);
-    if (await copy.begin(places.home)) {
-      await copy.copyEvents((copied) => progress(`Copied ${copied} of ${events} events.`));
-      await copy.copyRest(hostIdOf(places));
-    }
-    const blobs = await copyBlobs(places, (copied) => progress(`Stretches of recordings in the bucket: ${copied}.`));
-    say('Checking the copy.');
-    const copied = await checkLog(postgresRawLog(target), seal);
-    if (copied.fault)
-      throw new RigyardError(
-        'invalid',
-        `The copy is not the same as the log. ${copied.fault.detail} Start again with an empty database.`,
-      );
-    await copy.finish();
-    return { events, seal, blobs, configured: url === settings.url };
-  } finally {
-    await target.close();
+  await using target = await Database.open(url, PATIENCE_MS);
+  const copy = new Import(source, target);
+  if (await copy.begin(places.home)) {
+    await copy.copyEvents((copied) => progress(`Copied ${copied} of ${events} events.`));
+    await copy.copyRest(hostIdOf(places));
   }
+  const blobs = await copyBlobs(places, (copied) => progress(`Stretches of recordings in the bucket: ${copied}.`));
+  say('Checking the copy.');
+  const copied = await checkLog(postgresRawLog(target), seal);
+  if (copied.fault)
+    throw new RigyardError(
+      'invalid',
+      `The copy is not the same as the log. ${copied.fault.detail} Start again with an empty database.`,
+    );
+  await copy.finish();
+  return { events, seal, blobs, configured: url === settings.url };
 }

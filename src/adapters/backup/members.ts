@@ -1,7 +1,7 @@
 import type { BigIntStats } from 'node:fs';
-import { lstat, readdir, stat } from 'node:fs/promises';
+import { lstat, stat } from 'node:fs/promises';
 import { join } from 'node:path';
-import { errnoOf } from '../../protocol/errors.js';
+import { listFolder, unlessAbsent } from '../host/files.js';
 
 /** A file, folder or link, and the name that it gets in an archive. */
 export interface Member {
@@ -10,21 +10,19 @@ export interface Member {
   stats: BigIntStats;
 }
 
-/** A server that is running may remove a file at any moment. */
-export function unlessGone(error: unknown): undefined {
-  if (errnoOf(error) !== 'ENOENT') throw error;
-}
-
-/** A folder comes before what it holds. Only a link at the top is followed: it stands for a part kept on another disk. */
+/**
+ * A folder comes before what it holds. Only a link at the top is followed: it stands for a part kept on another disk.
+ * A file that a running server removes meanwhile is left out.
+ */
 export async function membersOf(name: string, path: string, skips: (member: Member) => boolean): Promise<Member[]> {
   const members: Member[] = [];
   const visit = async (name: string, path: string, look: typeof stat): Promise<void> => {
-    const stats = await look(path, { bigint: true }).catch(unlessGone);
+    const stats = await look(path, { bigint: true }).catch(unlessAbsent);
     const isPlain = stats && (stats.isFile() || stats.isDirectory() || stats.isSymbolicLink());
     if (!isPlain || skips({ name, path, stats })) return;
     members.push({ name, path, stats });
-    const below = stats.isDirectory() ? await readdir(path).catch(unlessGone) : undefined;
-    for (const each of below?.sort() ?? []) await visit(`${name}/${each}`, join(path, each), lstat);
+    const below = stats.isDirectory() ? await listFolder(path) : [];
+    for (const each of below.sort()) await visit(`${name}/${each}`, join(path, each), lstat);
   };
   await visit(name, path, stat);
   return members;

@@ -4,6 +4,7 @@ import { dirname, join } from 'node:path';
 import { pipeline } from 'node:stream/promises';
 import { createGunzip } from 'node:zlib';
 import { extract, type Header } from 'tar-stream';
+import { buffer } from 'node:stream/consumers';
 import { errnoOf } from '../../protocol/errors.js';
 
 const CHUNK_BYTES = 64 * 1024;
@@ -51,9 +52,7 @@ async function unpack(entries: Entries, { folder, onLabel }: Unpacking): Promise
   for await (const entry of entries) {
     const { name, type, linkname, size } = entry.header;
     if (!isLabelled) {
-      const parts: Buffer[] = [];
-      if (size <= LABEL_BYTES) for await (const part of entry) parts.push(part);
-      onLabel(name, Buffer.concat(parts).toString());
+      onLabel(name, size <= LABEL_BYTES ? String(await buffer(entry)) : '');
       isLabelled = true;
       continue;
     }

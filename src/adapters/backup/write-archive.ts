@@ -2,9 +2,10 @@ import { createWriteStream } from 'node:fs';
 import { open, readlink } from 'node:fs/promises';
 import { pipeline } from 'node:stream/promises';
 import { createGzip } from 'node:zlib';
-import { type Pack, pack } from 'tar-stream';
+import { pack, type Pack } from 'tar-stream';
 import { RigyardError } from '../../protocol/errors.js';
-import { inodeOf, type Member, unlessGone } from './members.js';
+import { unlessAbsent } from '../host/files.js';
+import { inodeOf, type Member } from './members.js';
 
 const CHUNK_BYTES = 1024 ** 2;
 
@@ -26,10 +27,10 @@ async function fill(tar: Pack, { label, members, onBytes }: Packing): Promise<vo
     if (stats.isDirectory()) tar.entry({ ...header, type: 'directory' });
     else if (twin) tar.entry({ ...header, type: 'link', linkname: twin });
     else if (stats.isSymbolicLink()) {
-      const linkname = await readlink(path).catch(unlessGone);
+      const linkname = await readlink(path).catch(unlessAbsent);
       if (linkname) tar.entry({ ...header, type: 'symlink', linkname });
     } else {
-      await using file = await open(path).catch(unlessGone);
+      await using file = await open(path).catch(unlessAbsent);
       if (!file) continue;
       const { size } = await file.stat();
       // Of a file that grows meanwhile, the start is taken.

@@ -5,11 +5,8 @@ import { dirname, join } from 'node:path';
 import { type BlobStore, Outage } from '../../events/store/store.js';
 import { describeDiskTrouble, diskTroubleOf } from '../../protocol/disk-trouble.js';
 import { errnoOf } from '../../protocol/errors.js';
+import { unlessAbsent } from '../host/files.js';
 import { blobName, HASH, hashOf, verified } from './blob-name.js';
-
-function unlessAbsent(error: unknown): undefined {
-  if (errnoOf(error) !== 'ENOENT') throw error;
-}
 
 /** One file for each blob, in a folder named for the first two digits of its hash. */
 export function folderBlobs(root: string): BlobStore {

@@ -1,10 +1,11 @@
-import { mkdtemp, rm, writeFile } from 'node:fs/promises';
+import { writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { buffer } from 'node:stream/consumers';
 import type { Login } from '../../actors/images/image-store.js';
 import { programOutput } from '../../plugin/programs.js';
 import { messageOf, RigyardError } from '../../protocol/errors.js';
+import { tempFolder } from '../host/files.js';
 
 const ANSWER = '--command-timeout=2m';
 const LOOPBACK = /^(localhost|127(\.\d+){3}|\[::1\])(:\d+)?$/;
@@ -75,9 +76,9 @@ export class Skopeo {
     input = '',
   ): Promise<Buffer> {
     const { registry, login } = this;
-    // An argument would show in the process list.
-    const folder = await mkdtemp(join(tmpdir(), 'rigyard-login-'));
-    const file = join(folder, 'auth.json');
+    // The login goes in a file, since an argument would show in the process list.
+    await using folder = await tempFolder(join(tmpdir(), 'rigyard-login-'));
+    const file = join(folder.path, 'auth.json');
     const access = [login ? `authfile=${file}` : 'no-creds', ...(LOOPBACK.test(registry) ? ['tls-verify=false'] : [])];
     try {
       if (login) {
@@ -87,8 +88,6 @@ export class Skopeo {
       return await buffer(programOutput('skopeo', args(access.map((flag) => prefix + flag)), { signal, input }));
     } catch (error) {
       throw signal.aborted ? signal.reason : explain(error, registry, login);
-    } finally {
-      await rm(folder, { recursive: true });
     }
   }
 }

@@ -1,5 +1,6 @@
 import { type IncomingMessage, request as httpRequest } from 'node:http';
 import { json } from 'node:stream/consumers';
+import { once } from 'node:events';
 import { isoTime } from '../../protocol/units.js';
 import type { Outside } from '../gate/outside.js';
 
@@ -63,24 +64,16 @@ export function apiAt(base: string, outside: () => Promise<Outside>): Api {
     const signal = AbortSignal.timeout(API_MS);
     const socket = await (await outside()).dialNamed({ host: url.hostname, port: Number(url.port || 443) }, signal);
     try {
-      return await new Promise((resolve, reject) => {
-        const usual = { Host: url.host, 'User-Agent': 'rigyard', ...(body && { 'Content-Type': 'application/json' }) };
-        const options = { method, path: url.pathname, headers: { ...usual, ...headers }, signal };
-        const request = httpRequest({ ...options, createConnection: () => socket }, (reply) => {
-          const { statusCode = 0 } = reply.on('error', reject);
-          const refusal = new ForgeRefusal(
-            statusCode,
-            `${url.host} answered ${statusCode} to ${method} ${url.pathname}`,
-          );
-          const until = limitedUntil(reply);
-          quietUntil = until ?? quietUntil;
-          if (until) reject(limited());
-          else if (statusCode >= 300) reject(refusal);
-          else if (statusCode === 204) resolve(undefined);
-          else json(reply).then(resolve, () => reject(refusal));
-        });
-        request.on('error', reject).end(body && JSON.stringify(body));
-      });
+      const usual = { Host: url.host, 'User-Agent': 'rigyard', ...(body && { 'Content-Type': 'application/json' }) };
+      const options = { method, path: url.pathname, headers: { ...usual, ...headers }, signal };
+      // Whoever waits for the reply or reads it is told of an error.
+      const request = httpRequest({ ...options, createConnection: () => socket }).on('error', () => {});
+      const [reply] = (await once(request.end(body && JSON.stringify(body)), 'response')) as [IncomingMessage];
+      const { statusCode = 0 } = reply.on('error', () => {});
+      const refusal = new ForgeRefusal(statusCode, `${url.host} answered ${statusCode} to ${method} ${url.pathname}`);
+      quietUntil = limitedUntil(reply) ?? quietUntil;
+      if (statusCode >= 300) throw limitedUntil(reply) ? limited() : refusal;
+      return statusCode === 204 ? undefined : await json(reply).catch(() => Promise.reject(refusal));
     } finally {
       socket.destroy();
     }

@@ -55,19 +55,9 @@ export class Metrics {
     return { ...store, append };
   }
 
-  answered({
-    method,
-    route,
-    status,
-    seconds,
-  }: {
-    method: string;
-    route: string;
-    status: number;
-    seconds: number;
-  }): void {
-    this.requests.inc({ method, route, status });
-    this.answering.observe({ route }, seconds);
+  answered({ seconds, ...labels }: { method: string; route: string; status: number; seconds: number }): void {
+    this.requests.inc(labels);
+    this.answering.observe({ route: labels.route }, seconds);
   }
 
   scrape(hosts: readonly HostInfo[], rigs: readonly { surface: string; state: string }[]): Promise<string> {
@@ -86,11 +76,7 @@ export class Metrics {
     return this.registry.metrics();
   }
 
-  private named(
-    name: string,
-    help: string,
-    ...labelNames: string[]
-  ): { name: string; help: string; labelNames: string[]; registers: Registry[] } {
+  private named(name: string, help: string, ...labelNames: string[]) {
     return { name: `rigyard_${name}`, help, labelNames, registers: [this.registry] };
   }
 }

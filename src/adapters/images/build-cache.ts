@@ -1,9 +1,10 @@
 import { createHash } from 'node:crypto';
 import { existsSync } from 'node:fs';
-import { chmod, mkdir, mkdtemp, open, readdir, rename, rm, stat, symlink, utimes } from 'node:fs/promises';
+import { chmod, mkdir, readdir, rename, rm, stat, symlink, utimes } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { ReportStage } from '../../actors/host/machine.js';
 import { tryLock, waitForLock } from '../host/file-lock.js';
+import { fsync, listFolder, tempFolder } from '../host/files.js';
 import { removeTree } from '../host/remove-tree.js';
 
 const UNUSED_MS = 30 * 86_400_000;
@@ -44,7 +45,7 @@ export class BuildCache {
   }
 
   async names(): Promise<string[]> {
-    return existsSync(this.root) ? (await readdir(this.root)).filter((name) => !name.startsWith('.')) : [];
+    return (await listFolder(this.root)).filter((name) => !name.startsWith('.'));
   }
 
   /** The folder of that name, built if it is not there. */
@@ -113,7 +114,7 @@ export class BuildCache {
   /** The drafts of builds that no process is at work on. A later build has a draft of its own, so these stay unused. */
   async abandoned(): Promise<string[]> {
     const work = join(this.root, '.work');
-    const drafts = (existsSync(work) ? await readdir(work) : []).filter((name) => name.includes(DRAFT));
+    const drafts = (await listFolder(work)).filter((name) => name.includes(DRAFT));
     return drafts.flatMap((name) => {
       using lock = tryLock(join(work, `${name.split(DRAFT)[0]}.lock`));
       return lock ? [join(work, name)] : [];
@@ -123,10 +124,9 @@ export class BuildCache {
   /** Takes an entry out of sight first, so that no one finds half of it. */
   async remove(name: string): Promise<void> {
     await mkdir(join(this.root, '.work'), { recursive: true });
-    const bin = await mkdtemp(join(this.root, '.work', 'removed.'));
+    await using bin = await tempFolder(join(this.root, '.work', 'removed.'));
     // Another process may have removed it first.
-    await rename(join(this.root, name), join(bin, name)).catch(() => {});
-    await removeTree(bin);
+    await rename(join(this.root, name), join(bin.path, name)).catch(() => {});
   }
 
   private async use(name: string): Promise<string> {
@@ -145,24 +145,17 @@ export class BuildCache {
 
     const prefix = job.key + DRAFT;
     for (const name of await readdir(work)) if (name.startsWith(prefix)) await removeTree(join(work, name));
-    const draft = await mkdtemp(join(work, prefix));
-    try {
-      const name = await job.build(draft, report);
-      await flushFiles(draft);
-      await chmod(draft, 0o755);
-      if (!existsSync(join(this.root, name))) await rename(draft, join(this.root, name));
-      for (const old of await this.unused()) if (old !== name) await this.remove(old);
-      return name;
-    } finally {
-      await removeTree(draft);
-    }
+    await using draft = await tempFolder(join(work, prefix));
+    const name = await job.build(draft.path, report);
+    await flushFiles(draft.path);
+    await chmod(draft.path, 0o755);
+    if (!existsSync(join(this.root, name))) await rename(draft.path, join(this.root, name));
+    for (const old of await this.unused()) if (old !== name) await this.remove(old);
+    return name;
   }
 }
 
 export async function flushFiles(folder: string): Promise<void> {
-  for (const entry of await readdir(folder, { withFileTypes: true })) {
-    if (!entry.isFile()) continue;
-    const file = await open(join(folder, entry.name));
-    await file.sync().finally(() => file.close());
-  }
+  for (const entry of await readdir(folder, { withFileTypes: true }))
+    if (entry.isFile()) await fsync(join(folder, entry.name));
 }

@@ -43,12 +43,7 @@ async function bootstrapMode(): Promise<string> {
 
 /** Builds an image of Debian packages into a folder. */
 export async function buildDebian(
-  {
-    kind,
-    name,
-    packages,
-    mirror,
-  }: { kind: ImageKind; name: string; packages: readonly string[]; mirror: string | undefined },
+  { kind, name, packages, mirror }: { kind: ImageKind; name: string; packages: readonly string[]; mirror?: string },
   out: string,
   report: ReportStage,
 ): Promise<void> {

@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { readFile, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { type HostProcess, listProcesses, signalProcess } from '../host/process-table.js';
+import { type HostProcess, listProcesses, signalProcess, withDescendants } from '../host/process-table.js';
 import type { Keeper } from '../machines/keeper.js';
 
 /** Lists the processes that their user had stopped before the freeze, and which so stay stopped after it. */
@@ -9,11 +9,7 @@ const STOPPED = 'stopped.json';
 
 /** The processes in the jail, parents first. The jailer gives them a session of their own, apart from the keeper's. */
 function inmates(keepers: readonly HostProcess[]): HostProcess[] {
-  const table = listProcesses();
-  const group = keepers[0]?.group;
-  const tree = [...keepers];
-  for (const { pid } of tree) tree.push(...table.filter((each) => each.parent === pid && each.group !== group));
-  return tree.slice(keepers.length);
+  return withDescendants(keepers, listProcesses()).filter(({ group }) => group !== keepers[0]?.group);
 }
 
 /** Parents stop first and go on last, so that no shell sees its job stop. */

@@ -1,14 +1,4 @@
-import {
-  ARCHITECTURE,
-  assemble,
-  CALL_NUMBER,
-  JUMP_IF_EQUAL,
-  LOAD,
-  RET_ALLOW,
-  RET_ERRNO,
-  RETURN,
-  type Step,
-} from '../jailers/seccomp.js';
+import { skipCalls } from '../jailers/seccomp.js';
 
 /*
  * A jail has one user, so giving a file to another would fail, and with it dpkg and tar. This seccomp filter has those
@@ -23,15 +13,4 @@ const { architecture, calls }: { architecture: number; calls: Record<string, num
 /** In nsjail's language. */
 export const IDLE_CHOWN_POLICY = `ERRNO(0) { ${Object.keys(calls).join(', ')} } DEFAULT ALLOW`;
 
-const answers = Object.values(calls).flatMap((call): Step[] => [
-  [JUMP_IF_EQUAL, call, 1],
-  [RETURN, RET_ERRNO],
-]);
-
-export const IDLE_CHOWN_PROGRAM = assemble([
-  [LOAD, ARCHITECTURE],
-  [JUMP_IF_EQUAL, architecture, answers.length + 1],
-  [LOAD, CALL_NUMBER],
-  ...answers,
-  [RETURN, RET_ALLOW],
-]);
+export const IDLE_CHOWN_PROGRAM = skipCalls(architecture, Object.values(calls));

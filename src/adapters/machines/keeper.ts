@@ -1,14 +1,14 @@
 import { spawn } from 'node:child_process';
 import { randomBytes } from 'node:crypto';
 import { once } from 'node:events';
-import { existsSync } from 'node:fs';
-import { mkdir, open, readdir, readFile, rename, writeFile } from 'node:fs/promises';
+import { mkdir, open, readFile, rename, writeFile } from 'node:fs/promises';
 import { connect, createServer, type Server, type Socket } from 'node:net';
 import { join } from 'node:path';
 import { stripVTControlCharacters } from 'node:util';
 import * as Effect from 'effect/Effect';
 import * as Schedule from 'effect/Schedule';
 import type { Scope } from 'effect/Scope';
+import { listFolder } from '../host/files.js';
 import { programPath } from '../host/find-program.js';
 import { packageFile } from '../host/package-files.js';
 import { type HostProcess, leadsNamespace, listProcesses, signalProcess } from '../host/process-table.js';
@@ -74,7 +74,7 @@ export class Keeper {
   }
 
   static async list(parent: string): Promise<string[]> {
-    return existsSync(parent) ? (await readdir(parent)).filter((name) => ID.test(name)) : [];
+    return (await listFolder(parent)).filter((name) => ID.test(name));
   }
 
   /**

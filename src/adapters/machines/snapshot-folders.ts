@@ -1,9 +1,9 @@
-import { existsSync } from 'node:fs';
-import { mkdir, open, readdir, stat } from 'node:fs/promises';
+import { mkdir, readdir, stat } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { SnapshotStore } from '../../actors/host/machine.js';
-import { flushFiles } from '../images/build-cache.js';
+import { fsync, listFolder } from '../host/files.js';
 import { removeTree } from '../host/remove-tree.js';
+import { flushFiles } from '../images/build-cache.js';
 import { findDamage, writeSums } from './snapshot-sums.js';
 
 const ID = /^snap_[0-9a-f]+$/;
@@ -34,7 +34,7 @@ export class SnapshotFolders implements SnapshotStore {
   }
 
   async list(): Promise<string[]> {
-    return existsSync(this.root) ? (await readdir(this.root)).filter((name) => ID.test(name)) : [];
+    return (await listFolder(this.root)).filter((name) => ID.test(name));
   }
 
   async bytes(ids?: readonly string[]): Promise<number> {
@@ -61,10 +61,7 @@ export class SnapshotFolders implements SnapshotStore {
 
   async flush(id: string): Promise<void> {
     await flushFiles(this.folderOf(id));
-    for (const path of [this.folderOf(id), this.root]) {
-      await using folder = await open(path);
-      await folder.sync();
-    }
+    for (const path of [this.folderOf(id), this.root]) await fsync(path);
   }
 
   remove(id: string): Promise<void> {

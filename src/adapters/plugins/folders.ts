@@ -1,10 +1,11 @@
 import { createHash } from 'node:crypto';
 import { existsSync } from 'node:fs';
-import { mkdir, readdir, stat, utimes } from 'node:fs/promises';
+import { mkdir, stat, utimes } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { Expiry } from '../../actors/host/expiry.js';
 import type { Scope } from '../../events/store/store.js';
 import { diskUsage } from '../host/disk-usage.js';
+import { listFolder } from '../host/files.js';
 import { removeTree } from '../host/remove-tree.js';
 
 const UNUSED_MS = 30 * 86_400_000;
@@ -14,8 +15,6 @@ const nameOf = ({ workspace, conversation }: Scope): string =>
     .update(JSON.stringify([workspace, conversation]))
     .digest('hex')
     .slice(0, 32);
-
-const namesIn = async (folder: string): Promise<string[]> => (existsSync(folder) ? readdir(folder) : []);
 
 /** Each plugin has one folder, and in it `for-good`, `rigs/ID` and `conversations/HASH`. */
 export class DataFolders {
@@ -43,12 +42,12 @@ export class DataFolders {
   }
 
   async sweep(live: () => readonly ({ id: string } & Scope)[], expiry: Expiry): Promise<void> {
-    for (const plugin of await namesIn(this.root)) {
+    for (const plugin of await listFolder(this.root)) {
       const rigs = join(this.root, plugin, 'rigs');
       const conversations = join(this.root, plugin, 'conversations');
-      for (const name of await namesIn(rigs))
+      for (const name of await listFolder(rigs))
         if (!live().some(({ id }) => id === name)) await removeTree(join(rigs, name));
-      for (const name of await namesIn(conversations)) {
+      for (const name of await listFolder(conversations)) {
         const folder = join(conversations, name);
         const usedAt = await stat(folder).then(({ mtimeMs }) => mtimeMs, Date.now);
         const isLive = live().some((rig) => nameOf(rig) === name);

@@ -79,7 +79,7 @@ export class Database {
     this.changes.emit('append');
   }
 
-  async close(): Promise<void> {
+  async [Symbol.asyncDispose](): Promise<void> {
     this.closed.abort();
     const ended = Promise.allSettled([this.pool.end(), this.watcher?.end()]);
     await Promise.race([ended, sleep(POLL_MS, undefined, { ref: false })]);

@@ -20,12 +20,8 @@ export async function withPostgresLog<T>(url: string, work: (log: RawLog) => Pro
     client.query("SELECT WHERE to_regclass('events') IS NOT NULL"),
   );
   if (!rowCount) throw new RigyardError('not_found', 'The database of [store] url has no log.');
-  const db = await Database.open(url, PATIENCE_MS);
-  try {
-    return await work(postgresRawLog(db));
-  } finally {
-    await db.close();
-  }
+  await using db = await Database.open(url, PATIENCE_MS);
+  return await work(postgresRawLog(db));
 }
 
 export async function postgresStorage(
@@ -47,6 +43,6 @@ export async function postgresStorage(
     projections: postgresProjections(db),
     auditIndex: postgresAuditIndex(db),
     dropProjections: () => dropPostgresProjections(db),
-    close: () => db.close(),
+    close: () => db[Symbol.asyncDispose](),
   };
 }

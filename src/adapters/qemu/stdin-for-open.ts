@@ -1,14 +1,5 @@
 import { constants } from 'node:fs';
-import {
-  assemble,
-  CALL_NUMBER,
-  JUMP_IF_EQUAL,
-  LOAD,
-  RET_ALLOW,
-  RET_ERRNO,
-  RETURN,
-  THIRD_ARGUMENT,
-} from '../jailers/seccomp.js';
+import { skipCallWith } from '../jailers/seccomp.js';
 import type { Qemu } from './command-line.js';
 
 /*
@@ -24,13 +15,4 @@ const OPENAT = { x64: 257, arm64: 56 };
 export const STDIN_FOR_OPEN_POLICY = `ERRNO(0) { openat(dir, path, how) { (how & 0xffffffff) == ${constants.O_RDWR} } } DEFAULT ALLOW`;
 
 /** As classic BPF, for bubblewrap. */
-export function stdinForOpenProgram(arch: Qemu['arch']): Buffer {
-  return assemble([
-    [LOAD, CALL_NUMBER],
-    [JUMP_IF_EQUAL, OPENAT[arch], 3],
-    [LOAD, THIRD_ARGUMENT],
-    [JUMP_IF_EQUAL, constants.O_RDWR, 1],
-    [RETURN, RET_ERRNO],
-    [RETURN, RET_ALLOW],
-  ]);
-}
+export const stdinForOpenProgram = (arch: Qemu['arch']): Buffer => skipCallWith(OPENAT[arch], constants.O_RDWR);

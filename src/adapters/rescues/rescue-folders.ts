@@ -3,16 +3,11 @@ import { existsSync, rmSync } from 'node:fs';
 import { mkdir, open, readdir, readFile, rename, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { Draft, RescueFiles } from '../../actors/rescues/rescue.js';
+import { fsync, listFolder } from '../host/files.js';
 
 const DRAFT = 'draft.json';
 /** Files that are still being written. */
 export const UNFINISHED = '.unfinished';
-
-/** Makes a rename in a folder outlast a power cut. */
-async function flush(folder: string): Promise<void> {
-  await using handle = await open(folder);
-  await handle.sync();
-}
 
 /** A folder for each rig, with a tar for each save, and a note of which one is the draft. */
 export function rescueFolders(root: string): RescueFiles {
@@ -25,7 +20,7 @@ export function rescueFolders(root: string): RescueFiles {
       const result = await fill(unfinished);
       await mkdir(join(root, rig), { recursive: true, mode: 0o700 });
       await rename(unfinished, join(root, rig, name));
-      await flush(join(root, rig));
+      await fsync(join(root, rig));
       return result;
     } catch (error) {
       await rm(unfinished, { force: true });
@@ -56,7 +51,7 @@ export function rescueFolders(root: string): RescueFiles {
       draft
         ? publish(rig, DRAFT, (path) => writeFile(path, JSON.stringify(draft), { mode: 0o600, flush: true }))
         : rm(join(root, rig, DRAFT), { force: true }),
-    rigs: async () => (existsSync(root) ? (await readdir(root)).filter((name) => name.startsWith('rig_')) : []),
+    rigs: async () => (await listFolder(root)).filter((name) => name.startsWith('rig_')),
     async keepOnly(rig, files) {
       const folder = join(root, rig);
       if (files.length === 0) return rm(folder, { recursive: true, force: true });

@@ -1,4 +1,4 @@
-import Sqlite from 'better-sqlite3';
+import { openReadOnly } from './database.js';
 
 const STEP_PAGES = 2000;
 
@@ -8,18 +8,14 @@ export async function copyStore(
   to: string,
   onBytes: (done: number, total: number) => void,
 ): Promise<void> {
-  const db = new Sqlite(from, { readonly: true });
-  try {
-    // Outside one read transaction, each commit of the server's would start the copy again.
-    db.exec('BEGIN; SELECT count(*) FROM sqlite_schema');
-    const pageBytes = Number(db.pragma('page_size', { simple: true }));
-    await db.backup(to, {
-      progress({ totalPages, remainingPages }) {
-        onBytes((totalPages - remainingPages) * pageBytes, totalPages * pageBytes);
-        return STEP_PAGES;
-      },
-    });
-  } finally {
-    db.close();
-  }
+  using db = openReadOnly(from);
+  // Outside one read transaction, each commit of the server's would start the copy again.
+  db.exec('BEGIN; SELECT count(*) FROM sqlite_schema');
+  const pageBytes = Number(db.pragma('page_size', { simple: true }));
+  await db.backup(to, {
+    progress({ totalPages, remainingPages }) {
+      onBytes((totalPages - remainingPages) * pageBytes, totalPages * pageBytes);
+      return STEP_PAGES;
+    },
+  });
 }

@@ -6,7 +6,12 @@ import { packageFile } from '../host/package-files.js';
 /** The store's format. Each has a file in `assets/sqlite` that leads to it from the one before. */
 const FORMAT = 1;
 
-export function openDatabase(path: string): Database {
+const disposable = (db: Database): Database & Disposable =>
+  Object.assign(db, { [Symbol.dispose]: () => void db.close() });
+
+export const openReadOnly = (path: string): Database & Disposable => disposable(new Sqlite(path, { readonly: true }));
+
+export function openDatabase(path: string): Database & Disposable {
   // SQLite would make it readable by all, and gives its other files the same mode.
   if (path !== ':memory:') closeSync(openSync(path, 'a', 0o600));
   const db = new Sqlite(path);
@@ -24,7 +29,7 @@ export function openDatabase(path: string): Database {
       db.pragma(`user_version = ${format}`);
     }
   }).immediate();
-  return db;
+  return disposable(db);
 }
 
 /** They are rebuilt from the events when they are next read. */

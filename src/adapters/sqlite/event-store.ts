@@ -42,15 +42,11 @@ export function sqliteEventStore(db: Database): EventStore {
     'SELECT version, epoch, hash FROM events WHERE stream = ? ORDER BY version DESC LIMIT 1',
   );
   const insert = db.prepare('INSERT INTO events (stream, version, epoch, body, hash) VALUES (?, ?, ?, ?, ?)');
-  const ofStream = db.prepare<[string, number, number], EventRow>(
-    'SELECT position, stream, version, body, hash FROM events WHERE stream = ? AND version > ? ORDER BY version LIMIT ?',
-  );
-  const ofAll = db.prepare<[number, number], EventRow>(
-    'SELECT position, stream, version, body, hash FROM events WHERE position > ? ORDER BY position LIMIT ?',
-  );
-  const at = db.prepare<[number], EventRow>(
-    'SELECT position, stream, version, body, hash FROM events WHERE position = ?',
-  );
+  const select = <Values extends unknown[]>(where: string) =>
+    db.prepare<Values, EventRow>(`SELECT position, stream, version, body, hash FROM events WHERE ${where}`);
+  const ofStream = select<[string, number, number]>('stream = ? AND version > ? ORDER BY version LIMIT ?');
+  const ofAll = select<[number, number]>('position > ? ORDER BY position LIMIT ?');
+  const at = select<[number]>('position = ?');
   const claimed = db.prepare<[string], number>('SELECT epoch FROM claims WHERE rig = ?').pluck();
   const head = db.prepare<[], { position: number | null }>('SELECT max(position) AS position FROM events');
   const appended = new EventEmitter().setMaxListeners(0);

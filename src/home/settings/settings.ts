@@ -87,22 +87,10 @@ function settleBackends(
 /** Reads the tables of the kernel and of the surfaces. They hold limits, so a bad one throws. */
 export function readSettings(tables: Tables, additions: Additions): Settings {
   const { surfaces, backends = [], guestFolders = [] } = additions;
+  const core = Object.entries(CORE_TABLES).map(([name, schema]) => [name, tables.take(name, schema)]);
   const settings = {
-    server: tables.take('server', CORE_TABLES.server),
-    store: tables.take('store', CORE_TABLES.store),
-    blobs: tables.take('blobs', CORE_TABLES.blobs),
-    oidc: tables.take('oidc', CORE_TABLES.oidc),
-    rigs: tables.take('rigs', CORE_TABLES.rigs),
-    gate: tables.take('gate', CORE_TABLES.gate),
-    ports: tables.take('ports', CORE_TABLES.ports),
+    ...(Object.fromEntries(core) as CoreSettings),
     forges: Object.fromEntries(readForges(tables.raw('forges'))),
-    recording: tables.take('recording', CORE_TABLES.recording),
-    rescue: tables.take('rescue', CORE_TABLES.rescue),
-    snapshots: tables.take('snapshots', CORE_TABLES.snapshots),
-    pool: tables.take('pool', CORE_TABLES.pool),
-    qemu: tables.take('qemu', CORE_TABLES.qemu),
-    libvirt: tables.take('libvirt', CORE_TABLES.libvirt),
-    images: tables.take('images', CORE_TABLES.images),
     surfaces: new Map(surfaces.map((surface) => [surface.name, configure(surface, tables)])),
   };
   const [rigs, warnings] = settleBackends(settings.rigs, additions);

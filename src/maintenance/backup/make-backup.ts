@@ -1,20 +1,20 @@
 import { existsSync, realpathSync, statSync } from 'node:fs';
-import { chmod, mkdtemp, readdir, rename } from 'node:fs/promises';
+import { chmod, readdir, rename } from 'node:fs/promises';
 import { dirname, join, resolve, sep } from 'node:path';
 import { bytesOf, type Member, membersOf } from '../../adapters/backup/members.js';
 import { writeArchive } from '../../adapters/backup/write-archive.js';
-import { removeTree } from '../../adapters/host/remove-tree.js';
+import { tempFolder } from '../../adapters/host/files.js';
 import { UNFINISHED } from '../../adapters/rescues/rescue-folders.js';
 import { copyStore } from '../../adapters/sqlite/copy-store.js';
-import { errnoOf, messageOf, RigyardError } from '../../protocol/errors.js';
-import { formatSize, isoTime } from '../../protocol/units.js';
-import { BLOBS_TABLE } from '../../home/settings/blob-settings.js';
-import { checkStoreFile } from '../check-home.js';
 import { inHome, nameInHome, type Places } from '../../home/places.js';
+import { BLOBS_TABLE } from '../../home/settings/blob-settings.js';
 import { tableOf } from '../../home/settings/settings-file.js';
 import { storeSettingsOf } from '../../home/settings/store-settings.js';
 import { VERSION } from '../../main/version.js';
-import { FORMAT, isLocal, LABEL, type Label, STORE_FILES, stampOf, type Watcher } from './contents.js';
+import { errnoOf, messageOf, RigyardError } from '../../protocol/errors.js';
+import { formatSize, isoTime } from '../../protocol/units.js';
+import { checkStoreFile } from '../check-home.js';
+import { FORMAT, isLocal, type Label, LABEL, stampOf, STORE_FILES, type Watcher } from './contents.js';
 
 const STORE = nameInHome('store');
 const SCRATCH = ['blobs/drafts', 'disks/.work', 'disks/.leases', `${nameInHome('rescues')}/${UNFINISHED}`];
@@ -67,7 +67,8 @@ async function gather(places: Places, { recordings, disks }: BackupRequest): Pro
     [nameInHome('snapshots'), disks || 'Checkpoints (SIZE): --disks adds them.'],
   ]);
   const skips = ({ name, path }: Member): boolean => SCRATCH.includes(name) || path === places.cache;
-  const [taken, lacks]: [Member[][], string[]] = [[], []];
+  const taken: Member[][] = [];
+  const lacks: string[] = [];
   for (const name of (await readdir(places.home)).filter((each) => !isLocal(each) && !STORE_FILES.includes(each))) {
     const members = await membersOf(name, join(places.home, name), skips);
     const why = optional.get(name);
@@ -95,25 +96,21 @@ async function copyLog(places: Places, copy: string, { watcher, signal }: Backup
 async function writeBackup(places: Places, file: string, made_at: string, request: BackupRequest): Promise<Backup> {
   const { watcher, signal } = request;
   const { url, events } = storeSettingsOf(places);
-  const drafts = await mkdtemp(join(dirname(file), '.rigyard-backup-'));
-  try {
-    // The store comes first: a recording or a snapshot is on disk before an event names it.
-    const seal = url ? null : await copyLog(places, join(drafts, STORE), request);
-    watcher.stage('writing the backup');
-    const [rest, leftOut] = await gather(places, request);
-    const members = [...(await membersOf(STORE, join(drafts, STORE), () => false)), ...rest];
-    const facts = { seal: events ? null : seal, lacks: [...keptElsewhere(places), ...leftOut] };
-    const text = JSON.stringify({ format: FORMAT, version: VERSION, made_at, ...facts } satisfies Label, null, 2);
-    const draft = join(drafts, 'archive');
-    const total = bytesOf(members, 'length');
-    const onBytes = (done: number): void => watcher.bytes(done, total);
-    await writeArchive(draft, { label: { name: LABEL, text }, members, onBytes, signal });
-    await rename(draft, file);
-    const holds_key = members.some(({ name }) => name === nameInHome('secretKey'));
-    return { file, bytes: statSync(file).size, holds_key, ...facts };
-  } finally {
-    await removeTree(drafts);
-  }
+  await using drafts = await tempFolder(join(dirname(file), '.rigyard-backup-'));
+  // The store comes first: a recording or a snapshot is on disk before an event names it.
+  const seal = url ? null : await copyLog(places, join(drafts.path, STORE), request);
+  watcher.stage('writing the backup');
+  const [rest, leftOut] = await gather(places, request);
+  const members = [...(await membersOf(STORE, join(drafts.path, STORE), () => false)), ...rest];
+  const facts = { seal: events ? null : seal, lacks: [...keptElsewhere(places), ...leftOut] };
+  const text = JSON.stringify({ format: FORMAT, version: VERSION, made_at, ...facts } satisfies Label, null, 2);
+  const draft = join(drafts.path, 'archive');
+  const total = bytesOf(members, 'length');
+  const onBytes = (done: number): void => watcher.bytes(done, total);
+  await writeArchive(draft, { label: { name: LABEL, text }, members, onBytes, signal });
+  await rename(draft, file);
+  const holds_key = members.some(({ name }) => name === nameInHome('secretKey'));
+  return { file, bytes: statSync(file).size, holds_key, ...facts };
 }
 
 /** It needs no server, and disturbs none. An older file of that name stays until the new one is whole. */

@@ -14,21 +14,17 @@ import { inHome, type Places } from '../../home/places.js';
  * followed the backup. Once the rigs have ended, it sweeps their machines. Gives their ids.
  */
 export async function endLiveRigs(places: Places, madeAt: string): Promise<string[]> {
-  const db = openDatabase(inHome(places, 'store'));
-  try {
-    const services = {
-      store: sqliteEventStore(db),
-      claims: sqliteClaims(db, hostIdOf(places)),
-      clock: systemClock,
-      log: console,
-    };
-    const reason = `The home was restored from a backup of ${madeAt}, and a backup holds no running machine.`;
-    const rigs = (await services.claims.all()).map(({ rig }) => rig);
-    for (const rig of rigs) await closeAbandoned(rig, services, reason);
-    return rigs;
-  } finally {
-    db.close();
-  }
+  using db = openDatabase(inHome(places, 'store'));
+  const services = {
+    store: sqliteEventStore(db),
+    claims: sqliteClaims(db, hostIdOf(places)),
+    clock: systemClock,
+    log: console,
+  };
+  const reason = `The home was restored from a backup of ${madeAt}, and a backup holds no running machine.`;
+  const rigs = (await services.claims.all()).map(({ rig }) => rig);
+  for (const rig of rigs) await closeAbandoned(rig, services, reason);
+  return rigs;
 }
 
 /** Keeps the images that the restored checkpoints were made on from being pruned. */

@@ -1,4 +1,5 @@
 // What the driver can ask of its helper, which runs in each frame, in a world apart from the page's own scripts.
+import type { Box, Size } from '../shared/picture/measures.js';
 import type { FaultCode } from './faults.js';
 
 export const HELPER = '__rigyard';
@@ -7,11 +8,6 @@ export const CHOICE_CHARS = 200;
 export interface Point {
   x: number;
   y: number;
-}
-
-export interface Box extends Point {
-  width: number;
-  height: number;
 }
 
 /** A picture of a part of the document, or else of the viewport. `inView` is where the part is in the viewport, if it is. */
@@ -39,7 +35,7 @@ export interface PageState {
   parsed: boolean;
   /** The viewport, in the document. */
   view: Box;
-  size: { width: number; height: number };
+  size: Size;
 }
 
 /** What is still to do, for a field to hold its text. */

@@ -75,15 +75,8 @@ async function askDriver(context: StepContext, action: StepName, input: Inputs[S
   return { outcome, news };
 }
 
-function fieldsOf({
-  page: { url, title, tab },
-  status,
-  dialog,
-  new_tabs,
-  downloads,
-  console_errors,
-}: News): PageFields {
-  return { url, title, tab, status, dialog, new_tabs, downloads, console_errors };
+function fieldsOf({ page, status, dialog, new_tabs, downloads, console_errors }: News): PageFields {
+  return { url: page.url, title: page.title, tab: page.tab, status, dialog, new_tabs, downloads, console_errors };
 }
 
 /** An action that the driver carries out. Its reply ends with what has changed in the browser. */

@@ -1,5 +1,4 @@
-import type { Size } from '../shared/picture/measures.js';
-import type { Box } from '../shared/picture/scaling.js';
+import type { Box, Size } from '../shared/picture/measures.js';
 
 /** The screen crosses the link in these, numbered row by row. Each is deflated, with pixels as blue, green, red and a spare byte. */
 export const TILE: Size = { width: 256, height: 64 };

@@ -1,7 +1,7 @@
-import type { Size } from '../shared/picture/measures.js';
-import { encode, encodeStill, imageOf } from '../shared/picture/stills.js';
 import type { Still } from '../../plugin/index.js';
-import { type Box, rescale, stillSizeOf } from '../shared/picture/scaling.js';
+import type { Box, Size } from '../shared/picture/measures.js';
+import { rescale, stillSizeOf } from '../shared/picture/scaling.js';
+import { encode, encodeStill, imageOf } from '../shared/picture/stills.js';
 import type { Frame } from './mirror.js';
 
 const MAX_ZOOM = 4;

@@ -1,7 +1,7 @@
-import { STILL } from '../../shared/picture/measures.js';
+import { type Box, STILL } from '../../shared/picture/measures.js';
 import { Fault } from '../fault.js';
 import type { Target } from '../inputs.js';
-import type { Box, PageState } from '../page-api.js';
+import type { PageState } from '../page-api.js';
 import type { Outcome } from '../replies.js';
 import type { Handle } from './documents.js';
 import type { Reader } from './reader.js';

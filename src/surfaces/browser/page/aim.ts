@@ -1,5 +1,6 @@
+import type { Box } from '../../shared/picture/measures.js';
 import { Fault } from '../fault.js';
-import type { Box, PageApi, Point } from '../page-api.js';
+import type { PageApi, Point } from '../page-api.js';
 import { describe, isDisabled } from './naming.js';
 import { elementOf, refOf } from './refs.js';
 import { nextFrame } from './settling.js';

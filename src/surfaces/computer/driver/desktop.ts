@@ -1,12 +1,13 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import pLimit from 'p-limit';
 import { eventMask } from 'x11';
+import { unlessAborted } from '../../../plugin/guest-side.js';
 import type { Clip } from '../../shared/driver/clips.js';
 import { Selection } from '../../shared/driver/selection.js';
 import { XServer } from '../../shared/driver/x-server.js';
 import { type Size, USUAL_VIEWPORT } from '../../shared/picture/measures.js';
-import { unlessAborted } from '../../../plugin/guest-side.js';
 import type { Pair } from '../../shared/picture/scaling.js';
+import { poll } from '../../shared/poll.js';
 import { DISPLAY } from '../wire.js';
 import { Display } from './display.js';
 import { InputDevices } from './input-devices.js';
@@ -119,11 +120,7 @@ export class Desktop {
   }
 
   /** False if the time ran out first. */
-  async until(isMet: () => Promise<boolean>, withinMs: number, signal: AbortSignal): Promise<boolean> {
-    for (const end = performance.now() + withinMs; !(await isMet()); ) {
-      if (performance.now() > end) return false;
-      await sleep(POLL_MS * this.session.pace ** 2, undefined, { signal });
-    }
-    return true;
+  until(isMet: () => Promise<boolean>, withinMs: number, signal: AbortSignal): Promise<boolean> {
+    return poll(isMet, withinMs, POLL_MS * this.session.pace ** 2, signal);
   }
 }

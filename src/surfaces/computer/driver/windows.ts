@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { eventMask, type XEvent } from 'x11';
 import { numbersIn, type XServer } from '../../shared/driver/x-server.js';
-import type { Box } from '../../shared/picture/scaling.js';
+import type { Box } from '../../shared/picture/measures.js';
 import { MAX_TITLE_CHARS, MAX_WINDOWS } from '../limits.js';
 
 const TERMINAL = /term|konsole|console|rxvt|kitty|alacritty|tilix|ptyxis/i;

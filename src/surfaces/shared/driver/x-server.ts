@@ -1,6 +1,7 @@
 import type { Readable } from 'node:stream';
 import { type Callback, type Client, createClient, type Damage, type Display } from 'x11';
 import type { Fixes, Property, XEvent, XTest } from 'x11';
+import { promisify } from 'node:util';
 import { AbortScope, type DriverHost, unlessAborted } from '../../../plugin/guest-side.js';
 import { MAX_VIEWPORT } from '../picture/measures.js';
 import { firstMatch } from './programs.js';
@@ -24,10 +25,6 @@ const FLAGS = [
   '1',
 ];
 const MAX_PROPERTY_BYTES = 64 * 1024;
-
-function asked<T>(request: (done: Callback<T>) => unknown): Promise<T> {
-  return new Promise((resolve, reject) => request((error, value) => (error ? reject(error) : resolve(value))));
-}
 
 /** An X server that draws into memory, and the driver's connection to it. */
 export class XServer {
@@ -58,20 +55,20 @@ export class XServer {
     const ender = new AbortController();
     child.once('exit', () => ender.abort(new Error('The X server has ended.')));
     await firstMatch(child, child.stdout as Readable, /\d/);
-    const display = await asked<Display>((done) => createClient({ display: name, shm: false }, done));
+    const display = await promisify((done: Callback<Display>) => createClient({ display: name, shm: false }, done))();
     const { client } = display;
     // A request about a window that has just closed is refused, which does no harm.
     client.on('error', () => {});
     client.setMaxListeners(0);
     // The package shares this cache between connections, and a new server numbers its atoms anew.
     client.atoms = {};
-    const extension = <T>(id: string): Promise<T> => asked<T>((done) => client.require(id, done));
+    const extension = <T>(id: string): Promise<T> => promisify((done: Callback<T>) => client.require(id, done))();
     const extensions = Promise.all([extension<XTest>('xtest'), extension<Damage>('damage'), extension<Fixes>('fixes')]);
     return new XServer(display, await extensions, ender.signal);
   }
 
   ask<T>(request: (done: Callback<T>) => unknown): Promise<T> {
-    return unlessAborted(asked(request), this.ended);
+    return unlessAborted(promisify(request)(), this.ended);
   }
 
   atom(name: string): Promise<number> {

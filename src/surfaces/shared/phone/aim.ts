@@ -1,6 +1,6 @@
 import { RigyardError } from '../../../plugin/index.js';
-import type { Size } from '../picture/measures.js';
-import { type Box, type Pair, rescale, stillSizeOf } from '../picture/scaling.js';
+import type { Box, Size } from '../picture/measures.js';
+import { type Pair, rescale, stillSizeOf } from '../picture/scaling.js';
 import { readerOf } from '../reader.js';
 import type { PhoneContext } from './action.js';
 import { type Handset, sameSize } from './handset.js';

@@ -1,5 +1,5 @@
-import type { Size } from '../picture/measures.js';
-import type { Box, Pair } from '../picture/scaling.js';
+import type { Box, Size } from '../picture/measures.js';
+import type { Pair } from '../picture/scaling.js';
 
 export const ORIENTATIONS = ['portrait', 'landscape', 'reverse_portrait', 'reverse_landscape'] as const;
 export type Orientation = (typeof ORIENTATIONS)[number];

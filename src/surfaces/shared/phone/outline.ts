@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto';
-import type { Box } from '../picture/scaling.js';
+import type { Box } from '../picture/measures.js';
 import type { ScreenElement } from './handset.js';
 
 const MAX_TEXT_CHARS = 300;

@@ -1,10 +1,10 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import { z } from 'zod';
 import { type ActionResult, oneOf, RigyardError } from '../../../plugin/index.js';
 import { coordinate } from '../picture/fields.js';
 import type { Size } from '../picture/measures.js';
 import { type Pair, rescale, stillSizeOf } from '../picture/scaling.js';
-import { actionsFor, DONE, type PhoneContext, SEE, screenshotOf } from './action.js';
+import { poll } from '../poll.js';
+import { actionsFor, DONE, type PhoneContext, screenshotOf, SEE } from './action.js';
 import { across, boxOf, middleOf, pixelAt, within } from './aim.js';
 import { type Handset, keyName, ORIENTATIONS, type Stroke } from './handset.js';
 import { listElements, outlineOf } from './outline.js';
@@ -167,13 +167,13 @@ export const screenActions = {
     input: z.object({ orientation: oneOf(ORIENTATIONS), ...SEE }),
     async run({ orientation }, { phone, handset, signal }): Promise<ActionResult<{ turned: boolean }>> {
       await phone.give(signal, () => handset.rotate(orientation, signal));
-      for (const end = performance.now() + TURN_MS; ; await sleep(TURN_CHECK_MS, undefined, { signal })) {
+      const hasTurned = async (): Promise<boolean> => {
         const { width, height } = await phone.frame(signal);
-        const turned = width > height === orientation.endsWith('landscape');
-        if (turned) return { summary: 'It is turned. Coordinates need a new screenshot.', fields: { turned } };
-        if (performance.now() > end)
-          return { summary: 'The screen has not turned: what it shows keeps its orientation.', fields: { turned } };
-      }
+        return width > height === orientation.endsWith('landscape');
+      };
+      const turned = await poll(hasTurned, TURN_MS, TURN_CHECK_MS, signal);
+      if (turned) return { summary: 'It is turned. Coordinates need a new screenshot.', fields: { turned } };
+      return { summary: 'The screen has not turned: what it shows keeps its orientation.', fields: { turned } };
     },
   }),
 };

@@ -34,7 +34,8 @@ export const phoneView = pictureView(async (_params, { guest, signal }) => {
         failures = 0;
         if (!jpeg) continue;
         if (!shown || !sameSize(shown, frame)) yield { type: 'state', width: frame.width, height: frame.height };
-        [shown, changedAt] = [frame, performance.now()];
+        shown = frame;
+        changedAt = performance.now();
         yield jpeg;
       } catch (error) {
         // A phone gives no picture while it turns, or while an app forbids one.

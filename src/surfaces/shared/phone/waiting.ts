@@ -1,5 +1,5 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import { formatDuration } from '../../../plugin/index.js';
+import { poll } from '../poll.js';
 
 const POLL_MS = 250;
 
@@ -10,6 +10,5 @@ export async function waitUntil(
   limitMs: number,
   signal: AbortSignal,
 ): Promise<void> {
-  for (const end = performance.now() + limitMs; !(await isSo()); await sleep(POLL_MS, undefined, { signal }))
-    if (performance.now() > end) throw new Error(`${what} within ${formatDuration(limitMs)}.`);
+  if (!(await poll(isSo, limitMs, POLL_MS, signal))) throw new Error(`${what} within ${formatDuration(limitMs)}.`);
 }

@@ -4,6 +4,11 @@ export interface Size {
   height: number;
 }
 
+export interface Box extends Size {
+  x: number;
+  y: number;
+}
+
 export const USUAL_VIEWPORT: Size = { width: 1280, height: 800 };
 export const MAX_VIEWPORT: Size = { width: 2560, height: 1600 };
 export const MIN_VIEWPORT: Size = { width: 200, height: 200 };

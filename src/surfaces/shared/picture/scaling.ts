@@ -1,10 +1,6 @@
 import { type Size, STILL } from './measures.js';
 
 export type Pair = [number, number];
-export interface Box extends Size {
-  x: number;
-  y: number;
-}
 
 /** The largest size of that shape that fits a still, and is at most `most` times as large. */
 export function stillSizeOf({ width, height }: Size, most = 1): Size {

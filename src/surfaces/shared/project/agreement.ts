@@ -1,4 +1,3 @@
-import { lstatSync } from 'node:fs';
 import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import {
@@ -11,27 +10,19 @@ import {
   MAX_ORIGINAL_BYTES,
   namesIn,
   nearest,
-  onDisk,
   pathFrom,
   READ_PLAIN_FILE,
   treeEntryOf,
   treeIn,
 } from '../../../plugin/project.js';
+import { lookAt } from '../../../protocol/file-state.js';
 import { type Git, gitIn, type Head } from './git.js';
 import { asJson, jsonFrom, newBatch, type Pairing, pathList } from './rig-side.js';
 import type { Survey } from './survey.js';
 
-function isAbsent(path: string): boolean {
-  try {
-    return lstatSync(onDisk(path)).isDirectory();
-  } catch {
-    return true;
-  }
-}
-
 /** The tracked files that the host has removed. Not those that it only held back, or has outside a sparse checkout. */
 async function removedAmong(git: Git, folder: string, paths: string[]): Promise<string[]> {
-  const absent = paths.filter((path) => isAbsent(join(folder, path)));
+  const absent = paths.filter((path) => lookAt(join(folder, path))?.isDirectory() ?? true);
   if (absent.length === 0) return [];
   const listed = new Set(namesIn(await git.bytes(['ls-files', '-z', '-t'])));
   return absent.filter((path) => !listed.has(`S ${path}`));
@@ -87,7 +78,8 @@ async function sendOriginals(
   }
   const batch = newBatch();
   async function* contents(): AsyncGenerator<Buffer> {
-    let [offset, held]: [number, Buffer[]] = [0, []];
+    let offset = 0;
+    let held: Buffer[] = [];
     for (const [id, source] of unsent) {
       // One that has changed since is found out by its id when it is read.
       const bytes = await readFile(source, { flag: READ_PLAIN_FILE }).catch(() => Buffer.alloc(0));

@@ -86,3 +86,9 @@ export async function isPartialClone(git: Git): Promise<boolean> {
   const keys = '^(remote\\..*\\.promisor|extensions\\.partialclone)$';
   return (await git(['config', '--get-regexp', keys], { allow: [1] })) !== '';
 }
+
+/** A folder's path within the repository that holds it, with a slash at its end. Empty for a top, and undefined for none. */
+export async function placeInRepository(folder: string, signal: AbortSignal): Promise<string | undefined> {
+  const said = await gitIn(folder, signal)(['rev-parse', '--is-inside-work-tree', '--show-prefix'], { allow: [128] });
+  return said.startsWith('true\n') ? said.slice('true\n'.length) : undefined;
+}

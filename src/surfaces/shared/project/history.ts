@@ -27,11 +27,8 @@ async function copyRefs(source: Git, target: string): Promise<void> {
   const head = await source(['symbolic-ref', '-q', 'HEAD'], { allow: [1] });
   await writeFile(join(target, 'HEAD'), `${head ? `ref: ${head}` : await source(['rev-parse', 'HEAD'])}\n`);
   let packed = '';
-  for (const line of (await source(['for-each-ref', '--format=%(objectname) %(refname) %(symref)', ...REFS])).split(
-    '\n',
-  )) {
-    const [id, name, symbolic] = line.split(' ');
-    if (!name) continue;
+  for (const line of await source.lines(['for-each-ref', '--format=%(objectname) %(refname) %(symref)', ...REFS])) {
+    const [id, name = '', symbolic] = line.split(' ');
     if (symbolic) {
       await mkdir(dirname(join(target, name)), { recursive: true });
       await writeFile(join(target, name), `ref: ${symbolic}\n`);

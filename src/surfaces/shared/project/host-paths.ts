@@ -2,8 +2,7 @@ import { realpathSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
 import { RigyardError } from '../../../plugin/index.js';
 import { fileState, isWithin, linkTargetOf, lookAt, parentOf } from '../../../plugin/project.js';
-import { gitIn } from './git.js';
-import { placeInRepository } from './host-side.js';
+import { gitIn, placeInRepository } from './git.js';
 import type { HostFolder } from './rig-side.js';
 
 /** A Mac ignores these in a name. */

@@ -1,6 +1,6 @@
 import { parseRepository } from '../../../plugin/index.js';
 import { type BaseFile, fileState } from '../../../plugin/project.js';
-import { entriesOf, gitIn } from './git.js';
+import { entriesOf, gitIn, placeInRepository } from './git.js';
 import type { HostFolder } from './rig-side.js';
 import { withScratch } from './scratch.js';
 import { type Entry, Survey } from './survey.js';
@@ -23,12 +23,6 @@ export const stampOf = ({ stats }: Entry): string => `${stats.ino} ${stats.size}
 /** The state of a file now, given its line in the base. */
 export function hostState(entry: Entry, known: BaseFile | undefined): Promise<string> | string {
   return known?.[2] === stampOf(entry) ? known[1] : fileState(entry.source, entry.stats);
-}
-
-/** A folder's path within the repository that holds it, with a slash at its end. Empty for a top, and undefined for none. */
-export async function placeInRepository(folder: string, signal: AbortSignal): Promise<string | undefined> {
-  const said = await gitIn(folder, signal)(['rev-parse', '--is-inside-work-tree', '--show-prefix'], { allow: [128] });
-  return said.startsWith('true\n') ? said.slice('true\n'.length) : undefined;
 }
 
 /** The addresses of a repository's remotes, without credentials. */

@@ -4,7 +4,7 @@ import { dirname, join } from 'node:path';
 import pLimit from 'p-limit';
 import { formatSize, LIMITS, RigyardError } from '../../../plugin/index.js';
 import { isWithin } from '../../../plugin/project.js';
-import { entriesOf, gitIn, type Head, headOf } from './git.js';
+import { entriesOf, gitIn, type Head, headOf, placeInRepository } from './git.js';
 import { rebuildHistory } from './history.js';
 import { isSecretFile, isSecretFolder } from './secrets.js';
 
@@ -62,11 +62,9 @@ export class Survey {
     const { scratch, signal } = this.options;
     const made = await mkdtemp(join(scratch, 'git-'));
     let git = gitIn(folder, signal);
-    const [inside, below] = (
-      await git(['rev-parse', '--is-inside-work-tree', '--show-prefix'], { allow: [128] })
-    ).split('\n');
-    const isTop = inside === 'true' && !below;
-    const isPart = inside === 'true' && !isTop && (await git(['check-ignore', '.'], { allow: [1] })) === '';
+    const place = await placeInRepository(folder, signal);
+    const isTop = place === '';
+    const isPart = Boolean(place) && (await git(['check-ignore', '.'], { allow: [1] })) === '';
     if (isPart && prefix === '') this.insideRepository = true;
     if (!isTop && !isPart) {
       // An empty repository lends git's reading of .gitignore to a plain folder.

@@ -6,14 +6,11 @@ import type { Report } from './report.js';
 import type { Sink } from './rig-side.js';
 import type { Archive } from './work-archive.js';
 
-/** A change between two states, as the files' bytes are. */
-type RawEdit = Edit;
-
 const FOR_APPLY = ['--binary'];
 
 async function diffOfStates(
   objects: Objects,
-  edits: RawEdit[],
+  edits: Edit[],
   prefix: string,
   flags: string[],
   sink: Sink,
@@ -89,7 +86,7 @@ export async function sendDiff(
   // The diff of a binary file names its ids, which must be of the kind that the host's repository has.
   const objects =
     report.repositories.find(({ path }) => path === '')?.objects ?? (await Objects.apart(archive, signal));
-  const edits: RawEdit[] = [];
+  const edits: Edit[] = [];
   for (const { path, onHost, outcome, result, withheld } of changed) {
     if (withheld) report.leave(path, 'withheld');
     else if (outcome === 'conflict') report.conflict(path, 'the host has changed it too');
@@ -106,7 +103,7 @@ export async function showChanges(archive: Archive, sink: Sink, signal: AbortSig
     .filter(({ path, from, to }) => from !== to && isPlainPath(path));
   if (changes.length === 0) return;
   const objects = await Objects.apart(archive, signal);
-  const isShown = ({ from, to }: RawEdit): boolean => objects.has(from) && objects.has(to);
+  const isShown = ({ from, to }: Edit): boolean => objects.has(from) && objects.has(to);
   await diffOfStates(objects, changes.filter(isShown), '', ['-M'], sink);
   for (const { path } of changes.filter((each) => !isShown(each))) {
     const [a, b] = ['a', 'b'].map((side) =>

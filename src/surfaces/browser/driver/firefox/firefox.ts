@@ -80,9 +80,8 @@ class Firefox implements Engine {
   }
 
   async inPage(context: string, expression: string): Promise<string | undefined> {
-    return (await this.run('script.evaluate', { target: { context }, expression, userActivation: true })).value as
-      | string
-      | undefined;
+    const { value } = await this.run('script.evaluate', { target: { context }, expression, userActivation: true });
+    return value as string | undefined;
   }
 
   async frameIn(frame: FrameId, ref: number): Promise<string | undefined> {
@@ -180,10 +179,8 @@ export async function launchFirefox(launch: Launch): Promise<Engine> {
   const unhandledPromptBehavior = { default: 'ignore', beforeUnload: 'ignore', file: 'dismiss' };
   await bidi.send('session.new', { capabilities: { alwaysMatch: { unhandledPromptBehavior } } });
   type Tree = { contexts: { context: string }[] };
-  const {
-    contexts: [chrome],
-  } = await bidi.send<Tree>('browsingContext.getTree', { 'moz:scope': 'chrome', maxDepth: 0 });
-  const engine = new Firefox(launch, bidi, screen, chrome?.context ?? '');
+  const { contexts } = await bidi.send<Tree>('browsingContext.getTree', { 'moz:scope': 'chrome', maxDepth: 0 });
+  const engine = new Firefox(launch, bidi, screen, contexts[0]?.context ?? '');
   followEvents(bidi, listener, screen);
   await bidi.send('session.subscribe', { events: EVENTS });
   await bidi.send('network.addIntercept', { phases: ['authRequired'] });

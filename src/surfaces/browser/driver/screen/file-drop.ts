@@ -1,6 +1,6 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import type { XEvent } from 'x11';
 import { uriList } from '../../../shared/driver/selection.js';
+import { poll } from '../../../shared/poll.js';
 import type { Point } from '../../page-api.js';
 import type { Screen } from './screen.js';
 
@@ -61,17 +61,14 @@ export async function dropFiles(screen: Screen, { x, y }: Point, paths: string[]
     client.SetSelectionOwner(source, atom('XdndSelection'));
     tell('XdndEnter', XDND_VERSION << 24, atom('text/uri-list'));
     // A browser answers for the page's last word, so it is asked until it has agreed a few times running.
-    for (
-      const end = performance.now() + ACCEPT_MS * pace;
-      state.accepted < 3 && performance.now() < end;
-      await sleep(MOVE_MS * pace)
-    ) {
-      tell('XdndPosition', 0, (Math.round(x) << 16) | Math.round(y), 0, atom('XdndActionCopy'));
-    }
+    const hasAgreed = (): boolean => {
+      if (state.accepted < 3) tell('XdndPosition', 0, (Math.round(x) << 16) | Math.round(y), 0, atom('XdndActionCopy'));
+      return state.accepted >= 3;
+    };
+    await poll(hasAgreed, ACCEPT_MS * pace, MOVE_MS * pace);
     if (state.accepted === 0) return tell('XdndLeave');
     tell('XdndDrop');
-    for (const end = performance.now() + FINISH_MS * pace; !state.finished && performance.now() < end; )
-      await sleep(10);
+    await poll(() => state.finished, FINISH_MS * pace, 10);
   } finally {
     client.off('event', listener);
   }

@@ -107,7 +107,8 @@ export class Screen {
     const pace = this.launch.pace();
     const left = (): number => [...this.unheard.values()].reduce((sum, count) => sum + count, 0);
     for (let last = -1, end = 0; left() > 0; await sleep(2 * pace)) {
-      if (left() !== last) [last, end] = [left(), performance.now() + HEARD_MS * pace];
+      if (left() !== last) end = performance.now() + HEARD_MS * pace;
+      last = left();
       if (performance.now() > end) this.unheard.clear();
     }
   }

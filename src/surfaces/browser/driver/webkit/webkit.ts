@@ -1,18 +1,18 @@
 import type { ChildProcess } from 'node:child_process';
 import { createInterface } from 'node:readline';
 import type { Readable } from 'node:stream';
-import { setTimeout as sleep } from 'node:timers/promises';
 import { killChildren, onExit } from '../../../shared/driver/programs.js';
 import { KERNEL_RANDOM_ENV } from '../../../shared/driver/quiet-browsers.js';
 import { SOUND_ENV } from '../../../shared/driver/sound.js';
 import type { Key } from '../../../shared/picture/keys.js';
 import { type Size, USUAL_VIEWPORT } from '../../../shared/picture/measures.js';
+import { poll } from '../../../shared/poll.js';
 import { HELPER } from '../../page-api.js';
 import { FILE_COURIER, FRAME_QUESTION, type Heard, type WebKitApi, type WebKitEvent } from '../../shell-api.js';
 import { DOWNLOADS } from '../../wire.js';
 import type { Clipboard, Engine, FrameId, Held, Launch, PointerInput } from '../engine.js';
 import { Rpc } from '../rpc.js';
-import { SCREEN_ENV, Screen } from '../screen/screen.js';
+import { Screen, SCREEN_ENV } from '../screen/screen.js';
 
 const ENVIRONMENT = {
   ...SCREEN_ENV,
@@ -94,11 +94,7 @@ class WebKit implements Engine {
     const before = this.choosers;
     const input = frame ? `${FILE_COURIER}(${JSON.stringify(frame)}, ${ref})` : `${HELPER}.element(${ref})`;
     await this.inHelper({ page }, `${input}.showPicker()`);
-    for (
-      const end = performance.now() + CHOOSER_MS * this.launch.pace();
-      this.choosers === before && performance.now() < end;
-    )
-      await sleep(10);
+    await poll(() => this.choosers !== before, CHOOSER_MS * this.launch.pace(), 10);
     return this.call('choose', page, paths);
   }
 
