@@ -1,4 +1,5 @@
 import { defineConfig } from 'vitest/config';
+import { SlowestFirst } from './test/support/slowest-first.js';
 
 export default defineConfig({
   // Node 20 has no `using`.
@@ -11,6 +12,7 @@ export default defineConfig({
       LIBVIRT_DEFAULT_URI: 'qemu:///session?socket=/dev/null/none',
       ...(process.env.RIGYARD_TEST_PHONE ? {} : { ANDROID_HOME: '/dev/null/none', ANDROID_SDK_ROOT: '' }),
     },
+    sequence: { sequencer: SlowestFirst },
     reporters: ['default', './test/support/totals.ts'],
     // Tests wait for conditions. These limits only end one that hangs, on a host that emulates.
     testTimeout: 300_000,

@@ -5,41 +5,95 @@ import { ENGINES } from '../../src/surfaces/browser/wire.js';
 import { ALLOWED, Browser, refIn, sharedSite, USUAL_ENGINES } from '../support/browser.js';
 import { scratch } from '../support/folders.js';
 import { CLI, freshHome, ON_JAIL, ON_QEMU } from '../support/home.js';
-import { httpServer, MAPPED, TRUSTING, tcpServer } from '../support/outside.js';
+import { httpServer, httpsServer, MAPPED, TRUSTING, tcpServer } from '../support/outside.js';
 import { picture } from '../support/pictures.js';
 import { standInRegistry, VITE_PROJECT } from '../support/registry.js';
 
 const serve = sharedSite();
 
+/** The random bytes of a TLS ClientHello, and the start of each key that it offers. */
+function secretsOf(hello: Buffer): string[] {
+  const secrets = [hello.toString('hex', 11, 43)];
+  let at = 44 + hello[43];
+  at += 2 + hello.readUInt16BE(at);
+  at += 1 + hello[at] + 2;
+  const KEY_SHARE = 51;
+  while (hello.readUInt16BE(at) !== KEY_SHARE) at += 4 + hello.readUInt16BE(at + 2);
+  const end = at + 4 + hello.readUInt16BE(at + 2);
+  for (at += 6; at < end; at += 4 + hello.readUInt16BE(at + 2)) {
+    const key = hello.subarray(at + 4, at + 4 + hello.readUInt16BE(at + 2));
+    // A shorter one is a placeholder.
+    if (key.length >= 32) secrets.push(key.toString('hex', 0, 32));
+  }
+  return secrets;
+}
+
+/** A page has `crypto.subtle` only in a secure context. */
+const DRAW = `(async () => {
+  const { publicKey } = await crypto.subtle.generateKey({ name: 'ECDH', namedCurve: 'P-256' }, true, ['deriveBits']);
+  const secret = await crypto.subtle.generateKey({ name: 'AES-GCM', length: 128 }, true, ['encrypt']);
+  const keys = await Promise.all([publicKey, secret].map((key) => crypto.subtle.exportKey('raw', key)));
+  return [crypto.randomUUID(), ...[crypto.getRandomValues(new Uint8Array(16)), ...keys].map((each) => new Uint8Array(each).join())];
+})()`;
+
+/** Collects each ClientHello that reaches it. */
+async function helloServer() {
+  const hellos: Buffer[] = [];
+  const { port } = await tcpServer((socket) => {
+    let bytes = Buffer.alloc(0);
+    socket.on('data', (more) => {
+      bytes = Buffer.concat([bytes, more]);
+      if (bytes.length < 5 || bytes.length < 5 + bytes.readUInt16BE(3)) return;
+      hellos.push(bytes);
+      socket.destroy();
+    });
+  });
+  return { port, hellos };
+}
+
 // A template takes minutes to boot under emulation.
 test.each(USUAL_ENGINES)(
-  'two %s rigs from one template share no profile and no randomness',
+  '%s rigs from one template share no profile and no randomness; a fork has its page as it was, and draws other keys',
   { timeout: 900_000 },
   async (engine) => {
     const home = await freshHome(ON_QEMU + MAPPED, TRUSTING).start();
-    const hellos = [];
-    // A ClientHello's 32 random bytes follow 11 of headers.
-    const tls = await tcpServer((socket) =>
-      socket.once('data', (bytes) => (hellos.push(bytes.toString('hex', 11, 43)), socket.destroy())),
-    );
-    const url =
-      serve(`<script>found = [localStorage.been ?? null, document.cookie]; localStorage.been = document.cookie = 'been=here';
-    drawn = [Math.random(), crypto.getRandomValues(new Uint32Array(2)).join()]; fetch('https://a.test:${tls.port}/')</script>`);
+    const tls = await helloServer();
+    const page = `<input><script>found = [localStorage.been ?? null, document.cookie]; random = Math.random();
+      localStorage.been = document.cookie = 'been=here'</script>`;
+    const secure = await httpsServer((_request, response) => response.setHeader('content-type', 'text/html').end(page));
     const drawn = [];
+    const draw = async (each) => {
+      drawn.push(...(await each.value(DRAW)));
+      await each.value(`fetch('https://a.test:${tls.port}/').catch(() => {})`);
+      drawn.push(...secretsOf(tls.hellos.splice(0)[0]));
+    };
+
+    let browser;
     for (let count = 0; count < 2; count++) {
-      const browser = new Browser(serve, await home.rig({ surface: 'browser', engine, allow: ALLOWED }));
-      const before = hellos.length;
+      await browser?.rig.close();
+      browser = new Browser(serve, await home.rig({ surface: 'browser', engine, allow: ALLOWED }));
       // The first rig's page starts by itself, and the second's by navigating.
       if (count === 0) expect(await browser.value('location.href')).toBe('about:blank');
-      await browser.act('navigate', { url });
-      await expect.poll(() => hellos.length).toBeGreaterThan(before);
-      const page = await browser.value('({ found, drawn })');
-      expect(page.found).toEqual([null, '']);
-      drawn.push(...page.drawn);
+      await browser.act('navigate', { url: `https://a.test:${secure.port}/` });
+      const { found, random } = await browser.value('({ found, random })');
+      expect(found).toEqual([null, '']);
+      drawn.push(random);
+      await draw(browser);
       expect((await home.events(browser.rig, 'EgressRefused')).map(({ data }) => data.host)).toEqual([]);
-      await browser.rig.close();
     }
-    expect([new Set(drawn).size, new Set(hellos).size]).toEqual([4, hellos.length]);
+
+    await browser.act('fill', { selector: 'input', text: 'early' });
+    await browser.rig.checkpoint();
+    const fork = new Browser(serve, (await browser.rig.fork())[0]);
+    await browser.act('fill', { selector: 'input', text: 'late' });
+    await browser.rig.rewind();
+    for (const each of [fork, browser]) {
+      expect(await each.value(`document.querySelector('input').value`)).toBe('early');
+      await draw(each);
+      await each.act('navigate', { url: serve('<p>next') });
+      expect(await each.value('document.cookie')).toBe('been=here');
+    }
+    expect(drawn.filter((value, index) => drawn.indexOf(value) !== index)).toEqual([]);
   },
 );
 

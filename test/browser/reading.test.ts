@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { onEachEngine, refIn } from '../support/browser.js';
+import { onEachEngine, refIn, USUAL_ENGINES } from '../support/browser.js';
 import { picture } from '../support/pictures.js';
 
 const bare = (content) => content.replaceAll(/ \[ref=\w+\]/g, ' [ref]');
@@ -8,7 +8,9 @@ const LONG = Array.from(
   (_, n) => `<h2>Part ${n}</h2><p>Words of part ${n}. <a href="#${n}">Link ${n}</a></p>`,
 ).join('');
 
-onEachEngine((browser, { serve }) => {
+onEachEngine((browser, { engine, serve }) => {
+ // The driver does this work, in the same way on every engine.
+ const sameCode = test.runIf(USUAL_ENGINES.includes(engine));
   const { act, show, value, fault } = browser;
 
   test('the outline has structure, text and controls with their state', async () => {
@@ -55,7 +57,7 @@ onEachEngine((browser, { serve }) => {
     expect(await fault('click', { selector: 'button' })).toMatch(/matches several.*\n4 elements:\n.*\[ref=/);
   });
 
-  test('a long page fits 8,000 characters, names what is left out, and all of it can be reached', async () => {
+  sameCode('a long page fits 8,000 characters, names what is left out, and all of it can be reached', async () => {
     await show(`${LONG}<button>Last</button>`);
     const first = await act('extract');
     expect(first.text.length).toBeLessThanOrEqual(8000);
@@ -164,7 +166,7 @@ onEachEngine((browser, { serve }) => {
     expect(await act('evaluate', { expression: '"x".repeat(1e6)' })).toMatchObject({ truncated: true });
   });
 
-  test('wait_for waits for text to come and a selector to go', async () => {
+  sameCode('wait_for waits for text to come and a selector to go', async () => {
     await show(
       '<p id="spin">Wait</p><script>later = () => setTimeout(() => { spin.remove(); document.body.append("All  done") }, 700)</script>',
     );

@@ -1,10 +1,13 @@
 import { deflateRawSync } from 'node:zlib';
 import { expect, test } from 'vitest';
+import { EVERYTHING } from '../support/scope.js';
 import { Guest } from '../../src/plugin/guest.js';
 import { rescale, stillSizeOf } from '../../src/surfaces/shared/picture/scaling.js';
 import { Mirror } from '../../src/surfaces/computer/mirror.js';
 import { Desktop, HARD_TEXT } from '../support/desktop.js';
 import { freshHome, ON_QEMU } from '../support/home.js';
+
+const LINES = EVERYTHING ? 20 : 3;
 
 test('a desktop is restored from a template, takes typing, outlives a park and its server, and is forked and rewound', {
   timeout: 900_000,
@@ -17,19 +20,19 @@ test('a desktop is restored from a template, takes typing, outlives a park and i
   await desktop.rig.park();
   await home.stop('SIGKILL');
   desktop.rig = (await home.start()).yard.rig(desktop.rig.id);
-  const { image } = await desktop.act('type', { text: `${HARD_TEXT}\n`.repeat(20), screenshot: true });
+  const { image } = await desktop.act('type', { text: `${HARD_TEXT}\n`.repeat(LINES), screenshot: true });
   expect(image.base64).not.toBe(empty.base64);
-  await desktop.holds('typed', `${HARD_TEXT}\n`.repeat(20));
+  await desktop.holds('typed', `${HARD_TEXT}\n`.repeat(LINES));
   expect(await desktop.sh('xdpyinfo')).toContain('1280x800 pixels');
 
   await desktop.rig.checkpoint();
   const fork = new Desktop((await desktop.rig.fork())[0]);
   await fork.type('fork\n');
-  await fork.holds('typed', `${`${HARD_TEXT}\n`.repeat(20)}fork\n`);
+  await fork.holds('typed', `${`${HARD_TEXT}\n`.repeat(LINES)}fork\n`);
   await desktop.sh('pkill lxterminal');
   await desktop.rig.rewind();
   await desktop.act('type', { text: 'again\n', screenshot: true });
-  await desktop.holds('typed', `${`${HARD_TEXT}\n`.repeat(20)}again\n`);
+  await desktop.holds('typed', `${`${HARD_TEXT}\n`.repeat(LINES)}again\n`);
 });
 
 test("each pixel of a still comes back as itself from the screen's", () => {

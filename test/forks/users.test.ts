@@ -1,16 +1,13 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { Browser, sharedSite, ALLOWED } from '../support/browser.js';
 import { scratch } from '../support/folders.js';
 import { standInForge } from '../support/forge.js';
 import { git, repository } from '../support/git.js';
 import { freshHome, ON_QEMU } from '../support/home.js';
 import { overStdio } from '../support/mcp.js';
-import { httpsServer, MAPPED, TRUSTING, tcpServer } from '../support/outside.js';
-import { EVERYTHING } from '../support/scope.js';
+import { MAPPED, TRUSTING } from '../support/outside.js';
 
-const serve = sharedSite();
 
 test('an agent installs once, forks five ways to try five fixes, and keeps one', async () => {
   const home = freshHome(ON_QEMU);
@@ -96,69 +93,3 @@ test("a fork gets tokens of its own, and a person's fork of an agent's rig canno
     [true, false],
   ]);
 });
-
-/** The random bytes of a TLS ClientHello, and the start of each key that it offers. */
-function secretsOf(hello: Buffer): string[] {
-  const secrets = [hello.toString('hex', 11, 43)];
-  let at = 44 + hello[43];
-  at += 2 + hello.readUInt16BE(at);
-  at += 1 + hello[at] + 2;
-  const KEY_SHARE = 51;
-  while (hello.readUInt16BE(at) !== KEY_SHARE) at += 4 + hello.readUInt16BE(at + 2);
-  const end = at + 4 + hello.readUInt16BE(at + 2);
-  for (at += 6; at < end; at += 4 + hello.readUInt16BE(at + 2)) {
-    const key = hello.subarray(at + 4, at + 4 + hello.readUInt16BE(at + 2));
-    // A shorter one is a placeholder.
-    if (key.length >= 32) secrets.push(key.toString('hex', 0, 32));
-  }
-  return secrets;
-}
-
-/** A page has `crypto.subtle` only in a secure context. */
-const DRAW = `(async () => {
-  const { publicKey } = await crypto.subtle.generateKey({ name: 'ECDH', namedCurve: 'P-256' }, true, ['deriveBits']);
-  const secret = await crypto.subtle.generateKey({ name: 'AES-GCM', length: 128 }, true, ['encrypt']);
-  const keys = await Promise.all([publicKey, secret].map((key) => crypto.subtle.exportKey('raw', key)));
-  return [crypto.randomUUID(), ...[crypto.getRandomValues(new Uint8Array(16)), ...keys].map((each) => new Uint8Array(each).join())];
-})()`;
-
-test.runIf(EVERYTHING).each(['chromium', 'firefox', 'webkit'])(
-  'a fork of %s has its page as it was, and draws other keys',
-  { timeout: 900_000 },
-  async (engine) => {
-    const home = await freshHome(ON_QEMU + MAPPED, TRUSTING).start();
-    const browser = new Browser(serve, await home.rig({ surface: 'browser', engine, allow: ALLOWED }));
-    const secure = await httpsServer((_request, response) =>
-      response.setHeader('content-type', 'text/html').end(`<input><script>document.cookie = 'in=yes'</script>`),
-    );
-    await browser.act('navigate', { url: `https://a.test:${secure.port}/` });
-    await browser.act('fill', { selector: 'input', text: 'early' });
-    const hellos = [];
-    const tls = await tcpServer((socket) => {
-      let bytes = Buffer.alloc(0);
-      socket.on('data', (more) => {
-        bytes = Buffer.concat([bytes, more]);
-        if (bytes.length < 5 || bytes.length < 5 + bytes.readUInt16BE(3)) return;
-        hellos.push(bytes);
-        socket.destroy();
-      });
-    });
-    const draw = async (each) => {
-      const drawn = await each.value(DRAW);
-      await each.value(`fetch('https://a.test:${tls.port}/').catch(() => {})`);
-      return [...drawn, ...secretsOf(hellos.splice(0)[0])];
-    };
-    const values = await draw(browser);
-    await browser.rig.checkpoint();
-    const fork = new Browser(serve, (await browser.rig.fork())[0]);
-    await browser.act('fill', { selector: 'input', text: 'late' });
-    await browser.rig.rewind();
-    for (const each of [fork, browser]) {
-      expect(await each.value(`document.querySelector('input').value`)).toBe('early');
-      values.push(...(await draw(each)));
-      await each.act('navigate', { url: serve('<p>next') });
-      expect(await each.value('document.cookie')).toBe('in=yes');
-    }
-    expect(values.filter((value, index) => values.indexOf(value) !== index)).toEqual([]);
-  },
-);

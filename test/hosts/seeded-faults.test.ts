@@ -1,12 +1,14 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import fc from 'fast-check';
 import { expect, onTestFinished, test } from 'vitest';
+import { EVERYTHING } from '../support/scope.js';
 import { signalProcess } from '../../src/adapters/host/process-table.js';
 import { Cluster, DATABASE } from '../support/cluster.js';
 import { collect, eventually, ON_JAIL } from '../support/home.js';
 
 const SEED = Number(process.env.RIGYARD_TEST_SEED ?? 1);
-const FAULTS = Number(process.env.RIGYARD_TEST_FAULTS ?? 50);
+/** By default, three rounds of every kind. */
+const FAULTS = Number(process.env.RIGYARD_TEST_FAULTS ?? (EVERYTHING ? 50 : 24));
 const NODES = [0, 1, 2];
 const PATIENCE_MS = 5000;
 

@@ -5,8 +5,9 @@ import { join } from 'node:path';
 import { PassThrough } from 'node:stream';
 import { StreamableHTTPClientTransport } from '@modelcontextprotocol/client';
 import { expect, test } from 'vitest';
+import { EVERYTHING } from '../support/scope.js';
 import { listProcesses } from '../../src/adapters/host/process-table.js';
-import { eventually, freshHome, ON_JAIL, ON_QEMU, outcomeOf } from '../support/home.js';
+import { eventually, freshHome, ON_JAIL, outcomeOf, USUAL_BACKENDS } from '../support/home.js';
 import { connect, overStdio } from '../support/mcp.js';
 import { actionOf, IMAGED, listPlugins } from '../support/plugins.js';
 
@@ -48,11 +49,9 @@ function echo(rig) {
   };
 }
 
-test.each([
-  ['jail', ON_JAIL],
-  ['qemu', ON_QEMU],
-  ['native', `${ON_JAIL}allowed_backends = ["jail", "native"]\n`],
-])('on %s, commands run through two reloads, and lose no byte of input or output', async (backend, settings) => {
+const NATIVE = ['native', `${ON_JAIL}allowed_backends = ["jail", "native"]\n`];
+
+test.each([...USUAL_BACKENDS, ...(EVERYTHING ? [NATIVE] : [])])('on %s, commands run through two reloads, and lose no byte of input or output', async (backend, settings) => {
   const home = await freshHome(settings).start();
   const rig = home.yard.rig((await home.yard.start({ surface: 'terminal', backend })).id);
   if (backend === 'native') await rig.answer((await eventually(async () => (await rig.info()).asks[0])).id, 'yes');

@@ -6,14 +6,14 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, test } from 'vitest';
 import { listProcesses } from '../../src/adapters/host/process-table.js';
 import { CHECKOUT, scratch } from '../support/folders.js';
-import { eventually, freshHome, ON_JAIL, ON_QEMU, outcomeOf } from '../support/home.js';
+import { eventually, freshHome, ON_JAIL, outcomeOf } from '../support/home.js';
 import { overStdio } from '../support/mcp.js';
 import { actionOf, IMAGED, listPlugins } from '../support/plugins.js';
 
 const isAlive = (pid) => listProcesses().some((each) => each.pid === pid);
 
 test('a new plugin passes its test, and a reload brings its action everywhere while a rig runs on', async () => {
-  const home = await freshHome(ON_QEMU).start();
+  const home = await freshHome().start();
   const cwd = scratch({});
   const rig = await home.rig();
   const { job } = await rig.act({ action: 'job_start', command: 'cat' });

@@ -22,7 +22,7 @@ describe('with no server', () => {
 
   test("run exits with the status of a project's tests", async () => {
     const run = ['run', '--worktree', 'test/fixtures/project', '--env', 'EXPECTED=7', '--', 'node', '--test'];
-    expect(await freshHome(ON_QEMU).cli(run, { cwd: CHECKOUT })).toMatchObject({
+    expect(await freshHome().cli(run, { cwd: CHECKOUT })).toMatchObject({
       status: 1,
       stdout: expect.stringContaining('fail 1'),
     });

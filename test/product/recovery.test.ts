@@ -3,12 +3,9 @@ import { existsSync, watch } from 'node:fs';
 import { PassThrough } from 'node:stream';
 import { describe, expect, test } from 'vitest';
 import { signalProcess } from '../../src/adapters/host/process-table.js';
-import { collect, eventually, freshHome, ON_JAIL, ON_QEMU } from '../support/home.js';
+import { collect, eventually, freshHome, ON_JAIL, USUAL_BACKENDS } from '../support/home.js';
 
-describe.each([
-  ['jail', ON_JAIL],
-  ['qemu', ON_QEMU],
-])('on %s', (_backend, settings) => {
+describe.each(USUAL_BACKENDS)('on %s', (_backend, settings) => {
   test('after kill -9, the next server adopts files, jobs and terminals, and records how a command ends', async () => {
     const home = await freshHome(settings).start();
     const [before, parked] = await Promise.all([home.rig(), home.rig()]);

@@ -9,7 +9,7 @@ import { removeTree } from '../../src/adapters/host/remove-tree.js';
 import { Keeper } from '../../src/adapters/machines/keeper.js';
 import { type OpenRequest, type Rig, Rigyard, type TokenRequest } from '../../src/client/index.js';
 import { CHECKOUT, makeFolder } from './folders.js';
-import { IMAGES } from './scope.js';
+import { EVERYTHING, IMAGES } from './scope.js';
 
 export const CLI = join(CHECKOUT, 'dist/cli/main.js');
 export const ON_JAIL = '[rigs]\nbackend = "jail"\nmemory_budget = "100GB"\n';
@@ -189,3 +189,6 @@ export function sharedServer(settings = ON_JAIL, variables = {}) {
   afterAll(() => home.remove());
   return home;
 }
+
+/** For a suite whose code is the same on every backend. Most other suites run on a jail. */
+export const USUAL_BACKENDS = [['qemu', ON_QEMU], ...(EVERYTHING ? [['jail', ON_JAIL]] : [])];

@@ -1,13 +1,22 @@
 import { randomBytes } from 'node:crypto';
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
-import { collect, eventually, ON_JAIL, ON_QEMU, sharedServer } from '../support/home.js';
+import { collect, eventually, sharedServer, USUAL_BACKENDS } from '../support/home.js';
 
 const MB = 1024 ** 2;
 
-describe.each([
-  ['jail', ON_JAIL],
-  ['qemu', ON_QEMU],
-])('commands on %s', (backend, settings) => {
+  const fileOf = ({ text }) => /\/var\/tmp\/\S+stdout/.exec(text)[0];
+  /** Checks that the file has the start and the end of the output, and that it and the reply count the gap rightly. */
+  async function expectGap(rig, reply, total, why) {
+ const out = async (command) => (await rig.exec(command)).stdout;
+    const [, start = 0, end] = /Only its (?:first (\d+) and )?last (\d+) bytes/.exec(reply.text);
+    const mark = `[rigyard: ${total - start - end} of ${total} bytes are missing here: `;
+    const file = fileOf(reply);
+    expect(reply.text).toContain(why);
+    expect(await out(`tail -c +${Number(start) + 2} ${file} | head -n 1`)).toContain(mark);
+    expect(await out(`tail -c 4 ${file}; tail -n +3 ${file} | wc -c`)).toBe(`END\n${end}\n`);
+  }
+
+describe.each(USUAL_BACKENDS)('commands on %s', (backend, settings) => {
   const home = sharedServer(settings);
   let rig;
   beforeAll(async () => void (rig = await home.yard.open({ surface: 'terminal' })));
@@ -121,35 +130,12 @@ describe.each([
     expect(await out(`tail -c 4 ${/\/var\/tmp\/\S+stdout/.exec(cut.text)[0]}`)).toBe('END\n');
   });
 
-  const fileOf = ({ text }) => /\/var\/tmp\/\S+stdout/.exec(text)[0];
-  /** Checks that the file has the start and the end of the output, and that it and the reply count the gap rightly. */
-  async function expectGap(reply, total, why) {
-    const [, start = 0, end] = /Only its (?:first (\d+) and )?last (\d+) bytes/.exec(reply.text);
-    const mark = `[rigyard: ${total - start - end} of ${total} bytes are missing here: `;
-    const file = fileOf(reply);
-    expect(reply.text).toContain(why);
-    expect(await out(`tail -c +${Number(start) + 2} ${file} | head -n 1`)).toContain(mark);
-    expect(await out(`tail -c 4 ${file}; tail -n +3 ${file} | wc -c`)).toBe(`END\n${end}\n`);
-  }
-
-  test.runIf(backend === 'jail')('the file of a very long output has its end, and says what it lacks', async () => {
-    const reply = await rig.exec(`head -c ${94 * MB} /dev/zero | tr '\\0' x; echo END`);
-    await expectGap(reply, 94 * MB + 4, 'it was too long');
-    expect(Number(await out(`wc -c <${fileOf(reply)}`))).toBeLessThanOrEqual(64 * MB);
-
-    const flood = `head -c ${MB} /dev/zero | tr '\\0' x`;
-    const removed = await rig.exec(`for i in 1 2 3 4 5; do ${flood}; done; rm /var/tmp/rigyard-output/*; echo END`);
-    await expectGap(removed, 5 * MB + 4, 'the file was removed');
-    for (let count = 0; count < 10; count++) await rig.exec('seq 9000; seq 9000 >&2');
-    expect(await out(`cat ${fileOf(removed)}`)).toContain('removed to make room');
-  });
-
   test.runIf(backend === 'qemu')('on a full disk, the end of a long output takes the place of its middle', async () => {
     const folder = '/var/tmp/rigyard-output';
     const flood = `head -c ${2 * MB} /dev/zero | tr '\\0' x; echo END`;
     await rig.exec(`mkdir -p ${folder}; mount -t tmpfs -o size=1m small ${folder}`);
     onTestFinished(() => rig.exec(`umount ${folder}`));
-    await expectGap(await rig.exec(flood), 2 * MB + 4, 'disk was full');
+    await expectGap(rig, await rig.exec(flood), 2 * MB + 4, 'disk was full');
     await rig.exec(`cat /dev/zero >${folder}/filler`);
     expect((await rig.exec(flood)).text).toContain("The rest was not kept: the rig's disk was full.");
   });
@@ -214,8 +200,22 @@ describe.each([
   });
 });
 
-describe('many streams', () => {
+describe('at a size that emulation is too slow for', () => {
   const home = sharedServer();
+
+  test('the file of a very long output has its end, and says what it lacks', async () => {
+ const rig = await home.rig();
+ const out = async (command) => (await rig.exec(command)).stdout;
+    const reply = await rig.exec(`head -c ${94 * MB} /dev/zero | tr '\\0' x; echo END`);
+    await expectGap(rig, reply, 94 * MB + 4, 'it was too long');
+    expect(Number(await out(`wc -c <${fileOf(reply)}`))).toBeLessThanOrEqual(64 * MB);
+
+    const flood = `head -c ${MB} /dev/zero | tr '\\0' x`;
+    const removed = await rig.exec(`for i in 1 2 3 4 5; do ${flood}; done; rm /var/tmp/rigyard-output/*; echo END`);
+    await expectGap(rig, removed, 5 * MB + 4, 'the file was removed');
+    for (let count = 0; count < 10; count++) await rig.exec('seq 9000; seq 9000 >&2');
+    expect(await out(`cat ${fileOf(removed)}`)).toContain('removed to make room');
+  });
 
   test('a rig carries 256 commands at once', async () => {
     const rig = await home.rig();

@@ -1,5 +1,5 @@
 import { describe, expect, onTestFinished, test } from 'vitest';
-import { ON_JAIL, ON_QEMU, sharedServer } from '../support/home.js';
+import { sharedServer, USUAL_BACKENDS } from '../support/home.js';
 
 async function attach(rig, options = {}) {
   const terminal = await rig.terminal(options);
@@ -14,10 +14,7 @@ async function attach(rig, options = {}) {
   return { terminal, seen, ended, shows: (text) => expect.poll(() => seen.text).toContain(text) };
 }
 
-describe.each([
-  ['jail', ON_JAIL],
-  ['qemu', ON_QEMU],
-])('terminals on %s', (_backend, settings) => {
+describe.each(USUAL_BACKENDS)('terminals on %s', (_backend, settings) => {
   const home = sharedServer(settings);
 
   test("the size follows a resize, SIGWINCH arrives, and the image's variables are set", async () => {

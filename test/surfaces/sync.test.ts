@@ -13,6 +13,7 @@ import { join } from 'node:path';
 import { Client } from '@modelcontextprotocol/client';
 import { StdioClientTransport } from '@modelcontextprotocol/client/stdio';
 import { describe, expect, onTestFinished, test } from 'vitest';
+import { EVERYTHING } from '../support/scope.js';
 import { scratch, writeFiles } from '../support/folders.js';
 import { git, repository } from '../support/git.js';
 import { CLI, sharedServer } from '../support/home.js';
@@ -21,7 +22,9 @@ import { openProject, PLACES, remoteEnv } from '../support/project.js';
 const home = sharedServer();
 
 describe.each(PLACES)('with the folder on %s', (where) => {
-  async function open(folder) {
+  // A remote client runs the same code. The other cases show that its steps reach the rig.
+ const sameCode = test.runIf(EVERYTHING || where === 'the server');
+ async function open(folder) {
     const project = await openProject(home, folder, where);
     expect((await project.rig.info()).worktree).toBe(where === 'the server' ? folder : null);
     return project;
@@ -137,7 +140,7 @@ describe.each(PLACES)('with the folder on %s', (where) => {
     expect([await sh('ls'), (await cli('sync', `${folder}/.`)).status]).toEqual(['a.txt\ngone.txt\n', 0]);
   });
 
-  test('carry-back suggests a merge only for new commits, and one that works over synced edits', async () => {
+  sameCode('carry-back suggests a merge only for new commits, and one that works over synced edits', async () => {
     const folder = repository();
     const { sh, sync, cli } = await open(folder);
     const said = async () => (await cli('carry-back')).stderr;
@@ -161,7 +164,7 @@ describe.each(PLACES)('with the folder on %s', (where) => {
     expect(await said()).toContain('no new commits');
   });
 
-  test('a folder that is not git gets a diff, which shows nothing that was left out', async () => {
+  sameCode('a folder that is not git gets a diff, which shows nothing that was left out', async () => {
     const folder = scratch({
       'a.txt': 'a\r\n',
       gone: 'x\n',

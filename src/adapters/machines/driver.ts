@@ -27,9 +27,8 @@ export interface SaveRequest {
   /** It is empty. */
   folder: string;
   roomBytes: number;
-  /** To be awaited once all else is ready, just before the machine is stopped. */
-  beforeStop(): Promise<void>;
-  signal: AbortSignal;
+  /** To be run once all else is ready, just before the machine is stopped. */
+  beforeStop: Task;
 }
 
 /** What differs between the backends whose machines are processes under a keeper. */
@@ -52,7 +51,7 @@ export interface Driver {
   /** For a driver whose machines can be saved to a folder. */
   readonly snapshots?: {
     /** It may leave the machine frozen, whether or not it succeeds. */
-    save(keeper: Keeper, request: SaveRequest): Promise<Saved>;
+    save(keeper: Keeper, request: SaveRequest): Task<Saved>;
     prepare(folder: string): Promise<Prepared>;
     /** A machine that boots from the snapshot's disk, and needs none of `memoryFiles`. */
     prepareFromDisk(folder: string): Promise<Prepared>;

@@ -1,4 +1,5 @@
 import { dirname } from 'node:path';
+import * as Effect from 'effect/Effect';
 import { z } from 'zod';
 import { type Machine, NoRoom, type Saved } from '../../actors/host/machine.js';
 import { Guest } from '../../plugin/guest.js';
@@ -11,10 +12,11 @@ import { type Accept, MAX_STREAMS } from '../link/mux.js';
 import type { Driver } from './driver.js';
 import { shakeHands } from './handshake.js';
 import type { Keeper } from './keeper.js';
+import { MachineMonitor } from './machine-monitor.js';
 import { type MachineRecord, writeRecord } from './machine-record.js';
 import type { SnapshotFolders } from './snapshot-folders.js';
+import { abortOn, runTask, step, type Task, timeLimit } from './task.js';
 import { usageUnder } from './usage.js';
-import { MachineMonitor } from './machine-monitor.js';
 import { workProbe } from './work-probe.js';
 
 /** From Node, from `cp` or from QEMU. */
@@ -57,24 +59,26 @@ interface MachineParts {
 /** A guest that breaks its link more often than this is given up. */
 const RECONNECTS = { count: 5, withinMs: 60_000 };
 
-async function reconnect(kept: MachineParts, signal: AbortSignal): Promise<Machine> {
-  const recent = (kept.reconnectedAt ?? []).filter((at) => performance.now() - at < RECONNECTS.withinMs);
-  using scope = new AbortScope(signal).abortAfter(
-    replyTimeoutFor(kept.record.accelerator),
-    () => new Error('timed out'),
-  );
-  while (recent.length < RECONNECTS.count && !scope.signal.aborted) {
+function reconnect(parts: MachineParts, signal: AbortSignal): Task<Machine> {
+  const recent = (parts.reconnectedAt ?? []).filter((at) => performance.now() - at < RECONNECTS.withinMs);
+  const mayTry = (): boolean => recent.length < RECONNECTS.count;
+  const attempt = step((until) => {
     recent.push(performance.now());
-    const again = { ...kept, resumed: true, lostPrograms: false, reconnectedAt: recent };
-    const machine = await connectMachine(again, scope.signal).catch(() => undefined);
-    if (machine) return machine;
-  }
-  throw new Error('The machine does not answer.');
+    return connectMachine({ ...parts, resumed: true, lostPrograms: false, reconnectedAt: recent }, until);
+  });
+  const givenUp = new Error('The machine does not answer.');
+  if (!mayTry()) return Effect.fail(givenUp);
+  return attempt.pipe(
+    Effect.retry({ while: mayTry }),
+    timeLimit(replyTimeoutFor(parts.record.accelerator), givenUp.message),
+    abortOn(signal),
+    Effect.mapError(() => givenUp),
+  );
 }
 
 /** Connects to a machine that runs under a keeper. */
-export async function connectMachine(kept: MachineParts, signal: AbortSignal): Promise<Machine & { link: Link }> {
-  const { driver, snapshots, keeper, record, resumed } = kept;
+export async function connectMachine(parts: MachineParts, signal: AbortSignal): Promise<Machine & { link: Link }> {
+  const { driver, snapshots, keeper, record, resumed } = parts;
   const replyTimeoutMs = replyTimeoutFor(record.accelerator);
   // An adopted or forked guest may connect out before its rig is there to decide.
   const early: Parameters<Accept>[] = [];
@@ -97,12 +101,10 @@ export async function connectMachine(kept: MachineParts, signal: AbortSignal): P
       try {
         const folder = await snapshots.create(snapshot);
         await writeRecord(folder, record);
-        const beforeStop = async (): Promise<void> => {
-          // A parked guest could not answer.
-          await driver.thaw(keeper);
-          await freezePrograms(guest, until);
-        };
-        return await monitor.freezing(() => saver.save(keeper, { folder, roomBytes, beforeStop, signal: until }));
+        // A parked guest could not answer, so it is thawed first.
+        const beforeStop = step((stop) => driver.thaw(keeper).then(() => freezePrograms(guest, stop)));
+        const saving = saver.save(keeper, { folder, roomBytes, beforeStop }).pipe(abortOn(until));
+        return await monitor.freezing(() => runTask(saving));
       } catch (error) {
         const isFull = DISK_FULL.test(messageOf(error)) || (!until.aborted && isNearlyFull(keeper.folder));
         throw isFull ? new NoRoom("the host's disk is full") : error;
@@ -121,13 +123,13 @@ export async function connectMachine(kept: MachineParts, signal: AbortSignal): P
     accelerator: record.accelerator,
     image: record.image,
     link,
-    lostPrograms: kept.lostPrograms || link.lostPrograms,
+    lostPrograms: parts.lostPrograms || link.lostPrograms,
     copiedPrograms: link.copiedPrograms,
     replyTimeoutMs,
     lost: link.down.then((fault) => fault ?? 'The machine ended: it crashed, was killed or shut itself down.'),
     async reconnect(until) {
       if (monitor.isFrozen) await unlessAborted(driver.thaw(keeper), until);
-      return reconnect(kept, until);
+      return runTask(reconnect(parts, until));
     },
     onStream(listener) {
       accept = listener;

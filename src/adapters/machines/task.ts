@@ -26,6 +26,11 @@ export function waitFor<Result>(work: () => Promise<Result>): Task<Result> {
   return Effect.tryPromise({ try: work, catch: (error) => error });
 }
 
+/** Runs them at once. If one fails, the others have stopped before this does. */
+export function together(tasks: Task<unknown>[]): Task {
+  return Effect.all(tasks, { concurrency: 'unbounded', discard: true });
+}
+
 /** Interrupts a task when the signal aborts, and fails with the signal's reason. */
 export function abortOn(signal: AbortSignal): Limit {
   const aborted: Task<never> = Effect.async((resume) => {

@@ -3,7 +3,6 @@ import { join } from 'node:path';
 import * as Effect from 'effect/Effect';
 import { z } from 'zod';
 import { Guest } from '../../plugin/guest.js';
-import { runProgram } from '../../plugin/programs.js';
 import type { ImageRecipe } from '../../plugin/surface.js';
 import { formatDuration } from '../../protocol/units.js';
 import { virtualSize } from '../custom-images/qcow2.js';
@@ -15,7 +14,7 @@ import { Keeper } from '../machines/keeper.js';
 import { withNewKeeper } from '../machines/new-keeper.js';
 import { step, type Task, timeLimit } from '../machines/task.js';
 import type { Shape } from './command-line.js';
-import { createSparse, launchCold } from './launch.js';
+import { createOverlay, createSparse, launchCold } from './launch.js';
 import { Qmp } from './qmp.js';
 import { run, warm } from './rehearsal.js';
 
@@ -34,8 +33,7 @@ const WARM_UP_ROUNDS = 3;
 
 async function createDiskAndMemory({ parts, memoryBytes }: Shape, disk: string, ram: string): Promise<void> {
   const base = join(parts.root.folder, 'disk');
-  const size = parts.root.boots ? await virtualSize(base) : (await stat(base)).size;
-  await runProgram('qemu-img', ['create', '-q', '-f', 'qcow2', disk, String(size)]);
+  await createOverlay(disk, parts.root.boots ? await virtualSize(base) : (await stat(base)).size);
   await createSparse(ram, memoryBytes);
 }
 
@@ -78,13 +76,13 @@ export function buildTemplate(boot: ColdBoot): Task {
   const giveUpAt = performance.now() + boot.withinMs;
   let answered = false;
   const attempt = coldBoot(boot, (keeper, link) =>
-    step(async (signal) => {
+    Effect.gen(function* () {
       answered = true;
-      await warmUp(boot, keeper, link, signal);
-      using qmp = await Qmp.connect(keeper);
-      await qmp.execute('stop');
-      await qmp.migrateTo(join(boot.folder, 'state'), keeper, signal);
-    }),
+      yield* step((signal) => warmUp(boot, keeper, link, signal));
+      const qmp = yield* Qmp.connect(keeper);
+      yield* qmp.execute('stop');
+      yield* qmp.migrateTo(join(boot.folder, 'state'), keeper);
+    }).pipe(Effect.scoped),
   );
   return retryBoot(attempt, async (error) => !answered && isBootCrash(error) && performance.now() < giveUpAt);
 }

@@ -3,7 +3,7 @@ import { writeFile } from 'node:fs/promises';
 import { buffer } from 'node:stream/consumers';
 import { pipeline } from 'node:stream/promises';
 import { z } from 'zod';
-import { LEAVE_SHARED_MEMORY, type Qmp } from './qmp.js';
+import { LEAVE_SHARED_MEMORY } from './qmp.js';
 
 /*
  * `xen-save-devices-state` leaves out the section that names the machine, which `migrate-incoming` expects. QEMU can be
@@ -26,8 +26,8 @@ function word(value: number): Buffer {
 const short = (text: string): Buffer[] => [Buffer.of(text.length), Buffer.from(text)];
 const subsection = (name: string): Buffer[] => [Buffer.of(SUBSECTION), ...short(`configuration/${name}`), word(1)];
 
-export async function configurationOf(qmp: Qmp): Promise<Buffer> {
-  const type = await qmp.execute('qom-get', { path: '/machine', property: 'type' });
+/** `type` is what QEMU gives as the type of `/machine`. */
+export function configurationOf(type: unknown): Buffer {
   const machine = z
     .string()
     .max(100)

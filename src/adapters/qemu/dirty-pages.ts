@@ -38,7 +38,7 @@ async function readWhole(file: FileHandle, bytes: Buffer, position: number): Pro
 }
 
 /** What a guest has written to its memory, which its QEMU maps copy-on-write. Linux shows that under /proc. */
-export class DirtyPages implements AsyncDisposable {
+export class DirtyPages {
   private readonly files: Record<'pagemap' | 'mem', FileHandle>;
   readonly mapping: { start: number; bytes: number; pageBytes: number; dirtyBytes: number };
 
@@ -97,7 +97,7 @@ export class DirtyPages implements AsyncDisposable {
     }
   }
 
-  async [Symbol.asyncDispose](): Promise<void> {
+  async close(): Promise<void> {
     await Promise.all(Object.values(this.files).map((file) => file.close()));
   }
 }

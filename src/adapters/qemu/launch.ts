@@ -2,6 +2,7 @@ import { constants } from 'node:fs';
 import { copyFile, truncate, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import * as Effect from 'effect/Effect';
+import { runProgram } from '../../plugin/programs.js';
 import type { Jailer, JailPlan } from '../jailers/jailer.js';
 import { LINK_SOCKET } from '../machines/handshake.js';
 import type { Keeper } from '../machines/keeper.js';
@@ -54,6 +55,11 @@ async function layOutFiles({ folder }: Keeper, saved: string): Promise<{ disk: s
   const devices = join(folder, DEVICES);
   await Promise.all([copyFile(join(saved, DISK), disk, constants.COPYFILE_FICLONE), writeFile(devices, '')]);
   return { disk, devices };
+}
+
+/** An empty qcow2 file. QEMU's command line names what lies below it. */
+export function createOverlay(path: string, bytes: number): Promise<unknown> {
+  return runProgram('qemu-img', ['create', '-q', '-f', 'qcow2', path, String(bytes)]);
 }
 
 /** Makes a file of that size, which takes no room until it is written. */

@@ -100,7 +100,7 @@ export async function writeMakeup(folder: string, made: Makeup, stores: PartStor
   await Promise.all([writeFile(join(folder, FILE), JSON.stringify(made)), ...leases]);
 }
 
-export async function readMakeup(folder: string, whenMissing: string): Promise<Makeup> {
-  if (!existsSync(join(folder, FILE))) throw new RigyardError('unavailable', whenMissing);
+export async function readMakeup(folder: string): Promise<Makeup> {
+  if (!existsSync(join(folder, FILE))) throw new RigyardError('unavailable', 'The snapshot is gone from the home.');
   return makeup.parse(JSON.parse(await readFile(join(folder, FILE), 'utf8')));
 }

@@ -115,18 +115,15 @@ export class QemuDriver implements Driver {
   }
 
   async freeze(keeper: Keeper): Promise<void> {
-    using qmp = await Qmp.connect(keeper);
-    await qmp.execute('stop');
+    await Qmp.ask(keeper, 'stop');
   }
 
   async thaw(keeper: Keeper): Promise<void> {
-    using qmp = await Qmp.connect(keeper);
-    await qmp.execute('cont');
+    await Qmp.ask(keeper, 'cont');
   }
 
   async isStalled(keeper: Keeper): Promise<boolean> {
-    using qmp = await Qmp.connect(keeper);
-    return runState.parse(await qmp.execute('query-status')).status === 'io-error';
+    return runState.parse(await Qmp.ask(keeper, 'query-status')).status === 'io-error';
   }
 
   /** Builds it if it is absent or damaged. Machines that run on the old one keep its files open. */
@@ -153,7 +150,7 @@ export class QemuDriver implements Driver {
   private async readSnapshot(folder: string): Promise<{ tools: Tools; shape: Shape; layers: number }> {
     const tools = await this.findTools();
     requireAvailable(tools);
-    const made = await readMakeup(folder, 'The snapshot is gone from the home.');
+    const made = await readMakeup(folder);
     return { tools, shape: shapeOf(made, tools.qemu, this.stores), layers: made.layers };
   }
 
@@ -182,12 +179,10 @@ export class QemuDriver implements Driver {
         yield* step(() => writeMakeup(keeper.folder, made, this.stores));
         // The guest was saved with its link connected. If it wakes to find no host there, it is slow to look again.
         yield* step(() => keeper.connectAhead(LINK_SOCKET));
-        yield* step(async (signal) => {
-          using qmp = await Qmp.connect(keeper);
-          await qmp.migrate('migrate-incoming', state, signal);
-          await qmp.execute('cont');
-        });
-      }).pipe(this.restores.withPermits(1));
+        const qmp = yield* Qmp.connect(keeper);
+        yield* qmp.migrate('migrate-incoming', state);
+        yield* qmp.execute('cont');
+      }).pipe(Effect.scoped, this.restores.withPermits(1));
     return { accelerator: shape.accelerator, image: shape.parts.root.id, launch };
   }
 

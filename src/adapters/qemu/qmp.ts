@@ -1,12 +1,15 @@
 import { once } from 'node:events';
 import { createWriteStream } from 'node:fs';
-import { createServer, type Socket } from 'node:net';
+import type { Socket } from 'node:net';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { pipeline } from 'node:stream/promises';
-import { setTimeout as sleep } from 'node:timers/promises';
+import * as Effect from 'effect/Effect';
+import * as Schedule from 'effect/Schedule';
+import type { Scope } from 'effect/Scope';
 import { z } from 'zod';
-import type { Keeper } from '../machines/keeper.js';
+import { type Keeper, listenOn } from '../machines/keeper.js';
+import { runTask, step, type Task, together } from '../machines/task.js';
 
 export const QMP_SOCKET = 'qmp';
 export const LEAVE_SHARED_MEMORY = 'x-ignore-shared';
@@ -15,14 +18,14 @@ const STATE_SOCKET = 'state';
 const UNLIMITED = 2 ** 40;
 const SILENCE_MS = 60_000;
 const MAX_BYTES = 16 * 1024 * 1024;
-/** It is asked less often as time passes, so that its answers stay within that. */
+/** The pause between two polls, as a share of the time so far. So a long wait stays within `MAX_BYTES` of answers. */
 const POLL_SHARE = 1 / 20;
 
 const message = z.object({ return: z.unknown().optional(), error: z.object({ desc: z.string() }).optional() });
 const migration = z.object({ status: z.string().optional(), 'error-desc': z.string().optional() });
 
 /** A short conversation with QEMU's monitor, one command at a time. */
-export class Qmp implements Disposable {
+export class Qmp {
   private readonly socket: Socket;
   private readonly lines: AsyncIterator<string, undefined>;
 
@@ -38,63 +41,71 @@ export class Qmp implements Disposable {
       .on('data', () => socket.bytesRead > MAX_BYTES && socket.destroy());
   }
 
-  static async connect(keeper: Keeper): Promise<Qmp> {
-    const qmp = new Qmp(await keeper.connect(QMP_SOCKET));
-    await qmp.execute('qmp_capabilities').catch((error: unknown) => {
-      qmp[Symbol.dispose]();
-      throw error;
-    });
-    return qmp;
+  /** The connection ends with the scope. */
+  static connect(keeper: Keeper): Effect.Effect<Qmp, unknown, Scope> {
+    const connecting = step(async () => new Qmp(await keeper.connect(QMP_SOCKET)));
+    return Effect.acquireRelease(connecting, ({ socket }) => Effect.sync(() => socket.destroy())).pipe(
+      Effect.tap((qmp) => qmp.execute('qmp_capabilities')),
+    );
   }
 
-  async execute(command: string, args: object = {}): Promise<unknown> {
-    this.socket.write(`${JSON.stringify({ execute: command, arguments: args })}\n`);
-    for (;;) {
-      const { value } = await this.lines.next().catch(() => ({ value: undefined }));
-      if (value === undefined) throw new Error('QEMU ended.');
-      // The greeting and events have neither field.
-      const reply = message.parse(JSON.parse(value));
-      if (reply.error) throw new Error(`QEMU refused ${command}: ${reply.error.desc}`);
-      if (reply.return !== undefined) return reply.return;
-    }
+  /** One command, on a connection of its own. */
+  static ask(keeper: Keeper, command: string): Promise<unknown> {
+    return runTask(Effect.scoped(Effect.flatMap(Qmp.connect(keeper), (qmp) => qmp.execute(command))));
+  }
+
+  execute(command: string, args: object = {}): Task<unknown> {
+    return step(async () => {
+      this.socket.write(`${JSON.stringify({ execute: command, arguments: args })}\n`);
+      for (;;) {
+        const { value } = await this.lines.next().catch(() => ({ value: undefined }));
+        if (value === undefined) throw new Error('QEMU ended.');
+        // The greeting and events have neither field.
+        const reply = message.parse(JSON.parse(value));
+        if (reply.error) throw new Error(`QEMU refused ${command}: ${reply.error.desc}`);
+        if (reply.return !== undefined) return reply.return;
+      }
+    });
+  }
+
+  /** Repeats a query until its reply says that the work is over, and gives that reply. */
+  poll<Reply>(query: string, schema: z.ZodType<Reply>, isOver: (reply: Reply) => boolean): Task<Reply> {
+    return Effect.suspend(() => {
+      const start = performance.now();
+      const pause = (): number => Math.min(1000, (performance.now() - start) * POLL_SHARE);
+      const replies = Schedule.addDelay(Schedule.recurUntil(isOver), pause);
+      return Effect.repeat(Effect.map(this.execute(query), schema.parse), replies);
+    });
   }
 
   /** Saves or loads the state of the devices. Memory that is shared with a file is left out. */
-  async migrate(command: 'migrate' | 'migrate-incoming', uri: string, signal: AbortSignal): Promise<void> {
-    await this.execute('migrate-set-capabilities', {
-      capabilities: [{ capability: LEAVE_SHARED_MEMORY, state: true }],
-    });
-    await this.execute(command, { uri });
-    await this.until(signal, async () => {
-      const { status, 'error-desc': why } = migration.parse(await this.execute('query-migrate'));
-      if (status === 'failed')
-        throw new Error(`QEMU could not move the machine's state: ${why ?? 'it gave no reason'}`);
-      return status === 'completed';
+  migrate(command: 'migrate' | 'migrate-incoming', uri: string): Task {
+    return Effect.gen(this, function* () {
+      yield* this.execute('migrate-set-capabilities', {
+        capabilities: [{ capability: LEAVE_SHARED_MEMORY, state: true }],
+      });
+      yield* this.execute(command, { uri });
+      const outcome = yield* this.poll(
+        'query-migrate',
+        migration,
+        ({ status }) => status === 'completed' || status === 'failed',
+      );
+      const why = outcome['error-desc'] ?? 'it gave no reason';
+      if (outcome.status === 'failed') yield* Effect.fail(new Error(`QEMU could not move the machine's state: ${why}`));
     });
   }
 
   /** QEMU's sandbox lets it start no program, so the state comes over a socket. */
-  async migrateTo(file: string, { socketFolder }: Keeper, signal: AbortSignal): Promise<void> {
+  migrateTo(file: string, { socketFolder }: Keeper): Task {
     const path = join(socketFolder, STATE_SOCKET);
-    const server = createServer().listen(path);
-    try {
-      await once(server, 'listening');
-      await this.execute('migrate-set-parameters', { 'max-bandwidth': UNLIMITED });
-      const saved = once(server, 'connection', { signal }).then(([socket]) =>
-        pipeline(socket, createWriteStream(file, { highWaterMark: MAX_BYTES }), { signal }),
-      );
-      await Promise.all([saved, this.migrate('migrate', `unix:${path}`, signal)]);
-    } finally {
-      server.close();
-    }
-  }
-
-  async until(signal: AbortSignal, holds: () => Promise<boolean>): Promise<void> {
-    for (const start = performance.now(); !(await holds()); )
-      await sleep(Math.min(1000, (performance.now() - start) * POLL_SHARE), undefined, { signal });
-  }
-
-  [Symbol.dispose](): void {
-    this.socket.destroy();
+    return Effect.gen(this, function* () {
+      const server = yield* listenOn(path);
+      yield* this.execute('migrate-set-parameters', { 'max-bandwidth': UNLIMITED });
+      const receive = step(async (signal) => {
+        const [socket] = await once(server, 'connection', { signal });
+        await pipeline(socket, createWriteStream(file, { highWaterMark: MAX_BYTES }), { signal });
+      });
+      yield* together([receive, this.migrate('migrate', `unix:${path}`)]);
+    }).pipe(Effect.scoped);
   }
 }

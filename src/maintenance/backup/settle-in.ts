@@ -31,7 +31,7 @@ export async function endLiveRigs(places: Places, madeAt: string): Promise<strin
 export async function leaseImages(places: Places): Promise<void> {
   const snapshots = new SnapshotFolders(inHome(places, 'snapshots'));
   const stores = { cache: new BuildCache(places.cache), disks: new BuildCache(inHome(places, 'disks')) };
-  const lease = async (folder: string): Promise<void> => writeMakeup(folder, await readMakeup(folder, ''), stores);
+  const lease = async (folder: string): Promise<void> => writeMakeup(folder, await readMakeup(folder), stores);
   // One that was being saved is not whole. No event names it, so the server removes it.
   await Promise.allSettled((await snapshots.list()).map((id) => lease(snapshots.folderOf(id))));
 }
