@@ -9,8 +9,8 @@ const LONG = Array.from(
 ).join('');
 
 onEachEngine((browser, { engine, serve }) => {
- // The driver does this work, in the same way on every engine.
- const sameCode = test.runIf(USUAL_ENGINES.includes(engine));
+  // The driver does this work, in the same way on every engine.
+  const sameCode = test.runIf(USUAL_ENGINES.includes(engine));
   const { act, show, value, fault } = browser;
 
   test('the outline has structure, text and controls with their state', async () => {

@@ -8,7 +8,6 @@ import { freshHome, ON_QEMU } from '../support/home.js';
 import { overStdio } from '../support/mcp.js';
 import { MAPPED, TRUSTING } from '../support/outside.js';
 
-
 test('an agent installs once, forks five ways to try five fixes, and keeps one', async () => {
   const home = freshHome(ON_QEMU);
   const cwd = repository({ answer: '0\n', '.gitignore': 'installed\n' });

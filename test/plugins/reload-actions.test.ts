@@ -51,31 +51,34 @@ function echo(rig) {
 
 const NATIVE = ['native', `${ON_JAIL}allowed_backends = ["jail", "native"]\n`];
 
-test.each([...USUAL_BACKENDS, ...(EVERYTHING ? [NATIVE] : [])])('on %s, commands run through two reloads, and lose no byte of input or output', async (backend, settings) => {
-  const home = await freshHome(settings).start();
-  const rig = home.yard.rig((await home.yard.start({ surface: 'terminal', backend })).id);
-  if (backend === 'native') await rig.answer((await eventually(async () => (await rig.info()).asks[0])).id, 'yes');
-  await rig.ready();
-  const command = `echo before; ${UNTIL_GO}; wc -c; echo after >&2; exit 5`;
-  const body = { action: 'exec', command, stdin: 'x'.repeat(MB) };
-  const plain = home.http('POST', `/v1/rigs/${rig.id}/actions`, { body });
-  const stream = echo(rig);
-  await running(rig, 2);
-  await stream.flowed();
-  for (let round = 0; round < 2; round++) {
-    await home.yard.reload();
+test.each([...USUAL_BACKENDS, ...(EVERYTHING ? [NATIVE] : [])])(
+  'on %s, commands run through two reloads, and lose no byte of input or output',
+  async (backend, settings) => {
+    const home = await freshHome(settings).start();
+    const rig = home.yard.rig((await home.yard.start({ surface: 'terminal', backend })).id);
+    if (backend === 'native') await rig.answer((await eventually(async () => (await rig.info()).asks[0])).id, 'yes');
+    await rig.ready();
+    const command = `echo before; ${UNTIL_GO}; wc -c; echo after >&2; exit 5`;
+    const body = { action: 'exec', command, stdin: 'x'.repeat(MB) };
+    const plain = home.http('POST', `/v1/rigs/${rig.id}/actions`, { body });
+    const stream = echo(rig);
+    await running(rig, 2);
     await stream.flowed();
-  }
-  await rig.exec('touch go');
+    for (let round = 0; round < 2; round++) {
+      await home.yard.reload();
+      await stream.flowed();
+    }
+    await rig.exec('touch go');
 
-  const streamed = await stream.stop();
-  const posted = (await plain).body;
-  expect(streamed).toMatchObject({ exit_code: 3, isSame: true });
-  expect(posted).toMatchObject({ exit_code: 5, stdout: `before\n${MB}\n`, stderr: 'after\n' });
-  for (const { action_id, exit_code } of [streamed, posted])
-    expect(await outcomes(home, rig, action_id)).toMatchObject([{ outcome: 'ok', result: { exit_code } }]);
-  await eventually(() => relays(home).length === 0);
-});
+    const streamed = await stream.stop();
+    const posted = (await plain).body;
+    expect(streamed).toMatchObject({ exit_code: 3, isSame: true });
+    expect(posted).toMatchObject({ exit_code: 5, stdout: `before\n${MB}\n`, stderr: 'after\n' });
+    for (const { action_id, exit_code } of [streamed, posted])
+      expect(await outcomes(home, rig, action_id)).toMatchObject([{ outcome: 'ok', result: { exit_code } }]);
+    await eventually(() => relays(home).length === 0);
+  },
+);
 
 test('every kind of caller, transfer and wait outlasts two reloads, and can still be ended', async () => {
   const home = await freshHome().start();

@@ -4,17 +4,17 @@ import { collect, eventually, sharedServer, USUAL_BACKENDS } from '../support/ho
 
 const MB = 1024 ** 2;
 
-  const fileOf = ({ text }) => /\/var\/tmp\/\S+stdout/.exec(text)[0];
-  /** Checks that the file has the start and the end of the output, and that it and the reply count the gap rightly. */
-  async function expectGap(rig, reply, total, why) {
- const out = async (command) => (await rig.exec(command)).stdout;
-    const [, start = 0, end] = /Only its (?:first (\d+) and )?last (\d+) bytes/.exec(reply.text);
-    const mark = `[rigyard: ${total - start - end} of ${total} bytes are missing here: `;
-    const file = fileOf(reply);
-    expect(reply.text).toContain(why);
-    expect(await out(`tail -c +${Number(start) + 2} ${file} | head -n 1`)).toContain(mark);
-    expect(await out(`tail -c 4 ${file}; tail -n +3 ${file} | wc -c`)).toBe(`END\n${end}\n`);
-  }
+const fileOf = ({ text }) => /\/var\/tmp\/\S+stdout/.exec(text)[0];
+/** Checks that the file has the start and the end of the output, and that it and the reply count the gap rightly. */
+async function expectGap(rig, reply, total, why) {
+  const out = async (command) => (await rig.exec(command)).stdout;
+  const [, start = 0, end] = /Only its (?:first (\d+) and )?last (\d+) bytes/.exec(reply.text);
+  const mark = `[rigyard: ${total - start - end} of ${total} bytes are missing here: `;
+  const file = fileOf(reply);
+  expect(reply.text).toContain(why);
+  expect(await out(`tail -c +${Number(start) + 2} ${file} | head -n 1`)).toContain(mark);
+  expect(await out(`tail -c 4 ${file}; tail -n +3 ${file} | wc -c`)).toBe(`END\n${end}\n`);
+}
 
 describe.each(USUAL_BACKENDS)('commands on %s', (backend, settings) => {
   const home = sharedServer(settings);
@@ -204,8 +204,8 @@ describe('at a size that emulation is too slow for', () => {
   const home = sharedServer();
 
   test('the file of a very long output has its end, and says what it lacks', async () => {
- const rig = await home.rig();
- const out = async (command) => (await rig.exec(command)).stdout;
+    const rig = await home.rig();
+    const out = async (command) => (await rig.exec(command)).stdout;
     const reply = await rig.exec(`head -c ${94 * MB} /dev/zero | tr '\\0' x; echo END`);
     await expectGap(rig, reply, 94 * MB + 4, 'it was too long');
     expect(Number(await out(`wc -c <${fileOf(reply)}`))).toBeLessThanOrEqual(64 * MB);

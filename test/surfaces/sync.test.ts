@@ -23,8 +23,8 @@ const home = sharedServer();
 
 describe.each(PLACES)('with the folder on %s', (where) => {
   // A remote client runs the same code. The other cases show that its steps reach the rig.
- const sameCode = test.runIf(EVERYTHING || where === 'the server');
- async function open(folder) {
+  const sameCode = test.runIf(EVERYTHING || where === 'the server');
+  async function open(folder) {
     const project = await openProject(home, folder, where);
     expect((await project.rig.info()).worktree).toBe(where === 'the server' ? folder : null);
     return project;
