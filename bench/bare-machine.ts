@@ -1,5 +1,5 @@
 import { choose } from '../src/actors/core.js';
-import { backendsOf, imagesOf } from '../src/main/machinery.js';
+import { backendsOf, imagesOf } from '../src/main/backends.js';
 import { loadSetup } from '../src/plugin-host/loading/set-up.js';
 import { imageOf } from '../src/plugin/surface.js';
 import { type Link, sendAll } from '../src/protocol/link.js';

@@ -8,7 +8,7 @@ import { coldBoot } from '../src/adapters/qemu/cold-boot.js';
 import type { Accelerator } from '../src/adapters/qemu/command-line.js';
 import { findQemu } from '../src/adapters/qemu/installation.js';
 import { machineKinds } from '../src/main/machine-kinds.js';
-import { imagesOf } from '../src/main/machinery.js';
+import { imagesOf } from '../src/main/backends.js';
 import type { Places } from '../src/home/places.js';
 import { loadSetup } from '../src/plugin-host/loading/set-up.js';
 import { Guest } from '../src/plugin/guest.js';

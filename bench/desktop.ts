@@ -8,7 +8,7 @@ import type { Rig } from '../src/client/index.js';
 import type { Guest } from '../src/plugin/guest.js';
 import { EMULATED_PACE } from '../src/surfaces/shared/picture/measures.js';
 import { stillOf } from '../src/surfaces/computer/jpeg.js';
-import { Mirror } from '../src/surfaces/computer/mirror.js';
+import { Mirror } from '../src/surfaces/computer/screen-copy.js';
 import type { StartRequest } from '../src/surfaces/computer/wire.js';
 import { coldBootMs } from './cold-boot.js';
 import { type Figure, median, ratio, timeMs } from './figures.js';

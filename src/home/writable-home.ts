@@ -21,6 +21,6 @@ export function requireWritableHome(places: Places): void {
   } catch (error) {
     const trouble = diskTroubleOf(errnoOf(error));
     const why = trouble ? describeDiskTrouble(trouble, home) : `The home cannot be written: ${messageOf(error)}.`;
-    throw new RigyardError('unavailable', `${why} RIGYARD_HOME names another home.`);
+    throw new RigyardError('unavailable', `${why} To use another folder, set RIGYARD_HOME.`);
   }
 }

@@ -31,7 +31,10 @@ function credentialsOf(env: NodeJS.ProcessEnv): BucketOptions['credentials'] {
 
 function amazonEndpoint(region: string | undefined): string {
   if (region === undefined)
-    throw new RigyardError('invalid', "[blobs] needs `region` for a bucket at Amazon, or `endpoint` for another's.");
+    throw new RigyardError(
+      'invalid',
+      '[blobs] needs `region` for a bucket at Amazon, or `endpoint` for any other S3 server.',
+    );
   return `https://s3.${region}.amazonaws.com${region.startsWith('cn-') ? '.cn' : ''}`;
 }
 

@@ -1,5 +1,5 @@
 import type { ChildProcessWithoutNullStreams } from 'node:child_process';
-import { endLeashed, spawnLeashed } from '../adapters/host/leash.js';
+import { endGroup, spawnGroup } from '../adapters/host/process-group.js';
 import { DataFolders } from '../adapters/plugins/folders.js';
 import { watchFiles } from '../adapters/plugins/watch-files.js';
 import { Rigyard } from '../client/rigyard.js';
@@ -13,9 +13,9 @@ export function pluginHost(places: Places, url: string): PluginHost {
     version: VERSION,
     yard: (token) => new Rigyard({ url, token }),
     spawn(argv, options, owner) {
-      const child = spawnLeashed(argv, ['pipe', 'pipe', 'pipe'], options);
-      if (owner.aborted) endLeashed(child);
-      owner.addEventListener('abort', () => endLeashed(child));
+      const child = spawnGroup(argv, ['pipe', 'pipe', 'pipe'], options);
+      if (owner.aborted) endGroup(child);
+      owner.addEventListener('abort', () => endGroup(child));
       return child as ChildProcessWithoutNullStreams;
     },
     watch: watchFiles,

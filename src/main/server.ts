@@ -19,12 +19,12 @@ import type { Predecessor } from '../service/reload/predecessor.js';
 import { startService } from '../service/start-service.js';
 import { openBlobs } from './blobs.js';
 import { clockRecordsOf } from '../home/clock-records.js';
-import { Demand } from './demand.js';
+import { IdleWatch } from './idle-watch.js';
 import { LiveGateSettings } from '../home/settings/gate-settings.js';
 import { cardOf } from '../home/host-identity.js';
 import { hostReport } from './host-report.js';
 import { machineKinds } from './machine-kinds.js';
-import { backendsOf, devicesOf, imagesOf, imageStoreOf, snapshotsOf } from './machinery.js';
+import { backendsOf, devicesOf, imagesOf, imageStoreOf, snapshotsOf } from './backends.js';
 import { providerSetupOf } from './oidc.js';
 import { inHome, type Places } from '../home/places.js';
 import { portRecordsOf } from '../home/port-records.js';
@@ -184,7 +184,7 @@ export async function startServer(options: ServerOptions): Promise<RunningServer
       return names;
     },
   });
-  const demand = new Demand(app.server, service.hasWork);
+  const idleWatch = new IdleWatch(app.server, service.hasWork);
   peers.serve(app.server);
   departure.watch(app.server);
   await app.ready();
@@ -220,12 +220,12 @@ export async function startServer(options: ServerOptions): Promise<RunningServer
       opened();
       service.adoptedActions.open();
     },
-    unneeded: () => demand.ended(),
+    unneeded: () => idleWatch.ended(),
     async stop() {
       watch?.[Symbol.dispose]();
       rmSync(inHome(places, 'server'), { force: true });
       await service.stop();
-      await demand.answered(() => service.adoptedActions.isReplying);
+      await idleWatch.answered(() => service.adoptedActions.isReplying);
       await app.close();
       app.server.closeAllConnections();
       gate[Symbol.dispose]();

@@ -33,7 +33,8 @@ async function checkLeftBehind(places: Places, store: EventStore, warn: (message
     .get();
 
   if (!last || (await store.readAt([String(last.position)]))[0]?.hash === last.hash) return;
-  if ((await store.head()) !== null) return warn(`${path} has events that the database lacks. They are not read.`);
+  if ((await store.head()) !== null)
+    return warn(`${path} has events that the database lacks. The server ignores them.`);
   throw new RigyardError(
     'invalid',
     `This home has a history, and the database of [store] url is empty. Run \`rigyard store migrate\` to bring it along, or move ${path} away to start afresh.`,
@@ -56,7 +57,7 @@ export async function openStorage(
   if ((await storage.store.head()) !== null)
     throw new RigyardError(
       'invalid',
-      'This installation has events already, and nothing moves them to KurrentDB. Remove [store] events, or start a new one.',
+      'This installation has events already, and they cannot be moved to KurrentDB. Remove [store] events from the settings, or start a new installation.',
     );
   const store = await openKurrentStore(settings.events, { epochOf: async (rig) => (await claims.get(rig))?.epoch });
   await projections.save(EVENTS_ELSEWHERE, { cursor: '0', state: null });

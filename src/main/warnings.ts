@@ -39,8 +39,8 @@ export function standingWarnings(
     rigs.allowed_backends.includes('native') && 'Host shells are on. They are not enclosed; the owner confirms each.',
     !/^(127\.|::1$|localhost$)/i.test(host) &&
       !server.public_url?.startsWith('https:') &&
-      `The server listens on ${host} without TLS, so tokens cross the network in the clear. Put a proxy before it, and set [server] public_url.`,
-    !recording.enabled && 'Recording is off, so replays have events alone.',
+      `The server listens on ${host} without TLS, so tokens cross the network in the clear. Put a proxy with TLS in front of it, and set [server] public_url.`,
+    !recording.enabled && 'Recording is off, so replays show only events.',
     ...settings.warnings,
   ];
   return standing(messages);
@@ -54,7 +54,7 @@ export function sharingWarnings({ isShared, members }: HostLease): ServerWarning
   return standing([
     running.length > 1 &&
       running.some(({ sharesBlobs }) => !sharesBlobs) &&
-      'Recordings lie in the homes of their hosts, and go with them. Set [blobs] on every server.',
+      'Each host keeps its recordings in its own home, so they are lost if that host is. Set [blobs] on every server.',
     ...running.map(
       ({ name, address }) =>
         isSpread &&

@@ -12,7 +12,12 @@ const GLANCE_MS = 5000;
 
 type Reach = (extent: string) => void;
 
-function checkAloud(log: RawLog, earlier: string | undefined, reach: Reach, signal?: AbortSignal): Promise<Verdict> {
+function checkWithProgress(
+  log: RawLog,
+  earlier: string | undefined,
+  reach: Reach,
+  signal?: AbortSignal,
+): Promise<Verdict> {
   let events = 0;
   const readRaw: RawLog['readRaw'] = async (after, limit) => {
     const page = await log.readRaw(after, limit);
@@ -30,7 +35,7 @@ export async function checkStoreFile(
 ): Promise<Verdict> {
   using db = openReadOnly(path);
   db.exec('BEGIN');
-  return await checkAloud(sqliteRawLog(db), earlier, reach, signal);
+  return await checkWithProgress(sqliteRawLog(db), earlier, reach, signal);
 }
 
 /** Checks the log that the home's settings name, and writes nothing to it. */
@@ -41,11 +46,11 @@ export async function checkHome(seal: string | undefined, reach: Reach, signal?:
   if (events) {
     const { openKurrentStore } = await import('../adapters/kurrent/event-store.js');
     const store = await openKurrentStore(events, { epochOf: async () => undefined });
-    return checkAloud(store, earlier, reach, signal).finally(() => store.close());
+    return checkWithProgress(store, earlier, reach, signal).finally(() => store.close());
   }
   if (url)
     return (await import('../adapters/postgres/storage.js')).withPostgresLog(url, (log) =>
-      checkAloud(log, earlier, reach, signal),
+      checkWithProgress(log, earlier, reach, signal),
     );
   const path = inHome(places, 'store');
   if (!existsSync(path)) throw new RigyardError('not_found', `There is no log at ${path}.`);

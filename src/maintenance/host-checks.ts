@@ -2,7 +2,7 @@ import type { Availability, Backend, DeviceBackend } from '../actors/host/machin
 import type { Images } from '../adapters/images/images.js';
 import type { Offer } from '../protocol/admin.js';
 import { machineKinds } from '../main/machine-kinds.js';
-import { backendsOf, devicesOf, imagesOf } from '../main/machinery.js';
+import { backendsOf, devicesOf, imagesOf } from '../main/backends.js';
 import type { Places } from '../home/places.js';
 import type { Settings } from '../home/settings/settings.js';
 

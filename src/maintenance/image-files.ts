@@ -8,7 +8,7 @@ import { BuildCache } from '../adapters/images/build-cache.js';
 import { RigyardError } from '../protocol/errors.js';
 import { REQUIRED_PACKAGES } from '../surfaces/computer/image.js';
 import { machineKinds } from '../main/machine-kinds.js';
-import { imagesOf } from '../main/machinery.js';
+import { imagesOf } from '../main/backends.js';
 import type { Places } from '../home/places.js';
 import { loadSetup } from '../plugin-host/loading/set-up.js';
 

@@ -9,18 +9,18 @@ import { systemClock } from '../adapters/host/system-clock.js';
 import { counted, formatDuration } from '../protocol/units.js';
 import { STAGING } from './backup/contents.js';
 import { clockRecordsOf } from '../home/clock-records.js';
-import { imagesOf, imageStoreOf } from '../main/machinery.js';
+import { imagesOf, imageStoreOf } from '../main/backends.js';
 import { inHome, type Places } from '../home/places.js';
 import type { Settings } from '../home/settings/settings.js';
 
 /** Something that can go. */
-interface Surplus {
+interface Removable {
   what: string;
   why: string;
   bytes: number;
 }
 
-type Found = Surplus & { remove(): Promise<void> };
+type Found = Removable & { remove(): Promise<void> };
 
 async function leftBy(work: string, path: string): Promise<Found> {
   return {
@@ -80,7 +80,7 @@ export async function prune(
   places: Places,
   settings: Settings,
   { dryRun, stage }: { dryRun: boolean; stage: (doing: string) => void },
-): Promise<Surplus[]> {
+): Promise<Removable[]> {
   const fromCache = await inCache(places, settings, expiryOf(places, false));
   using lock = existsSync(places.home) ? tryLock(inHome(places, 'lock')) : undefined;
   const found = [...(lock ? await inIdleHome(places, settings, expiryOf(places, !dryRun)) : []), ...fromCache];

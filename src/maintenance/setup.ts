@@ -11,7 +11,7 @@ import { TRIAL_PREFIX } from '../adapters/qemu/accelerator.js';
 import type { Places } from '../home/places.js';
 import type { Settings } from '../home/settings/settings.js';
 import { machineKinds } from '../main/machine-kinds.js';
-import { backendsOf, devicesOf, imagesOf } from '../main/machinery.js';
+import { backendsOf, devicesOf, imagesOf } from '../main/backends.js';
 import { unlessAborted } from '../protocol/abort.js';
 import { requireAvailable, RigyardError } from '../protocol/errors.js';
 
@@ -37,7 +37,8 @@ export async function setUp(places: Places, settings: Settings, request: SetupRe
 
   const kinds = machineKinds(settings, others);
   const { status } = spawnSync(packageFile('scripts/system-packages'), { stdio: ['ignore', 2, 2] });
-  if (status !== 0) throw new RigyardError('unavailable', 'System packages are missing.');
+  if (status !== 0)
+    throw new RigyardError('unavailable', 'System packages are missing. Install them, and run `rigyard setup` again.');
 
   // Not in the home, where a server that starts meanwhile would sweep a template's machine.
   await using machines = await tempFolder(join(tmpdir(), 'rigyard-setup-'));

@@ -22,7 +22,7 @@ import { EVENTS_ELSEWHERE } from '../main/storage.js';
 import { postgresUrl, storeSettingsOf } from '../home/settings/store-settings.js';
 
 const REPORT_EVERY_MS = 2000;
-const PATIENCE_MS = 30_000;
+const SILENCE_MS = 30_000;
 
 interface Migrated {
   events: number;
@@ -34,7 +34,7 @@ interface Migrated {
 }
 
 /** The database is bound to one key for good, so that must be the one that the home's secrets were stored under. */
-async function provenKey(places: Places, source: Sqlite): Promise<Buffer> {
+async function verifiedKey(places: Places, source: Sqlite): Promise<Buffer> {
   const given = process.env.RIGYARD_SECRET_KEY;
   const file = inHome(places, 'secretKey');
   if (given || existsSync(file)) {
@@ -43,10 +43,13 @@ async function provenKey(places: Places, source: Sqlite): Promise<Buffer> {
     const values = await Promise.all((await vault.names('')).map((name) => vault.get(name)));
     if (values.length === 0 || values.some((value) => value !== undefined)) return key;
   }
-  const right = given && existsSync(file) ? `the text of ${file}, or to what its server had` : 'what its server had';
+  const right =
+    given && existsSync(file)
+      ? `the text of ${file}, or to the key that its server used`
+      : 'the key that its server used';
   throw new RigyardError(
     'invalid',
-    `This home's secrets lie under another key, so nothing was copied. Set RIGYARD_SECRET_KEY to ${right}.`,
+    `This home's secrets were encrypted with another key, so nothing was copied. Set RIGYARD_SECRET_KEY to ${right}.`,
   );
 }
 
@@ -89,14 +92,14 @@ export async function migrateStore(
   if (settings.events || (await sqliteProjections(source).load(EVENTS_ELSEWHERE)))
     throw new RigyardError(
       'invalid',
-      'This moves a home whose events are in SQLite, and [store] events puts them in KurrentDB.',
+      'Only events in SQLite can be migrated. This home keeps its events in KurrentDB, because of [store] events.',
     );
   say('Checking the log.');
   const { events, fault, seal } = await checkLog(sqliteRawLog(source));
   if (fault || !seal) throw new RigyardError('invalid', `The log is damaged, so nothing was copied. ${fault?.detail}`);
 
-  await prepareSchema(url, await provenKey(places, source));
-  await using target = await Database.open(url, PATIENCE_MS);
+  await prepareSchema(url, await verifiedKey(places, source));
+  await using target = await Database.open(url, SILENCE_MS);
   const copy = new Import(source, target);
   if (await copy.begin(places.home)) {
     await copy.copyEvents((copied) => progress(`Copied ${copied} of ${events} events.`));

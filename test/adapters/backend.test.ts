@@ -10,7 +10,7 @@ import { bubblewrap } from '../../src/adapters/jailers/bubblewrap.js';
 import { qemuOf } from '../../src/adapters/libvirt/domain-process.js';
 import { Keeper } from '../../src/adapters/machines/keeper.js';
 import { machineKinds } from '../../src/main/machine-kinds.js';
-import { backendsOf, imagesOf } from '../../src/main/machinery.js';
+import { backendsOf, imagesOf } from '../../src/main/backends.js';
 import { findPlaces } from '../../src/home/places.js';
 import { CHECKOUT, makeFolder, scratch } from '../support/folders.js';
 import { eventually } from '../support/home.js';

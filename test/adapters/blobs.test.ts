@@ -80,7 +80,7 @@ describe.each(Object.entries(STORES))('the blob contract: %s', (name, make) => {
     const blobs = await open();
     const hash = await blobs.put(Buffer.from('true'));
     await write(nameOf(hash), 'false');
-    await expect(blobs.get(hash)).rejects.toThrow('not as it was stored');
+    await expect(blobs.get(hash)).rejects.toThrow('is damaged');
     await expect(blobs.get('../secret')).rejects.toThrow('not the hash of a blob');
   });
 

@@ -3,7 +3,7 @@ import { createServer } from 'node:net';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { GuestEnd } from '../../src/adapters/link/guest-end.js';
-import { LINK_SOCKET, shakeHands } from '../../src/adapters/machines/handshake.js';
+import { LINK_SOCKET, handshake } from '../../src/adapters/machines/handshake.js';
 import { Keeper } from '../../src/adapters/machines/keeper.js';
 import { scratch } from '../support/folders.js';
 
@@ -17,6 +17,6 @@ test('a machine that sends nothing to an adopting server is connected to again',
   }).listen(join(keeper.socketFolder, LINK_SOCKET));
   onTestFinished(() => (server.close(), keeper.destroy()));
   await once(server, 'listening');
-  (await shakeHands(keeper, { env: {}, workdir: '/' }, 60_000, new AbortController().signal)).disconnect();
+  (await handshake(keeper, { env: {}, workdir: '/' }, 60_000, new AbortController().signal)).disconnect();
   expect(connections).toBeGreaterThan(1);
 });

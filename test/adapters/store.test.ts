@@ -263,7 +263,7 @@ describe('PostgreSQL', () => {
       expect(await encrypts(`${byAddress}?sslmode=${mode}`), mode).toBe(true);
     expect(await encrypts(`${byName}?sslmode=verify-full&${root}`)).toBe(true);
     for (const [url, why] of [
-      [`${byAddress}?sslmode=verify-full&${root}`, /does not match.*name in its certificate/],
+      [`${byAddress}?sslmode=verify-full&${root}`, /does not match.*name that is in its certificate/],
       [`${byName}?sslmode=verify-full`, /certificate.*add &sslrootcert/],
       [`${byName}?sslrootcert=system`, /certificate/],
       [`${byName}?sslrootcert=system&sslmode=require`, /must be verify-full/],

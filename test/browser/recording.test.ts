@@ -2,12 +2,12 @@ import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vit
 import { z } from 'zod';
 import { removeTree } from '../../src/adapters/host/remove-tree.js';
 import { machineKinds } from '../../src/main/machine-kinds.js';
-import { backendsOf, imagesOf } from '../../src/main/machinery.js';
+import { backendsOf, imagesOf } from '../../src/main/backends.js';
 import { findPlaces } from '../../src/home/places.js';
 import { usualSettings } from '../support/scope.js';
 import { parseAction } from '../../src/plugin/action-input.js';
 import { Guest } from '../../src/plugin/guest.js';
-import { nextPictureAt } from '../../src/surfaces/shared/picture/film-pace.js';
+import { nextPictureAt } from '../../src/surfaces/shared/picture/capture-pace.js';
 import { MAX_RECORDED_BYTES } from '../../src/surfaces/shared/picture/measures.js';
 import { GUEST_BUSYBOX } from '../../src/protocol/guest-services.js';
 import { browser } from '../../src/surfaces/browser/browser.js';

@@ -23,7 +23,7 @@ test('the owner logs in to a registry, pulls an image, sets it, and removes it',
   await owner.sees('it names a file or a folder');
   await page.locator('[name=image]').fill(name);
   await owner.press('Pull');
-  await owner.sees('gives no access to it');
+  await owner.sees('refuses access to it');
 
   await fill('Log in to a registry', { registry: registry.host, ...LOGIN });
   await page.getByRole('row', { name: `${registry.host} team` }).waitFor();

@@ -3,7 +3,7 @@ import { expect, test } from 'vitest';
 import { EVERYTHING } from '../support/scope.js';
 import { Guest } from '../../src/plugin/guest.js';
 import { rescale, stillSizeOf } from '../../src/surfaces/shared/picture/scaling.js';
-import { Mirror } from '../../src/surfaces/computer/mirror.js';
+import { ScreenCopy } from '../../src/surfaces/computer/screen-copy.js';
 import { Desktop, HARD_TEXT } from '../support/desktop.js';
 import { freshHome, ON_QEMU } from '../support/home.js';
 
@@ -69,7 +69,7 @@ test.each([
         for (const bytes of body) yield { channel: 1, bytes };
       },
     };
-    return Mirror.of(new Guest({ open: () => stream }, 1000)).take(new AbortController().signal);
+    return ScreenCopy.of(new Guest({ open: () => stream }, 1000)).take(new AbortController().signal);
   };
   expect(String((await take({}, [TILE])).pixels)).toBe('cba'.repeat(4));
   await expect(take(fields, parts)).rejects.toMatchObject({ code: 'action_failed' });

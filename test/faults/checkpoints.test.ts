@@ -2,7 +2,7 @@ import { readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { machineTypeIn } from '../../src/adapters/qemu/device-state.js';
-import { makeupOf, shapeOf } from '../../src/adapters/qemu/makeup.js';
+import { configOf, shapeOf } from '../../src/adapters/qemu/machine-config.js';
 import { rot } from '../support/damage.js';
 import { scratch } from '../support/folders.js';
 import { freshHome, ON_QEMU } from '../support/home.js';
@@ -42,7 +42,7 @@ test('a damaged checkpoint is refused, and one whose memory cannot be loaded giv
 test('a saved machine does not start on an image that was built again under the same name', () => {
   const root = scratch({ 'image/disk': 'first build', 'kit/disk': 'kit' });
   const [image, kit] = ['image', 'kit'].map((id) => ({ id, folder: join(root, id) }));
-  const made = makeupOf({ parts: { root: image, kit, agent: kit } }, 1);
+  const made = configOf({ parts: { root: image, kit, agent: kit } }, 1);
   const restore = () => shapeOf(made, {}, { cache: { root } });
   expect(restore().parts.root).toEqual(image);
   writeFileSync(join(image.folder, 'disk'), 'second build');

@@ -7,7 +7,7 @@ import { OWNER } from '../../src/actors/access/owner.js';
 import { Tape } from '../../src/actors/recording/tape.js';
 import { surplusOf } from '../../src/actors/rescues/stored-rescues.js';
 import { receiveDisk } from '../../src/adapters/custom-images/disks.js';
-import { surveyLayers } from '../../src/adapters/custom-images/layers.js';
+import { mergeLayers } from '../../src/adapters/custom-images/layers.js';
 import { BuildCache } from '../../src/adapters/images/build-cache.js';
 import { Inlet } from '../../src/adapters/ports/inlet.js';
 import { parseAction } from '../../src/plugin/action-input.js';
@@ -15,7 +15,7 @@ import { pullRequest } from '../../src/protocol/images.js';
 import { LIMITS } from '../../src/protocol/limits.js';
 import { modelText } from '../../src/protocol/model-text.js';
 import { copyFromWorktree } from '../../src/surfaces/shared/phone/app-copy.js';
-import { Survey } from '../../src/surfaces/shared/project/survey.js';
+import { FolderScan } from '../../src/surfaces/shared/project/folder-scan.js';
 import { boundedBy, MAX_LIST_BYTES } from '../../src/surfaces/shared/project/work-archive.js';
 import { terminal } from '../../src/surfaces/terminal/terminal.js';
 import { scratch } from '../support/folders.js';
@@ -74,12 +74,12 @@ function ofBytes(bytes) {
   return folder;
 }
 const survey = (folder) =>
-  new Survey({ scratch: scratch(), needsHistory: () => false, privateFolders: [], include: [], signal }).addTree(
+  new FolderScan({ scratch: scratch(), needsHistory: () => false, privateFolders: [], include: [], signal }).addTree(
     join(folder, 'app'),
   );
 const copyApp = (folder, path) =>
   copyFromWorktree(folder, path, join(scratch(), 'copy'), path === 'app', { rig: { privateFolders: [] }, signal });
-const unpack = async (entries) => surveyLayers([join(scratch({ tar: await layer(entries) }), 'tar')]);
+const unpack = async (entries) => mergeLayers([join(scratch({ tar: await layer(entries) }), 'tar')]);
 const cutTo = (given, kept) => kept < given && Promise.reject({ code: 'cut' });
 
 /**

@@ -6,7 +6,7 @@ import { TomlError } from 'smol-toml';
 import { pack } from 'tar-stream';
 import { describe, expect, test } from 'vitest';
 import { z } from 'zod';
-import { flatten, surveyLayers } from '../../src/adapters/custom-images/layers.js';
+import { flatten, mergeLayers } from '../../src/adapters/custom-images/layers.js';
 import { parseAction } from '../../src/plugin/action-input.js';
 import { RigyardError } from '../../src/protocol/errors.js';
 import { scratch } from '../support/folders.js';
@@ -145,7 +145,7 @@ test('any layers, damaged or whole, give one tar with no way out, or a clear ref
       const tars = await Promise.all(layers.map(layer));
       const files = tars.map((_tar, index) => join(folder, `${index}`));
       for (const [index, tar] of tars.entries()) writeFileSync(files[index], damages ? draw(damaged, tar) : tar);
-      const survey = await surveyLayers(files).catch(rethrowUnlessClear);
+      const survey = await mergeLayers(files).catch(rethrowUnlessClear);
       if (!survey) return;
       await flatten(files, survey.tree, pack().resume());
       for (const [name] of survey.tree.entries()) expect(name).not.toMatch(/(^|\/)\.{0,2}(\/|$)/);

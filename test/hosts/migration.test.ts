@@ -52,7 +52,7 @@ test('a home moves to PostgreSQL whole, though the move is cut short, and a seco
 
   home.configure(base + s3.settings + settingsOf('a', url));
   const env = { RIGYARD_SECRET_KEY: 'f0'.repeat(32) };
-  expect((await home.cli(['store', 'migrate'], { env })).stderr).toMatch(/under another key, so nothing was copied/);
+  expect((await home.cli(['store', 'migrate'], { env })).stderr).toMatch(/with another key, so nothing was copied/);
   expect((await home.cli(['serve', '--port', '0'])).stderr).toMatch(/has a history.*rigyard store migrate/);
 
   // Its second batch waits for a transaction that never ends.

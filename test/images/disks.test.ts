@@ -8,7 +8,7 @@ import { HostImageStore } from '../../src/adapters/custom-images/host-image-stor
 import { BuildCache } from '../../src/adapters/images/build-cache.js';
 import { Images } from '../../src/adapters/images/images.js';
 import { findPlaces } from '../../src/home/places.js';
-import { backendsOf, imagesOf, imageStoreOf } from '../../src/main/machinery.js';
+import { backendsOf, imagesOf, imageStoreOf } from '../../src/main/backends.js';
 import { debianDisk, smallDisk } from '../support/disks.js';
 import { scratch } from '../support/folders.js';
 import { freshHome, ON_QEMU } from '../support/home.js';

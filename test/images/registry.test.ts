@@ -172,8 +172,8 @@ test('a registry that hands out tokens, and sends for its blobs elsewhere, is pu
   });
   const pull = async (name) => (await admin('public')).images().pull(`127.0.0.1:${front.port}/${name}`);
   expect((await pull('public')).digest).toBe(digest);
-  await expect(pull('private')).rejects.toThrow(/gives no access.*rigyard image login/);
-  await expect(pull('popular')).rejects.toThrow(/limits how often.*rigyard image login/);
+  await expect(pull('private')).rejects.toThrow(/refuses access.*rigyard image login/);
+  await expect(pull('popular')).rejects.toThrow(/rate limit.*rigyard image login/);
 });
 
 test('only an admin who is a person changes images, and anyone in the workspace can name one', async () => {

@@ -24,7 +24,7 @@ test('what a Mac lacks is named, and an admin installs a bridge that has its che
   expect(await home.cli(['bridge', ` SHA256:${checksum.toUpperCase()}\r\n`])).toMatchObject({ status: 0 });
 
   const sha256 = zip(host.bridge, { 'other.txt': '' });
-  await expect(home.yard.installBridge('ios', { sha256 })).rejects.toThrow('no zip file that holds');
+  await expect(home.yard.installBridge('ios', { sha256 })).rejects.toThrow('not a zip file that holds');
   expect(await host.offer()).toMatchObject({
     available: true,
     detail: expect.stringContaining('iPhone 17 on iOS 26.1'),

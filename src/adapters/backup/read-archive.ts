@@ -11,7 +11,7 @@ const CHUNK_BYTES = 64 * 1024;
 const ZEROS = Buffer.alloc(CHUNK_BYTES);
 const LABEL_BYTES = 64 * 1024;
 
-/** The file is not as `writeArchive` left it. */
+/** The file is damaged, or `writeArchive` did not make it. */
 export class DamagedArchive extends Error {}
 
 interface Unpacking {

@@ -14,6 +14,6 @@ export function verified(hash: string, bytes: Buffer | undefined): Buffer | unde
   if (!bytes || hashOf(bytes) === hash) return bytes;
   throw new DamagedBlob(
     'unavailable',
-    `The blob ${hash} is not as it was stored. Restore it from a backup, or remove it to do without.`,
+    `The blob ${hash} is damaged: its bytes no longer match its hash. Restore it from a backup, or remove it.`,
   );
 }

@@ -106,7 +106,7 @@ export class Bucket {
       return refusal(`: the reply is not that of S3. ${NOT_S3}`);
     if (/CERT|SIGNATURE/.test(code))
       return refusal(
-        `: its certificate is refused (${code}). NODE_EXTRA_CA_CERTS names a file of further authorities.`,
+        `: its certificate is refused (${code}). To trust a private CA, set NODE_EXTRA_CA_CERTS before you start the server.`,
       );
     return new Outage(`The S3 bucket ${this.place} cannot be reached: ${messageOf(error) || code}.`);
   }

@@ -57,7 +57,7 @@ function foreign(platforms: z.infer<typeof platform>[]): RigyardError {
   const names = [...new Set(builds.map(({ os, architecture }) => `${os}/${architecture}`))].slice(0, 10);
   return new RigyardError(
     'invalid',
-    `It lacks a build for linux/${ARCH}, which this host is.`,
+    `It lacks a build for linux/${ARCH}, the platform of this host.`,
     `It has ${names.join(', ')}.`,
   );
 }
@@ -83,7 +83,7 @@ function follow(folder: string, total: number, scope: AbortScope, report: Report
     if (performance.now() - last.at > STALLED_MS)
       scope.abort(new RigyardError('unavailable', 'The registry stopped sending.'));
     if (bytes > LIMITS.imageBytes)
-      scope.abort(new RigyardError('too_large', 'The registry sends more than it announced.'));
+      scope.abort(new RigyardError('too_large', 'The registry is sending more bytes than its manifest lists.'));
     report(
       `pulling the image: ${Math.min(95, 5 * Math.floor((20 * bytes) / Math.max(1, total)))}% of ${formatSize(total)}`,
     );

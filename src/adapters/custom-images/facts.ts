@@ -3,13 +3,13 @@ import { parseEnv } from 'node:util';
 import type { RegistryNeeds } from '../../plugin/surface.js';
 import type { Download } from './download.js';
 import type { FileTree, TreeNode } from './file-tree.js';
-import type { Survey } from './layers.js';
+import type { MergedLayers } from './layers.js';
 
 const USUAL_PATH = '/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin';
 /** What a surface asks for by its path lies no deeper than this below /usr/lib. */
 const LIBRARY_PROGRAM = /^usr\/lib\/[^/]+\/[^/.]+$/;
 
-/** What is kept of a survey, so that a rig opens without another. */
+/** What is kept from reading an image's layers, so that a rig opens without reading them again. */
 export interface Facts extends Download {
   system: string | null;
   /** Debian, Ubuntu, or derived from them. */
@@ -33,7 +33,7 @@ function programsIn(tree: FileTree, path: string): string[] {
   return [...new Set(named), ...placed.filter((name) => runs(tree.find(name))).map((name) => `/${name}`)];
 }
 
-export function factsOf(download: Download, { tree, textOf }: Survey): Facts {
+export function factsOf(download: Download, { tree, textOf }: MergedLayers): Facts {
   const release: NodeJS.Dict<string> = { ...parseEnv(textOf('/etc/os-release') || textOf('/usr/lib/os-release')) };
   const workdir = posix.resolve('/', download.workdir?.replaceAll('\0', '') ?? '');
   const held = tree.find(workdir);

@@ -63,16 +63,19 @@ function nodeOf(tree: FileTree, header: Header, at: string): TreeNode | undefine
 function checkPaths({ name, linkname }: Header): void {
   const isOdd = (path: string): boolean => path.length > MAX_PATH || path.includes('\0');
   if (isOdd(name) || isOdd(linkname ?? '') || name.split('/').some((part) => Buffer.byteLength(part) > MAX_NAME_BYTES))
-    throw new RigyardError('invalid', 'It has a path that no file system takes.');
+    throw new RigyardError(
+      'invalid',
+      'It has a path that is too long for a file system, or that holds a NUL character.',
+    );
 }
 
-export interface Survey {
+export interface MergedLayers {
   tree: FileTree;
   textOf: (path: string) => string;
 }
 
 /** Lays the layers over each other, without writing anything. */
-export async function surveyLayers(layers: readonly string[]): Promise<Survey> {
+export async function mergeLayers(layers: readonly string[]): Promise<MergedLayers> {
   const tree = new FileTree();
   const texts = new Map<TreeNode | undefined, Buffer>();
   const total = { files: 0, bytes: 0 };

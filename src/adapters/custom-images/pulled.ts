@@ -1,16 +1,17 @@
 import { mkdir, open, readFile, rm, writeFile } from 'node:fs/promises';
 import { basename, join } from 'node:path';
-import type { Complete, Fitting, Login } from '../../actors/images/image-store.js';
 import type { BootImage, ReportStage } from '../../actors/host/machine.js';
+import type { Complete, Fitting, Login } from '../../actors/images/image-store.js';
 import type { ImageRecipe, RegistryNeeds } from '../../plugin/surface.js';
 import { RigyardError } from '../../protocol/errors.js';
 import { type ImageReference, parseReference, spellReference } from '../../protocol/image-reference.js';
 import type { AddedImage, PinnedImage } from '../../protocol/images.js';
 import { LIMITS } from '../../protocol/limits.js';
+import { formatSize } from '../../protocol/units.js';
 import { type BuildCache, CUSTOM_PREFIX, digest as keyOf } from '../images/build-cache.js';
 import { digestOf, download, hexOf, verifiedManifest } from './download.js';
 import { type Facts, factsOf, lacking, packagesFor } from './facts.js';
-import { surveyLayers } from './layers.js';
+import { mergeLayers } from './layers.js';
 import { writeRootDisk } from './root-disk.js';
 import { Skopeo } from './skopeo.js';
 
@@ -27,9 +28,9 @@ interface Pulled {
 /** All that derives from an image has this in its name. */
 export const markOf = (digest: string): string => CUSTOM_PREFIX + hexOf(digest).slice(0, 24);
 
-function refuseFor(missing: readonly string[], what: string): void {
+function requireAll(missing: readonly string[], use: string, remark = ''): void {
   if (missing.length > 0)
-    throw new RigyardError('invalid', `The image cannot be ${what}: it lacks ${missing.join(', ')}.`);
+    throw new RigyardError('invalid', `The image cannot be ${use}: it lacks ${missing.join(', ')}${remark}.`);
 }
 
 async function saveLayer(file: string, complete: Complete, packages: string[], report: ReportStage): Promise<void> {
@@ -37,7 +38,7 @@ async function saveLayer(file: string, complete: Complete, packages: string[], r
   let total = 0;
   const write = async (bytes: Buffer): Promise<void> => {
     if ((total += bytes.length) > LIMITS.imageBytes)
-      throw new RigyardError('too_large', 'What apt added is too large.');
+      throw new RigyardError('too_large', `The packages that apt added are over ${formatSize(LIMITS.imageBytes)}.`);
     await handle.appendFile(bytes);
   };
   await complete(packages, write, report);
@@ -75,7 +76,8 @@ export class PulledImages {
     report: ReportStage,
   ): Promise<BootImage> {
     const { facts, layers } = await this.obtain({ ...(parseReference(name) as ImageReference), digest }, login, report);
-    if (!facts.hasApt) refuseFor(lacking(facts, needs.required), `a ${recipe.name} rig, and has no apt to add to it`);
+    if (!facts.hasApt)
+      requireAll(lacking(facts, needs.required), `a ${recipe.name} rig`, ', and has no apt to install that');
     const packages = completion ? packagesFor(facts, needs) : [];
     const added = packages.length > 0 ? completion : undefined;
     const folders = [recipe.workdir, facts.workdir ?? '/'];
@@ -121,8 +123,8 @@ export class PulledImages {
       const source = { skopeo: new Skopeo(registry, login), repository, digest };
       const got = await download(source, join(draft, BLOBS), say, this.stopping);
       say('reading the layers');
-      const facts = factsOf(got, await surveyLayers(layersIn(draft, got)));
-      refuseFor(
+      const facts = factsOf(got, await mergeLayers(layersIn(draft, got)));
+      requireAll(
         lacking(facts, ['/bin/sh']).map((path) => `a shell at ${path}`),
         'a rig',
       );

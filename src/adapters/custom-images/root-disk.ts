@@ -4,7 +4,7 @@ import { runProgram } from '../../plugin/programs.js';
 import { programPath } from '../host/find-program.js';
 import { packageFile } from '../host/package-files.js';
 import { type FileTree, newFolder } from './file-tree.js';
-import { flatten, surveyLayers } from './layers.js';
+import { flatten, mergeLayers } from './layers.js';
 
 /** The host mounts on these, so none may be a link, and none keeps what it held. */
 const MOUNT_POINTS = ['.rigyard', '.rigyard/rt', '.rigyard/agent', 'dev', 'proc', 'sys'];
@@ -19,7 +19,7 @@ function makeBootable(tree: FileTree, folders: readonly string[]): void {
 
 /** Writes the ext4 file `disk`, with these layers and folders in it. */
 export async function writeRootDisk(layers: readonly string[], folders: readonly string[], out: string): Promise<void> {
-  const { tree } = await surveyLayers(layers);
+  const { tree } = await mergeLayers(layers);
   makeBootable(tree, folders);
   const tar = pack();
   const env = { PATH: programPath(), FAKEROOTDONTTRYCHOWN: '1', LC_ALL: 'C.UTF-8' };

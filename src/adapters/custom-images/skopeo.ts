@@ -18,14 +18,14 @@ function explain(error: unknown, registry: string, login: Login | undefined): un
   const said = /msg="(.*)"\s*$/s.exec(messageOf(error))?.[1]?.replaceAll('\\"', '"') ?? messageOf(error);
   if (/toomanyrequests|too many requests/i.test(said)) {
     const fix = login ? 'Try again later' : `Try again later, or add a login ${howToLogIn(registry)}`;
-    return new RigyardError('unavailable', `${registry} limits how often it is pulled from. ${fix}.`);
+    return new RigyardError('unavailable', `${registry} refused the pull because of its rate limit. ${fix}.`);
   }
   // A registry may refuse the token for a pull with a bare status.
   if (/unauthorized|authentication required|(?<!permission )denied|invalid username|\b403 \(?forbidden/i.test(said)) {
     const fix = login
       ? `It refused the login of ${login.username}`
       : `If it is private, add a login ${howToLogIn(registry)}`;
-    return new RigyardError('forbidden', `${registry} gives no access to it, or does not have it. ${fix}.`);
+    return new RigyardError('forbidden', `${registry} does not have that image, or refuses access to it. ${fix}.`);
   }
   if (/manifest unknown|name unknown/i.test(said))
     return new RigyardError('not_found', `${registry} has no such image or tag.`);

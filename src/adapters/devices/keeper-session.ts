@@ -9,7 +9,7 @@ import type { DeviceSession, Keeping } from '../../plugin/device.js';
 import { packageFile } from '../host/package-files.js';
 import type { Keeper } from '../machines/keeper.js';
 
-/** A server that is alive gets to a deadline first. */
+/** The keeper waits this long past a deadline, so that a running server releases the device first. */
 const DEADLINE_GRACE_MS = 3000;
 
 export class KeeperSession implements DeviceSession {

@@ -39,7 +39,7 @@ export function parsePush(bytes: Buffer): Push | undefined {
   const push: Push = { updates: [], capabilities: [] };
   for (const line of lines.map(String).filter((each) => !SHALLOW.test(each))) {
     const [, old_commit, new_commit, ref, capabilities] = COMMAND.exec(line) ?? [];
-    if (!old_commit || !new_commit || !ref) throw new Error('it is signed, or has a command that is no update');
+    if (!old_commit || !new_commit || !ref) throw new Error('it is signed, or has a command that is not a ref update');
     push.updates.push({ ref, old_commit, new_commit });
     push.capabilities.push(...(capabilities?.trim().split(' ') ?? []));
   }

@@ -84,17 +84,17 @@ export async function dial(
   signal: AbortSignal,
 ): Promise<Socket> {
   const options = { allowHalfOpen: true, noDelay: true, keepAlive: true, keepAliveInitialDelay: 60_000 };
-  const patience = { autoSelectFamily: true, autoSelectFamilyAttemptTimeout: NEXT_ADDRESS_MS };
+  const addressFallback = { autoSelectFamily: true, autoSelectFamilyAttemptTimeout: NEXT_ADDRESS_MS };
   if ('addresses' in route) {
     const checked = route.addresses.map((address) => ({ address, family: isIP(address) }));
     const lookup: LookupFunction = (_name, _options, done) => process.nextTick(done, null, checked);
     const to = { host: 'checked.invalid', port: target.port, lookup };
-    return established(connect({ ...options, ...patience, ...to }), 'connect', signal);
+    return established(connect({ ...options, ...addressFallback, ...to }), 'connect', signal);
   }
   const { proxy, tunnels } = route;
   const overTls = proxy.protocol === 'https:';
   const to = { host: proxy.hostname.replace(/^\[|\]$/g, ''), port: Number(proxy.port || (overTls ? 443 : 80)) };
-  const plain = await established(connect({ ...options, ...patience, ...to }), 'connect', signal).catch(
+  const plain = await established(connect({ ...options, ...addressFallback, ...to }), 'connect', signal).catch(
     (error: unknown) => {
       throw new Error(`the host's proxy is down: ${causeOf(error)}`);
     },

@@ -14,10 +14,10 @@ import type { Authority } from '../relay/authority.js';
 import { type Handler, type Reply, textReply } from '../relay/exchange.js';
 import { causeOf } from './dial.js';
 import type { Outside } from './outside.js';
-import { carry } from './passage.js';
+import { relayConnection } from './relay-connection.js';
 import { mappedAddress } from './routes.js';
 import { type Secret, withSecrets } from './secrets.js';
-import { refusalReply, turnAway } from './turn-away.js';
+import { refusalReply, refuseClient } from './refuse-client.js';
 import { Watches } from './watches.js';
 
 const connectRequest = z.object({
@@ -117,26 +117,26 @@ export class RigGate {
       this.carried.add(client);
       tenant.count({ type: 'EgressAllowed', data: { ...target, count: 1 } });
       const closed = new Error(`nothing listens there in the ${tenant.surface.neighbour} rig`);
-      return door(client).catch(() => turnAway(client, unreachable(closed)));
+      return door(client).catch(() => refuseClient(client, unreachable(closed)));
     }
     const rule = terms ? null : outside.config.ruleFor(target);
     if (rule && (await this.watches.ask(rule, target, signal))) terms = await this.admit(client, target, outside);
-    if (!terms) return turnAway(client, refuse('not_allowed'));
+    if (!terms) return refuseClient(client, refuse('not_allowed'));
 
     const route = await outside.route(target).catch((error: unknown) => ({ error }));
-    if (!route) return turnAway(client, refuse('private_address'));
+    if (!route) return refuseClient(client, refuse('private_address'));
     tenant.count({ type: 'EgressAllowed', data: { ...target, count: 1 } });
-    if ('error' in route) return turnAway(client, unreachable(route.error));
+    if ('error' in route) return refuseClient(client, unreachable(route.error));
     if (signal.aborted) return reset(client);
     const server = await outside.dial(target, route, signal).catch((error: unknown) => ({ error }));
-    if ('error' in server) return turnAway(client, unreachable(server.error));
+    if ('error' in server) return refuseClient(client, unreachable(server.error));
 
     this.carried.add(client);
     this.bytes += CONNECTION_BYTES;
     const endTls = terms.endsTls ? () => authority.endTls(client, target.host) : undefined;
     const inspect = (next: Handler, secure: boolean): Handler => this.inspect(target, next, secure);
     const wrongName = (): Reply => refuse('wrong_name');
-    await carry({ client, target, route, outside, signal, endTls, inspect, wrongName, unreachable }, server);
+    await relayConnection({ client, target, route, outside, signal, endTls, inspect, wrongName, unreachable }, server);
   }
 
   /** Enters the connection among those that a review sees. A review that began meanwhile would have missed it. */

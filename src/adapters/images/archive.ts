@@ -29,7 +29,7 @@ export async function importImages(cache: BuildCache, file: string): Promise<str
   const listing = await runProgram('tar', ['-tzf', resolve(file)]).catch(() =>
     refuse(
       existsSync(file)
-        ? 'it is neither a qcow2 disk nor all that `rigyard image export` wrote. `qemu-img convert -O qcow2` turns another disk into one.'
+        ? 'it is neither a qcow2 disk nor a complete file from `rigyard image export`. To convert a disk of another format, run `qemu-img convert -O qcow2`.'
         : 'there is no such file.',
     ),
   );
@@ -49,7 +49,7 @@ export async function importImages(cache: BuildCache, file: string): Promise<str
         // A link could put a file of the host on a guest's disk.
         for (const each of files)
           if (!(await lstat(join(draft, each))).isFile()) refuse(`${each} is not a regular file.`);
-        if (!files.includes(MANIFEST) || !files.includes('disk')) refuse(`${name} is not whole.`);
+        if (!files.includes(MANIFEST) || !files.includes('disk')) refuse(`${name} is incomplete.`);
         const { arch } = manifest.parse(JSON.parse(await readFile(join(draft, MANIFEST), 'utf8')));
         if (arch !== process.arch) refuse(`it is for ${arch}, and this host is ${process.arch}.`);
       },

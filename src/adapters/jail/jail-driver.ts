@@ -15,7 +15,7 @@ import { hostnameOf, LINK_SOCKET } from '../machines/handshake.js';
 import type { Keeper } from '../machines/keeper.js';
 import { step, type Task } from '../machines/task.js';
 import { freezeJail, thawJail } from './freezer.js';
-import { IDLE_CHOWN_POLICY, IDLE_CHOWN_PROGRAM } from './idle-chown.js';
+import { NOOP_CHOWN_POLICY, NOOP_CHOWN_PROGRAM } from './noop-chown.js';
 
 /** What root needs for its own files, processes, ports and routes. They hold only inside the jail's user namespace. */
 const CAPABILITIES = [
@@ -43,7 +43,7 @@ function jailCommand(jailer: Jailer, keeper: Keeper): string[] {
     hostname: hostnameOf(keeper.id),
     capabilities: CAPABILITIES,
     fdCount: 1,
-    seccomp: { programFd: FILTER_FD, policy: IDLE_CHOWN_POLICY },
+    seccomp: { programFd: FILTER_FD, policy: NOOP_CHOWN_POLICY },
   });
   const mount = ['sh', packageFile('assets/machine/jail-root.sh')];
   if (hostUser !== 0) return ['unshare', '--mount', '--map-root-user', ...mount, '0', ...jailed];
@@ -91,7 +91,7 @@ export class JailDriver implements Driver {
     const launch = (keeper: Keeper, deadline: number): Task =>
       Effect.andThen(
         step(() => linkParts(keeper)),
-        keeper.launch(jailCommand(status.jailer, keeper), deadline, [LINK_SOCKET], IDLE_CHOWN_PROGRAM),
+        keeper.launch(jailCommand(status.jailer, keeper), deadline, [LINK_SOCKET], NOOP_CHOWN_PROGRAM),
       );
     return { accelerator: null, image: root.id, launch };
   }

@@ -30,7 +30,7 @@ export function namespaceFix(read: (name: string) => string | undefined = readSw
   const found = SWITCHES.find(({ name, blocks }) => read(name) === blocks);
   if (!found)
     return 'Allow user namespaces. In a container, that takes a seccomp profile that permits them, and a /proc with no masked paths.';
-  return `User namespaces are blocked. An admin allows them with \`sudo sysctl -w ${found.name}=${found.allows}\`, and a line in /etc/sysctl.d keeps that.`;
+  return `User namespaces are blocked. To allow them, run \`sudo sysctl -w ${found.name}=${found.allows}\`. To keep that after a reboot, put the setting in a file in /etc/sysctl.d.`;
 }
 
 /** Finds the jailer, and tries it. A host without one never steps down to none by itself. */

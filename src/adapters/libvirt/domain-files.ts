@@ -9,10 +9,10 @@ import type { Keeper } from '../machines/keeper.js';
 /** All that a domain's QEMU opens. */
 export interface DomainFiles {
   folder: string;
-  /** The domain's own, which libvirt may give to QEMU's user. */
+  /** The domain's own disk, which libvirt may give to QEMU's user. */
   overlay: string;
   boot: { kernel: string; initrd: string } | undefined;
-  /** The cache's, which it must leave as they are. */
+  /** The cache's disks, which libvirt must leave as they are. */
   shared: Record<'root' | 'tools' | 'agent', string>;
 }
 
@@ -34,7 +34,7 @@ async function othersCanEnter(folder: string): Promise<boolean> {
 }
 
 /** A path by which another user can read a disk: its own, else a hard link, else a copy. */
-async function lend(disk: string, spare: string): Promise<string> {
+async function readablePathTo(disk: string, spare: string): Promise<string> {
   if (await othersMay(S_IROTH, disk)) {
     if (await othersCanEnter(dirname(disk))) return disk;
     try {
@@ -55,7 +55,7 @@ export async function layOutFiles(keeper: Keeper, parts: GuestParts, system: boo
 
   const share = async (name: string, image: Image): Promise<string> => {
     const disk = await realpath(join(image.folder, 'disk'));
-    return system ? lend(disk, join(folder, name)) : disk;
+    return system ? readablePathTo(disk, join(folder, name)) : disk;
   };
   // No setting keeps libvirt from relabelling a kernel, so it gets a copy.
   const copy = async (name: string): Promise<string> => {

@@ -16,7 +16,7 @@ import { type DomainPlan, domainXml } from './domain-xml.js';
 
 const HOLDER_SOCKET = 'holder';
 const CONSOLE_SOCKET = 'console';
-/** By these libvirt finds a session's daemon, or starts one. A keeper passes on no variable by itself. */
+/** libvirt uses these variables to find a session's daemon, or to start one. A keeper passes on none by itself. */
 const SESSION_VARIABLES = /^(HOME$|XDG_\w+_(HOME|DIR)$|LIBVIRT_)/;
 
 /** A domain stays with the daemon that made it, whatever the settings say later. */

@@ -10,7 +10,7 @@ import { formatDuration } from '../../protocol/units.js';
 import type { HostProcess } from '../host/process-table.js';
 import type { Images } from '../images/images.js';
 import type { Driver, Prepared } from '../machines/driver.js';
-import { shakeHands } from '../machines/handshake.js';
+import { handshake } from '../machines/handshake.js';
 import { Keeper } from '../machines/keeper.js';
 import { withNewKeeper } from '../machines/new-keeper.js';
 import { step, type Task, timeLimit } from '../machines/task.js';
@@ -119,7 +119,7 @@ export class LibvirtDriver implements Driver {
         yield* launchDomain({ keeper, daemon, shape, deadline: Date.now() + CREATE_MS + withinMs }).pipe(
           limit(CREATE_MS),
         );
-        const link = yield* step((signal) => shakeHands(keeper, image, withinMs, signal)).pipe(limit(withinMs));
+        const link = yield* step((signal) => handshake(keeper, image, withinMs, signal)).pipe(limit(withinMs));
         link.disconnect();
       }),
     );

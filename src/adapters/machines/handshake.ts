@@ -21,7 +21,7 @@ export interface Greeting extends Pick<ImageRecipe, 'env' | 'workdir'> {
   resumed?: boolean;
 }
 
-/** The agent of an old checkpoint says nothing. */
+/** The agent in a checkpoint of format 1 sends neither field. */
 const helloReply = z.object({
   lost_programs: z.boolean().optional(),
   thawed_programs: z.array(z.string().max(64)).max(MAX_COPIED_PROGRAMS).optional(),
@@ -51,7 +51,7 @@ async function reach(keeper: Keeper, fresh: boolean, accept: Accept, signal: Abo
  * Connects to a machine's agent, and gives the guest its own time, randomness and name before anything else runs.
  * First boot, restore, fork and adoption all come through here.
  */
-export async function shakeHands(
+export async function handshake(
   keeper: Keeper,
   { env, workdir, identity = keeper.id, resumed }: Greeting,
   replyTimeoutMs: number,

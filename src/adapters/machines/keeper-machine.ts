@@ -10,7 +10,7 @@ import type { Link } from '../../protocol/link.js';
 import { isNearlyFull } from '../host/free-space.js';
 import { type Accept, MAX_STREAMS } from '../link/mux.js';
 import type { Driver } from './driver.js';
-import { shakeHands } from './handshake.js';
+import { handshake } from './handshake.js';
 import type { Keeper } from './keeper.js';
 import { MachineMonitor } from './machine-monitor.js';
 import { type MachineRecord, writeRecord } from './machine-record.js';
@@ -86,7 +86,7 @@ export async function connectMachine(parts: MachineParts, signal: AbortSignal): 
     if (early.length < MAX_STREAMS) early.push([service, stream]);
     else stream.close();
   };
-  const link = await shakeHands(keeper, { ...record, resumed }, replyTimeoutMs, signal, (...opened) =>
+  const link = await handshake(keeper, { ...record, resumed }, replyTimeoutMs, signal, (...opened) =>
     accept(...opened),
   );
 

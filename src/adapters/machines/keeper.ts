@@ -110,7 +110,7 @@ export class Keeper {
 
   /** The next `connect` gives this connection. */
   async connectAhead(name: string): Promise<void> {
-    // Whoever takes it finds it closed.
+    // After an error, whoever takes the socket finds it closed.
     this.ahead.set(
       name,
       (await this.connect(name)).on('error', () => {}),

@@ -14,7 +14,9 @@ const JUMP_MS = 2000;
 const LOOKS_PER_QUESTION = 15;
 
 export function stallError(): Outage {
-  return new Outage(`The rig is paused, and has lost nothing. ${describeDiskTrouble('full')} It then runs on.`);
+  return new Outage(
+    `The rig is paused, and has lost nothing. ${describeDiskTrouble('full')} The rig then resumes by itself.`,
+  );
 }
 
 export function lacksRoom(driver: Driver, keeper: Keeper): boolean {

@@ -87,7 +87,7 @@ export class OpenIdProvider implements IdentityProvider {
     if (URL.parse(stated)?.href.replace(/\/+$/, '') === issuer) return config;
     throw new RigyardError(
       'unavailable',
-      `The provider at ${issuer} calls itself ${JSON.stringify(stated.slice(0, 200))}. The owner must make [oidc] issuer agree.`,
+      `The provider at ${issuer} calls itself ${JSON.stringify(stated.slice(0, 200))}. The owner must set [oidc] issuer to the address that the provider uses.`,
     );
   }
 }

@@ -15,7 +15,9 @@ function fromRefusal({ error = 'no reason given', error_description }: Refusal):
   if (error === 'invalid_grant')
     return new RigyardError('unauthenticated', `The provider's answer is used or expired (${said}). Sign in again.`);
   const fix =
-    error === 'invalid_client' ? '[oidc] client_id, client_auth and RIGYARD_OIDC_CLIENT_SECRET' : '[oidc], if it lasts';
+    error === 'invalid_client'
+      ? '[oidc] client_id, client_auth and RIGYARD_OIDC_CLIENT_SECRET'
+      : '[oidc], if this happens again';
   return new RigyardError('unavailable', `The provider refused this server (${said}). The owner should check ${fix}.`);
 }
 

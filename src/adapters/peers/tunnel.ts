@@ -28,11 +28,11 @@ export function acceptTunnels(server: Server, secretKey: Buffer, host: string, a
   });
 }
 
-/** Once its machine has taken the connection, the server gets `patienceMs`: it may be in the middle of a reload. */
+/** Once its machine has taken the connection, the server gets `timeoutMs`: it may be in the middle of a reload. */
 export async function openTunnel(
   to: { id: string; address: string },
   secretKey: Buffer,
-  patienceMs: number,
+  timeoutMs: number,
 ): Promise<Socket> {
   const asking = request(`http://${to.address}`, { method: 'CONNECT', path: TARGET, agent: false }).end();
   let current: { destroy(error: Error): unknown } = asking;
@@ -42,14 +42,16 @@ export async function openTunnel(
   asking.once('socket', (socket) =>
     socket.once('connect', () => {
       clearTimeout(timer);
-      timer = giveUpAfter(patienceMs);
+      timer = giveUpAfter(timeoutMs);
     }),
   );
   try {
     const [{ statusCode }, socket] = (await once(asking, 'connect')) as [IncomingMessage, Socket];
     if (statusCode !== 200) {
       socket.destroy();
-      throw new Error(`${to.address} answers with status ${statusCode}. Its peer_address must not be a proxy's`);
+      throw new Error(
+        `${to.address} answers with status ${statusCode}. Its peer_address must name the server itself, and not a proxy`,
+      );
     }
     const psk = keyOf(secretKey, to.id);
     const secure = tls.connect({

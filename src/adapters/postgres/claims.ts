@@ -7,13 +7,13 @@ const COLUMNS =
 export function postgresClaims(db: Database, host: string): Claims {
   return {
     // It holds no lock while it decides, so a server that is cut off holds up nobody. If another claim got in, it starts over.
-    async claim(stake, terms) {
-      const { rig, key, workspace, conversation, person, agent, memoryBytes } = stake;
+    async claim(request, terms) {
+      const { rig, key, workspace, conversation, person, agent, memoryBytes } = request;
       for (;;) {
         const [seen] = await db.query<{ turn: number; held: HeldClaim[] | null }>(
           `SELECT claim_turn AS turn, (SELECT json_agg(held) FROM (SELECT ${COLUMNS} FROM claims) AS held) AS held FROM meta`,
         );
-        const denial = denialOf(host, stake, terms, seen?.held ?? []);
+        const denial = denialOf(host, request, terms, seen?.held ?? []);
         if (denial) return denial;
         const [granted] = await db.query<{ previous: string | null }>(
           `WITH turn AS (UPDATE meta SET claim_turn = claim_turn + 1 WHERE claim_turn = $1 RETURNING 1)

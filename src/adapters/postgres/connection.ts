@@ -17,7 +17,7 @@ export const sqlFile = (name: string): string => readFileSync(packageFile(`asset
 export function outageOf(cause: unknown): Outage {
   const why = messageOf(cause instanceof AggregateError ? cause.errors[0] : cause).replace(/\.$/, '');
   return new Outage(
-    `The database cannot be reached (${why}). Until it is back, nothing is done that cannot be recorded.`,
+    `The database cannot be reached (${why}). Until it is back, the server refuses whatever it would have to record.`,
   );
 }
 

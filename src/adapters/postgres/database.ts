@@ -25,13 +25,13 @@ export class Database {
   private readonly statements = new Map<string, string>();
   private readonly connections: Connections;
   private readonly pool: pg.Pool;
-  private readonly patienceMs: number;
+  private readonly timeoutMs: number;
   private watcher: pg.Client | undefined;
   private outage: Outage | undefined;
   private head = 0;
 
-  private constructor(url: string, patienceMs: number) {
-    this.patienceMs = patienceMs;
+  private constructor(url: string, timeoutMs: number) {
+    this.timeoutMs = timeoutMs;
     this.connections = new Connections(url);
     const session = sqlFile('session');
     // The pool waits for this, though its types do not say so.
@@ -41,9 +41,9 @@ export class Database {
     this.pool.on('error', () => {}).on('connect', (client) => client.on('error', () => {}));
   }
 
-  /** `patienceMs` is how long the database may be silent before that counts as an outage. */
-  static async open(url: string, patienceMs: number): Promise<Database> {
-    const database = new Database(url, patienceMs);
+  /** `timeoutMs` is how long the database may be silent before that counts as an outage. */
+  static async open(url: string, timeoutMs: number): Promise<Database> {
+    const database = new Database(url, timeoutMs);
     await database.listen();
     void database.watch();
     return database;
@@ -63,7 +63,7 @@ export class Database {
   urgent<Row extends object>(text: string, ...values: Value[]): Promise<Row[]> {
     return this.inTurn(async () => {
       if (this.outage || !this.watcher) throw this.outage;
-      return (await this.patiently(this.watcher.query<Row>(text, values))).rows;
+      return (await this.withTimeout(this.watcher.query<Row>(text, values))).rows;
     });
   }
 
@@ -115,8 +115,8 @@ export class Database {
   }
 
   private async listen(): Promise<void> {
-    const watcher = await this.patiently(this.connections.connect());
-    await this.patiently(watcher.query('LISTEN rigyard'));
+    const watcher = await this.withTimeout(this.connections.connect());
+    await this.withTimeout(watcher.query('LISTEN rigyard'));
     watcher.on('notification', ({ payload }) => this.reached(Number(payload) || 0));
     watcher.on('error', (error) => this.watcher === watcher && this.lose(error));
     this.watcher = watcher;
@@ -125,12 +125,12 @@ export class Database {
     this.changes.emit('append');
   }
 
-  private async patiently<T>(answer: Promise<T>): Promise<T> {
+  private async withTimeout<T>(answer: Promise<T>): Promise<T> {
     let answered = false;
     // If it was this process that stood still, the answer has come, and is read before the immediate runs.
     const timer = setTimeout(
       () => setImmediate(() => answered || this.lose(new Error('it does not answer'))),
-      this.patienceMs,
+      this.timeoutMs,
     );
     try {
       return await answer;

@@ -5,7 +5,7 @@ import { Connections } from './connection.js';
 /** The first that matches what the client or the database said. */
 const REMEDIES: [RegExp, string][] = [
   [/password/i, 'Give the right password in PGPASSWORD, or in the address.'],
-  [/altnames|does not match/i, 'Call it by the name in its certificate.'],
+  [/altnames|does not match/i, 'In its address, use the host name that is in its certificate.'],
   [/certificate/i, 'For a private authority, add &sslrootcert=FILE to the address.'],
   [/no encryption|SSL off/i, 'If it takes only TLS, add ?sslmode=verify-full to the address.'],
 ];

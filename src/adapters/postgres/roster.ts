@@ -6,7 +6,8 @@ import type { Database } from './database.js';
 
 const BEATS_PER_LEASE = 5;
 
-const TWIN = 'A home was copied with its host.id. Remove that file from the copy, and start it again.';
+const TWIN =
+  'This happens when a home is copied with its file host.id. Remove that file from the copy, and start its server again.';
 
 export function postgresRoster(db: Database, id: string, leaseMs: number): Roster {
   const incarnation = randomUUID();
@@ -48,7 +49,9 @@ export function postgresRoster(db: Database, id: string, leaseMs: number): Roste
       if (!joined || (await members()).some((each) => each.id === id))
         throw new Outage(`Another server has joined as this host. ${TWIN}`);
       await join(joined);
-      throw new Outage('This host was away for so long that it was forgotten. It has joined again.');
+      throw new Outage(
+        'This host was away for so long that the database removed it from its list of hosts. It has joined again.',
+      );
     },
     async holds(duty) {
       const [holder] = await db.query<{ host: string }>(

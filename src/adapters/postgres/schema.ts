@@ -32,7 +32,7 @@ async function requireSameKey(client: pg.Client, secretKey: Buffer): Promise<voi
   const { rowCount } = await client.query('UPDATE meta SET key_check = $1 WHERE coalesce(key_check, $1) = $1', [check]);
   if (rowCount === 0)
     throw refusal(
-      'The servers of this database have another secret key. Set RIGYARD_SECRET_KEY as they have it, or to the text of the secret.key in the home of the first.',
+      'The servers of this database have another secret key. Set RIGYARD_SECRET_KEY to the value that they use. If they have none set, the key is in the file secret.key, in the home of the first server.',
     );
 }
 

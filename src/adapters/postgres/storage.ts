@@ -12,7 +12,7 @@ import { postgresRoster } from './roster.js';
 import { prepareSchema } from './schema.js';
 import { postgresVaultTable } from './vault.js';
 
-const PATIENCE_MS = 5000;
+const SILENCE_MS = 5000;
 
 /** It needs no secret key, and no right but to read. */
 export async function withPostgresLog<T>(url: string, work: (log: RawLog) => Promise<T>): Promise<T> {
@@ -20,7 +20,7 @@ export async function withPostgresLog<T>(url: string, work: (log: RawLog) => Pro
     client.query("SELECT WHERE to_regclass('events') IS NOT NULL"),
   );
   if (!rowCount) throw new RigyardError('not_found', 'The database of [store] url has no log.');
-  await using db = await Database.open(url, PATIENCE_MS);
+  await using db = await Database.open(url, SILENCE_MS);
   return await work(postgresRawLog(db));
 }
 
@@ -34,7 +34,7 @@ export async function postgresStorage(
       'unavailable',
       `A home is partly copied into this database. To finish, run \`rigyard store migrate\` in it again: ${importing}`,
     );
-  const db = await Database.open(url, Math.min(PATIENCE_MS, leaseMs));
+  const db = await Database.open(url, Math.min(SILENCE_MS, leaseMs));
   return {
     store: postgresEventStore(db),
     claims: postgresClaims(db, host),

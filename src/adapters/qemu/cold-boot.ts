@@ -9,14 +9,14 @@ import { virtualSize } from '../custom-images/qcow2.js';
 import type { Jailer } from '../jailers/jailer.js';
 import type { HostEnd } from '../link/host-end.js';
 import { isBootCrash, retryBoot } from '../machines/boot-crash.js';
-import { shakeHands } from '../machines/handshake.js';
+import { handshake } from '../machines/handshake.js';
 import { Keeper } from '../machines/keeper.js';
 import { withNewKeeper } from '../machines/new-keeper.js';
 import { step, type Task, timeLimit } from '../machines/task.js';
 import type { Shape } from './command-line.js';
 import { createOverlay, createSparse, launchCold } from './launch.js';
 import { Qmp } from './qmp.js';
-import { run, warm } from './rehearsal.js';
+import { runCommand, warmTemplate } from './warm-up.js';
 
 export interface ColdBoot {
   shape: Shape;
@@ -45,7 +45,7 @@ export function coldBoot(boot: ColdBoot, use: (keeper: Keeper, link: HostEnd) =>
   const plan = { parent: boot.machinesFolder, keep: false, destroy: (keeper: Keeper) => keeper.destroy() };
   const booted = withNewKeeper(plan, (keeper) =>
     launchCold({ keeper, jailer, shape, deadline: Date.now() + withinMs }, disk, ram).pipe(
-      Effect.andThen(step((signal) => shakeHands(keeper, image, withinMs, signal))),
+      Effect.andThen(step((signal) => handshake(keeper, image, withinMs, signal))),
       Effect.flatMap((link) => use(keeper, link)),
       timeLimit(withinMs, `It took more than ${formatDuration(withinMs)}.`),
     ),
@@ -60,14 +60,14 @@ async function warmUp(
   signal: AbortSignal,
 ): Promise<void> {
   const guest = new Guest(link, withinMs);
-  for (const argv of image.warmUp) await run(guest, argv, signal);
+  for (const argv of image.warmUp) await runCommand(guest, argv, signal);
   if (image.warmDriver) await guest.call('driver', image.warmDriver, z.unknown(), { signal });
   // Every open starts with a handshake that renames the guest, so that is warmed up too.
   for (let round = 0; round < WARM_UP_ROUNDS; round++) {
     link.disconnect();
     await link.down;
-    link = await shakeHands(keeper, { ...image, identity: String(round).repeat(32) }, withinMs, signal);
-    await warm(new Guest(link, withinMs), signal);
+    link = await handshake(keeper, { ...image, identity: String(round).repeat(32) }, withinMs, signal);
+    await warmTemplate(new Guest(link, withinMs), signal);
   }
 }
 

@@ -8,7 +8,7 @@ const PRESENT = 0x80;
 const SWAPPED = 0x40;
 const OF_FILE = 0x20;
 /** How much of the memory is looked up at once, and copied at once. */
-const SURVEY_BYTES = 256 * 1024 ** 2;
+const SCAN_BYTES = 256 * 1024 ** 2;
 const RUN_BYTES = 1024 ** 2;
 /** Copying a few clean pages costs less than one more read and write. */
 const BRIDGED_PAGES = 4;
@@ -79,8 +79,8 @@ export class DirtyPages {
     const { start, bytes, pageBytes } = this.mapping;
     await using copy = await open(path, 'r+');
     const buffers = Array.from({ length: COPIERS }, () => Buffer.allocUnsafeSlow(RUN_BYTES));
-    for (let offset = 0; offset < bytes; offset += SURVEY_BYTES) {
-      const entries = Buffer.alloc((Math.min(SURVEY_BYTES, bytes - offset) / pageBytes) * ENTRY_BYTES);
+    for (let offset = 0; offset < bytes; offset += SCAN_BYTES) {
+      const entries = Buffer.alloc((Math.min(SCAN_BYTES, bytes - offset) / pageBytes) * ENTRY_BYTES);
       await readWhole(this.files.pagemap, entries, ((start + offset) / pageBytes) * ENTRY_BYTES);
       // The copiers share the generator, so one that fails ends it for all.
       const runs = dirtyRuns(entries, RUN_BYTES / pageBytes);

@@ -21,9 +21,9 @@ import { type Accelerator, type Qemu, qemuCommand, type Shape } from './command-
 import { machineTypeIn } from './device-state.js';
 import { findQemu, offeredAccelerator, QEMU_PROGRAM } from './installation.js';
 import { launchOnDisk, launchOnSaved } from './launch.js';
-import { buildsOf, layersIn, makeupOf, type PartStores, readMakeup, shapeOf, writeMakeup } from './makeup.js';
+import { buildsOf, layersIn, configOf, type PartStores, readConfig, shapeOf, writeConfig } from './machine-config.js';
 import { Qmp } from './qmp.js';
-import { rehearse } from './rehearsal.js';
+import { warmSpare } from './warm-up.js';
 import { saveMachine, type Saving, stampOf } from './snapshot.js';
 import { TemplateCheck, writeSums } from './template-sums.js';
 
@@ -61,7 +61,7 @@ function shapeKey(shape: Shape): string {
 export class QemuDriver implements Driver {
   readonly name = 'qemu';
   readonly enclosure = 'vm';
-  readonly warmSpare = rehearse;
+  readonly warmSpare = warmSpare;
   readonly snapshots: NonNullable<Driver['snapshots']> = {
     save: (keeper, request) =>
       saveMachine({ ...request, keeper, stores: this.stores, method: this.options.snapshot_method }),
@@ -150,8 +150,8 @@ export class QemuDriver implements Driver {
   private async readSnapshot(folder: string): Promise<{ tools: Tools; shape: Shape; layers: number }> {
     const tools = await this.findTools();
     requireAvailable(tools);
-    const made = await readMakeup(folder);
-    return { tools, shape: shapeOf(made, tools.qemu, this.stores), layers: made.layers };
+    const config = await readConfig(folder);
+    return { tools, shape: shapeOf(config, tools.qemu, this.stores), layers: config.layers };
   }
 
   private async bootingFromDisk(folder: string): Promise<Prepared> {
@@ -160,10 +160,10 @@ export class QemuDriver implements Driver {
     const accelerator = saved.accelerator === offeredAccelerator() ? saved.accelerator : 'tcg';
     const shape = { ...saved, accelerator };
     // No file has this stamp, so a snapshot of this machine takes none of the old memory.
-    const made = { ...makeupOf(shape, layers), saved: { folder, stamp: 'none' } };
+    const config = { ...configOf(shape, layers), saved: { folder, stamp: 'none' } };
     const launch = (keeper: Keeper, deadline: number): Task =>
       Effect.andThen(
-        step(() => writeMakeup(keeper.folder, made, this.stores)),
+        step(() => writeConfig(keeper.folder, config, this.stores)),
         launchOnDisk({ keeper, jailer: tools.jailer, shape, deadline }, folder, layersIn(folder, layers)),
       );
     return { accelerator, image: shape.parts.root.id, coldBootMs: BOOT_MS[accelerator], launch };
@@ -175,8 +175,8 @@ export class QemuDriver implements Driver {
         const stamp = yield* step(() => stampOf(join(saved, 'ram')));
         const state = yield* launchOnSaved({ keeper, jailer, shape, deadline }, saved, layersIn(saved, layers));
         // This is written while QEMU starts.
-        const made = { ...makeupOf(shape, layers), saved: { folder: saved, stamp } };
-        yield* step(() => writeMakeup(keeper.folder, made, this.stores));
+        const config = { ...configOf(shape, layers), saved: { folder: saved, stamp } };
+        yield* step(() => writeConfig(keeper.folder, config, this.stores));
         // The guest was saved with its link connected. If it wakes to find no host there, it is slow to look again.
         yield* step(() => keeper.connectAhead(LINK_SOCKET));
         const qmp = yield* Qmp.connect(keeper);

@@ -16,7 +16,7 @@ import { IMAGE_NODE } from './command-line.js';
 import { configurationOf, copyDeviceState } from './device-state.js';
 import { DirtyPages } from './dirty-pages.js';
 import { createOverlay, createSparse, DEVICES, DISK } from './launch.js';
-import { layersIn, type Makeup, type PartStores, readMakeup, writeMakeup } from './makeup.js';
+import { layersIn, type MachineConfig, type PartStores, readConfig, writeConfig } from './machine-config.js';
 import { Qmp } from './qmp.js';
 
 /** A read goes down through each of them. */
@@ -54,7 +54,7 @@ function flatten(keeper: Keeper): Task {
 
 async function dirtyPagesOf(
   { keeper, method }: Saving,
-  { saved, memory_bytes }: Makeup,
+  { saved, memory_bytes }: MachineConfig,
 ): Promise<DirtyPages | undefined> {
   if (method === 'migration' || !saved || saved.stamp !== (await stampOf(join(saved.folder, 'ram')))) return undefined;
   return DirtyPages.of(keeper, memory_bytes);
@@ -67,19 +67,19 @@ async function dirtyPagesOf(
 export function saveMachine(saving: Saving): Task<Saved> {
   const { keeper, folder, stores, roomBytes } = saving;
   return Effect.gen(function* () {
-    const made = yield* step(() => readMakeup(keeper.folder));
-    if (made.layers >= MAX_LAYERS) {
+    const config = yield* step(() => readConfig(keeper.folder));
+    if (config.layers >= MAX_LAYERS) {
       yield* flatten(keeper);
-      made.layers = 0;
-      yield* step(() => writeMakeup(keeper.folder, made, stores));
+      config.layers = 0;
+      yield* step(() => writeConfig(keeper.folder, config, stores));
     }
-    const { saved, ...shared } = made;
+    const { saved, ...shared } = config;
     const base = saved?.folder ?? '';
     const overlay = join(keeper.folder, DISK);
     const ram = join(folder, 'ram');
     const state = join(folder, 'state');
     const pages = yield* Effect.acquireRelease(
-      step(() => dirtyPagesOf(saving, made)),
+      step(() => dirtyPagesOf(saving, config)),
       (opened) => Effect.promise(async () => opened?.close()),
     );
     const memoryBytes = pages
@@ -88,14 +88,14 @@ export function saveMachine(saving: Saving): Task<Saved> {
     const leastBytes = (yield* step(() => storedBytes(overlay))) + memoryBytes;
     if (leastBytes > roomBytes) yield* Effect.fail(new NoRoom(`it needs at least ${formatSize(leastBytes)}`));
 
-    const layers = layersIn(folder, made.layers + 1);
+    const layers = layersIn(folder, config.layers + 1);
     yield* together([
       pages
         ? step((signal) => runProgram('cp', ['--reflink=auto', '--sparse=auto', join(base, 'ram'), ram], { signal }))
-        : step(() => createSparse(ram, made.memory_bytes)),
+        : step(() => createSparse(ram, config.memory_bytes)),
       step(async () => createOverlay(join(folder, DISK), await virtualSize(overlay))),
-      ...layersIn(base, made.layers).map((path, index) => step(() => link(path, layers[index] ?? ''))),
-      step(() => writeMakeup(folder, { ...shared, layers: layers.length }, stores)),
+      ...layersIn(base, config.layers).map((path, index) => step(() => link(path, layers[index] ?? ''))),
+      step(() => writeConfig(folder, { ...shared, layers: layers.length }, stores)),
     ]);
 
     const pausedAt = performance.now();

@@ -26,11 +26,11 @@ export function sqliteClaims(db: Database, host: string): Claims {
     'UPDATE claims SET epoch = epoch + 1 WHERE rig = coalesce(?, rig) RETURNING rig, epoch, NULL AS lostBy',
   );
 
-  const claim = db.transaction((stake: ClaimRequest, terms: Terms): Claim => {
-    const denial = denialOf(host, stake, terms, all.all(host));
+  const claim = db.transaction((request: ClaimRequest, terms: Terms): Claim => {
+    const denial = denialOf(host, request, terms, all.all(host));
     if (denial) return denial;
-    insert.run(stake);
-    return { kind: 'granted', epoch: 1, previous: lastHolder.get(stake.key)?.rig ?? null };
+    insert.run(request);
+    return { kind: 'granted', epoch: 1, previous: lastHolder.get(request.key)?.rig ?? null };
   });
   const release = db.transaction((rig: string): void => {
     remember.run(rig);
@@ -38,7 +38,7 @@ export function sqliteClaims(db: Database, host: string): Claims {
   });
 
   return {
-    claim: async (stake, terms) => claim.immediate(stake, terms),
+    claim: async (request, terms) => claim.immediate(request, terms),
     release: async (rig) => release.immediate(rig),
     takeOver: async (rig) => raiseEpochs.all(rig ?? null),
     get: async (rig) => one.get(host, rig),

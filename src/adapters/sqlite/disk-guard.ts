@@ -29,7 +29,7 @@ export function guardDisk(storage: Storage, path: string): Storage {
     const why = trouble
       ? describeDiskTrouble(trouble, dirname(path))
       : `The server cannot write ${path} (${messageOf(error)}). Its disk may be read-only, over a quota or failing.`;
-    return new Outage(`${why} Until then, nothing is done that cannot be recorded.`);
+    return new Outage(`${why} Until then, the server refuses whatever it would have to record.`);
   }
 
   async function write<T>(work: () => Promise<T>, urgent = false): Promise<T> {
@@ -55,7 +55,7 @@ export function guardDisk(storage: Storage, path: string): Storage {
     },
     claims: {
       ...claims,
-      claim: (...stake) => write(() => claims.claim(...stake)),
+      claim: (...request) => write(() => claims.claim(...request)),
       release: (rig) => write(() => claims.release(rig), true),
       takeOver: (rig) => write(() => claims.takeOver(rig), true),
     },

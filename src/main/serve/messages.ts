@@ -19,7 +19,7 @@ export interface Checked {
   findings: readonly Finding[];
 }
 
-export interface Duty {
+export interface ServeOrder {
   type: 'serve';
   listener: { host: string; url: string; pid: number };
   onDemand: boolean;
@@ -31,7 +31,7 @@ export interface Duty {
 }
 
 export type ToWorker =
-  | Duty
+  | ServeOrder
   | { type: 'connection'; number: number }
   | { type: 'stop' | 'describe' }
   // If it has callers left, it stays and listens on that socket.

@@ -8,7 +8,7 @@ import { inHome, type Places } from '../../home/places.js';
 import { stopSignal } from '../stop-signal.js';
 import { requireWritableHome } from '../../home/writable-home.js';
 import { lockHome } from './home-lock.js';
-import type { Duty } from './messages.js';
+import type { ServeOrder } from './messages.js';
 import { privateSocket } from './private-socket.js';
 import { appendToLog, warningLine } from './server-log.js';
 import { WorkerProcess } from './worker-process.js';
@@ -51,21 +51,21 @@ class Parent implements AsyncDisposable {
     return worker;
   }
 
-  async appoint(worker: WorkerProcess, duty: Duty): Promise<void> {
-    worker.tell({ ...duty, predecessors: [...this.relays.values()] });
-    await worker.hear('accepting');
+  async activate(worker: WorkerProcess, serveOrder: ServeOrder): Promise<void> {
+    worker.send({ ...serveOrder, predecessors: [...this.relays.values()] });
+    await worker.receive('accepting');
     this.listener.passTo((socket) => worker.pass(socket));
-    await worker.hear('serving');
+    await worker.receive('serving');
   }
 
   /** Until the worker is replaced or has stopped. Gives its successor, which has passed its check. */
-  async attend(worker: WorkerProcess, stopped: Promise<unknown>): Promise<WorkerProcess | undefined> {
+  async supervise(worker: WorkerProcess, stopped: Promise<unknown>): Promise<WorkerProcess | undefined> {
     for (;;) {
-      const asked = worker.hear('reload', 'unneeded').then(({ type }) => type, messageOf);
-      const wish = await Promise.race([stopped.then(() => 'unneeded'), asked]);
-      if (wish === 'unneeded') return this.stop(worker);
-      if (wish !== 'reload') return this.relaunch(worker, wish);
-      const successor = await this.succeed(worker, stopped);
+      const asked = worker.receive('reload', 'unneeded').then(({ type }) => type, messageOf);
+      const cause = await Promise.race([stopped.then(() => 'unneeded'), asked]);
+      if (cause === 'unneeded') return this.stop(worker);
+      if (cause !== 'reload') return this.relaunch(worker, cause);
+      const successor = await this.replace(worker, stopped);
       if (successor) return successor;
     }
   }
@@ -83,7 +83,7 @@ class Parent implements AsyncDisposable {
   private async stop(worker: WorkerProcess): Promise<undefined> {
     rmSync(inHome(this.places, 'server'), { force: true });
     this.listener[Symbol.dispose]();
-    worker.tell({ type: 'stop' });
+    worker.send({ type: 'stop' });
     const how = await worker.ended;
     const relayed = Promise.all([...this.relays.keys()].map(({ ended }) => ended));
     await Promise.race([relayed, sleep(LAST_REPLIES_MS, undefined, { ref: false })]);
@@ -103,8 +103,8 @@ class Parent implements AsyncDisposable {
     return worker;
   }
 
-  /** The old worker serves on until a new one has passed its check, and it has agreed itself. */
-  private async succeed(worker: WorkerProcess, stopped: Promise<unknown>): Promise<WorkerProcess | undefined> {
+  /** The old worker serves on until a new one has passed its check, and the old one has approved it. */
+  private async replace(worker: WorkerProcess, stopped: Promise<unknown>): Promise<WorkerProcess | undefined> {
     const successor = this.launch();
     try {
       const stopping = stopped.then(() => Promise.reject(new RigyardError('unavailable', 'The server is stopping.')));
@@ -112,32 +112,32 @@ class Parent implements AsyncDisposable {
       if (stores !== worker.stores)
         throw new RigyardError(
           'invalid',
-          '[store] names another database, which has none of the live rigs. That takes a restart.',
+          '[store] names another database, which has none of the live rigs. To change the database, restart the server.',
         );
       if (findings.length > 0) throw new RigyardError('invalid', findings.map(describeFinding).join('\n'));
-      successor.tell({ type: 'describe' });
-      worker.tell({ type: 'successor', plugins: (await successor.hear('described')).plugins });
-      if ((await worker.hear('approved', 'declined')).type === 'declined') return successor.kill();
+      successor.send({ type: 'describe' });
+      worker.send({ type: 'successor', plugins: (await successor.receive('described')).plugins });
+      if ((await worker.receive('approved', 'declined')).type === 'declined') return successor.kill();
     } catch (error) {
       const detail = `The new set-up fails its check, so the old one goes on.\n${messageOf(error)}`;
-      worker.tell({ type: 'failed', code: asRigyardError(error).code, detail });
+      worker.send({ type: 'failed', code: asRigyardError(error).code, detail });
       return successor.kill();
     }
-    await this.dismiss(worker);
+    await this.retire(worker);
     return successor;
   }
 
   /** Resolves once the worker has given up the rigs and the store. It then ends, or stays to relay for its callers. */
-  private async dismiss(worker: WorkerProcess): Promise<void> {
+  private async retire(worker: WorkerProcess): Promise<void> {
     this.listener.passTo(undefined);
     const socket = privateSocket();
     void worker.ended.then(() => {
       this.relays.delete(worker);
       socket?.remove();
     });
-    worker.tell({ type: 'leave', socket: socket?.path });
+    worker.send({ type: 'leave', socket: socket?.path });
     const late = setTimeout(() => void worker.kill(), LEAVE_MS);
-    await worker.hear('relaying').then(
+    await worker.receive('relaying').then(
       () => socket && this.relays.set(worker, socket.path),
       () => worker.ended,
     );
@@ -170,8 +170,9 @@ export async function serve(places: Places, options: ServeOptions): Promise<void
     ? { host: '127.0.0.1', port: 0 }
     : { host: options.host ?? address.host, port: port ?? address.port };
   const { url } = await parent.listener.listen(where);
-  const duty = { type: 'serve', listener: { host: where.host, url, pid: process.pid }, onDemand } as const;
-  await parent.appoint(worker, { ...duty, rebuild, first: true });
+  const serveOrder = { type: 'serve', listener: { host: where.host, url, pid: process.pid }, onDemand } as const;
+  await parent.activate(worker, { ...serveOrder, rebuild, first: true });
   options.ready(url);
-  while ((worker = await parent.attend(worker, stopped))) await parent.appoint(worker, { ...duty, first: false });
+  while ((worker = await parent.supervise(worker, stopped)))
+    await parent.activate(worker, { ...serveOrder, first: false });
 }

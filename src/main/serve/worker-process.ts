@@ -1,7 +1,7 @@
 import type { ChildProcess } from 'node:child_process';
 import type { Socket } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { spawnLeashed } from '../../adapters/host/leash.js';
+import { spawnGroup } from '../../adapters/host/process-group.js';
 import { packageFile } from '../../adapters/host/package-files.js';
 import { RigyardError } from '../../protocol/errors.js';
 import type { Places } from '../../home/places.js';
@@ -11,7 +11,7 @@ import type { Checked, ToParent, ToWorker } from './messages.js';
 const CHECK_MS = 60_000;
 const LAST_OUTPUT_MS = 200;
 
-type Said<Type> = ToParent & { type: Type };
+type MessageOf<Type> = ToParent & { type: Type };
 
 /** A worker, as its parent sees it. It is killed when the parent dies. */
 export class WorkerProcess {
@@ -20,7 +20,7 @@ export class WorkerProcess {
   /** Known once it has passed its check. */
   stores: string | undefined;
   private readonly child: ChildProcess;
-  private readonly unheard: ToParent[] = [];
+  private readonly inbox: ToParent[] = [];
   private readonly listeners = new Set<() => void>();
   /** Connections that it has been sent and has not taken, oldest first. */
   private readonly passing = new Map<number, Socket>();
@@ -30,10 +30,10 @@ export class WorkerProcess {
   constructor({ home, cache }: Places, output: (bytes: Buffer) => void) {
     const argv = [process.execPath, ...process.execArgv, packageFile('dist/main/serve/worker.js')];
     const env = { ...ALLOCATOR, ...process.env, RIGYARD_HOME: home, RIGYARD_CACHE: cache };
-    const child = (this.child = spawnLeashed(argv, ['ignore', 'pipe', 'pipe'], { env, ipc: true }));
+    const child = (this.child = spawnGroup(argv, ['ignore', 'pipe', 'pipe'], { env, ipc: true }));
     for (const stream of [child.stdout, child.stderr]) stream?.on('data', output);
     child.on('message', (message: ToParent) =>
-      message.type === 'taken' ? this.letGo(message.number) : this.heard(message),
+      message.type === 'taken' ? this.closePassed(message.number) : this.enqueue(message),
     );
     const closed = new Promise((resolve) => child.once('close', resolve));
     this.ended = new Promise<string>((resolve) => {
@@ -42,14 +42,14 @@ export class WorkerProcess {
     }).then(async (how) => {
       await Promise.race([closed, sleep(LAST_OUTPUT_MS)]);
       this.end = how;
-      this.letGo(this.passed);
-      this.heard();
+      this.closePassed(this.passed);
+      this.enqueue();
       return how;
     });
   }
 
-  /** One that has ended is told nothing. */
-  tell(message: ToWorker): void {
+  /** A message to a worker that has ended is dropped. */
+  send(message: ToWorker): void {
     this.child.send(message, () => {});
   }
 
@@ -58,20 +58,20 @@ export class WorkerProcess {
     const number = ++this.passed;
     this.passing.set(number, socket);
     const message: ToWorker = { type: 'connection', number };
-    this.child.send(message, socket, { keepOpen: true }, (error) => error && this.letGo(number));
+    this.child.send(message, socket, { keepOpen: true }, (error) => error && this.closePassed(number));
   }
 
   /** Its next message of those types. Rejects if it fails or ends first. */
-  hear<Type extends ToParent['type']>(...types: Type[]): Promise<Said<Type>> {
+  receive<Type extends ToParent['type']>(...types: Type[]): Promise<MessageOf<Type>> {
     return new Promise((resolve, reject) => {
       const look = (): void => {
-        const index = this.unheard.findIndex(({ type }) => type === 'failed' || types.some((each) => each === type));
-        const message = this.unheard[index];
+        const index = this.inbox.findIndex(({ type }) => type === 'failed' || types.some((each) => each === type));
+        const message = this.inbox[index];
         if (!message && this.end === undefined) return;
         this.listeners.delete(look);
         if (!message) reject(new RigyardError('unavailable', `The server's worker ended with ${this.end}.`));
         else if (message.type === 'failed') reject(new RigyardError(message.code, message.detail));
-        else resolve(this.unheard.splice(index, 1)[0] as Said<Type>);
+        else resolve(this.inbox.splice(index, 1)[0] as MessageOf<Type>);
       };
       this.listeners.add(look);
       look();
@@ -80,9 +80,9 @@ export class WorkerProcess {
 
   async checked(): Promise<Checked> {
     const late = setTimeout(() => {
-      this.heard({ type: 'failed', code: 'unavailable', detail: 'The plugins did not load within a minute.' });
+      this.enqueue({ type: 'failed', code: 'unavailable', detail: 'The plugins did not load within a minute.' });
     }, CHECK_MS);
-    const checked = await this.hear('checked').finally(() => clearTimeout(late));
+    const checked = await this.receive('checked').finally(() => clearTimeout(late));
     this.stores = checked.stores;
     return checked;
   }
@@ -93,7 +93,7 @@ export class WorkerProcess {
   }
 
   /** Closes the parent's own descriptors of the connections up to that one. */
-  private letGo(last: number): void {
+  private closePassed(last: number): void {
     for (const [number, socket] of this.passing) {
       if (number > last) return;
       this.passing.delete(number);
@@ -101,8 +101,8 @@ export class WorkerProcess {
     }
   }
 
-  private heard(...messages: ToParent[]): void {
-    this.unheard.push(...messages);
+  private enqueue(...messages: ToParent[]): void {
+    this.inbox.push(...messages);
     for (const look of this.listeners) look();
   }
 }

@@ -11,7 +11,7 @@ import { serverLogger } from '../server-logger.js';
 import { stopSignal } from '../stop-signal.js';
 import { unsetAllocator } from './allocator.js';
 import { closeListeners } from './close-listeners.js';
-import type { Duty, ToParent, ToWorker } from './messages.js';
+import type { ServeOrder, ToParent, ToWorker } from './messages.js';
 import { awaitSuccessors, meetPredecessors } from './worker-links.js';
 
 const places = findPlaces();
@@ -84,14 +84,14 @@ try {
   // Without any login, which may well change.
   const stores = String([store.url, store.events].map((url) => url?.replace(/\/\/.*@/, '//').split('?')[0]));
   void tell({ type: 'checked', address, stores, warnings, findings: setup.findings });
-  const [duty] = (await once(told, 'serve')) as [Duty];
+  const [serveOrder] = (await once(told, 'serve')) as [ServeOrder];
 
-  const predecessors = await meetPredecessors(duty.predecessors ?? []);
-  server = await startServer({ ...duty, predecessors, places, setup, log, logged, replace });
+  const predecessors = await meetPredecessors(serveOrder.predecessors ?? []);
+  server = await startServer({ ...serveOrder, predecessors, places, setup, log, logged, replace });
   void tell({ type: 'accepting' });
-  await server.open(duty.first);
+  await server.open(serveOrder.first);
   void tell({ type: 'serving' });
-  if (duty.onDemand) void server.unneeded().then(() => tell({ type: 'unneeded' }));
+  if (serveOrder.onDemand) void server.unneeded().then(() => tell({ type: 'unneeded' }));
   const [order] = await ending;
   if (order.type !== 'leave') await server.stop();
   else if ((await server.leave()) && order.socket) await relay(server, order.socket);

@@ -33,7 +33,7 @@ export function isLocal(name: string): boolean {
 }
 
 /** Such as `20300131T090000Z`. */
-export const stampOf = (time: string): string => time.replaceAll(/[-:]|\.\d+/g, '');
+export const compactTime = (time: string): string => time.replaceAll(/[-:]|\.\d+/g, '');
 
 export interface Watcher {
   stage: (doing: string) => void;

@@ -14,7 +14,7 @@ import { VERSION } from '../../main/version.js';
 import { errnoOf, messageOf, RigyardError } from '../../protocol/errors.js';
 import { formatSize, isoTime } from '../../protocol/units.js';
 import { checkStoreFile } from '../check-home.js';
-import { FORMAT, isLocal, type Label, LABEL, stampOf, STORE_FILES, type Watcher } from './contents.js';
+import { FORMAT, isLocal, type Label, LABEL, compactTime, STORE_FILES, type Watcher } from './contents.js';
 
 const STORE = nameInHome('store');
 const SCRATCH = ['blobs/drafts', 'disks/.work', 'disks/.leases', `${nameInHome('rescues')}/${UNFINISHED}`];
@@ -36,7 +36,7 @@ interface Backup extends Pick<Label, 'seal' | 'lacks'> {
 
 function fileFor({ home }: Places, to: string, madeAt: string): string {
   const old = statSync(to, { throwIfNoEntry: false });
-  const file = resolve(old?.isDirectory() || to.endsWith(sep) ? join(to, `rigyard-${stampOf(madeAt)}.tar.gz`) : to);
+  const file = resolve(old?.isDirectory() || to.endsWith(sep) ? join(to, `rigyard-${compactTime(madeAt)}.tar.gz`) : to);
   if (!statSync(dirname(file), { throwIfNoEntry: false })?.isDirectory())
     throw new RigyardError('invalid', `There is no folder ${dirname(file)}.`);
   if (to === '-' || (old && !old.isDirectory() && !old.isFile()))

@@ -16,10 +16,10 @@ import {
   REPLACED,
   STAGING,
   STORE_FILES,
-  stampOf,
+  compactTime,
   type Watcher,
 } from './contents.js';
-import { endLiveRigs, leaseImages } from './settle-in.js';
+import { endLiveRigs, leaseImages } from './after-restore.js';
 
 /** A backup without one of these was made of a home without it. */
 const ALWAYS_REPLACED = [...STORE_FILES, ...(['settings', 'plugins', 'pluginData'] as const).map(nameInHome)];
@@ -78,7 +78,7 @@ async function unpack(staged: Places, { file, watcher, signal }: RestoreRequest)
 function swapIn(home: string, staging: string): string | null {
   const coming = readdirSync(staging).filter((name) => !isLocal(name));
   const going = readdirSync(home).filter((name) => coming.includes(name) || ALWAYS_REPLACED.includes(name));
-  const aside = going.length > 0 ? mkdtempSync(join(home, `${REPLACED}${stampOf(isoTime(Date.now()))}-`)) : '';
+  const aside = going.length > 0 ? mkdtempSync(join(home, `${REPLACED}${compactTime(isoTime(Date.now()))}-`)) : '';
   const moves = [
     ...going.map((name) => [join(home, name), join(aside, name)] as const),
     ...coming.map((name) => [join(staging, name), join(home, name)] as const),

@@ -19,7 +19,7 @@ import { Phone } from '../shared/phone/phone.js';
 import { waitUntil } from '../shared/phone/waiting.js';
 import { Adb, attachedDevices, isEmulator } from './adb.js';
 import { AndroidHandset } from './handset.js';
-import { type Plan, survey } from './survey.js';
+import { type Plan, findDevices } from './find-devices.js';
 
 const BOOT_MS = 5 * 60_000;
 /** The console's ports that adb looks for by itself, each with the next for adb. The lowest are left to the host's own emulators. */
@@ -85,7 +85,7 @@ export class AndroidDriver implements DeviceDriver {
 
   async check(choice?: DeviceChoice): Promise<DeviceStatus> {
     try {
-      const found = await this.survey(choice);
+      const found = await this.findDevices(choice);
       return found.available
         ? { available: true, detail: found.detail, own: found.own, physical: found.physical }
         : found;
@@ -94,7 +94,7 @@ export class AndroidDriver implements DeviceDriver {
       return {
         available: false,
         detail: messageOf(error),
-        fix: 'See that `adb devices` works, and [android] in the settings.',
+        fix: 'Check that `adb devices` works, and check [android] in settings.toml.',
       };
     }
   }
@@ -105,9 +105,12 @@ export class AndroidDriver implements DeviceDriver {
     report: (stage: string) => void,
     signal: AbortSignal,
   ): Promise<Device> {
-    const plan = await this.survey(choice);
+    const plan = await this.findDevices(choice);
     requireAvailable(plan);
-    if (plan.physical && !choice.physical) throw new Error('That name now means a physical phone. Open the rig again.');
+    if (plan.physical && !choice.physical)
+      throw new Error(
+        'That device name now belongs to a physical phone, which a person has to approve. Open the rig again.',
+      );
     report('serials' in plan ? 'attaching to the device' : `starting an instance of ${plan.virtualDevice}`);
     const kept = await ('serials' in plan ? attach(session, plan.sdk.adb, plan.serials) : launch(session, plan));
     await session.remember(kept);
@@ -128,10 +131,10 @@ export class AndroidDriver implements DeviceDriver {
       await new Adb(kept.adb, kept.serial).tell('avd', 'start');
   }
 
-  private survey(choice?: DeviceChoice): ReturnType<typeof survey> {
+  private findDevices(choice?: DeviceChoice): ReturnType<typeof findDevices> {
     const { own_instance, virtual_device } = this.settings;
     const own = choice?.own_instance ?? own_instance;
-    return survey(choice?.name ?? (own ? virtual_device : undefined), own, choice?.own_instance === true);
+    return findDevices(choice?.name ?? (own ? virtual_device : undefined), own, choice?.own_instance === true);
   }
 
   private async connect(

@@ -10,7 +10,7 @@ const INSTALL_MS = 10 * 60_000;
 /** Android 12, whose logcat can pick by app. */
 const LEVEL_OF_UID_LOGS = 31;
 /** adb's server lists nothing for a moment when it restarts, and a device is offline while its own end does. */
-const PATIENCE_MS = { unlisted: 2000, unready: 30_000 };
+const GRACE_MS = { unlisted: 2000, unready: 30_000 };
 
 /** The numbers of `KeyEvent`. */
 const KEYS: Record<string, number> = {
@@ -93,15 +93,15 @@ export class AndroidHandset implements AppHandset {
     if (state === undefined)
       return {
         why: `${this.name} has vanished: it was closed, crashed or was unplugged.`,
-        patienceMs: PATIENCE_MS.unlisted,
+        graceMs: GRACE_MS.unlisted,
       };
     if (state === 'device' || (frozen && this.freezer)) return undefined;
-    return { why: `${this.name} no longer answers: adb has it as ${state}.`, patienceMs: PATIENCE_MS.unready };
+    return { why: `${this.name} no longer answers: adb lists it as ${state}.`, graceMs: GRACE_MS.unready };
   }
 
   async picture(signal: AbortSignal): Promise<Buffer> {
     const outcome = await this.adb.run(['exec-out', 'screencap', '-p'], { signal });
-    if (outcome.status !== 0) throw toolError('The screen could not be pictured.', outcome);
+    if (outcome.status !== 0) throw toolError('The phone did not take a screenshot.', outcome);
     return outcome.stdout;
   }
 
@@ -123,7 +123,7 @@ export class AndroidHandset implements AppHandset {
 
   async type(text: string, signal: AbortSignal): Promise<void> {
     if (!/^[ -~\n\t]*$/.test(text))
-      throw new RigyardError('invalid', 'text: Android types only ASCII from outside, so nothing was typed.');
+      throw new RigyardError('invalid', 'text: Android accepts only ASCII text from adb, so nothing was typed.');
     // `input text` reads %s as a space, so a piece ends at that %. A long piece loses characters.
     for (const piece of text.match(/[\n\t]|(?:(?!%s)[ -~]){0,99}%(?=s)|(?:(?!%s)[ -~]){1,100}/g) ?? []) {
       if (piece === '\n' || piece === '\t') await this.press(piece === '\n' ? 'enter' : 'tab', signal);

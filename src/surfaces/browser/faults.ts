@@ -43,7 +43,7 @@ export const FAULTS = {
   drop_refused: ['action_failed', 'The page takes no drop there.'],
   too_long: [
     'action_failed',
-    'This engine cannot picture more than the viewport of so long a page. Scroll, and take that.',
+    'This page is too long for this engine to capture more than the viewport. Scroll, and take a screenshot of the viewport.',
   ],
   no_download: ['action_failed', 'No such download has finished.'],
   failed: ['action_failed', 'The browser could not do it.'],

@@ -2,7 +2,7 @@ import type { Still } from '../../plugin/index.js';
 import type { Box, Size } from '../shared/picture/measures.js';
 import { rescale, stillSizeOf } from '../shared/picture/scaling.js';
 import { encode, encodeStill, imageOf } from '../shared/picture/stills.js';
-import type { Frame } from './mirror.js';
+import type { Frame } from './screen-copy.js';
 
 const MAX_ZOOM = 4;
 /** The pointer, whose tip is its first pixel: # is black, and a dot white. */

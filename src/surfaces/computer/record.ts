@@ -1,17 +1,17 @@
-import { type Exposure, untilNextPicture } from '../shared/picture/film-pace.js';
+import { type Capture, untilNextPicture } from '../shared/picture/capture-pace.js';
 import { MAX_RECORDED_BYTES } from '../shared/picture/measures.js';
 import type { RecordContext, RecordingFeed } from '../../plugin/index.js';
 import { pictureOf } from './jpeg.js';
-import { type Frame, Mirror } from './mirror.js';
+import { type Frame, ScreenCopy } from './screen-copy.js';
 
 export function recordDesktop({ guest, recording, signal }: RecordContext): RecordingFeed {
-  const mirror = Mirror.of(guest);
+  const screenCopy = ScreenCopy.of(guest);
   let kept: Frame | undefined;
-  let last: Exposure;
+  let last: Capture;
 
-  async function expose(until: AbortSignal): Promise<Frame> {
+  async function capture(until: AbortSignal): Promise<Frame> {
     const at = performance.now();
-    const frame = await mirror.take(until);
+    const frame = await screenCopy.take(until);
     const jpeg = frame.pixels === kept?.pixels ? undefined : await pictureOf(frame, MAX_RECORDED_BYTES);
     // A catch-up may have overtaken it.
     if (jpeg && frame.pixels !== kept?.pixels && frame.version >= (kept?.version ?? 0) && !signal.aborted) {
@@ -24,10 +24,10 @@ export function recordDesktop({ guest, recording, signal }: RecordContext): Reco
 
   async function follow(): Promise<never> {
     for (;;) {
-      await mirror.changeAfter(await expose(signal), signal);
-      await untilNextPicture(last, mirror.use, signal);
+      await screenCopy.changeAfter(await capture(signal), signal);
+      await untilNextPicture(last, screenCopy.use, signal);
     }
   }
 
-  return { ended: follow(), catchUp: (until) => expose(until).then(() => {}) };
+  return { ended: follow(), catchUp: (until) => capture(until).then(() => {}) };
 }

@@ -13,7 +13,7 @@ import { stillResult } from '../shared/picture/stills.js';
 import { FAULTS, type FaultCode } from './faults.js';
 import { INPUTS } from './inputs.js';
 import { stillOf } from './jpeg.js';
-import { type Frame, Mirror } from './mirror.js';
+import { type Frame, ScreenCopy } from './screen-copy.js';
 import { type Outcome, stepReply } from './replies.js';
 import type { Inputs, StepName, StepRequest } from './wire.js';
 
@@ -43,7 +43,7 @@ export function faultError(code: FaultCode, detail?: string): RigyardError {
 }
 
 export function frameOf({ guest, signal }: ActionContext, reader?: string): Promise<Frame> {
-  return guest.promptly(signal, 0, (bounded) => Mirror.of(guest).take(bounded, reader));
+  return guest.promptly(signal, 0, (bounded) => ScreenCopy.of(guest).take(bounded, reader));
 }
 
 /** The caller's later coordinates are pixels of this picture. */
@@ -53,7 +53,7 @@ export async function screenshotOf(context: ActionContext): Promise<ActionResult
 
 async function askDriver(context: ActionContext, request: StepRequest, mutates: boolean): Promise<Outcome> {
   const { guest } = context;
-  const { use } = Mirror.of(guest);
+  const { use } = ScreenCopy.of(guest);
   using scope = mutates ? whileAllowed(context) : new AbortScope(context.signal);
   const waitMs = 1000 * Number(Reflect.get(request.input, 'duration') ?? 0) + DRIVER_SLACK * guest.replyTimeoutMs;
   try {

@@ -3,7 +3,7 @@ import { checked, type Guest, type GuestStream } from '../../plugin/index.js';
 import { SOUND_CHANNEL } from '../shared/picture/measures.js';
 import { pictureViewOf, soundFrame } from '../shared/picture/picture-view.js';
 import { pictureOf } from './jpeg.js';
-import { type Frame, Mirror } from './mirror.js';
+import { type Frame, ScreenCopy } from './screen-copy.js';
 import { viewState } from './replies.js';
 
 const FRAME_MS = 33;
@@ -18,17 +18,17 @@ async function* saidOn(stream: GuestStream): Frames {
 }
 
 /** The next is taken once the viewer has the last, so a slow viewer misses frames. */
-async function* picturesOf(mirror: Mirror, signal: AbortSignal): Frames {
+async function* picturesOf(screenCopy: ScreenCopy, signal: AbortSignal): Frames {
   for (let shown: Frame | undefined; ; ) {
     const start = performance.now();
-    const frame = await mirror.take(signal);
+    const frame = await screenCopy.take(signal);
     const jpeg = frame.pixels === shown?.pixels ? undefined : await pictureOf(frame);
     const tookMs = performance.now() - start;
     if (jpeg) yield jpeg;
     shown = frame;
     // Pictures get at most half of the time, whatever a guest draws.
     await sleep(Math.max(FRAME_MS - tookMs, Math.min(tookMs, 30 * FRAME_MS)), undefined, { signal });
-    await mirror.changeAfter(frame, signal);
+    await screenCopy.changeAfter(frame, signal);
   }
 }
 
@@ -56,7 +56,7 @@ async function* merged(...sources: Frames[]): Frames {
 }
 
 const view = pictureViewOf('computer', (stream: GuestStream, guest: Guest) =>
-  merged(saidOn(stream), picturesOf(Mirror.of(guest), stream.closed)),
+  merged(saidOn(stream), picturesOf(ScreenCopy.of(guest), stream.closed)),
 );
 
 export const desktopView: typeof view = {
@@ -66,7 +66,7 @@ export const desktopView: typeof view = {
     return {
       output: opened.output,
       input(message) {
-        Mirror.of(context.guest).use.at = performance.now();
+        ScreenCopy.of(context.guest).use.at = performance.now();
         return opened.input(message);
       },
     };

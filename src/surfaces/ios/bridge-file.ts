@@ -64,7 +64,7 @@ export class BridgeFile {
 
     const { status } = await runTool('unzip', ['-q', zip, '-d', unpacked]);
     if (status !== 0 || !existsSync(join(unpacked, APP, 'Info.plist')))
-      throw new RigyardError('invalid', `${this.source} is no zip file that holds ${APP}.`);
+      throw new RigyardError('invalid', `${this.source} is not a zip file that holds ${APP}.`);
     if (existsSync(this.app)) await rename(this.app, join(this.work, 'old'));
     await rename(join(unpacked, APP), this.app);
   }

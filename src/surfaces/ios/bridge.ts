@@ -25,7 +25,7 @@ export class Bridge {
   private readonly udid: string;
   private port = 0;
   private session = '';
-  private readonly mending = pLimit(1);
+  private readonly recovery = pLimit(1);
 
   constructor(udid: string) {
     this.udid = udid;
@@ -38,7 +38,7 @@ export class Bridge {
     signal: AbortSignal,
   ): Promise<z.output<Reply>> {
     const session = await unlessAborted(
-      this.mending(() => this.session),
+      this.recovery(() => this.session),
       signal,
     );
     const send = (id: string): Promise<unknown> => this.request(`/session/${id}${path}`, body, signal);
@@ -46,12 +46,12 @@ export class Bridge {
       // In both cases the request was not carried out, so it can be sent again.
       const code = errnoOf(error);
       if (code !== 'not_found' && code !== 'unavailable') throw error;
-      const mended = this.mending(async () => {
+      const recovered = this.recovery(async () => {
         // A new session ends the one before, so only the first to notice opens one.
         if (this.session === session) await (code === 'not_found' ? this.openSession(signal) : this.start(signal));
         return this.session;
       });
-      return send(await unlessAborted(mended, signal));
+      return send(await unlessAborted(recovered, signal));
     });
     return checked(value, answer);
   }

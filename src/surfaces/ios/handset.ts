@@ -63,7 +63,7 @@ export class IosHandset implements AppHandset {
     if (state === 'Booted') return undefined;
     return {
       why: `The simulator has vanished: it ${state ? 'was shut down, or crashed' : 'was deleted'}.`,
-      patienceMs: 0,
+      graceMs: 0,
     };
   }
 

@@ -105,7 +105,7 @@ async function plainLines(visit: Visit, reader: Reader, request: Request): Promi
     .filter((line) => line.trim());
 }
 
-export const extracting: Steps<'extract'> = {
+export const extractSteps: Steps<'extract'> = {
   extract: (request, visit, reader) =>
     visit.retry(async () => {
       const maxChars = request.max_chars - FRAMING_CHARS;

@@ -37,7 +37,7 @@ async function dropOn(visit: Visit, aimed: Aimed, paths: string[]): Promise<bool
   return taken;
 }
 
-export const filing: Steps<'upload' | 'drop' | 'drop_at' | 'download'> = {
+export const fileSteps: Steps<'upload' | 'drop' | 'drop_at' | 'download'> = {
   upload: ({ paths, ...target }, visit, reader) =>
     andSettle(visit, async () => {
       const { tab } = visit;

@@ -111,7 +111,7 @@ async function typeHere(visit: Visit, text: string): Promise<boolean> {
 
 type Names = 'click' | 'hover' | 'drag' | 'fill' | 'fill_form' | 'select' | 'type' | 'key' | 'scroll';
 
-export const inputting: Steps<Names> = {
+export const inputSteps: Steps<Names> = {
   async click({ button, count, modifiers, timeout_ms, ...target }, visit, reader) {
     const { doc } = await aimAt(visit, reader, target, { enabled: true, ms: timeout_ms });
     const keys = modifiers.flatMap((name) => keyNamed(name) ?? []);

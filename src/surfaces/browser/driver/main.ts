@@ -6,7 +6,7 @@ import type { StartDriver } from '../../../plugin/guest-side.js';
 import { DOWNLOADS, type DriverRequest, type EngineName, type StartRequest } from '../wire.js';
 import { launchChromium } from './chromium/chromium.js';
 import type { Engine, Launch } from './engine.js';
-import { Film } from './film.js';
+import { Recorder } from './recorder.js';
 import { launchFirefox } from './firefox/firefox.js';
 import { LivePicture } from './live-picture.js';
 import { ifInstalled } from './optional.js';
@@ -59,7 +59,7 @@ export const start: StartDriver = (host) => {
     if (!running) throw new Error('The browser has not been started.');
     const { session, picture } = running;
     if (request.op === 'step') return runStep(session, readerNamed(request.reader, session), request, stream.closed);
-    if (request.op === 'record') return new Film(session, picture, stream).serve();
+    if (request.op === 'record') return new Recorder(session, picture, stream).serve();
     return new Viewer(session, stream).serve(picture, sound);
   };
 };

@@ -39,7 +39,7 @@ type Names =
   | 'dialog'
   | 'set_viewport';
 
-export const navigating: Steps<Names> = {
+export const navigationSteps: Steps<Names> = {
   navigate: ({ url, timeout_ms }, visit) => andLoad(visit, (page) => visit.engine.navigate(page, url), timeout_ms),
   back: (_input, visit) => traverse(visit, -1),
   forward: (_input, visit) => traverse(visit, 1),

@@ -1,28 +1,28 @@
 import { messageOf } from '../../../plugin/guest-side.js';
 import type { Outcome } from '../replies.js';
 import type { StepName, StepReply, StepRequest } from '../wire.js';
-import { clipping } from './clipping.js';
-import { extracting } from './extract.js';
+import { clipboardSteps } from './clipboard-steps.js';
+import { extractSteps } from './extract.js';
 import { Fault, isFault } from '../fault.js';
-import { filing } from './files.js';
-import { inputting } from './input.js';
-import { navigating } from './navigation.js';
+import { fileSteps } from './files.js';
+import { inputSteps } from './input.js';
+import { navigationSteps } from './navigation.js';
 import type { Reader } from './reader.js';
-import { scripting } from './scripts.js';
+import { scriptSteps } from './scripts.js';
 import type { Session } from './session.js';
 import { arrive } from './settle.js';
 import type { Steps } from './steps.js';
-import { picturing } from './stills.js';
+import { screenshotSteps } from './stills.js';
 import { Visit } from './visit.js';
 
 const STEPS: Steps<StepName> = {
-  ...navigating,
-  ...inputting,
-  ...extracting,
-  ...picturing,
-  ...scripting,
-  ...filing,
-  ...clipping,
+  ...navigationSteps,
+  ...inputSteps,
+  ...extractSteps,
+  ...screenshotSteps,
+  ...scriptSteps,
+  ...fileSteps,
+  ...clipboardSteps,
 };
 const VIEWERS_MS = 2000;
 /** A person's own steps act on what their keys and clicks have done, so they wait longer for those. */
@@ -32,7 +32,7 @@ const OWN_INPUT_MS = 20_000;
 const QUIET: StepName[] = ['extract', 'screenshot', 'tabs', 'clipboard_read', 'clipboard_write'];
 /** Those that do without the active page, which may be blocked or waiting for a site. */
 const ABOVE_PAGE: StepName[] = [
-  ...(Object.keys(navigating) as StepName[]),
+  ...(Object.keys(navigationSteps) as StepName[]),
   'clipboard_read',
   'clipboard_write',
   'wait_for',

@@ -64,7 +64,7 @@ const AS_TEXT = `async (run) => {
   }
 }`;
 
-export const scripting: Steps<'evaluate' | 'wait_for'> = {
+export const scriptSteps: Steps<'evaluate' | 'wait_for'> = {
   async evaluate({ expression, timeout_ms }, visit) {
     const ms = timeout_ms ?? visit.paced(EVALUATE_MS);
     const outcome: { text?: string } = {};

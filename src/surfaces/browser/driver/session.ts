@@ -37,7 +37,7 @@ export class Session {
   /** When a step last began or ended, or a viewer's input came, by `performance.now`. */
   usedAt: number | undefined;
   private readonly launch: (launch: Launch) => Promise<Engine>;
-  private readonly mending = pLimit(1);
+  private readonly recovery = pLimit(1);
   private running: Engine | undefined;
   private certificates: string[] | undefined;
   private suspended: Tab | undefined;
@@ -61,7 +61,7 @@ export class Session {
 
   /** The active tab, once the browser runs and has one. A suspended page is left so for a caller that will navigate it. */
   ready(navigates = false): Promise<Tab> {
-    return this.mending(async () => {
+    return this.recovery(async () => {
       if (!this.running) await this.start();
       if (this.suspended && !navigates) await this.revive(this.suspended);
       const lost = this.tabs.filter(({ ended }) => ended);

@@ -52,7 +52,7 @@ function sizeOf(jpeg: Buffer): { width: number; height: number } {
   return { width: jpeg.readUInt16BE(at + 7), height: jpeg.readUInt16BE(at + 5) };
 }
 
-export const picturing: Steps<'screenshot'> = {
+export const screenshotSteps: Steps<'screenshot'> = {
   async screenshot({ full_page, ...target }, visit, reader): Promise<Outcome> {
     const { viewport } = visit.session;
     const element = isGiven(target) ? await visit.retry(() => boxOf(visit, reader, target)) : undefined;

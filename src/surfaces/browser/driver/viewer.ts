@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { earOf, type Sound } from '../../shared/driver/sound.js';
+import { soundSenderFor, type Sound } from '../../shared/driver/sound.js';
 import { type Key, keyNamed, MODIFIERS } from '../../shared/picture/keys.js';
 import { PICTURE_CHANNEL, type Size } from '../../shared/picture/measures.js';
 import type { ViewMessage } from '../../shared/picture/view-messages.js';
@@ -50,7 +50,7 @@ export class Viewer {
       this.tabs = undefined;
       wake();
     };
-    const hear = earOf(this.stream);
+    const sendSound = soundSenderFor(this.stream);
     await this.session.ready();
     const leave = picture.join(wake);
     this.session.events.on('change', relist);
@@ -63,13 +63,13 @@ export class Viewer {
         if (message.type === 'next') {
           this.wantsPicture = true;
           wake();
-        } else if (message.type === 'sound') sound.set(hear, message.on);
+        } else if (message.type === 'sound') sound.set(sendSound, message.on);
         else if (message.type === 'resize') this.resize(message);
         else this.queue(message);
       }
     } finally {
       leave();
-      sound.set(hear, false);
+      sound.set(sendSound, false);
       this.session.events.off('change', relist);
       clearInterval(timer);
       this.dropDown.close();

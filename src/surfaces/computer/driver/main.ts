@@ -3,19 +3,19 @@ import { Sound } from '../../shared/driver/sound.js';
 import { AbortScope, type LinkStream, type StartDriver } from '../../../plugin/guest-side.js';
 import { Fault } from '../faults.js';
 import type { DriverRequest, StepName, StepReply, StepRequest, TilesHead } from '../wire.js';
-import { arranging } from './arranging.js';
-import { clipping } from './clipping.js';
+import { windowSteps } from './window-steps.js';
+import { clipboardSteps } from './clipboard-steps.js';
 import { Desktop } from './desktop.js';
 import { saveDrop } from './drops.js';
-import { pointing } from './pointing.js';
+import { pointerSteps } from './pointer-steps.js';
 import { Session } from './session.js';
 import { trustServer } from './settings.js';
 import { noteScreenshot, Step, type Steps } from './steps.js';
-import { typing } from './typing.js';
+import { keyboardSteps } from './keyboard-steps.js';
 import { serveViewer } from './viewer.js';
 import { warmUp } from './warm-up.js';
 
-const STEPS: Steps<StepName> = { ...pointing, ...typing, ...arranging, ...clipping };
+const STEPS: Steps<StepName> = { ...pointerSteps, ...keyboardSteps, ...windowSteps, ...clipboardSteps };
 
 async function runStep<Name extends StepName>(
   desktop: Desktop,

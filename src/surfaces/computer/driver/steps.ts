@@ -50,7 +50,7 @@ export class Step {
   }
 
   /** Gives input in its turn, and resolves once the program that has the keyboard has had it. */
-  withHands = async <T>(work: () => Promise<T>): Promise<T> => {
+  withInput = async <T>(work: () => Promise<T>): Promise<T> => {
     const { desktop } = this;
     const result = await desktop.inTurn(() => {
       this.signal.throwIfAborted();

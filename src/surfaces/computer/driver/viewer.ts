@@ -1,5 +1,5 @@
 import { eventMask, type XEvent } from 'x11';
-import { earOf, type Sound } from '../../shared/driver/sound.js';
+import { soundSenderFor, type Sound } from '../../shared/driver/sound.js';
 import type { ViewMessage } from '../../shared/picture/view-messages.js';
 import { type LinkStream, unlessAborted } from '../../../plugin/guest-side.js';
 import type { DesktopState } from '../wire.js';
@@ -41,17 +41,17 @@ export async function serveViewer(
   sound: Sound | undefined,
 ): Promise<void> {
   const input = new ViewerInput(current);
-  const ear = earOf(stream);
+  const sendSound = soundSenderFor(stream);
   // It ends with the stream.
   tellState(stream, current, input).catch(() => stream.close());
   try {
     for await (const item of stream) {
       const message = (item.channel === 'message' ? item.value : { type: 'next' }) as ViewMessage | { type: 'next' };
-      if (message.type === 'sound') sound?.set(ear, message.on);
+      if (message.type === 'sound') sound?.set(sendSound, message.on);
       else if (message.type !== 'next' && message.type !== 'choose') input.queue(message);
     }
   } finally {
-    sound?.set(ear, false);
+    sound?.set(sendSound, false);
     input.leave();
   }
 }

@@ -1,7 +1,7 @@
-import { arranging } from './arranging.js';
+import { windowSteps } from './window-steps.js';
 import type { Desktop } from './desktop.js';
 import { Step } from './steps.js';
-import { typing } from './typing.js';
+import { keyboardSteps } from './keyboard-steps.js';
 
 const APPS = { lxterminal: 'terminal', pcmanfm: 'files', l3afpad: 'editor' };
 const CLOSE_MS = 30_000;
@@ -11,9 +11,9 @@ export async function warmUp(desktop: Desktop, signal: AbortSignal): Promise<voi
   const { session, windows } = desktop;
   const step = new Step(desktop, '', signal);
   const apps = Object.entries(APPS).filter(([program]) => !session.isOwn && session.has(program));
-  await Promise.all(apps.map(([, app]) => arranging.launch({ app, args: [] }, step)));
+  await Promise.all(apps.map(([, app]) => windowSteps.launch({ app, args: [] }, step)));
   await desktop.until(async () => (await windows.ids()).length >= apps.length, CLOSE_MS, signal);
-  await typing.key({ text: 'Shift_L' }, step);
+  await keyboardSteps.key({ text: 'Shift_L' }, step);
   await desktop.settle(signal);
   await desktop.tiles.since(0);
   if (apps.length > 0) {

@@ -71,7 +71,7 @@ export class Sound {
 }
 
 /** A listener that sends to a viewer. Sound that the viewer has no time for is dropped, or it would come ever later. */
-export function earOf(stream: LinkStream): (piece: Buffer) => void {
+export function soundSenderFor(stream: LinkStream): (piece: Buffer) => void {
   let queued = 0;
   return (piece) => {
     if (queued >= MAX_QUEUED_PIECES) return;

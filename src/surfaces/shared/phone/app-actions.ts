@@ -97,12 +97,12 @@ export async function running(
   };
 }
 
-function onApp(description: string, deed: 'startApp' | 'stopApp' | 'uninstall') {
+function onApp(description: string, method: 'startApp' | 'stopApp' | 'uninstall') {
   return define({
     description,
     input: z.object({ app: appId, ...SEE }),
     async run({ app }, context) {
-      await context.handset[deed](await installed(app, context), context.signal);
+      await context.handset[method](await installed(app, context), context.signal);
       return DONE;
     },
   });

@@ -16,7 +16,7 @@ const tooLarge = (): RigyardError =>
     'too_large',
     `path: an app can have at most ${formatSize(LIMITS.appBytes)}, in ${LIMITS.appFiles} files.`,
   );
-const ODD_FILE = 'the app holds something that is no file, folder or link.';
+const ODD_FILE = 'the app holds something that is not a file, a folder or a link.';
 
 export const isUnder = (path: string, root: string): boolean => (path + sep).startsWith(join(root, sep));
 
@@ -133,5 +133,5 @@ export async function checkBundle(copy: string): Promise<void> {
     }
   };
   await check(root);
-  if (!existsSync(join(root, 'Info.plist'))) throw invalid('this folder has no Info.plist, so it is no app.');
+  if (!existsSync(join(root, 'Info.plist'))) throw invalid('this folder has no Info.plist, so it is not an app.');
 }

@@ -29,7 +29,7 @@ export interface ScreenElement {
 /** Why a device cannot be reached, and how long that may last before it counts as gone. */
 export interface Trouble {
   why: string;
-  patienceMs: number;
+  graceMs: number;
 }
 
 /** What differs between the platforms. Every position is a pixel of the upright screen. */

@@ -57,7 +57,7 @@ export class Phone<Own extends Handset = Handset> implements Device {
   /** The surface that asks is the one whose driver made it. */
   static of<Own extends Handset = Handset>({ device }: Guest): Phone<Own> {
     if (device instanceof Phone) return device;
-    throw new RigyardError('invalid', 'This rig is no phone.');
+    throw new RigyardError('invalid', 'This rig is not a phone.');
   }
 
   async freeze(): Promise<void> {
@@ -145,10 +145,10 @@ export class Phone<Own extends Handset = Handset> implements Device {
     for (;;) {
       const trouble = await this.handset.trouble(this.paused !== undefined).catch((error: unknown) => ({
         why: `${this.name} cannot be reached: ${messageOf(error)}`,
-        patienceMs: 30_000,
+        graceMs: 30_000,
       }));
       if (!trouble) return false;
-      if (performance.now() - since >= trouble.patienceMs) {
+      if (performance.now() - since >= trouble.graceMs) {
         this.lose(trouble.why);
         return true;
       }

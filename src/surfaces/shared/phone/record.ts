@@ -1,4 +1,4 @@
-import { type Exposure, untilNextPicture } from '../picture/film-pace.js';
+import { type Capture, untilNextPicture } from '../picture/capture-pace.js';
 import { MAX_RECORDED_BYTES } from '../picture/measures.js';
 import type { RecordContext, RecordingFeed } from '../../../plugin/index.js';
 import type { Frame } from './frame.js';
@@ -11,7 +11,7 @@ export function recordPhone({ guest, recording, signal }: RecordContext): Record
   const phone = Phone.of(guest);
   let kept: Frame | undefined;
 
-  async function expose(until: AbortSignal, ageMs: number): Promise<Exposure> {
+  async function capture(until: AbortSignal, ageMs: number): Promise<Capture> {
     const at = performance.now();
     const frame = await phone.frame(until, ageMs);
     const scale = Math.min(1, LONGEST_SIDE / Math.max(frame.width, frame.height));
@@ -26,8 +26,8 @@ export function recordPhone({ guest, recording, signal }: RecordContext): Record
   }
 
   async function follow(): Promise<never> {
-    for (;;) await untilNextPicture(await expose(signal, FRESH_MS), phone.use, signal);
+    for (;;) await untilNextPicture(await capture(signal, FRESH_MS), phone.use, signal);
   }
 
-  return { ended: follow(), catchUp: (until) => expose(until, 0).then(() => {}) };
+  return { ended: follow(), catchUp: (until) => capture(until, 0).then(() => {}) };
 }

@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { RigyardError } from '../../../plugin/index.js';
 import type { Size } from '../picture/measures.js';
 import { pictureView, viewMessageOf } from '../picture/picture-view.js';
-import { Finger } from './finger.js';
+import { TouchInput } from './touch-input.js';
 import type { Frame } from './frame.js';
 import { sameSize } from './handset.js';
 import { Phone } from './phone.js';
@@ -20,7 +20,7 @@ export interface PhoneState extends Size {
 /** The picture keeps the device's size, so a viewer's `resize` does nothing. */
 export const phoneView = pictureView(async (_params, { guest, signal }) => {
   const phone = Phone.of(guest);
-  const finger = new Finger(phone, signal);
+  const touchInput = new TouchInput(phone, signal);
   let shown: Frame | undefined;
 
   async function* output(): AsyncGenerator<Buffer | PhoneState> {
@@ -51,7 +51,7 @@ export const phoneView = pictureView(async (_params, { guest, signal }) => {
       const screen = shown ?? (await phone.frame(signal, RESTING_MS));
       if (input.type === 'pointer_up' && !sameSize(screen, phone.last ?? screen))
         throw new RigyardError('action_failed', 'The screen has turned, so this touch was dropped.');
-      await finger.take(input, screen);
+      await touchInput.take(input, screen);
     },
   };
 });

@@ -1,8 +1,8 @@
 import type { BaseFile } from '../../../plugin/project.js';
-import { agree } from './agreement.js';
-import { stampOf, surveying } from './host-side.js';
+import { writeBase } from './write-base.js';
+import { stampOf, withScan } from './host-side.js';
 import type { Pairing } from './rig-side.js';
-import type { Survey } from './survey.js';
+import type { FolderScan } from './folder-scan.js';
 import { tarOf } from './tar-of.js';
 
 const NAMED = 8;
@@ -13,7 +13,7 @@ function listOf(paths: readonly string[]): string {
 }
 
 function notesOf(
-  { leftOut, committedSecrets, hadCredentials, insideRepository }: Survey,
+  { leftOut, committedSecrets, hadCredentials, insideRepository }: FolderScan,
   passedOver: string[],
 ): string[] {
   const lists: [string, string[]][] = [
@@ -39,17 +39,17 @@ function notesOf(
 
 /** Copies a host folder into the rig, and says what it left out. It writes nothing in that folder. */
 export function copyWorktree(pairing: Pairing): Promise<string[]> {
-  return surveying(
+  return withScan(
     pairing,
     () => true,
-    async (survey) => {
+    async (scan) => {
       const files: BaseFile[] = [];
-      const own = new Set(survey.entries);
-      const archive = tarOf([...own, ...survey.histories], (entry, state) => {
+      const own = new Set(scan.entries);
+      const archive = tarOf([...own, ...scan.histories], (entry, state) => {
         if (own.has(entry)) files.push([entry.name, state, stampOf(entry)]);
       });
       await pairing.rig('unpack', archive);
-      return notesOf(survey, await agree(pairing, survey, files, survey.copiedHeads));
+      return notesOf(scan, await writeBase(pairing, scan, files, scan.copiedHeads));
     },
   );
 }

@@ -15,7 +15,7 @@ import { ApplyJournal } from './apply-journal.js';
 import { createRepository, type Delivered, deliverRepository } from './deliver-repository.js';
 import { commitOf, gitIn, gitPath } from './git.js';
 import { type HostPaths, isPlainPath } from './host-paths.js';
-import { surveying } from './host-side.js';
+import { withScan } from './host-side.js';
 import { borrowFile, type Merged, Merger } from './merge.js';
 import { Report } from './report.js';
 import { refPartOf } from './rig-refs.js';
@@ -92,13 +92,13 @@ async function mergeAll(
     return changes.map((each) => ({ ...each, onHost: each.before, outcome: 'clean', result: asFile(each.after) }));
   // The diff goes to the rig's agent, so it may show only files that a sync would send it.
   let sendable: Promise<Set<string>> | undefined;
-  const survey = (): Promise<Set<string>> =>
-    surveying(
+  const scan = (): Promise<Set<string>> =>
+    withScan(
       paths.host,
       () => false,
       async ({ entries }) => new Set(entries.map(({ name }) => name)),
     );
-  const mayRead = async (path: string): Promise<boolean> => apply || (await (sendable ??= survey())).has(path);
+  const mayRead = async (path: string): Promise<boolean> => apply || (await (sendable ??= scan())).has(path);
   const merger = new Merger(archive, paths, rigId, mayRead);
   const merged: Merged[] = [];
   for (const change of changes) {

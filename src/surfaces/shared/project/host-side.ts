@@ -3,18 +3,24 @@ import { type BaseFile, fileState } from '../../../plugin/project.js';
 import { entriesOf, gitIn, placeInRepository } from './git.js';
 import type { HostFolder } from './rig-side.js';
 import { withScratch } from './scratch.js';
-import { type Entry, Survey } from './survey.js';
+import { type Entry, FolderScan } from './folder-scan.js';
 
-/** Surveys the folder for the length of some work. It builds the history of each repository whose path `needsHistory`. */
-export function surveying<T>(
+/** Scans the folder, and keeps the result for the length of some work. It builds the history of each repository whose path `needsHistory`. */
+export function withScan<T>(
   { folder, signal, privateFolders, include }: HostFolder,
   needsHistory: (path: string) => boolean,
-  work: (survey: Survey, scratch: string) => Promise<T>,
+  work: (scan: FolderScan, scratch: string) => Promise<T>,
 ): Promise<T> {
   return withScratch('worktree', async (scratch) => {
-    const survey = new Survey({ scratch, signal, needsHistory, include, privateFolders: [...privateFolders, scratch] });
-    await survey.addTree(folder);
-    return work(survey, scratch);
+    const scan = new FolderScan({
+      scratch,
+      signal,
+      needsHistory,
+      include,
+      privateFolders: [...privateFolders, scratch],
+    });
+    await scan.addTree(folder);
+    return work(scan, scratch);
   });
 }
 

@@ -26,7 +26,7 @@ const CONTENTS = [
 ];
 const MAX_CONTENT_BYTES = 1024 * 1024;
 
-/** Each sync surveys the whole folder, and need not read a file again that has not changed. */
+/** Each sync scans the whole folder, and need not read a file again that has not changed. */
 const verdicts = new Map<string, boolean>();
 const MAX_VERDICTS = 100_000;
 

@@ -15,11 +15,11 @@ import {
   joinPath,
   nearest,
 } from '../../../plugin/project.js';
-import { agree } from './agreement.js';
+import { writeBase } from './write-base.js';
 import { asLines, commitOf, gitIn, type Head, headOf, isPartialClone } from './git.js';
-import { hostState, stampOf, surveying } from './host-side.js';
+import { hostState, stampOf, withScan } from './host-side.js';
 import { asJson, jsonFrom, newBatch, type Pairing, pathList, type RigSide, readBase, textFrom } from './rig-side.js';
-import type { Entry, Survey } from './survey.js';
+import type { Entry, FolderScan } from './folder-scan.js';
 import { tarOf } from './tar-of.js';
 
 export interface Synced {
@@ -54,7 +54,7 @@ const FOLLOWING: Record<Followed, string> = {
 
 const installed = z.object({ stay: pathList, kept: z.string().max(4096).nullable() });
 
-async function changesOnHost({ entries, leftOut }: Survey, files: Files): Promise<Change[]> {
+async function changesOnHost({ entries, leftOut }: FolderScan, files: Files): Promise<Change[]> {
   // A file that has come to hold a secret has not been removed.
   const present = new Set([...entries.map(({ name }) => name), ...leftOut.secret]);
   const changes: Change[] = [...files.keys()]
@@ -154,21 +154,21 @@ async function sendCommits(
 /** Brings each of the host's repositories up to date in the rig. Gives where each now is, and what became of it. */
 async function followRepositories(
   pairing: Pairing,
-  survey: Survey,
+  scan: FolderScan,
   scratch: string,
   base: Base,
 ): Promise<{ heads: Map<string, Head>; followed: Map<string, Followed> }> {
   const heads = new Map<string, Head>();
   const followed = new Map<string, Followed>();
-  for (const path of survey.repositories) {
+  for (const path of scan.repositories) {
     const git = gitIn(join(pairing.folder, path), pairing.signal);
-    const to = survey.copiedHeads.get(path) ?? (await headOf(git));
+    const to = scan.copiedHeads.get(path) ?? (await headOf(git));
     const given = base.repositories.find((each) => each.path === path);
     const from = { head: given?.head ?? null, branch: given?.branch ?? null };
     const gitFolder = joinPath(path, '.git');
     const [[inRig] = []] = given ? [] : await inspect(pairing.rig, [[gitFolder, null]]);
     if (inRig === null) {
-      await pairing.rig('unpack', tarOf(survey.histories.filter(({ name }) => isWithin(name, gitFolder))));
+      await pairing.rig('unpack', tarOf(scan.histories.filter(({ name }) => isWithin(name, gitFolder))));
     } else if (to.head !== null && (to.head !== from.head || to.branch !== from.branch)) {
       followed.set(path, await sendCommits(pairing, scratch, { path, from, to: { ...to, head: to.head } }));
     }
@@ -187,12 +187,12 @@ export async function syncWorktree(
   if (!base) throw new RigyardError('invalid', NO_WORKTREE);
   const files: Files = new Map(base.files.map((line) => [line[0], line]));
   const isNew = (path: string): boolean => !base.repositories.some((each) => each.path === path);
-  const { synced, kept, followed, withheld } = await surveying(pairing, isNew, async (survey, scratch) => {
-    const changes = await changesOnHost(survey, files);
+  const { synced, kept, followed, withheld } = await withScan(pairing, isNew, async (scan, scratch) => {
+    const changes = await changesOnHost(scan, files);
     const applied = await applyChanges(pairing, changes, files, overwrite);
-    const repositories = await followRepositories(pairing, survey, scratch, base);
-    await agree(pairing, survey, [...files.values()], repositories.heads, base);
-    return { ...applied, ...repositories, withheld: survey.leftOut.secret.filter((path) => files.has(path)) };
+    const repositories = await followRepositories(pairing, scan, scratch, base);
+    await writeBase(pairing, scan, [...files.values()], repositories.heads, base);
+    return { ...applied, ...repositories, withheld: scan.leftOut.secret.filter((path) => files.has(path)) };
   });
 
   const { copied, removed, conflicts } = synced;

@@ -3,7 +3,7 @@ import { pipeline } from 'node:stream/promises';
 import tar from 'tar-stream';
 import { messageOf, RigyardError } from '../../../plugin/index.js';
 import { blobHash, contentState, READ_PLAIN_FILE } from '../../../plugin/project.js';
-import type { Entry } from './survey.js';
+import type { Entry } from './folder-scan.js';
 
 /** Gives the state of what it sent. */
 async function addEntry(pack: tar.Pack, { name, source, stats }: Entry, date?: Date): Promise<string> {

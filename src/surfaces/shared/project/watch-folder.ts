@@ -4,7 +4,7 @@ import { type FSWatcher, watch } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { gitIn, gitPath, headOf } from './git.js';
-import { stampOf, surveying } from './host-side.js';
+import { stampOf, withScan } from './host-side.js';
 import type { HostFolder } from './rig-side.js';
 
 /** An editor saves in several steps. */
@@ -14,7 +14,7 @@ const POLL_MS = 2000;
 
 /** All that a sync reads, as a fingerprint, and the folders in which a change to that would show. */
 function look(host: HostFolder): Promise<{ fingerprint: string; folders: Map<string, string> }> {
-  return surveying(
+  return withScan(
     host,
     () => false,
     async ({ entries, repositories }) => {

@@ -1,4 +1,4 @@
-import { type Exposure, nextPictureAt } from '../../shared/picture/film-pace.js';
+import { type Capture, nextPictureAt } from '../../shared/picture/capture-pace.js';
 import { MAX_RECORDED_BYTES, PICTURE_CHANNEL } from '../../shared/picture/measures.js';
 import { AbortScope, type LinkStream, unlessAborted } from '../../../plugin/guest-side.js';
 import type { Frame, LivePicture } from './live-picture.js';
@@ -13,14 +13,14 @@ const NEVER = Number.POSITIVE_INFINITY;
  * The pictures of a recording, taken between steps. It watches the page only until it knows of a change, so that a busy
  * page and a running step pay for nothing but the pictures themselves.
  */
-export class Film {
+export class Recorder {
   private readonly session: Session;
   private readonly picture: LivePicture;
   private readonly stream: LinkStream;
   private wake = (): void => {};
   /** Set while the last picture is what the page shows. */
   private stopWatching: (() => void) | undefined;
-  private last: Exposure = { at: -NEVER, tookMs: 0, bytes: 0, metStep: false };
+  private last: Capture = { at: -NEVER, tookMs: 0, bytes: 0, metStep: false };
   private stepAt = -NEVER;
   /** The last two that were sent, the newer first. */
   private sent: Buffer[] = [];
@@ -69,7 +69,7 @@ export class Film {
         continue;
       }
       const isUsed = (session.usedAt ?? -NEVER) > this.last.at;
-      const jpeg = this.stopWatching ? this.held : await this.expose();
+      const jpeg = this.stopWatching ? this.held : await this.capture();
       const mayBlink = !isUsed && catchUps === 0 && jpeg !== this.held && this.sent[1] && jpeg?.equals(this.sent[1]);
       this.held = mayBlink ? jpeg : undefined;
       if (jpeg && !mayBlink) await this.send(jpeg);
@@ -93,7 +93,7 @@ export class Film {
   }
 
   /** A browser that no one has used has only a blank page to show. */
-  private async expose(): Promise<Buffer | undefined> {
+  private async capture(): Promise<Buffer | undefined> {
     const { session, picture, stream } = this;
     if (!session.shown || session.usedAt === undefined) return undefined;
     const at = performance.now();

@@ -3,7 +3,7 @@ import { REFUSALS, type Refusal } from '../../protocol/egress.js';
 import { reset } from '../link/splice.js';
 import { type Reply, textReply } from '../relay/exchange.js';
 import { serveHttp } from '../relay/serve-http.js';
-import { readOpening } from './opening.js';
+import { readFirstBytes } from './first-bytes.js';
 
 /** How long to wait for a client to show in what protocol it can be told. One that waits for a greeting is reset. */
 const FIRST_WORD_MS = 1000;
@@ -18,8 +18,8 @@ export function refusalReply({ host, port, reason, rule }: Refusal, rigId: strin
 }
 
 /** Tells a client, as well as its protocol can, that it gets no connection. TLS has no room for words. */
-export async function turnAway(client: Duplex, reply: Reply): Promise<void> {
-  const { kind } = await readOpening(client, FIRST_WORD_MS);
+export async function refuseClient(client: Duplex, reply: Reply): Promise<void> {
+  const { kind } = await readFirstBytes(client, FIRST_WORD_MS);
   const timer = setTimeout(reset, LINGER_MS, client).unref();
   client.once('close', () => clearTimeout(timer));
   if (kind === 'http') serveHttp(client, async () => reply);

@@ -49,10 +49,10 @@ async function pixelsAfter(last: Frame | undefined, head: TilesHead, body: Buffe
   return pixels;
 }
 
-const mirrors = new WeakMap<Guest, Mirror>();
+const copies = new WeakMap<Guest, ScreenCopy>();
 
 /** The server's copy of a guest's screen, which stills, viewers and the recording share. Only what has changed crosses the link. */
-export class Mirror {
+export class ScreenCopy {
   /** When anyone last gave input, and when an action last ended, by `performance.now()`. */
   readonly use = { at: performance.now(), stepAt: Number.NEGATIVE_INFINITY };
   private readonly guest: Guest;
@@ -63,10 +63,10 @@ export class Mirror {
     this.guest = guest;
   }
 
-  static of(guest: Guest): Mirror {
-    const mirror = mirrors.get(guest) ?? new Mirror(guest);
-    mirrors.set(guest, mirror);
-    return mirror;
+  static of(guest: Guest): ScreenCopy {
+    const screenCopy = copies.get(guest) ?? new ScreenCopy(guest);
+    copies.set(guest, screenCopy);
+    return screenCopy;
   }
 
   /** The screen as it is now. With a reader, the driver takes that reader's coordinates to be in this frame. */

@@ -17,7 +17,7 @@ const part = z.object({
 type Part = z.infer<typeof part>;
 
 /** What a machine or a snapshot is made of. A change to the devices on QEMU's command line needs a new `format`. */
-const makeup = z.object({
+const machineConfig = z.object({
   format: z.literal(1),
   accelerator: z.enum(['kvm', 'hvf', 'tcg']),
   memory_bytes: z.number(),
@@ -28,7 +28,7 @@ const makeup = z.object({
   /** Only a machine has this: the template or snapshot that holds its layers, and the memory that it has mapped. */
   saved: z.object({ folder: z.string(), stamp: z.string() }).optional(),
 });
-export type Makeup = z.infer<typeof makeup>;
+export type MachineConfig = z.infer<typeof machineConfig>;
 
 /** An imported disk is in the home, and all else in the cache. */
 export interface PartStores {
@@ -38,7 +38,7 @@ export interface PartStores {
 
 const storeOf = (stores: PartStores, { boots }: Part): BuildCache => (boots ? stores.disks : stores.cache);
 
-/** It holds the file system's random id. */
+/** The start of a disk, which holds its file system's random id. */
 const HEAD_BYTES = 4096;
 
 /**
@@ -64,7 +64,7 @@ export function buildsOf({ root, kit }: GuestParts): Record<'root' | 'kit', stri
 export const layersIn = (folder: string, count: number): string[] =>
   Array.from({ length: count }, (_, index) => join(folder, `layer-${index}`));
 
-export function makeupOf({ accelerator, memoryBytes, cpus, parts }: Shape, layers: number): Makeup {
+export function configOf({ accelerator, memoryBytes, cpus, parts }: Shape, layers: number): MachineConfig {
   const named = ({ id, folder, boots }: Image): Part => ({ id, entry: basename(folder), boots });
   const { root, kit, agent } = parts;
   const builds = buildsOf(parts);
@@ -76,16 +76,24 @@ export function makeupOf({ accelerator, memoryBytes, cpus, parts }: Shape, layer
   return { format: 1, accelerator, memory_bytes: memoryBytes, cpus, parts: entries, layers };
 }
 
-export function shapeOf({ accelerator, memory_bytes, cpus, parts }: Makeup, qemu: Qemu, stores: PartStores): Shape {
+export function shapeOf(
+  { accelerator, memory_bytes, cpus, parts }: MachineConfig,
+  qemu: Qemu,
+  stores: PartStores,
+): Shape {
   const found = (each: Part): Image => {
     const folder = join(storeOf(stores, each).root, each.entry);
     if (!existsSync(folder))
-      throw new RigyardError('unavailable', `The saved machine needs ${each.entry}, which is gone from the cache.`);
-    if (each.build !== undefined && each.build !== buildOf(folder)) {
-      const fix = 'Remove the new one from the cache, and import the old one from a file of `rigyard image export`.';
       throw new RigyardError(
         'unavailable',
-        `The saved machine needs ${each.entry} as it was, and that has since been built again. ${fix}`,
+        `The saved machine needs ${each.entry}, which is gone from the cache. Import it from a file of \`rigyard image export\`.`,
+      );
+    if (each.build !== undefined && each.build !== buildOf(folder)) {
+      const fix =
+        'Remove the new build from the cache, and import the earlier one from a file of `rigyard image export`.';
+      throw new RigyardError(
+        'unavailable',
+        `The saved machine needs an earlier build of ${each.entry}, which has since been built again. ${fix}`,
       );
     }
     return { id: each.id, folder, boots: each.boots };
@@ -94,13 +102,13 @@ export function shapeOf({ accelerator, memory_bytes, cpus, parts }: Makeup, qemu
   return { qemu, accelerator, parts: images, memoryBytes: memory_bytes, cpus };
 }
 
-/** Its parts stay in their stores for as long as the folder exists. */
-export async function writeMakeup(folder: string, made: Makeup, stores: PartStores): Promise<void> {
-  const leases = Object.values(made.parts).map((each) => storeOf(stores, each).lease(each.entry, folder));
-  await Promise.all([writeFile(join(folder, FILE), JSON.stringify(made)), ...leases]);
+/** Also leases the machine's disks, so that they stay in their stores for as long as the folder exists. */
+export async function writeConfig(folder: string, config: MachineConfig, stores: PartStores): Promise<void> {
+  const leases = Object.values(config.parts).map((each) => storeOf(stores, each).lease(each.entry, folder));
+  await Promise.all([writeFile(join(folder, FILE), JSON.stringify(config)), ...leases]);
 }
 
-export async function readMakeup(folder: string): Promise<Makeup> {
+export async function readConfig(folder: string): Promise<MachineConfig> {
   if (!existsSync(join(folder, FILE))) throw new RigyardError('unavailable', 'The snapshot is gone from the home.');
-  return makeup.parse(JSON.parse(await readFile(join(folder, FILE), 'utf8')));
+  return machineConfig.parse(JSON.parse(await readFile(join(folder, FILE), 'utf8')));
 }

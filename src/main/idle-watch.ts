@@ -12,7 +12,7 @@ const CONSOLE_MS = 5 * 60_000;
 const LAST_REPLIES_MS = 1000;
 
 /** Knows whether anything needs the server: a rig, a pull, a request or an open WebSocket. */
-export class Demand {
+export class IdleWatch {
   private readonly hasWork: () => boolean;
   private readonly open = { requests: 0, sockets: 0 };
   private consoleUntil = 0;
@@ -34,7 +34,7 @@ export class Demand {
     } while (performance.now() < Math.max(this.neededUntil, this.consoleUntil));
   }
 
-  /** Gives callers a moment to get their replies, also those whom it does not count. */
+  /** Waits briefly for open requests to be answered, and while `othersWait` says that other callers do. */
   answered(othersWait: () => boolean): Promise<void> {
     return waitWhile(() => this.open.requests > 0 || othersWait(), LAST_REPLIES_MS);
   }

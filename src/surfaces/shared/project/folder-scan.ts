@@ -15,7 +15,7 @@ export interface Entry {
   stats: Stats;
 }
 
-interface SurveyOptions {
+interface ScanOptions {
   /** For the git folders that are built. */
   scratch: string;
   needsHistory(path: string): boolean;
@@ -36,7 +36,7 @@ interface Tree {
 type Why = 'ignored' | 'secret' | 'uncopyable' | 'private';
 
 /** Decides what of a host folder goes into a rig, before any of it is sent. */
-export class Survey {
+export class FolderScan {
   readonly entries: Entry[] = [];
   /** The files of the git folders that were built for the copy. */
   readonly histories: Entry[] = [];
@@ -52,9 +52,9 @@ export class Survey {
   /** The folders that stay behind but for a path that is to be included, and why. */
   private readonly enteredOnly = new Map<string, Why>();
   private readonly atOnce = pLimit(16);
-  private readonly options: SurveyOptions;
+  private readonly options: ScanOptions;
 
-  constructor(options: SurveyOptions) {
+  constructor(options: ScanOptions) {
     this.options = options;
   }
 

@@ -1,7 +1,7 @@
 import { skipCalls } from '../jailers/seccomp.js';
 
 /*
- * A jail has one user, so giving a file to another would fail, and with it dpkg and tar. This seccomp filter has those
+ * A jail has one user, so `chown` to another would fail, and with it dpkg and tar. This seccomp filter has those
  * calls succeed, and do nothing.
  */
 
@@ -11,6 +11,6 @@ const { architecture, calls }: { architecture: number; calls: Record<string, num
     : { architecture: 0xc000_003e, calls: { chown: 92, fchown: 93, lchown: 94, fchownat: 260 } };
 
 /** In nsjail's language. */
-export const IDLE_CHOWN_POLICY = `ERRNO(0) { ${Object.keys(calls).join(', ')} } DEFAULT ALLOW`;
+export const NOOP_CHOWN_POLICY = `ERRNO(0) { ${Object.keys(calls).join(', ')} } DEFAULT ALLOW`;
 
-export const IDLE_CHOWN_PROGRAM = skipCalls(architecture, Object.values(calls));
+export const NOOP_CHOWN_PROGRAM = skipCalls(architecture, Object.values(calls));

@@ -15,19 +15,19 @@ const NOTHING_NEW: GuestRequests['brief'] = {
   host_ports: [],
 };
 
-export async function run(guest: Guest, argv: string[], signal: AbortSignal): Promise<void> {
+export async function runCommand(guest: Guest, argv: string[], signal: AbortSignal): Promise<void> {
   using stream = guest.open('exec', { argv, ...AS_AN_ACTION }, signal);
   await stream.end();
   for await (const _ of stream);
 }
 
-/** Asks of a guest what a new rig will, and leaves no trace of it. An emulator then holds that code translated. */
-export async function rehearse(guest: Guest, signal: AbortSignal): Promise<void> {
-  const command = (): Promise<void> => run(guest, ['bash', '-c', 'true'], signal);
+/** Sends a guest the requests that a new rig will, and leaves no trace of them. An emulator then has that code translated. */
+export async function warmSpare(guest: Guest, signal: AbortSignal): Promise<void> {
+  const command = (): Promise<void> => runCommand(guest, ['bash', '-c', 'true'], signal);
   await command();
   {
     using _feed = guest.open('pty.record', {}, signal);
-    // It speaks only once a command has run, and then sleeps until the next.
+    // The watch reports only once a command has run, and then sleeps until the next.
     using watch = guest.open('port.watch', {}, signal);
     await watch.readMessage();
     await command();
@@ -36,9 +36,9 @@ export async function rehearse(guest: Guest, signal: AbortSignal): Promise<void>
 }
 
 /** The same for a template, which then holds the agent's code compiled, and the files that it needs in memory. */
-export async function warm(guest: Guest, signal: AbortSignal): Promise<void> {
+export async function warmTemplate(guest: Guest, signal: AbortSignal): Promise<void> {
   await guest.call('clock', { time_ms: Date.now() }, z.unknown(), { signal });
   await guest.call('brief', NOTHING_NEW, z.unknown(), { signal });
-  await rehearse(guest, signal);
+  await warmSpare(guest, signal);
   await guest.call('warm', {}, z.unknown(), { signal });
 }

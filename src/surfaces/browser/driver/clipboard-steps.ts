@@ -35,7 +35,7 @@ async function pasteByScript(visit: Visit, doc: Doc, paths: string[], chordFollo
   return visit.call(doc, 'pasteCarried', carrier, chordFollows);
 }
 
-export const clipping: Steps<'clipboard_read' | 'clipboard_write' | 'paste' | 'copy'> = {
+export const clipboardSteps: Steps<'clipboard_read' | 'clipboard_write' | 'paste' | 'copy'> = {
   clipboard_read: async (_input, { engine }) => textReply(await engine.clipboard.readText()),
   async clipboard_write({ text }, { engine }) {
     await engine.clipboard.writeText(text);

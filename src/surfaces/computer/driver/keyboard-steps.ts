@@ -7,16 +7,16 @@ async function beforeReturn({ desktop, signal }: Step): Promise<void> {
   if (await desktop.windows.isInDialog()) await desktop.settle(signal);
 }
 
-export const typing: Steps<'key' | 'hold_key' | 'type'> = {
+export const keyboardSteps: Steps<'key' | 'hold_key' | 'type'> = {
   key: ({ text, repeat = 1 }, step) =>
-    step.withHands(async () => {
+    step.withInput(async () => {
       const chords = chordsOf(text);
       if (chords[0]?.[0] === RETURN) await beforeReturn(step);
       for (let left = repeat; left > 0; left--) for (const chord of chords) await step.desktop.devices.holding(chord);
     }),
 
-  hold_key: ({ text, duration }, { desktop: { devices }, signal, withHands }) =>
-    withHands(async () => {
+  hold_key: ({ text, duration }, { desktop: { devices }, signal, withInput }) =>
+    withInput(async () => {
       const keys = chordsOf(text).flat();
       devices.setRepeating(true);
       await devices
@@ -25,7 +25,7 @@ export const typing: Steps<'key' | 'hold_key' | 'type'> = {
     }),
 
   type: ({ text }, step) =>
-    step.withHands(async () => {
+    step.withInput(async () => {
       const { devices, windows } = step.desktop;
       const words = text.replace(/\r?\n$/, '');
       await devices.type(words, async () => {

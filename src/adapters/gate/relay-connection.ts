@@ -7,14 +7,14 @@ import { type Handler, type Reply, type Request, valuesOf } from '../relay/excha
 import { serveHttp } from '../relay/serve-http.js';
 import { StaleConnection, Upstream } from '../relay/upstream.js';
 import { proxyHeaders } from './dial.js';
-import { readOpening } from './opening.js';
+import { readFirstBytes } from './first-bytes.js';
 import type { Outside } from './outside.js';
 import { isLoopback, type Route } from './routes.js';
 import { type Sniffed, sniff } from './sniff.js';
-import { turnAway } from './turn-away.js';
+import { refuseClient } from './refuse-client.js';
 
 /** One connection that the gate has allowed and made. */
-interface Passage {
+interface AllowedConnection {
   client: Duplex;
   target: Target;
   route: Route;
@@ -44,8 +44,8 @@ function isFor({ host, port }: Target, opening: Sniffed): boolean {
   return opening.name === undefined ? port !== 443 || isIP(host) !== 0 : hostName(opening.name) === host;
 }
 
-function relayHttp(passage: Passage, client: Duplex, first: Socket, secure: boolean): void {
-  const { target, route, outside, signal } = passage;
+function relayHttp(allowed: AllowedConnection, client: Duplex, first: Socket, secure: boolean): void {
+  const { target, route, outside, signal } = allowed;
   let spare: Socket | undefined = first;
   client.once('close', () => spare?.destroy());
   const upstream = new Upstream(client, async () => {
@@ -59,20 +59,20 @@ function relayHttp(passage: Passage, client: Duplex, first: Socket, secure: bool
     const url = `http://${target.host}:${target.port}${request.url.replace(/^https?:\/\/[^/?#]*/i, '')}`;
     return { ...request, url, headers: [...request.headers, ...proxyHeaders(route.proxy)] };
   };
-  const send = passage.inspect(async (request) => {
+  const send = allowed.inspect(async (request) => {
     try {
       return await upstream.send(onward(request));
     } catch (error) {
       if (error instanceof StaleConnection || signal.aborted) throw error;
-      return passage.unreachable(error);
+      return allowed.unreachable(error);
     }
   }, secure);
-  serveHttp(client, async (request) => (isAddressedTo(request, target.host) ? send(request) : passage.wrongName()));
+  serveHttp(client, async (request) => (isAddressedTo(request, target.host) ? send(request) : allowed.wrongName()));
 }
 
 /** Passes bytes that showed nothing yet, and cuts them off if they turn out to be a request after all. */
-function relayWatching(passage: Passage, server: Socket): void {
-  const { client, target } = passage;
+function relayWatching(allowed: AllowedConnection, server: Socket): void {
+  const { client, target } = allowed;
   let seen: Buffer | undefined = Buffer.alloc(0);
   const watch = new Transform({
     transform(bytes: Buffer, _encoding, done) {
@@ -80,7 +80,7 @@ function relayWatching(passage: Passage, server: Socket): void {
       const opening = sniff((seen = Buffer.concat([seen, bytes])));
       if (opening.kind !== 'unsure' && opening.kind !== 'incomplete') seen = undefined;
       if (opening.kind !== 'http' && isFor(target, opening)) return done(null, bytes);
-      passage.wrongName();
+      allowed.wrongName();
       reset(client);
     },
   });
@@ -90,28 +90,28 @@ function relayWatching(passage: Passage, server: Socket): void {
 }
 
 /** Carries a connection to its server, once its first bytes show that they are meant for the host that was allowed. */
-export async function carry(passage: Passage, server: Socket): Promise<void> {
-  const { client, target, route } = passage;
+export async function relayConnection(allowed: AllowedConnection, server: Socket): Promise<void> {
+  const { client, target, route } = allowed;
   // Each port of the host's loopback was granted as a whole, whatever it is called.
   if (isLoopback(target.host)) return splice(client, server);
 
   // Some servers speak first.
   const dropClient = (): void => reset(client);
   server.once('close', dropClient).pipe(client);
-  const opening = await readOpening(client);
+  const opening = await readFirstBytes(client);
   server.off('close', dropClient).unpipe(client);
   if (client.destroyed) return reset(server);
 
-  if (opening.kind === 'http') return relayHttp(passage, client, server, false);
+  if (opening.kind === 'http') return relayHttp(allowed, client, server, false);
   // A proxy that forwards would take these bytes as its own instructions.
   if (!isFor(target, opening) || ('proxy' in route && !route.tunnels)) {
     server.destroy();
-    return turnAway(client, passage.wrongName());
+    return refuseClient(client, allowed.wrongName());
   }
-  if (opening.kind === 'tls' && passage.endTls) {
+  if (opening.kind === 'tls' && allowed.endTls) {
     client.once('close', () => server.destroy());
-    return relayHttp(passage, await passage.endTls(), server, true);
+    return relayHttp(allowed, await allowed.endTls(), server, true);
   }
   if (opening.kind === 'tls' || opening.kind === 'other') splice(client, server);
-  else relayWatching(passage, server);
+  else relayWatching(allowed, server);
 }

@@ -7,7 +7,7 @@ const GRACE_MS = 2000;
 type Stdio = Exclude<StdioOptions, string>;
 
 /** Starts a process whose whole group is killed when it exits, and when this one dies. `ipc` gives it a channel. */
-export function spawnLeashed(
+export function spawnGroup(
   argv: readonly string[],
   stdio: Stdio,
   options: SpawnOptions & { ipc?: boolean } = {},
@@ -17,13 +17,13 @@ export function spawnLeashed(
     detached: true,
     stdio: [...stdio, 'pipe', ...(options.ipc ? ['ipc' as const] : [])],
   });
-  // The group's end breaks it.
-  const leash = child.stdio[3]?.on('error', () => {});
-  return child.once('exit', () => leash?.destroy());
+  // The script kills the group when this pipe closes. If the group ends first, the pipe breaks.
+  const lifeline = child.stdio[3]?.on('error', () => {});
+  return child.once('exit', () => lifeline?.destroy());
 }
 
-/** Asks its group to end, and soon makes it. */
-export function endLeashed(child: ChildProcess): void {
+/** Sends SIGTERM to the group, and SIGKILL after a short grace. */
+export function endGroup(child: ChildProcess): void {
   if (child.pid === undefined || child.exitCode !== null || child.signalCode !== null) return;
   signalProcess(-child.pid, 'SIGTERM');
   setTimeout(() => child.stdio[3]?.destroy(), GRACE_MS).unref();

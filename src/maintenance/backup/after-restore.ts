@@ -2,7 +2,7 @@ import { closeAbandoned } from '../../actors/rig/close-abandoned.js';
 import { systemClock } from '../../adapters/host/system-clock.js';
 import { BuildCache } from '../../adapters/images/build-cache.js';
 import { SnapshotFolders } from '../../adapters/machines/snapshot-folders.js';
-import { readMakeup, writeMakeup } from '../../adapters/qemu/makeup.js';
+import { readConfig, writeConfig } from '../../adapters/qemu/machine-config.js';
 import { sqliteClaims } from '../../adapters/sqlite/claims.js';
 import { openDatabase } from '../../adapters/sqlite/database.js';
 import { sqliteEventStore } from '../../adapters/sqlite/event-store.js';
@@ -10,8 +10,8 @@ import { hostIdOf } from '../../home/host-identity.js';
 import { inHome, type Places } from '../../home/places.js';
 
 /**
- * A server would boot such a rig again or, if its machine still runs, adopt it with a history that lacks all that
- * followed the backup. Once the rigs have ended, it sweeps their machines. Gives their ids.
+ * Closes the rigs that were live when the backup was made. A server would boot such a rig again or, if its machine
+ * still runs, adopt it with a history that lacks all that followed the backup. Gives their ids.
  */
 export async function endLiveRigs(places: Places, madeAt: string): Promise<string[]> {
   using db = openDatabase(inHome(places, 'store'));
@@ -31,7 +31,7 @@ export async function endLiveRigs(places: Places, madeAt: string): Promise<strin
 export async function leaseImages(places: Places): Promise<void> {
   const snapshots = new SnapshotFolders(inHome(places, 'snapshots'));
   const stores = { cache: new BuildCache(places.cache), disks: new BuildCache(inHome(places, 'disks')) };
-  const lease = async (folder: string): Promise<void> => writeMakeup(folder, await readMakeup(folder), stores);
+  const lease = async (folder: string): Promise<void> => writeConfig(folder, await readConfig(folder), stores);
   // One that was being saved is not whole. No event names it, so the server removes it.
   await Promise.allSettled((await snapshots.list()).map((id) => lease(snapshots.folderOf(id))));
 }

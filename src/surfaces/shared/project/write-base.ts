@@ -18,7 +18,7 @@ import {
 import { lookAt } from '../../../protocol/file-state.js';
 import { type Git, gitIn, type Head } from './git.js';
 import { asJson, jsonFrom, newBatch, type Pairing, pathList } from './rig-side.js';
-import type { Survey } from './survey.js';
+import type { FolderScan } from './folder-scan.js';
 
 /** The tracked files that the host has removed. Not those that it only held back, or has outside a sparse checkout. */
 async function removedAmong(git: Git, folder: string, paths: string[]): Promise<string[]> {
@@ -62,11 +62,11 @@ async function describeRepository(
 /** Sends the contents of these files, unless the rig has them, and gives where it keeps each. */
 async function sendOriginals(
   { rig }: Pairing,
-  survey: Survey,
+  scan: FolderScan,
   files: BaseFile[],
   kept: Base['originals'],
 ): Promise<Base['originals']> {
-  const entries = new Map(survey.entries.map((entry) => [entry.name, entry]));
+  const entries = new Map(scan.entries.map((entry) => [entry.name, entry]));
   const originals: Base['originals'] = {};
   const unsent = new Map<string, string>();
   for (const [path, state] of files) {
@@ -100,9 +100,9 @@ async function sendOriginals(
  * Tells the rig what it and the host now agree on: these files, and each repository at that head. Gives the files that
  * the rig's git passes over, since it lacks their filter.
  */
-export async function agree(
+export async function writeBase(
   pairing: Pairing,
-  survey: Survey,
+  scan: FolderScan,
   files: BaseFile[],
   heads: ReadonlyMap<string, Head>,
   before?: Base,
@@ -122,7 +122,7 @@ export async function agree(
     repositories.push(repository);
   }
   const lacking = files.filter(([path]) => uncommitted.has(path));
-  const originals = await sendOriginals(pairing, survey, lacking, before?.originals ?? {});
+  const originals = await sendOriginals(pairing, scan, lacking, before?.originals ?? {});
   return jsonFrom(
     pairing.rig,
     'write_base',

@@ -10,7 +10,7 @@ const MAX_PIECES = 4096;
  * Waits until a client's first bytes show what it speaks, and leaves them unread. It gives up, with what it has, when the
  * client ends, when `withinMs` have passed, or after a silence that may be the client's waiting for an answer.
  */
-export function readOpening(client: Duplex, withinMs?: number): Promise<Sniffed> {
+export function readFirstBytes(client: Duplex, withinMs?: number): Promise<Sniffed> {
   return new Promise((resolve) => {
     let bytes = Buffer.alloc(0);
     let pieces = 0;

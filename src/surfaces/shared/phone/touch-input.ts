@@ -19,7 +19,7 @@ function inside([x, y]: Pair, { width, height }: Size): Pair {
 }
 
 /** Turns a viewer's pointer and keys into a phone's input. A gesture is sent when it has ended, so nothing is ever left down. */
-export class Finger {
+export class TouchInput {
   private readonly phone: Phone;
   private readonly signal: AbortSignal;
   private down: { at: Pair; time: number } | undefined;

@@ -23,7 +23,7 @@ async function describe(step: Step, ids: number[]): Promise<WindowInfo[]> {
   return (await Promise.all(ids.map(each))).flat();
 }
 
-export const arranging: Steps<
+export const windowSteps: Steps<
   'screenshot' | 'zoom' | 'wait' | 'set_display' | 'list_windows' | 'focus_window' | 'launch'
 > = {
   async screenshot(_input, { desktop }) {
@@ -42,11 +42,11 @@ export const arranging: Steps<
   },
 
   wait: ({ duration }, { signal }) => sleep(duration * 1000, undefined, { signal }),
-  set_display: (size, { desktop, withHands }) => withHands(() => desktop.resize(size)),
+  set_display: (size, { desktop, withInput }) => withInput(() => desktop.resize(size)),
   list_windows: async (_input, step) => ({ windows: await describe(step, await step.desktop.windows.ids()) }),
 
-  focus_window: ({ window }, { desktop: { windows }, withHands }) =>
-    withHands(async () => {
+  focus_window: ({ window }, { desktop: { windows }, withInput }) =>
+    withInput(async () => {
       if (!(await windows.ids()).includes(window)) throw new Fault('no_window');
       await windows.focus(window);
     }),

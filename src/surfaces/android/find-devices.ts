@@ -49,9 +49,9 @@ async function seenBy({ adb }: Sdk): Promise<Seen[]> {
 
 /**
  * Finds what fits, or the first thing that is missing. A device that cannot be used is named either way.
- * A serial overrides the wish for an instance of its own, unless the opener `insists` on that.
+ * A serial overrides the setting `own_instance`. If the opener asked for that too (`requiresOwn`), it is an error.
  */
-export async function survey(name: string | undefined, own: boolean, insists: boolean): Promise<Plan | Gap> {
+export async function findDevices(name: string | undefined, own: boolean, requiresOwn: boolean): Promise<Plan | Gap> {
   const sdk = findSdk();
   if (!sdk) return noSdk();
   const seen = await seenBy(sdk);
@@ -64,7 +64,7 @@ export async function survey(name: string | undefined, own: boolean, insists: bo
   });
 
   const bySerial = seen.find(({ serial }) => name && fold(serial) === fold(name));
-  if (bySerial && insists)
+  if (bySerial && requiresOwn)
     throw new RigyardError('invalid', "device: an instance of its own needs a virtual device's name, not a serial.");
   if (bySerial && bySerial.state !== 'device')
     return { available: false, detail: describe(bySerial), fix: 'Then open the rig again.' };

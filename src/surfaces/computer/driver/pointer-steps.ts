@@ -54,7 +54,7 @@ async function readyToPress(step: Step, coordinate: number[] | undefined): Promi
 
 function clicking(button: number, count: number) {
   return (input: Inputs['left_click'], step: Step): Promise<Outcome> =>
-    step.withHands(async () => {
+    step.withInput(async () => {
       const { devices } = step.desktop;
       const held = heldIn(input);
       devices.release();
@@ -66,9 +66,9 @@ function clicking(button: number, count: number) {
 
 type Names = `${'left' | 'right' | 'middle' | 'double' | 'triple'}_click` | `left_mouse_${'down' | 'up'}`;
 
-export const pointing: Steps<Names | 'cursor_position' | 'mouse_move' | 'left_click_drag' | 'scroll'> = {
+export const pointerSteps: Steps<Names | 'cursor_position' | 'mouse_move' | 'left_click_drag' | 'scroll'> = {
   cursor_position: async (_input, step) => ({ coordinate: step.inStill(await step.desktop.devices.position()) }),
-  mouse_move: ({ coordinate }, step) => step.withHands(() => moveTo(step, coordinate).then(() => {})),
+  mouse_move: ({ coordinate }, step) => step.withInput(() => moveTo(step, coordinate).then(() => {})),
   left_click: clicking(BUTTONS.left, 1),
   right_click: clicking(BUTTONS.right, 1),
   middle_click: clicking(BUTTONS.middle, 1),
@@ -76,21 +76,21 @@ export const pointing: Steps<Names | 'cursor_position' | 'mouse_move' | 'left_cl
   triple_click: clicking(BUTTONS.left, 3),
 
   left_mouse_down: ({ coordinate }, step) =>
-    step.withHands(async () => {
+    step.withInput(async () => {
       const point = await readyToPress(step, coordinate);
       await step.desktop.devices.buttonDown(BUTTONS.left);
       return marked(step, point);
     }),
 
   left_mouse_up: ({ coordinate }, step) =>
-    step.withHands(async () => {
+    step.withInput(async () => {
       const point = await moveTo(step, coordinate);
       step.desktop.devices.buttonUp(BUTTONS.left);
       return marked(step, point);
     }),
 
   left_click_drag: (input, step) =>
-    step.withHands(async () => {
+    step.withInput(async () => {
       const { devices, windows } = step.desktop;
       const held = heldIn(input);
       const end = step.onScreen(input.coordinate);
@@ -107,7 +107,7 @@ export const pointing: Steps<Names | 'cursor_position' | 'mouse_move' | 'left_cl
     }),
 
   scroll: (input, step) =>
-    step.withHands(async () => {
+    step.withInput(async () => {
       const { devices } = step.desktop;
       const held = heldIn(input);
       await moveTo(step, input.coordinate);
