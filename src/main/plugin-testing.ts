@@ -4,7 +4,7 @@ import { mkdtemp, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { stringify } from 'smol-toml';
-import { removeTree } from '../adapters/host/remove-tree.js';
+import { removeTree } from '../plugin/remove-tree.js';
 import { type OpenRequest, type Rig, Rigyard } from '../entry/sdk.js';
 import type { Plugin } from '../plugin/plugin.js';
 import { RigyardError } from '../protocol/errors.js';

@@ -4,7 +4,7 @@ import { Expiry } from '../actors/host/expiry.js';
 import { folderBlobs } from '../adapters/blobs/folder-blobs.js';
 import { diskUsage } from '../adapters/host/disk-usage.js';
 import { tryLock } from '../adapters/host/file-lock.js';
-import { removeTree } from '../adapters/host/remove-tree.js';
+import { removeTree } from '../plugin/remove-tree.js';
 import { systemClock } from '../adapters/host/system-clock.js';
 import { counted, formatDuration } from '../protocol/units.js';
 import { STAGING } from './backup/contents.js';

@@ -39,6 +39,7 @@ export { type DeviceSession, type Device, type DeviceChoice, type DeviceStatus, 
 export { checked, type GuestStream, guestError } from './guest.js';
 export type { Attempt } from './hook.js';
 export { type ProgramOptions, programOutput, runProgram } from './programs.js';
+export { removeTree } from './remove-tree.js';
 export type { RecordContext, Recording, RecordingFeed } from './recording.js';
 export type { SetUpContext, ImageRecipe, RegistryNeeds, View } from './surface.js';
 export type { RigRescues, WorkSaver } from './work.js';

@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 import { runTask } from '../../src/adapters/machines/task.js';
 import { listProcesses } from '../../src/adapters/host/process-table.js';
-import { removeTree } from '../../src/adapters/host/remove-tree.js';
+import { removeTree } from '../../src/plugin/remove-tree.js';
 import { bubblewrap } from '../../src/adapters/jailers/bubblewrap.js';
 import { qemuOf } from '../../src/adapters/libvirt/domain-process.js';
 import { Keeper } from '../../src/adapters/machines/keeper.js';

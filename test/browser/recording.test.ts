@@ -1,6 +1,6 @@
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 import { z } from 'zod';
-import { removeTree } from '../../src/adapters/host/remove-tree.js';
+import { removeTree } from '../../src/plugin/remove-tree.js';
 import { machineKinds } from '../../src/main/machine-kinds.js';
 import { backendsOf, imagesOf } from '../../src/main/backends.js';
 import { findPlaces } from '../../src/home/places.js';

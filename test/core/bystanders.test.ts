@@ -2,7 +2,7 @@ import { existsSync, mkdirSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { cutShort } from '../../src/actors/actions/refusals.js';
-import { removeTree } from '../../src/adapters/host/remove-tree.js';
+import { removeTree } from '../../src/plugin/remove-tree.js';
 import { exec } from '../../src/surfaces/shared/shell/exec.js';
 import { makeFolder } from '../support/folders.js';
 import { ADA, GB, MINUTE, settle, standInCore, VIEWER, withActions } from '../support/stand-in-core.js';

@@ -46,7 +46,7 @@ test('a saved machine does not start on an image that was built again under the 
   const restore = () => shapeOf(made, {}, { cache: { root } });
   expect(restore().parts.root).toEqual(image);
   writeFileSync(join(image.folder, 'disk'), 'second build');
-  expect(restore).toThrow(/needs image as it was/);
+  expect(restore).toThrow(/needs an earlier build of image/);
 });
 
 test.each([

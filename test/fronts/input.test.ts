@@ -5,7 +5,7 @@ import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { WebSocket } from 'ws';
 import { z } from 'zod';
 import { packageFile } from '../../src/adapters/host/package-files.js';
-import { removeTree } from '../../src/adapters/host/remove-tree.js';
+import { removeTree } from '../../src/plugin/remove-tree.js';
 import { Rigyard } from '../../src/client/index.js';
 import { sendBody } from '../../src/plugin/guest.js';
 import { PROJECT_STEPS } from '../../src/protocol/project.js';

@@ -1,6 +1,6 @@
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { WebSocket } from 'ws';
-import { removeTree } from '../../src/adapters/host/remove-tree.js';
+import { removeTree } from '../../src/plugin/remove-tree.js';
 import { Rigyard } from '../../src/client/index.js';
 import { RIGHTS } from '../../src/protocol/rights.js';
 import { ROUTES } from '../../src/protocol/routes/index.js';

@@ -1,7 +1,7 @@
 import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, expect, test } from 'vitest';
-import { removeTree } from '../../src/adapters/host/remove-tree.js';
+import { removeTree } from '../../src/plugin/remove-tree.js';
 import { makeFolder, scratch } from '../support/folders.js';
 import { collect, ON_JAIL, sharedServer } from '../support/home.js';
 import { ARCH, LOGIN, layer, link, program, sharedRegistry } from '../support/image-registry.js';

@@ -5,7 +5,7 @@ import { CHECKOUT, makeFolder } from '../support/folders.js';
 import { eventually, Home } from '../support/home.js';
 import { overStdio } from '../support/mcp.js';
 import { example, IMAGED, listPlugins } from '../support/plugins.js';
-import { removeTree } from '../../src/adapters/host/remove-tree.js';
+import { removeTree } from '../../src/plugin/remove-tree.js';
 
 const NAMES = readdirSync(join(CHECKOUT, 'examples/plugins')).flatMap((file) => /^(\w+)\.ts$/.exec(file)?.[1] ?? []);
 const home = new Home();

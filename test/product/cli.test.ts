@@ -181,6 +181,14 @@ describe('a rig by hand', () => {
     expect(await as('ls')).toMatchObject({ status: 1, stderr: expect.stringContaining('revoked') });
   });
 
+  test('a command that only calls the server does not load effect, which is slow to load', async () => {
+    const env = { NODE_OPTIONS: `--import=${join(CHECKOUT, 'test/fixtures/refuse-effect.mjs')}` };
+    for (const args of [['--help'], ['ls'], ['run', '--', 'true']])
+      expect(await home.cli(args, { env })).toMatchObject({ status: 0, stderr: '' });
+    // This one builds the backends itself.
+    expect((await home.cli(['doctor'], { env })).stderr).toContain('imports effect');
+  });
+
   test('doctor and image ls tell what there is', async () => {
     expect(await out('doctor')).toMatch(/terminal on qemu: available.*terminal on jail \(default\): available/s);
     expect(await out('image', 'ls')).toMatch(/^(terminal|combined)-\S+ /m);

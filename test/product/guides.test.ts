@@ -3,7 +3,7 @@ import { cpSync, mkdirSync, readFileSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { PAGES } from '../../scripts/docs/sections.js';
-import { removeTree } from '../../src/adapters/host/remove-tree.js';
+import { removeTree } from '../../src/plugin/remove-tree.js';
 import { findPlaces } from '../../src/home/places.js';
 import { zip } from '../phones/hosts.js';
 import { AndroidSdk } from '../phones/stand-ins/android-sdk.mjs';

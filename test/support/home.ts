@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import { buffer } from 'node:stream/consumers';
 import { afterAll, beforeAll, onTestFinished, vi } from 'vitest';
 import { listProcesses, signalProcess } from '../../src/adapters/host/process-table.js';
-import { removeTree } from '../../src/adapters/host/remove-tree.js';
+import { removeTree } from '../../src/plugin/remove-tree.js';
 import { Keeper } from '../../src/adapters/machines/keeper.js';
 import { type OpenRequest, type Rig, Rigyard, type TokenRequest } from '../../src/client/index.js';
 import { CHECKOUT, makeFolder } from './folders.js';

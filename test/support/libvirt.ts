@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll } from 'vitest';
-import { removeTree } from '../../src/adapters/host/remove-tree.js';
+import { removeTree } from '../../src/plugin/remove-tree.js';
 import { runProgram } from '../../src/plugin/programs.js';
 import { CHECKOUT, makeFolder } from './folders.js';
 import { eventually } from './home.js';

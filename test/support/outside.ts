@@ -6,7 +6,7 @@ import { createServer as createTcp } from 'node:net';
 import { join } from 'node:path';
 import { createSecureContext } from 'node:tls';
 import { afterAll, onTestFinished } from 'vitest';
-import { removeTree } from '../../src/adapters/host/remove-tree.js';
+import { removeTree } from '../../src/plugin/remove-tree.js';
 import { issue, makeAuthority } from '../../src/adapters/relay/certificates.js';
 import { makeFolder } from './folders.js';
 import { freePort as portIfFree } from '../../src/surfaces/shared/phone/free-port.js';

@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { promisify } from 'node:util';
 import pg from 'pg';
-import { removeTree } from '../../src/adapters/host/remove-tree.js';
+import { removeTree } from '../../src/plugin/remove-tree.js';
 import { freePort } from '../../src/surfaces/shared/phone/free-port.js';
 import { makeFolder } from './folders.js';
 

@@ -1,6 +1,6 @@
 import { mkdtemp, open, readdir } from 'node:fs/promises';
 import { errnoOf } from '../../protocol/errors.js';
-import { removeTree } from './remove-tree.js';
+import { removeTree } from '../../plugin/remove-tree.js';
 
 /** For `catch`: a file that does not exist gives undefined. */
 export function unlessAbsent(error: unknown): undefined {

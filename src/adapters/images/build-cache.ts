@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import type { ReportStage } from '../../actors/host/machine.js';
 import { tryLock, waitForLock } from '../host/file-lock.js';
 import { fsync, listFolder, tempFolder } from '../host/files.js';
-import { removeTree } from '../host/remove-tree.js';
+import { removeTree } from '../../plugin/remove-tree.js';
 
 const UNUSED_MS = 30 * 86_400_000;
 /** These take long to build, or cannot be built on this host, so age does not remove them. */

@@ -2,7 +2,7 @@ import { constants, existsSync } from 'node:fs';
 import { chmod, copyFile, link, lstat, mkdir, realpath, stat } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { runProgram } from '../../plugin/programs.js';
-import { removeTree } from '../host/remove-tree.js';
+import { removeTree } from '../../plugin/remove-tree.js';
 import type { GuestParts, Image } from '../images/images.js';
 import type { Keeper } from '../machines/keeper.js';
 

@@ -12,7 +12,7 @@ import { listFolder } from '../host/files.js';
 import { programPath } from '../host/find-program.js';
 import { packageFile } from '../host/package-files.js';
 import { type HostProcess, leadsNamespace, listProcesses, signalProcess } from '../host/process-table.js';
-import { removeTree } from '../host/remove-tree.js';
+import { removeTree } from '../../plugin/remove-tree.js';
 import { runTask, step, type Task } from './task.js';
 
 /** The keeper waits this long past a deadline, so that a running server ends the machine first. */

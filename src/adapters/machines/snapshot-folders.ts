@@ -2,7 +2,7 @@ import { mkdir, readdir, stat } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { SnapshotStore } from '../../actors/host/machine.js';
 import { fsync, listFolder } from '../host/files.js';
-import { removeTree } from '../host/remove-tree.js';
+import { removeTree } from '../../plugin/remove-tree.js';
 import { flushFiles } from '../images/build-cache.js';
 import { findDamage, writeSums } from './snapshot-sums.js';
 

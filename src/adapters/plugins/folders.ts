@@ -6,7 +6,7 @@ import type { Expiry } from '../../actors/host/expiry.js';
 import type { Scope } from '../../events/store/store.js';
 import { diskUsage } from '../host/disk-usage.js';
 import { listFolder } from '../host/files.js';
-import { removeTree } from '../host/remove-tree.js';
+import { removeTree } from '../../plugin/remove-tree.js';
 
 const UNUSED_MS = 30 * 86_400_000;
 

@@ -1,7 +1,7 @@
 import { existsSync, mkdirSync, mkdtempSync, readdirSync, renameSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { DamagedArchive, readArchive } from '../../adapters/backup/read-archive.js';
-import { removeTree } from '../../adapters/host/remove-tree.js';
+import { removeTree } from '../../plugin/remove-tree.js';
 import { errnoOf, messageOf, RigyardError } from '../../protocol/errors.js';
 import { isoTime } from '../../protocol/units.js';
 import { checkStoreFile } from '../check-home.js';

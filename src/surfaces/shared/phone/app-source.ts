@@ -1,6 +1,6 @@
 import { mkdir, rm } from 'node:fs/promises';
 import { isAbsolute, join } from 'node:path';
-import { errnoOf, oneOf, RigyardError } from '../../../plugin/index.js';
+import { errnoOf, oneOf, RigyardError, removeTree } from '../../../plugin/index.js';
 import { guestPath } from '../file-transfer.js';
 import type { PhoneContext } from './action.js';
 import { checkBundle, copyFromRig, copyFromWorktree, isUnder } from './app-copy.js';
@@ -66,6 +66,6 @@ export async function withApp(
     }
     throw new RigyardError('not_found', `path: there is no such app in ${places.map(([name]) => name).join(' or ')}.`);
   } finally {
-    await rm(stage, { recursive: true, force: true, maxRetries: 5 });
+    await removeTree(stage);
   }
 }

@@ -1,8 +1,9 @@
 import { createHash } from 'node:crypto';
 import { constants } from 'node:fs';
-import { copyFile, lstat, mkdir, readdir, readFile, readlink, rm, symlink, writeFile } from 'node:fs/promises';
+import { copyFile, lstat, mkdir, readdir, readFile, readlink, symlink, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
+import { removeTree } from '../../../plugin/index.js';
 import { asFile, type FileChange, onDisk } from '../../../plugin/project.js';
 import type { HostPaths } from './host-paths.js';
 
@@ -76,6 +77,6 @@ export class ApplyJournal {
       (await readdir(all)).map(async (name) => ({ name, at: (await lstat(join(all, name))).mtimeMs })),
     );
     for (const { name, at } of dated.sort((a, b) => b.at - a.at).slice(KEPT_COUNT))
-      if (at < Date.now() - KEPT_MS) await rm(join(all, name), { recursive: true, force: true });
+      if (at < Date.now() - KEPT_MS) await removeTree(join(all, name));
   }
 }

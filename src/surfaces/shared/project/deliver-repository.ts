@@ -1,5 +1,6 @@
-import { mkdir, rm, writeFile } from 'node:fs/promises';
+import { mkdir, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
+import { removeTree } from '../../../plugin/index.js';
 import { asFile, joinPath, type RepositoryWork, type TreeEdit } from '../../../plugin/project.js';
 import { asLines, commitOf, type Git, gitIn, initRepository } from './git.js';
 import { isPlainPath } from './host-paths.js';
@@ -163,7 +164,7 @@ export async function createRepository(
     if (head) await git(['read-tree', head]);
     return delivered;
   } catch (error) {
-    await rm(gitFolder, { recursive: true, force: true });
+    await removeTree(gitFolder);
     throw error;
   }
 }

@@ -5,7 +5,7 @@ import { mkdir } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { runProgram } from '../../../plugin/index.js';
+import { removeTree } from '../../../plugin/index.js';
 
 const SWEEPER = fileURLToPath(new URL('../../../../assets/machine/sweep-folder.sh', import.meta.url));
 
@@ -18,7 +18,6 @@ export async function withScratch<T>(purpose: string, work: (folder: string) => 
     await mkdir(folder, { mode: 0o700 });
     return await work(folder);
   } finally {
-    // Node's own `rm` would hold up the server for as long as a large tree takes.
-    await runProgram('rm', ['-rf', folder]).finally(() => sweeper.kill('SIGKILL'));
+    await removeTree(folder).finally(() => sweeper.kill('SIGKILL'));
   }
 }

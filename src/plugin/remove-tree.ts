@@ -1,7 +1,7 @@
 import { opendir, rm } from 'node:fs/promises';
 import { join } from 'node:path';
-import { runProgram } from '../../plugin/programs.js';
-import { errnoOf } from '../../protocol/errors.js';
+import { runProgram } from './programs.js';
+import { errnoOf } from '../protocol/errors.js';
 
 /** Node's own `rm` starts on all entries at once, and so fills the event loop and the few threads that all file work shares. */
 const MAX_ENTRIES_IN_PROCESS = 100;
