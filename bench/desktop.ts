@@ -8,7 +8,7 @@ import type { Rig } from '../src/client/index.js';
 import type { Guest } from '../src/plugin/guest.js';
 import { EMULATED_PACE } from '../src/surfaces/shared/picture/measures.js';
 import { stillOf } from '../src/surfaces/computer/jpeg.js';
-import { Mirror } from '../src/surfaces/computer/screen-copy.js';
+import { ScreenCopy } from '../src/surfaces/computer/screen-copy.js';
 import type { StartRequest } from '../src/surfaces/computer/wire.js';
 import { coldBootMs } from './cold-boot.js';
 import { type Figure, median, ratio, timeMs } from './figures.js';
@@ -24,7 +24,7 @@ const TICK_MS = 10;
 async function firstScreenshot(guest: Guest, signal: AbortSignal, pace: number): Promise<void> {
   await guest.call('brief', { env: {}, files: {}, certificates: '\n', host_ports: [] }, z.unknown());
   await guest.call('driver', { name: 'computer', request: { op: 'begin', pace } satisfies StartRequest }, z.unknown());
-  await stillOf(await Mirror.of(guest).take(signal));
+  await stillOf(await ScreenCopy.of(guest).take(signal));
 }
 
 function processorMs(pids: number[]): number {

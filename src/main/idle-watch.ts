@@ -13,13 +13,14 @@ const LAST_REPLIES_MS = 1000;
 
 /** Knows whether anything needs the server: a rig, a pull, a request or an open WebSocket. */
 export class IdleWatch {
-  private readonly hasWork: () => boolean;
   private readonly open = { requests: 0, sockets: 0 };
   private consoleUntil = 0;
   private neededUntil = performance.now() + FIRST_CALL_MS;
 
-  constructor(server: Server, hasWork: () => boolean) {
-    this.hasWork = hasWork;
+  constructor(
+    server: Server,
+    private readonly hasWork: () => boolean,
+  ) {
     server.on('request', ({ url = '' }, response) => {
       if (/^\/(console\/|v1\/sign-in)/.test(url)) this.consoleUntil = performance.now() + CONSOLE_MS;
       this.count('requests', response);

@@ -17,14 +17,12 @@ const isCalling = (): boolean => Object.keys(globalAgent.sockets).length > 0;
 
 /** The steps by which a server makes way for the next. */
 export class Retirement {
-  private readonly service: Service;
-  private readonly departure: Departure;
   private calledAt = 0;
 
-  constructor(service: Service, departure: Departure) {
-    this.service = service;
-    this.departure = departure;
-  }
+  constructor(
+    private readonly service: Service,
+    private readonly departure: Departure,
+  ) {}
 
   /** Waits for the work that is under way now, and that a reload would break off. */
   awaitTiedWork(): Promise<void> {

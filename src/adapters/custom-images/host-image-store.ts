@@ -18,16 +18,14 @@ const TEMPLATE = /^(template-.*)-[0-9a-f]+$/;
 /** Custom images beside Rigyard's own: those from registries in the cache, and imported disks in the home. */
 export class HostImageStore implements ImageStore {
   private readonly stopper = new AbortController();
-  private readonly images: Images;
-  private readonly disks: BuildCache;
-  private readonly recipes: readonly ImageRecipe[];
   private readonly pulled: PulledImages;
 
   /** `recipes` are those of the settings. */
-  constructor(images: Images, disks: BuildCache, recipes: readonly ImageRecipe[]) {
-    this.images = images;
-    this.disks = disks;
-    this.recipes = recipes;
+  constructor(
+    private readonly images: Images,
+    private readonly disks: BuildCache,
+    private readonly recipes: readonly ImageRecipe[],
+  ) {
     this.pulled = new PulledImages(images.cache, this.stopper.signal);
   }
 

@@ -46,13 +46,10 @@ async function saveLayer(file: string, complete: Complete, packages: string[], r
 
 /** Registry images in the cache, each under its digest, and the disks that are made of them. */
 export class PulledImages {
-  private readonly cache: BuildCache;
-  private readonly stopping: AbortSignal;
-
-  constructor(cache: BuildCache, stopping: AbortSignal) {
-    this.cache = cache;
-    this.stopping = stopping;
-  }
+  constructor(
+    private readonly cache: BuildCache,
+    private readonly stopping: AbortSignal,
+  ) {}
 
   async pull(reference: ImageReference, login: Login | undefined, report: ReportStage): Promise<AddedImage> {
     const { registry, repository } = reference;

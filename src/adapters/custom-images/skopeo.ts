@@ -36,13 +36,10 @@ function explain(error: unknown, registry: string, login: Login | undefined): un
 
 /** One registry, as one login or as no one. The logins of the host's own user are never used. */
 export class Skopeo {
-  private readonly registry: string;
-  private readonly login: Login | undefined;
-
-  constructor(registry: string, login: Login | undefined) {
-    this.registry = registry;
-    this.login = login;
-  }
+  constructor(
+    private readonly registry: string,
+    private readonly login: Login | undefined,
+  ) {}
 
   manifest(reference: string, signal: AbortSignal): Promise<Buffer> {
     return this.run('--', (access) => [ANSWER, 'inspect', '--raw', ...access, `docker://${reference}`], signal);

@@ -34,14 +34,12 @@ export class KeeperDevices implements DeviceBackend {
   readonly name: string;
   readonly enclosure = 'none';
   readonly installBridge: DeviceBackend['installBridge'];
-  private readonly options: DeviceOptions;
   private readonly folder: string;
   private readonly devices = new Map<string, Device>();
 
-  constructor(options: DeviceOptions) {
+  constructor(private readonly options: DeviceOptions) {
     this.name = options.name;
     this.installBridge = options.driver.installBridge?.bind(options.driver);
-    this.options = options;
     this.folder = join(options.machinesFolder, options.name);
   }
 

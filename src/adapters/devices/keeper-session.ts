@@ -15,17 +15,15 @@ const DEADLINE_GRACE_MS = 3000;
 export class KeeperSession implements DeviceSession {
   readonly id: string;
   readonly folder: string;
-  private readonly keeper: Keeper;
-  private readonly claimsFolder: string;
-  private readonly deadline: number;
   private readonly record: string;
 
-  constructor(keeper: Keeper, claimsFolder: string, deadline = 0) {
+  constructor(
+    private readonly keeper: Keeper,
+    private readonly claimsFolder: string,
+    private readonly deadline = 0,
+  ) {
     this.id = keeper.id;
     this.folder = keeper.folder;
-    this.keeper = keeper;
-    this.claimsFolder = claimsFolder;
-    this.deadline = deadline;
     this.record = join(keeper.folder, 'device.json');
   }
 

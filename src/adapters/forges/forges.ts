@@ -21,15 +21,14 @@ function isAmong(patterns: readonly string[], path: string): boolean {
 
 /** The owner's providers. Each token that they make is kept in the vault until it is revoked, so that a crash loses none. */
 export class Forges {
-  private readonly settings: Readonly<Record<string, ForgeSettings>>;
   private readonly providers = new Map<string, Provider>();
-  private readonly vault: Vault;
-  private readonly warn: (message: string) => void;
 
-  constructor(settings: Forges['settings'], outside: () => Promise<Outside>, vault: Vault, warn: Forges['warn']) {
-    this.settings = settings;
-    this.vault = vault;
-    this.warn = warn;
+  constructor(
+    private readonly settings: Readonly<Record<string, ForgeSettings>>,
+    outside: () => Promise<Outside>,
+    private readonly vault: Vault,
+    private readonly warn: (message: string) => void,
+  ) {
     for (const [forge, each] of Object.entries(settings)) {
       const provider =
         each.kind === 'github'

@@ -32,11 +32,11 @@ export type Api = (method: string, path: string, headers: Record<string, string>
 
 /** The forge answered, and said no. */
 class ForgeRefusal extends Error {
-  readonly status: number;
-
-  constructor(status: number, message: string) {
+  constructor(
+    readonly status: number,
+    message: string,
+  ) {
     super(message);
-    this.status = status;
   }
 }
 

@@ -41,15 +41,14 @@ export async function readExtraCas(toolchains: Toolchains, env = process.env): P
 
 /** What the gate takes from the host's own configuration: presets, mirrors and CAs. */
 export class HostConfig {
-  readonly toolchains: Toolchains;
-  readonly extraCas: readonly string[];
   readonly mirrors: readonly Mirror[];
   private readonly presets = new Map<string, string[]>();
   private context: SecureContext | undefined;
 
-  constructor(toolchains: Toolchains, extraCas: readonly string[]) {
-    this.toolchains = toolchains;
-    this.extraCas = extraCas;
+  constructor(
+    readonly toolchains: Toolchains,
+    readonly extraCas: readonly string[],
+  ) {
     this.mirrors = PRESETS.flatMap((preset) => {
       const { usual = [], mirrors = [], proxies } = toolchains[preset];
       const own = mirrors.map(({ hostname: spelled, port, protocol }): Mirror => {

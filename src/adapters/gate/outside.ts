@@ -12,13 +12,10 @@ export interface GateSettings {
 
 /** The network as this host reaches it, with its mirrors, proxies and CAs. */
 export class Outside {
-  readonly config: HostConfig;
-  readonly settings: () => GateSettings;
-
-  constructor(config: HostConfig, settings: () => GateSettings) {
-    this.config = config;
-    this.settings = settings;
-  }
+  constructor(
+    readonly config: HostConfig,
+    readonly settings: () => GateSettings,
+  ) {}
 
   /** Undefined if the name leads to an address that a guest may not reach. */
   route(target: Target): Promise<Route | undefined> {

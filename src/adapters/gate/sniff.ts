@@ -17,12 +17,9 @@ const REQUEST_LINE = /^\s*[\w-]{1,32}[ \t][^\n]*[ \t]HTTP\/\d/i;
 const START_OF_LINE = /^\s*([\w-]{1,32}([ \t][^\n]*)?)?$/;
 
 class Reader {
-  private readonly bytes: Buffer;
   private offset = 0;
 
-  constructor(bytes: Buffer) {
-    this.bytes = bytes;
-  }
+  constructor(private readonly bytes: Buffer) {}
 
   get done(): boolean {
     return this.offset === this.bytes.length;

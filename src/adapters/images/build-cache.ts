@@ -37,12 +37,9 @@ interface Run {
 
 /** Folders that are built once and never change. Each is built under a lock and renamed into place, so it is whole or absent. */
 export class BuildCache {
-  readonly root: string;
   private readonly running = new Map<string, Run>();
 
-  constructor(root: string) {
-    this.root = root;
-  }
+  constructor(readonly root: string) {}
 
   async names(): Promise<string[]> {
     return (await listFolder(this.root)).filter((name) => !name.startsWith('.'));

@@ -48,20 +48,19 @@ const imageAt = (folder: string): Image => ({ id: basename(folder).replace(IMAGE
 
 /** Finds images in the cache, and builds those that are missing. */
 export class Images {
-  readonly cache: BuildCache;
   private readonly guestFolders: readonly string[];
-  private readonly mirror: string | undefined;
-  private readonly combined: Recipe | undefined;
   /** What never changes under its key. */
   private readonly known = { manifests: new Map<string, ImageInfo>(), scripts: new Map<ImageKind, Buffer[]>() };
   private agentId: Promise<string> | undefined;
 
   /** `combined` is built in place of every root image. The files of `guestFolders` go beside the agent. */
-  constructor(cache: BuildCache, mirror: string | undefined, combined?: Recipe, guestFolders: readonly string[] = []) {
+  constructor(
+    readonly cache: BuildCache,
+    private readonly mirror: string | undefined,
+    private readonly combined?: Recipe,
+    guestFolders: readonly string[] = [],
+  ) {
     this.guestFolders = [...guestFolders, packageFile('dist/guest')];
-    this.combined = combined;
-    this.cache = cache;
-    this.mirror = mirror;
   }
 
   async parts(recipe: Recipe, report: ReportStage): Promise<GuestParts> {

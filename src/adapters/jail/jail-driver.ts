@@ -58,12 +58,13 @@ export class JailDriver implements Driver {
   readonly enclosure = 'shared_kernel';
   readonly freeze = freezeJail;
   readonly thaw = thawJail;
-  private readonly images: Images;
   private readonly choice: JailerChoice;
   private status: JailerStatus | undefined;
 
-  constructor(images: Images, jailer: JailerChoice) {
-    this.images = images;
+  constructor(
+    private readonly images: Images,
+    jailer: JailerChoice,
+  ) {
     this.choice = jailer;
   }
 

@@ -7,13 +7,10 @@ const OUTAGE_POLL_MS = 1000;
 /** Wakes readers: at once for this server's appends, and for another's when it sees the end of the log move. */
 export class AppendWatch {
   private readonly appended = new EventEmitter().setMaxListeners(0);
-  private readonly lastPosition: () => Promise<bigint | undefined>;
   private seen: bigint | undefined;
   private polling = false;
 
-  constructor(lastPosition: () => Promise<bigint | undefined>) {
-    this.lastPosition = lastPosition;
-  }
+  constructor(private readonly lastPosition: () => Promise<bigint | undefined>) {}
 
   listen(listener: () => void): () => void {
     this.appended.on('append', listener);

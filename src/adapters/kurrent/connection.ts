@@ -21,9 +21,6 @@ const kindOf = (error: unknown): unknown => (error instanceof Error && 'type' in
  * It reads through a native addon, which gives up for good once it has failed to, and must then be made anew.
  */
 export class Connection {
-  private readonly library: typeof Kurrent;
-  private readonly address: Address;
-  private readonly callMs: number;
   private readonly writer: Client;
   private reader: Client;
 
@@ -44,10 +41,11 @@ export class Connection {
     }
   }
 
-  private constructor(library: typeof Kurrent, address: Address, callMs: number) {
-    this.library = library;
-    this.address = address;
-    this.callMs = callMs;
+  private constructor(
+    private readonly library: typeof Kurrent,
+    private readonly address: Address,
+    private readonly callMs: number,
+  ) {
     this.reader = this.writer = this.newClient();
   }
 

@@ -43,11 +43,8 @@ export class LibvirtDriver implements Driver {
   readonly release = removeDomain;
   readonly isStalled = isPaused;
   readonly diskFolderOf = diskFolderOf;
-  private readonly options: LibvirtOptions;
 
-  constructor(options: LibvirtOptions) {
-    this.options = options;
-  }
+  constructor(private readonly options: LibvirtOptions) {}
 
   async check(): Promise<Availability> {
     const { daemon, accelerator } = this.options;

@@ -6,14 +6,12 @@ import { type Accept, Mux } from './mux.js';
 /** The guest's end of the link. Whenever the bytes stop making sense it drops every stream and waits for a greeting. */
 export class GuestEnd {
   private readonly reader = new FrameReader();
-  private readonly out: Writable;
-  private readonly accept: Accept;
   private mux: Mux | undefined;
 
-  constructor(out: Writable, accept: Accept) {
-    this.out = out;
-    this.accept = accept;
-  }
+  constructor(
+    private readonly out: Writable,
+    private readonly accept: Accept,
+  ) {}
 
   /** Undefined while no server is connected. */
   get link(): Link | undefined {

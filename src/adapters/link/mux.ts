@@ -21,17 +21,17 @@ export class Mux implements Link {
   private readonly openCount = { own: 0, peer: 0 };
   private readonly free = { since: 0, frames: 0, bytes: 0 };
   private readonly wire: Wire;
-  private readonly out: Writable;
-  private readonly accept: Accept;
   private nextId: number;
   private lastPeerId = 0;
   private down: LinkError | undefined;
   private draining: { promise: Promise<void>; done: () => void } | undefined;
 
-  constructor(side: 'host' | 'guest', out: Writable, accept: Accept) {
+  constructor(
+    side: 'host' | 'guest',
+    private readonly out: Writable,
+    private readonly accept: Accept,
+  ) {
     this.nextId = side === 'host' ? 1 : 2;
-    this.out = out;
-    this.accept = accept;
     this.wire = {
       write: (frame) => {
         if (this.down) return;

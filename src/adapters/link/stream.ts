@@ -45,13 +45,11 @@ export class MuxStream implements LinkStream {
   private peerEnded = false;
   private wakeReader: (() => void) | undefined;
   private wakeSender: (() => void) | undefined;
-  private readonly id: number;
-  private readonly wire: Wire;
 
-  constructor(id: number, wire: Wire) {
-    this.id = id;
-    this.wire = wire;
-  }
+  constructor(
+    private readonly id: number,
+    private readonly wire: Wire,
+  ) {}
 
   get unreadBytes(): number {
     return WIDE_WINDOW_BYTES - this.sendCredit;

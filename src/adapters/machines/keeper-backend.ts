@@ -43,17 +43,17 @@ export class KeeperBackend implements Backend {
   readonly enclosure: Enclosure;
   readonly restore: Backend['restore'];
   readonly spare: Backend['spare'];
-  private readonly driver: Driver;
   private readonly folder: string;
-  private readonly snapshots: SnapshotFolders;
 
   /** Its machines live in `machinesFolder`, so two homes never see each other's. */
-  constructor(driver: Driver, machinesFolder: string, snapshots: SnapshotFolders) {
+  constructor(
+    private readonly driver: Driver,
+    machinesFolder: string,
+    private readonly snapshots: SnapshotFolders,
+  ) {
     this.name = driver.name;
     this.enclosure = driver.enclosure;
-    this.driver = driver;
     this.folder = join(machinesFolder, driver.name);
-    this.snapshots = snapshots;
     const saver = driver.snapshots;
     this.restore = saver && ((restoring, signal) => runTask(this.restoreFrom(saver, restoring, signal)));
     this.spare = driver.warmSpare && ((...wanted) => runTask(this.startSpare(...wanted)));

@@ -51,7 +51,6 @@ function killJails(group: number): void {
 
 /** What one machine has on the host: a folder, sockets, and a group of processes that outlives the server. */
 export class Keeper {
-  readonly id: string;
   readonly folder: string;
   /** Not in the home: the path of a Unix socket ends near 104 bytes. */
   readonly socketFolder: string;
@@ -59,9 +58,11 @@ export class Keeper {
   launchedHere = false;
   private readonly ahead = new Map<string, Socket>();
 
-  constructor(parent: string, id: string) {
+  constructor(
+    parent: string,
+    readonly id: string,
+  ) {
     if (!ID.test(id)) throw new Error(`"${id}" is not the id of a machine.`);
-    this.id = id;
     this.folder = join(parent, id);
     this.socketFolder = `/tmp/rigyard-${id}`;
   }

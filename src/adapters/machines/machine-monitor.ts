@@ -32,20 +32,17 @@ function forManyActions(): AbortController {
 /** Freezes and thaws a machine, and meanwhile looks after it: its clock follows the host's, and it waits out a full disk. */
 export class MachineMonitor {
   private readonly inTurn = pLimit(1);
-  private readonly driver: Driver;
-  private readonly keeper: Keeper;
-  private readonly setClock: () => Promise<unknown>;
   private readonly timer = setInterval(() => this.look(), LOOK_MS).unref();
   private stalling = forManyActions();
   private frozen = false;
   private looks = 0;
   private lookedAt = Date.now();
 
-  constructor(driver: Driver, keeper: Keeper, setClock: () => Promise<unknown>) {
-    this.driver = driver;
-    this.keeper = keeper;
-    this.setClock = setClock;
-  }
+  constructor(
+    private readonly driver: Driver,
+    private readonly keeper: Keeper,
+    private readonly setClock: () => Promise<unknown>,
+  ) {}
 
   get stall(): AbortSignal {
     return this.stalling.signal;

@@ -16,12 +16,9 @@ export async function storedBytes(path: string): Promise<number> {
 
 /** One folder for each snapshot. What several share is hard-linked, so each is whole by itself. */
 export class SnapshotFolders implements SnapshotStore {
-  private readonly root: string;
   private readonly checks = new Map<string, Promise<string[]>>();
 
-  constructor(root: string) {
-    this.root = root;
-  }
+  constructor(private readonly root: string) {}
 
   folderOf(id: string): string {
     if (!ID.test(id)) throw new Error(`"${id}" is not the id of a snapshot.`);

@@ -43,11 +43,8 @@ export class NativeDriver implements Driver {
   readonly enclosure = 'none';
   readonly freeze = freezeJail;
   readonly thaw = thawJail;
-  private readonly images: Images;
 
-  constructor(images: Images) {
-    this.images = images;
-  }
+  constructor(private readonly images: Images) {}
 
   async check(): Promise<Availability> {
     return { available: true, detail: `${ENCLOSURE_WARNINGS.none}, once the owner has confirmed` };

@@ -13,16 +13,14 @@ import { acceptTunnels, openTunnel } from './tunnel.js';
 export class PeerChannel implements Peers {
   private readonly links = new Map<string, PeerLink>();
   private readonly accepted = new WeakSet<Socket>();
-  private readonly lease: HostLease;
-  private readonly secretKey: Buffer;
-  private readonly warn: (message: string) => void;
   /** For each host, why the last connection to it failed. */
   private readonly troubles = new Map<string, string>();
 
-  constructor(lease: HostLease, secretKey: Buffer, warn: (message: string) => void) {
-    this.warn = warn;
-    this.lease = lease;
-    this.secretKey = secretKey;
+  constructor(
+    private readonly lease: HostLease,
+    private readonly secretKey: Buffer,
+    private readonly warn: (message: string) => void,
+  ) {
     lease.onBeat((beat) => {
       for (const [id, link] of this.links) {
         if (!beat || beat.members.some((each) => each.id === id && each.state === 'up')) continue;

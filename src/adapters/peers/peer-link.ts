@@ -11,16 +11,15 @@ const IDLE_MS = 30_000;
 
 /** The connections to one other host. */
 export class PeerLink extends Agent {
-  readonly host: ClusterHost;
-  private readonly open: () => Promise<Socket>;
   private readonly all = new Set<Socket>();
   private busy = 0;
   private pings: NodeJS.Timeout | undefined;
 
-  constructor(host: ClusterHost, open: () => Promise<Socket>) {
+  constructor(
+    readonly host: ClusterHost,
+    private readonly open: () => Promise<Socket>,
+  ) {
     super({ keepAlive: true, timeout: IDLE_MS, maxFreeSockets: 16 });
-    this.host = host;
-    this.open = open;
   }
 
   override createConnection(_options: unknown, done?: (error: Error | null, socket: Duplex) => void): undefined {

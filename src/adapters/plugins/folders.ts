@@ -18,11 +18,7 @@ const nameOf = ({ workspace, conversation }: Scope): string =>
 
 /** Each plugin has one folder, and in it `for-good`, `rigs/ID` and `conversations/HASH`. */
 export class DataFolders {
-  private readonly root: string;
-
-  constructor(root: string) {
-    this.root = root;
-  }
+  constructor(private readonly root: string) {}
 
   async obtain(plugin: string, owner?: { rig: string } | Scope): Promise<string> {
     const below = !owner ? 'for-good' : 'rig' in owner ? `rigs/${owner.rig}` : `conversations/${nameOf(owner)}`;

@@ -17,14 +17,13 @@ import { BOOT_MS } from '../qemu/accelerator.js';
 export class PluginDriver implements Driver {
   readonly name: string;
   readonly enclosure: Enclosure;
-  private readonly backend: PluginBackend;
-  private readonly images: Images;
 
-  constructor(backend: PluginBackend, images: Images) {
+  constructor(
+    private readonly backend: PluginBackend,
+    private readonly images: Images,
+  ) {
     this.name = backend.name;
     this.enclosure = backend.enclosure;
-    this.backend = backend;
-    this.images = images;
   }
 
   async check(): Promise<Availability> {

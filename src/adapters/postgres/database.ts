@@ -25,13 +25,14 @@ export class Database {
   private readonly statements = new Map<string, string>();
   private readonly connections: Connections;
   private readonly pool: pg.Pool;
-  private readonly timeoutMs: number;
   private watcher: pg.Client | undefined;
   private outage: Outage | undefined;
   private head = 0;
 
-  private constructor(url: string, timeoutMs: number) {
-    this.timeoutMs = timeoutMs;
+  private constructor(
+    url: string,
+    private readonly timeoutMs: number,
+  ) {
     this.connections = new Connections(url);
     const session = sqlFile('session');
     // The pool waits for this, though its types do not say so.

@@ -8,13 +8,10 @@ const BATCH_EVENTS = 500;
 
 /** Copies a SQLite store, row for row: positions, epochs and hashes stay as they are, and so cursors and seals hold. */
 export class Import {
-  private readonly from: Sqlite;
-  private readonly to: Database;
-
-  constructor(from: Sqlite, to: Database) {
-    this.from = from;
-    this.to = to;
-  }
+  constructor(
+    private readonly from: Sqlite,
+    private readonly to: Database,
+  ) {}
 
   /** Shuts servers out until `finish`. False if the database has all of this log already, and servers have used it. */
   async begin(home: string): Promise<boolean> {

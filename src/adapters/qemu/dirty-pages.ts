@@ -39,13 +39,10 @@ async function readWhole(file: FileHandle, bytes: Buffer, position: number): Pro
 
 /** What a guest has written to its memory, which its QEMU maps copy-on-write. Linux shows that under /proc. */
 export class DirtyPages {
-  private readonly files: Record<'pagemap' | 'mem', FileHandle>;
-  readonly mapping: { start: number; bytes: number; pageBytes: number; dirtyBytes: number };
-
-  private constructor(files: DirtyPages['files'], mapping: DirtyPages['mapping']) {
-    this.files = files;
-    this.mapping = mapping;
-  }
+  private constructor(
+    private readonly files: Record<'pagemap' | 'mem', FileHandle>,
+    readonly mapping: { start: number; bytes: number; pageBytes: number; dirtyBytes: number },
+  ) {}
 
   /** Undefined on a host that does not let this user read them. */
   static async of(keeper: Keeper, memoryBytes: number): Promise<DirtyPages | undefined> {

@@ -74,14 +74,12 @@ export class QemuDriver implements Driver {
     memoryFiles: ['ram', 'state'],
     refusedMemory: (consoleTail) => QEMU_ERROR.test(consoleTail),
   };
-  private readonly options: QemuOptions;
   private readonly stores: PartStores;
   private readonly restores = Effect.unsafeMakeSemaphore(availableParallelism());
   private readonly templates = new TemplateCheck();
   private tools: Tools | undefined;
 
-  constructor(options: QemuOptions) {
-    this.options = options;
+  constructor(private readonly options: QemuOptions) {
     this.stores = { cache: options.images.cache, disks: options.disks };
   }
 

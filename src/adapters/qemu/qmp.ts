@@ -26,11 +26,9 @@ const migration = z.object({ status: z.string().optional(), 'error-desc': z.stri
 
 /** A short conversation with QEMU's monitor, one command at a time. */
 export class Qmp {
-  private readonly socket: Socket;
   private readonly lines: AsyncIterator<string, undefined>;
 
-  private constructor(socket: Socket) {
-    this.socket = socket;
+  private constructor(private readonly socket: Socket) {
     const reader = createInterface({ input: socket });
     this.lines = reader[Symbol.asyncIterator]();
     // Every error is followed by 'close', which ends the lines.

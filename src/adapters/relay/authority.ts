@@ -11,15 +11,13 @@ const loadCertificates = (): Promise<typeof import('./certificates.js')> => impo
 
 /** A CA of this home. It is made on first use, and its key never leaves the vault and this process. */
 export class Authority {
-  private readonly vault: Vault;
-  private readonly profile: Profile;
   private readonly contexts = new Map<string, { context: Promise<SecureContext>; until: number }>();
   private root: Promise<Credential> | undefined;
 
-  constructor(vault: Vault, profile: Profile) {
-    this.vault = vault;
-    this.profile = profile;
-  }
+  constructor(
+    private readonly vault: Vault,
+    private readonly profile: Profile,
+  ) {}
 
   async certificate(): Promise<string> {
     return (await this.credential()).cert;

@@ -12,16 +12,14 @@ const POLL_MS = 250;
 /** `[gate]` as the file has it now. A file that cannot be read leaves the last good settings standing. */
 export class LiveGateSettings implements Disposable {
   private readonly changes = new EventEmitter();
-  private readonly places: Places;
-  private readonly warn: (message: string) => void;
   private readonly poll = (): void => void this.current();
-  private settings: GateSettings;
   private stamp: string | undefined;
 
-  constructor(places: Places, settings: GateSettings, warn: (message: string) => void) {
-    this.places = places;
-    this.settings = settings;
-    this.warn = warn;
+  constructor(
+    private readonly places: Places,
+    private settings: GateSettings,
+    private readonly warn: (message: string) => void,
+  ) {
     watchFile(inHome(places, 'settings'), { interval: POLL_MS, persistent: false }, this.poll);
   }
 

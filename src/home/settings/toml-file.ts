@@ -25,12 +25,9 @@ function lineOf(text: string, message: string): number | undefined {
 
 /** A file that a person edits. */
 export class TomlFile {
-  readonly path: string;
   private read: string | undefined;
 
-  constructor(path: string) {
-    this.path = path;
-  }
+  constructor(readonly path: string) {}
 
   /** Empty if there is no such file. */
   get text(): string {

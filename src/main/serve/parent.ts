@@ -35,14 +35,12 @@ class Parent implements AsyncDisposable {
   private readonly workers = new Set<WorkerProcess>();
   /** The replaced workers that still have callers, with the sockets at which they wait for their successors. */
   private readonly relays = new Map<WorkerProcess, string>();
-  private readonly places: Places;
-  private readonly echoes: boolean;
   private crashes: number[] = [];
 
-  constructor(places: Places, echoes: boolean) {
-    this.places = places;
-    this.echoes = echoes;
-  }
+  constructor(
+    private readonly places: Places,
+    private readonly echoes: boolean,
+  ) {}
 
   launch(): WorkerProcess {
     const worker = new WorkerProcess(this.places, (bytes) => this.log(bytes));

@@ -32,13 +32,10 @@ export function consoleAnswer(said: string): string | undefined {
 
 /** One device, through the SDK's own `adb`. */
 export class Adb {
-  readonly program: string;
-  readonly serial: string;
-
-  constructor(program: string, serial: string) {
-    this.program = program;
-    this.serial = serial;
-  }
+  constructor(
+    readonly program: string,
+    readonly serial: string,
+  ) {}
 
   argv(...args: string[]): string[] {
     return [this.program, '-s', this.serial, ...args];

@@ -77,11 +77,7 @@ async function launch(
 }
 
 export class AndroidDriver implements DeviceDriver {
-  private readonly settings: z.output<typeof androidSettings>;
-
-  constructor(settings: AndroidDriver['settings']) {
-    this.settings = settings;
-  }
+  constructor(private readonly settings: z.output<typeof androidSettings>) {}
 
   async check(choice?: DeviceChoice): Promise<DeviceStatus> {
     try {

@@ -65,7 +65,6 @@ function notesOn(serial: string, { own }: Facts): string[] {
 }
 
 export class AndroidHandset implements AppHandset {
-  readonly adb: Adb;
   readonly name: string;
   readonly notes: string[];
   readonly watchMs = 2000;
@@ -73,8 +72,10 @@ export class AndroidHandset implements AppHandset {
   readonly freezer: AppHandset['freezer'];
   private readonly level: number;
 
-  constructor(adb: Adb, facts: Facts) {
-    this.adb = adb;
+  constructor(
+    readonly adb: Adb,
+    facts: Facts,
+  ) {
     this.name = facts.model ? `${adb.serial} (${facts.model})` : adb.serial;
     this.notes = notesOn(adb.serial, facts);
     this.level = facts.level;

@@ -2,11 +2,11 @@ import type { FaultCode } from './faults.js';
 
 /** Why a step failed. The server has the words for `code`; the message is what the page had to do with it. */
 export class Fault extends Error {
-  readonly code: FaultCode;
-
-  constructor(code: FaultCode, detail = '') {
+  constructor(
+    readonly code: FaultCode,
+    detail = '',
+  ) {
     super(detail);
-    this.code = code;
   }
 }
 

@@ -26,10 +26,10 @@ export const FAULTS = {
 export type FaultCode = keyof typeof FAULTS;
 
 export class Fault extends Error {
-  readonly code: FaultCode;
-
-  constructor(code: FaultCode, detail = '') {
+  constructor(
+    readonly code: FaultCode,
+    detail = '',
+  ) {
     super(detail);
-    this.code = code;
   }
 }

@@ -55,13 +55,10 @@ const copies = new WeakMap<Guest, ScreenCopy>();
 export class ScreenCopy {
   /** When anyone last gave input, and when an action last ended, by `performance.now()`. */
   readonly use = { at: performance.now(), stepAt: Number.NEGATIVE_INFINITY };
-  private readonly guest: Guest;
   private readonly inTurn = pLimit(1);
   private last: Frame | undefined;
 
-  private constructor(guest: Guest) {
-    this.guest = guest;
-  }
+  private constructor(private readonly guest: Guest) {}
 
   static of(guest: Guest): ScreenCopy {
     const screenCopy = copies.get(guest) ?? new ScreenCopy(guest);

@@ -22,14 +22,15 @@ export class BridgeFile {
   readonly app: string;
   /** Without any login that the address holds. */
   readonly source: string;
-  private readonly url: string;
   private readonly work: string;
   private readonly inTurn = pLimit(1);
 
-  constructor(folder: string, url = RELEASE_URL) {
+  constructor(
+    folder: string,
+    private readonly url = RELEASE_URL,
+  ) {
     this.app = join(folder, APP);
     this.work = join(folder, 'work');
-    this.url = url;
     this.source = url.replace(/\/\/[^/]*@/, '//');
   }
 

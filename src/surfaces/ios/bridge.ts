@@ -22,14 +22,11 @@ const fault = z.object({ error: z.string(), message: z.string() });
 
 /** WebDriverAgent, as it runs in one simulator. It is started again if it has ended. */
 export class Bridge {
-  private readonly udid: string;
   private port = 0;
   private session = '';
   private readonly recovery = pLimit(1);
 
-  constructor(udid: string) {
-    this.udid = udid;
-  }
+  constructor(private readonly udid: string) {}
 
   async call<Reply extends z.ZodType>(
     path: string,

@@ -48,11 +48,12 @@ export class IosHandset implements AppHandset {
   ];
   readonly watchMs = 5000;
   readonly keys = [...Object.keys(BUTTONS), ...Object.keys(TYPED_KEYS)];
-  private readonly bridge: Bridge;
   private readonly scale: number;
 
-  constructor(bridge: Bridge, { udid, name, scale }: Facts) {
-    this.bridge = bridge;
+  constructor(
+    private readonly bridge: Bridge,
+    { udid, name, scale }: Facts,
+  ) {
     this.udid = udid;
     this.name = name;
     this.scale = scale;

@@ -10,15 +10,13 @@ const LOOK_MS = 3000;
 
 /** The `<select>` that one viewer has opened. No picture shows its pop-up, so the viewer draws its own. */
 export class DropDown {
-  private readonly session: Session;
-  private readonly changed: () => void;
   private open: { doc: Doc; loads: number; options: Choice[] } | undefined;
   private looking: AbortScope | undefined;
 
-  constructor(session: Session, changed: () => void) {
-    this.session = session;
-    this.changed = changed;
-  }
+  constructor(
+    private readonly session: Session,
+    private readonly changed: () => void,
+  ) {}
 
   get choices(): { options: Choice[] } | null {
     const { open } = this;

@@ -5,13 +5,10 @@ import type { Button, Engine, Held } from './engine.js';
 /** The one pointer and keyboard. It knows what is held down, so that all of it can be let go. */
 export class InputDevices {
   at: Point = { x: 0, y: 0 };
-  private readonly browser: { readonly engine: Engine };
   private readonly keys = new Map<string, Key>();
   private readonly buttons = new Set<Button>();
 
-  constructor(browser: InputDevices['browser']) {
-    this.browser = browser;
-  }
+  constructor(private readonly browser: { readonly engine: Engine }) {}
 
   private get held(): Held {
     return { modifiers: MODIFIERS.filter((name) => this.keys.has(`${name}Left`)), buttons: [...this.buttons] };

@@ -20,7 +20,6 @@ export interface Frame {
 export class LivePicture {
   /** It counts the changes. */
   version = 0;
-  private readonly session: Session;
   private readonly members = new Set<() => void>();
   private readonly follow = (): void => this.watch(this.session.shown);
   private watched: { tab: Tab; size: string; isNew: boolean; stop(): void } | undefined;
@@ -29,9 +28,7 @@ export class LivePicture {
   private last: { tab: Tab; loads: number; jpeg: Buffer } | undefined;
   private superseded = new AbortController();
 
-  constructor(session: Session) {
-    this.session = session;
-  }
+  constructor(private readonly session: Session) {}
 
   /** Gives the function with which the member leaves. */
   join(changed: () => void): () => void {

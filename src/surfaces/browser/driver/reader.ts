@@ -26,15 +26,13 @@ export class Reader {
   /** False while it may only observe. */
   mayScroll = true;
   readonly outlines = new WeakMap<Tab, Outline>();
-  private readonly session: Session;
   private tabs: Set<number>;
   private downloads = new Set<string>();
   private journal: number;
   private mishaps: number;
   private place = '';
 
-  constructor(session: Session) {
-    this.session = session;
+  constructor(private readonly session: Session) {
     this.tabs = new Set(session.tabs.map(({ number }) => number));
     this.journal = session.journal.last;
     this.mishaps = session.mishaps.length;

@@ -14,9 +14,6 @@ const NEVER = Number.POSITIVE_INFINITY;
  * page and a running step pay for nothing but the pictures themselves.
  */
 export class Recorder {
-  private readonly session: Session;
-  private readonly picture: LivePicture;
-  private readonly stream: LinkStream;
   private wake = (): void => {};
   /** Set while the last picture is what the page shows. */
   private stopWatching: (() => void) | undefined;
@@ -28,11 +25,11 @@ export class Recorder {
   private held: Buffer | undefined;
   private catchUps = 0;
 
-  constructor(session: Session, picture: LivePicture, stream: LinkStream) {
-    this.session = session;
-    this.picture = picture;
-    this.stream = stream;
-  }
+  constructor(
+    private readonly session: Session,
+    private readonly picture: LivePicture,
+    private readonly stream: LinkStream,
+  ) {}
 
   /** It answers each message, once the picture of that moment has gone out. */
   async serve(): Promise<void> {

@@ -13,13 +13,10 @@ interface Incoming {
 export class Rpc {
   private readonly waiting = new Map<number, { resolve(value: never): void; reject(error: Error): void }>();
   private readonly handlers = new Map<string, (params: never, session: string) => unknown>();
-  private readonly write: (text: string) => void;
   private lastId = 0;
   private ended = false;
 
-  constructor(write: (text: string) => void) {
-    this.write = write;
-  }
+  constructor(private readonly write: (text: string) => void) {}
 
   send<Result = unknown>(method: string, params: object = {}, sessionId?: string): Promise<Result> {
     return new Promise<Result>((resolve, reject) => {

@@ -23,7 +23,6 @@ export class Session {
   readonly events = new EventEmitter().setMaxListeners(0);
   /** Steps take turns, since they share one pointer and one focus. */
   readonly inTurn = pLimit(1);
-  readonly host: DriverHost;
   documents = new Documents();
   mishaps: Mishap[] = [];
   /** The active one is last. */
@@ -36,17 +35,16 @@ export class Session {
   busySteps = 0;
   /** When a step last began or ended, or a viewer's input came, by `performance.now`. */
   usedAt: number | undefined;
-  private readonly launch: (launch: Launch) => Promise<Engine>;
   private readonly recovery = pLimit(1);
   private running: Engine | undefined;
   private certificates: string[] | undefined;
   private suspended: Tab | undefined;
   private lastNumber = 0;
 
-  constructor(host: DriverHost, launch: Session['launch']) {
-    this.host = host;
-    this.launch = launch;
-  }
+  constructor(
+    readonly host: DriverHost,
+    private readonly launch: (launch: Launch) => Promise<Engine>,
+  ) {}
 
   get engine(): Engine {
     if (!this.running) throw new Fault('exited');

@@ -5,8 +5,6 @@ import { Fault } from '../fault.js';
 
 /** What is known of one tab, without asking its page. */
 export class Tab {
-  number: number;
-  readonly page: string;
   phase: 'asked' | 'arriving' | 'idle' = 'idle';
   /** How many loads have begun, and why the last one failed, if it did. */
   loads = 0;
@@ -20,10 +18,10 @@ export class Tab {
   private blocker = new AbortController();
   private replacer = new AbortController();
 
-  constructor(number: number, page: string) {
-    this.number = number;
-    this.page = page;
-  }
+  constructor(
+    public number: number,
+    readonly page: string,
+  ) {}
 
   /** Aborts, with a fault, when the page can no longer answer. */
   get blocked(): AbortSignal {

@@ -23,8 +23,6 @@ type Input = Exclude<ViewMessage, { type: 'sound' | 'resize' }>;
 
 /** One open view: pictures and sound out, a person's input in. */
 export class Viewer {
-  private readonly session: Session;
-  private readonly stream: LinkStream;
   private readonly inputs: Input[] = [];
   /** The modifiers that the person holds. A step lets go of them, also the copy or paste that they are held for. */
   private readonly modifiers = new Set<Key>();
@@ -38,9 +36,10 @@ export class Viewer {
   private hasTouched = false;
   private hasJustClicked = false;
 
-  constructor(session: Session, stream: LinkStream) {
-    this.session = session;
-    this.stream = stream;
+  constructor(
+    private readonly session: Session,
+    private readonly stream: LinkStream,
+  ) {
     this.dropDown = new DropDown(session, () => this.wake());
   }
 

@@ -24,17 +24,14 @@ export const frameOf = ({ tab, frame }: Place): FrameId => ({ page: tab.page, fr
 
 /** One step's dealings with one tab. Whatever it waits for, it stops at a dialog, a crash, a hang or a cancel. */
 export class Visit {
-  readonly session: Session;
-  readonly tab: Tab;
-  readonly signal: AbortSignal;
   /** Where the pointer has pressed, or let go of what it dragged. */
   readonly points: Point[] = [];
 
-  constructor(session: Session, tab: Tab, signal: AbortSignal) {
-    this.session = session;
-    this.tab = tab;
-    this.signal = signal;
-  }
+  constructor(
+    readonly session: Session,
+    readonly tab: Tab,
+    readonly signal: AbortSignal,
+  ) {}
 
   get engine(): Engine {
     return this.session.engine;

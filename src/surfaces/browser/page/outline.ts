@@ -25,12 +25,9 @@ interface Place {
 /** Reads one document into lines. Text runs on through inline elements, and the links in it follow it. */
 class Reader {
   readonly lines: Line[] = [];
-  private readonly reading: Reading;
   private run = { text: '', own: '', links: [] as Line[] };
 
-  constructor(reading: Reading) {
-    this.reading = reading;
-  }
+  constructor(private readonly reading: Reading) {}
 
   visit(node: Node, place: Place): void {
     if (node instanceof Element) return this.visitElement(node, place);

@@ -24,12 +24,10 @@ const jpegOf = (picture: Pixbuf, quality: number): string =>
 /** One web view, and what it has left waiting for an answer. */
 export class Tab {
   readonly id = String(++lastId);
-  readonly view: WebView;
   private dialog: ScriptDialog | undefined;
   private chooser: FileChooser | undefined;
 
-  constructor(view: WebView) {
-    this.view = view;
+  constructor(readonly view: WebView) {
     // A menu or a list that no still shows would take the next click.
     for (const signal of ['context-menu', 'print']) view.connect(signal, () => true);
     view.connect('show-option-menu', (_self, menu: { close(): void }) => {

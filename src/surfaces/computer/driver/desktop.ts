@@ -25,11 +25,6 @@ type Selections = Record<'clipboard' | 'primary' | 'drag', Selection>;
 
 /** One X server with its session, from its start to its end. */
 export class Desktop {
-  readonly x: XServer;
-  readonly session: Session;
-  readonly tiles: Tiles;
-  readonly display: Display;
-  readonly selections: Selections;
   readonly windows: Windows;
   readonly devices: InputDevices;
   /** What a viewer last dragged out of the picture. */
@@ -39,12 +34,13 @@ export class Desktop {
   resized: Promise<unknown> = Promise.resolve();
   private readonly queue = pLimit(1);
 
-  private constructor(x: XServer, session: Session, tiles: Tiles, display: Display, selections: Selections) {
-    this.x = x;
-    this.session = session;
-    this.tiles = tiles;
-    this.display = display;
-    this.selections = selections;
+  private constructor(
+    readonly x: XServer,
+    readonly session: Session,
+    readonly tiles: Tiles,
+    readonly display: Display,
+    readonly selections: Selections,
+  ) {
     this.windows = new Windows(x, () => session.pace);
     this.devices = new InputDevices(x, this.windows);
   }

@@ -14,13 +14,13 @@ export class Display {
   size: Size = MAX_VIEWPORT;
   /** It changes with the size. */
   layout = ++layouts;
-  private readonly x: XServer;
-  private readonly randr: RandR;
   private ownMode: number | undefined;
 
-  private constructor(x: XServer, randr: RandR, resized: () => void) {
-    this.x = x;
-    this.randr = randr;
+  private constructor(
+    private readonly x: XServer,
+    private readonly randr: RandR,
+    resized: () => void,
+  ) {
     x.client.on('event', ({ name, wid, wid1, width = 0, height = 0 }) => {
       if (name !== 'ConfigureNotify' || wid !== x.root || wid1 !== x.root || this.has({ width, height })) return;
       this.size = { width, height };

@@ -13,17 +13,16 @@ const CHARACTERS_AT_ONCE = 32;
 
 /** The one pointer and keyboard. It knows what is held down, and by whom, so that all of it can be let go. */
 export class InputDevices {
-  private readonly x: XServer;
-  private readonly windows: Windows;
   private readonly keymap: Keymap;
   /** Keycodes by symbol. */
   private readonly keys = new Map<number, number>();
   private readonly buttons = new Set<number>();
   private holder: unknown;
 
-  constructor(x: XServer, windows: Windows) {
-    this.x = x;
-    this.windows = windows;
+  constructor(
+    private readonly x: XServer,
+    private readonly windows: Windows,
+  ) {
     this.keymap = new Keymap(x, () => windows.caughtUp());
     // Input has to get through to a window manager that holds the X server while it moves a window.
     x.test.GrabControl(true);

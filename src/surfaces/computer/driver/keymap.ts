@@ -17,17 +17,16 @@ export interface Place {
  * only when it gets round to the event, so a spare key is given another symbol only once programs have caught up.
  */
 export class Keymap {
-  private readonly x: XServer;
-  private readonly caughtUp: () => Promise<void>;
   private readonly bound = new Map<number, number>();
   private readonly inUse = new Set<number>();
   private places = new Map<number, Place>();
   private spare: number[] = [];
   private isStale = true;
 
-  constructor(x: XServer, caughtUp: () => Promise<void>) {
-    this.x = x;
-    this.caughtUp = caughtUp;
+  constructor(
+    private readonly x: XServer,
+    private readonly caughtUp: () => Promise<void>,
+  ) {
     x.client.on('event', ({ name }) => name === 'MappingNotify' && (this.isStale = true));
   }
 

@@ -36,16 +36,13 @@ function argumentFor(app: string, word: string): string {
 
 /** The programs that make the desktop. An image may lack any but the X server and a window manager. */
 export class Session {
-  readonly host: DriverHost;
   /** How many times longer than usual its programs take. */
   pace = 1;
   hasSound = false;
   readonly isOwn = isExecutable(OWN_SESSION);
   private sharedEnv = '';
 
-  constructor(host: DriverHost) {
-    this.host = host;
-  }
+  constructor(readonly host: DriverHost) {}
 
   has(program: string): boolean {
     return (this.host.commandEnv().PATH ?? '').split(':').some((folder) => isExecutable(`${folder}/${program}`));

@@ -18,15 +18,11 @@ export function noteScreenshot(reader: string, layout: number): void {
 
 /** One caller's step on the desktop. */
 export class Step {
-  readonly desktop: Desktop;
-  readonly signal: AbortSignal;
-  private readonly reader: string;
-
-  constructor(desktop: Desktop, reader: string, signal: AbortSignal) {
-    this.desktop = desktop;
-    this.reader = reader;
-    this.signal = signal;
-  }
+  constructor(
+    readonly desktop: Desktop,
+    private readonly reader: string,
+    readonly signal: AbortSignal,
+  ) {}
 
   /** The size of the picture that the caller's coordinates are in. With no screenshot so far, that of the first. */
   get still(): Size {

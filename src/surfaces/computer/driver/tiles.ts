@@ -24,7 +24,6 @@ let version = 1;
 export class Tiles {
   /** How often anything more than a caret was seen to be drawn. */
   drawings = 0;
-  private readonly x: XServer;
   private readonly ids: { damage: number; region: number };
   private readonly inTurn = pLimit(1);
   private readonly events = new EventEmitter().setMaxListeners(0);
@@ -33,8 +32,7 @@ export class Tiles {
   private size: Size = { width: 0, height: 0 };
   private isDamaged = false;
 
-  constructor(x: XServer) {
-    this.x = x;
+  constructor(private readonly x: XServer) {
     this.ids = { damage: x.client.AllocID(), region: x.client.AllocID() };
     x.fixes.CreateRegion(this.ids.region, []);
     // The X server tells once, and then not again until it has been asked for what was drawn.

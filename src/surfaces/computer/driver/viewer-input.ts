@@ -16,16 +16,13 @@ type Of<Type extends Input['type']> = Input & { type: Type };
 export class ViewerInput {
   draggedOut = 0;
   changed = (): void => {};
-  private readonly current: () => Promise<Desktop>;
   private readonly inputs: Input[] = [];
   /** An action lets go of the modifiers that the person holds, so they are pressed again. */
   private readonly modifiers = new Set<number>();
   private readonly scrolled = { x: 0, y: 0 };
   private hasLeft = false;
 
-  constructor(current: () => Promise<Desktop>) {
-    this.current = current;
-  }
+  constructor(private readonly current: () => Promise<Desktop>) {}
 
   queue(input: Input): void {
     const { inputs } = this;

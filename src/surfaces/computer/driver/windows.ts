@@ -22,15 +22,14 @@ interface Titled {
 
 /** The windows, as any window manager tells of them. */
 export class Windows {
-  private readonly x: XServer;
-  private readonly pace: () => number;
   private readonly probe: number;
   private pings = 0;
   private managerAnswers = false;
 
-  constructor(x: XServer, pace: () => number) {
-    this.x = x;
-    this.pace = pace;
+  constructor(
+    private readonly x: XServer,
+    private readonly pace: () => number,
+  ) {
     this.probe = x.client.AllocID();
     x.client.CreateWindow(this.probe, x.root, 0, 0, 1, 1);
     x.client.ChangeWindowAttributes(this.probe, { eventMask: eventMask.PropertyChange });

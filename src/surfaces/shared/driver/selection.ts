@@ -44,16 +44,14 @@ function pathsIn(list: string): string[] {
 export class Selection {
   /** Each copy claims the selection anew, even by the program that has it already. */
   claims = 0;
-  private readonly x: XServer;
-  private readonly atom: number;
   private readonly window: number;
-  private readonly pace: () => number;
   private offers = new Map<number, { type: number; format: number; data: Buffer }>();
 
-  private constructor(x: XServer, atom: number, pace: () => number) {
-    this.x = x;
-    this.atom = atom;
-    this.pace = pace;
+  private constructor(
+    private readonly x: XServer,
+    private readonly atom: number,
+    private readonly pace: () => number,
+  ) {
     this.window = this.newWindow();
     x.client.on('event', (event) => {
       if (event.selection !== atom) return;

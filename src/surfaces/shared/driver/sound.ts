@@ -38,12 +38,9 @@ export async function startSoundServer(host: DriverHost): Promise<void> {
 /** Records what plays, while anyone listens. Silence is not sent. */
 export class Sound {
   private readonly listeners = new Set<(piece: Buffer) => void>();
-  private readonly host: DriverHost;
   private recorder: ChildProcess | undefined;
 
-  constructor(host: DriverHost) {
-    this.host = host;
-  }
+  constructor(private readonly host: DriverHost) {}
 
   set(listener: (piece: Buffer) => void, on: boolean): void {
     this.listeners[on ? 'add' : 'delete'](listener);

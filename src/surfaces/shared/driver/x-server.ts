@@ -34,12 +34,15 @@ export class XServer {
   readonly test: XTest;
   readonly damage: Damage;
   readonly fixes: Fixes;
-  /** Aborts when the server has exited. */
-  readonly ended: AbortSignal;
   private readonly keycodeCount: number;
   private readonly atoms = new Map<string, Promise<number>>();
 
-  private constructor(display: Display, [test, damage, fixes]: [XTest, Damage, Fixes], ended: AbortSignal) {
+  private constructor(
+    display: Display,
+    [test, damage, fixes]: [XTest, Damage, Fixes],
+    /** Aborts when the server has exited. */
+    readonly ended: AbortSignal,
+  ) {
     this.client = display.client;
     this.root = display.screen[0]?.root ?? 0;
     this.firstKeycode = display.min_keycode;
@@ -47,7 +50,6 @@ export class XServer {
     this.test = test;
     this.damage = damage;
     this.fixes = fixes;
-    this.ended = ended;
   }
 
   static async start(host: DriverHost, name: string): Promise<XServer> {

@@ -11,13 +11,14 @@ const noPicture = (said?: string): RigyardError =>
 
 /** One picture of the screen. Its size is the upright one. */
 export class Frame implements Size {
-  readonly png: Buffer;
   readonly width: number;
   readonly height: number;
   private whole: Promise<Buffer | undefined> | undefined;
 
-  private constructor(png: Buffer, { width, height }: Size) {
-    this.png = png;
+  private constructor(
+    readonly png: Buffer,
+    { width, height }: Size,
+  ) {
     this.width = width;
     this.height = height;
   }

@@ -21,7 +21,6 @@ const ONLY_THE_VIEW = 'Parking only pauses its view: this phone cannot be frozen
 
 /** What is the same for every phone: the watch on it, its last picture, and taking turns. */
 export class Phone<Own extends Handset = Handset> implements Device {
-  readonly handset: Own;
   readonly folder: string;
   readonly name: string;
   readonly freezes: boolean;
@@ -43,8 +42,10 @@ export class Phone<Own extends Handset = Handset> implements Device {
   private lose: (why: string) => void = () => {};
   private checking: Promise<boolean> | undefined;
 
-  constructor(handset: Own, session: DeviceSession) {
-    this.handset = handset;
+  constructor(
+    readonly handset: Own,
+    session: DeviceSession,
+  ) {
     this.folder = session.folder;
     this.name = handset.name;
     this.freezes = handset.freezer !== undefined;

@@ -20,17 +20,15 @@ function inside([x, y]: Pair, { width, height }: Size): Pair {
 
 /** Turns a viewer's pointer and keys into a phone's input. A gesture is sent when it has ended, so nothing is ever left down. */
 export class TouchInput {
-  private readonly phone: Phone;
-  private readonly signal: AbortSignal;
   private down: { at: Pair; time: number } | undefined;
   private readonly held = new Set<string>();
   private wheel: { at: Pair; by: Pair } | undefined;
   private scrolling = false;
 
-  constructor(phone: Phone, signal: AbortSignal) {
-    this.phone = phone;
-    this.signal = signal;
-  }
+  constructor(
+    private readonly phone: Phone,
+    private readonly signal: AbortSignal,
+  ) {}
 
   /** `screen` is the size of the picture that the viewer has. */
   async take(message: ViewMessage, screen: Size): Promise<void> {

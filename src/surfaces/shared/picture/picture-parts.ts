@@ -6,12 +6,9 @@ const PART_COST = 256;
 /** A picture that is coming in from the guest. */
 export class PictureParts {
   private readonly parts: Buffer[] = [];
-  private readonly maxCost: number;
   private cost = 0;
 
-  constructor(maxCost: number) {
-    this.maxCost = maxCost;
-  }
+  constructor(private readonly maxCost: number) {}
 
   add(bytes: Buffer): void {
     this.parts.push(bytes);

@@ -19,13 +19,13 @@ export class ApplyJournal {
   /** Where the copies of this run are. */
   readonly copies: string;
   hasCopies = false;
-  private readonly folder: string;
-  private readonly paths: HostPaths;
   private readonly applied: Map<string, Applied>;
 
-  private constructor(folder: string, paths: HostPaths, applied: Applied[]) {
-    this.folder = folder;
-    this.paths = paths;
+  private constructor(
+    private readonly folder: string,
+    private readonly paths: HostPaths,
+    applied: Applied[],
+  ) {
     this.applied = new Map(applied.map((each) => [each[0], each]));
     this.copies = join(folder, new Date().toISOString().replaceAll(/[-:]/g, ''));
   }

@@ -11,19 +11,13 @@ import type { Archive } from './work-archive.js';
 
 /** Puts the rig's work into the host's working files. It writes bytes as they are, so no filter or hook runs. */
 export class Applier {
-  private readonly archive: Archive;
-  private readonly paths: HostPaths;
-  private readonly rigId: string;
-  private readonly report: Report;
-  private readonly journal: ApplyJournal;
-
-  constructor(archive: Archive, paths: HostPaths, rigId: string, report: Report, journal: ApplyJournal) {
-    this.journal = journal;
-    this.archive = archive;
-    this.paths = paths;
-    this.rigId = rigId;
-    this.report = report;
-  }
+  constructor(
+    private readonly archive: Archive,
+    private readonly paths: HostPaths,
+    private readonly rigId: string,
+    private readonly report: Report,
+    private readonly journal: ApplyJournal,
+  ) {}
 
   /** `files` are the changes to files and links, and `folders` those that make or remove a folder. */
   async apply(files: Merged[], folders: FileChange[]): Promise<void> {

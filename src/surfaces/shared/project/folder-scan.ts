@@ -52,11 +52,8 @@ export class FolderScan {
   /** The folders that stay behind but for a path that is to be included, and why. */
   private readonly enteredOnly = new Map<string, Why>();
   private readonly atOnce = pLimit(16);
-  private readonly options: ScanOptions;
 
-  constructor(options: ScanOptions) {
-    this.options = options;
-  }
+  constructor(private readonly options: ScanOptions) {}
 
   async addTree(folder: string, prefix = ''): Promise<void> {
     const { scratch, signal } = this.options;

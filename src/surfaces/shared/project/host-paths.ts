@@ -20,16 +20,12 @@ export function isPlainPath(path: string, state?: string | null): boolean {
 
 /** The host's folder, as a place for a guest's paths. None of them is followed through a link. */
 export class HostPaths {
-  readonly host: HostFolder;
-  /** The folder's path within its repository, as `placeInRepository` gives it. */
-  readonly place: string | undefined;
-  private readonly barred: string[];
-
-  private constructor(host: HostFolder, place: string | undefined, barred: string[]) {
-    this.host = host;
-    this.place = place;
-    this.barred = barred;
-  }
+  private constructor(
+    readonly host: HostFolder,
+    /** The folder's path within its repository, as `placeInRepository` gives it. */
+    readonly place: string | undefined,
+    private readonly barred: string[],
+  ) {}
 
   static async of(host: HostFolder): Promise<HostPaths> {
     const { folder, signal, privateFolders } = host;

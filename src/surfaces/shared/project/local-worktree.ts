@@ -38,10 +38,11 @@ function rescuesOf(rig: Rig, signal: AbortSignal): RigRescues {
 /** A folder of this host that the server does not read. This process does the host's side of the work. */
 export class LocalWorktree implements LocalProject {
   readonly folder: string;
-  private readonly privateFolders: readonly string[];
 
-  constructor(folder: string, privateFolders: readonly string[]) {
-    this.privateFolders = privateFolders;
+  constructor(
+    folder: string,
+    private readonly privateFolders: readonly string[],
+  ) {
     if (!statSync(folder, { throwIfNoEntry: false })?.isDirectory()) {
       throw new RigyardError('invalid', `worktree: there is no folder ${folder}.`);
     }

@@ -44,18 +44,15 @@ export async function borrowFile(
 
 /** Merges the rig's files with the host's, three ways. It writes only into the archive, which gets the contents that it makes. */
 export class Merger {
-  private readonly archive: Archive;
-  private readonly paths: HostPaths;
-  private readonly rigId: string;
-  private readonly mayRead: (path: string) => Promise<boolean>;
   private readonly git: Git;
 
   /** A file that fails `mayRead` is compared, but none of its text goes into a result. */
-  constructor(archive: Archive, paths: HostPaths, rigId: string, mayRead: Merger['mayRead']) {
-    this.archive = archive;
-    this.paths = paths;
-    this.rigId = rigId;
-    this.mayRead = mayRead;
+  constructor(
+    private readonly archive: Archive,
+    private readonly paths: HostPaths,
+    private readonly rigId: string,
+    private readonly mayRead: (path: string) => Promise<boolean>,
+  ) {
     this.git = gitIn(archive.scratch, paths.host.signal);
   }
 

@@ -21,19 +21,15 @@ export interface Edit {
 
 /** Makes git objects, trees and diffs of an archive's contents, in a place that is thrown away. */
 export class Objects {
-  readonly git: Git;
-  private readonly format: string;
-  private readonly archive: Archive;
-  private readonly folder: string;
   private made = 0;
 
   /** `git` must write its objects to a scratch folder. */
-  constructor(git: Git, format: string, archive: Archive, folder: string) {
-    this.git = git;
-    this.format = format;
-    this.archive = archive;
-    this.folder = folder;
-  }
+  constructor(
+    readonly git: Git,
+    private readonly format: string,
+    private readonly archive: Archive,
+    private readonly folder: string,
+  ) {}
 
   /** In a repository of their own. */
   static async apart(archive: Archive, signal: AbortSignal): Promise<Objects> {

@@ -34,14 +34,13 @@ async function place(from: string, to: string): Promise<void> {
 /** A guest's objects beside a repository of the host. They join it only once they have passed git's checks. */
 export class Quarantine {
   readonly objects: Objects;
-  private readonly git: Git;
-  private readonly archive: Archive;
-  private readonly folders: { own: string; scratch: string };
 
-  private constructor(git: Git, archive: Archive, format: string, folders: Quarantine['folders']) {
-    this.git = git;
-    this.archive = archive;
-    this.folders = folders;
+  private constructor(
+    private readonly git: Git,
+    private readonly archive: Archive,
+    format: string,
+    private readonly folders: { own: string; scratch: string },
+  ) {
     this.objects = new Objects(this.writingTo('received'), format, archive, folders.scratch);
   }
 

@@ -13,11 +13,7 @@ export const noOutput = (): KeptOutput => ({ totalBytes: 0, head: [], tail: Buff
 
 /** Keeps the start of a command's output for programs, and its end too for a model. */
 export class CappedOutput {
-  private readonly kept: KeptOutput;
-
-  constructor(kept = noOutput()) {
-    this.kept = kept;
-  }
+  constructor(private readonly kept = noOutput()) {}
 
   add(bytes: Buffer): void {
     const { kept } = this;

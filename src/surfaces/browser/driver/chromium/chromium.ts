@@ -33,15 +33,13 @@ class Chromium implements Engine {
     evaluate: (page, expression) => this.inPage(page, expression),
     command: (page, name) => this.send(page, 'Input.dispatchKeyEvent', { type: 'rawKeyDown', commands: [name] }),
   });
-  private readonly cdp: Cdp;
   private readonly pages: Pages;
-  private readonly launch: Launch;
-  private readonly child: ChildProcess;
 
-  constructor(launch: Launch, child: ChildProcess, cdp: Cdp) {
-    this.launch = launch;
-    this.child = child;
-    this.cdp = cdp;
+  constructor(
+    private readonly launch: Launch,
+    private readonly child: ChildProcess,
+    private readonly cdp: Cdp,
+  ) {
     this.pages = new Pages(cdp, launch.listener);
   }
 

@@ -24,12 +24,9 @@ const ALL = `async ({ clipboardData }) => {
 
 /** Headless Chromium keeps a clipboard of its own, which only a page can reach. No page of the rig's is involved. */
 export class ChromiumClipboard implements Clipboard {
-  private readonly pad: Scratchpad;
   private scratch: Promise<string> | undefined;
 
-  constructor(pad: Scratchpad) {
-    this.pad = pad;
-  }
+  constructor(private readonly pad: Scratchpad) {}
 
   readText = (): Promise<string> => this.onCommand('paste', TEXT);
   writes = async (): Promise<number> => Number(await this.evaluate('String(writes)'));

@@ -42,12 +42,11 @@ export class Pages {
   viewport: Size | undefined;
   private readonly byId = new Map<string, Page>();
   private readonly bySession = new Map<string, Page>();
-  private readonly cdp: Cdp;
-  private readonly listener: EngineListener;
 
-  constructor(cdp: Cdp, listener: EngineListener) {
-    this.cdp = cdp;
-    this.listener = listener;
+  constructor(
+    private readonly cdp: Cdp,
+    private readonly listener: EngineListener,
+  ) {
     cdp.on('Target.attachedToTarget', ({ sessionId, targetInfo }) =>
       this.attach(targetInfo.targetId, sessionId, targetInfo.url === SCRATCH_URL),
     );

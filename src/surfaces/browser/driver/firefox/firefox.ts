@@ -36,18 +36,15 @@ class Firefox implements Engine {
   readonly clipboard: Clipboard;
   /** It reads only the first of a list of files. */
   readonly pastedFiles = { image: true, most: 1 };
-  private readonly bidi: Rpc;
-  private readonly screen: Screen;
-  private readonly launch: Launch;
-  /** The browser's own window. */
-  private readonly chrome: string;
 
-  constructor(launch: Launch, bidi: Rpc, screen: Screen, chrome: string) {
-    this.launch = launch;
-    this.bidi = bidi;
-    this.screen = screen;
+  constructor(
+    private readonly launch: Launch,
+    private readonly bidi: Rpc,
+    private readonly screen: Screen,
+    /** The browser's own window. */
+    private readonly chrome: string,
+  ) {
     this.clipboard = screen.clipboard;
-    this.chrome = chrome;
   }
 
   async newPage(): Promise<string> {

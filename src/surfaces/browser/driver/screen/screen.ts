@@ -25,17 +25,18 @@ let started: Promise<Screen> | undefined;
 
 /** An X server that no one sees. A browser's viewport lies in its top left corner, and gets input as from hardware. */
 export class Screen {
-  readonly x: XServer;
   readonly clipboard: Clipboard;
-  private readonly launch: Launch;
   private readonly keycodes: Map<number, number>;
   private readonly unheard = new Map<Heard, number>();
   private at: Point = { x: -1, y: -1 };
   private lastPress = { x: 0, y: 0, at: 0 };
 
-  private constructor(launch: Launch, x: XServer, selection: Selection, keymap: number[][]) {
-    this.launch = launch;
-    this.x = x;
+  private constructor(
+    private readonly launch: Launch,
+    readonly x: XServer,
+    selection: Selection,
+    keymap: number[][],
+  ) {
     this.clipboard = clipboardOf(selection);
     // The first key that has a symbol wins, and any without Shift before any with it.
     const symbols = [0, 1].flatMap((level) =>

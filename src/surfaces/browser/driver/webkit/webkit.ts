@@ -38,18 +38,15 @@ class WebKit implements Engine {
   readonly pastedFiles = { image: false, most: 0 };
   /** It draws all of a document, on one surface of Cairo's. */
   readonly maxCapturedPixels = 32_767;
-  private readonly rpc: Rpc;
-  private readonly screen: Screen;
-  private readonly launch: Launch;
-  private readonly child: ChildProcess;
   private viewport = USUAL_VIEWPORT;
   private choosers = 0;
 
-  constructor(launch: Launch, child: ChildProcess, rpc: Rpc, screen: Screen) {
-    this.launch = launch;
-    this.child = child;
-    this.rpc = rpc;
-    this.screen = screen;
+  constructor(
+    private readonly launch: Launch,
+    private readonly child: ChildProcess,
+    private readonly rpc: Rpc,
+    private readonly screen: Screen,
+  ) {
     this.clipboard = screen.clipboard;
     const { listener } = launch;
     rpc.on<WebKitEvent>('event', (event) => {
