@@ -7,20 +7,14 @@ const serverFile = z.object({ url: z.string(), token: z.string(), pid: z.number(
 /** What `server.json` holds. An on-demand server was started by a command, and ends when nothing needs it. */
 export type ServerFile = z.infer<typeof serverFile>;
 
-function isRunning(pid: number): boolean {
-  try {
-    return process.kill(pid, 0);
-  } catch {
-    return false;
-  }
-}
-
 /** The home's server, if one is running. One that was killed leaves its file behind. */
 export function readServerFile(places: Places): ServerFile | undefined {
   try {
     const found = serverFile.parse(JSON.parse(readFileSync(inHome(places, 'server'), 'utf8')));
-    return isRunning(found.pid) ? found : undefined;
+    // Signal 0 only checks that the process exists.
+    process.kill(found.pid, 0);
+    return found;
   } catch {
-    return undefined; // The next server writes it.
+    return undefined; // The file is missing or damaged, or its server has ended. The next server writes it again.
   }
 }

@@ -21,12 +21,8 @@ function credentialsOf(env: NodeJS.ProcessEnv): BucketOptions['credentials'] {
       `[blobs] names a bucket, and ${name} is not set. Set it where the server starts.`,
     );
   };
-  const sessionToken = env.AWS_SESSION_TOKEN?.trim();
-  return {
-    accessKey: required('AWS_ACCESS_KEY_ID'),
-    secretKey: required('AWS_SECRET_ACCESS_KEY'),
-    ...(sessionToken && { sessionToken }),
-  };
+  const sessionToken = env.AWS_SESSION_TOKEN?.trim() || undefined;
+  return { accessKey: required('AWS_ACCESS_KEY_ID'), secretKey: required('AWS_SECRET_ACCESS_KEY'), sessionToken };
 }
 
 function amazonEndpoint(region: string | undefined): string {

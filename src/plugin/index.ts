@@ -38,6 +38,7 @@ export type { Connection, Flags, LocalProject } from './commands.js';
 export { type DeviceSession, type Device, type DeviceChoice, type DeviceStatus, foldName } from './device.js';
 export { checked, type GuestStream, guestError } from './guest.js';
 export type { Attempt } from './hook.js';
+export { tryJson } from '../protocol/json.js';
 export { type ProgramOptions, programOutput, runProgram } from './programs.js';
 export { removeTree } from './remove-tree.js';
 export type { RecordContext, Recording, RecordingFeed } from './recording.js';

@@ -30,3 +30,12 @@ export function fromJson(text: string): unknown {
   }
   return JSON.parse(text);
 }
+
+/** Undefined for text that is not JSON. */
+export function tryJson(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return undefined;
+  }
+}

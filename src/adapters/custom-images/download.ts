@@ -7,6 +7,7 @@ import type { ReportStage } from '../../actors/host/machine.js';
 import { AbortScope } from '../../protocol/abort.js';
 import { RigyardError } from '../../protocol/errors.js';
 import { DIGEST } from '../../protocol/image-reference.js';
+import { tryJson } from '../../protocol/json.js';
 import { LIMITS } from '../../protocol/limits.js';
 import { formatSize } from '../../protocol/units.js';
 import type { Skopeo } from './skopeo.js';
@@ -44,11 +45,9 @@ export const hexOf = (digest: string): string => digest.slice(digest.indexOf(':'
 const isOurs = ({ os, architecture }: z.infer<typeof platform>): boolean => os === 'linux' && architecture === ARCH;
 
 function read<Schema extends z.ZodType>(schema: Schema, bytes: Buffer): z.output<Schema> {
-  try {
-    return schema.parse(JSON.parse(String(bytes)));
-  } catch {
-    throw new RigyardError('invalid', "It is not a container image in the OCI format, or in version 2 of Docker's.");
-  }
+  const { data, success } = schema.safeParse(tryJson(String(bytes)));
+  if (success) return data;
+  throw new RigyardError('invalid', "It is not a container image in the OCI format, or in version 2 of Docker's.");
 }
 
 function foreign(platforms: z.infer<typeof platform>[]): RigyardError {

@@ -1,4 +1,4 @@
-import { existsSync, readFileSync } from 'node:fs';
+import { readFile } from 'node:fs/promises';
 import { parseEnv } from 'node:util';
 import { runProgram } from '../../plugin/programs.js';
 import { findProgram } from '../host/find-program.js';
@@ -15,9 +15,7 @@ const NO_PACKAGES = [
 
 /** Where the host's own apt gets Debian and its security updates. Empty on a host that is not Debian. */
 async function hostMirrors(): Promise<{ main?: string; security?: string }> {
-  const release: NodeJS.Dict<string> = existsSync('/etc/os-release')
-    ? { ...parseEnv(readFileSync('/etc/os-release', 'utf8')) }
-    : {};
+  const release: NodeJS.Dict<string> = { ...parseEnv(await readFile('/etc/os-release', 'utf8').catch(() => '')) };
   if (release.ID !== 'debian' || !findProgram('apt-get')) return {};
   const table = await runProgram('apt-get', [
     'indextargets',

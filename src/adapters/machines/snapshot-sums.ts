@@ -3,6 +3,7 @@ import { readdir, readFile, rename, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { z } from 'zod';
 import { errnoOf } from '../../protocol/errors.js';
+import { tryJson } from '../../protocol/json.js';
 import { crcOf } from '../host/file-crc.js';
 
 const SUMS = 'sums.json';
@@ -18,18 +19,10 @@ export async function writeSums(folder: string): Promise<void> {
   await rename(`${path}.new`, path);
 }
 
-function parseSums(text: string): z.infer<typeof sums> | undefined {
-  try {
-    return sums.parse(JSON.parse(text));
-  } catch {
-    return undefined;
-  }
-}
-
 /** The files that are not as they were saved. It reads every byte. A snapshot with no checksums is taken as it is. */
 export async function findDamage(folder: string): Promise<string[]> {
   if (!existsSync(join(folder, SUMS))) return [];
-  const saved = parseSums(await readFile(join(folder, SUMS), 'utf8'));
+  const saved = sums.safeParse(tryJson(await readFile(join(folder, SUMS), 'utf8'))).data;
   if (!saved) return [SUMS];
   const verdicts = Object.entries(saved).map(async ([name, crc]) => {
     const found = await crcOf(join(folder, name)).catch((error: unknown) => {

@@ -67,26 +67,13 @@ const busOf = ({ parts }: Shape): string => (parts.root.boots ? 'pci' : 'device'
 function board({ qemu, accelerator, parts, machineType }: Shape): string[] {
   const emulated = accelerator === 'tcg';
   // With a thread for each processor, one can translate code while another rewrites it, and then goes on running the old code.
-  // A kernel that patches itself panics of that.
+  // That makes a kernel that patches itself panic.
   const accel = ['-accel', emulated ? `tcg,thread=single,tb-size=${TRANSLATION_BUFFER_MB}` : accelerator];
-  if (qemu.arch === 'arm64') {
-    const gic = accelerator === 'kvm' ? 'host' : '3';
-    return [
-      '-machine',
-      `${machineType ?? 'virt'},gic-version=${gic},memory-backend=ram`,
-      ...accel,
-      '-cpu',
-      emulated ? emulatedCpu(qemu) : 'host',
-    ];
-  }
-  // Debian's kernel finds the devices through ACPI.
-  return [
-    '-machine',
-    `${parts.root.boots ? (machineType ?? 'q35') : 'microvm,acpi=on,rtc=on'},memory-backend=ram`,
-    ...accel,
-    '-cpu',
-    emulated ? emulatedCpu(qemu) : 'host',
-  ];
+  const arm = `${machineType ?? 'virt'},gic-version=${accelerator === 'kvm' ? 'host' : '3'}`;
+  // Debian's kernel finds the devices of a `microvm` through ACPI.
+  const pc = parts.root.boots ? (machineType ?? 'q35') : 'microvm,acpi=on,rtc=on';
+  const machine = `${qemu.arch === 'arm64' ? arm : pc},memory-backend=ram`;
+  return ['-machine', machine, ...accel, '-cpu', emulated ? emulatedCpu(qemu) : 'host'];
 }
 
 export function kernelArguments({ qemu, accelerator }: Shape): string {

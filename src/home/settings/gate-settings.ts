@@ -3,9 +3,8 @@ import { statSync, unwatchFile, watchFile } from 'node:fs';
 import type { GateSettings } from '../../adapters/gate/outside.js';
 import { messageOf } from '../../protocol/errors.js';
 import { inHome, type Places } from '../places.js';
+import { tableOf } from './settings-file.js';
 import { CORE_TABLES } from './settings-schema.js';
-import { Tables } from './settings-tables.js';
-import { TomlFile } from './toml-file.js';
 
 const POLL_MS = 250;
 
@@ -29,9 +28,7 @@ export class LiveGateSettings implements Disposable {
       const stamp = `${stats?.ino} ${stats?.size} ${stats?.ctimeMs}`;
       if (stamp === this.stamp) return this.settings;
       this.stamp = stamp;
-      this.settings = new TomlFile(inHome(this.places, 'settings')).reading((text) =>
-        new Tables(text).take('gate', CORE_TABLES.gate),
-      );
+      this.settings = tableOf(this.places, 'gate', CORE_TABLES.gate);
       this.changes.emit('change');
     } catch (error) {
       this.warn(`The gate keeps its last settings. ${messageOf(error)}`);

@@ -1,12 +1,11 @@
 import { basename } from 'node:path/posix';
 import { z } from 'zod';
+import { Readable } from 'node:stream';
 import { bytesOf } from '../../plugin/guest-side.js';
 import { type ActionContext, checked, errnoOf, formatSize, RigyardError } from '../../plugin/index.js';
 import { fileHead, sized } from '../shared/file-transfer.js';
 import { defineStep } from './step.js';
 import { DOWNLOADS } from './wire.js';
-
-async function* nothing(): AsyncGenerator<Buffer> {}
 
 export function isHere({ guest, signal }: ActionContext, path: string): Promise<boolean> {
   return guest.call('file.read', { path }, z.unknown(), { signal }).then(
@@ -32,7 +31,7 @@ async function fetchFile(context: ActionContext, path: string, index: number): P
   const output = async (_channel: string, bytes: Buffer): Promise<void> => {
     for await (const piece of context.underLock([bytes])) await stream.send(piece);
   };
-  await neighbour.act({ action: 'get_file', path }, { input: nothing(), output }).catch((error: unknown) => {
+  await neighbour.act({ action: 'get_file', path }, { input: Readable.from([]), output }).catch((error: unknown) => {
     if (errnoOf(error) !== 'not_found') throw error;
     throw new RigyardError('not_found', `paths.${index}: neither this rig nor the terminal rig has such a file.`);
   });

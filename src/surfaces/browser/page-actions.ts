@@ -1,4 +1,4 @@
-import { cutBetweenWords } from '../../plugin/index.js';
+import { cutBetweenWords, tryJson } from '../../plugin/index.js';
 import { readResult } from '../shared/picture/clip-results.js';
 import { chordOf } from '../shared/picture/keys.js';
 import { defineStep } from './step.js';
@@ -120,15 +120,7 @@ export const readingActions = {
       const summary =
         value === undefined ? 'It gave no value.' : truncated ? 'The value is cut short. Ask for less.' : '';
       const guestTexts = [{ label: 'value', text: value ?? '', whenCut: 'Ask for less.' }];
-      return { summary, guestTexts, fields: { value: truncated ? undefined : parsed(value), truncated } };
+      return { summary, guestTexts, fields: { value: truncated ? undefined : tryJson(value ?? ''), truncated } };
     },
   }),
 };
-
-function parsed(json: string | undefined): unknown {
-  try {
-    return JSON.parse(json ?? '');
-  } catch {
-    return undefined; // There was no value, or the page has replaced JSON.stringify.
-  }
-}

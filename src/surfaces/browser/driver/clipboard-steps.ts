@@ -1,8 +1,7 @@
 import { readFileSync, statSync } from 'node:fs';
-import { copyReply, MAX_IMAGE_BYTES, textReply } from '../../shared/driver/clips.js';
+import { absolute, copyReply, MAX_IMAGE_BYTES, textReply } from '../../shared/driver/clips.js';
 import { Fault, isFault, orDialog } from '../fault.js';
 import type { Doc } from './documents.js';
-import { absolute } from './files.js';
 import { press } from './input.js';
 import { andSettle } from './settle.js';
 import type { Steps } from './steps.js';

@@ -1,18 +1,15 @@
-import { resolve } from 'node:path';
-import { type Download, downloadsNow } from './downloads.js';
+import { absolute } from '../../shared/driver/clips.js';
 import { Fault, orDialog } from '../fault.js';
+import { type Download, downloadsNow } from './downloads.js';
 import { clickHere } from './input.js';
 import { andSettle } from './settle.js';
 import type { Steps } from './steps.js';
-import { type Aimed, aimAt, elementAt, elementOf, isGiven } from './targets.js';
+import { aimAt, type Aimed, elementAt, elementOf, isGiven } from './targets.js';
 import { frameOf, unlessGone, type Visit } from './visit.js';
 
 const CHOOSER_MS = 3000;
 const DOWNLOAD_MS = 45_000;
 const DOWNLOAD_START_MS = 5000;
-
-export const absolute = (paths: string[]): string[] =>
-  paths.map((path) => resolve('/workspace', path.replace(/^~(?=\/)/, '/root')));
 
 async function dropByScript(visit: Visit, { doc, ref, local }: Aimed, paths: string[]): Promise<void> {
   const input = await visit.call(doc, 'fileInput', ref);

@@ -1,11 +1,11 @@
 import { readFileSync } from 'node:fs';
-import { setTimeout as sleep } from 'node:timers/promises';
 import { AbortScope, messageOf, unlessAborted } from '../../../plugin/guest-side.js';
+import { poll } from '../../shared/poll.js';
+import { Fault, isFault } from '../fault.js';
 import type { FaultCode } from '../faults.js';
 import { HELPER, type PageApi, type PageReply, type Point } from '../page-api.js';
 import type { Doc, Handle, Place } from './documents.js';
 import type { Engine, FrameId } from './engine.js';
-import { Fault, isFault } from '../fault.js';
 import type { Session } from './session.js';
 import type { Tab } from './tab.js';
 
@@ -59,13 +59,13 @@ export class Visit {
   }
 
   /** Tells whether it came to hold within the time. */
-  async until(holds: () => boolean | Promise<boolean>, ms: number, everyMs = POLL_MS): Promise<boolean> {
-    for (const end = performance.now() + ms; ; await sleep(this.paced(everyMs))) {
+  until(holds: () => boolean | Promise<boolean>, ms: number, everyMs = POLL_MS): Promise<boolean> {
+    const check = (): boolean | Promise<boolean> => {
       this.signal.throwIfAborted();
       this.tab.blocked.throwIfAborted();
-      if (await holds()) return true;
-      if (performance.now() >= end) return false;
-    }
+      return holds();
+    };
+    return poll(check, ms, this.paced(everyMs));
   }
 
   /** Tries until it works, or its fault is one that waiting does not mend. */

@@ -1,8 +1,7 @@
 import { readFileSync, statSync } from 'node:fs';
-import { resolve } from 'node:path';
-import { type Clip, copyReply, MAX_IMAGE_BYTES } from '../../shared/driver/clips.js';
-import { type Offers, PNG, textOffers, URIS, uriList } from '../../shared/driver/selection.js';
 import { shellWord } from '../../../plugin/guest-side.js';
+import { absolute, type Clip, copyReply, MAX_IMAGE_BYTES } from '../../shared/driver/clips.js';
+import { type Offers, PNG, textOffers, uriList, URIS } from '../../shared/driver/selection.js';
 import { Fault } from '../faults.js';
 import { CONTROL, keysymOf, SHIFT } from './keysyms.js';
 import type { Steps } from './steps.js';
@@ -15,7 +14,7 @@ const NOTHING: Clip = { text: '', paths: [] };
 const chord = (letter: string, shift: boolean): number[] => [CONTROL, ...(shift ? [SHIFT] : []), keysymOf(letter)];
 
 function existing(paths: string[]): string[] {
-  const whole = paths.map((path) => resolve('/workspace', path.replace(/^~(?=\/)/, '/root')));
+  const whole = absolute(paths);
   if (!whole.every((path) => statSync(path, { throwIfNoEntry: false }))) throw new Fault('no_file');
   return whole;
 }

@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { mkdirSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
+import { resolve } from 'node:path';
 import type { ClipReply } from '../picture/clip-results.js';
 import { COPIES, MAX_FILES, MAX_VALUE_CHARS } from '../picture/measures.js';
 
@@ -32,3 +33,7 @@ function keepCopy(png: Buffer): string {
 export function copyReply({ text, png, paths }: Clip, changed: boolean): ClipReply {
   return { ...textReply(text), copied: { changed, image: png && keepCopy(png), paths: paths.slice(0, MAX_FILES) } };
 }
+
+/** A caller's paths start at /workspace, or at `~`. */
+export const absolute = (paths: string[]): string[] =>
+  paths.map((path) => resolve('/workspace', path.replace(/^~(?=\/)/, '/root')));

@@ -44,7 +44,7 @@ function pathsIn(list: string): string[] {
 export class Selection {
   /** Each copy claims the selection anew, even by the program that has it already. */
   claims = 0;
-  private readonly window: number;
+  readonly window: number;
   private offers = new Map<number, { type: number; format: number; data: Buffer }>();
 
   private constructor(

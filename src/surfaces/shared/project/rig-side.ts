@@ -1,7 +1,16 @@
 import { randomBytes } from 'node:crypto';
 import { readFile } from 'node:fs/promises';
 import { z } from 'zod';
-import { checked, errnoOf, formatSize, type Guest, LIMITS, RigyardError, sendBody } from '../../../plugin/index.js';
+import {
+  checked,
+  errnoOf,
+  formatSize,
+  type Guest,
+  LIMITS,
+  RigyardError,
+  sendBody,
+  tryJson,
+} from '../../../plugin/index.js';
 import { type Base, PROJECT_CODE_VERSION, type ProjectStep } from '../../../plugin/project.js';
 
 type Bytes = AsyncIterable<Uint8Array> | Iterable<Uint8Array>;
@@ -114,16 +123,6 @@ export async function textFrom(
   return Buffer.concat(parts).toString();
 }
 
-/** What is not JSON fails the schema. */
-export async function checkedJson<S extends z.ZodType>(schema: S, text: string): Promise<z.output<S>> {
-  return checked(
-    schema,
-    await Promise.resolve(text)
-      .then(JSON.parse)
-      .catch(() => undefined),
-  );
-}
-
 export async function jsonFrom<S extends z.ZodType>(
   rig: RigSide,
   step: ProjectStep,
@@ -131,7 +130,7 @@ export async function jsonFrom<S extends z.ZodType>(
   input?: Bytes,
   batch?: string,
 ): Promise<z.output<S>> {
-  return checkedJson(schema, await textFrom(rig, step, input, batch));
+  return checked(schema, tryJson(await textFrom(rig, step, input, batch)));
 }
 
 /** Null if no folder has been copied into the rig. */

@@ -5,9 +5,9 @@ import { join } from 'node:path';
 import { pipeline } from 'node:stream/promises';
 import tar from 'tar-stream';
 import { z } from 'zod';
-import { formatSize, LIMITS, RigyardError } from '../../../plugin/index.js';
+import { formatSize, LIMITS, RigyardError, checked, tryJson } from '../../../plugin/index.js';
 import { blobHash, LEFT_REASONS, WORK_MEMBER, type Work } from '../../../plugin/project.js';
-import { checkedJson, objectId, type Sink } from './rig-side.js';
+import { objectId, type Sink } from './rig-side.js';
 
 /** The list of an archive's work comes on top of the limit for its contents. */
 export const MAX_LIST_BYTES = 256 * 1024 ** 2;
@@ -125,5 +125,5 @@ export async function receiveArchive(parent: string, send: (sink: Sink) => Promi
   }
   broken.signal.throwIfAborted();
   const list = await readFile(join(scratch, WORK_MEMBER), 'utf8').catch(() => Promise.reject(damaged()));
-  return { work: await checkedJson(work, list), scratch, contents, member: (number) => join(scratch, String(number)) };
+  return { work: checked(work, tryJson(list)), scratch, contents, member: (number) => join(scratch, String(number)) };
 }

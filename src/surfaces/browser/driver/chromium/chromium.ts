@@ -271,10 +271,8 @@ export async function launchChromium(launch: Launch): Promise<Engine> {
     stdio: ['ignore', 'ignore', 'ignore', 'pipe', 'pipe'],
   });
   // Its end is told by its exit.
-  const [input, output] = [child.stdio[3], child.stdio[4]].map((pipe) => pipe?.on('error', () => {})) as [
-    Writable,
-    Readable,
-  ];
+  const input = (child.stdio[3] as Writable).on('error', () => {});
+  const output = (child.stdio[4] as Readable).on('error', () => {});
   const rpc = new Rpc((text) => input.write(`${text}\0`));
   rpc.readFrom(output, '\0');
   onExit(child, () => {

@@ -1,12 +1,11 @@
 import type { XEvent } from 'x11';
-import { uriList } from '../../../shared/driver/selection.js';
+import { URIS, uriList } from '../../../shared/driver/selection.js';
 import { poll } from '../../../shared/poll.js';
 import type { Point } from '../../page-api.js';
 import type { Screen } from './screen.js';
 
 const XDND_VERSION = 5;
 const ATOMS = [
-  'XdndSelection',
   'XdndEnter',
   'XdndPosition',
   'XdndStatus',
@@ -14,7 +13,7 @@ const ATOMS = [
   'XdndLeave',
   'XdndFinished',
   'XdndActionCopy',
-  'text/uri-list',
+  URIS,
 ] as const;
 const ACCEPT_MS = 2000;
 const FINISH_MS = 2000;
@@ -22,29 +21,17 @@ const MOVE_MS = 50;
 
 /** Drops files on the window under the pointer as a file manager does, by the XDND protocol. */
 export async function dropFiles(screen: Screen, { x, y }: Point, paths: string[], pace: number): Promise<void> {
-  const { client, root } = screen.x;
+  const { client } = screen.x;
   const numbers = await Promise.all(ATOMS.map((name) => screen.x.atom(name)));
   const atom = (name: (typeof ATOMS)[number]): number => numbers[ATOMS.indexOf(name)] ?? 0;
-  const source = client.AllocID();
+  const source = screen.drag.window;
   const target = await screen.window();
-  const list = uriList(paths);
+
   const state = { accepted: 0, finished: false };
 
   const listener = (event: XEvent): void => {
     if (event.message_type === atom('XdndStatus')) state.accepted = (event.data?.[1] ?? 0) & 1 ? state.accepted + 1 : 0;
     if (event.message_type === atom('XdndFinished')) state.finished = true;
-    if (event.name !== 'SelectionRequest') return;
-    const { requestor = 0, property = 0, selection, time } = event;
-    const offered = event.target === atom('text/uri-list');
-    if (offered) client.ChangeProperty(0, requestor, property, atom('text/uri-list'), 8, list);
-    client.SendEvent(requestor, 0, 0, {
-      name: 'SelectionNotify',
-      requestor,
-      selection,
-      time,
-      target: event.target,
-      property: offered ? property : 0,
-    });
   };
   const tell = (name: (typeof ATOMS)[number], ...data: number[]): void =>
     client.SendEvent(target, 0, 0, {
@@ -57,9 +44,8 @@ export async function dropFiles(screen: Screen, { x, y }: Point, paths: string[]
 
   client.on('event', listener);
   try {
-    client.CreateWindow(source, root, 0, 0, 1, 1);
-    client.SetSelectionOwner(source, atom('XdndSelection'));
-    tell('XdndEnter', XDND_VERSION << 24, atom('text/uri-list'));
+    await screen.drag.offer({ [URIS]: uriList(paths) });
+    tell('XdndEnter', XDND_VERSION << 24, atom(URIS));
     // A browser answers for the page's last word, so it is asked until it has agreed a few times running.
     const hasAgreed = (): boolean => {
       if (state.accepted < 3) tell('XdndPosition', 0, (Math.round(x) << 16) | Math.round(y), 0, atom('XdndActionCopy'));

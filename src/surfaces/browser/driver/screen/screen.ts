@@ -35,6 +35,9 @@ export class Screen {
     private readonly launch: Launch,
     readonly x: XServer,
     selection: Selection,
+    /** What a drop offers to the window under the pointer. */
+    readonly drag: Selection,
+
     keymap: number[][],
   ) {
     this.clipboard = clipboardOf(selection);
@@ -49,7 +52,8 @@ export class Screen {
   static open(launch: Launch): Promise<Screen> {
     const open = async (): Promise<Screen> => {
       const x = await XServer.start(launch.host, DISPLAY);
-      return new Screen(launch, x, await Selection.named(x, 'CLIPBOARD', () => launch.pace()), await x.keymap());
+      const named = (name: string): Promise<Selection> => Selection.named(x, name, () => launch.pace());
+      return new Screen(launch, x, await named('CLIPBOARD'), await named('XdndSelection'), await x.keymap());
     };
     return (started ??= open());
   }
