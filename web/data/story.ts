@@ -67,7 +67,8 @@ export function standingsOf(id: string, [first, ...later]: readonly HistoryEvent
   if (!first || !isFirstEvent(first)) return [];
   let rig = initialRig(id, { ...first, workspace: '', conversation: null });
   const standings = [standingOf(rig, first)];
-  for (const event of later) {
+  // Most events are of actions, which change no standing.
+  for (const event of later.filter(({ type }) => !type.startsWith('Action'))) {
     const before = rig;
     rig = evolve(rig, event);
     const isSame =

@@ -1,4 +1,4 @@
-import { type SnapshotFrom, transition } from 'xstate';
+import { type AnyActorScope, createEmptyActor, type SnapshotFrom } from 'xstate';
 import type { RigFact } from '../../events/facts.js';
 import type { LifecycleEvent } from '../../events/rig.js';
 import { type Damage, isDamage, mayHaveBeen } from '../../events/store/damage.js';
@@ -30,6 +30,22 @@ type Requested = Extract<RigFact, { type: 'RigRequested' }>;
 type Versioned = Fact & Stamp & { version: number };
 
 const STATECHART_EVENTS = new Set<string>(rigStatechart.events);
+
+const ignore = (): void => {};
+const self = createEmptyActor();
+
+/** The chart only assigns, so one scope that does nothing serves all. XState's `transition` would build an actor for each event. */
+const INERT_SCOPE: AnyActorScope = {
+  self,
+  system: self.system,
+  id: '',
+  sessionId: '',
+  logger: ignore,
+  defer: ignore,
+  emit: ignore,
+  stopChild: ignore,
+  actionExecutor: ignore,
+};
 
 function isForStatechart<E extends Fact>(event: E): event is E & LifecycleEvent {
   return STATECHART_EVENTS.has(event.type);
@@ -96,7 +112,7 @@ export function snapshotOf(rig: Rig): SnapshotFrom<typeof rigStatechart> {
 function evolveLifecycle(rig: Rig, event: Versioned): Partial<Rig> | undefined {
   if (isDamage(event)) return { damagedVersion: event.version, ...machineNamedIn(rig, event) };
   if (!isForStatechart(event)) return undefined;
-  const [{ value, context }] = transition(rigStatechart, snapshotOf(rig), event);
+  const { value, context } = rigStatechart.transition(snapshotOf(rig), event, INERT_SCOPE);
   return { ...context, state: typeof value === 'string' ? value : value.live.lifecycle };
 }
 
