@@ -72,7 +72,8 @@ module.exports = {
       from: { path: '^web/' },
       to: {
         path: '^src/',
-        pathNot: '^src/(protocol/|events/describe|client/(index|provider-sign-in)|actors/rig/(evolve|rig)\\.ts)',
+        pathNot:
+          '^src/(protocol/|events/(describe|all-types)|client/(index|provider-sign-in)|actors/rig/(evolve|rig)\\.ts)',
       },
     },
     {

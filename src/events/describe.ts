@@ -174,8 +174,6 @@ export function describeEvent({ type, data }: Pick<HistoryEvent, 'type' | 'data'
   return text.length > MAX_CHARS ? `${line.toWellFormed()}…` : line;
 }
 
-export const EVENT_TYPES = Object.keys(TEXTS).sort();
-
 const ROUTINE = new Set([
   'ActionProgressed',
   'BootStageReached',

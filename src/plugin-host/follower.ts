@@ -2,6 +2,7 @@ import type { HostLease } from '../actors/cluster/host-lease.js';
 import type { Clock } from '../actors/host/clock.js';
 import { pause } from '../actors/host/pause.js';
 import type { RigSpec } from '../events/rig.js';
+import { watchAppends } from '../events/store/appends.js';
 import { type Cursor, type EventStore, FOLLOWER_PREFIX, Outage, type ProjectionStore } from '../events/store/store.js';
 import { rigStream } from '../events/streams.js';
 import type { AuditEvent } from '../events/typed.js';
@@ -75,11 +76,10 @@ export async function startFollower(
   }
 
   async function followWhileOurs(): Promise<void> {
-    let wake = (): void => {};
-    using _listening = { [Symbol.dispose]: store.onAppend(() => wake()) };
+    using appends = watchAppends(store);
     let kept: Cursor | undefined;
     while (await isOurs()) {
-      const appended = new Promise<void>((resolve) => (wake = resolve));
+      const appended = appends.next();
       let cursor: Cursor = (kept ??= (await projections.load(key))?.cursor ?? '0');
       const page = await store.readAll(cursor, PAGE_EVENTS);
       for (const event of page) {

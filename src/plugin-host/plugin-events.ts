@@ -1,10 +1,8 @@
 import pLimit from 'p-limit';
-import { ACCESS_EVENTS } from '../events/access.js';
-import { DAMAGE_EVENTS } from '../events/store/damage.js';
+import { EVENT_TYPES } from '../events/all-types.js';
 import { retryOnConflict } from '../events/store/store.js';
-import { RIG_EVENTS, WORKSPACE_EVENTS } from '../events/streams.js';
-import type { Projection, Services } from '../plugin/services.js';
 import type { AuditEvent } from '../events/typed.js';
+import type { Projection, Services } from '../plugin/services.js';
 import { auditEventOf, isAudited } from '../projections/audit-log.js';
 import { Projector } from '../projections/projector.js';
 import { parseInput } from '../protocol/errors.js';
@@ -18,7 +16,7 @@ export const authorOfPlugin = (name: string): Author => ({ name: `plugin:${name}
 
 export function eventTypesOf(plugins: readonly LoadedPlugin[]): string[] {
   return [
-    ...Object.keys({ ...RIG_EVENTS, ...ACCESS_EVENTS, ...WORKSPACE_EVENTS, ...DAMAGE_EVENTS }),
+    ...EVENT_TYPES,
     ...plugins.flatMap(({ definition: { name, events = {} } }) => Object.keys(events).map((type) => `${name}.${type}`)),
   ];
 }

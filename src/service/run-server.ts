@@ -69,7 +69,7 @@ export async function runServer(parts: Parts): Promise<Stop> {
         { read: () => projectors.tokens.read(), review: () => Promise.all([sessions.review(), egress.review()]) },
         {
           read: () => projectors.workspaces.read(),
-          review: () => Promise.all([masks.learn(credentials), egress.review(), kept.review()]),
+          review: () => Promise.all([masks.learn(credentials), egress.review(), kept.expiring.run()]),
         },
       ],
     }),
@@ -81,9 +81,9 @@ export async function runServer(parts: Parts): Promise<Stop> {
       reaper.reviewAll();
     }),
   ];
-  retention.sweep();
-  await kept.review();
-  await storedRescues.sweep();
+  void retention.sweeping.run();
+  await kept.expiring.run();
+  await storedRescues.sweeping.run();
 
   return async (mode) => {
     parts.plugins.stop();
@@ -91,16 +91,16 @@ export async function runServer(parts: Parts): Promise<Stop> {
     reaper.stop();
     activityWatch.stop();
     core.imageStore.stop();
-    await retention.stop();
+    await retention.sweeping.stop();
     await parts.admission.stop();
-    await Promise.all([kept.stop(), pool.stop()]);
+    await Promise.all([kept.expiring.stop(), pool.stop()]);
     const closing = mode === 'close' ? lives.all() : [];
     await (mode === 'close' ? supervisor.closeAll() : supervisor.handOver());
     for (const { rig } of closing) {
       const outcome = describeOutcome(rigInfoOf(rig));
       if (outcome) parts.warn(`Rig ${rig.id} is closed. ${outcome}`);
     }
-    await storedRescues.stop();
+    await storedRescues.sweeping.stop();
     await sealer.now();
     expiry.save();
     stopFollowingBeats();

@@ -18,6 +18,7 @@ import type { Hosts } from './cluster/hosts.js';
 import type { AnswerPeer } from './cluster/peer-calls.js';
 import type { Placement } from './cluster/placement.js';
 import type { Egress } from './egress/egress.js';
+import type { ForgeLogins } from './git/forge-logins.js';
 import type { CustomImages } from './images/images.js';
 import type { Forwarding } from './ports/forwarding.js';
 import type { Replays } from './recording/replays.js';
@@ -28,7 +29,7 @@ import type { OpenedQuery } from './rig/opened-rigs.js';
 import type { Rigs } from './rig/rigs.js';
 import type { Checkpoints } from './snapshots/checkpoints.js';
 import type { Forks } from './snapshots/forks.js';
-import type { Credentials } from './workspace/credentials.js';
+import type { Secrets } from './workspace/secrets.js';
 
 /** All that a front may use. */
 export interface Service {
@@ -47,7 +48,8 @@ export interface Service {
   checkpoints: Checkpoints;
   egress: Egress;
   asks: Asks;
-  credentials: Credentials;
+  secrets: Secrets;
+  forgeLogins: ForgeLogins;
   forwarding: Forwarding;
   devCertificate(): Promise<string>;
   history: History;

@@ -12,6 +12,7 @@ import { Hosts } from './cluster/hosts.js';
 import { peerAnswerer, PeerCalls } from './cluster/peer-calls.js';
 import { Placement } from './cluster/placement.js';
 import { type ActorParts, createActors } from './create-actors.js';
+import { ForgeLogins } from './git/forge-logins.js';
 import { CustomImages } from './images/images.js';
 import { Forwarding } from './ports/forwarding.js';
 import { Replays } from './recording/replays.js';
@@ -27,7 +28,7 @@ import type { Service } from './service.js';
 import { Checkpoints } from './snapshots/checkpoints.js';
 import { Copies } from './snapshots/copies.js';
 import { Forks } from './snapshots/forks.js';
-import { Credentials } from './workspace/credentials.js';
+import { Secrets } from './workspace/secrets.js';
 
 interface ServiceParts extends ActorParts {
   auditIndex: AuditIndex;
@@ -63,6 +64,8 @@ export async function startService(given: ServiceParts): Promise<Service> {
     adoptedActions,
     warn: (message) => given.plugins.warn(message),
   });
+  const applyCredentials = (): Promise<unknown> =>
+    Promise.all([actors.masks.learn(actors.credentials), egress.review()]);
   const meter = new Meter(core, lives);
   const admin = new Admin({ ...parts, host, meter });
 
@@ -84,7 +87,8 @@ export async function startService(given: ServiceParts): Promise<Service> {
     checkpoints: new Checkpoints({ ...parts, forks, copies }),
     egress,
     asks: new Asks(rigs, egress),
-    credentials: new Credentials(actors.credentials, egress, actors.masks),
+    secrets: new Secrets(actors.credentials, applyCredentials),
+    forgeLogins: new ForgeLogins(actors.credentials, applyCredentials),
     forwarding: new Forwarding(rigs),
     devCertificate: () => core.networks.devCertificate(),
     history: new History(store, auditLog, rigAccess),

@@ -54,7 +54,7 @@ function sweep(blobs, policy) {
     const clock = { now: () => systemClock.now(), after: () => resolve() };
     const log = { error: ({ err }) => reject(err) };
     const expiry = new Expiry(systemClock, { load() {}, save() {} });
-    new Retention(blobs, { maxAgeMs: 1e9, maxBytes: 1e9, ...policy }, { clock, log, expiry }).sweep();
+    void new Retention(blobs, { maxAgeMs: 1e9, maxBytes: 1e9, ...policy }, { clock, log, expiry }).sweeping.run();
   });
 }
 

@@ -145,7 +145,7 @@ const ROWS = {
   pendingAsks: ['busy', inCore((core, id, index) => core.asks.open(AGENT, id, { question: `${index}?` }))],
   secrets: [
     'too_large',
-    inCore((core, _id, index) => core.credentials.setSecret(OWNER, 'default', `K${index}`, { hosts: [], value: 'a' })),
+    inCore((core, _id, index) => core.secrets.set(OWNER, 'default', `K${index}`, { hosts: [], value: 'a' })),
   ],
   images: [
     'too_large',

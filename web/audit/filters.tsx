@@ -2,7 +2,7 @@ import { Autocomplete, Button, Group, NativeSelect, SimpleGrid } from '@mantine/
 import { type ReactNode, useState } from 'react';
 import { useSearchParams } from 'wouter';
 import type { AuditFilter } from '../../src/client/index.js';
-import { EVENT_TYPES } from '../../src/events/describe.js';
+import { EVENT_TYPES } from '../../src/events/all-types.js';
 import { auditFilter } from '../../src/protocol/history.js';
 import { isoTime, parseDuration } from '../../src/protocol/units.js';
 import { useOpenedRigs } from '../data/rigs.js';

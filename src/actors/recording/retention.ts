@@ -2,9 +2,9 @@ import type { BlobStore } from '../../events/store/store.js';
 import type { Clock } from '../host/clock.js';
 import type { Expiry } from '../host/expiry.js';
 import type { Log } from '../host/log.js';
+import { Recurring, sweepIntervalFor } from '../host/recurring.js';
 import type { RecordingPolicy } from './recording-archive.js';
 
-const LONGEST_WAIT_MS = 3_600_000;
 /** A sweep for size goes this far below the limit, so that the next stretch does not need another. */
 const LOW_WATER = 0.9;
 
@@ -13,42 +13,24 @@ const LOW_WATER = 0.9;
  * Servers that sweep one store at once need no lock: each counts a blob as gone whoever removed it, so all stop at the same one.
  */
 export class Retention {
-  private readonly blobs: BlobStore;
-  private readonly policy: RecordingPolicy;
-  private readonly services: { clock: Clock; log: Log; expiry: Expiry };
+  readonly sweeping: Recurring;
   private bytes = 0;
-  private sweeping: Promise<void> | undefined;
-  private cancelNext: (() => void) | undefined;
-  private stopped = false;
 
-  constructor(blobs: BlobStore, policy: RecordingPolicy, services: Retention['services']) {
-    this.blobs = blobs;
-    this.policy = policy;
-    this.services = services;
+  constructor(
+    private readonly blobs: BlobStore,
+    private readonly policy: RecordingPolicy,
+    private readonly services: { clock: Clock; log: Log; expiry: Expiry },
+  ) {
+    this.sweeping = new Recurring(services, 'Old recordings could not be removed', async () => {
+      await this.removeSurplus();
+      return sweepIntervalFor(policy.maxAgeMs);
+    });
   }
 
   stored(bytes: number): void {
     this.bytes += bytes;
-    if (this.bytes > this.policy.maxBytes) this.sweep();
-  }
-
-  sweep(): void {
-    const { clock, log } = this.services;
-    if (this.sweeping || this.stopped) return;
-    this.cancelNext?.();
-    this.sweeping = this.removeSurplus()
-      .catch((err: unknown) => log.error({ err }, 'Old recordings could not be removed'))
-      .then(() => {
-        this.sweeping = undefined;
-        const wait = Math.min(LONGEST_WAIT_MS, Math.max(1000, this.policy.maxAgeMs / 10));
-        if (!this.stopped) this.cancelNext = clock.after(wait, () => this.sweep());
-      });
-  }
-
-  async stop(): Promise<void> {
-    this.stopped = true;
-    this.cancelNext?.();
-    await this.sweeping;
+    const { activeCount, pendingCount } = this.sweeping.inTurn;
+    if (this.bytes > this.policy.maxBytes && activeCount + pendingCount === 0) void this.sweeping.run();
   }
 
   private async removeSurplus(): Promise<void> {
@@ -57,7 +39,7 @@ export class Retention {
     const blobs = [];
     this.bytes = 0;
     for await (const blob of this.blobs.list()) {
-      if (this.stopped) return;
+      if (this.sweeping.isStopped) return;
       blobs.push(blob);
       this.bytes += blob.bytes;
     }
@@ -65,7 +47,7 @@ export class Retention {
     for (const { hash, bytes, storedAt } of blobs.sort(
       (a, b) => a.storedAt - b.storedAt || a.hash.localeCompare(b.hash),
     )) {
-      if (this.stopped || (this.bytes <= goal && !expiry.hasExpired(storedAt, storedAt + maxAgeMs))) return;
+      if (this.sweeping.isStopped || (this.bytes <= goal && !expiry.hasExpired(storedAt, storedAt + maxAgeMs))) return;
       await this.blobs.remove(hash, storedAt);
       this.bytes -= bytes;
     }

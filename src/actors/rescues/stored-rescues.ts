@@ -1,4 +1,3 @@
-import pLimit from 'p-limit';
 import type { EventStore } from '../../events/store/store.js';
 import { rigStream } from '../../events/streams.js';
 import { LIMITS } from '../../protocol/limits.js';
@@ -7,12 +6,13 @@ import { isOver } from '../../protocol/rig.js';
 import type { Clock } from '../host/clock.js';
 import type { Expiry } from '../host/expiry.js';
 import type { Log } from '../host/log.js';
+import { Recurring, sweepIntervalFor } from '../host/recurring.js';
 import type { LiveRigs } from '../rig/live-rigs.js';
 import { replay } from '../rig/replay.js';
 import type { Workspaces } from '../workspace/workspaces.js';
 import type { Rescue, RescueFiles, RescuePolicy } from './rescue.js';
 
-const LONGEST_WAIT_MS = 3_600_000;
+const REVIEW_FAILED = 'The rescues could not be reviewed';
 
 interface Sources {
   store: EventStore;
@@ -43,13 +43,15 @@ export function surplusOf(own: readonly Rescue[], maxBytes: number): Rescue[] {
 
 /** The rescues in this host's home. It keeps each person's within their age and size, apart from everyone else's. */
 export class StoredRescues {
-  private readonly inTurn = pLimit(1);
-  private readonly sources: Sources;
-  private cancel: (() => void) | undefined;
-  private stopped = false;
+  /** Makes rescues of the drafts that ended rigs have left, and removes the surplus. */
+  readonly sweeping: Recurring;
 
-  constructor(sources: Sources) {
-    this.sources = sources;
+  constructor(private readonly sources: Sources) {
+    this.sweeping = new Recurring(sources, REVIEW_FAILED, async () => {
+      for (const rig of await sources.files.rigs()) await this.settle(rig);
+      await this.removeSurplus();
+      return sweepIntervalFor(sources.policy.maxAgeMs);
+    });
   }
 
   async remove(caller: Principal, rescue: Rescue, reason: 'requested' | 'expired' | 'over_size'): Promise<void> {
@@ -61,32 +63,9 @@ export class StoredRescues {
 
   /** Removes what has had its time or does not fit, and all of the rig `discarded`. It never rejects. */
   review(discarded?: string): Promise<void> {
-    return this.guarded(() => this.removeSurplus(discarded));
-  }
-
-  /** The same, after a look at the files that rigs have left. It comes back by itself. */
-  sweep(): Promise<void> {
-    const { clock, policy } = this.sources;
-    this.cancel?.();
-    const waitMs = Math.min(LONGEST_WAIT_MS, Math.max(1000, policy.maxAgeMs / 10));
-    if (!this.stopped) this.cancel = clock.after(waitMs, () => void this.sweep());
-    return this.guarded(async () => {
-      const rigs = await this.sources.files.rigs();
-      for (const rig of rigs) await this.settle(rig);
-      await this.removeSurplus();
-    });
-  }
-
-  async stop(): Promise<void> {
-    this.stopped = true;
-    this.cancel?.();
-    await this.inTurn(() => {});
-  }
-
-  private guarded(work: () => Promise<void>): Promise<void> {
-    return this.inTurn(work).catch((err: unknown) =>
-      this.sources.log.error({ err }, 'The rescues could not be reviewed'),
-    );
+    return this.sweeping
+      .inTurn(() => this.removeSurplus(discarded))
+      .catch((err: unknown) => this.sources.log.error({ err }, REVIEW_FAILED));
   }
 
   private async own(): Promise<Rescue[]> {

@@ -1,16 +1,14 @@
-import pLimit from 'p-limit';
 import { RigyardError } from '../../protocol/errors.js';
 import { formatSize } from '../../protocol/units.js';
 import type { Clock } from '../host/clock.js';
 import { newId } from '../host/ids.js';
 import type { Log } from '../host/log.js';
 import { NoRoom, type Saved, type SnapshotStore } from '../host/machine.js';
+import { Recurring } from '../host/recurring.js';
 import type { LiveRig } from '../rig/live-rig.js';
 import type { LiveRigs } from '../rig/live-rigs.js';
 import type { Workspaces } from '../workspace/workspaces.js';
 import { snapshotsOf } from './heritage.js';
-
-const RETRY_MS = 60_000;
 
 /** Keeps a snapshot from being removed until an event refers to it. */
 interface Hold extends AsyncDisposable {
@@ -29,12 +27,12 @@ interface Sources {
 /** Makes snapshots within the disk budget, and removes those that nothing refers to. */
 export class Snapshots {
   private readonly holds = new Set<Hold>();
-  private readonly inTurn = pLimit(1);
   private readonly sources: Sources;
-  private cancelRetry: (() => void) | undefined;
+  private readonly sweeping: Recurring;
 
   constructor(sources: Sources) {
     this.sources = sources;
+    this.sweeping = new Recurring(sources, 'A snapshot could not be removed', () => this.removeUnused());
   }
 
   hold(id: string): Hold {
@@ -77,17 +75,15 @@ export class Snapshots {
 
   /** It never rejects: what is left is tried again later. */
   sweep(): Promise<void> {
-    const { store, clock, log } = this.sources;
-    return this.inTurn(async () => {
-      // A reference passes from a rig to its workspace, and from there to a new rig. So rigs are asked twice.
-      const loose = this.unused(await store.list());
-      const kept = loose.length > 0 ? (await this.sources.workspaces.all()).flatMap((each) => each.kept) : [];
-      for (const id of this.unused(loose)) if (!kept.some(({ snapshot }) => snapshot === id)) await store.remove(id);
-    }).catch((err: unknown) => {
-      log.error({ err }, 'A snapshot could not be removed');
-      this.cancelRetry?.();
-      this.cancelRetry = clock.after(RETRY_MS, () => void this.sweep());
-    });
+    return this.sweeping.run();
+  }
+
+  /** A reference passes from a rig to its workspace, and from there to a new rig. So the rigs are checked twice. */
+  private async removeUnused(): Promise<void> {
+    const { store, workspaces } = this.sources;
+    const loose = this.unused(await store.list());
+    const kept = loose.length > 0 ? (await workspaces.all()).flatMap((each) => each.kept) : [];
+    for (const id of this.unused(loose)) if (!kept.some(({ snapshot }) => snapshot === id)) await store.remove(id);
   }
 
   private unused(ids: string[]): string[] {

@@ -2,12 +2,10 @@ import type { WORKSPACE_ROUTES } from '../../protocol/routes/workspace.js';
 import type { Service } from '../../service/service.js';
 import type { Handlers } from '../handlers.js';
 
-export const workspaceHandlers = ({ credentials, clipboards }: Service): Handlers<typeof WORKSPACE_ROUTES> => ({
-  'GET /v1/secrets': async ({ caller, workspace }) => ({ secrets: await credentials.secrets(caller, workspace) }),
-  'PUT /v1/secrets/:name': ({ caller, workspace, params, body }) =>
-    credentials.setSecret(caller, workspace, params.name, body),
-  'DELETE /v1/secrets/:name': ({ caller, workspace, params }) =>
-    credentials.removeSecret(caller, workspace, params.name),
+export const workspaceHandlers = ({ secrets, clipboards }: Service): Handlers<typeof WORKSPACE_ROUTES> => ({
+  'GET /v1/secrets': async ({ caller, workspace }) => ({ secrets: await secrets.list(caller, workspace) }),
+  'PUT /v1/secrets/:name': ({ caller, workspace, params, body }) => secrets.set(caller, workspace, params.name, body),
+  'DELETE /v1/secrets/:name': ({ caller, workspace, params }) => secrets.remove(caller, workspace, params.name),
   'GET /v1/me/clipboard': ({ caller }) => clipboards.of(caller),
   'PUT /v1/me/clipboard': ({ caller, body }) => clipboards.choose(caller, body),
 });

@@ -1,6 +1,5 @@
 import { type Command, Option } from 'commander';
 import { RigyardError } from '../../protocol/errors.js';
-import { EVENT_TYPES } from '../../events/describe.js';
 import { describeAuthor } from '../../protocol/principal.js';
 import type { AuditEvent, AuditFilter, HistoryEvent } from '../../protocol/history.js';
 import { type Columns, printJson, printTable, remark } from '../output.js';
@@ -93,6 +92,7 @@ export function addHistoryCommands(program: Command): void {
         const columns: Columns<AuditEvent> = { RIG: ({ rig }) => rig, ...EVENT_COLUMNS };
         await (json ? printJson({ events }) : printTable(events, columns, 'No events match.'));
         const type = flags.type?.trim().toLowerCase();
+        const { EVENT_TYPES } = await import('../../events/all-types.js');
         if (type && !EVENT_TYPES.some((each) => each.toLowerCase() === type))
           remark(`The types are ${EVENT_TYPES.join(', ')}.`);
       }),

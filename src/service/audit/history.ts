@@ -1,5 +1,6 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { canSee, requireScope } from '../../actors/access/permissions.js';
+import { watchAppends } from '../../events/store/appends.js';
 import { type Cursor, eventsOf, type EventStore, Outage, type StoredEvent } from '../../events/store/store.js';
 import { rigStream } from '../../events/streams.js';
 import {
@@ -86,22 +87,17 @@ export class History {
 
   /** Reads at its reader's pace, so a slow one costs no memory. It throws the signal's reason to end. */
   async *feed(caller: Principal, after: Cursor | null, signal: AbortSignal): AsyncGenerator<AuditEvent> {
-    let wake = (): void => {};
-    const stop = this.store.onAppend(() => wake());
-    try {
-      for (let cursor = after; ; ) {
-        const appended = new Promise<void>((resolve) => (wake = resolve));
-        const { page, seen } = await this.pageFor(caller, cursor).catch((error: unknown) => {
-          // The store calls back when it is there again.
-          if (error instanceof Outage) return { page: [], seen: [] };
-          throw error;
-        });
-        yield* seen;
-        cursor = page.at(-1)?.cursor ?? cursor;
-        await unlessAborted(page.length < FEED_PAGE_EVENTS ? appended : nextTurn(), signal);
-      }
-    } finally {
-      stop();
+    using appends = watchAppends(this.store);
+    for (let cursor = after; ; ) {
+      const appended = appends.next();
+      const { page, seen } = await this.pageFor(caller, cursor).catch((error: unknown) => {
+        // The store calls back when it is there again.
+        if (error instanceof Outage) return { page: [], seen: [] };
+        throw error;
+      });
+      yield* seen;
+      cursor = page.at(-1)?.cursor ?? cursor;
+      await unlessAborted(page.length < FEED_PAGE_EVENTS ? appended : nextTurn(), signal);
     }
   }
 

@@ -7,6 +7,7 @@ import type { LiveRig } from '../../actors/rig/live-rig.js';
 import type { LiveRigs } from '../../actors/rig/live-rigs.js';
 import { replay } from '../../actors/rig/replay.js';
 import { isLive, type Rig } from '../../actors/rig/rig.js';
+import { watchAppends } from '../../events/store/appends.js';
 import { rigInfoOf } from '../../projections/rig-info.js';
 import { unlessAborted } from '../../protocol/abort.js';
 import type { ActionReply } from '../../protocol/action.js';
@@ -155,10 +156,9 @@ export class Rigs {
   /** For a rig of another host. */
   private async untilInLog(from: Rig, holds: (rig: Rig) => boolean, signal: AbortSignal): Promise<Rig> {
     const { store } = this.parts.core;
-    let wake = (): void => {};
-    using _listening = { [Symbol.dispose]: store.onAppend(() => wake()) };
+    using appends = watchAppends(store);
     for (let rig = from; ; ) {
-      const appended = new Promise<void>((resolve) => (wake = resolve));
+      const appended = appends.next();
       rig = (await this.parts.unfinished()).find(({ id }) => id === from.id) ?? (await replay(store, from.id)) ?? rig;
       if (holds(rig) || isOver(rig.state)) return rig;
       await unlessAborted(appended, signal);

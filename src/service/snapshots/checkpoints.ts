@@ -73,7 +73,7 @@ export class Checkpoints {
     if (!found.kept || isHere(core, found.kept)) await core.snapshots.flush(found.snapshot);
     await workspaces.send(caller, found.info, { type: 'KeepCheckpoint', caller, id, forMs, rig: found.own?.rig });
     const { info } = await this.find(caller, id);
-    await kept.review();
+    await kept.expiring.run();
     return info;
   }
 
