@@ -58,6 +58,6 @@ const at = new URLSearchParams(location.hash.slice(1)).get('at');
 const linkTo = (time: string): string => new URL(`#at=${time}`, location.href).href;
 mount(
   <main>
-    <Player {...{ title, parts, source, at, linkTo }} />
+    <Player title={title} parts={parts} source={source} at={at} linkTo={linkTo} />
   </main>,
 );

@@ -7,7 +7,7 @@ import { commandsIn } from '../../src/cli/command-tree.js';
 import { examplesOf } from '../../src/cli/examples.js';
 import { buildProgram } from '../../src/cli/program.js';
 import { CORE_TABLES, FORGE_TABLE, limitsTable } from '../../src/home/settings/settings-schema.js';
-import { builtInSurfaces, usualCommands } from '../../src/plugin-host/loading/built-ins.js';
+import { builtInSurfaces, defaultCommands } from '../../src/plugin-host/loading/built-ins.js';
 import approvals from '../../src/plugins/approvals/plugin.js';
 import webhooks from '../../src/plugins/webhooks/plugin.js';
 import { ERRORS } from '../../src/protocol/errors.js';
@@ -28,7 +28,7 @@ export const PAGES = [
 
 const SURFACES = await builtInSurfaces();
 const ROUTES = await routeTable(SURFACES);
-const PLUGIN_COMMANDS = await usualCommands();
+const PLUGIN_COMMANDS = await defaultCommands();
 
 function diagramOf(node: AnyStateNode, indent: string): string[] {
   const children = Object.values<AnyStateNode>(node.states);

@@ -8,10 +8,10 @@ import { ROUTES, type Routes } from '../protocol/routes/index.js';
 import type { Service } from '../service/service.js';
 import type { Session, Sessions } from '../service/access/sessions.js';
 import { type App, bearerOf } from './context.js';
-import type { Departure } from './departure.js';
+import type { Handover } from './handover.js';
 import { addRoute } from './handlers.js';
 import { describeRoutes } from './openapi.js';
-import { type Audience, checkOrigin } from './origin-check.js';
+import { type AllowedCallers, checkOrigin } from './origin-check.js';
 import { sendProblem } from './problems.js';
 import { relay, type Relayed, relayedOf } from './relay.js';
 import { allHandlers, type RouteWiring } from './routes/index.js';
@@ -20,8 +20,8 @@ import { addViews } from './routes/views.js';
 import { endRepliesWithTokens } from './token-end.js';
 
 export interface AppOptions extends RouteWiring {
-  departure: Departure;
-  audience: Audience;
+  handover: Handover;
+  allowed: AllowedCallers;
   /** The server's origin behind a proxy. */
   publicUrl: string | undefined;
   log: FastifyBaseLogger;
@@ -54,7 +54,7 @@ async function parseBody(_request: FastifyRequest, bytes: Buffer): Promise<unkno
 
 /** The HTTP and WebSocket front. A route parses, and then asks the service. */
 export async function buildApp(service: Service, options: AppOptions): Promise<App> {
-  const { audience, peers, meters, publicUrl, log, version } = options;
+  const { allowed, peers, meters, publicUrl, log, version } = options;
   const app = Fastify({
     loggerInstance: log,
     bodyLimit: LIMITS.bodyBytes,
@@ -110,13 +110,13 @@ export async function buildApp(service: Service, options: AppOptions): Promise<A
   app.addHook('onRequest', async (request, reply) => {
     // Replies hold text from guests, and share the console's origin.
     reply.headers({ 'x-content-type-options': 'nosniff', 'content-security-policy': "sandbox; default-src 'none'" });
-    options.departure.admit(request, reply);
+    options.handover.admit(request, reply);
     const { config } = request.routeOptions;
     if (config.probe) return;
     const isPeer = peers.isPeer(request.socket);
-    if (!isPeer) checkOrigin(request.headers, audience);
+    if (!isPeer) checkOrigin(request.headers, allowed);
     if (!service.sessions.pluginOf(bearerOf(request))) await options.opened;
-    if (config.public || (!isPeer && (await relay(request, reply, service, peers, options.departure)))) return;
+    if (config.public || (!isPeer && (await relay(request, reply, service, peers, options.handover)))) return;
     request.session = await authenticate(request, service.sessions, relayedOf(request, peers));
   });
 

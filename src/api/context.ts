@@ -28,7 +28,7 @@ declare module 'fastify' {
 const LONG_POLL_MS = 25_000;
 
 /** Aborts if the caller hangs up before it has its reply, or if its token ends. */
-export function hangUpOf(reply: FastifyReply): AbortSignal {
+export function callerSignal(reply: FastifyReply): AbortSignal {
   const { raw } = reply;
   const controller = new AbortController();
   const tokenEnd = reply.endWithToken();
@@ -41,7 +41,7 @@ export function hangUpOf(reply: FastifyReply): AbortSignal {
 
 /** Its signal aborts when a long poll should answer with what it has. */
 export function longPoll(reply: FastifyReply): AbortScope {
-  return new AbortScope(hangUpOf(reply)).abortAfter(LONG_POLL_MS, () => undefined);
+  return new AbortScope(callerSignal(reply)).abortAfter(LONG_POLL_MS, () => undefined);
 }
 
 export function watchUrl({ consoleUrl }: FastifyRequest, id: string): string {

@@ -1,7 +1,7 @@
 import { isIP } from 'node:net';
 import { RigyardError } from '../protocol/errors.js';
 
-export interface Audience {
+export interface AllowedCallers {
   /** Names, beside `localhost` and addresses, under which the server may be reached. */
   hosts: readonly string[];
   /** Web pages, beside the server's own, that may call it. */
@@ -12,10 +12,10 @@ export interface Audience {
  * Refuses a web page that has pointed its own name at this server, and any page but the server's own. An address cannot
  * be pointed elsewhere, so it always passes. Guests' pages are on `localhost` too, so an origin's port counts.
  */
-export function checkOrigin({ host = '', origin }: { host?: string; origin?: string }, audience: Audience): void {
+export function checkOrigin({ host = '', origin }: { host?: string; origin?: string }, allowed: AllowedCallers): void {
   const own = /^[\w.:[\]-]+$/.test(host) ? URL.parse(`http://${host}`) : null;
   const name = own?.hostname.replace(/\.$/, '') ?? '';
-  if (name !== 'localhost' && !isIP(name.replace(/^\[|\]$/g, '')) && !audience.hosts.includes(name)) {
+  if (name !== 'localhost' && !isIP(name.replace(/^\[|\]$/g, '')) && !allowed.hosts.includes(name)) {
     throw new RigyardError(
       'forbidden',
       `This server does not answer to the Host "${host.slice(0, 200)}". The owner can add it to [server] hosts.`,
@@ -23,7 +23,7 @@ export function checkOrigin({ host = '', origin }: { host?: string; origin?: str
   }
   if (origin === undefined) return;
   const page = URL.parse(origin);
-  if (page && (page.host === own?.host || audience.origins.includes(page.origin))) return;
+  if (page && (page.host === own?.host || allowed.origins.includes(page.origin))) return;
   throw new RigyardError(
     'forbidden',
     `Pages from the Origin "${origin.slice(0, 200)}" may not call this server. The owner can add it to [server] origins.`,

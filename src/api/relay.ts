@@ -4,7 +4,7 @@ import { pipeline } from 'node:stream';
 import type { FastifyReply, FastifyRequest } from 'fastify';
 import type { Service } from '../service/service.js';
 import { bearerOf } from './context.js';
-import type { Departure } from './departure.js';
+import type { Handover } from './handover.js';
 
 const HEADER = 'rigyard-relayed';
 
@@ -45,7 +45,7 @@ async function hostFor({ routeOptions, params, query }: FastifyRequest, service:
   return route === '/v1/images/tasks/:id' ? images.hostOfTask(id) : undefined;
 }
 
-function endToEnd(headers: IncomingHttpHeaders): IncomingHttpHeaders {
+function withoutHopHeaders(headers: IncomingHttpHeaders): IncomingHttpHeaders {
   const { connection: _connection, 'keep-alive': _keepAlive, expect: _expect, upgrade: _upgrade, ...rest } = headers;
   return rest;
 }
@@ -72,18 +72,22 @@ export async function relay(
   reply: FastifyReply,
   service: Service,
   peers: PeerAccess,
-  departure: Departure,
+  handover: Handover,
 ): Promise<boolean> {
   const host = await hostFor(request, service);
   if (host === undefined) return false;
   const { method, url: path, place, consoleUrl, raw, ws } = request;
   const relayed: Relayed = { place, consoleUrl, plugin: service.sessions.pluginOf(bearerOf(request)) };
   const upgrade = ws ? { connection: 'upgrade', upgrade: raw.headers.upgrade } : {};
-  const headers = { ...endToEnd(raw.headers), ...upgrade, [HEADER]: encodeURIComponent(JSON.stringify(relayed)) };
+  const headers = {
+    ...withoutHopHeaders(raw.headers),
+    ...upgrade,
+    [HEADER]: encodeURIComponent(JSON.stringify(relayed)),
+  };
   const reached = await peers.reach(host, { method, path, headers });
   if (!reached) return false;
 
-  departure.relayed(reply);
+  handover.relayed(reply);
   const { outgoing, broken } = reached;
   const caller = raw.socket;
   const hangUp = (): void => void outgoing.destroy();
@@ -99,7 +103,7 @@ export async function relay(
     outgoing.once('response', (answer) => {
       if (reply.sent) return resolve(hangUp());
       reply.hijack();
-      reply.raw.writeHead(answer.statusCode ?? 502, endToEnd(answer.headers));
+      reply.raw.writeHead(answer.statusCode ?? 502, withoutHopHeaders(answer.headers));
       // A reply that breaks off there breaks off here.
       pipeline(answer, reply.raw, () => {
         // A caller that is still sending would not read its reply.

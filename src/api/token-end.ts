@@ -4,7 +4,7 @@ import type { Sessions } from '../service/access/sessions.js';
 import type { App } from './context.js';
 
 /** A plugin that writes its own reply has this long to say why it ends. */
-const LAST_WORDS_MS = 2000;
+const GRACE_MS = 2000;
 
 declare module 'fastify' {
   interface FastifyReply {
@@ -34,7 +34,7 @@ function watch(reply: FastifyReply, sessions: Sessions): AbortSignal {
     if (errnoOf(error) !== 'unauthenticated' && errnoOf(error) !== 'unavailable') return;
     end.abort(error);
     if (request.routeOptions.config.atReload === 'plugin')
-      setTimeout(() => raw.writableEnded || raw.destroy(), LAST_WORDS_MS).unref();
+      setTimeout(() => raw.writableEnded || raw.destroy(), GRACE_MS).unref();
     else if (raw.headersSent || sending.has(reply)) raw.destroy();
   });
   raw.once('close', () => watching[Symbol.dispose]());

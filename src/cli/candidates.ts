@@ -2,7 +2,7 @@ import type { Argument, Command, Option } from 'commander';
 import { findPlaces } from '../home/places.js';
 
 /** A Tab must not hang on a server that does not answer. */
-const PATIENCE_MS = 1500;
+const TIMEOUT_MS = 1500;
 
 interface Candidate {
   word: string;
@@ -44,7 +44,7 @@ async function liveRigs(): Promise<Candidate[]> {
 
 async function valuesOf(taker: Argument | Option | undefined): Promise<Candidate[]> {
   if (taker?.name() !== 'rig') return (taker?.argChoices ?? []).map((word) => ({ word, about: '' }));
-  const late = new Promise<Candidate[]>((resolve) => setTimeout(resolve, PATIENCE_MS, []));
+  const late = new Promise<Candidate[]>((resolve) => setTimeout(resolve, TIMEOUT_MS, []));
   // The command itself will say what is wrong with the server.
   return Promise.race([liveRigs().catch(() => []), late]);
 }

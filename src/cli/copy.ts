@@ -1,5 +1,5 @@
 import { createReadStream, createWriteStream, statSync } from 'node:fs';
-import { chmod, mkdir, rename, rm } from 'node:fs/promises';
+import { chmod, mkdir } from 'node:fs/promises';
 import { basename, dirname, join, posix, resolve } from 'node:path';
 import { PassThrough, Readable } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
@@ -8,6 +8,7 @@ import type { Rig } from '../client/rig.js';
 import type { Bytes } from '../client/transport.js';
 import { unpackScript } from '../main/unpack-script.js';
 import { errnoOf, RigyardError } from '../protocol/errors.js';
+import { writeAtomically } from './atomic-write.js';
 import { remark, write } from './output.js';
 import { Progress, printCounted } from './progress.js';
 
@@ -83,18 +84,14 @@ async function copyFileOut(rig: Rig, from: string, target: string, signal?: Abor
   const old = statSync(target, { throwIfNoEntry: false });
   if (old && !old.isFile()) return pipeline(bytes, createWriteStream(target));
   await mkdir(dirname(target), { recursive: true });
-  // A download that breaks off must leave the old file.
-  const draft = join(dirname(target), `.rigyard-download-${process.pid}`);
-  try {
-    using progress = new Progress(`copying ${from}`);
-    await pipeline(progress.count(bytes), createWriteStream(draft, { mode: bytes.mode }));
-    if (old) await chmod(draft, old.mode & 0o777);
-    await rename(draft, target);
-  } catch (error) {
-    throw error instanceof Error ? Object.assign(error, { message: error.message.replace(draft, target) }) : error;
-  } finally {
-    await rm(draft, { force: true });
-  }
+  const temporary = join(dirname(target), `.rigyard-download-${process.pid}`);
+  using progress = new Progress(`copying ${from}`);
+  await writeAtomically(target, temporary, async () => {
+    await pipeline(progress.count(bytes), createWriteStream(temporary, { mode: bytes.mode }));
+    if (old) await chmod(temporary, old.mode & 0o777);
+  }).catch((error: unknown) => {
+    throw error instanceof Error ? Object.assign(error, { message: error.message.replace(temporary, target) }) : error;
+  });
 }
 
 /** As `cp -r` does: into `to` if that is a folder, else as `to`. */

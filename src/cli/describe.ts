@@ -52,7 +52,7 @@ export function summaryOf(plugin: PluginDescription): string {
   );
 }
 
-export function accountOf(plugin: PluginDescription): string {
+export function detailsOf(plugin: PluginDescription): string {
   const parts = present(plugin).flatMap(([kind, lines]) => [`  ${kind}s`, ...lines.map((line) => `    ${line}`)]);
   return [`${plugin.name} (${plugin.source}): ${plugin.description}`, ...parts].join('\n');
 }

@@ -1,10 +1,11 @@
 import { createWriteStream } from 'node:fs';
-import { access, constants, rename, rm, stat } from 'node:fs/promises';
+import { access, constants, stat } from 'node:fs/promises';
 import { dirname, extname } from 'node:path';
 import { pipeline } from 'node:stream/promises';
 import type { Rigyard } from '../client/rigyard.js';
 import { RigyardError } from '../protocol/errors.js';
 import type { ReplayFormat } from '../protocol/recording.js';
+import { writeAtomically } from './atomic-write.js';
 import { remark } from './output.js';
 import { Progress } from './progress.js';
 
@@ -32,15 +33,11 @@ export async function prepareExport(
   if (!writable || (old && !old.isFile()))
     throw new RigyardError('invalid', `--export: ${path} cannot be written as a file.`);
   return async (yard, of) => {
-    const draft = `${path}.${process.pid}.part`;
-    try {
-      using progress = new Progress(`writing ${path}`);
-      await pipeline(progress.count(await yard.exportReplay(format, of)), createWriteStream(draft));
-      await rename(draft, path);
-      if ('rig' in of && (await yard.rig(of.rig).recording.index()).full)
-        remark('The recording ends early: it has reached [recording] rig_size.');
-    } finally {
-      await rm(draft, { force: true });
-    }
+    const temporary = `${path}.${process.pid}.part`;
+    using progress = new Progress(`writing ${path}`);
+    const bytes = progress.count(await yard.exportReplay(format, of));
+    await writeAtomically(path, temporary, () => pipeline(bytes, createWriteStream(temporary)));
+    if ('rig' in of && (await yard.rig(of.rig).recording.index()).full)
+      remark('The recording ends early: it has reached [recording] rig_size.');
   };
 }

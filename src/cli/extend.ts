@@ -9,9 +9,9 @@ const PLAIN = ['serve', 'reload', 'plugin', 'describe', '--version', '-V'];
 export async function extend(program: Command, [first = '']: string[]): Promise<void> {
   if (PLAIN.includes(first)) return;
   // A shell is offered the plugins' commands too.
-  const forKernel = first !== 'completion' && program.commands.some((command) => command.name() === first);
+  const isCoreCommand = first !== 'completion' && program.commands.some((command) => command.name() === first);
   const isListed = existsSync(inHome(findPlaces(), 'plugins'));
-  if (forKernel && !isListed) return;
-  const { addListedCommands, addUsualCommands } = await import('./plugin-commands.js');
-  await (isListed ? addListedCommands(program, forKernel) : addUsualCommands(program));
+  if (isCoreCommand && !isListed) return;
+  const { addListedCommands, addDefaultCommands } = await import('./plugin-commands.js');
+  await (isListed ? addListedCommands(program, isCoreCommand) : addDefaultCommands(program));
 }

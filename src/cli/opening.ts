@@ -8,7 +8,7 @@ import type { OpenRequest } from '../protocol/requests.js';
 import { ENCLOSURE_WARNINGS, isHostShell } from '../protocol/rig.js';
 import { remark, reportStage } from './output.js';
 import { withProgress } from './progress.js';
-import { attending, hasTerminal } from './prompt.js';
+import { withPrompts, hasTerminal } from './prompt.js';
 import { localWorktree } from './session.js';
 
 interface GrantFlags {
@@ -30,7 +30,10 @@ export interface MachineFlags extends GrantFlags {
   ask: boolean;
 }
 
-/** A flag that can be repeated, or given a list. */
+/** For a flag that can be repeated. */
+export const collect = (value: string, earlier: string[] = []): string[] => [...earlier, value];
+
+/** For a flag that can be repeated, or given a list. */
 export function collectWords(value: string, earlier: string[] = []): string[] {
   return [...earlier, ...value.split(/[\s,]+/).filter(Boolean)];
 }
@@ -57,7 +60,7 @@ export function withMachineFlags(command: Command): Command {
     .option(
       '--include <path>',
       'copy this path of the worktree even if it looks secret or is ignored (repeatable)',
-      (path, earlier: string[] | undefined) => [...(earlier ?? []), path],
+      collect,
     )
     .option('--repository <url>', 'clone this git repository into the rig')
     .option('--ref <ref>', 'the branch, tag or commit of --repository')
@@ -67,7 +70,7 @@ export function withMachineFlags(command: Command): Command {
 }
 
 /** The name of the person at this terminal, if asks may be put to them. */
-export async function attendant(yard: Rigyard, { ask }: { ask: boolean }): Promise<string | undefined> {
+export async function personToPrompt(yard: Rigyard, { ask }: { ask: boolean }): Promise<string | undefined> {
   const me = ask && hasTerminal() ? await yard.me() : undefined;
   return me?.kind === 'person' ? me.name : undefined;
 }
@@ -88,7 +91,7 @@ export async function openRig(
     ? {
         local_worktree: local.folder,
         repositories: (await yard.me()).kind === 'person' ? await local.repositories() : [],
-        // A large folder takes long to survey, and the rig is not in use meanwhile.
+        // A large folder takes long to loadPlugins, and the rig is not in use meanwhile.
         idle: more.idle && '10m',
       }
     : { worktree };
@@ -110,9 +113,9 @@ export async function openRig(
   const started = await yard.start(request);
   const rig = yard.rig(started.id);
   try {
-    const name = started.enclosure === 'none' ? await attendant(yard, flags) : undefined;
+    const name = started.enclosure === 'none' ? await personToPrompt(yard, flags) : undefined;
     const info = await (name
-      ? attending(rig, { name, signal }, () => rig.ready({ signal }))
+      ? withPrompts(rig, { name, signal }, () => rig.ready({ signal }))
       : withProgress('waiting for the rig', () => rig.ready({ signal, onStage: reportStage })));
     const uploaded =
       local && info.local_worktree === local.folder

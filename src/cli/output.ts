@@ -37,6 +37,15 @@ export function printJson(value: unknown): Promise<void> {
   return write(process.stdout, `${JSON.stringify(value, null, 2)}\n`);
 }
 
+export interface JsonFlag {
+  json?: boolean;
+}
+
+/** Prints a command's result: the value with `--json`, and otherwise the text. */
+export function printResult({ json }: JsonFlag, value: unknown, text: string): Promise<void> {
+  return json ? printJson(value) : print(text);
+}
+
 export type Columns<Row> = Record<string, (row: Row) => string | number | null | undefined>;
 
 export function printTable<Row>(rows: readonly Row[], columns: Columns<Row>, whenEmpty: string): Promise<void> {
@@ -55,7 +64,7 @@ export function printTable<Row>(rows: readonly Row[], columns: Columns<Row>, whe
   return print(lines.map(padded).join('\n'));
 }
 
-/** Tells the stages of a long wait. Those of an ordinary open pass in silence. */
+/** Reports the stages of a long wait, but not those that every open has. */
 export function reportStage(stage: string): void {
   if (!/^(starting|copying)/.test(stage)) remark(stage);
 }

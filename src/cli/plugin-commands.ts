@@ -1,8 +1,8 @@
 import type { Command } from 'commander';
 import { findPlaces, type Places } from '../home/places.js';
-import { BUILT_INS, usualCommands } from '../plugin-host/loading/built-ins.js';
+import { BUILT_INS, defaultCommands } from '../plugin-host/loading/built-ins.js';
 import type { Entry } from '../plugin-host/loading/listing.js';
-import type { Survey } from '../plugin-host/loading/survey.js';
+import type { LoadResult } from '../plugin-host/loading/load-plugins.js';
 import { VERSION } from '../main/version.js';
 import { type Cli, type CliCommand, type CliOption, type Flags, flagsOf } from '../plugin/commands.js';
 import { messageOf } from '../protocol/errors.js';
@@ -22,7 +22,7 @@ export function namesIn(program: Command): string[] {
 }
 
 /** `all` are the home's plugins, if they have all been loaded. */
-function cliOf(places: Places, all?: Survey['plugins']): Cli {
+function cliOf(places: Places, all?: LoadResult['plugins']): Cli {
   return {
     print,
     remark,
@@ -31,12 +31,12 @@ function cliOf(places: Places, all?: Survey['plugins']): Cli {
     version: VERSION,
     connect: async () => (await import('../main/connection.js')).connect(remark),
     async surfaces() {
-      const [{ survey }, { surfacesOf }, { readListing }] = await Promise.all([
-        import('../plugin-host/loading/survey.js'),
-        import('../plugin-host/loading/accounted.js'),
+      const [{ loadPlugins }, { surfacesOf }, { readListing }] = await Promise.all([
+        import('../plugin-host/loading/load-plugins.js'),
+        import('../plugin-host/loading/monitored.js'),
         import('../plugin-host/loading/listing.js'),
       ]);
-      return surfacesOf(all ?? (await survey(places, readListing(places))).plugins);
+      return surfacesOf(all ?? (await loadPlugins(places, readListing(places))).plugins);
     },
   };
 }
@@ -63,24 +63,24 @@ function addOption(command: Command, provided: CliOption, cli: Cli): void {
 }
 
 /** Those of a home that has no `plugins.toml`. */
-export async function addUsualCommands(program: Command): Promise<void> {
-  addCommands(program, await usualCommands(), cliOf(findPlaces()));
+export async function addDefaultCommands(program: Command): Promise<void> {
+  addCommands(program, await defaultCommands(), cliOf(findPlaces()));
 }
 
-/** Built-in plugins add no options, so for one of the kernel's commands they are not loaded. */
-export async function addListedCommands(program: Command, forKernel: boolean): Promise<void> {
+/** Built-in plugins add no options, so for one of Rigyard's own commands they are not loaded. */
+export async function addListedCommands(program: Command, isCoreCommand: boolean): Promise<void> {
   const places = findPlaces();
   const { readListing } = await import('../plugin-host/loading/listing.js');
   let entries: Entry[] = [];
   try {
-    entries = readListing(places).filter(({ use }) => !forKernel || !BUILT_INS.has(use));
+    entries = readListing(places).filter(({ use }) => !isCoreCommand || !BUILT_INS.has(use));
   } catch (error) {
-    if (!forKernel) remark(messageOf(error));
+    if (!isCoreCommand) remark(messageOf(error));
   }
   if (entries.length === 0) return;
-  const { survey } = await import('../plugin-host/loading/survey.js');
-  const { plugins, findings } = await survey(places, entries, { commandNames: () => namesIn(program) });
-  const cli = cliOf(places, forKernel ? undefined : plugins);
+  const { loadPlugins } = await import('../plugin-host/loading/load-plugins.js');
+  const { plugins, findings } = await loadPlugins(places, entries, { commandNames: () => namesIn(program) });
+  const cli = cliOf(places, isCoreCommand ? undefined : plugins);
   for (const { provided } of plugins) addCommands(program, provided.commands ?? {}, cli);
   const commands = new Map(commandsIn(program));
   for (const [name, options] of plugins.flatMap((plugin) => Object.entries(plugin.provided.options ?? {}))) {

@@ -64,6 +64,6 @@ export function buildProgram(): Command {
 }
 
 /** The names of its commands and options, which no plugin can take. */
-export async function kernelNames(): Promise<string[]> {
+export async function coreCommandNames(): Promise<string[]> {
   return (await import('./plugin-commands.js')).namesIn(buildProgram());
 }

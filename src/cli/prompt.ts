@@ -91,7 +91,7 @@ export async function promptFor(rig: Rig, ask: AskInfo, signal: AbortSignal): Pr
   }
 }
 
-interface Attendance {
+interface PromptOptions {
   /** The person at this terminal. */
   name: string;
   /** Lends the terminal to a prompt. */
@@ -100,9 +100,9 @@ interface Attendance {
 }
 
 /** Does some work, and meanwhile puts to the person the rig's asks that they caused or that only they can answer. */
-export async function attending<T>(
+export async function withPrompts<T>(
   rig: Rig,
-  { name, borrow = (prompt) => prompt(), signal }: Attendance,
+  { name, borrow = (prompt) => prompt(), signal }: PromptOptions,
   work: () => Promise<T>,
 ): Promise<T> {
   using scope = new AbortScope(signal);

@@ -13,10 +13,6 @@ import { remark } from './output.js';
 /** `run` and `exec` exit with their command's status, so a failure of Rigyard's own needs one that commands do not use. */
 export const OWN_FAILURE = 125;
 
-export interface JsonFlag {
-  json?: boolean;
-}
-
 /** Runs a command against the server, which is started if need be. */
 export async function withYard<T>(work: (yard: Rigyard) => Promise<T>): Promise<T> {
   const { connect } = await import('../main/connection.js');

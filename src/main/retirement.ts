@@ -1,6 +1,6 @@
 import { globalAgent } from 'node:http';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { Departure } from '../api/departure.js';
+import { Handover } from '../api/handover.js';
 import type { Service } from '../service/service.js';
 import { waitWhile } from './wait-while.js';
 
@@ -21,47 +21,47 @@ export class Retirement {
 
   constructor(
     private readonly service: Service,
-    private readonly departure: Departure,
+    private readonly handover: Handover,
   ) {}
 
   /** Waits for the work that is under way now, and that a reload would break off. */
   awaitTiedWork(): Promise<void> {
     const tied = this.service.underWay.tied();
-    const requests = this.departure.countDown('other');
+    const requests = this.handover.countDown('other');
     // One request is that for the reload.
     return waitWhile(() => requests() > 1 || tied.some((each) => !each.ended.aborted && !each.canMove), POSTPONE_MS);
   }
 
   /** Gives up the rigs. Each caller then has its answer, or follows its action to the next server. */
   async handOver(): Promise<void> {
-    const { service, departure } = this;
+    const { service, handover } = this;
     const { underWay, adoptedActions } = service;
-    departure.begin();
+    handover.begin();
     underWay.beginLeaving();
     // A plugin that is calling may be waiting for the next server.
-    const isServing = (): boolean => departure.has('read', 'other') || (departure.has('plugin') && !isCalling());
+    const isServing = (): boolean => handover.has('read', 'other') || (handover.has('plugin') && !isCalling());
     await waitWhile(() => !underWay.canAllMove || isServing(), DRAIN_MS);
-    service.sessions.endAll(Departure.refusal());
+    service.sessions.endAll(Handover.refusal());
     await Promise.race([underWay.handOver(), sleep(DRAIN_MS)]);
-    await waitWhile(() => departure.has('view', 'other'), LAST_REPLIES_MS);
-    departure.giveUp('other');
+    await waitWhile(() => handover.has('view', 'other'), LAST_REPLIES_MS);
+    handover.giveUp('other');
     await service.stop('leave');
-    await departure.end();
+    await handover.end();
     await waitWhile(() => adoptedActions.isReplying, LAST_REPLIES_MS);
     this.calledAt = performance.now();
   }
 
   get hasCallers(): boolean {
-    const { service, departure } = this;
+    const { service, handover } = this;
     if (isCalling()) this.calledAt = performance.now();
-    const pluginWorks = departure.has('plugin') && performance.now() - this.calledAt < PLUGIN_QUIET_MS;
-    return service.actions.isWaiting || service.adoptedActions.isReplying || departure.has('follows') || pluginWorks;
+    const pluginWorks = handover.has('plugin') && performance.now() - this.calledAt < PLUGIN_QUIET_MS;
+    return service.actions.isWaiting || service.adoptedActions.isReplying || handover.has('follows') || pluginWorks;
   }
 
   /** Resolves when the last caller has gone. */
   async relayed(): Promise<void> {
     await waitWhile(() => this.hasCallers);
-    this.departure.giveUp('plugin');
-    await this.departure.end();
+    this.handover.giveUp('plugin');
+    await this.handover.end();
   }
 }

@@ -9,7 +9,7 @@ import { HostNetworks } from '../adapters/network/host-networks.js';
 import { PeerChannel } from '../adapters/peers/peer-channel.js';
 import { rescueFolders } from '../adapters/rescues/rescue-folders.js';
 import { buildApp } from '../api/app.js';
-import { Departure } from '../api/departure.js';
+import { Handover } from '../api/handover.js';
 import { Rigyard } from '../client/rigyard.js';
 import { reportingDamage } from '../events/store/damage-report.js';
 import type { Link } from '../protocol/link.js';
@@ -154,21 +154,21 @@ export async function startServer(options: ServerOptions): Promise<RunningServer
   networks.sweep();
 
   const { hosts, origins, public_url: publicUrl } = settings.server;
-  const audience = {
+  const allowed = {
     hosts: [...hosts, host.toLowerCase(), ...(publicUrl ? [new URL(publicUrl).hostname] : [])],
     origins: [...origins, ...(publicUrl ? [publicUrl] : [])],
   };
   const consoleFolder = packageFile('dist/console');
-  const departure = new Departure();
-  const retirement = new Retirement(service, departure);
+  const handover = new Handover();
+  const retirement = new Retirement(service, handover);
   let opened = (): void => {};
   const app = await buildApp(service, {
-    audience,
+    allowed,
     publicUrl,
     consoleFolder,
     log,
     version: VERSION,
-    departure,
+    handover,
     peers,
     meters,
     opened: new Promise((resolve) => (opened = resolve)),
@@ -179,14 +179,14 @@ export async function startServer(options: ServerOptions): Promise<RunningServer
         await retirement.awaitTiedWork();
         await service.noteReload(caller, next);
         names = next.map(({ name }) => name);
-        departure.begin();
+        handover.begin();
       });
       return names;
     },
   });
   const idleWatch = new IdleWatch(app.server, service.hasWork);
   peers.serve(app.server);
-  departure.watch(app.server);
+  handover.watch(app.server);
   await app.ready();
   // It has no socket of its own, and tracks its connections only from this event on.
   app.server.emit('listening');
@@ -210,10 +210,10 @@ export async function startServer(options: ServerOptions): Promise<RunningServer
     },
     async open(strict) {
       await service.plugins.start();
-      const failed = setup.plugins.filter(({ ledger, description }) => ledger.failedToStart && description.policy);
-      const findings = failed.map(({ ledger }) => ({
-        plugin: ledger.name,
-        message: `This policy fails in ${ledger.read().faults[0]?.message}`,
+      const failed = setup.plugins.filter(({ monitor, description }) => monitor.failedToStart && description.policy);
+      const findings = failed.map(({ monitor }) => ({
+        plugin: monitor.name,
+        message: `This policy fails in ${monitor.read().faults[0]?.message}`,
       }));
       if (strict && failed.length > 0) throw refusalOf(findings);
       await publish();

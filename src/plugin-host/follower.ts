@@ -20,7 +20,7 @@ const STANDBY_MS = 2000;
 const KNOWN_RIGS = 10_000;
 
 interface Follower {
-  ledger: LoadedPlugin['ledger'];
+  monitor: LoadedPlugin['monitor'];
   name: string;
   handle: (event: AuditEvent) => unknown;
   ownRigs: boolean;
@@ -36,11 +36,11 @@ export interface FollowerSources {
 
 /** Hands each event to a plugin at least once, in order, on one host. Resolves once its place is stored. */
 export async function startFollower(
-  { ledger, name, handle, ownRigs }: Follower,
+  { monitor, name, handle, ownRigs }: Follower,
   sources: FollowerSources,
 ): Promise<void> {
   const { store, projections, clock, lease, stopping } = sources;
-  const key = `${FOLLOWER_PREFIX}${ledger.name}/${name}${ownRigs ? `@${lease.id}` : ''}`;
+  const key = `${FOLLOWER_PREFIX}${monitor.name}/${name}${ownRigs ? `@${lease.id}` : ''}`;
   const keep = (cursor: Cursor): Promise<void> => projections.save(key, { cursor, state: null });
   const isOurs = async (): Promise<boolean> => ownRigs || lease.holds(key);
   const owned = new Map<string, boolean>();
@@ -67,7 +67,7 @@ export async function startFollower(
     };
     for (let waitMs = FIRST_WAIT_MS; ; waitMs = Math.min(2 * waitMs, LONGEST_WAIT_MS)) {
       stopping.throwIfAborted();
-      if (await ledger.attempt(`the follower ${name}`, work)) break;
+      if (await monitor.attempt(`the follower ${name}`, work)) break;
       await pause(clock, waitMs, stopping);
       if (!(await isOurs())) return false;
     }
@@ -103,5 +103,5 @@ export async function startFollower(
   }
 
   if (!(await projections.load(key))) await keep((await store.head()) ?? '0');
-  run().catch((error: unknown) => stopping.aborted || ledger.fault(`the follower ${name}`, error));
+  run().catch((error: unknown) => stopping.aborted || monitor.fault(`the follower ${name}`, error));
 }

@@ -6,7 +6,7 @@ import type { Scope } from '../events/store/store.js';
 import type { Plugin, Provided } from '../plugin/plugin.js';
 import type { Services } from '../plugin/services.js';
 import type { Finding, PluginDescription } from '../protocol/plugins.js';
-import type { Ledger } from './ledger.js';
+import type { PluginMonitor } from './monitor.js';
 
 /** Those that need a server. */
 export type LiveServices = Omit<Services, 'settings'>;
@@ -15,7 +15,7 @@ export interface LoadedPlugin {
   definition: Plugin;
   description: PluginDescription;
   provided: Provided;
-  ledger: Ledger;
+  monitor: PluginMonitor;
   secrets: ReadonlyMap<string, string>;
   /** Puts these behind the services that it was handed. */
   bind(services: LiveServices): void;

@@ -22,7 +22,7 @@ export function eventTypesOf(plugins: readonly LoadedPlugin[]): string[] {
 }
 
 /** One plugin's own stream, its projections and its followers. */
-export function pluginEvents({ definition, ledger }: LoadedPlugin, sources: FollowerSources): Services['events'] {
+export function pluginEvents({ definition, monitor }: LoadedPlugin, sources: FollowerSources): Services['events'] {
   const { store, projections, clock } = sources;
   const stream = `plugin:${definition.name}`;
   const inTurn = pLimit(1);
@@ -34,7 +34,7 @@ export function pluginEvents({ definition, ledger }: LoadedPlugin, sources: Foll
       try {
         return isAudited(event) ? projection.apply(state, auditEventOf(event) as AuditEvent) : state;
       } catch (error) {
-        ledger.fault(`the projection ${projection.name}, which skips that event`, error);
+        monitor.fault(`the projection ${projection.name}, which skips that event`, error);
         return state;
       }
     };
@@ -68,7 +68,7 @@ export function pluginEvents({ definition, ledger }: LoadedPlugin, sources: Foll
     async follow(name, handle, options) {
       if (followers.has(name)) throw new Error(`The follower ${name} runs already.`);
       followers.add(name);
-      await startFollower({ ledger, name, handle, ownRigs: options?.ownRigs ?? false }, sources);
+      await startFollower({ monitor, name, handle, ownRigs: options?.ownRigs ?? false }, sources);
     },
   };
 }

@@ -38,7 +38,7 @@ const picker = z.object({
 /** The real services of one plugin. */
 export function servicesOf(plugin: LoadedPlugin, wakeUps: WakeUps, parts: ServerParts): LiveServices {
   const { core, lives, underWay, sessions, host, stopping } = parts;
-  const { definition, ledger } = plugin;
+  const { definition, monitor } = plugin;
   const { name } = definition;
   let token: string | undefined;
 
@@ -86,8 +86,8 @@ export function servicesOf(plugin: LoadedPlugin, wakeUps: WakeUps, parts: Server
     watch: (path, report, { owner } = {}) =>
       host.watch(
         path,
-        (...change) => ledger.attempt('a watch', () => report(...change)),
-        (error) => ledger.fault('a watch', error),
+        (...change) => monitor.attempt('a watch', () => report(...change)),
+        (error) => monitor.fault('a watch', error),
         ownedBy(owner).signal,
       ),
   };

@@ -36,7 +36,7 @@ export class Plugins {
       const wakeUps = new WakeUps(plugin, { ...parts.core, stopping: this.stopper.signal });
       const services = servicesOf(plugin, wakeUps, this.parts);
       for (const [name, methods] of Object.entries(replace)) Object.assign(Reflect.get(services, name), methods);
-      plugin.ledger.log = parts.core.log;
+      plugin.monitor.log = parts.core.log;
       plugin.bind(services);
       this.wakeUps.set(plugin, wakeUps);
     }
@@ -52,7 +52,7 @@ export class Plugins {
           const cancel = clock.after(START_MS, () => reject(new Error('It took more than 30s.')));
           Promise.resolve().then(start).then(resolve, reject).finally(cancel);
         });
-      if (start && !(await plugin.ledger.attempt('its start', inTime))) plugin.ledger.failedToStart = true;
+      if (start && !(await plugin.monitor.attempt('its start', inTime))) plugin.monitor.failedToStart = true;
       await wakeUps.resume();
     }
     const unlisten = lease.onBeat((beat) => {
@@ -83,20 +83,20 @@ export class Plugins {
     );
     if (!may(caller, 'see_server')) return { plugins, health: [], findings: [] };
     const { folders } = this.parts.host;
-    const health = this.all.map(async ({ ledger }) => ({
-      ...ledger.read(),
-      kept_bytes: await folders.bytes(ledger.name),
+    const health = this.all.map(async ({ monitor }) => ({
+      ...monitor.read(),
+      kept_bytes: await folders.bytes(monitor.name),
     }));
     return { plugins, health: await Promise.all(health), findings: [...this.set.findings] };
   }
 
   async slash(typed: string, text: string, call: Call & { rig: string | undefined }): Promise<string> {
     const name = typed.trim().toLowerCase().replace(/^\//, '');
-    for (const { provided, ledger } of this.all) {
+    for (const { provided, monitor } of this.all) {
       const command = Object.hasOwn(provided.slash ?? {}, name) && provided.slash?.[name];
       if (!command) continue;
       requireRole(call.caller, command.role ?? 'member');
-      return ledger.call(`/${name}`, () => command.run(text, call));
+      return monitor.call(`/${name}`, () => command.run(text, call));
     }
     throw new RigyardError('not_found', `There is no command /${name.slice(0, 100)}.`);
   }

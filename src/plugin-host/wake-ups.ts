@@ -74,21 +74,21 @@ export class WakeUps {
   }
 
   private wait(entry: string, at: number): void {
-    const { ledger, provided } = this.plugin;
+    const { monitor, provided } = this.plugin;
     const { clock, lease, stopping } = this.sources;
     const [wakeUp, key]: [string, string] = JSON.parse(entry.slice(this.prefix.length));
     /** Its handler, or another server, may have set it again or cancelled it. */
     const stands = async (): Promise<boolean> =>
       (await this.read(entry))?.host === lease.id && this.timers.get(entry) === cancel && !stopping.aborted;
     const wake = async (): Promise<void> => {
-      if (await stands()) await ledger.attempt(`the wake-up ${wakeUp}`, () => provided.wakeUps?.[wakeUp]?.(key));
+      if (await stands()) await monitor.attempt(`the wake-up ${wakeUp}`, () => provided.wakeUps?.[wakeUp]?.(key));
       await this.inTurn(async () => {
         if (await stands()) await this.forget(entry);
         else if (this.timers.get(entry) === cancel) this.timers.delete(entry);
       });
     };
     const failed = (error: unknown): void => {
-      if (!(error instanceof Outage)) ledger.fault(`the wake-up ${wakeUp}`, error);
+      if (!(error instanceof Outage)) monitor.fault(`the wake-up ${wakeUp}`, error);
       else if (this.timers.get(entry) === cancel) this.wait(entry, clock.now() + RETRY_MS);
     };
     if (stopping.aborted) return;

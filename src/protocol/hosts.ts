@@ -19,7 +19,7 @@ export const hostInfo = z.object({
 export type HostInfo = z.infer<typeof hostInfo>;
 
 /** In one word, for a table. */
-export function hostStanding({ state, draining, rigs }: HostInfo): string {
+export function hostStatus({ state, draining, rigs }: HostInfo): string {
   if (state !== 'up' || !draining) return state;
   return rigs > 0 ? 'draining' : 'drained';
 }

@@ -22,15 +22,8 @@ export const ENCLOSURE_WARNINGS: Partial<Record<Enclosure, string>> = {
 };
 
 /** Whether its commands are the host's own. A phone is not enclosed either, but has no such shell, and its backend has its surface's name. */
-export const isHostShell = ({
-  backend,
-  surface,
-  enclosure,
-}: {
-  backend: string;
-  surface: string;
-  enclosure: Enclosure;
-}): boolean => enclosure === 'none' && backend !== surface;
+export const isHostShell = (rig: Pick<RigInfo, 'backend' | 'surface' | 'enclosure'>): boolean =>
+  rig.enclosure === 'none' && rig.backend !== rig.surface;
 
 export const PHONES = ['android', 'ios'] as const;
 

@@ -12,7 +12,7 @@ export interface RightRule {
   text: string;
 }
 
-const KEEPER = { role: 'admin', inPerson: true, wholeWorkspace: true } as const;
+const WORKSPACE_ADMIN = { role: 'admin', inPerson: true, wholeWorkspace: true } as const;
 
 /** What each role may do. The server's checks, the console and the manual all read this table. */
 export const RIGHTS = {
@@ -38,12 +38,12 @@ export const RIGHTS = {
   overrule: { role: 'admin', inPerson: true, text: "overrule another's control, and change another's checkpoint" },
   replay_all: { role: 'admin', inPerson: true, text: 'see every recording and rescue' },
   make_tokens: { role: 'admin', inPerson: true, text: "make and revoke others' tokens" },
-  set_workspace_rules: { ...KEEPER, text: "change the workspace's egress rules" },
-  set_secrets: { ...KEEPER, text: "change the workspace's secrets" },
-  set_images: { ...KEEPER, text: "change the workspace's images" },
-  set_starting_points: { ...KEEPER, text: "set the workspace's starting point" },
-  set_quotas: { ...KEEPER, text: "change the workspace's quotas" },
-  install_bridges: { ...KEEPER, text: 'install a bridge' },
+  set_workspace_rules: { ...WORKSPACE_ADMIN, text: "change the workspace's egress rules" },
+  set_secrets: { ...WORKSPACE_ADMIN, text: "change the workspace's secrets" },
+  set_images: { ...WORKSPACE_ADMIN, text: "change the workspace's images" },
+  set_starting_points: { ...WORKSPACE_ADMIN, text: "set the workspace's starting point" },
+  set_quotas: { ...WORKSPACE_ADMIN, text: "change the workspace's quotas" },
+  install_bridges: { ...WORKSPACE_ADMIN, text: 'install a bridge' },
 
   all_workspaces: { role: 'owner', text: 'act in every workspace, and make tokens for a new one' },
   grant_host: { role: 'owner', text: 'take or grant any folder or port of the host' },

@@ -92,7 +92,7 @@ test('OpenAPI describes every route and action', async () => {
 });
 
 describe('Host and Origin', () => {
-  const audience = { hosts: ['yard.test'], origins: ['https://app.test'] };
+  const allowed = { hosts: ['yard.test'], origins: ['https://app.test'] };
   test.each([
     [{ host: 'LocalHost:1' }, true],
     [{ host: '[::1]:1', origin: 'http://[::1]:1' }, true],
@@ -105,7 +105,7 @@ describe('Host and Origin', () => {
     [{ host: 'localhost:1', origin: 'http://localhost:2' }, false],
     [{ host: 'localhost:1', origin: 'null' }, false],
   ])('%j passes: %s', (headers, passes) => {
-    const check = () => checkOrigin(headers, audience);
+    const check = () => checkOrigin(headers, allowed);
     if (passes) expect(check).not.toThrow();
     else expect(check).toThrow(/Host|Origin/);
   });

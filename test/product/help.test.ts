@@ -5,10 +5,10 @@ import { expect, onTestFinished, test, vi } from 'vitest';
 import { candidatesFor } from '../../src/cli/candidates.js';
 import { commandsIn } from '../../src/cli/command-tree.js';
 import { withFlagNames } from '../../src/cli/flag-names.js';
-import { addUsualCommands } from '../../src/cli/plugin-commands.js';
+import { addDefaultCommands } from '../../src/cli/plugin-commands.js';
 import { buildProgram } from '../../src/cli/program.js';
 import { Progress } from '../../src/cli/progress.js';
-import { USUAL } from '../../src/plugin-host/loading/built-ins.js';
+import { DEFAULT_PLUGINS } from '../../src/plugin-host/loading/built-ins.js';
 import { entryOf } from '../../src/plugin-host/loading/listing.js';
 import { survey } from '../../src/plugin-host/loading/survey.js';
 import { scratch } from '../support/folders.js';
@@ -16,7 +16,7 @@ import { CLI, freshHome } from '../support/home.js';
 
 async function wholeProgram() {
   const program = buildProgram();
-  await addUsualCommands(program);
+  await addDefaultCommands(program);
   return program;
 }
 
@@ -55,7 +55,7 @@ test('every command has examples in its help, and each is taken by its parser', 
 test('the help names the commands of the usual plugins, which it does not load', async () => {
   const { plugins } = await survey(
     { home: scratch(), cache: '' },
-    USUAL.map((use) => entryOf(use)),
+    DEFAULT_PLUGINS.map((use) => entryOf(use)),
   );
   const added = (await wholeProgram()).commands.slice(buildProgram().commands.length);
   expect(added.map((command) => command.name())).toEqual(

@@ -2,11 +2,11 @@ import { subscribe, unsubscribe } from 'node:diagnostics_channel';
 import { PassThrough } from 'node:stream';
 import { pino } from 'pino';
 import { buildApp } from '../../src/api/app.js';
-import { Departure } from '../../src/api/departure.js';
+import { Handover } from '../../src/api/handover.js';
 import { packageFile } from '../../src/adapters/host/package-files.js';
 import { Rigyard } from '../../src/client/index.js';
 import { findPlaces } from '../../src/home/places.js';
-import { USUAL } from '../../src/plugin-host/loading/built-ins.js';
+import { DEFAULT_PLUGINS } from '../../src/plugin-host/loading/built-ins.js';
 import { entryOf } from '../../src/plugin-host/loading/listing.js';
 import { loadSetup } from '../../src/plugin-host/loading/set-up.js';
 import { definePlugin } from '../../src/plugin/plugin.js';
@@ -80,7 +80,7 @@ const wire = (core) => ({
 
 /** The real routes and plugins on loopback, over the stand-in core. `routes` has each as `METHOD /path`. `adapt` changes the core's parts. */
 export async function standInServer(home: string, adapt = (core) => core) {
-  const entries = [...USUAL, 'probe'].map((use) => entryOf(use));
+  const entries = [...DEFAULT_PLUGINS, 'probe'].map((use) => entryOf(use));
   const set = await loadSetup({ ...findPlaces(), home }, { given: new Map([['probe', PROBE]]) }, entries);
   const core = await standInCore({
     wire: (parts) => adapt(wire(parts)),
@@ -100,10 +100,10 @@ export async function standInServer(home: string, adapt = (core) => core) {
     fastify.addHook('onRoute', ({ method, url }) => routes.push(...[method].flat().map((each) => `${each} ${url}`)));
   subscribe('fastify.initialization', noteRoutes);
   const app = await buildApp(core, {
-    audience: { hosts: [], origins: [] },
+    allowed: { hosts: [], origins: [] },
     consoleFolder: packageFile('dist/console'),
     version: '0',
-    departure: new Departure(),
+    handover: new Handover(),
     opened: Promise.resolve(),
     peers: { isPeer: () => false },
     log: pino({ level: 'error' }, { write: (line) => core.faults.push(line) }),

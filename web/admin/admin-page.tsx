@@ -13,7 +13,7 @@ import { Machines, Warnings } from './machines.js';
 import { Overview } from './overview.js';
 import { Plugins } from './plugins.js';
 import { Quotas } from './quotas.js';
-import { Rules, Secrets } from './reach.js';
+import { Rules, Secrets } from './network.js';
 import { Tokens } from './tokens.js';
 
 function Sections({ section = 'overview' }: { section?: string }): ReactNode {

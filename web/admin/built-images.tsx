@@ -3,7 +3,7 @@ import type { ReactNode } from 'react';
 import type { ImageList, Images } from '../../src/client/index.js';
 import { useSession } from '../data/session.js';
 import { useChange } from '../data/use-change.js';
-import { Grid, Section } from '../parts/page.js';
+import { type Columns, Grid, Section } from '../parts/page.js';
 import { toast } from '../parts/toasts.js';
 import { dayAndTime } from '../parts/wording.js';
 import { RemoveButton } from './forms.js';
@@ -15,7 +15,7 @@ export function BuiltImages({ api, built }: { api: Images; built: ImageList['bui
     const { removed, freed_bytes } = await api.prune();
     toast(removed.length > 0 ? `Freed ${roughSize(freed_bytes)}.` : 'There was nothing to remove.');
   });
-  const columns: Record<string, (image: ImageList['built'][number]) => ReactNode> = {
+  const columns: Columns<ImageList['built'][number]> = {
     Image: ({ name }) => name,
     Id: ({ id }) => <span className="code">{id}</span>,
     Processor: ({ arch }) => arch,

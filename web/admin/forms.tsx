@@ -4,6 +4,7 @@ import { Plus, Trash2 } from 'lucide-react';
 import type { ReactNode } from 'react';
 import { useChange } from '../data/use-change.js';
 import { Confirm, IconButton } from '../parts/buttons.js';
+import { Form } from '../parts/form.js';
 
 /** A field's text by its name, or undefined if it is blank. */
 export type Fields = (name: string) => string | undefined;
@@ -31,12 +32,7 @@ export function FormButton({
         {title}
       </Button>
       <Modal opened={opened} onClose={close} onExitTransitionEnd={change.reset} title={title}>
-        <form
-          onSubmit={(event) => {
-            event.preventDefault();
-            change.mutate(new FormData(event.currentTarget));
-          }}
-        >
+        <Form onSubmit={(form) => change.mutate(new FormData(form))}>
           <Stack gap="sm">
             {children}
             {change.error && <Alert color="red">{change.error.message}</Alert>}
@@ -49,7 +45,7 @@ export function FormButton({
               </Button>
             </Group>
           </Stack>
-        </form>
+        </Form>
       </Modal>
     </>
   );

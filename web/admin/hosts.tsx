@@ -1,13 +1,12 @@
 import { Button, Text } from '@mantine/core';
-import { useQuery, type UseQueryResult } from '@tanstack/react-query';
+import type { UseQueryResult } from '@tanstack/react-query';
 import type { ReactNode } from 'react';
 import type { HostInfo, RigInfo } from '../../src/client/index.js';
-import { hostStanding } from '../../src/protocol/hosts.js';
-import { useSession } from '../data/session.js';
+import { hostStatus } from '../../src/protocol/hosts.js';
+import { useRead, useSession } from '../data/session.js';
 import { useChange } from '../data/use-change.js';
-import { Grid, Section } from '../parts/page.js';
+import { type Columns, LoadedGrid, Section } from '../parts/page.js';
 import { StateBadge } from '../parts/rig-marks.js';
-import { Loaded } from '../parts/states.js';
 import { fromNow } from '../parts/wording.js';
 import { roughSize } from './memory-chart.js';
 
@@ -15,8 +14,7 @@ const POLL_MS = 3000;
 const DOTS: Record<string, RigInfo['state']> = { up: 'ready', silent: 'booting', lost: 'failed', draining: 'parked' };
 
 export function useHosts(): UseQueryResult<HostInfo[]> {
-  const { yard } = useSession();
-  return useQuery({ queryKey: ['admin', 'hosts'], queryFn: () => yard.hosts(), refetchInterval: POLL_MS });
+  return useRead(['admin', 'hosts'], (yard) => yard.hosts(), { refetchInterval: POLL_MS });
 }
 
 function DrainButton({ host }: { host: HostInfo }): ReactNode {
@@ -36,7 +34,7 @@ function DrainButton({ host }: { host: HostInfo }): ReactNode {
   );
 }
 
-const COLUMNS: Record<string, (host: HostInfo) => ReactNode> = {
+const COLUMNS: Columns<HostInfo> = {
   Host: ({ name, address, answering }) => (
     <>
       {name}
@@ -46,7 +44,7 @@ const COLUMNS: Record<string, (host: HostInfo) => ReactNode> = {
       </Text>
     </>
   ),
-  State: (host) => <StateBadge state={DOTS[hostStanding(host)] ?? 'closed'} word={hostStanding(host)} />,
+  State: (host) => <StateBadge state={DOTS[hostStatus(host)] ?? 'closed'} word={hostStatus(host)} />,
   Rigs: ({ rigs }) => rigs,
   Memory: (host) => `${roughSize(host.reserved_bytes)} of ${roughSize(host.memory_budget_bytes)}`,
   Version: ({ version }) => version,
@@ -63,18 +61,14 @@ export function Hosts(): ReactNode {
       title="Hosts"
       text="The servers that share this store. One that is draining takes no new conversations, and its rigs run on."
     >
-      <Loaded query={useHosts()}>
-        {(hosts) => (
-          <Grid
-            label="Table of hosts"
-            rows={hosts}
-            keyOf={({ id }) => id}
-            columns={me.role === 'owner' ? { ...COLUMNS, ...drain } : COLUMNS}
-            minWidth={680}
-            whenEmpty="There are no hosts."
-          />
-        )}
-      </Loaded>
+      <LoadedGrid
+        label="Table of hosts"
+        query={useHosts()}
+        keyOf={({ id }) => id}
+        columns={me.role === 'owner' ? { ...COLUMNS, ...drain } : COLUMNS}
+        minWidth={680}
+        whenEmpty="There are no hosts."
+      />
     </Section>
   );
 }

@@ -6,7 +6,7 @@ import type { CustomImage, ImageList, Images as ImagesApi, ImageTask } from '../
 import { describeImage } from '../../src/protocol/images.js';
 import { useSession } from '../data/session.js';
 import { useChange } from '../data/use-change.js';
-import { Grid, Section } from '../parts/page.js';
+import { type Columns, Grid, Section } from '../parts/page.js';
 import { Loaded } from '../parts/states.js';
 import { toast } from '../parts/toasts.js';
 import { capitalised, dayAndTime } from '../parts/wording.js';
@@ -103,7 +103,7 @@ function ImportButton({ api }: { api: ImagesApi }): ReactNode {
 
 function CustomImages({ api, list: { images, kinds, tasks } }: { api: ImagesApi; list: ImageList }): ReactNode {
   const isOwner = useSession().me.role === 'owner';
-  const columns: Record<string, (image: CustomImage) => ReactNode> = {
+  const columns: Columns<CustomImage> = {
     Image: ({ name, digest }) => (
       <div className="code" style={{ overflowWrap: 'anywhere' }}>
         {name}
@@ -115,7 +115,7 @@ function CustomImages({ api, list: { images, kinds, tasks } }: { api: ImagesApi;
     System: ({ system }) => system,
     Size: ({ bytes }) => roughSize(bytes),
     Added: ({ added_at }) => dayAndTime(added_at),
-    'Set for': (image) => <Uses {...{ api, image, kinds }} />,
+    'Set for': (image) => <Uses api={api} image={image} kinds={kinds} />,
     Actions: ({ name, source, used_for }) =>
       (source === 'registry' || isOwner) && (
         <RemoveButton

@@ -1,12 +1,12 @@
 import { Badge, Group, Stack, Text } from '@mantine/core';
-import { type UseQueryResult, useQuery, useQueryClient } from '@tanstack/react-query';
+import { type UseQueryResult, useQueryClient } from '@tanstack/react-query';
 import { TriangleAlert } from 'lucide-react';
 import type { ReactNode } from 'react';
 import type { Offer, ServerInfo } from '../../src/client/index.js';
 import { useOffers } from '../conversation/tab-strip.js';
-import { useSession } from '../data/session.js';
+import { useRead, useSession } from '../data/session.js';
 import { AddLine } from '../parts/add-line.js';
-import { Grid, Section } from '../parts/page.js';
+import { type Columns, LoadedGrid, Section } from '../parts/page.js';
 import { Loaded } from '../parts/states.js';
 import { capitalised, counted, fromNow } from '../parts/wording.js';
 import { useHosts } from './hosts.js';
@@ -14,13 +14,7 @@ import { useHosts } from './hosts.js';
 const POLL_MS = 30_000;
 
 function useServer(): UseQueryResult<ServerInfo> {
-  const { yard } = useSession();
-  return useQuery({
-    queryKey: ['server'],
-    queryFn: () => yard.server(),
-    refetchInterval: POLL_MS,
-    meta: { onRequest: true },
-  });
+  return useRead(['server'], (yard) => yard.server(), { refetchInterval: POLL_MS, meta: { onRequest: true } });
 }
 
 export function Warnings(): ReactNode {
@@ -65,7 +59,7 @@ function BridgeForm(): ReactNode {
   return <AddLine label="The bridge's checksum" placeholder="SHA-256" verb="Install the bridge" submit={install} />;
 }
 
-const OFFER_COLUMNS: Record<string, (offer: Offer) => ReactNode> = {
+const OFFER_COLUMNS: Columns<Offer> = {
   Kind: ({ surface, engine }) => capitalised(engine ?? surface),
   Backend: (offer) => `${offer.backend}${offer.default ? ' (default)' : ''}`,
   Status: ({ available }) => (
@@ -89,17 +83,13 @@ export function Machines(): ReactNode {
       title={hosts.length > 1 ? 'What these hosts can boot' : 'What this server can boot'}
       text={server.data && `Rigyard ${server.data.version}`}
     >
-      <Loaded query={useOffers()}>
-        {(offers) => (
-          <Grid
-            label="Table of kinds"
-            rows={offers}
-            keyOf={({ surface, engine, backend }) => [surface, engine, backend].join()}
-            columns={OFFER_COLUMNS}
-            whenEmpty="Nothing."
-          />
-        )}
-      </Loaded>
+      <LoadedGrid
+        label="Table of kinds"
+        query={useOffers()}
+        keyOf={({ surface, engine, backend }) => [surface, engine, backend].join()}
+        columns={OFFER_COLUMNS}
+        whenEmpty="Nothing."
+      />
     </Section>
   );
 }

@@ -1,5 +1,4 @@
 import { Anchor, Group, Text } from '@mantine/core';
-import { useQuery } from '@tanstack/react-query';
 import type { ReactNode } from 'react';
 import { Link } from 'wouter';
 import type { RigInfo, UsageInfo } from '../../src/client/index.js';
@@ -7,8 +6,8 @@ import { describeAuthor } from '../../src/protocol/principal.js';
 import { StopButton } from '../conversation/live-pane.js';
 import { rigLink } from '../data/links.js';
 import { useLiveRigs } from '../data/rigs.js';
-import { useSession } from '../data/session.js';
-import { Grid, Section } from '../parts/page.js';
+import { useRead } from '../data/session.js';
+import { type Columns, LoadedGrid, Section } from '../parts/page.js';
 import { EnclosureBadge, StateBadge, SurfaceIcon } from '../parts/rig-marks.js';
 import { Loaded } from '../parts/states.js';
 import { counted, fromNow, nameOf } from '../parts/wording.js';
@@ -17,7 +16,7 @@ import { MemoryChart, roughSize } from './memory-chart.js';
 
 const POLL_MS = 3000;
 
-function columnsWith(usage: UsageInfo | undefined, showsHost: boolean): Record<string, (rig: RigInfo) => ReactNode> {
+function columnsWith(usage: UsageInfo | undefined, showsHost: boolean): Columns<RigInfo> {
   const of = ({ id }: RigInfo): UsageInfo['rigs'][number] | undefined => usage?.rigs.find((each) => each.id === id);
   return {
     Rig: (rig) => (
@@ -46,8 +45,7 @@ function columnsWith(usage: UsageInfo | undefined, showsHost: boolean): Record<s
 }
 
 export function Overview(): ReactNode {
-  const { yard } = useSession();
-  const usage = useQuery({ queryKey: ['usage'], queryFn: () => yard.usage(), refetchInterval: POLL_MS });
+  const usage = useRead(['usage'], (yard) => yard.usage(), { refetchInterval: POLL_MS });
   const { data: hosts = [] } = useHosts();
   const several = hosts.length > 1;
   return (
@@ -70,18 +68,14 @@ export function Overview(): ReactNode {
         </Loaded>
       </Section>
       <Section title="Live rigs">
-        <Loaded query={useLiveRigs()}>
-          {(rigs) => (
-            <Grid
-              label="Table of live rigs"
-              rows={rigs}
-              keyOf={({ id }) => id}
-              columns={columnsWith(usage.data, several)}
-              minWidth={980}
-              whenEmpty="No rig is running."
-            />
-          )}
-        </Loaded>
+        <LoadedGrid
+          label="Table of live rigs"
+          query={useLiveRigs()}
+          keyOf={({ id }) => id}
+          columns={columnsWith(usage.data, several)}
+          minWidth={980}
+          whenEmpty="No rig is running."
+        />
       </Section>
     </>
   );

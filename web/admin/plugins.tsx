@@ -3,7 +3,7 @@ import type { ReactNode } from 'react';
 import type { PluginDescription, PluginList } from '../../src/client/index.js';
 import { describeFinding } from '../../src/protocol/plugins.js';
 import { usePlugins } from '../data/plugins.js';
-import { Grid, Section } from '../parts/page.js';
+import { type Columns, Grid, Section } from '../parts/page.js';
 import { Loaded } from '../parts/states.js';
 import { counted, fromNow } from '../parts/wording.js';
 import { roughSize } from './memory-chart.js';
@@ -14,7 +14,7 @@ type Row = PluginDescription & Partial<PluginList['health'][number]>;
 
 const seconds = (ms = 0): string => (ms < 1000 ? `${ms} ms` : `${(ms / 1000).toFixed(1)} s`);
 
-const COLUMNS: Record<string, (row: Row) => ReactNode> = {
+const COLUMNS: Columns<Row> = {
   Plugin: ({ name, description, source, policy }) => (
     <div style={{ overflowWrap: 'anywhere' }}>
       <b>{name}</b> {policy && <Badge color="gray">Policy</Badge>}

@@ -7,8 +7,7 @@ import { describeAuthor } from '../../src/protocol/principal.js';
 import { useLiveRigs } from '../data/rigs.js';
 import { useSession } from '../data/session.js';
 import { useNames } from '../data/tokens.js';
-import { Grid, Section } from '../parts/page.js';
-import { Loaded } from '../parts/states.js';
+import { type Columns, LoadedGrid, Section } from '../parts/page.js';
 import { counted } from '../parts/wording.js';
 import { type Fields, FormButton, RemoveButton } from './forms.js';
 import { roughSize } from './memory-chart.js';
@@ -30,7 +29,7 @@ export function Quotas({ workspace }: { workspace: string }): ReactNode {
     );
   const set = (field: Fields): Promise<Quota[]> =>
     yard.setQuota(field('name') ?? EVERYONE, { rigs: field('rigs'), memory: field('memory') }, { workspace });
-  const columns: Record<string, (quota: Quota) => ReactNode> = {
+  const columns: Columns<Quota> = {
     For: (quota) => `${holderOf(quota)}${isKnown(quota) ? '' : ' (no one has this name)'}`,
     'Live rigs': ({ rigs }) => rigs ?? 'Any',
     Memory: ({ memory_bytes }) => (memory_bytes === null ? 'Any' : roughSize(memory_bytes)),
@@ -67,18 +66,14 @@ export function Quotas({ workspace }: { workspace: string }): ReactNode {
       text="Checked when a rig is opened. A person's quota counts their agents' rigs too."
       aside={form}
     >
-      <Loaded query={quotas}>
-        {(all) => (
-          <Grid
-            label="Table of quotas"
-            rows={all}
-            keyOf={({ name }) => name}
-            columns={columns}
-            minWidth={420}
-            whenEmpty="There are no quotas, so only the memory budget limits anyone."
-          />
-        )}
-      </Loaded>
+      <LoadedGrid
+        label="Table of quotas"
+        query={quotas}
+        keyOf={({ name }) => name}
+        columns={columns}
+        minWidth={420}
+        whenEmpty="There are no quotas, so only the memory budget limits anyone."
+      />
     </Section>
   );
 }

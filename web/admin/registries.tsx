@@ -1,13 +1,13 @@
 import { PasswordInput, TextInput } from '@mantine/core';
 import type { ReactNode } from 'react';
 import type { ImageList, Images } from '../../src/client/index.js';
-import { Grid, Section } from '../parts/page.js';
+import { type Columns, Grid, Section } from '../parts/page.js';
 import { type Fields, FormButton, RemoveButton } from './forms.js';
 
 export function Registries({ api, logins }: { api: Images; logins: ImageList['logins'] }): ReactNode {
   const logIn = (field: Fields): Promise<unknown> =>
     api.login(field('registry') ?? '', { username: field('username') ?? '', password: field('password') ?? '' });
-  const columns: Record<string, (login: ImageList['logins'][number]) => ReactNode> = {
+  const columns: Columns<ImageList['logins'][number]> = {
     Registry: ({ registry }) => <span className="code">{registry}</span>,
     User: ({ username }) => username,
     Actions: ({ registry }) => (

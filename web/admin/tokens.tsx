@@ -4,7 +4,7 @@ import type { TokenInfo, TokenRequest } from '../../src/client/index.js';
 import { useSession } from '../data/session.js';
 import { useTokens } from '../data/tokens.js';
 import { CopyIcon } from '../parts/buttons.js';
-import { Grid, Section } from '../parts/page.js';
+import { type Columns, Grid, Section } from '../parts/page.js';
 import { Loaded } from '../parts/states.js';
 import { capitalised, dayAndTime, fromNow, wordsIn } from '../parts/wording.js';
 import { type Fields, FormButton, RemoveButton } from './forms.js';
@@ -14,26 +14,21 @@ export function Tokens({ workspace }: { workspace: string }): ReactNode {
   const tokens = useTokens();
   const [made, setMade] = useState<{ name: string; token: string }>();
   const make = async (field: Fields): Promise<void> => {
-    const kind = field('kind') as TokenRequest['kind'];
-    const role = field('role') as TokenRequest['role'];
-    const rest = {
-      conversation: field('conversation'),
-      person: field('person'),
-      expires_in: field('expires_in')?.replace(/^never$/i, '') || undefined,
-    };
     setMade(
       await yard.createToken({
         name: field('name') ?? '',
-        kind,
-        role,
+        kind: field('kind') as TokenRequest['kind'],
+        role: field('role') as TokenRequest['role'],
         workspace,
-        ...rest,
+        conversation: field('conversation'),
+        person: field('person'),
+        expires_in: field('expires_in')?.replace(/^never$/i, '') || undefined,
         allow: wordsIn(field('allow') ?? ''),
         phones: wordsIn(field('phones') ?? ''),
       }),
     );
   };
-  const columns: Record<string, (token: TokenInfo) => ReactNode> = {
+  const columns: Columns<TokenInfo> = {
     Name: ({ id, name }) => (id === me.id ? `${name} (you)` : name),
     Kind: ({ person, identity }) => (identity ? 'Sign-in' : person ? `Agent of ${person}` : 'Person'),
     Role: ({ role }) => capitalised(role),

@@ -10,7 +10,7 @@ import { useSession } from '../data/session.js';
 import { useChange } from '../data/use-change.js';
 import { AdminsOnly } from '../parts/admins-only.js';
 import { download } from '../parts/downloads.js';
-import { Grid, Page } from '../parts/page.js';
+import { type Columns, Grid, Page } from '../parts/page.js';
 import { Paged } from '../parts/paged.js';
 import { AuthorIcon } from '../parts/rig-marks.js';
 import { dayAndTime } from '../parts/wording.js';
@@ -19,7 +19,7 @@ import { Verify } from './verify.js';
 
 const PAGE_EVENTS = 100;
 
-const COLUMNS: Record<string, (event: AuditEvent) => ReactNode> = {
+const COLUMNS: Columns<AuditEvent> = {
   When: ({ at }) => <span style={{ whiteSpace: 'nowrap' }}>{dayAndTime(at)}</span>,
   Who: ({ by }) => (
     <Group gap={6} wrap="nowrap" w="max-content" maw={230}>

@@ -7,6 +7,7 @@ import { auditFilter } from '../../src/protocol/history.js';
 import { isoTime, parseDuration } from '../../src/protocol/units.js';
 import { useOpenedRigs } from '../data/rigs.js';
 import { useNames } from '../data/tokens.js';
+import { Form } from '../parts/form.js';
 import { capitalised } from '../parts/wording.js';
 
 const SUGGESTED = 8;
@@ -71,13 +72,7 @@ export function Filters(): ReactNode {
     setClears(clears + 1);
   };
   return (
-    <form
-      aria-label="Filters"
-      onSubmit={(event) => {
-        event.preventDefault();
-        apply(event.currentTarget);
-      }}
-    >
+    <Form aria-label="Filters" onSubmit={apply}>
       <SimpleGrid cols={{ base: 2, sm: 5 }} spacing="xs" verticalSpacing="xs">
         {Object.entries(FILTERS).map(([name, placeholder]) => {
           const shared = {
@@ -101,6 +96,6 @@ export function Filters(): ReactNode {
           </Button>
         </Group>
       </SimpleGrid>
-    </form>
+    </Form>
   );
 }

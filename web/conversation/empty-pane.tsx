@@ -12,6 +12,7 @@ import { useSession } from '../data/session.js';
 import { useTokens } from '../data/tokens.js';
 import { useChange } from '../data/use-change.js';
 import { Confirm } from '../parts/buttons.js';
+import { Form } from '../parts/form.js';
 import { SurfaceIcon } from '../parts/rig-marks.js';
 import { Empty, Waiting } from '../parts/states.js';
 import { wordsIn } from '../parts/wording.js';
@@ -74,13 +75,7 @@ function StartForm({ scope, tab, last }: { scope: Conversation; tab: Tab; last: 
   );
   const verb = start.error || last?.failure ? 'Retry' : isTerminal ? 'Open the shell' : 'Start the machine';
   const form = (submit: () => void): ReactNode => (
-    <form
-      style={{ width: '100%', maxWidth: 400 }}
-      onSubmit={(event) => {
-        event.preventDefault();
-        submit();
-      }}
-    >
+    <Form style={{ width: '100%', maxWidth: 400 }} onSubmit={submit}>
       <Stack gap="sm" ta="left">
         {isTerminal && (
           <TextInput
@@ -111,7 +106,7 @@ function StartForm({ scope, tab, last }: { scope: Conversation; tab: Tab; last: 
           {verb}
         </Button>
       </Stack>
-    </form>
+    </Form>
   );
   if (!tab.onHost) return form(() => start.mutate());
   return (
@@ -172,9 +167,9 @@ export function EmptyPane({ scope, tab, lastId }: Props): ReactNode {
         {canStart &&
           !barred &&
           (isPhone(tab) ? (
-            <PhoneForm {...{ scope, tab, offer }} failed={Boolean(last?.failure)} />
+            <PhoneForm scope={scope} tab={tab} offer={offer} failed={Boolean(last?.failure)} />
           ) : (
-            <StartForm {...{ scope, tab, last }} />
+            <StartForm scope={scope} tab={tab} last={last} />
           ))}
         {last && (
           <Group>

@@ -18,7 +18,7 @@ import { LivePane } from './live-pane.js';
 import { SidePanel } from './side-panel.js';
 import { TabStrip } from './tab-strip.js';
 
-interface DeskProps {
+interface RigsLayoutProps {
   title: string;
   tabs?: ReactNode;
   replay: string | undefined;
@@ -27,7 +27,7 @@ interface DeskProps {
   children: ReactNode;
 }
 
-function Desk({ title, tabs, replay, rig, children }: DeskProps): ReactNode {
+function RigsLayout({ title, tabs, replay, rig, children }: RigsLayoutProps): ReactNode {
   const [withPanel, setWithPanel] = useLocalStorage({
     key: 'side-panel',
     defaultValue: true,
@@ -79,7 +79,7 @@ function Tabs({ scope, live, opened }: { scope: Conversation; live: RigInfo[]; o
   });
   useEffect(() => showNamed(), [named?.id]);
   return (
-    <Desk
+    <RigsLayout
       title={scope.conversation}
       tabs={<TabStrip layout={layout} live={live} />}
       replay={opened.length > 0 ? replayLink(scope) : undefined}
@@ -114,7 +114,7 @@ function Tabs({ scope, live, opened }: { scope: Conversation; live: RigInfo[]; o
           </section>
         );
       })}
-    </Desk>
+    </RigsLayout>
   );
 }
 
@@ -143,11 +143,11 @@ function LoneRig({ rig }: { rig: RigInfo }): ReactNode {
   if (!wasLive) return <Redirect replace to={replayLink({ rig: id })} />;
   if (conversation !== null) return <Redirect replace to={conversationLink({ workspace, conversation }, id)} />;
   return (
-    <Desk title={`${nameOf(rig)} ${id}`} replay={replayLink({ rig: id })} rig={isLive ? rig : undefined}>
+    <RigsLayout title={`${nameOf(rig)} ${id}`} replay={replayLink({ rig: id })} rig={isLive ? rig : undefined}>
       <section className="pane" aria-label={nameOf(rig)}>
         {isLive ? <LivePane rig={rig} /> : <EmptyPane tab={tabOf(rig)} lastId={id} />}
       </section>
-    </Desk>
+    </RigsLayout>
   );
 }
 

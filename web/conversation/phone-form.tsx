@@ -5,6 +5,7 @@ import type { Offer } from '../../src/client/index.js';
 import type { Conversation } from '../data/links.js';
 import { useSession } from '../data/session.js';
 import { useChange } from '../data/use-change.js';
+import { Form } from '../parts/form.js';
 import type { Tab } from './layout.js';
 
 interface Props {
@@ -25,13 +26,7 @@ export function PhoneForm({ scope: { conversation }, tab: { surface, slot }, off
   );
   const isAndroid = surface === 'android';
   return (
-    <form
-      style={{ width: '100%', maxWidth: 400 }}
-      onSubmit={(event) => {
-        event.preventDefault();
-        start.mutate();
-      }}
-    >
+    <Form style={{ width: '100%', maxWidth: 400 }} onSubmit={() => start.mutate()}>
       <Stack gap="sm" ta="left">
         <TextInput
           size="xs"
@@ -53,6 +48,6 @@ export function PhoneForm({ scope: { conversation }, tab: { surface, slot }, off
           {start.error || failed ? 'Retry' : 'Start the machine'}
         </Button>
       </Stack>
-    </form>
+    </Form>
   );
 }

@@ -1,12 +1,12 @@
 import { Anchor, Group, Paper, Stack, Switch, Text } from '@mantine/core';
-import { type UseQueryResult, useQuery } from '@tanstack/react-query';
+import type { UseQueryResult } from '@tanstack/react-query';
 import { X } from 'lucide-react';
 import type { ReactNode } from 'react';
 import type { ForwardRequest, PortInfo, RigInfo } from '../../src/client/index.js';
 import { parseInput } from '../../src/protocol/errors.js';
 import { port as portNumber } from '../../src/protocol/fields.js';
 import { whyLocked } from '../data/rights.js';
-import { useSession } from '../data/session.js';
+import { useRead, useSession } from '../data/session.js';
 import { useChange } from '../data/use-change.js';
 import { AddLine } from '../parts/add-line.js';
 import { CopyIcon, IconButton } from '../parts/buttons.js';
@@ -17,10 +17,7 @@ import { Loaded } from '../parts/states.js';
 const POLL_MS = 3000;
 
 export function usePorts({ id, network }: RigInfo): UseQueryResult<PortInfo[]> {
-  const { yard } = useSession();
-  return useQuery({
-    queryKey: ['rig', id, 'ports'],
-    queryFn: () => yard.rig(id).ports(),
+  return useRead(['rig', id, 'ports'], (yard) => yard.rig(id).ports(), {
     refetchInterval: POLL_MS,
     enabled: network === 'gate',
   });

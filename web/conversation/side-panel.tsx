@@ -7,11 +7,11 @@ import { may } from '../../src/protocol/rights.js';
 import { mayReplay } from '../data/rights.js';
 import { eventsQuery } from '../data/rigs.js';
 import { useSession } from '../data/session.js';
-import { linesOf } from '../data/story.js';
+import { linesOf } from '../data/activity.js';
 import { ForksPanel } from '../forks/forks-panel.js';
 import { LongList } from '../parts/long-list.js';
 import { Loaded } from '../parts/states.js';
-import { type ReadMoment, StoryLine } from '../parts/story-line.js';
+import { type ReadMoment, ActivityLine } from '../parts/activity-line.js';
 import { nameOf } from '../parts/wording.js';
 import { AskCard } from './ask-card.js';
 import { ChangesPanel } from './changes-panel.js';
@@ -29,7 +29,7 @@ function Activity({ rig }: { rig: RigInfo }): ReactNode {
       {() => (
         <LongList label="Activity, newest first" items={lines} keyOf={({ key }) => key}>
           {(line) => (
-            <StoryLine
+            <ActivityLine
               line={line}
               expanded={line.key === expanded}
               read={mayReplay(session, rig) ? read : undefined}

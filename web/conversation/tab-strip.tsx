@@ -1,18 +1,17 @@
 import { ActionIcon, Menu, Text, UnstyledButton } from '@mantine/core';
-import { type UseQueryResult, useQuery } from '@tanstack/react-query';
+import type { UseQueryResult } from '@tanstack/react-query';
 import { Columns2, Plus, ShieldOff, X } from 'lucide-react';
 import type { ReactNode } from 'react';
 import type { Offer, RigInfo } from '../../src/client/index.js';
 import { isHostShell, isPhone } from '../../src/protocol/rig.js';
-import { useSession } from '../data/session.js';
+import { useRead } from '../data/session.js';
 import { IconButton } from '../parts/buttons.js';
 import { StateDot, SurfaceIcon } from '../parts/rig-marks.js';
 import { HOST_SLOT } from '../parts/wording.js';
 import { keyOf, type Layout, type Tab, titleOf } from './layout.js';
 
 export function useOffers(): UseQueryResult<Offer[]> {
-  const { yard } = useSession();
-  return useQuery({ queryKey: ['offers'], queryFn: () => yard.offers(), staleTime: 30_000, meta: { onRequest: true } });
+  return useRead(['offers'], (yard) => yard.offers(), { staleTime: 30_000, meta: { onRequest: true } });
 }
 
 /** The kind's own slot if it has no tab yet, and otherwise the next free number. */

@@ -1,12 +1,11 @@
-import { type UseQueryResult, useQuery } from '@tanstack/react-query';
+import type { UseQueryResult } from '@tanstack/react-query';
 import type { PluginDescription, PluginList } from '../../src/client/index.js';
-import { useSession } from './session.js';
+import { useRead } from './session.js';
 
 export type DeclaredAction = PluginDescription['actions'][number];
 
 export function usePlugins(refetchInterval?: number): UseQueryResult<PluginList> {
-  const { yard } = useSession();
-  return useQuery({ queryKey: ['plugins'], queryFn: () => yard.plugins(), refetchInterval, meta: { onRequest: true } });
+  return useRead(['plugins'], (yard) => yard.plugins(), { refetchInterval, meta: { onRequest: true } });
 }
 
 /** Those that the console has no screen for: all but the built-in surfaces' own. */

@@ -15,7 +15,7 @@ export function useHasWorkspaces(): [boolean, (has: boolean) => void] {
 }
 
 /** The page to come back to stays in the tab, so no link can choose it. */
-export function useTripToProvider(backTo?: 'home'): UseMutationResult<void, Error, void> {
+export function useProviderRedirect(backTo?: 'home'): UseMutationResult<void, Error, void> {
   return useMutation({
     async mutationFn() {
       const { url, attempt } = await provider.start();

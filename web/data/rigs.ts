@@ -2,7 +2,7 @@ import { type UseQueryOptions, type UseQueryResult, useQuery } from '@tanstack/r
 import { useEffect } from 'react';
 import type { AuditEvent, HistoryEvent, OpenedRig, RigInfo, Rigyard } from '../../src/client/index.js';
 import { hasCode, queries } from './query-client.js';
-import { useSession } from './session.js';
+import { useRead, useSession } from './session.js';
 
 const GATHER_MS = 60;
 const RETRY_MS = 2000;
@@ -11,8 +11,7 @@ const CHECK_MS = 5000;
 const RECENT_RIGS = 200;
 
 export function useLiveRigs(): UseQueryResult<RigInfo[]> {
-  const { yard } = useSession();
-  return useQuery({ queryKey: ['live'], queryFn: () => yard.rigs(), refetchInterval: CHECK_MS, retry: false });
+  return useRead(['live'], (yard) => yard.rigs(), { refetchInterval: CHECK_MS, retry: false });
 }
 
 /** Live or not, newest first. */
@@ -23,12 +22,7 @@ export function useOpenedRigs(scope: { workspace?: string; conversation?: string
 }
 
 export function useRig(id: string | undefined): UseQueryResult<RigInfo> {
-  const { yard } = useSession();
-  return useQuery({
-    queryKey: ['rig', id, 'info'],
-    queryFn: () => yard.rig(id ?? '').info(),
-    enabled: id !== undefined,
-  });
+  return useRead(['rig', id, 'info'], (yard) => yard.rig(id ?? '').info(), { enabled: id !== undefined });
 }
 
 /** Events never change, so each read takes only the new ones. */

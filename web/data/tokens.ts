@@ -1,11 +1,10 @@
-import { type UseQueryResult, useQuery } from '@tanstack/react-query';
+import type { UseQueryResult } from '@tanstack/react-query';
 import type { TokenInfo } from '../../src/client/index.js';
 import { useOpenedRigs } from './rigs.js';
-import { useSession } from './session.js';
+import { useRead } from './session.js';
 
 export function useTokens(): UseQueryResult<TokenInfo[]> {
-  const { yard } = useSession();
-  return useQuery({ queryKey: ['admin', 'tokens'], queryFn: () => yard.tokens() });
+  return useRead(['admin', 'tokens'], (yard) => yard.tokens());
 }
 
 /** The names of those who have a token, or have lately opened a rig. */

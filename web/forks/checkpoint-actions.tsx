@@ -1,13 +1,13 @@
 import { ActionIcon, Button, Menu, Modal, Text } from '@mantine/core';
 import { useDisclosure } from '@mantine/hooks';
-import { type UseQueryResult, useQuery } from '@tanstack/react-query';
+import type { UseQueryResult } from '@tanstack/react-query';
 import { Ellipsis, Play } from 'lucide-react';
 import type { ReactNode } from 'react';
 import { useLocation } from 'wouter';
 import type { CheckpointInfo } from '../../src/client/index.js';
 import { DEFAULT_KEEP } from '../../src/protocol/checkpoints.js';
 import { rigLink } from '../data/links.js';
-import { useSession } from '../data/session.js';
+import { useRead, useSession } from '../data/session.js';
 import { useChange } from '../data/use-change.js';
 import { AddLine } from '../parts/add-line.js';
 import { Confirm } from '../parts/buttons.js';
@@ -17,8 +17,7 @@ import { capitalised, fromNow } from '../parts/wording.js';
 type Props = { checkpoint: CheckpointInfo };
 
 export function useCheckpoints(): UseQueryResult<CheckpointInfo[]> {
-  const { yard } = useSession();
-  return useQuery({ queryKey: ['checkpoints'], queryFn: () => yard.checkpoints() });
+  return useRead(['checkpoints'], (yard) => yard.checkpoints());
 }
 
 export function lifeOf({ expires_at, starting_point }: CheckpointInfo): string {

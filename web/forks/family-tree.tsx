@@ -1,12 +1,12 @@
 import { Anchor, Group, Text } from '@mantine/core';
-import { type UseQueryResult, useQuery } from '@tanstack/react-query';
+import type { UseQueryResult } from '@tanstack/react-query';
 import type { ReactNode } from 'react';
 import { Link } from 'wouter';
 import type { OpenedRig } from '../../src/client/index.js';
 import { describeAuthor } from '../../src/protocol/principal.js';
 import { rigLink } from '../data/links.js';
 import { useLiveRigs } from '../data/rigs.js';
-import { useSession } from '../data/session.js';
+import { useRead } from '../data/session.js';
 import { StateDot } from '../parts/rig-marks.js';
 import { Loaded } from '../parts/states.js';
 import { nameOf, timeOfDay } from '../parts/wording.js';
@@ -15,8 +15,7 @@ import { nameOf, timeOfDay } from '../parts/wording.js';
 const MAX_INDENTS = 6;
 
 export function useFamily(id: string): UseQueryResult<OpenedRig[]> {
-  const { yard } = useSession();
-  return useQuery({ queryKey: ['opened', 'family', id], queryFn: () => yard.rig(id).family() });
+  return useRead(['opened', 'family', id], (yard) => yard.rig(id).family());
 }
 
 function Member({ rig, current }: { rig: OpenedRig; current: boolean }): ReactNode {
@@ -58,7 +57,8 @@ function Branches({ rigs, family, current, depth }: BranchProps): ReactNode {
           <Member rig={rig} current={rig.id === current} />
           <Branches
             rigs={family.filter(({ parent }) => parent?.rig === rig.id)}
-            {...{ family, current }}
+            family={family}
+            current={current}
             depth={depth + 1}
           />
         </li>

@@ -1,7 +1,7 @@
 import { Button, Group, Popover, Text } from '@mantine/core';
 import { GitFork } from 'lucide-react';
 import type { ReactNode } from 'react';
-import type { Line } from '../data/story.js';
+import type { Line } from '../data/activity.js';
 import { CheckpointMenu, OpenFromHere, useCheckpoints } from './checkpoint-actions.js';
 import { FamilyTree, useFamily } from './family-tree.js';
 

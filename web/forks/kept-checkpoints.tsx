@@ -4,12 +4,12 @@ import { Link } from 'wouter';
 import type { CheckpointInfo } from '../../src/client/index.js';
 import { roughSize } from '../admin/memory-chart.js';
 import { replayLink } from '../data/links.js';
-import { Grid, Section } from '../parts/page.js';
+import { type Columns, Grid, Section } from '../parts/page.js';
 import { SurfaceIcon } from '../parts/rig-marks.js';
 import { dayAndTime } from '../parts/wording.js';
 import { CheckpointMenu, lifeOf, OpenFromHere, useCheckpoints } from './checkpoint-actions.js';
 
-const COLUMNS: Record<string, (checkpoint: CheckpointInfo) => ReactNode> = {
+const COLUMNS: Columns<CheckpointInfo> = {
   Checkpoint: ({ name, surface, rig, made_at }) => (
     <Group gap="xs" wrap="nowrap">
       <SurfaceIcon surface={surface} />

@@ -13,7 +13,7 @@ import { useQuery } from '@tanstack/react-query';
 import { ArrowLeftRight, ChevronDown, LogOut } from 'lucide-react';
 import type { ReactNode } from 'react';
 import type { ClipboardRequest } from '../../src/protocol/clipboard.js';
-import { useHasWorkspaces, useTripToProvider } from '../data/provider.js';
+import { useHasWorkspaces, useProviderRedirect } from '../data/provider.js';
 import { useSession } from '../data/session.js';
 import { useChange } from '../data/use-change.js';
 import { capitalised, timeOfDay } from '../parts/wording.js';
@@ -76,10 +76,15 @@ function Preferences(): ReactNode {
 /** It goes by way of the provider, which says what the person's groups are now. */
 function SwitchWorkspace(): ReactNode {
   const [hasWorkspaces] = useHasWorkspaces();
-  const trip = useTripToProvider('home');
+  const redirect = useProviderRedirect('home');
   if (!hasWorkspaces) return null;
   return (
-    <Button variant="default" leftSection={<ArrowLeftRight />} loading={trip.isPending} onClick={() => trip.mutate()}>
+    <Button
+      variant="default"
+      leftSection={<ArrowLeftRight />}
+      loading={redirect.isPending}
+      onClick={() => redirect.mutate()}
+    >
       Switch workspace
     </Button>
   );

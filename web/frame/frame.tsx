@@ -31,7 +31,9 @@ function Navigation(): ReactNode {
     <NavLink
       key={href}
       component={Link}
-      {...{ href, label, active }}
+      href={href}
+      label={label}
+      active={active}
       aria-current={active ? 'page' : undefined}
       leftSection={icon}
       noWrap

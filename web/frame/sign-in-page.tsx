@@ -2,7 +2,8 @@ import { Alert, Button, Center, Code, Divider, Paper, PasswordInput, Stack, Text
 import { useQuery } from '@tanstack/react-query';
 import { type ReactNode, useState } from 'react';
 import type { Membership, ProviderOffer } from '../../src/protocol/provider-sign-in.js';
-import { provider, useTripToProvider } from '../data/provider.js';
+import { provider, useProviderRedirect } from '../data/provider.js';
+import { Form } from '../parts/form.js';
 import { Waiting } from '../parts/states.js';
 import { useTitle } from '../parts/use-title.js';
 import { capitalised } from '../parts/wording.js';
@@ -24,8 +25,8 @@ function Card({ title, children }: { title: string; children: ReactNode }): Reac
 }
 
 function WithProvider({ offer, refusal }: { offer: ProviderOffer; refusal: string | undefined }): ReactNode {
-  const trip = useTripToProvider();
-  const error = trip.isIdle ? refusal : trip.error?.message;
+  const redirect = useProviderRedirect();
+  const error = redirect.isIdle ? refusal : redirect.error?.message;
   return (
     <>
       {error && (
@@ -34,7 +35,7 @@ function WithProvider({ offer, refusal }: { offer: ProviderOffer; refusal: strin
         </Alert>
       )}
       {offer.origin === location.origin ? (
-        <Button size="sm" loading={trip.isPending} onClick={() => trip.mutate()}>
+        <Button size="sm" loading={redirect.isPending} onClick={() => redirect.mutate()}>
           Sign in with {offer.name}
         </Button>
       ) : (
@@ -77,12 +78,7 @@ export function SignInPage({ wasIn, error, refusal, signIn }: SignInProps): Reac
         Run <Code>rigyard console</Code> in a terminal. This page then goes on by itself.
       </Text>
       <Divider label="or" />
-      <form
-        onSubmit={(event) => {
-          event.preventDefault();
-          signIn(token);
-        }}
-      >
+      <Form onSubmit={() => signIn(token)}>
         <Stack>
           <PasswordInput
             label="Your token"
@@ -96,7 +92,7 @@ export function SignInPage({ wasIn, error, refusal, signIn }: SignInProps): Reac
             Sign in
           </Button>
         </Stack>
-      </form>
+      </Form>
     </Card>
   );
 }

@@ -1,6 +1,7 @@
 import { Button, Group, TextInput } from '@mantine/core';
 import { type ReactNode, useState } from 'react';
 import { useChange } from '../data/use-change.js';
+import { Form } from './form.js';
 
 interface Props {
   label: string;
@@ -17,12 +18,7 @@ export function AddLine({ label, placeholder, verb, initial = '', optional, subm
   const [text, setText] = useState(initial);
   const change = useChange(() => submit(text.trim()).then(() => optional || setText('')), { shownInPlace: true });
   return (
-    <form
-      onSubmit={(event) => {
-        event.preventDefault();
-        change.mutate();
-      }}
-    >
+    <Form onSubmit={() => change.mutate()}>
       <Group gap="xs" align="start" wrap="nowrap">
         <TextInput
           size="xs"
@@ -44,6 +40,6 @@ export function AddLine({ label, placeholder, verb, initial = '', optional, subm
           {verb}
         </Button>
       </Group>
-    </form>
+    </Form>
   );
 }

@@ -1,5 +1,7 @@
 import { Container, Group, Paper, Stack, Table, Text, Title, VisuallyHidden } from '@mantine/core';
+import type { UseQueryResult } from '@tanstack/react-query';
 import type { ReactNode } from 'react';
+import { Loaded } from './states.js';
 import { useTitle } from './use-title.js';
 
 interface Headed {
@@ -49,12 +51,14 @@ export function Section({ children, ...heading }: Headed): ReactNode {
   );
 }
 
+/** By heading. The heading `Actions` is not shown. */
+export type Columns<Row> = Record<string, (row: Row) => ReactNode>;
+
 interface GridProps<Row> {
   label: string;
   rows: readonly Row[];
   keyOf: (row: Row) => string;
-  /** By heading. The heading `Actions` is not shown. */
-  columns: Record<string, (row: Row) => ReactNode>;
+  columns: Columns<Row>;
   whenEmpty: string;
   minWidth?: number;
 }
@@ -105,4 +109,12 @@ export function Grid<Row>({ label, rows, keyOf, columns, whenEmpty, minWidth = 7
       </Table>
     </Table.ScrollContainer>
   );
+}
+
+/** A grid of the rows that a query reads. */
+export function LoadedGrid<Row>({
+  query,
+  ...grid
+}: Omit<GridProps<Row>, 'rows'> & { query: UseQueryResult<Row[]> }): ReactNode {
+  return <Loaded query={query}>{(rows) => <Grid rows={rows} {...grid} />}</Loaded>;
 }

@@ -21,7 +21,8 @@ export function Empty({ icon, title, text, color, children }: EmptyProps): React
         color={color ?? 'gray'}
         w="100%"
         maw={520}
-        {...{ icon, title }}
+        icon={icon}
+        title={title}
         description={text}
       >
         {children && (

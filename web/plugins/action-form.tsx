@@ -4,6 +4,7 @@ import type { ActionName } from '../../src/client/index.js';
 import type { DeclaredAction } from '../data/plugins.js';
 import { useSession } from '../data/session.js';
 import { useChange } from '../data/use-change.js';
+import { Form } from '../parts/form.js';
 
 /** What the form reads of a JSON Schema. */
 interface Field {
@@ -71,13 +72,7 @@ export function ActionForm({ rig, action }: Props): ReactNode {
     { shownInPlace: true },
   );
   return (
-    <form
-      aria-label={action.name}
-      onSubmit={(event) => {
-        event.preventDefault();
-        if (!run.isPending) run.mutate();
-      }}
-    >
+    <Form aria-label={action.name} onSubmit={() => run.isPending || run.mutate()}>
       <Stack gap="xs">
         <Text size="sm" c="dimmed">
           {action.description}
@@ -85,7 +80,8 @@ export function ActionForm({ rig, action }: Props): ReactNode {
         {Object.entries(properties).map(([name, field]) => (
           <Input
             key={name}
-            {...{ name, field }}
+            name={name}
+            field={field}
             required={required.includes(name)}
             value={values[name]}
             set={(value) => setValues({ ...values, [name]: value })}
@@ -101,7 +97,7 @@ export function ActionForm({ rig, action }: Props): ReactNode {
           </pre>
         )}
       </Stack>
-    </form>
+    </Form>
   );
 }
 
@@ -116,7 +112,7 @@ export function ActionDialog({
 }): ReactNode {
   return (
     <Modal opened={action !== undefined} onClose={close} title={action?.name}>
-      {action && <ActionForm key={action.name} {...{ rig, action }} />}
+      {action && <ActionForm key={action.name} rig={rig} action={action} />}
     </Modal>
   );
 }

@@ -1,5 +1,5 @@
 import { memo, type ReactNode } from 'react';
-import { troubleOf } from '../data/story.js';
+import { troubleOf } from '../data/activity.js';
 import type { Reel, Track } from './reel.js';
 
 const WIDTH = 1000;
@@ -9,7 +9,7 @@ const LEGEND = { agent: 'teal-6', person: 'indigo-5', trouble: 'red-6', control:
 export const colorOf = (kind: keyof typeof LEGEND): string => `var(--mantine-color-${LEGEND[kind]})`;
 
 function Lane({ track, xOf }: { track: Track; xOf: (time: number) => number }): ReactNode {
-  const { standings, lines } = track;
+  const { phases, lines } = track;
   // However long the replay, there are no more marks than places for them.
   const marks = new Map<number, keyof typeof LEGEND>();
   for (const line of lines) {
@@ -20,9 +20,9 @@ function Lane({ track, xOf }: { track: Track; xOf: (time: number) => number }): 
   }
   return (
     <>
-      {standings.map(({ at, state, controller, paused }, index) => {
+      {phases.map(({ at, state, controller, paused }, index) => {
         if (state === 'closed' || state === 'failed') return null;
-        const next = standings[index + 1];
+        const next = phases[index + 1];
         const fill = controller ? colorOf('control') : 'var(--mantine-color-default-border)';
         return (
           <rect

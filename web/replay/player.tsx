@@ -2,7 +2,7 @@ import { Button, NativeSelect, Text, Title } from '@mantine/core';
 import { Link2 } from 'lucide-react';
 import { type ReactNode, useMemo, useState } from 'react';
 import { isoTime } from '../../src/protocol/units.js';
-import type { Line } from '../data/story.js';
+import type { Line } from '../data/activity.js';
 import { copyText } from '../parts/buttons.js';
 import { useTitle } from '../parts/use-title.js';
 import { dayAndTime } from '../parts/wording.js';

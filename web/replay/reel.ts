@@ -1,7 +1,7 @@
 import type { HistoryEvent, OpenedRig } from '../../src/client/index.js';
 import type { RecordingHit } from '../../src/protocol/recording.js';
-import { countUntil, type Line, linesOf, type Standing, standingsOf } from '../data/story.js';
-import type { ReadMoment } from '../parts/story-line.js';
+import { countUntil, type Line, linesOf, type Phase, phasesOf } from '../data/activity.js';
+import type { ReadMoment } from '../parts/activity-line.js';
 import { nameOf } from '../parts/wording.js';
 
 /** One rig's part in a replay. */
@@ -23,7 +23,7 @@ export interface Track extends Part {
   /** The name of its tab. Rigs of one tab follow each other, so they share a lane. */
   lane: string;
   lines: Line[];
-  standings: Standing[];
+  phases: Phase[];
 }
 
 /** All the rigs of a replay on one timeline. Times are in milliseconds. */
@@ -46,7 +46,7 @@ export function reelOf(parts: readonly Part[]): Reel {
     ...part,
     lane: nameOf(part.rig),
     lines: linesOf(part.rig.id, part.events),
-    standings: standingsOf(part.rig.id, part.events),
+    phases: phasesOf(part.rig.id, part.events),
   }));
   const spans = parts
     .flatMap(({ events, stretches }) => [...events.map(({ at }) => ({ from: at, to: at })), ...stretches])

@@ -92,7 +92,15 @@ export function ReplayPage(): ReactNode {
         const live = parts.find((part) => part.rig.ended_at === null)?.rig;
         const { workspace = '', conversation } = parts[0]?.rig ?? {};
         return (
-          <Player key={query.toString()} {...{ title, parts, source, at, linkTo }} below={offerCheckpoint}>
+          <Player
+            key={query.toString()}
+            title={title}
+            parts={parts}
+            source={source}
+            at={at}
+            linkTo={linkTo}
+            below={offerCheckpoint}
+          >
             <FamilyButton id={(parts.find((part) => part.rig.parent) ?? parts[0])?.rig.id ?? ''} />
             {rig && conversation && (
               <Button

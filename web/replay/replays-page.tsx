@@ -6,14 +6,14 @@ import { describeAuthor } from '../../src/protocol/principal.js';
 import { replayLink } from '../data/links.js';
 import { useSession } from '../data/session.js';
 import { KeptCheckpoints } from '../forks/kept-checkpoints.js';
-import { Grid, Page } from '../parts/page.js';
+import { type Columns, Grid, Page } from '../parts/page.js';
 import { Paged } from '../parts/paged.js';
 import { SurfaceIcon } from '../parts/rig-marks.js';
 import { clockTime, dayAndTime, nameOf } from '../parts/wording.js';
 
 const PAGE_RIGS = 50;
 
-const COLUMNS: Record<string, (rig: OpenedRig) => ReactNode> = {
+const COLUMNS: Columns<OpenedRig> = {
   Rig: (rig) => (
     <Group gap="xs" wrap="nowrap">
       <SurfaceIcon surface={rig.surface} />

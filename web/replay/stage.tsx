@@ -3,7 +3,7 @@ import { CircleOff, Film, Hand, Lock } from 'lucide-react';
 import type { ReactNode } from 'react';
 import type { RecordedMoment } from '../../src/client/index.js';
 import { COMMANDS_TRACK, RECORDING_FULL } from '../../src/protocol/recording.js';
-import { clicksOf } from '../data/story.js';
+import { clicksOf } from '../data/activity.js';
 import { EnclosureBadge, StateBadge, SurfaceIcon } from '../parts/rig-marks.js';
 import { Empty, Failed, Waiting } from '../parts/states.js';
 import { nameOf } from '../parts/wording.js';
@@ -78,7 +78,7 @@ function Screens({ source, track, time }: Props): ReactNode {
 
 function RigAt({ source, track, time }: Props): ReactNode {
   const { rig, events, stretches, full } = track;
-  const { state = 'booting', controller, paused } = lastUntil(track.standings, time) ?? {};
+  const { state = 'booting', controller, paused } = lastUntil(track.phases, time) ?? {};
   return (
     <section className="pane" aria-label={`${nameOf(rig)} ${rig.id}`}>
       <div className="bar one-line">

@@ -4,9 +4,9 @@ import { useQuery } from '@tanstack/react-query';
 import { Search, TextSearch } from 'lucide-react';
 import { memo, type ReactNode, useMemo, useState } from 'react';
 import { describeAuthor } from '../../src/protocol/principal.js';
-import type { Line } from '../data/story.js';
+import type { Line } from '../data/activity.js';
 import { LongList } from '../parts/long-list.js';
-import { StoryLine } from '../parts/story-line.js';
+import { ActivityLine } from '../parts/activity-line.js';
 import { counted, nameOf, timeOfDay } from '../parts/wording.js';
 import { type Reel, type Source, settledAt } from './reel.js';
 
@@ -67,7 +67,7 @@ export const Timeline = memo(({ source, reel, current, seek, below }: Props): Re
       };
       return (
         <>
-          <StoryLine
+          <ActivityLine
             line={item}
             where={where}
             current={item === current}

@@ -2,7 +2,7 @@ import { keepPreviousData, type UseQueryOptions, type UseQueryResult, useQuery }
 import { useEffect } from 'react';
 import type { RecordedMoment } from '../../src/client/index.js';
 import { queries } from '../data/query-client.js';
-import { countUntil } from '../data/story.js';
+import { countUntil } from '../data/activity.js';
 import type { Source, Track } from './reel.js';
 
 /** Stretches are large, so only those near the playhead are kept. */

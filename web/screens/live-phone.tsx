@@ -72,7 +72,8 @@ export function LivePhone({ rig, visible }: { rig: RigInfo; visible: boolean }):
         {BUTTONS.filter(({ on }) => on.includes(rig.surface)).map(({ key, label, icon }) => (
           <IconButton
             key={key}
-            {...{ label, disabled }}
+            label={label}
+            disabled={disabled}
             onClick={() => inTurn(() => handle.act({ action: 'key', key }))}
           >
             {icon}
@@ -98,7 +99,15 @@ export function LivePhone({ rig, visible }: { rig: RigInfo; visible: boolean }):
             onClick={() => locked && toast(locked, 'orange')}
             {...pointer}
           >
-            <PictureKeys ref={field} inTerminal={false} {...{ transfers, locked, keyboard, send, inTurn }} />
+            <PictureKeys
+              ref={field}
+              inTerminal={false}
+              transfers={transfers}
+              locked={locked}
+              keyboard={keyboard}
+              send={send}
+              inTurn={inTurn}
+            />
           </PictureFrame>
         </div>
         {view.trouble !== undefined && <Disconnected {...view} />}

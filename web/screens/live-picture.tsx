@@ -113,7 +113,15 @@ export function LivePicture({ rig, visible }: { rig: RigInfo; visible: boolean }
             onClick={() => locked && toast(locked, 'orange')}
             {...pointer}
           >
-            <PictureKeys ref={field} {...{ transfers, inTerminal, locked, keyboard, send, inTurn }} />
+            <PictureKeys
+              ref={field}
+              transfers={transfers}
+              inTerminal={inTerminal}
+              locked={locked}
+              keyboard={keyboard}
+              send={send}
+              inTurn={inTurn}
+            />
           </PictureFrame>
         </div>
         {page?.dialog && <PageDialog rig={handle} dialog={page.dialog} disabled={locked !== undefined} />}

@@ -4,6 +4,7 @@ import { type ReactNode, useState } from 'react';
 import type { PictureEvent, Rig } from '../../src/client/index.js';
 import { useChange } from '../data/use-change.js';
 import { IconButton } from '../parts/buttons.js';
+import { Form } from '../parts/form.js';
 import { OverScreen } from './overlays.js';
 
 export type PageState = Extract<PictureEvent, { tabs: unknown }>;
@@ -33,10 +34,9 @@ export function PageBar({ rig, tabs, disabled }: { rig: Rig; tabs: PageState['ta
         {button('Forward', 'forward', <ArrowRight />)}
         {button('Reload', 'reload', <RotateCw />)}
       </Group>
-      <form
+      <Form
         style={{ flex: '1 1 120px' }}
-        onSubmit={(event) => {
-          event.preventDefault();
+        onSubmit={() => {
           if (typed?.trim())
             mutate({ action: 'navigate', url: typed.trim() }, { onSuccess: () => setTyped(undefined) });
         }}
@@ -52,7 +52,7 @@ export function PageBar({ rig, tabs, disabled }: { rig: Rig; tabs: PageState['ta
           onFocus={({ target }) => target.select()}
           onBlur={() => setTyped(undefined)}
         />
-      </form>
+      </Form>
       {tabs.length > 1 && (
         <>
           <NativeSelect

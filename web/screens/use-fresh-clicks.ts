@@ -3,7 +3,7 @@ import { useEffect, useState } from 'react';
 import type { RigInfo } from '../../src/client/index.js';
 import { eventsQuery } from '../data/rigs.js';
 import { useSession } from '../data/session.js';
-import { clicksOf } from '../data/story.js';
+import { clicksOf } from '../data/activity.js';
 
 const MARK_MS = 3000;
 

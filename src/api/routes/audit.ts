@@ -2,7 +2,7 @@ import { Readable } from 'node:stream';
 import type { AuditPage } from '../../protocol/history.js';
 import type { AUDIT_ROUTES } from '../../protocol/routes/audit.js';
 import type { Service } from '../../service/service.js';
-import { hangUpOf } from '../context.js';
+import { callerSignal } from '../context.js';
 import type { Handlers } from '../handlers.js';
 import { AUDIT_FORMATS } from '../exports/audit-formats.js';
 
@@ -30,5 +30,5 @@ export const auditHandlers = ({ history }: Service): Handlers<typeof AUDIT_ROUTE
     reply.type(`${type}; charset=utf-8`);
     return Readable.from(text(first), { objectMode: false });
   },
-  'POST /v1/audit/verify': ({ caller, body }, reply) => history.verify(caller, body.seal, hangUpOf(reply)),
+  'POST /v1/audit/verify': ({ caller, body }, reply) => history.verify(caller, body.seal, callerSignal(reply)),
 });

@@ -6,7 +6,7 @@ import type { PLUGIN_ROUTES } from '../../protocol/routes/plugins.js';
 import type { LoadedPlugin } from '../../plugin-host/loaded-plugin.js';
 import { requireRole } from '../../plugin-host/plugins.js';
 import type { Service } from '../../service/service.js';
-import { type App, hangUpOf } from '../context.js';
+import { type App, callerSignal } from '../context.js';
 import type { Handlers } from '../handlers.js';
 import { problemOf } from '../problems.js';
 
@@ -18,12 +18,12 @@ export interface PluginWiring {
 }
 
 function callOf({ caller, session, host }: FastifyRequest, reply: FastifyReply, wiring: PluginWiring): Call {
-  return { caller, yard: wiring.yard(session.token, host), signal: hangUpOf(reply) };
+  return { caller, yard: wiring.yard(session.token, host), signal: callerSignal(reply) };
 }
 
 function addPluginRoute(
   app: App,
-  { definition: { name }, ledger }: LoadedPlugin,
+  { definition: { name }, monitor }: LoadedPlugin,
   route: Route,
   wiring: PluginWiring,
 ): void {
@@ -39,13 +39,13 @@ function addPluginRoute(
     async handler(request, reply) {
       const given = (input ? request[place === 'body' ? 'body' : 'query'] : {}) as Record<string, unknown>;
       const call = { ...callOf(request, reply, wiring), params: { ...(request.params as Record<string, string>) } };
-      const result = await ledger.call(`${method} ${path}`, () => route.handle(given, call));
+      const result = await monitor.call(`${method} ${path}`, () => route.handle(given, call));
       return reply.type('application/json').send(JSON.stringify(result ?? {}));
     },
   });
 }
 
-function addFront(app: App, { definition: { name }, ledger }: LoadedPlugin, front: Front, wiring: PluginWiring): void {
+function addFront(app: App, { definition: { name }, monitor }: LoadedPlugin, front: Front, wiring: PluginWiring): void {
   const { path, summary, description, bodyLimit } = front;
   app.route({
     method: ['GET', 'POST', 'PUT', 'DELETE'],
@@ -58,7 +58,7 @@ function addFront(app: App, { definition: { name }, ledger }: LoadedPlugin, fron
       const call = { ...callOf(request, reply, wiring), body: request.body };
       reply.hijack();
       for (const [header, value] of Object.entries(reply.getHeaders())) if (value) raw.setHeader(header, value);
-      await ledger
+      await monitor
         .call(path, () => front.serve(request.raw, raw, call))
         .catch((error: unknown) => {
           if (raw.headersSent) return void raw.destroy();

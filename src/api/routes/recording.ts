@@ -4,7 +4,7 @@ import { LIMITS } from '../../protocol/limits.js';
 import type { OpenedRig } from '../../protocol/recording.js';
 import type { RECORDING_ROUTES } from '../../protocol/routes/recording.js';
 import type { Service } from '../../service/service.js';
-import { hangUpOf, withWatchUrl } from '../context.js';
+import { callerSignal, withWatchUrl } from '../context.js';
 import type { Handlers } from '../handlers.js';
 import { asciicastOf } from '../exports/asciicast.js';
 import { offlinePageOf } from '../exports/offline-page.js';
@@ -21,7 +21,7 @@ export const recordingHandlers = (
     withWatchUrl(request, await replays.setPaused(request.caller, request.params.id, request.body.paused)),
   'GET /v1/rigs/:id/recording/moment': ({ caller, params, query }) => replays.moment(caller, params.id, query.at),
   'GET /v1/rigs/:id/recording/search': async ({ caller, params, query }, reply) => ({
-    hits: await replays.search(caller, params.id, query.text, hangUpOf(reply)),
+    hits: await replays.search(caller, params.id, query.text, callerSignal(reply)),
   }),
   'GET /v1/rigs/:id/recording/live': async ({ caller, params }) => {
     await replays.require(caller, params.id);

@@ -4,7 +4,7 @@ import { OUTPUT_BYTE } from '../../protocol/action.js';
 import { RigyardError } from '../../protocol/errors.js';
 import type { RIG_ROUTES } from '../../protocol/routes/rig.js';
 import type { Service } from '../../service/service.js';
-import { hangUpOf, longPoll, watchUrl, withWatchUrl } from '../context.js';
+import { callerSignal, longPoll, watchUrl, withWatchUrl } from '../context.js';
 import type { Handlers } from '../handlers.js';
 import type { CallerSocket } from '../socket.js';
 
@@ -29,7 +29,7 @@ export const rigHandlers = ({ opener, rigs, actions }: Service): Handlers<typeof
   'POST /v1/rigs': async (request, reply) => {
     const { caller, body, query } = request;
     const rig = await opener.open(caller, body);
-    return withWatchUrl(request, query.wait ? await rigs.booted(caller, rig.id, hangUpOf(reply)) : rig);
+    return withWatchUrl(request, query.wait ? await rigs.booted(caller, rig.id, callerSignal(reply)) : rig);
   },
   'GET /v1/rigs': async (request) => ({
     rigs: (await rigs.list(request.caller)).map((rig) => withWatchUrl(request, rig)),
@@ -43,7 +43,7 @@ export const rigHandlers = ({ opener, rigs, actions }: Service): Handlers<typeof
   'DELETE /v1/rigs/:id': async (request) =>
     withWatchUrl(request, await rigs.close(request.caller, request.params.id, request.query.discard)),
   'POST /v1/rigs/:id/park': async (request, reply) =>
-    withWatchUrl(request, await rigs.park(request.caller, request.params.id, hangUpOf(reply))),
+    withWatchUrl(request, await rigs.park(request.caller, request.params.id, callerSignal(reply))),
   'POST /v1/rigs/:id/control': async (request) =>
     withWatchUrl(request, await rigs.control(request.caller, request.params.id, 'TakeControl')),
   'DELETE /v1/rigs/:id/control': async (request) =>
@@ -51,7 +51,10 @@ export const rigHandlers = ({ opener, rigs, actions }: Service): Handlers<typeof
 
   'POST /v1/rigs/:id/actions': (request, reply) => {
     const { session, params, body } = request;
-    return actions.run(session, params.id, body, { signal: hangUpOf(reply), watchUrl: watchUrl(request, params.id) });
+    return actions.run(session, params.id, body, {
+      signal: callerSignal(reply),
+      watchUrl: watchUrl(request, params.id),
+    });
   },
   'GET /v1/rigs/:id/actions': async ({ caller, session, params, query }) => {
     await rigs.requireActable(caller, params.id);
@@ -77,7 +80,7 @@ export const rigHandlers = ({ opener, rigs, actions }: Service): Handlers<typeof
   'PUT /v1/rigs/:id/files': ({ session, params, query, raw }, reply) => {
     // A refusal must not take the connection with it.
     const io: ActionIo = { input: raw.iterator({ destroyOnReturn: false }), output: async () => {} };
-    return actions.run(session, params.id, { action: 'put_file', ...query }, { signal: hangUpOf(reply), io });
+    return actions.run(session, params.id, { action: 'put_file', ...query }, { signal: callerSignal(reply), io });
   },
   'GET /v1/rigs/:id/files': async ({ session, params, query }, reply) => {
     const { raw } = reply;
@@ -95,7 +98,7 @@ export const rigHandlers = ({ opener, rigs, actions }: Service): Handlers<typeof
       if (!raw.write(bytes)) await once(raw, 'drain', { signal });
     };
     try {
-      const options = { signal: hangUpOf(reply), io: { input: noInput(), announce, output } };
+      const options = { signal: callerSignal(reply), io: { input: noInput(), announce, output } };
       await actions.run(session, params.id, { action: 'get_file', ...query }, options);
       reply.endWithToken().throwIfAborted();
       raw.end();

@@ -1,19 +1,19 @@
 import type { SNAPSHOT_ROUTES } from '../../protocol/routes/snapshots.js';
 import type { Service } from '../../service/service.js';
-import { hangUpOf, withWatchUrl } from '../context.js';
+import { callerSignal, withWatchUrl } from '../context.js';
 import type { Handlers } from '../handlers.js';
 
 export const snapshotHandlers = ({ forks, family, checkpoints }: Service): Handlers<typeof SNAPSHOT_ROUTES> => ({
   'POST /v1/rigs/:id/fork': async (request, reply) => {
     const { caller, params, body } = request;
-    const { rigs, text } = await forks.fork(caller, params.id, body, { signal: hangUpOf(reply) });
+    const { rigs, text } = await forks.fork(caller, params.id, body, { signal: callerSignal(reply) });
     return { rigs: rigs.map((rig) => withWatchUrl(request, rig)), text };
   },
   'POST /v1/rigs/:id/checkpoints': ({ caller, params, body }, reply) =>
-    forks.checkpoint(caller, params.id, body.name, { signal: hangUpOf(reply) }),
+    forks.checkpoint(caller, params.id, body.name, { signal: callerSignal(reply) }),
   'POST /v1/rigs/:id/rewind': async (request, reply) => {
     const { caller, params, body } = request;
-    const { rig, text } = await forks.rewind(caller, params.id, body.checkpoint, { signal: hangUpOf(reply) });
+    const { rig, text } = await forks.rewind(caller, params.id, body.checkpoint, { signal: callerSignal(reply) });
     return { ...withWatchUrl(request, rig), text };
   },
   'GET /v1/rigs/:id/family': async ({ caller, params }) => ({ rigs: await family(caller, params.id) }),
@@ -23,7 +23,7 @@ export const snapshotHandlers = ({ forks, family, checkpoints }: Service): Handl
   'PUT /v1/checkpoints/:id/keep': ({ caller, params, body }) => checkpoints.keep(caller, params.id, body.expires_in),
   'POST /v1/checkpoints/:id/open': async (request, reply) => {
     const { caller, params, body } = request;
-    return withWatchUrl(request, await checkpoints.open(caller, params.id, body, { signal: hangUpOf(reply) }));
+    return withWatchUrl(request, await checkpoints.open(caller, params.id, body, { signal: callerSignal(reply) }));
   },
   'PUT /v1/checkpoints/:id/starting-point': ({ caller, params }) =>
     checkpoints.setStartingPoint(caller, params.id, true),

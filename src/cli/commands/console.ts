@@ -8,10 +8,11 @@ import { RigyardError } from '../../protocol/errors.js';
 import { describeAuthor } from '../../protocol/principal.js';
 import { type OpenedRig, REPLAY_FORMATS, type ReplayFormat } from '../../protocol/recording.js';
 import { formatDuration } from '../../protocol/units.js';
+import { addCommand } from '../command-tree.js';
 import { prepareExport, type Replayed } from '../export.js';
-import { type Columns, print, printJson, printTable, remark, write } from '../output.js';
+import { type Columns, type JsonFlag, print, printResult, printTable, remark, write } from '../output.js';
 import { printCounted } from '../progress.js';
-import { findRig, interruption, type JsonFlag, withRig, withYard } from '../session.js';
+import { findRig, interruption, withRig, withYard } from '../session.js';
 
 const LONGEST_PAUSE_S = 2;
 /** Leaves the alternate screen, shows the cursor and turns off styles. */
@@ -40,14 +41,8 @@ function speedOf(text: string): number {
 }
 
 function formatOf(text: string): ReplayFormat {
-  const format = REPLAY_FORMATS.find(
-    (each) =>
-      each ===
-      text
-        .trim()
-        .toLowerCase()
-        .replace(/^cast$/, 'asciicast'),
-  );
+  const typed = text.trim().toLowerCase();
+  const format = REPLAY_FORMATS.find((each) => each === (typed === 'cast' ? 'asciicast' : typed));
   if (format) return format;
   throw new InvalidArgumentError(`Expected one of ${REPLAY_FORMATS.join(', ')}.`);
 }
@@ -130,30 +125,24 @@ export function addConsoleCommands(program: Command): void {
 
   const recording = program.command('recording').description("pause or resume a rig's recording");
   for (const verb of ['pause', 'resume'] as const) {
-    recording
-      .command(verb)
-      .description(`${verb} it, which is an event`)
+    addCommand(recording, verb, `${verb} it, which is an event`)
       .argument('<rig>')
-      .option('--json', 'print JSON')
       .action((id: string, { json }: JsonFlag) =>
         withRig(id, async (rig) => {
           const info = await rig.recording[verb]();
-          await (json ? printJson(info) : print(`The recording of ${info.id} is ${info.recording}.`));
+          await printResult({ json }, info, `The recording of ${info.id} is ${info.recording}.`);
         }),
       );
   }
 
-  program
-    .command('clipboard')
-    .description('show or change what may cross between your clipboard and rigs')
+  addCommand(program, 'clipboard', 'show or change what may cross between your clipboard and rigs')
     .option('--paste <choice>', 'into a rig: always or never')
     .option('--copy <choice>', 'out of a rig: ask, 10m, always or never')
-    .option('--json', 'print JSON')
     .action(({ json, ...wanted }: JsonFlag & ClipboardRequest) =>
       withYard(async (yard) => {
         const choices = await (wanted.paste || wanted.copy ? yard.setClipboard(wanted) : yard.clipboard());
         const copy = choices.copy_until ? `allowed until ${choices.copy_until}` : choices.copy;
-        await (json ? printJson(choices) : print(`paste: ${choices.paste}\ncopy: ${copy}`));
+        await printResult({ json }, choices, `paste: ${choices.paste}\ncopy: ${copy}`);
       }),
     );
 }

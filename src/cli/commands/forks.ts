@@ -3,9 +3,10 @@ import type { Rigyard } from '../../client/rigyard.js';
 import { type CheckpointInfo, DEFAULT_KEEP, describeCopiedPrograms, isCalled } from '../../protocol/checkpoints.js';
 import { RigyardError } from '../../protocol/errors.js';
 import { formatSize } from '../../protocol/units.js';
-import { type Columns, print, printJson, printTable, remark } from '../output.js';
+import { addCommand } from '../command-tree.js';
+import { type Columns, type JsonFlag, print, printJson, printResult, printTable, remark } from '../output.js';
 import { withProgress } from '../progress.js';
-import { findRig, interruption, type JsonFlag, withRig, withYard } from '../session.js';
+import { findRig, interruption, withRig, withYard } from '../session.js';
 
 const COLUMNS: Columns<CheckpointInfo> = {
   ID: (each) => each.id,
@@ -41,29 +42,27 @@ async function findCheckpoint(yard: Rigyard, typed: string, { rig }: Flags): Pro
   );
 }
 
-const command = (parent: Command, name: string, description: string): Command =>
-  parent.command(name).description(description).option('--json', 'print JSON');
-
-const tell = (value: object, { json }: JsonFlag, text: string): Promise<void> =>
-  json ? printJson(value) : print(text);
-
 function addCheckpointCommands(group: Command): void {
   const ofOne = (name: string, description: string): Command =>
-    command(group, name, description)
+    addCommand(group, name, description)
       .argument('<checkpoint>', 'its name or id')
       .option('--rig <rig>', 'whose, if several have that name');
 
-  command(group, 'make', 'save a rig as it is')
+  addCommand(group, 'make', 'save a rig as it is')
     .argument('<rig>')
     .argument('[name]')
     .action((id: string, name: string | undefined, flags: JsonFlag) =>
       withRig(id, async (rig) => {
         const made = await withProgress('saving the rig', () => rig.checkpoint(name, { signal: interruption() }));
-        await tell(made, flags, `"${made.name}" is ${made.id}. It goes when the rig closes, unless you keep it.`);
+        await printResult(
+          flags,
+          made,
+          `"${made.name}" is ${made.id}. It goes when the rig closes, unless you keep it.`,
+        );
       }),
     );
 
-  command(group, 'ls', "list live rigs' checkpoints, and those that are kept")
+  addCommand(group, 'ls', "list live rigs' checkpoints, and those that are kept")
     .argument('[rig]')
     .action((rig: string | undefined, { json }: JsonFlag) =>
       withYard(async (yard) => {
@@ -78,7 +77,7 @@ function addCheckpointCommands(group: Command): void {
       withYard(async (yard) => {
         const { id } = await findCheckpoint(yard, typed, flags);
         const kept = await yard.checkpoint(id).keep({ expires_in: flags.for });
-        await tell(kept, flags, `"${kept.name}" is kept until ${kept.expires_at}.`);
+        await printResult(flags, kept, `"${kept.name}" is kept until ${kept.expires_at}.`);
       }),
     );
 
@@ -94,7 +93,7 @@ function addCheckpointCommands(group: Command): void {
         );
         const info = await rig.info();
         if (!flags.json) for (const note of [...info.notes, ...describeCopiedPrograms([info])]) remark(note);
-        await tell(info, flags, rig.id);
+        await printResult(flags, info, rig.id);
       }),
     );
 
@@ -108,20 +107,20 @@ function addCheckpointCommands(group: Command): void {
         const how = flags.unset
           ? `do not start from "${info.name}"`
           : `start from "${info.name}" until ${info.expires_at}. Everyone in the workspace can so read all that it holds`;
-        await tell(info, flags, `${rigs} ${how}.`);
+        await printResult(flags, info, `${rigs} ${how}.`);
       }),
     );
 
   ofOne('rm', 'remove one').action((typed: string, flags: Flags) =>
     withYard(async (yard) => {
       const info = await yard.checkpoint((await findCheckpoint(yard, typed, flags)).id).remove();
-      await tell(info, flags, `"${info.name}" is removed.`);
+      await printResult(flags, info, `"${info.name}" is removed.`);
     }),
   );
 }
 
 export function addForkCommands(program: Command): void {
-  command(program, 'fork', 'copy a running rig into new rigs, and print their ids')
+  addCommand(program, 'fork', 'copy a running rig into new rigs, and print their ids')
     .argument('<rig>')
     .option('-n, --count <number>', 'how many', '1')
     .option('--checkpoint <name>', 'copy it as it was at this checkpoint')
@@ -136,13 +135,13 @@ export function addForkCommands(program: Command): void {
       }),
     );
 
-  command(program, 'rewind', 'return a rig to a checkpoint')
+  addCommand(program, 'rewind', 'return a rig to a checkpoint')
     .argument('<rig>')
     .argument('[checkpoint]', "its name or id. Default: the rig's last")
     .action((id: string, checkpoint: string | undefined, flags: JsonFlag) =>
       withRig(id, async (rig) => {
         const info = await withProgress('rewinding', () => rig.rewind(checkpoint, { signal: interruption() }));
-        await tell(info, flags, info.text);
+        await printResult(flags, info, info.text);
       }),
     );
 

@@ -4,10 +4,11 @@ import type { AskInfo } from '../../protocol/asks.js';
 import { parseInput, RigyardError } from '../../protocol/errors.js';
 import { describeAuthor } from '../../protocol/principal.js';
 import { may } from '../../protocol/rights.js';
+import { addCommand } from '../command-tree.js';
 import { collectWords } from '../opening.js';
-import { type Columns, print, printJson, printTable, remark } from '../output.js';
+import { type Columns, type JsonFlag, print, printJson, printTable, remark } from '../output.js';
 import { hasTerminal, promptFor } from '../prompt.js';
-import { findRig, interruption, type JsonFlag, withYard } from '../session.js';
+import { findRig, interruption, withYard } from '../session.js';
 
 interface AllowFlags extends JsonFlag {
   rig?: string;
@@ -79,15 +80,16 @@ async function answerAsks(yard: Rigyard, { json }: JsonFlag): Promise<void> {
 }
 
 export function addGateCommands(program: Command): void {
-  program
-    .command('allow')
-    .description('show, add or remove egress rules: of the workspace, unless a rig or a conversation is named')
+  addCommand(
+    program,
+    'allow',
+    'show, add or remove egress rules: of the workspace, unless a rig or a conversation is named',
+  )
     .argument('[rule...]', 'such as npm, example.com, example.com:5432 or *.example.com', collectWords)
     .addOption(new Option('--rig <rig>', 'one rig').conflicts(['conversation', 'workspace']))
     .option('--conversation <id>', "one conversation's rigs")
     .option('--workspace <name>', 'default: yours')
     .option('--remove', 'take the rules away, and cut their connections')
-    .option('--json', 'print JSON')
     .action((rules: string[] | undefined, flags: AllowFlags) => {
       if (flags.remove && !rules?.length) throw new RigyardError('invalid', '--remove: name the rules to remove.');
       return withYard((yard) => allow(yard, rules ?? [], flags));

@@ -2,9 +2,10 @@ import { type Command, Option } from 'commander';
 import { RigyardError } from '../../protocol/errors.js';
 import { describeAuthor } from '../../protocol/principal.js';
 import type { AuditEvent, AuditFilter, HistoryEvent } from '../../protocol/history.js';
-import { type Columns, printJson, printTable, remark } from '../output.js';
+import { addCommand } from '../command-tree.js';
+import { type Columns, type JsonFlag, printJson, printTable, remark } from '../output.js';
 import { Progress, printCounted } from '../progress.js';
-import { findRig, type JsonFlag, withRig, withYard } from '../session.js';
+import { findRig, withRig, withYard } from '../session.js';
 import { RIG_COLUMNS } from './rigs.js';
 import { addVerifyCommands } from './verify.js';
 
@@ -42,12 +43,9 @@ async function all<T>(events: AsyncIterable<T>): Promise<T[]> {
 }
 
 export function addHistoryCommands(program: Command): void {
-  program
-    .command('history')
-    .description('show what happened to a rig, live or closed')
+  addCommand(program, 'history', 'show what happened to a rig, live or closed')
     .argument('<rig>')
     .option('--at <version>', 'show the rig as it stood after that event')
-    .option('--json', 'print JSON')
     .action((id: string, { at, json }: JsonFlag & { at?: string }) =>
       withRig(id, async (rig) => {
         if (at === undefined) {

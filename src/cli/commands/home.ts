@@ -2,9 +2,10 @@ import type { Command } from 'commander';
 import { findPlaces, type Places } from '../../home/places.js';
 import { RigyardError } from '../../protocol/errors.js';
 import { counted, formatSize } from '../../protocol/units.js';
-import { print, printJson, printTable, remark } from '../output.js';
+import { addCommand } from '../command-tree.js';
+import { type JsonFlag, print, printJson, printResult, printTable, remark } from '../output.js';
 import { withProgress } from '../progress.js';
-import { interruption, type JsonFlag } from '../session.js';
+import { interruption } from '../session.js';
 import { readSettings } from './host.js';
 
 /** Someone whose other commands go to a server elsewhere would take these to go there too. */
@@ -18,15 +19,12 @@ async function ownPlaces(): Promise<Places> {
   );
 }
 
-function tellLacks(lacks: readonly string[]): void {
+function reportOmissions(lacks: readonly string[]): void {
   for (const lack of lacks) remark(`Not in the backup: ${lack}`);
 }
 
 export function addHomeCommands(program: Command): void {
-  const command = (name: string, description: string): Command =>
-    program.command(name).description(description).option('--json', 'print JSON');
-
-  command('backup', 'write the home to one file. The server can go on running')
+  addCommand(program, 'backup', 'write the home to one file. The server can go on running')
     .argument('[file]', 'or a folder to make one in', '.')
     .option('--disks', 'also imported disks and checkpoints, which can take many gigabytes', false)
     .option('--no-recordings', 'leave out the recordings')
@@ -36,13 +34,13 @@ export function addHomeCommands(program: Command): void {
       const made = await withProgress('backing up', (watcher) =>
         makeBackup(places, { to, ...parts, watcher, signal: interruption() }),
       );
-      tellLacks(made.lacks);
+      reportOmissions(made.lacks);
       if (made.holds_key)
         remark("The backup holds the secret key: whoever reads it gets every secret, and the owner's token. Guard it.");
-      await (json ? printJson(made) : print(`${made.file} (${formatSize(made.bytes)})`));
+      await printResult({ json }, made, `${made.file} (${formatSize(made.bytes)})`);
     });
 
-  command('restore', 'make the home what a backup holds. Stop its server first')
+  addCommand(program, 'restore', 'make the home what a backup holds. Stop its server first')
     .argument('<file>')
     .option('--force', 'even if the home has data, which is then moved aside', false)
     .action(async (file: string, { json, force }: JsonFlag & { force: boolean }) => {
@@ -52,15 +50,15 @@ export function addHomeCommands(program: Command): void {
         restoreBackup(places, { file, force, watcher, signal: interruption() }),
       );
       const { made_at, events, ended, replaced, lacks } = restored;
-      tellLacks(lacks);
+      reportOmissions(lacks);
       if (events === null) remark('This home is now the host that was backed up. That one must not run beside it.');
       if (ended.length > 0) remark(`These rigs were live then, and have ended: ${ended.join(', ')}.`);
       if (replaced) remark(`What the backup replaced is in ${replaced}. Remove that once you are content.`);
       const log = events === null ? '' : ` Its log is whole: ${counted(events, 'event')}.`;
-      await (json ? printJson(restored) : print(`${places.home} is as it was at ${made_at}.${log}`));
+      await printResult({ json }, restored, `${places.home} is as it was at ${made_at}.${log}`);
     });
 
-  command('prune', 'free the disk of what has expired or can be built again')
+  addCommand(program, 'prune', 'free the disk of what has expired or can be built again')
     .option('-n, --dry-run', 'only say what would go', false)
     .action(async ({ json, dryRun }: JsonFlag & { dryRun: boolean }) => {
       const places = await ownPlaces();

@@ -3,9 +3,10 @@ import { findPlaces, inHome } from '../../home/places.js';
 import type { Settings } from '../../home/settings/settings.js';
 import { isFault } from '../../protocol/admin.js';
 import { describeFinding } from '../../protocol/plugins.js';
-import { print, printJson, remark } from '../output.js';
+import { addCommand } from '../command-tree.js';
+import { type JsonFlag, print, printJson, printResult, remark } from '../output.js';
 import { withProgress } from '../progress.js';
-import { interruption, type JsonFlag, withYard } from '../session.js';
+import { interruption, withYard } from '../session.js';
 
 // These commands work on this host, not through a server. Each loads only what it needs, so that all start quickly.
 
@@ -29,39 +30,30 @@ export function addHostCommands(program: Command): void {
       await (await import('../../main/serve/parent.js')).serve(places, { ...flags, warn: remark, ready });
     });
 
-  program
-    .command('setup')
-    .description('install system packages, and build images and templates ahead of first use')
+  addCommand(program, 'setup', 'install system packages, and build images and templates ahead of first use')
     .argument('[surface...]', 'surfaces or engines (default: all)')
     .option('--backend <name>', 'default: the one in the settings')
     .option('--update', "build the images again, with today's packages")
-    .option('--json', 'print JSON')
     .action(async (surfaces: string[], { json, ...flags }: JsonFlag & { backend?: string; update?: boolean }) => {
       const { setUp } = await import('../../maintenance/setup.js');
       const request = { surfaces, ...flags, report: remark, signal: interruption() };
       const settings = await readSettings();
       const ready = await withProgress('setting up', () => setUp(findPlaces(), settings, request));
-      await (json ? printJson({ ready }) : print(`Ready: ${ready.join(', ')}.`));
+      await printResult({ json }, { ready }, `Ready: ${ready.join(', ')}.`);
     });
 
-  program
-    .command('bridge')
-    .description('install WebDriverAgent, through which ios rigs are driven')
+  addCommand(program, 'bridge', 'install WebDriverAgent, through which ios rigs are driven')
     .argument('<sha256>', "its file's checksum, from its publisher. `rigyard doctor` names the file")
-    .option('--json', 'print JSON')
     .action((sha256: string, { json }: JsonFlag) =>
       withYard(async (yard) => {
         const offers = await withProgress('installing the bridge', () => yard.installBridge('ios', { sha256 }));
         const lacking = offers.flatMap(({ available, detail, fix }) => (available ? [] : [detail, fix]));
-        await (json ? printJson({ offers }) : print(['The bridge is installed.', ...lacking].join(' ')));
+        await printResult({ json }, { offers }, ['The bridge is installed.', ...lacking].join(' '));
       }),
     );
 
-  program
-    .command('doctor')
-    .description('say what works on this host, and how to fix what does not')
-    .option('--json', 'print JSON')
-    .action(async ({ json }: JsonFlag) => {
+  addCommand(program, 'doctor', 'say what works on this host, and how to fix what does not').action(
+    async ({ json }: JsonFlag) => {
       const places = findPlaces();
       const { checkHost } = await import('../../maintenance/host-checks.js');
       const settings = await readSettings();
@@ -81,5 +73,6 @@ export function addHostCommands(program: Command): void {
       });
       if (logFault) lines.push(`log: damaged. ${logFault} The server passes over an event that it cannot trust.`);
       return print([...lines, `home: ${places.home}`, `cache: ${places.cache}`].join('\n'));
-    });
+    },
+  );
 }

@@ -4,24 +4,23 @@ import type { Images } from '../../client/images.js';
 import { findPlaces } from '../../home/places.js';
 import type { CustomImage, ImageList } from '../../protocol/images.js';
 import { formatSize } from '../../protocol/units.js';
-import { print, printJson, printTable, remark, write } from '../output.js';
+import { addCommand, addWorkspaceCommand } from '../command-tree.js';
+import { type JsonFlag, printJson, printResult, printTable, remark, write } from '../output.js';
 import { withProgress } from '../progress.js';
 import { readSecret } from '../prompt.js';
-import { type JsonFlag, withYard } from '../session.js';
+import { withYard } from '../session.js';
 
 type Flags = JsonFlag & { workspace?: string };
 
 const files = (): Promise<typeof import('../../maintenance/image-files.js')> =>
   import('../../maintenance/image-files.js');
-const tell = (value: object, { json }: JsonFlag, text: string): Promise<void> =>
-  json ? printJson(value) : print(text);
 const withImages = <T>({ workspace }: Flags, work: (images: Images) => Promise<T>): Promise<T> =>
   withYard((yard) => work(yard.images({ workspace })));
 
-function tellAdded(image: CustomImage, flags: Flags): Promise<void> {
+function printAdded(image: CustomImage, flags: Flags): Promise<void> {
   const { name, digest, used_for } = image;
   const use = used_for.length > 0 ? `New ${used_for.join(' and ')} rigs get it.` : 'A rig gets it with --image.';
-  return tell(image, flags, `${name} is ${digest}. ${use}`);
+  return printResult(flags, image, `${name} is ${digest}. ${use}`);
 }
 
 async function printList({ images, built, logins, tasks }: ImageList): Promise<void> {
@@ -59,40 +58,35 @@ async function printList({ images, built, logins, tasks }: ImageList): Promise<v
 
 export function addImageCommands(program: Command): void {
   const image = program.command('image').description("bring your own images, and manage Rigyard's");
-  const plain = (name: string, description: string): Command =>
-    image.command(name).description(description).option('--json', 'print JSON');
-  const command = (name: string, description: string): Command =>
-    plain(name, description).option('--workspace <name>', 'default: yours');
-  const pull = async (reference: string, kind: string | undefined, flags: Flags): Promise<void> =>
-    tellAdded(
-      await withImages(flags, (images) =>
-        withProgress('getting the image', () => images.pull(reference, { for: kind, onStage: remark })),
-      ),
-      flags,
+  const pull = async (reference: string, kind: string | undefined, flags: Flags): Promise<void> => {
+    const pulled = await withImages(flags, (images) =>
+      withProgress('getting the image', () => images.pull(reference, { for: kind, onStage: remark })),
     );
+    await printAdded(pulled, flags);
+  };
 
-  command('ls', 'list the images').action(async (flags: Flags) => {
+  addWorkspaceCommand(image, 'ls', 'list the images').action(async (flags: Flags) => {
     const list = await withImages(flags, (images) => images.list());
     await (flags.json ? printJson(list) : printList(list));
   });
 
-  command('pull', 'pull an image from a registry, or move a tag to what it names now')
+  addWorkspaceCommand(image, 'pull', 'pull an image from a registry, or move a tag to what it names now')
     .argument('<image>', 'such as debian:13 or registry.example.com/team/app:1.2')
     .action((reference: string, flags: Flags) => pull(reference, undefined, flags));
 
-  command('set', 'pull an image, and give it to new rigs of one kind')
+  addWorkspaceCommand(image, 'set', 'pull an image, and give it to new rigs of one kind')
     .argument('<kind>', 'terminal or chromium')
     .argument('<image>')
     .action((kind: string, reference: string, flags: Flags) => pull(reference, kind, flags));
 
-  command('unset', "give new rigs of that kind Rigyard's own image again")
+  addWorkspaceCommand(image, 'unset', "give new rigs of that kind Rigyard's own image again")
     .argument('<kind>')
     .action(async (kind: string, flags: Flags) => {
       await withImages(flags, (images) => images.unset(kind));
-      await tell({ kind }, flags, `New ${kind} rigs get Rigyard's own image.`);
+      await printResult(flags, { kind }, `New ${kind} rigs get Rigyard's own image.`);
     });
 
-  plain('import', 'make a qcow2 disk the desktop, or add the images of an exported file to this host')
+  addCommand(image, 'import', 'make a qcow2 disk the desktop, or add the images of an exported file to this host')
     .argument('<file>')
     .action(async (file: string, flags: Flags) => {
       if (await (await files()).holdsDisk(file)) {
@@ -104,11 +98,11 @@ export function addImageCommands(program: Command): void {
             }),
           ),
         );
-        return tellAdded(await sending, flags);
+        return printAdded(await sending, flags);
       }
       remark('reading the file, which takes a minute or so');
       const images = await withProgress('importing', async () => (await files()).importImageFile(findPlaces(), file));
-      return tell({ images }, flags, images.join('\n'));
+      return printResult(flags, { images }, images.join('\n'));
     });
 
   image
@@ -116,49 +110,48 @@ export function addImageCommands(program: Command): void {
     .description('print the script that readies a machine for import. Run it there, as root')
     .action(async () => write(process.stdout, await (await files()).prepareScript()));
 
-  plain('export', "write Rigyard's own images to a file, for a host that cannot build them")
+  addCommand(image, 'export', "write Rigyard's own images to a file, for a host that cannot build them")
     .argument('<file>')
     .argument('[surface...]', 'surfaces or engines', ['terminal'])
     .action(async (file: string, surfaces: string[], flags: JsonFlag) => {
       const images = await withProgress('exporting', async () =>
         (await files()).exportImageFile(findPlaces(), file, surfaces, remark),
       );
-      await tell({ images }, flags, images.join('\n'));
+      await printResult(flags, { images }, images.join('\n'));
     });
 
-  command('rm', 'remove an image. Running rigs keep theirs')
+  addWorkspaceCommand(image, 'rm', 'remove an image. Running rigs keep theirs')
     .argument('<image>', 'as `ls` names it, or its digest')
     .action(async (name: string, flags: Flags) => {
       const removed = await withImages(flags, (images) => images.remove(name));
-      await tell(
-        { removed },
-        flags,
-        `${removed} is removed. Running rigs keep it, and new ones that it was set for get Rigyard's own.`,
-      );
+      const text = `${removed} is removed. Running rigs keep it, and new ones that it was set for get Rigyard's own.`;
+      await printResult(flags, { removed }, text);
     });
 
-  plain('prune', 'remove the files that no image and no rig needs').action(async (flags: Flags) => {
+  addCommand(image, 'prune', 'remove the files that no image and no rig needs').action(async (flags: Flags) => {
     const pruned = await withImages(flags, (images) => withProgress('pruning', () => images.prune()));
-    await tell(
-      pruned,
-      flags,
-      pruned.removed.length > 0 ? `${formatSize(pruned.freed_bytes)} was freed.` : 'There was nothing to remove.',
-    );
+    const text =
+      pruned.removed.length > 0 ? `${formatSize(pruned.freed_bytes)} was freed.` : 'There was nothing to remove.';
+    await printResult(flags, pruned, text);
   });
 
-  command('login', 'keep a login for a private registry. The password is read from the terminal, or from stdin')
+  addWorkspaceCommand(
+    image,
+    'login',
+    'keep a login for a private registry. The password is read from the terminal, or from stdin',
+  )
     .argument('<registry>', 'such as ghcr.io')
     .requiredOption('--username <name>')
     .action(async (registry: string, { username, ...flags }: Flags & { username: string }) => {
       const password = await readSecret('The password or token: ');
       const login = await withImages(flags, (images) => images.login(registry, { username, password }));
-      await tell(login, flags, `This workspace now pulls from ${login.registry} as ${login.username}.`);
+      await printResult(flags, login, `This workspace now pulls from ${login.registry} as ${login.username}.`);
     });
 
-  command('logout', 'forget that login')
+  addWorkspaceCommand(image, 'logout', 'forget that login')
     .argument('<registry>')
     .action(async (registry: string, flags: Flags) => {
       const login = await withImages(flags, (images) => images.logout(registry));
-      await tell(login, flags, `The login for ${login.registry} is forgotten.`);
+      await printResult(flags, login, `The login for ${login.registry} is forgotten.`);
     });
 }

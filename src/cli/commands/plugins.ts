@@ -3,10 +3,11 @@ import { findPlaces } from '../../home/places.js';
 import type { Check } from '../../plugin-host/loading/check.js';
 import { RigyardError } from '../../protocol/errors.js';
 import { shellWord } from '../../protocol/shell-word.js';
-import { accountOf, summaryOf } from '../describe.js';
-import { print, printJson, printTable, remark } from '../output.js';
+import { addCommand } from '../command-tree.js';
+import { detailsOf, summaryOf } from '../describe.js';
+import { type JsonFlag, print, printJson, printResult, printTable, remark } from '../output.js';
 import { hasTerminal, readSecret } from '../prompt.js';
-import { type JsonFlag, withYard } from '../session.js';
+import { withYard } from '../session.js';
 
 const APPLY = 'A running server takes it on `rigyard reload`.';
 
@@ -18,7 +19,7 @@ const askSecret = async (plugin: string, secret: string, about = ''): Promise<vo
     readSecret(`The secret ${secret} of ${plugin}${about}: `),
   );
 
-function tellFindings({ faults, warnings }: Check): void {
+function reportFindings({ faults, warnings }: Check): void {
   for (const message of [...faults, ...warnings]) remark(message);
 }
 
@@ -36,25 +37,22 @@ export function addPluginCommands(program: Command): void {
     .option('--json', 'print JSON, as is the default')
     .action(async (name: string | undefined, { text }: { text?: boolean }) => {
       const found = await check(false);
-      tellFindings(found);
+      reportFindings(found);
       const plugins = found.plugins.filter((each) => each.name === (name?.trim().toLowerCase() ?? each.name));
       if (name !== undefined && plugins.length === 0)
         throw new RigyardError('not_found', `No plugin "${name}" loads. \`rigyard plugin ls\` lists those that do.`);
-      await (text ? print(plugins.map(accountOf).join('\n\n')) : printJson({ plugins }));
+      await (text ? print(plugins.map(detailsOf).join('\n\n')) : printJson({ plugins }));
     });
 
-  program
-    .command('reload')
-    .description('have the server load its settings and plugins again, while rigs run on')
-    .option('--json', 'print JSON')
-    .action(({ json }: JsonFlag) =>
+  addCommand(program, 'reload', 'have the server load its settings and plugins again, while rigs run on').action(
+    ({ json }: JsonFlag) =>
       withYard(async (yard) => {
         const plugins = await yard.reload();
         for (const { name, faults } of (await yard.plugins()).health)
           for (const { message } of faults) remark(`${name} fails in ${message}`);
-        await (json ? printJson({ plugins }) : print(`Reloaded, with ${plugins.join(', ') || 'no plugins'}.`));
+        await printResult({ json }, { plugins }, `Reloaded, with ${plugins.join(', ') || 'no plugins'}.`);
       }),
-    );
+  );
 
   const group = program.command('plugin').description('make, list, check, add and remove plugins');
 
@@ -70,11 +68,8 @@ export function addPluginCommands(program: Command): void {
       );
     });
 
-  group
-    .command('ls')
-    .description('list the plugins that the home loads, and what is wrong with them')
-    .option('--json', 'print JSON')
-    .action(async ({ json }: JsonFlag) => {
+  addCommand(group, 'ls', 'list the plugins that the home loads, and what is wrong with them').action(
+    async ({ json }: JsonFlag) => {
       const found = await check();
       if (json) return printJson(found);
       await printTable(
@@ -82,23 +77,22 @@ export function addPluginCommands(program: Command): void {
         { NAME: ({ name }) => name, SOURCE: ({ source }) => source, PROVIDES: summaryOf },
         'None loads.',
       );
-      tellFindings(found);
-    });
+      reportFindings(found);
+    },
+  );
 
-  group
-    .command('check')
-    .description(
-      'fail if a reload would: on a plugin that does not load, clashing names, hooks in no order or bad settings',
-    )
-    .option('--json', 'print JSON')
-    .action(async ({ json }: JsonFlag) => {
-      const found = await check();
-      const { faults, warnings } = found;
-      if (faults.length > 0) process.exitCode = 1;
-      if (json) return printJson({ faults, warnings });
-      tellFindings(found);
-      if (faults.length === 0) await print('The set-up passes its check.');
-    });
+  addCommand(
+    group,
+    'check',
+    'fail if a reload would: on a plugin that does not load, clashing names, hooks in no order or bad settings',
+  ).action(async ({ json }: JsonFlag) => {
+    const found = await check();
+    const { faults, warnings } = found;
+    if (faults.length > 0) process.exitCode = 1;
+    if (json) return printJson({ faults, warnings });
+    reportFindings(found);
+    if (faults.length === 0) await print('The set-up passes its check.');
+  });
 
   group
     .command('add')
@@ -110,7 +104,7 @@ export function addPluginCommands(program: Command): void {
       for (const secret of secrets)
         if (!secret.optional && !process.env[secret.variable] && hasTerminal())
           await askSecret(name, secret.name, ` (${secret.description})`);
-      tellFindings(await check());
+      reportFindings(await check());
     });
 
   group

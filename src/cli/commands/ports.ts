@@ -2,9 +2,10 @@ import type { Command } from 'commander';
 import type { Rig } from '../../client/rig.js';
 import { RigyardError } from '../../protocol/errors.js';
 import type { PortInfo } from '../../protocol/ports.js';
+import { addCommand } from '../command-tree.js';
 import { portNumber } from '../opening.js';
-import { type Columns, printJson, printTable, remark, write } from '../output.js';
-import { type JsonFlag, withRig, withYard } from '../session.js';
+import { type Columns, type JsonFlag, printJson, printTable, remark, write } from '../output.js';
+import { withRig, withYard } from '../session.js';
 
 const COLUMNS: Columns<PortInfo> = {
   PORT: (port) => port.guest_port,
@@ -29,8 +30,7 @@ async function unshare(rig: Rig, number: number): Promise<PortInfo[]> {
 
 export function addPortCommands(program: Command): void {
   const port = program.command('port').description("list, forward, share and name a rig's ports");
-  const ofRig = (name: string, description: string): Command =>
-    port.command(name).description(description).argument('<rig>').option('--json', 'print JSON');
+  const ofRig = (name: string, description: string): Command => addCommand(port, name, description).argument('<rig>');
   const ofPort = (name: string, description: string): Command =>
     ofRig(name, description).argument('<port>', 'its number in the rig', portNumber);
 

@@ -3,8 +3,9 @@ import type { Rigyard } from '../../client/rigyard.js';
 import { EVERYONE, type Quota } from '../../protocol/admin.js';
 import { authorOf, describeAuthor } from '../../protocol/principal.js';
 import { formatSize } from '../../protocol/units.js';
-import { type Columns, printJson, printTable, remark } from '../output.js';
-import { type JsonFlag, withYard } from '../session.js';
+import { addWorkspaceCommand } from '../command-tree.js';
+import { type Columns, type JsonFlag, printJson, printTable, remark } from '../output.js';
+import { withYard } from '../session.js';
 
 const COLUMNS: Columns<Quota> = {
   NAME: ({ name }) => name,
@@ -22,18 +23,12 @@ const showing = ({ json }: Flags, work: (yard: Rigyard) => Promise<Quota[]>): Pr
 
 export function addQuotaCommands(program: Command): void {
   const quota = program.command('quota').description("limit a person's or an agent's live rigs and memory");
-  const command = (name: string, description: string): Command =>
-    quota
-      .command(name)
-      .description(description)
-      .option('--workspace <name>', 'default: yours')
-      .option('--json', 'print JSON');
 
-  command('ls', 'list the quotas').action((flags: Flags) =>
+  addWorkspaceCommand(quota, 'ls', 'list the quotas').action((flags: Flags) =>
     showing(flags, (yard) => yard.quotas({ workspace: flags.workspace })),
   );
 
-  command('set', 'replace a quota')
+  addWorkspaceCommand(quota, 'set', 'replace a quota')
     .argument(
       '<name>',
       "a person, with their agents; an agent, as NAME or 'NAME (agent of PERSON)'; or '*' for each person who has none",
@@ -58,7 +53,7 @@ export function addQuotaCommands(program: Command): void {
       });
     });
 
-  command('rm', 'remove a quota')
+  addWorkspaceCommand(quota, 'rm', 'remove a quota')
     .argument('<name>')
     .action((name: string, flags: Flags) =>
       showing(flags, (yard) => yard.removeQuota(name, { workspace: flags.workspace })),

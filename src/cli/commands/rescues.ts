@@ -2,8 +2,9 @@ import type { Command } from 'commander';
 import { RigyardError } from '../../protocol/errors.js';
 import { describeSavedWork, isLastWork, type RescueInfo } from '../../protocol/rescues.js';
 import { formatDuration, formatSize } from '../../protocol/units.js';
-import { type Columns, print, printJson, printTable } from '../output.js';
-import { findWork, type JsonFlag, withYard } from '../session.js';
+import { addCommand } from '../command-tree.js';
+import { type Columns, type JsonFlag, print, printJson, printResult, printTable } from '../output.js';
+import { findWork, withYard } from '../session.js';
 
 const inWords = (ms: number): string => formatDuration(Math.max(1, Math.round(ms / 1000)) * 1000);
 
@@ -30,40 +31,33 @@ export async function printWaiting(waiting: readonly RescueInfo[]): Promise<void
 export function addRescueCommands(program: Command): void {
   const rescue = program.command('rescue').description('the work that was saved from rigs, for carry-back');
 
-  rescue
-    .command('ls')
-    .description('list it, oldest first')
-    .option('--json', 'print JSON')
-    .action(({ json }: JsonFlag) =>
-      withYard(async (yard) => {
-        const rescues = await yard.rescues();
-        const columns: Columns<RescueInfo> = {
-          ...COLUMNS,
-          SIZE: ({ bytes }) => formatSize(bytes),
-          'KEPT FOR': ({ expires_at }) => inWords(Date.parse(expires_at) - Date.now()),
-          CARRIED: ({ carried }) => (carried ? 'yes' : 'no'),
-        };
-        await (json ? printJson({ rescues }) : printTable(rescues, columns, 'No work is saved.'));
-      }),
-    );
+  addCommand(rescue, 'ls', 'list it, oldest first').action(({ json }: JsonFlag) =>
+    withYard(async (yard) => {
+      const rescues = await yard.rescues();
+      const columns: Columns<RescueInfo> = {
+        ...COLUMNS,
+        SIZE: ({ bytes }) => formatSize(bytes),
+        'KEPT FOR': ({ expires_at }) => inWords(Date.parse(expires_at) - Date.now()),
+        CARRIED: ({ carried }) => (carried ? 'yes' : 'no'),
+      };
+      await (json ? printJson({ rescues }) : printTable(rescues, columns, 'No work is saved.'));
+    }),
+  );
 
-  rescue
-    .command('rm')
-    .description("remove rescues for good. A rig's id stands for all of its own")
+  addCommand(rescue, 'rm', "remove rescues for good. A rig's id stands for all of its own")
     .argument('<id...>')
-    .option('--json', 'print JSON')
     .action((ids: string[], { json }: JsonFlag) =>
       withYard(async (yard) => {
-        const doomed = new Map<string, RescueInfo>();
+        const chosen = new Map<string, RescueInfo>();
         for (const typed of ids) {
           const found = await findWork(yard, typed);
           const own = (await found.rig.rescues()).filter(({ id }) => id === (found.rescue ?? id));
           if (own.length === 0) throw new RigyardError('not_found', `No work of ${found.rig.id} is saved.`);
-          for (const each of own) doomed.set(each.id, each);
+          for (const each of own) chosen.set(each.id, each);
         }
-        for (const { id, rig } of doomed.values()) await yard.rig(rig).rescue(id).remove();
-        const removed = [...doomed.keys()];
-        await (json ? printJson({ removed }) : print(removed.map((id) => `${id} is removed.`).join('\n')));
+        for (const { id, rig } of chosen.values()) await yard.rig(rig).rescue(id).remove();
+        const removed = [...chosen.keys()];
+        await printResult({ json }, { removed }, removed.map((id) => `${id} is removed.`).join('\n'));
       }),
     );
 }

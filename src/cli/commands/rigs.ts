@@ -3,9 +3,10 @@ import { RigyardError } from '../../protocol/errors.js';
 import { describeOutcome } from '../../protocol/rescues.js';
 import { ENCLOSURE_WARNINGS, type RigInfo } from '../../protocol/rig.js';
 import { formatDuration, formatSize } from '../../protocol/units.js';
+import { addCommand } from '../command-tree.js';
 import { type MachineFlags, openRig, withMachineFlags } from '../opening.js';
-import { type Columns, print, printJson, printTable } from '../output.js';
-import { findRig, interruption, type JsonFlag, withRig, withYard } from '../session.js';
+import { type Columns, type JsonFlag, printJson, printResult, printTable } from '../output.js';
+import { findRig, interruption, withRig, withYard } from '../session.js';
 import { printWaiting } from './rescues.js';
 
 function backendOf({ backend, accelerator, enclosure }: RigInfo): string {
@@ -29,8 +30,8 @@ type OpenFlags = JsonFlag &
   MachineFlags &
   Partial<Record<'conversation' | 'slot' | 'engine' | 'device', string>> & { ownInstance?: boolean };
 
-const tell = (rig: RigInfo, { json }: JsonFlag, what: string): Promise<void> =>
-  json ? printJson(rig) : print(`${rig.id} ${what}`);
+const printRig = (flags: JsonFlag, rig: RigInfo, what: string): Promise<void> =>
+  printResult(flags, rig, `${rig.id} ${what}`);
 
 /** `RIG:PATH` names a place in a rig. A host path with a colon in it can start with `./`. */
 function inRig(place: string): { rig: string; path: string } | undefined {
@@ -39,10 +40,7 @@ function inRig(place: string): { rig: string; path: string } | undefined {
 }
 
 export function addRigCommands(program: Command): void {
-  const command = (name: string, description: string): Command =>
-    program.command(name).description(description).option('--json', 'print JSON');
-
-  withMachineFlags(command('open', 'open a rig, and print its id'))
+  withMachineFlags(addCommand(program, 'open', 'open a rig, and print its id'))
     .argument('[surface]', 'what it is for', 'terminal')
     .option('--conversation <id>', "join this conversation's rig, if it has one")
     .option('--engine <name>', 'for a browser: chromium, firefox or webkit')
@@ -53,23 +51,24 @@ export function addRigCommands(program: Command): void {
       withYard(async (yard) => {
         const request = { surface, conversation, slot, engine, device, own_instance: ownInstance };
         const info = await (await openRig(yard, flags, request, interruption())).info();
-        await (json ? printJson(info) : print(info.id));
+        await printResult({ json }, info, info.id);
       }),
     );
 
-  command('ls', 'list the live rigs, and the work that was saved from others').action(({ json }: JsonFlag) =>
-    withYard(async (yard) => {
-      const [rigs, rescues] = await Promise.all([yard.rigs(), yard.rescues()]);
-      const isSpread = new Set(rigs.map(({ host }) => host)).size > 1;
-      const columns: Columns<RigInfo> = isSpread ? { ...RIG_COLUMNS, HOST: ({ host }) => host } : RIG_COLUMNS;
-      const waiting = rescues.filter(({ carried }) => !carried);
-      if (json) return printJson({ rigs, ...(waiting.length > 0 && { rescues: waiting }) });
-      await printTable(rigs, columns, 'No rigs are open.');
-      await printWaiting(waiting);
-    }),
+  addCommand(program, 'ls', 'list the live rigs, and the work that was saved from others').action(
+    ({ json }: JsonFlag) =>
+      withYard(async (yard) => {
+        const [rigs, rescues] = await Promise.all([yard.rigs(), yard.rescues()]);
+        const isSpread = new Set(rigs.map(({ host }) => host)).size > 1;
+        const columns: Columns<RigInfo> = isSpread ? { ...RIG_COLUMNS, HOST: ({ host }) => host } : RIG_COLUMNS;
+        const waiting = rescues.filter(({ carried }) => !carried);
+        if (json) return printJson({ rigs, ...(waiting.length > 0 && { rescues: waiting }) });
+        await printTable(rigs, columns, 'No rigs are open.');
+        await printWaiting(waiting);
+      }),
   );
 
-  command('cp', 'copy a file or folder into or out of a rig')
+  addCommand(program, 'cp', 'copy a file or folder into or out of a rig')
     .argument('<from>', 'a host path, - for stdin, or RIG:PATH')
     .argument('<to>', 'a host path, - for stdout, or RIG:PATH')
     .action(async (from: string, to: string, { json }: JsonFlag) => {
@@ -82,41 +81,42 @@ export function addRigCommands(program: Command): void {
       if (json && to !== '-') await printJson({ from, to });
     });
 
-  command('park', 'freeze a rig until its next action')
+  addCommand(program, 'park', 'freeze a rig until its next action')
     .argument('<rig>')
     .action((id: string, flags: JsonFlag) =>
       withRig(id, async (rig) => {
         const info = await rig.park();
-        await tell(
-          info,
+        await printRig(
           flags,
-          info.park === 'freezes' ? 'is parked.' : 'is parked. Only its view is paused: its apps run on.',
+          info,
+          `is parked.${info.park === 'freezes' ? '' : ' Only its view is paused: its apps run on.'}`,
         );
       }),
     );
 
-  command('control', 'take control of a rig, so that others can only observe')
+  addCommand(program, 'control', 'take control of a rig, so that others can only observe')
     .argument('<rig>')
     .option('--release', 'hand control back')
     .action((id: string, flags: JsonFlag & { release?: boolean }) =>
       withRig(id, async (rig) => {
-        if (flags.release) return tell(await rig.releaseControl(), flags, 'is handed back.');
-        return tell(await rig.takeControl(), flags, 'is yours, until you release it or leave it alone for 2 minutes.');
+        if (flags.release) return printRig(flags, await rig.releaseControl(), 'is handed back.');
+        return printRig(
+          flags,
+          await rig.takeControl(),
+          'is yours, until you release it or leave it alone for 2 minutes.',
+        );
       }),
     );
 
-  command('close', 'close rigs, and throw their disks away. Work that was not carried back is saved first')
+  addCommand(program, 'close', 'close rigs, and throw their disks away. Work that was not carried back is saved first')
     .argument('<rig...>')
     .option('--discard', 'save none of their work')
     .action((ids: string[], flags: JsonFlag & { discard?: boolean }) =>
       withYard(async (yard) => {
         for (const rig of await Promise.all(ids.map((id) => findRig(yard, id)))) {
           const info = await rig.close({ discard: flags.discard });
-          await tell(
-            info,
-            flags,
-            `${info.state === 'failed' ? 'had failed.' : 'is closed.'} ${describeOutcome(info)}`.trim(),
-          );
+          const ending = info.state === 'failed' ? 'had failed.' : 'is closed.';
+          await printRig(flags, info, `${ending} ${describeOutcome(info)}`.trim());
         }
       }),
     );

@@ -7,10 +7,10 @@ import { messageOf, RigyardError } from '../../protocol/errors.js';
 import { describeShortage } from '../../protocol/shortages.js';
 import { parseDuration } from '../../protocol/units.js';
 import { prepareExport } from '../export.js';
-import { attendant, type MachineFlags, openRig, withMachineFlags } from '../opening.js';
-import { printJson, remark, write } from '../output.js';
-import { attending } from '../prompt.js';
-import { findRig, interruption, type JsonFlag, OWN_FAILURE, statusOfSignal, withYard } from '../session.js';
+import { personToPrompt, collect, type MachineFlags, openRig, withMachineFlags } from '../opening.js';
+import { type JsonFlag, printJson, remark, write } from '../output.js';
+import { withPrompts } from '../prompt.js';
+import { findRig, interruption, OWN_FAILURE, statusOfSignal, withYard } from '../session.js';
 
 /** What `timeout` exits with. */
 const TIMED_OUT = 124;
@@ -22,8 +22,6 @@ interface CommandFlags extends JsonFlag {
   env?: string[];
   timeout?: string;
 }
-
-const collect = (value: string, earlier: string[] = []): string[] => [...earlier, value];
 
 function withCommandFlags(command: Command): Command {
   return command
@@ -56,7 +54,7 @@ interface Execution {
   signal: AbortSignal;
 }
 
-function tellRefusals(refused: readonly Refusal[], advice: Execution['advice']): void {
+function reportRefusals(refused: readonly Refusal[], advice: Execution['advice']): void {
   for (const { host, port, reason, rule } of refused) {
     remark(`The gate refused ${host}:${port}: ${REFUSALS[reason]}.${rule === null ? '' : ` ${advice(rule)}`}`);
   }
@@ -83,10 +81,10 @@ async function execute(rig: Rig, input: ActionInput<'exec'>, { json, name, advic
       { action: 'exec', ...input },
       { input: typed, signal, onOutput, onProgress: remark, ask: name !== undefined },
     );
-  const result = await (name === undefined ? run() : attending(rig, { name, borrow, signal }, run));
+  const result = await (name === undefined ? run() : withPrompts(rig, { name, borrow, signal }, run));
   const { refused = [], unreachable = [] } = result;
   if (result.warning) remark(result.warning);
-  tellRefusals(refused, advice);
+  reportRefusals(refused, advice);
   for (const each of unreachable) remark(`${describeUnreachable(each)}.`);
   for (const each of result.ran_out_of ?? []) remark(`${describeShortage(each)}.`);
   const { exit_code, timed_out, cancelled } = result;
@@ -133,7 +131,7 @@ export function addRunCommands(program: Command): void {
         const rig = await openRig(yard, flags, { surface: 'terminal', idle: RUN_IDLE, discard: true }, signal);
         try {
           const advice = (rule: string): string => `To allow it, add --allow ${rule}.`;
-          await execute(rig, input, { json: flags.json, name: await attendant(yard, flags), advice, signal });
+          await execute(rig, input, { json: flags.json, name: await personToPrompt(yard, flags), advice, signal });
           await copyResults(rig, flags.copyOut ?? [], signal);
         } finally {
           await rig.close().catch((error: unknown) => remark(`${rig.id} was not closed. ${messageOf(error)}`));
@@ -160,7 +158,7 @@ export function addRunCommands(program: Command): void {
       const advice = (rule: string): string => `To allow it, run \`rigyard allow ${rule} --rig ${rig.id}\`.`;
       await execute(rig, input, {
         json: flags.json,
-        name: await attendant(yard, flags),
+        name: await personToPrompt(yard, flags),
         advice,
         signal: interruption(),
       });

@@ -2,17 +2,18 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Command } from 'commander';
 import { findPlaces } from '../../home/places.js';
 import { RigyardError } from '../../protocol/errors.js';
-import { type HostInfo, hostStanding } from '../../protocol/hosts.js';
+import { type HostInfo, hostStatus } from '../../protocol/hosts.js';
 import { counted, formatSize } from '../../protocol/units.js';
-import { type Columns, print, printJson, printTable, remark } from '../output.js';
-import { type JsonFlag, withYard } from '../session.js';
+import { addCommand } from '../command-tree.js';
+import { type Columns, type JsonFlag, print, printJson, printResult, printTable, remark } from '../output.js';
+import { withYard } from '../session.js';
 
 const POLL_MS = 500;
 
 const COLUMNS: Columns<HostInfo> = {
   NAME: ({ name }) => name,
   ID: ({ id }) => id,
-  STATE: hostStanding,
+  STATE: hostStatus,
   RIGS: ({ rigs }) => rigs,
   MEMORY: (host) => `${formatSize(host.reserved_bytes)} of ${formatSize(host.memory_budget_bytes)}`,
   ADDRESS: ({ address }) => address,
@@ -21,17 +22,15 @@ const COLUMNS: Columns<HostInfo> = {
 
 function addHosts(program: Command): void {
   const host = program.command('host').description('list and drain the servers that share a database');
-  const command = (name: string, description: string): Command =>
-    host.command(name).description(description).option('--json', 'print JSON');
 
-  command('ls', 'list the hosts').action(({ json }: JsonFlag) =>
+  addCommand(host, 'ls', 'list the hosts').action(({ json }: JsonFlag) =>
     withYard(async (yard) => {
       const hosts = await yard.hosts();
       await (json ? printJson({ hosts }) : printTable(hosts, COLUMNS, 'There are no hosts.'));
     }),
   );
 
-  command('drain', 'send new conversations to other hosts, and let the rigs of this one end')
+  addCommand(host, 'drain', 'send new conversations to other hosts, and let the rigs of this one end')
     .argument('<host>', 'its name or id')
     .option('--wait', 'return once it has no rigs')
     .action((typed: string, { json, wait }: JsonFlag & { wait?: boolean }) =>
@@ -45,18 +44,16 @@ function addHosts(program: Command): void {
         }
         if (!now.draining) throw new RigyardError('cancelled', `The drain of ${now.name} was ended meanwhile.`);
         const left = now.rigs > 0 ? `is draining, and has ${counted(now.rigs, 'rig')} left` : 'is drained';
-        await (json
-          ? printJson(now)
-          : print(`${now.name} ${left}. \`rigyard host resume\` lets it take new rigs again.`));
+        await printResult({ json }, now, `${now.name} ${left}. \`rigyard host resume\` lets it take new rigs again.`);
       }),
     );
 
-  command('resume', 'end a drain')
+  addCommand(host, 'resume', 'end a drain')
     .argument('<host>', 'its name or id')
     .action((typed: string, { json }: JsonFlag) =>
       withYard(async (yard) => {
         const resumed = await yard.resumeHost(typed);
-        await (json ? printJson(resumed) : print(`${resumed.name} takes new rigs.`));
+        await printResult({ json }, resumed, `${resumed.name} takes new rigs.`);
       }),
     );
 }

@@ -3,9 +3,10 @@ import type { Command } from 'commander';
 import { RigyardError } from '../../protocol/errors.js';
 import type { TokenInfo } from '../../protocol/principal.js';
 import type { TokenRequest } from '../../protocol/requests.js';
+import { addCommand } from '../command-tree.js';
 import { collectPorts, collectWords } from '../opening.js';
-import { type Columns, print, printJson, printTable, remark } from '../output.js';
-import { type JsonFlag, withYard } from '../session.js';
+import { type Columns, type JsonFlag, print, printJson, printResult, printTable, remark } from '../output.js';
+import { withYard } from '../session.js';
 
 const COLUMNS: Columns<TokenInfo> = {
   ID: (token) => token.id,
@@ -28,10 +29,8 @@ type CreateFlags = JsonFlag &
 
 export function addTokenCommands(program: Command): void {
   const token = program.command('token').description('make, list and revoke tokens');
-  const command = (name: string, description: string): Command =>
-    token.command(name).description(description).option('--json', 'print JSON');
 
-  command('create', 'make a token, and print it this once')
+  addCommand(token, 'create', 'make a token, and print it this once')
     .argument('<name>', 'who it is for')
     .option('--kind <kind>', 'person or agent', 'person')
     .option('--role <role>', 'admin, member or viewer (default: member)')
@@ -60,14 +59,14 @@ export function addTokenCommands(program: Command): void {
       }),
     );
 
-  command('ls', 'list the tokens that you may revoke').action(({ json }: JsonFlag) =>
+  addCommand(token, 'ls', 'list the tokens that you may revoke').action(({ json }: JsonFlag) =>
     withYard(async (yard) => {
       const tokens = await yard.tokens();
       await (json ? printJson({ tokens }) : printTable(tokens, COLUMNS, 'There are none.'));
     }),
   );
 
-  command('revoke', 'end a token')
+  addCommand(token, 'revoke', 'end a token')
     .argument('<id>', 'from `rigyard token ls`; or its name, if no other token has that')
     .action((id: string, { json }: JsonFlag) =>
       withYard(async (yard) => {
@@ -75,7 +74,7 @@ export function addTokenCommands(program: Command): void {
         const [named, other] = (await yard.tokens()).filter(({ name }) => name.toLowerCase() === typed);
         if (other) throw new RigyardError('invalid', `${other.name} has several tokens. Give the id of one.`);
         const revoked = await yard.revokeToken(named?.id ?? typed);
-        await (json ? printJson(revoked) : print(`${revoked.id}, of ${revoked.name}, is revoked.`));
+        await printResult({ json }, revoked, `${revoked.id}, of ${revoked.name}, is revoked.`);
       }),
     );
 }

@@ -1,9 +1,10 @@
 import { existsSync, readFileSync } from 'node:fs';
 import type { Command } from 'commander';
 import type { Verdict } from '../../protocol/verdict.js';
-import { print, printJson, remark } from '../output.js';
+import { addCommand } from '../command-tree.js';
+import { type JsonFlag, print, printResult, remark } from '../output.js';
 import { Progress } from '../progress.js';
-import { type JsonFlag, withYard } from '../session.js';
+import { withYard } from '../session.js';
 
 /** The home's own log is read from its file: a damaged one may not let a server start, and none need be trusted. */
 async function verdictOn(seal: string | undefined): Promise<Verdict> {
@@ -13,16 +14,17 @@ async function verdictOn(seal: string | undefined): Promise<Verdict> {
 }
 
 export function addVerifyCommands(audit: Command): void {
-  audit
-    .command('verify')
-    .description('name the first event that was changed, removed or reordered. Exits with 1 if there is one')
+  addCommand(
+    audit,
+    'verify',
+    'name the first event that was changed, removed or reordered. Exits with 1 if there is one',
+  )
     .option('--seal <seal>', 'also check the log against this seal, or the one in this file')
-    .option('--json', 'print JSON')
     .action(async ({ seal, json }: JsonFlag & { seal?: string }) => {
       const verdict = await verdictOn(seal && existsSync(seal) ? readFileSync(seal, 'utf8') : seal);
       if (verdict.fault) process.exitCode = 1;
       const whole = `The log is whole: ${verdict.events} events${seal ? ', and it agrees with the seal' : ''}.`;
-      await (json ? printJson(verdict) : print(verdict.fault?.detail ?? whole));
+      await printResult({ json }, verdict, verdict.fault?.detail ?? whole);
     });
 
   audit

@@ -1,4 +1,4 @@
-import { open, rename, rm } from 'node:fs/promises';
+import { open } from 'node:fs/promises';
 import type { Command } from 'commander';
 import type { Rig } from '../../client/rig.js';
 import type { Rigyard } from '../../client/rigyard.js';
@@ -7,9 +7,11 @@ import { authorOf, personOf, sameAuthor } from '../../protocol/principal.js';
 import { summaryOf } from '../../protocol/summary.js';
 import type { RigInfo } from '../../protocol/rig.js';
 import type { LocalWorktree } from '../../surfaces/shared/project/local-worktree.js';
-import { print, printJson, remark, write } from '../output.js';
+import { writeAtomically } from '../atomic-write.js';
+import { addCommand } from '../command-tree.js';
+import { type JsonFlag, print, printJson, remark, write } from '../output.js';
 import { withProgress } from '../progress.js';
-import { findRig, findWork, interruption, type JsonFlag, localWorktree, withYard } from '../session.js';
+import { findRig, findWork, interruption, localWorktree, withYard } from '../session.js';
 
 type Sink = (bytes: Uint8Array) => Promise<void>;
 type Folders = Pick<RigInfo, 'worktree' | 'local_worktree' | 'opened_by'>;
@@ -34,21 +36,13 @@ async function localFolder(
   throw new RigyardError('invalid', 'This rig has no worktree of yours. Name the folder after the rig.');
 }
 
-/** A carry-back that fails must leave an old file as it was. */
 async function writingTo<T>(path: string, work: (sink: Sink) => Promise<T>): Promise<T> {
   if (path === '-') return work((bytes) => write(process.stdout, bytes));
-  const draft = `${path}.part`;
-  const file = await open(draft, 'w').catch(() => {
+  const temporary = `${path}.part`;
+  const file = await open(temporary, 'w').catch(() => {
     throw new RigyardError('invalid', `--diff: ${path} cannot be written.`);
   });
-  try {
-    const result = await work((bytes) => file.appendFile(bytes));
-    await rename(draft, path);
-    return result;
-  } finally {
-    await file.close();
-    await rm(draft, { force: true });
-  }
+  return writeAtomically(path, temporary, () => work((bytes) => file.appendFile(bytes)).finally(() => file.close()));
 }
 
 type SyncFlags = JsonFlag & { overwrite?: boolean; watch?: boolean };
@@ -132,7 +126,7 @@ function sync(id: string, dir: string | undefined, flags: SyncFlags): Promise<vo
   });
 }
 
-function tellCarried({ text, refs, repositories, applied, removed, conflict_notes, left_behind }: Carried): void {
+function reportCarried({ text, refs, repositories, applied, removed, conflict_notes, left_behind }: Carried): void {
   const gone = new Set(removed);
   const listed = (lines: string[]): string[] =>
     [
@@ -197,18 +191,15 @@ function carryBack(
       });
     if (diff !== '') await print(diff.replaceAll('\t', '    ').trimEnd());
     if (truncated) remark('The diff is cut. --diff FILE gets all of it.');
-    tellCarried(carried);
+    reportCarried(carried);
   });
 }
 
 export function addWorktreeCommands(program: Command): void {
   const command = (name: string, description: string): Command =>
-    program
-      .command(name)
-      .description(description)
+    addCommand(program, name, description)
       .argument('<rig>')
-      .argument('[dir]', 'default: the folder that the rig was opened on')
-      .option('--json', 'print JSON');
+      .argument('[dir]', 'default: the folder that the rig was opened on');
 
   command('sync', "copy the host's later edits into a rig. Exits with 1 if a file was changed on both sides")
     .option('--overwrite', "take the host's version of such a file, and keep a copy of the rig's")

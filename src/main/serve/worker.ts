@@ -2,7 +2,7 @@
 import { EventEmitter, once } from 'node:events';
 import type { Socket } from 'node:net';
 import { asRigyardError, RigyardError } from '../../protocol/errors.js';
-import { Ledger } from '../../plugin-host/ledger.js';
+import { PluginMonitor } from '../../plugin-host/monitor.js';
 import { findPlaces } from '../../home/places.js';
 import { obtainSecrets } from '../../plugin-host/loading/secrets.js';
 import { loadSetup } from '../../plugin-host/loading/set-up.js';
@@ -33,12 +33,12 @@ process.on('message', (message: ToWorker, socket: Socket | undefined) => {
 });
 // The machines would outlive a crash, but every running action would be lost.
 process.on('unhandledRejection', (err) => {
-  const plugin = Ledger.current();
+  const plugin = PluginMonitor.current();
   if (plugin) plugin.fault('work that nothing waited for', err);
   else log.error({ err }, 'A failure went unhandled');
 });
 process.on('uncaughtException', (err) => {
-  const plugin = Ledger.current();
+  const plugin = PluginMonitor.current();
   if (plugin?.log) return plugin.fault('a callback', err);
   log.fatal({ err }, 'The worker has crashed');
   process.exit(1);
@@ -73,7 +73,7 @@ async function relay(left: RunningServer, socket: string): Promise<void> {
 try {
   const setup = await loadSetup(places, {
     secrets: (plugin) => obtainSecrets(places, plugin),
-    commandNames: async () => (await import('../../cli/program.js')).kernelNames(),
+    commandNames: async () => (await import('../../cli/program.js')).coreCommandNames(),
   });
   const { server: address, store, warnings } = setup.settings;
   const ending = Promise.race([once(told, 'stop'), once(told, 'leave')]) as Promise<[ToWorker]>;

@@ -21,10 +21,10 @@ export const BUILT_INS = new Map<string, () => Promise<{ default: unknown }>>(
 );
 
 /** What a home without `plugins.toml` loads. */
-export const USUAL = [...Object.keys(SURFACES), 'rigyard/mcp'];
+export const DEFAULT_PLUGINS = [...Object.keys(SURFACES), 'rigyard/mcp'];
 
 /** The commands of those, without the wait for them to load. */
-export async function usualCommands(): Promise<Record<string, CliCommand>> {
+export async function defaultCommands(): Promise<Record<string, CliCommand>> {
   return { mcp: (await import('../../plugins/mcp/command.js')).mcpCommand };
 }
 

@@ -3,8 +3,8 @@ import { describeFinding, type PluginDescription } from '../../protocol/plugins.
 import type { Places } from '../../home/places.js';
 import { readListing } from './listing.js';
 import { obtainSecrets } from './secrets.js';
-import { settingsIn, strayHooks } from './set-up.js';
-import { type SurveyOptions, survey } from './survey.js';
+import { settingsIn, hooksOnUnknownActions } from './set-up.js';
+import { type LoadOptions, loadPlugins } from './load-plugins.js';
 
 export interface Check {
   plugins: PluginDescription[];
@@ -16,13 +16,13 @@ export interface Check {
 /** What a server would load from the home, and what it would find wrong. Without `secrets`, it does not open the store. */
 export async function checkPlugins(
   places: Places,
-  commandNames: SurveyOptions['commandNames'],
+  commandNames: LoadOptions['commandNames'],
   secrets: boolean,
 ): Promise<Check> {
-  const found = await survey(places, readListing(places), { commandNames });
+  const found = await loadPlugins(places, readListing(places), { commandNames });
   const check: Check = {
     plugins: found.plugins.map(({ description }) => description),
-    faults: [...found.findings, ...(await strayHooks(found))].map(describeFinding),
+    faults: [...found.findings, ...(await hooksOnUnknownActions(found))].map(describeFinding),
     warnings: [],
   };
   for (const { definition } of secrets ? found.plugins : [])

@@ -1,6 +1,6 @@
 import type { Plugin, Provided } from '../../plugin/plugin.js';
 import type { Services } from '../../plugin/services.js';
-import { Ledger } from '../ledger.js';
+import { PluginMonitor } from '../monitor.js';
 import type { LiveServices, LoadedPlugin } from '../loaded-plugin.js';
 import { BUILT_INS } from './built-ins.js';
 import { describePlugin } from './describe.js';
@@ -52,7 +52,7 @@ export function declarePlugin(
     provided,
     secrets,
     description: describePlugin(entry, definition, provided),
-    ledger: new Ledger(definition.name, !BUILT_INS.has(entry.use)),
+    monitor: new PluginMonitor(definition.name, !BUILT_INS.has(entry.use)),
     bind: (live) => (bound = live),
   };
 }

@@ -32,10 +32,10 @@ export async function importPlugin({ home }: Places, use: string): Promise<unkno
   if (/^rigyard(\/|$)/i.test(use)) throw new Error(`The built-in plugins are ${[...BUILT_INS.keys()].join(', ')}.`);
   await import('./register.js');
   const late = new Error('It took more than 30s to load. Work that waits belongs in start.');
-  using patience = new AbortScope();
+  using timeout = new AbortScope();
   // Without a timer that holds it, a process that waits on nothing else would end in silence.
-  const timer = setTimeout(() => patience.abort(late), LOAD_MS);
-  return await unlessAborted(importOwn(home, use), patience.signal).finally(() => clearTimeout(timer));
+  const timer = setTimeout(() => timeout.abort(late), LOAD_MS);
+  return await unlessAborted(importOwn(home, use), timeout.signal).finally(() => clearTimeout(timer));
 }
 
 async function importOwn(home: string, use: string): Promise<unknown> {

@@ -6,7 +6,7 @@ import { inHome, type Places } from '../../home/places.js';
 import { writePrivateFile } from '../../home/private-file.js';
 import { foldKey, invalid, isTable, readTable, type Table } from '../../home/settings/settings-tables.js';
 import { TomlFile } from '../../home/settings/toml-file.js';
-import { BUILT_IN_POLICIES, BUILT_INS, USUAL } from './built-ins.js';
+import { BUILT_IN_POLICIES, BUILT_INS, DEFAULT_PLUGINS } from './built-ins.js';
 
 /** One line of `plugins.toml`. */
 export interface Entry {
@@ -35,7 +35,7 @@ function parseListing(text: string): Entry[] {
 
 export function readListing(places: Places): Entry[] {
   const file = new TomlFile(inHome(places, 'plugins'));
-  return existsSync(file.path) ? file.reading(parseListing) : USUAL.map((use) => entryOf(use));
+  return existsSync(file.path) ? file.reading(parseListing) : DEFAULT_PLUGINS.map((use) => entryOf(use));
 }
 
 const tableOf = ({ use, policy }: Entry, key = 'plugin'): string =>

@@ -8,7 +8,7 @@ import { isPath, pathOf } from './importing.js';
 import { addEntry, entryOf, readListing, removeEntry } from './listing.js';
 import { secretPrefix, withVault } from './secrets.js';
 import { refusalOf } from './set-up.js';
-import { type SurveyOptions, survey } from './survey.js';
+import { type LoadOptions, loadPlugins } from './load-plugins.js';
 
 /** The list is read from the home, and a path was typed somewhere else. */
 const useOf = (typed: string): string => (isPath(typed.trim()) ? pathOf(typed.trim(), process.cwd()) : typed.trim());
@@ -17,13 +17,13 @@ const useOf = (typed: string): string => (isPath(typed.trim()) ? pathOf(typed.tr
 export async function addPlugin(
   places: Places,
   typed: string,
-  commandNames: SurveyOptions['commandNames'],
+  commandNames: LoadOptions['commandNames'],
 ): Promise<PluginDescription> {
   const listed = readListing(places);
   const { use } = entryOf(useOf(typed));
   if (listed.some((each) => each.use === use)) throw new RigyardError('invalid', `${use} is listed already.`);
-  const before = await survey(places, listed, { commandNames });
-  const after = await survey(places, [...listed, { use, policy: true }], { commandNames });
+  const before = await loadPlugins(places, listed, { commandNames });
+  const after = await loadPlugins(places, [...listed, { use, policy: true }], { commandNames });
   const added = after.plugins.find(({ description }) => description.source === use)?.description;
   if (!added) {
     const own = after.findings.filter(({ message }) => !before.findings.some((each) => each.message === message));
@@ -38,7 +38,7 @@ export async function addPlugin(
 /** By its name, or as it is listed. With `purge` its folders, secrets and wake-ups go too. Its events stay. */
 export async function removePlugin(places: Places, typed: string, purge: boolean): Promise<string> {
   const listed = readListing(places);
-  const loaded = (await survey(places, listed)).plugins.map(({ description }) => description);
+  const loaded = (await loadPlugins(places, listed)).plugins.map(({ description }) => description);
   const sameAs = ({ use }: { use: string }, wanted: string): boolean =>
     (isPath(use) ? pathOf(use, places.home) : use) === wanted || use === typed.trim();
   const source = loaded.find(({ name }) => name === typed.trim().toLowerCase())?.source;
@@ -75,7 +75,7 @@ export async function setSecret(
   secret: string,
   read: () => Promise<string>,
 ): Promise<void> {
-  const { plugins } = await survey(places, readListing(places));
+  const { plugins } = await loadPlugins(places, readListing(places));
   const declared = plugins.flatMap(({ description: { name, secrets } }) =>
     secrets.map((each) => `${name} ${each.name}`),
   );

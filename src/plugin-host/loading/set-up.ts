@@ -3,22 +3,22 @@ import { describeFinding, type Finding } from '../../protocol/plugins.js';
 import type { PluginSet } from '../loaded-plugin.js';
 import type { Places } from '../../home/places.js';
 import { readSettings, type Settings } from '../../home/settings/settings.js';
-import { backendsIn, surfacesOf } from './accounted.js';
+import { backendsIn, surfacesOf } from './monitored.js';
 import { builtInSurfaces } from './built-ins.js';
 import { type Entry, readListing } from './listing.js';
-import { type Survey, type SurveyOptions, survey } from './survey.js';
+import { type LoadResult, type LoadOptions, loadPlugins } from './load-plugins.js';
 
 /** All that a home's files say. */
 export interface Setup extends PluginSet {
   settings: Settings;
 }
 
-const KERNEL_ACTIONS = ['*', 'input', 'fork', 'checkpoint', 'rewind'];
+const CORE_ACTIONS = ['*', 'input', 'fork', 'checkpoint', 'rewind'];
 
 /** A hook on a mistyped name guards nothing. One on an action of a built-in surface that is left out does no harm. */
-export async function strayHooks({ plugins, hooks }: Survey): Promise<Finding[]> {
+export async function hooksOnUnknownActions({ plugins, hooks }: LoadResult): Promise<Finding[]> {
   const surfaces = hooks.length === 0 ? [] : [...surfacesOf(plugins), ...(await builtInSurfaces())];
-  const known = new Set([...KERNEL_ACTIONS, ...surfaces.flatMap(({ actions }) => Object.keys(actions))]);
+  const known = new Set([...CORE_ACTIONS, ...surfaces.flatMap(({ actions }) => Object.keys(actions))]);
   return hooks.flatMap(({ plugin, actions }) =>
     [actions]
       .flat()
@@ -28,7 +28,7 @@ export async function strayHooks({ plugins, hooks }: Survey): Promise<Finding[]>
 }
 
 /** What loads, and has no effect. */
-function idleParts({ plugins }: Survey): string[] {
+function unusedParts({ plugins }: LoadResult): string[] {
   const surfaces = surfacesOf(plugins);
   return [
     ...(surfaces.length === 0 ? ['No plugin in plugins.toml provides a surface, so no rig can open.'] : []),
@@ -43,7 +43,7 @@ function idleParts({ plugins }: Survey): string[] {
   ];
 }
 
-export function settingsIn(found: Survey): Settings {
+export function settingsIn(found: LoadResult): Settings {
   const { plugins, file, tables } = found;
   const settings = file.reading(() =>
     readSettings(tables, {
@@ -53,7 +53,7 @@ export function settingsIn(found: Survey): Settings {
       tables: plugins.filter(({ definition }) => definition.settings).map(({ definition }) => definition.name),
     }),
   );
-  return { ...settings, warnings: [...settings.warnings, ...idleParts(found)] };
+  return { ...settings, warnings: [...settings.warnings, ...unusedParts(found)] };
 }
 
 export function refusalOf(findings: readonly Finding[]): RigyardError {
@@ -63,13 +63,13 @@ export function refusalOf(findings: readonly Finding[]): RigyardError {
 /** Throws what stops a start. */
 export async function loadSetup(
   places: Places,
-  options: SurveyOptions = {},
+  options: LoadOptions = {},
   entries: readonly Entry[] = readListing(places),
 ): Promise<Setup> {
-  const found = await survey(places, entries, options);
+  const found = await loadPlugins(places, entries, options);
   if (found.fatal.length > 0) throw refusalOf(found.fatal);
   const { plugins, hooks } = found;
-  const findings = [...found.findings, ...(await strayHooks(found))];
+  const findings = [...found.findings, ...(await hooksOnUnknownActions(found))];
   try {
     return { plugins, hooks, findings, settings: settingsIn(found) };
   } catch (error) {

@@ -108,9 +108,9 @@ export async function askPerson(surfaces: readonly SurfaceTool[], call: Call): P
   ask = outcome;
   if (named === undefined || ask.state !== 'pending') return outcomeOf(ask);
 
-  using patience = new AbortScope(call.signal).abortAfter(WAIT_MS, () => undefined);
-  const waited = await call.yard.askInfo(ask.rig, ask.id, patience.signal).catch((error: unknown) => {
-    if (!patience.signal.aborted) throw error;
+  using timeout = new AbortScope(call.signal).abortAfter(WAIT_MS, () => undefined);
+  const waited = await call.yard.askInfo(ask.rig, ask.id, timeout.signal).catch((error: unknown) => {
+    if (!timeout.signal.aborted) throw error;
   });
   return outcomeOf(waited ?? ask);
 }

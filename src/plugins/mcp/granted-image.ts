@@ -2,7 +2,7 @@ import type { Rigyard } from '../../client/index.js';
 import { AbortScope, RigyardError, unlessAborted } from '../../plugin/index.js';
 
 /** An MCP client waits about a minute, and the boot needs some of that. */
-const PATIENCE_MS = 10_000;
+const TIMEOUT_MS = 10_000;
 
 /** The image that the launcher named, for a caller that must answer before a long pull has ended. */
 export class GrantedImage {
@@ -29,7 +29,7 @@ export class GrantedImage {
   async wait(): Promise<void> {
     const late = (): Error =>
       new RigyardError('unavailable', `The rig's image is on its way (${this.stage}). Call again.`);
-    using scope = new AbortScope().abortAfter(PATIENCE_MS, late);
+    using scope = new AbortScope().abortAfter(TIMEOUT_MS, late);
     await unlessAborted(this.start(), scope.signal);
   }
 }

@@ -52,7 +52,7 @@ interface Agent {
   yard: Rigyard;
   me: TokenInfo;
   /** Its token, if it was made here. */
-  minted?: string;
+  issuedToken?: string;
   /** Its folder: one that the server reads itself, or one that is uploaded from here. */
   worktree?: string;
   local?: LocalProject;
@@ -60,9 +60,9 @@ interface Agent {
   notes: string[];
 }
 
-async function needsNewToken({ yard, me, minted }: Agent): Promise<boolean> {
+async function needsNewToken({ yard, me, issuedToken }: Agent): Promise<boolean> {
   const leftMs = Date.parse(me.expires_at ?? '') - Date.now();
-  const isDue = minted !== undefined && leftMs < RENEW_AHEAD_MS;
+  const isDue = issuedToken !== undefined && leftMs < RENEW_AHEAD_MS;
   // This throws for a revoked token, which stays revoked: an admin meant to stop this agent.
   if (isDue && leftMs > 0) await yard.me();
   return isDue;
@@ -112,19 +112,19 @@ export class LaunchedYard {
         ),
       conversation: () => as(async ({ me }) => this.conversationOf(me)),
       open: (wanted) =>
-        as(async ({ yard, worktree, local, minted }) => {
+        as(async ({ yard, worktree, local, issuedToken }) => {
           const request = { ...wanted, private: this.launch.private };
           if (this.catalogue?.surfaces.find(({ name }) => name === request.surface)?.devices)
             return yard.start({ ...request, worktree });
           const { backend, image, allow, hostPort, forward } = this.launch;
           if (request.surface === TERMINAL) await this.granted?.wait();
           // A token that was made here holds these grants. With any other, the server refuses what it does not hold.
-          const asked = minted ? {} : { allow, host_ports: hostPort };
+          const asked = issuedToken ? {} : { allow, host_ports: hostPort };
           const project = request.surface === TERMINAL ? { worktree, image, local_worktree: local?.folder } : {};
           return yard.start({ ...request, ...asked, ...project, backend, forward_ports: forward });
         }),
       act: (id, request, signal) => as((agent) => this.act(agent, id, request, signal)),
-      hasPerson: () => as(async ({ minted }) => minted !== undefined),
+      hasPerson: () => as(async ({ issuedToken }) => issuedToken !== undefined),
       answer: async (id, ask, answer) => (await this.reach()).rig(id).answer(ask, answer),
     };
   }
@@ -135,14 +135,14 @@ export class LaunchedYard {
     return this.inTurn(async () => {
       using connection = this.connection;
       if (!this.agent || !connection?.isOpen()) return;
-      const { yard, me, minted } = this.agent;
+      const { yard, me, issuedToken } = this.agent;
       const own = (await yard.rigs()).filter(({ conversation }) => conversation === this.ownConversation);
       const close = async ({ id }: { id: string }): Promise<void> => {
         const outcome = describeOutcome(await yard.rig(id).close());
         if (outcome) this.cli.remark(`Rig ${id} is closed. ${outcome}`);
       };
       await Promise.allSettled(own.map(close));
-      if (minted) await connection.yard.revokeToken(me.id);
+      if (issuedToken) await connection.yard.revokeToken(me.id);
     });
   }
 
@@ -207,7 +207,7 @@ export class LaunchedYard {
     // A new server has another port, and the same tokens.
     const { yard } = this.connection;
     if (this.agent)
-      this.agent.yard = this.agent.minted ? new Rigyard({ url: yard.url, token: this.agent.minted }) : yard;
+      this.agent.yard = this.agent.issuedToken ? new Rigyard({ url: yard.url, token: this.agent.issuedToken }) : yard;
     return yard;
   }
 
@@ -225,13 +225,13 @@ export class LaunchedYard {
       this.cli.remark("--phone is ignored: only a person's token grants one.");
     if (me.kind === 'agent') return (this.agent = { yard: launcher, me, ...own });
 
-    const calledItself =
+    const clientName =
       client
         ?.replaceAll(/[^\w .-]/g, '')
         .trim()
         .slice(0, 60) || 'agent';
     const { token, ...info } = await launcher.createToken({
-      name: this.launch.name ?? `${calledItself}@${me.name}`.toLowerCase().slice(0, 200),
+      name: this.launch.name ?? `${clientName}@${me.name}`.toLowerCase().slice(0, 200),
       kind: 'agent',
       conversation: this.conversationOf(me),
       expires_in: TOKEN_LIFE,
@@ -243,6 +243,6 @@ export class LaunchedYard {
       phones: this.launch.phone,
       repositories: await local?.repositories(),
     });
-    return (this.agent = { yard: new Rigyard({ url: launcher.url, token }), me: info, minted: token, ...own });
+    return (this.agent = { yard: new Rigyard({ url: launcher.url, token }), me: info, issuedToken: token, ...own });
   }
 }

@@ -38,7 +38,7 @@ async function openReady(surface: SurfaceTool, { yard, input, signal, progress, 
   const { slot, conversation, engine } = parseInput(rigChoice, input);
   const choice = surface.devices ? parseInput(deviceArguments, { ...input, device: input.device || undefined }) : {};
   let rig: RigInfo | undefined;
-  using patience = new AbortScope(signal).abortAfter(bootWaitMs ?? BOOT_WAIT_MS, () => {
+  using timeout = new AbortScope(signal).abortAfter(bootWaitMs ?? BOOT_WAIT_MS, () => {
     const stage = rig?.stage ?? 'starting the server';
     const detail = `The rig is still booting (${stage}), and the action has not run. ${surface.devices ? '' : 'The first boot builds an image, which takes minutes. '}Make the same call again: it waits for the same boot.${rig ? ` The person can watch at ${rig.watch_url}` : ''}`;
     return new RigyardError('unavailable', detail);
@@ -46,7 +46,7 @@ async function openReady(surface: SurfaceTool, { yard, input, signal, progress, 
   const opening = yard
     .conversation(conversation)
     .then((own) => yard.open({ surface: surface.name, conversation: own, slot, engine, ...choice }));
-  for (rig = await unlessAborted(opening, patience.signal); rig.state === 'booting'; ) {
+  for (rig = await unlessAborted(opening, timeout.signal); rig.state === 'booting'; ) {
     if (rig.asks.some(({ topic }) => topic === 'native')) {
       const detail =
         'This rig would run on the host, so the owner has to confirm it. Tell the person to run `rigyard asks`, then make the same call again.';
@@ -58,14 +58,14 @@ async function openReady(surface: SurfaceTool, { yard, input, signal, progress, 
       throw new RigyardError('unavailable', detail);
     }
     progress(rig.stage ?? 'starting');
-    rig = await unlessAborted(yard.changed(rig, patience.signal), patience.signal);
+    rig = await unlessAborted(yard.changed(rig, timeout.signal), timeout.signal);
   }
   if (rig.close_reason) throw new RigyardError('rig_closed', whyGone(rig), rig.failure?.console_tail);
   return rig;
 }
 
-/** An action that is meant for a fork must not run in a bare rig. `kin` are the conversation's rigs of the same kind. */
-function requireFork(slot: string | undefined, own: readonly RigInfo[], kin: readonly RigInfo[]): void {
+/** An action that is meant for a fork must not run in a bare rig. `sameKind` are the conversation's rigs of the same kind. */
+function requireFork(slot: string | undefined, own: readonly RigInfo[], sameKind: readonly RigInfo[]): void {
   const slots = new Set(own.map((rig) => rig.slot));
   if (slot !== undefined && /^fork-[\da-f]{5,7}$/i.test(slot) && !slots.has(slot)) {
     throw new RigyardError(
@@ -73,8 +73,8 @@ function requireFork(slot: string | undefined, own: readonly RigInfo[], kin: rea
       `slot: no fork is open in "${slot}". The slots in use: ${[...slots].join(', ') || 'none'}.`,
     );
   }
-  const forks = kin.filter(({ parent }) => parent && !parent.starting_point);
-  if (slot !== undefined || forks.length === 0 || kin.some((rig) => rig.slot === DEFAULT_SLOT)) return;
+  const forks = sameKind.filter(({ parent }) => parent && !parent.starting_point);
+  if (slot !== undefined || forks.length === 0 || sameKind.some((rig) => rig.slot === DEFAULT_SLOT)) return;
   throw new RigyardError(
     'not_found',
     `slot: the usual rig is closed, so nothing was done. Its forks live on: ${forks.map((rig) => `slot "${rig.slot}" (${rig.id})`).join(', ')}. Give one's slot, or slot "${DEFAULT_SLOT}" for a new, fresh rig.`,
@@ -82,10 +82,14 @@ function requireFork(slot: string | undefined, own: readonly RigInfo[], kin: rea
 }
 
 /** A carry-back of saved work needs no rig: that of the rescue which it names, or of the rig that it was meant for. */
-async function rescueMeant(surface: SurfaceTool, call: Call, kin: readonly RigInfo[]): Promise<RescueInfo | undefined> {
+async function rescueMeant(
+  surface: SurfaceTool,
+  call: Call,
+  sameKind: readonly RigInfo[],
+): Promise<RescueInfo | undefined> {
   const { slot = DEFAULT_SLOT } = parseInput(address, call.input);
   const named = typeof call.input.rescue === 'string' ? call.input.rescue.trim().toLowerCase() : '';
-  if (named === '' && kin.some((rig) => rig.slot === slot)) return undefined;
+  if (named === '' && sameKind.some((rig) => rig.slot === slot)) return undefined;
   const [all, conversation] = await Promise.all([call.yard.rescues(), conversationOf(call)]);
   if (named === '')
     return all.findLast(
@@ -106,11 +110,11 @@ export async function useSurface(surface: SurfaceTool, call: Call): Promise<Call
   // A malformed action is not worth a machine.
   const [name, own] = await Promise.all([call.yard.check(surface.name, fields), ownRigs(call)]);
   const { slot, engine } = parseInput(rigChoice, call.input);
-  const kin = own.filter((rig) => rig.surface === surface.name && rig.engine === (engine ?? surface.engine));
+  const sameKind = own.filter((rig) => rig.surface === surface.name && rig.engine === (engine ?? surface.engine));
   const isNamed = name === 'carry_back' && Boolean(call.input.rescue);
-  if (!isNamed && slot === undefined) requireFork(slot, own, kin);
-  const rescue = name === 'carry_back' ? await rescueMeant(surface, call, kin) : undefined;
-  if (!rescue) requireFork(slot, own, kin);
+  if (!isNamed && slot === undefined) requireFork(slot, own, sameKind);
+  const rescue = name === 'carry_back' ? await rescueMeant(surface, call, sameKind) : undefined;
+  if (!rescue) requireFork(slot, own, sameKind);
   const id = rescue?.rig ?? (await openReady(surface, call)).id;
   call.progress(`running ${name}`);
   const request = { ...fields, action: name, ...(rescue && { rescue: rescue.id }) };
@@ -127,41 +131,27 @@ export async function ownRigs(call: Call): Promise<RigInfo[]> {
   return (await call.yard.list()).filter((rig) => rig.conversation === conversation);
 }
 
-function describe({
-  id,
-  surface,
-  engine,
-  slot,
-  state,
-  stage,
-  controller,
-  enclosure,
-  device,
-  parent,
-  checkpoints,
-  park,
-  closes_at,
-  forwards,
-  asks,
-  watch_url,
-}: RigInfo): string {
+function describe(rig: RigInfo): string {
+  const { surface, engine, state, stage, controller, parent, checkpoints } = rig;
   const facts = [
-    `${surface}${engine ? ` (${engine})` : ''}, slot ${slot}`,
-    device,
+    `${surface}${engine ? ` (${engine})` : ''}, slot ${rig.slot}`,
+    rig.device,
     parent && describeParent(parent),
     checkpoints.length > 0 && `checkpoints ${checkpoints.map(({ name }) => `"${name}"`).join(', ')}`,
     stage ? `${state} (${stage})` : state,
-    state === 'parked' && park === 'pauses_view' && 'only its view is paused',
+    state === 'parked' && rig.park === 'pauses_view' && 'only its view is paused',
     controller && `${controller.name} has control`,
-    ENCLOSURE_WARNINGS[enclosure],
-    ...forwards.map(
+    ENCLOSURE_WARNINGS[rig.enclosure],
+    ...rig.forwards.map(
       ({ guest_port, host_port }) => `port ${guest_port} is at http://localhost:${host_port} for the person`,
     ),
-    ...asks.map((ask) => `${ask.id} (${ask.topic}) waits for ${ask.person ?? 'the person'} to run \`rigyard asks\``),
-    `closes at ${closes_at} if left alone`,
-    `the person can watch at ${watch_url}`,
+    ...rig.asks.map(
+      (ask) => `${ask.id} (${ask.topic}) waits for ${ask.person ?? 'the person'} to run \`rigyard asks\``,
+    ),
+    `closes at ${rig.closes_at} if left alone`,
+    `the person can watch at ${rig.watch_url}`,
   ];
-  return `${id}: ${facts.filter(Boolean).join('; ')}`;
+  return `${rig.id}: ${facts.filter(Boolean).join('; ')}`;
 }
 
 export async function listRigs(call: Call): Promise<string> {

@@ -4,7 +4,7 @@ import { AbortScope, messageOf } from '../../plugin/index.js';
 
 const TIMEOUT_MS = 15_000;
 /** The receiver has understood, and will never take this event. */
-const HOPELESS = [400, 413, 422];
+const PERMANENT_FAILURES = [400, 413, 422];
 
 /** Standard Webhooks gives a key as `whsec_` and Base64. Any other text is the key itself. */
 const keyOf = (secret: string): Buffer | string =>
@@ -39,6 +39,6 @@ export async function deliver(event: AuditEvent, { url, secret, now, signal }: S
   );
   await response.body?.cancel();
   if (response.ok) return undefined;
-  if (HOPELESS.includes(response.status)) return response.status;
+  if (PERMANENT_FAILURES.includes(response.status)) return response.status;
   throw new Error(`${origin} answered with status ${response.status}.`);
 }

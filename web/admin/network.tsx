@@ -3,7 +3,7 @@ import { useQuery } from '@tanstack/react-query';
 import type { ReactNode } from 'react';
 import type { SecretInfo } from '../../src/client/index.js';
 import { useSession } from '../data/session.js';
-import { Grid, Section } from '../parts/page.js';
+import { type Columns, LoadedGrid, Section } from '../parts/page.js';
 import { type ChangeRules, RuleList } from '../parts/rule-list.js';
 import { Loaded } from '../parts/states.js';
 import { wordsIn } from '../parts/wording.js';
@@ -31,7 +31,7 @@ export function Secrets({ workspace }: { workspace: string }): ReactNode {
       { value: field('value') ?? '', hosts: wordsIn(field('hosts') ?? '') },
       { workspace },
     );
-  const columns: Record<string, (secret: SecretInfo) => ReactNode> = {
+  const columns: Columns<SecretInfo> = {
     Variable: ({ name }) => <span className="code">{name}</span>,
     'Sent only to': ({ hosts }) => <span className="code">{hosts.join(', ')}</span>,
     Actions: ({ name }) => (
@@ -56,18 +56,14 @@ export function Secrets({ workspace }: { workspace: string }): ReactNode {
       text="A rig holds a placeholder. The gate puts the value in, for these hosts only."
       aside={form}
     >
-      <Loaded query={secrets}>
-        {(all) => (
-          <Grid
-            label="Table of secrets"
-            rows={all}
-            keyOf={({ name }) => name}
-            columns={columns}
-            minWidth={300}
-            whenEmpty="This workspace has no secrets."
-          />
-        )}
-      </Loaded>
+      <LoadedGrid
+        label="Table of secrets"
+        query={secrets}
+        keyOf={({ name }) => name}
+        columns={columns}
+        minWidth={300}
+        whenEmpty="This workspace has no secrets."
+      />
     </Section>
   );
 }

@@ -55,19 +55,19 @@ export function clicksOf({ end }: Pick<Line, 'end'>): [number, number][] {
 }
 
 /** How a rig stood from one instant until the next of these. */
-export interface Standing {
+export interface Phase {
   at: number;
   state: RigInfo['state'];
   controller: string | undefined;
   paused: boolean;
 }
 
-/** Folds the events as the server does, and keeps each point at which the rig's standing changes. */
-export function standingsOf(id: string, [first, ...later]: readonly HistoryEvent[]): Standing[] {
+/** Folds the events as the server does, and keeps each point at which the rig's state, control or recording changes. */
+export function phasesOf(id: string, [first, ...later]: readonly HistoryEvent[]): Phase[] {
   if (!first || !isFirstEvent(first)) return [];
   let rig = initialRig(id, { ...first, workspace: '', conversation: null });
-  const standings = [standingOf(rig, first)];
-  // Most events are of actions, which change no standing.
+  const phases = [phaseOf(rig, first)];
+  // Most events are of actions, which change none of those.
   for (const event of later.filter(({ type }) => !type.startsWith('Action'))) {
     const before = rig;
     rig = evolve(rig, event);
@@ -75,12 +75,12 @@ export function standingsOf(id: string, [first, ...later]: readonly HistoryEvent
       rig.state === before.state &&
       rig.recordingPaused === before.recordingPaused &&
       rig.control?.holder === before.control?.holder;
-    if (!isSame) standings.push(standingOf(rig, event));
+    if (!isSame) phases.push(phaseOf(rig, event));
   }
-  return standings;
+  return phases;
 }
 
-function standingOf({ state, control, recordingPaused }: Rig, { at }: HistoryEvent): Standing {
+function phaseOf({ state, control, recordingPaused }: Rig, { at }: HistoryEvent): Phase {
   return { at: Date.parse(at), state, controller: control?.holder.name, paused: recordingPaused };
 }
 

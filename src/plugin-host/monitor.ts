@@ -9,7 +9,7 @@ const KEPT_FAULTS = 10;
 const FAULT_CHARS = 500;
 
 /** Following a plugin into its timers slows every promise, so it is done only once one that is not built in runs. */
-const within = new AsyncLocalStorage<Ledger>();
+const within = new AsyncLocalStorage<PluginMonitor>();
 
 /** An error that refuses a caller, or that only passes on a cancel or a lost link. */
 const isRefusal = (error: unknown): boolean =>
@@ -18,7 +18,7 @@ const isRefusal = (error: unknown): boolean =>
   (error instanceof Error && error.name === 'AbortError');
 
 /** The time that one plugin takes, and what it throws. All calls into it pass through here. */
-export class Ledger {
+export class PluginMonitor {
   readonly name: string;
   /** The server's, once there is one. */
   log: Log | undefined;
@@ -32,7 +32,7 @@ export class Ledger {
   }
 
   /** Whose code has led to the code that runs now. */
-  static current(): Ledger | undefined {
+  static current(): PluginMonitor | undefined {
     return within.getStore();
   }
 

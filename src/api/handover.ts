@@ -30,7 +30,7 @@ function answer(reply: FastifyReply, error: RigyardError): void {
 }
 
 /** Sends callers on to the next server, once this one makes way for it. */
-export class Departure {
+export class Handover {
   /** The requests and WebSockets that are open. */
   private readonly calls = new Map<FastifyReply, Kind>();
   private readonly idle = new Set<Duplex>();
@@ -56,7 +56,7 @@ export class Departure {
     if (this.begun) {
       this.refused++;
       reply.headers(HEADERS);
-      throw Departure.refusal();
+      throw Handover.refusal();
     }
     this.calls.set(reply, kindOf(request));
     (request.ws ? request.raw.socket : reply.raw).once('close', () => this.calls.delete(reply));
@@ -85,7 +85,7 @@ export class Departure {
     for (const [reply, kind] of this.calls) {
       // Its caller's next request then reaches the next server.
       reply.raw.shouldKeepAlive = false;
-      if (kind === 'read') answer(reply, Departure.refusal());
+      if (kind === 'read') answer(reply, Handover.refusal());
     }
   }
 
@@ -104,7 +104,7 @@ export class Departure {
       seen = this.refused;
       await sleep(QUIET_MS);
     }
-    const body = JSON.stringify(Departure.refusal().toProblem());
+    const body = JSON.stringify(Handover.refusal().toProblem());
     const headers = Object.entries({ ...HEADERS, 'content-length': Buffer.byteLength(body) }).map(
       ([name, value]) => `${name}: ${value}`,
     );

@@ -6,7 +6,7 @@ import type { LoadedPlugin, PluginSet } from '../loaded-plugin.js';
 import { inHome, type Places } from '../../home/places.js';
 import { foldKey, Tables } from '../../home/settings/settings-tables.js';
 import { TomlFile } from '../../home/settings/toml-file.js';
-import { hooksIn } from './accounted.js';
+import { hooksIn } from './monitored.js';
 import { BUILT_INS } from './built-ins.js';
 import { declarePlugin } from './declare.js';
 import { orderHooks } from './hook-order.js';
@@ -15,7 +15,7 @@ import type { Entry } from './listing.js';
 import { Names } from './names.js';
 import { checkDefinition } from './shapes.js';
 
-export interface SurveyOptions {
+export interface LoadOptions {
   /** Without it, no secret is looked for. */
   secrets?(plugin: Plugin): Promise<Map<string, string>>;
   /** The names that the command line has taken. */
@@ -24,7 +24,7 @@ export interface SurveyOptions {
   given?: ReadonlyMap<string, unknown>;
 }
 
-export interface Survey extends PluginSet {
+export interface LoadResult extends PluginSet {
   /** The findings with which no server may start. */
   fatal: Finding[];
   file: TomlFile;
@@ -33,8 +33,14 @@ export interface Survey extends PluginSet {
 }
 
 /** Loads what it can of those plugins, and says what is wrong with the rest. It starts nothing, and never throws. */
-export async function survey(places: Places, entries: readonly Entry[], options: SurveyOptions = {}): Promise<Survey> {
-  const [plugins, findings, fatal]: [LoadedPlugin[], Finding[], Finding[]] = [[], [], []];
+export async function loadPlugins(
+  places: Places,
+  entries: readonly Entry[],
+  options: LoadOptions = {},
+): Promise<LoadResult> {
+  const plugins: LoadedPlugin[] = [];
+  const findings: Finding[] = [];
+  const fatal: Finding[] = [];
   const note = (plugin: string, message: string, stops: boolean): void => {
     findings.push({ plugin, message });
     if (stops) fatal.push({ plugin, message });
@@ -78,7 +84,7 @@ export async function survey(places: Places, entries: readonly Entry[], options:
       policy ||= Boolean(plugin.provided.hooks?.length);
       // Once it no longer loads, only the list can tell that it was one.
       if (policy && !entry.policy) throw new Error('It has hooks, so its table in plugins.toml needs policy = true.');
-      names.claim(plugin);
+      await names.claim(plugin);
       plugins.push(plugin);
     } catch (error) {
       note(

@@ -5,7 +5,7 @@ import type { RecordedMoment } from '../../src/client/index.js';
 import { describeFacts } from '../../src/events/describe.js';
 import { describeAuthor } from '../../src/protocol/principal.js';
 import { formatDuration } from '../../src/protocol/units.js';
-import { type Line, troubleOf } from '../data/story.js';
+import { type Line, troubleOf } from '../data/activity.js';
 import { AuthorIcon } from './rig-marks.js';
 import { timeOfDay } from './wording.js';
 
@@ -54,7 +54,7 @@ interface Props {
   onClick: () => void;
 }
 
-export function StoryLine({ line, where, current, expanded, read, onClick }: Props): ReactNode {
+export function ActivityLine({ line, where, current, expanded, read, onClick }: Props): ReactNode {
   const { event, end, at, text } = line;
   const isAction = event.type === 'ActionStarted';
   const trouble = troubleOf(line);

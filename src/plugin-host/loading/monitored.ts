@@ -1,17 +1,17 @@
-// What plugins provide, as the kernel gets it: each call passes through its plugin's ledger.
+// What plugins provide, as the server gets it: each call passes through its plugin's monitor.
 import type { PluginHook } from '../../actors/actions/policies.js';
 import type { Action, ActionContext, ActionResult } from '../../plugin/action.js';
 import type { PluginBackend } from '../../plugin/backend.js';
 import type { Surface } from '../../plugin/surface.js';
 import { messageOf, parseInput } from '../../protocol/errors.js';
-import type { Ledger } from '../ledger.js';
+import type { PluginMonitor } from '../monitor.js';
 import type { LoadedPlugin } from '../loaded-plugin.js';
 import { ruling } from './shapes.js';
 
-function actionsIn(ledger: Ledger, actions: Record<string, Action> = {}): Record<string, Action> {
-  const accounted = Object.entries(actions).map(([name, action]): [string, Action] => {
-    const account = (context: ActionContext, work: () => Promise<ActionResult>): Promise<ActionResult> =>
-      ledger.call(
+function actionsIn(monitor: PluginMonitor, actions: Record<string, Action> = {}): Record<string, Action> {
+  const monitored = Object.entries(actions).map(([name, action]): [string, Action] => {
+    const call = (context: ActionContext, work: () => Promise<ActionResult>): Promise<ActionResult> =>
+      monitor.call(
         `the action ${name}`,
         async () => {
           const result = await work();
@@ -20,45 +20,45 @@ function actionsIn(ledger: Ledger, actions: Record<string, Action> = {}): Record
         },
         { cancelled: context.signal },
       );
-    const run: Action['run'] = (input, context) => account(context, () => action.run(input, context));
+    const run: Action['run'] = (input, context) => call(context, () => action.run(input, context));
     const own = action.resume?.bind(action);
-    const resume: Action['resume'] = own && ((resumed, context) => account(context, () => own(resumed, context)));
+    const resume: Action['resume'] = own && ((resumed, context) => call(context, () => own(resumed, context)));
     return [name, { ...action, run, resume }];
   });
-  return Object.fromEntries(accounted);
+  return Object.fromEntries(monitored);
 }
 
 /** Each with the actions that other plugins add to it. */
 export function surfacesOf(plugins: readonly LoadedPlugin[]): Surface[] {
-  return plugins.flatMap(({ provided, ledger }) =>
+  return plugins.flatMap(({ provided, monitor }) =>
     (provided.surfaces ?? []).map((surface): Surface => {
-      const added = plugins.map((other) => actionsIn(other.ledger, other.provided.actions?.[surface.name]));
+      const added = plugins.map((other) => actionsIn(other.monitor, other.provided.actions?.[surface.name]));
       const setUp = surface.setUp?.bind(surface);
       return {
         ...surface,
-        actions: Object.assign(actionsIn(ledger, surface.actions), ...added),
+        actions: Object.assign(actionsIn(monitor, surface.actions), ...added),
         setUp:
-          setUp && ((context) => ledger.call('setting up a rig', () => setUp(context), { cancelled: context.signal })),
+          setUp && ((context) => monitor.call('setting up a rig', () => setUp(context), { cancelled: context.signal })),
       };
     }),
   );
 }
 
-export function backendsIn({ provided, ledger }: LoadedPlugin): PluginBackend[] {
+export function backendsIn({ provided, monitor }: LoadedPlugin): PluginBackend[] {
   return (provided.backends ?? []).map((backend): PluginBackend => {
     const what = `the backend ${backend.name}`;
     const optional = (method: 'freeze' | 'thaw' | 'release'): PluginBackend['freeze'] =>
-      backend[method] && ((machine) => ledger.call(what, () => backend[method]?.(machine)));
+      backend[method] && ((machine) => monitor.call(what, () => backend[method]?.(machine)));
     const broken = (error: unknown) => ({
       available: false,
       detail: messageOf(error),
-      fix: `Mend the plugin ${ledger.name}.`,
+      fix: `Mend the plugin ${monitor.name}.`,
     });
     return {
       name: backend.name,
       enclosure: backend.enclosure,
-      check: () => ledger.call(what, () => backend.check()).catch(broken),
-      command: (plan) => ledger.call(what, () => backend.command(plan)),
+      check: () => monitor.call(what, () => backend.check()).catch(broken),
+      command: (plan) => monitor.call(what, () => backend.command(plan)),
       freeze: optional('freeze'),
       thaw: optional('thaw'),
       release: optional('release'),
@@ -67,15 +67,15 @@ export function backendsIn({ provided, ledger }: LoadedPlugin): PluginBackend[] 
 }
 
 /** A policy that has failed to start refuses all that it hooks. */
-export function hooksIn({ provided, ledger }: LoadedPlugin): PluginHook[] {
+export function hooksIn({ provided, monitor }: LoadedPlugin): PluginHook[] {
   return (provided.hooks ?? []).map((hook) => ({
     ...hook,
-    plugin: ledger.name,
+    plugin: monitor.name,
     decide: (attempt) =>
-      ledger.call(
+      monitor.call(
         `its hook on ${attempt.action}`,
         async () => {
-          if (ledger.failedToStart) throw new Error('The plugin has failed to start.');
+          if (monitor.failedToStart) throw new Error('The plugin has failed to start.');
           return parseInput(ruling, await hook.decide(attempt), ['its ruling']);
         },
         { mayRefuse: false, cancelled: attempt.signal },
