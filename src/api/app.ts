@@ -36,7 +36,7 @@ async function authenticate(request: FastifyRequest, sessions: Sessions, relayed
   if (ticket) return sessions.ofTicket(ticket);
   throw new RigyardError(
     'unauthenticated',
-    'Send "Authorization: Bearer TOKEN". The owner\'s token is in server.json, in the home.',
+    'Send "Authorization: Bearer TOKEN". The owner\'s token is in server.json, in the server\'s home folder.',
   );
 }
 
@@ -48,7 +48,10 @@ async function parseBody(_request: FastifyRequest, bytes: Buffer): Promise<unkno
     if (error instanceof RigyardError) throw error;
     // The parser quotes the text around the fault, which may be a secret.
     const why = messageOf(error).replace(/, (\.\.\.)?".*/s, '');
-    throw new RigyardError('invalid', `The body is not JSON in UTF-8: ${why.replace(/^".*/s, 'it is a bare word')}`);
+    throw new RigyardError(
+      'invalid',
+      `The body is not JSON in UTF-8: ${why.replace(/^".*/s, 'it is text without quotes')}`,
+    );
   }
 }
 

@@ -92,7 +92,7 @@ export class Handover {
   /** Tells the callers of those kinds of request, which have begun, that they will not learn the outcome. */
   giveUp(...kinds: Kind[]): void {
     const detail =
-      'The server was reloaded before this had ended. It may have been done: look before you send it again.';
+      'The server was reloaded before this request had ended. It may have been done, so check before you send it again.';
     for (const [reply, kind] of this.calls)
       if (kinds.includes(kind)) answer(reply, new RigyardError('unavailable', detail));
   }

@@ -18,7 +18,7 @@ export function checkOrigin({ host = '', origin }: { host?: string; origin?: str
   if (name !== 'localhost' && !isIP(name.replace(/^\[|\]$/g, '')) && !allowed.hosts.includes(name)) {
     throw new RigyardError(
       'forbidden',
-      `This server does not answer to the Host "${host.slice(0, 200)}". The owner can add it to [server] hosts.`,
+      `This server does not answer to the Host "${host.slice(0, 200)}". The owner can add it to [server] hosts in settings.toml.`,
     );
   }
   if (origin === undefined) return;
@@ -26,6 +26,6 @@ export function checkOrigin({ host = '', origin }: { host?: string; origin?: str
   if (page && (page.host === own?.host || allowed.origins.includes(page.origin))) return;
   throw new RigyardError(
     'forbidden',
-    `Pages from the Origin "${origin.slice(0, 200)}" may not call this server. The owner can add it to [server] origins.`,
+    `Pages from the Origin "${origin.slice(0, 200)}" may not call this server. The owner can add it to [server] origins in settings.toml.`,
   );
 }

@@ -98,7 +98,11 @@ async function copyFileOut(rig: Rig, from: string, target: string, signal?: Abor
 export async function copyOut(rig: Rig, from: string, to: string, signal?: AbortSignal): Promise<void> {
   if (to === '-') return printCounted(`copying ${from}`, await rig.download(from, { signal }));
   const name = posix.basename(from);
-  if (name === '..') throw new RigyardError('invalid', `Name the folder that ${from} stands for.`);
+  if (name === '..')
+    throw new RigyardError(
+      'invalid',
+      `${from} ends in "..", which gives the copy no name. Give the folder's own path.`,
+    );
   const into = to.endsWith('/') || statSync(to, { throwIfNoEntry: false })?.isDirectory();
   const target = resolve(into ? join(to, name) : to);
   await ((await isFolderIn(rig, from)) ? copyFolderOut : copyFileOut)(rig, from, target, signal);

@@ -66,7 +66,7 @@ export function withMachineFlags(command: Command): Command {
     .option('--ref <ref>', 'the branch, tag or commit of --repository')
     .option('--memory <size>', 'such as 512MB or 4GB')
     .option('--fresh', "start from the image, and not from the workspace's starting point")
-    .option('--no-ask', 'never put a question on this terminal');
+    .option('--no-ask', 'never prompt on this terminal, such as to allow a host');
 }
 
 /** The name of the person at this terminal, if asks may be put to them. */
@@ -91,7 +91,7 @@ export async function openRig(
     ? {
         local_worktree: local.folder,
         repositories: (await yard.me()).kind === 'person' ? await local.repositories() : [],
-        // A large folder takes long to loadPlugins, and the rig is not in use meanwhile.
+        // A large folder takes long to scan, and the rig is not in use meanwhile.
         idle: more.idle && '10m',
       }
     : { worktree };

@@ -64,6 +64,17 @@ export function printTable<Row>(rows: readonly Row[], columns: Columns<Row>, whe
   return print(lines.map(padded).join('\n'));
 }
 
+/** Prints a command's list: as `{ [name]: rows }` with `--json`, and otherwise as a table. */
+export function printList<Row>(
+  { json }: JsonFlag,
+  name: string,
+  rows: readonly Row[],
+  columns: Columns<Row>,
+  whenEmpty = `There are no ${name}.`,
+): Promise<void> {
+  return json ? printJson({ [name]: rows }) : printTable(rows, columns, whenEmpty);
+}
+
 /** Reports the stages of a long wait, but not those that every open has. */
 export function reportStage(stage: string): void {
   if (!/^(starting|copying)/.test(stage)) remark(stage);

@@ -70,7 +70,9 @@ export async function promptFor(rig: Rig, ask: AskInfo, signal: AbortSignal): Pr
       // Enter takes the one choice that a filter has left.
       const typed = line?.trim() === '' && shown !== ask.choices && shown?.length === 1 ? shown[0] : line;
       if (typed === undefined)
-        return settled.signal.aborted && !signal.aborted ? remark('This ask no longer waits.') : undefined;
+        return settled.signal.aborted && !signal.aborted
+          ? remark('This ask no longer waits: it was answered elsewhere, or closed.')
+          : undefined;
       if (typed.trim() === '') continue;
       const near =
         ask.topic === 'plugin' && ask.choices && !matchChoice(ask.choices, typed)

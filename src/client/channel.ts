@@ -62,7 +62,10 @@ export class Channel implements Disposable {
   lost(): RigyardError {
     return this.closeCode === TOO_LARGE_CLOSE
       ? new RigyardError('too_large', 'The message is too long for a WebSocket frame.')
-      : new RigyardError('unavailable', 'The connection to the server was lost. It may have done what was asked.');
+      : new RigyardError(
+          'unavailable',
+          'The connection to the server was lost. The request may have been carried out, so check before you repeat it.',
+        );
   }
 
   [Symbol.dispose](): void {

@@ -36,7 +36,7 @@ export async function* bytesIn(reply: Reply): AsyncGenerator<Uint8Array> {
   try {
     yield* reply;
   } catch {
-    throw new NoAnswer('unavailable', "The reply broke off before its end. The server's log may say why.");
+    throw new NoAnswer('unavailable', "The server's reply broke off before its end. The server's log may say why.");
   }
 }
 

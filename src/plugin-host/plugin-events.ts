@@ -50,7 +50,8 @@ export function pluginEvents({ definition, monitor }: LoadedPlugin, sources: Fol
       const schema = definition.events?.[type];
       if (!schema) throw new Error(`The plugin declares no event ${type}.`);
       const text = JSON.stringify(parseInput(schema, given, [type]));
-      if (text.length > LIMITS.bodyBytes) throw new Error(`The event ${type} is too large. Keep it in a data folder.`);
+      if (text.length > LIMITS.bodyBytes)
+        throw new Error(`The event ${type} is too large. Store its content in a data folder instead.`);
       const fact = { type: `${definition.name}.${type}`, data: JSON.parse(text) };
       await inTurn(retryOnConflict, async () => {
         const version = (await store.readLast(stream))?.version ?? 0;

@@ -78,7 +78,8 @@ export function servicesOf(plugin: LoadedPlugin, wakeUps: WakeUps, parts: Server
     lifetime: Lifetime,
     owner?: Parameters<PluginHost['folders']['obtain']>[1],
   ): Promise<string> => {
-    if (!definition.keeps?.[lifetime]) throw new Error(`The plugin has to say what it keeps, under keeps.${lifetime}.`);
+    if (!definition.keeps?.[lifetime])
+      throw new Error(`To use this folder, the plugin has to say what it keeps there, under keeps.${lifetime}.`);
     return host.folders.obtain(name, owner);
   };
 

@@ -16,7 +16,7 @@ export type Replacements = { [Name in keyof LiveServices]?: Partial<LiveServices
 
 export function requireRole(caller: Principal, least: Role): void {
   if (ranksAtLeast(caller.role, least)) return;
-  throw new RigyardError('forbidden', `This is for the role ${least}, and ${caller.name} has the role ${caller.role}.`);
+  throw new RigyardError('forbidden', `This needs the role ${least}, and ${caller.name} has the role ${caller.role}.`);
 }
 
 /** The plugins of a running server. */

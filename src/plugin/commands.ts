@@ -73,7 +73,7 @@ export const RIG_FLAGS: readonly CliFlag[] = [
   },
   {
     flags: '--image <name>',
-    description: "an image from a registry in place of the terminal's own. For an admin it is pulled if need be",
+    description: 'use this image from a registry for the terminal. If you are an admin, it is pulled when missing',
   },
   { flags: '--private', description: 'keep the rig to you, your agents in its conversation, and admins' },
   { flags: '--no-forward', description: "do not forward the rig's listening ports to the host" },

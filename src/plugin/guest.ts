@@ -24,7 +24,10 @@ const GUEST_ERRORS = new Map<string, [ErrorCode, string]>([
   ['EWORKTREE', ['action_failed', 'A step of the worktree failed in the rig.']],
   ['EJOBS', ['busy', 'The rig runs as many jobs as it can. Stop one.']],
   ['EPTYS', ['busy', 'The rig has as many terminals as it can. Close one.']],
-  [TOO_MANY_STREAMS, ['busy', 'The rig carries as many streams as it can. Wait for one to end.']],
+  [
+    TOO_MANY_STREAMS,
+    ['busy', 'The rig has reached its limit of open streams. Wait for an action or a connection to end.'],
+  ],
 ]);
 
 /** Turns an error from the link into one for a caller. Others pass through. */

@@ -114,7 +114,7 @@ export const askRequest = z.strictObject(askFields).superRefine(({ hosts, reason
   const refuse = (field: string, message: string): void => context.addIssue({ code: 'custom', path: [field], message });
   if ((hosts === undefined) === (question === undefined)) refuse('hosts', 'give either hosts or a question');
   else if (hosts && reason === undefined) refuse('reason', 'required: tell the person why the hosts are needed');
-  else if (hosts && choices) refuse('choices', 'only a question has them');
+  else if (hosts && choices) refuse('choices', 'only a question can have choices, not an ask for hosts');
 });
 export type AskRequest = z.input<typeof askRequest>;
 

@@ -9,18 +9,15 @@ import { Form } from '../parts/form.js';
 /** A field's text by its name, or undefined if it is blank. */
 export type Fields = (name: string) => string | undefined;
 
-/** A button that opens a form. What the server refuses stays in the form, with the reason. */
-export function FormButton({
-  title,
-  verb = 'Save',
-  submit,
-  children,
-}: {
+interface FormButtonProps {
   title: string;
   verb?: string;
   submit: (field: Fields) => Promise<unknown>;
   children: ReactNode;
-}): ReactNode {
+}
+
+/** A button that opens a form. What the server refuses stays in the form, with the reason. */
+export function FormButton({ title, verb = 'Save', submit, children }: FormButtonProps): ReactNode {
   const [opened, { open, close }] = useDisclosure();
   const change = useChange(
     (form: FormData) => submit((name) => (form.get(name) as string | null)?.trim() || undefined).then(close),
@@ -51,17 +48,14 @@ export function FormButton({
   );
 }
 
-export function RemoveButton({
-  verb,
-  what,
-  text,
-  remove,
-}: {
+interface RemoveButtonProps {
   verb: string;
   what: string;
   text: string;
   remove: () => Promise<unknown>;
-}): ReactNode {
+}
+
+export function RemoveButton({ verb, what, text, remove }: RemoveButtonProps): ReactNode {
   const change = useChange(remove);
   return (
     <Confirm title={`${verb} ${what}?`} text={text} verb={verb} onConfirm={() => change.mutate()}>

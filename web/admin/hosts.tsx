@@ -1,10 +1,11 @@
-import { Button, Text } from '@mantine/core';
+import { Button } from '@mantine/core';
 import type { UseQueryResult } from '@tanstack/react-query';
 import type { ReactNode } from 'react';
 import type { HostInfo, RigInfo } from '../../src/client/index.js';
 import { hostStatus } from '../../src/protocol/hosts.js';
 import { useRead, useSession } from '../data/session.js';
 import { useChange } from '../data/use-change.js';
+import { Hint } from '../parts/hint.js';
 import { type Columns, LoadedGrid, Section } from '../parts/page.js';
 import { StateBadge } from '../parts/rig-marks.js';
 import { fromNow } from '../parts/wording.js';
@@ -38,10 +39,10 @@ const COLUMNS: Columns<HostInfo> = {
   Host: ({ name, address, answering }) => (
     <>
       {name}
-      <Text c="dimmed" size="xs">
+      <Hint small>
         {address}
         {answering && ', serves this page'}
-      </Text>
+      </Hint>
     </>
   ),
   State: (host) => <StateBadge state={DOTS[hostStatus(host)] ?? 'closed'} word={hostStatus(host)} />,

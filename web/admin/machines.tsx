@@ -6,6 +6,7 @@ import type { Offer, ServerInfo } from '../../src/client/index.js';
 import { useOffers } from '../conversation/tab-strip.js';
 import { useRead, useSession } from '../data/session.js';
 import { AddLine } from '../parts/add-line.js';
+import { Hint } from '../parts/hint.js';
 import { type Columns, LoadedGrid, Section } from '../parts/page.js';
 import { Loaded } from '../parts/states.js';
 import { capitalised, counted, fromNow } from '../parts/wording.js';
@@ -23,9 +24,7 @@ export function Warnings(): ReactNode {
       <Loaded query={useServer()}>
         {({ warnings }) =>
           warnings.length === 0 ? (
-            <Text c="dimmed" size="sm">
-              There are none.
-            </Text>
+            <Hint>There are none.</Hint>
           ) : (
             warnings.map(({ message, at, count }) => (
               <Group key={message} gap="xs" wrap="nowrap" align="start">

@@ -1,6 +1,7 @@
 import { Group, Text } from '@mantine/core';
 import type { ReactNode } from 'react';
 import type { UsageInfo } from '../../src/client/index.js';
+import { Hint } from '../parts/hint.js';
 import { timeOfDay } from '../parts/wording.js';
 
 const WIDTH = 1000;
@@ -44,9 +45,9 @@ export function MemoryChart({ usage: { samples, memory_budget_bytes: budget } }:
       <Group gap="xl">
         {Object.entries(figures).map(([name, bytes]) => (
           <div key={name}>
-            <Text size="xs" c="dimmed">
+            <Hint small>
               <span className="dot" style={{ background: COLORS[name as keyof typeof COLORS] }} /> {name}
-            </Text>
+            </Hint>
             <Text fw={600} size="lg">
               {roughSize(bytes)}
             </Text>

@@ -7,6 +7,7 @@ import { StopButton } from '../conversation/live-pane.js';
 import { rigLink } from '../data/links.js';
 import { useLiveRigs } from '../data/rigs.js';
 import { useRead } from '../data/session.js';
+import { Hint } from '../parts/hint.js';
 import { type Columns, LoadedGrid, Section } from '../parts/page.js';
 import { EnclosureBadge, StateBadge, SurfaceIcon } from '../parts/rig-marks.js';
 import { Loaded } from '../parts/states.js';
@@ -59,10 +60,10 @@ export function Overview(): ReactNode {
           {(found) => (
             <>
               <MemoryChart usage={found} />
-              <Text c="dimmed" size="sm">
+              <Hint>
                 The pool has {counted(found.pool.machines, 'machine')} ready. On disk, checkpoints and forks take{' '}
                 {roughSize(found.snapshots.bytes)} of {roughSize(found.snapshots.budget_bytes)}.
-              </Text>
+              </Hint>
             </>
           )}
         </Loaded>

@@ -3,6 +3,7 @@ import type { ReactNode } from 'react';
 import type { PluginDescription, PluginList } from '../../src/client/index.js';
 import { describeFinding } from '../../src/protocol/plugins.js';
 import { usePlugins } from '../data/plugins.js';
+import { Hint } from '../parts/hint.js';
 import { type Columns, Grid, Section } from '../parts/page.js';
 import { Loaded } from '../parts/states.js';
 import { counted, fromNow } from '../parts/wording.js';
@@ -18,9 +19,9 @@ const COLUMNS: Columns<Row> = {
   Plugin: ({ name, description, source, policy }) => (
     <div style={{ overflowWrap: 'anywhere' }}>
       <b>{name}</b> {policy && <Badge color="gray">Policy</Badge>}
-      <Text c="dimmed" size="xs">
+      <Hint small>
         {description} · {source}
-      </Text>
+      </Hint>
     </div>
   ),
   Calls: ({ calls }) => calls,

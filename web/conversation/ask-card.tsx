@@ -5,6 +5,7 @@ import { describeAuthor } from '../../src/protocol/principal.js';
 import { useSession } from '../data/session.js';
 import { useChange } from '../data/use-change.js';
 import { AddLine } from '../parts/add-line.js';
+import { Hint } from '../parts/hint.js';
 import { capitalised, fromNow } from '../parts/wording.js';
 import { FEW_CHOICES, Picker } from './picker.js';
 
@@ -38,10 +39,10 @@ export function AskCard({ ask, children }: { ask: AskInfo; children?: ReactNode 
           {ask.question}
         </Text>
         {ask.reason && <Text size="sm">“{ask.reason}”</Text>}
-        <Text size="xs" c="dimmed">
+        <Hint small>
           {describeAuthor(ask.asked_by)} · {fromNow(ask.asked_at)}
           {!mayAnswer && ` · waits for ${ask.person ?? 'a member'}`}
-        </Text>
+        </Hint>
         {mayAnswer && !ask.choices && (
           <AddLine label="Your answer" placeholder="Your answer" verb="Answer" submit={answer} />
         )}

@@ -7,6 +7,7 @@ import { useSession } from '../data/session.js';
 import { useChange } from '../data/use-change.js';
 import { Confirm } from '../parts/buttons.js';
 import { download } from '../parts/downloads.js';
+import { Hint } from '../parts/hint.js';
 
 /** The work of a live rig, or one of a rig's rescues. */
 export interface WorkSource extends Pick<RigInfo, 'worktree' | 'local_worktree'> {
@@ -31,9 +32,9 @@ export function CarryBack({ source }: { source: WorkSource }): ReactNode {
   const command = `rigyard carry-back ${rescue ?? rig}`;
   if (local_worktree) {
     return (
-      <Text size="xs" c="dimmed">
+      <Hint small>
         Its folder is on another host. There, run <Code>{command}</Code>.
-      </Text>
+      </Hint>
     );
   }
   const { data } = carry;
@@ -73,9 +74,9 @@ export function CarryBack({ source }: { source: WorkSource }): ReactNode {
         )}
       </Group>
       {!worktree && (
-        <Text size="xs" c="dimmed">
+        <Hint small>
           It has no folder on the host. To put its work into one, run <Code>{command} DIR --apply</Code>.
-        </Text>
+        </Hint>
       )}
       {data && (
         <Alert title={data.title} color={data.conflicts.length > 0 ? 'orange' : undefined} flex="none" role="status">

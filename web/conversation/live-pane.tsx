@@ -7,7 +7,7 @@ import { isPhone } from '../../src/protocol/rig.js';
 import { mayReplay, mayUse } from '../data/rights.js';
 import { useSession } from '../data/session.js';
 import { useChange } from '../data/use-change.js';
-import { Confirm, IconButton } from '../parts/buttons.js';
+import { Confirm, ConfirmButton, IconButton } from '../parts/buttons.js';
 import { EnclosureBadge, PrivateBadge } from '../parts/rig-marks.js';
 import { Empty } from '../parts/states.js';
 import { capitalised, fromNow } from '../parts/wording.js';
@@ -27,20 +27,16 @@ const SCREENS: Record<string, typeof LiveTerminal> = {
 
 export function StopButton({ rig }: { rig: RigInfo }): ReactNode {
   const { yard } = useSession();
-  const stop = useChange(() => yard.rig(rig.id).close());
   return (
-    <Confirm
+    <ConfirmButton
       title="Stop this machine?"
       text={`${isPhone(rig) ? 'A phone that was started for it is thrown away, and any other is left as it is' : 'What runs in it ends, and its disk is thrown away. Work in its project folder is saved first'}. Its replay stays.`}
       verb="Stop the machine"
-      onConfirm={() => stop.mutate()}
+      flex="none"
+      run={() => yard.rig(rig.id).close()}
     >
-      {(ask) => (
-        <Button variant="default" flex="none" loading={stop.isPending} onClick={ask}>
-          Stop
-        </Button>
-      )}
-    </Confirm>
+      Stop
+    </ConfirmButton>
   );
 }
 

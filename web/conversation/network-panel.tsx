@@ -7,6 +7,7 @@ import { whyLocked } from '../data/rights.js';
 import { eventsQuery } from '../data/rigs.js';
 import { useSession } from '../data/session.js';
 import { useChange } from '../data/use-change.js';
+import { Hint } from '../parts/hint.js';
 import { type ChangeRules, RuleList } from '../parts/rule-list.js';
 import { Loaded } from '../parts/states.js';
 import { counted } from '../parts/wording.js';
@@ -55,11 +56,7 @@ export function NetworkPanel({ rig }: { rig: RigInfo }): ReactNode {
         return (
           <Stack className="scrolls" p="sm" gap="xs">
             <Title order={2}>Connections</Title>
-            {destinations.length === 0 && (
-              <Text c="dimmed" size="xs">
-                It has not tried to reach any host.
-              </Text>
-            )}
+            {destinations.length === 0 && <Hint small>It has not tried to reach any host.</Hint>}
             {destinations.map(({ rule, count, reason }) => {
               const allowable = reason === 'not_allowed' && !isRule(rule) && rule !== '(others)';
               const refused = allowable || (reason && reason !== 'not_allowed');

@@ -1,6 +1,7 @@
-import { Button, Checkbox, Stack, Text, TextInput } from '@mantine/core';
+import { Button, Checkbox, Stack, TextInput } from '@mantine/core';
 import { type ReactNode, useState } from 'react';
 import { filterChoices } from '../../src/protocol/asks.js';
+import { Hint } from '../parts/hint.js';
 
 /** With more choices than this, there is a filter. */
 export const FEW_CHOICES = 6;
@@ -56,9 +57,9 @@ export function Picker({ choices, several, busy, answer }: Props): ReactNode {
           ),
         )}
         {(found.length === 0 || found.length > SHOWN) && (
-          <Text size="xs" c="dimmed">
+          <Hint small>
             {found.length === 0 ? 'Nothing matches.' : `${found.length - SHOWN} more match. Type to narrow them.`}
-          </Text>
+          </Hint>
         )}
       </Stack>
       {several && (

@@ -10,6 +10,7 @@ import { useRead, useSession } from '../data/session.js';
 import { useChange } from '../data/use-change.js';
 import { AddLine } from '../parts/add-line.js';
 import { CopyIcon, IconButton } from '../parts/buttons.js';
+import { Hint } from '../parts/hint.js';
 import { StateDot } from '../parts/rig-marks.js';
 import { Loaded } from '../parts/states.js';
 
@@ -94,9 +95,7 @@ export function PortsPanel({ rig }: { rig: RigInfo }): ReactNode {
       {(ports) => (
         <Stack className="scrolls" p="sm" gap="sm">
           {ports.length === 0 && (
-            <Text c="dimmed" size="sm">
-              Nothing listens yet. A server that starts in this rig shows here, with its address on the host.
-            </Text>
+            <Hint>Nothing listens yet. A server that starts in this rig shows here, with its address on the host.</Hint>
           )}
           {ports.map((port) => (
             <Port key={port.guest_port} rig={rig} port={port} mayChange={mayChange} />

@@ -1,4 +1,4 @@
-import { ActionIcon, Menu, Text, UnstyledButton } from '@mantine/core';
+import { ActionIcon, Menu, UnstyledButton } from '@mantine/core';
 import type { UseQueryResult } from '@tanstack/react-query';
 import { Columns2, Plus, ShieldOff, X } from 'lucide-react';
 import type { ReactNode } from 'react';
@@ -6,6 +6,7 @@ import type { Offer, RigInfo } from '../../src/client/index.js';
 import { isHostShell, isPhone } from '../../src/protocol/rig.js';
 import { useRead } from '../data/session.js';
 import { IconButton } from '../parts/buttons.js';
+import { Hint } from '../parts/hint.js';
 import { StateDot, SurfaceIcon } from '../parts/rig-marks.js';
 import { HOST_SLOT } from '../parts/wording.js';
 import { keyOf, type Layout, type Tab, titleOf } from './layout.js';
@@ -53,9 +54,7 @@ function AddMenu({ layout }: { layout: Layout }): ReactNode {
             >
               {titleOf(tab)}
               {!offer.available && ': unavailable'}
-              <Text size="xs" c="dimmed">
-                {noteOn(offer, tab)}
-              </Text>
+              <Hint small>{noteOn(offer, tab)}</Hint>
             </Menu.Item>
           );
         })}

@@ -1,4 +1,4 @@
-import { Button, Group, Paper, Stack, Text, Title } from '@mantine/core';
+import { Group, Paper, Stack, Text, Title } from '@mantine/core';
 import type { ReactNode } from 'react';
 import type { CheckpointInfo, RigInfo } from '../../src/client/index.js';
 import { describeCopiedPrograms } from '../../src/protocol/checkpoints.js';
@@ -6,9 +6,9 @@ import { describeAuthor } from '../../src/protocol/principal.js';
 import { roughSize } from '../admin/memory-chart.js';
 import { whyLocked } from '../data/rights.js';
 import { useSession } from '../data/session.js';
-import { useChange } from '../data/use-change.js';
 import { AddLine } from '../parts/add-line.js';
-import { Confirm } from '../parts/buttons.js';
+import { ConfirmButton } from '../parts/buttons.js';
+import { Hint } from '../parts/hint.js';
 import { Loaded } from '../parts/states.js';
 import { toast } from '../parts/toasts.js';
 import { counted, timeOfDay } from '../parts/wording.js';
@@ -17,25 +17,20 @@ import { FamilyTree } from './family-tree.js';
 
 function RewindButton({ checkpoint: { rig, id, name } }: { checkpoint: CheckpointInfo }): ReactNode {
   const { yard } = useSession();
-  const rewind = useChange(() =>
-    yard
-      .rig(rig)
-      .rewind(id)
-      .then(() => toast(`The rig is back at "${name}".`)),
-  );
+  const rewind = async (): Promise<void> => {
+    await yard.rig(rig).rewind(id);
+    toast(`The rig is back at "${name}".`);
+  };
   return (
-    <Confirm
+    <ConfirmButton
       title={`Rewind to "${name}"?`}
       text="What has changed in the machine since then is lost, unless a later checkpoint holds it. The replay keeps everything."
       verb="Rewind"
-      onConfirm={() => rewind.mutate()}
+      aria-label={`Rewind to ${name}`}
+      run={rewind}
     >
-      {(ask) => (
-        <Button variant="default" aria-label={`Rewind to ${name}`} loading={rewind.isPending} onClick={ask}>
-          Rewind
-        </Button>
-      )}
-    </Confirm>
+      Rewind
+    </ConfirmButton>
   );
 }
 
@@ -98,9 +93,7 @@ export function ForksPanel({ rig }: { rig: RigInfo }): ReactNode {
         }
       </Loaded>
       {rig.checkpoints.length === 0 && (
-        <Text c="dimmed" size="sm">
-          None yet. A checkpoint saves the machine's memory and disk, to come back to.
-        </Text>
+        <Hint>None yet. A checkpoint saves the machine's memory and disk, to come back to.</Hint>
       )}
       {mayChange && (
         <AddLine

@@ -1,7 +1,8 @@
-import { Button, Group, Popover, Text } from '@mantine/core';
+import { Button, Group, Popover } from '@mantine/core';
 import { GitFork } from 'lucide-react';
 import type { ReactNode } from 'react';
 import type { Line } from '../data/activity.js';
+import { Hint } from '../parts/hint.js';
 import { CheckpointMenu, OpenFromHere, useCheckpoints } from './checkpoint-actions.js';
 import { FamilyTree, useFamily } from './family-tree.js';
 
@@ -12,11 +13,7 @@ function BelowCheckpoint({ id }: { id: string }): ReactNode {
     <Group gap="xs" px={12} pb={8} pl={37} mih={38}>
       {checkpoint && <OpenFromHere checkpoint={checkpoint} />}
       {checkpoint && <CheckpointMenu checkpoint={checkpoint} />}
-      {all && !checkpoint && (
-        <Text c="dimmed" size="xs">
-          It is gone. Only one that is kept outlasts its rig.
-        </Text>
-      )}
+      {all && !checkpoint && <Hint small>It is gone. Only one that is kept outlasts its rig.</Hint>}
     </Group>
   );
 }

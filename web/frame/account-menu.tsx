@@ -16,6 +16,7 @@ import type { ClipboardRequest } from '../../src/protocol/clipboard.js';
 import { useHasWorkspaces, useProviderRedirect } from '../data/provider.js';
 import { useSession } from '../data/session.js';
 import { useChange } from '../data/use-change.js';
+import { Hint } from '../parts/hint.js';
 import { capitalised, timeOfDay } from '../parts/wording.js';
 
 interface ChoiceProps<Value extends string> {
@@ -109,9 +110,9 @@ export function AccountMenu(): ReactNode {
       </Popover.Target>
       <Popover.Dropdown>
         <Stack gap="sm">
-          <Text size="xs" c="dimmed">
+          <Hint small>
             {capitalised(me.role)} in the workspace {me.workspace}
-          </Text>
+          </Hint>
           <Preferences />
           <Divider />
           {me.identity && <SwitchWorkspace />}

@@ -4,6 +4,7 @@ import { type ReactNode, useState } from 'react';
 import type { Membership, ProviderOffer } from '../../src/protocol/provider-sign-in.js';
 import { provider, useProviderRedirect } from '../data/provider.js';
 import { Form } from '../parts/form.js';
+import { Hint } from '../parts/hint.js';
 import { Waiting } from '../parts/states.js';
 import { useTitle } from '../parts/use-title.js';
 import { capitalised } from '../parts/wording.js';
@@ -67,11 +68,11 @@ export function SignInPage({ wasIn, error, refusal, signIn }: SignInProps): Reac
   return (
     <Card title="Sign in">
       {wasIn && (
-        <Text size="sm" c="dimmed">
+        <Hint>
           {offer
             ? 'You are signed out. That also happens when your sign-in expires or is revoked.'
             : 'You are signed out. That also happens after a week, and when your token expires or is revoked.'}
-        </Text>
+        </Hint>
       )}
       {offer && <WithProvider offer={offer} refusal={refusal} />}
       <Text size="sm">
@@ -97,18 +98,15 @@ export function SignInPage({ wasIn, error, refusal, signIn }: SignInProps): Reac
   );
 }
 
-export function WorkspacePage({
-  memberships,
-  choose,
-}: {
+interface WorkspacePageProps {
   memberships: Membership[];
   choose: (workspace: string) => void;
-}): ReactNode {
+}
+
+export function WorkspacePage({ memberships, choose }: WorkspacePageProps): ReactNode {
   return (
     <Card title="Choose a workspace">
-      <Text size="sm" c="dimmed">
-        Your groups give you several. You can switch later, in the menu under your name.
-      </Text>
+      <Hint>Your groups give you several. You can switch later, in the menu under your name.</Hint>
       <Stack gap="xs">
         {memberships.map(({ workspace, role }) => (
           <Button

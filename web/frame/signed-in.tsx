@@ -20,15 +20,13 @@ function takeCode(): string | null {
   return code;
 }
 
-function WithSession({
-  token,
-  forget,
-  children,
-}: {
+interface WithSessionProps {
   token: string;
   forget: () => void;
   children: ReactNode;
-}): ReactNode {
+}
+
+function WithSession({ token, forget, children }: WithSessionProps): ReactNode {
   const yard = useMemo(() => yardOf(token), [token]);
   const { data: me, error, refetch } = useQuery({ queryKey: ['me', token], queryFn: () => yard.me() });
   const session = useMemo((): Session | undefined => {

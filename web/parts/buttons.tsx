@@ -1,6 +1,7 @@
-import { ActionIcon, type ActionIconProps, Button, Group, Modal, Text, Tooltip } from '@mantine/core';
+import { ActionIcon, type ActionIconProps, Button, type ButtonProps, Group, Modal, Text, Tooltip } from '@mantine/core';
 import { Copy } from 'lucide-react';
 import { type ComponentProps, type ReactNode, useState } from 'react';
+import { useChange } from '../data/use-change.js';
 import { toast } from './toasts.js';
 
 type IconButtonProps = ActionIconProps & Omit<ComponentProps<'button'>, keyof ActionIconProps> & { label: string };
@@ -64,5 +65,17 @@ export function Confirm({ title, text, verb, color = 'red', onConfirm, children 
         </Group>
       </Modal>
     </>
+  );
+}
+
+type ConfirmButtonProps = Pick<ConfirmProps, 'title' | 'text' | 'verb'> & ButtonProps & { run: () => Promise<unknown> };
+
+/** A button that asks first, and is busy while the change runs. */
+export function ConfirmButton({ title, text, verb, run, ...button }: ConfirmButtonProps): ReactNode {
+  const change = useChange(run);
+  return (
+    <Confirm title={title} text={text} verb={verb} onConfirm={() => change.mutate()}>
+      {(ask) => <Button variant="default" loading={change.isPending} onClick={ask} {...button} />}
+    </Confirm>
   );
 }

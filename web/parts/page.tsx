@@ -1,6 +1,7 @@
 import { Container, Group, Paper, Stack, Table, Text, Title, VisuallyHidden } from '@mantine/core';
 import type { UseQueryResult } from '@tanstack/react-query';
 import type { ReactNode } from 'react';
+import { Hint } from './hint.js';
 import { Loaded } from './states.js';
 import { useTitle } from './use-title.js';
 
@@ -17,11 +18,7 @@ function Heading({ title, text, aside, order }: Omit<Headed, 'children'> & { ord
     <Group justify="space-between" align="start" gap="xs">
       <div style={{ flex: '1 1 240px' }}>
         <Title order={order}>{title}</Title>
-        {text && (
-          <Text c="dimmed" size="sm">
-            {text}
-          </Text>
-        )}
+        {text && <Hint>{text}</Hint>}
       </div>
       <Group gap="xs">{aside}</Group>
     </Group>

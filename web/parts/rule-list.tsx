@@ -1,9 +1,10 @@
-import { Group, Stack, Text } from '@mantine/core';
+import { Group, Stack } from '@mantine/core';
 import { X } from 'lucide-react';
 import type { ReactNode } from 'react';
 import { useChange } from '../data/use-change.js';
 import { AddLine } from './add-line.js';
 import { IconButton } from './buttons.js';
+import { Hint } from './hint.js';
 import { wordsIn } from './wording.js';
 
 /** Changes the rules as they stand on the server, which another person may have added to. */
@@ -13,11 +14,7 @@ export function RuleList({ rules, change }: { rules: string[]; change?: ChangeRu
   const remove = useChange(async (rule: string) => change?.((all) => all.filter((each) => each !== rule)));
   return (
     <Stack gap={6}>
-      {rules.length === 0 && (
-        <Text c="dimmed" size="xs">
-          None.
-        </Text>
-      )}
+      {rules.length === 0 && <Hint small>None.</Hint>}
       {rules.map((rule) => (
         <Group key={rule} justify="space-between" wrap="nowrap">
           <span className="code">{rule}</span>

@@ -1,10 +1,11 @@
-import { Alert, Button, Checkbox, Modal, NativeSelect, Stack, Text, Textarea } from '@mantine/core';
+import { Alert, Button, Checkbox, Modal, NativeSelect, Stack, Textarea } from '@mantine/core';
 import { type ReactNode, useState } from 'react';
 import type { ActionName } from '../../src/client/index.js';
 import type { DeclaredAction } from '../data/plugins.js';
 import { useSession } from '../data/session.js';
 import { useChange } from '../data/use-change.js';
 import { Form } from '../parts/form.js';
+import { Hint } from '../parts/hint.js';
 
 /** What the form reads of a JSON Schema. */
 interface Field {
@@ -17,19 +18,15 @@ interface Field {
 type Value = string | boolean;
 type Props = { rig: string; action: DeclaredAction };
 
-function Input({
-  name,
-  field,
-  required,
-  value,
-  set,
-}: {
+interface InputProps {
   name: string;
   field: Field;
   required: boolean;
   value?: Value;
   set: (value: Value) => void;
-}): ReactNode {
+}
+
+function Input({ name, field, required, value, set }: InputProps): ReactNode {
   const shared = { label: name, description: field.description, size: 'xs' };
   if (field.type === 'boolean')
     return (
@@ -74,9 +71,7 @@ export function ActionForm({ rig, action }: Props): ReactNode {
   return (
     <Form aria-label={action.name} onSubmit={() => run.isPending || run.mutate()}>
       <Stack gap="xs">
-        <Text size="sm" c="dimmed">
-          {action.description}
-        </Text>
+        <Hint>{action.description}</Hint>
         {Object.entries(properties).map(([name, field]) => (
           <Input
             key={name}
@@ -101,15 +96,13 @@ export function ActionForm({ rig, action }: Props): ReactNode {
   );
 }
 
-export function ActionDialog({
-  rig,
-  action,
-  close,
-}: {
+interface ActionDialogProps {
   rig: string;
   action: DeclaredAction | undefined;
   close: () => void;
-}): ReactNode {
+}
+
+export function ActionDialog({ rig, action, close }: ActionDialogProps): ReactNode {
   return (
     <Modal opened={action !== undefined} onClose={close} title={action?.name}>
       {action && <ActionForm key={action.name} rig={rig} action={action} />}

@@ -54,15 +54,13 @@ export function RecordedTerminal({ label, entries }: { label: string; entries: r
   );
 }
 
-export function RecordedPicture({
-  label,
-  base64,
-  clicks,
-}: {
+interface RecordedPictureProps {
   label: string;
   base64: string;
   clicks: [number, number][];
-}): ReactNode {
+}
+
+export function RecordedPicture({ label, base64, clicks }: RecordedPictureProps): ReactNode {
   const canvas = useRef<HTMLCanvasElement>(null);
   const drawing = useRef(Promise.resolve());
   useEffect(() => {

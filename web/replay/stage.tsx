@@ -52,27 +52,19 @@ function Screens({ source, track, time }: Props): ReactNode {
     const text = `Output can show what was typed, so it is open only to ${opened_by.person ?? opened_by.name} and admins. The rig's events are in the timeline.`;
     return <Empty icon={<Lock />} title="This recording is private" text={text} />;
   }
+  const missing = (title: string, text: string): ReactNode => <Empty icon={<CircleOff />} title={title} text={text} />;
   if (track.events[0]?.data.recorded === false)
-    return <Empty icon={<CircleOff />} title="This rig was not recorded" text="Its events are in the timeline." />;
+    return missing('This rig was not recorded', 'Its events are in the timeline.');
   if (!begun) return NOTHING_YET;
   if (error) return <Failed error={error} retry={() => refetch()} />;
   if (!data) return <Waiting />;
   if (data.damaged)
-    return (
-      <Empty
-        icon={<CircleOff />}
-        title="This part is damaged"
-        text="A backup may have it whole. The rest plays, and the events are in the timeline."
-      />
+    return missing(
+      'This part is damaged',
+      'A backup may have it whole. The rest plays, and the events are in the timeline.',
     );
   if (data.removed)
-    return (
-      <Empty
-        icon={<CircleOff />}
-        title="This part is no longer kept"
-        text="Retention has removed it. The events are in the timeline."
-      />
-    );
+    return missing('This part is no longer kept', 'Retention has removed it. The events are in the timeline.');
   return <Shown moment={data} track={track} time={time} />;
 }
 
@@ -108,18 +100,15 @@ function RigAt({ source, track, time }: Props): ReactNode {
   );
 }
 
-/** The rigs in which something last happened, as they were at that time. One that has gone gives way to a live one. */
-export function Stage({
-  source,
-  reel,
-  time,
-  only,
-}: {
+interface StageProps {
   source: Source;
   reel: Reel;
   time: number;
   only: string;
-}): ReactNode {
+}
+
+/** The rigs in which something last happened, as they were at that time. One that has gone gives way to a live one. */
+export function Stage({ source, reel, time, only }: StageProps): ReactNode {
   const lastActive = (track: Track): number => lastUntil(track.lines, time)?.at ?? 0;
   const latest = reel.tracks
     .filter((track) => lastActive(track) && (only || track.lane) === track.lane)

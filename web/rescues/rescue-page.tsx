@@ -8,8 +8,7 @@ import { Changes } from '../conversation/changes-panel.js';
 import { replayLink } from '../data/links.js';
 import { useRescues } from '../data/rescues.js';
 import { useSession } from '../data/session.js';
-import { useChange } from '../data/use-change.js';
-import { Confirm } from '../parts/buttons.js';
+import { ConfirmButton } from '../parts/buttons.js';
 import { Page, Section } from '../parts/page.js';
 import { Empty, Loaded } from '../parts/states.js';
 import { counted, fromNow } from '../parts/wording.js';
@@ -19,20 +18,17 @@ function Rescue({ rescue }: { rescue: RescueInfo }): ReactNode {
   const { yard, mayChange } = useSession();
   const [, go] = useLocation();
   const { id, rig, reason, saved_at, expires_at, bytes, lacking, carried, worktree, local_worktree } = rescue;
-  const remove = useChange(() =>
-    yard
-      .rig(rig)
-      .rescue(id)
-      .remove()
-      .then(() => go('/')),
-  );
+  const remove = async (): Promise<void> => {
+    await yard.rig(rig).rescue(id).remove();
+    go('/');
+  };
   const aside = (
     <>
       <Button component={Link} href={replayLink({ rig })} variant="default" leftSection={<History />}>
         Replay
       </Button>
       {mayChange && (
-        <Confirm
+        <ConfirmButton
           title="Remove this saved work?"
           text={
             carried
@@ -40,14 +36,11 @@ function Rescue({ rescue }: { rescue: RescueInfo }): ReactNode {
               : 'It has not been carried back, and will be gone for good.'
           }
           verb="Remove the work"
-          onConfirm={() => remove.mutate()}
+          leftSection={<Trash2 />}
+          run={remove}
         >
-          {(ask) => (
-            <Button variant="default" leftSection={<Trash2 />} loading={remove.isPending} onClick={ask}>
-              Remove
-            </Button>
-          )}
-        </Confirm>
+          Remove
+        </ConfirmButton>
       )}
     </>
   );

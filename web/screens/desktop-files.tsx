@@ -3,6 +3,7 @@ import { File as FileIcon } from 'lucide-react';
 import { type DragEvent, type ReactNode, useEffect, useState } from 'react';
 import type { Rig } from '../../src/client/index.js';
 import { blobOf, bytesIn, download } from '../parts/downloads.js';
+import { Hint } from '../parts/hint.js';
 import { toast } from '../parts/toasts.js';
 import { deliver, fileNameOf, named } from './picture-clipboard.js';
 
@@ -92,9 +93,7 @@ export function CarriedFiles({ files, set }: { files: Carried[]; set: (files: Ca
     <Paper className="carried-files" p="xs" shadow="md" withBorder role="group" aria-label="Files from the desktop">
       <Stack gap="xs">
         <Group justify="space-between" wrap="nowrap">
-          <Text size="xs" c="dimmed">
-            Drag on to a folder of yours
-          </Text>
+          <Hint small>Drag on to a folder of yours</Hint>
           <CloseButton size="sm" aria-label="Put these files away" onClick={() => set([])} />
         </Group>
         {files.map((file, index) => (

@@ -1,21 +1,16 @@
 import { Text } from '@mantine/core';
-import { ChevronLeft, Circle, Keyboard as KeyboardIcon, RotateCwSquare, Square } from 'lucide-react';
-import { type ReactNode, useEffect, useMemo, useRef, useState } from 'react';
-import type { PictureEvent, PictureInput, RigInfo } from '../../src/client/index.js';
+import { ChevronLeft, Circle, RotateCwSquare, Square } from 'lucide-react';
+import { type ReactNode, useRef, useState } from 'react';
+import type { PictureEvent, RigInfo } from '../../src/client/index.js';
 import { whyLocked } from '../data/rights.js';
 import { useSession } from '../data/session.js';
 import { IconButton } from '../parts/buttons.js';
 import { toast, toastError } from '../parts/toasts.js';
 import { nameOf } from '../parts/wording.js';
-import { LEAVE_HINT } from './chords.js';
 import { useCrossing } from './crossing.js';
-import { Keyboard } from './keyboard.js';
+import { InputPicture, KeyboardButton, useInputTarget } from './input-picture.js';
 import { Disconnected, DropScreen } from './overlays.js';
-import { PictureFrame, useDrawing } from './picture-frame.js';
-import { PictureKeys } from './picture-keys.js';
-import { useFreshClicks } from './use-fresh-clicks.js';
-import { useInputQueue } from './use-input-queue.js';
-import { usePointer } from './use-pointer.js';
+import { useDrawing } from './picture-frame.js';
 import { useView } from './use-view.js';
 
 const BUTTONS = [
@@ -30,7 +25,6 @@ export function LivePhone({ rig, visible }: { rig: RigInfo; visible: boolean }):
   const handle = session.yard.rig(rig.id);
   const locked = whyLocked(session, rig);
   const canvas = useRef<HTMLCanvasElement>(null);
-  const field = useRef<HTMLTextAreaElement>(null);
   const [isWide, setWide] = useState(false);
   const show = useDrawing(canvas);
   const view = useView(
@@ -43,12 +37,8 @@ export function LivePhone({ rig, visible }: { rig: RigInfo; visible: boolean }):
     },
   );
 
-  const inTurn = useInputQueue();
-  const [stream] = useState(() => view.stream);
-  const send = useMemo(() => (input: PictureInput) => inTurn(() => stream()?.send(input)), [inTurn, stream]);
-  const keyboard = useMemo(() => new Keyboard(send), [send]);
-  const pointer = usePointer({ canvas, field, keyboard, send: locked ? undefined : send });
-  useEffect(() => keyboard.release(), [keyboard, locked, view.trouble]);
+  const input = useInputTarget(view, locked);
+  const { inTurn } = input;
 
   const { mayPaste } = useCrossing();
   const transfers = {
@@ -82,33 +72,11 @@ export function LivePhone({ rig, visible }: { rig: RigInfo; visible: boolean }):
         <IconButton label="Rotate" disabled={disabled} onClick={() => inTurn(rotate)}>
           <RotateCwSquare />
         </IconButton>
-        <IconButton
-          label={`Type into the rig. ${LEAVE_HINT} it`}
-          disabled={disabled}
-          onClick={() => field.current?.focus()}
-        >
-          <KeyboardIcon />
-        </IconButton>
+        <KeyboardButton input={input} />
       </div>
       <DropScreen label={nameOf(rig)} locked={locked} hint={NO_FILES} onDrop={async () => toast(NO_FILES, 'orange')}>
         <div className="picture-box">
-          <PictureFrame
-            canvas={canvas}
-            label={`The screen of ${nameOf(rig)}`}
-            clicks={useFreshClicks(rig)}
-            onClick={() => locked && toast(locked, 'orange')}
-            {...pointer}
-          >
-            <PictureKeys
-              ref={field}
-              inTerminal={false}
-              transfers={transfers}
-              locked={locked}
-              keyboard={keyboard}
-              send={send}
-              inTurn={inTurn}
-            />
-          </PictureFrame>
+          <InputPicture rig={rig} canvas={canvas} input={input} transfers={transfers} />
         </div>
         {view.trouble !== undefined && <Disconnected {...view} />}
       </DropScreen>

@@ -1,24 +1,20 @@
 import { Text } from '@mantine/core';
 import { useDebouncedCallback, useResizeObserver } from '@mantine/hooks';
-import { Keyboard as KeyboardIcon, Volume2, VolumeX } from 'lucide-react';
-import { type ReactNode, useEffect, useEffectEvent, useMemo, useRef, useState } from 'react';
-import type { PictureEvent, PictureInput, RigInfo } from '../../src/client/index.js';
+import { Volume2, VolumeX } from 'lucide-react';
+import { type ReactNode, useEffect, useEffectEvent, useRef, useState } from 'react';
+import type { PictureEvent, RigInfo } from '../../src/client/index.js';
 import { whyLocked } from '../data/rights.js';
 import { useSession } from '../data/session.js';
 import { IconButton } from '../parts/buttons.js';
-import { toast } from '../parts/toasts.js';
 import { nameOf } from '../parts/wording.js';
-import { LEAVE_HINT, TERMINAL_HINT } from './chords.js';
+import { TERMINAL_HINT } from './chords.js';
 import { CarriedFiles } from './desktop-files.js';
-import { Keyboard } from './keyboard.js';
+import { InputPicture, KeyboardButton, useInputTarget } from './input-picture.js';
 import { Disconnected, DropScreen } from './overlays.js';
 import { PageBar, PageChoices, PageDialog, type PageState } from './page-controls.js';
-import { PictureFrame, useDrawing } from './picture-frame.js';
-import { PictureKeys } from './picture-keys.js';
+import { useDrawing } from './picture-frame.js';
 import { Speaker } from './speaker.js';
-import { useFreshClicks } from './use-fresh-clicks.js';
-import { useInputQueue } from './use-input-queue.js';
-import { pixelAt, usePointer } from './use-pointer.js';
+import { pixelAt } from './use-pointer.js';
 import { type DesktopState, useTransfers } from './use-transfers.js';
 import { useView } from './use-view.js';
 
@@ -31,7 +27,6 @@ export function LivePicture({ rig, visible }: { rig: RigInfo; visible: boolean }
   const handle = session.yard.rig(rig.id);
   const locked = whyLocked(session, rig);
   const canvas = useRef<HTMLCanvasElement>(null);
-  const field = useRef<HTMLTextAreaElement>(null);
   const [box, { width, height }] = useResizeObserver<HTMLDivElement>();
   const isDesktop = rig.surface === 'computer';
   const scale = isDesktop && width > 0 ? Math.max(1, LEAST_DESKTOP_PX / width) : 1;
@@ -54,15 +49,11 @@ export function LivePicture({ rig, visible }: { rig: RigInfo; visible: boolean }
     },
   );
 
-  const inTurn = useInputQueue();
-  const [stream] = useState(() => view.stream);
-  const send = useMemo(() => (input: PictureInput) => inTurn(() => stream()?.send(input)), [inTurn, stream]);
-  const keyboard = useMemo(() => new Keyboard(send), [send]);
+  const input = useInputTarget(view, locked);
+  const { field, keyboard, send, inTurn } = input;
   const transfers = useTransfers(handle, keyboard, isDesktop, inTerminal);
   const takeDragged = useEffectEvent(() => inTurn(transfers.dragOut));
   useEffect(() => (desktop?.dragged_out ? takeDragged() : undefined), [desktop?.dragged_out]);
-  const pointer = usePointer({ canvas, field, keyboard, send: locked ? undefined : send });
-  useEffect(() => keyboard.release(), [keyboard, locked, view.trouble]);
 
   const resize = useDebouncedCallback(
     () => locked || size.width === 0 || size.height === 0 || send({ type: 'resize', ...size }),
@@ -88,13 +79,7 @@ export function LivePicture({ rig, visible }: { rig: RigInfo; visible: boolean }
         ) : (
           <PageBar rig={handle} tabs={page?.tabs ?? []} disabled={locked !== undefined} />
         )}
-        <IconButton
-          label={`Type into the rig. ${LEAVE_HINT} it`}
-          disabled={locked !== undefined}
-          onClick={() => field.current?.focus()}
-        >
-          <KeyboardIcon />
-        </IconButton>
+        <KeyboardButton input={input} />
         <IconButton label="Sound" aria-pressed={speaker !== undefined} onClick={toggleSound}>
           {speaker ? <Volume2 /> : <VolumeX />}
         </IconButton>
@@ -106,23 +91,7 @@ export function LivePicture({ rig, visible }: { rig: RigInfo; visible: boolean }
         onDrop={(files, event) => transfers.drop(files, pixelAt(canvas.current, event))}
       >
         <div ref={box} className="picture-box">
-          <PictureFrame
-            canvas={canvas}
-            label={`The screen of ${nameOf(rig)}`}
-            clicks={useFreshClicks(rig)}
-            onClick={() => locked && toast(locked, 'orange')}
-            {...pointer}
-          >
-            <PictureKeys
-              ref={field}
-              transfers={transfers}
-              inTerminal={inTerminal}
-              locked={locked}
-              keyboard={keyboard}
-              send={send}
-              inTurn={inTurn}
-            />
-          </PictureFrame>
+          <InputPicture rig={rig} canvas={canvas} input={input} transfers={transfers} inTerminal={inTerminal} />
         </div>
         {page?.dialog && <PageDialog rig={handle} dialog={page.dialog} disabled={locked !== undefined} />}
         {page?.choices && <PageChoices {...page.choices} choose={choose} />}

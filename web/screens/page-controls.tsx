@@ -5,6 +5,7 @@ import type { PictureEvent, Rig } from '../../src/client/index.js';
 import { useChange } from '../data/use-change.js';
 import { IconButton } from '../parts/buttons.js';
 import { Form } from '../parts/form.js';
+import { Hint } from '../parts/hint.js';
 import { OverScreen } from './overlays.js';
 
 export type PageState = Extract<PictureEvent, { tabs: unknown }>;
@@ -75,23 +76,19 @@ export function PageBar({ rig, tabs, disabled }: { rig: Rig; tabs: PageState['ta
   );
 }
 
-/** A page's dialog is not in its picture. */
-export function PageDialog({
-  rig,
-  dialog,
-  disabled,
-}: {
+interface PageDialogProps {
   rig: Rig;
   dialog: NonNullable<PageState['dialog']>;
   disabled: boolean;
-}): ReactNode {
+}
+
+/** A page's dialog is not in its picture. */
+export function PageDialog({ rig, dialog, disabled }: PageDialogProps): ReactNode {
   const [text, setText] = useState<string>();
   const { mutate } = useChange((accept: boolean) => rig.act({ action: 'dialog', accept, text }));
   return (
     <OverScreen label="The page's dialog">
-      <Text size="xs" c="dimmed">
-        The page in the rig says
-      </Text>
+      <Hint small>The page in the rig says</Hint>
       <Text size="sm" miw={220} style={{ whiteSpace: 'pre-wrap' }}>
         {dialog.message || (dialog.type === 'beforeunload' ? 'Leave this page?' : '')}
       </Text>

@@ -1,22 +1,27 @@
-import { type ClipboardEvent, type KeyboardEvent, type ReactNode, type Ref, useState } from 'react';
+import { type ClipboardEvent, type KeyboardEvent, type ReactNode, type RefObject, useState } from 'react';
 import type { PictureInput } from '../../src/client/index.js';
 import { chordOf, LEAVE_HINT, leaves, tellLocked } from './chords.js';
 import type { Keyboard } from './keyboard.js';
 import type { Transfers } from './use-transfers.js';
 
-interface Props {
-  ref: Ref<HTMLTextAreaElement>;
-  transfers: Pick<Transfers, 'copy' | 'paste'>;
-  /** Whether a terminal on a desktop has the keyboard. */
-  inTerminal: boolean;
+export interface InputTarget {
+  field: RefObject<HTMLTextAreaElement | null>;
   locked: string | undefined;
   keyboard: Keyboard;
   send: (input: PictureInput) => void;
   inTurn: (work: () => unknown) => void;
 }
 
-/** An unseen field that has the keyboard for a picture, so that input methods and paste work as in any other. */
-export function PictureKeys({ ref, transfers, inTerminal, locked, keyboard, send, inTurn }: Props): ReactNode {
+interface Props {
+  input: InputTarget;
+  transfers: Pick<Transfers, 'copy' | 'paste'>;
+  /** Whether a terminal on a desktop has the keyboard. */
+  inTerminal: boolean;
+}
+
+/** A hidden field that has the keyboard for a picture, so that input methods and paste work as in any other field. */
+export function PictureKeys({ input, transfers, inTerminal }: Props): ReactNode {
+  const { field, locked, keyboard, send, inTurn } = input;
   const [composing, setComposing] = useState(false);
 
   const keyDown = ({ nativeEvent: event }: KeyboardEvent<HTMLTextAreaElement>): void => {
@@ -39,14 +44,14 @@ export function PictureKeys({ ref, transfers, inTerminal, locked, keyboard, send
     inTurn(() => transfers.paste(text, files));
   };
 
-  const sendText = (field: HTMLTextAreaElement): void => {
-    if (field.value && !locked) send({ type: 'text', text: field.value });
-    field.value = '';
+  const sendText = (area: HTMLTextAreaElement): void => {
+    if (area.value && !locked) send({ type: 'text', text: area.value });
+    area.value = '';
   };
 
   return (
     <textarea
-      ref={ref}
+      ref={field}
       className="picture-keys"
       tabIndex={-1}
       aria-label={`Keyboard of the rig. ${LEAVE_HINT} it`}

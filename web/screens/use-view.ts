@@ -3,7 +3,7 @@ import { hasCode } from '../data/query-client.js';
 
 const RETRY_MS = 1000;
 
-interface View<Stream> {
+export interface View<Stream> {
   /** Undefined while it is not connected. */
   stream: () => Stream | undefined;
   /** Why it is not connected, or `ended` if the other end has closed it. */

@@ -36,7 +36,10 @@ export const recordingHandlers = (
       const { rigs, next } = await opened(caller, { workspace, conversation, after: null, limit: LIMITS.pageEvents });
       if (rigs.length === 0) throw new RigyardError('not_found', 'conversation: no rig was ever opened in it.');
       if (next === null) return rigs.toReversed();
-      throw new RigyardError('too_large', `conversation: it has over ${rigs.length} rigs. Export them one by one.`);
+      throw new RigyardError(
+        'too_large',
+        `conversation: it has over ${rigs.length} rigs, too many for one export. Export them one by one.`,
+      );
     };
     const rigs = rig ? [await replays.require(caller, rig)] : await ofConversation();
     if (!rigs.some(({ can_replay }) => can_replay)) await replays.require(caller, rigs[0]?.id ?? '');

@@ -113,7 +113,8 @@ export function addConsoleCommands(program: Command): void {
     .action(async (id: string | undefined, flags: ReplayFlags) => {
       const save = flags.export === undefined ? undefined : await prepareExport(flags.export, flags.format);
       await withYard(async (yard) => {
-        if (id === undefined && (save || flags.format)) throw new RigyardError('invalid', 'Name the rig to export.');
+        if (id === undefined && (save || flags.format))
+          throw new RigyardError('invalid', 'Name the rig or the conversation to export.');
         if (id === undefined)
           return printTable((await yard.replays({ limit: 30 })).rigs, COLUMNS, 'No rig has been opened.');
         const of = await findReplay(yard, id);
@@ -125,7 +126,7 @@ export function addConsoleCommands(program: Command): void {
 
   const recording = program.command('recording').description("pause or resume a rig's recording");
   for (const verb of ['pause', 'resume'] as const) {
-    addCommand(recording, verb, `${verb} it, which is an event`)
+    addCommand(recording, verb, `${verb} the recording. The rig's history notes this`)
       .argument('<rig>')
       .action((id: string, { json }: JsonFlag) =>
         withRig(id, async (rig) => {
@@ -135,7 +136,7 @@ export function addConsoleCommands(program: Command): void {
       );
   }
 
-  addCommand(program, 'clipboard', 'show or change what may cross between your clipboard and rigs')
+  addCommand(program, 'clipboard', 'show or change whether you can paste into rigs, and copy out of them')
     .option('--paste <choice>', 'into a rig: always or never')
     .option('--copy <choice>', 'out of a rig: ask, 10m, always or never')
     .action(({ json, ...wanted }: JsonFlag & ClipboardRequest) =>

@@ -1,35 +1,30 @@
 import type { Command } from 'commander';
+import type { SecretInfo } from '../../protocol/credentials.js';
 import { addCommand, addWorkspaceCommand } from '../command-tree.js';
 import { collectWords } from '../opening.js';
-import { type JsonFlag, printJson, printResult, printTable } from '../output.js';
+import { type Columns, type JsonFlag, printList, printResult } from '../output.js';
 import { readSecret } from '../prompt.js';
 import { withYard } from '../session.js';
 
 type Flags = JsonFlag & { workspace?: string };
 
+const SECRET_COLUMNS: Columns<SecretInfo> = { NAME: ({ name }) => name, HOSTS: ({ hosts }) => hosts.join(', ') };
+
 function addSecretCommands(program: Command): void {
   const secret = program.command('secret').description('keep secrets that rigs can use, but never see');
 
   addWorkspaceCommand(secret, 'set', 'set a secret. Its value is read from the terminal, or from stdin')
-    .argument('<name>', 'the variable that holds its placeholder in a rig')
-    .requiredOption('--host <host>', 'a host that gets the value (repeatable)', collectWords)
+    .argument('<name>', 'the environment variable that rigs get, which holds only a placeholder')
+    .requiredOption('--host <host>', 'a host to which the real value is sent (repeatable)', collectWords)
     .action(async (name: string, { host: hosts, workspace, ...flags }: Flags & { host: string[] }) => {
       const value = await readSecret(`The value of ${name}: `);
       const set = await withYard((yard) => yard.setSecret(name, { value, hosts }, { workspace }));
-      const where = `in headers sent over HTTPS to ${set.hosts.join(', ')}, where a rule allows that`;
-      await printResult(flags, set, `$${set.name} now stands for it ${where}.`);
+      const where = `in HTTPS headers sent to ${set.hosts.join(', ')}, if an egress rule allows the host`;
+      await printResult(flags, set, `Rigs get a placeholder in $${set.name}. It becomes the real value ${where}.`);
     });
 
-  addWorkspaceCommand(secret, 'ls', 'list the secrets, without their values').action(
-    async ({ workspace, json }: Flags) => {
-      const secrets = await withYard((yard) => yard.secrets({ workspace }));
-      if (json) return printJson({ secrets });
-      return printTable(
-        secrets,
-        { NAME: ({ name }) => name, HOSTS: ({ hosts }) => hosts.join(', ') },
-        'There are none.',
-      );
-    },
+  addWorkspaceCommand(secret, 'ls', 'list the secrets, without their values').action(({ workspace, ...flags }: Flags) =>
+    withYard(async (yard) => printList(flags, 'secrets', await yard.secrets({ workspace }), SECRET_COLUMNS)),
   );
 
   addWorkspaceCommand(secret, 'rm', 'remove a secret')
@@ -41,22 +36,23 @@ function addSecretCommands(program: Command): void {
 }
 
 function addForgeCommands(program: Command): void {
-  const forge = program.command('forge').description('keep your own tokens for git, which never enter a rig');
+  const forge = program
+    .command('forge')
+    .description('store your tokens for git hosts such as GitHub. Rigs can use them, but never see them');
 
   addCommand(forge, 'login', 'keep a token for a forge. It is read from the terminal, or from stdin')
     .argument('<host>', 'such as github.com')
-    .option('--username <name>', 'for a forge that checks it')
+    .option('--username <name>', 'your user name, if the forge requires one with the token')
     .action(async (host: string, { username, ...flags }: JsonFlag & { username?: string }) => {
       const token = await readSecret('Your token: ');
       const login = await withYard((yard) => yard.forgeLogin(host, { token, username }));
-      const text = `Your rigs now use this token for their own repositories on ${login.forge}, where a rule allows that.`;
+      const text = `Your rigs now use this token for their own repositories on ${login.forge}, if an egress rule allows that host.`;
       await printResult(flags, login, text);
     });
 
-  addCommand(forge, 'ls', 'list the forges that you are logged in to').action(async ({ json }: JsonFlag) => {
-    const logins = await withYard((yard) => yard.forgeLogins());
-    await (json ? printJson({ logins }) : printTable(logins, { FORGE: (login) => login.forge }, 'There are none.'));
-  });
+  addCommand(forge, 'ls', 'list the forges that you are logged in to').action((flags: JsonFlag) =>
+    withYard(async (yard) => printList(flags, 'logins', await yard.forgeLogins(), { FORGE: (login) => login.forge })),
+  );
 
   addCommand(forge, 'logout', 'forget your token for a forge')
     .argument('<host>')

@@ -4,7 +4,7 @@ import { type CheckpointInfo, DEFAULT_KEEP, describeCopiedPrograms, isCalled } f
 import { RigyardError } from '../../protocol/errors.js';
 import { formatSize } from '../../protocol/units.js';
 import { addCommand } from '../command-tree.js';
-import { type Columns, type JsonFlag, print, printJson, printResult, printTable, remark } from '../output.js';
+import { type Columns, type JsonFlag, print, printJson, printList, printResult, remark } from '../output.js';
 import { withProgress } from '../progress.js';
 import { findRig, interruption, withRig, withYard } from '../session.js';
 
@@ -46,7 +46,7 @@ function addCheckpointCommands(group: Command): void {
   const ofOne = (name: string, description: string): Command =>
     addCommand(group, name, description)
       .argument('<checkpoint>', 'its name or id')
-      .option('--rig <rig>', 'whose, if several have that name');
+      .option('--rig <rig>', 'its rig, if several checkpoints have that name');
 
   addCommand(group, 'make', 'save a rig as it is')
     .argument('<rig>')
@@ -65,14 +65,11 @@ function addCheckpointCommands(group: Command): void {
   addCommand(group, 'ls', "list live rigs' checkpoints, and those that are kept")
     .argument('[rig]')
     .action((rig: string | undefined, { json }: JsonFlag) =>
-      withYard(async (yard) => {
-        const checkpoints = await listed(yard, rig);
-        await (json ? printJson({ checkpoints }) : printTable(checkpoints, COLUMNS, 'There are no checkpoints.'));
-      }),
+      withYard(async (yard) => printList({ json }, 'checkpoints', await listed(yard, rig), COLUMNS)),
     );
 
-  ofOne('keep', "keep one past its rig's end")
-    .option('--for <time>', 'from now', DEFAULT_KEEP)
+  ofOne('keep', 'keep a checkpoint after its rig has closed')
+    .option('--for <time>', 'how long from now', DEFAULT_KEEP)
     .action((typed: string, flags: Flags<'for'>) =>
       withYard(async (yard) => {
         const { id } = await findCheckpoint(yard, typed, flags);
@@ -81,7 +78,7 @@ function addCheckpointCommands(group: Command): void {
       }),
     );
 
-  ofOne('open', 'open a new rig from one, and print its id')
+  ofOne('open', "open a new rig from a checkpoint, and print the rig's id")
     .option('--conversation <id>', "default: the checkpoint's")
     .option('--slot <name>', 'default: a fresh one')
     .action((typed: string, flags: Flags<'conversation' | 'slot'>) =>
@@ -97,8 +94,8 @@ function addCheckpointCommands(group: Command): void {
       }),
     );
 
-  ofOne('start-from', "make a kept one the starting point of the workspace's new rigs of its kind")
-    .option('--unset', 'start them from their image again')
+  ofOne('start-from', "start the workspace's new rigs of the same kind from a kept checkpoint")
+    .option('--unset', 'start new rigs from their image again')
     .action((typed: string, flags: Flags & { unset?: boolean }) =>
       withYard(async (yard) => {
         const { id } = await findCheckpoint(yard, typed, flags);
@@ -106,12 +103,12 @@ function addCheckpointCommands(group: Command): void {
         const rigs = `New ${info.engine ?? info.surface} rigs`;
         const how = flags.unset
           ? `do not start from "${info.name}"`
-          : `start from "${info.name}" until ${info.expires_at}. Everyone in the workspace can so read all that it holds`;
+          : `start from "${info.name}" until ${info.expires_at}. Everyone in the workspace can therefore read all that it holds`;
         await printResult(flags, info, `${rigs} ${how}.`);
       }),
     );
 
-  ofOne('rm', 'remove one').action((typed: string, flags: Flags) =>
+  ofOne('rm', 'remove a checkpoint').action((typed: string, flags: Flags) =>
     withYard(async (yard) => {
       const info = await yard.checkpoint((await findCheckpoint(yard, typed, flags)).id).remove();
       await printResult(flags, info, `"${info.name}" is removed.`);
@@ -145,5 +142,7 @@ export function addForkCommands(program: Command): void {
       }),
     );
 
-  addCheckpointCommands(program.command('checkpoint').description('save a rig, keep what is saved, and open it again'));
+  addCheckpointCommands(
+    program.command('checkpoint').description('save a rig as a checkpoint, keep it, and open new rigs from it'),
+  );
 }

@@ -89,7 +89,7 @@ export function addGateCommands(program: Command): void {
     .addOption(new Option('--rig <rig>', 'one rig').conflicts(['conversation', 'workspace']))
     .option('--conversation <id>', "one conversation's rigs")
     .option('--workspace <name>', 'default: yours')
-    .option('--remove', 'take the rules away, and cut their connections')
+    .option('--remove', 'remove the rules, and end the connections that they allowed')
     .action((rules: string[] | undefined, flags: AllowFlags) => {
       if (flags.remove && !rules?.length) throw new RigyardError('invalid', '--remove: name the rules to remove.');
       return withYard((yard) => allow(yard, rules ?? [], flags));
@@ -97,7 +97,7 @@ export function addGateCommands(program: Command): void {
 
   program
     .command('asks')
-    .description('answer the asks that wait for you. Without a terminal, only list them')
+    .description('answer the questions that agents and Rigyard have for you. Without a terminal, only list them')
     .option('--json', 'list them as JSON')
     .action((flags: JsonFlag) => withYard((yard) => answerAsks(yard, flags)));
 }

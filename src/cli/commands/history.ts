@@ -3,7 +3,7 @@ import { RigyardError } from '../../protocol/errors.js';
 import { describeAuthor } from '../../protocol/principal.js';
 import type { AuditEvent, AuditFilter, HistoryEvent } from '../../protocol/history.js';
 import { addCommand } from '../command-tree.js';
-import { type Columns, type JsonFlag, printJson, printTable, remark } from '../output.js';
+import { type Columns, type JsonFlag, printJson, printList, printTable, remark } from '../output.js';
 import { Progress, printCounted } from '../progress.js';
 import { findRig, withRig, withYard } from '../session.js';
 import { RIG_COLUMNS } from './rigs.js';
@@ -68,17 +68,19 @@ export function addHistoryCommands(program: Command): void {
     .enablePositionalOptions()
     .description('show who did what, across rigs')
     .option('--rig <rig>')
-    .option('--by <name>', 'the author')
+    .option('--by <name>', 'only events that this person or agent caused')
     .option('--person <name>', 'that person, or any of their agents')
     .option('--agent <name>')
-    .option('--host <name>', 'connections, pushes and visits to it')
-    .option('--commit <id>', 'pushes and carry-backs of it')
+    .option('--host <name>', 'only connections, pushes and visits to this host')
+    .option('--commit <id>', 'only pushes and carry-backs of this commit')
     .option('--type <event>', 'such as ActionStarted')
     .option('--conversation <id>')
     .option('--workspace <name>')
     .option('--since <time>', 'such as 2h, 2030-01-31 or 2030-01-31T09:00Z')
     .option('--until <time>')
-    .addOption(new Option('--format <format>', 'export it').choices(['csv', 'jsonl']).conflicts('json'))
+    .addOption(
+      new Option('--format <format>', 'export the events in this format').choices(['csv', 'jsonl']).conflicts('json'),
+    )
     .option('--json', 'print JSON')
     .action(({ format, json, ...flags }: JsonFlag & AuditFilter & { format?: 'csv' | 'jsonl' }) =>
       withYard(async (yard) => {
@@ -88,7 +90,7 @@ export function addHistoryCommands(program: Command): void {
         }
         const events = await all(yard.audit(filter));
         const columns: Columns<AuditEvent> = { RIG: ({ rig }) => rig, ...EVENT_COLUMNS };
-        await (json ? printJson({ events }) : printTable(events, columns, 'No events match.'));
+        await printList({ json }, 'events', events, columns, 'No events match.');
         const type = flags.type?.trim().toLowerCase();
         const { EVENT_TYPES } = await import('../../events/all-types.js');
         if (type && !EVENT_TYPES.some((each) => each.toLowerCase() === type))

@@ -24,8 +24,8 @@ function reportOmissions(lacks: readonly string[]): void {
 }
 
 export function addHomeCommands(program: Command): void {
-  addCommand(program, 'backup', 'write the home to one file. The server can go on running')
-    .argument('[file]', 'or a folder to make one in', '.')
+  addCommand(program, 'backup', "write the server's home folder to one file. The server can keep running")
+    .argument('[file]', 'the file to write, or a folder to create it in', '.')
     .option('--disks', 'also imported disks and checkpoints, which can take many gigabytes', false)
     .option('--no-recordings', 'leave out the recordings')
     .action(async (to: string, { json, ...parts }: JsonFlag & { disks: boolean; recordings: boolean }) => {
@@ -40,7 +40,7 @@ export function addHomeCommands(program: Command): void {
       await printResult({ json }, made, `${made.file} (${formatSize(made.bytes)})`);
     });
 
-  addCommand(program, 'restore', 'make the home what a backup holds. Stop its server first')
+  addCommand(program, 'restore', "replace the server's home folder with a backup. Stop the server first")
     .argument('<file>')
     .option('--force', 'even if the home has data, which is then moved aside', false)
     .action(async (file: string, { json, force }: JsonFlag & { force: boolean }) => {
@@ -51,15 +51,17 @@ export function addHomeCommands(program: Command): void {
       );
       const { made_at, events, ended, replaced, lacks } = restored;
       reportOmissions(lacks);
-      if (events === null) remark('This home is now the host that was backed up. That one must not run beside it.');
+      if (events === null)
+        remark('This home is now the host that was backed up. Do not run the original host at the same time.');
       if (ended.length > 0) remark(`These rigs were live then, and have ended: ${ended.join(', ')}.`);
-      if (replaced) remark(`What the backup replaced is in ${replaced}. Remove that once you are content.`);
+      if (replaced)
+        remark(`What the backup replaced is in ${replaced}. Remove that folder once you have checked the restore.`);
       const log = events === null ? '' : ` Its log is whole: ${counted(events, 'event')}.`;
       await printResult({ json }, restored, `${places.home} is as it was at ${made_at}.${log}`);
     });
 
-  addCommand(program, 'prune', 'free the disk of what has expired or can be built again')
-    .option('-n, --dry-run', 'only say what would go', false)
+  addCommand(program, 'prune', 'delete the files that have expired, or that can be built again')
+    .option('-n, --dry-run', 'only list what would be deleted', false)
     .action(async ({ json, dryRun }: JsonFlag & { dryRun: boolean }) => {
       const places = await ownPlaces();
       const settings = await readSettings();

@@ -22,7 +22,7 @@ export function addHostCommands(program: Command): void {
     .description('run the server')
     .option('--port <n>', '0 picks a free one')
     .option('--host <address>', 'default: loopback')
-    .option('--rebuild', 'rebuild the projections from the events')
+    .option('--rebuild', "rebuild the server's lists and indexes from the event log")
     .action(async (flags: { port?: string; host?: string; rebuild?: boolean }) => {
       const places = findPlaces();
       const ready = (url: string): void =>
@@ -71,7 +71,7 @@ export function addHostCommands(program: Command): void {
           ? `${what}: available. ${check.detail}`
           : `${what}: not available. ${check.detail}\n  Fix: ${check.fix}`;
       });
-      if (logFault) lines.push(`log: damaged. ${logFault} The server passes over an event that it cannot trust.`);
+      if (logFault) lines.push(`log: damaged. ${logFault} The server skips each damaged event.`);
       return print([...lines, `home: ${places.home}`, `cache: ${places.cache}`].join('\n'));
     },
   );

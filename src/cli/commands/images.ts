@@ -23,7 +23,7 @@ function printAdded(image: CustomImage, flags: Flags): Promise<void> {
   return printResult(flags, image, `${name} is ${digest}. ${use}`);
 }
 
-async function printList({ images, built, logins, tasks }: ImageList): Promise<void> {
+async function printImages({ images, built, logins, tasks }: ImageList): Promise<void> {
   const rows = [
     ...images.map((image) => ({
       ...image,
@@ -67,10 +67,10 @@ export function addImageCommands(program: Command): void {
 
   addWorkspaceCommand(image, 'ls', 'list the images').action(async (flags: Flags) => {
     const list = await withImages(flags, (images) => images.list());
-    await (flags.json ? printJson(list) : printList(list));
+    await (flags.json ? printJson(list) : printImages(list));
   });
 
-  addWorkspaceCommand(image, 'pull', 'pull an image from a registry, or move a tag to what it names now')
+  addWorkspaceCommand(image, 'pull', 'pull an image from a registry, or update one that was pulled before')
     .argument('<image>', 'such as debian:13 or registry.example.com/team/app:1.2')
     .action((reference: string, flags: Flags) => pull(reference, undefined, flags));
 
@@ -86,7 +86,7 @@ export function addImageCommands(program: Command): void {
       await printResult(flags, { kind }, `New ${kind} rigs get Rigyard's own image.`);
     });
 
-  addCommand(image, 'import', 'make a qcow2 disk the desktop, or add the images of an exported file to this host')
+  addCommand(image, 'import', 'import a qcow2 disk as the desktop image, or a file that `image export` wrote')
     .argument('<file>')
     .action(async (file: string, flags: Flags) => {
       if (await (await files()).holdsDisk(file)) {
@@ -124,7 +124,7 @@ export function addImageCommands(program: Command): void {
     .argument('<image>', 'as `ls` names it, or its digest')
     .action(async (name: string, flags: Flags) => {
       const removed = await withImages(flags, (images) => images.remove(name));
-      const text = `${removed} is removed. Running rigs keep it, and new ones that it was set for get Rigyard's own.`;
+      const text = `${removed} is removed. Running rigs keep it, and new rigs get Rigyard's own image in its place.`;
       await printResult(flags, { removed }, text);
     });
 
@@ -148,7 +148,7 @@ export function addImageCommands(program: Command): void {
       await printResult(flags, login, `This workspace now pulls from ${login.registry} as ${login.username}.`);
     });
 
-  addWorkspaceCommand(image, 'logout', 'forget that login')
+  addWorkspaceCommand(image, 'logout', 'remove the login for a registry')
     .argument('<registry>')
     .action(async (registry: string, flags: Flags) => {
       const login = await withImages(flags, (images) => images.logout(registry));

@@ -9,7 +9,7 @@ import { type JsonFlag, print, printJson, printResult, printTable, remark } from
 import { hasTerminal, readSecret } from '../prompt.js';
 import { withYard } from '../session.js';
 
-const APPLY = 'A running server takes it on `rigyard reload`.';
+const APPLY = 'To apply this to a running server, run `rigyard reload`.';
 
 const manage = (): Promise<typeof import('../../plugin-host/loading/manage.js')> =>
   import('../../plugin-host/loading/manage.js');
@@ -75,7 +75,7 @@ export function addPluginCommands(program: Command): void {
       await printTable(
         found.plugins,
         { NAME: ({ name }) => name, SOURCE: ({ source }) => source, PROVIDES: summaryOf },
-        'None loads.',
+        'No plugin loads.',
       );
       reportFindings(found);
     },
@@ -84,7 +84,7 @@ export function addPluginCommands(program: Command): void {
   addCommand(
     group,
     'check',
-    'fail if a reload would: on a plugin that does not load, clashing names, hooks in no order or bad settings',
+    'find what would make a reload fail: plugins that do not load, name clashes, unordered hooks, bad settings',
   ).action(async ({ json }: JsonFlag) => {
     const found = await check();
     const { faults, warnings } = found;
@@ -109,7 +109,7 @@ export function addPluginCommands(program: Command): void {
 
   group
     .command('rm')
-    .description('take a plugin off the list')
+    .description('remove a plugin from plugins.toml')
     .argument('<plugin>', 'its name, or its source')
     .option('--purge', 'also delete its folders, secrets and wake-ups')
     .action(async (typed: string, { purge = false }: { purge?: boolean }) =>
@@ -123,6 +123,6 @@ export function addPluginCommands(program: Command): void {
     .argument('<name>')
     .action(async (plugin: string, name: string) => {
       await askSecret(plugin.trim().toLowerCase(), name.trim().toLowerCase());
-      await print(`It is set. ${APPLY}`);
+      await print(`The secret is set. ${APPLY}`);
     });
 }

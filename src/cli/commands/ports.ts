@@ -4,7 +4,7 @@ import { RigyardError } from '../../protocol/errors.js';
 import type { PortInfo } from '../../protocol/ports.js';
 import { addCommand } from '../command-tree.js';
 import { portNumber } from '../opening.js';
-import { type Columns, type JsonFlag, printJson, printTable, remark, write } from '../output.js';
+import { type Columns, type JsonFlag, printList, remark, write } from '../output.js';
 import { withRig, withYard } from '../session.js';
 
 const COLUMNS: Columns<PortInfo> = {
@@ -16,10 +16,9 @@ const COLUMNS: Columns<PortInfo> = {
 };
 
 function show(id: string, { json }: JsonFlag, work: (rig: Rig) => Promise<PortInfo[]>): Promise<void> {
-  return withRig(id, async (rig) => {
-    const ports = await work(rig);
-    await (json ? printJson({ ports }) : printTable(ports, COLUMNS, 'Nothing listens in this rig.'));
-  });
+  return withRig(id, async (rig) =>
+    printList({ json }, 'ports', await work(rig), COLUMNS, 'Nothing listens in this rig.'),
+  );
 }
 
 async function unshare(rig: Rig, number: number): Promise<PortInfo[]> {
@@ -48,11 +47,11 @@ export function addPortCommands(program: Command): void {
   ofPort('share', 'let anyone on the LAN reach a port').action((id: string, number: number, flags: JsonFlag) =>
     show(id, flags, (rig) => rig.forward(number, { shared: true })),
   );
-  ofPort('unshare', 'take that back').action((id: string, number: number, flags: JsonFlag) =>
+  ofPort('unshare', 'stop sharing a port on the LAN').action((id: string, number: number, flags: JsonFlag) =>
     show(id, flags, (rig) => unshare(rig, number)),
   );
   ofPort('name', 'serve a port under a name, over HTTP and HTTPS')
-    .argument('[name]', 'such as myapp.localhost or myapp.test. Without one, its name is taken away')
+    .argument('[name]', "such as myapp.localhost or myapp.test. Leave it out to remove the port's name")
     .action(async (id: string, number: number, name: string | undefined, flags: JsonFlag) => {
       await show(id, flags, (rig) => rig.forward(number, { name: name ?? null }));
       if (name === undefined || flags.json) return;
@@ -61,6 +60,6 @@ export function addPortCommands(program: Command): void {
     });
   port
     .command('ca')
-    .description('print the certificate of the CA behind named ports')
+    .description("print the certificate of the CA that signs named ports' HTTPS certificates")
     .action(() => withYard(async (yard) => write(process.stdout, await yard.devCertificate())));
 }

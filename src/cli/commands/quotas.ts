@@ -4,7 +4,7 @@ import { EVERYONE, type Quota } from '../../protocol/admin.js';
 import { authorOf, describeAuthor } from '../../protocol/principal.js';
 import { formatSize } from '../../protocol/units.js';
 import { addWorkspaceCommand } from '../command-tree.js';
-import { type Columns, type JsonFlag, printJson, printTable, remark } from '../output.js';
+import { type Columns, type JsonFlag, printList, remark } from '../output.js';
 import { withYard } from '../session.js';
 
 const COLUMNS: Columns<Quota> = {
@@ -16,10 +16,7 @@ const COLUMNS: Columns<Quota> = {
 type Flags = JsonFlag & { workspace?: string; rigs?: string; memory?: string };
 
 const showing = ({ json }: Flags, work: (yard: Rigyard) => Promise<Quota[]>): Promise<void> =>
-  withYard(async (yard) => {
-    const quotas = await work(yard);
-    await (json ? printJson({ quotas }) : printTable(quotas, COLUMNS, 'There are no quotas.'));
-  });
+  withYard(async (yard) => printList({ json }, 'quotas', await work(yard), COLUMNS));
 
 export function addQuotaCommands(program: Command): void {
   const quota = program.command('quota').description("limit a person's or an agent's live rigs and memory");
@@ -31,10 +28,10 @@ export function addQuotaCommands(program: Command): void {
   addWorkspaceCommand(quota, 'set', 'replace a quota')
     .argument(
       '<name>',
-      "a person, with their agents; an agent, as NAME or 'NAME (agent of PERSON)'; or '*' for each person who has none",
+      "a person, with their agents; an agent, as NAME or 'NAME (agent of PERSON)'; or '*' for each person with no quota of their own",
     )
-    .option('--rigs <count>', 'live at once')
-    .option('--memory <size>', 'of all their live rigs, such as 8GB')
+    .option('--rigs <count>', 'how many rigs may be live at once')
+    .option('--memory <size>', 'the total memory of their live rigs, such as 8GB')
     .action((name: string, flags: Flags) => {
       const { rigs, memory, workspace } = flags;
       return showing(flags, async (yard) => {
@@ -48,7 +45,7 @@ export function addQuotaCommands(program: Command): void {
           ]),
         ];
         if (!known.some((each) => each.toLowerCase() === name.trim().toLowerCase()))
-          remark(`No one is called ${name} just now. \`rigyard token ls\` lists the names.`);
+          remark(`No one is called ${name} at present. \`rigyard token ls\` lists the names.`);
         return quotas;
       });
     });

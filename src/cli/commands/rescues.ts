@@ -3,7 +3,7 @@ import { RigyardError } from '../../protocol/errors.js';
 import { describeSavedWork, isLastWork, type RescueInfo } from '../../protocol/rescues.js';
 import { formatDuration, formatSize } from '../../protocol/units.js';
 import { addCommand } from '../command-tree.js';
-import { type Columns, type JsonFlag, print, printJson, printResult, printTable } from '../output.js';
+import { type Columns, type JsonFlag, print, printList, printResult, printTable } from '../output.js';
 import { findWork, withYard } from '../session.js';
 
 const inWords = (ms: number): string => formatDuration(Math.max(1, Math.round(ms / 1000)) * 1000);
@@ -29,9 +29,11 @@ export async function printWaiting(waiting: readonly RescueInfo[]): Promise<void
 }
 
 export function addRescueCommands(program: Command): void {
-  const rescue = program.command('rescue').description('the work that was saved from rigs, for carry-back');
+  const rescue = program
+    .command('rescue')
+    .description('list and remove the work that was saved from rigs. `carry-back` gets it');
 
-  addCommand(rescue, 'ls', 'list it, oldest first').action(({ json }: JsonFlag) =>
+  addCommand(rescue, 'ls', 'list the saved work, oldest first').action(({ json }: JsonFlag) =>
     withYard(async (yard) => {
       const rescues = await yard.rescues();
       const columns: Columns<RescueInfo> = {
@@ -40,11 +42,11 @@ export function addRescueCommands(program: Command): void {
         'KEPT FOR': ({ expires_at }) => inWords(Date.parse(expires_at) - Date.now()),
         CARRIED: ({ carried }) => (carried ? 'yes' : 'no'),
       };
-      await (json ? printJson({ rescues }) : printTable(rescues, columns, 'No work is saved.'));
+      await printList({ json }, 'rescues', rescues, columns, 'No work is saved.');
     }),
   );
 
-  addCommand(rescue, 'rm', "remove rescues for good. A rig's id stands for all of its own")
+  addCommand(rescue, 'rm', "remove rescues permanently. A rig's id removes all of that rig's rescues")
     .argument('<id...>')
     .action((ids: string[], { json }: JsonFlag) =>
       withYard(async (yard) => {

@@ -41,10 +41,10 @@ function inRig(place: string): { rig: string; path: string } | undefined {
 
 export function addRigCommands(program: Command): void {
   withMachineFlags(addCommand(program, 'open', 'open a rig, and print its id'))
-    .argument('[surface]', 'what it is for', 'terminal')
+    .argument('[surface]', 'the kind of rig: terminal, browser, computer, android or ios', 'terminal')
     .option('--conversation <id>', "join this conversation's rig, if it has one")
     .option('--engine <name>', 'for a browser: chromium, firefox or webkit')
-    .option('--slot <name>', "one of the conversation's several rigs")
+    .option('--slot <name>', 'a name that tells this rig from others of its kind in the conversation')
     .option('--device <name>', "for android, a serial or a virtual device's name; for ios, a kind of simulator")
     .option('--own-instance', 'for android: start a read-only instance, whose state is thrown away')
     .action((surface: string, { json, conversation, slot, engine, device, ownInstance, ...flags }: OpenFlags) =>
@@ -77,7 +77,7 @@ export function addRigCommands(program: Command): void {
       const target = inRig(to);
       if (source && !target) await withRig(source.rig, (rig) => copyOut(rig, source.path, to, interruption()));
       else if (target && !source) await withRig(target.rig, (rig) => copyIn(rig, from, target.path));
-      else throw new RigyardError('invalid', 'Exactly one of the two places must be in a rig, written as RIG:PATH.');
+      else throw new RigyardError('invalid', 'Exactly one of the two paths must be in a rig, written as RIG:PATH.');
       if (json && to !== '-') await printJson({ from, to });
     });
 

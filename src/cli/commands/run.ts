@@ -149,7 +149,7 @@ export function addRunCommands(program: Command): void {
     .description('run a command in a rig')
     .argument('<rig>')
     .argument('<command...>')
-    .option('--no-ask', 'never put a question on this terminal')
+    .option('--no-ask', 'never prompt on this terminal, such as to allow a host')
     .showHelpAfterError("Put -- before a command that has options of its own. Add --help to see Rigyard's.");
   withCommandFlags(exec).action((id: string, argv: string[], flags: CommandFlags & { ask: boolean }) => {
     const input = inputOf(argv, flags);

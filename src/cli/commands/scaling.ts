@@ -5,7 +5,7 @@ import { RigyardError } from '../../protocol/errors.js';
 import { type HostInfo, hostStatus } from '../../protocol/hosts.js';
 import { counted, formatSize } from '../../protocol/units.js';
 import { addCommand } from '../command-tree.js';
-import { type Columns, type JsonFlag, print, printJson, printResult, printTable, remark } from '../output.js';
+import { type Columns, type JsonFlag, print, printJson, printList, printResult, remark } from '../output.js';
 import { withYard } from '../session.js';
 
 const POLL_MS = 500;
@@ -21,13 +21,12 @@ const COLUMNS: Columns<HostInfo> = {
 };
 
 function addHosts(program: Command): void {
-  const host = program.command('host').description('list and drain the servers that share a database');
+  const host = program
+    .command('host')
+    .description('list the servers that share a database, and take one out of service');
 
   addCommand(host, 'ls', 'list the hosts').action(({ json }: JsonFlag) =>
-    withYard(async (yard) => {
-      const hosts = await yard.hosts();
-      await (json ? printJson({ hosts }) : printTable(hosts, COLUMNS, 'There are no hosts.'));
-    }),
+    withYard(async (yard) => printList({ json }, 'hosts', await yard.hosts(), COLUMNS)),
   );
 
   addCommand(host, 'drain', 'send new conversations to other hosts, and let the rigs of this one end')
@@ -48,7 +47,7 @@ function addHosts(program: Command): void {
       }),
     );
 
-  addCommand(host, 'resume', 'end a drain')
+  addCommand(host, 'resume', 'let a drained host take new conversations again')
     .argument('<host>', 'its name or id')
     .action((typed: string, { json }: JsonFlag) =>
       withYard(async (yard) => {
@@ -73,7 +72,7 @@ export function addScalingCommands(program: Command): void {
       const next = moved.configured ? 'Start the server.' : 'Set [store] url to that database, and start the server.';
       const recordings = moved.blobs > 0 ? ' The bucket holds the recordings.' : '';
       return print(
-        `The database holds all ${counted(moved.events, 'event')}, and their hashes hold.${recordings} ${next} The home's events.db is as it was, and can go once you are content.`,
+        `The database holds all ${counted(moved.events, 'event')}, and their hashes are verified.${recordings} ${next} The home's events.db is as it was, and can be removed once the server runs on the new database.`,
       );
     });
 }

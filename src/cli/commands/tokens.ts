@@ -5,7 +5,7 @@ import type { TokenInfo } from '../../protocol/principal.js';
 import type { TokenRequest } from '../../protocol/requests.js';
 import { addCommand } from '../command-tree.js';
 import { collectPorts, collectWords } from '../opening.js';
-import { type Columns, type JsonFlag, print, printJson, printResult, printTable, remark } from '../output.js';
+import { type Columns, type JsonFlag, print, printJson, printList, printResult, remark } from '../output.js';
 import { withYard } from '../session.js';
 
 const COLUMNS: Columns<TokenInfo> = {
@@ -36,11 +36,11 @@ export function addTokenCommands(program: Command): void {
     .option('--role <role>', 'admin, member or viewer (default: member)')
     .option('--workspace <name>', 'default: yours')
     .option('--conversation <id>', "let it see only this conversation's rigs")
-    .option('--person <name>', 'who answers for an agent (default: you)')
+    .option('--person <name>', 'the person who is responsible for an agent (default: you)')
     .option('--worktree <dir>', 'grant a host folder, which its rigs get by default', (folder) => resolve(folder))
     .option('--allow <rule>', 'grant an egress rule (repeatable)', collectWords)
     .option('--host-port <n>', "grant a port of the host's loopback (repeatable)", collectPorts)
-    .option('--repository <url>', 'grant a repository, for which the gate adds a credential (repeatable)', collectWords)
+    .option('--repository <url>', 'let its rigs use your git credential for this repository (repeatable)', collectWords)
     .option('--phone <kind>', 'let an agent open android or ios rigs with no ask (repeatable)', collectWords)
     .option('--expires-in <time>', 'such as 12h or 30d (default: never)')
     .action((name: string, { json, expiresIn, hostPort, repository, phone, ...request }: CreateFlags) =>
@@ -60,10 +60,7 @@ export function addTokenCommands(program: Command): void {
     );
 
   addCommand(token, 'ls', 'list the tokens that you may revoke').action(({ json }: JsonFlag) =>
-    withYard(async (yard) => {
-      const tokens = await yard.tokens();
-      await (json ? printJson({ tokens }) : printTable(tokens, COLUMNS, 'There are none.'));
-    }),
+    withYard(async (yard) => printList({ json }, 'tokens', await yard.tokens(), COLUMNS)),
   );
 
   addCommand(token, 'revoke', 'end a token')

@@ -19,7 +19,7 @@ export function addVerifyCommands(audit: Command): void {
     'verify',
     'name the first event that was changed, removed or reordered. Exits with 1 if there is one',
   )
-    .option('--seal <seal>', 'also check the log against this seal, or the one in this file')
+    .option('--seal <seal>', 'also check the log against an earlier seal, given as text or as a file')
     .action(async ({ seal, json }: JsonFlag & { seal?: string }) => {
       const verdict = await verdictOn(seal && existsSync(seal) ? readFileSync(seal, 'utf8') : seal);
       if (verdict.fault) process.exitCode = 1;
@@ -29,11 +29,11 @@ export function addVerifyCommands(audit: Command): void {
 
   audit
     .command('seal')
-    .description('verify the log, and print a seal of it to keep elsewhere')
+    .description('verify the log, and print a checksum of it (a seal) to keep elsewhere')
     .action(async () => {
       const { fault, seal } = await verdictOn(undefined);
       if (seal) return print(seal);
       process.exitCode = 1;
-      remark(`There is no seal for a log with a fault. ${fault?.detail}`);
+      remark(`The log has a fault, so no seal was made. ${fault?.detail}`);
     });
 }

@@ -33,7 +33,10 @@ async function localFolder(
   const me = await yard.me();
   if ((me.kind === 'person' && personOf(info.opened_by) === me.name) || sameAuthor(info.opened_by, authorOf(me)))
     return localWorktree(info.local_worktree);
-  throw new RigyardError('invalid', 'This rig has no worktree of yours. Name the folder after the rig.');
+  throw new RigyardError(
+    'invalid',
+    'This rig has no worktree of yours. Give your folder as the next argument, after the rig.',
+  );
 }
 
 async function writingTo<T>(path: string, work: (sink: Sink) => Promise<T>): Promise<T> {

@@ -29,7 +29,7 @@ export function orderHooks(listed: readonly PluginHook[]): { hooks: PluginHook[]
     const earlier = new Set(needs(hook).flatMap((other) => [other, ...(placed.get(other) ?? [])]));
     for (const other of placed.keys()) {
       const action = !earlier.has(other) && sharedAction(other, hook);
-      const fix = `In either, name the other under the hook's after or before.`;
+      const fix = `In one of the two hooks, name the other plugin under after or before.`;
       if (action)
         findings.push({
           plugin: hook.plugin,

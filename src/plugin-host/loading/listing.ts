@@ -54,7 +54,7 @@ function rewrite(places: Places, wanted: readonly Entry[], change: (text: string
   );
   const says = (): string => JSON.stringify(file.reading(() => parseListing(text)));
   if (says() !== JSON.stringify(wanted))
-    throw invalid(`${file.path} is laid out in a way of its own. Edit it by hand.`);
+    throw invalid(`${file.path} has a layout that this command cannot change safely. Edit it by hand.`);
   mkdirSync(places.home, { recursive: true, mode: 0o700 });
   writePrivateFile(file.path, file.text.includes('\r\n') ? text.replaceAll(/\r?\n/g, '\r\n') : text);
 }

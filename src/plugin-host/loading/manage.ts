@@ -56,7 +56,10 @@ export async function removePlugin(places: Places, typed: string, purge: boolean
     );
   const name = loaded.find((each) => each.source === entry.use)?.name;
   if (purge && !name)
-    throw new RigyardError('invalid', '--purge: it does not load, so what it keeps is not known. Remove it without.');
+    throw new RigyardError(
+      'invalid',
+      '--purge: the plugin does not load, so its data cannot be found. Remove it without --purge.',
+    );
   removeEntry(places, index);
   if (purge && name) {
     await new DataFolders(inHome(places, 'pluginData')).remove(name);

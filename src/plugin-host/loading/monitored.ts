@@ -15,7 +15,7 @@ function actionsIn(monitor: PluginMonitor, actions: Record<string, Action> = {})
         `the action ${name}`,
         async () => {
           const result = await work();
-          if (typeof result?.summary !== 'string') throw new Error('Its run has to give { summary, fields }.');
+          if (typeof result?.summary !== 'string') throw new Error("The action's run must return { summary, fields }.");
           return result;
         },
         { cancelled: context.signal },
@@ -52,7 +52,7 @@ export function backendsIn({ provided, monitor }: LoadedPlugin): PluginBackend[]
     const broken = (error: unknown) => ({
       available: false,
       detail: messageOf(error),
-      fix: `Mend the plugin ${monitor.name}.`,
+      fix: `Fix the plugin ${monitor.name}.`,
     });
     return {
       name: backend.name,

@@ -59,7 +59,8 @@ export default definePlugin({
         },
       ],
       async start() {
-        if (actions.length === 0) server.warn('It asks before nothing until [approvals] actions names some.');
+        if (actions.length === 0)
+          server.warn('No action needs approval yet. List some under [approvals] actions in settings.toml.');
         for (const name of surfaces)
           if (!server.surfaces().some((surface) => surface.name === name))
             throw new Error(`approvals.surfaces: there is no surface ${name}.`);

@@ -2,7 +2,7 @@ import type { CliCommand } from '../../plugin/index.js';
 
 /** `rigyard --help` reads this, so it loads nothing until it runs. */
 export const mcpCommand: CliCommand = {
-  description: 'serve MCP on stdio, as an agent',
+  description: 'serve MCP on stdio, for an agent that acts on your behalf',
   opensRigs: true,
   options: [
     {
@@ -18,7 +18,7 @@ export const mcpCommand: CliCommand = {
     { flags: '--no-worktree', description: 'copy nothing' },
     {
       flags: '--phone <kind>',
-      description: 'let it open android or ios rigs, which are not enclosed, with no ask (repeatable)',
+      description: 'let the agent open android or ios rigs without asking you. They are not enclosed (repeatable)',
       list: true,
     },
     { flags: '--name <name>', description: "the agent's name in the audit log (default: its client's)" },

@@ -24,7 +24,7 @@ async function openAll(checkpoint: string, count: number, { yard, signal }: Call
     if (rigs.length === 0 || !(error instanceof RigyardError)) throw error;
     throw new RigyardError(
       error.code,
-      `No new rig is open: only ${rigs.length} could be. Then: ${error.message}`,
+      `No new rig is open. Only ${rigs.length} could be opened, so those were closed again. The next one failed: ${error.message}`,
       error.guestText,
     );
   }
@@ -59,7 +59,9 @@ export async function forkRig(call: Call): Promise<string> {
   }
   if (!rig) throw new RigyardError('not_found', 'This conversation has no such rig open. rig_list shows them.');
   if (others.length > 0)
-    throw invalid(`surface: name the rig's. That slot has ${[rig, ...others].map(kindOf).join(', ')}.`);
+    throw invalid(
+      `surface: required, since several rigs are in that slot. It has ${[rig, ...others].map(kindOf).join(', ')}.`,
+    );
 
   if (action === 'fork') return (await yard.fork(rig.id, { count, checkpoint: name }, signal)).text;
   if (action !== 'remove') return (await yard[action](rig.id, name, signal)).text;

@@ -66,7 +66,8 @@ export default definePlugin({
 
     return {
       async start() {
-        if (settings.urls.length === 0) server.warn('It sends nothing until [webhooks] urls names an address.');
+        if (settings.urls.length === 0)
+          server.warn('No event is sent yet. List an address under [webhooks] urls in settings.toml.');
         for (const url of new Set(settings.urls))
           await events.follow(createHash('sha256').update(url).digest('hex').slice(0, 12), (event) => send(url, event));
         await warnOfStrayNames();
