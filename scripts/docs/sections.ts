@@ -27,7 +27,6 @@ export const PAGES = [
 ];
 
 const SURFACES = await builtInSurfaces();
-const ROUTES = await routeTable(SURFACES);
 const PLUGIN_COMMANDS = await defaultCommands();
 
 function diagramOf(node: AnyStateNode, indent: string): string[] {
@@ -124,7 +123,7 @@ const SECTIONS: Record<string, () => string> = {
   rights,
   actions,
   events: eventTables,
-  routes: () => ROUTES,
+  routes: () => routeTable(SURFACES),
   commands,
 };
 

@@ -20,17 +20,17 @@ export async function withYard<T>(work: (yard: Rigyard) => Promise<T>): Promise<
   return await work(connection.yard);
 }
 
-const WHOLE_ID = /^rig_[0-9a-f]{16}$/;
+export const WHOLE_ID = /^rig_[0-9a-f]{16}$/;
 
-const spelled = (typed: string): string =>
-  typed
-    .trim()
-    .toLowerCase()
-    .replace(/^(rig_)?/, 'rig_');
+/** An id, or its start, can be typed in any letter case and without its prefix. */
+export function withPrefix(prefix: string, typed: string): string {
+  const id = typed.trim().toLowerCase();
+  return id.startsWith(prefix) ? id : prefix + id;
+}
 
 /** A rig by its id or, if it is live or among `others`, by the start of its id. */
 export async function findRig(yard: Rigyard, typed: string, others: readonly string[] = []): Promise<Rig> {
-  const id = spelled(typed);
+  const id = withPrefix('rig_', typed);
   if (WHOLE_ID.test(id)) return yard.rig(id);
   const known = new Set([...(await yard.rigs()).map((each) => each.id), ...others]);
   const [found, other] = [...known].filter((each) => id !== 'rig_' && each.startsWith(id));

@@ -81,7 +81,7 @@ test('every route of the server is tried, and declares what it needs', () => {
   expect(Object.entries(ROUTES).filter(([, { needs }]) => !known.includes(needs))).toEqual([]);
 });
 
-test.each(REQUESTS)('%s needs %s', async (route, needs, row) => {
+test.each(REQUESTS)('%s serves those who have %s, and no one else', async (route, needs, row) => {
   const served = callersWith(needs).filter((name) => (row.among ?? ANYONE).includes(name));
   const prepare = async () => ({ ...row, ...(await GIVENS[row.given]?.({ core: server.core, yards, call })) });
   const outcomes = {};

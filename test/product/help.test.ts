@@ -10,7 +10,7 @@ import { buildProgram } from '../../src/cli/program.js';
 import { Progress } from '../../src/cli/progress.js';
 import { DEFAULT_PLUGINS } from '../../src/plugin-host/loading/built-ins.js';
 import { entryOf } from '../../src/plugin-host/loading/listing.js';
-import { survey } from '../../src/plugin-host/loading/survey.js';
+import { loadPlugins } from '../../src/plugin-host/loading/load-plugins.js';
 import { scratch } from '../support/folders.js';
 import { CLI, freshHome } from '../support/home.js';
 
@@ -53,7 +53,7 @@ test('every command has examples in its help, and each is taken by its parser', 
 });
 
 test('the help names the commands of the usual plugins, which it does not load', async () => {
-  const { plugins } = await survey(
+  const { plugins } = await loadPlugins(
     { home: scratch(), cache: '' },
     DEFAULT_PLUGINS.map((use) => entryOf(use)),
   );

@@ -12,7 +12,7 @@ import { addCommand } from '../command-tree.js';
 import { prepareExport, type Replayed } from '../export.js';
 import { type Columns, type JsonFlag, print, printResult, printTable, remark, write } from '../output.js';
 import { printCounted } from '../progress.js';
-import { findRig, interruption, withRig, withYard } from '../session.js';
+import { findRig, interruption, WHOLE_ID, withPrefix, withRig, withYard } from '../session.js';
 
 const LONGEST_PAUSE_S = 2;
 /** Leaves the alternate screen, shows the cursor and turns off styles. */
@@ -50,8 +50,8 @@ function formatOf(text: string): ReplayFormat {
 /** A rig by its id, a conversation, or one of the latest rigs by the start of its id. */
 async function findReplay(yard: Rigyard, typed: string): Promise<Replayed> {
   const conversation = typed.trim();
-  const id = conversation.toLowerCase().replace(/^(rig_)?/, 'rig_');
-  if (/^rig_[0-9a-f]{16}$/.test(id)) return { rig: id };
+  const id = withPrefix('rig_', typed);
+  if (WHOLE_ID.test(id)) return { rig: id };
   if ((await yard.replays({ conversation, limit: 1 })).rigs.length > 0) return { conversation };
   const [rig, other] = (await yard.replays()).rigs.filter((each) => id !== 'rig_' && each.id.startsWith(id));
   if (!rig)

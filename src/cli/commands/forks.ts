@@ -6,7 +6,7 @@ import { formatSize } from '../../protocol/units.js';
 import { addCommand } from '../command-tree.js';
 import { type Columns, type JsonFlag, print, printJson, printList, printResult, remark } from '../output.js';
 import { withProgress } from '../progress.js';
-import { findRig, interruption, withRig, withYard } from '../session.js';
+import { findRig, interruption, withPrefix, withRig, withYard } from '../session.js';
 
 const COLUMNS: Columns<CheckpointInfo> = {
   ID: (each) => each.id,
@@ -27,10 +27,7 @@ async function listed(yard: Rigyard, rig: string | undefined): Promise<Checkpoin
 /** By its name or id, or else by the start of its id. */
 async function findCheckpoint(yard: Rigyard, typed: string, { rig }: Flags): Promise<CheckpointInfo> {
   const all = await listed(yard, rig);
-  const start = typed
-    .trim()
-    .toLowerCase()
-    .replace(/^(ckpt_)?/, 'ckpt_');
+  const start = withPrefix('ckpt_', typed);
   const named = all.filter((each) => isCalled(each, typed));
   const [found, other] = named.length > 0 ? named : all.filter(({ id }) => start.length >= 9 && id.startsWith(start));
   if (!found)
@@ -54,11 +51,8 @@ function addCheckpointCommands(group: Command): void {
     .action((id: string, name: string | undefined, flags: JsonFlag) =>
       withRig(id, async (rig) => {
         const made = await withProgress('saving the rig', () => rig.checkpoint(name, { signal: interruption() }));
-        await printResult(
-          flags,
-          made,
-          `"${made.name}" is ${made.id}. It goes when the rig closes, unless you keep it.`,
-        );
+        const text = `"${made.name}" is ${made.id}. It goes when the rig closes, unless you keep it.`;
+        await printResult(flags, made, text);
       }),
     );
 

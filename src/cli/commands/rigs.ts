@@ -86,11 +86,8 @@ export function addRigCommands(program: Command): void {
     .action((id: string, flags: JsonFlag) =>
       withRig(id, async (rig) => {
         const info = await rig.park();
-        await printRig(
-          flags,
-          info,
-          `is parked.${info.park === 'freezes' ? '' : ' Only its view is paused: its apps run on.'}`,
-        );
+        const note = info.park === 'freezes' ? '' : ' Only its view is paused: its apps run on.';
+        await printRig(flags, info, `is parked.${note}`);
       }),
     );
 
@@ -100,11 +97,8 @@ export function addRigCommands(program: Command): void {
     .action((id: string, flags: JsonFlag & { release?: boolean }) =>
       withRig(id, async (rig) => {
         if (flags.release) return printRig(flags, await rig.releaseControl(), 'is handed back.');
-        return printRig(
-          flags,
-          await rig.takeControl(),
-          'is yours, until you release it or leave it alone for 2 minutes.',
-        );
+        const info = await rig.takeControl();
+        return printRig(flags, info, 'is yours, until you release it or leave it alone for 2 minutes.');
       }),
     );
 
