@@ -6,7 +6,7 @@ import { existsSync, lstatSync, mkdirSync, readdirSync, readFileSync, readlinkSy
 import { connect, createServer } from 'node:net';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
-import { spawnLeashed } from '../../../dist/adapters/host/leash.js';
+import { spawnGroup } from '../../../dist/adapters/host/process-group.js';
 import { serveAdb } from './adbd.mjs';
 
 const [sdk, serverPort, ...args] = process.argv.slice(2);
@@ -34,7 +34,7 @@ const device = {
   whenRunning: (work) => (device.running ? work() : held.push(work)),
   // A bwrap that is killed as it starts leaves its child waiting for ever.
   shell: (line) =>
-    spawnLeashed(['bwrap', ...enclosure, '/bin/mksh', '-c', line], ['pipe', 'pipe', 'pipe'], {
+    spawnGroup(['bwrap', ...enclosure, '/bin/mksh', '-c', line], ['pipe', 'pipe', 'pipe'], {
       env: { PATH: '/system/bin:/usr/bin:/bin', HOME: '/' },
     }),
 };
