@@ -5,7 +5,7 @@ import { StdioClientTransport } from '@modelcontextprotocol/client/stdio';
 import { describe, expect, test } from 'vitest';
 import { createMcpServer } from '../../src/plugins/mcp/mcp-server.js';
 import { catalogueOf } from '../../src/plugins/mcp/catalogue.js';
-import { SURFACES } from '../support/scope.js';
+import { EVERYTHING, SURFACES } from '../support/scope.js';
 import { CHECKOUT, scratch } from '../support/folders.js';
 import { collect, freshHome, ON_JAIL, ON_QEMU, sharedServer } from '../support/home.js';
 import { lendKit } from '../support/image-stock.js';
@@ -28,11 +28,16 @@ test("with no server, an agent runs a project's tests in a virtual machine, and 
   expect(await home.leftovers()).toEqual([]);
 });
 
+// Each transport and each way of negotiating runs by default, though not every pair.
 describe.each([
   ['stdio', 'legacy'],
-  ['stdio', 'auto'],
-  ['http', 'legacy'],
   ['http', 'auto'],
+  ...(EVERYTHING
+    ? [
+        ['stdio', 'auto'],
+        ['http', 'legacy'],
+      ]
+    : []),
 ])('over %s, negotiating %s', (kind, mode) => {
   const home = sharedServer();
   let count = 0;

@@ -77,7 +77,7 @@ describe.each(PLACES)('with the folder on %s', (where) => {
     expect(await sh('cat both mine')).toBe('hostrig');
   });
 
-  test("sync follows the host's commits, unless the rig has its own", async () => {
+  sameCode("sync follows the host's commits, unless the rig has its own", async () => {
     const folder = repository();
     const { sh, sync } = await open(folder);
     git(folder, 'checkout', '-qb', 'feature');

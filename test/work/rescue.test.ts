@@ -1,6 +1,7 @@
 import { existsSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
+import { EVERYTHING } from '../support/scope.js';
 import { listProcesses, signalProcess, withDescendants } from '../../src/adapters/host/process-table.js';
 import { scratch } from '../support/folders.js';
 import { git, repository } from '../support/git.js';
@@ -261,31 +262,35 @@ test("a rescue is open to its person, to admins, and to that person's agents on 
   expect(able).toEqual(['person', 'admin in part', 'sameFolder']);
 });
 
-test.each(PLACES)('an agent whose client quits loses nothing, and the next one on %s is told', async (where) => {
-  const cwd = repository();
-  const env = where === 'the server' ? {} : await remoteEnv(home);
-  const first = await overStdio(home, { cwd, env });
-  await first.exec(WORK);
-  await first.client.close();
-  const { id, rig } = await eventually(async () =>
-    (await home.yard.rescues()).find((each) => (each.worktree ?? each.local_worktree) === cwd),
-  );
-  const { call, exec } = await overStdio(home, { cwd, env });
-  const how = `carry_back with rescue "${id}"`;
-  expect((await call('rig_list')).text).toContain(how);
-  expect((await exec('git commit -qm Next --allow-empty')).text).toContain(how);
-  expect((await call('terminal_use', { action: 'carry_back', rescue: id })).text).toContain(
-    `git merge --autostash refs/rigs/${rig}/head`,
-  );
-  expect(git(cwd, 'show', `refs/rigs/${rig}/head:a.txt`)).toBe('b\n');
+// The case of a close above runs in both places.
+test.each(EVERYTHING ? PLACES : ['a remote client'])(
+  'an agent whose client quits loses nothing, and the next one on %s is told',
+  async (where) => {
+    const cwd = repository();
+    const env = where === 'the server' ? {} : await remoteEnv(home);
+    const first = await overStdio(home, { cwd, env });
+    await first.exec(WORK);
+    await first.client.close();
+    const { id, rig } = await eventually(async () =>
+      (await home.yard.rescues()).find((each) => (each.worktree ?? each.local_worktree) === cwd),
+    );
+    const { call, exec } = await overStdio(home, { cwd, env });
+    const how = `carry_back with rescue "${id}"`;
+    expect((await call('rig_list')).text).toContain(how);
+    expect((await exec('git commit -qm Next --allow-empty')).text).toContain(how);
+    expect((await call('terminal_use', { action: 'carry_back', rescue: id })).text).toContain(
+      `git merge --autostash refs/rigs/${rig}/head`,
+    );
+    expect(git(cwd, 'show', `refs/rigs/${rig}/head:a.txt`)).toBe('b\n');
 
-  expect((await call('rig_close')).text).toContain('It had work that was not carried back');
-  const [ref] = /refs\/rigs\/\w+\/head/.exec((await call('terminal_use', { action: 'carry_back' })).text);
-  expect([git(cwd, 'log', '-1', '--format=%s', ref), (await call('rig_list')).text]).toEqual([
-    'Next\n',
-    expect.stringMatching(/^[^\n]*has no rigs[^\n]*$/),
-  ]);
-});
+    expect((await call('rig_close')).text).toContain('It had work that was not carried back');
+    const [ref] = /refs\/rigs\/\w+\/head/.exec((await call('terminal_use', { action: 'carry_back' })).text);
+    expect([git(cwd, 'log', '-1', '--format=%s', ref), (await call('rig_list')).text]).toEqual([
+      'Next\n',
+      expect.stringMatching(/^[^\n]*has no rigs[^\n]*$/),
+    ]);
+  },
+);
 
 test('in a virtual machine, a rewind keeps what it replaces, and a fork that outlives its parent is named', async () => {
   const own = await freshHome(ON_QEMU).start();
