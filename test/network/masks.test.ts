@@ -84,6 +84,24 @@ test('a secret that is typed across stretches is masked in each, and nothing els
 });
 
 test.each([
+  ['gsk_', 'a1'.repeat(26)],
+  ['SG.', `${'a'.repeat(22)}.${'b'.repeat(43)}`],
+  ['shpat_', 'a1'.repeat(16)],
+  ['lin_api_', 'a1'.repeat(20)],
+  ['ntn_', '1'.repeat(11) + 'a'.repeat(35)],
+  ['ops_', 'ey'.repeat(100)],
+  ['hvs.', 'a1'.repeat(48)],
+  ['dckr_pat_', 'a-1'.repeat(9)],
+  ['tskey-auth-', `${'a'.repeat(12)}-${'b'.repeat(32)}`],
+  ['glsa_', `${'a'.repeat(32)}_${'1'.repeat(8)}`],
+  ['figd_', 'a1'.repeat(20)],
+  ['dapi', 'a1'.repeat(16)],
+  ['https://hooks.slack.com/services/T01/B01/', 'a1'.repeat(12)],
+])('a token that starts with %s is masked', (prefix, secret) => {
+  expect(shown([`a ${prefix}${secret} b`])).toBe(`a ${prefix}[masked: ${secret.length} characters] b`);
+});
+
+test.each([
   'curl https://u:$(rm -rf /)@a.test',
   'echo https://u:x;reboot;@a.test',
   'curl -H "Authorization: Bearer `reboot`"',
