@@ -5,7 +5,9 @@ import { buffer } from 'node:stream/consumers';
 import type { Login } from '../../actors/images/image-store.js';
 import { programOutput } from '../../plugin/programs.js';
 import { messageOf, RigyardError } from '../../protocol/errors.js';
+import { THIS_HOST } from '../gate/routes.js';
 import { tempFolder } from '../host/files.js';
+import { type HostNetwork, PullProxy } from './pull-proxy.js';
 
 const ANSWER = '--command-timeout=2m';
 const LOOPBACK = /^(localhost|127(\.\d+){3}|\[::1\])(:\d+)?$/;
@@ -13,7 +15,7 @@ const LOOPBACK = /^(localhost|127(\.\d+){3}|\[::1\])(:\d+)?$/;
 const howToLogIn = (registry: string): string =>
   `under Admin → Images, or with \`rigyard image login ${registry} --username NAME\``;
 
-function explain(error: unknown, registry: string, login: Login | undefined): unknown {
+function explain(error: unknown, registry: string, login: Login | undefined, { failure }: PullProxy): unknown {
   if (error instanceof RigyardError) return error;
   const said = /msg="(.*)"\s*$/s.exec(messageOf(error))?.[1]?.replaceAll('\\"', '"') ?? messageOf(error);
   if (/toomanyrequests|too many requests/i.test(said)) {
@@ -31,7 +33,16 @@ function explain(error: unknown, registry: string, login: Login | undefined): un
     return new RigyardError('not_found', `${registry} has no such image or tag.`);
   if (/digest did not match|does not match provided manifest digest/i.test(said))
     return new RigyardError('unavailable', `What ${registry} sent does not match its digest.`);
-  return new RigyardError('unavailable', `${registry} could not be read.`, said);
+  if (failure && failure.cause === undefined) {
+    const why =
+      'leads to an address that a pull may not reach. Only a registry on an internal network may use other internal hosts, and none may use a metadata service.';
+    return new RigyardError('forbidden', `${registry} ${why}`, failure.host);
+  }
+  return new RigyardError(
+    'unavailable',
+    `${registry} could not be read.`,
+    failure ? `${failure.host}: ${failure.cause}\n${said}` : said,
+  );
 }
 
 /** One registry, as one login or as no one. The logins of the host's own user are never used. */
@@ -39,6 +50,7 @@ export class Skopeo {
   constructor(
     private readonly registry: string,
     private readonly login: Login | undefined,
+    private readonly network: HostNetwork = THIS_HOST,
   ) {}
 
   manifest(reference: string, signal: AbortSignal): Promise<Buffer> {
@@ -73,6 +85,8 @@ export class Skopeo {
     input = '',
   ): Promise<Buffer> {
     const { registry, login } = this;
+    using proxy = await PullProxy.open(registry, this.network);
+    const env = { ...process.env, ...proxy.env };
     // The login goes in a file, since an argument would show in the process list.
     await using folder = await tempFolder(join(tmpdir(), 'rigyard-login-'));
     const file = join(folder.path, 'auth.json');
@@ -82,9 +96,9 @@ export class Skopeo {
         const auth = Buffer.from(`${login.username}:${login.password}`).toString('base64');
         await writeFile(file, JSON.stringify({ auths: { [registry]: { auth } } }));
       }
-      return await buffer(programOutput('skopeo', args(access.map((flag) => prefix + flag)), { signal, input }));
+      return await buffer(programOutput('skopeo', args(access.map((flag) => prefix + flag)), { signal, input, env }));
     } catch (error) {
-      throw signal.aborted ? signal.reason : explain(error, registry, login);
+      throw signal.aborted ? signal.reason : explain(error, registry, login, proxy);
     }
   }
 }

@@ -26,3 +26,15 @@ export function isPublicAddress(text: string, own: readonly string[] = []): bool
   if (address.kind() === 'ipv6') return address.range() === 'unicast' && address.match(GLOBAL_UNICAST);
   return address.range() === 'unicast' || DOCUMENTATION.some((range) => address.match(range));
 }
+
+/** The metadata services of AWS, Google and Alibaba that are in a private range. The usual one is link-local. */
+const PRIVATE_METADATA = ['fd00:ec2::254', 'fd20:ce::254', '100.100.100.200'];
+
+/** Whether the address is of an organisation's own network, where no cloud's metadata service is. */
+export function isInternalAddress(text: string, withLoopback: boolean): boolean {
+  if (!ipaddr.isValid(text)) return false;
+  const address = destinationOf(text);
+  const spelling = address.toNormalizedString();
+  if (PRIVATE_METADATA.some((each) => destinationOf(each).toNormalizedString() === spelling)) return false;
+  return ['private', 'uniqueLocal', 'carrierGradeNat', ...(withLoopback ? ['loopback'] : [])].includes(address.range());
+}
