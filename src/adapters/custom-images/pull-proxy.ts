@@ -58,10 +58,12 @@ export class PullProxy implements Disposable {
     this.network = { ...network, resolve };
     setMaxListeners(0, this.stopper.signal);
     this.server.on('connection', (socket) => this.endWithProxy(socket));
-    this.server.on('request', (request, reply) => this.forward(request, reply).catch(() => reply.writeHead(502).end()));
-    this.server.on('connect', (request, client) =>
-      this.tunnel(request, client).catch(() => client.end('HTTP/1.1 502 Bad Gateway\r\n\r\n')),
-    );
+    this.server.on('request', (request, reply) => {
+      this.forward(request, reply).catch(() => reply.writeHead(502).end());
+    });
+    this.server.on('connect', (request, client) => {
+      this.tunnel(request, client).catch(() => client.end('HTTP/1.1 502 Bad Gateway\r\n\r\n'));
+    });
   }
 
   static async open(registry: string, network: HostNetwork): Promise<PullProxy> {
@@ -122,6 +124,8 @@ export class PullProxy implements Disposable {
       headers: { ...headers, ...Object.fromEntries(next ? proxyHeaders(next) : []), connection: 'close' },
       createConnection: () => socket,
     });
+    // An error after the answer has begun ends that answer too.
+    onward.on('error', () => {});
     pipeline(request, onward, () => {});
     const [answer]: IncomingMessage[] = await once(onward, 'response');
     if (answer) pipeline(answer, reply.writeHead(answer.statusCode ?? 502, answer.headers), () => {});

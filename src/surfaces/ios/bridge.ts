@@ -57,7 +57,7 @@ export class Bridge {
   async start(signal: AbortSignal): Promise<void> {
     const port = (await freePort()) ?? 0;
     // Its video stream has no switch, and listens on every address. It goes without one if it finds that port taken.
-    await using videoPort = await takePort();
+    using videoPort = await takePort();
     const variables = {
       USE_IP: '127.0.0.1',
       USE_PORT: port,

@@ -12,9 +12,9 @@ export async function freePort(wanted = 0): Promise<number | undefined> {
 }
 
 /** Takes a port on every address, so that no other program can have it. It turns each connection away. */
-export async function takePort(): Promise<AsyncDisposable & { port: number }> {
+export async function takePort(): Promise<Disposable & { port: number }> {
   const server = createServer((socket) => socket.destroy()).listen(0, '0.0.0.0');
   await once(server, 'listening');
   const { port } = server.address() as AddressInfo;
-  return { port, [Symbol.asyncDispose]: async () => void (await once(server.close(), 'close')) };
+  return { port, [Symbol.dispose]: () => void server.close() };
 }
