@@ -93,7 +93,7 @@ async function setUp() {
     rig,
     owners,
     events,
-    guest: server.core.backend.machines.get(live.machineId).listener,
+    guest: server.core.backend.machines.get(live.rig.machine.machine_id).listener,
     outcome: async () => (await events('ActionEnded')).at(-1)?.data,
     holds: async () => (await events('ActionProgressed')).length,
     end: { revoked: () => server.yard.revokeToken(id), expired: () => server.core.clock.advance(MINUTE) },
