@@ -7,6 +7,7 @@ import {
   type BaseRepository,
   contentIdOf,
   joinPath,
+  lookAt,
   MAX_ORIGINAL_BYTES,
   namesIn,
   nearest,
@@ -15,7 +16,6 @@ import {
   treeEntryOf,
   treeIn,
 } from '../../../plugin/project.js';
-import { lookAt } from '../../../protocol/file-state.js';
 import { type Git, gitIn, type Head } from './git.js';
 import { asJson, jsonFrom, newBatch, type Pairing, pathList } from './rig-side.js';
 import type { FolderScan } from './folder-scan.js';
