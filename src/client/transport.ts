@@ -1,6 +1,5 @@
 // What the two transports share. A bundler for the web takes `web-transport.ts` in place of `node-transport.ts`.
-import { ERRORS, messageOf, type Problem, RigyardError } from '../protocol/errors.js';
-import { NoAnswer } from '../protocol/no-answer.js';
+import { ERRORS, messageOf, NoAnswer, type Problem, RigyardError } from '../protocol/errors.js';
 
 export type Bytes = string | Uint8Array | Blob | AsyncIterable<Uint8Array> | Iterable<Uint8Array>;
 

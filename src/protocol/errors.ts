@@ -108,3 +108,6 @@ export function requireAvailable<
 
 export const invalid = (detail: string): RigyardError => new RigyardError('invalid', detail);
 export const forbidden = (detail: string): RigyardError => new RigyardError('forbidden', detail);
+
+/** No Rigyard server answered. Any other `unavailable` error came from a server. */
+export class NoAnswer extends RigyardError {}

@@ -3,7 +3,7 @@ import { useDisclosure } from '@mantine/hooks';
 import { Gauge, History, MessagesSquare, ScrollText } from 'lucide-react';
 import { type ReactNode, useEffect, useState } from 'react';
 import { Link, useLocation, useSearchParams } from 'wouter';
-import { NoAnswer } from '../../src/protocol/no-answer.js';
+import { NoAnswer } from '../../src/protocol/errors.js';
 import { useFeed, useLiveRigs } from '../data/rigs.js';
 import { useSession } from '../data/session.js';
 import { StateDot } from '../parts/rig-marks.js';

@@ -179,19 +179,8 @@ function carryBack(
     const carried = await withProgress('carrying back', () => (whole ? carry() : writingTo(path, carry)));
     const { refs, repositories, diff, truncated, applied, removed, conflicts, conflict_notes, left_behind } = carried;
     if (apply && conflicts.length > 0) process.exitCode = 1;
-    if (json)
-      return printJson({
-        refs,
-        repositories,
-        diff,
-        truncated,
-        applied,
-        removed,
-        conflicts,
-        conflict_notes,
-        left_behind,
-        summary: summaryOf(carried.text),
-      });
+    const report = { refs, repositories, diff, truncated, applied, removed, conflicts, conflict_notes, left_behind };
+    if (json) return printJson({ ...report, summary: summaryOf(carried.text) });
     if (diff !== '') await print(diff.replaceAll('\t', '    ').trimEnd());
     if (truncated) remark('The diff is cut. --diff FILE gets all of it.');
     reportCarried(carried);

@@ -30,16 +30,7 @@ function settingsOf(table: string, shape: z.ZodRawShape): PluginDescription['set
 
 export function describePlugin({ use, policy }: Entry, definition: Plugin, provided: Provided): PluginDescription {
   const { name, description, settings, secrets = {}, events = {}, keeps = {} } = definition;
-  const {
-    surfaces = [],
-    backends = [],
-    hooks = [],
-    routes = [],
-    fronts = [],
-    commands = {},
-    options = {},
-    slash = {},
-  } = provided;
+  const { surfaces = [], backends = [], hooks = [], routes = [], fronts = [] } = provided;
   return {
     name,
     description,
@@ -75,16 +66,16 @@ export function describePlugin({ use, policy }: Entry, definition: Plugin, provi
       ...routes.map(({ method, path, summary }) => ({ method, path: `/v1/plugins/${name}${path}`, summary })),
       ...fronts.map(({ path, summary }) => ({ method: '*', path, summary })),
     ],
-    commands: Object.entries(commands).map(([name, command]) => ({
+    commands: Object.entries(provided.commands ?? {}).map(([name, command]) => ({
       name,
       description: command.description,
       arguments: command.arguments ?? '',
       options: flagsOf(command).map(flagOf),
     })),
-    options: Object.entries(options).flatMap(([command, list]) =>
+    options: Object.entries(provided.options ?? {}).flatMap(([command, list]) =>
       list.map((option) => ({ command, ...flagOf(option) })),
     ),
-    slash_commands: Object.entries(slash).map(([name, { description, role = 'member' }]) => ({
+    slash_commands: Object.entries(provided.slash ?? {}).map(([name, { description, role = 'member' }]) => ({
       name,
       description,
       role,
