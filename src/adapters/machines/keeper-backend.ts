@@ -100,12 +100,14 @@ export class KeeperBackend implements Backend {
   }
 
   private boot(spec: MachineSpec, report: ReportStage, signal: AbortSignal): Task<Machine> {
+    const { env, workdir } = spec.image;
+    const launch = (ready: Prepared): Task<Machine> => this.launch(ready, { env, workdir }, spec.deadline, signal);
     let prepared: Prepared | undefined;
     const attempt = Effect.gen(this, function* () {
       // A build goes on if this rig gives up: another may be waiting for it.
       prepared ??= yield* waitFor(() => this.driver.prepare(spec, report)).pipe(abortOn(signal));
       report('starting the machine');
-      return yield* this.launch(prepared, { env: spec.image.env, workdir: spec.image.workdir }, spec.deadline, signal);
+      return yield* launch(prepared);
     });
     return retryBoot(attempt, async (error) => {
       if (!prepared || !(error instanceof BootFailure) || signal.aborted) return false;
@@ -121,6 +123,7 @@ export class KeeperBackend implements Backend {
     { snapshot, deadline, successorOf }: Restoring,
     signal: AbortSignal,
   ): Task<Machine> {
+    const inheritedIdentity = step(async () => successorOf && this.identityOf(successorOf));
     return Effect.gen(this, function* () {
       const folder = this.snapshots.folderOf(snapshot);
       const damaged = yield* waitFor(() => this.snapshots.damageIn(snapshot)).pipe(abortOn(signal));
@@ -141,7 +144,7 @@ export class KeeperBackend implements Backend {
       };
       if (damaged.length > 0) return yield* fromDisk('is damaged', '');
 
-      const identity = successorOf && (yield* step(() => this.identityOf(successorOf)));
+      const identity = yield* inheritedIdentity;
       const prepared = yield* step(() => saver.prepare(folder));
       return yield* this.launch(prepared, { env, workdir, identity, resumed: true }, deadline, signal).pipe(
         Effect.catchAll((error) =>

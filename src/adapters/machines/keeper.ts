@@ -83,10 +83,11 @@ export class Keeper {
    * This is never interrupted: until the keeper has written its process id, nothing could end it.
    */
   launch(command: string[], deadline: number, sockets: string[], seccompFilter?: Buffer): Task {
+    const descriptors = sockets.map((name) => this.listen(name));
+    if (seccompFilter) descriptors.push(this.openFilter(seccompFilter));
     return Effect.gen(this, function* () {
       this.launchedHere = true;
-      const inherited = yield* Effect.forEach(sockets, (name) => this.listen(name), { concurrency: 'unbounded' });
-      if (seccompFilter) inherited.push(yield* this.openFilter(seccompFilter));
+      const inherited = yield* Effect.all(descriptors, { concurrency: 'unbounded' });
       const script = [packageFile('assets/machine/keeper.sh'), this.folder, secondsOf(deadline)];
       const child = spawn('bash', [...script, String(inherited.length), ...command], {
         cwd: this.folder,

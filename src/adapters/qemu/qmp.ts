@@ -72,7 +72,8 @@ export class Qmp {
       const start = performance.now();
       const pause = (): number => Math.min(1000, (performance.now() - start) * POLL_SHARE);
       const replies = Schedule.addDelay(Schedule.recurUntil(isOver), pause);
-      return Effect.repeat(Effect.map(this.execute(query), schema.parse), replies);
+      const ask = Effect.map(this.execute(query), (reply) => schema.parse(reply));
+      return Effect.repeat(ask, replies);
     });
   }
 
