@@ -36,7 +36,9 @@ async function installFigure(yard: Rigyard, port: number, urls: ReadonlySet<stri
   await run(gated, INSTALL);
 
   const replies = [];
-  for (const url of [...urls]) {
+  // Each fetch is recorded in `urls` too, so the loop reads a copy.
+  const fetchedByRig = [...urls];
+  for (const url of fetchedByRig) {
     const reply = await fetch(`http://127.0.0.1:${port}${url}`);
     const bytes = Buffer.from(await reply.arrayBuffer());
     const body = url.endsWith('.tgz') ? bytes : Buffer.from(String(bytes).replaceAll('127.0.0.1', HOST));

@@ -55,7 +55,8 @@ export class InputDevices {
   }
 
   async release(page: string): Promise<void> {
-    for (const button of [...this.buttons]) await this.button(page, 'up', button);
-    for (const key of [...this.keys.values()]) await this.key(page, 'up', key);
+    for (const button of this.held.buttons) await this.button(page, 'up', button);
+    const pressed = [...this.keys.values()];
+    for (const key of pressed) await this.key(page, 'up', key);
   }
 }
