@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { identity, principal } from '../protocol/principal.js';
 import type { EventOf } from './table.js';
 
-/** Who may come in. Each workspace has one stream of these. */
+/** Tokens and sign-ins. Each workspace has one stream of these. */
 export const ACCESS_EVENTS = {
   TokenIssued: z
     .object({

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 
-/** Each stream is a chain, which cannot show that its own end, or all of it, has gone. Seals do. */
+/** A stream's chain of hashes cannot show that its last events, or all of them, were removed. A seal shows that. */
 export const SEAL_EVENTS = {
   LogSealed: z
     .object({

@@ -8,7 +8,7 @@ import type { EventOf } from './table.js';
 
 const facts = z.record(z.string(), z.unknown());
 
-/** What a rig has from the one whose machine it starts with. */
+/** What a rig inherits from the rig whose snapshot it starts from. */
 export const origin = parent.extend({
   snapshot: z.string(),
   /** The first rig of its line, and that one's slot. A starting point begins a new line with each rig. */
@@ -16,7 +16,7 @@ export const origin = parent.extend({
   /** The marks that limit pushing: whether an agent opened any of its ancestors, and everyone who opened or changed one. */
   agent_opened: z.boolean(),
   hands: z.array(author),
-  /** Set if it is given a project of its own: whether the machine holds that one already. */
+  /** Set if the rig is given a project of its own. It says whether the snapshot holds that same project. */
   held_project: z.enum(['same', 'other']).optional(),
 });
 export type Origin = z.infer<typeof origin>;
@@ -44,7 +44,7 @@ export const LIFECYCLE_EVENTS = {
       local_worktree: z.string().nullable(),
       include: z.array(z.string()).optional(),
       repository: z.object({ url: z.string(), ref: z.string().nullable() }).nullable(),
-      /** Its own repositories. They are settled here, on the host: what the guest later calls a remote does not count. */
+      /** The rig's own repositories. The host decides them at the open, so the guest's git remotes do not count. */
       repositories: z.array(z.string()),
       allow: z.array(z.string()),
       host_ports: z.array(z.number()),
@@ -123,7 +123,7 @@ export const LIFECYCLE_EVENTS = {
       action: z.string(),
       mutates: z.boolean(),
       input: facts,
-      /** The action whose place it takes, and who saw to that. */
+      /** The action that this one replaces, and the plugin that replaced it. */
       supersedes: z.object({ action_id: z.string(), plugin: z.string() }).optional(),
     })
     .describe('An action is about to run. `input` is [what the log may keep](replay.md) of it'),

@@ -26,7 +26,7 @@ export class Retirement {
 
   /** Waits for the work that is under way now, and that a reload would break off. */
   awaitTiedWork(): Promise<void> {
-    const tied = this.service.underWay.tied();
+    const tied = this.service.underWay.unmovable();
     const requests = this.handover.countDown('other');
     // One request is that for the reload.
     return waitWhile(() => requests() > 1 || tied.some((each) => !each.ended.aborted && !each.canMove), POSTPONE_MS);

@@ -55,7 +55,7 @@ export class Plugins {
       if (start && !(await plugin.monitor.attempt('its start', inTime))) plugin.monitor.failedToStart = true;
       await wakeUps.resume();
     }
-    const unlisten = lease.onBeat((beat) => {
+    const unlisten = lease.onHeartbeat((beat) => {
       if (!beat?.members.some(({ state }) => state !== 'up')) return;
       for (const [{ provided }, wakeUps] of this.wakeUps)
         if (provided.wakeUps)

@@ -43,7 +43,7 @@ export function auditEventOf(event: StoredEvent): AuditEvent {
   return { ...historyEventOf(event), cursor, rig: rigOf(event), workspace, conversation };
 }
 
-/** Stored stretches and seals are the server's own bookkeeping, and nobody's deed. */
+/** Whether the event belongs in the audit log. Stored stretches and seals are the server's own bookkeeping. */
 export function isAudited({ stream }: StoredEvent): boolean {
   return !stream.startsWith(RECORDING_STREAM_PREFIX) && stream !== SEAL_STREAM;
 }

@@ -55,7 +55,9 @@ class Walk {
     return hole === null ? undefined : faultOfLog('removed', `The event at cursor ${hole} was removed.`);
   }
 
-  /** The sealed head of the stream whose turn it is. Past a seal that is damaged or gone, its own chain tells. */
+  /**
+   * The sealed head of the stream that the next event must belong to. Undefined past a seal that is damaged or missing.
+   */
   private async due(): Promise<Seal['heads'][number] | undefined> {
     while (this.sealed.next === this.sealed.seal?.order.length) {
       const version = this.sealed.version + 1;

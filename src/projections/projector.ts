@@ -10,7 +10,7 @@ export interface Projection<State> {
 }
 
 const PAGE_EVENTS = 1000;
-const CHECKPOINT_EVERY_EVENTS = 1000;
+const SAVE_EVERY_EVENTS = 1000;
 
 /** What is saved has a checksum, since a damaged list of tokens could still be good JSON. */
 type Summed<State> = { sha256?: string; state: State };
@@ -20,7 +20,7 @@ const sumOf = (cursor: Cursor, state: unknown): string =>
     .update(JSON.stringify([cursor, state]))
     .digest('hex');
 
-/** Keeps a projection up with the store. It starts from a checkpoint, so start-up does not grow with history. */
+/** Keeps a projection up to date. It starts from the saved state, so start-up time does not grow with the history. */
 export class Projector<State> {
   private readonly inTurn = pLimit(1);
   private readonly projection: Projection<State>;
@@ -36,7 +36,7 @@ export class Projector<State> {
     this.projections = projections;
   }
 
-  /** As far as it has been read. */
+  /** The state as of the last read. */
   get latest(): State {
     return this.position?.state ?? this.projection.initial;
   }
@@ -55,23 +55,23 @@ export class Projector<State> {
         this.unsaved += events.length;
         if (events.length < PAGE_EVENTS) break;
       }
-      if (this.unsaved >= CHECKPOINT_EVERY_EVENTS && position.cursor !== null) {
+      if (this.unsaved >= SAVE_EVERY_EVENTS && position.cursor !== null) {
         this.unsaved = 0;
         const { cursor, state } = position;
-        await this.projections.save(this.checkpointName, { cursor, state: { sha256: sumOf(cursor, state), state } });
+        await this.projections.save(this.savedName, { cursor, state: { sha256: sumOf(cursor, state), state } });
       }
       return position.state;
     }));
   }
 
-  /** An earlier release, on the same database, keeps the bare state under the bare name. */
-  private get checkpointName(): string {
+  /** Servers of an earlier release may share the database, and save a state with no checksum under the bare name. */
+  private get savedName(): string {
     return `${this.projection.name}+sum`;
   }
 
-  /** A projection whose checkpoint is missing or damaged is rebuilt. */
+  /** A projection whose saved state is missing or damaged is rebuilt. */
   private async load(): Promise<{ cursor: Cursor | null; state: State }> {
-    const saved = await this.projections.load(this.checkpointName);
+    const saved = await this.projections.load(this.savedName);
     const summed = saved?.state as Summed<State> | null | undefined;
     return saved && summed?.sha256 === sumOf(saved.cursor, summed?.state)
       ? { cursor: saved.cursor, state: summed.state }

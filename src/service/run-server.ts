@@ -32,7 +32,7 @@ export async function runServer(parts: Parts): Promise<Stop> {
   const sealer = new Sealer(core);
 
   let isRecovered = false;
-  const stopFollowingBeats = lease.onBeat((beat) => {
+  const stopFollowingBeats = lease.onHeartbeat((beat) => {
     // Sessions are reviewed here because a sign-in that ends on another host is gone only from the vault.
     const work = beat ? [...beat.declared.map((id) => hosts.noteLost(id)), sessions.review()] : [];
     if (isRecovered) work.push(supervisor.review(beat?.leases));

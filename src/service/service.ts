@@ -31,7 +31,7 @@ import type { Checkpoints } from './snapshots/checkpoints.js';
 import type { Forks } from './snapshots/forks.js';
 import type { Secrets } from './workspace/secrets.js';
 
-/** All that a front may use. */
+/** All that REST, WebSockets and plugins' routes may use. */
 export interface Service {
   surfaces: readonly Surface[];
   opener: Placement;

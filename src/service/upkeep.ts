@@ -1,19 +1,22 @@
 import type { Core } from '../actors/core.js';
 
-/** How far a change that another host has made may go unheeded here. */
+/** How long a change that another host has made may take to apply here. */
 const REVIEW_LAG_MS = 100;
 /** How far the projections that no one is reading may lag behind the log. */
 const PROJECTION_LAG_MS = 1000;
 
 interface Chores {
-  /** After any append, at once. */
+  /** Called at once after every append. */
   follow(): void;
   catchUp: () => Promise<unknown>;
-  /** Each is run when what it reads has changed, since the change may be another host's, or stored by an append that failed. */
+  /**
+   * Each `review` runs when its `read` returns a new state. The change may come from another host, or from an append
+   * that seemed to fail.
+   */
   reviews: { read(): Promise<unknown>; review(): Promise<unknown> }[];
 }
 
-/** Does what must follow from the log's growth. Gives the function that stops it. */
+/** Does what must follow from the log's growth. Returns the function that stops it. */
 export function startUpkeep({ store, clock, log, lease }: Core, chores: Chores): () => void {
   const timers = new Map<() => Promise<unknown>, () => void>();
   const soon = (ms: number, work: () => Promise<unknown>, failure: string): void => {

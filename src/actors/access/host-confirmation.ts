@@ -87,7 +87,7 @@ export async function requireYes(mailbox: Mailbox, asker: Author, question: Ques
   );
 }
 
-/** Why a caller that did not open a phone's rig may not use it. Joining one takes the same leave as opening one. */
+/** Why a caller who did not open a phone's rig may not use it. Joining takes the same permission as opening. */
 export async function phoneRefusal(
   { mailbox, surface }: { mailbox: Mailbox; surface: ConfiguredSurface },
   caller: Principal,
@@ -96,7 +96,7 @@ export async function phoneRefusal(
   const by = authorOf(caller);
   const { device } = rig.spec;
   if (!device || sameAuthor(rig.openedBy, by) || isGrantedPhone(caller, surface, device.physical)) return undefined;
-  // Whoever answers for an agent can watch it and take over.
+  // An agent's person can always watch its phone and take over.
   if (caller.kind === 'person' && caller.name === rig.openedBy.person) return undefined;
   try {
     return (

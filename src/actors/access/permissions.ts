@@ -16,7 +16,7 @@ export function holdsControl(rig: Rig, caller: Principal): boolean {
   return rig.control !== null && sameAuthor(rig.control.holder, authorOf(caller));
 }
 
-/** Why this server cannot act on the rig. One that the log has as live is another host's, or is being taken from this one. */
+/** Why this server cannot act on the rig. If the log has it as live, another host runs it or is taking it over. */
 export function goneError(rig: Rig): RigyardError {
   if (isLive(rig.state))
     return new Outage(
@@ -54,7 +54,7 @@ export function refusalOf(rig: Rig, caller: Principal, mutates: boolean): Rigyar
   if (!isLive(rig.state)) return goneError(rig);
   const barred = hostRefusal(rig, caller);
   if (barred || !mutates) return barred;
-  // What is done there goes into every later rig of that image.
+  // Changes in this rig would go into every later rig of that image.
   if (rig.spec.image?.completing && caller !== SERVER)
     return new RigyardError('forbidden', 'The server is adding tools to an image in this rig. You can only watch.');
   const refusal = rightRefusal(caller, 'change_rigs');
@@ -77,7 +77,7 @@ export function requireMayChange(rig: Rig, caller: Principal): void {
   if (refusal) throw refusal;
 }
 
-/** The same, but an admin gets past the control lock. */
+/** Like `requireMayChange`, but an admin gets past the control lock. */
 export function requireMayChangeOrOverrule(rig: Rig, caller: Principal): void {
   const refusal = refusalOf(rig, caller, true);
   if (refusal && !(refusal.code === 'control_held' && may(caller, 'overrule'))) throw refusal;

@@ -7,7 +7,7 @@ const MAX_CHARS = 100;
 const TAG_DIGITS = 8;
 const RESERVED = [OWNER.name, SYSTEM.name];
 
-/** A name that a person has had. Replays, quotas and logins to forges go by name, so it never passes to a newcomer. */
+/** A name that a person has had. Replays, quotas and forge logins go by name, so no one else ever gets it. */
 export interface NameUse {
   workspace: string;
   name: string;
@@ -20,7 +20,7 @@ export interface ProviderPerson {
   identity: Identity;
   /** What the provider calls them. */
   claimed: string;
-  /** False if they may have chosen that themselves. */
+  /** False if the person may have chosen `claimed` themselves. */
   vouched: boolean;
 }
 
@@ -36,7 +36,7 @@ export const folded = (name: string): string =>
 
 export const looksLike = (a: string, b: string): boolean => folded(a) === folded(b);
 
-/** With no brackets left, it can pass neither for a tagged name nor for "x (agent of y)". */
+/** Removes brackets, so that the name cannot pass for a tagged name or for "x (agent of y)". */
 function tidied(claimed: string): string {
   const words = claimed
     .normalize('NFKC')
@@ -45,7 +45,7 @@ function tidied(claimed: string): string {
   return (words ?? []).join(' ').slice(0, MAX_CHARS).toWellFormed().trim();
 }
 
-/** The name that they have in the workspace from their first sign-in on. One that could mislead gets a tag of their own. */
+/** The person's name in the workspace, from their first sign-in on. A misleading name gets a unique tag. */
 export function nameFor(
   { identity, claimed, vouched }: ProviderPerson,
   workspace: string,
@@ -69,7 +69,7 @@ export function nameFor(
   return choices.find((choice) => ![...RESERVED, ...taken].some((other) => looksLike(other, choice))) ?? tagged(tag);
 }
 
-/** What is done in the name of someone who signs in through the provider was done by them. */
+/** Throws if the name belongs to a person who signs in through the provider, since no token may act in their name. */
 export function requireUnclaimed({ name, workspace }: Principal, uses: readonly NameUse[]): void {
   const use = uses.find((each) => each.identity && each.workspace === workspace && looksLike(each.name, name));
   if (!use) return;

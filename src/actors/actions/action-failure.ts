@@ -18,7 +18,7 @@ export async function explainFailure(live: LiveRig, guest: Guest | undefined, er
   if (guest && live.connection.hasLeft(guest))
     return new RigyardError('cancelled', 'The rig was rewound while this ran.');
   if (errnoOf(error) === LINK_DOWN) return goneError(await live.gone);
-  // To its caller, that code would say that nothing had begun.
+  // The code `reloading` would tell the caller that the action had not begun.
   if (errnoOf(error) === 'reloading') return interruptedByReload('this');
   return asRigyardError(guestError(error));
 }

@@ -82,7 +82,7 @@ export class ActionReporter implements Disposable {
 
   private warning(): string | undefined {
     const { rig, rescuer } = this.started.live;
-    return lifetimeWarning(rig, this.clock.now(), rescuer.isOwed);
+    return lifetimeWarning(rig, this.clock.now(), rescuer.mustSave);
   }
 
   /** A recording keeps nothing that passes a clipboard, and nothing that a person types. */

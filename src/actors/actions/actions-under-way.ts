@@ -28,13 +28,13 @@ export class ActionsUnderWay {
   }
 
   /** The running actions that the next server could not go on with. */
-  tied(): RunningAction[] {
+  unmovable(): RunningAction[] {
     return [...this.running.values()].filter((action) => !action.canMove);
   }
 
   /** Whether a hand-over would interrupt nothing. */
   get canAllMove(): boolean {
-    return this.all.size === this.running.size && this.tied().length === 0;
+    return this.all.size === this.running.size && this.unmovable().length === 0;
   }
 
   /** From here on, an action that has not begun is left to the next server if its caller can follow it there. */
@@ -44,7 +44,7 @@ export class ActionsUnderWay {
 
   /** Suspends the actions that can move, and interrupts the others. Resolves once each caller knows which. */
   async handOver(): Promise<void> {
-    // At the start of a turn no action is between reading an item and noting it in its state.
+    // Between turns of the event loop, every action has noted in its state all that it has read.
     await nextTurn();
     this.left = true;
     for (const action of this.running.values()) action.breakOff();

@@ -7,7 +7,7 @@ import type { Mailbox } from '../rig/mailbox.js';
 import { holdsControl } from '../access/permissions.js';
 import type { Rig } from '../rig/rig.js';
 
-/** The control lock is looked at again after this much. */
+/** The control lock is checked again after each piece of this size. */
 const PIECE_BYTES = 256 * 1024;
 
 type Source = AsyncIterable<Uint8Array> | Iterable<Uint8Array>;
@@ -18,7 +18,7 @@ interface Parts {
   mutates: boolean;
   /** Aborts when the action is cancelled. */
   signal: AbortSignal;
-  /** Aborts when it has ended, or has gone to the next server. */
+  /** Aborts when the action has ended, or has gone to the next server. */
   ended: AbortSignal;
   progress(text: string): void;
 }
@@ -51,7 +51,7 @@ export class InputGate {
     return { ...io, input: this.pass(io.input, (piece) => this.note(piece)) };
   }
 
-  /** The end of the source waits too, since a program acts on that. */
+  /** The end of the input waits for the lock too, since a program acts on the end of its input. */
   async *pass(source: Source, onPiece?: (piece: Uint8Array) => void): AsyncGenerator<Uint8Array> {
     for await (const bytes of source) {
       for (let start = 0; start < bytes.length; start += PIECE_BYTES) {
@@ -81,7 +81,7 @@ export class InputGate {
       await parts.mailbox.until((rig) => !this.isLocked(rig), scope.signal).catch(() => {});
     }
     parts.signal.throwIfAborted();
-    // A sender takes this error as it does a guest that has stopped reading, and sends no end of input.
+    // The sender treats this error like a guest that has stopped reading, and sends no end of input.
     if (parts.ended.aborted) throw new LinkError(STREAM_CLOSED, 'The action takes no more input.');
     parts.progress('Control was handed back: input goes on.');
   }

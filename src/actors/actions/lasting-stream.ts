@@ -16,14 +16,14 @@ const noteIn = (item: LinkItem | undefined): LastingNote | undefined =>
     ? lastingNote.safeParse(item.value).data
     : undefined;
 
-/** Each stream gets its own, since a shared signal would keep every stream that has listened to it. */
+/** Each stream gets its own signal, since a shared one would keep every stream that listened to it in memory. */
 const untilClosed = (): AbortSignal => new AbortController().signal;
 
 /** The server's end of an action's stream, which the guest keeps when the link goes down. It counts what has been read. */
 export class LastingStream implements LinkStream {
   /** What the action needs in order to go on from `position`. */
   readonly state: unknown;
-  /** Undefined for an action whose caller is gone, which has no use for what it has missed. */
+  /** How far the stream has been read. Undefined if the caller is gone, and so has no use for missed output. */
   position: number | undefined;
   /** Whether the guest has said that it keeps the stream. The agent in an old checkpoint keeps none. */
   isKept: boolean;
@@ -32,7 +32,7 @@ export class LastingStream implements LinkStream {
   private link: { stream: LinkStream; items: AsyncIterator<LinkItem> } | undefined;
   private suspended = false;
 
-  /** With `left`, it is one that an earlier server opened. */
+  /** `left` is given for a stream that an earlier server opened. */
   constructor(state: unknown, left?: { position: number | undefined }) {
     this.state = state;
     this.position = left ? left.position : 0;
@@ -43,7 +43,7 @@ export class LastingStream implements LinkStream {
     this.connect(guest.open(service, { ...request, lasting: id }, untilClosed()));
   }
 
-  /** Finds the stream that an earlier server opened. Gives how much of its input the guest has. */
+  /** Finds the stream that an earlier server opened. Returns how much of its input the guest has. */
   async attach(guest: Guest, id: string, signal: AbortSignal): Promise<number> {
     const stream = this.connect(guest.open('lasting.attach', { id, position: this.position }, untilClosed()));
     // A close must not overtake the request, or it would cancel nothing. Sends go out in turn.
@@ -62,7 +62,7 @@ export class LastingStream implements LinkStream {
     else signal.addEventListener('abort', () => this.close());
   }
 
-  /** From here on it gives nothing, and a close is not passed on: the stream is the next server's. */
+  /** Hands the stream to the next server. From now on it yields nothing, and closing it does nothing. */
   suspend(): void {
     this.suspended = true;
   }

@@ -16,7 +16,7 @@ const HOW_IT_ENDED = {
 
 export const RESUMED = 'Its files and programs are as they were then, but their connections to the outside have ended.';
 
-/** For any caller, in every reply, once the end is near. */
+/** The warning that every reply carries once the end of the rig's lifetime is near. */
 export function lifetimeWarning({ spec, openedAt }: Rig, now: number, holdsProject: boolean): string | undefined {
   const endsAt = Date.parse(spec.expires_at);
   return now < warnsFrom(openedAt, endsAt) ? undefined : describeNearEnd(endsAt - now, holdsProject);
@@ -78,7 +78,10 @@ function newsFor({ asks, forwards, rewound, agentRestartedAt }: Rig, agent: Auth
 }
 
 /** One line for each connection that was not made. The guest chose the names in them. */
-export function troublesOf({ refused, unreachable }: EgressWatch, beforeRule = 'The rule for it is'): string[] {
+export function describeFailedConnections(
+  { refused, unreachable }: EgressWatch,
+  beforeRule = 'The rule for it is',
+): string[] {
   return [
     ...refused.map(
       ({ host, port, reason, rule }) =>
@@ -97,6 +100,6 @@ export function egressReport(watch: EgressWatch | undefined, caller: Principal):
   const askable = watch?.refused.some(({ rule }) => rule !== null);
   return {
     lines: watch?.refused.length ? [`The gate refused connections, listed under "network". ${askable ? how : ''}`] : [],
-    text: { label: 'network', text: watch ? troublesOf(watch).join('\n') : '' },
+    text: { label: 'network', text: watch ? describeFailedConnections(watch).join('\n') : '' },
   };
 }

@@ -19,11 +19,11 @@ export type PluginHook = Hook & { plugin: string };
 
 type PolicyAsk = { plugin: string; ask: string; person?: string };
 
-interface Trial {
+interface PolicyContext {
   live: LiveRig;
   caller: Principal;
   signal: AbortSignal;
-  /** Its caller stays on the line for as long as a person takes. */
+  /** The caller can wait for as long as a person takes to answer. */
   patient: boolean;
 }
 
@@ -32,7 +32,7 @@ export const hooksInto = ({ actions }: Pick<Hook, 'actions'>, action: string): b
 
 /** Asks the plugins' hooks about each action, and puts their questions to a person. */
 export class Policies {
-  /** For each rig, the asks whose callers were told to come back, by what they tried. One yes serves one action. */
+  /** For each rig, the asks whose callers were told to try again, by attempted action. One yes allows one action. */
   private readonly asked = new WeakMap<LiveRig, Map<string, string>>();
   private readonly hooks: readonly PluginHook[];
   private readonly clock: Clock;
@@ -46,7 +46,7 @@ export class Policies {
   }
 
   /** Why that caller may not do all of these: an action, and its steps. */
-  async refusal(trial: Trial, all: readonly AttemptedAction[]): Promise<RigyardError | undefined> {
+  async refusal(trial: PolicyContext, all: readonly AttemptedAction[]): Promise<RigyardError | undefined> {
     const { live, caller, signal } = trial;
     if (this.hooks.length === 0 || caller === SERVER) return undefined;
     const asks = await this.consult(live.rig, caller, all, signal);
@@ -62,7 +62,10 @@ export class Policies {
       : this.confirm(trial, new Map(asks.map((ask, index) => [keyOf(ask, index), ask])));
   }
 
-  /** The same, for the saved work of a rig that is gone. No ask can be opened there, so only a person answers for themselves. */
+  /**
+   * Like `refusal`, for the saved work of a rig that is gone. No ask can be opened there, so an ask passes only if it
+   * is for the calling person.
+   */
   async refusalWithoutRig(
     rig: Rig,
     caller: Principal,
@@ -80,7 +83,7 @@ export class Policies {
     );
   }
 
-  /** Gives the first refusal, or else what the hooks want asked. */
+  /** Returns the first refusal, or else what the hooks want asked. */
   private async consult(
     rig: Rig,
     caller: Principal,
@@ -104,13 +107,13 @@ export class Policies {
     try {
       return await hook.decide(attempt);
     } catch {
-      // It is among the plugin's faults.
+      // The plugin's ledger has recorded the error.
       return { refuse: 'its hook has failed. An admin finds the fault on the admin page.' };
     }
   }
 
   private async confirm(
-    { live, caller, signal, patient }: Trial,
+    { live, caller, signal, patient }: PolicyContext,
     asks: ReadonlyMap<string, PolicyAsk>,
   ): Promise<RigyardError | undefined> {
     const { mailbox } = live;

@@ -42,7 +42,10 @@ export function cutShort(input: Facts, chars = KEPT_CHARS): Facts {
   return { ...kept, cut_from_bytes: input.cut_from_bytes ?? Buffer.byteLength(JSON.stringify(input)) };
 }
 
-/** A secret can hold spaces, so the last cut comes after masking. This first one leaves room for any that the last goes through. */
+/**
+ * A first, generous cut. The final cut comes after masking, so that it cannot split a secret and leave part of it
+ * unmasked.
+ */
 export const cutForMasking = (input: Facts): Facts => cutShort(input, KEPT_CHARS + LIMITS.secretChars);
 
 /** Sums the refusals that repeat an earlier one, until they are stored. */
@@ -50,7 +53,7 @@ export class RefusalSums implements Sums {
   private readonly sums = new Map<string, { event: Refused; count: number }>();
   private window = { start: 0, inputs: new Map<string, Set<string>>() };
 
-  /** Takes a repeat, and tells whether it was one. Any other is to be stored at once. */
+  /** Returns true if the event is a repeat, which is now counted in a sum. Otherwise the caller stores it at once. */
   take(event: Refused, now: number): boolean {
     if (Math.abs(now - this.window.start) >= WINDOW_MS) this.window = { start: now, inputs: new Map() };
     const { action, code } = event.data;

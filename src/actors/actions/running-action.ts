@@ -23,7 +23,7 @@ export class RunningAction implements Disposable {
   suspended = false;
   private readonly breaking = new AbortController();
   private readonly ending = new AbortController();
-  /** Aborts when it has a successor, or the server leaves. Its work may never heed a cancel. */
+  /** Aborts when the action is superseded, or the server is reloaded. The action's own code might ignore a cancel. */
   readonly brokenOff: AbortSignal = this.breaking.signal;
   readonly ended: AbortSignal = this.ending.signal;
   readonly gate: InputGate;
@@ -52,7 +52,7 @@ export class RunningAction implements Disposable {
     if (left?.inputHead) this.gate.head = left.inputHead;
   }
 
-  /** Whether the next server is sure to find it. */
+  /** Whether the next server is sure to find the action in the guest. */
   get canMove(): boolean {
     return this.mayMove && this.lasting?.isKept === true;
   }
@@ -93,7 +93,7 @@ export class RunningAction implements Disposable {
     this.suspended = this.mayMove;
     if (this.suspended) this.lasting?.suspend();
     this.breaking.abort(interruptedByReload(name));
-    // Its work here is told to stop once the link is down, so that the guest takes that for no cancel.
+    // The action is aborted here only once the link is down, so that the guest does not take that for a cancel.
     live.ending.addEventListener('abort', () => scope.abort(live.ending.reason));
   }
 

@@ -6,7 +6,7 @@ export interface Suspension {
   actionId: string;
   /** How far its lasting stream has been read. */
   position: number | undefined;
-  /** The action's own. */
+  /** The action's own state. */
   state: unknown;
   /** The start of its streamed input, for the recording. */
   inputHead?: Uint8Array;
@@ -14,7 +14,7 @@ export interface Suspension {
   unreachable: Unreachable[];
 }
 
-/** The action is the next server's: to go on with from its suspension or, without one, to begin. */
+/** The next server takes the action over. It resumes it from the suspension or, if there is none, starts it. */
 export class HandedOver extends Error {
   readonly suspension: Suspension | undefined;
 

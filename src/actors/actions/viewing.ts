@@ -82,14 +82,14 @@ export async function runView(
   const admit = async (view: View, message: Buffer | object): Promise<void> => {
     const bytes = Buffer.isBuffer(message) ? message.length : definition.inputSize ? definition.inputSize(message) : 0;
     if (bytes === undefined) return view.input(message);
-    // A resize is nobody's change to the rig, and wakes none. But it is for those who may make one.
+    // A resize does not count as a change, and wakes no rig. But only those who may change the rig may resize.
     if (bytes === 0 && !refusalOf(live.rig, caller, true)) {
       heldResize = live.rig.state === 'parked' ? message : undefined;
       if (!heldResize) await view.input(message);
       lastResize = heldResize ? lastResize : message;
       return;
     }
-    // Input that cannot be recorded ends the view. In an outage more is refused, and the sum waits.
+    // Input that cannot be recorded ends the view. In an outage, further input is refused and the sum is stored later.
     cancelFlush ??= clock.after(
       SUM_INTERVAL_MS,
       () => void flush().catch((error: unknown) => error instanceof Outage || scope.abort(error)),

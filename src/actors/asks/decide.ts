@@ -27,7 +27,7 @@ export function askForHosts(rig: Rig, allow: readonly string[], reason: string):
   };
 }
 
-/** A pending ask that puts the same question. One that some work waits on needs an answer of its own. */
+/** A pending ask with the same question. An ask that some work waits on is never shared. */
 export function sameAskIn(rig: Rig, wanted: Question): AskInfo | undefined {
   const gist = ({ topic, question, choices, allow }: Question): string =>
     JSON.stringify([topic, topic === 'egress' ? allow.toSorted() : question, choices]);

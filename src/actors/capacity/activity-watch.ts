@@ -9,7 +9,7 @@ import type { LiveRigs } from '../rig/live-rigs.js';
 const CHECKS_PER_IDLE_TIME = 5;
 const CHECK_EVERY_MS = { least: 500, most: 15_000 };
 const ANSWER_MS = 5000;
-/** Less than this through the gate is a connection that is only kept alive. */
+/** Less traffic than this is taken for keep-alive messages, and not for work. */
 const TRAFFIC = { leastBytes: 64, bytesPerSecond: 16 };
 
 /** Times are those of `awakeMs`. */
@@ -36,7 +36,7 @@ export class ActivityWatch {
     this.startedAt = services.clock.now();
   }
 
-  /** Takes up the rigs that are new. */
+  /** Starts watching the rigs that are new. */
   review(): void {
     for (const live of this.lives.all()) this.watch(live);
   }
@@ -60,7 +60,7 @@ export class ActivityWatch {
     for (const { cancelNext } of this.watched.values()) cancelNext?.();
   }
 
-  /** Neither a jump of the clock nor a sleep of the host adds to it. */
+  /** A time that neither a jump of the clock nor a sleep of the host adds to. */
   private awakeMs(): number {
     const { clock } = this.services;
     return clock.uptime() - clock.jumps().sleptMs;

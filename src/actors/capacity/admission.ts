@@ -18,12 +18,12 @@ import type { LiveRigs } from '../rig/live-rigs.js';
 import { replacedBy } from '../rig/replay.js';
 import { isLive } from '../rig/rig.js';
 import { type Evicted, evictedAs } from './eviction.js';
-import type { MemoryBudget, MemoryDemand, Outlook } from './memory-budget.js';
+import type { MemoryBudget, MemoryDemand, BudgetView } from './memory-budget.js';
 import type { OpenOrder } from './open-order.js';
 import type { Pool } from './pool.js';
 
 /** The rig is on that other host, or belongs there. */
-export class Elsewhere extends RigyardError {
+export class OnOtherHost extends RigyardError {
   readonly host: string;
 
   constructor(host: string) {
@@ -52,20 +52,21 @@ function claimRequestOf(rig: string, opening: OpenOrder): ClaimRequest {
   return { rig, key: keyOf(opening), workspace, conversation, ...holders, memoryBytes: spec.memory_bytes };
 }
 
-/** An open between its tries. */
+/** The state of an open from one try to the next. */
 interface Attempt extends MemoryDemand {
   openings: readonly [OpenOrder, ...OpenOrder[]];
   victims: LiveRig[];
   /** The rigs that it could evict have just been asked whether they are at work. */
-  hasLooked: boolean;
+  hasCheckedActivity: boolean;
 }
 
 /** What an open has to wait for before it tries again. It may give the live rig that has the open's key. */
 type Wait = () => Promise<LiveRig | void>;
 
 /**
- * Gives the live rig for a key or makes one, evicting others if memory is short. An open holds the lock only to decide
- * and to append. It waits for a guest, a close or another host without it, and then tries again.
+ * Returns the live rig in a slot, or opens one there, and evicts others if memory is short. A slot's key is its
+ * workspace, conversation, surface, engine and name. An open holds the lock only to decide and to append. It waits for
+ * a guest, a close or another host without the lock, and then tries again.
  */
 export class Admission {
   private readonly inTurn = pLimit(1);
@@ -93,7 +94,7 @@ export class Admission {
   async open(opening: OpenOrder): Promise<LiveRig> {
     this.stopping.signal.throwIfAborted();
     const live = this.liveAt(opening);
-    // A host that was cut off may have lost it.
+    // If this host was cut off, another may have taken the rig over.
     await live?.mailbox.sync();
     if (live && !live.mailbox.lost && isLive(live.rig.state)) return live;
     const admitted = await this.admit([opening]);
@@ -104,12 +105,12 @@ export class Admission {
   async requireRoom(opening: OpenOrder, count: number): Promise<void> {
     const { claims, lease } = this.core;
     const held = await claims.all();
-    const { budgetBytes, comingBytes } = this.budget.outlook();
+    const { budgetBytes, comingBytes } = this.budget.view();
     const refusal = overQuota(claimRequestOf('', opening), this.termsOf(opening, count, budgetBytes), held);
     if (refusal) throw refusal;
     const missingBytes = bytesOn(lease.id, held) + count * opening.spec.memory_bytes - budgetBytes - comingBytes;
     if (missingBytes <= 0) return;
-    await this.budget.lookForWork({ opening, count });
+    await this.budget.checkActivity({ opening, count });
     await this.budget.victimFor({ opening, count }, missingBytes);
   }
 
@@ -140,7 +141,7 @@ export class Admission {
     return { budgetBytes, quotas, count, ending, among };
   }
 
-  /** Gives a new rig for each, or else the live rig that has one of their keys. */
+  /** Returns a new rig for each order, or else the live rig that is in one of their slots. */
   private admit(openings: Attempt['openings']): Promise<LiveRig[] | LiveRig> {
     const key = keyOf(openings[0]);
     if (key === null) return this.keepTrying(openings);
@@ -153,7 +154,13 @@ export class Admission {
   }
 
   private async keepTrying(openings: Attempt['openings']): Promise<LiveRig[] | LiveRig> {
-    const attempt: Attempt = { openings, opening: openings[0], count: openings.length, victims: [], hasLooked: false };
+    const attempt: Attempt = {
+      openings,
+      opening: openings[0],
+      count: openings.length,
+      victims: [],
+      hasCheckedActivity: false,
+    };
     using _waiting = { [Symbol.dispose]: () => this.budget.waiting.delete(attempt) };
     for (;;) {
       const outcome = await this.inTurn(() => this.tryOnce(attempt));
@@ -167,18 +174,18 @@ export class Admission {
     this.budget.waiting.delete(attempt);
     using expected = new AbortScope();
     for (;;) {
-      const outlook = this.budget.outlook();
+      const outlook = this.budget.view();
       const claimed = await this.claimAll(attempt, outlook.budgetBytes, expected);
       if (Array.isArray(claimed)) return await this.createAll(claimed);
       if (claimed.kind === 'taken') return () => this.holderOf(claimed);
-      if (claimed.kind === 'elsewhere') throw new Elsewhere(claimed.host);
+      if (claimed.kind === 'elsewhere') throw new OnOtherHost(claimed.host);
       if (claimed.kind === 'over') throw claimed.refusal;
       const wait = await this.makeRoom(attempt, claimed.missingBytes, outlook);
       if (wait) return wait;
     }
   }
 
-  /** A claim for each, or none. */
+  /** Claims a rig for each order, or for none. */
   private async claimAll(attempt: Attempt, budgetBytes: number, expected: AbortScope): Promise<Granted[] | Denial> {
     const { claims } = this.core;
     const { openings, count, victims } = attempt;
@@ -189,7 +196,7 @@ export class Admission {
         const id = newId('rig');
         const left = count - granted.length;
         expected.defer(this.lives.expect(id));
-        // Each leaves room for those that follow it.
+        // Each claim leaves room in the budget for those that follow it.
         const terms = this.termsOf(opening, left, budgetBytes - (left - 1) * opening.spec.memory_bytes);
         const claim = await claims.claim(claimRequestOf(id, opening), terms);
         if (claim.kind !== 'granted') return claim;
@@ -214,7 +221,7 @@ export class Admission {
     const { claims, lease, clock } = this.core;
     const other = this.lives.get(rig);
     if (host === lease.id) {
-      // It is being made.
+      // The rig is still being opened.
       if (!other && this.lives.knows(rig)) return undefined;
       await other?.mailbox.sync();
       if (!other || other.mailbox.lost) await this.lives.closeAbandoned(rig);
@@ -228,7 +235,7 @@ export class Admission {
       if (held.lostBy === null) break;
       await pause(clock, TAKEOVER_WAIT.pollMs);
     }
-    throw new Elsewhere(host);
+    throw new OnOtherHost(host);
   }
 
   private async create({ id, opening, claim, evicted }: Granted): Promise<LiveRig> {
@@ -248,7 +255,7 @@ export class Admission {
       await store.append(rigStream(id), { version: 0, epoch: claim.epoch, claim: id }, [event]);
       return opening.launcher.launch(initialRig(id, { ...event, version: 1 }), claim.epoch);
     } catch (error) {
-      // The event may have been stored. If the store is still away, a later beat finds the claim.
+      // The event may have been stored. If the store is still down, a later heartbeat finds the abandoned claim.
       await this.lives.closeAbandoned(id).catch(() => {});
       throw error instanceof AppendConflict
         ? new Outage('This server was cut off from the database. Try again.')
@@ -256,8 +263,8 @@ export class Admission {
     }
   }
 
-  /** Evicts a rig, or gives what to wait for, or throws. */
-  private async makeRoom(attempt: Attempt, missingBytes: number, outlook: Outlook): Promise<Wait | undefined> {
+  /** Evicts one rig, or returns what to wait for. Throws if there is no way to make room. */
+  private async makeRoom(attempt: Attempt, missingBytes: number, outlook: BudgetView): Promise<Wait | undefined> {
     const { claims, lease } = this.core;
     const { opening, victims } = attempt;
     const { leaving, comingBytes } = outlook;
@@ -267,15 +274,15 @@ export class Admission {
 
     if (missingBytes <= comingBytes) {
       this.budget.waiting.add(attempt);
-      attempt.hasLooked = false;
-      // One that has evicted waits for its own, and leaves what others free to them.
+      attempt.hasCheckedActivity = false;
+      // An open that has evicted rigs waits for those, and leaves the memory of other closing rigs to other opens.
       const own = leaving.filter((live) => victims.includes(live));
       const awaited = own.length > 0 ? own : leaving;
       return () => Promise.race(awaited.map(({ gone }) => gone)).then(() => {});
     }
-    if (!attempt.hasLooked) {
-      attempt.hasLooked = true;
-      return () => this.budget.lookForWork(attempt);
+    if (!attempt.hasCheckedActivity) {
+      attempt.hasCheckedActivity = true;
+      return () => this.budget.checkActivity(attempt);
     }
     const victim = await this.budget.victimFor(attempt, missingBytes - comingBytes);
     const evictedBy = victim.rig.workspace === opening.workspace ? opening.by : undefined;

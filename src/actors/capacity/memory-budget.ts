@@ -14,8 +14,8 @@ export interface MemoryDemand {
   count: number;
 }
 
-/** How the budget stands for an open, beside those that wait. */
-export interface Outlook {
+/** The memory budget as one open sees it, after the opens that are waiting have had their share. */
+export interface BudgetView {
   /** What all rigs together may take, with this open's. */
   budgetBytes: number;
   leaving: LiveRig[];
@@ -25,7 +25,7 @@ export interface Outlook {
 
 const bytesOf = (rigs: readonly Rig[]): number => rigs.reduce((sum, { spec }) => sum + spec.memory_bytes, 0);
 
-/** Keeps the memory that an open waits for from going to another, and chooses the rigs to evict. */
+/** Reserves the memory that an open waits for, and chooses the rigs to evict. */
 export class MemoryBudget {
   /** The opens that wait for closing rigs. */
   readonly waiting = new Set<MemoryDemand>();
@@ -42,7 +42,7 @@ export class MemoryBudget {
     this.work = work;
   }
 
-  outlook(): Outlook {
+  view(): BudgetView {
     const leaving = this.lives.all().filter(({ rig }) => !isLive(rig.state));
     const awaitedBytes = [...this.waiting].reduce((sum, each) => sum + each.count * each.opening.spec.memory_bytes, 0);
     const spareBytes = bytesOf(leaving.map(({ rig }) => rig)) - awaitedBytes;
@@ -50,12 +50,12 @@ export class MemoryBudget {
   }
 
   /** Asks the rigs that could be evicted whether they have begun to work since the last look. A guest may be slow to say. */
-  async lookForWork({ opening }: MemoryDemand): Promise<void> {
+  async checkActivity({ opening }: MemoryDemand): Promise<void> {
     const candidates = (await this.candidatesFor(opening)).flatMap(({ id }) => this.lives.get(id) ?? []);
     await Promise.all(candidates.map((live) => this.work.check(live)));
   }
 
-  /** No rig is closed unless closing rigs can make enough room. */
+  /** The next rig to evict. Throws, and so evicts none, if evicting all candidates would not make enough room. */
   async victimFor(demand: MemoryDemand, missingBytes: number): Promise<LiveRig> {
     const candidates = await this.candidatesFor(demand.opening);
     const victim = this.lives.get(candidates[0]?.id ?? '');
@@ -63,7 +63,7 @@ export class MemoryBudget {
     throw this.shortage(demand);
   }
 
-  /** None is of the open's own conversation or family. */
+  /** The evictable rigs that are of neither the open's conversation nor its family of forks. */
   private async candidatesFor(opening: OpenOrder): Promise<Rig[]> {
     const family = opening.spec.origin?.family?.rig;
     const isKin = (rig: Rig): boolean => (rig.spec.origin?.family?.rig ?? rig.id) === family;

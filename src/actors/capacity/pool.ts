@@ -6,12 +6,12 @@ import type { Clock } from '../host/clock.js';
 import type { Backend, Machine, MachineSpec, Spare } from '../host/machine.js';
 
 export interface PoolPolicy {
-  /** For each kind. */
+  /** How many spare machines to keep for each kind of rig. */
   size: number;
   idleMs: number;
 }
 
-/** A rig's first command gets the processor before its machine's successor does. */
+/** A new rig's first command gets the processor before the next spare machine starts. */
 const REFILL_DELAY_MS = 500;
 const MAX_KINDS = 4;
 
@@ -21,7 +21,7 @@ interface Kind {
   backend: Backend;
   surface: Surface;
   spec: Omit<MachineSpec, 'deadline'>;
-  /** It is no longer than a rig's lifetime, since a machine's deadline can only be put off. */
+  /** How long a spare is kept. It is at most a rig's lifetime, since a machine's deadline can only move later. */
   keepMs: number;
   wantedUntil: number;
 }
@@ -30,7 +30,7 @@ interface Entry {
   key: string;
   memoryBytes: number;
   stop: AbortController;
-  /** Undefined if it did not start. A rig that starts its own will say why. */
+  /** Undefined if the spare did not start. A rig that then starts its own machine reports the cause. */
   spare: Promise<Spare | undefined>;
   ready: boolean;
 }
@@ -38,7 +38,7 @@ interface Entry {
 const keyOf = ({ backend, surface, engine, image, memory_bytes, origin }: Spec): string =>
   origin || image?.completing ? '' : JSON.stringify([backend, surface, engine, image?.digest, memory_bytes]);
 
-/** Keeps machines ready for the kinds of rig that were opened lately. They get only what rigs leave of the budget. */
+/** Keeps spare machines ready for the kinds of rig that were opened lately, in the memory that rigs leave free. */
 export class Pool {
   /** The most recently used is last. */
   private readonly kinds = new Map<string, Kind>();
@@ -62,7 +62,7 @@ export class Pool {
     return { machines: [...this.entries].filter(({ ready }) => ready).length, memory_bytes: this.bytes() };
   }
 
-  /** One that is still starting is ahead of any that would start now. */
+  /** Takes the oldest spare. Even one that is still starting is ready sooner than a new machine. */
   async take(spec: Spec, deadline: number): Promise<Machine | undefined> {
     const entry = this.oldestFor(spec);
     if (!entry) return undefined;
@@ -135,7 +135,7 @@ export class Pool {
     return [...this.entries].find(({ key }) => key === keyOf(spec));
   }
 
-  /** One at a time. */
+  /** Starts one spare at a time. */
   private refill(): void {
     const entries = [...this.entries];
     for (const [key, { wantedUntil }] of this.kinds) if (wantedUntil <= this.clock.now()) this.kinds.delete(key);
@@ -157,7 +157,7 @@ export class Pool {
     this.entries.add(entry);
     const expire = (): void => void this.discard(entry).then(() => this.refillSoon());
     stop.signal.addEventListener('abort', this.clock.at(deadline, expire));
-    // What broke one would break the next.
+    // If a spare fails, so would the next of its kind.
     const giveUp = (): void => {
       if (this.entries.has(entry)) this.kinds.delete(key);
       expire();

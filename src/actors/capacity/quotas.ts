@@ -4,7 +4,7 @@ import { describeAuthor } from '../../protocol/principal.js';
 import { counted, formatSize } from '../../protocol/units.js';
 
 /** Whose quotas a rig counts against. */
-export interface Holding {
+export interface QuotaUse {
   person: string;
   agent: string | null;
   memoryBytes: number;
@@ -14,7 +14,7 @@ export function quotaNamed(quotas: readonly Quota[], name: string): Quota | unde
   return quotas.find((each) => each.name.toLowerCase() === name.toLowerCase());
 }
 
-/** One for that person's agent, or else one for each agent of that name. */
+/** The quota of that person's agent, or else the quota for every agent of that name. */
 export function agentQuota(quotas: readonly Quota[], name: string, person: string): Quota | undefined {
   return quotaNamed(quotas, describeAuthor({ name, kind: 'agent', person })) ?? quotaNamed(quotas, name);
 }
@@ -25,8 +25,8 @@ export function agentQuota(quotas: readonly Quota[], name: string, person: strin
  */
 export function quotaRefusal(
   quotas: readonly Quota[],
-  live: readonly Holding[],
-  { person, agent, memoryBytes: bytes }: Holding,
+  live: readonly QuotaUse[],
+  { person, agent, memoryBytes: bytes }: QuotaUse,
   count: number,
 ): RigyardError | undefined {
   const own = live.filter((each) => each.person === person);

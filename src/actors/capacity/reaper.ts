@@ -30,7 +30,7 @@ export class Reaper {
     this.deadlines = deadlines;
   }
 
-  /** Makes sure of a look at the deadlines no later than that. A look that comes too early does no harm. */
+  /** Checks the deadlines no later than that instant. An early check does no harm. */
   wakeBy(at: number): void {
     if (this.stopped || (this.timer && this.timer.at <= at)) return;
     this.timer?.cancel();

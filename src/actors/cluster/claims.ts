@@ -1,19 +1,19 @@
 import type { Scope } from '../../events/store/store.js';
 import type { Quota } from '../../protocol/admin.js';
 import type { RigyardError } from '../../protocol/errors.js';
-import { type Holding, quotaRefusal } from '../capacity/quotas.js';
+import { type QuotaUse, quotaRefusal } from '../capacity/quotas.js';
 
-/** What a rig takes while it is not over. */
-export interface ClaimRequest extends Scope, Holding {
+/** What a rig reserves until it is over. */
+export interface ClaimRequest extends Scope, QuotaUse {
   rig: string;
   key: string | null;
 }
 
-/** The right to write a rig's streams. It lasts while its host is heard from. */
+/** The right to write a rig's streams. It lasts as long as its host sends heartbeats. */
 export interface Lease {
   rig: string;
   epoch: number;
-  /** The name of the dead host that had the rig. Whoever holds such a lease has only to record the rig's end. */
+  /** The name of the dead host that ran the rig. The holder of such a lease only records the rig's end. */
   lostBy: string | null;
 }
 
@@ -39,16 +39,16 @@ export type Denial =
 /** `previous` is the last rig that had the key. */
 export type Claim = { kind: 'granted'; epoch: number; previous: string | null } | Denial;
 
-/** What must be decided across rigs, and so cannot be read from a projection, which may lag. It acts for one host. */
+/** Decides what spans rigs, and so cannot be read from a projection, which may lag. Each host has its own instance. */
 export interface Claims {
   /** Grants it unless `denialOf` has a reason not to, with no other claim granted in between. */
   claim(stake: ClaimRequest, terms: Terms): Promise<Claim>;
-  /** Does nothing to another host's. */
+  /** Does nothing if another host holds the claim. */
   release(rig: string): Promise<void>;
-  /** Raises the epoch of this host's claims, or of one, which shuts out the last writer's appends. */
+  /** Raises the epoch of all this host's claims, or of one rig's. The previous writer's appends then fail. */
   takeOver(rig?: string): Promise<Lease[]>;
   get(rig: string): Promise<HeldClaim | undefined>;
-  /** Of all hosts. */
+  /** The claims of all hosts. */
   all(): Promise<HeldClaim[]>;
 }
 
@@ -65,7 +65,7 @@ export function hostsOf({ workspace, conversation }: Scope, held: readonly HeldC
 }
 
 export function overQuota(
-  stake: Scope & Holding,
+  stake: Scope & QuotaUse,
   { quotas, count, ending }: Pick<Terms, 'quotas' | 'count' | 'ending'>,
   held: readonly HeldClaim[],
 ): RigyardError | undefined {

@@ -2,12 +2,12 @@ import { EventEmitter } from 'node:events';
 import { Outage } from '../../events/store/store.js';
 import { messageOf } from '../../protocol/errors.js';
 import type { Log } from '../host/log.js';
-import type { Beat, ClusterHost, HostCard, Roster } from './roster.js';
+import type { Heartbeat, ClusterHost, HostCard, Roster } from './roster.js';
 
-/** After an outage each host has one lease to be heard again. */
+/** After an outage each host has one lease period to send a heartbeat, so it retries quickly. */
 const RETRY_MS = 250;
 
-/** Keeps this host's lease, and what the last beat told of the others. */
+/** Renews this host's lease by heartbeats, and keeps what the last one said of the other hosts. */
 export class HostLease {
   readonly id: string;
   readonly isShared: boolean;
@@ -57,8 +57,8 @@ export class HostLease {
     return this.roster.holds(duty);
   }
 
-  /** The listener gets nothing for a beat that failed. */
-  onBeat(listener: (beat: Beat | undefined) => void): () => void {
+  /** After a heartbeat that failed, the listener gets undefined. */
+  onHeartbeat(listener: (beat: Heartbeat | undefined) => void): () => void {
     this.beats.on('beat', listener);
     return () => this.beats.off('beat', listener);
   }
@@ -78,7 +78,7 @@ export class HostLease {
       .catch((err: unknown) => this.log.error({ err }, 'The other hosts were not told of the stop'));
   }
 
-  /** Not by the wall clock: were that set back, this host would fall silent. */
+  /** This uses a timer and not the wall clock, since a clock that is set back would stop the heartbeats. */
   private schedule(): void {
     const { beatMs } = this.roster;
     if (beatMs === undefined || this.stopped) return;
@@ -91,7 +91,7 @@ export class HostLease {
   }
 
   private async beat(): Promise<void> {
-    let beat: Beat | undefined;
+    let beat: Heartbeat | undefined;
     try {
       beat = await this.roster.beat(this.trouble === undefined);
       this.known = beat.members;

@@ -5,7 +5,7 @@ export interface HostCard {
   name: string;
   /** Where the others reach it. */
   address: string;
-  /** Servers with the same one share folders, ports and devices. */
+  /** Identifies the computer. Servers on the same one share folders, ports and devices. */
   machine: string;
   home: string;
   version: string;
@@ -13,7 +13,7 @@ export interface HostCard {
   surfaces: string[];
   backends: string[];
   sharesBlobs: boolean;
-  /** It leaves once its own callers have, so it takes no one else's rigs. */
+  /** The server stops once its own callers have left, so it takes no rigs from other hosts. */
   onDemand: boolean;
 }
 
@@ -25,10 +25,11 @@ export interface ClusterHost extends HostCard {
   leaseMs: number;
 }
 
-/** Up, and not so long unheard that it is likely to be dead. */
-export const isHeard = ({ state, silentMs, leaseMs }: ClusterHost): boolean => state === 'up' && silentMs < leaseMs / 2;
+/** Whether the host is up, and has sent a heartbeat within half a lease. */
+export const isResponsive = ({ state, silentMs, leaseMs }: ClusterHost): boolean =>
+  state === 'up' && silentMs < leaseMs / 2;
 
-export interface Beat {
+export interface Heartbeat {
   members: ClusterHost[];
   /** All that this host holds, with those that it has just taken from dead hosts. */
   leases: Lease[];
@@ -48,9 +49,9 @@ export interface Roster {
    * Renews this host's lease. A host that has itself been heard for a whole lease declares dead those that have not, so
    * an outage of the database kills nobody. `steady` is false if the last beat failed.
    */
-  beat(steady: boolean): Promise<Beat>;
+  beat(steady: boolean): Promise<Heartbeat>;
   members(): Promise<ClusterHost[]>;
-  /** Whether this host does work that only one should. It keeps a duty for as long as it is up. */
+  /** Whether this host has that duty, which is work that only one host should do. It keeps a duty while it is up. */
   holds(duty: string): Promise<boolean>;
   leave(): Promise<void>;
 }

@@ -18,18 +18,21 @@ export interface EgressWatch extends Disposable {
 
 /** One rig's connections, out through the gate and in through its ports. */
 export interface RigNetwork {
-  /** Follows each connect to the guest, which must be running. Gives what its user should know. */
+  /** Called after each connection to the guest, which must be running. Returns notes for the rig's user. */
   attach(guest: Guest): Promise<string[]>;
   /** Takes a stream that the guest opened. */
   accept(service: string, stream: LinkStream): void;
-  /** Tells the guest, which must be running, of whatever has changed for it. */
+  /** Sends the guest, which must be running, any network settings that have changed. */
   brief(guest: Guest): Promise<unknown>;
   /** Cuts the connections that are no longer allowed. */
   review(): Promise<void>;
   /** While a person `attends`, a connection that no rule allows waits on an ask to them. */
   watch(attends?: Author): EgressWatch;
-  /** The way in for a neighbour's connection, if that is a port or a dev domain of this rig. It rejects if nothing listens. */
-  doorFor(target: Target): ((client: Duplex) => Promise<void>) | undefined;
+  /**
+   * Connects a neighbour's client, if the target is a port or a dev domain of this rig. That rejects if nothing
+   * listens.
+   */
+  connectorFor(target: Target): ((client: Duplex) => Promise<void>) | undefined;
   /** All that has passed the gate, either way, on connections that it allowed. */
   gateBytes(): number;
   ports(): PortInfo[];
@@ -52,7 +55,7 @@ export interface Networks {
   onChange(listener: () => void): () => void;
   /** Whether those rules allow all that `wanted` would, with presets spelled out. */
   covers(rules: readonly string[], wanted: string): Promise<boolean>;
-  /** Tells a guest that has no rig yet what holds for every rig of that surface. */
+  /** Sends a spare machine the network settings that every rig of that surface gets. */
   prebrief(guest: Guest, surface: NetworkRig['surface'], signal: AbortSignal): Promise<void>;
   open(tenant: NetworkTenant): RigNetwork;
   /** The certificate of the CA behind named ports. */

@@ -11,20 +11,20 @@ import { rulesOf } from './evolve.js';
 export interface Reach {
   egress: EgressInfo;
   secrets: SecretInfo[];
-  /** Those for which the gate adds a credential. */
+  /** The repositories for which the gate adds a credential. */
   repositories: Repository[];
-  /** Who opened the rig, or answers for the agent that did. */
+  /** The person who opened the rig, or whose agent did. */
   person: string;
   logins: LoginInfo[];
   /** When the first of the tokens that grant a part of this expires. */
   changesAt: number | undefined;
 }
 
-export type Reacher = Pick<Rig, 'workspace' | 'conversation' | 'openedBy' | 'allow'> & {
+export type ReachingRig = Pick<Rig, 'workspace' | 'conversation' | 'openedBy' | 'allow'> & {
   spec: Pick<Rig['spec'], 'host_ports' | 'repositories' | 'image' | 'opened_by_outsider' | 'private'>;
 };
 
-/** All that a rig reaches in which an image gets the tools that it lacks. */
+/** The only rules of a rig in which the server adds missing tools to an image. */
 export const COMPLETING_RULES = ['apt'];
 
 /**
@@ -45,7 +45,7 @@ export function grantingTokens(
 }
 
 /** Any member can change a conversation's rules, so a private rig takes only those that are granted to its own person. */
-function conversationRulesOf({ conversation, openedBy, spec }: Reacher, workspace: Workspace): string[] {
+function conversationRulesOf({ conversation, openedBy, spec }: ReachingRig, workspace: Workspace): string[] {
   if (conversation === null) return [];
   const rules = rulesOf(workspace, conversation);
   if (!spec.private) return rules;
@@ -54,7 +54,7 @@ function conversationRulesOf({ conversation, openedBy, spec }: Reacher, workspac
 }
 
 export function reachOf(
-  rig: Reacher,
+  rig: ReachingRig,
   sources: { settings: readonly string[]; workspace: Workspace; tokens: readonly TokenInfo[] },
 ): Reach {
   const { workspace } = sources;

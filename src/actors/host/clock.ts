@@ -14,9 +14,9 @@ export interface Clock {
   /** Milliseconds since the host booted, with its sleep. Setting the wall clock does not change it. */
   uptime(): number;
   jumps(): Jumps;
-  /** Calls back soon after `jumps` has changed. Gives a function that cancels. */
+  /** Calls back soon after `jumps` has changed. Returns a function that cancels. */
   onJump(listener: () => void): () => void;
-  /** Calls back once the wall clock has reached that instant, even if the host slept. Gives a function that cancels. */
+  /** Calls back once the wall clock has reached that instant, even if the host slept. Returns a function that cancels. */
   at(instant: number, callback: () => void): () => void;
   /** The same for a delay, which neither grows nor shrinks when the wall clock is set. */
   after(ms: number, callback: () => void): () => void;

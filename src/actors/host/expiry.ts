@@ -2,9 +2,11 @@ import { z } from 'zod';
 import { type Clock, JUMP_MS } from './clock.js';
 
 const DAY_MS = 86_400_000;
-/** A leap is believed once the clock has kept to it for this long. */
+/**
+ * A leap is a span that the wall clock skipped with no uptime to match. It counts as real time only after this long.
+ */
 const DOUBT_MS = 30 * DAY_MS;
-/** How much of that the gap between two runs can stand for. So no one jump vouches for another. */
+/** The most that the gap between two runs counts towards `DOUBT_MS`, so that one leap cannot confirm another. */
 const DOUBT_PER_GAP_MS = 5 * DAY_MS;
 const SAVE_EVERY_MS = 3_600_000;
 
@@ -18,13 +20,13 @@ export const clockRecord = z.object({
 export type ClockRecord = z.infer<typeof clockRecord>;
 type Leaps = ClockRecord['leaps'];
 
-/** Keeps the record from one run to the next. An old record only makes things stay longer, so a save may fail in silence. */
+/** Keeps the record between runs. A stale record only keeps things longer, so a failed save is ignored. */
 export interface ClockRecords {
   load(): ClockRecord | undefined;
   save(record: ClockRecord): void;
 }
 
-/** A clock that is set back takes back the latest leaps. */
+/** Setting the clock back cancels the latest leaps. */
 function takeBack(leaps: Leaps, ms: number): Leaps {
   const last = leaps.at(-1);
   if (!last) return leaps;
@@ -34,8 +36,9 @@ function takeBack(leaps: Leaps, ms: number): Leaps {
 }
 
 /**
- * Says whether a stored thing has had its time. The wall clock alone cannot, since it may have jumped ahead. So time counts
- * at once only as far as the host's uptime bears it out. The rest, which is a jump or a host that was off, counts later.
+ * Decides whether a stored thing has expired. The wall clock alone cannot tell, since it may have jumped ahead. So time
+ * counts at once only as far as the host's uptime confirms it. The rest, from a jump or from a host that was off,
+ * counts later.
  */
 export class Expiry {
   /** How far the wall clock was set since the last run, if the host has stayed up. */
@@ -56,7 +59,7 @@ export class Expiry {
     records.save(this.record);
   }
 
-  /** Whether what was stored at the one instant, to be kept until the other, may be removed now. */
+  /** Whether a thing that was stored at `storedAt`, to be kept until `expiresAt`, may be removed now. */
   hasExpired(storedAt: number, expiresAt: number): boolean {
     return this.leftMs(storedAt, expiresAt) <= 0;
   }
@@ -75,7 +78,7 @@ export class Expiry {
     this.records.save(this.record);
   }
 
-  /** Brings the record up to now. Gives how far the wall clock has leapt, which is negative if it went back. */
+  /** Brings the record up to now. Returns how far the wall clock has leapt, which is negative if it went back. */
   private advance(mostTrustedMs: number): number {
     const before = this.record;
     const at = this.clock.now();

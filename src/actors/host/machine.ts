@@ -10,7 +10,7 @@ import type { Enclosure } from '../../protocol/rig.js';
 /** A recipe, with the disk that stands in for its packages if the image is a custom one. */
 export interface BootImage extends ImageRecipe {
   root?: { id: string; folder: string; boots?: true };
-  /** What its user should know. */
+  /** Notes for the rig's user. */
   notes?: string[];
 }
 
@@ -29,7 +29,7 @@ export interface Machine {
   readonly id: string;
   readonly accelerator: string | null;
   readonly image: string | null;
-  /** It has one of these two. */
+  /** A machine has either a link or a device. */
   readonly link?: Link;
   readonly device?: Device;
   /** Set if its files were kept, but not what ran in it: it booted from a snapshot's disk, or its agent has started again. */
@@ -44,9 +44,12 @@ export interface Machine {
   reconnect?(signal: AbortSignal): Promise<Machine>;
   /** Names who takes the streams that the guest opens. Any that came before are handed over at once. */
   onStream(accept: (service: string, stream: LinkStream) => void): void;
-  /** Aborts, with the reason, once the machine stands still for lack of the host's disk. When it runs again, there is a new one. */
+  /**
+   * Aborts once the machine is paused because the host's disk is full. When the machine runs again, there is a new
+   * signal.
+   */
   stall?(): AbortSignal;
-  /** The work that its programs have done since this was last asked. The signal ends the wait for the guest's own word. */
+  /** The work that its programs have done since the last call. The signal ends the wait for the guest's answer. */
   probeWork?(signal: AbortSignal): Promise<Work | null>;
   /** Moves the time at which it ends by itself. */
   extend?(deadline: number): Promise<void>;
@@ -56,7 +59,9 @@ export interface Machine {
   flushDisk?(signal: AbortSignal): Promise<void>;
   /** Ends the link, and leaves the machine to run. */
   disconnect?(): void;
-  /** Makes that snapshot of it, unless that would clearly take more than `roomBytes`. It runs afterwards, in any case. */
+  /**
+   * Saves it as that snapshot, unless that would clearly take more than `roomBytes`. It runs afterwards in any case.
+   */
   save?(snapshot: string, roomBytes: number, signal: AbortSignal): Promise<Saved>;
 }
 
@@ -65,14 +70,14 @@ export interface Saved {
   pausedMs: number;
 }
 
-/** A snapshot that has no room. */
+/** The disk budget has no room for a snapshot. */
 export class NoRoom extends Error {}
 
 /** Guests that were saved to files, by id. Nothing changes one. */
 export interface SnapshotStore {
-  /** Whole or not. */
+  /** The ids of all snapshots, complete or not. */
   list(): Promise<string[]>;
-  /** Of these, or of all. What several share counts once. */
+  /** The size of those snapshots, or of all. Files that several share count once. */
   bytes(ids?: readonly string[]): Promise<number>;
   /** Stores its checksums. Each restore then reads all of it, and finds any damage. */
   seal(id: string): Promise<void>;
@@ -85,7 +90,7 @@ export interface SnapshotStore {
 /** A machine that waits, frozen, for its first rig. */
 export interface Spare {
   readonly lost: Promise<string>;
-  /** Gives it, running, with a later deadline. Rejects if it has ended, or if a new machine would have another image. */
+  /** Returns it, running, with a later deadline. Rejects if it has ended, or if a new machine would have another image. */
   take(deadline: number): Promise<Machine>;
   discard(): Promise<unknown>;
 }
@@ -93,7 +98,7 @@ export interface Spare {
 export interface Restoring {
   snapshot: string;
   deadline: number;
-  /** The machine whose name and machine id it takes over. Without one, it gets its own. */
+  /** The machine whose host name and machine id the new one takes over. Without this, it gets its own. */
   successorOf?: string;
 }
 
@@ -110,7 +115,7 @@ export class BootFailure extends Error {
 export type { Availability };
 
 export interface Usage {
-  /** Since it started. */
+  /** Processor time since the machine started. */
   cpuMs: number;
   memoryBytes: number;
 }
@@ -143,9 +148,11 @@ export interface Backend extends Machines {
   prepare(spec: Omit<MachineSpec, 'deadline'>, report: ReportStage): Promise<void>;
   /** Leaves nothing behind if it fails or is aborted. */
   start(spec: MachineSpec, report: ReportStage, signal: AbortSignal): Promise<Machine>;
-  /** The same, from a snapshot. A backend has this if its machines can be saved. */
+  /** Like `start`, from a snapshot. Only a backend that can save its machines has this. */
   restore?(restoring: Restoring, signal: AbortSignal): Promise<Machine>;
-  /** The same, ahead of its rig. It is frozen once `ready` is done. A backend has this if that is cheap. */
+  /**
+   * Like `start`, for a spare machine, which is frozen once `ready` resolves. A backend has this if spares are cheap.
+   */
   spare?(spec: MachineSpec, ready: (guest: Guest) => Promise<void>, signal: AbortSignal): Promise<Spare>;
 }
 

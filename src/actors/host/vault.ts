@@ -5,7 +5,7 @@ export interface Vault {
   put(name: string, value: string): Promise<void>;
   /** Stores it unless there is one, and gives the one that stands. */
   add(name: string, value: string): Promise<string>;
-  /** Gives it and removes it. Of those who race for it, one gets it. */
+  /** Returns it and removes it. Of those who race for it, one gets it. */
   take(name: string): Promise<string | undefined>;
   remove(name: string): Promise<void>;
   names(prefix: string): Promise<string[]>;

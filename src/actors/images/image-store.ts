@@ -16,12 +16,15 @@ export type Complete = (
   report: ReportStage,
 ) => Promise<void>;
 
-export interface Fitting {
-  /** For a registry, should the cache have lost the image. */
+export interface FitOptions {
+  /** The registry's login, in case the image has to be pulled again. */
   login: Login | undefined;
   /** Whether the rig gets a project, which needs an empty folder. */
   hasProject: boolean;
-  /** Absent to take the image as it is. A jail keeps no owners of files, so what one adds is for jails only. */
+  /**
+   * How to add missing tools. Without it, the image is taken as it is. What a jail adds is for jails only, since a jail
+   * keeps no file owners.
+   */
   completion?: { enclosure: Enclosure; complete: Complete };
 }
 
@@ -34,7 +37,7 @@ export interface ImageStore {
   /** Checks and keeps a qcow2 disk. */
   receiveDisk(bytes: AsyncIterable<Uint8Array>, report: ReportStage): Promise<AddedImage>;
   /** What a rig of that recipe boots, with this image in place of its own. */
-  fit(recipe: ImageRecipe, image: PinnedImage, fitting: Fitting, report: ReportStage): Promise<BootImage>;
+  fit(recipe: ImageRecipe, image: PinnedImage, fitting: FitOptions, report: ReportStage): Promise<BootImage>;
   built(): Promise<BuiltImage[]>;
   /** Takes a digest, or the id of a built image. What a running machine needs stays. */
   remove(id: string): Promise<void>;

@@ -14,10 +14,10 @@ import { sizeOf, Tape } from './tape.js';
 
 /** A server that is killed loses this much of each recording. */
 export const STRETCH_MS = 5000;
-/** Two minutes' worth wait for the end of an outage. */
+/** In an outage, this many stretches (two minutes) wait in memory. */
 const UNSTORED_STRETCHES = 24;
 const RESTART_MS = 2000;
-/** The share of a guest's time to answer for which a close or a pause waits on its last picture. */
+/** A close or a pause waits for the last picture for this share of the guest's reply timeout. */
 const CATCH_UP_SHARE = 1 / 20;
 
 interface Services {
@@ -30,7 +30,7 @@ interface Services {
 /** Records one rig. No action waits for it: entries gather in memory, and are stored every few seconds. */
 export class Recorder {
   readonly tape: Tape;
-  /** How often it has been paused or resumed. An action that saw this change has a gap, which its reply must not fill. */
+  /** How often the recording has been paused or resumed. */
   changes = 0;
   private readonly inTurn = pLimit(1);
   private readonly followers = new Set<(entry: RecordedEntry) => void>();
@@ -69,7 +69,7 @@ export class Recorder {
     await unlessAborted(feed.running.catchUp(scope.signal), scope.signal).catch(() => {});
   }
 
-  /** Stores what has gathered. If that fails, but for an outage, it is lost and the rig goes on. */
+  /** Stores the entries so far. In an outage they wait; after any other failure they are lost, and the rig goes on. */
   store({ isLast = this.ended } = {}): Promise<void> {
     const { archive, log } = this.services;
     return this.inTurn(async () => {
@@ -93,7 +93,7 @@ export class Recorder {
     });
   }
 
-  /** Takes nothing more. What has gathered is still to be stored. */
+  /** Records nothing more. The entries so far still have to be stored. */
   end(): void {
     this.ended = true;
     this.reconcile();
@@ -164,7 +164,8 @@ export class Recorder {
     const { surface, clock } = this.services;
     const stop = new AbortController();
     const running = this.guest && surface.record?.({ guest: this.guest, recording: this.tape, signal: stop.signal });
-    // A feed that breaks says nothing new: the rig reports a lost machine, and an action a lost browser.
+    // A broken feed is started again and not reported, since the rig reports a lost machine, and an action a lost
+    // browser.
     void Promise.allSettled([running?.ended]).then(() => {
       if (!running || stop.signal.aborted) return;
       const cancel = clock.after(RESTART_MS, () => {

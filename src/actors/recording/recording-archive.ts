@@ -76,7 +76,7 @@ export class RecordingArchive {
     for await (const event of eventsOf(this.store, streamOf(rig))) yield (await this.stored(event)).data;
   }
 
-  /** The last stretch that had begun by then, and the one after it. It reads the logarithm of their count. */
+  /** The last stretch that had begun by then, and the one after it, found by binary search. */
   async around(rig: string, at: string): Promise<{ begun?: StoredStretch; next?: StoredStretch }> {
     const found: { begun?: StoredStretch; next?: StoredStretch } = {};
     for (let low = 1, high = (await this.last(rig))?.version ?? 0; low <= high; ) {
@@ -94,7 +94,7 @@ export class RecordingArchive {
     return found;
   }
 
-  /** As it is stored. */
+  /** The stretch's gzipped bytes. */
   async packed({ blob }: StoredStretch): Promise<Buffer | Gap> {
     if (blob === NO_BLOB) return 'damaged';
     try {

@@ -7,7 +7,7 @@ import { formatSize, isoTime } from '../../protocol/units.js';
 import { lastWord } from '../../protocol/words.js';
 import type { Clock } from '../host/clock.js';
 
-/** A guest names its terminals. */
+/** A guest chooses the names of its terminals, so their number is bounded. */
 const MAX_TRACKS = 40;
 const MAX_REDRAW_CHARS = 128 * 1024;
 const TAIL_CHARS = 32 * 1024;
@@ -30,7 +30,7 @@ export class Tape implements Recording {
   private readonly onEntry: (entry: RecordedEntry) => void;
   private stretch: Stretch | undefined;
   private spent = { shown: 0, results: 0 };
-  /** What there was no room for: how much of each track, or 0 under the name '' for the picture. */
+  /** How many characters of each track did not fit. The name '' stands for a skipped picture. */
   private readonly skipped = new Map<string, number>();
   /** The word that each track ends in. It may be the start of a secret, which is masked only once it is whole. */
   private readonly lastWords = new Map<string, string>();

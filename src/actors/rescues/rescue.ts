@@ -16,7 +16,7 @@ export type Draft = z.infer<typeof savedWork> & { mark: string; file: string };
 
 export interface RescuePolicy {
   maxAgeMs: number;
-  /** For each person, with their agents. */
+  /** The most that one person and their agents may keep. */
   maxBytes: number;
   /** How often a live rig's work is saved. */
   everyMs: number;
@@ -24,7 +24,7 @@ export interface RescuePolicy {
 
 /** Keeps rigs' work in files: for each rig its rescues, and at most one draft. */
 export interface RescueFiles {
-  /** Durable before it resolves, and leaves nothing if it fails. Gives the new file's name. */
+  /** Durable before it resolves, and leaves nothing if it fails. Returns the new file's name. */
   write<T>(
     rig: string,
     fill: (write: (bytes: Buffer) => Promise<void>) => Promise<T>,
@@ -35,9 +35,9 @@ export interface RescueFiles {
   remove(rig: string, file: string): Promise<void>;
   draftOf(rig: string): Promise<Draft | undefined>;
   setDraft(rig: string, draft: Draft | undefined): Promise<void>;
-  /** Those that have any file. */
+  /** The ids of the rigs that have any file. */
   rigs(): Promise<string[]>;
-  /** Removes all of a rig's but these, and its draft. */
+  /** Removes the rig's draft, and all of its files except these. */
   keepOnly(rig: string, files: readonly string[]): Promise<void>;
 }
 
@@ -103,7 +103,7 @@ export function canOpenRescue(caller: Principal, rescue: Rescue, own: readonly R
   if (rescue.private) return false;
   return (
     isOnFolderOf(rescue, caller) ||
-    // A rig's own word for a folder on another host is not checked, so it does not count. Nor does a folder that is lent.
+    // The server cannot check a rig's folder on another host, so that does not count. Nor does a borrowed folder.
     own.some(({ spec }) => !spec.folder_lent_by && isOnFolderOf(rescue, { worktree: spec.worktree }))
   );
 }

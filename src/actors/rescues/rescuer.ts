@@ -11,7 +11,7 @@ import type { Log } from '../host/log.js';
 import type { Mailbox } from '../rig/mailbox.js';
 import type { Draft, RescueFiles, RescuePolicy } from './rescue.js';
 
-/** Saving as the rig runs takes no more than this share of its time, but comes at least this often. */
+/** Routine saves take at most this share of the time, but are never further apart than `LONGEST_WAIT_MS`. */
 const BUSY_SHARE = 1 / 20;
 const LONGEST_WAIT_MS = 5 * 60_000;
 const PING_MS = 1000;
@@ -34,10 +34,10 @@ export class Rescuer {
   private readonly saver: WorkSaver | undefined;
   private readonly services: RescueServices & { clock: Clock; log: Log };
   private draft: Promise<Draft | undefined> | undefined;
-  /** The save that nothing waits for. */
+  /** The routine save that is running, if one is. */
   private routine: AbortScope | undefined;
   private cancelNext: (() => void) | undefined;
-  /** Gives why it failed, if it did. */
+  /** Resolves with the reason if the last save failed. */
   private lastSave: Promise<string | undefined> | undefined;
   private stopped = false;
 
@@ -49,7 +49,7 @@ export class Rescuer {
   }
 
   /** Whether the rig's end has yet to save its work. */
-  get isOwed(): boolean {
+  get mustSave(): boolean {
     const { discarded, last, failure } = this.mailbox.rig.rescues;
     return this.saver !== undefined && this.mailbox.rig.machine !== null && !discarded && !last && failure === null;
   }
@@ -61,7 +61,7 @@ export class Rescuer {
     const saveAndWait = async (): Promise<void> => {
       const startedAt = performance.now();
       using scope = (this.routine = new AbortScope());
-      // The next one tries again, and the rig's end tells of a failure.
+      // A failure is ignored here: the next save tries again, and the last save reports one.
       await this.inTurn(async () => {
         const guest = running();
         if (guest && !scope.signal.aborted) await this.save(guest, scope.signal, true);
@@ -72,7 +72,7 @@ export class Rescuer {
     this.cancelNext = clock.after(waitMs, () => void saveAndWait());
   }
 
-  /** For when the machine is about to stand still. */
+  /** Cancels a routine save, for when the machine is about to be frozen. */
   interrupt(): void {
     this.routine?.abort(undefined);
   }
@@ -90,8 +90,9 @@ export class Rescuer {
   }
 
   /**
-   * Keeps the work that `replace` is about to replace, unless the guest that it gives has the same. Gives a sentence on
-   * how to get it, or an empty one if there was none. A rig that cannot be saved is replaced all the same.
+   * Rescues the work that `replace` is about to replace, unless the guest that `replace` returns has the same work.
+   * Returns a sentence on how to get the rescue, or '' if there is none. If the save fails, `replace` runs all the
+   * same.
    */
   keepReplaced(
     reason: RescueReason,
@@ -120,7 +121,7 @@ export class Rescuer {
   /** Brings the draft up to date for the last time. `reach` gives the guest, running. It never rejects. */
   async saveLast(reach: () => Promise<Guest>): Promise<void> {
     this.stop();
-    if (!this.isOwed) return;
+    if (!this.mustSave) return;
     await (this.lastSave ??= this.inTurn(() =>
       this.failureOf(reach().then((guest) => this.save(guest, undefined, false))),
     ));
@@ -133,10 +134,10 @@ export class Rescuer {
       const { id, rescues } = this.mailbox.rig;
       if (rescues.discarded && this.saver) await this.replaceDraft(undefined);
       if (rescues.discarded && rescues.count > 0) await this.services.review(id);
-      if (!this.isOwed) return;
+      if (!this.mustSave) return;
       const [failure, draft] = await Promise.all([this.lastSave, this.readDraft()]);
       if (draft) await this.promote(draft, this.lastSave && !failure ? 'closed' : reason);
-      // That a lost machine cannot be asked goes without saying.
+      // After a crash the last save is expected to fail, so that is not recorded.
       if (failure && reason === 'closed') await this.recordFailure(reason, failure);
     });
   }
@@ -194,7 +195,7 @@ export class Rescuer {
       );
       return { ...outline, file, bytes, saved_at, lacking: result.lacking };
     });
-    // Commits that can no longer be read must not take their last copy with them.
+    // If the new draft lacks commits that can no longer be read, the old draft is their last copy, so it is kept.
     if (draft && old && draft.refs < old.refs && draft.lacking > old.lacking) await this.promote(old, 'damaged');
     if (draft?.file === old?.file) this.draft = Promise.resolve(draft);
     else await this.replaceDraft(draft);
@@ -216,7 +217,7 @@ export class Rescuer {
     if (!draft && this.mailbox.rig.rescues.count === 0) await files.keepOnly(id, []);
   }
 
-  /** Gives the rescue's id. */
+  /** Returns the rescue's id. */
   private async promote(draft: Draft, reason: RescueReason): Promise<string> {
     const { policy, clock, hostId, review } = this.services;
     const terms = { reason, expiresAt: clock.now() + policy.maxAgeMs, hostId };

@@ -23,7 +23,7 @@ interface Sources {
   clock: Clock;
   log: Log;
   hostId: string;
-  /** Of all hosts, oldest first. */
+  /** The rescues of all hosts, oldest first. */
   all(): Promise<readonly Rescue[]>;
   lives: LiveRigs;
 }
@@ -61,7 +61,7 @@ export class StoredRescues {
     await files.remove(rig, rescue.file);
   }
 
-  /** Removes what has had its time or does not fit, and all of the rig `discarded`. It never rejects. */
+  /** Removes the rescues that have expired or do not fit, and all of the rig `discarded`. It never rejects. */
   review(discarded?: string): Promise<void> {
     return this.sweeping
       .inTurn(() => this.removeSurplus(discarded))
@@ -86,7 +86,10 @@ export class StoredRescues {
       for (const each of surplusOf(own, policy.maxBytes)) await this.remove(SERVER, each, 'over_size');
   }
 
-  /** A rig whose end another server recorded, or a restore, has left its last draft. That becomes a rescue. */
+  /**
+   * If another server recorded the rig's end, or the home was restored, the rig's last draft is left. It becomes a
+   * rescue.
+   */
   private async settle(id: string): Promise<void> {
     const { files, store, workspaces, policy, clock, hostId, lives } = this.sources;
     // A rig that this host runs looks after its own files.
@@ -96,7 +99,7 @@ export class StoredRescues {
     const draft = await files.draftOf(id);
     if (draft && !(await filesOf()).includes(draft.file)) {
       const rig = await replay(store, id);
-      // One that the log does not know is of another store, and stays for that.
+      // A rig that the log does not know belongs to another store, so its files stay.
       if (!rig || !isOver(rig.state)) return;
       const terms = { reason: 'crashed', expiresAt: clock.now() + policy.maxAgeMs, hostId } as const;
       await workspaces.send(SERVER, rig, { type: 'KeepFoundDraft', rig, draft, ...terms });

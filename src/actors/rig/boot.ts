@@ -3,7 +3,7 @@ import { type Guest, guestError } from '../../plugin/guest.js';
 import { type ConfiguredSurface, imageOf, type ImageRecipe } from '../../plugin/surface.js';
 import { unlessAborted } from '../../protocol/abort.js';
 import { asRigyardError, RigyardError } from '../../protocol/errors.js';
-import { BOOTED_FROM_DISK, troublesOf } from '../actions/notices.js';
+import { BOOTED_FROM_DISK, describeFailedConnections } from '../actions/notices.js';
 import type { Pool } from '../capacity/pool.js';
 import type { RigNetwork } from '../egress/network.js';
 import {
@@ -61,7 +61,7 @@ export async function obtainMachine(boot: Boot): Promise<{ machine: Machine; sai
     const machine = await restore(boot, { snapshot: spec.origin.snapshot });
     return { machine, said: machine.lostPrograms ? [BOOTED_FROM_DISK] : [] };
   }
-  // The work goes on if this rig gives up: another may be waiting for it.
+  // Building the image goes on even if this rig is closed, since another rig may be waiting for it.
   const image = await unlessAborted(boot.images.imageFor(rig, imageOf(surface, spec.engine), report), signal);
   const wanted = { image, memoryBytes: spec.memory_bytes, cpus: surface.cpus };
   const machine = (await pool.take(spec, deadline)) ?? (await backend.start({ ...wanted, deadline }, report, signal));
@@ -108,7 +108,7 @@ export async function setUp(boot: Boot, machine: Machine, guest: Guest, network?
   } catch (error) {
     const { message, guestText = '' } = asRigyardError(guestError(error));
     throw new BootFailure(
-      [message, ...(watch ? troublesOf(watch, 'To allow it, add --allow') : [])].join('\n'),
+      [message, ...(watch ? describeFailedConnections(watch, 'To allow it, add --allow') : [])].join('\n'),
       guestText,
     );
   }

@@ -2,10 +2,12 @@ import { SYSTEM } from '../../protocol/principal.js';
 import type { Clock, Jumps } from '../host/clock.js';
 import { by, type Sums } from './decision.js';
 
-/** Short sleeps are summed up to this, or to a quarter of the idle time. A stalled server should not fill the log. */
+/**
+ * Short sleeps are recorded only once they add up to this, or to a quarter of the idle time, so as not to fill the log.
+ */
 const NOTED_SLEEP_MS = 60_000;
 
-/** What the host's clock has done that one rig's stream does not say yet. */
+/** The jumps of the host's clock that one rig's stream does not have yet. */
 export class ClockJumps implements Sums {
   private readonly clock: Clock;
   private readonly notedSleepMs: number;
@@ -17,7 +19,7 @@ export class ClockJumps implements Sums {
     this.recorded = clock.jumps();
   }
 
-  /** For a jump that came before this process. */
+  /** Adds a jump that happened before this process started. */
   addEarlier(setMs: number): void {
     this.recorded = { ...this.recorded, setMs: this.recorded.setMs - setMs };
   }

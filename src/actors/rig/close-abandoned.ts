@@ -4,7 +4,7 @@ import { replay } from './replay.js';
 /** Records the end of a rig that this host has a claim on, but does not run, and frees what it took. Safe to repeat. */
 export async function closeAbandoned(id: string, services: MailboxServices, why?: string): Promise<void> {
   const { claims, store } = services;
-  // First, so that no append of its last writer can come after the read.
+  // The claim is taken over first, so that the last writer cannot append after the stream is read.
   const [lease] = await claims.takeOver(id);
   if (!lease) return;
   const rig = await replay(store, id);

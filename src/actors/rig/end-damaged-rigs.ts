@@ -7,12 +7,12 @@ import type { Core } from '../core.js';
 import { closeAbandoned } from './close-abandoned.js';
 import type { Rig } from './rig.js';
 
-/** No owner of a rig has a later one. */
+/** No claim on a rig has a later epoch. */
 const LAST_EPOCH = 2 ** 31 - 1;
 
 /**
- * Before rigs are recovered. One whose last event is damaged would be listed for ever, with no host. One whose `RigReady`
- * is would be given a new machine, as if that were the old.
+ * Ends the rigs that damage has left in a wrong state, before rigs are recovered. If a rig's last event is damaged, it
+ * would be listed for ever, with no host. If its `RigReady` is damaged, it would boot a new, empty machine.
  */
 export async function endDamagedRigs(unfinished: readonly Rig[], core: Core): Promise<void> {
   const { claims, store, clock, lease } = core;

@@ -9,7 +9,7 @@ export class HeldMachine {
   readonly guest: Guest;
   /** From the moment at which it is told to freeze, until it has thawed. */
   frozen = false;
-  /** When it was last told to end by itself. */
+  /** The deadline that its keeper was last given. */
   private deadline = 0;
 
   constructor(machine: Machine) {
@@ -24,7 +24,7 @@ export class HeldMachine {
     this.frozen = frozen;
   }
 
-  /** It runs afterwards. Undefined if it cannot be saved. */
+  /** The machine runs afterwards. Returns undefined if it cannot be saved. */
   save(snapshot: string, roomBytes: number, signal: AbortSignal): Promise<Saved> | undefined {
     if (this.machine.save) this.frozen = false;
     return this.machine.save?.(snapshot, roomBytes, signal);
@@ -38,7 +38,7 @@ export class HeldMachine {
     this.deadline = deadline;
   }
 
-  /** Gives its guest running, and with the time to save its work. */
+  /** Returns the guest, running, with its deadline put off far enough to save its work. */
   async wakeForRescue(now: number): Promise<Guest> {
     const { machine } = this;
     using scope = new AbortScope(machine.stall?.());

@@ -4,7 +4,7 @@ import { allBackends, type Core } from '../core.js';
 import { LiveRig, type RigServices } from './live-rig.js';
 import type { LiveRigs } from './live-rigs.js';
 import { Mailbox } from './mailbox.js';
-import { orOrphaned } from './orphans.js';
+import { withMissingPlugins } from './missing-plugins.js';
 import { isLive, type Rig } from './rig.js';
 
 export interface LauncherParts extends Pick<RigServices, 'openNetwork' | 'archive' | 'images' | 'pool' | 'rescue'> {
@@ -16,7 +16,7 @@ export interface LauncherParts extends Pick<RigServices, 'openNetwork' | 'archiv
   lends(lender: Rig, rig: Rig): boolean;
 }
 
-/** Gives a rig its mailbox and its effects, which boot its machine or adopt the one that it has. */
+/** Returns a rig its mailbox and its effects, which boot its machine or adopt the one that it has. */
 export class Launcher {
   private readonly parts: LauncherParts;
 
@@ -30,7 +30,7 @@ export class Launcher {
     const provided = { backend: allBackends(core).get(rig.spec.backend), surface: surfaces.get(rig.spec.surface) };
     const live = new LiveRig(new Mailbox(rig, epoch, core), {
       ...this.parts,
-      ...orOrphaned(rig, provided),
+      ...withMissingPlugins(rig, provided),
       clock,
       log,
       privateFolders,

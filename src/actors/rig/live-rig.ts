@@ -57,7 +57,7 @@ export class LiveRig {
   readonly network: RigNetwork | undefined;
   /** Resolves when the machine is gone, the last event is stored and the rig's claim is free. */
   readonly gone: Promise<Rig>;
-  /** The last request of whoever has control. Most requests leave no event. */
+  /** The time of the last request by the person in control. Most requests leave no event. */
   holderSeenAt = 0;
   private readonly ender = new AbortController();
   /** Aborts, with a `rig_closed` error, once the rig is closing or has failed. */
@@ -199,7 +199,7 @@ export class LiveRig {
     this.ender.abort(new RigyardError('unavailable', 'The server was reloaded.'));
   }
 
-  /** Work on the machine itself. Actions that start meanwhile wait for it. */
+  /** Runs work on the machine itself, such as a save, between two steps. Actions that start meanwhile wait for it. */
   private betweenSteps<T>(work: (held: HeldMachine) => Promise<T>): Promise<T> {
     const done = this.steps.then(() => {
       if (!this.held || this.ending.aborted) throw goneError(this.rig);

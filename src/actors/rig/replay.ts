@@ -29,7 +29,7 @@ async function closeReasonOf(store: EventStore, id: string): Promise<CloseReason
   return (await replay(store, id))?.closeReason ?? null;
 }
 
-/** What a new rig records of the one that had its slot before. Of another's private rig that is nothing. */
+/** What a new rig records of the rig that had its slot before. It records nothing of another person's private rig. */
 export async function replacedBy(rig: NewRig, id: string, store: EventStore): Promise<Rig['spec']['replaces']> {
   const [first] = await store.readStream(rigStream(id), 0, 1);
   // A rig whose first event is damaged may have been private.

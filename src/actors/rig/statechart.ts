@@ -16,7 +16,7 @@ export interface RigContext extends Scope {
   machine: RigEventData<'RigReady'> | null;
   lastUsedAt: number;
   lastActionAt: number | null;
-  /** What its programs were first seen to do, while they are at work. */
+  /** While its programs are at work, the first sign of that. */
   busy: Work | null;
   /** Set exactly while the control region is `held`. */
   control: { holder: Author; seenAt: number } | null;

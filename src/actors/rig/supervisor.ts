@@ -67,7 +67,7 @@ export class Supervisor {
   async closeAll(): Promise<void> {
     const { lease, log } = this.core;
     using listening = new AbortScope();
-    const outage = new Promise<void>((resolve) => listening.defer(lease.onBeat((beat) => beat ?? resolve())));
+    const outage = new Promise<void>((resolve) => listening.defer(lease.onHeartbeat((beat) => beat ?? resolve())));
     const closing = this.lives.all().map((live) =>
       live.mailbox.send({ type: 'ShutDown' }).then(
         () => live.gone,

@@ -6,14 +6,14 @@ import type { Sums } from './decision.js';
 export type Counted = Extract<RigEvent, { data: { count: number } }>;
 
 export const TALLY_INTERVAL_MS = 5000;
-/** A guest can make up names without end. Past this many in an interval, they are counted as one. */
+/** A guest can make up host names without end. Past this many in an interval, they are counted as one. */
 const MAX_KINDS_PER_INTERVAL = 100;
 const MAX_KNOWN_KINDS = 10_000;
 const OTHERS = { host: '(others)', port: 0 };
 
 const kindOf = ({ type, data }: Counted): string => JSON.stringify([type, { ...data, count: 0 }]);
 
-/** Sums chatty facts until they are stored. */
+/** Sums frequent events until they are stored. */
 export class Tally implements Sums {
   private readonly sums = new Map<string, Counted>();
   private readonly known = new Set<string>();

@@ -30,7 +30,7 @@ export function parentOf({ origin }: RigSpec): Parent | null {
   return { rig, version, checkpoint, starting_point };
 }
 
-/** Its checkpoints, and the one that its machine runs on. */
+/** The snapshots that a rig needs: those of its checkpoints, and the one that its machine runs on. */
 export function snapshotsOf({ spec, rewound, checkpoints }: Rig): string[] {
   return [rewound ?? spec.origin, ...checkpoints].flatMap((each) => each?.snapshot ?? []);
 }

@@ -47,7 +47,9 @@ export class Snapshots {
     return hold;
   }
 
-  /** One that `lasts` gets checksums, and a disk that is of use without its memory. */
+  /**
+   * With `lasts`, the snapshot gets checksums, and the guest flushes its disk first, so that the disk is usable alone.
+   */
   async take(live: LiveRig, signal: AbortSignal, { lasts = false } = {}): Promise<Hold & Saved & { bytes: number }> {
     const { store, budgetBytes } = this.sources;
     const hold = this.hold(newId('snap'));

@@ -6,7 +6,7 @@ import { cutShort } from '../actions/refusals.js';
 import type { CredentialVault } from './credential-vault.js';
 
 const PATTERNS = [...TOKEN_PATTERNS, PRIVATE_KEY_PATTERN, ...PLACED_PATTERNS];
-/** It stands for a secret, and is of no use outside its rig. */
+/** The start of a secret's placeholder, which is of no use outside its rig and so needs no mask. */
 const PLACEHOLDER = 'rigyard-placeholder-';
 
 /** The fields of events that hold what a caller or a guest wrote. The rest are the server's own, and must stay exact. */
@@ -29,7 +29,10 @@ interface Span {
 /** A stored secret's value, and its name. */
 type Known = ReadonlyMap<string, string>;
 
-/** In order, and apart. A stored secret's name says more than a pattern does, so it wins where both start. */
+/**
+ * The spans to mask, in order and with no overlap. Where a stored secret and a pattern start together, the secret's
+ * name is shown.
+ */
 function spansIn(text: string, known: Known): Span[] {
   const spans: Span[] = [];
   for (const [value, name] of known)

@@ -1,6 +1,6 @@
 import { stat } from 'node:fs/promises';
 import { join } from 'node:path';
-import type { Fitting, ImageStore, Login } from '../../actors/images/image-store.js';
+import type { FitOptions, ImageStore, Login } from '../../actors/images/image-store.js';
 import type { BootImage, ReportStage } from '../../actors/host/machine.js';
 import type { ImageRecipe } from '../../plugin/surface.js';
 import { RigyardError } from '../../protocol/errors.js';
@@ -36,7 +36,7 @@ export class HostImageStore implements ImageStore {
     return new Skopeo(registry, login).checkLogin(this.stopper.signal);
   }
 
-  async fit(recipe: ImageRecipe, image: PinnedImage, fitting: Fitting, report: ReportStage): Promise<BootImage> {
+  async fit(recipe: ImageRecipe, image: PinnedImage, fitting: FitOptions, report: ReportStage): Promise<BootImage> {
     if (recipe.custom?.source === 'registry') return this.pulled.fit(recipe, recipe.custom, image, fitting, report);
     const notes = ['This rig runs the desktop image that the owner imported.'];
     return {

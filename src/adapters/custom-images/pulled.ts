@@ -1,7 +1,7 @@
 import { mkdir, open, readFile, rm, writeFile } from 'node:fs/promises';
 import { basename, join } from 'node:path';
 import type { BootImage, ReportStage } from '../../actors/host/machine.js';
-import type { Complete, Fitting, Login } from '../../actors/images/image-store.js';
+import type { Complete, FitOptions, Login } from '../../actors/images/image-store.js';
 import type { ImageRecipe, RegistryNeeds } from '../../plugin/surface.js';
 import { RigyardError } from '../../protocol/errors.js';
 import { type ImageReference, parseReference, spellReference } from '../../protocol/image-reference.js';
@@ -69,7 +69,7 @@ export class PulledImages {
     recipe: ImageRecipe,
     needs: RegistryNeeds,
     { name, digest }: PinnedImage,
-    { login, hasProject, completion }: Fitting,
+    { login, hasProject, completion }: FitOptions,
     report: ReportStage,
   ): Promise<BootImage> {
     const { facts, layers } = await this.obtain({ ...(parseReference(name) as ImageReference), digest }, login, report);

@@ -111,13 +111,13 @@ export class RigGate {
 
     let terms = await this.admit(client, target, outside);
     // A port of the host that was granted comes before the neighbour's.
-    const door = terms && target.host === 'localhost' ? undefined : tenant.neighbour()?.doorFor(target);
-    if (door) {
+    const connect = terms && target.host === 'localhost' ? undefined : tenant.neighbour()?.connectorFor(target);
+    if (connect) {
       this.open.delete(client);
       this.carried.add(client);
       tenant.count({ type: 'EgressAllowed', data: { ...target, count: 1 } });
       const closed = new Error(`nothing listens there in the ${tenant.surface.neighbour} rig`);
-      return door(client).catch(() => refuseClient(client, unreachable(closed)));
+      return connect(client).catch(() => refuseClient(client, unreachable(closed)));
     }
     const rule = terms ? null : outside.config.ruleFor(target);
     if (rule && (await this.watches.ask(rule, target, signal))) terms = await this.admit(client, target, outside);

@@ -130,7 +130,7 @@ export class HostNetworks implements Networks {
       brief,
       review: () => gate.review(),
       watch: (attends) => gate.watches.add(attends),
-      doorFor: (target) => ports.doorFor(target),
+      connectorFor: (target) => ports.connectorFor(target),
       gateBytes: () => gate.bytes,
       ports: () => ports.list(),
       forward: (caller, port, request) => ports.forwards.keep(authorOf(caller), port, request),

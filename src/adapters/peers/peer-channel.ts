@@ -21,7 +21,7 @@ export class PeerChannel implements Peers {
     private readonly secretKey: Buffer,
     private readonly warn: (message: string) => void,
   ) {
-    lease.onBeat((beat) => {
+    lease.onHeartbeat((beat) => {
       for (const [id, link] of this.links) {
         if (!beat || beat.members.some((each) => each.id === id && each.state === 'up')) continue;
         link.cut('it is down');

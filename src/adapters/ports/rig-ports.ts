@@ -84,7 +84,7 @@ export class RigPorts {
       });
   }
 
-  doorFor({ host, port }: Target): ReturnType<RigNetwork['doorFor']> {
+  connectorFor({ host, port }: Target): ReturnType<RigNetwork['connectorFor']> {
     const { inlet, all } = this.forwards;
     const scheme = this.domains.schemeOn(port);
     // A browser takes every name under .localhost for localhost itself.

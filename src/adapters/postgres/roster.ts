@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import type { Beat, HostCard, ClusterHost, Roster } from '../../actors/cluster/roster.js';
+import type { Heartbeat, HostCard, ClusterHost, Roster } from '../../actors/cluster/roster.js';
 import { Outage } from '../../events/store/store.js';
 import { RigyardError } from '../../protocol/errors.js';
 import type { Database } from './database.js';
@@ -44,7 +44,7 @@ export function postgresRoster(db: Database, id: string, leaseMs: number): Roste
     join,
     members,
     async beat(steady) {
-      const [row] = await db.urgent<{ beat: Beat | null }>('SELECT beat($1, $2, $3)', id, incarnation, steady);
+      const [row] = await db.urgent<{ beat: Heartbeat | null }>('SELECT beat($1, $2, $3)', id, incarnation, steady);
       if (row?.beat) return row.beat;
       if (!joined || (await members()).some((each) => each.id === id))
         throw new Outage(`Another server has joined as this host. ${TWIN}`);

@@ -3,7 +3,7 @@ import { rigOfStream, WORKSPACE_STREAM_PREFIX } from '../streams.js';
 import { type Damage, isDamage, mayHaveBeen, nameOfEvent } from './damage.js';
 import type { EventStore, StoredEvent } from './store.js';
 
-/** A log that is damaged all over must not flood the server's own. */
+/** The most damaged events that are named in the server's log. */
 const MAX_NAMED = 20;
 const NEIGHBOURS = 3;
 

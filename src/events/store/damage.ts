@@ -31,7 +31,7 @@ const OF_RIGS: Schemas = {
   ActionEnded: RIG_EVENTS.ActionEnded.omit({ result: true }),
 };
 
-/** A plugin's stream has none that the server knows. */
+/** The schemas of a stream's events. A plugin's stream has none that the server knows. */
 function schemasOf(stream: string): Schemas {
   if (rigOfStream(stream) !== null) return OF_RIGS;
   if (stream.startsWith(RECORDING_STREAM_PREFIX)) return RECORDING_EVENTS;
@@ -65,12 +65,15 @@ export function isDamage<E extends Fact>(event: E): event is E & Damage {
   return event.type === 'EventDamaged';
 }
 
-/** Whatever it might have been has to be assumed of it, where that is the safer side. */
+/** Whether the damaged event could have been of one of these types. A fold assumes that it was, where that is safer. */
 export function mayHaveBeen({ data: { was } }: Damage, ...types: string[]): boolean {
   return was === null || types.includes(was);
 }
 
-/** Its time and scope are not known here. The workspace of a rig's event is one that only the owner sees. */
+/**
+ * The stand-in for a damaged record. Its time and scope are unknown, so a rig's gets a workspace that only the owner
+ * sees.
+ */
 export function damageAt({ stream, version, cursor, hash, body }: RawEvent): StoredEvent<Damage> {
   const type = /"type": ?"(\w+)"/.exec(body)?.[1] ?? '';
   const prefix = [ACCESS_STREAM_PREFIX, WORKSPACE_STREAM_PREFIX].find((each) => stream.startsWith(each));

@@ -5,8 +5,8 @@ import type { Fact, NewEvent, RawEvent, StoredEvent } from './store.js';
 type Upcasters = Partial<Record<string, ((data: Fact['data']) => Fact['data'])[]>>;
 
 /**
- * Stored events never change. When the shape of a type must, add a function here that lifts the last shape to the new
- * one. A type's schema version is one more than its count of upcasters.
+ * Stored events never change. To change a type's shape, add a function here that converts the last shape to the new
+ * one. A type's schema version is one more than its number of upcasters.
  */
 const UPCASTERS: Upcasters = {};
 
@@ -39,7 +39,7 @@ export function toRecord(
   return { body, hash: hashOf(body) };
 }
 
-/** Gives `EventDamaged` for a record that is not as it was hashed, is not in its place, or has the wrong shape. */
+/** Returns `EventDamaged` for a record that is not as it was hashed, is not in its place, or has the wrong shape. */
 export function fromRecord(raw: RawEvent, known = UPCASTERS): StoredEvent {
   const { stream, version, cursor, hash } = raw;
   const body = intactBody(raw);

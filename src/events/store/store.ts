@@ -51,7 +51,7 @@ export interface Expected {
   claim?: string;
 }
 
-/** For a stream that any server may write: decides anew whenever another has appended first. */
+/** For a stream that any server may write: runs `work` again whenever another server has appended first. */
 export async function retryOnConflict<T>(work: () => Promise<T>): Promise<T> {
   for (let tries = 1; ; tries++) {
     try {
@@ -76,7 +76,7 @@ export interface RawEvent {
 export interface RawLog {
   readRaw(after: Cursor | null, limit: number): Promise<RawEvent[]>;
   rawAt(stream: string, version: number): Promise<RawEvent | undefined>;
-  /** The first place that the store gave out and no longer holds, if it can tell. */
+  /** The first cursor that the store gave out and no longer holds, if it can tell. */
   firstHole(): Promise<Cursor | null>;
 }
 
@@ -91,7 +91,7 @@ export interface EventStore extends RawLog {
   readAt(cursors: readonly Cursor[]): Promise<StoredEvent[]>;
   /** The cursor of the last event. */
   head(): Promise<Cursor | null>;
-  /** A hint that there is more to read. Gives the function that ends the subscription. */
+  /** A hint that there is more to read. Returns the function that ends the subscription. */
   onAppend(listener: () => void): () => void;
 }
 
@@ -100,10 +100,10 @@ export interface SavedProjection {
   state: unknown;
 }
 
-/** A checkpoint under such a name is how far some work has got, so a rebuild of the projections leaves it. */
+/** A saved position under such a name is how far a follower has got, so a rebuild of the projections keeps it. */
 export const FOLLOWER_PREFIX = 'follower:';
 
-/** A damaged one is read as no state, and its projection is then rebuilt. */
+/** Parses a projection's saved state. Damaged JSON reads as undefined, and the projection is then rebuilt. */
 export function parseState(json: string): unknown {
   try {
     return JSON.parse(json);
@@ -145,7 +145,7 @@ export class DamagedBlob extends RigyardError {}
 
 /** Keeps what is too large for the log, under the SHA-256 of its bytes. Unlike an event, a blob can be removed. */
 export interface BlobStore {
-  /** Durable before it resolves. Gives the hash. */
+  /** Durable before it resolves. Returns the hash. */
   put(bytes: Uint8Array): Promise<string>;
   /** Undefined if it has been removed. Throws `DamagedBlob` if it is not what was put. */
   get(hash: string): Promise<Buffer | undefined>;

@@ -24,7 +24,7 @@ import {
 import type { Egress } from '../egress/egress.js';
 import type { Sessions } from './sessions.js';
 import type { SignIns } from './sign-ins.js';
-import { Vouchers } from './vouchers.js';
+import { OneTimeCodes } from './one-time-codes.js';
 
 const ATTEMPT_MS = 15 * 60_000;
 const CHOICE_MS = 5 * 60_000;
@@ -60,14 +60,14 @@ interface Site {
  */
 export class ProviderSignIns {
   private readonly exchanges = pLimit(MAX_EXCHANGES);
-  private readonly choices: Vouchers<{ person: ProviderPerson; memberships: Membership[] }>;
+  private readonly choices: OneTimeCodes<{ person: ProviderPerson; memberships: Membership[] }>;
   private readonly given: ProviderSetup | undefined;
   private readonly parts: Parts;
 
   constructor(setup: ProviderSetup | undefined, parts: Parts) {
     this.given = setup;
     this.parts = parts;
-    this.choices = new Vouchers(parts.core, 'workspace', CHOICE_MS);
+    this.choices = new OneTimeCodes(parts.core, 'workspace', CHOICE_MS);
   }
 
   offer({ consoleUrl }: Site): ProviderOffer | null {
@@ -125,7 +125,7 @@ export class ProviderSignIns {
 
   private async admit(person: ProviderPerson, membership: Membership, { place }: Site): ReturnType<SignIns['begin']> {
     const caller = await this.parts.access.admit(person, membership, this.setup.lifetimeMs);
-    // It may have displaced their oldest.
+    // That may have revoked the person's oldest sign-in.
     await this.review();
     return this.parts.signIns.begin(caller, place);
   }

@@ -26,7 +26,7 @@ export function termsOfKept({ workspace, conversation, heritage, made_by }: Kept
 interface Sources {
   store: EventStore;
   worktreeRoots: readonly string[];
-  /** The live ones, as they were last read. Each request reads them as it is authenticated. */
+  /** The live tokens, as they were last read. Each request reads them as it is authenticated. */
   tokens: () => readonly TokenInfo[];
 }
 

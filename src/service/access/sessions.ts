@@ -8,14 +8,14 @@ import { RigyardError } from '../../protocol/errors.js';
 import { SERVER, type TokenInfo } from '../../protocol/principal.js';
 import { isoTime } from '../../protocol/units.js';
 import { CODE_PREFIX, SIGN_IN_PREFIX, type SignIns } from './sign-ins.js';
-import { Vouchers } from './vouchers.js';
+import { OneTimeCodes } from './one-time-codes.js';
 
 const TICKET_MS = 30_000;
 
 /** A token, or a browser's sign-in, that was good when it was shown. */
 export interface Session {
   token: string;
-  /** Where it was shown: the public address, or else the server's port. */
+  /** Where the token was presented: the public address, or else the server's port. */
   place: string | undefined;
   caller: TokenInfo;
   endsAt: number | undefined;
@@ -25,7 +25,7 @@ export interface Session {
 
 /** Lets a browser open a WebSocket without a token in its URL, and ends what a token has open when the token ends. */
 export class Sessions {
-  private readonly tickets: Vouchers<Pick<Session, 'token' | 'place'>>;
+  private readonly tickets: OneTimeCodes<Pick<Session, 'token' | 'place'>>;
   private readonly watchers = new Map<() => Promise<unknown>, (error: unknown) => unknown>();
   private readonly plugins = new Map<string, string>();
   private readonly access: Access;
@@ -33,7 +33,7 @@ export class Sessions {
   private readonly clock: Clock;
 
   constructor(access: Access, signIns: SignIns, { vault, clock }: { vault: Vault; clock: Clock }) {
-    this.tickets = new Vouchers({ vault, clock }, 'ticket', TICKET_MS);
+    this.tickets = new OneTimeCodes({ vault, clock }, 'ticket', TICKET_MS);
     this.access = access;
     this.signIns = signIns;
     this.clock = clock;
@@ -73,7 +73,7 @@ export class Sessions {
     return { token, place, caller, endsAt: undefined, ofPlugin: true };
   }
 
-  /** Ends all that tokens have open, but for what is opened afterwards. */
+  /** Ends all the sockets and actions that tokens have open now. */
   endAll(error: unknown): void {
     for (const ended of this.watchers.values()) ended(error);
   }
@@ -119,7 +119,7 @@ export class Sessions {
       ? this.access.authenticateId(await this.signIns.redeem(secret))
       : this.access.authenticate(secret));
     const signIn = await this.signIns.begin(caller, place);
-    // No one has the sign-in until the log does.
+    // The sign-in is returned only once it is in the log.
     await this.access.send({ type: 'RecordSignIn', caller, shown });
     return signIn;
   }

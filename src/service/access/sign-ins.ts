@@ -5,7 +5,7 @@ import { RigyardError } from '../../protocol/errors.js';
 import type { TokenInfo } from '../../protocol/principal.js';
 import { requireRight } from '../../protocol/rights.js';
 import { isoTime } from '../../protocol/units.js';
-import { Vouchers } from './vouchers.js';
+import { OneTimeCodes } from './one-time-codes.js';
 
 export const SIGN_IN_PREFIX = 'rys_';
 export const CODE_PREFIX = 'ryc_';
@@ -25,14 +25,14 @@ const nameOf = (secret: string): string => IN_VAULT + createHash('sha256').updat
 
 /** What a browser keeps in place of a person's token. Each stands for that token, and ends with it or after a week. */
 export class SignIns {
-  private readonly codes: Vouchers<string>;
+  private readonly codes: OneTimeCodes<string>;
   private readonly vault: Vault;
   private readonly clock: Clock;
 
   constructor(vault: Vault, clock: Clock) {
     this.vault = vault;
     this.clock = clock;
-    this.codes = new Vouchers({ vault, clock }, 'link', CODE_MS);
+    this.codes = new OneTimeCodes({ vault, clock }, 'link', CODE_MS);
   }
 
   /** For a link that signs in once. */
@@ -41,7 +41,7 @@ export class SignIns {
     return this.codes.issue(caller.id, CODE_PREFIX);
   }
 
-  /** Gives the id of the token that the code stands for. */
+  /** Returns the id of the token that the code stands for. */
   async redeem(code: string): Promise<string> {
     const tokenId = await this.codes.redeem(code);
     if (tokenId) return tokenId;

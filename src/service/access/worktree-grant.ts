@@ -24,7 +24,10 @@ export function isGrantedFolder(caller: Principal, realPath: string, roots: read
   return may(caller, 'grant_host') || granted.some((root) => isWithin(realPath, root));
 }
 
-/** The real path of a host folder that the caller may have copied. The owner may name any; others, what the owner granted. */
+/**
+ * The real path of a host folder that the caller may copy into a rig. The owner may name any, and others only granted
+ * ones.
+ */
 export async function grantedWorktree(caller: Principal, path: string, roots: readonly string[]): Promise<string> {
   const real = await realpath(path).catch(() => undefined);
   // Outside the roots, the answer does not say whether a path exists.

@@ -46,7 +46,7 @@ export class Admin {
     this.sources = sources;
   }
 
-  /** What this host cannot open, another may. */
+  /** What can be opened, on this host or on any other. */
   async offers(): Promise<Offer[]> {
     const [own, theirs] = await Promise.all([this.sources.host.offers(), this.sources.calls.gather('offers', {})]);
     const offers = new Map<string, Offer>();
@@ -63,7 +63,7 @@ export class Admin {
     return this.sources.host.describe(this.sources.lives.rigs().some((rig) => rig.machine?.accelerator === 'tcg'));
   }
 
-  /** The owner's settings say where it comes from, so an admin can vouch for that file and for no other. */
+  /** The owner's settings say where the bridge comes from, so an admin can approve that file and no other. */
   async installBridge(caller: Principal, surface: string, sha256: string): Promise<Offer[]> {
     requireRight(caller, 'install_bridges');
     const backend = this.sources.core.devices.get(surface);
@@ -73,13 +73,13 @@ export class Admin {
     return (await this.sources.host.offers()).filter((offer) => offer.surface === surface);
   }
 
-  /** Of this host's rigs that the caller can see. */
+  /** The usage of this host's rigs that the caller can see. */
   async rigUsage(caller: Principal): Promise<UsageInfo['rigs']> {
     const seen = (await this.sources.meter.read()).rigs.filter((rig) => this.sources.access.sees(caller, rig));
     return seen.map(({ id, cpuPercent, memoryBytes }) => ({ id, cpu_percent: cpuPercent, used_bytes: memoryBytes }));
   }
 
-  /** Of the rigs that the caller can see. All but their list is of this host alone. */
+  /** The usage of the rigs that the caller can see. `rigs` covers all hosts, and the other fields only this one. */
   async usage(caller: Principal): Promise<UsageInfo> {
     requireRight(caller, 'see_server');
     const { meter, pool, snapshots, calls, core, policy } = this.sources;
@@ -102,7 +102,7 @@ export class Admin {
     };
   }
 
-  /** An admin gets all of them, and anyone else those that may bind them. */
+  /** An admin gets all the workspace's quotas, and anyone else those that can apply to them. */
   async quotas(caller: Principal, workspace: string): Promise<Quota[]> {
     requireWorkspace(caller, workspace);
     const { quotas } = await this.sources.workspaces.get(workspace);

@@ -15,7 +15,10 @@ interface Sources {
   rescues: Rescues;
 }
 
-/** Which other host should answer for something. Undefined if this one can, or if that one is gone. */
+/**
+ * Finds the other host that should answer a request. Each method returns undefined if this host can, or if that one is
+ * gone.
+ */
 export class HostLocator {
   private readonly sources: Sources;
 
@@ -23,7 +26,7 @@ export class HostLocator {
     this.sources = sources;
   }
 
-  /** Any host answers for a rig that is over, unless its recording is wanted, and lies in a home. */
+  /** Any host can answer for a rig that is over, unless the request needs a recording that is in one host's home. */
   async ofRig(id: string, needsBlobs: boolean): Promise<string | undefined> {
     const { core, lives, rigs } = this.sources;
     if (lives.get(id) || !core.lease.isShared) return undefined;

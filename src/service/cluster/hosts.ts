@@ -1,5 +1,5 @@
 import { bytesOn } from '../../actors/cluster/claims.js';
-import { isHeard } from '../../actors/cluster/roster.js';
+import { isResponsive } from '../../actors/cluster/roster.js';
 import type { Core } from '../../actors/core.js';
 import type { Workspaces } from '../../actors/workspace/workspaces.js';
 import { RigyardError } from '../../protocol/errors.js';
@@ -40,7 +40,7 @@ export class Hosts {
       return {
         id,
         name,
-        state: state === 'up' && !isHeard(member) ? 'silent' : state,
+        state: state === 'up' && !isResponsive(member) ? 'silent' : state,
         draining: drained.includes(id),
         answering: id === lease.id,
         address,
@@ -54,7 +54,7 @@ export class Hosts {
     return hosts.sort((a, b) => a.name.localeCompare(b.name, 'en', { numeric: true }));
   }
 
-  /** It holds across restarts, until it is ended. */
+  /** A drain lasts across restarts, until it is ended. */
   async setDraining(caller: Principal, typed: string, on: boolean): Promise<HostInfo> {
     requireRight(caller, 'drain_hosts');
     const { id, name } = hostNamed(await this.list(caller), typed);

@@ -1,8 +1,8 @@
 import type { z } from 'zod';
-import { Elsewhere } from '../../actors/capacity/admission.js';
+import { OnOtherHost } from '../../actors/capacity/admission.js';
 import type { HostLease } from '../../actors/cluster/host-lease.js';
 import type { Peers } from '../../actors/cluster/peers.js';
-import { isHeard } from '../../actors/cluster/roster.js';
+import { isResponsive } from '../../actors/cluster/roster.js';
 import { Outage } from '../../events/store/store.js';
 import type { Offer, UsageInfo } from '../../protocol/admin.js';
 import { type Problem, RigyardError } from '../../protocol/errors.js';
@@ -45,17 +45,17 @@ export class PeerCalls {
   ): Promise<Result<Name>> {
     const answer = (await this.peers.call(host, name, given, signal)) as Answer;
     if ('value' in answer) return answer.value as Result<Name>;
-    if ('elsewhere' in answer) throw new Elsewhere(answer.elsewhere);
+    if ('elsewhere' in answer) throw new OnOtherHost(answer.elsewhere);
     const { code, detail, guest_text } = answer.problem;
     throw answer.outage ? new Outage(detail) : new RigyardError(code, detail, guest_text);
   }
 
-  /** From each other host that answers soon. */
+  /** Calls all the other hosts, and returns the answers that come in time. */
   async gather<Name extends keyof Calls>(
     name: Name,
     given: Given<Name>,
   ): Promise<{ host: string; value: Result<Name> }[]> {
-    const others = this.lease.members.filter((each) => each.id !== this.lease.id && isHeard(each));
+    const others = this.lease.members.filter((each) => each.id !== this.lease.id && isResponsive(each));
     const answers = await Promise.allSettled(
       others.map(async ({ id }) => ({
         host: id,
@@ -76,7 +76,7 @@ export function peerAnswerer({ card }: HostLease, own: Calls): AnswerPeer {
     try {
       return { value: await own[name as keyof Calls](given as never) };
     } catch (error) {
-      if (error instanceof Elsewhere) return { elsewhere: error.host };
+      if (error instanceof OnOtherHost) return { elsewhere: error.host };
       if (error instanceof RigyardError) return { problem: error.toProblem(), outage: error instanceof Outage };
       throw error;
     }

@@ -1,8 +1,8 @@
 import type { z } from 'zod';
-import { Elsewhere } from '../../actors/capacity/admission.js';
+import { OnOtherHost } from '../../actors/capacity/admission.js';
 import { bytesOn, hostsOf } from '../../actors/cluster/claims.js';
 import { HostUnreachable } from '../../actors/cluster/peers.js';
-import { type ClusterHost, isHeard } from '../../actors/cluster/roster.js';
+import { type ClusterHost, isResponsive } from '../../actors/cluster/roster.js';
 import type { Core } from '../../actors/core.js';
 import type { Workspaces } from '../../actors/workspace/workspaces.js';
 import { Outage } from '../../events/store/store.js';
@@ -25,7 +25,7 @@ interface Sources {
   calls: PeerCalls;
 }
 
-/** Chooses the host of a new rig. It goes by what it last heard; that host's claim decides. */
+/** Chooses the host of a new rig from the last heartbeats. The claim on that host makes the final decision. */
 export class Placement {
   private readonly sources: Sources;
 
@@ -46,8 +46,8 @@ export class Placement {
         if (host === core.lease.id) return await opener.open(caller, request, among);
         return await calls.on(host, 'open', { caller, request, among });
       } catch (error) {
-        if (error instanceof Elsewhere) {
-          // The rig that it was sent after may have closed meanwhile, so the first host keeps its turn.
+        if (error instanceof OnOtherHost) {
+          // The rig on the other host may have closed meanwhile, so this host is tried again after it.
           if (refusals.has(error.host) || ++redirects > 10)
             throw (
               refusals.get(error.host) ??
@@ -92,7 +92,7 @@ export class Placement {
       return id === lease.id && free >= bytes ? Number.MAX_SAFE_INTEGER : free;
     };
     const takesNew = (each: ClusterHost): boolean =>
-      !drained.includes(each.id) && (each.id === lease.id || (isHeard(each) && !each.onDemand));
+      !drained.includes(each.id) && (each.id === lease.id || (isResponsive(each) && !each.onDemand));
     const ids = (hosts: ClusterHost[]): string[] => hosts.sort((a, b) => rank(b) - rank(a)).map(({ id }) => id);
     const open = able.filter((each) => together.includes(each.id) || takesNew(each));
     const holder = members.length > 1 ? await this.sources.opener.holderOfMachine(caller, request) : undefined;
@@ -103,12 +103,12 @@ export class Placement {
     };
   }
 
-  /** If no host has what is asked for, this one says what it lacks. */
+  /** The hosts that have what the request needs. If none has, this host is returned, and says what it lacks. */
   private able(caller: Principal, request: Request, members: readonly ClusterHost[]): ClusterHost[] {
     const { core, policy } = this.sources;
     const { id, card } = core.lease;
     const backend = core.devices.has(request.surface) ? request.surface : request.backend;
-    // A folder, a port or a shell of the host is one of the machine that was asked.
+    // A folder, a host port or a native shell belongs to the computer that got the request.
     const isBound =
       Boolean(request.worktree ?? caller.worktree) ||
       [...(request.host_ports ?? []), ...caller.host_ports].length > 0 ||
@@ -124,7 +124,10 @@ export class Placement {
   }
 }
 
-/** A conversation is split only for what its host does not have at all. */
+/**
+ * Whether to try another host after this error. A conversation is split only if its host lacks the surface, backend or
+ * device.
+ */
 function mayGoElsewhere(error: RigyardError, isHome: boolean, { device }: Request): boolean {
   if (error instanceof HostUnreachable && error.sent) return false;
   if (error instanceof Outage || error.code === 'memory_short') return !isHome;

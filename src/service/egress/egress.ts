@@ -3,7 +3,7 @@ import { requireScope } from '../../actors/access/permissions.js';
 import type { SharedRulesChange } from '../../actors/egress/decide.js';
 import { rulesOf } from '../../actors/egress/evolve.js';
 import type { Networks, RigNetwork } from '../../actors/egress/network.js';
-import { type Reach, type Reacher, reachOf } from '../../actors/egress/reach.js';
+import { type Reach, type ReachingRig, reachOf } from '../../actors/egress/reach.js';
 import type { LiveRig } from '../../actors/rig/live-rig.js';
 import type { LiveRigs } from '../../actors/rig/live-rigs.js';
 import type { Workspaces } from '../../actors/workspace/workspaces.js';
@@ -33,14 +33,14 @@ export class Egress {
     this.sources = sources;
   }
 
-  async reachOf(rig: Reacher): Promise<Reach> {
+  async reachOf(rig: ReachingRig): Promise<Reach> {
     const { networks, workspaces, access } = this.sources;
     const [workspace, tokens] = await Promise.all([workspaces.get(rig.workspace), access.live()]);
     return reachOf(rig, { settings: networks.rules(), workspace, tokens });
   }
 
   /** Those of the rules that would give the rig more than it has. */
-  async beyond(rig: Reacher, wanted: readonly string[]): Promise<string[]> {
+  async beyond(rig: ReachingRig, wanted: readonly string[]): Promise<string[]> {
     if (wanted.length === 0) return [];
     const rules = allRules((await this.reachOf(rig)).egress);
     const covered = await Promise.all(wanted.map((rule) => this.sources.networks.covers(rules, rule)));

@@ -120,7 +120,7 @@ export class CustomImages {
     await this.sources.workspaces.send(caller, workspace, { type: 'UnsetImage', kind });
   }
 
-  /** Takes the name or digest of a custom image, or the id of a built one. Gives its name. */
+  /** Takes the name or digest of a custom image, or the id of a built one. Returns its name. */
   async remove(caller: Principal, workspace: string, typed: string): Promise<string> {
     requireRight(caller, 'set_images', workspace);
     const { core, workspaces } = this.sources;

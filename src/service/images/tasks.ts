@@ -15,7 +15,7 @@ interface Entry {
   ended: Promise<void>;
 }
 
-/** The pulls and imports of this server. They are not stored: what they achieve is. */
+/** The pulls and imports that this server runs. Only their results are stored. */
 export class ImageTasks {
   private entries: Entry[] = [];
   private readonly log: Log;

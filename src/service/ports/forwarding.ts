@@ -10,7 +10,7 @@ import { requireRight } from '../../protocol/rights.js';
 import { networkOf } from '../egress/egress.js';
 import type { Rigs } from '../rig/rigs.js';
 
-/** The ports of rigs. Each call gives all of the rig's. */
+/** Forwards the ports of rigs. Each call returns all the ports of that rig. */
 export class Forwarding {
   /** The limit on forwards is checked before a port is bound, so changes take turns. */
   private readonly inTurn = pLimit(1);

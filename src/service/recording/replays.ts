@@ -78,7 +78,7 @@ export class Replays {
   }
 
   /** The first rig of the line that this one belongs to. */
-  async founderOf(caller: Principal, id: string): Promise<string> {
+  async firstAncestorOf(caller: Principal, id: string): Promise<string> {
     return (await this.firstEvent(caller, id)).data.origin?.family?.rig ?? id;
   }
 
@@ -146,7 +146,7 @@ export class Replays {
   async forExport(caller: Principal, rig: OpenedRig): Promise<Replay> {
     const { core, archive } = this.parts;
     if (rig.can_replay) await this.whole(caller, rig.id);
-    // Once an export has begun, it can only break off, with no word of why. So the blobs are tried first.
+    // An export that has begun can only break off, with no error message. So one blob is read first, as a check.
     for await (const first of rig.can_replay ? archive.all(rig.id) : []) {
       await archive.packed(first);
       break;

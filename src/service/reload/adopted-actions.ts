@@ -16,7 +16,10 @@ import type { Rigs } from '../rig/rigs.js';
 import type { OfferedAction, Predecessor } from './predecessor.js';
 import { type ActionOffer, type Report, sendValue } from './wire.js';
 
-/** If a predecessor dies, so may this server in a moment, and a command outlasts that. Otherwise its caller has hung up. */
+/**
+ * When a predecessor's stream closes, its action is cancelled only after this long. If the whole server is being
+ * killed, this process ends first, and the command goes on.
+ */
 const HANG_UP_MS = 2000;
 
 interface Parts {
@@ -74,7 +77,7 @@ export class AdoptedActions {
     this.awaited = new Set(works.flatMap((work) => ('suspension' in work ? work.suspension.actionId : [])));
   }
 
-  /** Whether a predecessor has yet to read the last about one of its actions. */
+  /** Whether a predecessor has yet to read the final report of one of its actions. */
   get isReplying(): boolean {
     return this.replies > 0;
   }
@@ -138,7 +141,7 @@ export class AdoptedActions {
       (error: unknown): Report =>
         error instanceof HandedOver ? { type: 'handed_over', suspension: error.suspension } : failure(error),
     );
-    // A plugin's fields may hold what only JSON can be made of.
+    // A plugin's fields may hold values that can be turned into JSON, but not serialised as they are.
     await sendValue(stream, last).catch(() => stream.closed.aborted || report(JSON.parse(JSON.stringify(last))));
     await closed;
     this.replies--;

@@ -59,7 +59,7 @@ export class FollowedActions {
     }
   }
 
-  /** Offers it all the actions that callers wait for, and then says that there are no more. */
+  /** Offers the successor all the actions that callers wait for, and then tells it that there are no more. */
   meetSuccessor(link: Link): void {
     const next = new Successor(link);
     void Promise.resolve(this.successor?.finish()).then(() => {

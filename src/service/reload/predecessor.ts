@@ -29,7 +29,7 @@ export class Predecessor {
     void taken.then(() => this.arriving.delete(taken));
   }
 
-  /** Gives the listener those that are there, and each that comes. */
+  /** Calls the listener with each action that is offered, now or later. */
   onOffer(listener: (action: OfferedAction) => void): void {
     const pass = (): void => {
       for (const action of this.offered.splice(0)) listener(action);

@@ -31,14 +31,17 @@ export class Successor {
     return this.leaving.signal.aborted;
   }
 
-  /** Has it run an action, until that ends or is handed over once more. */
+  /** Has the successor run an action, until that ends or is handed over once more. */
   relay(terms: Terms, options: ActOptions, input: RewindableInput | undefined): Promise<ActionReply | HandedOver> {
     const relay = this.exchange(terms, options, input);
     this.relays.add(relay);
     return relay.finally(() => this.relays.delete(relay));
   }
 
-  /** Reads the last that it has sent, without waiting for slow callers. Each action then waits for the next server. */
+  /**
+   * Reads the rest of what the successor has sent, without waiting for slow callers. Each action then waits for the
+   * next server.
+   */
   async finish(): Promise<void> {
     this.leaving.abort();
     await Promise.allSettled(this.relays);
@@ -49,7 +52,7 @@ export class Successor {
     try {
       this.link.open(opening, request);
     } catch {
-      // It has ended, which each action learns from its own stream.
+      // The successor has ended, which each action learns from its own stream.
     }
   }
 

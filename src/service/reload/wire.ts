@@ -11,7 +11,7 @@ import type { Session } from '../access/sessions.js';
 export type RelayService = 'action' | 'offered' | 'cancel';
 
 export interface ActionOffer {
-  /** Names it in a `cancel`. */
+  /** Identifies the action in a `cancel`. */
   number: number;
   session: Session;
   rig: string;

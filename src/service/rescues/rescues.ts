@@ -1,4 +1,4 @@
-import { requireFolderLeave } from '../../actors/access/folder-leave.js';
+import { requireFolderPermission } from '../../actors/access/folder-permission.js';
 import type { Policies } from '../../actors/actions/policies.js';
 import { rigFactsOf } from '../../actors/actions/run-action.js';
 import type { Core } from '../../actors/core.js';
@@ -97,7 +97,7 @@ export class Rescues {
         if (spec.worktree === null || isGrantedFolder(caller, spec.worktree, worktreeRoots)) return;
         const live = lives.get(id);
         const canAsk = live && isLive(live.rig.state) && this.sources.access.reaches(caller, rig);
-        await requireFolderLeave(caller, live?.rig ?? rig, canAsk ? live.mailbox : undefined);
+        await requireFolderPermission(caller, live?.rig ?? rig, canAsk ? live.mailbox : undefined);
       },
       requireLeaveToApply: async () => {
         requireRight(caller, 'apply_work');
@@ -131,7 +131,7 @@ export class Rescues {
     const rig = usable.some(([name]) => name === String(named).trim().toLowerCase()) && (await replay(core.store, id));
     if (!rig) return undefined;
     const { name, action, input } = parseAction(surface, request, options.io !== undefined);
-    // Work that is replaced in a rig that lives is open to the agents of other conversations too.
+    // For a rig that is still live, this serves only a request that names a rescue.
     if (isLive(rig.state) && input.rescue === undefined) return undefined;
     const { signal = new AbortController().signal, io } = options;
     const tried = { action: name, input, recorded: action.record(input), mutates: action.mutates };
@@ -149,7 +149,7 @@ export class Rescues {
   private async openTo(caller: Principal, rig?: string): Promise<Rescue[]> {
     const { lives, all } = this.sources;
     const closing = lives.get(rig ?? '');
-    // Its work is being saved.
+    // The rig's work is being saved, so wait for that.
     if (closing && !isLive(closing.rig.state)) await closing.gone;
     const own = lives
       .all()

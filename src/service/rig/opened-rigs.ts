@@ -66,7 +66,7 @@ export async function familyOf(
   caller: Principal,
   id: string,
 ): Promise<OpenedRig[]> {
-  const founder = await replays.founderOf(caller, id);
+  const founder = await replays.firstAncestorOf(caller, id);
   const [first, later] = await Promise.all([
     auditLog.find({ rig: founder, after: null, limit: 1 }),
     auditLog.find({ family: founder, order: 'newest', after: null, limit: LIMITS.pageEvents }),

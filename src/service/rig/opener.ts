@@ -3,7 +3,7 @@ import { isOutsider } from '../../actors/access/rig-audience.js';
 import type { Admission } from '../../actors/capacity/admission.js';
 import type { OpenOrder } from '../../actors/capacity/open-order.js';
 import { choose, type Core } from '../../actors/core.js';
-import type { Reacher } from '../../actors/egress/reach.js';
+import type { ReachingRig } from '../../actors/egress/reach.js';
 import type { Backend } from '../../actors/host/machine.js';
 import type { Launcher } from '../../actors/rig/launcher.js';
 import type { LiveRigs } from '../../actors/rig/live-rigs.js';
@@ -21,7 +21,7 @@ import { may } from '../../protocol/rights.js';
 import { NOT_REACHED, type RigAccess } from '../access/rig-access.js';
 import type { Egress } from '../egress/egress.js';
 import { imagesOf, imageToOpen } from '../images/choice.js';
-import { fitsStartingPoint, startingSpec } from '../snapshots/descent.js';
+import { fitsStartingPoint, startingSpec } from '../snapshots/copy-spec.js';
 import {
   backendFor,
   engineFor,
@@ -56,7 +56,7 @@ export class Opener {
     this.parts = parts;
   }
 
-  /** On this host. `among` are the others that could have it. */
+  /** Opens the rig on this host. `among` are the other hosts that could run it. */
   async open(caller: Principal, request: Request, among: readonly string[] = []): Promise<RigStatus> {
     const { core, policy, admission, launcher, workspaces, snapshots } = this.parts;
     const conversation = request.conversation ?? caller.conversation;
@@ -179,11 +179,14 @@ export class Opener {
     return { image };
   }
 
-  /** What the rig gets as its own. What a caller merely inherits is not copied, so that taking it away takes it away. */
+  /**
+   * The rig's own rules and host ports. Inherited rules are not copied, so that removing them takes effect in this rig
+   * too.
+   */
   private async reachFor(
     caller: Principal,
     request: Request,
-    bare: Reacher,
+    bare: ReachingRig,
   ): Promise<{ allow: string[]; host_ports: number[] }> {
     const allow = request.allow ?? [];
     const host_ports = request.host_ports ?? [];

@@ -70,14 +70,14 @@ export class Rigs {
     await this.live(caller, id);
   }
 
-  /** The same, unless the caller may have work that was saved from it. */
+  /** Like `require`, but a closed rig passes if the caller may open one of its rescues. */
   async requireActable(caller: Principal, id: string): Promise<void> {
     await this.live(caller, id).catch(async (error: unknown) => {
       if ((await this.parts.rescues.list(caller, id)).length === 0) throw await this.explainGone(caller, id, error);
     });
   }
 
-  /** Answers when the rig is gone. With `discard`, none of its work is rescued. */
+  /** Resolves when the rig is gone. With `discard`, none of its work is rescued. */
   async close(caller: Principal, id: string, discard = false): Promise<RigStatus> {
     const { rig, live } = await this.find(caller, id);
     requireRight(caller, 'change_rigs');
@@ -87,7 +87,7 @@ export class Rigs {
     return rigInfoOf(live ? await live.gone : rig);
   }
 
-  /** Answers when the machine is frozen. */
+  /** Resolves when the machine is frozen. */
   async park(caller: Principal, id: string, signal: AbortSignal): Promise<RigStatus> {
     const live = await this.live(caller, id);
     await live.booted(signal);
@@ -121,17 +121,17 @@ export class Rigs {
   async live(caller: Principal, id: string): Promise<LiveRig> {
     const { rig, live } = await this.find(caller, id);
     this.parts.access.requireReach(caller, rig);
-    // Only once it is gone is it known what became of its work.
-    if (!live || !isLive(rig.state)) throw goneError(live?.rescuer.isOwed ? await live.gone : rig);
+    // The error says what became of the rig's work, which is known only once the rig is gone.
+    if (!live || !isLive(rig.state)) throw goneError(live?.rescuer.mustSave ? await live.gone : rig);
     // Whoever uses a browser uses the ports of the terminal rig beside it.
     if (live.neighbour) this.parts.access.requireReach(caller, live.neighbour.rig);
     return live;
   }
 
-  /** Any request about a rig shows that whoever controls it is still there. */
+  /** Finds a rig that the caller can see. A request by the person in control also keeps their control from lapsing. */
   async find(caller: Principal, id: string): Promise<{ rig: Rig; live: LiveRig | undefined }> {
     const live = this.parts.lives.get(id);
-    // A host that was cut off may have lost it.
+    // If this host was cut off, another may have taken the rig over.
     await live?.mailbox.sync();
     const rig = live?.rig ?? (await replay(this.parts.core.store, id));
     if (!rig || !this.parts.access.sees(caller, rig)) throw noSuchRig(id);
@@ -153,7 +153,7 @@ export class Rigs {
     );
   }
 
-  /** For a rig of another host. */
+  /** Waits for a condition on a rig of another host, by following the log. */
   private async untilInLog(from: Rig, holds: (rig: Rig) => boolean, signal: AbortSignal): Promise<Rig> {
     const { store } = this.parts.core;
     using appends = watchAppends(store);

@@ -19,7 +19,7 @@ import type { RigStatus } from '../../protocol/rig.js';
 import type { RigPolicy } from '../rig/rig-policy.js';
 import { checkpointInfoOf } from './checkpoint-info.js';
 import { type Copies, discard, type Place } from './copies.js';
-import { forkSpec, type Source } from './descent.js';
+import { forkSpec, type Source } from './copy-spec.js';
 
 export interface SnapshotParts {
   core: Core;

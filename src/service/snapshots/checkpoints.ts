@@ -21,14 +21,14 @@ import { requireAllowed } from '../rig/rig-policy.js';
 import type { SnapshotParts } from './actions.js';
 import { checkpointInfoOf, keptInfoOf } from './checkpoint-info.js';
 import type { Place } from './copies.js';
-import { reopenedSpec } from './descent.js';
+import { reopenedSpec } from './copy-spec.js';
 import type { Forks } from './forks.js';
 
 /** A checkpoint is of a live rig, or kept, or both. */
 interface Found {
   info: CheckpointInfo;
   snapshot: string;
-  /** Those of the rig that it was made of. */
+  /** Who reaches the rig that it was made of. */
   terms: RigAudience;
   /** That rig, if it runs on this host. */
   own?: LiveRig;
@@ -62,7 +62,7 @@ export class Checkpoints {
       .sort((a, b) => a.made_at.localeCompare(b.made_at));
   }
 
-  /** Also gives a kept one another expiry. */
+  /** Keeps a checkpoint beyond its rig's end, or gives a kept one a new expiry. */
   async keep(caller: Principal, id: string, forMs: number): Promise<CheckpointInfo> {
     const { core, snapshots, kept, workspaces } = this.sources;
     const found = await this.find(caller, id);
@@ -95,7 +95,7 @@ export class Checkpoints {
     return info;
   }
 
-  /** While its rig lives, this is a fork, unless a person opens one that is kept. Answers when the rig is ready. */
+  /** Opens a rig from a checkpoint. While its rig is live this is a fork, unless a person opens a kept one. */
   async open(
     caller: Principal,
     id: string,

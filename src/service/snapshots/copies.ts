@@ -11,7 +11,7 @@ import type { Scope } from '../../events/store/store.js';
 import { RigyardError } from '../../protocol/errors.js';
 import { authorOf, type Principal, SERVER } from '../../protocol/principal.js';
 import type { RigPolicy } from '../rig/rig-policy.js';
-import { type CopySpec, freshSlot } from './descent.js';
+import { type CopySpec, freshSlot } from './copy-spec.js';
 
 /** Where one new rig goes. By default that is a fresh slot of its parent's conversation. */
 export type Place = { conversation?: string | null; slot?: string | null };

@@ -9,7 +9,7 @@ import type { openRequest } from '../../protocol/requests.js';
 import { may } from '../../protocol/rights.js';
 import { grantedWorktree, isGrantedFolder } from '../access/worktree-grant.js';
 
-/** A snapshot, and what its rig hands down with it. `name` is the checkpoint's. */
+/** A snapshot, and what a copy inherits with it. `name` is the checkpoint's. */
 export interface Source {
   heritage: Heritage;
   snapshot: string;
@@ -19,7 +19,7 @@ export interface Source {
 
 export type CopySpec = Omit<OpenOrder['spec'], 'slot' | 'recorded'>;
 
-/** No rig has had it, so an agent that names it gets that fork or hears that it is gone. */
+/** A slot that no rig has had, so an agent that names it gets that fork, or hears that the fork is gone. */
 export const freshSlot = (): string => `fork-${randomBytes(3).toString('hex')}`;
 
 function originOf({ heritage: { rig, family, agent_opened, hands }, snapshot, version, name }: Source): Origin {
@@ -27,8 +27,8 @@ function originOf({ heritage: { rig, family, agent_opened, hands }, snapshot, ve
 }
 
 /**
- * A copy of a live rig reaches what that does. It gets credentials as its own opener would: a person's own, and for an
- * agent only those for repositories that it was given. To fork a rig is no way to the grant of its folder.
+ * A fork reaches the same hosts as its parent. It gets credentials as any rig of its opener would: a person's own, and
+ * for an agent only those of the repositories that it was given. Forking a rig does not grant its host folder.
  */
 export function forkSpec(caller: Principal, source: Source, worktreeRoots: readonly string[]): CopySpec {
   const {
@@ -42,7 +42,10 @@ export function forkSpec(caller: Principal, source: Source, worktreeRoots: reado
   return { ...spec, repositories, folder_lent_by, origin: originOf(source) };
 }
 
-/** What the owner granted of the host was for that rig. Whoever opens a kept checkpoint needs their own grant. */
+/**
+ * The owner granted the folder and host ports to the first rig only. Whoever opens a kept checkpoint needs their own
+ * grant.
+ */
 export async function reopenedSpec(
   caller: Principal,
   kept: KeptCheckpoint,
@@ -54,7 +57,7 @@ export async function reopenedSpec(
   return { ...spec, worktree, folder_lent_by: undefined, ...granted };
 }
 
-/** A request that names a machine other than the starting point's gets that, from its image. */
+/** False if the request asks for another image, backend or memory than the starting point has, or for a fresh rig. */
 export function fitsStartingPoint(
   { heritage: { spec } }: KeptCheckpoint,
   request: z.output<typeof openRequest>,

@@ -9,7 +9,11 @@ import type { Rig } from '../rig/rig.js';
  * For a caller that lacks the grant of a rig's host folder. Throws unless the person who brought the folder has said yes
  * to that caller, in this rig. If they have not been asked, and the rig has a mailbox, it asks them.
  */
-export async function requireFolderLeave(caller: Principal, rig: Rig, mailbox: Mailbox | undefined): Promise<void> {
+export async function requireFolderPermission(
+  caller: Principal,
+  rig: Rig,
+  mailbox: Mailbox | undefined,
+): Promise<void> {
   const person = personOf(rig.spec.folder_lent_by ?? rig.openedBy);
   if (caller.kind === 'person' && caller.name === person) return;
   const by = authorOf(caller);

@@ -9,10 +9,10 @@ interface Provided {
 }
 
 /**
- * What a rig runs on. If the plugin that it came from is no longer loaded, it gets just enough to fail. A machine that
- * nothing can end any more ends at its deadline.
+ * The rig's backend and surface. If a plugin that provided one is no longer loaded, it returns stand-ins that make the
+ * rig fail. A machine that no backend can end any more ends at its deadline.
  */
-export function orOrphaned(
+export function withMissingPlugins(
   { spec }: Rig,
   { backend, surface }: Provided,
 ): { [Part in keyof Provided]: NonNullable<Provided[Part]> } {

@@ -4,13 +4,13 @@ import type { Vault } from '../../actors/host/vault.js';
 import { isoTime } from '../../protocol/units.js';
 
 /** Codes that are good once, for a short time, on any server. Each stands for some JSON. */
-export class Vouchers<Value> {
+export class OneTimeCodes<Value> {
   private readonly services: { vault: Vault; clock: Clock };
   private readonly prefix: string;
   private readonly lifeMs: number;
   private sweptAt = 0;
 
-  constructor(services: Vouchers<Value>['services'], kind: string, lifeMs: number) {
+  constructor(services: OneTimeCodes<Value>['services'], kind: string, lifeMs: number) {
     this.services = services;
     this.prefix = `voucher:${kind}:`;
     this.lifeMs = lifeMs;
