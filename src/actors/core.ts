@@ -1,6 +1,6 @@
 import type { BlobStore, EventStore } from '../events/store/store.js';
 import type { ConfiguredSurface } from '../plugin/surface.js';
-import { RigyardError } from '../protocol/errors.js';
+import { invalid } from '../protocol/errors.js';
 import type { Claims } from './cluster/claims.js';
 import type { HostLease } from './cluster/host-lease.js';
 import type { Networks } from './egress/network.js';
@@ -38,5 +38,5 @@ export function allBackends({ backends, devices }: Core): Map<string, Backend | 
 export function choose<T>(choices: ReadonlyMap<string, T>, field: string, name: string): T {
   const found = choices.get(name);
   if (found) return found;
-  throw new RigyardError('invalid', `${field}: there is no "${name}". Choose from ${[...choices.keys()].join(', ')}.`);
+  throw invalid(`${field}: there is no "${name}". Choose from ${[...choices.keys()].join(', ')}.`);
 }

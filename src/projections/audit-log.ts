@@ -73,13 +73,11 @@ const PAGE_EVENTS = 2000;
 
 export class AuditLog {
   private readonly inTurn = pLimit(1);
-  private readonly store: EventStore;
-  private readonly index: AuditIndex;
 
-  constructor(store: EventStore, index: AuditIndex) {
-    this.store = store;
-    this.index = index;
-  }
+  constructor(
+    private readonly store: EventStore,
+    private readonly index: AuditIndex,
+  ) {}
 
   catchUp(): Promise<void> {
     return this.inTurn(async () => {

@@ -21,13 +21,10 @@ const faultOfLog = (kind: LogFault['kind'], detail: string): LogFault => ({
 
 /** Follows every stream's chain, and the order that the seals give. */
 class Walk {
-  private readonly log: RawLog;
   private readonly heads = new Map<string, { version: number; hash: string }>();
   private sealed = { version: 0, seal: { heads: [], order: [] } as Omit<Seal, 'through'> | undefined, next: 0 };
 
-  constructor(log: RawLog) {
-    this.log = log;
-  }
+  constructor(private readonly log: RawLog) {}
 
   async step(event: RawEvent): Promise<LogFault | undefined> {
     const { stream, version, hash } = event;

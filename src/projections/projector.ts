@@ -23,18 +23,15 @@ const sumOf = (cursor: Cursor, state: unknown): string =>
 /** Keeps a projection up to date. It starts from the saved state, so start-up time does not grow with the history. */
 export class Projector<State> {
   private readonly inTurn = pLimit(1);
-  private readonly projection: Projection<State>;
-  private readonly store: EventStore;
-  private readonly projections: ProjectionStore;
   private position: { cursor: Cursor | null; state: State } | undefined;
   private next: Promise<State> | undefined;
   private unsaved = 0;
 
-  constructor(projection: Projection<State>, store: EventStore, projections: ProjectionStore) {
-    this.projection = projection;
-    this.store = store;
-    this.projections = projections;
-  }
+  constructor(
+    private readonly projection: Projection<State>,
+    private readonly store: EventStore,
+    private readonly projections: ProjectionStore,
+  ) {}
 
   /** The state as of the last read. */
   get latest(): State {

@@ -198,7 +198,9 @@ test('only an admin who is a person changes images, and anyone in the workspace 
   await expect(yard.start({ surface: 'terminal', image: name })).rejects.toMatchObject({ code: 'invalid' });
   await home.yard.images().pull(name);
   expect(await says(await home.rig({ image: name }, yard), 'echo "$0"')).toBe('/bin/sh\n');
-  await expect(yard.start({ surface: 'browser', engine: 'webkit', image: name })).rejects.toThrow(/takes none/);
+  await expect(yard.start({ surface: 'browser', engine: 'webkit', image: name })).rejects.toThrow(
+    /cannot use a custom image/,
+  );
 });
 
 test('the commands pull what their admin names, and a project goes beside a WORKDIR that is taken', async () => {

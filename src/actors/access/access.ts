@@ -20,13 +20,11 @@ const sha256 = (token: string): string => createHash('sha256').update(token).dig
 /** Issues, checks and revokes tokens. Only their hashes are stored. */
 export class Access {
   private readonly inTurn = pLimit(1);
-  private readonly services: { store: EventStore; clock: Clock };
-  private readonly directory: () => Promise<TokenDirectory>;
 
-  constructor(services: Access['services'], directory: Access['directory']) {
-    this.services = services;
-    this.directory = directory;
-  }
+  constructor(
+    private readonly services: { store: EventStore; clock: Clock },
+    private readonly directory: () => Promise<TokenDirectory>,
+  ) {}
 
   async authenticate(token: string): Promise<TokenInfo> {
     return this.checked((await this.directory()).tokens[sha256(token)]?.info);

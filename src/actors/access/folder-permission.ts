@@ -1,4 +1,4 @@
-import { RigyardError } from '../../protocol/errors.js';
+import { forbidden, RigyardError } from '../../protocol/errors.js';
 import { authorOf, describeAuthor, personOf, type Principal, sameAuthor } from '../../protocol/principal.js';
 import { openAsk } from '../asks/asking.js';
 import { approvalQuestion } from '../asks/decide.js';
@@ -21,7 +21,7 @@ export async function requireFolderPermission(
   if (answer === 'yes') return;
 
   const refusal = (next: string): RigyardError =>
-    new RigyardError('forbidden', `The owner has not granted you this rig's folder on the host. ${next}`);
+    forbidden(`The owner has not granted you this rig's folder on the host. ${next}`);
   if (answer) throw refusal(`${person} has declined to lend it.`);
   if (!mailbox) throw refusal(`${person} can carry the work back, or you can name a folder of your own.`);
   const text = `May ${describeAuthor(by)} read ${rig.spec.worktree} through this rig, and carry work back to it as refs?`;

@@ -1,4 +1,4 @@
-import { RigyardError } from '../../protocol/errors.js';
+import { forbidden, RigyardError } from '../../protocol/errors.js';
 import { ranksAtLeast } from '../../protocol/principal.js';
 import type { Membership } from '../../protocol/provider-sign-in.js';
 import type { Assertion } from './identity-provider.js';
@@ -59,5 +59,5 @@ export function noGroupRefusal({ groupsClaim, rules }: GroupMapping, claims: Cla
     groups.length === 0
       ? `The provider named no groups in the claim "${groupsClaim}". If you are in one, the owner should check [oidc] scopes and groups_claim.`
       : `Your groups are ${shown}. ${near ? `[[oidc.groups]] has ${quoted(near)} in another letter case.` : 'Ask an admin which to join.'}`;
-  return new RigyardError('forbidden', `${quoted(name)} is in no group that may use this server. ${why}`);
+  return forbidden(`${quoted(name)} is in no group that may use this server. ${why}`);
 }

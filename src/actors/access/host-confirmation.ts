@@ -1,7 +1,7 @@
 import type { ConfiguredSurface } from '../../plugin/surface.js';
 import { AbortScope } from '../../protocol/abort.js';
 import type { Question } from '../../protocol/asks.js';
-import { RigyardError } from '../../protocol/errors.js';
+import { forbidden, RigyardError } from '../../protocol/errors.js';
 import { type Author, authorOf, describeAuthor, type Principal, sameAuthor } from '../../protocol/principal.js';
 import { may, rightRefusal } from '../../protocol/rights.js';
 import { askAndWait, openAsk } from '../asks/asking.js';
@@ -79,7 +79,7 @@ export async function requireYes(mailbox: Mailbox, asker: Author, question: Ques
   const answer = answerTo(mailbox.rig, question);
   if (answer === 'yes') return;
   const who = question.person === null ? 'person' : 'owner';
-  if (answer) throw new RigyardError('forbidden', `The ${who} has declined this, for as long as this rig lasts.`);
+  if (answer) throw forbidden(`The ${who} has declined this, for as long as this rig lasts.`);
   const { ask } = await openAsk(mailbox, asker, question);
   throw new RigyardError(
     'unavailable',

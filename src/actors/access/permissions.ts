@@ -43,10 +43,7 @@ export function readRefusal(
 /** The owner confirmed a shell on the host for its opener, and for no one else. Even reading a file there reads the host. */
 function hostRefusal({ spec, openedBy }: Rig, caller: Principal): RigyardError | undefined {
   if (!isHostShell(spec) || may(caller, 'use_host_devices') || sameAuthor(openedBy, authorOf(caller))) return undefined;
-  return new RigyardError(
-    'forbidden',
-    `This rig runs on the host, and is open only to the owner and whoever opened it.`,
-  );
+  return forbidden(`This rig runs on the host, and is open only to the owner and whoever opened it.`);
 }
 
 /** The one rule for touching a rig: state, then role, then the control lock. */
@@ -56,7 +53,7 @@ export function refusalOf(rig: Rig, caller: Principal, mutates: boolean): Rigyar
   if (barred || !mutates) return barred;
   // Changes in this rig would go into every later rig of that image.
   if (rig.spec.image?.completing && caller !== SERVER)
-    return new RigyardError('forbidden', 'The server is adding tools to an image in this rig. You can only watch.');
+    return forbidden('The server is adding tools to an image in this rig. You can only watch.');
   const refusal = rightRefusal(caller, 'change_rigs');
   if (refusal || !rig.control || holdsControl(rig, caller)) return refusal;
   const detail = `${rig.control.holder.name} has control of this rig. Until they hand it back you can observe, but not change anything.`;

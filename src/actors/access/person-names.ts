@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto';
-import { RigyardError } from '../../protocol/errors.js';
+import { invalid } from '../../protocol/errors.js';
 import { type Identity, type Principal, SYSTEM } from '../../protocol/principal.js';
 import { OWNER } from './owner.js';
 
@@ -73,8 +73,5 @@ export function nameFor(
 export function requireUnclaimed({ name, workspace }: Principal, uses: readonly NameUse[]): void {
   const use = uses.find((each) => each.identity && each.workspace === workspace && looksLike(each.name, name));
   if (!use) return;
-  throw new RigyardError(
-    'invalid',
-    `name: "${use.name}" is a person who signs in through the identity provider. Choose another name.`,
-  );
+  throw invalid(`name: "${use.name}" is a person who signs in through the identity provider. Choose another name.`);
 }

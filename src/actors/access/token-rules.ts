@@ -35,14 +35,15 @@ export function principalOfToken(
   if (wanted.worktree !== null || wanted.host_ports.length > 0) requireRight(caller, 'grant_host');
   if (wanted.include && !wanted.local_worktree) requireRight(caller, 'grant_host');
   if (wanted.person === OWNER.name && caller.name !== OWNER.name)
-    throw forbidden('Only the owner makes an agent that the owner answers for.');
+    throw forbidden('Only the owner can make an agent whose responsible person is the owner.');
   if (caller.conversation !== null && wanted.conversation !== caller.conversation)
     throw forbidden('A token for one conversation can make tokens for that conversation only.');
   if (!may(caller, 'make_tokens') && (wanted.person !== caller.name || wanted.role === 'admin')) {
     throw forbidden('A member can make tokens only for their own agents, as members or viewers. Ask an admin.');
   }
 
-  if (kind === 'person' && request.person) throw invalid('person: only an agent has a person who answers for it');
+  if (kind === 'person' && request.person)
+    throw invalid('person: only an agent has a responsible person. Leave this field out.');
   // Only the agents of two people may have one name: the log shows each with its person.
   const isOthersAgent = ({ person }: Principal): boolean =>
     kind === 'agent' && person !== null && person !== wanted.person;
@@ -54,7 +55,7 @@ export function principalOfToken(
     throw invalid(`name: "${namesake.name}" is already ${whose} in this workspace. Choose another name.`);
   }
   if (others.some((other) => other.kind === 'agent' && other.name === wanted.person)) {
-    throw invalid(`person: "${wanted.person}" is an agent, and only a person can answer for one`);
+    throw invalid(`person: "${wanted.person}" is an agent, and only a person can be responsible for an agent.`);
   }
   return wanted;
 }

@@ -11,20 +11,17 @@ import { egressReport, lifetimeWarning, noticesFor } from './notices.js';
 
 /** Puts an action's outcome into words, for its caller and for the recording. */
 export class ActionReporter implements Disposable {
-  private readonly started: StartedAction;
-  private readonly gate: InputGate;
-  private readonly watch: EgressWatch | undefined;
-  private readonly clock: Clock;
   private readonly rigEnd: AbortScope;
   /** If the recording is paused or resumed while the action runs, the reply must not fill the gap. */
   private recorderChanges: number;
   private notices: string[] = [];
 
-  constructor(started: StartedAction, gate: InputGate, watch: EgressWatch | undefined, clock: Clock) {
-    this.started = started;
-    this.gate = gate;
-    this.watch = watch;
-    this.clock = clock;
+  constructor(
+    private readonly started: StartedAction,
+    private readonly gate: InputGate,
+    private readonly watch: EgressWatch | undefined,
+    private readonly clock: Clock,
+  ) {
     this.recorderChanges = started.live.recorder.changes;
     this.rigEnd = new AbortScope(started.live.ending);
     this.rigEnd.signal.addEventListener('abort', () => this.recordInputOnly('The rig ended while this ran.'));

@@ -29,11 +29,8 @@ export class InputGate {
   bytes = 0;
   /** The start of that stream. */
   head: Uint8Array = Buffer.alloc(0);
-  private readonly parts: Parts;
 
-  constructor(parts: Parts) {
-    this.parts = parts;
-  }
+  constructor(private readonly parts: Parts) {}
 
   /** The start of the stream as text. Bytes that are no text are marked, and hide nothing that follows them. */
   get text(): string | undefined {

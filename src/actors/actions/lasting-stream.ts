@@ -21,8 +21,6 @@ const untilClosed = (): AbortSignal => new AbortController().signal;
 
 /** The server's end of an action's stream, which the guest keeps when the link goes down. It counts what has been read. */
 export class LastingStream implements LinkStream {
-  /** What the action needs in order to go on from `position`. */
-  readonly state: unknown;
   /** How far the stream has been read. Undefined if the caller is gone, and so has no use for missed output. */
   position: number | undefined;
   /** Whether the guest has said that it keeps the stream. The agent in an old checkpoint keeps none. */
@@ -33,8 +31,11 @@ export class LastingStream implements LinkStream {
   private suspended = false;
 
   /** `left` is given for a stream that an earlier server opened. */
-  constructor(state: unknown, left?: { position: number | undefined }) {
-    this.state = state;
+  constructor(
+    /** What the action needs in order to go on from `position`. */
+    readonly state: unknown,
+    left?: { position: number | undefined },
+  ) {
     this.position = left ? left.position : 0;
     this.isKept = left !== undefined;
   }

@@ -34,16 +34,13 @@ export const hooksInto = ({ actions }: Pick<Hook, 'actions'>, action: string): b
 export class Policies {
   /** For each rig, the asks whose callers were told to try again, by attempted action. One yes allows one action. */
   private readonly asked = new WeakMap<LiveRig, Map<string, string>>();
-  private readonly hooks: readonly PluginHook[];
-  private readonly clock: Clock;
-  private readonly describe: (rig: Rig) => RigStatus;
 
   /** The hooks are in their order. */
-  constructor(hooks: readonly PluginHook[], clock: Clock, describe: Policies['describe']) {
-    this.hooks = hooks;
-    this.clock = clock;
-    this.describe = describe;
-  }
+  constructor(
+    private readonly hooks: readonly PluginHook[],
+    private readonly clock: Clock,
+    private readonly describe: (rig: Rig) => RigStatus,
+  ) {}
 
   /** Why that caller may not do all of these: an action, and its steps. */
   async refusal(trial: PolicyContext, all: readonly AttemptedAction[]): Promise<RigyardError | undefined> {
@@ -78,7 +75,7 @@ export class Policies {
     return (
       open &&
       forbidden(
-        `The policy ${open.plugin} asks before ${tried.action}, and the rig is gone. ${open.person ?? 'A person'} can do it in your place.`,
+        `The policy ${open.plugin} asks before ${tried.action}, but the rig is gone, so no one can be asked. ${open.person ?? 'A person'} can do it in your place.`,
       )
     );
   }

@@ -28,14 +28,13 @@ export class RunningAction implements Disposable {
   readonly ended: AbortSignal = this.ending.signal;
   readonly gate: InputGate;
   private readonly filter = terminalFilter('lines');
-  private readonly started: StartedAction;
-  private readonly clock: Clock;
   private told = { at: Number.NEGATIVE_INFINITY, text: '' };
   private cancelTelling: (() => void) | undefined;
 
-  constructor(started: StartedAction, clock: Clock) {
-    this.started = started;
-    this.clock = clock;
+  constructor(
+    private readonly started: StartedAction,
+    private readonly clock: Clock,
+  ) {
     const {
       id,
       live,

@@ -16,11 +16,8 @@ export interface Suspension {
 
 /** The next server takes the action over. It resumes it from the suspension or, if there is none, starts it. */
 export class HandedOver extends Error {
-  readonly suspension: Suspension | undefined;
-
-  constructor(suspension?: Suspension) {
+  constructor(readonly suspension?: Suspension) {
     super('The next server has this action.');
-    this.suspension = suspension;
   }
 }
 

@@ -1,5 +1,5 @@
 import { filterChoices, matchChoice, type Question } from '../../protocol/asks.js';
-import { RigyardError } from '../../protocol/errors.js';
+import { invalid } from '../../protocol/errors.js';
 import { LIMITS } from '../../protocol/limits.js';
 
 /** Splits a text at its commas, except those within a choice. */
@@ -24,7 +24,7 @@ function partsOf(choices: readonly string[], typed: string): string[] {
 
 /** The choices that a typed answer names, as the ask spells them. Throws if it names anything else. */
 export function pickedIn({ choices, several }: Question, typed: string[]): string[] {
-  if (!several && typed.length !== 1) throw new RigyardError('invalid', 'answer: this ask takes one answer.');
+  if (!several && typed.length !== 1) throw invalid('answer: this ask takes one answer.');
   if (!choices) return typed;
   const words = several ? typed.flatMap((each) => partsOf(choices, each)) : typed;
   const picked = words.map((word) => {
@@ -34,7 +34,7 @@ export function pickedIn({ choices, several }: Question, typed: string[]): strin
     const shown = LIMITS.askChoices;
     const listed = near.length > 0 && choices.length > shown ? near : choices;
     const more = listed.length > shown ? `, and ${listed.length - shown} more` : '';
-    throw new RigyardError('invalid', `answer: expected one of ${listed.slice(0, shown).join(', ')}${more}`);
+    throw invalid(`answer: expected one of ${listed.slice(0, shown).join(', ')}${more}`);
   });
   return choices.filter((choice) => picked.includes(choice));
 }

@@ -55,10 +55,7 @@ export function checkAnswer(rig: Rig, caller: Principal, id: string, typed: stri
   const picked = pickedIn(ask, typed);
   const answer = picked.join(', ');
   if (ask.topic === 'egress' && answer === 'always' && !may(caller, 'set_workspace_rules')) {
-    throw new RigyardError(
-      'forbidden',
-      'Only an admin can allow a host for the whole workspace. Choose another answer.',
-    );
+    throw forbidden('Only an admin can allow a host for the whole workspace. Choose another answer.');
   }
   return { ...ask, answer, picked: ask.several && picked };
 }

@@ -19,12 +19,9 @@ function sealOf(events: readonly RawEvent[]): Omit<Seal, 'through'> {
 /** Seals each event within a minute, and the last ones as the server stops. */
 export class Sealer {
   private readonly inTurn = pLimit(1);
-  private readonly services: { store: EventStore; clock: Clock; log: Log };
   private cancel: (() => void) | undefined;
 
-  constructor(services: Sealer['services']) {
-    this.services = services;
-  }
+  constructor(private readonly services: { store: EventStore; clock: Clock; log: Log }) {}
 
   soon(): void {
     const { clock } = this.services;

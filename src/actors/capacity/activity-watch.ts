@@ -25,14 +25,13 @@ interface Watched {
 /** Checks now and then whether the programs of each running rig are at work, and records when that begins and ends. */
 export class ActivityWatch {
   private readonly watched = new Map<LiveRig, Watched>();
-  private readonly services: { clock: Clock; log: Log };
-  private readonly lives: LiveRigs;
   private readonly startedAt: number;
   private stopped = false;
 
-  constructor(services: ActivityWatch['services'], lives: LiveRigs) {
-    this.services = services;
-    this.lives = lives;
+  constructor(
+    private readonly services: { clock: Clock; log: Log },
+    private readonly lives: LiveRigs,
+  ) {
     this.startedAt = services.clock.now();
   }
 

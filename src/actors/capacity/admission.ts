@@ -4,7 +4,7 @@ import type { RigSpec } from '../../events/rig.js';
 import { AppendConflict, Outage, type Scope } from '../../events/store/store.js';
 import { rigStream } from '../../events/streams.js';
 import { AbortScope, unlessAborted } from '../../protocol/abort.js';
-import { RigyardError } from '../../protocol/errors.js';
+import { invalid, RigyardError } from '../../protocol/errors.js';
 import { isoTime } from '../../protocol/units.js';
 import { mayNameTo } from '../access/rig-audience.js';
 import { bytesOn, type ClaimRequest, type Denial, type HeldClaim, overQuota, type Terms } from '../cluster/claims.js';
@@ -18,17 +18,14 @@ import type { LiveRigs } from '../rig/live-rigs.js';
 import { replacedBy } from '../rig/replay.js';
 import { isLive } from '../rig/rig.js';
 import { type Evicted, evictedAs } from './eviction.js';
-import type { MemoryBudget, MemoryDemand, BudgetView } from './memory-budget.js';
+import type { BudgetView, MemoryBudget, MemoryDemand } from './memory-budget.js';
 import type { OpenOrder } from './open-order.js';
 import type { Pool } from './pool.js';
 
 /** The rig is on that other host, or belongs there. */
 export class OnOtherHost extends RigyardError {
-  readonly host: string;
-
-  constructor(host: string) {
+  constructor(readonly host: string) {
     super('invalid', 'slot: a rig on another host is open in it. Close that, or name another slot.');
-    this.host = host;
   }
 }
 
@@ -73,16 +70,13 @@ export class Admission {
   /** The last open of each key. The next one waits for it, and then joins its rig. */
   private readonly lastOfKey = new Map<string, Promise<unknown>>();
   private readonly stopping = new AbortController();
-  private readonly core: Core;
-  private readonly lives: LiveRigs;
-  private readonly pool: Pool;
-  private readonly budget: MemoryBudget;
 
-  constructor(core: Core, lives: LiveRigs, pool: Pool, budget: MemoryBudget) {
-    this.core = core;
-    this.lives = lives;
-    this.pool = pool;
-    this.budget = budget;
+  constructor(
+    private readonly core: Core,
+    private readonly lives: LiveRigs,
+    private readonly pool: Pool,
+    private readonly budget: MemoryBudget,
+  ) {
     setMaxListeners(0, this.stopping.signal);
   }
 
@@ -120,7 +114,7 @@ export class Admission {
     if (Array.isArray(admitted)) return admitted;
     const { id, spec } = admitted.rig;
     const holder = mayNameTo(openings[0], admitted.rig) ? id : 'another rig';
-    throw new RigyardError('invalid', `slot: ${holder} is open in "${spec.slot}". Close it, or name another slot.`);
+    throw invalid(`slot: ${holder} is open in "${spec.slot}". Close it, or name another slot.`);
   }
 
   /** Refuses further opens and those that wait, and resolves when no rig is being made. */

@@ -29,18 +29,14 @@ const bytesOf = (rigs: readonly Rig[]): number => rigs.reduce((sum, { spec }) =>
 export class MemoryBudget {
   /** The opens that wait for closing rigs. */
   readonly waiting = new Set<MemoryDemand>();
-  readonly bytes: number;
-  private readonly lives: LiveRigs;
-  private readonly evictable: () => Promise<Rig[]>;
-  private readonly work: ActivityWatch;
 
   /** `evictable` gives the rigs that are not in use, least recently used first. */
-  constructor(bytes: number, lives: LiveRigs, evictable: () => Promise<Rig[]>, work: ActivityWatch) {
-    this.bytes = bytes;
-    this.lives = lives;
-    this.evictable = evictable;
-    this.work = work;
-  }
+  constructor(
+    readonly bytes: number,
+    private readonly lives: LiveRigs,
+    private readonly evictable: () => Promise<Rig[]>,
+    private readonly work: ActivityWatch,
+  ) {}
 
   view(): BudgetView {
     const leaving = this.lives.all().filter(({ rig }) => !isLive(rig.state));

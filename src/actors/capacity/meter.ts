@@ -19,14 +19,13 @@ export interface Reading {
 export class Meter {
   readonly samples: Reading[] = [];
   private readonly inTurn = pLimit(1);
-  private readonly core: Core;
-  private readonly lives: LiveRigs;
   private readonly timer: NodeJS.Timeout;
   private last: Reading = { at: 0, rigs: [] };
 
-  constructor(core: Core, lives: LiveRigs) {
-    this.core = core;
-    this.lives = lives;
+  constructor(
+    private readonly core: Core,
+    private readonly lives: LiveRigs,
+  ) {
     const sample = (): void =>
       void this.read().catch((err: unknown) => core.log.error({ err }, 'The use of memory could not be read'));
     this.timer = setInterval(sample, SAMPLE_EVERY_MS).unref();

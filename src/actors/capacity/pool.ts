@@ -44,18 +44,18 @@ export class Pool {
   private readonly kinds = new Map<string, Kind>();
   private readonly entries = new Set<Entry>();
   private readonly leaving = new Set<Promise<unknown>>();
-  private readonly policy: PoolPolicy;
   private readonly clock: Clock;
   private readonly networks: Networks;
-  private readonly rigs: { freeBytes(): number; anyBooting(): boolean };
   private cancelRefill: (() => void) | undefined;
   private stopped = false;
 
-  constructor(policy: PoolPolicy, { clock, networks }: { clock: Clock; networks: Networks }, rigs: Pool['rigs']) {
+  constructor(
+    private readonly policy: PoolPolicy,
+    { clock, networks }: { clock: Clock; networks: Networks },
+    private readonly rigs: { freeBytes(): number; anyBooting(): boolean },
+  ) {
     this.networks = networks;
-    this.policy = policy;
     this.clock = clock;
-    this.rigs = rigs;
   }
 
   get usage(): { machines: number; memory_bytes: number } {

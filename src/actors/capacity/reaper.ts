@@ -8,26 +8,20 @@ const RETRY_MS = 1000;
 
 /** Keeps one timer, for the earliest deadline of all rigs. The rig itself decides what is due. */
 export class Reaper {
-  private readonly lives: LiveRigs;
   private readonly clock: Clock;
   private readonly log: Log;
-  private readonly work: ActivityWatch;
-  private readonly deadlines: () => Promise<{ rig: string; at: number }[]>;
   private timer: { at: number; cancel: () => void } | undefined;
   private stopped = false;
 
   /** `deadlines` gives each rig's next one, earliest first. */
   constructor(
-    lives: LiveRigs,
+    private readonly lives: LiveRigs,
     { clock, log }: { clock: Clock; log: Log },
-    work: ActivityWatch,
-    deadlines: Reaper['deadlines'],
+    private readonly work: ActivityWatch,
+    private readonly deadlines: () => Promise<{ rig: string; at: number }[]>,
   ) {
-    this.lives = lives;
     this.clock = clock;
     this.log = log;
-    this.work = work;
-    this.deadlines = deadlines;
   }
 
   /** Checks the deadlines no later than that instant. An early check does no harm. */

@@ -11,23 +11,21 @@ const RETRY_MS = 250;
 export class HostLease {
   readonly id: string;
   readonly isShared: boolean;
-  readonly card: HostCard;
   /** Why the last beat failed, if it did. */
   trouble: string | undefined;
   private readonly beats = new EventEmitter().setMaxListeners(0);
-  private readonly roster: Roster;
-  private readonly log: Log;
   private known: readonly ClusterHost[] = [];
   private timer: NodeJS.Timeout | undefined;
   private beating: Promise<void> = Promise.resolve();
   private stopped = false;
 
-  constructor(roster: Roster, card: HostCard, log: Log) {
+  constructor(
+    private readonly roster: Roster,
+    readonly card: HostCard,
+    private readonly log: Log,
+  ) {
     this.id = roster.id;
     this.isShared = roster.isShared;
-    this.card = card;
-    this.roster = roster;
-    this.log = log;
   }
 
   /** As of the last beat. */

@@ -2,15 +2,16 @@ import { Outage } from '../../events/store/store.js';
 
 /** Another host gave no answer. Unless `sent` is false, it may have done what it was asked. */
 export class HostUnreachable extends Outage {
-  readonly sent: boolean;
-
-  constructor(name: string, why: string, sent: boolean) {
+  constructor(
+    name: string,
+    why: string,
+    readonly sent: boolean,
+  ) {
     super(
       sent
         ? `The host ${name} stopped answering (${why}). It may have done what was asked: look before you try again.`
         : `The host ${name} cannot be reached (${why}). Try again.`,
     );
-    this.sent = sent;
   }
 }
 

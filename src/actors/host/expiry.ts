@@ -43,15 +43,15 @@ function takeBack(leaps: Leaps, ms: number): Leaps {
 export class Expiry {
   /** How far the wall clock was set since the last run, if the host has stayed up. */
   readonly setBetweenRunsMs: number;
-  private readonly clock: Pick<Clock, 'now' | 'uptime'>;
-  private readonly records: ClockRecords;
   private record: ClockRecord;
   private unsavedMs = 0;
 
   /** `lastSeenAt` stands in for a record that is missing: the last time at which the home is known to have been in use. */
-  constructor(clock: Expiry['clock'], records: ClockRecords, lastSeenAt = clock.now()) {
-    this.clock = clock;
-    this.records = records;
+  constructor(
+    private readonly clock: Pick<Clock, 'now' | 'uptime'>,
+    private readonly records: ClockRecords,
+    lastSeenAt = clock.now(),
+  ) {
     this.record = records.load() ?? { at: lastSeenAt, uptime_ms: null, leaps: [] };
     const stayedUp = (this.record.uptime_ms ?? Number.POSITIVE_INFINITY) <= clock.uptime();
     const leapMs = this.advance(DOUBT_PER_GAP_MS);

@@ -104,11 +104,11 @@ export interface Restoring {
 
 /** A machine that did not start. */
 export class BootFailure extends Error {
-  readonly consoleTail: string;
-
-  constructor(reason: string, consoleTail: string) {
+  constructor(
+    reason: string,
+    readonly consoleTail: string,
+  ) {
     super(reason);
-    this.consoleTail = consoleTail;
   }
 }
 

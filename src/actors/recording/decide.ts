@@ -1,4 +1,4 @@
-import { RigyardError } from '../../protocol/errors.js';
+import { forbidden, invalid } from '../../protocol/errors.js';
 import { authorOf, personOf, type Principal } from '../../protocol/principal.js';
 import { requireRight } from '../../protocol/rights.js';
 import { canReplay, holdsControl, requireLive } from '../access/permissions.js';
@@ -12,9 +12,9 @@ export const recordingDeciders = {
     requireRight(caller, 'change_rigs');
     if (!canReplay(caller, rig.openedBy) && !holdsControl(rig, caller)) {
       const who = `${personOf(rig.openedBy)}, an admin or the person who has control`;
-      throw new RigyardError('forbidden', `Only ${who} can pause or resume this recording.`);
+      throw forbidden(`Only ${who} can pause or resume this recording.`);
     }
-    if (!rig.spec.recorded) throw new RigyardError('invalid', 'This rig is not recorded.');
+    if (!rig.spec.recorded) throw invalid('This rig is not recorded.');
     if (rig.recordingPaused === paused) return NOTHING;
     return record(authorOf(caller), { type: paused ? 'RecordingPaused' : 'RecordingResumed', data: {} });
   },

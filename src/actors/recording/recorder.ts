@@ -34,17 +34,16 @@ export class Recorder {
   changes = 0;
   private readonly inTurn = pLimit(1);
   private readonly followers = new Set<(entry: RecordedEntry) => void>();
-  private readonly mailbox: Mailbox;
-  private readonly services: Services;
   private unstored: Stretch[] = [];
   private guest: Guest | undefined;
   private feed: { running: RecordingFeed; stop: AbortController } | undefined;
   private cancelStore: (() => void) | undefined;
   private ended = false;
 
-  constructor(mailbox: Mailbox, services: Services) {
-    this.mailbox = mailbox;
-    this.services = services;
+  constructor(
+    private readonly mailbox: Mailbox,
+    private readonly services: Services,
+  ) {
     this.tape = new Tape(services.clock, (entry) => {
       this.storeSoon();
       for (const follower of this.followers) follower(entry);

@@ -30,19 +30,13 @@ const streamOf = (rig: string): string => RECORDING_STREAM_PREFIX + rig;
 
 /** The stored stretches of all recordings: each is a blob, and an event that names it. */
 export class RecordingArchive {
-  private readonly store: EventStore;
-  private readonly blobs: BlobStore;
-  private readonly masks: Masks;
-  private readonly rigBytes: number;
-  private readonly onStored: (bytes: number) => void;
-
-  constructor(store: EventStore, blobs: BlobStore, masks: Masks, rigBytes: number, onStored: (bytes: number) => void) {
-    this.masks = masks;
-    this.store = store;
-    this.blobs = blobs;
-    this.rigBytes = rigBytes;
-    this.onStored = onStored;
-  }
+  constructor(
+    private readonly store: EventStore,
+    private readonly blobs: BlobStore,
+    private readonly masks: Masks,
+    private readonly rigBytes: number,
+    private readonly onStored: (bytes: number) => void,
+  ) {}
 
   /** The blob goes first, so that no event names one that a crash has lost. */
   async add(rig: Scope & { id: string }, epoch: number, stretch: Stretch): Promise<StoredStretch> {

@@ -26,8 +26,6 @@ export const sizeOf = (entry: RecordedEntry): number =>
 export class Tape implements Recording {
   running = false;
   readonly screens = new Screens();
-  private readonly clock: Clock;
-  private readonly onEntry: (entry: RecordedEntry) => void;
   private stretch: Stretch | undefined;
   private spent = { shown: 0, results: 0 };
   /** How many characters of each track did not fit. The name '' stands for a skipped picture. */
@@ -39,10 +37,10 @@ export class Tape implements Recording {
   /** Entries stay in order, and stretches apart, even if the clock is set back. */
   private earliest = 0;
 
-  constructor(clock: Clock, onEntry: Tape['onEntry']) {
-    this.clock = clock;
-    this.onEntry = onEntry;
-  }
+  constructor(
+    private readonly clock: Clock,
+    private readonly onEntry: (entry: RecordedEntry) => void,
+  ) {}
 
   /** Goes on from the last stretch that was stored. */
   resumeAfter({ opening, entries }: Stretch): void {

@@ -30,9 +30,7 @@ export const rescueTimeoutOf = ({ replyTimeoutMs }: Pick<Guest, 'replyTimeoutMs'
 /** Saves one rig's work into the home: now and then while it runs, before that is replaced, and as the rig ends. */
 export class Rescuer {
   private readonly inTurn = pLimit(1);
-  private readonly mailbox: Mailbox;
   private readonly saver: WorkSaver | undefined;
-  private readonly services: RescueServices & { clock: Clock; log: Log };
   private draft: Promise<Draft | undefined> | undefined;
   /** The routine save that is running, if one is. */
   private routine: AbortScope | undefined;
@@ -41,11 +39,13 @@ export class Rescuer {
   private lastSave: Promise<string | undefined> | undefined;
   private stopped = false;
 
-  constructor(mailbox: Mailbox, saver: WorkSaver | undefined, services: Rescuer['services']) {
+  constructor(
+    private readonly mailbox: Mailbox,
+    saver: WorkSaver | undefined,
+    private readonly services: RescueServices & { clock: Clock; log: Log },
+  ) {
     const { spec } = mailbox.rig;
-    this.mailbox = mailbox;
     this.saver = spec.discards_work || spec.image?.completing ? undefined : saver;
-    this.services = services;
   }
 
   /** Whether the rig's end has yet to save its work. */

@@ -2,7 +2,7 @@ import type { RigEventData } from '../../events/streams.js';
 import { type Guest, guestError } from '../../plugin/guest.js';
 import { type ConfiguredSurface, imageOf, type ImageRecipe } from '../../plugin/surface.js';
 import { unlessAborted } from '../../protocol/abort.js';
-import { asRigyardError, RigyardError } from '../../protocol/errors.js';
+import { asRigyardError, invalid, RigyardError } from '../../protocol/errors.js';
 import { BOOTED_FROM_DISK, describeFailedConnections } from '../actions/notices.js';
 import type { Pool } from '../capacity/pool.js';
 import type { RigNetwork } from '../egress/network.js';
@@ -35,7 +35,7 @@ interface Boot extends BootServices {
 export function cannotSave({ backend, device }: Rig['spec']): RigyardError {
   const why = device ? 'A phone' : `A rig on the ${backend} backend`;
   const fix = device ? '' : ' Only one on the qemu backend can.';
-  return new RigyardError('invalid', `${why} cannot be forked, checkpointed or rewound.${fix}`);
+  return invalid(`${why} cannot be forked, checkpointed or rewound.${fix}`);
 }
 
 export async function restore(

@@ -37,15 +37,12 @@ function attemptsIn({ name, action, input }: Pick<ActionCall, 'name' | 'action' 
 /** Every action from every front passes through here, and is checked, recorded and run. */
 export class Chokepoint {
   readonly underWay = new ActionsUnderWay();
-  readonly guards: readonly Guard[];
-  readonly policies: Policies;
-  readonly clock: Clock;
 
-  constructor(guards: readonly Guard[], policies: Policies, clock: Clock) {
-    this.guards = guards;
-    this.policies = policies;
-    this.clock = clock;
-  }
+  constructor(
+    readonly guards: readonly Guard[],
+    readonly policies: Policies,
+    readonly clock: Clock,
+  ) {}
 
   /** Runs an action of the rig's surface. */
   async act(live: LiveRig, caller: Principal, request: unknown, options: ActOptions = {}): Promise<ActionReply> {

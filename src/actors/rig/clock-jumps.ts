@@ -9,12 +9,13 @@ const NOTED_SLEEP_MS = 60_000;
 
 /** The jumps of the host's clock that one rig's stream does not have yet. */
 export class ClockJumps implements Sums {
-  private readonly clock: Clock;
   private readonly notedSleepMs: number;
   private recorded: Jumps;
 
-  constructor(clock: Clock, idleMs: number) {
-    this.clock = clock;
+  constructor(
+    private readonly clock: Clock,
+    idleMs: number,
+  ) {
     this.notedSleepMs = Math.min(NOTED_SLEEP_MS, idleMs / 4);
     this.recorded = clock.jumps();
   }

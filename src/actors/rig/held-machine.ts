@@ -5,15 +5,13 @@ import { rescueTimeoutOf } from '../rescues/rescuer.js';
 
 /** A rig's machine over one link, and what this server has last done to it. */
 export class HeldMachine {
-  readonly machine: Machine;
   readonly guest: Guest;
   /** From the moment at which it is told to freeze, until it has thawed. */
   frozen = false;
   /** The deadline that its keeper was last given. */
   private deadline = 0;
 
-  constructor(machine: Machine) {
-    this.machine = machine;
+  constructor(readonly machine: Machine) {
     this.guest = new Guest(machine.link, machine.replyTimeoutMs, machine.device);
   }
 

@@ -18,11 +18,7 @@ export interface LauncherParts extends Pick<RigServices, 'openNetwork' | 'archiv
 
 /** Returns a rig its mailbox and its effects, which boot its machine or adopt the one that it has. */
 export class Launcher {
-  private readonly parts: LauncherParts;
-
-  constructor(parts: LauncherParts) {
-    this.parts = parts;
-  }
+  constructor(private readonly parts: LauncherParts) {}
 
   launch(rig: Rig, epoch: number): LiveRig {
     const { core, lives } = this.parts;

@@ -48,7 +48,6 @@ export interface RigServices extends BootServices {
  * first boot and a recovery after a crash are the same code. Each step reports back as a command.
  */
 export class LiveRig {
-  readonly mailbox: Mailbox;
   readonly surface: ConfiguredSurface;
   readonly recorder: Recorder;
   readonly rescuer: Rescuer;
@@ -62,7 +61,6 @@ export class LiveRig {
   private readonly ender = new AbortController();
   /** Aborts, with a `rig_closed` error, once the rig is closing or has failed. */
   readonly ending: AbortSignal = this.ender.signal;
-  private readonly services: RigServices;
   private steps: Promise<void> = Promise.resolve();
   /** The next server has taken the rig over, though this process may run on for a while. */
   private left = false;
@@ -73,9 +71,10 @@ export class LiveRig {
   private outage: Outage | undefined;
   private finish: ((rig: Rig) => void) | undefined;
 
-  constructor(mailbox: Mailbox, services: RigServices) {
-    this.mailbox = mailbox;
-    this.services = services;
+  constructor(
+    readonly mailbox: Mailbox,
+    private readonly services: RigServices,
+  ) {
     this.surface = services.surface;
     this.gone = new Promise((resolve) => (this.finish = resolve));
     this.recorder = new Recorder(mailbox, { ...services, surface: this.surface.definition });

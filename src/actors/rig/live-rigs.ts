@@ -9,11 +9,8 @@ export class LiveRigs {
   /** The rigs that are being claimed, and have no mailbox yet. */
   private readonly expected = new Set<string>();
   private readonly closingAbandoned = new Map<string, Promise<void>>();
-  private readonly services: MailboxServices;
 
-  constructor(services: MailboxServices) {
-    this.services = services;
-  }
+  constructor(private readonly services: MailboxServices) {}
 
   get(id: string): LiveRig | undefined {
     return this.byId.get(id);

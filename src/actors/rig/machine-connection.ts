@@ -27,11 +27,8 @@ export class MachineConnection {
   private isAttached = false;
   /** For each link that the rig has had: resolves once that has broken, with whether the machine was reached again. */
   private readonly reconnections = new WeakMap<Guest, Promise<boolean>>();
-  private readonly parts: ConnectionParts;
 
-  constructor(parts: ConnectionParts) {
-    this.parts = parts;
-  }
+  constructor(private readonly parts: ConnectionParts) {}
 
   get machineId(): string | undefined {
     return this.held?.machine.id ?? this.parts.mailbox.rig.machine?.machine_id;

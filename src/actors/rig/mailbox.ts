@@ -31,12 +31,14 @@ export class Mailbox {
   private readonly refusals = new RefusalSums();
   private readonly sums: Set<Sums>;
   private readonly writer: StreamWriter;
-  private readonly services: MailboxServices;
   private cancelFlush: (() => void) | undefined;
   private stopped = false;
 
-  constructor(rig: Rig, epoch: number, services: MailboxServices) {
-    this.services = services;
+  constructor(
+    rig: Rig,
+    epoch: number,
+    private readonly services: MailboxServices,
+  ) {
     this.clockJumps = new ClockJumps(services.clock, rig.spec.idle_ms);
     this.sums = new Set<Sums>([this.clockJumps, this.tally, this.refusals]);
     this.writer = new StreamWriter(rig, epoch, services, () => {

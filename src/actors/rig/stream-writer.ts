@@ -39,16 +39,15 @@ export interface StreamServices {
 /** Appends to one rig's stream, and keeps the rig that the stream folds to. Its caller makes one call at a time. */
 export class StreamWriter {
   rig: Rig;
-  readonly epoch: number;
-  private readonly services: StreamServices;
-  private readonly onChange: () => void;
   private sync: SyncState = { name: 'in_sync' };
 
-  constructor(rig: Rig, epoch: number, services: StreamServices, onChange: () => void) {
+  constructor(
+    rig: Rig,
+    readonly epoch: number,
+    private readonly services: StreamServices,
+    private readonly onChange: () => void,
+  ) {
     this.rig = rig;
-    this.epoch = epoch;
-    this.services = services;
-    this.onChange = onChange;
   }
 
   get state(): SyncState['name'] {

@@ -8,13 +8,10 @@ import type { Rig } from './rig.js';
 
 /** Looks after all of this server's rigs as it starts, as its lease is renewed, and as it stops. */
 export class Supervisor {
-  private readonly core: Core;
-  private readonly lives: LiveRigs;
-
-  constructor(core: Core, lives: LiveRigs) {
-    this.core = core;
-    this.lives = lives;
-  }
+  constructor(
+    private readonly core: Core,
+    private readonly lives: LiveRigs,
+  ) {}
 
   /**
    * Takes up the rigs that the last server of this home left. `read` returns the rigs that the log has as not yet over.

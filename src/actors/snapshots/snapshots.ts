@@ -27,11 +27,9 @@ interface Sources {
 /** Makes snapshots within the disk budget, and removes those that nothing refers to. */
 export class Snapshots {
   private readonly holds = new Set<Hold>();
-  private readonly sources: Sources;
   private readonly sweeping: Recurring;
 
-  constructor(sources: Sources) {
-    this.sources = sources;
+  constructor(private readonly sources: Sources) {
     this.sweeping = new Recurring(sources, 'A snapshot could not be removed', () => this.removeUnused());
   }
 

@@ -21,13 +21,10 @@ const REFUSALS: Record<ClipboardCrossing, string> = {
 
 /** Each person's choices of what may cross between their clipboard and rigs. */
 export class Clipboards {
-  private readonly workspaces: Workspaces;
-  private readonly clock: Clock;
-
-  constructor(workspaces: Workspaces, clock: Clock) {
-    this.workspaces = workspaces;
-    this.clock = clock;
-  }
+  constructor(
+    private readonly workspaces: Workspaces,
+    private readonly clock: Clock,
+  ) {}
 
   async of(caller: Principal): Promise<ClipboardChoices> {
     requireRight(caller, 'use_clipboard');

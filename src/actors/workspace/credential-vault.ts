@@ -15,13 +15,11 @@ const loginKey = (workspace: string, { person, forge }: Pick<LoginInfo, 'person'
 /** Keeps the values of secrets and forge logins in the vault, in step with the events that name them. */
 export class CredentialVault {
   private readonly inTurn = pLimit(1);
-  private readonly vault: Vault;
-  readonly workspaces: Workspaces;
 
-  constructor(vault: Vault, workspaces: Workspaces) {
-    this.vault = vault;
-    this.workspaces = workspaces;
-  }
+  constructor(
+    private readonly vault: Vault,
+    readonly workspaces: Workspaces,
+  ) {}
 
   secretValue(workspace: string, secret: SecretInfo): Promise<string | undefined> {
     return this.vault.get(secretKey(workspace, secret));

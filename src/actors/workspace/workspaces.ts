@@ -12,14 +12,12 @@ type Target = string | Scope;
 
 /** Takes the commands of all workspaces, one at a time. Whoever sends one has checked the caller's rights. */
 export class Workspaces {
-  readonly all: () => Promise<readonly Workspace[]>;
   private readonly inTurn = pLimit(1);
-  private readonly services: { store: EventStore; clock: Clock };
 
-  constructor(services: Workspaces['services'], all: Workspaces['all']) {
-    this.services = services;
-    this.all = all;
-  }
+  constructor(
+    private readonly services: { store: EventStore; clock: Clock },
+    readonly all: () => Promise<readonly Workspace[]>,
+  ) {}
 
   async get(name: string): Promise<Workspace> {
     return (await this.all()).find((each) => each.name === name) ?? emptyWorkspace(name);

@@ -1,4 +1,4 @@
-import { RigyardError } from '../../protocol/errors.js';
+import { invalid } from '../../protocol/errors.js';
 import { fromRecord } from './record.js';
 import type { Cursor, RawEvent, StoredEvent } from './store.js';
 
@@ -11,5 +11,5 @@ export const isCursor = (text: string): boolean => /^\d{1,15}$/.test(text);
 export function positionOf(cursor: Cursor | null): number {
   if (cursor === null) return 0;
   if (isCursor(cursor)) return Number(cursor);
-  throw new RigyardError('invalid', 'after: not a cursor. Pass the `cursor` of an event, or leave it out.');
+  throw invalid('after: not a cursor. Pass the `cursor` of an event, or leave it out.');
 }

@@ -5,15 +5,15 @@ import { isoTime } from '../../protocol/units.js';
 
 /** Codes that are good once, for a short time, on any server. Each stands for some JSON. */
 export class OneTimeCodes<Value> {
-  private readonly services: { vault: Vault; clock: Clock };
   private readonly prefix: string;
-  private readonly lifeMs: number;
   private sweptAt = 0;
 
-  constructor(services: OneTimeCodes<Value>['services'], kind: string, lifeMs: number) {
-    this.services = services;
+  constructor(
+    private readonly services: { vault: Vault; clock: Clock },
+    kind: string,
+    private readonly lifeMs: number,
+  ) {
     this.prefix = `voucher:${kind}:`;
-    this.lifeMs = lifeMs;
   }
 
   async issue(value: Value, lead = ''): Promise<{ code: string; expires_at: string }> {

@@ -12,7 +12,7 @@ import type { IdentityProvider, SignInAttempt } from '../../actors/access/identi
 import type { ProviderPerson } from '../../actors/access/person-names.js';
 import type { Clock } from '../../actors/host/clock.js';
 import type { Vault } from '../../actors/host/vault.js';
-import { RigyardError } from '../../protocol/errors.js';
+import { forbidden, RigyardError } from '../../protocol/errors.js';
 import {
   type Admitted,
   type Membership,
@@ -22,9 +22,9 @@ import {
   type WorkspaceChoice,
 } from '../../protocol/provider-sign-in.js';
 import type { Egress } from '../egress/egress.js';
+import { OneTimeCodes } from './one-time-codes.js';
 import type { Sessions } from './sessions.js';
 import type { SignIns } from './sign-ins.js';
-import { OneTimeCodes } from './one-time-codes.js';
 
 const ATTEMPT_MS = 15 * 60_000;
 const CHOICE_MS = 5 * 60_000;
@@ -62,11 +62,12 @@ export class ProviderSignIns {
   private readonly exchanges = pLimit(MAX_EXCHANGES);
   private readonly choices: OneTimeCodes<{ person: ProviderPerson; memberships: Membership[] }>;
   private readonly given: ProviderSetup | undefined;
-  private readonly parts: Parts;
 
-  constructor(setup: ProviderSetup | undefined, parts: Parts) {
+  constructor(
+    setup: ProviderSetup | undefined,
+    private readonly parts: Parts,
+  ) {
     this.given = setup;
-    this.parts = parts;
     this.choices = new OneTimeCodes(parts.core, 'workspace', CHOICE_MS);
   }
 
@@ -105,9 +106,10 @@ export class ProviderSignIns {
 
   async choose(choice: string, workspace: string, site: Site): Promise<Admitted> {
     const found = await this.choices.redeem(choice);
-    if (!found) throw new RigyardError('unauthenticated', 'This choice is used or expired. Sign in again.');
+    if (!found)
+      throw new RigyardError('unauthenticated', 'This choice of a workspace is used or expired. Sign in again.');
     const membership = found.memberships.find((each) => each.workspace === workspace);
-    if (!membership) throw new RigyardError('forbidden', 'None of your groups gives you that workspace.');
+    if (!membership) throw forbidden('None of your groups gives you that workspace.');
     return { ...(await this.admit(found.person, membership, site)), workspaces: found.memberships.length };
   }
 

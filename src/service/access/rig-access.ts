@@ -5,7 +5,7 @@ import { isFirstEvent } from '../../actors/rig/evolve.js';
 import type { KeptCheckpoint } from '../../actors/snapshots/evolve.js';
 import type { EventStore, Scope, StoredEvent } from '../../events/store/store.js';
 import { rigStream } from '../../events/streams.js';
-import { RigyardError } from '../../protocol/errors.js';
+import { forbidden, RigyardError } from '../../protocol/errors.js';
 import { authorOf, personOf, type Principal, sameAuthor, type TokenInfo } from '../../protocol/principal.js';
 import { may } from '../../protocol/rights.js';
 import { isGrantedFolder } from './worktree-grant.js';
@@ -33,11 +33,8 @@ interface Sources {
 /** Who sees and who reaches each rig, live or long gone. */
 export class RigAccess {
   private readonly firstEvents = new Map<string, StoredEvent>();
-  private readonly sources: Sources;
 
-  constructor(sources: Sources) {
-    this.sources = sources;
-  }
+  constructor(private readonly sources: Sources) {}
 
   sees(caller: Principal, rig: RigAudience): boolean {
     return sees(caller, rig, this.holdsGrants);
@@ -49,7 +46,7 @@ export class RigAccess {
 
   /** For a rig that the caller sees. */
   requireReach(caller: Principal, rig: RigAudience): void {
-    if (!this.reaches(caller, rig)) throw new RigyardError('forbidden', NOT_REACHED);
+    if (!this.reaches(caller, rig)) throw forbidden(NOT_REACHED);
   }
 
   /** Whether the ports and files of `lender` are open to `rig`, which is of the same conversation. */

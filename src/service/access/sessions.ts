@@ -4,11 +4,11 @@ import { OWNER } from '../../actors/access/owner.js';
 import type { Clock } from '../../actors/host/clock.js';
 import type { Vault } from '../../actors/host/vault.js';
 import { Outage } from '../../events/store/store.js';
-import { RigyardError } from '../../protocol/errors.js';
+import { invalid, RigyardError } from '../../protocol/errors.js';
 import { SERVER, type TokenInfo } from '../../protocol/principal.js';
 import { isoTime } from '../../protocol/units.js';
-import { CODE_PREFIX, SIGN_IN_PREFIX, type SignIns } from './sign-ins.js';
 import { OneTimeCodes } from './one-time-codes.js';
+import { CODE_PREFIX, SIGN_IN_PREFIX, type SignIns } from './sign-ins.js';
 
 const TICKET_MS = 30_000;
 
@@ -28,14 +28,14 @@ export class Sessions {
   private readonly tickets: OneTimeCodes<Pick<Session, 'token' | 'place'>>;
   private readonly watchers = new Map<() => Promise<unknown>, (error: unknown) => unknown>();
   private readonly plugins = new Map<string, string>();
-  private readonly access: Access;
-  private readonly signIns: SignIns;
   private readonly clock: Clock;
 
-  constructor(access: Access, signIns: SignIns, { vault, clock }: { vault: Vault; clock: Clock }) {
+  constructor(
+    private readonly access: Access,
+    private readonly signIns: SignIns,
+    { vault, clock }: { vault: Vault; clock: Clock },
+  ) {
     this.tickets = new OneTimeCodes({ vault, clock }, 'ticket', TICKET_MS);
-    this.access = access;
-    this.signIns = signIns;
     this.clock = clock;
   }
 
@@ -125,8 +125,7 @@ export class Sessions {
   }
 
   async signOut({ token, caller }: Session): Promise<void> {
-    if (!token.startsWith(SIGN_IN_PREFIX))
-      throw new RigyardError('invalid', 'This is a token, not a sign-in. To end it, revoke it.');
+    if (!token.startsWith(SIGN_IN_PREFIX)) throw invalid('This is a token, not a sign-in. To end it, revoke it.');
     await this.signIns.end(token);
     await this.review();
     await this.access.send({ type: 'SignOut', caller });

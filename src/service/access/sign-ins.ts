@@ -26,12 +26,11 @@ const nameOf = (secret: string): string => IN_VAULT + createHash('sha256').updat
 /** What a browser keeps in place of a person's token. Each stands for that token, and ends with it or after a week. */
 export class SignIns {
   private readonly codes: OneTimeCodes<string>;
-  private readonly vault: Vault;
-  private readonly clock: Clock;
 
-  constructor(vault: Vault, clock: Clock) {
-    this.vault = vault;
-    this.clock = clock;
+  constructor(
+    private readonly vault: Vault,
+    private readonly clock: Clock,
+  ) {
     this.codes = new OneTimeCodes({ vault, clock }, 'link', CODE_MS);
   }
 
@@ -79,6 +78,10 @@ export class SignIns {
       if (!found || found.expiresAt <= this.clock.now()) await this.vault.remove(name);
       else if (found.tokenId === tokenId) own++;
     }
-    if (own >= MAX_SIGN_INS) throw new RigyardError('busy', `This token is signed in ${own} times. Use a new token.`);
+    if (own >= MAX_SIGN_INS)
+      throw new RigyardError(
+        'busy',
+        `This token is signed in to the console ${own} times, which is the limit. Use a new token.`,
+      );
   }
 }

@@ -1,7 +1,7 @@
 import { realpathSync } from 'node:fs';
 import { realpath, stat } from 'node:fs/promises';
 import { resolve, sep } from 'node:path';
-import { RigyardError } from '../../protocol/errors.js';
+import { forbidden, invalid } from '../../protocol/errors.js';
 import type { Principal } from '../../protocol/principal.js';
 import { may } from '../../protocol/rights.js';
 
@@ -32,13 +32,12 @@ export async function grantedWorktree(caller: Principal, path: string, roots: re
   const real = await realpath(path).catch(() => undefined);
   // Outside the roots, the answer does not say whether a path exists.
   if (!isGrantedFolder(caller, real ?? resolve(path), roots)) {
-    throw new RigyardError(
-      'forbidden',
+    throw forbidden(
       'worktree: the owner has not granted this folder. They can add it to [rigs] worktree_roots in settings.toml.',
     );
   }
   if (real === undefined || !(await stat(real)).isDirectory()) {
-    throw new RigyardError('invalid', `worktree: there is no folder ${path} on the server.`);
+    throw invalid(`worktree: there is no folder ${path} on the server.`);
   }
   return real;
 }

@@ -15,13 +15,11 @@ import type { Rigs } from '../rig/rigs.js';
 export class Asks {
   /** An answer may write to the workspace's stream as well as the rig's, and only the first answer may. */
   private readonly inTurn = pLimit(1);
-  private readonly rigs: Rigs;
-  private readonly egress: Egress;
 
-  constructor(rigs: Rigs, egress: Egress) {
-    this.rigs = rigs;
-    this.egress = egress;
-  }
+  constructor(
+    private readonly rigs: Rigs,
+    private readonly egress: Egress,
+  ) {}
 
   async pending(caller: Principal): Promise<AskInfo[]> {
     const asks = (await this.rigs.list(caller)).flatMap((rig) => rig.asks);

@@ -12,7 +12,7 @@ import {
 } from '../../projections/audit-log.js';
 import { checkLog } from '../../projections/log-check.js';
 import { unlessAborted } from '../../protocol/abort.js';
-import { RigyardError } from '../../protocol/errors.js';
+import { invalid } from '../../protocol/errors.js';
 import type { AuditEvent, AuditPage, HistoryPage } from '../../protocol/history.js';
 import { agentDescribedAs, type Principal } from '../../protocol/principal.js';
 import { may, requireRight } from '../../protocol/rights.js';
@@ -28,21 +28,17 @@ function withAgentApart(query: AuditQuery): AuditQuery {
   if (!named) return query;
   const { person = named.person, agent = named.agent } = by ? query : { person: query.person };
   if (person.toLowerCase() !== named.person.toLowerCase())
-    throw new RigyardError('invalid', `person: that agent is of ${named.person}. Leave this filter out.`);
+    throw invalid(`person: that agent belongs to ${named.person}. Leave this filter out.`);
   return { ...query, by: by ? named.agent : query.by, agent, person };
 }
 
 /** The three ways to read events: one rig's, the audit log, and the live feed. */
 export class History {
-  private readonly store: EventStore;
-  private readonly auditLog: AuditLog;
-  private readonly access: RigAccess;
-
-  constructor(store: EventStore, auditLog: AuditLog, access: RigAccess) {
-    this.access = access;
-    this.store = store;
-    this.auditLog = auditLog;
-  }
+  constructor(
+    private readonly store: EventStore,
+    private readonly auditLog: AuditLog,
+    private readonly access: RigAccess,
+  ) {}
 
   async ofRig(caller: Principal, id: string, after: number, limit: number): Promise<HistoryPage> {
     await this.access.firstEvent(caller, id);

@@ -40,11 +40,7 @@ interface Sources {
 
 /** The server's state, and each workspace's quotas. */
 export class Admin {
-  private readonly sources: Sources;
-
-  constructor(sources: Sources) {
-    this.sources = sources;
-  }
+  constructor(private readonly sources: Sources) {}
 
   /** What can be opened, on this host or on any other. */
   async offers(): Promise<Offer[]> {
@@ -67,7 +63,7 @@ export class Admin {
   async installBridge(caller: Principal, surface: string, sha256: string): Promise<Offer[]> {
     requireRight(caller, 'install_bridges');
     const backend = this.sources.core.devices.get(surface);
-    if (!backend?.installBridge) throw new RigyardError('not_found', 'Only ios has a bridge.');
+    if (!backend?.installBridge) throw new RigyardError('not_found', 'Only ios has a bridge to install.');
     await backend.installBridge(sha256);
     await this.sources.workspaces.send(caller, caller.workspace, { type: 'RecordBridge', surface, sha256 });
     return (await this.sources.host.offers()).filter((offer) => offer.surface === surface);

@@ -20,11 +20,7 @@ interface Sources {
  * gone.
  */
 export class HostLocator {
-  private readonly sources: Sources;
-
-  constructor(sources: Sources) {
-    this.sources = sources;
-  }
+  constructor(private readonly sources: Sources) {}
 
   /** Any host can answer for a rig that is over, unless the request needs a recording that is in one host's home. */
   async ofRig(id: string, needsBlobs: boolean): Promise<string | undefined> {

@@ -2,7 +2,7 @@ import { bytesOn } from '../../actors/cluster/claims.js';
 import { isResponsive } from '../../actors/cluster/roster.js';
 import type { Core } from '../../actors/core.js';
 import type { Workspaces } from '../../actors/workspace/workspaces.js';
-import { RigyardError } from '../../protocol/errors.js';
+import { invalid, RigyardError } from '../../protocol/errors.js';
 import type { HostInfo } from '../../protocol/hosts.js';
 import { DEFAULT_WORKSPACE, type Principal, SERVER } from '../../protocol/principal.js';
 import { requireRight } from '../../protocol/rights.js';
@@ -18,18 +18,15 @@ function hostNamed(hosts: readonly HostInfo[], typed: string): HostInfo {
     throw new RigyardError('not_found', `There is no host ${typed.slice(0, 100)}. \`rigyard host ls\` lists them.`);
   if (rest.length === 0) return first;
   const ids = [first, ...rest].map(({ id, address }) => `${id} (${address})`).join(', ');
-  throw new RigyardError('invalid', `Several hosts are called ${first.name}. Give the id of one: ${ids}.`);
+  throw invalid(`Several hosts are called ${first.name}. Give the id of one: ${ids}.`);
 }
 
 /** The servers that share the store, as an admin sees them. */
 export class Hosts {
-  private readonly core: Core;
-  private readonly workspaces: Workspaces;
-
-  constructor(core: Core, workspaces: Workspaces) {
-    this.core = core;
-    this.workspaces = workspaces;
-  }
+  constructor(
+    private readonly core: Core,
+    private readonly workspaces: Workspaces,
+  ) {}
 
   async list(caller: Principal): Promise<HostInfo[]> {
     requireRight(caller, 'see_server');

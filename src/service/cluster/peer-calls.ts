@@ -29,13 +29,10 @@ type Answer = { value: unknown } | { elsewhere: string } | { problem: Problem; o
 
 /** Calls the other hosts. */
 export class PeerCalls {
-  private readonly lease: HostLease;
-  private readonly peers: Peers;
-
-  constructor(lease: HostLease, peers: Peers) {
-    this.lease = lease;
-    this.peers = peers;
-  }
+  constructor(
+    private readonly lease: HostLease,
+    private readonly peers: Peers,
+  ) {}
 
   async on<Name extends keyof Calls>(
     host: string,

@@ -27,11 +27,7 @@ interface Sources {
 
 /** Chooses the host of a new rig from the last heartbeats. The claim on that host makes the final decision. */
 export class Placement {
-  private readonly sources: Sources;
-
-  constructor(sources: Sources) {
-    this.sources = sources;
-  }
+  constructor(private readonly sources: Sources) {}
 
   async open(caller: Principal, request: Request): Promise<RigStatus> {
     const { core, opener, calls } = this.sources;
@@ -51,7 +47,10 @@ export class Placement {
           if (refusals.has(error.host) || ++redirects > 10)
             throw (
               refusals.get(error.host) ??
-              new RigyardError('busy', 'Rigs of this conversation come and go too fast. Try again.')
+              new RigyardError(
+                'busy',
+                'No host could be chosen, because rigs of this conversation keep opening and closing on others. Try again.',
+              )
             );
           homes.push(error.host);
           left.splice(0, left.length, error.host, host, ...left.filter((id) => id !== error.host));

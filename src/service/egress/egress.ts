@@ -9,13 +9,13 @@ import type { LiveRigs } from '../../actors/rig/live-rigs.js';
 import type { Workspaces } from '../../actors/workspace/workspaces.js';
 import type { Scope } from '../../events/store/store.js';
 import { allRules, type EgressInfo } from '../../protocol/egress.js';
-import { RigyardError } from '../../protocol/errors.js';
+import { invalid } from '../../protocol/errors.js';
 import type { Principal } from '../../protocol/principal.js';
 import { requireRight } from '../../protocol/rights.js';
 
 export function networkOf(live: LiveRig): RigNetwork {
   if (live.network) return live.network;
-  throw new RigyardError('invalid', "This rig is not enclosed: its network is the host's own, with no gate or ports.");
+  throw invalid("This rig is not enclosed: its network is the host's own, with no gate or ports.");
 }
 
 interface Sources {
@@ -27,11 +27,7 @@ interface Sources {
 
 /** The egress rules of rigs, conversations and workspaces. A change has cut its connections by the time it resolves. */
 export class Egress {
-  private readonly sources: Sources;
-
-  constructor(sources: Sources) {
-    this.sources = sources;
-  }
+  constructor(private readonly sources: Sources) {}
 
   async reachOf(rig: ReachingRig): Promise<Reach> {
     const { networks, workspaces, access } = this.sources;

@@ -15,16 +15,12 @@ interface Wanted {
 
 /** Turns a custom image into what a rig boots. */
 export class BootImages {
-  private readonly core: Core;
-  private readonly logins: RegistryLogins;
-  private readonly completion: CompletionParts | undefined;
-
   /** Without `completion`, an image is taken as it is, even if it lacks tools. */
-  constructor(core: Core, logins: RegistryLogins, completion?: CompletionParts) {
-    this.core = core;
-    this.logins = logins;
-    this.completion = completion;
-  }
+  constructor(
+    private readonly core: Core,
+    private readonly logins: RegistryLogins,
+    private readonly completion?: CompletionParts,
+  ) {}
 
   async imageFor({ workspace, spec }: Rig, recipe: ImageRecipe, report: ReportStage): Promise<BootImage> {
     if (!spec.image) return recipe;

@@ -23,14 +23,17 @@ export function imageToOpen(
 ): PinnedImage | undefined {
   const source = backend.enclosure === 'none' ? undefined : recipe.custom?.source;
   if (!source) {
-    if (named) throw invalid(`image: a ${backend.enclosure === 'none' ? backend.name : kind} rig takes none.`);
+    if (named)
+      throw invalid(
+        `image: a ${backend.enclosure === 'none' ? backend.name : kind} rig cannot use a custom image. Leave this field out.`,
+      );
     return undefined;
   }
   const fitting = images.filter((image) => image.source === source);
   const image = named ? imageNamed(fitting, named) : fitting.find(({ used_for }) => used_for.includes(kind));
   if (named && !image) {
     if (source === 'disk')
-      throw invalid('image: a desktop takes none from a registry. The owner can import a disk for it.');
+      throw invalid('image: a desktop cannot use an image from a registry. The owner can import a disk for it.');
     throw invalid(
       `image: this workspace has no such image for a ${kind} rig. An admin adds one with \`rigyard image pull\`.`,
     );

@@ -47,12 +47,10 @@ type Kind = { surface: ConfiguredSurface; recipe: ImageRecipe };
 export class CustomImages {
   readonly logins: RegistryLogins;
   readonly tasks: ImageTasks;
-  private readonly sources: Sources;
   /** The digests of the images that tasks are trying. */
   private readonly onTrial: string[] = [];
 
-  constructor(sources: Sources) {
-    this.sources = sources;
+  constructor(private readonly sources: Sources) {
     this.logins = sources.logins;
     this.tasks = new ImageTasks(sources.core.log);
   }

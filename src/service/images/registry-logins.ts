@@ -11,12 +11,13 @@ const keyOf = (workspace: string, registry: string): string => `registry:${JSON.
 export class RegistryLogins {
   private readonly vault: Vault;
   private readonly imageStore: ImageStore;
-  private readonly workspaces: Workspaces;
 
-  constructor({ vault, imageStore }: { vault: Vault; imageStore: ImageStore }, workspaces: Workspaces) {
+  constructor(
+    { vault, imageStore }: { vault: Vault; imageStore: ImageStore },
+    private readonly workspaces: Workspaces,
+  ) {
     this.vault = vault;
     this.imageStore = imageStore;
-    this.workspaces = workspaces;
   }
 
   /** `name` is a registry, or an image in one. */

@@ -18,11 +18,8 @@ interface Entry {
 /** The pulls and imports that this server runs. Only their results are stored. */
 export class ImageTasks {
   private entries: Entry[] = [];
-  private readonly log: Log;
 
-  constructor(log: Log) {
-    this.log = log;
-  }
+  constructor(private readonly log: Log) {}
 
   get busy(): boolean {
     return this.entries.some(({ task }) => task.state === 'running');
@@ -58,7 +55,11 @@ export class ImageTasks {
   /** With a signal, waits until it has ended or the signal aborts. */
   async get(workspace: string, id: string, signal?: AbortSignal): Promise<ImageTask> {
     const entry = this.entries.find((each) => each.workspace === workspace && each.task.id === id);
-    if (!entry) throw new RigyardError('not_found', 'There is no such task. A restart of the server ends all of them.');
+    if (!entry)
+      throw new RigyardError(
+        'not_found',
+        'There is no such pull or import. A restart of the server ends them, so start it again.',
+      );
     // Its caller has gone.
     if (signal) await unlessAborted(entry.ended, signal).catch(() => {});
     return entry.task;

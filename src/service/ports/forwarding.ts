@@ -14,11 +14,8 @@ import type { Rigs } from '../rig/rigs.js';
 export class Forwarding {
   /** The limit on forwards is checked before a port is bound, so changes take turns. */
   private readonly inTurn = pLimit(1);
-  private readonly rigs: Rigs;
 
-  constructor(rigs: Rigs) {
-    this.rigs = rigs;
-  }
+  constructor(private readonly rigs: Rigs) {}
 
   async list(caller: Principal, id: string): Promise<PortInfo[]> {
     return (await this.rigs.find(caller, id)).live?.network?.ports() ?? [];

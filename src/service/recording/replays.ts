@@ -10,7 +10,7 @@ import { type RigEvent, rigStream } from '../../events/streams.js';
 import { historyEventOf } from '../../projections/audit-log.js';
 import { rigInfoOf } from '../../projections/rig-info.js';
 import { AbortScope } from '../../protocol/abort.js';
-import { RigyardError } from '../../protocol/errors.js';
+import { forbidden, RigyardError } from '../../protocol/errors.js';
 import type { HistoryEvent } from '../../protocol/history.js';
 import type { Principal } from '../../protocol/principal.js';
 import { finder, MAX_HITS } from '../../protocol/recording-search.js';
@@ -53,11 +53,7 @@ interface Parts {
 
 /** The recordings of rigs, live or long gone. No read here goes through a rig's whole history. */
 export class Replays {
-  private readonly parts: Parts;
-
-  constructor(parts: Parts) {
-    this.parts = parts;
-  }
+  constructor(private readonly parts: Parts) {}
 
   async describe(caller: Principal, id: string): Promise<OpenedRig> {
     const { workspace, conversation, by, at, data } = await this.firstEvent(caller, id);
@@ -86,9 +82,8 @@ export class Replays {
     const rig = await this.describe(caller, id);
     if (rig.can_replay) return rig;
     const { person, name } = rig.opened_by;
-    throw new RigyardError(
-      'forbidden',
-      `This rig's recording is open only to ${person ?? name} and admins, in person. Its events are open to you.`,
+    throw forbidden(
+      `This rig's recording is open only to ${person ?? name} and admins, and not to agents. You can still read its events.`,
     );
   }
 

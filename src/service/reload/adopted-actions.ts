@@ -62,17 +62,16 @@ async function resumeOrphan(chokepoint: Chokepoint, live: LiveRig, actionId: str
 
 /** The actions that earlier servers began or were asked for, and that this one runs to their ends. */
 export class AdoptedActions {
-  private readonly parts: Parts;
-  private readonly predecessors: readonly Predecessor[];
   /** The running actions whose callers still wait, by id. */
   private readonly awaited: ReadonlySet<string>;
   private markOpen = (): void => {};
   private readonly opened = new Promise<void>((resolve) => (this.markOpen = resolve));
   private replies = 0;
 
-  constructor(parts: Parts, predecessors: readonly Predecessor[]) {
-    this.parts = parts;
-    this.predecessors = predecessors;
+  constructor(
+    private readonly parts: Parts,
+    private readonly predecessors: readonly Predecessor[],
+  ) {
     const works = predecessors.flatMap(({ offered }) => offered.map(({ offer }) => offer.work));
     this.awaited = new Set(works.flatMap((work) => ('suspension' in work ? work.suspension.actionId : [])));
   }

@@ -15,18 +15,16 @@ export type FollowOptions = Omit<ActOptions, 'follows'>;
  * server that has the rig by then, and relays between the two.
  */
 export class FollowedActions {
-  private readonly rigs: Rigs;
-  private readonly underWay: ActionsUnderWay;
   /** For each action that waits for a successor, what takes it there. */
   private readonly waiting = new Set<(successor: Successor) => void>();
   private successor: Successor | undefined;
   private following = 0;
   private offers = 0;
 
-  constructor(rigs: Rigs, underWay: ActionsUnderWay) {
-    this.rigs = rigs;
-    this.underWay = underWay;
-  }
+  constructor(
+    private readonly rigs: Rigs,
+    private readonly underWay: ActionsUnderWay,
+  ) {}
 
   /** Whether an action has left this server, and has not ended. If its caller has hung up, it is yet to be cancelled. */
   get isWaiting(): boolean {

@@ -19,10 +19,8 @@ const LOST =
 export class Successor {
   private readonly leaving = new AbortController();
   private readonly relays = new Set<Promise<unknown>>();
-  private readonly link: Link;
 
-  constructor(link: Link) {
-    this.link = link;
+  constructor(private readonly link: Link) {
     setMaxListeners(0, this.leaving.signal);
   }
 

@@ -14,7 +14,7 @@ import { parseAction } from '../../plugin/action-input.js';
 import type { ActionIo } from '../../plugin/action.js';
 import type { RescueAccess } from '../../plugin/work.js';
 import type { ActionReply } from '../../protocol/action.js';
-import { RigyardError } from '../../protocol/errors.js';
+import { invalid, RigyardError } from '../../protocol/errors.js';
 import { modelText } from '../../protocol/model-text.js';
 import { authorOf, personOf, type Principal, sameAuthor } from '../../protocol/principal.js';
 import { type CarriedFacts, describeWaiting, type RescueInfo } from '../../protocol/rescues.js';
@@ -35,11 +35,7 @@ interface Sources {
 
 /** The work that was saved from rigs, as each caller may have it. */
 export class Rescues {
-  private readonly sources: Sources;
-
-  constructor(sources: Sources) {
-    this.sources = sources;
-  }
+  constructor(private readonly sources: Sources) {}
 
   /** Oldest first. */
   async list(caller: Principal, rig?: string): Promise<RescueInfo[]> {
@@ -102,14 +98,10 @@ export class Rescues {
       requireLeaveToApply: async () => {
         requireRight(caller, 'apply_work');
         if (spec.worktree === null)
-          throw new RigyardError(
-            'invalid',
-            `This rig has no folder on the host. Name one: rigyard carry-back ${id} DIR --apply`,
-          );
+          throw invalid(`This rig has no folder on the host. Name one: rigyard carry-back ${id} DIR --apply`);
         if ((await grantedWorktree(caller, spec.worktree, this.sources.worktreeRoots)) !== spec.worktree)
-          throw new RigyardError(
-            'invalid',
-            `${spec.worktree} is now a link to another folder. Name that after the rig.`,
+          throw invalid(
+            `${spec.worktree} is now a link to another folder. Name the real folder: rigyard carry-back ${id} DIR --apply`,
           );
       },
     };

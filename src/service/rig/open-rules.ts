@@ -26,7 +26,7 @@ export function isHere({ lease }: Core, { heritage }: KeptCheckpoint): boolean {
 
 export function engineFor({ name, engines }: Surface, { engine }: Request): string | null {
   if (!engine) return engines?.[0] ?? null;
-  if (!engines) throw invalid(`engine: this ${name} rig has none.`);
+  if (!engines) throw invalid(`engine: a ${name} rig has no engines to choose from. Leave this field out.`);
   return choose(new Map(engines.map((each) => [each, each])), 'engine', engine);
 }
 
@@ -41,7 +41,7 @@ export async function ownRepositories(
   const given = [...caller.repositories, ...((worktree && (await surface.repositoriesOf(worktree))) || [])];
   const named = [...(request.repositories ?? []), ...(request.repository ? [request.repository] : [])];
   if (caller.kind === 'agent' && request.repositories?.some((url) => !given.includes(url))) {
-    throw forbidden('repositories: an agent has only those of its token and of its worktree.');
+    throw forbidden('repositories: an agent can name only the repositories of its token and of its worktree.');
   }
   return [...new Set(caller.kind === 'agent' ? given : [...given, ...named])];
 }
@@ -58,7 +58,8 @@ export function includedBy(
       : worktree === caller.worktree;
   const granted = isGranted ? caller.include : undefined;
   if (!include?.length) return granted;
-  if (worktree === null && !local_worktree) throw invalid('include: it needs a worktree.');
+  if (worktree === null && !local_worktree)
+    throw invalid('include: it needs a worktree to take the files from. Add one, or leave this field out.');
   if (caller.kind === 'person' && (worktree === null || caller.role === 'owner')) return include;
   if (include.every((path) => granted?.includes(path))) return include;
   throw forbidden("include: only the person whose folder it is can give a rig that folder's secret or ignored files.");
@@ -67,7 +68,8 @@ export function includedBy(
 export function backendFor(core: Core, policy: RigPolicy, request: Request, surface: Surface): Backend | DeviceBackend {
   const own = core.devices.get(surface.name);
   const backend = own ?? choose(core.backends, 'backend', request.backend ?? policy.defaultBackend);
-  if (own && (request.backend ?? own.name) !== own.name) throw invalid('backend: a phone has its own. Leave it out.');
+  if (own && (request.backend ?? own.name) !== own.name)
+    throw invalid('backend: a phone has its own backend. Leave this field out.');
   requireAllowed(policy, backend.name);
   if (!own && backend.enclosure === 'none' && !surface.repositoriesOf) {
     throw invalid(
@@ -91,14 +93,17 @@ export async function worktreeFor(
   const sources = [request.worktree, request.local_worktree, request.repository].filter(Boolean);
   // A phone gets no copy, but installs apps from there.
   if (surface.devices && (request.local_worktree || request.repository)) {
-    throw invalid("worktree: a phone takes only a folder of the server's. Give the project to a terminal rig.");
+    throw invalid(
+      "worktree: a phone takes only a folder on the server's host. Open an uploaded folder or a repository in a terminal rig.",
+    );
   }
   if (!surface.repositoriesOf && !surface.devices) {
     if (sources.length > 0) throw invalid(`worktree: a ${surface.name} rig holds no project. A terminal rig does.`);
     return null;
   }
   if (sources.length > 1) throw invalid('worktree: a rig starts from one folder or one repository, not from two.');
-  if (request.ref && !request.repository) throw invalid('ref: it needs a repository.');
+  if (request.ref && !request.repository)
+    throw invalid('ref: it needs a repository to check out. Add one, or leave this field out.');
   const folder = request.worktree ?? (sources.length === 0 ? caller.worktree : null);
   return folder === null ? null : grantedWorktree(caller, folder, policy.worktreeRoots);
 }

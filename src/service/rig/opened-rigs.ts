@@ -1,14 +1,14 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import type { Cursor } from '../../events/store/store.js';
 import type { AuditLog } from '../../projections/audit-log.js';
-import { RigyardError } from '../../protocol/errors.js';
+import { forbidden } from '../../protocol/errors.js';
 import type { AuditEvent } from '../../protocol/history.js';
 import { LIMITS } from '../../protocol/limits.js';
 import type { Principal } from '../../protocol/principal.js';
 import type { OpenedPage, OpenedRig } from '../../protocol/recording.js';
 import { may } from '../../protocol/rights.js';
-import type { Replays } from '../recording/replays.js';
 import type { RigAccess } from '../access/rig-access.js';
+import type { Replays } from '../recording/replays.js';
 
 export interface OpenedQuery {
   workspace?: string;
@@ -41,7 +41,7 @@ export async function openedRigs(
   const conversation = query.conversation ?? caller.conversation ?? undefined;
   const isOwn = workspace === caller.workspace && conversation === (caller.conversation ?? conversation);
   if (!may(caller, 'all_workspaces') && !isOwn)
-    throw new RigyardError('forbidden', 'This token cannot see that workspace or conversation.');
+    throw forbidden('This token cannot see that workspace or conversation.');
   const { limit } = query;
   const filter = { type: 'RigRequested', workspace, conversation, order: 'newest' } as const;
   const found: AuditEvent[] = [];

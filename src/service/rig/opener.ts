@@ -50,11 +50,7 @@ interface Parts {
 
 /** Turns a caller's request into a rig, within what that caller may have. */
 export class Opener {
-  private readonly parts: Parts;
-
-  constructor(parts: Parts) {
-    this.parts = parts;
-  }
+  constructor(private readonly parts: Parts) {}
 
   /** Opens the rig on this host. `among` are the other hosts that could run it. */
   async open(caller: Principal, request: Request, among: readonly string[] = []): Promise<RigStatus> {
@@ -127,7 +123,7 @@ export class Opener {
     if (rig.spec.private && !this.parts.access.sees(caller, rig))
       throw new RigyardError('not_found', `slot: no rig in it is open to you. ${instead}`);
     if (!this.parts.access.reaches(caller, rig))
-      throw forbidden(`slot: another's rig is in it. ${NOT_REACHED} ${instead}`);
+      throw forbidden(`slot: someone else's rig is open in this slot. ${NOT_REACHED} ${instead}`);
     if (request.private && !(rig.spec.private && personOf(rig.openedBy) === personOf(authorOf(caller))))
       throw invalid(`private: ${rig.id} is open in this slot, and others can reach it. ${instead}`);
   }
@@ -172,7 +168,8 @@ export class Opener {
       joins,
     }: { surface: ConfiguredSurface; engine: string | null; backend: Backend; joins: boolean },
   ): Promise<Pick<OpenOrder['spec'], 'image'>> {
-    if (request.device || request.own_instance) throw invalid(`device: a ${request.surface} rig is no phone.`);
+    if (request.device || request.own_instance)
+      throw invalid(`device: a ${request.surface} rig is not a phone. Leave this field out.`);
     const kind = { kind: engine ?? request.surface, recipe: imageOf(surface, engine), backend };
     const image = imageToOpen(await imagesOf(this.parts.workspaces, caller.workspace), kind, request.image);
     if (!joins) requireAvailable(await backend.check());

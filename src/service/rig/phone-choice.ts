@@ -5,7 +5,7 @@ import type { DeviceBackend } from '../../actors/host/machine.js';
 import type { Rig } from '../../actors/rig/rig.js';
 import { foldName } from '../../plugin/device.js';
 import type { ConfiguredSurface } from '../../plugin/surface.js';
-import { requireAvailable, RigyardError } from '../../protocol/errors.js';
+import { invalid, requireAvailable } from '../../protocol/errors.js';
 import type { Principal } from '../../protocol/principal.js';
 import type { openRequest } from '../../protocol/requests.js';
 
@@ -18,7 +18,7 @@ export async function deviceFor(
   surface: ConfiguredSurface,
   backend: DeviceBackend | undefined,
 ): Promise<Pick<OpenOrder['spec'], 'device'>> {
-  if (request.image) throw new RigyardError('invalid', 'image: a phone takes none.');
+  if (request.image) throw invalid('image: a phone has no image. Leave this field out.');
   const choice = { name: request.device ?? null, own_instance: request.own_instance ?? null, physical: false };
   const status = await backend?.check(choice);
   if (status) requireAvailable(status);
@@ -35,8 +35,7 @@ export function requireSameDevice({ id, spec: { device }, machine }: Rig, reques
   const fits = !request.device || names.includes(foldName(request.device));
   if (fits && (request.own_instance ?? device.own_instance) === device.own_instance) return;
   const has = `${found || device.name || 'another phone'}, which ${device.own_instance ? 'is its own' : 'keeps what is done on it'}`;
-  throw new RigyardError(
-    'invalid',
+  throw invalid(
     `${fits ? 'own_instance' : 'device'}: the rig in this slot, ${id}, has ${has}. Close that rig, or name another slot.`,
   );
 }

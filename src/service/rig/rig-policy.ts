@@ -1,7 +1,7 @@
 import type { PoolPolicy } from '../../actors/capacity/pool.js';
 import type { RecordingPolicy } from '../../actors/recording/recording-archive.js';
 import type { RescuePolicy } from '../../actors/rescues/rescue.js';
-import { RigyardError } from '../../protocol/errors.js';
+import { forbidden } from '../../protocol/errors.js';
 
 /** What the owner has set for all rigs. */
 export interface RigPolicy {
@@ -18,8 +18,7 @@ export interface RigPolicy {
 
 export function requireAllowed({ allowedBackends }: RigPolicy, backend: string): void {
   if (allowedBackends.includes(backend)) return;
-  throw new RigyardError(
-    'forbidden',
+  throw forbidden(
     `backend: ${backend} is off. The owner can add it to [rigs] allowed_backends, and run \`rigyard reload\`.`,
   );
 }

@@ -30,11 +30,7 @@ interface Parts {
 
 /** What a caller can do with the rigs that they can see. */
 export class Rigs {
-  private readonly parts: Parts;
-
-  constructor(parts: Parts) {
-    this.parts = parts;
-  }
+  constructor(private readonly parts: Parts) {}
 
   async list(caller: Principal): Promise<RigStatus[]> {
     return (await this.parts.unfinished())

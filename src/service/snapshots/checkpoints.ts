@@ -49,11 +49,7 @@ const outOfReach = (): Outage =>
 
 /** The checkpoints that exist, and what is done with one that is made. */
 export class Checkpoints {
-  private readonly sources: Sources;
-
-  constructor(sources: Sources) {
-    this.sources = sources;
-  }
+  constructor(private readonly sources: Sources) {}
 
   /** Oldest first. */
   async list(caller: Principal, rig?: string): Promise<CheckpointInfo[]> {

@@ -32,11 +32,7 @@ export async function discard(lives: readonly LiveRig[]): Promise<void> {
 
 /** Opens rigs from a snapshot. */
 export class Copies {
-  private readonly parts: Parts;
-
-  constructor(parts: Parts) {
-    this.parts = parts;
-  }
+  constructor(private readonly parts: Parts) {}
 
   async orderFor(caller: Principal, parent: Scope, place: Place, spec: CopySpec): Promise<OpenOrder> {
     const { core, launcher, workspaces, policy } = this.parts;

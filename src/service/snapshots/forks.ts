@@ -12,11 +12,7 @@ type Parts = SnapshotParts & { rigs: Rigs; chokepoint: Chokepoint };
 
 /** Forks, checkpoints and rewinds. Each is an action on its rig, and passes the chokepoint. */
 export class Forks {
-  private readonly parts: Parts;
-
-  constructor(parts: Parts) {
-    this.parts = parts;
-  }
+  constructor(private readonly parts: Parts) {}
 
   /** Resolves when all the forks are ready. If one fails or the caller leaves, none stays. */
   async fork(
