@@ -1,4 +1,4 @@
-import type { Protocol } from 'devtools-protocol';
+import type { Protocol } from 'devtools-protocol/types/protocol.js';
 import type { Size } from '../../../shared/picture/measures.js';
 import { HELPER } from '../../page-api.js';
 import { consoleText, SILENT_METHODS } from '../console-text.js';
