@@ -5,7 +5,7 @@ import { asRigyardError, messageOf, parseInput, RigyardError } from '../protocol
 import { fromJson, toJson } from '../protocol/json.js';
 import { LIMITS } from '../protocol/limits.js';
 import { ROUTES, type Routes } from '../protocol/routes/index.js';
-import type { Service } from '../service/service.js';
+import type { Service } from '../service/start-service.js';
 import type { Session, Sessions } from '../service/access/sessions.js';
 import { type App, bearerOf } from './context.js';
 import type { Handover } from './handover.js';

@@ -2,7 +2,7 @@ import type { ClientRequest, IncomingHttpHeaders, IncomingMessage, RequestOption
 import type { Socket } from 'node:net';
 import { pipeline } from 'node:stream';
 import type { FastifyReply, FastifyRequest } from 'fastify';
-import type { Service } from '../service/service.js';
+import type { Service } from '../service/start-service.js';
 import { bearerOf } from './context.js';
 import type { Handover } from './handover.js';
 

@@ -1,5 +1,4 @@
 import { z } from 'zod';
-import type { EventOf } from './table.js';
 
 const port = z.object({ guest_port: z.number() });
 
@@ -12,4 +11,3 @@ export const PORT_EVENTS = {
   PortNamed: port.extend({ name: z.string().nullable() }).describe('The port is served under that name, or under none'),
   PortReleased: port.describe('The port is no longer forwarded'),
 };
-export type PortEvent = EventOf<typeof PORT_EVENTS>;

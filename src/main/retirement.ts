@@ -1,7 +1,7 @@
 import { globalAgent } from 'node:http';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Handover } from '../api/handover.js';
-import type { Service } from '../service/service.js';
+import type { Service } from '../service/start-service.js';
 import { waitWhile } from './wait-while.js';
 
 /** How long a reload is put off for work that the next server could not go on with. All is served meanwhile. */

@@ -7,6 +7,7 @@ import { Admission } from '../actors/capacity/admission.js';
 import { MemoryBudget } from '../actors/capacity/memory-budget.js';
 import { Pool } from '../actors/capacity/pool.js';
 import { Reaper } from '../actors/capacity/reaper.js';
+import type { Peers } from '../actors/cluster/peers.js';
 import type { Core } from '../actors/core.js';
 import { type ClockRecords, Expiry } from '../actors/host/expiry.js';
 import { RecordingArchive } from '../actors/recording/recording-archive.js';
@@ -37,6 +38,7 @@ import { workspaceList } from '../projections/workspace-list.js';
 import { RigAccess } from './access/rig-access.js';
 import { Sessions } from './access/sessions.js';
 import { SignIns } from './access/sign-ins.js';
+import { PeerCalls } from './cluster/peer-calls.js';
 import { Egress } from './egress/egress.js';
 import { BootImages } from './images/boot-images.js';
 import { RegistryLogins } from './images/registry-logins.js';
@@ -47,6 +49,7 @@ export interface ActorParts {
   core: Core;
   projections: ProjectionStore;
   clockRecords: ClockRecords;
+  peers: Peers;
   policy: RigPolicy;
   plugins: { set: PluginSet; host: PluginHost; warn(message: string): void; replace?: Replacements };
 }
@@ -67,6 +70,8 @@ export async function createActors(given: ActorParts) {
     rescues: new Projector(rescueList, store, projections),
   };
   const expiry = new Expiry(clock, given.clockRecords, await lastEventAt(store));
+  /** The rigs of all hosts that are not yet over. */
+  const unfinished = (): Promise<readonly Rig[]> => projectors.rigs.read();
   const lives = new LiveRigs(core);
 
   const access = new Access(core, () => projectors.tokens.read());
@@ -114,7 +119,7 @@ export async function createActors(given: ActorParts) {
     worktreeRoots,
   });
 
-  const ownRigs = async (): Promise<Rig[]> => (await projectors.rigs.read()).filter(({ id }) => lives.get(id));
+  const ownRigs = async (): Promise<Rig[]> => (await unfinished()).filter(({ id }) => lives.get(id));
   const activityWatch = new ActivityWatch(core, lives);
   const reaper = new Reaper(lives, core, activityWatch, async () => idleDeadlines(await ownRigs()));
   const evictable = async (): Promise<Rig[]> => lruOrder(await ownRigs(), clock.now());
@@ -161,6 +166,8 @@ export async function createActors(given: ActorParts) {
     core,
     policy,
     projectors,
+    unfinished,
+    calls: new PeerCalls(lease, given.peers),
     expiry,
     masks,
     lives,

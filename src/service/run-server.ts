@@ -1,6 +1,5 @@
 import { Sealer } from '../actors/audit/sealer.js';
 import { endDamagedRigs } from '../actors/rig/end-damaged-rigs.js';
-import type { Rig } from '../actors/rig/rig.js';
 import { Supervisor } from '../actors/rig/supervisor.js';
 import type { AuditLog } from '../projections/audit-log.js';
 import { rigInfoOf } from '../projections/rig-info.js';
@@ -26,7 +25,7 @@ type Stop = (mode: 'close' | 'leave') => Promise<void>;
 /** Joins the other hosts, recovers this host's rigs, and starts the work that runs in the background. */
 export async function runServer(parts: Parts): Promise<Stop> {
   const { core, projectors, lives, expiry, masks, credentials, sessions, egress, hosts, adoptedActions } = parts;
-  const { reaper, activityWatch, pool, kept, retention, storedRescues } = parts;
+  const { unfinished, reaper, activityWatch, pool, kept, retention, storedRescues } = parts;
   const { clock, log, lease } = core;
   const supervisor = new Supervisor(core, lives);
   const sealer = new Sealer(core);
@@ -40,8 +39,7 @@ export async function runServer(parts: Parts): Promise<Stop> {
   });
   await lease.join();
   await masks.learn(credentials);
-  await endDamagedRigs(await projectors.rigs.read(), core);
-  const unfinished = (): Promise<readonly Rig[]> => projectors.rigs.read();
+  await endDamagedRigs(await unfinished(), core);
   await supervisor.recover(parts.launcher, unfinished, expiry.setBetweenRunsMs, (live) =>
     adoptedActions.resumedIn(live),
   );

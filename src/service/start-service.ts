@@ -1,15 +1,15 @@
 import { Meter } from '../actors/capacity/meter.js';
-import type { Peers } from '../actors/cluster/peers.js';
 import type { HostReport } from '../actors/host/machine.js';
-import type { Rig } from '../actors/rig/rig.js';
 import { type AuditIndex, AuditLog } from '../projections/audit-log.js';
+import type { PluginDescription } from '../protocol/plugins.js';
+import type { Principal } from '../protocol/principal.js';
 import { type ProviderSetup, ProviderSignIns } from './access/provider-sign-ins.js';
 import { Asks } from './asks/asks.js';
 import { History } from './audit/history.js';
 import { Admin } from './capacity/admin.js';
 import { HostLocator } from './cluster/host-locator.js';
 import { Hosts } from './cluster/hosts.js';
-import { peerAnswerer, PeerCalls } from './cluster/peer-calls.js';
+import { peerAnswerer } from './cluster/peer-calls.js';
 import { Placement } from './cluster/placement.js';
 import { type ActorParts, createActors } from './create-actors.js';
 import { ForgeLogins } from './git/forge-logins.js';
@@ -20,11 +20,10 @@ import { AdoptedActions } from './reload/adopted-actions.js';
 import { FollowedActions } from './reload/followed-actions.js';
 import type { Predecessor } from './reload/predecessor.js';
 import { noteReload } from './reload/record-reload.js';
-import { familyOf, openedRigs } from './rig/opened-rigs.js';
+import { familyOf, type OpenedQuery, openedRigs } from './rig/opened-rigs.js';
 import { Opener } from './rig/opener.js';
 import { Rigs } from './rig/rigs.js';
 import { runServer } from './run-server.js';
-import type { Service } from './service.js';
 import { Checkpoints } from './snapshots/checkpoints.js';
 import { Copies } from './snapshots/copies.js';
 import { Forks } from './snapshots/forks.js';
@@ -33,24 +32,24 @@ import { Secrets } from './workspace/secrets.js';
 interface ServiceParts extends ActorParts {
   auditIndex: AuditIndex;
   host: HostReport;
-  peers: Peers;
   oidc?: ProviderSetup;
   /** The replaced servers whose callers still wait for actions. */
   predecessors?: readonly Predecessor[];
 }
 
+/** All that REST, WebSockets and plugins' routes may use. */
+export type Service = Awaited<ReturnType<typeof startService>>;
+
 /** Builds the services on top of the actors, and takes up the rigs that the last server left. */
-export async function startService(given: ServiceParts): Promise<Service> {
+export async function startService(given: ServiceParts) {
   const actors = await createActors(given);
   const { core, projectors, lives, rigAccess, workspaces, chokepoint, rescues, egress, sessions, plugins } = actors;
   const { store, lease } = core;
   const { host } = given;
-  const unfinished = (): Promise<readonly Rig[]> => projectors.rigs.read();
   const auditLog = new AuditLog(store, given.auditIndex);
-  const calls = new PeerCalls(lease, given.peers);
   const hosts = new Hosts(core, workspaces);
-  const rigs = new Rigs({ core, lives, chokepoint, rescues, access: rigAccess, unfinished });
-  const parts = { ...actors, access: rigAccess, rigs, calls, unfinished };
+  const rigs = new Rigs(actors);
+  const parts = { ...actors, rigs };
   const opener = new Opener(parts);
   const copies = new Copies(parts);
   const forks = new Forks({ ...parts, copies });
@@ -101,15 +100,19 @@ export async function startService(given: ServiceParts): Promise<Service> {
     admin,
     images,
     plugins,
-    noteReload: (caller, next) => noteReload({ workspaces, images, plugins, lives }, caller, next),
-    opened: (caller, query) => openedRigs({ auditLog, replays, access: rigAccess }, caller, query),
-    family: (caller, id) => familyOf({ auditLog, replays, access: rigAccess }, caller, id),
+    /** Records that the server is about to be reloaded with those plugins, or throws why it cannot be now. */
+    noteReload: (caller: Principal, next: readonly PluginDescription[]) =>
+      noteReload({ ...actors, images }, caller, next),
+    opened: (caller: Principal, query: OpenedQuery) =>
+      openedRigs({ auditLog, replays, access: rigAccess }, caller, query),
+    family: (caller: Principal, id: string) => familyOf({ auditLog, replays, access: rigAccess }, caller, id),
     held: () => lives.rigs(),
     hasWork: () => lives.all().length > 0 || images.tasks.busy,
     actions: new FollowedActions(rigs, chokepoint.underWay),
     adoptedActions,
     underWay: chokepoint.underWay,
-    stop(mode = 'close') {
+    /** Closes every rig or, for a reload, leaves them to the next server. */
+    stop(mode: 'close' | 'leave' = 'close') {
       meter.stop();
       return stop(mode);
     },

@@ -1,5 +1,5 @@
 import type { ACCESS_ROUTES } from '../../protocol/routes/access.js';
-import type { Service } from '../../service/service.js';
+import type { Service } from '../../service/start-service.js';
 import { bearerOf } from '../context.js';
 import type { Handlers } from '../handlers.js';
 

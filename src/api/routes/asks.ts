@@ -1,5 +1,5 @@
 import type { ASK_ROUTES } from '../../protocol/routes/asks.js';
-import type { Service } from '../../service/service.js';
+import type { Service } from '../../service/start-service.js';
 import { longPoll } from '../context.js';
 import type { Handlers } from '../handlers.js';
 

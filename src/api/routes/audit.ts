@@ -1,7 +1,7 @@
 import { Readable } from 'node:stream';
 import type { AuditPage } from '../../protocol/history.js';
 import type { AUDIT_ROUTES } from '../../protocol/routes/audit.js';
-import type { Service } from '../../service/service.js';
+import type { Service } from '../../service/start-service.js';
 import { callerSignal } from '../context.js';
 import type { Handlers } from '../handlers.js';
 import { AUDIT_FORMATS } from '../exports/audit-formats.js';

@@ -1,5 +1,5 @@
 import type { CAPACITY_ROUTES } from '../../protocol/routes/capacity.js';
-import type { Service } from '../../service/service.js';
+import type { Service } from '../../service/start-service.js';
 import type { Handlers } from '../handlers.js';
 
 export const capacityHandlers = ({ admin }: Service): Handlers<typeof CAPACITY_ROUTES> => ({

@@ -1,7 +1,7 @@
 import { RigyardError } from '../../protocol/errors.js';
 import type { HostInfo } from '../../protocol/hosts.js';
 import type { CLUSTER_ROUTES } from '../../protocol/routes/cluster.js';
-import type { Service } from '../../service/service.js';
+import type { Service } from '../../service/start-service.js';
 import type { Handlers } from '../handlers.js';
 import type { PeerAccess } from '../relay.js';
 

@@ -1,5 +1,5 @@
 import type { EGRESS_ROUTES } from '../../protocol/routes/egress.js';
-import type { Service } from '../../service/service.js';
+import type { Service } from '../../service/start-service.js';
 import type { Handlers } from '../handlers.js';
 
 export const egressHandlers = ({ rigs, egress }: Service): Handlers<typeof EGRESS_ROUTES> => ({

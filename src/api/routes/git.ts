@@ -1,5 +1,5 @@
 import type { GIT_ROUTES } from '../../protocol/routes/git.js';
-import type { Service } from '../../service/service.js';
+import type { Service } from '../../service/start-service.js';
 import type { Handlers } from '../handlers.js';
 
 export const gitHandlers = ({ forgeLogins }: Service): Handlers<typeof GIT_ROUTES> => ({

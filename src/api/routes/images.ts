@@ -1,6 +1,6 @@
 import { DEFAULT_WORKSPACE } from '../../protocol/principal.js';
 import type { IMAGE_ROUTES } from '../../protocol/routes/images.js';
-import type { Service } from '../../service/service.js';
+import type { Service } from '../../service/start-service.js';
 import { callerSignal } from '../context.js';
 import type { Handlers } from '../handlers.js';
 

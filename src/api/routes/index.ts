@@ -1,5 +1,5 @@
 import type { Routes } from '../../protocol/routes/index.js';
-import type { Service } from '../../service/service.js';
+import type { Service } from '../../service/start-service.js';
 import type { Handlers } from '../handlers.js';
 import { accessHandlers } from './access.js';
 import { askHandlers } from './asks.js';

@@ -5,7 +5,7 @@ import { requireRight } from '../../protocol/rights.js';
 import type { PLUGIN_ROUTES } from '../../protocol/routes/plugins.js';
 import type { LoadedPlugin } from '../../plugin-host/loaded-plugin.js';
 import { requireRole } from '../../plugin-host/plugins.js';
-import type { Service } from '../../service/service.js';
+import type { Service } from '../../service/start-service.js';
 import { type App, callerSignal } from '../context.js';
 import type { Handlers } from '../handlers.js';
 import { problemOf } from '../problems.js';

@@ -1,5 +1,5 @@
 import type { PORT_ROUTES } from '../../protocol/routes/ports.js';
-import type { Service } from '../../service/service.js';
+import type { Service } from '../../service/start-service.js';
 import type { Handlers } from '../handlers.js';
 
 export const portHandlers = (service: Service): Handlers<typeof PORT_ROUTES> => ({

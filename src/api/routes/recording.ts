@@ -3,7 +3,7 @@ import { RigyardError } from '../../protocol/errors.js';
 import { LIMITS } from '../../protocol/limits.js';
 import type { OpenedRig } from '../../protocol/recording.js';
 import type { RECORDING_ROUTES } from '../../protocol/routes/recording.js';
-import type { Service } from '../../service/service.js';
+import type { Service } from '../../service/start-service.js';
 import { callerSignal, withWatchUrl } from '../context.js';
 import type { Handlers } from '../handlers.js';
 import { asciicastOf } from '../exports/asciicast.js';

@@ -1,6 +1,6 @@
 import { Readable } from 'node:stream';
 import type { RESCUE_ROUTES } from '../../protocol/routes/rescues.js';
-import type { Service } from '../../service/service.js';
+import type { Service } from '../../service/start-service.js';
 import type { Handlers } from '../handlers.js';
 
 export const rescueHandlers = ({ rescues }: Service): Handlers<typeof RESCUE_ROUTES> => ({

@@ -3,7 +3,7 @@ import type { ActionIo } from '../../plugin/action.js';
 import { OUTPUT_BYTE } from '../../protocol/action.js';
 import { RigyardError } from '../../protocol/errors.js';
 import type { RIG_ROUTES } from '../../protocol/routes/rig.js';
-import type { Service } from '../../service/service.js';
+import type { Service } from '../../service/start-service.js';
 import { callerSignal, longPoll, watchUrl, withWatchUrl } from '../context.js';
 import type { Handlers } from '../handlers.js';
 import type { CallerSocket } from '../socket.js';

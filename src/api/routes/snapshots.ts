@@ -1,5 +1,5 @@
 import type { SNAPSHOT_ROUTES } from '../../protocol/routes/snapshots.js';
-import type { Service } from '../../service/service.js';
+import type { Service } from '../../service/start-service.js';
 import { callerSignal, withWatchUrl } from '../context.js';
 import type { Handlers } from '../handlers.js';
 

@@ -1,5 +1,5 @@
 import { viewRoute } from '../../protocol/routes/rig.js';
-import type { Service } from '../../service/service.js';
+import type { Service } from '../../service/start-service.js';
 import type { App } from '../context.js';
 import { addRoute, type Handler } from '../handlers.js';
 import type { CallerSocket, Message } from '../socket.js';

@@ -1,5 +1,5 @@
 import type { WORKSPACE_ROUTES } from '../../protocol/routes/workspace.js';
-import type { Service } from '../../service/service.js';
+import type { Service } from '../../service/start-service.js';
 import type { Handlers } from '../handlers.js';
 
 export const workspaceHandlers = ({ secrets, clipboards }: Service): Handlers<typeof WORKSPACE_ROUTES> => ({

@@ -1,30 +1,21 @@
-import type { Core } from '../../actors/core.js';
-import type { LiveRigs } from '../../actors/rig/live-rigs.js';
 import type { Rig } from '../../actors/rig/rig.js';
-import type { KeptCheckpoints } from '../../actors/snapshots/kept-checkpoints.js';
 import type { RigSpec } from '../../events/rig.js';
 import { rigStream } from '../../events/streams.js';
 import type { Projector } from '../../projections/projector.js';
-import type { Rescues } from '../rescues/rescues.js';
+import type { Actors } from '../create-actors.js';
 
-interface Sources {
-  core: Core;
-  lives: LiveRigs;
-  rigs: Projector<readonly Rig[]>;
-  kept: KeptCheckpoints;
-  rescues: Rescues;
-}
+type Parts = Pick<Actors, 'core' | 'lives' | 'kept' | 'rescues'> & { rigs: Projector<readonly Rig[]> };
 
 /**
  * Finds the other host that should answer a request. Each method returns undefined if this host can, or if that one is
  * gone.
  */
 export class HostLocator {
-  constructor(private readonly sources: Sources) {}
+  constructor(private readonly parts: Parts) {}
 
   /** Any host can answer for a rig that is over, unless the request needs a recording that is in one host's home. */
   async ofRig(id: string, needsBlobs: boolean): Promise<string | undefined> {
-    const { core, lives, rigs } = this.sources;
+    const { core, lives, rigs } = this.parts;
     if (lives.get(id) || !core.lease.isShared) return undefined;
     const isIt = (rig: Rig): boolean => rig.id === id;
     const live = rigs.latest.find(isIt) ?? (await rigs.read()).find(isIt);
@@ -38,12 +29,12 @@ export class HostLocator {
 
   /** `id` is a rescue's, or that of the rig which it is from. */
   async ofRescue(id: string): Promise<string | undefined> {
-    const { core, lives, rescues } = this.sources;
+    const { core, lives, rescues } = this.parts;
     return core.lease.isShared && !lives.get(id) ? this.other(await rescues.hostOf(id)) : undefined;
   }
 
   async ofCheckpoint(id: string): Promise<string | undefined> {
-    const { core, rigs, kept } = this.sources;
+    const { core, rigs, kept } = this.parts;
     if (!core.lease.isShared) return undefined;
     const isIt = ({ checkpoint_id }: { checkpoint_id: string }): boolean => checkpoint_id === id;
     const source =
@@ -52,7 +43,7 @@ export class HostLocator {
   }
 
   private async other(host: string | undefined): Promise<string | undefined> {
-    const { lease } = this.sources.core;
+    const { lease } = this.parts.core;
     if (host === undefined || host === lease.id) return undefined;
     return (await lease.find(host))?.state === 'up' ? host : undefined;
   }

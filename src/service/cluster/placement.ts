@@ -3,34 +3,25 @@ import { OnOtherHost } from '../../actors/capacity/admission.js';
 import { bytesOn, hostsOf } from '../../actors/cluster/claims.js';
 import { HostUnreachable } from '../../actors/cluster/peers.js';
 import { type ClusterHost, isResponsive } from '../../actors/cluster/roster.js';
-import type { Core } from '../../actors/core.js';
-import type { Workspaces } from '../../actors/workspace/workspaces.js';
 import { Outage } from '../../events/store/store.js';
 import { RigyardError } from '../../protocol/errors.js';
 import { DEFAULT_WORKSPACE, type Principal } from '../../protocol/principal.js';
 import type { openRequest } from '../../protocol/requests.js';
 import type { RigStatus } from '../../protocol/rig.js';
+import type { Actors } from '../create-actors.js';
 import { requireOwnConversation } from '../rig/open-rules.js';
 import type { Opener } from '../rig/opener.js';
-import type { RigPolicy } from '../rig/rig-policy.js';
-import type { PeerCalls } from './peer-calls.js';
 
 type Request = z.output<typeof openRequest>;
 
-interface Sources {
-  core: Core;
-  workspaces: Workspaces;
-  policy: RigPolicy;
-  opener: Opener;
-  calls: PeerCalls;
-}
+type Parts = Pick<Actors, 'core' | 'workspaces' | 'policy' | 'calls'> & { opener: Opener };
 
 /** Chooses the host of a new rig from the last heartbeats. The claim on that host makes the final decision. */
 export class Placement {
-  constructor(private readonly sources: Sources) {}
+  constructor(private readonly parts: Parts) {}
 
   async open(caller: Principal, request: Request): Promise<RigStatus> {
-    const { core, opener, calls } = this.sources;
+    const { core, opener, calls } = this.parts;
     const conversation = request.conversation ?? caller.conversation;
     requireOwnConversation(caller, conversation);
     const { homes, others } = await this.candidates(caller, request, conversation);
@@ -76,7 +67,7 @@ export class Placement {
     request: Request,
     conversation: string | null,
   ): Promise<Record<'homes' | 'others', string[]>> {
-    const { core, workspaces } = this.sources;
+    const { core, workspaces } = this.parts;
     const { lease, claims, surfaces } = core;
     const [members, held, { drained }] = await Promise.all([
       lease.refresh(),
@@ -94,7 +85,7 @@ export class Placement {
       !drained.includes(each.id) && (each.id === lease.id || (isResponsive(each) && !each.onDemand));
     const ids = (hosts: ClusterHost[]): string[] => hosts.sort((a, b) => rank(b) - rank(a)).map(({ id }) => id);
     const open = able.filter((each) => together.includes(each.id) || takesNew(each));
-    const holder = members.length > 1 ? await this.sources.opener.holderOfMachine(caller, request) : undefined;
+    const holder = members.length > 1 ? await this.parts.opener.holderOfMachine(caller, request) : undefined;
     const chosen = open.some(({ id }) => id === holder) ? open.filter(({ id }) => id === holder) : open;
     return {
       homes: ids(chosen.filter(({ id }) => together.includes(id))),
@@ -104,7 +95,7 @@ export class Placement {
 
   /** The hosts that have what the request needs. If none has, this host is returned, and says what it lacks. */
   private able(caller: Principal, request: Request, members: readonly ClusterHost[]): ClusterHost[] {
-    const { core, policy } = this.sources;
+    const { core, policy } = this.parts;
     const { id, card } = core.lease;
     const backend = core.devices.has(request.surface) ? request.surface : request.backend;
     // A folder, a host port or a native shell belongs to the computer that got the request.

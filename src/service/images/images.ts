@@ -1,11 +1,8 @@
 import type { z } from 'zod';
 import { requireWorkspace } from '../../actors/access/permissions.js';
-import type { Pool } from '../../actors/capacity/pool.js';
-import { choose, type Core } from '../../actors/core.js';
+import { choose } from '../../actors/core.js';
 import { BootFailure, type ReportStage } from '../../actors/host/machine.js';
 import { requireRoomForImage } from '../../actors/images/decide.js';
-import type { LiveRigs } from '../../actors/rig/live-rigs.js';
-import type { Workspaces } from '../../actors/workspace/workspaces.js';
 import type { ConfiguredSurface, ImageRecipe } from '../../plugin/surface.js';
 import { RigyardError } from '../../protocol/errors.js';
 import { spellReference } from '../../protocol/image-reference.js';
@@ -23,23 +20,12 @@ import {
 } from '../../protocol/images.js';
 import { DEFAULT_WORKSPACE, type Principal } from '../../protocol/principal.js';
 import { may, requireRight } from '../../protocol/rights.js';
-import type { PeerCalls } from '../cluster/peer-calls.js';
-import type { RigPolicy } from '../rig/rig-policy.js';
-import type { BootImages } from './boot-images.js';
+import type { Actors } from '../create-actors.js';
 import { imagesOf } from './choice.js';
 import { RegistryLogins } from './registry-logins.js';
 import { ImageTasks } from './tasks.js';
 
-interface Sources {
-  core: Core;
-  workspaces: Workspaces;
-  pool: Pool;
-  calls: PeerCalls;
-  policy: RigPolicy;
-  lives: LiveRigs;
-  logins: RegistryLogins;
-  bootImages: BootImages;
-}
+type Parts = Pick<Actors, 'core' | 'workspaces' | 'pool' | 'calls' | 'policy' | 'lives' | 'logins' | 'bootImages'>;
 
 type Kind = { surface: ConfiguredSurface; recipe: ImageRecipe };
 
@@ -50,15 +36,15 @@ export class CustomImages {
   /** The digests of the images that tasks are trying. */
   private readonly onTrial: string[] = [];
 
-  constructor(private readonly sources: Sources) {
-    this.logins = sources.logins;
-    this.tasks = new ImageTasks(sources.core.log);
+  constructor(private readonly parts: Parts) {
+    this.logins = parts.logins;
+    this.tasks = new ImageTasks(parts.core.log);
   }
 
   async list(caller: Principal, workspace: string): Promise<ImageList> {
     requireWorkspace(caller, workspace);
-    const { core, workspaces } = this.sources;
-    const theirs = may(caller, 'see_server') ? await this.sources.calls.gather('imageTasks', { workspace }) : [];
+    const { core, workspaces } = this.parts;
+    const theirs = may(caller, 'see_server') ? await this.parts.calls.gather('imageTasks', { workspace }) : [];
     return {
       images: await imagesOf(workspaces, workspace),
       built: await core.imageStore.built(),
@@ -76,7 +62,7 @@ export class CustomImages {
   /** The other host that has that task, if one does. */
   async hostOfTask(id: string): Promise<string | undefined> {
     if (this.tasks.has(id)) return undefined;
-    return (await this.sources.calls.gather('hasImageTask', { id })).find(({ value }) => value)?.host;
+    return (await this.parts.calls.gather('hasImageTask', { id })).find(({ value }) => value)?.host;
   }
 
   /** A tag that is pulled again moves to its new digest, for all that it was set for. */
@@ -84,7 +70,7 @@ export class CustomImages {
     requireRight(caller, 'set_images', workspace);
     if (request.for) choose(this.kinds('registry'), 'kind of rig', request.for);
     const name = spellReference(request.image);
-    const before = await this.sources.workspaces.get(workspace);
+    const before = await this.parts.workspaces.get(workspace);
     requireRoomForImage(before, name);
     const old = imageNamed(before.images, name);
     return this.tasks.start(workspace, name, `${name} ${request.for}`, async (report) => {
@@ -92,7 +78,7 @@ export class CustomImages {
       const image =
         old && request.image.digest
           ? addedImage.parse(old)
-          : await this.sources.core.imageStore.pull(request.image, login, report);
+          : await this.parts.core.imageStore.pull(request.image, login, report);
       return this.add(caller, workspace, image, request.for ? [request.for] : [], report);
     });
   }
@@ -104,9 +90,9 @@ export class CustomImages {
       throw new RigyardError('busy', 'Another import is under way. Wait for it.');
     return new Promise((resolve, reject) => {
       const task = this.tasks.start(DEFAULT_WORKSPACE, DESKTOP_IMAGE, DESKTOP_IMAGE, async (report) => {
-        const receiving = this.sources.core.imageStore.receiveDisk(bytes, report);
+        const receiving = this.parts.core.imageStore.receiveDisk(bytes, report);
         receiving.then(() => resolve(task), reject);
-        const disk = { ...(await receiving), host_id: this.sources.core.lease.id };
+        const disk = { ...(await receiving), host_id: this.parts.core.lease.id };
         return this.add(caller, DEFAULT_WORKSPACE, disk, [...this.kinds('disk').keys()], report);
       });
     });
@@ -115,19 +101,19 @@ export class CustomImages {
   async unset(caller: Principal, workspace: string, kind: string): Promise<void> {
     requireRight(caller, 'set_images', workspace);
     choose(this.kinds('registry'), 'kind', kind);
-    await this.sources.workspaces.send(caller, workspace, { type: 'UnsetImage', kind });
+    await this.parts.workspaces.send(caller, workspace, { type: 'UnsetImage', kind });
   }
 
   /** Takes the name or digest of a custom image, or the id of a built one. Returns its name. */
   async remove(caller: Principal, workspace: string, typed: string): Promise<string> {
     requireRight(caller, 'set_images', workspace);
-    const { core, workspaces } = this.sources;
+    const { core, workspaces } = this.parts;
     const image = imageNamed(await imagesOf(workspaces, workspace), typed);
     if (!image) {
       const built = (await core.imageStore.built()).find(({ id }) => id === typed.trim().toLowerCase());
       if (!built) throw new RigyardError('not_found', 'There is no such image. `rigyard image ls` lists them.');
       requireRight(caller, 'set_shared_images');
-      await this.sources.pool.empty();
+      await this.parts.pool.empty();
       await core.imageStore.remove(built.id);
       if ((await core.imageStore.built()).some(({ id }) => id === built.id))
         throw new RigyardError('busy', 'A live rig or a checkpoint needs this image. Close or remove that first.');
@@ -143,8 +129,8 @@ export class CustomImages {
   async prune(caller: Principal): Promise<Pruned> {
     requireRight(caller, 'set_shared_images');
     if (this.tasks.busy) throw new RigyardError('busy', 'A pull or an import is under way. Prune when it has ended.');
-    await this.sources.pool.empty();
-    return this.sources.core.imageStore.prune(await this.needed());
+    await this.parts.pool.empty();
+    return this.parts.core.imageStore.prune(await this.needed());
   }
 
   private async add(
@@ -154,7 +140,7 @@ export class CustomImages {
     kinds: string[],
     report: ReportStage,
   ): Promise<CustomImage> {
-    const { workspaces } = this.sources;
+    const { workspaces } = this.parts;
     const current = async (): Promise<CustomImage | undefined> =>
       (await workspaces.get(workspace)).images.find(({ name }) => name === image.name);
     const old = await current();
@@ -173,7 +159,7 @@ export class CustomImages {
   }
 
   private async tryAs(kind: string, workspace: string, added: AddedImage, report: ReportStage): Promise<void> {
-    const { core, policy, bootImages } = this.sources;
+    const { core, policy, bootImages } = this.parts;
     const { name, source, digest } = added;
     const { surface, recipe } = choose(this.kinds(source), 'kind', kind);
     const usual = choose(core.backends, 'backend', policy.defaultBackend);
@@ -200,14 +186,14 @@ export class CustomImages {
 
   /** By the name of the engine, or else of the surface. */
   private kinds(source: PinnedImage['source']): Map<string, Kind> {
-    const all = [...this.sources.core.surfaces].flatMap(([name, surface]) =>
+    const all = [...this.parts.core.surfaces].flatMap(([name, surface]) =>
       [...surface.images].map(([engine, recipe]): [string, Kind] => [engine ?? name, { surface, recipe }]),
     );
     return new Map(all.filter(([, { recipe }]) => recipe.custom?.source === source));
   }
 
   private async needed(): Promise<Set<string>> {
-    const { workspaces, lives } = this.sources;
+    const { workspaces, lives } = this.parts;
     const named = [
       ...(await workspaces.all()).flatMap(({ images }) => images),
       ...lives.rigs().flatMap(({ spec }) => spec.image ?? []),
@@ -218,7 +204,7 @@ export class CustomImages {
   /** The files of an image that a live rig or a checkpoint has are left for `prune`. */
   private async discard(digest: string): Promise<void> {
     if ((await this.needed()).has(digest)) return;
-    await this.sources.pool.empty();
-    await this.sources.core.imageStore.remove(digest);
+    await this.parts.pool.empty();
+    await this.parts.core.imageStore.remove(digest);
   }
 }

@@ -1,8 +1,5 @@
 import { canReplay } from '../../actors/access/permissions.js';
-import type { Core } from '../../actors/core.js';
-import type { RecordingArchive } from '../../actors/recording/recording-archive.js';
 import { isFirstEvent } from '../../actors/rig/evolve.js';
-import type { LiveRigs } from '../../actors/rig/live-rigs.js';
 import { parentOf } from '../../actors/snapshots/heritage.js';
 import { nameOfEvent } from '../../events/store/damage.js';
 import { eventsOf, type StoredEvent } from '../../events/store/store.js';
@@ -24,7 +21,7 @@ import type {
   Stretch,
 } from '../../protocol/recording.js';
 import type { RigStatus } from '../../protocol/rig.js';
-import type { RigAccess } from '../access/rig-access.js';
+import type { Actors } from '../create-actors.js';
 import type { Rigs } from '../rig/rigs.js';
 
 type Requested = StoredEvent<Extract<RigEvent, { type: 'RigRequested' }>>;
@@ -43,13 +40,7 @@ export interface Replay {
   }>;
 }
 
-interface Parts {
-  core: Core;
-  archive: RecordingArchive;
-  lives: LiveRigs;
-  rigs: Rigs;
-  access: RigAccess;
-}
+type Parts = Pick<Actors, 'core' | 'archive' | 'lives' | 'rigAccess'> & { rigs: Rigs };
 
 /** The recordings of rigs, live or long gone. No read here goes through a rig's whole history. */
 export class Replays {
@@ -171,7 +162,7 @@ export class Replays {
   }
 
   private async firstEvent(caller: Principal, id: string): Promise<Requested> {
-    const first = await this.parts.access.firstEvent(caller, id);
+    const first = await this.parts.rigAccess.firstEvent(caller, id);
     if (isFirstEvent(first)) return first;
     throw new RigyardError('not_found', `${nameOfEvent(first)} is damaged, so only that rig's history can be read.`);
   }

@@ -4,14 +4,13 @@ import { HandedOver } from '../../actors/actions/suspension.js';
 import type { Log } from '../../actors/host/log.js';
 import type { Chokepoint } from '../../actors/rig/chokepoint.js';
 import type { LiveRig } from '../../actors/rig/live-rig.js';
-import type { LiveRigs } from '../../actors/rig/live-rigs.js';
 import type { ActionIo } from '../../plugin/action.js';
 import { AbortScope, unlessAborted } from '../../protocol/abort.js';
 import type { ActionReply } from '../../protocol/action.js';
 import { asRigyardError, errnoOf, RigyardError } from '../../protocol/errors.js';
 import { bytesOf, DATA_CHANNEL, type LinkStream, STDERR_CHANNEL } from '../../protocol/link.js';
 import { type Principal, SERVER } from '../../protocol/principal.js';
-import type { Sessions } from '../access/sessions.js';
+import type { Actors } from '../create-actors.js';
 import type { Rigs } from '../rig/rigs.js';
 import type { OfferedAction, Predecessor } from './predecessor.js';
 import { type ActionOffer, type Report, sendValue } from './wire.js';
@@ -22,13 +21,7 @@ import { type ActionOffer, type Report, sendValue } from './wire.js';
  */
 const HANG_UP_MS = 2000;
 
-interface Parts {
-  chokepoint: Chokepoint;
-  lives: LiveRigs;
-  rigs: Rigs;
-  sessions: Sessions;
-  log: Log;
-}
+type Parts = Pick<Actors, 'chokepoint' | 'lives' | 'sessions'> & { rigs: Rigs; log: Log };
 
 function ioOver(stream: LinkStream, report: (report: Report) => void): ActionIo {
   return {

@@ -1,28 +1,17 @@
-import type { LiveRigs } from '../../actors/rig/live-rigs.js';
 import { isLive } from '../../actors/rig/rig.js';
-import type { Workspaces } from '../../actors/workspace/workspaces.js';
-import type { Plugins } from '../../plugin-host/plugins.js';
 import { RigyardError } from '../../protocol/errors.js';
 import type { PluginDescription } from '../../protocol/plugins.js';
 import { DEFAULT_WORKSPACE, type Principal } from '../../protocol/principal.js';
+import type { Actors } from '../create-actors.js';
 import type { CustomImages } from '../images/images.js';
 
-interface Sources {
-  workspaces: Workspaces;
-  images: CustomImages;
-  plugins: Plugins;
-  lives: LiveRigs;
-}
+type Parts = Pick<Actors, 'workspaces' | 'plugins' | 'lives'> & { images: CustomImages };
 
 const machineryOf = (plugins: readonly PluginDescription[]): string[] =>
   plugins.flatMap(({ surfaces, backends }) => [...surfaces.map(({ name }) => name), ...backends]);
 
-export async function noteReload(
-  sources: Sources,
-  caller: Principal,
-  next: readonly PluginDescription[],
-): Promise<void> {
-  const { workspaces, images, plugins, lives } = sources;
+export async function noteReload(parts: Parts, caller: Principal, next: readonly PluginDescription[]): Promise<void> {
+  const { workspaces, images, plugins, lives } = parts;
   if (images.tasks.busy) throw new RigyardError('busy', 'A pull or an import is under way. Reload when it has ended.');
   const lost = machineryOf(plugins.all.map(({ description }) => description)).filter(
     (name) => !machineryOf(next).includes(name),

@@ -1,16 +1,11 @@
 import type { z } from 'zod';
 import { isOutsider } from '../../actors/access/rig-audience.js';
-import type { Admission } from '../../actors/capacity/admission.js';
 import type { OpenOrder } from '../../actors/capacity/open-order.js';
-import { choose, type Core } from '../../actors/core.js';
+import { choose } from '../../actors/core.js';
 import type { ReachingRig } from '../../actors/egress/reach.js';
 import type { Backend } from '../../actors/host/machine.js';
-import type { Launcher } from '../../actors/rig/launcher.js';
-import type { LiveRigs } from '../../actors/rig/live-rigs.js';
 import { isLive, type Rig } from '../../actors/rig/rig.js';
 import { isOfKind, type KeptCheckpoint } from '../../actors/snapshots/evolve.js';
-import type { Snapshots } from '../../actors/snapshots/snapshots.js';
-import type { Workspaces } from '../../actors/workspace/workspaces.js';
 import { type ConfiguredSurface, imageOf, type Surface } from '../../plugin/surface.js';
 import { rigInfoOf } from '../../projections/rig-info.js';
 import { forbidden, invalid, requireAvailable, RigyardError } from '../../protocol/errors.js';
@@ -18,8 +13,8 @@ import { authorOf, personOf, type Principal } from '../../protocol/principal.js'
 import type { openRequest } from '../../protocol/requests.js';
 import { DEFAULT_SLOT, type RigStatus } from '../../protocol/rig.js';
 import { may } from '../../protocol/rights.js';
-import { NOT_REACHED, type RigAccess } from '../access/rig-access.js';
-import type { Egress } from '../egress/egress.js';
+import { NOT_REACHED } from '../access/rig-access.js';
+import type { Actors } from '../create-actors.js';
 import { imagesOf, imageToOpen } from '../images/choice.js';
 import { fitsStartingPoint, startingSpec } from '../snapshots/copy-spec.js';
 import {
@@ -32,21 +27,13 @@ import {
   worktreeFor,
 } from './open-rules.js';
 import { deviceFor, requireSameDevice } from './phone-choice.js';
-import type { RigPolicy } from './rig-policy.js';
 
 type Request = z.output<typeof openRequest>;
 
-interface Parts {
-  core: Core;
-  admission: Admission;
-  launcher: Launcher;
-  egress: Egress;
-  workspaces: Workspaces;
-  snapshots: Snapshots;
-  policy: RigPolicy;
-  access: RigAccess;
-  lives: LiveRigs;
-}
+type Parts = Pick<
+  Actors,
+  'core' | 'admission' | 'launcher' | 'egress' | 'workspaces' | 'snapshots' | 'policy' | 'rigAccess' | 'lives'
+>;
 
 /** Turns a caller's request into a rig, within what that caller may have. */
 export class Opener {
@@ -120,9 +107,9 @@ export class Opener {
   /** An open gives the rig that is in its slot, whoever opened that. */
   private requireJoinable(caller: Principal, rig: Rig, request: Request): void {
     const instead = 'Name another slot or conversation.';
-    if (rig.spec.private && !this.parts.access.sees(caller, rig))
+    if (rig.spec.private && !this.parts.rigAccess.sees(caller, rig))
       throw new RigyardError('not_found', `slot: no rig in it is open to you. ${instead}`);
-    if (!this.parts.access.reaches(caller, rig))
+    if (!this.parts.rigAccess.reaches(caller, rig))
       throw forbidden(`slot: someone else's rig is open in this slot. ${NOT_REACHED} ${instead}`);
     if (request.private && !(rig.spec.private && personOf(rig.openedBy) === personOf(authorOf(caller))))
       throw invalid(`private: ${rig.id} is open in this slot, and others can reach it. ${instead}`);

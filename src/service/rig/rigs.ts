@@ -1,10 +1,7 @@
 import { goneError, holdsControl } from '../../actors/access/permissions.js';
 import type { ActOptions } from '../../actors/actions/action-call.js';
 import { runView, type Viewer } from '../../actors/actions/viewing.js';
-import type { Core } from '../../actors/core.js';
-import { Chokepoint } from '../../actors/rig/chokepoint.js';
 import type { LiveRig } from '../../actors/rig/live-rig.js';
-import type { LiveRigs } from '../../actors/rig/live-rigs.js';
 import { replay } from '../../actors/rig/replay.js';
 import { isLive, type Rig } from '../../actors/rig/rig.js';
 import { watchAppends } from '../../events/store/appends.js';
@@ -15,18 +12,10 @@ import { RigyardError } from '../../protocol/errors.js';
 import type { Principal } from '../../protocol/principal.js';
 import { isOver, type RigStatus } from '../../protocol/rig.js';
 import { requireRight } from '../../protocol/rights.js';
-import { noSuchRig, type RigAccess } from '../access/rig-access.js';
-import type { Rescues } from '../rescues/rescues.js';
+import { noSuchRig } from '../access/rig-access.js';
+import type { Actors } from '../create-actors.js';
 
-interface Parts {
-  core: Core;
-  lives: LiveRigs;
-  chokepoint: Chokepoint;
-  rescues: Rescues;
-  access: RigAccess;
-  /** The rigs of all hosts that are not yet over. */
-  unfinished: () => Promise<readonly Rig[]>;
-}
+type Parts = Pick<Actors, 'core' | 'lives' | 'chokepoint' | 'rescues' | 'rigAccess' | 'unfinished'>;
 
 /** What a caller can do with the rigs that they can see. */
 export class Rigs {
@@ -34,7 +23,7 @@ export class Rigs {
 
   async list(caller: Principal): Promise<RigStatus[]> {
     return (await this.parts.unfinished())
-      .filter((rig) => isLive(rig.state) && this.parts.access.sees(caller, rig))
+      .filter((rig) => isLive(rig.state) && this.parts.rigAccess.sees(caller, rig))
       .map(rigInfoOf);
   }
 
@@ -77,7 +66,7 @@ export class Rigs {
   async close(caller: Principal, id: string, discard = false): Promise<RigStatus> {
     const { rig, live } = await this.find(caller, id);
     requireRight(caller, 'change_rigs');
-    this.parts.access.requireReach(caller, rig);
+    this.parts.rigAccess.requireReach(caller, rig);
     if (!live && isLive(rig.state)) throw goneError(rig);
     await live?.mailbox.send({ type: 'Close', caller, discard });
     return rigInfoOf(live ? await live.gone : rig);
@@ -116,11 +105,11 @@ export class Rigs {
 
   async live(caller: Principal, id: string): Promise<LiveRig> {
     const { rig, live } = await this.find(caller, id);
-    this.parts.access.requireReach(caller, rig);
+    this.parts.rigAccess.requireReach(caller, rig);
     // The error says what became of the rig's work, which is known only once the rig is gone.
     if (!live || !isLive(rig.state)) throw goneError(live?.rescuer.mustSave ? await live.gone : rig);
     // Whoever uses a browser uses the ports of the terminal rig beside it.
-    if (live.neighbour) this.parts.access.requireReach(caller, live.neighbour.rig);
+    if (live.neighbour) this.parts.rigAccess.requireReach(caller, live.neighbour.rig);
     return live;
   }
 
@@ -130,7 +119,7 @@ export class Rigs {
     // If this host was cut off, another may have taken the rig over.
     await live?.mailbox.sync();
     const rig = live?.rig ?? (await replay(this.parts.core.store, id));
-    if (!rig || !this.parts.access.sees(caller, rig)) throw noSuchRig(id);
+    if (!rig || !this.parts.rigAccess.sees(caller, rig)) throw noSuchRig(id);
     if (live && holdsControl(rig, caller)) live.holderSeenAt = this.parts.core.clock.now();
     return { rig, live };
   }

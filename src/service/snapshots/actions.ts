@@ -1,7 +1,6 @@
 import type { z } from 'zod';
 import type { MachineAction } from '../../actors/actions/action-call.js';
 import { RESUMED } from '../../actors/actions/notices.js';
-import type { Admission } from '../../actors/capacity/admission.js';
 import type { OpenOrder } from '../../actors/capacity/open-order.js';
 import type { Core } from '../../actors/core.js';
 import { newId } from '../../actors/host/ids.js';
@@ -10,24 +9,17 @@ import { cannotSave } from '../../actors/rig/boot.js';
 import type { Rig } from '../../actors/rig/rig.js';
 import { checkpointOf, newCheckpointName } from '../../actors/snapshots/decide.js';
 import { heritageOf } from '../../actors/snapshots/heritage.js';
-import type { Snapshots } from '../../actors/snapshots/snapshots.js';
 import { rigInfoOf } from '../../projections/rig-info.js';
 import { type CheckpointInfo, copiedProgramsOf, type forkRequest } from '../../protocol/checkpoints.js';
 import { RigyardError } from '../../protocol/errors.js';
 import { authorOf } from '../../protocol/principal.js';
 import type { RigStatus } from '../../protocol/rig.js';
-import type { RigPolicy } from '../rig/rig-policy.js';
+import type { Actors } from '../create-actors.js';
 import { checkpointInfoOf } from './checkpoint-info.js';
 import { type Copies, discard, type Place } from './copies.js';
 import { forkSpec, type Source } from './copy-spec.js';
 
-export interface SnapshotParts {
-  core: Core;
-  admission: Admission;
-  snapshots: Snapshots;
-  copies: Copies;
-  policy: RigPolicy;
-}
+export type SnapshotParts = Pick<Actors, 'core' | 'admission' | 'snapshots' | 'policy'> & { copies: Copies };
 
 export type ForkInput = z.output<typeof forkRequest> & Place;
 type Named = string | null | undefined;

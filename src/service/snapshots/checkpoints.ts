@@ -2,20 +2,17 @@ import { requireMayChange } from '../../actors/access/permissions.js';
 import type { RigAudience } from '../../actors/access/rig-audience.js';
 import type { ActOptions } from '../../actors/actions/action-call.js';
 import type { LiveRig } from '../../actors/rig/live-rig.js';
-import type { LiveRigs } from '../../actors/rig/live-rigs.js';
-import type { Rig } from '../../actors/rig/rig.js';
 import { noSuchCheckpoint, requireMayChangeKept } from '../../actors/snapshots/decide.js';
 import type { KeptCheckpoint } from '../../actors/snapshots/evolve.js';
 import { heritageOf } from '../../actors/snapshots/heritage.js';
-import type { KeptCheckpoints } from '../../actors/snapshots/kept-checkpoints.js';
-import type { Workspaces } from '../../actors/workspace/workspaces.js';
 import { Outage } from '../../events/store/store.js';
 import { rigInfoOf } from '../../projections/rig-info.js';
 import type { CheckpointInfo } from '../../protocol/checkpoints.js';
 import type { Principal } from '../../protocol/principal.js';
 import type { RigStatus } from '../../protocol/rig.js';
 import { requireRight } from '../../protocol/rights.js';
-import { type RigAccess, termsOfKept } from '../access/rig-access.js';
+import { termsOfKept } from '../access/rig-access.js';
+import type { Actors } from '../create-actors.js';
 import { isHere, requireOwnConversation } from '../rig/open-rules.js';
 import { requireAllowed } from '../rig/rig-policy.js';
 import type { SnapshotParts } from './actions.js';
@@ -35,21 +32,15 @@ interface Found {
   kept?: KeptCheckpoint;
 }
 
-type Sources = SnapshotParts & {
-  workspaces: Workspaces;
-  access: RigAccess;
-  forks: Forks;
-  kept: KeptCheckpoints;
-  lives: LiveRigs;
-  unfinished: () => Promise<readonly Rig[]>;
-};
+type Parts = SnapshotParts &
+  Pick<Actors, 'workspaces' | 'rigAccess' | 'kept' | 'lives' | 'unfinished'> & { forks: Forks };
 
 const outOfReach = (): Outage =>
   new Outage('This checkpoint is on a host that is down or cut off. Try again when it is back.');
 
 /** The checkpoints that exist, and what is done with one that is made. */
 export class Checkpoints {
-  constructor(private readonly sources: Sources) {}
+  constructor(private readonly parts: Parts) {}
 
   /** Oldest first. */
   async list(caller: Principal, rig?: string): Promise<CheckpointInfo[]> {
@@ -60,7 +51,7 @@ export class Checkpoints {
 
   /** Keeps a checkpoint beyond its rig's end, or gives a kept one a new expiry. */
   async keep(caller: Principal, id: string, forMs: number): Promise<CheckpointInfo> {
-    const { core, snapshots, kept, workspaces } = this.sources;
+    const { core, snapshots, kept, workspaces } = this.parts;
     const found = await this.find(caller, id);
     requireRight(caller, 'keep_checkpoints');
     if (found.own && !found.kept) requireMayChange(found.own.rig, caller);
@@ -77,7 +68,7 @@ export class Checkpoints {
   async setStartingPoint(caller: Principal, id: string, on: boolean): Promise<CheckpointInfo> {
     const found = await this.find(caller, id);
     requireRight(caller, 'set_starting_points');
-    await this.sources.workspaces.send(caller, found.info, { type: 'SetStartingPoint', id, on });
+    await this.parts.workspaces.send(caller, found.info, { type: 'SetStartingPoint', id, on });
     return (await this.find(caller, id)).info;
   }
 
@@ -86,8 +77,8 @@ export class Checkpoints {
     if (kept) requireMayChangeKept(caller, kept);
     else if (!own) throw outOfReach();
     await own?.mailbox.send({ type: 'RemoveCheckpoint', caller, id });
-    if (kept) await this.sources.workspaces.send(caller, info, { type: 'ReleaseCheckpoint', id });
-    await this.sources.snapshots.sweep();
+    if (kept) await this.parts.workspaces.send(caller, info, { type: 'ReleaseCheckpoint', id });
+    await this.parts.snapshots.sweep();
     return info;
   }
 
@@ -98,7 +89,7 @@ export class Checkpoints {
     place: Place,
     options: ActOptions & { signal: AbortSignal },
   ): Promise<RigStatus> {
-    const { core, forks, copies, snapshots, policy } = this.sources;
+    const { core, forks, copies, snapshots, policy } = this.parts;
     const { info, own, kept, snapshot } = await this.find(caller, id);
     requireOwnConversation(caller, place.conversation ?? info.conversation);
     await using _held = snapshots.hold(snapshot);
@@ -115,19 +106,19 @@ export class Checkpoints {
   }
 
   private async visible(caller: Principal): Promise<Found[]> {
-    const { core, unfinished } = this.sources;
+    const { core, unfinished } = this.parts;
     const found = new Map<string, Found>();
     for (const rig of (await unfinished()).filter(({ spec }) => spec.host.id !== core.lease.id))
       for (const each of rig.checkpoints)
         found.set(each.checkpoint_id, { info: checkpointInfoOf(rig, each), snapshot: each.snapshot, terms: rig });
-    for (const kept of await this.sources.kept.all())
+    for (const kept of await this.parts.kept.all())
       found.set(kept.checkpoint_id, {
         info: keptInfoOf(kept),
         snapshot: kept.snapshot,
         terms: termsOfKept(kept),
         kept,
       });
-    for (const live of this.sources.lives.all()) {
+    for (const live of this.parts.lives.all()) {
       for (const checkpoint of live.rig.checkpoints) {
         const unkept = { info: checkpointInfoOf(live.rig, checkpoint), snapshot: checkpoint.snapshot, terms: live.rig };
         found.set(checkpoint.checkpoint_id, {
@@ -136,13 +127,13 @@ export class Checkpoints {
         });
       }
     }
-    return [...found.values()].filter(({ terms }) => this.sources.access.sees(caller, terms));
+    return [...found.values()].filter(({ terms }) => this.parts.rigAccess.sees(caller, terms));
   }
 
   private async find(caller: Principal, id: string): Promise<Found> {
     const found = (await this.visible(caller)).find(({ info }) => info.id === id);
     if (!found) throw noSuchCheckpoint();
-    this.sources.access.requireReach(caller, found.terms);
+    this.parts.rigAccess.requireReach(caller, found.terms);
     return found;
   }
 }

@@ -1,28 +1,19 @@
 import { requireLive } from '../../actors/access/permissions.js';
 import { isOutsider } from '../../actors/access/rig-audience.js';
-import type { Admission } from '../../actors/capacity/admission.js';
 import type { OpenOrder } from '../../actors/capacity/open-order.js';
-import { choose, type Core } from '../../actors/core.js';
+import { choose } from '../../actors/core.js';
 import { closeUnwanted } from '../../actors/rig/close-unwanted.js';
-import type { Launcher } from '../../actors/rig/launcher.js';
 import type { LiveRig } from '../../actors/rig/live-rig.js';
-import type { Workspaces } from '../../actors/workspace/workspaces.js';
 import type { Scope } from '../../events/store/store.js';
 import { RigyardError } from '../../protocol/errors.js';
 import { authorOf, type Principal, SERVER } from '../../protocol/principal.js';
-import type { RigPolicy } from '../rig/rig-policy.js';
+import type { Actors } from '../create-actors.js';
 import { type CopySpec, freshSlot } from './copy-spec.js';
 
 /** Where one new rig goes. By default that is a fresh slot of its parent's conversation. */
 export type Place = { conversation?: string | null; slot?: string | null };
 
-interface Parts {
-  core: Core;
-  admission: Admission;
-  launcher: Launcher;
-  workspaces: Workspaces;
-  policy: RigPolicy;
-}
+type Parts = Pick<Actors, 'core' | 'admission' | 'launcher' | 'workspaces' | 'policy'>;
 
 /** Closes rigs that no caller was given, and saves none of their work. */
 export async function discard(lives: readonly LiveRig[]): Promise<void> {
