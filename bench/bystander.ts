@@ -41,7 +41,7 @@ async function figureOf(
     quiet.push(await slowestDuring(bystander, sleep(ms)));
   }
   return ratio(
-    `a bystander's slowest call while ${name}, over on a quiet server`,
+    `a bystander's slowest call while ${name}, over the same on an idle server`,
     [median(busy), median(quiet)],
     'ms',
     {

@@ -55,7 +55,7 @@ async function installFigure(yard: Rigyard, port: number, urls: ReadonlySet<stri
     through.push(await timeMs(() => run(gated, INSTALL)));
     without.push(await timeMs(() => run(alone, INSTALL)));
   }
-  return ratio('`npm install` through the gate, over without (jail)', [median(through), median(without)], 'ms', {
+  return ratio('`npm install` through the gate, over the same without the gate (jail)', [median(through), median(without)], 'ms', {
     most: 1.3,
   });
 }

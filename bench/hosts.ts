@@ -74,7 +74,7 @@ async function serverFigures(url: string): Promise<Figure[]> {
     const [far, near] = await run(ROUNDS);
     figures.push(
       ratio(
-        `one \`true\` through another server, over on its own (\`${backend}\`)`,
+        `one \`true\` through another server, over one through its own server (\`${backend}\`)`,
         [median(far), median(near)],
         'ms',
         { most: 1.5 },

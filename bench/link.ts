@@ -54,7 +54,7 @@ export async function linkFigures(): Promise<Figure[]> {
     (FILE_MB * 1000) / median(raw),
   ];
   return [
-    ratio('one `true` over REST, recorded, over a bare spawn', [median(overRest), median(overLink)], 'ms', {
+    ratio('one recorded `true` through REST, over a bare spawn', [median(overRest), median(overLink)], 'ms', {
       most: 1.5,
     }),
     ratio(`a ${FILE_MB} MB file in, over the raw link`, rates(inward), 'MB/s', { least: 0.7 }),

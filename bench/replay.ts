@@ -53,7 +53,7 @@ async function seekFigure(): Promise<Figure> {
   const seek = (id: string, lengthMs: number) => (round: number) =>
     server.yard.rig(id).recording.at(isoTime(FIRST_AT + (((round * 37) % SEEKS) * lengthMs) / SEEKS));
   const [long, short] = await inTurns(SEEKS, seek('rig_0', HOUR), seek('rig_1', MINUTE));
-  return ratio("a seek, an hour's replay over a minute's", [median(long), median(short)], 'ms', { most: 3 });
+  return ratio("a seek in an hour's replay, over one in a minute's", [median(long), median(short)], 'ms', { most: 3 });
 }
 
 /** Recording works between actions too, so each side has the host to itself for a while, and the mean counts. */
