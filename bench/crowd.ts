@@ -38,6 +38,6 @@ export async function crowdFigures(): Promise<Figure[]> {
   return [
     amount(`PSS of ${RIGS} unused 512 MB rigs and their server`, gigabytes, 'GB', 4),
     amount('their processor time', cores, 'cores', 0.5),
-    ratio(`one command with ${RIGS} live rigs, over with one`, [crowdedMs, aloneMs], 'ms', { most: 1.5 }),
+    ratio(`one command with ${RIGS} live rigs, over the same with one rig`, [crowdedMs, aloneMs], 'ms', { most: 1.5 }),
   ];
 }

@@ -55,9 +55,14 @@ async function installFigure(yard: Rigyard, port: number, urls: ReadonlySet<stri
     through.push(await timeMs(() => run(gated, INSTALL)));
     without.push(await timeMs(() => run(alone, INSTALL)));
   }
-  return ratio('`npm install` through the gate, over the same without the gate (jail)', [median(through), median(without)], 'ms', {
-    most: 1.3,
-  });
+  return ratio(
+    '`npm install` through the gate, over the same without the gate (jail)',
+    [median(through), median(without)],
+    'ms',
+    {
+      most: 1.3,
+    },
+  );
 }
 
 async function throughputFigure(yard: Rigyard, backend: keyof typeof TRANSFER_MB, port: number): Promise<Figure> {

@@ -57,8 +57,8 @@ export async function linkFigures(): Promise<Figure[]> {
     ratio('one recorded `true` through REST, over a bare spawn', [median(overRest), median(overLink)], 'ms', {
       most: 1.5,
     }),
-    ratio(`a ${FILE_MB} MB file in, over the raw link`, rates(inward), 'MB/s', { least: 0.7 }),
-    ratio(`a ${FILE_MB} MB file out, over the raw link`, rates(outward), 'MB/s', { least: 0.7 }),
+    ratio(`speed of a ${FILE_MB} MB upload, over the raw link`, rates(inward), 'MB/s', { least: 0.7 }),
+    ratio(`speed of a ${FILE_MB} MB download, over the raw link`, rates(outward), 'MB/s', { least: 0.7 }),
     amount("growth of the server's memory meanwhile", peak - before, 'MB', MAX_GROWTH_MB),
   ];
 }

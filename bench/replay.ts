@@ -82,7 +82,7 @@ async function costFigure(
     }
   }
   const [a = 0, b = 0] = (await Promise.all(sides)).map(({ means }) => median(means));
-  return ratio(`${name}, recorded over not (\`jail\`)`, [a, b], 'ms', { most: 1.1 });
+  return ratio(`${name} with recording on, over off (\`jail\`)`, [a, b], 'ms', { most: 1.1 });
 }
 
 const COUNTER = `document.body.innerHTML = '<button onclick="this.textContent++">0</button>' + '<p>Some words to draw.'.repeat(40)`;

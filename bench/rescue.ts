@@ -68,7 +68,10 @@ export async function rescueFigures(): Promise<Figure[]> {
   const unchanged = (name: string, { discard, command, unchanged: ms }: typeof small): Figure =>
     ratio(name, [ms, 1.5 * discard + command], 'ms', { most: 1 });
   return [
-    unchanged('closing an unchanged rig of 5,000 files, over the sum of 1.5 closes with `--discard` and one command', small),
+    unchanged(
+      'closing an unchanged rig of 5,000 files, over the sum of 1.5 closes with `--discard` and one command',
+      small,
+    ),
     unchanged('the same at 50,000 files', large),
     ratio(
       'a close that rescues a commit and four edits, with 50,000 files, over the same with 5,000',

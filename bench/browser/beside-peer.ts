@@ -90,7 +90,11 @@ export async function peerFigures(): Promise<Figure[]> {
   const searching = await run(peerArguments, SEARCHING_PEER);
   return [
     ratio("characters read, over Playwright MCP's", [own.chars, peer.chars], 'characters', { most: 0.2 }),
-    ratio('the same, if it searches and reads no snapshot', [own.chars, searching.chars], 'characters'),
+    ratio(
+      'the same, if Playwright MCP only searches and reads no snapshot',
+      [own.chars, searching.chars],
+      'characters',
+    ),
     ratio("schemas of all tools, over Playwright MCP's", [own.schemaChars, peer.schemaChars], 'characters', {
       most: 1,
     }),

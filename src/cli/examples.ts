@@ -2,7 +2,7 @@
 const EXAMPLES: Record<string, string[]> = {
   run: [
     '-- uname -a',
-    "--worktree . --allow npm -- sh -c 'npm ci && npm test' # test this project, with only its registry in reach",
+    "--worktree . --allow npm -- sh -c 'npm ci && npm test' # test this project, with access only to the npm registry",
     '--worktree . --copy-out dist --timeout 10m -- make # bring a result back',
   ],
   exec: ['3f2a -- ls -la # the start of an id is enough', '3f2a --cwd /tmp --env CI=1 -- npm test'],
@@ -57,7 +57,7 @@ const EXAMPLES: Record<string, string[]> = {
   'token ls': ['--json'],
   'token revoke': ['ci'],
   'quota ls': ['--workspace research'],
-  'quota set': ['ada --rigs 4 --memory 8GB', "'*' --rigs 2 # for each person who has none"],
+  'quota set': ['ada --rigs 4 --memory 8GB', "'*' --rigs 2 # for each person who has no quota of their own"],
   'quota rm': ['ada'],
   'image ls': ['--json'],
   'image pull': ['debian:13'],
@@ -82,7 +82,7 @@ const EXAMPLES: Record<string, string[]> = {
   setup: ['terminal chromium', '--update'],
   bridge: ['"$SHA256"'],
   doctor: ['--json'],
-  backup: ['/srv/backups/ # names the file for the time', 'all.tar.gz --disks'],
+  backup: ['/srv/backups/ # puts the time in the file name', 'all.tar.gz --disks'],
   restore: ['all.tar.gz', 'all.tar.gz --force # over a home that has data'],
   prune: ['--dry-run'],
   'host ls': ['--json'],

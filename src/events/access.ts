@@ -13,7 +13,7 @@ export const ACCESS_EVENTS = {
       /** A member's token for an agent is good only as long as the token that made it. */
       parent_id: z.string().nullable(),
     })
-    .describe('A token was made. No reader is given its hash'),
+    .describe('A token was created. Its hash is never shown to readers of the log'),
   PersonSignedIn: z
     .object({
       token_id: z.string(),

@@ -2,8 +2,8 @@ import { z } from 'zod';
 import type { EventOf } from './table.js';
 
 export const RIG_RECORDING_EVENTS = {
-  RecordingPaused: z.object({}).describe('Nothing more is recorded'),
-  RecordingResumed: z.object({}).describe('The rig is recorded again'),
+  RecordingPaused: z.object({}).describe("The rig's recording was paused"),
+  RecordingResumed: z.object({}).describe("The rig's recording was resumed"),
 };
 
 /**

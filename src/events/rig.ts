@@ -64,7 +64,7 @@ export const LIFECYCLE_EVENTS = {
       evicted: z.array(z.object({ id: z.string(), surface: z.string() }).nullable()).optional(),
     })
     .describe('The rig was opened, with these settings. This is always its first event'),
-  BootStageReached: z.object({ stage: z.string() }).describe('The boot now waits for that stage'),
+  BootStageReached: z.object({ stage: z.string() }).describe('The boot has reached that stage'),
   RigReady: z
     .object({
       machine_id: z.string(),
@@ -75,7 +75,7 @@ export const LIFECYCLE_EVENTS = {
       notes: z.array(z.string()),
       copied_programs: z.array(z.string()).optional(),
     })
-    .describe("The rig's machine runs"),
+    .describe("The rig's machine is running"),
   RigRewound: z
     .object({ checkpoint_id: z.string(), name: z.string(), snapshot: z.string(), machine_id: z.string() })
     .describe('The rig has a new machine, restored from that checkpoint'),
@@ -87,7 +87,7 @@ export const LIFECYCLE_EVENTS = {
   RigParked: z
     .object({ reason: z.enum(['requested', 'idle']) })
     .describe('The rig was frozen. The reason is `requested` or `idle`'),
-  RigWoken: z.object({}).describe('The rig runs again'),
+  RigWoken: z.object({}).describe('The parked rig is running again'),
   ClockJumped: z
     .object({ set_ms: z.number(), slept_ms: z.number() })
     .describe(
@@ -96,7 +96,7 @@ export const LIFECYCLE_EVENTS = {
   ActivitySeen: z
     .object({ work })
     .describe(
-      "The rig's programs are [at work](api.md#a-rigs-life), so it is in use. The sign was `output`, `files`, `network` or `processor`",
+      "The rig's programs are [working](api.md#a-rigs-life), so the rig is in use. `work` is `output`, `files`, `network` or `processor`",
     ),
   ActivityEnded: z.object({ seen_at: z.string() }).describe("The rig's programs have done nothing since that time"),
   RigClosing: z
@@ -126,10 +126,10 @@ export const LIFECYCLE_EVENTS = {
       /** The action that this one replaces, and the plugin that replaced it. */
       supersedes: z.object({ action_id: z.string(), plugin: z.string() }).optional(),
     })
-    .describe('An action is about to run. `input` is [what the log may keep](replay.md) of it'),
+    .describe('An action is about to run. `input` has the part of its input that [the log may keep](replay.md)'),
   ActionProgressed: z
     .object({ action_id: z.string(), text: z.string() })
-    .describe('A plugin reported how far the action is'),
+    .describe("A plugin reported the action's progress"),
   ActionRefused: z
     .object({ action: z.string(), code: z.string(), input: facts, count: z.number().optional() })
     .describe(
@@ -153,8 +153,10 @@ export const LIFECYCLE_EVENTS = {
     .describe('Someone attached to a terminal or a screen'),
   InputSent: z
     .object({ view_id: z.string(), bytes: z.number() })
-    .describe('The size of what they typed or clicked, summed over five seconds'),
-  ViewClosed: z.object({ view_id: z.string() }).describe('They left the terminal or screen'),
+    .describe(
+      'Someone typed or clicked in a terminal or a screen. `bytes` is the size of that input over five seconds',
+    ),
+  ViewClosed: z.object({ view_id: z.string() }).describe('Someone detached from a terminal or a screen'),
   PortVisited: z
     .object({ guest_port: z.number(), count: z.number() })
     .describe('There were `count` connections through a forwarded port'),

@@ -36,5 +36,7 @@ export const WORKSPACE_SNAPSHOT_EVENTS = {
     .extend({ reason: z.enum(['requested', 'expired']) })
     .describe('The checkpoint is no longer kept. The reason is `requested` or `expired`'),
   StartingPointSet: checkpoint.describe('New rigs of the same surface and engine start from this checkpoint'),
-  StartingPointUnset: checkpoint.describe('Such rigs start from their image again'),
+  StartingPointUnset: checkpoint.describe(
+    'The checkpoint is no longer a starting point, so new rigs start from their image again',
+  ),
 };

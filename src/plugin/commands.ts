@@ -75,7 +75,10 @@ export const RIG_FLAGS: readonly CliFlag[] = [
     flags: '--image <name>',
     description: 'use this image from a registry for the terminal. If you are an admin, it is pulled when missing',
   },
-  { flags: '--private', description: 'keep the rig to you, your agents in its conversation, and admins' },
+  {
+    flags: '--private',
+    description: 'hide the rig from everyone except you, your agents in its conversation, and admins',
+  },
   { flags: '--no-forward', description: "do not forward the rig's listening ports to the host" },
   {
     flags: '--backend <name>',

@@ -12,11 +12,14 @@ export const ERRORS = {
   ask_settled: { status: 409, title: 'The ask has been answered, or has closed' },
   port_taken: { status: 409, title: 'The port or name is in use on the host' },
   cancelled: { status: 409, title: 'The action was cancelled' },
-  too_large: { status: 413, title: 'The input is past a stated limit' },
+  too_large: { status: 413, title: 'The input exceeds a documented limit' },
   action_failed: { status: 422, title: 'The guest could not do the action' },
-  busy: { status: 429, title: 'The rig carries as many streams as it can' },
-  over_quota: { status: 429, title: "The rig would be past its opener's quota" },
-  internal: { status: 500, title: 'The server met a fault of its own' },
+  busy: {
+    status: 429,
+    title: 'Too many things are running at once, or something that the request would change is in use',
+  },
+  over_quota: { status: 429, title: "The rig would exceed its opener's quota" },
+  internal: { status: 500, title: 'The server had an internal error' },
   memory_short: { status: 503, title: 'The memory budget has no room' },
   disk_short: { status: 503, title: 'The disk budget for snapshots has no room' },
   reloading: {

@@ -105,7 +105,7 @@ export function addConsoleCommands(program: Command): void {
     .description('play a rig or a conversation in this terminal, or export it. With no id, list the latest rigs')
     .argument('[id]', 'a rig, live or closed, or a conversation')
     .option('--speed <times>', 'such as 2, 0.5 or max', speedOf, 1)
-    .option('--no-skip-idle', `wait out pauses of more than ${LONGEST_PAUSE_S} seconds`)
+    .option('--no-skip-idle', `do not skip pauses of more than ${LONGEST_PAUSE_S} seconds`)
     .option('--export <file>', 'write a page that plays offline (.html), an asciicast (.cast) or JSON lines (.jsonl)')
     .addOption(
       new Option('--format <format>', 'html, asciicast or jsonl. Without --export, to stdout').argParser(formatOf),

@@ -11,7 +11,7 @@ type Flags = JsonFlag & { workspace?: string };
 const SECRET_COLUMNS: Columns<SecretInfo> = { NAME: ({ name }) => name, HOSTS: ({ hosts }) => hosts.join(', ') };
 
 function addSecretCommands(program: Command): void {
-  const secret = program.command('secret').description('keep secrets that rigs can use, but never see');
+  const secret = program.command('secret').description('store secrets that rigs can use, but never see');
 
   addWorkspaceCommand(secret, 'set', 'set a secret. Its value is read from the terminal, or from stdin')
     .argument('<name>', 'the environment variable that rigs get, which holds only a placeholder')
@@ -40,7 +40,7 @@ function addForgeCommands(program: Command): void {
     .command('forge')
     .description('store your tokens for git hosts such as GitHub. Rigs can use them, but never see them');
 
-  addCommand(forge, 'login', 'keep a token for a forge. It is read from the terminal, or from stdin')
+  addCommand(forge, 'login', 'store your token for a git host. It is read from the terminal, or from stdin')
     .argument('<host>', 'such as github.com')
     .option('--username <name>', 'your user name, if the forge requires one with the token')
     .action(async (host: string, { username, ...flags }: JsonFlag & { username?: string }) => {

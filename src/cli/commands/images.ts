@@ -138,7 +138,7 @@ export function addImageCommands(program: Command): void {
   addWorkspaceCommand(
     image,
     'login',
-    'keep a login for a private registry. The password is read from the terminal, or from stdin',
+    'store a login for a private registry. The password is read from the terminal, or from stdin',
   )
     .argument('<registry>', 'such as ghcr.io')
     .requiredOption('--username <name>')

@@ -55,7 +55,7 @@ export function addRigCommands(program: Command): void {
       }),
     );
 
-  addCommand(program, 'ls', 'list the live rigs, and the work that was saved from others').action(
+  addCommand(program, 'ls', 'list the live rigs, and the work that was saved from closed rigs').action(
     ({ json }: JsonFlag) =>
       withYard(async (yard) => {
         const [rigs, rescues] = await Promise.all([yard.rigs(), yard.rescues()]);

@@ -115,8 +115,12 @@ export function addRunCommands(program: Command): void {
     .description('run a command in a new rig, and throw the rig away')
     .argument('<command...>')
     .passThroughOptions()
-    .option('--copy-out <path[:dest]>', 'afterwards, copy this file or folder here, or to dest (repeatable)', collect)
-    .option('--export <file>', 'afterwards, leave its replay here: .html plays offline; or .cast, or .jsonl');
+    .option(
+      '--copy-out <path[:dest]>',
+      'afterwards, copy this file or folder out of the rig, to dest or to the current folder (repeatable)',
+      collect,
+    )
+    .option('--export <file>', 'afterwards, write the replay to this file: .html (plays offline), .cast or .jsonl');
   withCommandFlags(withMachineFlags(run)).action(
     async (argv: string[], flags: CommandFlags & MachineFlags & { copyOut?: string[]; export?: string }) => {
       const input = inputOf(argv, flags);

@@ -41,7 +41,11 @@ export function addTokenCommands(program: Command): void {
     .option('--allow <rule>', 'grant an egress rule (repeatable)', collectWords)
     .option('--host-port <n>', "grant a port of the host's loopback (repeatable)", collectPorts)
     .option('--repository <url>', 'let its rigs use your git credential for this repository (repeatable)', collectWords)
-    .option('--phone <kind>', 'let an agent open android or ios rigs with no ask (repeatable)', collectWords)
+    .option(
+      '--phone <kind>',
+      'let an agent open android or ios rigs without asking a person (repeatable)',
+      collectWords,
+    )
     .option('--expires-in <time>', 'such as 12h or 30d (default: never)')
     .action((name: string, { json, expiresIn, hostPort, repository, phone, ...request }: CreateFlags) =>
       withYard(async (yard) => {

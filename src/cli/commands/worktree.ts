@@ -194,7 +194,7 @@ export function addWorktreeCommands(program: Command): void {
       .argument('[dir]', 'default: the folder that the rig was opened on');
 
   command('sync', "copy the host's later edits into a rig. Exits with 1 if a file was changed on both sides")
-    .option('--overwrite', "take the host's version of such a file, and keep a copy of the rig's")
+    .option('--overwrite', "if both sides changed a file, take the host's version, and keep a copy of the rig's")
     .option('--watch', 'go on syncing as files are saved, until Ctrl+C')
     .action(sync);
 

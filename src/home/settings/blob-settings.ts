@@ -43,7 +43,7 @@ const prefix = text
 export const BLOBS_TABLE = z
   .strictObject({
     bucket: bucket.optional().describe('The S3 bucket that holds the recordings. Default: a folder in the home'),
-    prefix: prefix.optional().describe('A folder in that bucket'),
+    prefix: prefix.optional().describe('The folder in the bucket that holds the recordings'),
     endpoint: s3Endpoint
       .optional()
       .describe("The S3 server. Default: `AWS_ENDPOINT_URL_S3`, `AWS_ENDPOINT_URL`, or else Amazon's"),
@@ -53,7 +53,7 @@ export const BLOBS_TABLE = z
     path_style: flag
       .optional()
       .describe(
-        "Whether a request names the bucket in its path, not in its host. Default: `true`, except for Amazon's",
+        'Whether a request names the bucket in its path, and not in its host name. Default: `true`, except for Amazon S3',
       ),
   })
   .refine((table) => table.bucket !== undefined || Object.keys(table).length === 0, {

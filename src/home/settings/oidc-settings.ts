@@ -55,20 +55,20 @@ const groupRule = z.preprocess(
 export const OIDC_TABLE = z
   .strictObject({
     issuer: issuer.optional().describe('The OpenID Connect provider through which people [sign in](sign-in.md)'),
-    client_id: id.optional().describe("Rigyard's id there"),
+    client_id: id.optional().describe("Rigyard's client id at the provider"),
     client_secret: z
       .never(`it does not belong in a file. Put it in the variable ${SECRET_VARIABLE}`)
       .optional()
-      .describe(`Refused here. The secret is read from \`${SECRET_VARIABLE}\``),
+      .describe(`Not allowed in this file. Put the secret in \`${SECRET_VARIABLE}\``),
     client_auth: oneOf(['basic', 'post'])
       .default('basic')
       .describe('How the secret is sent: `basic` in a header, or `post` in the body'),
     name: label.optional().describe("What the console calls the provider. Default: the issuer's host"),
-    scopes: scopes.prefault(['profile', 'email']).describe('What is asked for, beside `openid`'),
+    scopes: scopes.prefault(['profile', 'email']).describe('The scopes to request, besides `openid`'),
     name_claim: label.default('email').describe('The claim that names a person'),
     groups_claim: label
       .default('groups')
-      .describe('The claim that lists their groups, or a path such as `realm_access.roles`'),
+      .describe("The claim that lists a person's groups, or a path such as `realm_access.roles`"),
     groups: z
       .array(groupRule, 'expected one [[oidc.groups]] table, in double brackets, for each group')
       .default([])
@@ -76,7 +76,7 @@ export const OIDC_TABLE = z
     lifetime: duration
       .refine((ms) => ms <= WEEK_MS, 'must be at most 7d')
       .prefault('12h')
-      .describe('A sign-in ends after this. Groups are read again at the next'),
+      .describe('How long a sign-in lasts. Groups are read again at the next sign-in'),
   })
   .superRefine(({ issuer, client_id, groups }, context) => {
     if (issuer === undefined && client_id === undefined && groups.length === 0) return;

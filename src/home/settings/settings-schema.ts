@@ -57,16 +57,18 @@ export const FORGE_TABLE = z.strictObject({
     .optional()
     .describe("The GitHub App's client id, or its id"),
   private_key_file: file.optional().describe("The GitHub App's private key, in PEM"),
-  token_file: file.optional().describe('Holds a GitLab personal token with the scope `api`, of a Maintainer'),
+  token_file: file
+    .optional()
+    .describe('A file that holds the personal token of a GitLab Maintainer, with the scope `api`'),
   api: text
     .pipe(z.url({ protocol: /^https$/, error: 'expected an address that starts with https://' }))
     .optional()
-    .describe("The forge's API. Default: where that kind of forge has it"),
-  workspaces: z.array(label).default([DEFAULT_WORKSPACE]).describe('Whose rigs get tokens'),
+    .describe("The address of the forge's API. Default: the usual address for that kind of forge"),
+  workspaces: z.array(label).default([DEFAULT_WORKSPACE]).describe('The workspaces whose rigs get tokens'),
   repositories: z
     .array(text.toLowerCase().regex(/^([\w.~+-]+\/)*([\w.~+-]+|\*)$/, 'expected a path such as team/app, or team/*'))
     .default(['*'])
-    .describe('For which repositories, such as `team/app` or `team/*`'),
+    .describe('The repositories for which tokens are made, such as `team/app` or `team/*`'),
 });
 
 /** The tables of `settings.toml` that belong to no surface. */
@@ -78,23 +80,27 @@ export const CORE_TABLES = {
       .refine((url) => URL.parse(url)?.pathname === '/', 'expected an address with no path')
       .transform((url) => new URL(url).origin)
       .optional()
-      .describe('Its address behind a proxy, for links to the console. Default: the one that the caller used'),
+      .describe(
+        "The server's address behind a proxy, for links to the console. Default: the address that the caller used",
+      ),
     hosts: z
       .array(text.toLowerCase().regex(/^[\w.-]+$/, 'expected a host name, with no scheme or port'))
       .default([])
-      .describe('Names, beside `localhost`, under which callers reach the server'),
+      .describe('Host names, besides `localhost`, that callers may use to reach the server'),
     origins: z
       .array(webAddress.transform((url) => new URL(url).origin))
       .default([])
-      .describe("Web pages, beside the server's own, that may call it"),
-    name: label.optional().describe("What it is called among several. Default: the host's name"),
+      .describe("Origins of web pages, besides the server's own, that may call the server"),
+    name: label.optional().describe("This server's name in a group of servers. Default: the host's name"),
     peer_address: text
       .refine(
         (address) => address !== '' && URL.parse(`tcp://${address}`)?.host === address,
         'expected a host, or host:port, with no scheme',
       )
       .optional()
-      .describe("Where other servers reach it. Default: the address that it listens on, or else the machine's name"),
+      .describe(
+        "The address at which other servers reach this one. Default: the address that it listens on, or else the machine's name",
+      ),
   }),
   store: STORE_TABLE,
   blobs: BLOBS_TABLE,
@@ -102,69 +108,79 @@ export const CORE_TABLES = {
   rigs: z.strictObject({
     memory_budget: size
       .default(() => Math.floor(totalmem() / 2))
-      .describe("The sum of live rigs' `memory`. Default: half of the host's"),
+      .describe("The most `memory` that all live rigs may have together. Default: half of the host's memory"),
     backend: keyword
       .default('qemu')
-      .describe(
-        'What runs a rig, unless its opener chooses: `qemu`, `libvirt`, `jail`, or an enclosed one from a plugin',
-      ),
+      .describe('The default backend: `qemu`, `libvirt`, `jail`, or an enclosed backend from a plugin'),
     allowed_backends: z
       .array(keyword)
       .optional()
       .describe(
-        'What an opener may choose. Name `native` to let a rig be a shell on the host. Default: `qemu`, `libvirt`, `jail`, `android`, `ios` and the enclosed ones of plugins',
+        'The backends that a request may choose. Add `native` to let a rig be a shell on the host. Default: `qemu`, `libvirt`, `jail`, `android`, `ios` and the enclosed backends of plugins',
       ),
-    jailer: oneOf(JAILER_CHOICES).default('auto').describe('`auto`, `nsjail`, `bubblewrap` or `none`'),
+    jailer: oneOf(JAILER_CHOICES)
+      .default('auto')
+      .describe('The program that confines QEMU and `jail` rigs: `auto`, `nsjail`, `bubblewrap` or `none`'),
     worktree_roots: z
       .array(text.pipe(hostPath))
       .default([])
-      .describe('Host folders under which anyone with a token may take a worktree'),
+      .describe('Anyone with a token may use these host folders, and the folders below them, as a worktree'),
   }),
   gate: z.strictObject({
     allow: egressRules.prefault([]).describe('Egress rules for every rig'),
-    hosts: hostMap
-      .prefault({})
-      .describe('A table of names and the addresses that they stand for, which may be private'),
+    hosts: hostMap.prefault({}).describe('A table that maps host names to addresses. The addresses may be private'),
   }),
   ports: z.strictObject({
     forward: flag.default(true).describe("Whether a port that listens in a rig is forwarded to the host's loopback"),
     http_port: portNumber.optional().describe('Where named ports are served over HTTP. Default: 80, else 7080'),
-    https_port: portNumber.optional().describe('And over HTTPS. Default: 443, else 7443'),
+    https_port: portNumber.optional().describe('Where named ports are served over HTTPS. Default: 443, else 7443'),
   }),
   recording: z.strictObject({
     enabled: flag.default(true).describe('Whether new rigs are recorded. Their events are kept either way'),
-    max_age: duration.prefault('30d').describe('Recordings are removed after this'),
-    max_size: size.prefault('10GB').describe('When all of them are larger, the oldest parts are removed'),
+    max_age: duration.prefault('30d').describe('How long recordings are kept'),
+    max_size: size
+      .prefault('10GB')
+      .describe('The total size of all recordings. Beyond it, the oldest parts are removed'),
     rig_size: size.prefault('1GB').describe("One rig's recording ends at this size"),
   }),
   rescue: z.strictObject({
-    max_age: duration.prefault('30d').describe('Work that was saved from a rig is removed after this'),
+    max_age: duration.prefault('30d').describe('How long the work that was saved from a rig is kept'),
     max_size: size
       .prefault('5GB')
-      .describe("For each person's rescues. Past it, those that were carried back go first, and then the oldest"),
+      .describe(
+        "The total size of each person's rescues. Beyond it, those that were carried back are removed first, and then the oldest",
+      ),
     every: duration.prefault('30s').describe("How often a live rig's work is saved, if it has changed"),
   }),
   snapshots: z.strictObject({
-    disk_budget: size.prefault('20GB').describe('For all checkpoints, and for the snapshots that forks run on'),
+    disk_budget: size
+      .prefault('20GB')
+      .describe('The disk space for all checkpoints, and for the snapshots that forks run on'),
   }),
   pool: z.strictObject({
     size: whole(0, 16).default(1).describe('How many machines `rigyard serve` keeps ready for each kind of rig in use'),
-    idle: duration.prefault('5m').describe('They go this long after the last open of their kind'),
+    idle: duration
+      .prefault('5m')
+      .describe('Spare machines are ended when no rig of their kind has been opened for this long'),
   }),
   qemu: z.strictObject({
     accelerator: oneOf(['auto', 'kvm', 'hvf', 'tcg'])
       .default('auto')
-      .describe('`kvm`, `hvf`, or `tcg` for emulation. With `auto`, a trial boot decides. It holds for `libvirt` too'),
+      .describe(
+        '`kvm`, `hvf`, or `tcg` for emulation. With `auto`, a trial boot decides. This applies to `libvirt` too',
+      ),
     snapshot_method: oneOf(['auto', 'migration'])
       .default('auto')
-      .describe("With `auto`, only a guest's dirty pages are copied where the host allows. `migration` copies all"),
+      .describe(
+        "`auto` copies only a guest's changed pages, if the host allows that. `migration` always copies all of its memory",
+      ),
   }),
   libvirt: z.strictObject({
     uri: text
       .regex(LOCAL_URI, 'expected a daemon on this host: qemu:///session or qemu:///system, perhaps with ?socket=PATH')
       .optional()
       .describe(
-        'The daemon. Default: `LIBVIRT_DEFAULT_URI` if it is local, else `qemu:///system` for root and `qemu:///session` for others',
+        'The libvirt daemon to use. Default: `LIBVIRT_DEFAULT_URI` if it is local, else `qemu:///system` for root and `qemu:///session` for others',
       ),
   }),
   images: z.strictObject({
@@ -178,21 +194,27 @@ export const CORE_TABLES = {
 /** The keys that a surface's table has beside its own. */
 export function limitsTable(surface: Surface) {
   const limits = { ...DEFAULT_LIMITS, ...surface.limits };
-  const meaning = surface.devices ? 'What a rig counts for in the memory budget' : "A rig's memory";
+  const meaning = surface.devices ? 'How much of the memory budget each rig takes' : "A rig's memory";
   const shared = {
     memory: memory.prefault(limits.memory).describe(meaning),
-    idle: duration.prefault(limits.idle).describe('An unused rig parks after this, and closes after twice this'),
-    lifetime: duration.prefault(limits.lifetime).describe('A rig closes after this, used or not'),
+    idle: duration
+      .prefault(limits.idle)
+      .describe('A rig is parked when it has been unused for this long, and closed after twice as long'),
+    lifetime: duration
+      .prefault(limits.lifetime)
+      .describe('A rig closes this long after it opened, even if it is in use'),
   };
   return surface.devices
     ? z.object({
         ...shared,
-        allow_agents: flag.default(false).describe('Whether any agent may open one without an ask'),
+        allow_agents: flag.default(false).describe('Whether every agent may open such a phone without asking a person'),
       })
     : z.object({
         ...shared,
         cpus: whole(1, 64)
           .default(limits.cpus)
-          .describe("A rig's processors, up to the host's count. Emulated ones share one thread"),
+          .describe(
+            "The number of processors in a rig, up to the host's number. Under emulation they share one thread",
+          ),
       });
 }

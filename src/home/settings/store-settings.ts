@@ -18,11 +18,11 @@ export const STORE_TABLE = z.strictObject({
     .describe('The PostgreSQL database that several servers share. Default: SQLite, in the home'),
   events: address(/^(kurrentdb|esdb)(\+discover)?:\/\//i, 'expected an address that starts with kurrentdb://')
     .optional()
-    .describe('A KurrentDB server that holds the events, in place of that database'),
+    .describe('A KurrentDB server that holds the events, in place of SQLite or PostgreSQL'),
   lease: duration
     .refine((ms) => ms >= 1000, 'expected at least 1s')
     .prefault('15s')
-    .describe('A host that the database has not heard from for this long is dead. Its rigs then fail'),
+    .describe('If the database has not heard from a host for this long, the host counts as dead, and its rigs fail'),
 });
 
 export type StoreSettings = z.output<typeof STORE_TABLE>;

@@ -30,13 +30,23 @@ export default definePlugin({
   name: 'approvals',
   description: 'Asks a person before chosen actions',
   settings: z.object({
-    actions: z.array(keyword).default([]).describe('The actions that need a yes. `*` is each one that changes a rig'),
+    actions: z
+      .array(keyword)
+      .default([])
+      .describe('The actions that need approval. `*` means every action that changes a rig'),
     matching: z
       .array(pattern)
       .default([])
-      .describe('Regular expressions. With any, it asks only if one matches a text in the input, in any letter case'),
-    surfaces: z.array(keyword).default([]).describe('With any, it asks only in rigs of these surfaces'),
-    people: flag.default(false).describe('Whether the actions of people need a yes too, and not only those of agents'),
+      .describe(
+        'Regular expressions. If there are any, an action needs approval only when one matches text in its input, ignoring letter case',
+      ),
+    surfaces: z
+      .array(keyword)
+      .default([])
+      .describe('If this is not empty, approval is needed only in rigs of these surfaces'),
+    people: flag
+      .default(false)
+      .describe('Whether the actions of people need approval too, and not only those of agents'),
     approver: label.optional().describe('The one person who may answer. Default: any member'),
   }),
   provide({ settings: { actions, matching, surfaces, people, approver }, server }) {

@@ -25,9 +25,12 @@ export default definePlugin({
   name: 'webhooks',
   description: 'Posts events to other servers: signed, in order, and at least once',
   settings: z.object({
-    urls: z.array(address).default([]).describe('Each gets its events at its own pace'),
-    events: z.array(eventType).default(['*']).describe('Their types, such as `RigClosed` or `Ask*`'),
-    workspaces: z.array(label).default([]).describe('With any, only their events are sent'),
+    urls: z.array(address).default([]).describe('The URLs to post events to. A slow URL does not delay the others'),
+    events: z.array(eventType).default(['*']).describe('The types of events to send, such as `RigClosed` or `Ask*`'),
+    workspaces: z
+      .array(label)
+      .default([])
+      .describe('If this is not empty, only the events of these workspaces are sent'),
   }),
   secrets: { key: { description: 'Signs each request' } },
   events: { Rejected: z.object({ origin: z.string(), cursor: z.string(), status: z.number() }) },

@@ -11,10 +11,10 @@ const providerStep = { needs: 'nothing', bodyLimitBytes: 32 * 1024 } as const;
 
 export const ACCESS_ROUTES = {
   ...tagged('tokens', {
-    'GET /v1/me': { needs: 'token', summary: 'Who the caller is', reply: tokenInfo },
+    'GET /v1/me': { needs: 'token', summary: "Get the caller's identity", reply: tokenInfo },
     'POST /v1/tokens': {
       needs: 'make_agent_tokens',
-      summary: 'Make a token. It is shown this once',
+      summary: 'Create a token. Its value is shown only in this reply',
       body: tokenRequest,
       reply: tokenInfo.extend({ token: z.string() }),
     },
@@ -30,7 +30,7 @@ export const ACCESS_ROUTES = {
     },
     'POST /v1/tickets': {
       needs: 'token',
-      summary: "Get a ticket, good once within 30 s, that stands for the token in a WebSocket's `?ticket=`",
+      summary: "Get a ticket to use in place of the token, in a WebSocket's `?ticket=`. It works once, within 30 s",
       reply: z.object({ ticket: z.string(), expires_at }),
     },
   }),
@@ -38,13 +38,13 @@ export const ACCESS_ROUTES = {
   ...tagged('people', {
     'POST /v1/sign-in-links': {
       needs: 'use_console',
-      summary: 'Get a link, good once within 5 minutes, that opens the console signed in. For a person',
+      summary: 'Get a link that opens the console signed in. It works once, within 5 minutes. People only',
       reply: z.object({ url: z.string(), expires_at }),
     },
     // Its handler checks what is sent in place of a token, since a link's code is none.
     'POST /v1/sign-in': {
       needs: 'nothing',
-      summary: "Trade a link's code, or a person's token, for a token that a browser may keep",
+      summary: "Exchange a sign-in link's code, or a person's token, for a token that a browser may store",
       reply: z.object({ token: z.string(), expires_at }),
     },
     'DELETE /v1/sign-in': { needs: 'use_console', summary: 'Sign out', reply: z.object({}) },

@@ -7,7 +7,8 @@ export const ASK_ROUTES = tagged('asks', {
   'GET /v1/asks': { needs: 'watch', summary: 'List the pending asks', reply: z.object({ asks: z.array(askInfo) }) },
   'POST /v1/rigs/:id/asks': {
     needs: 'change_rigs',
-    summary: 'Ask a person for hosts, or put a question. The ask is null if the rig reaches those hosts already',
+    summary:
+      "Ask a person to allow hosts, or to answer a question. The reply's ask is null if the rig may already reach those hosts",
     body: askRequest,
     reply: z.object({ ask: askInfo.nullable() }),
   },
@@ -19,7 +20,7 @@ export const ASK_ROUTES = tagged('asks', {
   },
   'POST /v1/rigs/:id/asks/:ask/answer': {
     needs: 'answer_asks',
-    summary: 'Answer an ask. For a person; the first answer wins',
+    summary: 'Answer an ask. The first answer wins. People only',
     body: answerRequest,
     reply: askInfo,
   },

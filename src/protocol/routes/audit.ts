@@ -14,12 +14,12 @@ export const AUDIT_ROUTES = {
     },
     'GET /v1/events/head': {
       needs: 'token',
-      summary: "The feed's present cursor",
+      summary: 'Get the cursor of the latest event',
       reply: z.object({ cursor: z.string() }),
     },
     'GET /v1/events': {
       needs: 'watch',
-      summary: 'The live feed',
+      summary: 'Follow the live feed of events',
       description:
         'A WebSocket. Each text frame is one event that the caller may see, with its `cursor`. It starts at the ' +
         'present, or after the given cursor; `after=0` starts at the beginning.',
@@ -31,13 +31,13 @@ export const AUDIT_ROUTES = {
   ...tagged('audit', {
     'GET /v1/audit': {
       needs: 'read_audit',
-      summary: 'Read the audit log: a page as JSON, or all that matches as CSV or JSON lines. For admins',
+      summary: 'Read the audit log: one page as JSON, or every match as CSV or JSON lines. Admins only',
       query: auditFilter.extend({ after: cursor, limit: pageSize, format: oneOf(['json', 'csv', 'jsonl']).optional() }),
       reply: auditPage,
     },
     'POST /v1/audit/verify': {
       needs: 'read_audit',
-      summary: 'Check the whole log, and get its seal. For admins',
+      summary: 'Verify the whole log, and get its seal. Admins only',
       body: z.strictObject({ seal: printedSeal.optional().describe('An earlier seal, to check the log against') }),
       reply: verdict,
     },

@@ -15,11 +15,14 @@ export const CLUSTER_ROUTES = tagged('hosts', {
     summary: 'List the servers that share the store',
     reply: z.object({ hosts: z.array(hostInfo) }),
   },
-  'PUT /v1/hosts/:host/drain': { ...drain, summary: 'Send new conversations to other hosts, and let its rigs end' },
-  'DELETE /v1/hosts/:host/drain': { ...drain, summary: 'End a drain' },
-  'GET /healthz': { ...probe, summary: 'Whether the server runs' },
-  'GET /readyz': { ...probe, summary: 'Whether it has started, reaches its store, and is not draining' },
-  'GET /metrics': { needs: 'see_server', summary: "This server's figures, for Prometheus" },
+  'PUT /v1/hosts/:host/drain': {
+    ...drain,
+    summary: 'Drain a host: new conversations go to other hosts, and its own rigs run until they close',
+  },
+  'DELETE /v1/hosts/:host/drain': { ...drain, summary: 'Stop draining a host' },
+  'GET /healthz': { ...probe, summary: 'Check that the server is running' },
+  'GET /readyz': { ...probe, summary: 'Check that the server has started, reaches its store, and is not draining' },
+  'GET /metrics': { needs: 'see_server', summary: "Get this server's metrics, for Prometheus" },
   // It exists only on the channel between servers, which has its own authentication.
   'POST /peer/:name': { needs: 'nothing' },
 });

@@ -14,19 +14,23 @@ const sharedRules = {
 export const EGRESS_ROUTES = tagged('egress', {
   'GET /v1/rigs/:id/egress': {
     needs: 'watch',
-    summary: 'Read the rules that apply to a rig, by source',
+    summary: 'Read the egress rules that apply to a rig, grouped by source',
     reply: egressInfo,
   },
   'PUT /v1/rigs/:id/egress': {
     needs: 'set_rules',
-    summary: "Replace a rig's own rules, at once. For a person",
+    summary: "Replace a rig's own egress rules, with immediate effect. People only",
     body: rulesRequest,
     reply: egressInfo,
   },
-  'GET /v1/egress': { needs: 'token', summary: 'Read the rules of a workspace or a conversation', ...sharedRules },
+  'GET /v1/egress': {
+    needs: 'token',
+    summary: 'Read the egress rules of a workspace or a conversation',
+    ...sharedRules,
+  },
   'PUT /v1/egress': {
     needs: 'set_rules',
-    summary: 'Replace the rules of a workspace (for an admin) or a conversation, at once',
+    summary: 'Replace the egress rules of a workspace (admins only) or a conversation, with immediate effect',
     body: rulesRequest,
     ...sharedRules,
   },

@@ -11,6 +11,10 @@ export const GIT_ROUTES = tagged('credentials', {
     summary: 'List the forges that the caller is logged in to',
     reply: z.object({ logins: z.array(loginInfo) }),
   },
-  'PUT /v1/forges/:forge': { ...oneLogin, summary: "Keep a person's own token for a forge", body: loginRequest },
-  'DELETE /v1/forges/:forge': { ...oneLogin, summary: "Forget the caller's token for a forge" },
+  'PUT /v1/forges/:forge': {
+    ...oneLogin,
+    summary: "Store a person's own token for a forge, such as GitHub",
+    body: loginRequest,
+  },
+  'DELETE /v1/forges/:forge': { ...oneLogin, summary: "Remove the caller's token for a forge" },
 });

@@ -5,12 +5,12 @@ import { tagged } from './route.js';
 export const PLUGIN_ROUTES = tagged('plugins', {
   'GET /v1/plugins': {
     needs: 'token',
-    summary: 'What each plugin provides and, for admins, how it has fared',
+    summary: 'List what each plugin provides. Admins also get its faults and usage',
     reply: pluginList,
   },
   'POST /v1/reload': {
     needs: 'reload',
-    summary: 'Load the settings and plugins again, unless they fail their check. Rigs carry on. For the owner',
+    summary: 'Load the settings and plugins again, unless they fail their check. Rigs keep running. Owner only',
     reply: z.object({ plugins: z.array(z.string()) }),
   },
   // Each command declares the role that it takes.

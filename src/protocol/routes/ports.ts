@@ -11,13 +11,13 @@ export const PORT_ROUTES = tagged('ports', {
   'GET /v1/rigs/:id/ports': { needs: 'watch', summary: "List a rig's listening and forwarded ports", reply: allPorts },
   'PUT /v1/rigs/:id/ports/:port': {
     ...onePort,
-    summary: 'Forward a port for as long as the rig lasts, and share or name it. For a person',
+    summary: 'Forward a port until the rig closes, and optionally share or name it. People only',
     body: forwardRequest,
   },
-  'DELETE /v1/rigs/:id/ports/:port': { ...onePort, summary: 'Stop forwarding a port. For a person' },
+  'DELETE /v1/rigs/:id/ports/:port': { ...onePort, summary: 'Stop forwarding a port. People only' },
   'GET /v1/dev-ca': {
     needs: 'token',
-    summary: 'The certificate of the CA behind named ports, in PEM',
+    summary: 'Get the certificate of the CA for named ports, in PEM',
     reply: z.object({ certificate: z.string() }),
   },
 });

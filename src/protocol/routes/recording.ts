@@ -18,10 +18,10 @@ export const RECORDING_ROUTES = tagged('replay', {
     }),
     reply: openedPage,
   },
-  'GET /v1/replays/:id': { needs: 'watch', summary: 'One rig, as that list has it', reply: openedRig },
+  'GET /v1/replays/:id': { needs: 'watch', summary: "Get one rig's entry in the list of replays", reply: openedRig },
   'GET /v1/rigs/:id/recording': {
     needs: 'watch',
-    summary: "When a rig's recording holds anything",
+    summary: "List the periods in which a rig's recording has changes",
     reply: recordingIndex,
   },
   'PUT /v1/rigs/:id/recording': {
@@ -32,13 +32,13 @@ export const RECORDING_ROUTES = tagged('replay', {
   },
   'GET /v1/rigs/:id/recording/moment': {
     needs: 'watch',
-    summary: 'The few seconds of the recording around a time',
+    summary: 'Get the few seconds of the recording around a time',
     query: z.strictObject({ at: moment }),
     reply: recordedMoment,
   },
   'GET /v1/rigs/:id/recording/search': {
     needs: 'watch',
-    summary: "Find text in the recording's output and results: the first 200 places",
+    summary: "Find text in the recording's output and results. Returns the first 200 matches",
     query: z.strictObject({ text: z.string().trim().min(1).max(200) }),
     reply: z.object({ hits: z.array(recordingHit) }),
   },

@@ -11,17 +11,17 @@ export const RESCUE_ROUTES = tagged('rescues', {
   },
   'GET /v1/rescues/:id/archive': {
     needs: 'read_files',
-    summary: 'Download a rescue, for a client that has the folder',
+    summary: 'Download a rescue, so that a client can carry it back into a local folder',
   },
   'POST /v1/rescues/:id/carried': {
     needs: 'read_files',
-    summary: 'Note that such a client has carried it back',
+    summary: 'Record that a client has carried a rescue back',
     body: carriedFacts,
     reply: rescueInfo,
   },
   'DELETE /v1/rescues/:id': {
     needs: 'remove_rescues',
-    summary: 'Remove a rescue for good. For a person',
+    summary: 'Remove a rescue for good. People only',
     reply: rescueInfo,
   },
 });

@@ -24,7 +24,7 @@ export const RIG_ROUTES = {
     'GET /v1/rigs': { needs: 'watch', summary: 'List the live rigs', reply: z.object({ rigs: z.array(rigInfo) }) },
     'GET /v1/rigs/:id': {
       needs: 'watch',
-      summary: 'Read a rig, now or as it was',
+      summary: "Read a rig's state, now or at an earlier version",
       query: z.object({
         version: version.optional().describe('As it stood after that event'),
         newer_than: version.optional().describe('Wait up to 25 s for a version after this one'),
@@ -33,14 +33,14 @@ export const RIG_ROUTES = {
     },
     'DELETE /v1/rigs/:id': {
       needs: 'change_rigs',
-      summary: 'Close a rig, and answer when it is gone. Work that was not carried back is rescued',
+      summary: 'Close a rig, and reply when it is gone. Work that was not carried back is saved as a rescue',
       query: z.object({ discard: toggle('Save none of its work') }),
       reply: rigInfo,
     },
     'POST /v1/rigs/:id/park': { needs: 'change_rigs', summary: 'Freeze a rig until its next action', reply: rigInfo },
     'POST /v1/rigs/:id/control': {
       needs: 'take_control',
-      summary: 'Take control: others may then observe, but not mutate',
+      summary: 'Take control. Others can then observe the rig, but not change it',
       reply: rigInfo,
     },
     'DELETE /v1/rigs/:id/control': { needs: 'take_control', summary: 'Hand back control', reply: rigInfo },
@@ -50,7 +50,7 @@ export const RIG_ROUTES = {
   ...tagged('actions', {
     'POST /v1/rigs/:id/actions': {
       needs: 'watch',
-      summary: 'Run an action, and wait for it. Hanging up cancels it',
+      summary: 'Run an action, and wait for its result. Closing the connection cancels the action',
       body: actionRequest,
       bodyLimitBytes: LIMITS.actionBodyBytes,
       reply: actionReply,
@@ -69,7 +69,7 @@ export const RIG_ROUTES = {
     },
     'DELETE /v1/rigs/:id/actions/:action_id': {
       needs: 'change_rigs',
-      summary: 'Cancel a running action. Its caller gets what it had produced',
+      summary: 'Cancel a running action. Its caller gets the output so far',
       reply: z.object({ action_id: z.string() }),
     },
   }),
@@ -77,7 +77,7 @@ export const RIG_ROUTES = {
   ...tagged('files', {
     'PUT /v1/rigs/:id/files': {
       needs: 'change_rigs',
-      summary: 'Upload a file of any size, as raw bytes. It replaces the old one only once it is whole',
+      summary: 'Upload a file of any size, as raw bytes. An existing file is replaced only once the upload is complete',
       query: z.object({ path, mode: mode.optional() }),
       body: 'bytes',
       reply: actionReply,
@@ -85,7 +85,7 @@ export const RIG_ROUTES = {
     },
     'GET /v1/rigs/:id/files': {
       needs: 'read_files',
-      summary: 'Download a file of any size, as raw bytes. The header Rigyard-Mode gives its permission bits',
+      summary: 'Download a file of any size, as raw bytes. The header Rigyard-Mode has its permission bits',
       query: z.object({ path }),
       atReload: 'follows',
     },

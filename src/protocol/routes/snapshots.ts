@@ -16,13 +16,13 @@ const text = z.string().describe('For a model');
 export const SNAPSHOT_ROUTES = tagged('forks', {
   'POST /v1/rigs/:id/fork': {
     needs: 'change_rigs',
-    summary: 'Copy a rig, with its memory, processes and disk, into new rigs. Answers when all are ready',
+    summary: 'Copy a rig, with its memory, processes and disk, into new rigs. Replies when all are ready',
     body: forkRequest,
     reply: z.object({ rigs: z.array(rigInfo), text }),
   },
   'POST /v1/rigs/:id/checkpoints': {
     needs: 'change_rigs',
-    summary: 'Save a rig as it is, under a name',
+    summary: "Save a rig's current state as a named checkpoint",
     body: checkpointRequest,
     reply: checkpointInfo.extend({ text, action_id: z.string().optional() }),
   },
@@ -46,24 +46,25 @@ export const SNAPSHOT_ROUTES = tagged('forks', {
   'DELETE /v1/checkpoints/:id': { needs: 'change_rigs', summary: 'Remove a checkpoint', reply: checkpointInfo },
   'PUT /v1/checkpoints/:id/keep': {
     needs: 'keep_checkpoints',
-    summary: "Keep a checkpoint past its rig's end, for a time. For a person",
+    summary: 'Keep a checkpoint for a limited time, even after its rig closes. People only',
     body: keepRequest,
     reply: checkpointInfo,
   },
   'POST /v1/checkpoints/:id/open': {
     needs: 'change_rigs',
-    summary: 'Open a new rig from a checkpoint. Answers when it is ready',
+    summary: 'Open a new rig from a checkpoint. Replies when the rig is ready',
     body: reopenRequest,
     reply: rigInfo,
   },
   'PUT /v1/checkpoints/:id/starting-point': {
     needs: 'set_starting_points',
-    summary: "Start the workspace's new rigs of its kind from a kept checkpoint. For an admin",
+    summary:
+      "Make a kept checkpoint the starting point of the workspace's new rigs of the same surface and engine. Admins only",
     reply: checkpointInfo,
   },
   'DELETE /v1/checkpoints/:id/starting-point': {
     needs: 'set_starting_points',
-    summary: 'Start them from their image again',
+    summary: 'Stop using a checkpoint as a starting point',
     reply: checkpointInfo,
   },
 });

@@ -16,22 +16,22 @@ export const WORKSPACE_ROUTES = {
     },
     'PUT /v1/secrets/:name': {
       needs: 'set_secrets',
-      summary: 'Set a secret, and bind it to hosts. For an admin',
+      summary: 'Set a secret, and the hosts that it may be sent to. Admins only',
       body: secretRequest,
       ...oneSecret,
     },
-    'DELETE /v1/secrets/:name': { needs: 'set_secrets', summary: 'Remove a secret. For an admin', ...oneSecret },
+    'DELETE /v1/secrets/:name': { needs: 'set_secrets', summary: 'Remove a secret. Admins only', ...oneSecret },
   }),
 
   ...tagged('people', {
     'GET /v1/me/clipboard': {
       needs: 'use_clipboard',
-      summary: 'What a person lets cross between their clipboard and rigs',
+      summary: "Get a person's permissions for pasting into rigs and copying out of them",
       reply: clipboardChoices,
     },
     'PUT /v1/me/clipboard': {
       needs: 'use_clipboard',
-      summary: 'Change either direction, or both',
+      summary: "Change a person's permission for pasting, for copying, or for both",
       body: clipboardRequest,
       reply: clipboardChoices,
     },

@@ -28,8 +28,8 @@ const PORTS = Array.from({ length: 16 }, (_, index) => 5584 - 2 * index);
 export const androidSettings = z.object({
   own_instance: flag
     .default(false)
-    .describe('Whether a rig starts a read-only instance of a virtual device, unless its opener chooses'),
-  virtual_device: label.optional().describe('The one of which it starts an instance. Default: the first'),
+    .describe('Whether a rig starts its own read-only instance of a virtual device by default'),
+  virtual_device: label.optional().describe('The virtual device that such an instance runs. Default: the first one'),
 });
 
 const held = z.object({ adb: z.string(), serial: z.string(), own: z.boolean() });

@@ -22,7 +22,7 @@ import { boot, findXcrun, type Runtime, runtimes, type Simulator, simctl, simula
 const BOOT_MS = 10 * 60_000;
 
 export const iosSettings = z.object({
-  device: label.optional().describe('The kind of simulator, unless its opener chooses. Default: the latest iPhone'),
+  device: label.optional().describe('The model to simulate, if the request names none. Default: the latest iPhone'),
   bridge_url: z
     .string()
     .trim()
