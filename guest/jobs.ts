@@ -13,9 +13,6 @@ const STOP_GRACE_MS = 2000;
 /** A command in the background. It lives in the guest, and outlasts the link. */
 class Job {
   readonly changes = new EventEmitter().setMaxListeners(0);
-  readonly id: number;
-  readonly command: string;
-  readonly process: PipedProcess;
   exit: Exit | undefined;
   /** Offsets count all the output that there has ever been. */
   firstOffset = 0;
@@ -24,10 +21,11 @@ class Job {
   readonly readOffsets = new Map<string, number>();
   private readonly chunks: Buffer[] = [];
 
-  constructor(id: number, command: string, process: PipedProcess) {
-    this.id = id;
-    this.command = command;
-    this.process = process;
+  constructor(
+    readonly id: number,
+    readonly command: string,
+    readonly process: PipedProcess,
+  ) {
     const [output] = process.outputs;
     const listen = (): void => void output?.socket.on('data', (bytes: Buffer) => this.append(bytes));
     listen();

@@ -30,7 +30,6 @@ export class LastingStream implements LinkStream {
   private readonly closer = new AbortController();
   readonly closed: AbortSignal = this.closer.signal;
   private readonly backlog = new Backlog();
-  private readonly id: string;
   /** The link's stream, while a server is there. */
   private current: LinkStream | undefined;
   /** Resolves when `current` has been sent what it lacked. */
@@ -42,8 +41,10 @@ export class LastingStream implements LinkStream {
   /** Set once its caller is known to be gone. The input then fails, and only messages are kept. */
   private abandoned: LinkError | undefined;
 
-  constructor(id: string, first: LinkStream) {
-    this.id = id;
+  constructor(
+    private readonly id: string,
+    first: LinkStream,
+  ) {
     streams.set(id, this);
     this.attach(first, 0);
   }

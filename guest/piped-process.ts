@@ -8,11 +8,9 @@ import { makePipe } from './syscalls.js';
 const MAX_PIPE_BYTES = 1024 * 1024;
 
 export class OutputPipe {
-  private readonly fd: number;
   readonly socket: Socket;
 
-  constructor(fd: number) {
-    this.fd = fd;
+  constructor(private readonly fd: number) {
     this.socket = new Socket({ fd, readable: true, writable: false });
   }
 

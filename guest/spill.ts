@@ -52,17 +52,16 @@ function makeRoom(): void {
 export class Spill {
   readonly ended: Promise<void>;
   private readonly last = new Backlog();
-  private readonly path: string;
-  private readonly afterBytes: number;
   private markEnded = (): void => {};
   private fd: number | undefined;
   private startBytes = 0;
   /** Why the file takes no more of the start. */
   private cause: Cause | undefined;
 
-  constructor(path: string, afterBytes: number) {
-    this.path = path;
-    this.afterBytes = afterBytes;
+  constructor(
+    private readonly path: string,
+    private readonly afterBytes: number,
+  ) {
     this.ended = new Promise((resolve) => (this.markEnded = resolve));
     running.set(path, this);
   }

@@ -18,14 +18,11 @@ interface Track {
 
 /** Sends what terminals show to the server's recording. It never holds a terminal back. */
 export class TerminalFeed {
-  private readonly stream: LinkStream;
   private readonly tracks = new Map<string, Track>();
   private sending: Promise<void> = Promise.resolve();
   private timer: NodeJS.Timeout | undefined;
 
-  constructor(stream: LinkStream) {
-    this.stream = stream;
-  }
+  constructor(private readonly stream: LinkStream) {}
 
   follow(name: string, terminal: Terminal): void {
     if (this.tracks.get(name)?.terminal === terminal || this.stream.closed.aborted) return;

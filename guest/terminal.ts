@@ -25,7 +25,6 @@ interface Viewer {
 export class Terminal {
   /** Emits `change`; `output`, with bytes that the screen has taken; and `resize`. */
   readonly changes = new EventEmitter().setMaxListeners(0);
-  readonly pty: Pty;
   readonly ended: Promise<Exit>;
   exit: Exit | undefined;
   hasOutput = false;
@@ -38,8 +37,10 @@ export class Terminal {
     return new Terminal(await startPty(size), size);
   }
 
-  private constructor(pty: Pty, size: TerminalSize) {
-    this.pty = pty;
+  private constructor(
+    readonly pty: Pty,
+    size: TerminalSize,
+  ) {
     this.screen = new xterm.Terminal({
       ...size,
       scrollback: SCROLLBACK_LINES,

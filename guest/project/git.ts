@@ -36,17 +36,12 @@ const MAX_PATHSPECS = 100;
 
 /** Git in one folder, for the length of one step. */
 export class Git {
-  readonly folder: string;
-  private readonly host: DriverHost;
-  private readonly signal: AbortSignal;
-  private readonly env: Record<string, string>;
-
-  constructor(host: DriverHost, signal: AbortSignal, folder: string, env: Record<string, string>) {
-    this.host = host;
-    this.signal = signal;
-    this.folder = folder;
-    this.env = env;
-  }
+  constructor(
+    private readonly host: DriverHost,
+    private readonly signal: AbortSignal,
+    readonly folder: string,
+    private readonly env: Record<string, string>,
+  ) {}
 
   /** A damaged repository fails, where git would otherwise take the one above it. */
   static at(host: DriverHost, signal: AbortSignal, folder: string, gitFolder = `${folder}/.git`): Git {

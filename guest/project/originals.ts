@@ -11,11 +11,7 @@ import type { Places } from './places.js';
  * project's repositories, the files that the base names, and a file of their own each.
  */
 export class Originals {
-  private readonly places: Places;
-
-  constructor(places: Places) {
-    this.places = places;
-  }
+  constructor(private readonly places: Places) {}
 
   /** A repository of Rigyard's own. It holds the packs, and lends git's reading of .gitignore to a plain folder. */
   gitFolder(): string {

@@ -3,13 +3,10 @@ import { dirname, join } from 'node:path';
 
 /** The project folder, and the folder beside it in which Rigyard keeps what it knows of the project. */
 export class Places {
-  readonly project: string;
-  private readonly state: string;
-
-  constructor(project: string, state: string) {
-    this.project = project;
-    this.state = state;
-  }
+  constructor(
+    readonly project: string,
+    private readonly state: string,
+  ) {}
 
   inProject(path: string): string {
     return path === '' ? this.project : `${this.project}/${path}`;

@@ -27,8 +27,6 @@ export function groupBy<Item, Key>(items: Iterable<Item>, keyOf: (item: Item) =>
 
 /** All that the guest knows of its project folder. Steps use it one at a time. */
 export class Project {
-  readonly host: DriverHost;
-  readonly places: Places;
   readonly originals: Originals;
   /** That of the step which runs. */
   signal: AbortSignal = new AbortController().signal;
@@ -39,12 +37,12 @@ export class Project {
   known: { repositories?: RepositoryState[]; work?: Found } = {};
   /** By its path, the git folder of each submodule that is no longer checked out. */
   shelved = new Map<string, string>();
-  private readonly firstProcess: number;
 
-  constructor(host: DriverHost, places: Places, firstProcess: number) {
-    this.host = host;
-    this.places = places;
-    this.firstProcess = firstProcess;
+  constructor(
+    readonly host: DriverHost,
+    readonly places: Places,
+    private readonly firstProcess: number,
+  ) {
     this.originals = new Originals(places);
     this.tree = new Tree(places, firstProcess);
   }

@@ -39,17 +39,15 @@ export class Tree implements Disposable {
   readonly repositories = new Set<string>();
   private readonly seen = new Map<string, Seen>();
   private readonly watcher = new Watcher();
-  private readonly places: Places;
-  private readonly firstProcess: number;
   private base: ReadonlyMap<string, string> = new Map();
   /** What to look at next, beside what the watcher names. Undefined for everything. */
   private doubted: Set<string> | undefined;
 
   /** Every command descends from `firstProcess`. */
-  constructor(places: Places, firstProcess: number) {
-    this.places = places;
-    this.firstProcess = firstProcess;
-  }
+  constructor(
+    private readonly places: Places,
+    private readonly firstProcess: number,
+  ) {}
 
   stateOf(path: string): string | null {
     return this.seen.get(path)?.state ?? null;

@@ -38,15 +38,12 @@ export interface Uncommitted {
 /** Turns files into what git would store, through an index that holds only them: the project's own may be large. */
 class Cleaner {
   readonly blobs = new Set<string>();
-  private readonly project: Project;
-  private readonly format: string;
-  private readonly committed: Entries;
 
-  constructor(project: Project, format: string, committed: Entries) {
-    this.project = project;
-    this.format = format;
-    this.committed = committed;
-  }
+  constructor(
+    private readonly project: Project,
+    private readonly format: string,
+    private readonly committed: Entries,
+  ) {}
 
   /** `states` has each file's path from the top of `git`. */
   async clean(git: Git, states: Map<string, string>): Promise<Entries> {

@@ -1,15 +1,15 @@
 import websocket from '@fastify/websocket';
 import Fastify, { type FastifyBaseLogger, type FastifyRequest } from 'fastify';
 import type { z } from 'zod';
-import { asRigyardError, messageOf, parseInput, RigyardError } from '../protocol/errors.js';
+import { asRigyardError, invalid, messageOf, parseInput, RigyardError } from '../protocol/errors.js';
 import { fromJson, toJson } from '../protocol/json.js';
 import { LIMITS } from '../protocol/limits.js';
-import { ROUTES, type Routes } from '../protocol/routes/index.js';
-import type { Service } from '../service/start-service.js';
+import { type Routes, ROUTES } from '../protocol/routes/index.js';
 import type { Session, Sessions } from '../service/access/sessions.js';
+import type { Service } from '../service/start-service.js';
 import { type App, bearerOf } from './context.js';
-import type { Handover } from './handover.js';
 import { addRoute } from './handlers.js';
+import type { Handover } from './handover.js';
 import { describeRoutes } from './openapi.js';
 import { type AllowedCallers, checkOrigin } from './origin-check.js';
 import { sendProblem } from './problems.js';
@@ -48,10 +48,7 @@ async function parseBody(_request: FastifyRequest, bytes: Buffer): Promise<unkno
     if (error instanceof RigyardError) throw error;
     // The parser quotes the text around the fault, which may be a secret.
     const why = messageOf(error).replace(/, (\.\.\.)?".*/s, '');
-    throw new RigyardError(
-      'invalid',
-      `The body is not JSON in UTF-8: ${why.replace(/^".*/s, 'it is text without quotes')}`,
-    );
+    throw invalid(`The body is not JSON in UTF-8: ${why.replace(/^".*/s, 'it is text without quotes')}`);
   }
 }
 

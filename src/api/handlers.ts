@@ -1,7 +1,7 @@
 import type { Readable } from 'node:stream';
 import type { FastifyReply, FastifyRequest, RouteOptions } from 'fastify';
 import { z } from 'zod';
-import { RigyardError } from '../protocol/errors.js';
+import { invalid } from '../protocol/errors.js';
 import type { ParamName, Received, Route } from '../protocol/routes/route.js';
 import type { Sessions } from '../service/access/sessions.js';
 import type { App } from './context.js';
@@ -44,7 +44,7 @@ function socketOptions(
     preHandler: async (request, reply) => void work.set(request, await handler(request, reply)),
     wsHandler: (socket, request) => CallerSocket.serve(socket, request, sessions, work.get(request) as SocketWork),
     handler() {
-      throw new RigyardError('invalid', 'This route is a WebSocket. Connect with a WebSocket client.');
+      throw invalid('This route is a WebSocket. Connect with a WebSocket client.');
     },
   };
 }

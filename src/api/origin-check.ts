@@ -1,5 +1,5 @@
 import { isIP } from 'node:net';
-import { RigyardError } from '../protocol/errors.js';
+import { forbidden } from '../protocol/errors.js';
 
 export interface AllowedCallers {
   /** Names, beside `localhost` and addresses, under which the server may be reached. */
@@ -16,16 +16,14 @@ export function checkOrigin({ host = '', origin }: { host?: string; origin?: str
   const own = /^[\w.:[\]-]+$/.test(host) ? URL.parse(`http://${host}`) : null;
   const name = own?.hostname.replace(/\.$/, '') ?? '';
   if (name !== 'localhost' && !isIP(name.replace(/^\[|\]$/g, '')) && !allowed.hosts.includes(name)) {
-    throw new RigyardError(
-      'forbidden',
+    throw forbidden(
       `This server does not answer to the Host "${host.slice(0, 200)}". The owner can add it to [server] hosts in settings.toml.`,
     );
   }
   if (origin === undefined) return;
   const page = URL.parse(origin);
   if (page && (page.host === own?.host || allowed.origins.includes(page.origin))) return;
-  throw new RigyardError(
-    'forbidden',
+  throw forbidden(
     `Pages from the Origin "${origin.slice(0, 200)}" may not call this server. The owner can add it to [server] origins in settings.toml.`,
   );
 }

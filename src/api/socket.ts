@@ -1,7 +1,7 @@
 import type { FastifyRequest } from 'fastify';
 import type { WebSocket } from 'ws';
 import { unlessAborted } from '../protocol/abort.js';
-import { errnoOf, RigyardError } from '../protocol/errors.js';
+import { errnoOf, invalid, RigyardError } from '../protocol/errors.js';
 import { fromJson, toJson } from '../protocol/json.js';
 import type { Sessions } from '../service/access/sessions.js';
 import { problemOf } from './problems.js';
@@ -20,7 +20,7 @@ function parseText(text: string): Record<string, unknown> {
   } catch (error) {
     if (error instanceof RigyardError) throw error;
   }
-  throw new RigyardError('invalid', 'A text frame must hold a JSON object. Send bytes in binary frames.');
+  throw invalid('A text frame must hold a JSON object. Send bytes in binary frames.');
 }
 
 /** One caller's WebSocket. Each direction goes at the pace of its reader. */
@@ -28,14 +28,13 @@ export class CallerSocket {
   private readonly controller = new AbortController();
   /** Aborts when the caller leaves, or its token ends. */
   readonly signal: AbortSignal = this.controller.signal;
-  private readonly socket: WebSocket;
-  private readonly request: FastifyRequest;
   private readonly inbox: { bytes: Buffer; binary: boolean }[] = [];
   private arrived = (): void => {};
 
-  private constructor(socket: WebSocket, request: FastifyRequest) {
-    this.socket = socket;
-    this.request = request;
+  private constructor(
+    private readonly socket: WebSocket,
+    private readonly request: FastifyRequest,
+  ) {
     socket.on('message', (bytes: Buffer, binary) => {
       if (this.signal.aborted) return;
       if (this.inbox.push({ bytes, binary }) > 1) socket.pause();

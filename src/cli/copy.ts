@@ -7,10 +7,10 @@ import { create, extract, ReadEntry } from 'tar';
 import type { Rig } from '../client/rig.js';
 import type { Bytes } from '../client/transport.js';
 import { unpackScript } from '../main/unpack-script.js';
-import { errnoOf, RigyardError } from '../protocol/errors.js';
+import { errnoOf, invalid, RigyardError } from '../protocol/errors.js';
 import { writeAtomically } from './atomic-write.js';
 import { remark, write } from './output.js';
-import { Progress, printCounted } from './progress.js';
+import { printCounted, Progress } from './progress.js';
 
 const PACK = 'cd -- "$1" && exec tar -c .';
 const PLAIN_KINDS = ['File', 'Directory', 'SymbolicLink', 'Link'];
@@ -59,7 +59,7 @@ export async function copyIn(rig: Rig, from: string, to: string): Promise<void> 
 async function copyFolderOut(rig: Rig, from: string, target: string, signal?: AbortSignal): Promise<void> {
   using progress = new Progress(`copying ${from}`);
   if (statSync(target, { throwIfNoEntry: false })?.isDirectory() === false)
-    throw new RigyardError('invalid', `${from} is a folder, and ${target} is a file.`);
+    throw invalid(`${from} is a folder, and ${target} is a file.`);
   await mkdir(target, { recursive: true });
   const output = new PassThrough();
   const unpack = extract({
@@ -98,11 +98,7 @@ async function copyFileOut(rig: Rig, from: string, target: string, signal?: Abor
 export async function copyOut(rig: Rig, from: string, to: string, signal?: AbortSignal): Promise<void> {
   if (to === '-') return printCounted(`copying ${from}`, await rig.download(from, { signal }));
   const name = posix.basename(from);
-  if (name === '..')
-    throw new RigyardError(
-      'invalid',
-      `${from} ends in "..", which gives the copy no name. Give the folder's own path.`,
-    );
+  if (name === '..') throw invalid(`${from} ends in "..", which gives the copy no name. Give the folder's own path.`);
   const into = to.endsWith('/') || statSync(to, { throwIfNoEntry: false })?.isDirectory();
   const target = resolve(into ? join(to, name) : to);
   await ((await isFolderIn(rig, from)) ? copyFolderOut : copyFileOut)(rig, from, target, signal);

@@ -3,7 +3,7 @@ import { access, constants, stat } from 'node:fs/promises';
 import { dirname, extname } from 'node:path';
 import { pipeline } from 'node:stream/promises';
 import type { Rigyard } from '../client/rigyard.js';
-import { RigyardError } from '../protocol/errors.js';
+import { invalid } from '../protocol/errors.js';
 import type { ReplayFormat } from '../protocol/recording.js';
 import { writeAtomically } from './atomic-write.js';
 import { remark } from './output.js';
@@ -24,14 +24,13 @@ export async function prepareExport(
   named?: ReplayFormat,
 ): Promise<(yard: Rigyard, of: Replayed) => Promise<void>> {
   const format = named ?? BY_EXTENSION[extname(path).toLowerCase()];
-  if (!format) throw new RigyardError('invalid', `--export: end the name of ${path} in .html, .cast or .jsonl.`);
+  if (!format) throw invalid(`--export: end the name of ${path} in .html, .cast or .jsonl.`);
   const writable = await access(dirname(path), constants.W_OK).then(
     () => true,
     () => false,
   );
   const old = await stat(path).catch(() => undefined);
-  if (!writable || (old && !old.isFile()))
-    throw new RigyardError('invalid', `--export: ${path} cannot be written as a file.`);
+  if (!writable || (old && !old.isFile())) throw invalid(`--export: ${path} cannot be written as a file.`);
   return async (yard, of) => {
     const temporary = `${path}.${process.pid}.part`;
     using progress = new Progress(`writing ${path}`);

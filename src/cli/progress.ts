@@ -16,12 +16,10 @@ const STEP_BYTES = 1024 ** 2;
 export class Progress implements Disposable {
   private readonly startedAt = performance.now();
   private readonly timer: NodeJS.Timeout | undefined;
-  private doing: string;
   private extent = '';
   private loggedAt: number | undefined;
 
-  constructor(doing: string) {
-    this.doing = doing;
+  constructor(private doing: string) {
     const isLive = process.stderr.isTTY && process.env.TERM !== 'dumb';
     this.timer = isLive ? setInterval(() => this.draw(), REDRAW_MS).unref() : undefined;
   }

@@ -4,7 +4,7 @@ import type { Rig } from '../client/rig.js';
 import type { Rigyard } from '../client/rigyard.js';
 import { findPlaces } from '../home/places.js';
 import { stopSignal } from '../main/stop-signal.js';
-import { RigyardError } from '../protocol/errors.js';
+import { invalid, RigyardError } from '../protocol/errors.js';
 import { type RescueInfo, rigOfRescue } from '../protocol/rescues.js';
 import type { RigInfo } from '../protocol/rig.js';
 import type { LocalWorktree } from '../surfaces/shared/project/local-worktree.js';
@@ -36,7 +36,7 @@ export async function findRig(yard: Rigyard, typed: string, others: readonly str
   const [found, other] = [...known].filter((each) => id !== 'rig_' && each.startsWith(id));
   const kind = others.length > 0 ? 'rig, live or with saved work, whose id starts with' : 'live rig';
   if (!found) throw new RigyardError('not_found', `There is no ${kind} "${typed}". \`rigyard ls\` lists them.`);
-  if (other) throw new RigyardError('invalid', `"${typed}" could be ${found} or ${other}. Give more of the id.`);
+  if (other) throw invalid(`"${typed}" could be ${found} or ${other}. Give more of the id.`);
   return yard.rig(found);
 }
 

@@ -20,12 +20,10 @@ interface Socket {
 
 /** A WebSocket that carries bytes and JSON. */
 export class Channel implements Disposable {
-  private readonly socket: Socket;
   private closeCode = 0;
   private left = false;
 
-  constructor(socket: Socket) {
-    this.socket = socket;
+  constructor(private readonly socket: Socket) {
     void socket.closed.then((code) => (this.closeCode = code));
   }
 

@@ -4,12 +4,13 @@ import { Rig } from './rig.js';
 
 /** A handle on one checkpoint. */
 export class Checkpoint {
-  readonly id: string;
   readonly #endpoint: Endpoint;
 
   /** @internal */
-  constructor(endpoint: Endpoint, id: string) {
-    this.id = id;
+  constructor(
+    endpoint: Endpoint,
+    readonly id: string,
+  ) {
     this.#endpoint = endpoint;
   }
 

@@ -4,12 +4,13 @@ import { bytesIn } from './transport.js';
 
 /** A handle on work that was saved from a rig. The rig's action `carry_back` delivers it. */
 export class Rescue {
-  readonly id: string;
   readonly #endpoint: Endpoint;
 
   /** @internal */
-  constructor(endpoint: Endpoint, id: string) {
-    this.id = id;
+  constructor(
+    endpoint: Endpoint,
+    readonly id: string,
+  ) {
     this.#endpoint = endpoint;
   }
 

@@ -38,13 +38,14 @@ export async function awaitBoot(rig: Rig, last: RigInfo, { signal, onStage }: Bo
 
 /** A handle on one rig. With `await using`, the rig closes at the end of the block, and its work is thrown away. */
 export class Rig implements AsyncDisposable {
-  readonly id: string;
   readonly recording: Recording;
   readonly #endpoint: Endpoint;
 
   /** @internal */
-  constructor(endpoint: Endpoint, id: string) {
-    this.id = id;
+  constructor(
+    endpoint: Endpoint,
+    readonly id: string,
+  ) {
     this.recording = new Recording(endpoint, id);
     this.#endpoint = endpoint;
   }

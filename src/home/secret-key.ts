@@ -1,6 +1,6 @@
 import { randomBytes } from 'node:crypto';
 import { existsSync, readFileSync } from 'node:fs';
-import { RigyardError } from '../protocol/errors.js';
+import { invalid } from '../protocol/errors.js';
 import { inHome, type Places } from './places.js';
 import { writePrivateFile } from './private-file.js';
 
@@ -11,5 +11,5 @@ export function loadSecretKey(places: Places): Buffer {
   if (!given && !existsSync(path)) writePrivateFile(path, `${randomBytes(32).toString('hex')}\n`);
   const hex = (given || readFileSync(path, 'utf8')).trim();
   if (/^[0-9a-f]{64}$/i.test(hex)) return Buffer.from(hex, 'hex');
-  throw new RigyardError('invalid', `${given ? 'RIGYARD_SECRET_KEY' : path} must hold 64 hex digits.`);
+  throw invalid(`${given ? 'RIGYARD_SECRET_KEY' : path} must hold 64 hex digits.`);
 }

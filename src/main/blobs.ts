@@ -2,10 +2,10 @@ import type { z } from 'zod';
 import { folderBlobs } from '../adapters/blobs/folder-blobs.js';
 import type { BucketOptions } from '../adapters/blobs/s3-bucket.js';
 import type { BlobStore } from '../events/store/store.js';
-import { parseInput, RigyardError } from '../protocol/errors.js';
-import { s3Endpoint, s3Region } from '../home/settings/blob-settings.js';
 import { inHome, type Places } from '../home/places.js';
+import { s3Endpoint, s3Region } from '../home/settings/blob-settings.js';
 import type { Settings } from '../home/settings/settings.js';
+import { invalid, parseInput } from '../protocol/errors.js';
 
 function firstSet(env: NodeJS.ProcessEnv, names: string[], schema: z.ZodType<string>): string | undefined {
   const name = names.find((each) => env[each]?.trim());
@@ -16,10 +16,7 @@ function credentialsOf(env: NodeJS.ProcessEnv): BucketOptions['credentials'] {
   const required = (name: string): string => {
     const value = env[name]?.trim();
     if (value) return value;
-    throw new RigyardError(
-      'invalid',
-      `[blobs] names a bucket, and ${name} is not set. Set it where the server starts.`,
-    );
+    throw invalid(`[blobs] names a bucket, and ${name} is not set. Set it where the server starts.`);
   };
   const sessionToken = env.AWS_SESSION_TOKEN?.trim() || undefined;
   return { accessKey: required('AWS_ACCESS_KEY_ID'), secretKey: required('AWS_SECRET_ACCESS_KEY'), sessionToken };
@@ -27,10 +24,7 @@ function credentialsOf(env: NodeJS.ProcessEnv): BucketOptions['credentials'] {
 
 function amazonEndpoint(region: string | undefined): string {
   if (region === undefined)
-    throw new RigyardError(
-      'invalid',
-      '[blobs] needs `region` for a bucket at Amazon, or `endpoint` for any other S3 server.',
-    );
+    throw invalid('[blobs] needs `region` for a bucket at Amazon, or `endpoint` for any other S3 server.');
   return `https://s3.${region}.amazonaws.com${region.startsWith('cn-') ? '.cn' : ''}`;
 }
 

@@ -4,18 +4,18 @@ import { mkdtemp, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { stringify } from 'smol-toml';
-import { removeTree } from '../plugin/remove-tree.js';
 import { type OpenRequest, type Rig, Rigyard } from '../entry/sdk.js';
-import type { Plugin } from '../plugin/plugin.js';
-import { RigyardError } from '../protocol/errors.js';
-import type { Replacements } from '../plugin-host/plugins.js';
-import { Listener } from './listener.js';
 import { findPlaces, inHome } from '../home/places.js';
-import { startServer } from './server.js';
 import { readServerFile } from '../home/server-file.js';
-import { serverLogger } from './server-logger.js';
 import { entryOf } from '../plugin-host/loading/listing.js';
 import { loadSetup, refusalOf } from '../plugin-host/loading/set-up.js';
+import type { Replacements } from '../plugin-host/plugins.js';
+import type { Plugin } from '../plugin/plugin.js';
+import { removeTree } from '../plugin/remove-tree.js';
+import { invalid } from '../protocol/errors.js';
+import { Listener } from './listener.js';
+import { serverLogger } from './server-logger.js';
+import { startServer } from './server.js';
 
 export interface TestOptions {
   /** They load after the terminal. A text names a plugin as `plugins.toml` would. */
@@ -78,7 +78,7 @@ export async function testServer({ plugins, settings = {}, secrets = {}, service
       onDemand: false,
       ...serverLogger(),
       listener: { host, url, pid: process.pid },
-      replace: () => Promise.reject(new RigyardError('invalid', "A test's server cannot be reloaded.")),
+      replace: () => Promise.reject(invalid("A test's server cannot be reloaded.")),
     });
     listener.passTo((socket) => server.accept(socket));
     await server.open(true).catch((error: unknown) => server.stop().then(() => Promise.reject(error)));

@@ -7,7 +7,7 @@ import { type EventStore, FOLLOWER_PREFIX } from '../events/store/store.js';
 import { hostIdOf } from '../home/host-identity.js';
 import { inHome, type Places } from '../home/places.js';
 import type { StoreSettings } from '../home/settings/store-settings.js';
-import { RigyardError } from '../protocol/errors.js';
+import { invalid } from '../protocol/errors.js';
 
 /** A checkpoint that no rebuild removes, and says that the cursors of all others are KurrentDB's. */
 export const EVENTS_ELSEWHERE = `${FOLLOWER_PREFIX}@events`;
@@ -35,8 +35,7 @@ async function checkLeftBehind(places: Places, store: EventStore, warn: (message
   if (!last || (await store.readAt([String(last.position)]))[0]?.hash === last.hash) return;
   if ((await store.head()) !== null)
     return warn(`${path} has events that the database lacks. The server ignores them.`);
-  throw new RigyardError(
-    'invalid',
+  throw invalid(
     `This home has a history, and the database of [store] url is empty. Run \`rigyard store migrate\` to bring it along, or move ${path} away to start afresh.`,
   );
 }
@@ -52,11 +51,10 @@ export async function openStorage(
   if (!settings.events) {
     if (settings.url) await checkLeftBehind(places, storage.store, warn);
     if (!(await projections.load(EVENTS_ELSEWHERE))) return storage;
-    throw new RigyardError('invalid', 'The events of this installation are in KurrentDB. Set [store] events again.');
+    throw invalid('The events of this installation are in KurrentDB. Set [store] events again.');
   }
   if ((await storage.store.head()) !== null)
-    throw new RigyardError(
-      'invalid',
+    throw invalid(
       'This installation has events already, and they cannot be moved to KurrentDB. Remove [store] events from the settings, or start a new installation.',
     );
   const store = await openKurrentStore(settings.events, { epochOf: async (rig) => (await claims.get(rig))?.epoch });

@@ -5,16 +5,15 @@ import { isQcow2 } from '../adapters/custom-images/qcow2.js';
 import { packageFile } from '../adapters/host/package-files.js';
 import { exportImages, importImages } from '../adapters/images/archive.js';
 import { BuildCache } from '../adapters/images/build-cache.js';
-import { RigyardError } from '../protocol/errors.js';
-import { REQUIRED_PACKAGES } from '../surfaces/computer/image.js';
-import { machineKinds } from '../main/machine-kinds.js';
-import { imagesOf } from '../main/backends.js';
 import type { Places } from '../home/places.js';
+import { imagesOf } from '../main/backends.js';
+import { machineKinds } from '../main/machine-kinds.js';
 import { loadSetup } from '../plugin-host/loading/set-up.js';
+import { invalid } from '../protocol/errors.js';
+import { REQUIRED_PACKAGES } from '../surfaces/computer/image.js';
 
 export async function holdsDisk(file: string): Promise<boolean> {
-  if (!statSync(file, { throwIfNoEntry: false })?.isFile())
-    throw new RigyardError('invalid', `There is no file ${file}.`);
+  if (!statSync(file, { throwIfNoEntry: false })?.isFile()) throw invalid(`There is no file ${file}.`);
   return isQcow2(await buffer(createReadStream(file, { end: 3 })));
 }
 

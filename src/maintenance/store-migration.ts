@@ -5,21 +5,21 @@ import { Database } from '../adapters/postgres/database.js';
 import { postgresRawLog } from '../adapters/postgres/event-store.js';
 import { Import } from '../adapters/postgres/import.js';
 import { prepareSchema } from '../adapters/postgres/schema.js';
-import { sqliteProjections } from '../adapters/sqlite/projections.js';
 import { openDatabase } from '../adapters/sqlite/database.js';
 import { sqliteRawLog } from '../adapters/sqlite/event-store.js';
+import { sqliteProjections } from '../adapters/sqlite/projections.js';
 import { sqliteVault } from '../adapters/sqlite/vault.js';
-import { checkLog } from '../projections/log-check.js';
-import { parseInput, RigyardError } from '../protocol/errors.js';
-import { BLOBS_TABLE } from '../home/settings/blob-settings.js';
-import { openBlobs } from '../main/blobs.js';
 import { hostIdOf } from '../home/host-identity.js';
 import { inHome, type Places } from '../home/places.js';
 import { loadSecretKey } from '../home/secret-key.js';
-import { lockHome } from '../main/serve/home-lock.js';
+import { BLOBS_TABLE } from '../home/settings/blob-settings.js';
 import { tableOf } from '../home/settings/settings-file.js';
-import { EVENTS_ELSEWHERE } from '../main/storage.js';
 import { postgresUrl, storeSettingsOf } from '../home/settings/store-settings.js';
+import { openBlobs } from '../main/blobs.js';
+import { lockHome } from '../main/serve/home-lock.js';
+import { EVENTS_ELSEWHERE } from '../main/storage.js';
+import { checkLog } from '../projections/log-check.js';
+import { invalid, parseInput, RigyardError } from '../protocol/errors.js';
 
 const REPORT_EVERY_MS = 2000;
 const SILENCE_MS = 30_000;
@@ -47,8 +47,7 @@ async function verifiedKey(places: Places, source: Sqlite): Promise<Buffer> {
     given && existsSync(file)
       ? `the text of ${file}, or to the key that its server used`
       : 'the key that its server used';
-  throw new RigyardError(
-    'invalid',
+  throw invalid(
     `This home's secrets were encrypted with another key, so nothing was copied. Set RIGYARD_SECRET_KEY to ${right}.`,
   );
 }
@@ -78,7 +77,7 @@ export async function migrateStore(
   const settings = storeSettingsOf(places);
   const url = parseInput(postgresUrl.optional(), typed, ['--to']) ?? settings.url;
   const path = inHome(places, 'store');
-  if (!url) throw new RigyardError('invalid', 'Name the database: set [store] url, or give --to.');
+  if (!url) throw invalid('Name the database: set [store] url, or give --to.');
   if (!existsSync(path)) throw new RigyardError('not_found', `There is no store at ${path}.`);
   let saidAt = 0;
   const progress = (message: string): void => {
@@ -90,13 +89,12 @@ export async function migrateStore(
   using _lock = await lockHome(places, false);
   using source = openDatabase(path);
   if (settings.events || (await sqliteProjections(source).load(EVENTS_ELSEWHERE)))
-    throw new RigyardError(
-      'invalid',
+    throw invalid(
       'Only events in SQLite can be migrated. This home keeps its events in KurrentDB, because of [store] events.',
     );
   say('Checking the log.');
   const { events, fault, seal } = await checkLog(sqliteRawLog(source));
-  if (fault || !seal) throw new RigyardError('invalid', `The log is damaged, so nothing was copied. ${fault?.detail}`);
+  if (fault || !seal) throw invalid(`The log is damaged, so nothing was copied. ${fault?.detail}`);
 
   await prepareSchema(url, await verifiedKey(places, source));
   await using target = await Database.open(url, SILENCE_MS);
@@ -109,10 +107,7 @@ export async function migrateStore(
   say('Checking the copy.');
   const copied = await checkLog(postgresRawLog(target), seal);
   if (copied.fault)
-    throw new RigyardError(
-      'invalid',
-      `The copy is not the same as the log. ${copied.fault.detail} Start again with an empty database.`,
-    );
+    throw invalid(`The copy is not the same as the log. ${copied.fault.detail} Start again with an empty database.`);
   await copy.finish();
   return { events, seal, blobs, configured: url === settings.url };
 }

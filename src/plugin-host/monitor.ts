@@ -19,17 +19,15 @@ const isRefusal = (error: unknown): boolean =>
 
 /** The time that one plugin takes, and what it throws. All calls into it pass through here. */
 export class PluginMonitor {
-  readonly name: string;
   /** The server's, once there is one. */
   log: Log | undefined;
   failedToStart = false;
-  private readonly traced: boolean;
   private readonly health: Omit<PluginHealth, 'name' | 'kept_bytes'> = { calls: 0, busy_ms: 0, faults: [] };
 
-  constructor(name: string, traced: boolean) {
-    this.name = name;
-    this.traced = traced;
-  }
+  constructor(
+    readonly name: string,
+    private readonly traced: boolean,
+  ) {}
 
   /** Whose code has led to the code that runs now. */
   static current(): PluginMonitor | undefined {

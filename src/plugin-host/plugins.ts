@@ -1,12 +1,12 @@
 import { setMaxListeners } from 'node:events';
 import type { Call, Role } from '../plugin/routes.js';
-import { RigyardError } from '../protocol/errors.js';
+import { forbidden, RigyardError } from '../protocol/errors.js';
 import type { PluginList } from '../protocol/plugins.js';
 import { type Principal, ranksAtLeast } from '../protocol/principal.js';
 import { may } from '../protocol/rights.js';
 import type { LiveServices, LoadedPlugin, PluginSet } from './loaded-plugin.js';
 import { eventTypesOf } from './plugin-events.js';
-import { servicesOf, type ServerParts } from './plugin-services.js';
+import { type ServerParts, servicesOf } from './plugin-services.js';
 import { WakeUps } from './wake-ups.js';
 
 const START_MS = 30_000;
@@ -16,20 +16,22 @@ export type Replacements = { [Name in keyof LiveServices]?: Partial<LiveServices
 
 export function requireRole(caller: Principal, least: Role): void {
   if (ranksAtLeast(caller.role, least)) return;
-  throw new RigyardError('forbidden', `This needs the role ${least}, and ${caller.name} has the role ${caller.role}.`);
+  throw forbidden(`This needs the role ${least}, and ${caller.name} has the role ${caller.role}.`);
 }
 
 /** The plugins of a running server. */
 export class Plugins {
   readonly all: readonly LoadedPlugin[];
   private readonly stopper = new AbortController();
-  private readonly set: PluginSet;
   private readonly parts: ServerParts;
   private readonly wakeUps = new Map<LoadedPlugin, WakeUps>();
 
-  constructor(set: PluginSet, parts: Omit<ServerParts, 'stopping' | 'eventTypes'>, replace: Replacements = {}) {
+  constructor(
+    private readonly set: PluginSet,
+    parts: Omit<ServerParts, 'stopping' | 'eventTypes'>,
+    replace: Replacements = {},
+  ) {
     this.all = set.plugins;
-    this.set = set;
     this.parts = { ...parts, stopping: this.stopper.signal, eventTypes: eventTypesOf(this.all) };
     setMaxListeners(0, this.stopper.signal);
     for (const plugin of this.all) {

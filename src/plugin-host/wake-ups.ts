@@ -16,13 +16,12 @@ export const wakeUpPrefix = (plugin: string): string => `wake-up:${plugin}/`;
 export class WakeUps {
   private readonly inTurn = pLimit(1);
   private readonly timers = new Map<string, () => void>();
-  private readonly plugin: LoadedPlugin;
-  private readonly sources: { vault: Vault; clock: Clock; lease: HostLease; stopping: AbortSignal };
   private readonly prefix: string;
 
-  constructor(plugin: LoadedPlugin, sources: WakeUps['sources']) {
-    this.plugin = plugin;
-    this.sources = sources;
+  constructor(
+    private readonly plugin: LoadedPlugin,
+    private readonly sources: { vault: Vault; clock: Clock; lease: HostLease; stopping: AbortSignal },
+  ) {
     this.prefix = wakeUpPrefix(plugin.definition.name);
     sources.stopping.addEventListener('abort', () => {
       for (const cancel of this.timers.values()) cancel();

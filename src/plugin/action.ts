@@ -68,7 +68,7 @@ export interface ActionContext {
   /** Why the caller may not mutate the rig just now. An action of several steps asks before each. */
   refusal(): Error | undefined;
   /** Throws unless the owner has said yes to "May <caller> <request>" in this rig. If they have not been asked, asks. */
-  requireOwnersLeave(request: string): Promise<void>;
+  requireOwnersApproval(request: string): Promise<void>;
 }
 
 /** What an action has of a rig that is gone. */

@@ -11,7 +11,7 @@ export type DeviceStatus =
   | { available: false; detail: string; fix: string; gap?: string };
 
 /** What a process apart from the server does for one device. Each command is an argv, and no shell reads it. */
-export interface Keeping {
+export interface KeeperCommands {
   /** No other rig on this host gets a device of this name meanwhile. */
   claim: string;
   /** The device's own process, if the rig starts one. It is ended with the rig. */
@@ -27,7 +27,7 @@ export interface DeviceSession {
   /** It is removed with the rig. */
   readonly folder: string;
   /** False if another rig has the claim. */
-  keep(keeping: Keeping): Promise<boolean>;
+  keep(keeping: KeeperCommands): Promise<boolean>;
   /** False once the deadline has passed, or the device's own process has ended. */
   isKept(): Promise<boolean>;
   /** Stores what a later server needs in order to adopt or release the device. */

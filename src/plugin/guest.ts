@@ -49,15 +49,11 @@ export type GuestStream = LinkStream & Disposable;
 
 /** What runs in a rig, as a surface reaches it: an agent at the end of a link, or else a device of the surface's own. */
 export class Guest {
-  private readonly link: Link | undefined;
-  readonly device: Device | undefined;
-  readonly replyTimeoutMs: number;
-
-  constructor(link: Link | undefined, replyTimeoutMs: number, device?: Device) {
-    this.link = link;
-    this.device = device;
-    this.replyTimeoutMs = replyTimeoutMs;
-  }
+  constructor(
+    private readonly link: Link | undefined,
+    readonly replyTimeoutMs: number,
+    readonly device?: Device,
+  ) {}
 
   open<S extends GuestService>(service: S, request: GuestRequests[S], signal: AbortSignal): GuestStream {
     signal.throwIfAborted();

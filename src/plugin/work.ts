@@ -40,5 +40,5 @@ export interface RescueAccess extends RigRescues {
   /** Throws unless the caller has the grant of the rig's folder on the host, or leave to use it. It may ask for that leave. */
   requireFolder(): Promise<void>;
   /** Throws unless the caller may change the working files of the rig's folder on the host. */
-  requireLeaveToApply(): Promise<void>;
+  requireMayApply(): Promise<void>;
 }

@@ -2,7 +2,7 @@ import { z } from 'zod';
 
 /** What keeps a rig in use while nobody acts on it. */
 export const work = z.enum(['output', 'files', 'network', 'processor']);
-export type Work = z.infer<typeof work>;
+export type ActivitySign = z.infer<typeof work>;
 
 /** What a guest's programs have done since its agent was last asked. */
 export const activity = z.object({

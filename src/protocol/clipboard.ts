@@ -15,7 +15,7 @@ export const clipboardChoices = z.object({
 });
 export type ClipboardChoices = z.infer<typeof clipboardChoices>;
 
-export const USUAL_CLIPBOARD: ClipboardChoices = { paste: 'always', copy: 'ask', copy_until: null };
+export const DEFAULT_CLIPBOARD: ClipboardChoices = { paste: 'always', copy: 'ask', copy_until: null };
 
 export const clipboardRequest = z.strictObject({
   paste: oneOf(['always', 'never']).optional(),

@@ -43,14 +43,14 @@ export interface Problem {
 
 export class RigyardError extends Error {
   override readonly name = 'RigyardError';
-  readonly code: ErrorCode;
-  /** What the guest said about it. Kept apart from the message, because it cannot be trusted. */
-  readonly guestText: string | undefined;
 
-  constructor(code: ErrorCode, detail: string, guestText?: string) {
+  constructor(
+    readonly code: ErrorCode,
+    detail: string,
+    /** What the guest said about it. Kept apart from the message, because it cannot be trusted. */
+    readonly guestText?: string,
+  ) {
     super(detail);
-    this.code = code;
-    this.guestText = guestText;
   }
 
   toProblem(): Problem {

@@ -36,15 +36,15 @@ export const TOO_MANY_STREAMS = 'TOO_MANY_STREAMS';
 
 /** Why a stream ended early. `code` is one of the above, or a system error's name from the other end. */
 export class LinkError extends Error {
-  readonly code: string;
-
-  constructor(code: string, message: string) {
+  constructor(
+    readonly code: string,
+    message: string,
+  ) {
     // Every stream ends with one, and a stack is slow to take under emulation.
     const { stackTraceLimit } = Error;
     Error.stackTraceLimit = 0;
     super(message);
     Error.stackTraceLimit = stackTraceLimit;
-    this.code = code;
   }
 }
 

@@ -11,14 +11,11 @@ type WithModifiers = Pick<KeyboardEvent, 'shiftKey' | 'ctrlKey' | 'altKey' | 'me
 
 /** Turns a person's keys into a guest's, which runs Linux: on a Mac, Cmd stands for Ctrl. */
 export class Keyboard {
-  private readonly send: (input: PictureInput) => void;
   /** By place, since a key may come up as another character than it went down. */
   private readonly held = new Map<string, string>();
   private readonly modifiers = new Set<string>();
 
-  constructor(send: Keyboard['send']) {
-    this.send = send;
-  }
+  constructor(private readonly send: (input: PictureInput) => void) {}
 
   /** False for a key that is left to the browser, such as a dead key or one for an input method. */
   down(event: KeyboardEvent): boolean {

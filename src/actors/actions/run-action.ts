@@ -160,6 +160,6 @@ function rigContextOf(
       act: (request, io) => runner.act(neighbour, caller, request, { signal, io }),
     },
     refusal: () => refusalOf(live.rig, caller, true),
-    requireOwnersLeave: (what) => requireYes(live.mailbox, by, hostQuestion(by, what)),
+    requireOwnersApproval: (what) => requireYes(live.mailbox, by, hostQuestion(by, what)),
   };
 }

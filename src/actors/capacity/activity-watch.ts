@@ -1,6 +1,6 @@
 import { Outage } from '../../events/store/store.js';
 import { AbortScope } from '../../protocol/abort.js';
-import type { Work } from '../../protocol/activity.js';
+import type { ActivitySign } from '../../protocol/activity.js';
 import type { Clock } from '../host/clock.js';
 import type { Log } from '../host/log.js';
 import type { LiveRig } from '../rig/live-rig.js';
@@ -102,13 +102,13 @@ export class ActivityWatch {
     await live.mailbox.send({ type: 'ReportActivity', work, sinceCheckMs, sinceWorkMs: awake - watched.workedAt });
   }
 
-  private async workInGuest(live: LiveRig): Promise<Work | null> {
+  private async workInGuest(live: LiveRig): Promise<ActivitySign | null> {
     using patience = new AbortScope(live.ending);
     patience.defer(this.services.clock.after(ANSWER_MS, () => patience.abort(new Error('The guest did not answer.'))));
     return await live.probeWork(patience.signal);
   }
 
-  private workAtGate(live: LiveRig, { gateBytes }: Watched, overMs: number): Work | null {
+  private workAtGate(live: LiveRig, { gateBytes }: Watched, overMs: number): ActivitySign | null {
     const bytes = (live.network?.gateBytes() ?? 0) - gateBytes;
     return bytes >= Math.max(TRAFFIC.leastBytes, (TRAFFIC.bytesPerSecond * overMs) / 1000) ? 'network' : null;
   }

@@ -1,5 +1,5 @@
 import type { WorkspaceEvent } from '../../events/streams.js';
-import type { Work } from '../../protocol/activity.js';
+import type { ActivitySign } from '../../protocol/activity.js';
 import type { Quota } from '../../protocol/admin.js';
 import { RigyardError } from '../../protocol/errors.js';
 import { type Author, SYSTEM } from '../../protocol/principal.js';
@@ -17,7 +17,7 @@ const AFTER_ACTION_MS = 30_000;
 
 /** The result of one check of a rig's programs. */
 export interface ActivityCheck {
-  work: Work | null;
+  work: ActivitySign | null;
   /** The time since the check before this one. Null if this server has made none. */
   sinceCheckMs: number | null;
   /** The time since the last check that found work. */

@@ -2,7 +2,7 @@ import type { Availability } from '../../plugin/backend.js';
 import type { Device, DeviceChoice, DeviceStatus } from '../../plugin/device.js';
 import type { Guest } from '../../plugin/guest.js';
 import type { ImageRecipe } from '../../plugin/surface.js';
-import type { Work } from '../../protocol/activity.js';
+import type { ActivitySign } from '../../protocol/activity.js';
 import type { Offer, ServerInfo } from '../../protocol/admin.js';
 import type { Link, LinkStream } from '../../protocol/link.js';
 import type { Enclosure } from '../../protocol/rig.js';
@@ -50,7 +50,7 @@ export interface Machine {
    */
   stall?(): AbortSignal;
   /** The work that its programs have done since the last call. The signal ends the wait for the guest's answer. */
-  probeWork?(signal: AbortSignal): Promise<Work | null>;
+  probeWork?(signal: AbortSignal): Promise<ActivitySign | null>;
   /** Moves the time at which it ends by itself. */
   extend?(deadline: number): Promise<void>;
   freeze(): Promise<void>;

@@ -5,7 +5,7 @@ import type { Guest } from '../../plugin/guest.js';
 import type { ConfiguredSurface } from '../../plugin/surface.js';
 import type { RescueAccess } from '../../plugin/work.js';
 import { unlessAborted } from '../../protocol/abort.js';
-import type { Work } from '../../protocol/activity.js';
+import type { ActivitySign } from '../../protocol/activity.js';
 import { asRigyardError, RigyardError } from '../../protocol/errors.js';
 import type { Author, Principal } from '../../protocol/principal.js';
 import { isOver } from '../../protocol/rig.js';
@@ -150,7 +150,7 @@ export class LiveRig {
   }
 
   /** A machine that is being adopted is waited for, as long as the signal allows. */
-  async probeWork(signal: AbortSignal): Promise<Work | null> {
+  async probeWork(signal: AbortSignal): Promise<ActivitySign | null> {
     if (!this.machine) await unlessAborted(this.steps, signal).catch(() => {});
     if (!this.machine) return signal.aborted ? 'processor' : null;
     return (await this.machine.probeWork?.(signal)) ?? null;

@@ -2,7 +2,7 @@ import { assign, setup } from 'xstate';
 import type { LifecycleEvent, RigSpec } from '../../events/rig.js';
 import type { Scope, Stamp } from '../../events/store/store.js';
 import type { RigEventData } from '../../events/streams.js';
-import type { Work } from '../../protocol/activity.js';
+import type { ActivitySign } from '../../protocol/activity.js';
 import { type Author, sameAuthor } from '../../protocol/principal.js';
 import type { CloseReason } from '../../protocol/rig.js';
 import { isoTime } from '../../protocol/units.js';
@@ -17,7 +17,7 @@ export interface RigContext extends Scope {
   lastUsedAt: number;
   lastActionAt: number | null;
   /** While its programs are at work, the first sign of that. */
-  busy: Work | null;
+  busy: ActivitySign | null;
   /** Set exactly while the control region is `held`. */
   control: { holder: Author; seenAt: number } | null;
   actions: Record<string, { action: string; by: Author; progress?: string }>;

@@ -1,6 +1,6 @@
 import type { WorkspaceFact } from '../../events/facts.js';
 import type { StoredEvent } from '../../events/store/store.js';
-import { type ClipboardChoices, USUAL_CLIPBOARD } from '../../protocol/clipboard.js';
+import { type ClipboardChoices, DEFAULT_CLIPBOARD } from '../../protocol/clipboard.js';
 import type { SecretInfo } from '../../protocol/credentials.js';
 import { evolveQuotas, NO_QUOTAS, type QuotasState } from '../capacity/evolve.js';
 import { type ClusterState, evolveCluster, NO_DRAINED_HOSTS } from '../cluster/evolve.js';
@@ -56,7 +56,7 @@ export function evolveWorkspace(before: Workspace, event: StoredEvent): Workspac
 }
 
 export function clipboardOf({ clipboards }: Workspace, person: string): ClipboardChoices {
-  return clipboards.find((each) => each.person === person)?.choices ?? USUAL_CLIPBOARD;
+  return clipboards.find((each) => each.person === person)?.choices ?? DEFAULT_CLIPBOARD;
 }
 
 /** A damaged event needs no case here: a secret that it removed has no value in the vault. */

@@ -4,7 +4,7 @@ import { basename, join } from 'node:path';
 import { pipeline } from 'node:stream/promises';
 import type { BootImage, ReportStage } from '../../actors/host/machine.js';
 import { runProgram } from '../../plugin/programs.js';
-import { errnoOf, RigyardError } from '../../protocol/errors.js';
+import { errnoOf, invalid, RigyardError } from '../../protocol/errors.js';
 import { type AddedImage, DESKTOP_IMAGE } from '../../protocol/images.js';
 import { LIMITS } from '../../protocol/limits.js';
 import { formatSize } from '../../protocol/units.js';
@@ -52,10 +52,7 @@ export async function receiveDisk(
     await runProgram('qemu-img', ['check', '-f', 'qcow2', file], { allow: [LEAKED_CLUSTERS] }).catch(
       (error: unknown) => {
         if (error instanceof RigyardError) throw error;
-        throw new RigyardError(
-          'invalid',
-          'The disk cannot be imported: it is cut short or damaged. `qemu-img check` says how.',
-        );
+        throw invalid('The disk cannot be imported: it is cut short or damaged. `qemu-img check` says how.');
       },
     );
     return entryOf(hash.digest('hex'));

@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import { z } from 'zod';
 import type { ReportStage } from '../../actors/host/machine.js';
 import { AbortScope } from '../../protocol/abort.js';
-import { RigyardError } from '../../protocol/errors.js';
+import { invalid, RigyardError } from '../../protocol/errors.js';
 import { DIGEST } from '../../protocol/image-reference.js';
 import { tryJson } from '../../protocol/json.js';
 import { LIMITS } from '../../protocol/limits.js';
@@ -47,7 +47,7 @@ const isOurs = ({ os, architecture }: z.infer<typeof platform>): boolean => os =
 function read<Schema extends z.ZodType>(schema: Schema, bytes: Buffer): z.output<Schema> {
   const { data, success } = schema.safeParse(tryJson(String(bytes)));
   if (success) return data;
-  throw new RigyardError('invalid', "It is not a container image in the OCI format, or in version 2 of Docker's.");
+  throw invalid("It is not a container image in the OCI format, or in version 2 of Docker's.");
 }
 
 function foreign(platforms: z.infer<typeof platform>[]): RigyardError {

@@ -1,4 +1,4 @@
-import { RigyardError } from '../../protocol/errors.js';
+import { invalid } from '../../protocol/errors.js';
 
 const MAX_LINKS = 40;
 const MAX_DEPTH = 255;
@@ -87,7 +87,7 @@ export class FileTree {
     const trail = [this.root];
     const left = parts.toReversed();
     for (let name = left.pop(), links = 0; name !== undefined; name = left.pop()) {
-      if (trail.length > MAX_DEPTH) throw new RigyardError('invalid', `It has folders more than ${MAX_DEPTH} deep.`);
+      if (trail.length > MAX_DEPTH) throw invalid(`It has folders more than ${MAX_DEPTH} deep.`);
       if (name === '..') {
         if (trail.length > 1) trail.pop();
         continue;

@@ -4,12 +4,12 @@ import { pipeline, Readable } from 'node:stream';
 import { buffer } from 'node:stream/consumers';
 import { pipeline as piped } from 'node:stream/promises';
 import { createGunzip } from 'node:zlib';
-import { type Extract, extract, type Header, type Pack } from 'tar-stream';
+import { extract, type Extract, type Header, type Pack } from 'tar-stream';
 import { programOutput } from '../../plugin/programs.js';
-import { messageOf, RigyardError } from '../../protocol/errors.js';
+import { invalid, messageOf, RigyardError } from '../../protocol/errors.js';
 import { LIMITS } from '../../protocol/limits.js';
 import { formatSize } from '../../protocol/units.js';
-import { FileTree, type FileNode, newFolder, type Owned, type TreeNode } from './file-tree.js';
+import { type FileNode, FileTree, newFolder, type Owned, type TreeNode } from './file-tree.js';
 
 type Entry = Extract extends AsyncIterable<infer Each> ? Each : never;
 
@@ -42,9 +42,7 @@ async function* entriesOf(layers: readonly string[]): AsyncGenerator<{ entry: En
         entry.resume();
       }
     } catch (error) {
-      throw error instanceof RigyardError
-        ? error
-        : new RigyardError('invalid', `Its layer ${layer + 1} is damaged: ${messageOf(error)}`);
+      throw error instanceof RigyardError ? error : invalid(`Its layer ${layer + 1} is damaged: ${messageOf(error)}`);
     }
   }
 }
@@ -63,10 +61,7 @@ function nodeOf(tree: FileTree, header: Header, at: string): TreeNode | undefine
 function checkPaths({ name, linkname }: Header): void {
   const isOdd = (path: string): boolean => path.length > MAX_PATH || path.includes('\0');
   if (isOdd(name) || isOdd(linkname ?? '') || name.split('/').some((part) => Buffer.byteLength(part) > MAX_NAME_BYTES))
-    throw new RigyardError(
-      'invalid',
-      'It has a path that is too long for a file system, or that holds a NUL character.',
-    );
+    throw invalid('It has a path that is too long for a file system, or that holds a NUL character.');
 }
 
 export interface MergedLayers {

@@ -3,7 +3,7 @@ import { basename, join } from 'node:path';
 import type { BootImage, ReportStage } from '../../actors/host/machine.js';
 import type { Complete, FitOptions, Login } from '../../actors/images/image-store.js';
 import type { ImageRecipe, RegistryNeeds } from '../../plugin/surface.js';
-import { RigyardError } from '../../protocol/errors.js';
+import { invalid, RigyardError } from '../../protocol/errors.js';
 import { type ImageReference, parseReference, spellReference } from '../../protocol/image-reference.js';
 import type { AddedImage, PinnedImage } from '../../protocol/images.js';
 import { LIMITS } from '../../protocol/limits.js';
@@ -29,8 +29,7 @@ interface Pulled {
 export const markOf = (digest: string): string => CUSTOM_PREFIX + hexOf(digest).slice(0, 24);
 
 function requireAll(missing: readonly string[], use: string, remark = ''): void {
-  if (missing.length > 0)
-    throw new RigyardError('invalid', `The image cannot be ${use}: it lacks ${missing.join(', ')}${remark}.`);
+  if (missing.length > 0) throw invalid(`The image cannot be ${use}: it lacks ${missing.join(', ')}${remark}.`);
 }
 
 async function saveLayer(file: string, complete: Complete, packages: string[], report: ReportStage): Promise<void> {

@@ -1,6 +1,6 @@
 import { createReadStream } from 'node:fs';
 import { buffer } from 'node:stream/consumers';
-import { RigyardError } from '../../protocol/errors.js';
+import { invalid } from '../../protocol/errors.js';
 
 const MAGIC = '514649fb';
 /** The header and its extensions lie in the first cluster, which is at most this. */
@@ -10,7 +10,7 @@ const VERSION_2_LENGTH = 72;
 const EXTERNAL_DATA = { feature: 4n, extension: 0x44415441 };
 
 const refuse = (why: string): never => {
-  throw new RigyardError('invalid', `The disk cannot be imported: ${why}`);
+  throw invalid(`The disk cannot be imported: ${why}`);
 };
 
 export const isQcow2 = (start: Buffer): boolean => start.toString('hex', 0, 4) === MAGIC;

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { buffer } from 'node:stream/consumers';
 import type { Login } from '../../actors/images/image-store.js';
 import { programOutput } from '../../plugin/programs.js';
-import { messageOf, RigyardError } from '../../protocol/errors.js';
+import { forbidden, invalid, messageOf, RigyardError } from '../../protocol/errors.js';
 import { THIS_HOST } from '../gate/routes.js';
 import { tempFolder } from '../host/files.js';
 import { type HostNetwork, PullProxy } from './pull-proxy.js';
@@ -27,7 +27,7 @@ function explain(error: unknown, registry: string, login: Login | undefined, { f
     const fix = login
       ? `It refused the login of ${login.username}`
       : `If it is private, add a login ${howToLogIn(registry)}`;
-    return new RigyardError('forbidden', `${registry} does not have that image, or refuses access to it. ${fix}.`);
+    return forbidden(`${registry} does not have that image, or refuses access to it. ${fix}.`);
   }
   if (/manifest unknown|name unknown/i.test(said))
     return new RigyardError('not_found', `${registry} has no such image or tag.`);
@@ -73,7 +73,7 @@ export class Skopeo {
     await this.run('--', (access) => [ANSWER, 'login', ...flags, ...access, this.registry], signal, password).catch(
       (error: unknown) => {
         if (!(error instanceof RigyardError && error.code === 'forbidden')) throw error;
-        throw new RigyardError('invalid', `${this.registry} refused that user name and password.`);
+        throw invalid(`${this.registry} refused that user name and password.`);
       },
     );
   }

@@ -4,7 +4,7 @@
 import { spawn, spawnSync } from 'node:child_process';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import type { Keeping } from '../../plugin/device.js';
+import type { KeeperCommands } from '../../plugin/device.js';
 import { LIMITS } from '../../protocol/limits.js';
 import { waitForLock } from '../host/file-lock.js';
 import { systemClock } from '../host/system-clock.js';
@@ -14,7 +14,7 @@ const COMMAND_MS = 120_000;
 const KILL_AFTER_MS = 20_000;
 
 const [folder = '', deadline = '', lockFile = '', plan = ''] = process.argv.slice(2);
-const { run = [], atDeadline }: Pick<Keeping, 'run' | 'atDeadline'> = JSON.parse(plan);
+const { run = [], atDeadline }: Pick<KeeperCommands, 'run' | 'atDeadline'> = JSON.parse(plan);
 // Its server may have died.
 process.stdout.on('error', () => {});
 writeFileSync(join(folder, 'pid'), String(process.pid));

@@ -5,7 +5,7 @@ import { existsSync } from 'node:fs';
 import { mkdir, readFile, rename, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { z } from 'zod';
-import type { DeviceSession, Keeping } from '../../plugin/device.js';
+import type { DeviceSession, KeeperCommands } from '../../plugin/device.js';
 import { packageFile } from '../host/package-files.js';
 import type { Keeper } from '../machines/keeper.js';
 
@@ -27,7 +27,7 @@ export class KeeperSession implements DeviceSession {
     this.record = join(keeper.folder, 'device.json');
   }
 
-  async keep({ claim, run, atDeadline, env }: Keeping): Promise<boolean> {
+  async keep({ claim, run, atDeadline, env }: KeeperCommands): Promise<boolean> {
     await mkdir(this.claimsFolder, { recursive: true, mode: 0o700 });
     const args = [
       packageFile('dist/adapters/devices/keeper-program.js'),

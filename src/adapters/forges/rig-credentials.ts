@@ -26,13 +26,11 @@ export function forgeAt({ host, port }: Target): string {
 export class RigCredentials {
   private readonly inTurn = pLimit(1);
   private readonly minted = new Map<string, Minted>();
-  private readonly tenant: NetworkTenant;
-  private readonly forges: Forges;
 
-  constructor(tenant: NetworkTenant, forges: Forges) {
-    this.tenant = tenant;
-    this.forges = forges;
-  }
+  constructor(
+    private readonly tenant: NetworkTenant,
+    private readonly forges: Forges,
+  ) {}
 
   isBoundTo(target: Target, reach: Reach): boolean {
     return reach.repositories.some(({ path }) => this.find(target, path, reach));

@@ -52,13 +52,11 @@ export class RigGate {
   /** What has passed, either way, on the connections that it allowed. */
   bytes = 0;
   private readonly carried = new WeakSet<Duplex>();
-  private readonly parts: GateParts;
   private readonly open = new Map<Duplex, { target: Target; terms: Terms }>();
   private reviews = 0;
   private expiry: { at: number; cancel(): void } | undefined;
 
-  constructor(parts: GateParts) {
-    this.parts = parts;
+  constructor(private readonly parts: GateParts) {
     this.watches = new Watches(parts.tenant);
   }
 

@@ -20,13 +20,11 @@ function addOnce<T extends Target>(list: T[], item: T): void {
 /** The running actions of a rig, each of which is told what the gate turns away. */
 export class Watches {
   private readonly open = new Set<Watch>();
-  private readonly tenant: NetworkTenant;
 
   /** What was turned away while no action ran, if the next is to hear of it. */
   private readonly late: Pick<Watch, 'refused' | 'unreachable'> | undefined;
 
-  constructor(tenant: NetworkTenant) {
-    this.tenant = tenant;
+  constructor(private readonly tenant: NetworkTenant) {
     this.late = tenant.surface.reportsLateRefusals ? { refused: [], unreachable: [] } : undefined;
   }
 

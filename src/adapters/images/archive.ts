@@ -2,16 +2,16 @@ import { existsSync } from 'node:fs';
 import { lstat, readdir, readFile, rename, rm } from 'node:fs/promises';
 import { basename, dirname, join, resolve } from 'node:path';
 import { runProgram } from '../../plugin/programs.js';
-import { RigyardError } from '../../protocol/errors.js';
+import { invalid } from '../../protocol/errors.js';
 import { type BuildCache, IMAGE_PREFIX } from './build-cache.js';
-import { type Image, MANIFEST, manifest } from './images.js';
+import { type Image, manifest, MANIFEST } from './images.js';
 
 const MEMBER = new RegExp(`^(${IMAGE_PREFIX}[a-z0-9-]+)/([a-z.]+)?$`);
 
 /** Writes images to one compressed tar, in which the disks stay sparse. */
 export async function exportImages(cache: BuildCache, images: readonly Image[], file: string): Promise<void> {
   const names = new Set(images.map(({ folder }) => basename(folder)));
-  if (!existsSync(dirname(resolve(file)))) throw new RigyardError('invalid', `There is no folder ${dirname(file)}.`);
+  if (!existsSync(dirname(resolve(file)))) throw invalid(`There is no folder ${dirname(file)}.`);
   const draft = `${resolve(file)}.part`;
   try {
     await runProgram('tar', ['-czSf', draft, '-C', cache.root, ...names]);
@@ -24,7 +24,7 @@ export async function exportImages(cache: BuildCache, images: readonly Image[], 
 /** Adds the images of an exported file to the cache, and gives their ids. */
 export async function importImages(cache: BuildCache, file: string): Promise<string[]> {
   const refuse = (why: string): never => {
-    throw new RigyardError('invalid', `${file} cannot be imported: ${why}`);
+    throw invalid(`${file} cannot be imported: ${why}`);
   };
   const listing = await runProgram('tar', ['-tzf', resolve(file)]).catch(() =>
     refuse(

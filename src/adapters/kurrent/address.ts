@@ -1,4 +1,4 @@
-import { RigyardError } from '../../protocol/errors.js';
+import { invalid, RigyardError } from '../../protocol/errors.js';
 
 export interface Address {
   /** With no credentials, since the client quotes it in its warnings. */
@@ -11,7 +11,7 @@ export interface Address {
 const FORM =
   /^(?:kurrentdb|esdb)(?<discover>\+discover)?:\/\/(?:(?<user>[^:@]*)(?::(?<password>.*))?@)?(?<hosts>[^/?@\s]+)\/*(?:\?(?<options>.*))?$/i;
 
-export const badAddress = (why: string): RigyardError => new RigyardError('invalid', `[store] events: ${why}`);
+export const badAddress = (why: string): RigyardError => invalid(`[store] events: ${why}`);
 
 function decoded(part: string): string {
   try {

@@ -12,7 +12,7 @@ import {
   type RawEvent,
   type StoredEvent,
 } from '../../events/store/store.js';
-import { RigyardError } from '../../protocol/errors.js';
+import { invalid, RigyardError } from '../../protocol/errors.js';
 import { AppendWatch } from './append-watch.js';
 import { Connection, type Recorded, Unreadable } from './connection.js';
 
@@ -80,7 +80,7 @@ export async function openKurrentStore(
       const maxCount = limit - page.length + 1;
       const read = await ofAll({ ...(from > 0n && exactly(from)), maxCount }).catch((error: unknown) => {
         if (!(error instanceof Unreadable) || from === 0n) throw error;
-        throw new RigyardError('invalid', `after: KurrentDB has no event at the cursor ${from}.`);
+        throw invalid(`after: KurrentDB has no event at the cursor ${from}.`);
       });
       // The deletion of a stream is an event in it.
       page.push(

@@ -1,5 +1,5 @@
 import type { Guest } from '../../plugin/guest.js';
-import { activity, type Work } from '../../protocol/activity.js';
+import { activity, type ActivitySign } from '../../protocol/activity.js';
 
 /** The share of one processor that counts as work. Under emulation, what waits on timers takes many times more. */
 const BUSY_SHARE = { native: 0.05, emulated: 0.25 };
@@ -14,7 +14,11 @@ interface Probed {
 }
 
 /** Gives a function that tells what work a machine has done since it was last called. */
-export function workProbe({ guest, emulated, hostCpuMs }: Probed): (signal: AbortSignal) => Promise<Work | null> {
+export function workProbe({
+  guest,
+  emulated,
+  hostCpuMs,
+}: Probed): (signal: AbortSignal) => Promise<ActivitySign | null> {
   const share = emulated ? BUSY_SHARE.emulated : BUSY_SHARE.native;
   const isBusy = (cpuMs: number, overMs: number): boolean => cpuMs >= share * Math.max(overMs, SHORTEST_SPAN_MS);
   let onHost: { at: number; cpuMs: number } | undefined;

@@ -48,7 +48,6 @@ interface NetworkOptions {
 
 /** Gives each rig its gate, credentials and ports. */
 export class HostNetworks implements Networks {
-  private readonly options: NetworkOptions;
   private readonly gateAuthority: Authority;
   private readonly devAuthority: Authority;
   private readonly domains: DevDomains;
@@ -58,9 +57,8 @@ export class HostNetworks implements Networks {
   private sweeping: Promise<void> = Promise.resolve();
   private reading: Promise<Outside> | undefined;
 
-  constructor(options: NetworkOptions) {
+  constructor(private readonly options: NetworkOptions) {
     const { vault, log } = options;
-    this.options = options;
     this.services = new HostServices(options.portRecords, () => options.clock.now());
     this.gateAuthority = new Authority(vault, { name: 'Rigyard gate' });
     this.devAuthority = new Authority(vault, { name: 'Rigyard dev domains', suffixes: DEV_SUFFIXES });

@@ -1,4 +1,4 @@
-import { errnoOf, messageOf, RigyardError } from '../../protocol/errors.js';
+import { errnoOf, forbidden, messageOf, RigyardError } from '../../protocol/errors.js';
 
 const MAX_CHARS = 200;
 
@@ -11,7 +11,7 @@ const brief = (text: string): string => text.slice(0, MAX_CHARS).replaceAll(/[\p
 
 function fromRefusal({ error = 'no reason given', error_description }: Refusal): RigyardError {
   const said = brief(error_description ? `${error}: ${error_description}` : error);
-  if (error === 'access_denied') return new RigyardError('forbidden', `The provider did not sign you in (${said}).`);
+  if (error === 'access_denied') return forbidden(`The provider did not sign you in (${said}).`);
   if (error === 'invalid_grant')
     return new RigyardError('unauthenticated', `The provider's answer is used or expired (${said}). Sign in again.`);
   const fix =

@@ -49,13 +49,11 @@ export class DevDomains {
   private readonly inTurn = pLimit(1);
   private readonly sites = new Map<string, Site & { clients: Set<Duplex> }>();
   private readonly listeners = new Map<Scheme, Listener>();
-  private readonly authority: Authority;
-  private readonly ports: DomainPorts;
 
-  constructor(authority: Authority, ports: DomainPorts) {
-    this.authority = authority;
-    this.ports = ports;
-  }
+  constructor(
+    private readonly authority: Authority,
+    private readonly ports: DomainPorts,
+  ) {}
 
   claim(name: string, site: Site): Promise<void> {
     return this.inTurn(async () => {

@@ -30,16 +30,17 @@ interface Held {
 export class Forwards {
   private readonly inTurn = pLimit(1);
   private readonly held = new Map<number, Held>();
-  private readonly tenant: NetworkTenant;
   private readonly domains: DevDomains;
   private readonly consolePort: number;
   private readonly services: HostServices;
   readonly inlet: Inlet;
 
-  constructor(tenant: NetworkTenant, { domains, consolePort, services }: HostPorts) {
+  constructor(
+    private readonly tenant: NetworkTenant,
+    { domains, consolePort, services }: HostPorts,
+  ) {
     this.services = services;
     this.consolePort = consolePort;
-    this.tenant = tenant;
     this.domains = domains;
     this.inlet = new Inlet(tenant);
   }

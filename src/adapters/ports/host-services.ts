@@ -53,13 +53,12 @@ export class HostServices implements Disposable {
   private readonly seen = new Map<number, number>();
   /** When each remembered port was last seen. */
   private readonly remembered: Map<number, number>;
-  private readonly records: PortRecords;
-  private readonly now: () => number;
   private readonly timer = setInterval(() => void this.look(), LOOK_MS).unref();
 
-  constructor(records: PortRecords, now: () => number) {
-    this.records = records;
-    this.now = now;
+  constructor(
+    private readonly records: PortRecords,
+    private readonly now: () => number,
+  ) {
     const stored = records.load().map(({ port, seen_at }) => [port, Date.parse(seen_at)] as const);
     this.remembered = new Map(stored.filter(([, seenAt]) => now() - seenAt < REMEMBERED_MS));
     void this.look();

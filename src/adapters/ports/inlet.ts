@@ -5,12 +5,9 @@ import { duplexOf, splice } from '../link/splice.js';
 
 /** Makes connections into one rig. Each counts as use, and wakes it. */
 export class Inlet {
-  private readonly tenant: NetworkTenant;
   private open = 0;
 
-  constructor(tenant: NetworkTenant) {
-    this.tenant = tenant;
-  }
+  constructor(private readonly tenant: NetworkTenant) {}
 
   /** Rejects if nothing listens there. */
   async connect(port: number): Promise<Duplex> {

@@ -30,7 +30,6 @@ function lanAddress(): string | undefined {
 /** Follows what listens in one guest, and keeps its automatic forwards in step. */
 export class RigPorts {
   readonly forwards: Forwards;
-  private readonly tenant: NetworkTenant;
   private readonly domains: DevDomains;
   private readonly fault: (error: unknown) => void;
   private readonly lingering = new Map<number, NodeJS.Timeout>();
@@ -39,8 +38,11 @@ export class RigPorts {
   private guest: Guest | undefined;
   private listening = new Map<number, z.infer<typeof listening>>();
 
-  constructor(tenant: NetworkTenant, host: HostPorts, fault: (error: unknown) => void) {
-    this.tenant = tenant;
+  constructor(
+    private readonly tenant: NetworkTenant,
+    host: HostPorts,
+    fault: (error: unknown) => void,
+  ) {
     this.domains = host.domains;
     this.fault = (error) => {
       if (!tenant.ending.aborted && !(error instanceof LinkError)) fault(error);

@@ -1,6 +1,6 @@
 import type { Database as Sqlite } from 'better-sqlite3';
 import { FOLLOWER_PREFIX } from '../../events/store/store.js';
-import { RigyardError } from '../../protocol/errors.js';
+import { invalid } from '../../protocol/errors.js';
 import type { Database, Value } from './database.js';
 import { postgresVaultTable } from './vault.js';
 
@@ -22,8 +22,7 @@ export class Import {
     const own = this.from.prepare<[number], string>('SELECT hash FROM events WHERE position = ?').pluck().get(shared);
     const isUsed = (await this.to.query('SELECT FROM hosts LIMIT 1')).length > 0;
     if (row?.hash !== own || (theirs > 0 && ours === 0) || (isUsed && theirs < ours) || (!isUsed && theirs > ours))
-      throw new RigyardError(
-        'invalid',
+      throw invalid(
         "That database holds other events than this home's, and two logs cannot be merged. Name an empty one.",
       );
     if (!isUsed) await this.to.query('UPDATE meta SET importing = $1', home);

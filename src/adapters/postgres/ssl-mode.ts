@@ -1,4 +1,4 @@
-import { RigyardError } from '../../protocol/errors.js';
+import { invalid } from '../../protocol/errors.js';
 
 /** The client cannot try one way and then the other, so a mode that would takes TLS. */
 const MODES = new Map([
@@ -20,10 +20,8 @@ export function withSslMode(url: string): string {
   const typed = given.get('sslmode') ?? (trustsSystem ? 'verify-full' : undefined);
   if (typed === undefined) return url;
   const mode = MODES.get(typed);
-  if (!mode) throw new RigyardError('invalid', `sslmode: expected one of ${[...MODES.keys()].join(', ')}.`);
-  if (trustsSystem && mode !== 'verify-full')
-    throw new RigyardError('invalid', 'sslmode: with sslrootcert=system it must be verify-full.');
-  if (mode === 'verify-ca' && !given.get('sslrootcert'))
-    throw new RigyardError('invalid', 'sslmode: verify-ca needs sslrootcert=FILE.');
+  if (!mode) throw invalid(`sslmode: expected one of ${[...MODES.keys()].join(', ')}.`);
+  if (trustsSystem && mode !== 'verify-full') throw invalid('sslmode: with sslrootcert=system it must be verify-full.');
+  if (mode === 'verify-ca' && !given.get('sslrootcert')) throw invalid('sslmode: verify-ca needs sslrootcert=FILE.');
   return `${url}&uselibpqcompat=true&sslmode=${mode}${trustsSystem ? '&sslrootcert=' : ''}`;
 }

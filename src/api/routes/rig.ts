@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import type { ActionIo } from '../../plugin/action.js';
 import { OUTPUT_BYTE } from '../../protocol/action.js';
-import { RigyardError } from '../../protocol/errors.js';
+import { invalid } from '../../protocol/errors.js';
 import type { RIG_ROUTES } from '../../protocol/routes/rig.js';
 import type { Service } from '../../service/start-service.js';
 import { callerSignal, longPoll, watchUrl, withWatchUrl } from '../context.js';
@@ -14,7 +14,7 @@ function ioOf(socket: CallerSocket): ActionIo {
       const message = await socket.receive();
       if (Buffer.isBuffer(message)) yield message;
       else if (message.type === 'end_input') return;
-      else throw new RigyardError('invalid', 'type: after the action, the only text frame is "end_input".');
+      else throw invalid('type: after the action, the only text frame is "end_input".');
     }
   }
   return {
@@ -60,7 +60,7 @@ export const rigHandlers = ({ opener, rigs, actions }: Service): Handlers<typeof
     await rigs.requireActable(caller, params.id);
     return async (socket) => {
       const action = await socket.receive();
-      if (Buffer.isBuffer(action)) throw new RigyardError('invalid', 'The first frame must be the action, as text.');
+      if (Buffer.isBuffer(action)) throw invalid('The first frame must be the action, as text.');
       const reply = await actions.run(session, params.id, action, {
         signal: socket.signal,
         io: ioOf(socket),

@@ -4,7 +4,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import type { Rigyard } from '../../client/rigyard.js';
 import type { ClipboardRequest } from '../../protocol/clipboard.js';
-import { RigyardError } from '../../protocol/errors.js';
+import { invalid, RigyardError } from '../../protocol/errors.js';
 import { describeAuthor } from '../../protocol/principal.js';
 import { type OpenedRig, REPLAY_FORMATS, type ReplayFormat } from '../../protocol/recording.js';
 import { formatDuration } from '../../protocol/units.js';
@@ -56,7 +56,7 @@ async function findReplay(yard: Rigyard, typed: string): Promise<Replayed> {
   const [rig, other] = (await yard.replays()).rigs.filter((each) => id !== 'rig_' && each.id.startsWith(id));
   if (!rig)
     throw new RigyardError('not_found', `There is no rig or conversation "${typed}". \`rigyard replay\` lists them.`);
-  if (other) throw new RigyardError('invalid', `"${typed}" could be ${rig.id} or ${other.id}. Give more of the id.`);
+  if (other) throw invalid(`"${typed}" could be ${rig.id} or ${other.id}. Give more of the id.`);
   return { rig: rig.id };
 }
 
@@ -113,8 +113,7 @@ export function addConsoleCommands(program: Command): void {
     .action(async (id: string | undefined, flags: ReplayFlags) => {
       const save = flags.export === undefined ? undefined : await prepareExport(flags.export, flags.format);
       await withYard(async (yard) => {
-        if (id === undefined && (save || flags.format))
-          throw new RigyardError('invalid', 'Name the rig or the conversation to export.');
+        if (id === undefined && (save || flags.format)) throw invalid('Name the rig or the conversation to export.');
         if (id === undefined)
           return printTable((await yard.replays({ limit: 30 })).rigs, COLUMNS, 'No rig has been opened.');
         const of = await findReplay(yard, id);

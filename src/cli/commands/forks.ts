@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
 import type { Rigyard } from '../../client/rigyard.js';
 import { type CheckpointInfo, DEFAULT_KEEP, describeCopiedPrograms, isCalled } from '../../protocol/checkpoints.js';
-import { RigyardError } from '../../protocol/errors.js';
+import { invalid, RigyardError } from '../../protocol/errors.js';
 import { formatSize } from '../../protocol/units.js';
 import { addCommand } from '../command-tree.js';
 import { type Columns, type JsonFlag, print, printJson, printList, printResult, remark } from '../output.js';
@@ -33,8 +33,7 @@ async function findCheckpoint(yard: Rigyard, typed: string, { rig }: Flags): Pro
   if (!found)
     throw new RigyardError('not_found', `There is no checkpoint "${typed}". \`rigyard checkpoint ls\` lists them.`);
   if (!other) return found;
-  throw new RigyardError(
-    'invalid',
+  throw invalid(
     `"${typed}" could be ${found.id} of ${found.rig}, or ${other.id} of ${other.rig}. Give the id, or --rig.`,
   );
 }

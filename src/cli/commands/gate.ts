@@ -1,7 +1,7 @@
 import { type Command, Option } from 'commander';
 import type { Rigyard } from '../../client/rigyard.js';
 import type { AskInfo } from '../../protocol/asks.js';
-import { parseInput, RigyardError } from '../../protocol/errors.js';
+import { invalid, parseInput, RigyardError } from '../../protocol/errors.js';
 import { describeAuthor } from '../../protocol/principal.js';
 import { may } from '../../protocol/rights.js';
 import { addCommand } from '../command-tree.js';
@@ -91,7 +91,7 @@ export function addGateCommands(program: Command): void {
     .option('--workspace <name>', 'default: yours')
     .option('--remove', 'remove the rules, and end the connections that they allowed')
     .action((rules: string[] | undefined, flags: AllowFlags) => {
-      if (flags.remove && !rules?.length) throw new RigyardError('invalid', '--remove: name the rules to remove.');
+      if (flags.remove && !rules?.length) throw invalid('--remove: name the rules to remove.');
       return withYard((yard) => allow(yard, rules ?? [], flags));
     });
 

@@ -1,10 +1,10 @@
 import { type Command, Option } from 'commander';
-import { RigyardError } from '../../protocol/errors.js';
-import { describeAuthor } from '../../protocol/principal.js';
+import { invalid, RigyardError } from '../../protocol/errors.js';
 import type { AuditEvent, AuditFilter, HistoryEvent } from '../../protocol/history.js';
+import { describeAuthor } from '../../protocol/principal.js';
 import { addCommand } from '../command-tree.js';
 import { type Columns, type JsonFlag, printJson, printList, printTable, remark } from '../output.js';
-import { Progress, printCounted } from '../progress.js';
+import { printCounted, Progress } from '../progress.js';
 import { findRig, withRig, withYard } from '../session.js';
 import { RIG_COLUMNS } from './rigs.js';
 import { addVerifyCommands } from './verify.js';
@@ -54,7 +54,7 @@ export function addHistoryCommands(program: Command): void {
             ? printJson({ events })
             : printTable(events, { '#': ({ version }) => version, ...EVENT_COLUMNS }, '');
         }
-        if (!/^\s*\d+\s*$/.test(at)) throw new RigyardError('invalid', '--at: expected the number of an event');
+        if (!/^\s*\d+\s*$/.test(at)) throw invalid('--at: expected the number of an event');
         const { version } = await rig.info();
         if (Number(at) < 1 || Number(at) > version)
           throw new RigyardError('not_found', `--at: this rig has events 1 to ${version}.`);

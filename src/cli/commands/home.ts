@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
 import { findPlaces, type Places } from '../../home/places.js';
-import { RigyardError } from '../../protocol/errors.js';
+import { invalid } from '../../protocol/errors.js';
 import { counted, formatSize } from '../../protocol/units.js';
 import { addCommand } from '../command-tree.js';
 import { type JsonFlag, print, printJson, printResult, printTable, remark } from '../output.js';
@@ -13,8 +13,7 @@ async function ownPlaces(): Promise<Places> {
   const places = findPlaces();
   const url = process.env.RIGYARD_URL?.trim().replace(/\/$/, '');
   if (!url || (await import('../../home/server-file.js')).readServerFile(places)?.url === url) return places;
-  throw new RigyardError(
-    'invalid',
+  throw invalid(
     `This works on the files of ${places.home}, and RIGYARD_URL names another server. Run it on that server's host, or unset RIGYARD_URL.`,
   );
 }

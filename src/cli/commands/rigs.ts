@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { RigyardError } from '../../protocol/errors.js';
+import { invalid } from '../../protocol/errors.js';
 import { describeOutcome } from '../../protocol/rescues.js';
 import { ENCLOSURE_WARNINGS, type RigInfo } from '../../protocol/rig.js';
 import { formatDuration, formatSize } from '../../protocol/units.js';
@@ -77,7 +77,7 @@ export function addRigCommands(program: Command): void {
       const target = inRig(to);
       if (source && !target) await withRig(source.rig, (rig) => copyOut(rig, source.path, to, interruption()));
       else if (target && !source) await withRig(target.rig, (rig) => copyIn(rig, from, target.path));
-      else throw new RigyardError('invalid', 'Exactly one of the two paths must be in a rig, written as RIG:PATH.');
+      else throw invalid('Exactly one of the two paths must be in a rig, written as RIG:PATH.');
       if (json && to !== '-') await printJson({ from, to });
     });
 

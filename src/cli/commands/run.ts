@@ -2,12 +2,12 @@ import { PassThrough } from 'node:stream';
 import type { Command } from 'commander';
 import type { ActionInput, ActionOutput } from '../../client/actions.js';
 import type { Rig } from '../../client/rig.js';
-import { describeUnreachable, REFUSALS, type Refusal } from '../../protocol/egress.js';
-import { messageOf, RigyardError } from '../../protocol/errors.js';
+import { describeUnreachable, type Refusal, REFUSALS } from '../../protocol/egress.js';
+import { forbidden, invalid, messageOf } from '../../protocol/errors.js';
 import { describeShortage } from '../../protocol/shortages.js';
 import { parseDuration } from '../../protocol/units.js';
 import { prepareExport } from '../export.js';
-import { personToPrompt, collect, type MachineFlags, openRig, withMachineFlags } from '../opening.js';
+import { collect, type MachineFlags, openRig, personToPrompt, withMachineFlags } from '../opening.js';
 import { type JsonFlag, printJson, remark, write } from '../output.js';
 import { withPrompts } from '../prompt.js';
 import { findRig, interruption, OWN_FAILURE, statusOfSignal, withYard } from '../session.js';
@@ -34,12 +34,12 @@ function withCommandFlags(command: Command): Command {
 function inputOf(argv: string[], { cwd, env = [], timeout }: CommandFlags): ActionInput<'exec'> {
   const timeout_ms = timeout === undefined ? undefined : parseDuration(timeout);
   if (timeout !== undefined && !timeout_ms) {
-    throw new RigyardError('invalid', `--timeout: expected a time with its unit, such as 90s or 15m, not "${timeout}"`);
+    throw invalid(`--timeout: expected a time with its unit, such as 90s or 15m, not "${timeout}"`);
   }
   const variables = env.map((pair): [string, string] => {
     const [name = '', ...parts] = pair.split('=');
     const value = parts.length > 0 ? parts.join('=') : process.env[name];
-    if (value === undefined) throw new RigyardError('invalid', `--env: ${name} is not set here. Write ${name}=VALUE.`);
+    if (value === undefined) throw invalid(`--env: ${name} is not set here. Write ${name}=VALUE.`);
     return [name, value];
   });
   return { argv, cwd, timeout_ms, env: env.length > 0 ? Object.fromEntries(variables) : undefined };
@@ -128,10 +128,7 @@ export function addRunCommands(program: Command): void {
       return withYard(async (yard) => {
         const signal = interruption();
         if (save && (await yard.me()).kind !== 'person')
-          throw new RigyardError(
-            'forbidden',
-            "--export: a recording is open only to people, and this is an agent's token.",
-          );
+          throw forbidden("--export: a recording is open only to people, and this is an agent's token.");
         const rig = await openRig(yard, flags, { surface: 'terminal', idle: RUN_IDLE, discard: true }, signal);
         try {
           const advice = (rule: string): string => `To allow it, add --allow ${rule}.`;

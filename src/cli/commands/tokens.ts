@@ -1,6 +1,6 @@
 import { resolve } from 'node:path';
 import type { Command } from 'commander';
-import { RigyardError } from '../../protocol/errors.js';
+import { invalid } from '../../protocol/errors.js';
 import type { TokenInfo } from '../../protocol/principal.js';
 import type { TokenRequest } from '../../protocol/requests.js';
 import { addCommand } from '../command-tree.js';
@@ -73,7 +73,7 @@ export function addTokenCommands(program: Command): void {
       withYard(async (yard) => {
         const typed = id.trim().toLowerCase();
         const [named, other] = (await yard.tokens()).filter(({ name }) => name.toLowerCase() === typed);
-        if (other) throw new RigyardError('invalid', `${other.name} has several tokens. Give the id of one.`);
+        if (other) throw invalid(`${other.name} has several tokens. Give the id of one.`);
         const revoked = await yard.revokeToken(named?.id ?? typed);
         await printResult({ json }, revoked, `${revoked.id}, of ${revoked.name}, is revoked.`);
       }),

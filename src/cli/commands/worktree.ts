@@ -2,10 +2,10 @@ import { open } from 'node:fs/promises';
 import type { Command } from 'commander';
 import type { Rig } from '../../client/rig.js';
 import type { Rigyard } from '../../client/rigyard.js';
-import { errnoOf, messageOf, RigyardError } from '../../protocol/errors.js';
+import { errnoOf, forbidden, invalid, messageOf } from '../../protocol/errors.js';
 import { authorOf, personOf, sameAuthor } from '../../protocol/principal.js';
-import { summaryOf } from '../../protocol/summary.js';
 import type { RigInfo } from '../../protocol/rig.js';
+import { summaryOf } from '../../protocol/summary.js';
 import type { LocalWorktree } from '../../surfaces/shared/project/local-worktree.js';
 import { writeAtomically } from '../atomic-write.js';
 import { addCommand } from '../command-tree.js';
@@ -33,17 +33,14 @@ async function localFolder(
   const me = await yard.me();
   if ((me.kind === 'person' && personOf(info.opened_by) === me.name) || sameAuthor(info.opened_by, authorOf(me)))
     return localWorktree(info.local_worktree);
-  throw new RigyardError(
-    'invalid',
-    'This rig has no worktree of yours. Give your folder as the next argument, after the rig.',
-  );
+  throw invalid('This rig has no worktree of yours. Give your folder as the next argument, after the rig.');
 }
 
 async function writingTo<T>(path: string, work: (sink: Sink) => Promise<T>): Promise<T> {
   if (path === '-') return work((bytes) => write(process.stdout, bytes));
   const temporary = `${path}.part`;
   const file = await open(temporary, 'w').catch(() => {
-    throw new RigyardError('invalid', `--diff: ${path} cannot be written.`);
+    throw invalid(`--diff: ${path} cannot be written.`);
   });
   return writeAtomically(path, temporary, () => work((bytes) => file.appendFile(bytes)).finally(() => file.close()));
 }
@@ -118,11 +115,9 @@ function sync(id: string, dir: string | undefined, flags: SyncFlags): Promise<vo
     const info = await rig.info();
     const local = await localFolder(yard, info, dir);
     const own = info.worktree ?? info.local_worktree ?? local?.folder;
-    if (own === undefined)
-      throw new RigyardError('invalid', 'No folder was copied into this rig. Open one with --worktree.');
+    if (own === undefined) throw invalid('No folder was copied into this rig. Open one with --worktree.');
     // A sync from another folder would take each file of the rig's own for one that the host has removed.
-    if (local && local.folder !== own)
-      throw new RigyardError('invalid', `This rig is a copy of ${own}, and syncs from no other folder.`);
+    if (local && local.folder !== own) throw invalid(`This rig is a copy of ${own}, and syncs from no other folder.`);
     const once = (): Promise<boolean> => syncOnce(rig, local, flags, signal);
     if (flags.watch) await syncOnSave(rig, local ?? (await localWorktree(own)), once, signal);
     else if (!(await once())) process.exitCode = 1;
@@ -156,19 +151,14 @@ function carryBack(
   flags: JsonFlag & { diff: string; apply?: boolean },
 ): Promise<void> {
   const { json, diff: path, apply = false } = flags;
-  if (path.startsWith('--'))
-    throw new RigyardError('invalid', `--diff: it needs a file's name, and got the flag ${path}.`);
-  if (apply && path !== '-')
-    throw new RigyardError('invalid', '--diff: with --apply the work goes into the files, and there is no diff.');
+  if (path.startsWith('--')) throw invalid(`--diff: it needs a file's name, and got the flag ${path}.`);
+  if (apply && path !== '-') throw invalid('--diff: with --apply the work goes into the files, and there is no diff.');
   return withYard(async (yard) => {
     const { rig, rescue, info } = await findWork(yard, id);
     const signal = interruption();
     const local = await localFolder(yard, info, dir);
     if (apply && (await yard.me()).kind !== 'person')
-      throw new RigyardError(
-        'forbidden',
-        "--apply: only a person can change the host's working files, and this is an agent's token.",
-      );
+      throw forbidden("--apply: only a person can change the host's working files, and this is an agent's token.");
     const carry = (output?: Sink): Promise<Carried> => {
       if (local) return local.carryBack(rig, signal, { rescue, apply, output });
       if (!output) return rig.act({ action: apply ? 'apply_work' : 'carry_back', rescue }, { signal });

@@ -1,12 +1,12 @@
 import { rmSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { asRigyardError, messageOf, parseInput, RigyardError } from '../../protocol/errors.js';
+import { inHome, type Places } from '../../home/places.js';
+import { requireWritableHome } from '../../home/writable-home.js';
+import { asRigyardError, invalid, messageOf, parseInput, RigyardError } from '../../protocol/errors.js';
 import { whole } from '../../protocol/fields.js';
 import { describeFinding } from '../../protocol/plugins.js';
 import { Listener } from '../listener.js';
-import { inHome, type Places } from '../../home/places.js';
 import { stopSignal } from '../stop-signal.js';
-import { requireWritableHome } from '../../home/writable-home.js';
 import { lockHome } from './home-lock.js';
 import type { ServeOrder } from './messages.js';
 import { privateSocket } from './private-socket.js';
@@ -108,8 +108,7 @@ class Parent implements AsyncDisposable {
       const stopping = stopped.then(() => Promise.reject(new RigyardError('unavailable', 'The server is stopping.')));
       const { findings, stores } = await Promise.race([successor.checked(), stopping]);
       if (stores !== worker.stores)
-        throw new RigyardError(
-          'invalid',
+        throw invalid(
           '[store] names another database, which has none of the live rigs. To change the database, restart the server.',
         );
       if (findings.length > 0) throw new RigyardError('invalid', findings.map(describeFinding).join('\n'));

@@ -11,10 +11,10 @@ import { BLOBS_TABLE } from '../../home/settings/blob-settings.js';
 import { tableOf } from '../../home/settings/settings-file.js';
 import { storeSettingsOf } from '../../home/settings/store-settings.js';
 import { VERSION } from '../../main/version.js';
-import { errnoOf, messageOf, RigyardError } from '../../protocol/errors.js';
+import { errnoOf, invalid, messageOf, RigyardError } from '../../protocol/errors.js';
 import { formatSize, isoTime } from '../../protocol/units.js';
 import { checkStoreFile } from '../check-home.js';
-import { FORMAT, isLocal, type Label, LABEL, compactTime, STORE_FILES, type Watcher } from './contents.js';
+import { compactTime, FORMAT, isLocal, type Label, LABEL, STORE_FILES, type Watcher } from './contents.js';
 
 const STORE = nameInHome('store');
 const SCRATCH = ['blobs/drafts', 'disks/.work', 'disks/.leases', `${nameInHome('rescues')}/${UNFINISHED}`];
@@ -38,11 +38,11 @@ function fileFor({ home }: Places, to: string, madeAt: string): string {
   const old = statSync(to, { throwIfNoEntry: false });
   const file = resolve(old?.isDirectory() || to.endsWith(sep) ? join(to, `rigyard-${compactTime(madeAt)}.tar.gz`) : to);
   if (!statSync(dirname(file), { throwIfNoEntry: false })?.isDirectory())
-    throw new RigyardError('invalid', `There is no folder ${dirname(file)}.`);
+    throw invalid(`There is no folder ${dirname(file)}.`);
   if (to === '-' || (old && !old.isDirectory() && !old.isFile()))
-    throw new RigyardError('invalid', `A backup is written to a file, and ${to} is not one.`);
+    throw invalid(`A backup is written to a file, and ${to} is not one.`);
   if ((realpathSync(dirname(file)) + sep).startsWith(realpathSync(home) + sep))
-    throw new RigyardError('invalid', `${file} is in the home, and would be lost with it. Name another folder.`);
+    throw invalid(`${file} is in the home, and would be lost with it. Name another folder.`);
   return file;
 }
 
@@ -90,7 +90,7 @@ async function copyLog(places: Places, copy: string, { watcher, signal }: Backup
   watcher.stage('checking the log');
   const { fault, seal } = await checkStoreFile(copy, undefined, watcher.reach, signal);
   if (seal) return seal;
-  throw new RigyardError('invalid', `The log is damaged, so no backup was made. ${fault?.detail}`);
+  throw invalid(`The log is damaged, so no backup was made. ${fault?.detail}`);
 }
 
 async function writeBackup(places: Places, file: string, made_at: string, request: BackupRequest): Promise<Backup> {

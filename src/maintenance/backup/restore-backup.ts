@@ -1,25 +1,25 @@
 import { existsSync, mkdirSync, mkdtempSync, readdirSync, renameSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { DamagedArchive, readArchive } from '../../adapters/backup/read-archive.js';
-import { removeTree } from '../../plugin/remove-tree.js';
-import { errnoOf, messageOf, RigyardError } from '../../protocol/errors.js';
-import { isoTime } from '../../protocol/units.js';
-import { checkStoreFile } from '../check-home.js';
 import { inHome, nameInHome, type Places } from '../../home/places.js';
 import { lockHome } from '../../main/serve/home-lock.js';
+import { removeTree } from '../../plugin/remove-tree.js';
+import { errnoOf, invalid, messageOf, RigyardError } from '../../protocol/errors.js';
+import { isoTime } from '../../protocol/units.js';
+import { checkStoreFile } from '../check-home.js';
+import { endLiveRigs, leaseImages } from './after-restore.js';
 import {
+  compactTime,
   FORMAT,
   isLocal,
-  LABEL,
-  type Label,
   label,
+  type Label,
+  LABEL,
   REPLACED,
   STAGING,
   STORE_FILES,
-  compactTime,
   type Watcher,
 } from './contents.js';
-import { endLiveRigs, leaseImages } from './after-restore.js';
 
 /** A backup without one of these was made of a home without it. */
 const ALWAYS_REPLACED = [...STORE_FILES, ...(['settings', 'plugins', 'pluginData'] as const).map(nameInHome)];
@@ -45,10 +45,10 @@ function readLabel(name: string, text: string): Label {
   const found: unknown = name === LABEL ? JSON.parse(text) : undefined;
   const later = label.pick({ format: true, version: true }).safeParse(found).data;
   if (later && later.format > FORMAT)
-    throw new RigyardError('invalid', `Rigyard ${later.version} made it, in a later format. Upgrade to restore it`);
+    throw invalid(`Rigyard ${later.version} made it, in a later format. Upgrade to restore it`);
   const known = label.safeParse(found).data;
   if (known) return known;
-  throw new RigyardError('invalid', '`rigyard backup` did not make it');
+  throw invalid('`rigyard backup` did not make it');
 }
 
 /** Makes a home of the backup in `staged`, and checks it. */
@@ -64,13 +64,13 @@ async function unpack(staged: Places, { file, watcher, signal }: RestoreRequest)
   }).catch((error: unknown) => {
     if (!(error instanceof DamagedArchive || error instanceof SyntaxError)) throw error;
     const why = found ? `It is damaged: ${error.message}` : 'It is damaged, or `rigyard backup` did not make it';
-    throw new RigyardError('invalid', why);
+    throw invalid(why);
   });
   const { made_at, lacks, seal } = label.parse(found);
   if (seal === null) return { made_at, lacks, events: null, ended: [] };
   watcher.stage('checking the log');
   const { events, fault } = await checkStoreFile(inHome(staged, 'store'), seal, watcher.reach, signal);
-  if (fault) throw new RigyardError('invalid', `Its log is damaged. ${fault.detail}`);
+  if (fault) throw invalid(`Its log is damaged. ${fault.detail}`);
   return { made_at, lacks, events, ended: await endLiveRigs(staged, made_at) };
 }
 
@@ -106,8 +106,7 @@ export async function restoreBackup(places: Places, request: RestoreRequest): Pr
   using _lock = await lockHome(places, false);
   const [present] = readdirSync(home).filter((name) => !isLocal(name) && join(home, name) !== places.cache);
   if (present && !force)
-    throw new RigyardError(
-      'invalid',
+    throw invalid(
       `${home} is not empty: it has ${present}. Set RIGYARD_HOME to a new folder, or add --force to move aside what the backup replaces.`,
     );
 

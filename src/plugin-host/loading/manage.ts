@@ -1,14 +1,14 @@
 import { parse } from 'node:path';
 import { DataFolders } from '../../adapters/plugins/folders.js';
-import { RigyardError } from '../../protocol/errors.js';
+import { inHome, type Places } from '../../home/places.js';
+import { invalid, RigyardError } from '../../protocol/errors.js';
 import type { PluginDescription } from '../../protocol/plugins.js';
 import { wakeUpPrefix } from '../wake-ups.js';
-import { inHome, type Places } from '../../home/places.js';
 import { isPath, pathOf } from './importing.js';
 import { addEntry, entryOf, readListing, removeEntry } from './listing.js';
+import { type LoadOptions, loadPlugins } from './load-plugins.js';
 import { secretPrefix, withVault } from './secrets.js';
 import { refusalOf } from './set-up.js';
-import { type LoadOptions, loadPlugins } from './load-plugins.js';
 
 /** The list is read from the home, and a path was typed somewhere else. */
 const useOf = (typed: string): string => (isPath(typed.trim()) ? pathOf(typed.trim(), process.cwd()) : typed.trim());
@@ -21,7 +21,7 @@ export async function addPlugin(
 ): Promise<PluginDescription> {
   const listed = readListing(places);
   const { use } = entryOf(useOf(typed));
-  if (listed.some((each) => each.use === use)) throw new RigyardError('invalid', `${use} is listed already.`);
+  if (listed.some((each) => each.use === use)) throw invalid(`${use} is listed already.`);
   const before = await loadPlugins(places, listed, { commandNames });
   const after = await loadPlugins(places, [...listed, { use, policy: true }], { commandNames });
   const added = after.plugins.find(({ description }) => description.source === use)?.description;
@@ -56,10 +56,7 @@ export async function removePlugin(places: Places, typed: string, purge: boolean
     );
   const name = loaded.find((each) => each.source === entry.use)?.name;
   if (purge && !name)
-    throw new RigyardError(
-      'invalid',
-      '--purge: the plugin does not load, so its data cannot be found. Remove it without --purge.',
-    );
+    throw invalid('--purge: the plugin does not load, so its data cannot be found. Remove it without --purge.');
   removeEntry(places, index);
   if (purge && name) {
     await new DataFolders(inHome(places, 'pluginData')).remove(name);
@@ -88,6 +85,6 @@ export async function setSecret(
       `No listed plugin declares that secret. There are: ${declared.join(', ') || 'none'}.`,
     );
   const value = (await read()).trim();
-  if (value === '') throw new RigyardError('invalid', 'The value is empty, so nothing was changed.');
+  if (value === '') throw invalid('The value is empty, so nothing was changed.');
   await withVault(places, (vault) => vault.put(secretPrefix(plugin) + secret, value));
 }

@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import { mkdir, readdir, readFile, symlink, writeFile } from 'node:fs/promises';
 import { basename, join, resolve } from 'node:path';
 import { packageFile } from '../../adapters/host/package-files.js';
-import { parseInput, RigyardError } from '../../protocol/errors.js';
+import { invalid, parseInput } from '../../protocol/errors.js';
 import { word } from './shapes.js';
 
 /** Makes a plugin in a new folder, whose name it takes. Rigyard is linked into it, so its test runs with nothing installed. */
@@ -16,7 +16,7 @@ export async function scaffold(typed: string): Promise<{ name: string; folder: s
     ['name'],
   );
   if (existsSync(folder) && (await readdir(folder)).length > 0)
-    throw new RigyardError('invalid', `${folder} is there already, and is not empty.`);
+    throw invalid(`${folder} is there already, and is not empty.`);
   const templates = packageFile('assets/new-plugin');
   const rigyard = resolve(packageFile(''));
   const words: Record<string, string> = {

@@ -6,15 +6,13 @@ const TIMEOUT_MS = 10_000;
 
 /** The image that the launcher named, for a caller that must answer before a long pull has ended. */
 export class GrantedImage {
-  private readonly image: string;
-  private readonly connect: () => Promise<Rigyard>;
   private granting: Promise<void> | undefined;
   private stage = 'starting';
 
-  constructor(image: string, connect: () => Promise<Rigyard>) {
-    this.image = image;
-    this.connect = connect;
-  }
+  constructor(
+    private readonly image: string,
+    private readonly connect: () => Promise<Rigyard>,
+  ) {}
 
   /** After a failure, the next call tries again. */
   start(): Promise<void> {

@@ -41,11 +41,12 @@ function yardOf({ caller, yard }: Call, conversation: string | undefined, surfac
 export class McpOverHttp {
   private readonly running = new Map<string, AbortController>();
   private readonly options: ToolOptions;
-  private readonly surfaces: readonly Surface[];
 
-  constructor(surfaces: readonly Surface[], version: string) {
+  constructor(
+    private readonly surfaces: readonly Surface[],
+    version: string,
+  ) {
     const catalogue = catalogueOf(surfaces, true);
-    this.surfaces = surfaces;
     this.options = { catalogue: () => catalogue, version };
   }
 

@@ -72,9 +72,6 @@ async function needsNewToken({ yard, me, issuedToken }: Agent): Promise<boolean>
 export class LaunchedYard {
   private readonly inTurn = pLimit(1);
   private readonly ownConversation = `mcp-${randomBytes(6).toString('hex')}`;
-  private readonly launch: Launch;
-  private readonly cli: Cli;
-  private readonly found: (catalogue: Catalogue) => void;
   private readonly uploads = new Map<string, Promise<string[]>>();
   private readonly granted: GrantedImage | undefined;
   private connection: Connection | undefined;
@@ -83,10 +80,11 @@ export class LaunchedYard {
   private left = false;
 
   /** `found` gets the tools of each server that it connects to. */
-  constructor(launch: Launch, cli: Cli, found: (catalogue: Catalogue) => void) {
-    this.cli = cli;
-    this.found = found;
-    this.launch = launch;
+  constructor(
+    private readonly launch: Launch,
+    private readonly cli: Cli,
+    private readonly found: (catalogue: Catalogue) => void,
+  ) {
     if (launch.image !== undefined) this.granted = new GrantedImage(launch.image, () => this.reach());
   }
 

@@ -95,7 +95,7 @@ export class Rescues {
         const canAsk = live && isLive(live.rig.state) && this.sources.access.reaches(caller, rig);
         await requireFolderPermission(caller, live?.rig ?? rig, canAsk ? live.mailbox : undefined);
       },
-      requireLeaveToApply: async () => {
+      requireMayApply: async () => {
         requireRight(caller, 'apply_work');
         if (spec.worktree === null)
           throw invalid(`This rig has no folder on the host. Name one: rigyard carry-back ${id} DIR --apply`);

@@ -33,7 +33,7 @@ const spawn = define({
   input: z.object({ argv: argvField(MAX_ARGV_BYTES), timeout_ms: timeoutField }),
   record: ({ argv }) => ({ argv }),
   async run({ argv, timeout_ms }, context) {
-    await context.requireOwnersLeave(`run this on the Mac, with all the server's files and network? ${shown(argv)}`);
+    await context.requireOwnersApproval(`run this on the Mac, with all the server's files and network? ${shown(argv)}`);
     return running(timeout_ms, context, (options) => trySimctl(['spawn', context.handset.udid, ...argv], options));
   },
 });

@@ -37,7 +37,7 @@ const streamOf = ({ io, signal }: RescueContext): Sink | undefined =>
 async function carry(id: string | undefined, apply: boolean, context: RescueContext): Promise<ActionResult<Carried>> {
   const { rig, signal, rescues } = context;
   if (rig.isUploaded) throw new RigyardError('invalid', ELSEWHERE);
-  await (apply ? rescues.requireLeaveToApply() : rescues.requireFolder());
+  await (apply ? rescues.requireMayApply() : rescues.requireFolder());
   const host =
     rig.worktree === null
       ? undefined
