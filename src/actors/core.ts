@@ -10,10 +10,12 @@ import type { Backend, DeviceBackend, SnapshotStore } from './host/machine.js';
 import type { Vault } from './host/vault.js';
 import type { ImageStore } from './images/image-store.js';
 import type { RescueFiles } from './rescues/rescue.js';
+import type { Masks } from './workspace/masks.js';
 
 /** All that the server needs from its adapters. */
 export interface Core {
   store: EventStore;
+  masks: Masks;
   blobs: BlobStore;
   snapshots: SnapshotStore;
   rescueFiles: RescueFiles;

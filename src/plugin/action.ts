@@ -110,6 +110,8 @@ export interface Action<Input extends z.ZodObject = z.ZodObject, Fields extends 
   streamOnly?: boolean;
   /** Its streamed input packs many files, so a recording keeps none of it. */
   streamsArchive?: boolean;
+  /** It reads or writes the rig's folder on the host, so a caller who may not use that is refused before it starts. */
+  usesHostFolder?: boolean;
   /** It is no part of the MCP tool. */
   forPeople?: boolean;
   /** The ways in which it crosses the clipboard. A person's own choices must allow each, and its reply is not recorded. */

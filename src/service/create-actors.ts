@@ -1,6 +1,7 @@
 import { Access } from '../actors/access/access.js';
 import { liveTokens } from '../actors/access/evolve.js';
 import { phoneRefusal } from '../actors/access/host-confirmation.js';
+import { folderGuard } from '../actors/actions/folder-guard.js';
 import { Policies } from '../actors/actions/policies.js';
 import { ActivityWatch } from '../actors/capacity/activity-watch.js';
 import { Admission } from '../actors/capacity/admission.js';
@@ -46,7 +47,7 @@ import { Rescues } from './rescues/rescues.js';
 import type { RigPolicy } from './rig/rig-policy.js';
 
 export interface ActorParts {
-  core: Core;
+  core: Omit<Core, 'masks'>;
   projections: ProjectionStore;
   clockRecords: ClockRecords;
   peers: Peers;
@@ -61,7 +62,7 @@ export async function createActors(given: ActorParts) {
   const { projections, policy } = given;
   const { worktreeRoots } = policy;
   const masks = new Masks();
-  const core = { ...given.core, store: masks.guard(given.core.store) };
+  const core = { ...given.core, masks, store: masks.guard(given.core.store) };
   const { store, clock, log, networks, lease } = core;
   const projectors = {
     rigs: new Projector(rigList, store, projections),
@@ -88,7 +89,7 @@ export async function createActors(given: ActorParts) {
   const egress = new Egress({ networks, workspaces, access, lives });
   const clipboards = new Clipboards(workspaces, clock);
   const policies = new Policies(given.plugins.set.hooks, clock, rigInfoOf);
-  const chokepoint = new Chokepoint([phoneRefusal, clipboards.guard], policies, clock);
+  const chokepoint = new Chokepoint([phoneRefusal, clipboards.guard, folderGuard], policies, clock);
   const serverParts = { ...given.plugins, core, projections, lives, underWay: chokepoint.underWay, sessions, expiry };
   const plugins = new Plugins(given.plugins.set, serverParts, given.plugins.replace);
 
@@ -169,7 +170,6 @@ export async function createActors(given: ActorParts) {
     unfinished,
     calls: new PeerCalls(lease, given.peers),
     expiry,
-    masks,
     lives,
     access,
     rigAccess,

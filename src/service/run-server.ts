@@ -24,9 +24,9 @@ type Stop = (mode: 'close' | 'leave') => Promise<void>;
 
 /** Joins the other hosts, recovers this host's rigs, and starts the work that runs in the background. */
 export async function runServer(parts: Parts): Promise<Stop> {
-  const { core, projectors, lives, expiry, masks, credentials, sessions, egress, hosts, adoptedActions } = parts;
+  const { core, projectors, lives, expiry, credentials, sessions, egress, hosts, adoptedActions } = parts;
   const { unfinished, reaper, activityWatch, pool, kept, retention, storedRescues } = parts;
-  const { clock, log, lease } = core;
+  const { clock, log, lease, masks } = core;
   const supervisor = new Supervisor(core, lives);
   const sealer = new Sealer(core);
 

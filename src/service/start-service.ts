@@ -63,8 +63,7 @@ export async function startService(given: ServiceParts) {
     adoptedActions,
     warn: (message) => given.plugins.warn(message),
   });
-  const applyCredentials = (): Promise<unknown> =>
-    Promise.all([actors.masks.learn(actors.credentials), egress.review()]);
+  const applyCredentials = (): Promise<unknown> => Promise.all([core.masks.learn(actors.credentials), egress.review()]);
   const meter = new Meter(core, lives);
   const admin = new Admin({ ...parts, host, meter });
 

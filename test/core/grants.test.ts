@@ -220,6 +220,11 @@ test("the host's side takes the folder's grant or the opener's leave, which no f
   await answer(id, OWNER, 'yes');
   expect([await sync(id, guest), await sync(id, { ...guest, person: 'bob' })]).toEqual(['served', 'forbidden']);
   await answer(id, OWNER, 'no');
+  for (let count = 0; count < 25; count++) {
+    await core.asks.open(BOB, id, { question: `Question ${count}?` });
+    await answer(id, BOB, 'That');
+  }
+  expect(await sync(id, guest)).toBe('served');
   await expect(core.act(id, 'sync', { ...guest, person: 'bob' })).rejects.toThrow('declined');
 
   const fork = await core.fork(await core.fork(id, BOB), BOB);

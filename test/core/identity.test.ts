@@ -20,7 +20,17 @@ async function setUp() {
 
 test("no agent gets a name that passes for another person's, and two people's agents may share one", async () => {
   const { issue } = await setUp();
-  for (const name of ['claude-code@ada', 'x@ADA', 'x@ａｄａ', 'x@owner', 'x (agent of ada)', 'Ada', 'plugin:mcp'])
+  for (const name of [
+    'claude-code@ada',
+    'x@ADA',
+    'x@ada.',
+    'x@\u0430da',
+    'x@ａｄａ',
+    'x@owner',
+    'x (agent of ada)',
+    'Ada',
+    'plugin:mcp',
+  ])
     await expect(issue(BOB, { name }), name).rejects.toMatchObject({ code: 'invalid' });
   await expect(issue(ADMIN, { name: 'x', person: 'Owner' })).rejects.toMatchObject({ code: 'invalid' });
   await issue(BOB, { name: 'claude-code@bob' });

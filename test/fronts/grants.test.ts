@@ -33,6 +33,8 @@ test("sync and carry_back wait for the opener's leave, and write nothing until t
   const { asks } = await rig.info();
   expect([asks.length, git(worktree, 'for-each-ref', 'refs/rigs')]).toEqual([1, '']);
   await rig.answer(asks[0].id, 'yes');
+  const started = (await home.events(rig, 'ActionStarted')).map(({ data }) => data.action);
+  expect([started, (await home.events(rig, 'ActionRefused')).length]).toEqual([['exec'], 2]);
   await its.act({ action: 'carry_back' });
   expect(git(worktree, 'for-each-ref', 'refs/rigs')).toContain(rig.id);
 });

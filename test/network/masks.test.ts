@@ -1,10 +1,14 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { Masks } from '../../src/actors/workspace/masks.js';
+import { hostQuestion, requireYes } from '../../src/actors/access/host-confirmation.js';
+import { OWNER } from '../../src/actors/access/owner.js';
 import { Tape } from '../../src/actors/recording/tape.js';
+import { Masks } from '../../src/actors/workspace/masks.js';
+import { authorOf } from '../../src/protocol/principal.js';
 import { Screens } from '../../src/protocol/screens.js';
 import { collect, freshHome } from '../support/home.js';
 import { seeded } from '../support/seeded.js';
+import { ADA, standInCore, VIEWER } from '../support/stand-in-core.js';
 
 const TOKEN = `ghp_${'T0ken'.repeat(8)}`;
 
@@ -102,8 +106,43 @@ test.each([
 });
 
 test.each([
+  ['Pa$sw0rd', '2$5'],
+  ['Pa&sw0rd', '2&5'],
+  ['$ecret', '$5'],
+  ['P#ß?{w}', '7'],
+  ['x;reboot;yz', '1;reboot;2'],
+  ['x$IFS*$IFS', '1$IFS*$3'],
+])('the password %s is masked around what a shell would obey', (password, parts) => {
+  const masked = parts.replaceAll(/\d/g, '[masked: $& characters]');
+  expect(shown([`https://u:${password}@a.test`])).toBe(`https://u:${masked}@a.test`);
+});
+
+test('a live rig shows its asks as the log does, and a masked question is asked once', async () => {
+  const core = await standInCore();
+  const id = await core.open();
+  const question = `Is ${TOKEN} right?`;
+  const asks = [
+    await core.asks.open(ADA, id, { question }),
+    await core.asks.open(ADA, id, { question, choices: null }),
+  ];
+  const choices = [`https://u:passw0rd@a.test`, 'none'];
+  const { id: choice } = await core.asks.open(ADA, id, { question: 'Which?', choices });
+  const shownAsks = (await core.info(id)).asks;
+  await core.asks.answer(ADA, id, asks[0].id, [TOKEN]);
+  const { mailbox } = await core.rigs.live(ADA, id);
+  const confirm = () => requireYes(mailbox, authorOf(ADA), hostQuestion(authorOf(ADA), `run ${TOKEN}?`));
+  await expect(confirm()).rejects.toThrow('waits for the owner');
+  await core.asks.answer(OWNER, id, mailbox.rig.asks.at(-1).id, ['yes']);
+  await confirm();
+  expect(shownAsks.map((ask) => ask.id)).toEqual([asks[1].id, choice]);
+  const seen = [shownAsks, await core.asks.get(VIEWER, id, asks[0].id), await core.events(id)];
+  expect(JSON.stringify(seen)).not.toMatch(/T0ken|passw0rd/);
+});
+
+test.each([
   'curl https://u:$(rm -rf /)@a.test',
-  'echo https://u:x;reboot;@a.test',
+  'echo https://u:;reboot;@a.test',
+  'git clone https://u:$TOKEN@a.test https://u:${TOKEN}@a.test http://a.test:8080?to=ada@a.test',
   'curl -H "Authorization: Bearer `reboot`"',
   'curl -H "Authorization: Bearer $TOKEN" http://localhost:3000/@vite/client',
   'curl -H "Authorization: Bearer rigyard-placeholder-0123"',

@@ -61,6 +61,7 @@ test('secrets are found by what they hold too, and the person whose folder it is
     id_ed25519_work: key,
     deploy_key: key,
     '.kube/config': '',
+    'cluster.yaml': 'apiVersion: v1\r\nkind: Config\r\nusers:\r\n- user:\r\n    token: abcdef1234567890\r\n',
     'terraform.tfstate': '{}',
     'notes.txt': `ghp_${'a'.repeat(36)}`,
   };
@@ -77,7 +78,8 @@ test('secrets are found by what they hold too, and the person whose folder it is
   expect(await sh(listing)).toBe('.gitignore a.txt doc.md gone.txt id_rsa.pub test/fixture.pem\n');
   for (const name of Object.keys(secrets)) expect(notes).toContain(name.replace('/config', ''));
 
-  const rig = await home.rig({ worktree: folder, include: ['./deploy_key', '.ssh/one', 'a.log'] });
+  const rig = await home.rig({ worktree: folder, include: ['./deploy_key', '.ssh/one', 'a.log', 'typo'] });
+  expect((await rig.info()).notes).toContain('Named with --include, but not found in the folder: "typo".');
   writeFiles(folder, { '.ssh/one': '2', 'doc.md': key });
   expect(await rig.act({ action: 'sync' })).toMatchObject({
     copied: ['.ssh/one'],

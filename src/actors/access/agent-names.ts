@@ -29,8 +29,13 @@ export function requireHonestName({ name, person, workspace }: Principal, uses: 
   const others = people.filter((each) => each !== person);
   const namesake = others.find((each) => looksLike(each, name));
   if (namesake) throw invalid(`name: "${namesake}" is already a person in this workspace. Choose another name.`);
+  // Cyrillic and Greek have letters that look like Latin ones.
+  const own = plain.endsWith(`@${folded(person)}`) ? plain.slice(0, -folded(person).length) : plain;
+  if (/\p{sc=Latin}/u.test(own) && /[\p{sc=Cyrillic}\p{sc=Greek}]/u.test(own))
+    throw invalid(`name: "${name}" mixes alphabets, so it could pass for another name. Use one alphabet.`);
+  const bare = (text: string): string => folded(text).replace(/(?<![^\p{L}\p{N}])[^\p{L}\p{N}]+$/u, '');
   // A person's own name may have an @ in it, so the longest ending counts.
-  const endingLength = (each: string): number => (plain.endsWith(`@${folded(each)}`) ? folded(each).length : 0);
+  const endingLength = (each: string): number => (bare(name).endsWith(`@${bare(each)}`) ? folded(each).length : 0);
   const claimed = others.find((each) => endingLength(each) > endingLength(person));
   if (claimed) throw invalid(`name: "${name}" would pass for an agent of ${claimed}. Choose another name.`);
 }

@@ -41,8 +41,9 @@ export function isGrantedPhone(
   return caller.kind === 'person' || Boolean(devices?.allowsAgents || caller.phones?.includes(definition.name));
 }
 
-function answerTo({ asks }: Rig, { topic, question }: Question): string | null | undefined {
-  return asks.findLast((ask) => ask.topic === topic && ask.question === question)?.answer;
+function answerTo(mailbox: Mailbox, wanted: Question): string | null | undefined {
+  const { topic, question } = mailbox.masked(wanted);
+  return mailbox.rig.asks.findLast((ask) => ask.topic === topic && ask.question === question)?.answer;
 }
 
 /** Waits for a person to confirm a rig that is not enclosed. Throws unless they do. */
@@ -66,7 +67,7 @@ export async function confirmOnHost(
   using patience = new AbortScope(ending);
   const cancel = clock.at(openedAt + PATIENCE_MS, () => patience.abort(undefined));
   // A server may have stopped between the answer and the boot.
-  const answer = answerTo(rig, question) ?? (await askAndWait(mailbox, openedBy, question, patience.signal)).answer;
+  const answer = answerTo(mailbox, question) ?? (await askAndWait(mailbox, openedBy, question, patience.signal)).answer;
   cancel();
   if (answer === 'yes') return;
   throw new Error(
@@ -76,7 +77,7 @@ export async function confirmOnHost(
 
 /** Throws unless the question has been answered with yes in this rig. It is put to a person if it has no answer. */
 export async function requireYes(mailbox: Mailbox, asker: Author, question: Question): Promise<void> {
-  const answer = answerTo(mailbox.rig, question);
+  const answer = answerTo(mailbox, question);
   if (answer === 'yes') return;
   const who = question.person === null ? 'person' : 'owner';
   if (answer) throw forbidden(`The ${who} has declined this, for as long as this rig lasts.`);

@@ -17,8 +17,9 @@ export function askIn(rig: Rig, id: string): AskInfo {
 export async function openAsk(
   mailbox: Mailbox,
   asker: Author,
-  question: Question,
+  wanted: Question,
 ): Promise<{ ask: AskInfo; fresh: boolean }> {
+  const question = mailbox.masked(wanted);
   const id = newId('ask');
   const rig = await mailbox.send({ type: 'OpenAsk', asker, id, question });
   const ask = askIn(rig, sameAskIn(rig, question)?.id ?? id);

@@ -11,7 +11,7 @@ export const NO_ASKS: AsksState = { asks: [] };
 const KEPT_SETTLED_ASKS = 20;
 
 const holdsForGood = ({ topic, state }: AskInfo): boolean =>
-  state === 'answered' && (topic === 'native' || topic === 'phone');
+  state === 'answered' && ['native', 'phone', 'folder'].includes(topic);
 
 export function evolveAsks({ id, asks }: AsksState & { id: string }, event: RigFact): AsksState | undefined {
   const { version, by, at } = event;

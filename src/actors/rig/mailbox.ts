@@ -1,11 +1,13 @@
 import { EventEmitter, once } from 'node:events';
 import pLimit from 'p-limit';
 import { AppendConflict, Outage } from '../../events/store/store.js';
+import type { Question } from '../../protocol/asks.js';
 import { isOver } from '../../protocol/rig.js';
 import { InputSizes } from '../actions/input-sizes.js';
 import { RefusalSums } from '../actions/refusals.js';
 import type { Log } from '../host/log.js';
 import { pause } from '../host/pause.js';
+import type { Masks } from '../workspace/masks.js';
 import { ClockJumps } from './clock-jumps.js';
 import { decide, type RigCommand } from './commands.js';
 import { type Decided, NOTHING, type Sums } from './decision.js';
@@ -15,6 +17,7 @@ import { type Counted, Tally, TALLY_INTERVAL_MS } from './tally.js';
 
 export interface MailboxServices extends StreamServices {
   log: Log;
+  masks: Masks;
 }
 
 const OUTAGE_RETRY_MS = 250;
@@ -58,6 +61,12 @@ export class Mailbox {
   /** Whether another host has taken the rig over. */
   get lost(): boolean {
     return this.writer.state === 'lease_lost';
+  }
+
+  /** The question as the log, and so the rig, would have it. */
+  masked(question: Question): Question {
+    const mask = (text: string): string => this.services.masks.maskText(this.rig.workspace, text);
+    return { ...question, question: mask(question.question), choices: question.choices?.map(mask) ?? null };
   }
 
   /** Resolves with the rig once the command's events are durable, or rejects with the refusal. */

@@ -1,4 +1,4 @@
-import { eventsOf, type EventStore, Outage } from '../../events/store/store.js';
+import { eventsOf, type EventStore, Outage, type StoredEvent } from '../../events/store/store.js';
 import { rigStream } from '../../events/streams.js';
 import { SYSTEM } from '../../protocol/principal.js';
 import { isOver } from '../../protocol/rig.js';
@@ -70,22 +70,24 @@ export class StreamWriter {
   async append(decided: readonly Decided[], now: number, onStored: () => void): Promise<void> {
     const { id, version, workspace, conversation } = this.rig;
     const events = decided.map((event) => ({ ...event, at: isoTime(now), workspace, conversation }));
-    // The rig is folded first, since an event that the statechart does not allow must never reach the log.
-    let next = this.rig;
+    // An event that the statechart does not allow must never reach the log.
+    let trial = this.rig;
     for (const each of events) {
-      const event = { ...each, version: next.version + 1 };
-      if (!accepts(next, event)) throw new Error(`Rig ${id} cannot take ${event.type} while ${next.state}.`);
-      next = evolve(next, event);
+      const event = { ...each, version: trial.version + 1 };
+      if (!accepts(trial, event)) throw new Error(`Rig ${id} cannot take ${event.type} while ${trial.state}.`);
+      if (each !== events.at(-1)) trial = evolve(trial, event);
     }
+    let stored: StoredEvent[];
     try {
-      await this.services.store.append(rigStream(id), { version, epoch: this.epoch, claim: id }, events);
+      stored = await this.services.store.append(rigStream(id), { version, epoch: this.epoch, claim: id }, events);
     } catch (error) {
       this.requireReread(error instanceof Outage ? { version, onStored } : this.pending);
       throw error;
     }
     if (this.sync.name === 'append_pending') this.sync = { name: 'in_sync' };
     if (this.sync.name === 'must_reread') this.sync = { ...this.sync, pending: undefined };
-    this.rig = next;
+    // The rig is folded from the stored events, in which secrets are masked.
+    this.rig = stored.reduce(evolve, this.rig);
     onStored();
     this.onChange();
   }

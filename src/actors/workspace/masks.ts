@@ -15,8 +15,8 @@ const FREE_FIELDS: Partial<Record<string, readonly string[]>> = {
   ActionRefused: ['input'],
   ActionEnded: ['result'],
   ActionProgressed: ['text'],
-  AskOpened: ['question', 'reason'],
-  AskAnswered: ['answer'],
+  AskOpened: ['question', 'reason', 'choices'],
+  AskAnswered: ['answer', 'picked'],
   RigFailed: ['reason', 'console_tail'],
 };
 
@@ -102,6 +102,10 @@ export class Masks {
         events.map((event) => this.maskEvent(event, stream.startsWith('plugin:'))),
       );
     return Object.assign(Object.create(store), { append });
+  }
+
+  maskText(workspace: string, text: string): string {
+    return maskPieces([text], this.knownIn(workspace)).masked.join('');
   }
 
   maskStretch(workspace: string, { opening, entries }: Stretch): Stretch {

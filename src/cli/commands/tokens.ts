@@ -1,7 +1,7 @@
 import { resolve } from 'node:path';
 import type { Command } from 'commander';
 import { invalid } from '../../protocol/errors.js';
-import type { TokenInfo } from '../../protocol/principal.js';
+import { authorOf, describeAuthor, type TokenInfo } from '../../protocol/principal.js';
 import type { TokenRequest } from '../../protocol/requests.js';
 import { addCommand } from '../command-tree.js';
 import { collectPorts, collectWords } from '../opening.js';
@@ -58,7 +58,9 @@ export function addTokenCommands(program: Command): void {
           phones: phone,
         });
         if (json) return printJson(made);
-        remark(`Made ${made.id} for ${made.name}, as ${made.role} in the workspace ${made.workspace}.`);
+        remark(
+          `Made ${made.id} for ${describeAuthor(authorOf(made))}, as ${made.role} in the workspace ${made.workspace}.`,
+        );
         return print(made.token);
       }),
     );

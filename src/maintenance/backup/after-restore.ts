@@ -1,4 +1,5 @@
 import { closeAbandoned } from '../../actors/rig/close-abandoned.js';
+import { Masks } from '../../actors/workspace/masks.js';
 import { systemClock } from '../../adapters/host/system-clock.js';
 import { BuildCache } from '../../adapters/images/build-cache.js';
 import { SnapshotFolders } from '../../adapters/machines/snapshot-folders.js';
@@ -20,6 +21,7 @@ export async function endLiveRigs(places: Places, madeAt: string): Promise<strin
     claims: sqliteClaims(db, hostIdOf(places)),
     clock: systemClock,
     log: console,
+    masks: new Masks(),
   };
   const reason = `The home was restored from a backup of ${madeAt}, and a backup holds no running machine.`;
   const rigs = (await services.claims.all()).map(({ rig }) => rig);

@@ -108,7 +108,7 @@ export class Opener {
   private requireJoinable(caller: Principal, rig: Rig, request: Request): void {
     const instead = 'Name another slot or conversation.';
     if (rig.spec.private && !this.parts.rigAccess.sees(caller, rig))
-      throw new RigyardError('not_found', `slot: no rig in it is open to you. ${instead}`);
+      throw new RigyardError('not_found', `slot: this slot is not available to you. ${instead}`);
     if (!this.parts.rigAccess.reaches(caller, rig))
       throw forbidden(`slot: someone else's rig is open in this slot. ${NOT_REACHED} ${instead}`);
     if (request.private && !(rig.spec.private && personOf(rig.openedBy) === personOf(authorOf(caller))))

@@ -48,12 +48,12 @@ async function carry(id: string | undefined, apply: boolean, context: RescueCont
 const sync = defineAction({
   description: "Copy the host's later edits in. What you built stays; a file changed on both sides is reported.",
   mutates: true,
+  usesHostFolder: true,
   input: z.object({ overwrite: z.boolean().default(false).describe("Take the host's version of such a file") }),
   record: (input) => input,
   async run({ overwrite }, context) {
     const { worktree, privateFolders, include } = context.rig;
     if (worktree === null) throw new RigyardError('invalid', ELSEWHERE);
-    await context.rescues.requireFolder();
     const pairing = { folder: worktree, rig: rigSideOf(context), privateFolders, include, signal: context.signal };
     return syncWorktree(pairing, overwrite && 'kept');
   },
@@ -61,7 +61,13 @@ const sync = defineAction({
 
 /** An action that does the same on a closed rig's rescue. */
 function onWork<Fields extends object>(
-  declared: { description: string; mutates: boolean; streamOnly?: boolean; forPeople?: boolean },
+  declared: {
+    description: string;
+    mutates: boolean;
+    streamOnly?: boolean;
+    forPeople?: boolean;
+    usesHostFolder?: boolean;
+  },
   run: (id: string | undefined, context: RescueContext) => Promise<ActionResult<Fields>>,
 ) {
   const perform = (input: { rescue?: string }, context: RescueContext): Promise<ActionResult<Fields>> =>
@@ -79,6 +85,7 @@ const carry_back = onWork(
   {
     description: 'Hand your work, or a rescue, to the host, as refs and a diff. Its files do not change.',
     mutates: true,
+    usesHostFolder: true,
   },
   (id, context) => carry(id, false, context),
 );

@@ -1,3 +1,5 @@
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
 import type { BaseFile } from '../../../plugin/project.js';
 import { writeBase } from './write-base.js';
 import { stampOf, withScan } from './host-side.js';
@@ -15,12 +17,14 @@ function listOf(paths: readonly string[]): string {
 function notesOf(
   { leftOut, committedSecrets, hadCredentials, insideRepository }: FolderScan,
   passedOver: string[],
+  missing: string[],
 ): string[] {
   const lists: [string, string[]][] = [
     ['Left out of the worktree, as secrets', leftOut.secret],
     ["Committed, and so still in git's history", committedSecrets],
     ['Left out of the worktree, as ignored by git', leftOut.ignored],
     ['Left out of the worktree, as unreadable or not files', leftOut.uncopyable],
+    ['Named with --include, but not found in the folder', missing],
     ["Left out of the worktree, as Rigyard's own", leftOut.private],
     [
       'The rig lacks the git filter of these files, so git there ignores edits to them. They come back as uncommitted work',
@@ -49,7 +53,8 @@ export function copyWorktree(pairing: Pairing): Promise<string[]> {
         if (own.has(entry)) files.push([entry.name, state, stampOf(entry)]);
       });
       await pairing.rig('unpack', archive);
-      return notesOf(scan, await writeBase(pairing, scan, files, scan.copiedHeads));
+      const missing = pairing.include.filter((path) => !existsSync(join(pairing.folder, path)));
+      return notesOf(scan, await writeBase(pairing, scan, files, scan.copiedHeads), missing);
     },
   );
 }

@@ -21,6 +21,7 @@ const CONTENTS = [
   /^AGE-SECRET-KEY-1[A-Z0-9]{58}/m,
   // A kubeconfig, Docker's logins, and Terraform's state.
   /^[ \t]{0,20}client-key-data: {1,3}[A-Za-z0-9+/]{40}/m,
+  /^(?=(?:[^]*\n)?kind: Config\s)(?=[^]*\n {1,20}(?:token|password): {1,3}\S{8})/,
   /"auths"\s{0,9}:[^]{0,2000}?"auth"\s{0,9}:\s{0,9}"[A-Za-z0-9+/]{8}/,
   /^\{\s{0,9}"version": \d,\s{0,9}"terraform_version"/,
 ];
