@@ -31,16 +31,13 @@ const PLUGIN_COMMANDS = await defaultCommands();
 
 function diagramOf(node: AnyStateNode, indent: string): string[] {
   const children = Object.values<AnyStateNode>(node.states);
-  if (node.type === 'parallel')
-    return children.flatMap((region, index) => [...(index > 0 ? [`${indent}--`] : []), ...diagramOf(region, indent)]);
-  const lines = [`[*] --> ${node.initial.target[0]?.key}`];
+  const lines = node.type === 'parallel' ? [] : [`[*] --> ${node.initial.target[0]?.key}`];
   for (const child of children) {
+    if (node.type === 'parallel' && child !== children[0]) lines.push('--');
     if (child.type === 'compound' || child.type === 'parallel')
       lines.push(`state ${child.key} {`, ...diagramOf(child, '  '), '}');
-    for (const [event, transitions] of child.transitions) {
-      for (const target of transitions.flatMap((each) => each.target ?? []))
-        lines.push(`${child.key} --> ${target.key}: ${event}`);
-    }
+    for (const { eventType, target = [], description } of [...child.transitions.values()].flat())
+      for (const { key } of target) lines.push(`${child.key} --> ${key}: ${eventType} (${description})`);
     if (child.type === 'final') lines.push(`${child.key} --> [*]`);
   }
   return lines.map((line) => indent + line);

@@ -74,13 +74,18 @@ export const rigStatechart = setup({
                 BootStageReached: { actions: assign({ stage: ({ event }) => event.data.stage }) },
                 RigReady: {
                   target: 'ready',
+                  description: 'the machine runs, and has its project',
                   actions: assign(({ event }) => ({ machine: event.data, stage: null, lastUsedAt: timeOf(event) })),
                 },
               },
             },
             ready: {
               on: {
-                RigParked: { target: 'parked', actions: assign({ busy: null }) },
+                RigParked: {
+                  target: 'parked',
+                  description: 'frozen when idle, or on request',
+                  actions: assign({ busy: null }),
+                },
                 ActivitySeen: {
                   actions: assign(({ event }) => ({ busy: event.data.work, lastUsedAt: timeOf(event) })),
                 },
@@ -108,7 +113,13 @@ export const rigStatechart = setup({
               },
             },
             parked: {
-              on: { RigWoken: { target: 'ready', actions: assign(({ context, event }) => used(context, event)) } },
+              on: {
+                RigWoken: {
+                  target: 'ready',
+                  description: 'on any use',
+                  actions: assign(({ context, event }) => used(context, event)),
+                },
+              },
             },
           },
         },
@@ -119,6 +130,7 @@ export const rigStatechart = setup({
               on: {
                 ControlTaken: {
                   target: 'held',
+                  description: 'only that person may change the rig',
                   actions: assign(({ event }) => ({
                     control: { holder: event.by, seenAt: timeOf(event) },
                     lastUsedAt: timeOf(event),
@@ -136,6 +148,7 @@ export const rigStatechart = setup({
                 },
                 ControlReleased: {
                   target: 'free',
+                  description: 'handed back, lapsed or overruled',
                   actions: assign(({ event }) => ({ control: null, lastUsedAt: timeOf(event) })),
                 },
               },
@@ -183,15 +196,17 @@ export const rigStatechart = setup({
         },
         RigClosing: {
           target: 'closing',
+          description: 'on request, long idle, evicted, too old, or the server stops',
           actions: assign(({ event }) => ({ closeReason: event.data.reason, stage: null })),
         },
         RigFailed: {
           target: 'failed',
+          description: 'no boot, or the machine or host is lost',
           actions: assign(({ event }) => ({ closeReason: 'crashed' as const, failure: event.data, stage: null })),
         },
       },
     },
-    closing: { on: { RigClosed: 'closed' } },
+    closing: { on: { RigClosed: { target: 'closed', description: 'the work is rescued, and the machine is gone' } } },
     closed: { type: 'final' },
     failed: { type: 'final' },
   },
