@@ -31,7 +31,10 @@ const PLUGIN_COMMANDS = await defaultCommands();
 
 function diagramOf(node: AnyStateNode, indent: string): string[] {
   const children = Object.values<AnyStateNode>(node.states);
-  const lines = node.type === 'parallel' ? [] : [`[*] --> ${node.initial.target[0]?.key}`];
+  const lines =
+    node.type === 'parallel'
+      ? []
+      : [`[*] --> ${node.initial.target[0]?.key}${node.parent ? '' : ': RigRequested (an open or a fork)'}`];
   for (const child of children) {
     if (node.type === 'parallel' && child !== children[0]) lines.push('--');
     if (child.type === 'compound' || child.type === 'parallel')

@@ -6,5 +6,5 @@ import type { RigEvent, WorkspaceEvent } from './streams.js';
 export type RigFact = (RigEvent | Damage) & Stamp & { version: number };
 export type WorkspaceFact = StoredEvent<WorkspaceEvent | Damage>;
 
-/** A value with the version of the event that last changed it, which tells whether an agent has heard of the change. */
-export type Dated<T> = T & { version: number };
+/** A value, with the version of the event that last changed it. If that is later than an agent's last reply, it is news to the agent. */
+export type WithVersion<T> = T & { version: number };

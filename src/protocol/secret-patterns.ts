@@ -39,7 +39,7 @@ export const PRIVATE_KEY_PATTERN =
 /** A URL up to its password, unless that is a port, or only a variable such as `$TOKEN`. */
 const URL_USER = /:\/\/[^\s/:@'"`$]{0,100}:(?!\d{1,5}[?#]|\$\{?[A-Z_][A-Z\d_]{0,99}\}?@)/.source;
 const PLAIN = /[\w.~%+=*,!^:#?{}\u00a1-\uffff-]/.source;
-const OBEYED = /[$&;|()<>]/.source;
+const OBEYED = /[$&;|()<>\\]/.source;
 const ANY = `(?:${PLAIN}|${OBEYED}){0,255}`;
 
 /**

@@ -3,6 +3,7 @@ import { StdioClientTransport } from '@modelcontextprotocol/client/stdio';
 import { expect, onTestFinished, test } from 'vitest';
 import { ENGINES } from '../../src/surfaces/browser/wire.js';
 import { ALLOWED, Browser, refIn, sharedSite, USUAL_ENGINES } from '../support/browser.js';
+import { EVERYTHING } from '../support/scope.js';
 import { scratch } from '../support/folders.js';
 import { CLI, freshHome, ON_JAIL, ON_QEMU } from '../support/home.js';
 import { httpServer, httpsServer, MAPPED, TRUSTING, tcpServer } from '../support/outside.js';
@@ -51,10 +52,14 @@ async function helloServer() {
   return { port, hellos };
 }
 
+/** An emulated browser on a busy host can take minutes for its first page. */
+const PATIENT = { timeout_ms: 600_000 };
+const patientValue = async (browser, expression) => (await browser.act('evaluate', { expression, ...PATIENT })).value;
+
 // A template takes minutes to boot under emulation.
 test.each(USUAL_ENGINES)(
   '%s rigs from one template share no profile and no randomness; a fork has its page as it was, and draws other keys',
-  { timeout: 900_000 },
+  { timeout: 1_500_000 },
   async (engine) => {
     const home = await freshHome(ON_QEMU + MAPPED, TRUSTING).start();
     const tls = await helloServer();
@@ -63,8 +68,8 @@ test.each(USUAL_ENGINES)(
     const secure = await httpsServer((_request, response) => response.setHeader('content-type', 'text/html').end(page));
     const drawn = [];
     const draw = async (each) => {
-      drawn.push(...(await each.value(DRAW)));
-      await each.value(`fetch('https://a.test:${tls.port}/').catch(() => {})`);
+      drawn.push(...(await patientValue(each, DRAW)));
+      await patientValue(each, `fetch('https://a.test:${tls.port}/').catch(() => {})`);
       drawn.push(...secretsOf(tls.hellos.splice(0)[0]));
     };
 
@@ -73,9 +78,9 @@ test.each(USUAL_ENGINES)(
       await browser?.rig.close();
       browser = new Browser(serve, await home.rig({ surface: 'browser', engine, allow: ALLOWED }));
       // The first rig's page starts by itself, and the second's by navigating.
-      if (count === 0) expect(await browser.value('location.href')).toBe('about:blank');
-      await browser.act('navigate', { url: `https://a.test:${secure.port}/` });
-      const { found, random } = await browser.value('({ found, random })');
+      if (count === 0) expect(await patientValue(browser, 'location.href')).toBe('about:blank');
+      await browser.act('navigate', { url: `https://a.test:${secure.port}/`, ...PATIENT });
+      const { found, random } = await patientValue(browser, '({ found, random })');
       expect(found).toEqual([null, '']);
       drawn.push(random);
       await draw(browser);
@@ -83,15 +88,17 @@ test.each(USUAL_ENGINES)(
     }
 
     await browser.act('fill', { selector: 'input', text: 'early' });
-    await browser.rig.checkpoint();
+    if (EVERYTHING) await browser.rig.checkpoint();
     const fork = new Browser(serve, (await browser.rig.fork())[0]);
-    await browser.act('fill', { selector: 'input', text: 'late' });
-    await browser.rig.rewind();
+    if (EVERYTHING) {
+      await browser.act('fill', { selector: 'input', text: 'late' });
+      await browser.rig.rewind();
+    }
     for (const each of [fork, browser]) {
-      expect(await each.value(`document.querySelector('input').value`)).toBe('early');
+      expect(await patientValue(each, `document.querySelector('input').value`)).toBe('early');
       await draw(each);
-      await each.act('navigate', { url: serve('<p>next') });
-      expect(await each.value('document.cookie')).toBe('been=here');
+      await each.act('navigate', { url: serve('<p>next'), ...PATIENT });
+      expect(await patientValue(each, 'document.cookie')).toBe('been=here');
     }
     expect(drawn.filter((value, index) => drawn.indexOf(value) !== index)).toEqual([]);
   },

@@ -108,12 +108,14 @@ test.each([
 test.each([
   ['Pa$sw0rd', '2$5'],
   ['Pa&sw0rd', '2&5'],
+  ['Sup3r\\$ecret', '5\\$5'],
+  ['Front9\\&Back', '6\\&4'],
   ['$ecret', '$5'],
   ['P#ß?{w}', '7'],
   ['x;reboot;yz', '1;reboot;2'],
   ['x$IFS*$IFS', '1$IFS*$3'],
 ])('the password %s is masked around what a shell would obey', (password, parts) => {
-  const masked = parts.replaceAll(/\d/g, '[masked: $& characters]');
+  const masked = parts.replaceAll(/\d/g, (count) => `[masked: ${count} character${count > 1 ? 's' : ''}]`);
   expect(shown([`https://u:${password}@a.test`])).toBe(`https://u:${masked}@a.test`);
 });
 

@@ -21,12 +21,12 @@ export async function requireFolderPermission(
   if (answer === 'yes') return;
 
   const refusal = (next: string): RigyardError =>
-    forbidden(`The owner has not granted you this rig's folder on the host. ${next}`);
-  if (answer) throw refusal(`${person} has declined to lend it.`);
+    forbidden(`Your token has no grant for this rig's folder on the host. ${next}`);
+  if (answer) throw refusal(`You asked ${person} for permission to use it, and they declined.`);
   if (!mailbox) throw refusal(`${person} can carry the work back, or you can name a folder of your own.`);
   const text = `May ${describeAuthor(by)} read ${rig.spec.worktree} through this rig, and carry work back to it as refs?`;
   const { ask } = await openAsk(mailbox, by, approvalQuestion('folder', text, person));
   throw refusal(
-    `Nothing was done: ${ask.id} waits for ${person} to lend it, in the console or with \`rigyard asks\`. Then make the same call again.`,
+    `Nothing was done: ${ask.id} waits for ${person} to give you permission, in the console or with \`rigyard asks\`. Then make the same call again.`,
   );
 }

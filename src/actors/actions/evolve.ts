@@ -1,13 +1,13 @@
-import type { Dated, RigFact } from '../../events/facts.js';
+import type { WithVersion, RigFact } from '../../events/facts.js';
 import type { RigEventData } from '../../events/streams.js';
 import { type Author, sameAuthor } from '../../protocol/principal.js';
 
 /** What agents have been told, so that each hears of a change once. */
 export interface RepliesState {
   /** The last reply to each agent. */
-  replies: Dated<{ agent: Author }>[];
+  replies: WithVersion<{ agent: Author }>[];
   /** The last time that control ended. */
-  handback: Dated<RigEventData<'ControlReleased'>> | null;
+  handback: WithVersion<RigEventData<'ControlReleased'>> | null;
   /** The version at which Rigyard's process in the guest was last restarted, or 0. */
   agentRestartedAt: number;
 }

@@ -1,9 +1,9 @@
-import type { Dated, RigFact } from '../../events/facts.js';
+import type { WithVersion, RigFact } from '../../events/facts.js';
 import type { AskInfo } from '../../protocol/asks.js';
 
 export interface AsksState {
   /** The pending asks, those whose answer holds as long as the rig lasts, and the latest others. */
-  asks: Dated<AskInfo>[];
+  asks: WithVersion<AskInfo>[];
 }
 
 export const NO_ASKS: AsksState = { asks: [] };

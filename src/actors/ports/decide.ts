@@ -20,7 +20,10 @@ export function requireRoomForForward(rig: Rig, guestPort: number): void {
   throw new RigyardError('busy', `This rig has ${LIMITS.keptForwards} forwards, which is the limit. Remove one.`);
 }
 
-/** Each command reports what the host has already done, since only binding a port tells which number it gets. */
+/**
+ * The port adapter sends these after it has bound or freed a port, since only binding tells which number a port gets. So the
+ * service checks the caller's rights beforehand, and a command names only its author.
+ */
 export const portDeciders = {
   ForwardPort(rig: Rig, { by, guest_port, host_port, kept }: OnPort<{ host_port: number; kept: boolean }>): Decision {
     requireLive(rig);

@@ -1,9 +1,9 @@
-import type { Dated, RigFact } from '../../events/facts.js';
+import type { WithVersion, RigFact } from '../../events/facts.js';
 import { mayHaveBeen } from '../../events/store/damage.js';
 import type { Forward } from '../../protocol/ports.js';
 
 export interface PortsState {
-  forwards: Dated<Forward>[];
+  forwards: WithVersion<Forward>[];
 }
 
 export const NO_FORWARDS: PortsState = { forwards: [] };
@@ -14,7 +14,7 @@ export function forwardOf({ forwards }: PortsState, guestPort: number): Forward 
 
 export function evolvePorts(rig: PortsState, event: RigFact): PortsState | undefined {
   const { forwards } = rig;
-  const change = (fields: Partial<Dated<Forward>>): PortsState => ({
+  const change = (fields: Partial<WithVersion<Forward>>): PortsState => ({
     forwards: forwards.map((each) => (each.guest_port === fields.guest_port ? { ...each, ...fields } : each)),
   });
   switch (event.type) {

@@ -20,7 +20,7 @@ export function record(author: Author, ...events: RigEvent[]): Decision {
   return { events: by(author, ...events) };
 }
 
-/** Facts that are summed before they are stored. They count until `stored` is called, so a failed append loses none. */
+/** Counts that wait in memory to be stored. `peek` returns them as events, and only `stored` subtracts them, so a failed append loses none. */
 export interface Sums {
   peek(): { events: Decided[]; stored(): void };
 }

@@ -1,16 +1,16 @@
-import type { Dated, RigFact, WorkspaceFact } from '../../events/facts.js';
+import type { WithVersion, RigFact, WorkspaceFact } from '../../events/facts.js';
 import type { RigSpec } from '../../events/rig.js';
 import { mayHaveBeen } from '../../events/store/damage.js';
 import type { Scope } from '../../events/store/store.js';
 import type { RigEventData, WorkspaceEventData } from '../../events/streams.js';
 import type { Author } from '../../protocol/principal.js';
 
-export type RigCheckpoint = Dated<RigEventData<'CheckpointMade'>> & { made_by: Author; made_at: string };
+export type RigCheckpoint = WithVersion<RigEventData<'CheckpointMade'>> & { made_by: Author; made_at: string };
 
 export interface RigSnapshotsState {
   checkpoints: RigCheckpoint[];
   /** The last rewind. */
-  rewound: Dated<{ by: Author; name: string; snapshot: string }> | null;
+  rewound: WithVersion<{ by: Author; name: string; snapshot: string }> | null;
 }
 
 export const NO_CHECKPOINTS: RigSnapshotsState = { checkpoints: [], rewound: null };

@@ -2,6 +2,7 @@ import type { EventStore, NewEvent } from '../../events/store/store.js';
 import { LIMITS } from '../../protocol/limits.js';
 import type { RecordedEntry, Stretch } from '../../protocol/recording.js';
 import { PLACED_PATTERNS, PRIVATE_KEY_PATTERN, TOKEN_PATTERNS } from '../../protocol/secret-patterns.js';
+import { counted } from '../../protocol/units.js';
 import { cutShort } from '../actions/refusals.js';
 import type { CredentialVault } from './credential-vault.js';
 
@@ -41,7 +42,8 @@ function spansIn(text: string, known: Known): Span[] {
   for (const pattern of PATTERNS) {
     for (const { indices } of text.matchAll(pattern)) {
       const [start = 0, end = 0] = indices?.[1] ?? [];
-      if (!text.startsWith(PLACEHOLDER, start)) spans.push({ start, end, mask: `[masked: ${end - start} characters]` });
+      if (!text.startsWith(PLACEHOLDER, start))
+        spans.push({ start, end, mask: `[masked: ${counted(end - start, 'character')}]` });
     }
   }
   const merged: Span[] = [];

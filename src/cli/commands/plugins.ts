@@ -100,7 +100,9 @@ export function addPluginCommands(program: Command): void {
     .argument('<source>', 'a path that starts with ./ or /, a package, or a built-in such as rigyard/webhooks')
     .action(async (source: string) => {
       const { name, secrets, hooks } = await (await manage()).addPlugin(findPlaces(), source, commandNames);
-      await print(`${name} is added${hooks.length > 0 ? ', as a policy: no server starts without it' : ''}. ${APPLY}`);
+      await print(
+        `${name} is added${hooks.length > 0 ? ', as a policy: if it fails to load, the server will not start' : ''}. ${APPLY}`,
+      );
       for (const secret of secrets)
         if (!secret.optional && !process.env[secret.variable] && hasTerminal())
           await askSecret(name, secret.name, ` (${secret.description})`);

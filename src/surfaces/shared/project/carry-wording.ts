@@ -102,7 +102,7 @@ function describeApplied({ applied, removed, copies, conflicts, created, files }
   const gone = removed.length > 0 ? `, of which ${removed.length} removed` : '';
   return [
     applied.length > 0 ? `Merged into the host's files: ${counted(applied.length, 'file')}${gone}.` : '',
-    copies ? `Those that were replaced or removed are kept, as they were, in ${copies}` : '',
+    copies ? `Copies of the files that this replaced or removed are in ${copies}` : '',
     applied.length + conflicts.length === 0 && files.every(({ outcome, since }) => outcome === 'present' && !since)
       ? unchanged
       : '',

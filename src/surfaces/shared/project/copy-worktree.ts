@@ -34,7 +34,7 @@ function notesOf(
   return [
     ...lists.flatMap(([what, paths]) => (paths.length > 0 ? [`${what}: ${listOf(paths)}.`] : [])),
     ...(leftOut.secret.length > 0
-      ? ['To copy such a file all the same, a person opens the rig with --include PATH.']
+      ? ['To copy a file that was left out as a secret, a person opens the rig with --include PATH.']
       : []),
     ...(hadCredentials ? ["Left out of the worktree: the credentials in git's config."] : []),
     ...(insideRepository ? ['The worktree is only a part of a git repository, so it has no history.'] : []),

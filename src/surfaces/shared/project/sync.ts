@@ -109,7 +109,7 @@ async function applyChanges(
   const batch = newBatch();
   const sent = new Map<string, string>();
   const entries = wanted.flatMap(({ entry }) => entry ?? []);
-  // Dated now, so that `make` takes them for newer than what it has built.
+  // WithVersion now, so that `make` takes them for newer than what it has built.
   if (entries.length > 0)
     await rig(
       'stage',
