@@ -134,8 +134,8 @@ function reportCarried({ text, refs, repositories, applied, removed, conflict_no
   const lines = [
     ...summaryOf(text).split('\n'),
     ...listed([
-      ...Object.keys(refs),
-      ...repositories.flatMap((each) => Object.keys(each.refs).map((ref) => `${ref} in ${each.path}`)),
+      ...Object.keys(refs).map((ref) => `ref: ${ref}`),
+      ...repositories.flatMap((each) => Object.keys(each.refs).map((ref) => `ref: ${ref} in ${each.path}`)),
     ]),
     ...listed(applied.flatMap((path) => (gone.has(path) ? [] : [`written: ${path}`]))),
     ...listed(removed.map((path) => `removed: ${path}`)),
