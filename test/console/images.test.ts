@@ -18,7 +18,10 @@ test('the owner logs in to a registry, pulls an image, sets it, and removes it',
     for (const [field, text] of Object.entries(fields)) await page.locator(`[name=${field}]`).fill(text);
     await owner.press(button.startsWith('Pull') ? 'Pull' : 'Save');
   };
-  await page.getByRole('row', { name: /^kit kit-\w+/ }).waitFor();
+  await page
+    .getByRole('row', { name: /^kit kit-\w+/ })
+    .first()
+    .waitFor();
   await fill('Pull an image', { image: './app.tar' });
   await owner.sees('it names a file or a folder');
   await page.locator('[name=image]').fill(name);
