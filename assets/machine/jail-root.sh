@@ -9,7 +9,8 @@ mount_root() {
   mkdir -p scratch/upper scratch/work root
   chown "$owner:$owner" scratch/upper
   chmod 755 scratch/upper
-  mount -t overlay -o userxattr,lowerdir=lower,upperdir=scratch/upper,workdir=scratch/work overlay root
+  # Without `volatile`, the unmount would flush the host's whole file system, and stall everyone who writes to it.
+  mount -t overlay -o userxattr,volatile,lowerdir=lower,upperdir=scratch/upper,workdir=scratch/work overlay root
 }
 # Some file systems, a container's among them, cannot take an overlay's writes. Memory can.
 mount_root 2>/dev/null || { mount -t tmpfs scratch scratch && mount_root; }
