@@ -6,10 +6,11 @@ import { rescale, stillSizeOf } from '../../src/surfaces/shared/picture/scaling.
 import { ScreenCopy } from '../../src/surfaces/computer/screen-copy.js';
 import { Desktop, HARD_TEXT } from '../support/desktop.js';
 import { freshHome, ON_QEMU } from '../support/home.js';
+import { EVERYTHING } from '../support/scope.js';
 
 const LINES = EVERYTHING ? 20 : 3;
 
-test('a desktop is restored from a template, takes typing, outlives a park and its server, and is forked and rewound', {
+test('a desktop is restored from a template, takes typing, and outlives a park and its server', {
   timeout: 900_000,
 }, async () => {
   const home = await freshHome(ON_QEMU).start();
@@ -25,6 +26,8 @@ test('a desktop is restored from a template, takes typing, outlives a park and i
   await desktop.holds('typed', `${HARD_TEXT}\n`.repeat(LINES));
   expect(await desktop.sh('xdpyinfo')).toContain('1280x800 pixels');
 
+  // Forks and rewinds are the same code on every surface, and a default run tries them on a terminal and a browser.
+  if (!EVERYTHING) return;
   await desktop.rig.checkpoint();
   const fork = new Desktop((await desktop.rig.fork())[0]);
   await fork.type('fork\n');
