@@ -107,7 +107,7 @@ describe('--apply', () => {
     await run('rm -r notes; echo new >edited');
     const { stderr } = await cli('carry-back', '--apply');
     expect(stderr).toMatch(/of which 1 removed.*written: edited.*removed: notes\/only-copy/s);
-    expect(filesOf(/as they were, in (.*)/.exec(stderr)[1])).toEqual({
+    expect(filesOf(/replaced or removed are in (.*)/.exec(stderr)[1])).toEqual({
       'notes/only-copy': 'file precious\n',
       edited: 'file old\n',
     });
