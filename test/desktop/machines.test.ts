@@ -1,6 +1,5 @@
 import { deflateRawSync } from 'node:zlib';
 import { expect, test } from 'vitest';
-import { EVERYTHING } from '../support/scope.js';
 import { Guest } from '../../src/plugin/guest.js';
 import { rescale, stillSizeOf } from '../../src/surfaces/shared/picture/scaling.js';
 import { ScreenCopy } from '../../src/surfaces/computer/screen-copy.js';
