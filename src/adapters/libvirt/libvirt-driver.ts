@@ -7,6 +7,7 @@ import { Guest } from '../../plugin/guest.js';
 import type { ImageRecipe } from '../../plugin/surface.js';
 import { requireAvailable } from '../../protocol/errors.js';
 import { formatDuration } from '../../protocol/units.js';
+import { atHostSpeed } from '../host/host-speed.js';
 import type { HostProcess } from '../host/process-table.js';
 import type { Images } from '../images/images.js';
 import type { Driver, Prepared } from '../machines/driver.js';
@@ -14,7 +15,8 @@ import { handshake } from '../machines/handshake.js';
 import { Keeper } from '../machines/keeper.js';
 import { withNewKeeper } from '../machines/new-keeper.js';
 import { step, type Task, timeLimit } from '../machines/task.js';
-import { BOOT_MS, describeSpeed, TRIAL_MS, tryAccelerator } from '../qemu/accelerator.js';
+import { bootTimeoutFor, trialTimeout } from '../machines/time-limits.js';
+import { describeSpeed, tryAccelerator } from '../qemu/accelerator.js';
 import type { Accelerator, Shape } from '../qemu/command-line.js';
 import { offeredAccelerator } from '../qemu/installation.js';
 import type { Daemon } from './daemon-uri.js';
@@ -64,14 +66,14 @@ export class LibvirtDriver implements Driver {
     return {
       accelerator: shape.accelerator,
       image: parts.root.id,
-      coldBootMs: CREATE_MS + BOOT_MS[shape.accelerator],
+      coldBootMs: atHostSpeed(CREATE_MS) + bootTimeoutFor(shape.accelerator),
       launch: (keeper, deadline) => launchDomain({ keeper, daemon, shape, deadline }),
       // The first start of an emulated browser can take longer than a rig waits for any answer.
       async warm(link, signal) {
         const { name, warmDriver } = spec.image;
         if (!warmDriver || shape.accelerator !== 'tcg') return;
         report(`warming up ${name}`);
-        await new Guest(link, BOOT_MS.tcg).call('driver', warmDriver, z.unknown(), { signal });
+        await new Guest(link, bootTimeoutFor('tcg')).call('driver', warmDriver, z.unknown(), { signal });
       },
     };
   }
@@ -101,7 +103,7 @@ export class LibvirtDriver implements Driver {
     // A disk that boots by itself takes longer, and its failure says nothing of other images.
     const { boots, id } = shape.parts.root;
     const setting = boots ? [daemon.uri, id] : daemon.uri;
-    const withinMs = boots ? BOOT_MS[accelerator] : TRIAL_MS;
+    const withinMs = boots ? bootTimeoutFor(accelerator) : trialTimeout();
     const boot = (tried: Shape): Task => this.bootOnce(tried, image, withinMs);
     return tryAccelerator(images.cache, { shape: { ...shape, accelerator }, setting, boot }, report);
   }
@@ -113,8 +115,8 @@ export class LibvirtDriver implements Driver {
     return withNewKeeper({ parent: machinesFolder, keep: false, destroy }, (keeper) =>
       Effect.gen(function* () {
         // A daemon probes QEMU before its first domain. That time is not the guest's.
-        yield* launchDomain({ keeper, daemon, shape, deadline: Date.now() + CREATE_MS + withinMs }).pipe(
-          limit(CREATE_MS),
+        yield* launchDomain({ keeper, daemon, shape, deadline: Date.now() + atHostSpeed(CREATE_MS) + withinMs }).pipe(
+          limit(atHostSpeed(CREATE_MS)),
         );
         const link = yield* step((signal) => handshake(keeper, image, withinMs, signal)).pipe(limit(withinMs));
         link.disconnect();

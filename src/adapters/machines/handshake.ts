@@ -3,6 +3,7 @@ import { z } from 'zod';
 import { Guest } from '../../plugin/guest.js';
 import type { ImageRecipe } from '../../plugin/surface.js';
 import { MAX_COPIED_PROGRAMS } from '../../protocol/guest-services.js';
+import { atHostSpeed } from '../host/host-speed.js';
 import { connectLink, type HostEnd } from '../link/host-end.js';
 import type { Accept } from '../link/mux.js';
 import type { Keeper } from './keeper.js';
@@ -29,7 +30,7 @@ const helloReply = z.object({
 
 /** If a server died while QEMU waited to write to it, QEMU may send nothing to the next connection. The one after works. */
 async function reach(keeper: Keeper, fresh: boolean, accept: Accept, signal: AbortSignal): Promise<HostEnd> {
-  for (let silenceMs = FIRST_SILENCE_MS; ; silenceMs *= 2) {
+  for (let silenceMs = atHostSpeed(FIRST_SILENCE_MS); ; silenceMs *= 2) {
     const socket = await keeper.connect(LINK_SOCKET);
     let silent = false;
     const giveUp = (): void => {

@@ -19,13 +19,14 @@ import { requireRoom } from '../host/free-space.js';
 import { isBootCrash, retryBoot } from './boot-crash.js';
 import type { Driver, Prepared } from './driver.js';
 import type { Greeting } from './handshake.js';
-import { connectMachine, replyTimeoutFor } from './keeper-machine.js';
+import { connectMachine } from './keeper-machine.js';
 import { Keeper } from './keeper.js';
 import { lacksRoom, stallError } from './machine-monitor.js';
 import { readRecord, writeRecord } from './machine-record.js';
 import { withNewKeeper } from './new-keeper.js';
 import type { SnapshotFolders } from './snapshot-folders.js';
 import { abortOn, runTask, step, type Task, timeLimit, waitFor } from './task.js';
+import { replyTimeoutFor } from './time-limits.js';
 import { usageUnder } from './usage.js';
 
 type Saver = NonNullable<Driver['snapshots']>;

@@ -16,16 +16,12 @@ import { MachineMonitor } from './machine-monitor.js';
 import { type MachineRecord, writeRecord } from './machine-record.js';
 import type { SnapshotFolders } from './snapshot-folders.js';
 import { abortOn, runTask, step, type Task, timeLimit } from './task.js';
+import { replyTimeoutFor } from './time-limits.js';
 import { usageUnder } from './usage.js';
 import { workProbe } from './work-probe.js';
 
 /** From Node, from `cp` or from QEMU. */
 const DISK_FULL = /ENOSPC|EDQUOT|No space left on device/;
-
-/** Emulation is some ten times slower. */
-export function replyTimeoutFor(accelerator: string | null): number {
-  return accelerator === 'tcg' ? 120_000 : 30_000;
-}
 
 /** The share of a guest's time to answer for which a checkpoint waits on its disk. */
 const FLUSH_SHARE = 1 / 6;

@@ -11,7 +11,7 @@ import { LINK_SOCKET } from '../machines/handshake.js';
 import type { Keeper } from '../machines/keeper.js';
 import { step } from '../machines/task.js';
 import { prepareOnHost } from '../native/native-driver.js';
-import { BOOT_MS } from '../qemu/accelerator.js';
+import { bootTimeoutFor } from '../machines/time-limits.js';
 
 /** A plugin's backend, under a keeper like any other. */
 export class PluginDriver implements Driver {
@@ -47,7 +47,7 @@ export class PluginDriver implements Driver {
     return {
       accelerator: null,
       image: root.id,
-      coldBootMs: BOOT_MS.tcg,
+      coldBootMs: bootTimeoutFor('tcg'),
       launch: (keeper, deadline) =>
         step(async () => this.backend.command({ ...planOf(keeper), files })).pipe(
           Effect.flatMap((command) => keeper.launch(command, deadline, [LINK_SOCKET])),

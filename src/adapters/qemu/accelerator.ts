@@ -7,8 +7,6 @@ import { runTask, type Task } from '../machines/task.js';
 import type { Accelerator, Shape } from './command-line.js';
 
 export const TRIAL_PREFIX = 'trial-';
-export const TRIAL_MS = 20_000;
-export const BOOT_MS = { kvm: 60_000, hvf: 60_000, tcg: 600_000 };
 const TRIAL_MEMORY_BYTES = 512 * 1024 ** 2;
 
 interface Trial {

@@ -15,7 +15,8 @@ import type { Driver, Prepared } from '../machines/driver.js';
 import { LINK_SOCKET } from '../machines/handshake.js';
 import type { Keeper } from '../machines/keeper.js';
 import { runTask, step, type Task } from '../machines/task.js';
-import { BOOT_MS, describeSpeed, TRIAL_MS, tryAccelerator } from './accelerator.js';
+import { bootTimeoutFor, trialTimeout } from '../machines/time-limits.js';
+import { describeSpeed, tryAccelerator } from './accelerator.js';
 import { buildTemplate, coldBoot, type ColdBoot } from './cold-boot.js';
 import { type Accelerator, type Qemu, qemuCommand, type Shape } from './command-line.js';
 import { machineTypeIn } from './device-state.js';
@@ -131,7 +132,7 @@ export class QemuDriver implements Driver {
     const build = async (folder: string, say: ReportStage): Promise<string> => {
       say(`booting the ${boot.image.name} template${existsSync(entry) ? ' again, since it was damaged' : ''}`);
       await cache.remove(name);
-      await runTask(buildTemplate({ ...boot, folder, withinMs: BOOT_MS[boot.shape.accelerator] })).catch(
+      await runTask(buildTemplate({ ...boot, folder, withinMs: bootTimeoutFor(boot.shape.accelerator) })).catch(
         (error: unknown) => {
           // A QEMU whose memory has no room on the disk ends without a word.
           requireRoom(cache.root);
@@ -164,7 +165,7 @@ export class QemuDriver implements Driver {
         step(() => writeConfig(keeper.folder, config, this.stores)),
         launchOnDisk({ keeper, jailer: tools.jailer, shape, deadline }, folder, layersIn(folder, layers)),
       );
-    return { accelerator, image: shape.parts.root.id, coldBootMs: BOOT_MS[accelerator], launch };
+    return { accelerator, image: shape.parts.root.id, coldBootMs: bootTimeoutFor(accelerator), launch };
   }
 
   private restoring({ jailer }: Tools, shape: Shape, saved: string, layers: number): Prepared {
@@ -202,7 +203,7 @@ export class QemuDriver implements Driver {
     if (!accelerator) return 'tcg';
     const bootOnce = (shape: Shape, folder: string): Task =>
       Effect.ensuring(
-        coldBoot({ ...boot, shape, folder, withinMs: TRIAL_MS }, () => Effect.void),
+        coldBoot({ ...boot, shape, folder, withinMs: trialTimeout() }, () => Effect.void),
         Effect.forEach(['disk', 'ram'], (name) => Effect.promise(() => rm(join(folder, name), { force: true }))),
       );
     const trial = { shape: { ...boot.shape, accelerator }, setting: boot.jailer.name, boot: bootOnce };

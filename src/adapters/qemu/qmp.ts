@@ -8,6 +8,7 @@ import * as Effect from 'effect/Effect';
 import * as Schedule from 'effect/Schedule';
 import type { Scope } from 'effect/Scope';
 import { z } from 'zod';
+import { atHostSpeed } from '../host/host-speed.js';
 import { type Keeper, listenOn } from '../machines/keeper.js';
 import { runTask, step, type Task, together } from '../machines/task.js';
 
@@ -35,7 +36,7 @@ export class Qmp {
     reader.on('error', () => {});
     socket.on('error', () => {}).on('close', () => reader.close());
     socket
-      .setTimeout(SILENCE_MS, () => socket.destroy())
+      .setTimeout(atHostSpeed(SILENCE_MS), () => socket.destroy())
       .on('data', () => socket.bytesRead > MAX_BYTES && socket.destroy());
   }
 
