@@ -1,20 +1,20 @@
 import { createHash } from 'node:crypto';
-import { readdirSync, statSync } from 'node:fs';
 import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
+import * as Effect from 'effect/Effect';
+import * as Schedule from 'effect/Schedule';
 import { z } from 'zod';
 import type { ReportStage } from '../../actors/host/machine.js';
-import { AbortScope } from '../../protocol/abort.js';
 import { invalid, RigyardError } from '../../protocol/errors.js';
 import { DIGEST } from '../../protocol/image-reference.js';
 import { tryJson } from '../../protocol/json.js';
 import { LIMITS } from '../../protocol/limits.js';
 import { formatSize } from '../../protocol/units.js';
-import type { Skopeo } from './skopeo.js';
+import { abortOn, runTask, step, type Task } from '../machines/task.js';
+import { type Blob, DOCUMENT_BYTES, PassingFault, type Registry } from './registry/registry.js';
 
 const ARCH = process.arch === 'x64' ? 'amd64' : process.arch;
-const PROGRESS_MS = 200;
-const STALLED_MS = 5 * 60_000;
+const BLOBS_AT_ONCE = 4;
 
 const blob = z.object({
   digest: z.string().regex(DIGEST),
@@ -22,7 +22,10 @@ const blob = z.object({
   // These would have the host fetch from any address.
   urls: z.array(z.never()).nullish(),
 });
-const manifest = z.object({ config: blob, layers: z.array(blob).max(500) });
+const manifest = z.object({
+  config: blob.extend({ size: z.int().min(0).max(DOCUMENT_BYTES) }),
+  layers: z.array(blob).max(500),
+});
 const platform = z.object({ os: z.string().max(40), architecture: z.string().max(40) });
 const index = z.object({ manifests: z.array(blob.extend({ platform: platform.optional() })) });
 const config = platform.extend({
@@ -61,50 +64,48 @@ function foreign(platforms: z.infer<typeof platform>[]): RigyardError {
   );
 }
 
-export async function verifiedManifest(
-  skopeo: Skopeo,
-  repository: string,
-  digest: string,
-  signal: AbortSignal,
-): Promise<Buffer> {
-  const bytes = await skopeo.manifest(`${repository}@${digest}`, signal);
+export async function verifiedManifest(registry: Registry, digest: string): Promise<Buffer> {
+  const bytes = await registry.manifest(digest);
   if (digestOf(bytes) === digest) return bytes;
   throw new RigyardError('unavailable', `What the registry sent does not match the digest ${digest}.`);
 }
 
-/** Says how far the folder has filled, and aborts if it stands still or outgrows what was announced. */
-function follow(folder: string, total: number, scope: AbortScope, report: ReportStage): Disposable {
-  let last = { bytes: -1, at: 0 };
-  const look = (): void => {
-    const sizes = readdirSync(folder).map((name) => statSync(join(folder, name), { throwIfNoEntry: false })?.size ?? 0);
-    const bytes = sizes.reduce((sum, size) => sum + size, 0);
-    if (bytes !== last.bytes) last = { bytes, at: performance.now() };
-    if (performance.now() - last.at > STALLED_MS)
-      scope.abort(new RigyardError('unavailable', 'The registry stopped sending.'));
-    if (bytes > LIMITS.imageBytes)
-      scope.abort(new RigyardError('too_large', 'The registry is sending more bytes than its manifest lists.'));
-    report(
-      `pulling the image: ${Math.min(95, 5 * Math.floor((20 * bytes) / Math.max(1, total)))}% of ${formatSize(total)}`,
-    );
+function saveBlobs(registry: Registry, blobs: readonly Blob[], folder: string, report: ReportStage): Task {
+  // An image can list a layer twice.
+  const distinct = [...new Map(blobs.map((each) => [each.digest, each])).values()];
+  const total = distinct.reduce((sum, { size }) => sum + size, 0);
+  const received = distinct.map(() => 0);
+  let shown: number | undefined;
+  const show = (index: number, bytes: number): void => {
+    received[index] = bytes;
+    const percent = Math.min(95, 5 * Math.floor((20 * received.reduce((a, b) => a + b)) / Math.max(1, total)));
+    if (percent !== shown) report(`pulling the image: ${percent}% of ${formatSize(total)}`);
+    shown = percent;
   };
-  look();
-  const timer = setInterval(look, PROGRESS_MS);
-  return { [Symbol.dispose]: () => clearInterval(timer) };
+  const save = (each: Blob, index: number): Task =>
+    Effect.retry(
+      step((signal) =>
+        registry.saveBlob(each, join(folder, hexOf(each.digest)), (bytes) => show(index, bytes), signal),
+      ),
+      { times: 2, schedule: Schedule.exponential(500), while: (error) => error instanceof PassingFault },
+    );
+  return Effect.forEach(distinct, save, { concurrency: BLOBS_AT_ONCE, discard: true });
 }
 
 /** Fetches this host's build of an image into an empty folder. */
 export async function download(
-  { skopeo, repository, digest }: { skopeo: Skopeo; repository: string; digest: string },
+  registry: Registry,
+  digest: string,
   folder: string,
   report: ReportStage,
   signal: AbortSignal,
 ): Promise<Download> {
-  let bytes = await verifiedManifest(skopeo, repository, digest, signal);
+  let bytes = await verifiedManifest(registry, digest);
   const { manifests } = read(index.partial(), bytes);
   if (manifests) {
     const own = manifests.find((each) => each.platform && isOurs(each.platform));
     if (!own) throw foreign(manifests.flatMap((each) => each.platform ?? []));
-    bytes = await verifiedManifest(skopeo, repository, own.digest, signal);
+    bytes = await verifiedManifest(registry, own.digest);
   }
   const parts = read(manifest, bytes);
   const total = parts.layers.reduce((sum, { size }) => sum + size, 0);
@@ -114,9 +115,7 @@ export async function download(
       `It has ${formatSize(total)}, and the limit is ${formatSize(LIMITS.imageBytes)}.`,
     );
 
-  using scope = new AbortScope(signal);
-  using _progress = follow(folder, total, scope, report);
-  await skopeo.copy(`${repository}@${digestOf(bytes)}`, folder, scope.signal);
+  await runTask(abortOn(signal)(saveBlobs(registry, [parts.config, ...parts.layers], folder, report)));
   const settings = read(config, await readFile(join(folder, hexOf(parts.config.digest))));
   if (!isOurs(settings)) throw foreign([settings]);
   const pairs = (settings.config?.Env ?? []).flatMap((line) => {

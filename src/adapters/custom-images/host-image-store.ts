@@ -11,7 +11,7 @@ import { type BuildCache, CUSTOM_PREFIX, IMAGE_PREFIX } from '../images/build-ca
 import type { Images } from '../images/images.js';
 import { diskRoot, receiveDisk } from './disks.js';
 import { markOf, PulledImages } from './pulled.js';
-import { Skopeo } from './skopeo.js';
+import { Registry } from './registry/registry.js';
 
 const TEMPLATE = /^(template-.*)-[0-9a-f]+$/;
 
@@ -33,7 +33,7 @@ export class HostImageStore implements ImageStore {
   receiveDisk: ImageStore['receiveDisk'] = (bytes, report) => receiveDisk(this.disks, bytes, report);
 
   checkLogin(registry: string, login: Login): Promise<void> {
-    return new Skopeo(registry, login).checkLogin(this.stopper.signal);
+    return Registry.checkLogin({ registry, login, signal: this.stopper.signal });
   }
 
   async fit(recipe: ImageRecipe, image: PinnedImage, fitting: FitOptions, report: ReportStage): Promise<BootImage> {

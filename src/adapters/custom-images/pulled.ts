@@ -12,8 +12,8 @@ import { type BuildCache, CUSTOM_PREFIX, digest as keyOf } from '../images/build
 import { digestOf, download, hexOf, verifiedManifest } from './download.js';
 import { type Facts, factsOf, lacking, packagesFor } from './facts.js';
 import { mergeLayers } from './layers.js';
+import { Registry } from './registry/registry.js';
 import { writeRootDisk } from './root-disk.js';
-import { Skopeo } from './skopeo.js';
 
 const FACTS = 'facts.json';
 const BLOBS = 'blobs';
@@ -51,14 +51,13 @@ export class PulledImages {
   ) {}
 
   async pull(reference: ImageReference, login: Login | undefined, report: ReportStage): Promise<AddedImage> {
-    const { registry, repository } = reference;
     const name = spellReference(reference);
-    const skopeo = new Skopeo(registry, login);
-    report(`asking ${registry}`);
+    report(`asking ${reference.registry}`);
+    const registry = await Registry.connect({ ...reference, login, signal: this.stopping });
     const digest = digestOf(
       await (reference.digest
-        ? verifiedManifest(skopeo, repository, reference.digest, this.stopping)
-        : skopeo.manifest(name, this.stopping)),
+        ? verifiedManifest(registry, reference.digest)
+        : registry.manifest(reference.tag ?? 'latest')),
     );
     const { facts } = await this.obtain({ ...reference, digest }, login, report);
     return { name, source: 'registry', digest, system: facts.system, bytes: facts.bytes };
@@ -116,8 +115,8 @@ export class PulledImages {
     const entry = `${markOf(digest)}-pulled-${keyOf(FORMAT, digest)}`;
     const folder = await this.cache.ensure(entry, report, async (draft, say) => {
       await mkdir(join(draft, BLOBS));
-      const source = { skopeo: new Skopeo(registry, login), repository, digest };
-      const got = await download(source, join(draft, BLOBS), say, this.stopping);
+      const source = await Registry.connect({ registry, repository, login, signal: this.stopping });
+      const got = await download(source, digest, join(draft, BLOBS), say, this.stopping);
       say('reading the layers');
       const facts = factsOf(got, await mergeLayers(layersIn(draft, got)));
       requireAll(

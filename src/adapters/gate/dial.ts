@@ -42,12 +42,18 @@ async function established<S extends Socket>(socket: S, event: string, signal: A
   }
 }
 
-/** TLS to that host over an open connection. It resolves only once the certificate is verified. */
-export function secure(socket: Socket, host: string, trust: SecureContext, signal: AbortSignal): Promise<TLSSocket> {
+/** TLS to that host over an open connection. It resolves only once the certificate is verified, unless `verify` is off. */
+export function secure(
+  socket: Socket,
+  host: string,
+  trust: SecureContext,
+  signal: AbortSignal,
+  verify = true,
+): Promise<TLSSocket> {
   const names = { host, servername: isIP(host) ? undefined : host, ALPNProtocols: ['http/1.1'] };
   // Said outright, so that NODE_TLS_REJECT_UNAUTHORIZED cannot turn it off.
   return established(
-    connectTls({ socket, ...names, secureContext: trust, rejectUnauthorized: true }),
+    connectTls({ socket, ...names, secureContext: trust, rejectUnauthorized: verify }),
     'secureConnect',
     signal,
   );

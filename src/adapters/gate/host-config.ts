@@ -26,7 +26,7 @@ async function certificatesIn(files: readonly (string | undefined)[], folders: r
 }
 
 /** The CAs that this host trusts beyond the public ones. */
-export async function readExtraCas(toolchains: Toolchains, env = process.env): Promise<string[]> {
+export async function readExtraCas(toolchains: Partial<Toolchains>, env = process.env): Promise<string[]> {
   const bundles = [
     env.NODE_EXTRA_CA_CERTS,
     env.SSL_CERT_FILE,
