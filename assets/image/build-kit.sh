@@ -2,7 +2,7 @@
 # Turns unpacked Debian packages, as a tar on stdin, into what every guest boots with:
 # OUT/kernel, OUT/initrd, and OUT/disk, which holds the agent's runtime, the kernel's modules and two libraries for randomness.
 # OUT/contents tells one build from another.
-# Usage: build-kit.sh OUT
+# Usage: build-kit.sh OUT SIZE
 set -eu
 out=$1
 here=$(dirname "$0")
@@ -53,7 +53,8 @@ grep -a -o '/usr/share/nodejs/[a-zA-Z0-9/._-]*\.js' "$tools"/lib/libnode.so.* | 
 LC_ALL=C sed -i 's|/usr/share/nodejs/|/.rigyard/rt/node/|g' "$tools"/lib/libnode.so.*
 
 ln -s usr/lib "$src/lib"
-"$busybox" depmod -b "$src" "$release"
+# An image's own modprobe reads only the binary indexes, which busybox's depmod does not write.
+$from_kit "$src/usr/sbin/depmod" --basedir "$src" --config /dev/null "$release"
 mv "$src/usr/lib/modules" "$tools/modules"
 
 cp "$busybox" "$initrd/bin/busybox"
@@ -66,5 +67,5 @@ done
 (cd "$initrd" && find . | "$busybox" cpio -o -H newc -R 0:0) >"$out/initrd"
 
 (cd "$out" && sha256sum kernel tools/bin/* tools/lib/*) >"$out/contents"
-mke2fs -q -t ext4 -O ^has_journal -b 4096 -d "$tools" "$out/disk" 512M
+mke2fs -q -t ext4 -O ^has_journal -b 4096 -d "$tools" "$out/disk" "$2"
 rm -rf "$src" "$tools" "$initrd"

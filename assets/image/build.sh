@@ -14,7 +14,7 @@ exec 3<&0 </dev/null
 trap 'kill $! 2>/dev/null' EXIT
 
 if [ "$kind" = kit ]; then
-  mmdebstrap "$@" | sh "$here/build-kit.sh" "$out"
+  mmdebstrap "$@" | sh "$here/build-kit.sh" "$out" 512M
 else
   mmdebstrap "$@" | FAKEROOTDONTTRYCHOWN=1 fakeroot sh "$here/build-root.sh" "$out" 32G
 fi

@@ -37,8 +37,8 @@ type Recipe = Pick<BootImage, 'name' | 'packages' | 'root'>;
 
 const KERNEL = `linux-image-cloud-${process.arch === 'x64' ? 'amd64' : process.arch}`;
 /** These only build the kit, and are left out of it. */
-const COMPILER = ['gcc', 'libc6-dev', 'libssl-dev'];
-const KIT: Recipe = { name: 'kit', packages: [KERNEL, 'busybox-static', 'nodejs', 'nftables', ...COMPILER] };
+const KIT_TOOLS = ['gcc', 'libc6-dev', 'libssl-dev', 'kmod', 'liblzma5'];
+const KIT: Recipe = { name: 'kit', packages: [KERNEL, 'busybox-static', 'nodejs', 'nftables', ...KIT_TOOLS] };
 const SCRIPTS: Record<ImageKind, string[]> = {
   kit: ['build-kit.sh', 'initramfs-init.sh', 'kernel-random.h', 'openssl-random.c', 'browser-random.c'],
   root: ['build-root.sh'],
