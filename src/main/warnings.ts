@@ -1,6 +1,5 @@
 import type { HostLease } from '../actors/cluster/host-lease.js';
-import { offeredAccelerator } from '../adapters/qemu/installation.js';
-import { isFault, type Offer, type ServerWarning } from '../protocol/admin.js';
+import { isFault, type Offer, type ServerWarning, warningsOf } from '../protocol/admin.js';
 import { isoTime } from '../protocol/units.js';
 import type { Settings } from '../home/settings/settings.js';
 
@@ -30,10 +29,14 @@ export function standingWarnings(
 ): ServerWarning[] {
   const { rigs, server, recording, qemu } = settings;
   const missing = offers.filter(isFault);
+  const slow = warningsOf(offers);
   const messages = [
     ...new Set(missing.map(({ surface, detail, fix }) => `A ${surface} rig cannot open. ${detail} ${fix}`)),
-    (emulates || qemu.accelerator === 'tcg' || !offeredAccelerator()) &&
-      'Virtual machines are emulated, which is ten to fifty times slower than with KVM.',
+    ...slow,
+    slow.length === 0 &&
+      (emulates || qemu.accelerator === 'tcg') &&
+      (offers.find(({ warning }) => warning)?.warning ??
+        'Virtual machines are emulated, which is ten to fifty times slower than with KVM.'),
     rigs.backend === 'jail' && "Rigs are jails unless their opener chooses otherwise, and share the host's kernel.",
     rigs.jailer === 'none' && 'QEMU runs with no jailer around it.',
     rigs.allowed_backends.includes('native') && 'Host shells are on. They are not enclosed; the owner confirms each.',

@@ -1,6 +1,7 @@
 import type { Availability, Backend, DeviceBackend } from '../actors/host/machine.js';
 import type { Images } from '../adapters/images/images.js';
 import type { Offer } from '../protocol/admin.js';
+import { formatSize } from '../protocol/units.js';
 import { machineKinds } from '../main/machine-kinds.js';
 import { backendsOf, devicesOf, imagesOf } from '../main/backends.js';
 import type { Places } from '../home/places.js';
@@ -14,6 +15,16 @@ const OFF: Availability = {
   fix: 'Add it to [rigs] allowed_backends, and run `rigyard reload`.',
 };
 const NO_IMAGE: Availability = { available: true, detail: 'it needs no image' };
+
+function overBudget({ rigs }: Settings, surface: string, memoryBytes: number): Availability | undefined {
+  if (memoryBytes <= rigs.memory_budget) return undefined;
+  const [needed, budget] = [memoryBytes, rigs.memory_budget].map(formatSize);
+  return {
+    available: false,
+    detail: `It takes ${needed} of memory, and the budget for all rigs is ${budget}.`,
+    fix: `Raise [rigs] memory_budget or lower [${surface}] memory in settings.toml, and run \`rigyard reload\`.`,
+  };
+}
 
 /** For each surface and backend: whether a rig could open, or what is missing. */
 export function checkHost(places: Places, settings: Settings): Promise<Finding[]> {
@@ -31,11 +42,12 @@ export async function findingsOf(
   const isOn = (name: string): boolean => settings.rigs.allowed_backends.some((each) => each === name);
   for (const backend of backends.values()) {
     const machine = isOn(backend.name) ? await backend.check() : OFF;
-    for (const { surface, engine, image: recipe } of machineKinds(settings)) {
+    for (const { surface, engine, image: recipe, memoryBytes } of machineKinds(settings)) {
       if (backend.enclosure === 'none' && !settings.surfaces.get(surface)?.definition.repositoriesOf) continue;
       const image = backend.enclosure === 'none' ? NO_IMAGE : await images.check(recipe);
-      const missing = [machine, image].find((status) => !status.available);
-      const status = missing ?? { available: true, detail: `${machine.detail}; ${image.detail}` };
+      const missing =
+        [machine, image].find((status) => !status.available) ?? overBudget(settings, surface, memoryBytes);
+      const status = missing ?? { ...machine, detail: `${machine.detail}; ${image.detail}` };
       findings.push({
         surface,
         engine,
@@ -47,7 +59,9 @@ export async function findingsOf(
     }
   }
   for (const [name, backend] of devices) {
-    const status = isOn(name) ? await backend.check() : OFF;
+    const device = isOn(name) ? await backend.check() : OFF;
+    const memoryBytes = settings.surfaces.get(name)?.memoryBytes ?? 0;
+    const status = (device.available && overBudget(settings, name, memoryBytes)) || device;
     findings.push({
       surface: name,
       engine: null,

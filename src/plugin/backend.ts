@@ -1,6 +1,8 @@
 import type { Enclosure } from '../protocol/rig.js';
 
-export type Availability = { available: true; detail: string } | { available: false; detail: string; fix: string };
+/** `warning` says what works less well than it could, and the fix. */
+export type Availability =
+  { available: true; detail: string; warning?: string } | { available: false; detail: string; fix: string };
 
 /** One machine's place on the host. The folder is removed with it. */
 export interface MachinePlace {

@@ -12,6 +12,7 @@ export const offer = z.object({
   available: z.boolean(),
   detail: z.string(),
   fix: z.string().optional(),
+  warning: z.string().optional().describe('Why it is slower than it could be, and the fix'),
   gap: z
     .string()
     .optional()
@@ -72,6 +73,11 @@ export const bridgeRequest = z.strictObject({
     .transform((text) => /^\s*(?:sha-?256\s*:\s*)?([0-9a-f]{64})(?:\s|$)/i.exec(text)?.[1]?.toLowerCase())
     .pipe(z.string('expected a SHA-256 checksum, of 64 hex digits')),
 });
+
+/** Each warning of the backends that an opener gets without choosing, once. */
+export const warningsOf = (offers: readonly Offer[]): string[] => [
+  ...new Set(offers.flatMap((each) => (each.default && each.warning) || [])),
+];
 
 /** Whether it is amiss that this cannot open. Most hosts have no phones. */
 export const isFault = (each: Offer): boolean => each.default && !each.available && each.enclosure !== 'none';

@@ -7,6 +7,13 @@ import { scratch } from '../support/folders.js';
 import { freshHome, ON_QEMU, sharedServer } from '../support/home.js';
 import { EVERYTHING } from '../support/scope.js';
 
+function commandLine(host, accelerator) {
+  const part = { folder: '/cache' };
+  const qemu = { program: 'qemu', tscKhz: 3_000_000, ...host };
+  const shape = { qemu, accelerator, parts: { root: part, kit: part, agent: part }, memoryBytes: 2 ** 30, cpus: 2 };
+  return qemuCommand(shape, { disk: '/d', ram: { path: '/a,b', mode: 'read-only' }, incoming: true }).join(' ');
+}
+
 describe('a running QEMU', () => {
   const home = sharedServer(ON_QEMU);
 
@@ -31,6 +38,19 @@ describe('a running QEMU', () => {
       .filter((path) => /\/(template|image|agent)-/.test(readlinkSync(path)));
     expect(shared.length).toBeGreaterThanOrEqual(4);
     for (const path of shared) expect(() => openSync(path, 'r+')).toThrow(/EROFS/);
+  });
+
+  test.runIf(process.arch === 'x64')('runs programs for x86-64-v3, and no guests of its own', async () => {
+    const { stdout } = await (await home.rig()).exec('/lib64/ld-linux-x86-64.so.2 --help; cat /proc/cpuinfo');
+    expect(stdout).toContain('x86-64-v3 (supported');
+    expect(stdout).not.toMatch(/^flags.* (vmx|svm) /m);
+  });
+
+  test.runIf(EVERYTHING)('never has exactly 2048 MB, at which SeaBIOS can lose its tables', async () => {
+    const rig = await home.rig({ memory: '2GB' });
+    const lines = listProcesses().map((each) => each.commandLine());
+    expect(lines.filter((line) => line.includes(home.folder)).join()).toContain('\0-m\u00002050M\0');
+    expect(await rig.info()).toMatchObject({ state: 'ready', memory_bytes: 2 ** 31 });
   });
 
   test('a guest that garbles its link is reached again, and loses its rig, and no other, if it goes on', async () => {
@@ -58,6 +78,13 @@ def garble():
     await expect(bad.exec('true')).rejects.toThrow(/guest broke the link/);
     expect((await good.exec('echo fine')).stdout).toBe('fine\n');
   });
+});
+
+test('doctor reports a memory budget that is too small for a surface', async () => {
+  const { status, stdout } = await freshHome('[rigs]\nmemory_budget = "1GB"\n').cli(['doctor']);
+  expect(status).toBe(1);
+  expect(stdout).toMatch(/^terminal on qemu \(default\): available/m);
+  expect(stdout).toMatch(/^computer on qemu \(default\): not available. It takes 2 ?GB.*\n.*\[computer\] memory/m);
 });
 
 test('without a working jailer, doctor gives the fix and no rig opens', async () => {
@@ -88,15 +115,23 @@ test("Ubuntu's block on user namespaces is named", () => {
 });
 
 test.each([
-  ['linux', 'x64', 'kvm', /microvm.* -accel kvm -cpu host/],
+  [[11, 0], /-accel hvf -cpu/],
+  [[11, 1], /-accel hvf,kernel-irqchip=off -cpu/],
+])('under HVF, QEMU %j keeps its own interrupt controller', (version, expected) => {
+  expect(commandLine({ version, platform: 'darwin', arch: 'arm64' }, 'hvf')).toMatch(expected);
+});
+
+test('a QEMU that cannot emulate AVX is not asked to', () => {
+  expect(commandLine({ version: [6, 2], platform: 'linux', arch: 'x64' }, 'tcg')).toContain('-cpu Westmere,');
+});
+
+test.each([
+  ['linux', 'x64', 'kvm', /microvm.* -accel kvm -cpu host,-vmx,-svm /],
   ['linux', 'x64', 'tcg', /-accel tcg,thread=single.*tsc_early_khz=3000000/],
   ['linux', 'arm64', 'kvm', /virt,gic-version=host.* -cpu host.*console=ttyAMA0/],
   ['darwin', 'arm64', 'hvf', /virt,gic-version=3.* -accel hvf -cpu host/],
 ])('the command line for %s %s %s', (platform, arch, accelerator, expected) => {
-  const part = { folder: '/cache' };
-  const qemu = { program: 'qemu', version: [9, 0], platform, arch, tscKhz: 3_000_000 };
-  const shape = { qemu, accelerator, parts: { root: part, kit: part, agent: part }, memoryBytes: 2 ** 30, cpus: 2 };
-  const line = qemuCommand(shape, { disk: '/d', ram: { path: '/a,b', mode: 'read-only' }, incoming: true }).join(' ');
+  const line = commandLine({ version: [9, 0], platform, arch }, accelerator);
   expect(line).toMatch(expected);
   expect(line).toMatch(/-nic none.*mem-path=\/a,,b,share=off,readonly=on,rom=off/);
   expect(line.includes('-sandbox')).toBe(platform === 'linux');

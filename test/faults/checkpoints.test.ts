@@ -42,9 +42,14 @@ test('a damaged checkpoint is refused, and one whose memory cannot be loaded giv
 test('a saved machine does not start on an image that was built again under the same name', () => {
   const root = scratch({ 'image/disk': 'first build', 'kit/disk': 'kit' });
   const [image, kit] = ['image', 'kit'].map((id) => ({ id, folder: join(root, id) }));
-  const made = configOf({ parts: { root: image, kit, agent: kit } }, 1);
+  const made = configOf({ cpu: 'host', parts: { root: image, kit, agent: kit } }, 1);
   const restore = () => shapeOf(made, {}, { cache: { root } });
-  expect(restore().parts.root).toEqual(image);
+  expect(restore()).toMatchObject({ cpu: 'host', parts: { root: image } });
+  // Earlier releases did not name the processor, and had only this one.
+  const unnamed = { ...made, accelerator: 'tcg', cpu: undefined };
+  expect(shapeOf(unnamed, { arch: 'x64', version: [10, 0] }, { cache: { root } }).cpu).toBe(
+    'Westmere,+arat,+rdrand,-spec-ctrl',
+  );
   writeFileSync(join(image.folder, 'disk'), 'second build');
   expect(restore).toThrow(/needs an earlier build of image/);
 });

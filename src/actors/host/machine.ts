@@ -36,7 +36,9 @@ export interface Machine {
   readonly lostPrograms?: boolean;
   /** Set if it comes from a snapshot: the names of the programs that were running in that. The guest chose them. */
   readonly copiedPrograms?: string[];
-  /** How long its agent may take to answer: longer under emulation. */
+  /** What its first user should know of it. */
+  readonly notes?: string[];
+  /** How long its agent may take to answer: longer under emulation, and on a slow host. */
   readonly replyTimeoutMs: number;
   /** Resolves, with a sentence on why, when the machine can no longer be reached. */
   readonly lost: Promise<string>;

@@ -66,7 +66,7 @@ export async function obtainMachine(boot: Boot): Promise<{ machine: Machine; sai
   const wanted = { image, memoryBytes: spec.memory_bytes, cpus: surface.cpus };
   const machine = (await pool.take(spec, deadline)) ?? (await backend.start({ ...wanted, deadline }, report, signal));
   pool.noteUse(spec, backend, wanted, surface);
-  return { machine, said: image.notes ?? [] };
+  return { machine, said: [...(machine.notes ?? []), ...(image.notes ?? [])] };
 }
 
 /**

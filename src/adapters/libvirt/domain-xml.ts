@@ -1,4 +1,5 @@
-import { EMULATED_CPU, kernelArguments, type Shape, TRANSLATION_BUFFER_MB } from '../qemu/command-line.js';
+import { kernelArguments, type Shape, TRANSLATION_BUFFER_MB } from '../qemu/command-line.js';
+import { processorOf } from '../qemu/processor.js';
 import { type DomainFiles, formatOf } from './domain-files.js';
 import { element, type XmlElement, xmlOf } from './xml.js';
 
@@ -17,14 +18,12 @@ export interface DomainPlan {
 const FIRST_SLOT = 2;
 
 function processor({ qemu, accelerator }: Shape): XmlElement {
-  if (accelerator !== 'tcg') return element('cpu', { mode: 'host-passthrough' });
-  const { model, features } = EMULATED_CPU[qemu.arch];
-  return element(
-    'cpu',
-    { mode: 'custom', check: 'none' },
-    element('model', {}, model),
-    ...Object.entries(features).map(([name, on]) => element('feature', { policy: on ? 'require' : 'disable', name })),
+  const { model, features } = processorOf(qemu, accelerator);
+  const changes = Object.entries(features).map(([name, on]) =>
+    element('feature', { policy: on ? 'require' : 'disable', name }),
   );
+  if (accelerator !== 'tcg') return element('cpu', { mode: 'host-passthrough' }, ...changes);
+  return element('cpu', { mode: 'custom', check: 'none' }, element('model', {}, model), ...changes);
 }
 
 function features({ qemu, accelerator }: Shape): XmlElement {

@@ -2,7 +2,7 @@ import { spawnSync } from 'node:child_process';
 import type { Availability } from '../../actors/host/machine.js';
 import { RigyardError } from '../../protocol/errors.js';
 import { packageFile } from '../host/package-files.js';
-import type { Qemu } from '../qemu/command-line.js';
+import type { Qemu } from '../qemu/host-qemu.js';
 import { findQemu, QEMU_PROGRAM } from '../qemu/installation.js';
 import { tryCall } from './calls.js';
 import type { Daemon } from './daemon-uri.js';

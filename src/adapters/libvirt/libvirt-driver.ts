@@ -15,10 +15,12 @@ import { handshake } from '../machines/handshake.js';
 import { Keeper } from '../machines/keeper.js';
 import { withNewKeeper } from '../machines/new-keeper.js';
 import { step, type Task, timeLimit } from '../machines/task.js';
-import { bootTimeoutFor, trialTimeout } from '../machines/time-limits.js';
-import { describeSpeed, tryAccelerator } from '../qemu/accelerator.js';
-import type { Accelerator, Shape } from '../qemu/command-line.js';
-import { offeredAccelerator } from '../qemu/installation.js';
+import { bootTimeoutFor } from '../machines/time-limits.js';
+import { type AcceleratorSource, checkAccelerator, chooseAccelerator } from '../qemu/accelerator.js';
+import type { Shape } from '../qemu/command-line.js';
+import { acceleratorObstacle } from '../qemu/host-accelerator.js';
+import type { Accelerator, Qemu } from '../qemu/host-qemu.js';
+import { bootableMemory } from '../qemu/memory-size.js';
 import type { Daemon } from './daemon-uri.js';
 import { diskFolderOf } from './domain-files.js';
 import { domainName, qemuOf } from './domain-process.js';
@@ -49,10 +51,11 @@ export class LibvirtDriver implements Driver {
   constructor(private readonly options: LibvirtOptions) {}
 
   async check(): Promise<Availability> {
-    const { daemon, accelerator } = this.options;
+    const { daemon } = this.options;
     const found = await findLibvirt(daemon);
     if (!found.available) return found;
-    return { available: true, detail: `${daemon.uri}, ${describeSpeed(accelerator, this.offered())}, cold boots` };
+    const speed = await checkAccelerator(this.acceleratorSource(found.qemu));
+    return speed.available ? { ...speed, detail: `${daemon.uri}, ${speed.detail}, cold boots` } : speed;
   }
 
   async prepare(spec: Omit<MachineSpec, 'deadline'>, report: ReportStage): Promise<Prepared> {
@@ -61,10 +64,14 @@ export class LibvirtDriver implements Driver {
     requireAvailable(found);
     const parts = await images.parts(spec.image, report);
     const cpus = Math.min(spec.cpus, availableParallelism());
-    const emulated: Shape = { qemu: found.qemu, accelerator: 'tcg', parts, memoryBytes: spec.memoryBytes, cpus };
-    const shape = { ...emulated, accelerator: await this.chooseAccelerator(emulated, spec.image, report) };
+    const memoryBytes = bootableMemory(spec.memoryBytes);
+    const emulated: Shape = { qemu: found.qemu, accelerator: 'tcg', parts, memoryBytes, cpus };
+    const trial = (tried: Shape, withinMs: number): Task => this.bootOnce(tried, spec.image, withinMs);
+    const { accelerator, notes } = await chooseAccelerator(this.acceleratorSource(found.qemu), emulated, trial, report);
+    const shape = { ...emulated, accelerator };
     return {
-      accelerator: shape.accelerator,
+      accelerator,
+      notes,
       image: parts.root.id,
       coldBootMs: atHostSpeed(CREATE_MS) + bootTimeoutFor(shape.accelerator),
       launch: (keeper, deadline) => launchDomain({ keeper, daemon, shape, deadline }),
@@ -90,22 +97,11 @@ export class LibvirtDriver implements Driver {
     return qemuOf(domainName(id), table);
   }
 
-  /** The system's QEMU may open `/dev/kvm` where this user may not. */
-  private offered(): Accelerator | undefined {
-    return this.options.daemon.system && existsSync('/dev/kvm') ? 'kvm' : offeredAccelerator();
-  }
-
-  private async chooseAccelerator(shape: Shape, image: ImageRecipe, report: ReportStage): Promise<Accelerator> {
+  private acceleratorSource(qemu: Qemu): AcceleratorSource {
     const { accelerator: chosen, images, daemon } = this.options;
-    if (chosen !== 'auto') return chosen;
-    const accelerator = this.offered();
-    if (!accelerator) return 'tcg';
-    // A disk that boots by itself takes longer, and its failure says nothing of other images.
-    const { boots, id } = shape.parts.root;
-    const setting = boots ? [daemon.uri, id] : daemon.uri;
-    const withinMs = boots ? bootTimeoutFor(accelerator) : trialTimeout();
-    const boot = (tried: Shape): Task => this.bootOnce(tried, image, withinMs);
-    return tryAccelerator(images.cache, { shape: { ...shape, accelerator }, setting, boot }, report);
+    // The system's QEMU may open `/dev/kvm` where this user may not.
+    const obstacle = daemon.system && existsSync('/dev/kvm') ? undefined : acceleratorObstacle();
+    return { cache: images.cache, qemu, chosen, obstacle, setting: daemon.uri };
   }
 
   private bootOnce(shape: Shape, image: ImageRecipe, withinMs: number): Task {

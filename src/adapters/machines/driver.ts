@@ -11,6 +11,8 @@ import type { Task } from './task.js';
 export interface Prepared {
   accelerator: string | null;
   image: string | null;
+  /** What the first user of such a machine should know. */
+  notes?: string[];
   /** For a machine that boots from its kernel: how long that may take. */
   coldBootMs?: number;
   /** For a machine whose commands do not start with the image's variables and folder. */

@@ -65,7 +65,8 @@ export class KeeperBackend implements Backend {
   }
 
   async prepare(spec: Omit<MachineSpec, 'deadline'>, report: ReportStage): Promise<void> {
-    await this.driver.prepare(spec, report);
+    const { notes = [] } = await this.driver.prepare(spec, report);
+    for (const note of notes) report(note);
   }
 
   start(spec: MachineSpec, report: ReportStage, signal: AbortSignal): Promise<Machine> {
@@ -108,7 +109,7 @@ export class KeeperBackend implements Backend {
       // A build goes on if this rig gives up: another may be waiting for it.
       prepared ??= yield* waitFor(() => this.driver.prepare(spec, report)).pipe(abortOn(signal));
       report('starting the machine');
-      return yield* launch(prepared);
+      return { ...(yield* launch(prepared)), notes: prepared.notes };
     });
     return retryBoot(attempt, async (error) => {
       if (!prepared || !(error instanceof BootFailure) || signal.aborted) return false;

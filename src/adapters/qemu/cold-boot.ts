@@ -1,4 +1,4 @@
-import { stat } from 'node:fs/promises';
+import { rm, stat } from 'node:fs/promises';
 import { join } from 'node:path';
 import * as Effect from 'effect/Effect';
 import { z } from 'zod';
@@ -9,6 +9,7 @@ import { virtualSize } from '../custom-images/qcow2.js';
 import type { Jailer } from '../jailers/jailer.js';
 import type { HostEnd } from '../link/host-end.js';
 import { isBootCrash, retryBoot } from '../machines/boot-crash.js';
+import type { Prepared } from '../machines/driver.js';
 import { handshake } from '../machines/handshake.js';
 import { Keeper } from '../machines/keeper.js';
 import { withNewKeeper } from '../machines/new-keeper.js';
@@ -37,17 +38,22 @@ async function createDiskAndMemory({ parts, memoryBytes }: Shape, disk: string, 
   await createSparse(ram, memoryBytes);
 }
 
+/** Runs a machine that ends with the task, or when its time is up. */
+function withShortLife({ machinesFolder, withinMs }: ColdBoot, run: Prepared['launch']): Task {
+  const plan = { parent: machinesFolder, keep: false, destroy: (keeper: Keeper) => keeper.destroy() };
+  const limit = timeLimit(withinMs, `It took more than ${formatDuration(withinMs)}.`);
+  return withNewKeeper(plan, (keeper) => limit(run(keeper, Date.now() + withinMs)));
+}
+
 /** Boots a machine from its kernel, uses it, and ends it, all within a time. */
-export function coldBoot(boot: ColdBoot, use: (keeper: Keeper, link: HostEnd) => Task): Task {
+function coldBoot(boot: ColdBoot, use: (keeper: Keeper, link: HostEnd) => Task): Task {
   const { shape, image, jailer, withinMs } = boot;
   const disk = join(boot.folder, 'disk');
   const ram = join(boot.folder, 'ram');
-  const plan = { parent: boot.machinesFolder, keep: false, destroy: (keeper: Keeper) => keeper.destroy() };
-  const booted = withNewKeeper(plan, (keeper) =>
-    launchCold({ keeper, jailer, shape, deadline: Date.now() + withinMs }, disk, ram).pipe(
+  const booted = withShortLife(boot, (keeper, deadline) =>
+    launchCold({ keeper, jailer, shape, deadline }, disk, ram).pipe(
       Effect.andThen(step((signal) => handshake(keeper, image, withinMs, signal))),
       Effect.flatMap((link) => use(keeper, link)),
-      timeLimit(withinMs, `It took more than ${formatDuration(withinMs)}.`),
     ),
   );
   return step(() => createDiskAndMemory(shape, disk, ram)).pipe(Effect.andThen(booted));
@@ -71,7 +77,32 @@ async function warmUp(
   }
 }
 
-/** Boots, warms and saves a machine. With `disk` and `ram`, the folder gets the devices' `state`. */
+/** With `disk` and `ram`, the folder gets the devices' `state`. */
+function save({ folder }: ColdBoot, keeper: Keeper): Task {
+  return Effect.gen(function* () {
+    const qmp = yield* Qmp.connect(keeper);
+    yield* qmp.execute('stop');
+    yield* qmp.migrateTo(join(folder, 'state'), keeper);
+  }).pipe(Effect.scoped);
+}
+
+/** Boots a machine, saves it, and restores it as a rig would be, within the time for each half. It leaves no files. */
+export function bootAndRestore(boot: ColdBoot, restore: Prepared['launch']): Task {
+  const { folder, image, withinMs } = boot;
+  const restored = withShortLife(boot, (keeper, deadline) =>
+    Effect.andThen(
+      restore(keeper, deadline),
+      step(async (signal) => (await handshake(keeper, image, withinMs, signal)).disconnect()),
+    ),
+  );
+  const remove = (name: string) => Effect.promise(() => rm(join(folder, name), { force: true }));
+  return coldBoot(boot, (keeper) => save(boot, keeper)).pipe(
+    Effect.andThen(restored),
+    Effect.ensuring(Effect.forEach(['disk', 'ram', 'state'], remove)),
+  );
+}
+
+/** Boots, warms and saves a machine. */
 export function buildTemplate(boot: ColdBoot): Task {
   const giveUpAt = performance.now() + boot.withinMs;
   let answered = false;
@@ -79,10 +110,8 @@ export function buildTemplate(boot: ColdBoot): Task {
     Effect.gen(function* () {
       answered = true;
       yield* step((signal) => warmUp(boot, keeper, link, signal));
-      const qmp = yield* Qmp.connect(keeper);
-      yield* qmp.execute('stop');
-      yield* qmp.migrateTo(join(boot.folder, 'state'), keeper);
-    }).pipe(Effect.scoped),
+      yield* save(boot, keeper);
+    }),
   );
   return retryBoot(attempt, async (error) => !answered && isBootCrash(error) && performance.now() < giveUpAt);
 }

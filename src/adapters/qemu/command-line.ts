@@ -1,17 +1,7 @@
 import { join } from 'node:path';
 import type { GuestParts } from '../images/images.js';
-
-export type Accelerator = 'kvm' | 'hvf' | 'tcg';
-
-/** The QEMU of this host. */
-export interface Qemu {
-  program: string;
-  version: [major: number, minor: number];
-  platform: NodeJS.Platform;
-  arch: 'x64' | 'arm64';
-  /** The rate of the host's time stamp counter, if it is known. */
-  tscKhz: number | undefined;
-}
+import { type Accelerator, isAtLeast, type Qemu } from './host-qemu.js';
+import { cpuOption, processorOf } from './processor.js';
 
 /** All that shapes a machine. A template fits only machines of the same shape. */
 export interface Shape {
@@ -22,6 +12,8 @@ export interface Shape {
   cpus: number;
   /** The version of its board, such as `pc-q35-7.2`. Default: this QEMU's newest. */
   machineType?: string;
+  /** The value of `-cpu` that a saved machine had. Default: the best for this QEMU and accelerator. */
+  cpu?: string;
 }
 
 export interface Instance {
@@ -43,37 +35,36 @@ const QMP_FD = 4;
 export const IMAGE_NODE = 'image';
 
 /** QEMU 8.2 can map a file that it may only read, and can load a state from a path. */
-export function readsTemplatesInPlace({ version: [major, minor] }: Qemu): boolean {
-  return major > 8 || (major === 8 && minor >= 2);
+export function readsTemplatesInPlace(qemu: Qemu): boolean {
+  return isAtLeast(qemu, 8, 2);
 }
 
 /** The buffer for translated code fills with use. The default is 1 GB; with 32 MB, programs start at half the speed. */
 export const TRANSLATION_BUFFER_MB = 256;
 
-/** Without "arat" an idle guest keeps its timer ticking. "rdrand" tells apart the keys of programs from one template. */
-export const EMULATED_CPU = {
-  x64: { model: 'Westmere', features: { arat: true, rdrand: true, 'spec-ctrl': false } },
-  arm64: { model: 'cortex-a72', features: {} },
-};
+export function cpuOf({ qemu, accelerator, cpu }: Shape): string {
+  return cpu ?? cpuOption(processorOf(qemu, accelerator));
+}
 
-function emulatedCpu({ arch }: Qemu): string {
-  const { model, features } = EMULATED_CPU[arch];
-  return [model, ...Object.entries(features).map(([name, on]) => (on ? '+' : '-') + name)].join(',');
+function acceleratorOption({ qemu, accelerator }: Shape): string {
+  // With a thread for each processor, one can translate code while another rewrites it, and then goes on running the old code.
+  // That makes a kernel that patches itself panic.
+  if (accelerator === 'tcg') return `tcg,thread=single,tb-size=${TRANSLATION_BUFFER_MB}`;
+  // From 11.1 QEMU uses macOS's own interrupt controller, with which a processor can miss the request to stop.
+  if (accelerator === 'hvf' && qemu.arch === 'arm64' && isAtLeast(qemu, 11, 1)) return 'hvf,kernel-irqchip=off';
+  return accelerator;
 }
 
 /** A disk that boots by itself gets a PC, with its devices on PCI. */
 const busOf = ({ parts }: Shape): string => (parts.root.boots ? 'pci' : 'device');
 
-function board({ qemu, accelerator, parts, machineType }: Shape): string[] {
-  const emulated = accelerator === 'tcg';
-  // With a thread for each processor, one can translate code while another rewrites it, and then goes on running the old code.
-  // That makes a kernel that patches itself panic.
-  const accel = ['-accel', emulated ? `tcg,thread=single,tb-size=${TRANSLATION_BUFFER_MB}` : accelerator];
+function board(shape: Shape): string[] {
+  const { qemu, accelerator, parts, machineType } = shape;
   const arm = `${machineType ?? 'virt'},gic-version=${accelerator === 'kvm' ? 'host' : '3'}`;
   // Debian's kernel finds the devices of a `microvm` through ACPI.
   const pc = parts.root.boots ? (machineType ?? 'q35') : 'microvm,acpi=on,rtc=on';
   const machine = `${qemu.arch === 'arm64' ? arm : pc},memory-backend=ram`;
-  return ['-machine', machine, ...accel, '-cpu', emulated ? emulatedCpu(qemu) : 'host'];
+  return ['-machine', machine, '-accel', acceleratorOption(shape), '-cpu', cpuOf(shape)];
 }
 
 export function kernelArguments({ qemu, accelerator }: Shape): string {

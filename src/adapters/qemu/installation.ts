@@ -1,7 +1,7 @@
-import { accessSync, constants, readFileSync, realpathSync } from 'node:fs';
+import { readFileSync, realpathSync } from 'node:fs';
 import { runProgram } from '../../plugin/programs.js';
 import { findProgram } from '../host/find-program.js';
-import type { Accelerator, Qemu } from './command-line.js';
+import type { Qemu } from './host-qemu.js';
 
 export const QEMU_PROGRAM = process.arch === 'arm64' ? 'qemu-system-aarch64' : 'qemu-system-x86_64';
 
@@ -18,15 +18,4 @@ export async function findQemu(): Promise<Qemu | undefined> {
   if (!found || !findProgram('qemu-img') || (arch !== 'x64' && arch !== 'arm64')) return undefined;
   const [, major, minor] = /version (\d+)\.(\d+)/.exec(await runProgram(found, ['--version'])) ?? [];
   return { program: realpathSync(found), version: [Number(major), Number(minor)], platform, arch, tscKhz: tscKhz() };
-}
-
-/** The accelerator that the host offers. Only a trial boot shows whether it works. */
-export function offeredAccelerator(): Accelerator | undefined {
-  if (process.platform === 'darwin') return 'hvf';
-  try {
-    accessSync('/dev/kvm', constants.R_OK | constants.W_OK);
-    return 'kvm';
-  } catch {
-    return undefined; // There is none, or it is not ours to open.
-  }
 }

@@ -5,7 +5,9 @@ import { z } from 'zod';
 import { RigyardError } from '../../protocol/errors.js';
 import { type BuildCache, digest } from '../images/build-cache.js';
 import type { GuestParts, Image } from '../images/images.js';
-import type { Qemu, Shape } from './command-line.js';
+import { cpuOf, type Shape } from './command-line.js';
+import type { Qemu } from './host-qemu.js';
+import { unnamedCpuOption } from './processor.js';
 
 const FILE = 'qemu.json';
 const part = z.object({
@@ -22,6 +24,11 @@ const machineConfig = z.object({
   accelerator: z.enum(['kvm', 'hvf', 'tcg']),
   memory_bytes: z.number(),
   cpus: z.number(),
+  /** A running guest has chosen its code by its processor's features, so they must not change under it. */
+  cpu: z
+    .string()
+    .regex(/^[\w,+-]+$/)
+    .optional(),
   parts: z.object({ root: part, kit: part, agent: part }),
   /** How many files lie between the image and the overlay. */
   layers: z.number(),
@@ -64,7 +71,8 @@ export function buildsOf({ root, kit }: GuestParts): Record<'root' | 'kit', stri
 export const layersIn = (folder: string, count: number): string[] =>
   Array.from({ length: count }, (_, index) => join(folder, `layer-${index}`));
 
-export function configOf({ accelerator, memoryBytes, cpus, parts }: Shape, layers: number): MachineConfig {
+export function configOf(shape: Shape, layers: number): MachineConfig {
+  const { accelerator, memoryBytes, cpus, parts } = shape;
   const named = ({ id, folder, boots }: Image): Part => ({ id, entry: basename(folder), boots });
   const { root, kit, agent } = parts;
   const builds = buildsOf(parts);
@@ -73,11 +81,11 @@ export function configOf({ accelerator, memoryBytes, cpus, parts }: Shape, layer
     kit: { ...named(kit), build: builds.kit },
     agent: named(agent),
   };
-  return { format: 1, accelerator, memory_bytes: memoryBytes, cpus, parts: entries, layers };
+  return { format: 1, accelerator, memory_bytes: memoryBytes, cpus, cpu: cpuOf(shape), parts: entries, layers };
 }
 
 export function shapeOf(
-  { accelerator, memory_bytes, cpus, parts }: MachineConfig,
+  { accelerator, memory_bytes, cpus, cpu, parts }: MachineConfig,
   qemu: Qemu,
   stores: PartStores,
 ): Shape {
@@ -99,7 +107,14 @@ export function shapeOf(
     return { id: each.id, folder, boots: each.boots };
   };
   const images: GuestParts = { root: found(parts.root), kit: found(parts.kit), agent: found(parts.agent) };
-  return { qemu, accelerator, parts: images, memoryBytes: memory_bytes, cpus };
+  return {
+    qemu,
+    accelerator,
+    parts: images,
+    memoryBytes: memory_bytes,
+    cpus,
+    cpu: cpu ?? unnamedCpuOption(qemu, accelerator),
+  };
 }
 
 /** Also leases the machine's disks, so that they stay in their stores for as long as the folder exists. */

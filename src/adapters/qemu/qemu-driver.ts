@@ -1,5 +1,4 @@
 import { existsSync } from 'node:fs';
-import { rm } from 'node:fs/promises';
 import { availableParallelism, cpus, release } from 'node:os';
 import { join } from 'node:path';
 import * as Effect from 'effect/Effect';
@@ -15,18 +14,22 @@ import type { Driver, Prepared } from '../machines/driver.js';
 import { LINK_SOCKET } from '../machines/handshake.js';
 import type { Keeper } from '../machines/keeper.js';
 import { runTask, step, type Task } from '../machines/task.js';
-import { bootTimeoutFor, trialTimeout } from '../machines/time-limits.js';
-import { describeSpeed, tryAccelerator } from './accelerator.js';
-import { buildTemplate, coldBoot, type ColdBoot } from './cold-boot.js';
-import { type Accelerator, type Qemu, qemuCommand, type Shape } from './command-line.js';
+import { bootTimeoutFor } from '../machines/time-limits.js';
+import { type AcceleratorSource, checkAccelerator, chooseAccelerator } from './accelerator.js';
+import { bootAndRestore, buildTemplate, type ColdBoot } from './cold-boot.js';
+import { qemuCommand, type Shape } from './command-line.js';
 import { machineTypeIn } from './device-state.js';
-import { findQemu, offeredAccelerator, QEMU_PROGRAM } from './installation.js';
+import { acceleratorObstacle, HOST_ACCELERATOR } from './host-accelerator.js';
+import type { Accelerator, Qemu } from './host-qemu.js';
+import { findQemu, QEMU_PROGRAM } from './installation.js';
 import { launchOnDisk, launchOnSaved } from './launch.js';
 import { buildsOf, layersIn, configOf, type PartStores, readConfig, shapeOf, writeConfig } from './machine-config.js';
+import { bootableMemory } from './memory-size.js';
 import { Qmp } from './qmp.js';
 import { warmSpare } from './warm-up.js';
 import { saveMachine, type Saving, stampOf } from './snapshot.js';
 import { TemplateCheck, writeSums } from './template-sums.js';
+import { QEMU_ERROR } from './trial-verdict.js';
 
 interface QemuOptions {
   images: Images;
@@ -41,9 +44,6 @@ interface QemuOptions {
 
 type Tools = { available: true; qemu: Qemu; jailer: Jailer };
 type Boot = Omit<ColdBoot, 'folder' | 'withinMs'>;
-
-/** QEMU's own last words, unless it was told to end. */
-const QEMU_ERROR = /^qemu[\w-]*: (?!terminating|warning)/m;
 
 const runState = z.object({ status: z.string() });
 
@@ -87,30 +87,34 @@ export class QemuDriver implements Driver {
   async check(): Promise<Availability> {
     const tools = await this.findTools();
     if (!tools.available) return tools;
-    const speed = describeSpeed(this.options.accelerator, offeredAccelerator());
-    return { available: true, detail: `QEMU ${tools.qemu.version.join('.')}, ${speed}, jailer ${tools.jailer.name}` };
+    const speed = await checkAccelerator(this.acceleratorSource(tools));
+    if (!speed.available) return speed;
+    return { ...speed, detail: `QEMU ${tools.qemu.version.join('.')}, ${speed.detail}, jailer ${tools.jailer.name}` };
   }
 
   async prepare(spec: Omit<MachineSpec, 'deadline'>, report: ReportStage): Promise<Prepared> {
     const tools = await this.findTools();
     requireAvailable(tools);
     const { images, machinesFolder } = this.options;
-    const { image, memoryBytes } = spec;
+    const { image } = spec;
     const parts = await images.parts(image, report);
     const emulated: Shape = {
       qemu: tools.qemu,
       accelerator: 'tcg',
       parts,
-      memoryBytes,
+      memoryBytes: bootableMemory(spec.memoryBytes),
       cpus: Math.min(spec.cpus, availableParallelism()),
     };
     const base = { image, jailer: tools.jailer, machinesFolder };
-    const shape = { ...emulated, accelerator: await this.chooseAccelerator({ ...base, shape: emulated }, report) };
+    const trial = (tried: Shape, withinMs: number, folder: string): Task =>
+      bootAndRestore({ ...base, shape: tried, folder, withinMs }, this.restoring(tools, tried, folder, 0).launch);
+    const { accelerator, notes } = await chooseAccelerator(this.acceleratorSource(tools), emulated, trial, report);
+    const shape = { ...emulated, accelerator };
 
     const name = `template-${image.name}-${digest(shapeKey(shape), image.warmUp, image.warmDriver)}`;
     const template = await this.templateOf(name, { ...base, shape }, report);
     const isDamaged = async (): Promise<boolean> => !(await this.templates.isWhole(template, true));
-    return { ...this.restoring(tools, shape, template, 0), isDamaged };
+    return { ...this.restoring(tools, shape, template, 0), isDamaged, notes };
   }
 
   async freeze(keeper: Keeper): Promise<void> {
@@ -156,8 +160,8 @@ export class QemuDriver implements Driver {
   private async bootingFromDisk(folder: string): Promise<Prepared> {
     const { tools, shape: saved, layers } = await this.readSnapshot(folder);
     // It may have been made on another host.
-    const accelerator = saved.accelerator === offeredAccelerator() ? saved.accelerator : 'tcg';
-    const shape = { ...saved, accelerator };
+    const accelerator = saved.accelerator === HOST_ACCELERATOR && !acceleratorObstacle() ? saved.accelerator : 'tcg';
+    const shape = { ...saved, accelerator, cpu: undefined, memoryBytes: bootableMemory(saved.memoryBytes) };
     // No file has this stamp, so a snapshot of this machine takes none of the old memory.
     const config = { ...configOf(shape, layers), saved: { folder, stamp: 'none' } };
     const launch = (keeper: Keeper, deadline: number): Task =>
@@ -197,16 +201,8 @@ export class QemuDriver implements Driver {
     return (this.tools = { available: true, qemu, jailer: jail.jailer });
   }
 
-  private async chooseAccelerator(boot: Boot, report: ReportStage): Promise<Accelerator> {
-    if (this.options.accelerator !== 'auto') return this.options.accelerator;
-    const accelerator = offeredAccelerator();
-    if (!accelerator) return 'tcg';
-    const bootOnce = (shape: Shape, folder: string): Task =>
-      Effect.ensuring(
-        coldBoot({ ...boot, shape, folder, withinMs: trialTimeout() }, () => Effect.void),
-        Effect.forEach(['disk', 'ram'], (name) => Effect.promise(() => rm(join(folder, name), { force: true }))),
-      );
-    const trial = { shape: { ...boot.shape, accelerator }, setting: boot.jailer.name, boot: bootOnce };
-    return tryAccelerator(this.options.images.cache, trial, report);
+  private acceleratorSource({ qemu, jailer }: Tools): AcceleratorSource {
+    const { images, accelerator: chosen } = this.options;
+    return { cache: images.cache, qemu, chosen, obstacle: acceleratorObstacle(), setting: jailer.name };
   }
 }

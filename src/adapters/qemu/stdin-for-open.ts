@@ -1,6 +1,6 @@
 import { constants } from 'node:fs';
 import { skipCallWith } from '../jailers/seccomp.js';
-import type { Qemu } from './command-line.js';
+import type { Qemu } from './host-qemu.js';
 
 /*
  * QEMU before 8.2 opens a template's memory for writing, though it only maps it privately. If that were allowed, one

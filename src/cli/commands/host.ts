@@ -71,6 +71,7 @@ export function addHostCommands(program: Command): void {
           ? `${what}: available. ${check.detail}`
           : `${what}: not available. ${check.detail}\n  Fix: ${check.fix}`;
       });
+      for (const warning of new Set(checks.flatMap((check) => check.warning ?? []))) lines.push(`warning: ${warning}`);
       if (logFault) lines.push(`log: damaged. ${logFault} The server skips each damaged event.`);
       return print([...lines, `home: ${places.home}`, `cache: ${places.cache}`].join('\n'));
     },
