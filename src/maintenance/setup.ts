@@ -14,12 +14,14 @@ import { machineKinds } from '../main/machine-kinds.js';
 import { backendsOf, devicesOf, imagesOf } from '../main/backends.js';
 import { unlessAborted } from '../protocol/abort.js';
 import { requireAvailable, RigyardError } from '../protocol/errors.js';
+import { setUpAppArmor } from './apparmor-setup.js';
 
 interface SetupRequest {
   /** Surfaces or engines. All, if there are none. */
   surfaces: string[];
   backend?: string;
   update?: boolean;
+  apparmor?: boolean;
   report: ReportStage;
   signal: AbortSignal;
 }
@@ -44,6 +46,7 @@ export async function setUp(places: Places, settings: Settings, request: SetupRe
   await using machines = await tempFolder(join(tmpdir(), 'rigyard-setup-'));
   const images = imagesOf(places, settings);
   const backends = backendsOf(images, places, settings, machines.path);
+  await setUpAppArmor(backends, request.apparmor);
   const build = async (): Promise<void> => {
     const backend = choose(backends, 'backend', (request.backend ?? settings.rigs.backend).trim().toLowerCase());
     if (backend.name === 'libvirt') await installLibvirt(findDaemon(settings.libvirt.uri));

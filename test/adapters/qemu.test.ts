@@ -1,7 +1,6 @@
 import { chmodSync, openSync, readdirSync, readFileSync, readlinkSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import { listProcesses } from '../../src/adapters/host/process-table.js';
-import { namespaceFix } from '../../src/adapters/jailers/choose-jailer.js';
 import { qemuCommand } from '../../src/adapters/qemu/command-line.js';
 import { scratch } from '../support/folders.js';
 import { freshHome, ON_QEMU, sharedServer } from '../support/home.js';
@@ -106,12 +105,6 @@ test('without a working jailer, doctor gives the fix and no rig opens', async ()
 test.runIf(EVERYTHING)('with no jailer, as the settings allow, a rig opens', async () => {
   const unjailed = freshHome(`${ON_QEMU}jailer = "none"`);
   expect(await unjailed.cli(['run', 'echo', 'up'])).toMatchObject({ status: 0, stdout: 'up\n' });
-});
-
-test("Ubuntu's block on user namespaces is named", () => {
-  expect(namespaceFix((name) => (name.includes('apparmor') ? '1' : undefined))).toMatch(
-    /apparmor_restrict_unprivileged_userns=0/,
-  );
 });
 
 test.each([

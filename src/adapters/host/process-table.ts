@@ -23,10 +23,13 @@ function entry(pid: string, [state = 'Z', parent, group]: string[], commandLine:
   return [{ pid: Number(pid), parent: Number(parent), group: Number(group), stopped: /^t/i.test(state), commandLine }];
 }
 
+/** Columns without headings. Each has an option of its own, since some `ps` take all that follows `=` for a heading. */
+export const psColumns = (...names: string[]): string[] => names.flatMap((name) => ['-o', `${name}=`]);
+
 /** The host's processes, without zombies. */
 export function listProcesses(): HostProcess[] {
   if (process.platform !== 'linux') {
-    const table = execFileSync('ps', ['-Aww', '-o', 'pid=,state=,ppid=,pgid=,args='], {
+    const table = execFileSync('ps', ['-Aww', ...psColumns('pid', 'state', 'ppid', 'pgid', 'args')], {
       encoding: 'utf8',
       maxBuffer: 1 << 26,
     });
@@ -58,6 +61,8 @@ export function signalProcess(id: number, signal: NodeJS.Signals): void {
   try {
     process.kill(id, signal);
   } catch (error) {
-    if (errnoOf(error) !== 'ESRCH') throw error;
+    // That is macOS's answer for a group that holds only zombies.
+    const isEmptyGroup = process.platform === 'darwin' && id < 0 && errnoOf(error) === 'EPERM';
+    if (errnoOf(error) !== 'ESRCH' && !isEmptyGroup) throw error;
   }
 }

@@ -1,6 +1,7 @@
 import { readFile } from 'node:fs/promises';
 import type { Usage } from '../../actors/host/machine.js';
 import { runProgram } from '../../plugin/programs.js';
+import { psColumns } from './process-table.js';
 
 /** Linux gives times in these, whatever its own tick. */
 const TICK_MS = 10;
@@ -22,7 +23,8 @@ async function ofLinuxProcess(pid: number): Promise<Usage> {
 }
 
 async function fromPs(pids: readonly number[]): Promise<Usage[]> {
-  const table = await runProgram('ps', ['-o', 'rss=,time=', '-p', pids.join(',')]);
+  // It exits with 1 if they have all ended meanwhile.
+  const table = await runProgram('ps', [...psColumns('rss', 'time'), '-p', pids.join(',')], { allow: [1] });
   return [...table.matchAll(/(\d+)\s+([\d:.]+)/g)].map(([, kilobytes, time = '']) => ({
     cpuMs: time.split(':').reduce((seconds, part) => seconds * 60 + Number(part), 0) * 1000,
     memoryBytes: Number(kilobytes) * 1024,

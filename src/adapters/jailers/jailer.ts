@@ -6,6 +6,8 @@ export interface JailPlan {
   readOnly?: string[];
   writable?: string[];
   devices?: string[];
+  /** The folder of the Unix sockets that it may accept on and connect to. It must also be among its files. */
+  socketFolder?: string;
   hostname: string;
   /** With these it is root inside its own user namespace. Without, it is nobody. */
   capabilities?: string[];
@@ -16,7 +18,7 @@ export interface JailPlan {
 }
 
 export interface Jailer {
-  readonly name: 'nsjail' | 'bubblewrap' | 'none';
+  readonly name: 'nsjail' | 'bubblewrap' | 'seatbelt' | 'none';
   /** The command that runs the plan. */
   command(plan: JailPlan): string[];
 }

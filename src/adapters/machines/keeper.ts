@@ -131,7 +131,8 @@ export class Keeper {
   async processes(table?: readonly HostProcess[]): Promise<HostProcess[]> {
     const id = await this.group();
     const members = id ? (table ?? listProcesses()).filter(({ group }) => group === id) : [];
-    return members.some((member) => member.commandLine().includes(this.folder)) ? members : [];
+    // Not by its folder, since the `ps` of macOS may escape a path's letters.
+    return members.some((member) => member.commandLine().includes(this.id)) ? members : [];
   }
 
   async end(): Promise<void> {

@@ -94,3 +94,8 @@ export function acceleratorObstacle(): Obstacle | undefined {
 
 /** The accelerator that this kind of host has, if it has any. */
 export const HOST_ACCELERATOR: Accelerator = process.platform === 'darwin' ? 'hvf' : 'kvm';
+
+/** The host's accelerator, if this user may try it. */
+export function offeredAccelerator(): Accelerator | undefined {
+  return acceleratorObstacle() ? undefined : HOST_ACCELERATOR;
+}

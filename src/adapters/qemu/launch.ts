@@ -1,6 +1,6 @@
 import { constants } from 'node:fs';
 import { copyFile, truncate, writeFile } from 'node:fs/promises';
-import { dirname, join } from 'node:path';
+import { join } from 'node:path';
 import * as Effect from 'effect/Effect';
 import { runProgram } from '../../plugin/programs.js';
 import type { Jailer, JailPlan } from '../jailers/jailer.js';
@@ -8,6 +8,7 @@ import { LINK_SOCKET } from '../machines/handshake.js';
 import type { Keeper } from '../machines/keeper.js';
 import { step, type Task } from '../machines/task.js';
 import { type Instance, qemuCommand, readsTemplatesInPlace, type Shape } from './command-line.js';
+import { confinedQemu } from './confinement.js';
 import { QMP_SOCKET } from './qmp.js';
 import { STDIN_FOR_OPEN_POLICY, stdinForOpenProgram } from './stdin-for-open.js';
 
@@ -26,27 +27,25 @@ export interface Launch {
   deadline: number;
 }
 
-/** A jail in which QEMU can write its own disk, and nothing that another machine reads. */
-function planOf({ shape }: Launch, instance: Instance, more: { readOnly?: string[]; writable?: string[] }): JailPlan {
-  const prefix = dirname(dirname(shape.qemu.program));
-  const installation = prefix === '/' || prefix.startsWith('/usr') ? [] : [prefix];
+/** QEMU in a jail where it can write its own disk, and nothing that another machine reads. `more.argv` is put before it. */
+function commandOf({ keeper, jailer, shape }: Launch, instance: Instance, more: Partial<JailPlan>): string[] {
   const { root, kit, agent } = shape.parts;
-  return {
-    argv: qemuCommand(shape, instance),
-    hostname: 'qemu',
-    readOnly: [...installation, root.folder, kit.folder, agent.folder, ...(more.readOnly ?? [])],
+  return confinedQemu(jailer, shape.qemu, shape.accelerator, {
+    ...more,
+    argv: [...(more.argv ?? []), ...qemuCommand(shape, instance)],
+    readOnly: [root.folder, kit.folder, agent.folder, ...(more.readOnly ?? [])],
     writable: [instance.disk, ...(more.writable ?? [])],
-    devices: shape.accelerator === 'kvm' ? ['/dev/kvm'] : [],
+    socketFolder: keeper.socketFolder,
     fdCount: SOCKETS.length,
-  };
+  });
 }
 
 /** Starts QEMU from the kernel, with its memory in a file. */
 export function launchCold(launch: Launch, disk: string, ram: string): Task {
-  const { keeper, jailer, deadline } = launch;
+  const { keeper, deadline } = launch;
   const instance: Instance = { disk, ram: { path: ram, mode: 'shared' }, incoming: false };
-  const plan = planOf(launch, instance, { writable: [ram, keeper.socketFolder] });
-  return keeper.launch(jailer.command(plan), deadline, SOCKETS);
+  const command = commandOf(launch, instance, { writable: [ram, keeper.socketFolder] });
+  return keeper.launch(command, deadline, SOCKETS);
 }
 
 /** Gives the machine its own copy of a saved overlay, and a file for its devices' state. */
@@ -71,34 +70,34 @@ export async function createSparse(path: string, bytes: number): Promise<void> {
 /** Starts QEMU from the kernel, on a saved guest's disk. */
 export function launchOnDisk(launch: Launch, saved: string, layers: string[]): Task {
   return Effect.gen(function* () {
-    const { keeper, jailer, shape, deadline } = launch;
+    const { keeper, shape, deadline } = launch;
     const { disk, devices } = yield* step(() => layOutFiles(keeper, saved));
     const ram = join(keeper.folder, 'ram');
     yield* step(() => createSparse(ram, shape.memoryBytes));
     const instance: Instance = { disk, layers, ram: { path: ram, mode: 'private' }, incoming: false };
-    const plan = planOf(launch, instance, { readOnly: [saved, keeper.socketFolder], writable: [ram, devices] });
-    yield* keeper.launch(jailer.command(plan), deadline, SOCKETS);
+    const command = commandOf(launch, instance, { readOnly: [saved, keeper.socketFolder], writable: [ram, devices] });
+    yield* keeper.launch(command, deadline, SOCKETS);
   });
 }
 
 /** Starts QEMU on a saved guest's memory, waiting for its state. Gives the address from which it can load that. */
 export function launchOnSaved(launch: Launch, saved: string, layers: string[]): Task<string> {
   return Effect.gen(function* () {
-    const { keeper, jailer, shape, deadline } = launch;
+    const { keeper, shape, deadline } = launch;
     const ram = join(saved, 'ram');
     const state = join(saved, 'state');
     const { disk, devices } = yield* step(() => layOutFiles(keeper, saved));
     const mode = readsTemplatesInPlace(shape.qemu) ? 'read-only' : 'private';
     const instance: Instance = { disk, layers, ram: { path: ram, mode }, incoming: true };
-    const plan = planOf(launch, instance, { readOnly: [saved, keeper.socketFolder], writable: [devices] });
+    const files = { readOnly: [saved, keeper.socketFolder], writable: [devices] };
     if (mode === 'read-only') {
-      yield* keeper.launch(jailer.command(plan), deadline, SOCKETS);
+      yield* keeper.launch(commandOf(launch, instance, files), deadline, SOCKETS);
       return `file:${state}`;
     }
 
-    const command = jailer.command({
-      ...plan,
-      argv: ['/bin/sh', '-c', WITH_TEMPLATE_OPEN, 'sh', ram, state, ...plan.argv],
+    const command = commandOf(launch, instance, {
+      ...files,
+      argv: ['/bin/sh', '-c', WITH_TEMPLATE_OPEN, 'sh', ram, state],
       seccomp: { programFd: NEXT_FD, policy: STDIN_FOR_OPEN_POLICY },
     });
     yield* keeper.launch(command, deadline, SOCKETS, stdinForOpenProgram(shape.qemu.arch));

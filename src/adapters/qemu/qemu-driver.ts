@@ -8,8 +8,7 @@ import { requireAvailable } from '../../protocol/errors.js';
 import { requireRoom } from '../host/free-space.js';
 import { type BuildCache, digest } from '../images/build-cache.js';
 import type { Images } from '../images/images.js';
-import { chooseJailer, type JailerChoice } from '../jailers/choose-jailer.js';
-import type { Jailer } from '../jailers/jailer.js';
+import type { JailerChoice, Unavailable } from '../jailers/choose-jailer.js';
 import type { Driver, Prepared } from '../machines/driver.js';
 import { LINK_SOCKET } from '../machines/handshake.js';
 import type { Keeper } from '../machines/keeper.js';
@@ -19,9 +18,9 @@ import { type AcceleratorSource, checkAccelerator, chooseAccelerator } from './a
 import { bootAndRestore, buildTemplate, type ColdBoot } from './cold-boot.js';
 import { qemuCommand, type Shape } from './command-line.js';
 import { machineTypeIn } from './device-state.js';
-import { acceleratorObstacle, HOST_ACCELERATOR } from './host-accelerator.js';
-import type { Accelerator, Qemu } from './host-qemu.js';
-import { findQemu, QEMU_PROGRAM } from './installation.js';
+import { acceleratorObstacle, offeredAccelerator } from './host-accelerator.js';
+import type { Accelerator } from './host-qemu.js';
+import { findJailedQemu, type QemuTools as Tools } from './installation.js';
 import { launchOnDisk, launchOnSaved } from './launch.js';
 import { buildsOf, layersIn, configOf, type PartStores, readConfig, shapeOf, writeConfig } from './machine-config.js';
 import { bootableMemory } from './memory-size.js';
@@ -42,7 +41,6 @@ interface QemuOptions {
   machinesFolder: string;
 }
 
-type Tools = { available: true; qemu: Qemu; jailer: Jailer };
 type Boot = Omit<ColdBoot, 'folder' | 'withinMs'>;
 
 const runState = z.object({ status: z.string() });
@@ -160,7 +158,7 @@ export class QemuDriver implements Driver {
   private async bootingFromDisk(folder: string): Promise<Prepared> {
     const { tools, shape: saved, layers } = await this.readSnapshot(folder);
     // It may have been made on another host.
-    const accelerator = saved.accelerator === HOST_ACCELERATOR && !acceleratorObstacle() ? saved.accelerator : 'tcg';
+    const accelerator = saved.accelerator === offeredAccelerator() ? saved.accelerator : 'tcg';
     const shape = { ...saved, accelerator, cpu: undefined, memoryBytes: bootableMemory(saved.memoryBytes) };
     // No file has this stamp, so a snapshot of this machine takes none of the old memory.
     const config = { ...configOf(shape, layers), saved: { folder, stamp: 'none' } };
@@ -190,15 +188,10 @@ export class QemuDriver implements Driver {
   }
 
   /** Only success is remembered, so that what an admin installs meanwhile is found. */
-  private async findTools(): Promise<Tools | Extract<Availability, { available: false }>> {
+  private async findTools(): Promise<Tools | Unavailable> {
     if (this.tools) return this.tools;
-    const [qemu, jail] = await Promise.all([findQemu(), chooseJailer(this.options.jailer)]);
-    if (!qemu) {
-      const fix = process.platform === 'darwin' ? 'Run `brew install qemu`.' : 'Run `rigyard setup`.';
-      return { available: false, detail: `${QEMU_PROGRAM} or qemu-img is not installed.`, fix };
-    }
-    if (!jail.available) return jail;
-    return (this.tools = { available: true, qemu, jailer: jail.jailer });
+    const found = await findJailedQemu(this.options.jailer);
+    return found.available ? (this.tools = found) : found;
   }
 
   private acceleratorSource({ qemu, jailer }: Tools): AcceleratorSource {

@@ -10,6 +10,8 @@ import { interruption, withYard } from '../session.js';
 
 // These commands work on this host, not through a server. Each loads only what it needs, so that all start quickly.
 
+type SetupFlags = JsonFlag & { backend?: string; update?: boolean; apparmor?: boolean };
+
 export async function readSettings(): Promise<Settings> {
   const { settings, findings } = await (await import('../../plugin-host/loading/set-up.js')).loadSetup(findPlaces());
   for (const warning of [...findings.map(describeFinding), ...settings.warnings]) remark(warning);
@@ -34,7 +36,8 @@ export function addHostCommands(program: Command): void {
     .argument('[surface...]', 'surfaces or engines (default: all)')
     .option('--backend <name>', 'default: the one in the settings')
     .option('--update', "build the images again, with today's packages")
-    .action(async (surfaces: string[], { json, ...flags }: JsonFlag & { backend?: string; update?: boolean }) => {
+    .option('--apparmor', "load the AppArmor profile for Rigyard's jailer without asking")
+    .action(async (surfaces: string[], { json, ...flags }: SetupFlags) => {
       const { setUp } = await import('../../maintenance/setup.js');
       const request = { surfaces, ...flags, report: remark, signal: interruption() };
       const settings = await readSettings();

@@ -120,7 +120,9 @@ export const CORE_TABLES = {
       ),
     jailer: oneOf(JAILER_CHOICES)
       .default('auto')
-      .describe('The program that confines QEMU and `jail` rigs: `auto`, `nsjail`, `bubblewrap` or `none`'),
+      .describe(
+        'The program that confines QEMU and `jail` rigs: `auto`, `nsjail`, `bubblewrap`, `seatbelt` on macOS, or `none`',
+      ),
     worktree_roots: z
       .array(text.pipe(hostPath))
       .default([])
