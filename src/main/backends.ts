@@ -3,6 +3,8 @@ import type { Backend, DeviceBackend } from '../actors/host/machine.js';
 import { HostImageStore } from '../adapters/custom-images/host-image-store.js';
 import { KeeperDevices } from '../adapters/devices/keeper-devices.js';
 import { BuildCache } from '../adapters/images/build-cache.js';
+import { type Builder, firstAble } from '../adapters/images/builder.js';
+import { HostBuilder } from '../adapters/images/host-builder.js';
 import { Images } from '../adapters/images/images.js';
 import { JailDriver } from '../adapters/jail/jail-driver.js';
 import { findDaemon } from '../adapters/libvirt/daemon-uri.js';
@@ -12,14 +14,22 @@ import { SnapshotFolders } from '../adapters/machines/snapshot-folders.js';
 import { NativeDriver } from '../adapters/native/native-driver.js';
 import { PluginDriver } from '../adapters/plugins/plugin-driver.js';
 import { QemuDriver } from '../adapters/qemu/qemu-driver.js';
+import { VmBuilder } from '../adapters/vm-builder/vm-builder.js';
 import { machineKinds } from './machine-kinds.js';
 import { inHome, type Places } from '../home/places.js';
 import type { Settings } from '../home/settings/settings.js';
 
-export function imagesOf({ cache }: Places, settings: Settings): Images {
+function builderOf(cache: BuildCache, { images, qemu, rigs }: Settings): Builder {
+  const host = new HostBuilder();
+  const vm = new VmBuilder({ cache, mirror: images.mirror, accelerator: qemu.accelerator, jailer: rigs.jailer });
+  return { auto: firstAble(host, vm), host: firstAble(host), vm }[images.builder];
+}
+
+export function imagesOf(places: Places, settings: Settings): Images {
+  const cache = new BuildCache(places.cache);
   const packages = [...new Set(machineKinds(settings).flatMap(({ image }) => image.packages))];
   const combined = settings.images.combined ? { name: 'combined', packages } : undefined;
-  return new Images(new BuildCache(cache), settings.images.mirror, combined, settings.guestFolders);
+  return new Images(cache, settings.images.mirror, combined, settings.guestFolders, builderOf(cache, settings));
 }
 
 export function imageStoreOf(images: Images, places: Places, settings: Settings): HostImageStore {

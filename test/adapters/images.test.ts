@@ -76,7 +76,7 @@ test('an import for another processor, with a link, or of something else is refu
 test('a package that does not exist fails the rig, with its name', async () => {
   const home = freshHome('[terminal]\npackages = ["rigyard-no-such-package"]');
   const stub =
-    '#!/bin/sh\nfor word; do case $word in --include=*rigyard-no-*) echo "E: Unable to locate package rigyard-no-such-package" >&2;; esac; done; exit 1';
+    '#!/bin/sh\nfor word; do case $word in --unshare-helper) exit;; --include=*rigyard-no-*) echo "E: Unable to locate package rigyard-no-such-package" >&2;; esac; done; exit 1';
   const folder = scratch();
   writeFileSync(join(folder, 'mmdebstrap'), stub, { mode: 0o755 });
   const { status, stderr } = await home.cli(['run', 'true'], { env: { PATH: `${folder}:${process.env.PATH}` } });

@@ -1,10 +1,13 @@
 import { execFileSync } from 'node:child_process';
+import { randomBytes } from 'node:crypto';
 import { readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { gzipSync } from 'node:zlib';
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
+import { mergeLayers } from '../../src/adapters/custom-images/layers.js';
 import { writeRootDisk } from '../../src/adapters/custom-images/root-disk.js';
 import { programPath } from '../../src/adapters/host/find-program.js';
+import { HostBuilder } from '../../src/adapters/images/host-builder.js';
 import { scratch } from '../support/folders.js';
 import { layer, link } from '../support/image-registry.js';
 
@@ -14,7 +17,7 @@ async function diskOf(...tars) {
     writeFileSync(join(folder, `${index}`), tar);
     return join(folder, `${index}`);
   });
-  await writeRootDisk(files, [], folder);
+  await writeRootDisk(new HostBuilder(), files, [], folder, () => {});
   const options = { encoding: 'utf8', stdio: 'pipe', env: { PATH: programPath() } } as const;
   const ask = (request) => execFileSync('debugfs', ['-R', request, join(folder, 'disk')], options);
   const list = (path) => [...ask(`ls -p ${path}`).matchAll(/^\/(\d+)\/(\d+)\/(\d+)\/(\d+)\/([^./][^/]*)\//gm)];
@@ -41,6 +44,18 @@ test('later layers replace, remove and hide what is below, whatever their compre
   const disk = await diskOf(lower, gzipSync(await upper), zstd, Buffer.alloc(1024), Buffer.alloc(0));
   expect([disk.names('a'), disk.names('b'), disk.names('b/deep')]).toEqual([['keep'], ['deep'], ['new']]);
   expect(['a/keep', 'c', 'd/e'].map(disk.read)).toEqual(['new', 'now a file', 'now a folder']);
+});
+
+test('a host without zstd reads such a layer too, in however many frames, and refuses one that is cut short', async () => {
+  const tar = await layer({ zeros: Buffer.alloc(3_000_000), noise: randomBytes(300_000), 'etc/os-release': 'ID=last' });
+  const frames = [tar.subarray(0, 700), tar.subarray(700)].map((input) => execFileSync('zstd', { input }));
+  const skippable = Buffer.from('502a4d1803000000010203', 'hex');
+  const packed = Buffer.concat([...frames, skippable]);
+  const folder = scratch({ whole: packed, short: packed.subarray(0, 200_000) });
+  vi.stubEnv('PATH', folder);
+  onTestFinished(() => void vi.unstubAllEnvs());
+  expect((await mergeLayers([join(folder, 'whole')])).textOf('/etc/os-release')).toBe('ID=last');
+  await expect(mergeLayers([join(folder, 'short')])).rejects.toThrow(/layer 1 is damaged/);
 });
 
 test('owners, modes, hard links and long names are kept', async () => {

@@ -26,7 +26,7 @@ export class HostImageStore implements ImageStore {
     private readonly disks: BuildCache,
     private readonly recipes: readonly ImageRecipe[],
   ) {
-    this.pulled = new PulledImages(images.cache, this.stopper.signal);
+    this.pulled = new PulledImages(images.cache, images.builder, this.stopper.signal);
   }
 
   pull: ImageStore['pull'] = (reference, login, report) => this.pulled.pull(reference, login, report);

@@ -5,11 +5,11 @@ import { buffer } from 'node:stream/consumers';
 import { pipeline as piped } from 'node:stream/promises';
 import { createGunzip } from 'node:zlib';
 import { extract, type Extract, type Header, type Pack } from 'tar-stream';
-import { programOutput } from '../../plugin/programs.js';
 import { invalid, messageOf, RigyardError } from '../../protocol/errors.js';
 import { LIMITS } from '../../protocol/limits.js';
 import { formatSize } from '../../protocol/units.js';
 import { type FileNode, FileTree, newFolder, type Owned, type TreeNode } from './file-tree.js';
+import { unzstd } from './zstd.js';
 
 type Entry = Extract extends AsyncIterable<infer Each> ? Each : never;
 
@@ -25,7 +25,7 @@ const MAX_NAME_BYTES = 255;
 /** Registries' media types are often wrong about this. */
 async function unpacked(file: string): Promise<Readable> {
   const magic = (await buffer(createReadStream(file, { end: 3 }))).toString('hex');
-  if (magic === ZSTD) return Readable.from(programOutput('zstd', ['-dc', '--', file]));
+  if (magic === ZSTD) return Readable.from(unzstd(file));
   const bytes = createReadStream(file, { highWaterMark: 1024 ** 2 });
   return magic.startsWith(GZIP) ? pipeline(bytes, createGunzip({ chunkSize: 1024 ** 2 }), () => {}) : bytes;
 }

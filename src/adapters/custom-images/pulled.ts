@@ -9,6 +9,7 @@ import type { AddedImage, PinnedImage } from '../../protocol/images.js';
 import { LIMITS } from '../../protocol/limits.js';
 import { formatSize } from '../../protocol/units.js';
 import { type BuildCache, CUSTOM_PREFIX, digest as keyOf } from '../images/build-cache.js';
+import type { Builder } from '../images/builder.js';
 import { digestOf, download, hexOf, verifiedManifest } from './download.js';
 import { type Facts, factsOf, lacking, packagesFor } from './facts.js';
 import { mergeLayers } from './layers.js';
@@ -47,6 +48,7 @@ async function saveLayer(file: string, complete: Complete, packages: string[], r
 export class PulledImages {
   constructor(
     private readonly cache: BuildCache,
+    private readonly builder: Builder,
     private readonly stopping: AbortSignal,
   ) {}
 
@@ -82,7 +84,7 @@ export class PulledImages {
       const layer = join(draft, 'added');
       if (added) await saveLayer(layer, added.complete, packages, say);
       say('writing the disk');
-      await writeRootDisk([...layers, ...(added ? [layer] : [])], folders, draft);
+      await writeRootDisk(this.builder, [...layers, ...(added ? [layer] : [])], folders, draft, say);
       await rm(layer, { force: true });
     });
 

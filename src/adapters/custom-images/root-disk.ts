@@ -1,8 +1,7 @@
 import { Readable } from 'node:stream';
 import { pack } from 'tar-stream';
-import { runProgram } from '../../plugin/programs.js';
-import { programPath } from '../host/find-program.js';
-import { packageFile } from '../host/package-files.js';
+import type { ReportStage } from '../../actors/host/machine.js';
+import type { Builder } from '../images/builder.js';
 import { type FileTree, newFolder } from './file-tree.js';
 import { flatten, mergeLayers } from './layers.js';
 
@@ -18,14 +17,18 @@ function makeBootable(tree: FileTree, folders: readonly string[]): void {
 }
 
 /** Writes the ext4 file `disk`, with these layers and folders in it. */
-export async function writeRootDisk(layers: readonly string[], folders: readonly string[], out: string): Promise<void> {
+export async function writeRootDisk(
+  builder: Builder,
+  layers: readonly string[],
+  folders: readonly string[],
+  out: string,
+  report: ReportStage,
+): Promise<void> {
   const { tree } = await mergeLayers(layers);
   makeBootable(tree, folders);
   const tar = pack();
-  const env = { PATH: programPath(), FAKEROOTDONTTRYCHOWN: '1', LC_ALL: 'C.UTF-8' };
-  const script = packageFile('assets/image/write-disk.sh');
   await Promise.all([
-    runProgram('fakeroot', ['sh', script, out], { input: Readable.from(tar), env }),
+    builder.writeDisk(Readable.from(tar), out, report),
     flatten(layers, tree, tar).catch((error: unknown) => {
       tar.destroy();
       throw error;

@@ -1,9 +1,15 @@
 import { readFile } from 'node:fs/promises';
 import { parseEnv } from 'node:util';
 import { runProgram } from '../../plugin/programs.js';
+import { requireAvailable } from '../../protocol/errors.js';
 import { findProgram } from '../host/find-program.js';
 
 export const SUITE = 'trixie';
+
+interface Mirrors {
+  main?: string;
+  security?: string;
+}
 
 /** Without these, apt reads its lists of packages first, which takes half a second where it keeps no cache. */
 const NO_PACKAGES = [
@@ -14,7 +20,7 @@ const NO_PACKAGES = [
 ];
 
 /** Where the host's own apt gets Debian and its security updates. Empty on a host that is not Debian. */
-async function hostMirrors(): Promise<{ main?: string; security?: string }> {
+async function hostMirrors(): Promise<Mirrors> {
   const release: NodeJS.Dict<string> = { ...parseEnv(await readFile('/etc/os-release', 'utf8').catch(() => '')) };
   if (release.ID !== 'debian' || !findProgram('apt-get')) return {};
   const table = await runProgram('apt-get', [
@@ -34,15 +40,48 @@ async function hostMirrors(): Promise<{ main?: string; security?: string }> {
   return { main: having('-updates') ?? having(''), security: having('-security') };
 }
 
-/** Lines of a `sources.list`. With none, mmdebstrap uses its own default. */
-export async function aptSources(mirror: string | undefined): Promise<string[]> {
-  const { main, security } = mirror ? { main: mirror, security: undefined } : await hostMirrors();
+/** Where the host's mmdebstrap would get them. Left to choose by itself, it would also choose the host's keyring. */
+async function mmdebstrapMirrors(): Promise<Mirrors> {
+  const program = findProgram('mmdebstrap');
+  const script = program ? await readFile(program, 'utf8') : '';
+  const valueOf = (name: string): string | undefined =>
+    new RegExp(`^ *my \\$${name} += '(http[^']+)';`, 'm').exec(script)?.[1];
+  return { main: valueOf('mirror'), security: valueOf('secmirror') };
+}
+
+function linesOf({ main, security }: Mirrors): string[] {
   if (!main) return [];
   return [`deb ${main} ${SUITE} main`, ...(security ? [`deb ${security} ${SUITE}-security main`] : [])];
 }
 
+/** Lines of a `sources.list`, from the setting or the host's apt. Empty if neither names a mirror of Debian. */
+export async function aptSources(mirror: string | undefined): Promise<string[]> {
+  return linesOf(mirror ? { main: mirror } : await hostMirrors());
+}
+
+/** The lines to build from. */
+export async function findSources(
+  mirror: string | undefined,
+): Promise<{ available: true; lines: string[] } | { available: false; detail: string; fix: string }> {
+  const named = await aptSources(mirror);
+  const lines = named.length > 0 ? named : linesOf(await mmdebstrapMirrors());
+  if (lines.length > 0) return { available: true, lines };
+  return {
+    available: false,
+    detail: 'This host names no mirror of Debian to build an image from.',
+    fix: 'Set [images] mirror in settings.toml to the address of one, which usually ends in /debian.',
+  };
+}
+
+export async function requireSources(mirror: string | undefined): Promise<string[]> {
+  const found = await findSources(mirror);
+  requireAvailable(found);
+  return found.lines;
+}
+
 /** The proxies of the host's apt, as variables: mmdebstrap does not read apt's settings. */
 export async function aptProxies(): Promise<Record<string, string>> {
+  if (!findProgram('apt-config')) return {};
   const dump = await runProgram('apt-config', ['dump', '--format', '%f %v%n']);
   const found = [...dump.matchAll(/^Acquire::(https?)::Proxy (https?:\S+)$/gim)];
   return Object.fromEntries(found.map(([, scheme = '', url = '']) => [`${scheme.toLowerCase()}_proxy`, url]));

@@ -6,8 +6,11 @@ import { runProgram } from '../../plugin/programs.js';
 import { isoTime } from '../../protocol/units.js';
 import { packageFile } from '../host/package-files.js';
 import { type BuildCache, digest, IMAGE_PREFIX } from './build-cache.js';
-import { buildDebian, canBuildImages, type ImageKind } from './debian-build.js';
-import { aptSources, SUITE } from './debian-mirror.js';
+import type { Builder, ImageKind } from './builder.js';
+import { buildDebian } from './debian-build.js';
+import { aptSources, findSources, SUITE } from './debian-mirror.js';
+import { HostBuilder } from './host-builder.js';
+import { writeTarDisk } from './tar-disk.js';
 
 export const MANIFEST = 'image.json';
 export const manifest = z.object({
@@ -59,6 +62,7 @@ export class Images {
     private readonly mirror: string | undefined,
     private readonly combined?: Recipe,
     guestFolders: readonly string[] = [],
+    readonly builder: Builder = new HostBuilder(),
   ) {
     this.guestFolders = [...guestFolders, packageFile('dist/guest')];
   }
@@ -83,7 +87,9 @@ export class Images {
   async check(recipe: Recipe): Promise<Availability> {
     const [kit] = await this.matching('kit', KIT);
     const [root] = await this.matching('root', recipe);
-    return kit && root ? { available: true, detail: `image ${root.id}` } : canBuildImages();
+    if (kit && root) return { available: true, detail: `image ${root.id}` };
+    const sources = await findSources(this.mirror);
+    return sources.available ? this.builder.check('bootstrap') : sources;
   }
 
   /** The ids of the images that rigs of these recipes would boot now. */
@@ -142,7 +148,7 @@ export class Images {
       return newest && basename(newest.folder);
     };
     const build = async (draft: string, say: ReportStage): Promise<string> => {
-      await buildDebian({ kind, name, packages, mirror: this.mirror }, draft, say);
+      await buildDebian(this.builder, { kind, name, packages, mirror: this.mirror }, draft, say);
       await writeFile(
         join(draft, MANIFEST),
         JSON.stringify({ name, arch: process.arch, packages, built_at: isoTime(Date.now()) }),
@@ -167,7 +173,7 @@ export class Images {
         await mkdir(join(draft, 'files'), { mode: 0o755 });
         for (const source of this.guestFolders) await cp(source, join(draft, 'files'), { recursive: true });
         await runProgram('chmod', ['-R', 'a+rX', 'files'], { cwd: draft });
-        await runProgram('tar', ['-cf', 'disk', '-C', 'files', '.'], { cwd: draft });
+        await writeTarDisk(join(draft, 'disk'), join(draft, 'files'), ['.']);
       },
     );
     return imageAt(folder);

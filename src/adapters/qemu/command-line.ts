@@ -16,6 +16,9 @@ export interface Shape {
   cpu?: string;
 }
 
+/** A machine that boots a kernel, and is never saved, needs no more of a shape than this. */
+type Hardware = Pick<Shape, 'qemu' | 'accelerator'> & Partial<Shape>;
+
 export interface Instance {
   /** A qcow2 file that takes the guest's writes. */
   disk: string;
@@ -42,11 +45,11 @@ export function readsTemplatesInPlace(qemu: Qemu): boolean {
 /** The buffer for translated code fills with use. The default is 1 GB; with 32 MB, programs start at half the speed. */
 export const TRANSLATION_BUFFER_MB = 256;
 
-export function cpuOf({ qemu, accelerator, cpu }: Shape): string {
+export function cpuOf({ qemu, accelerator, cpu }: Hardware): string {
   return cpu ?? cpuOption(processorOf(qemu, accelerator));
 }
 
-function acceleratorOption({ qemu, accelerator }: Shape): string {
+function acceleratorOption({ qemu, accelerator }: Hardware): string {
   // With a thread for each processor, one can translate code while another rewrites it, and then goes on running the old code.
   // That makes a kernel that patches itself panic.
   if (accelerator === 'tcg') return `tcg,thread=single,tb-size=${TRANSLATION_BUFFER_MB}`;
@@ -58,16 +61,16 @@ function acceleratorOption({ qemu, accelerator }: Shape): string {
 /** A disk that boots by itself gets a PC, with its devices on PCI. */
 const busOf = ({ parts }: Shape): string => (parts.root.boots ? 'pci' : 'device');
 
-function board(shape: Shape): string[] {
+export function board(shape: Hardware): string[] {
   const { qemu, accelerator, parts, machineType } = shape;
   const arm = `${machineType ?? 'virt'},gic-version=${accelerator === 'kvm' ? 'host' : '3'}`;
   // Debian's kernel finds the devices of a `microvm` through ACPI.
-  const pc = parts.root.boots ? (machineType ?? 'q35') : 'microvm,acpi=on,rtc=on';
+  const pc = parts?.root.boots ? (machineType ?? 'q35') : 'microvm,acpi=on,rtc=on';
   const machine = `${qemu.arch === 'arm64' ? arm : pc},memory-backend=ram`;
   return ['-machine', machine, '-accel', acceleratorOption(shape), '-cpu', cpuOf(shape)];
 }
 
-export function kernelArguments({ qemu, accelerator }: Shape): string {
+export function kernelArguments({ qemu, accelerator }: Hardware): string {
   // Whoever is in the guest is root there, so it has nothing to hide from itself.
   const common = 'quiet panic=-1 mitigations=off init_on_alloc=0 nowatchdog audit=0 cryptomgr.notests';
   if (qemu.arch === 'arm64') return `console=ttyAMA0 ${common}`;

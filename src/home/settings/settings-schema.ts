@@ -1,6 +1,7 @@
 import { isIP } from 'node:net';
 import { totalmem } from 'node:os';
 import { z } from 'zod';
+import { BUILDER_CHOICES } from '../../adapters/images/builder.js';
 import { JAILER_CHOICES } from '../../adapters/jailers/choose-jailer.js';
 import { LOCAL_URI } from '../../adapters/libvirt/daemon-uri.js';
 import { DEFAULT_LIMITS, type Surface } from '../../plugin/surface.js';
@@ -187,6 +188,9 @@ export const CORE_TABLES = {
   }),
   images: z.strictObject({
     mirror: webAddress.optional().describe("The Debian mirror. Default: the one that the host's apt uses"),
+    builder: oneOf(BUILDER_CHOICES)
+      .default('auto')
+      .describe('Where images are built: on the `host`, or in a `vm`. With `auto`, on the host if it can'),
     combined: flag
       .default(false)
       .describe('Build one image with the packages of every surface, which takes less time and disk than one for each'),
