@@ -65,7 +65,19 @@ describe.each([
       'rig_ask',
     ]);
     expect(JSON.stringify(tools)).not.toMatch(/oneOf|anyOf|allOf|\$ref/);
-    expect(JSON.stringify(tools).length).toBeLessThan(21_199);
+    expect(JSON.stringify(tools).length).toBeLessThan(21_700);
+    for (const { description, inputSchema } of tools.slice(0, 3)) {
+      expect(description.length).toBeLessThanOrEqual(2048);
+      const { enum: actions, description: rest } = inputSchema.properties.action;
+      expect(actions.filter((name) => !(description + rest).includes(` ${name}(`))).toEqual([]);
+    }
+    const isHarmless = ({ annotations: hints }) =>
+      hints.openWorldHint === false && (hints.readOnlyHint || hints.destructiveHint === false);
+    expect(tools.flatMap((tool) => (isHarmless(tool) ? [] : tool.name))).toEqual([
+      'mobile_use',
+      'ios_use',
+      'rig_close',
+    ]);
     const arrays = [];
     JSON.stringify(tools, (_key, part) => (part?.type === 'array' && arrays.push(part), part));
     expect(arrays.filter(({ items }) => !items?.type)).toEqual([]);

@@ -2,6 +2,7 @@ import { existsSync, readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { expect, test } from 'vitest';
 import { PAGES, withGeneratedSections } from '../../scripts/docs/sections.js';
+import { STANDBY_CATALOGUE, standbyCatalogue } from '../../scripts/docs/standby-catalogue.js';
 import { buildProgram } from '../../src/cli/program.js';
 import { CHECKOUT } from '../support/folders.js';
 import { isSkippedByDefault } from '../support/skips.js';
@@ -23,6 +24,10 @@ test.each(PAGES)('%s is as `npm run docs` leaves it, and its links lead somewher
     return !existsSync(join(CHECKOUT, target)) || (anchor && !anchorsOf(target).includes(anchor));
   });
   expect(broken.map(([link]) => link)).toEqual([]);
+});
+
+test('the tools that an unbuilt checkout lists are as `npm run docs` leaves them', async () => {
+  expect(read(STANDBY_CATALOGUE)).toBe(await standbyCatalogue());
 });
 
 test('the manual names every command', () => {

@@ -1,6 +1,6 @@
 import type { Tool } from '@modelcontextprotocol/server';
 import { parseAction, RigyardError, type Surface } from '../../plugin/index.js';
-import { addressOf, listTools } from './tool-schemas.js';
+import { addressOf, listTools, UNENCLOSED } from './tool-schemas.js';
 
 export interface SurfaceTool {
   name: string;
@@ -30,6 +30,12 @@ export function catalogueOf(surfaces: readonly Surface[], takesConversation: boo
       choosers: Object.keys(addressOf(surface)),
     })),
   };
+}
+
+/** The same, for an agent whose rigs are shells on the host. */
+export function withoutEnclosure({ tools, surfaces }: Catalogue): Catalogue {
+  const acts = ({ name }: Tool): boolean => surfaces.some(({ tool }) => tool === name);
+  return { surfaces, tools: tools.map((tool) => (acts(tool) ? { ...tool, annotations: UNENCLOSED } : tool)) };
 }
 
 /** Gives the action's name, or throws what is wrong with the request. */

@@ -4,7 +4,7 @@ import { isDeepStrictEqual } from 'node:util';
 import type { Server } from '@modelcontextprotocol/server';
 import { StdioServerTransport, serveStdio } from '@modelcontextprotocol/server/stdio';
 import { type Cli, LIMITS, messageOf } from '../../plugin/index.js';
-import { type Catalogue, catalogueOf } from './catalogue.js';
+import { type Catalogue, catalogueOf, withoutEnclosure } from './catalogue.js';
 import { type Launch, LaunchedYard } from './launched-yard.js';
 import { createMcpServer } from './mcp-server.js';
 
@@ -22,7 +22,7 @@ export async function serveMcpOnStdio(launch: Launch, cli: Cli): Promise<void> {
   async function catalogue(tool?: string): Promise<Catalogue> {
     // It may be one that only the server has.
     if (tool && !known.tools.some(({ name }) => name === tool)) await Promise.allSettled([yard.reach()]);
-    return known;
+    return launch.backend?.trim().toLowerCase() === 'native' ? withoutEnclosure(known) : known;
   }
   const options = { catalogue, version: cli.version, changes: true };
   const transport = new StdioServerTransport(process.stdin, process.stdout, { maxBufferSize: LIMITS.actionBodyBytes });

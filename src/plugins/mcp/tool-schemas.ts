@@ -58,6 +58,24 @@ function jsonSchemaOf(shape: z.ZodRawShape, takesConversation: boolean): Tool['i
 
 const typeOf = (schema: z.ZodType): unknown => z.toJSONSchema(schema, { io: 'input', unrepresentable: 'any' }).type;
 
+/** What such a tool changes is in a throwaway machine, which reaches only the hosts that a person has allowed. */
+const ENCLOSED = { destructiveHint: false, openWorldHint: false };
+/** A phone or a shell on the host keeps what is done to it, and has the host's network. */
+export const UNENCLOSED = { destructiveHint: true, openWorldHint: true };
+
+/** Some clients cut a tool's description here, but not that of an argument. */
+const MAX_DESCRIPTION = 2048;
+const SEE_REST = '- More: see `action`';
+
+/** As many of the lines as fit, and the rest. */
+function fitDescription(head: string, lines: readonly string[]): { description: string; rest: string[] } {
+  const upTo = (count: number): string =>
+    [head, ...lines.slice(0, count), ...(count < lines.length ? [SEE_REST] : [])].join('\n');
+  let count = lines.length;
+  while (count > 0 && upTo(count).length > MAX_DESCRIPTION) count--;
+  return { description: upTo(count), rest: lines.slice(count) };
+}
+
 /**
  * One flat object for all of a surface's actions, since clients refuse a union at the root. An action that an earlier tool
  * has too is explained only there.
@@ -88,10 +106,12 @@ function surfaceTool(surface: Surface, earlier: readonly Surface[], takesConvers
     return [];
   });
   for (const [lender, calls] of borrowed) lines.push(`- As in ${lender}: ${calls.join(', ')}`);
-  const action = z.enum(usable.map(([name]) => name)).describe('What to do');
+  const { description, rest } = fitDescription(`${tool.description}\n\nActions:`, lines);
+  const action = z.enum(usable.map(([name]) => name)).describe(['What to do', ...rest].join('\n'));
   return {
     name: tool.name,
-    description: `${tool.description}\n\nActions:\n${lines.join('\n')}`,
+    description,
+    annotations: surface.devices ? UNENCLOSED : ENCLOSED,
     inputSchema: jsonSchemaOf({ action, ...fields, ...addressOf(surface) }, takesConversation),
   };
 }
@@ -103,13 +123,13 @@ export function listTools(surfaces: readonly Surface[], takesConversation: boole
       name: 'rig_list',
       description: "List this conversation's rigs (its throwaway machines) and their state.",
       inputSchema: jsonSchemaOf({ conversation: address.shape.conversation }, takesConversation),
-      annotations: { readOnlyHint: true },
+      annotations: { readOnlyHint: true, openWorldHint: false },
     },
     {
       name: 'rig_close',
       description: "Close a rig, by default this conversation's only one, and its disk. Its project's work is rescued.",
       inputSchema: jsonSchemaOf(closeArguments.shape, takesConversation),
-      annotations: { destructiveHint: true },
+      annotations: { destructiveHint: true, openWorldHint: false },
     },
     {
       name: 'rig_fork',
@@ -123,6 +143,7 @@ export function listTools(surfaces: readonly Surface[], takesConversation: boole
         { ...forkArguments.shape, action: z.enum(FORK_ACTIONS).optional(), count: z.int().optional() },
         takesConversation,
       ),
+      annotations: ENCLOSED,
     },
     {
       name: 'rig_ask',
@@ -130,6 +151,7 @@ export function listTools(surfaces: readonly Surface[], takesConversation: boole
         'Ask the person to let your rig reach hosts, such as a package registry. Ask for all that you need at once. ' +
         'Or put a question to them.',
       inputSchema: jsonSchemaOf(askArguments.shape, takesConversation),
+      annotations: ENCLOSED,
     },
   ];
 }
