@@ -6,7 +6,7 @@ import { APPARMOR_FIX } from './apparmor.js';
 const SWITCHES = { 'kernel.unprivileged_userns_clone': '1', 'user.max_user_namespaces': '15000' };
 
 const CONTAINER_FIX =
-  'To allow user namespaces and mounts in a container, start it with `--security-opt seccomp=unconfined --security-opt apparmor=unconfined --security-opt systempaths=unconfined`. See docs/guides/server.md.';
+  'To allow user namespaces and mounts in a container, start it with `--security-opt seccomp=unconfined --security-opt apparmor=unconfined --security-opt systempaths=unconfined`. On an Ubuntu host, see docs/guides/server.md.';
 
 function readSetting(path: string): string | undefined {
   try {

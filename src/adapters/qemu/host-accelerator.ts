@@ -39,7 +39,7 @@ export function kvmObstacle({ device, place, user }: KvmFacts): Obstacle {
     return { cause, fix: `Start the container with \`--device ${DEVICE} --group-add "$(stat -c %g ${DEVICE})"\`.` };
   // A job cannot log in again, so a new group would not reach it.
   if (place === 'runner') {
-    const reload = 'sudo udevadm control --reload-rules && sudo udevadm trigger --name-match=kvm';
+    const reload = 'sudo udevadm control --reload-rules && sudo udevadm trigger --settle --name-match=kvm';
     const add = `echo '${UDEV_RULE}' | sudo tee /etc/udev/rules.d/99-kvm.rules`;
     return { cause, fix: `In an earlier step, run \`${add} && ${reload}\`.` };
   }
