@@ -1,0 +1,88 @@
+import assert from 'node:assert/strict';
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { connect, SETTINGS } from '../server.js';
+import { CHECKOUT } from '../supplies.js';
+import { until } from '../wait.js';
+import { count, exec, fork, gate, sh } from './rigs.js';
+
+const STOCK_PROFILE = '/usr/share/apparmor/extra-profiles/bwrap-userns-restrict';
+
+const systemctl = (host, ...words: string[]) => host.asRoot(['systemctl', ...words, 'rigyard']);
+
+async function versions({ host }) {
+  assert.match(await host.run(['qemu-system-x86_64', '--version']), /version 10\./);
+  await host.run(['grep', '-q', 'SeaBIOS', '/usr/share/qemu/bios-microvm.bin']);
+  assert.equal(await host.run(['aa-enabled']), 'Yes');
+}
+
+/** The unit is the manual's own text. */
+async function unitStarts(state) {
+  const { host } = state;
+  const [, unit] = /### systemd\n[^]*?```ini\n([^]*?)```/.exec(readFileSync(join(CHECKOUT, 'docs/scaling.md'), 'utf8'));
+  await host.configure(SETTINGS);
+  await host.asRoot(['tee', '/etc/systemd/system/rigyard.service'], unit);
+  await host.asRoot(['touch', '/etc/rigyard.env']);
+  await systemctl(host, 'enable', '--now');
+  state.server = await connect(host, undefined, async () =>
+    assert.equal(await systemctl(host, 'show', '--value', '-p', 'NRestarts'), '0'),
+  );
+  assert.equal(await systemctl(host, 'show', '--value', '-p', 'MainPID'), String(state.server.pid));
+}
+
+async function terminal(state) {
+  state.rig = await state.server.yard.open({ surface: 'terminal', allow: ['a.test:*'] });
+  await exec(state);
+  assert.equal((await state.rig.act({ action: 'pty_keys', text: 'echo is$((6*7))\n', wait_for: 'is42' })).found, true);
+}
+
+async function twoGigabytes({ server }) {
+  await using rig = await server.yard.open({ surface: 'terminal', memory: '2GB' });
+  const kilobytes = Number(/MemTotal: +(\d+)/.exec(await sh(rig, 'cat /proc/meminfo'))[1]);
+  assert.ok(kilobytes > 1.8 * 1024 ** 2, `It has ${kilobytes} KB.`);
+}
+
+async function unitReloads({ host, server, rig }) {
+  const before = await count(rig);
+  await host.configure(SETTINGS.replace(/memory_budget = .*/, 'memory_budget = "4GB"'));
+  await systemctl(host, 'reload');
+  assert.equal(await count(rig), before + 1);
+  assert.equal((await server.yard.usage()).memory_budget_bytes, 4 * 1024 ** 3);
+}
+
+async function unitRestarts(state) {
+  const { host, server, rig } = state;
+  const before = await count(rig);
+  await systemctl(host, 'kill', '--kill-whom=main', '--signal=KILL');
+  state.server = await connect(host, server.pid);
+  state.rig = state.server.yard.rig(rig.id);
+  assert.equal(await count(state.rig), before + 1);
+}
+
+async function confinedQemu(state) {
+  const { host, server } = state;
+  await state.rig.close();
+  await host.asRoot(['apparmor_parser', '--replace', STOCK_PROFILE]);
+  state.rig = await server.yard.open({ surface: 'terminal', allow: ['a.test:*'] });
+  const [{ label }] = await host.machines();
+  assert.match(label, /unpriv_bwrap \(enforce\)/);
+  for (const check of [exec, gate, fork]) await check(state);
+}
+
+async function unitStops({ host }) {
+  assert.equal((await host.machines()).length, 1);
+  await systemctl(host, 'stop');
+  assert.equal(await systemctl(host, 'show', '--value', '-p', 'Result'), 'success');
+  await until(async () => (await host.machines()).length === 0);
+}
+
+export const DEBIAN_13 = {
+  'QEMU 10, SeaBIOS and AppArmor are there': versions,
+  'the systemd unit starts': unitStarts,
+  'a terminal': terminal,
+  'a 2 GB rig': twoGigabytes,
+  'the unit reloads': unitReloads,
+  'the unit restarts after a kill, and keeps its rig': unitRestarts,
+  'exec, the gate and fork under bwrap-userns-restrict': confinedQemu,
+  'the unit stops, and leaves no machine': unitStops,
+};

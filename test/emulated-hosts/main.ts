@@ -1,0 +1,51 @@
+import { once } from 'node:events';
+import { parseArgs } from 'node:util';
+import { boot } from './boot.js';
+import { ARM } from './checks/arm.js';
+import { DEBIAN_13 } from './checks/debian-13.js';
+import { KVM } from './checks/kvm.js';
+import { NO_APT } from './checks/no-apt.js';
+import { HARDWARE } from './hardware.js';
+import { Report } from './report.js';
+
+const ROWS = {
+  kvm: { hardware: HARDWARE.pc, checks: KVM },
+  'debian-13': { hardware: HARDWARE.pc, checks: DEBIAN_13 },
+  arm: { hardware: HARDWARE.arm, checks: ARM },
+  'no-apt': { hardware: HARDWARE['pc-without-apt'], checks: NO_APT },
+};
+
+const { values, positionals } = parseArgs({ options: { hold: { type: 'boolean' } }, allowPositionals: true });
+const unknown = positionals.find((name) => !Object.hasOwn(ROWS, name));
+if (unknown) {
+  console.error(`There is no host called ${unknown}. Choose from ${Object.keys(ROWS).join(', ')}.`);
+  process.exit(2);
+}
+// An exit ends the host.
+for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.once(signal, () => process.exit(1));
+
+const report = new Report();
+let running;
+for (const [row, { hardware, checks }] of Object.entries(ROWS)) {
+  if (positionals.length > 0 && !positionals.includes(row)) continue;
+  if (running?.hardware !== hardware) {
+    running?.host[Symbol.dispose]();
+    running = undefined;
+  }
+  const state = { host: running?.host };
+  const boots = async () => {
+    state.host = await boot(hardware);
+    running = { hardware, host: state.host };
+  };
+  if (await report.row(row, running ? checks : { 'the host boots': boots, ...checks }, state)) continue;
+
+  if (values.hold && running) {
+    console.error(`The host is held until Ctrl+C. To log in: ${running.host.login().join(' ')}`);
+    await once(process, 'exit');
+  }
+  // A failed row leaves its host in no known state.
+  running?.host[Symbol.dispose]();
+  running = undefined;
+}
+console.log(report.totals());
+process.exit(report.failed === 0 ? 0 : 1);
