@@ -1,6 +1,7 @@
 import type { EventEmitter } from 'node:events';
 import type { Server } from 'node:http';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { atHostSpeed } from '../adapters/host/host-speed.js';
 import { waitWhile } from './wait-while.js';
 
 /** Long enough for the next command of a script to find the server. */
@@ -15,7 +16,7 @@ const LAST_REPLIES_MS = 1000;
 export class IdleWatch {
   private readonly open = { requests: 0, sockets: 0 };
   private consoleUntil = 0;
-  private neededUntil = performance.now() + FIRST_CALL_MS;
+  private neededUntil = performance.now() + atHostSpeed(FIRST_CALL_MS);
 
   constructor(
     server: Server,
@@ -49,6 +50,6 @@ export class IdleWatch {
   }
 
   private linger(): void {
-    this.neededUntil = performance.now() + LINGER_MS;
+    this.neededUntil = performance.now() + atHostSpeed(LINGER_MS);
   }
 }

@@ -1,3 +1,4 @@
+import { atHostSpeed } from '../../adapters/host/host-speed.js';
 import { waitForLock } from '../../adapters/host/file-lock.js';
 import { RigyardError } from '../../protocol/errors.js';
 import { inHome, type Places } from '../../home/places.js';
@@ -9,7 +10,7 @@ const LOCK_WAIT_MS = { onDemand: 120_000, asked: 10_000 };
 export class HomeInUse extends RigyardError {}
 
 export function lockHome(places: Places, onDemand: boolean): Promise<Disposable> {
-  const giveUpAt = Date.now() + LOCK_WAIT_MS[onDemand ? 'onDemand' : 'asked'];
+  const giveUpAt = Date.now() + atHostSpeed(LOCK_WAIT_MS[onDemand ? 'onDemand' : 'asked']);
   return waitForLock(inHome(places, 'lock'), () => {
     const other = readServerFile(places);
     const mayLeave = !other || (other.on_demand && !onDemand);

@@ -1,5 +1,6 @@
 import { rmSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { atHostSpeed } from '../../adapters/host/host-speed.js';
 import { inHome, type Places } from '../../home/places.js';
 import { requireWritableHome } from '../../home/writable-home.js';
 import { asRigyardError, invalid, messageOf, parseInput, RigyardError } from '../../protocol/errors.js';
@@ -133,7 +134,7 @@ class Parent implements AsyncDisposable {
       socket?.remove();
     });
     worker.send({ type: 'leave', socket: socket?.path });
-    const late = setTimeout(() => void worker.kill(), LEAVE_MS);
+    const late = setTimeout(() => void worker.kill(), atHostSpeed(LEAVE_MS));
     await worker.receive('relaying').then(
       () => socket && this.relays.set(worker, socket.path),
       () => worker.ended,

@@ -1,6 +1,7 @@
 // The link between a worker that has been replaced and the one that serves. It is the same as that to a guest.
 import { once } from 'node:events';
 import { connect, createServer, type Socket } from 'node:net';
+import { atHostSpeed } from '../../adapters/host/host-speed.js';
 import { FrameReader } from '../../adapters/link/frames.js';
 import { type Accept, Mux } from '../../adapters/link/mux.js';
 import type { Link } from '../../protocol/link.js';
@@ -36,7 +37,7 @@ export function meetPredecessors(paths: readonly string[]): Promise<Predecessor[
     const predecessor = new Predecessor();
     const socket = connect(path);
     linkOver(socket, 'guest', (service, stream) => predecessor.accept(service, stream));
-    const late = setTimeout(() => socket.destroy(), OFFERS_MS);
+    const late = setTimeout(() => socket.destroy(), atHostSpeed(OFFERS_MS));
     await Promise.race([predecessor.hasOffered, new Promise((resolve) => socket.once('close', resolve))]);
     clearTimeout(late);
     return predecessor;

@@ -1,9 +1,11 @@
 import type { ChildProcess } from 'node:child_process';
 import type { Socket } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { atHostSpeed } from '../../adapters/host/host-speed.js';
 import { spawnGroup } from '../../adapters/host/process-group.js';
 import { packageFile } from '../../adapters/host/package-files.js';
 import { RigyardError } from '../../protocol/errors.js';
+import { formatDuration } from '../../protocol/units.js';
 import type { Places } from '../../home/places.js';
 import { ALLOCATOR } from './allocator.js';
 import type { Checked, ToParent, ToWorker } from './messages.js';
@@ -79,9 +81,11 @@ export class WorkerProcess {
   }
 
   async checked(): Promise<Checked> {
+    const limitMs = atHostSpeed(CHECK_MS);
     const late = setTimeout(() => {
-      this.enqueue({ type: 'failed', code: 'unavailable', detail: 'The plugins did not load within a minute.' });
-    }, CHECK_MS);
+      const detail = `The plugins did not load within ${formatDuration(limitMs)}.`;
+      this.enqueue({ type: 'failed', code: 'unavailable', detail });
+    }, limitMs);
     const checked = await this.receive('checked').finally(() => clearTimeout(late));
     this.stores = checked.stores;
     return checked;
