@@ -42,7 +42,10 @@ async function qemuCommand(hardware: Hardware, system: string, folder: string, s
     ['-accel', 'tcg', '-smp', '1', '-m', '6G'],
     ['-nodefaults', '-display', 'none', '-no-reboot', '-serial', `file:${folder}/console`],
     ['-kernel', join(system, 'kernel')],
-    ['-append', `root=/dev/nvme0n1 rw panic=-1 mitigations=off nowatchdog systemd.condition_needs_update=0 ${hardware.kernelArguments}`],
+    [
+      '-append',
+      `root=/dev/nvme0n1 rw panic=-1 mitigations=off nowatchdog systemd.condition_needs_update=0 ${hardware.kernelArguments}`,
+    ],
     ['-drive', `if=none,id=root,format=raw,snapshot=on,file=${system}/disk`, '-device', 'nvme,drive=root,serial=root'],
     ['-drive', `if=virtio,format=raw,cache=unsafe,discard=unmap,file=${folder}/home`],
     ['-netdev', network.join(','), '-device', 'virtio-net-pci,netdev=net,romfile='],

@@ -24,7 +24,7 @@ export const HARDWARE = {
     flavour: 'debian',
     packages: [...COMMON, ...QEMU, ...BUILDERS, 'linux-image-cloud-arm64', 'qemu-system-arm'],
   },
-  'pc-without-apt': { ...PC, flavour: 'no-apt', packages: PC_PACKAGES },
+  'pc-without-apt': { ...PC, flavour: 'no-apt', packages: [...PC_PACKAGES, 'e2fsprogs'] },
 };
 
 export type Hardware = (typeof HARDWARE)[keyof typeof HARDWARE];

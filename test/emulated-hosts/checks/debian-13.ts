@@ -69,6 +69,25 @@ async function confinedQemu(state) {
   for (const check of [exec, gate, fork]) await check(state);
 }
 
+async function jailIsRefused({ host }) {
+  const { checks } = JSON.parse(await host.run(['rigyard', 'doctor', '--json']));
+  const jail = checks.find(({ surface, backend }) => surface === 'terminal' && backend === 'jail');
+  assert.equal(jail.available, false);
+  assert.match(jail.fix, /rigyard setup --apparmor/);
+}
+
+async function ownProfile(state) {
+  const { host, server } = state;
+  await state.rig.close();
+  await host.asRoot(['tee', '/etc/sudoers.d/rigyard'], 'rigyard ALL=(root) NOPASSWD: ALL\n');
+  await host.run(['rigyard', 'setup', 'terminal', '--apparmor']);
+  state.rig = await server.yard.open({ surface: 'terminal' });
+  const [{ label }] = await host.machines();
+  assert.equal(label, 'rigyard-jailer (enforce)');
+  await using jail = await server.yard.open({ surface: 'terminal', backend: 'jail', allow: ['a.test:*'] });
+  await gate({ host, rig: jail });
+}
+
 async function unitStops({ host }) {
   assert.equal((await host.machines()).length, 1);
   await systemctl(host, 'stop');
@@ -84,5 +103,7 @@ export const DEBIAN_13 = {
   'the unit reloads': unitReloads,
   'the unit restarts after a kill, and keeps its rig': unitRestarts,
   'exec, the gate and fork under bwrap-userns-restrict': confinedQemu,
+  'doctor says that this profile blocks a jail rig': jailIsRefused,
+  "a qemu rig and a jail rig under Rigyard's own profile": ownProfile,
   'the unit stops, and leaves no machine': unitStops,
 };
