@@ -18,7 +18,7 @@ export interface Prepared {
   /** For a machine whose commands do not start with the image's variables and folder. */
   surroundings?(keeper: Keeper): Pick<MachineRecord, 'env' | 'workdir'>;
   /** Ends once the guest runs, though its agent may not answer yet. */
-  launch(keeper: Keeper, deadline: number): Task;
+  launch: (keeper: Keeper, deadline: number) => Task;
   /** Asked after a launch has failed: whether what it started from is damaged. The next `prepare` builds that anew. */
   isDamaged?(): Promise<boolean>;
   /** Does what a template would have done, once the agent answers. */
