@@ -1,12 +1,12 @@
 import { mkdtempSync } from 'node:fs';
 import { join } from 'node:path';
 import * as Effect from 'effect/Effect';
-import { chooseJailer } from '../src/adapters/jailers/choose-jailer.js';
 import { isBootCrash, retryBoot } from '../src/adapters/machines/boot-crash.js';
 import { runTask, step } from '../src/adapters/machines/task.js';
 import { coldBoot } from '../src/adapters/qemu/cold-boot.js';
-import type { Accelerator } from '../src/adapters/qemu/command-line.js';
-import { findQemu } from '../src/adapters/qemu/installation.js';
+import type { Accelerator } from '../src/adapters/qemu/host-qemu.js';
+import { findJailedQemu } from '../src/adapters/qemu/installation.js';
+import { bootableMemory } from '../src/adapters/qemu/memory-size.js';
 import { machineKinds } from '../src/main/machine-kinds.js';
 import { imagesOf } from '../src/main/backends.js';
 import type { Places } from '../src/home/places.js';
@@ -27,18 +27,18 @@ export async function coldBootMs(
 ): Promise<number> {
   const { settings } = await loadSetup(places);
   const [kind] = machineKinds(settings, [name]);
-  const [qemu, jail] = await Promise.all([findQemu(), chooseJailer('auto')]);
-  if (!kind || !qemu || !jail.available) throw new Error('Run `rigyard doctor`.');
+  const tools = await findJailedQemu('auto');
+  if (!kind || !tools.available) throw new Error('Run `rigyard doctor`.');
   const { image, memoryBytes, cpus } = kind;
   const shape = {
-    qemu,
+    qemu: tools.qemu,
     accelerator,
     parts: await imagesOf(places, settings).parts(image, () => {}),
-    memoryBytes,
+    memoryBytes: bootableMemory(memoryBytes),
     cpus,
   };
   const folder = mkdtempSync(join(places.home, 'cold-'));
-  const boot = { shape, image, jailer: jail.jailer, machinesFolder: folder, folder, withinMs: 600_000 };
+  const boot = { shape, image, jailer: tools.jailer, machinesFolder: folder, folder, withinMs: 600_000 };
   let ms = Number.NaN;
   const attempt = Effect.suspend(() => {
     const start = performance.now();

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { z } from 'zod';
 import { listProcesses } from '../src/adapters/host/process-table.js';
-import type { Accelerator } from '../src/adapters/qemu/command-line.js';
+import type { Accelerator } from '../src/adapters/qemu/host-qemu.js';
 import type { Rig } from '../src/client/index.js';
 import type { Guest } from '../src/plugin/guest.js';
 import { EMULATED_PACE } from '../src/surfaces/shared/picture/measures.js';

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Accelerator } from '../src/adapters/qemu/command-line.js';
+import type { Accelerator } from '../src/adapters/qemu/host-qemu.js';
 import type { Rigyard } from '../src/client/index.js';
 import { coldBootMs, runTrue } from './cold-boot.js';
 import { amount, type Figure, median, ratio, timeMs } from './figures.js';

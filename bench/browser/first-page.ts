@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { z } from 'zod';
-import type { Accelerator } from '../../src/adapters/qemu/command-line.js';
+import type { Accelerator } from '../../src/adapters/qemu/host-qemu.js';
 import type { Guest } from '../../src/plugin/guest.js';
 import { EMULATED_PACE } from '../../src/surfaces/shared/picture/measures.js';
 import { GUEST_BUSYBOX } from '../../src/protocol/guest-services.js';

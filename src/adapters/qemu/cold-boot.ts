@@ -46,7 +46,7 @@ function withShortLife({ machinesFolder, withinMs }: ColdBoot, run: Prepared['la
 }
 
 /** Boots a machine from its kernel, uses it, and ends it, all within a time. */
-function coldBoot(boot: ColdBoot, use: (keeper: Keeper, link: HostEnd) => Task): Task {
+export function coldBoot(boot: ColdBoot, use: (keeper: Keeper, link: HostEnd) => Task): Task {
   const { shape, image, jailer, withinMs } = boot;
   const disk = join(boot.folder, 'disk');
   const ram = join(boot.folder, 'ram');
