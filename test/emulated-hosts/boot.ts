@@ -12,6 +12,9 @@ import { imagesFor, installPackage, systemOf } from './supplies.js';
 import { until } from './wait.js';
 
 const BOOT_MS = 30 * 60_000;
+/** Above all, a program that is loaded at a random address has to be translated anew each time that it starts. */
+const FOR_SPEED =
+  'norandmaps mitigations=off nowatchdog init_on_alloc=0 cryptomgr.notests systemd.condition_needs_update=0';
 
 export async function freePort() {
   const server = createServer().listen(0, '127.0.0.1');
@@ -44,7 +47,7 @@ async function qemuCommand(hardware: Hardware, system: string, folder: string, s
     ['-kernel', join(system, 'kernel')],
     [
       '-append',
-      `root=/dev/nvme0n1 rw panic=-1 mitigations=off nowatchdog systemd.condition_needs_update=0 ${hardware.kernelArguments}`,
+      `root=/dev/nvme0n1 rw panic=-1 ${FOR_SPEED} ${hardware.kernelArguments}`,
     ],
     ['-drive', `if=none,id=root,format=raw,snapshot=on,file=${system}/disk`, '-device', 'nvme,drive=root,serial=root'],
     ['-drive', `if=virtio,format=raw,cache=unsafe,discard=unmap,file=${folder}/home`],
