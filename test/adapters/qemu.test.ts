@@ -122,10 +122,12 @@ test.each([
   ['linux', 'x64', 'kvm', /microvm.* -accel kvm -cpu host,-vmx,-svm /],
   ['linux', 'x64', 'tcg', /-accel tcg,thread=single.*tsc_early_khz=3000000/],
   ['linux', 'arm64', 'kvm', /virt,gic-version=host.* -cpu host.*console=ttyAMA0/],
+  ['linux', 'arm64', 'tcg', /virt,gic-version=3.* -cpu cortex-a72.*console=ttyAMA0/],
   ['darwin', 'arm64', 'hvf', /virt,gic-version=3.* -accel hvf -cpu host/],
 ])('the command line for %s %s %s', (platform, arch, accelerator, expected) => {
   const line = commandLine({ version: [9, 0], platform, arch }, accelerator);
   expect(line).toMatch(expected);
   expect(line).toMatch(/-nic none.*mem-path=\/a,,b,share=off,readonly=on,rom=off/);
   expect(line.includes('-sandbox')).toBe(platform === 'linux');
+  expect(line.includes('norandmaps')).toBe(accelerator === 'tcg');
 });

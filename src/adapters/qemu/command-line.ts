@@ -73,12 +73,13 @@ export function board(shape: Hardware): string[] {
 export function kernelArguments({ qemu, accelerator }: Hardware): string {
   // Whoever is in the guest is root there, so it has nothing to hide from itself.
   const common = 'quiet panic=-1 mitigations=off init_on_alloc=0 nowatchdog audit=0 cryptomgr.notests';
-  if (qemu.arch === 'arm64') return `console=ttyAMA0 ${common}`;
-  // Under emulation the kernel can hang while it measures the counter. It ticks at the host's rate.
-  // And code that is loaded at a random address has to be translated anew for every process.
-  const tsc =
-    accelerator === 'tcg' ? ` tsc_early_khz=${qemu.tscKhz ?? 2_500_000} tsc=reliable no_timer_check norandmaps` : '';
-  return `console=ttyS0 reboot=t ${common}${tsc}`;
+  const emulated = accelerator === 'tcg';
+  // Under emulation, code that is loaded at a random address has to be translated anew for every process.
+  const addresses = emulated ? ' norandmaps' : '';
+  if (qemu.arch === 'arm64') return `console=ttyAMA0 ${common}${addresses}`;
+  // An emulated kernel can hang while it measures the counter. It ticks at the host's rate.
+  const tsc = emulated ? ` tsc_early_khz=${qemu.tscKhz ?? 2_500_000} tsc=reliable no_timer_check` : '';
+  return `console=ttyS0 reboot=t ${common}${tsc}${addresses}`;
 }
 
 function boot(shape: Shape): string[] {
