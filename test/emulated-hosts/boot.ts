@@ -1,11 +1,10 @@
 import { spawn } from 'node:child_process';
-import { once } from 'node:events';
 import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
-import { createServer } from 'node:net';
 import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
+import { freePort } from './free-port.js';
 import type { Hardware } from './hardware.js';
-import { Host, USER } from './host.js';
+import { SshHost, USER } from './ssh-host.js';
 import { wayToMirror } from './mirror.js';
 import { run } from './programs.js';
 import { imagesFor, installPackage, systemOf } from './supplies.js';
@@ -15,14 +14,6 @@ const BOOT_MS = 30 * 60_000;
 /** Above all, a program that is loaded at a random address has to be translated anew each time that it starts. */
 const FOR_SPEED =
   'norandmaps mitigations=off nowatchdog init_on_alloc=0 cryptomgr.notests systemd.condition_needs_update=0';
-
-export async function freePort() {
-  const server = createServer().listen(0, '127.0.0.1');
-  await once(server, 'listening');
-  const { port } = server.address() as { port: number };
-  await once(server.close(), 'close');
-  return port;
-}
 
 /** The host's /home: the package, and the user's folder. A host with apt finds its images built. */
 async function writeHomeDisk(hardware: Hardware, folder: string) {
@@ -45,10 +36,7 @@ async function qemuCommand(hardware: Hardware, system: string, folder: string, s
     ['-accel', 'tcg', '-smp', '1', '-m', '6G'],
     ['-nodefaults', '-display', 'none', '-no-reboot', '-serial', `file:${folder}/console`],
     ['-kernel', join(system, 'kernel')],
-    [
-      '-append',
-      `root=/dev/nvme0n1 rw panic=-1 ${FOR_SPEED} ${hardware.kernelArguments}`,
-    ],
+    ['-append', `root=/dev/nvme0n1 rw panic=-1 ${FOR_SPEED} ${hardware.kernelArguments}`],
     ['-drive', `if=none,id=root,format=raw,snapshot=on,file=${system}/disk`, '-device', 'nvme,drive=root,serial=root'],
     ['-drive', `if=virtio,format=raw,cache=unsafe,discard=unmap,file=${folder}/home`],
     ['-netdev', network.join(','), '-device', 'virtio-net-pci,netdev=net,romfile='],
@@ -80,7 +68,7 @@ export async function boot(hardware: Hardware) {
     rmSync(folder, { recursive: true, force: true });
   };
   process.once('exit', end);
-  const host = Object.assign(new Host(folder), { [Symbol.dispose]: end });
+  const host = Object.assign(new SshHost(folder), { [Symbol.dispose]: end });
   try {
     await writeHomeDisk(hardware, folder);
     const port = await freePort();

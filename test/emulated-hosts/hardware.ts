@@ -19,8 +19,6 @@ export const HARDWARE = {
   arm: {
     arch: 'arm64',
     debianArch: 'arm64',
-    qemu: ['qemu-system-aarch64', '-machine', 'virt,virtualization=on,gic-version=3', '-cpu', 'cortex-a72'],
-    kernelArguments: 'console=ttyAMA0',
     flavour: 'debian',
     packages: [...COMMON, ...QEMU, ...BUILDERS, 'linux-image-cloud-arm64', 'qemu-system-arm'],
   },

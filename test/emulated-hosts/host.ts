@@ -2,28 +2,31 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { attempt, run } from './programs.js';
 
-export const USER = 'rigyard';
-export const RIGYARD_HOME = `/home/${USER}/.local/share/rigyard`;
+/** In the user's own folder, where each command starts. */
+export const RIGYARD_HOME = '.local/share/rigyard';
 
 const LIST_MACHINES = readFileSync(join(import.meta.dirname, 'shell/list-machines.sh'), 'utf8');
 
-const quote = (word: string) => `'${word.replaceAll("'", `'\\''`)}'`;
+/** A running host. Commands run as its ordinary user, unless they name another. */
+export abstract class Host {
+  abstract readonly user: string;
+  /** What `uname -m` says in its rigs. */
+  abstract readonly processor: string;
+  /** What it needs in every `settings.toml`, as dotted keys. */
+  readonly settings: string = '';
 
-/** A running host, reached with SSH. Its folder has the `ssh_config`. */
-export class Host {
-  constructor(readonly folder: string) {}
+  /** The command of this machine's that runs one there. */
+  abstract command(argv: string[], user?: string): string[];
 
-  /** The command that logs in. */
-  login(user = USER, ...options: string[]) {
-    return ['ssh', '-F', join(this.folder, 'ssh_config'), ...options, `${user}@host`];
+  /** Makes a port of the host's loopback reachable here (`-L`), or the reverse (`-R`). Gives the port to connect to. */
+  abstract tunnel(direction: '-L' | '-R', port: number): Promise<number>;
+
+  attempt(argv: string[], { user = this.user, input = '' } = {}) {
+    return attempt(this.command(argv, user), { input });
   }
 
-  attempt(argv: string[], { user = USER, input = '' } = {}) {
-    return attempt([...this.login(user), argv.map(quote).join(' ')], { input });
-  }
-
-  run(argv: string[], { user = USER, input = '' } = {}) {
-    return run([...this.login(user), argv.map(quote).join(' ')], { input });
+  run(argv: string[], { user = this.user, input = '' } = {}) {
+    return run(this.command(argv, user), { input });
   }
 
   asRoot(argv: string[], input = '') {
@@ -31,24 +34,20 @@ export class Host {
   }
 
   async configure(settings: string) {
-    await this.run(['install', '-D', '-m', '600', '/dev/stdin', `${RIGYARD_HOME}/settings.toml`], { input: settings });
+    const input = this.settings + settings;
+    await this.run(['mkdir', '-p', RIGYARD_HOME]);
+    await this.run(['tee', `${RIGYARD_HOME}/settings.toml`], { input });
   }
 
-  /** `-L` leads a port of this machine's loopback to the host's, and `-R` the other way. It lasts as long as the host. */
-  async tunnel(direction: '-L' | '-R', port: number, to: number) {
-    await this.run(['true']);
-    await run(this.login(USER, '-O', 'forward', direction, `127.0.0.1:${port}:127.0.0.1:${to}`));
-  }
-
-  /** The QEMUs that run rigs. `label` is AppArmor's. */
+  /** The QEMUs that run the user's rigs. `label` is AppArmor's. */
   async machines() {
-    const listing = await this.asRoot(['sh', '-s'], LIST_MACHINES);
+    const listing = await this.asRoot(['sh', '-s', this.user], LIST_MACHINES);
     return listing
       .split('\n')
       .filter(Boolean)
       .map((line) => {
-        const [pid, user, label, processors, command] = line.split('\t');
-        return { pid, user, label, kvmProcessors: Number(processors), command };
+        const [pid, label, processors] = line.split('\t');
+        return { pid, label, kvmProcessors: Number(processors) };
       });
   }
 }

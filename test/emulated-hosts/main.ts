@@ -1,5 +1,6 @@
 import { once } from 'node:events';
 import { parseArgs } from 'node:util';
+import { standInArmHost } from './arm-host.js';
 import { boot } from './boot.js';
 import { ARM } from './checks/arm.js';
 import { DEBIAN_13 } from './checks/debian-13.js';
@@ -34,13 +35,13 @@ for (const [row, { hardware, checks }] of Object.entries(ROWS)) {
   }
   const state = { host: running?.host };
   const boots = async () => {
-    state.host = await boot(hardware);
+    state.host = await (hardware === HARDWARE.arm ? standInArmHost() : boot(hardware));
     running = { hardware, host: state.host };
   };
   if (await report.row(row, running ? checks : { 'the host boots': boots, ...checks }, state)) continue;
 
   if (values.hold && running) {
-    console.error(`The host is held until Ctrl+C. To log in: ${running.host.login().join(' ')}`);
+    console.error(`The host is held until Ctrl+C. To log in: ${running.host.command(['bash', '-i']).join(' ')}`);
     await once(process, 'exit');
   }
   // A failed row leaves its host in no known state.

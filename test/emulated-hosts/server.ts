@@ -1,16 +1,11 @@
 import { Rigyard } from '../../src/client/index.js';
-import { freePort } from './boot.js';
 import { type Host, RIGYARD_HOME } from './host.js';
 import { until } from './wait.js';
 
 /** The gate's check serves `a.test` and `b.test`. A spare machine would take the one processor from the checks. */
-export const SETTINGS = `[rigs]
-memory_budget = "5GB"
-[pool]
-size = 0
-[gate.hosts]
-"a.test" = "127.0.0.1"
-"b.test" = "127.0.0.1"
+export const SETTINGS = `rigs.memory_budget = "5GB"
+pool.size = 0
+gate.hosts = { "a.test" = "127.0.0.1", "b.test" = "127.0.0.1" }
 `;
 
 /** Waits for a server other than `previous`, and connects the SDK to it. The SDK runs on this machine. */
@@ -21,8 +16,7 @@ export async function connect(host: Host, previous?: number, assertAlive = async
     const file = status === 0 ? JSON.parse(stdout) : undefined;
     return file?.pid !== previous && file;
   });
-  const port = await freePort();
-  await host.tunnel('-L', port, Number(new URL(url).port));
+  const port = await host.tunnel('-L', Number(new URL(url).port));
   return { pid, yard: new Rigyard({ url: `http://127.0.0.1:${port}`, token }) };
 }
 

@@ -1,8 +1,7 @@
 import assert from 'node:assert/strict';
-import { trialChoseKvm } from './kvm.js';
 import { exec, fork, gate, open, stop, template } from './rigs.js';
 
-/** The Arm package built these before the host booted. The next checks boot them. */
+/** The Arm package built these beforehand. The next checks boot them. */
 async function kitAndImage({ host }) {
   const entries = (await host.run(['ls', '.cache/rigyard'])).split('\n');
   const built = [];
@@ -17,7 +16,6 @@ export const ARM = {
   'kit and image': kitAndImage,
   template,
   open,
-  'the trial chose KVM': trialChoseKvm,
   exec,
   'the gate': gate,
   'fork by dirty pages': fork,

@@ -4,9 +4,11 @@ import { join } from 'node:path';
 import { connect, SETTINGS } from '../server.js';
 import { CHECKOUT } from '../supplies.js';
 import { until } from '../wait.js';
-import { count, exec, fork, gate, sh } from './rigs.js';
+import { trialChoseKvm } from './kvm.js';
+import { count, exec, fork, gate, sh, startCounter } from './rigs.js';
 
 const STOCK_PROFILE = '/usr/share/apparmor/extra-profiles/bwrap-userns-restrict';
+const REQUEST = { surface: 'terminal', memory: '2GB', allow: ['a.test:*'] };
 
 const systemctl = (host, ...words: string[]) => host.asRoot(['systemctl', ...words, 'rigyard']);
 
@@ -30,24 +32,30 @@ async function unitStarts(state) {
   assert.equal(await systemctl(host, 'show', '--value', '-p', 'MainPID'), String(state.server.pid));
 }
 
-async function terminal(state) {
-  state.rig = await state.server.yard.open({ surface: 'terminal', allow: ['a.test:*'] });
-  await exec(state);
-  assert.equal((await state.rig.act({ action: 'pty_keys', text: 'echo is$((6*7))\n', wait_for: 'is42' })).found, true);
+async function twoGigabytes(state) {
+  state.rig = await state.server.yard.open(REQUEST);
+  const kilobytes = Number(/MemTotal: +(\d+)/.exec(await sh(state.rig, 'cat /proc/meminfo'))[1]);
+  assert.ok(kilobytes > 1.8 * 1024 ** 2, `It has ${kilobytes} KB.`);
 }
 
-async function twoGigabytes({ server }) {
-  await using rig = await server.yard.open({ surface: 'terminal', memory: '2GB' });
-  const kilobytes = Number(/MemTotal: +(\d+)/.exec(await sh(rig, 'cat /proc/meminfo'))[1]);
-  assert.ok(kilobytes > 1.8 * 1024 ** 2, `It has ${kilobytes} KB.`);
+async function isConfined({ host }) {
+  const [{ label }] = await host.machines();
+  assert.match(label, /unpriv_bwrap \(enforce\)/);
+}
+
+async function terminal(state) {
+  await exec(state);
+  const { rig } = state;
+  await rig.act({ action: 'pty_keys', text: 'echo is$((6*7)) >typed\n' });
+  assert.equal(await sh(rig, 'until [ -s typed ]; do sleep 1; done; cat typed'), 'is42');
 }
 
 async function unitReloads({ host, server, rig }) {
   const before = await count(rig);
-  await host.configure(SETTINGS.replace(/memory_budget = .*/, 'memory_budget = "4GB"'));
+  await host.configure(SETTINGS.replace(/memory_budget = .*/, 'memory_budget = "6GB"'));
   await systemctl(host, 'reload');
   assert.equal(await count(rig), before + 1);
-  assert.equal((await server.yard.usage()).memory_budget_bytes, 4 * 1024 ** 3);
+  assert.equal((await server.yard.usage()).memory_budget_bytes, 6 * 1024 ** 3);
 }
 
 async function unitRestarts(state) {
@@ -59,19 +67,8 @@ async function unitRestarts(state) {
   assert.equal(await count(state.rig), before + 1);
 }
 
-async function confinedQemu(state) {
-  const { host, server } = state;
-  await state.rig.close();
-  await host.asRoot(['apparmor_parser', '--replace', STOCK_PROFILE]);
-  state.rig = await server.yard.open({ surface: 'terminal', allow: ['a.test:*'] });
-  const [{ label }] = await host.machines();
-  assert.match(label, /unpriv_bwrap \(enforce\)/);
-  for (const check of [exec, gate, fork]) await check(state);
-}
-
-async function jailIsRefused({ host }) {
-  const { checks } = JSON.parse(await host.run(['rigyard', 'doctor', '--json']));
-  const jail = checks.find(({ surface, backend }) => surface === 'terminal' && backend === 'jail');
+async function jailIsRefused({ server }) {
+  const jail = (await server.yard.offers()).find(({ backend }) => backend === 'jail');
   assert.equal(jail.available, false);
   assert.match(jail.fix, /rigyard setup --apparmor/);
 }
@@ -80,12 +77,13 @@ async function ownProfile(state) {
   const { host, server } = state;
   await state.rig.close();
   await host.asRoot(['tee', '/etc/sudoers.d/rigyard'], 'rigyard ALL=(root) NOPASSWD: ALL\n');
-  await host.run(['rigyard', 'setup', 'terminal', '--apparmor']);
-  state.rig = await server.yard.open({ surface: 'terminal' });
+  await host.run(['rigyard', 'setup', 'terminal', '--apparmor', '--backend', 'jail']);
+  await using jail = await server.yard.open({ ...REQUEST, backend: 'jail' });
+  await gate({ host, rig: jail });
+  state.rig = await server.yard.open(REQUEST);
   const [{ label }] = await host.machines();
   assert.equal(label, 'rigyard-jailer (enforce)');
-  await using jail = await server.yard.open({ surface: 'terminal', backend: 'jail', allow: ['a.test:*'] });
-  await gate({ host, rig: jail });
+  await startCounter(state.rig);
 }
 
 async function unitStops({ host }) {
@@ -97,13 +95,17 @@ async function unitStops({ host }) {
 
 export const DEBIAN_13 = {
   'QEMU 10, SeaBIOS and AppArmor are there': versions,
+  'the profile bwrap-userns-restrict loads': ({ host }) => host.asRoot(['apparmor_parser', '--replace', STOCK_PROFILE]),
   'the systemd unit starts': unitStarts,
-  'a terminal': terminal,
   'a 2 GB rig': twoGigabytes,
+  'the trial chose KVM': trialChoseKvm,
+  'its QEMU runs under that profile': isConfined,
+  'exec and a terminal': terminal,
+  'the gate': gate,
+  'fork by dirty pages': fork,
+  'a jail rig is refused, with the fix': jailIsRefused,
+  "a jail rig and a qemu rig under Rigyard's own profile": ownProfile,
   'the unit reloads': unitReloads,
   'the unit restarts after a kill, and keeps its rig': unitRestarts,
-  'exec, the gate and fork under bwrap-userns-restrict': confinedQemu,
-  'doctor says that this profile blocks a jail rig': jailIsRefused,
-  "a qemu rig and a jail rig under Rigyard's own profile": ownProfile,
   'the unit stops, and leaves no machine': unitStops,
 };

@@ -1,7 +1,6 @@
 import assert from 'node:assert/strict';
 import { once } from 'node:events';
 import { createServer } from 'node:http';
-import { freePort } from '../boot.js';
 import { serve, SETTINGS } from '../server.js';
 
 /** What it counts is in its memory alone. */
@@ -19,6 +18,11 @@ export async function count(rig) {
   await rig.act({ action: 'job_input', job: 1, stdin: '\n' });
   const { output } = await rig.act({ action: 'job_read', job: 1, wait_ms: 600_000 });
   return Number(/^count (\d+)\n$/.exec(output)?.[1]);
+}
+
+export async function startCounter(rig) {
+  await rig.act({ action: 'job_start', command: COUNTER });
+  assert.equal(await count(rig), 1);
 }
 
 export async function eventsOf(rig, type: string) {
@@ -39,17 +43,14 @@ export async function open(state) {
   state.server = await serve(state.host);
   state.rig = await state.server.yard.open({ surface: 'terminal', allow: ['a.test:*'] });
   assert.equal((await state.rig.info()).state, 'ready');
-  const owners = (await state.host.machines()).map(({ user }) => user);
-  assert.deepEqual(owners, ['rigyard']);
+  assert.equal((await state.host.machines()).length, 1);
 }
 
 export async function exec({ host, rig }) {
-  assert.equal(await sh(rig, 'uname -m'), await host.run(['uname', '-m']));
+  assert.equal(await sh(rig, 'uname -m'), host.processor);
   await rig.upload('/workspace/seven.c', Buffer.from('int main(void) { return 7; }\n'));
   assert.equal((await rig.exec('cc seven.c && ./a.out')).exit_code, 7);
-  assert.equal(await host.run(['rigyard', 'exec', rig.id, '--', 'cat'], { input: 'from the CLI' }), 'from the CLI');
-  await rig.act({ action: 'job_start', command: COUNTER });
-  assert.equal(await count(rig), 1);
+  await startCounter(rig);
 }
 
 export async function gate({ host, rig }) {
@@ -59,8 +60,7 @@ export async function gate({ host, rig }) {
     response.end('hello');
   });
   await once(server.listen(0, '127.0.0.1').unref(), 'listening');
-  const port = await freePort();
-  await host.tunnel('-R', port, server.address().port);
+  const port = await host.tunnel('-R', server.address().port);
   assert.equal(await sh(rig, `curl -fsS http://a.test:${port}/allowed`), 'hello');
   const refused = await rig.exec(`curl -fsS http://b.test:${port}/refused`);
   assert.notEqual(refused.exit_code, 0);

@@ -1,7 +1,7 @@
-# Prints a line for each QEMU on a host: its id, its owner, its AppArmor label, how many KVM processors it has open,
-# and its command line.
-for process in $(grep -l '^qemu-system' /proc/[0-9]*/comm 2>/dev/null); do
-  cd "${process%/comm}" || continue
-  printf '%s\t%s\t%s\t%s\t%s\n' "${PWD#/proc/}" "$(stat -c %U .)" "$(cat attr/apparmor/current)" \
-    "$(ls -l fd | grep -c kvm-vcpu:)" "$(tr '\0' ' ' <cmdline)"
+# Prints a line for each QEMU of a user: its id, its AppArmor label, and how many KVM processors it has open.
+# Usage: list-machines.sh USER
+for name in $(grep -l '^qemu-system' /proc/[0-9]*/comm 2>/dev/null); do
+  if cd "${name%/comm}" && [ "$(stat -c %u .)" = "$(id -u "$1")" ]; then
+    printf '%s\t%s\t%s\n' "${PWD#/proc/}" "$(cat attr/apparmor/current 2>/dev/null)" "$(ls -l fd | grep -c kvm-vcpu:)"
+  fi
 done
