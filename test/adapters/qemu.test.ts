@@ -45,6 +45,15 @@ describe('a running QEMU', () => {
     expect(stdout).not.toMatch(/^flags.* (vmx|svm) /m);
   });
 
+  test("has the binary indexes that kmod's modprobe reads, and still loads a module by its alias", async () => {
+    const rig = await home.rig();
+    const indexes = 'cd /lib/modules/$(uname -r) && ls modules.{alias,dep}.bin';
+    const { stdout } = await rig.exec(
+      `${indexes} && /.rigyard/rt/bin/modprobe fs-overlay && grep -o ^overlay /proc/modules`,
+    );
+    expect(stdout).toBe('modules.alias.bin\nmodules.dep.bin\noverlay\n');
+  });
+
   test.runIf(EVERYTHING)('never has exactly 2048 MB, at which SeaBIOS can lose its tables', async () => {
     const rig = await home.rig({ memory: '2GB' });
     const lines = listProcesses().map((each) => each.commandLine());

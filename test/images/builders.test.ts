@@ -11,7 +11,7 @@ import { imagesOf } from '../../src/main/backends.js';
 import { scratch } from '../support/folders.js';
 import { freshHome, ON_QEMU } from '../support/home.js';
 import { layer, link, program, sharedRegistry } from '../support/image-registry.js';
-import { busybox } from '../support/image-stock.js';
+import { busybox, lendKit } from '../support/image-stock.js';
 import { listen } from '../support/outside.js';
 import { EVERYTHING, parseSettings } from '../support/scope.js';
 
@@ -92,30 +92,45 @@ test.each(['host', 'vm'])(
   },
 );
 
-describe.runIf(EVERYTHING)('in a virtual machine', () => {
+describe.runIf(EVERYTHING)('in a virtual machine', { timeout: 3 * 3_600_000 }, () => {
   const registry = sharedRegistry();
 
-  test(
-    'the kit, the terminal image and the disk of a registry image are built, and run commands',
-    async () => {
-      const cache = scratch();
-      const broken = Object.fromEntries(
-        ['mmdebstrap', 'fakeroot', 'mke2fs', 'dpkg-query'].map((name) => [name, 'exit 9']),
-      );
-      const variables = { RIGYARD_CACHE: cache, PATH: `${pathWith([], broken)}:${process.env.PATH}` };
-      const home = await freshHome(`${ON_QEMU}[images]\nbuilder = "vm"\n`, variables).start();
-      expect(await home.cli(['setup', 'terminal'])).toMatchObject({ status: 0 });
-      const own = await home.rig();
-      expect((await own.exec('node -p 6*7; stat -c %U:%G:%a /usr/bin/passwd')).stdout).toBe('42\nroot:root:4755\n');
+  /** A server on which none of the host's own build tools works. */
+  function serverOn(cache: string) {
+    const tools = ['mmdebstrap', 'fakeroot', 'mke2fs', 'dpkg-query'];
+    const broken = pathWith([], Object.fromEntries(tools.map((name) => [name, 'exit 9'])));
+    const variables = { RIGYARD_CACHE: cache, PATH: `${broken}:${process.env.PATH}` };
+    return freshHome(`${ON_QEMU}[images]\nbuilder = "vm"\n`, variables).start();
+  }
 
-      const applets = ['sh', 'stat'].map((name): [string, unknown] => [`bin/${name}`, link('/bin/busybox')]);
-      const owned = { content: '', uid: 7, gid: 8, mode: 0o4750 };
-      const files = await layer([['bin/busybox', program(await busybox())], ['owned', owned], ...applets]);
-      const { name } = await registry.push('small', [files]);
-      await home.yard.images().pull(name);
-      expect((await (await home.rig({ image: name })).exec('stat -c %u:%g:%a /owned')).stdout).toBe('7:8:4750\n');
-      expect(readdirSync(join(cache, '.work')).filter((each) => !each.endsWith('.lock'))).toEqual([]);
-    },
-    3 * 3_600_000,
-  );
+  test('the kit and the terminal image are built, and run a command', async () => {
+    const home = await serverOn(scratch());
+    expect(await home.cli(['setup', 'terminal'])).toMatchObject({ status: 0 });
+    const rig = await home.rig();
+    expect((await rig.exec('node -p 6*7; stat -c %U:%G:%a /usr/bin/passwd')).stdout).toBe('42\nroot:root:4755\n');
+  });
+
+  test("a registry image's disk is written with its owners and modes, and the builder's files are removed", async () => {
+    const cache = await lendKit(scratch());
+    const home = await serverOn(cache);
+    const files = await layer({
+      'bin/busybox': program(await busybox()),
+      'bin/sh': link('busybox'),
+      owned: { content: '', uid: 7, gid: 8, mode: 0o4750 },
+    });
+    const { name } = await registry.push('small', [files]);
+    await home.yard.images().pull(name);
+    const rig = await home.rig({ image: name });
+    expect((await rig.exec('busybox stat -c %u:%g:%a /owned')).stdout).toBe('7:8:4750\n');
+    const root = readdirSync(cache).find((each) => /^custom-.*-root-/.test(each));
+    expect(readdirSync(join(cache, root))).toEqual(['disk']);
+  });
+
+  test("a package that does not exist fails the build, with apt's words", async () => {
+    const images = imagesWith('builder = "vm"');
+    await lendKit(images.cache.root);
+    await expect(images.parts({ name: 'odd', packages: ['rigyard-no-such-package'] }, () => {})).rejects.toThrow(
+      /odd image could not be built.*Unable to locate package rigyard-no-such-package/s,
+    );
+  });
 });

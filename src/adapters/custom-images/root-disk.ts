@@ -27,11 +27,8 @@ export async function writeRootDisk(
   const { tree } = await mergeLayers(layers);
   makeBootable(tree, folders);
   const tar = pack();
-  await Promise.all([
-    builder.writeDisk(Readable.from(tar), out, report),
-    flatten(layers, tree, tar).catch((error: unknown) => {
-      tar.destroy();
-      throw error;
-    }),
-  ]);
+  // If either side fails, the other must not wait for it.
+  await Promise.all([builder.writeDisk(Readable.from(tar), out, report), flatten(layers, tree, tar)]).finally(() =>
+    tar.destroy(),
+  );
 }

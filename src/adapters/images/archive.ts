@@ -14,7 +14,9 @@ export async function exportImages(cache: BuildCache, images: readonly Image[], 
   if (!existsSync(dirname(resolve(file)))) throw invalid(`There is no folder ${dirname(file)}.`);
   const draft = `${resolve(file)}.part`;
   try {
-    await runProgram('tar', ['-czSf', draft, '-C', cache.root, ...names]);
+    // Otherwise the tar of macOS adds a file of attributes for each file.
+    const env = { ...process.env, COPYFILE_DISABLE: '1' };
+    await runProgram('tar', ['-czSf', draft, '-C', cache.root, ...names], { env });
     await rename(draft, file);
   } finally {
     await rm(draft, { force: true });
