@@ -7,6 +7,7 @@ import type { Services } from './service.js';
 
 const KEPT_OUTPUT_BYTES = 1024 * 1024;
 const MAX_CHARACTER_BYTES = 4;
+const LINE_START_BYTES = 4096;
 const MAX_JOBS = 64;
 const STOP_GRACE_MS = 2000;
 
@@ -46,6 +47,14 @@ class Job {
     const rest = Buffer.concat(this.chunks).subarray(offset - this.firstOffset);
     const bytes = rest.subarray(0, maxBytes);
     return this.exit && bytes.length === rest.length ? bytes : bytes.subarray(0, wholeCharacters(bytes));
+  }
+
+  /** What the line at that offset has before it. Null if that is not known. */
+  lineStart(offset: number): string | null {
+    const from = Math.max(this.firstOffset, offset - LINE_START_BYTES);
+    const before = this.slice(from, offset - from);
+    const start = before.lastIndexOf('\n') + 1;
+    return start > 0 || from === 0 ? before.subarray(start).toString() : null;
   }
 
   async changed(waitMs: number): Promise<void> {
@@ -112,6 +121,7 @@ export const jobServices: Services<'job.start' | 'job.read' | 'job.input' | 'job
       dropped_bytes: offset - wanted,
       next_offset: next,
       unread_bytes: job.endOffset - next,
+      line_start: job.lineStart(offset),
     };
     await stream.send(bytes);
     return reply;

@@ -12,6 +12,8 @@ interface Track {
   terminal: Terminal;
   /** Undefined if it is to be drawn afresh. */
   unsent: string | undefined;
+  /** The screen before it was narrowed. That cuts off the cursor's line, and no mask would know the rest of a secret there. */
+  wider?: string | undefined;
   sinceSum: number;
   scrollback: number;
 }
@@ -36,15 +38,20 @@ export class TerminalFeed {
         track.unsent === undefined || track.unsent.length > MAX_UNSENT_CHARS ? undefined : track.unsent + text;
       this.flushSoon();
     };
+    const narrowing = (): void => {
+      if (track.wider !== undefined) return;
+      track.wider = terminal.drawing(scrollback);
+      track.unsent = '';
+    };
     const resize = (): void => {
-      track.unsent = undefined;
+      if (track.wider === undefined) track.unsent = undefined;
       this.flushSoon();
     };
     const stop = (): void => {
-      terminal.changes.off('output', output).off('resize', resize);
+      terminal.changes.off('output', output).off('narrowing', narrowing).off('resize', resize);
       this.stream.closed.removeEventListener('abort', stop);
     };
-    terminal.changes.on('output', output).on('resize', resize);
+    terminal.changes.on('output', output).on('narrowing', narrowing).on('resize', resize);
     this.stream.closed.addEventListener('abort', stop);
     void terminal.ended.then(stop);
     this.tracks.set(name, track);
@@ -65,7 +72,9 @@ export class TerminalFeed {
     this.timer = undefined;
     const messages: object[] = [];
     for (const [name, track] of this.tracks) {
-      const { terminal, unsent, scrollback } = track;
+      const { terminal, unsent, wider, scrollback } = track;
+      if (wider !== undefined) messages.push({ type: 'redraw', name, size: terminal.size, text: wider });
+      track.wider = undefined;
       track.unsent = '';
       track.sinceSum += unsent?.length ?? 0;
       if (terminal.exit) this.tracks.delete(name);

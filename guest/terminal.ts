@@ -11,6 +11,7 @@ const SCROLLBACK_LINES = 1000;
 const MAX_UNPARSED_BYTES = 128 * 1024;
 /** A viewer that is this far behind skips ahead to a fresh picture, and holds back no one. */
 const MAX_VIEWER_BACKLOG_BYTES = 1024 * 1024;
+const ENDS_IN_PROMPT = /(?:^|[$#>%:?\]] )$/;
 const RESET = '\x1bc';
 
 interface Viewer {
@@ -21,9 +22,29 @@ interface Viewer {
   sizes: boolean;
 }
 
+/** The row that is that far above the screen or, if a longer line wraps into it, the row in which that line starts. */
+function firstRow(buffer: xterm.IBuffer, scrollback: number): number {
+  let row = Math.max(0, buffer.baseY - scrollback);
+  while (row > 0 && buffer.getLine(row)?.isWrapped) row--;
+  return row;
+}
+
+/** The screen for a recording, in which a secret is whole: no line wraps, and a line that is being typed is left out. */
+function unwrapped(buffer: xterm.IBuffer, scrollback: number): string {
+  const lines: string[] = [];
+  let typing = -1;
+  for (let row = firstRow(buffer, scrollback); row < buffer.length; row++) {
+    const line = buffer.getLine(row);
+    lines.push(((line?.isWrapped && lines.pop()) || '') + (line?.translateToString(true) ?? ''));
+    if (row === buffer.baseY + buffer.cursorY) typing = lines.length - 1;
+  }
+  if (!ENDS_IN_PROMPT.test(lines[typing] ?? '')) lines[typing] = '…';
+  return lines.join('\n').trimEnd();
+}
+
 /** A PTY with an emulated screen, so that it can be redrawn for a new viewer and read by an agent. */
 export class Terminal {
-  /** Emits `change`; `output`, with bytes that the screen has taken; and `resize`. */
+  /** Emits `change`; `output`, with bytes that the screen has taken; `narrowing`, before that happens; and `resize`. */
   readonly changes = new EventEmitter().setMaxListeners(0);
   readonly ended: Promise<Exit>;
   exit: Exit | undefined;
@@ -71,15 +92,17 @@ export class Terminal {
 
   resize(size: TerminalSize): void {
     if (size.cols === this.screen.cols && size.rows === this.screen.rows) return;
+    if (size.cols < this.screen.cols && this.screen.buffer.active.type === 'normal') this.changes.emit('narrowing');
     this.screen.resize(size.cols, size.rows);
     this.pty.resize(size);
     for (const viewer of this.viewers) this.tellSize(viewer);
     this.changes.emit('resize');
   }
 
-  /** Text that draws the screen, and that many lines above it. */
+  /** Text that draws the screen, and that many lines above it. It starts with a whole line, which may hold a secret to mask. */
   drawing(scrollback: number): string {
-    return this.serializer.serialize({ scrollback });
+    const { normal } = this.screen.buffer;
+    return this.serializer.serialize({ scrollback: normal.baseY - firstRow(normal, scrollback) });
   }
 
   /** A program that asks for it is told where the text begins and ends, so no escape in it may end it early. */
@@ -110,6 +133,10 @@ export class Terminal {
       rows,
       cols,
     };
+  }
+
+  readForRecording(scrollback: number): string {
+    return unwrapped(this.screen.buffer.active, scrollback);
   }
 
   /** Viewers get bytes only once the screen has them, so a redraw and what follows it never overlap. */

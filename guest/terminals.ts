@@ -89,7 +89,8 @@ export const terminalServices: Services<Extract<GuestService, `pty.${string}`>> 
     // A clock or a spinner never falls quiet.
     const settleBy = performance.now() + Math.min(left(), quiet_ms * 8);
     while (waiting() && performance.now() < settleBy && (await changes(terminal, Math.min(quiet_ms, left()))));
-    return { ...terminal.read(scrollback), found: found(), exit: terminal.exit ?? null };
+    const recorded = terminal.readForRecording(scrollback);
+    return { ...terminal.read(scrollback), recorded, found: found(), exit: terminal.exit ?? null };
   },
 
   async 'pty.resize'({ name, size }) {

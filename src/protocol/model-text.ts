@@ -1,6 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { stripVTControlCharacters } from 'node:util';
 import { LIMITS } from './limits.js';
+import { afterCut, beforeCut } from './words.js';
 
 /** Text that came from a guest. */
 export interface GuestText {
@@ -8,6 +9,8 @@ export interface GuestText {
   text: string;
   /** Said if it has to be cut: how to get the rest. */
   whenCut?: string;
+  /** What the recording keeps in its place. */
+  recorded?: string;
 }
 
 const MAX_OWN_CHARS = 4000;
@@ -48,10 +51,13 @@ export function modelText(lines: readonly string[], guestTexts: readonly GuestTe
 
 /** The same for a person, who needs no fence: it is shown as text, and never obeyed. */
 export function plainText(summary: string, guestTexts: readonly GuestText[]): string {
-  const sections = guestTexts.filter(({ text }) => text !== '');
+  const sections = guestTexts
+    .map(({ label, text, recorded = text }) => ({ label, text: recorded }))
+    .filter(({ text }) => text !== '');
   const half = Math.floor(LIMITS.modelTextChars / 2 / sections.length);
   const shown = sections.map(({ label, text }) => {
-    const kept = text.length > 2 * half ? `${text.slice(0, half)}\n…\n${text.slice(-half)}` : text;
+    const kept =
+      text.length > 2 * half ? `${beforeCut(text.slice(0, half)).trimEnd()}\n…\n${afterCut(text.slice(-half))}` : text;
     return `${label}:\n${stripVTControlCharacters(kept).trimEnd()}`;
   });
   return [summary, ...shown].filter(Boolean).join('\n\n');

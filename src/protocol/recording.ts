@@ -24,6 +24,11 @@ export type Redraw = Extract<RecordedEntry, { kind: 'redraw' }>;
 export const stretch = z.object({ opening: z.array(recordedEntry), entries: z.array(recordedEntry) });
 export type Stretch = z.infer<typeof stretch>;
 
+/** A stretch before it is masked. An entry that `isContext` is not stored: it may complete a secret that starts before it. */
+export interface DraftStretch extends Stretch {
+  entries: (RecordedEntry & { isContext?: true })[];
+}
+
 /** Why a stretch cannot be played: retention has taken its blob, or that is not as it was stored. */
 export type Gap = 'removed' | 'damaged';
 

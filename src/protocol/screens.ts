@@ -1,12 +1,11 @@
 import type { RecordedEntry, Redraw } from './recording.js';
+import { afterCut } from './words.js';
 
 /** With no sum from its guest, a terminal is drawn from its last lines. */
 const KEPT_CHARS = 64 * 1024;
 
 export function lastLines(text: string, chars: number): string {
-  if (text.length <= chars) return text;
-  const tail = text.slice(-chars);
-  return tail.slice(tail.indexOf('\n') + 1).toWellFormed();
+  return text.length <= chars ? text : afterCut(text.slice(-chars));
 }
 
 /** All that a rig shows, folded from the entries of its recording. */

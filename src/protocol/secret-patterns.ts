@@ -34,26 +34,14 @@ export const TOKEN_PATTERNS: readonly RegExp[] = [
 
 /** The body of a private key, from its first line on, with line breaks as they are or as JSON writes them. */
 export const PRIVATE_KEY_PATTERN =
-  /-----BEGIN [A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----(?:\r?\n|\\n){1,2}((?:[A-Za-z0-9+/=]{40,80}(?:\r?\n|\\n)){1,200}(?:[A-Za-z0-9+/=]{1,80}(?=(?:\r?\n|\\n)-----END))?)/dg;
+  /-----BEGIN [A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----(?:\r?\n|\\n){1,2}((?:[A-Za-z0-9+/=]{40,80}(?:\r?\n|\\n)){1,200}(?:[A-Za-z0-9+/=]{1,80}(?:=|(?=(?:\r?\n|\\n)-----END)))?)/dg;
 
-/** A URL up to its password, unless that is a port, or only a variable such as `$TOKEN`. */
-const URL_USER = /:\/\/[^\s/:@'"`$]{0,100}:(?!\d{1,5}[?#]|\$\{?[A-Z_][A-Z\d_]{0,99}\}?@)/.source;
-const PLAIN = /[\w.~%+=*,!^:#?{}\u00a1-\uffff-]/.source;
-const OBEYED = /[$&;|()<>\\]/.source;
-const ANY = `(?:${PLAIN}|${OBEYED}){0,255}`;
-
-/**
- * If a password has characters that a shell obeys, its first and last parts are masked. Each is joined to the rest of the
- * URL, so neither can be a command or an argument of its own. A part between two such characters could be, and stays.
- */
-const URL_PASSWORD_PATTERNS = [
-  new RegExp(`${URL_USER}(${PLAIN}{1,255})(?:${OBEYED}${ANY})?@`, 'dg'),
-  new RegExp(`${URL_USER}${ANY}${OBEYED}(${PLAIN}{1,255})@`, 'dg'),
-];
+/** The rest of a private key whose first line was cut off. */
+export const KEY_END_PATTERN =
+  /-----END (?<=^((?:[A-Za-z0-9+/=]{40,80}\r?\n){0,200}[A-Za-z0-9+/=]{1,80})\r?\n-----END )[A-Z ]{0,20}PRIVATE KEY/dgm;
 
 /** Secrets that are known by where they stand. */
 export const PLACED_PATTERNS: readonly RegExp[] = [
-  ...URL_PASSWORD_PATTERNS,
   /\bauthorization["']?\s{0,3}[:=]\s{0,3}["']?(?:bearer|basic|token) {1,3}([\w.~+/=-]{4,4096})/dgi,
   /\b(?:x-api-key|api-key|private-token|x-auth-token)["']?:\s{0,3}["']?([\w.~+/=-]{8,512})/dgi,
   /\bcurl\b[^\n;|&]{0,500}? (?:-u|--user)[ =]?["']?[\w.@-]{1,100}:([\w.~%+=*,!^:/-]{1,255})/dg,

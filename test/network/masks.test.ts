@@ -20,6 +20,14 @@ function shown(pieces: string[]) {
     .join('');
 }
 
+/** What the log keeps of an action's input. */
+function logged(input) {
+  const append = (_stream, _expected, [{ data }]) => data.input;
+  return new Masks()
+    .guard({ append })
+    .append('rig', {}, [{ type: 'ActionStarted', workspace: 'default', data: { input } }]);
+}
+
 test('secrets are masked in events, recordings and exports, and reach the command all the same', async () => {
   const home = await freshHome().start();
   const rig = await home.rig();
@@ -108,15 +116,36 @@ test.each([
 test.each([
   ['Pa$sw0rd', '2$5'],
   ['Pa&sw0rd', '2&5'],
-  ['Sup3r\\$ecret', '5\\$5'],
-  ['Front9\\&Back', '6\\&4'],
+  ['a&qL7x;b', '1&4;1'],
+  ['a>Makefile;b', '1>Makefile;1'],
+  ['p@ss', '4'],
   ['$ecret', '$5'],
   ['P#ß?{w}', '7'],
   ['x;reboot;yz', '1;reboot;2'],
   ['x$IFS*$IFS', '1$IFS*$3'],
 ])('the password %s is masked around what a shell would obey', (password, parts) => {
   const masked = parts.replaceAll(/\d/g, (count) => `[masked: ${count} character${count > 1 ? 's' : ''}]`);
-  expect(shown([`https://u:${password}@a.test`])).toBe(`https://u:${masked}@a.test`);
+  expect(logged({ command: `curl https://u:${password}@a.test` }).command).toBe(`curl https://u:${masked}@a.test`);
+  expect(shown([`https://u:${password}@a.test`])).toMatch(/^https:\/\/u:\[masked: \d+ characters\]@a.test$/);
+});
+
+const URL = 'https://u:one&horse;two$x@a.test';
+test.each([
+  [{ command: `git clone '${URL}' && cd app` }, false],
+  [{ command: `export DATABASE_URL="${URL}"` }, false],
+  [{ command: `curl ${URL.replaceAll(/[&;$]/g, '\\$&')}` }, false],
+  [{ argv: ['git', 'clone', URL] }, false],
+  [{ url: URL }, false],
+  [{ command: URL }, true],
+  [{ command: `echo ''${URL}''` }, true],
+  [{ command: `echo $'\\''${URL}'x'` }, true],
+  [{ command: `echo "$(echo ""${URL}"")"` }, true],
+  [{ command: `eval '${URL}'` }, true],
+  [{ command: `eval ${URL.replaceAll(/[&;$]/g, '\\$&')}` }, true],
+  [{ command: `echo '${URL}' | bash` }, true],
+  [{ argv: ['/bin/sh', '-c', URL] }, true],
+])('the middle of a password stays only where a shell may run it: %j', (input, stays) => {
+  expect(JSON.stringify(logged(input)).includes('horse')).toBe(stays);
 });
 
 test('a live rig shows its asks as the log does, and a masked question is asked once', async () => {
@@ -150,5 +179,5 @@ test.each([
   'curl -H "Authorization: Bearer rigyard-placeholder-0123"',
   'git clone ssh://git@a.test:22/app',
 ])('a mask hides nothing that a shell would obey: %s', (command) => {
-  expect(shown([command])).toBe(command);
+  expect([shown([`$ ${command}`]), logged({ command }).command]).toEqual([`$ ${command}`, command]);
 });

@@ -5,7 +5,7 @@ import type { RecordingFeed } from '../../plugin/recording.js';
 import type { Surface } from '../../plugin/surface.js';
 import { AbortScope, unlessAborted } from '../../protocol/abort.js';
 import { LIMITS } from '../../protocol/limits.js';
-import type { RecordedEntry, Stretch } from '../../protocol/recording.js';
+import type { DraftStretch, RecordedEntry } from '../../protocol/recording.js';
 import type { Clock } from '../host/clock.js';
 import type { Log } from '../host/log.js';
 import type { Mailbox } from '../rig/mailbox.js';
@@ -34,7 +34,7 @@ export class Recorder {
   changes = 0;
   private readonly inTurn = pLimit(1);
   private readonly followers = new Set<(entry: RecordedEntry) => void>();
-  private unstored: Stretch[] = [];
+  private unstored: DraftStretch[] = [];
   private guest: Guest | undefined;
   private feed: { running: RecordingFeed; stop: AbortController } | undefined;
   private cancelStore: (() => void) | undefined;
@@ -44,10 +44,11 @@ export class Recorder {
     private readonly mailbox: Mailbox,
     private readonly services: Services,
   ) {
-    this.tape = new Tape(services.clock, (entry) => {
+    const onEntry = (entry: RecordedEntry): void => {
       this.storeSoon();
       for (const follower of this.followers) follower(entry);
-    });
+    };
+    this.tape = new Tape(services.clock, onEntry, () => services.archive.masks.mostWords(mailbox.rig.workspace));
     mailbox.onChange(() => this.reconcile());
   }
 

@@ -13,7 +13,7 @@ import {
 import { rigStream } from '../../events/streams.js';
 import { toJson } from '../../protocol/json.js';
 import { SYSTEM } from '../../protocol/principal.js';
-import type { Gap, Stretch } from '../../protocol/recording.js';
+import type { DraftStretch, Gap, Stretch } from '../../protocol/recording.js';
 import type { Masks } from '../workspace/masks.js';
 
 export interface RecordingPolicy {
@@ -33,16 +33,17 @@ export class RecordingArchive {
   constructor(
     private readonly store: EventStore,
     private readonly blobs: BlobStore,
-    private readonly masks: Masks,
+    readonly masks: Masks,
     private readonly rigBytes: number,
     private readonly onStored: (bytes: number) => void,
   ) {}
 
   /** The blob goes first, so that no event names one that a crash has lost. */
-  async add(rig: Scope & { id: string }, epoch: number, stretch: Stretch): Promise<StoredStretch> {
+  async add(rig: Scope & { id: string }, epoch: number, draft: DraftStretch): Promise<StoredStretch> {
     const { id, workspace, conversation } = rig;
+    const stretch = this.masks.maskStretch(workspace, draft);
     const { entries } = stretch;
-    const bytes = await promisify(gzip)(toJson(this.masks.maskStretch(workspace, stretch)), { level: 3 });
+    const bytes = await promisify(gzip)(toJson(stretch), { level: 3 });
     const [blob, last] = await Promise.all([this.blobs.put(bytes), this.last(id)]);
     // An append that seemed to fail in an outage was stored.
     if (last?.data.blob === blob) return last.data;

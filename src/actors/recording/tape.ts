@@ -1,10 +1,11 @@
 import type { Recording } from '../../plugin/recording.js';
 import type { TerminalSize } from '../../protocol/guest-services.js';
 import { LIMITS } from '../../protocol/limits.js';
-import type { RecordedEntry, Stretch } from '../../protocol/recording.js';
+import type { DraftStretch, RecordedEntry, Stretch } from '../../protocol/recording.js';
 import { lastLines, Screens } from '../../protocol/screens.js';
+import { withoutEscapes } from '../../protocol/terminal-text.js';
 import { formatSize, isoTime } from '../../protocol/units.js';
-import { lastWord } from '../../protocol/words.js';
+import { lastWords } from '../../protocol/words.js';
 import type { Clock } from '../host/clock.js';
 
 /** A guest chooses the names of its terminals, so their number is bounded. */
@@ -26,7 +27,7 @@ export const sizeOf = (entry: RecordedEntry): number =>
 export class Tape implements Recording {
   running = false;
   readonly screens = new Screens();
-  private stretch: Stretch | undefined;
+  private stretch: DraftStretch | undefined;
   private spent = { shown: 0, results: 0 };
   /** How many characters of each track did not fit. The name '' stands for a skipped picture. */
   private readonly skipped = new Map<string, number>();
@@ -34,12 +35,15 @@ export class Tape implements Recording {
   private readonly lastWords = new Map<string, string>();
   /** Those of these words that the last stretch was stored without. */
   private readonly heldBack = new Map<string, string>();
+  /** The tracks whose last entry is a redraw. */
+  private readonly redrawn = new Set<string>();
   /** Entries stay in order, and stretches apart, even if the clock is set back. */
   private earliest = 0;
 
   constructor(
     private readonly clock: Clock,
     private readonly onEntry: (entry: RecordedEntry) => void,
+    private readonly wordsInSecret: () => number = () => 1,
   ) {}
 
   /** Goes on from the last stretch that was stored. */
@@ -54,16 +58,22 @@ export class Tape implements Recording {
 
   print(track: string, text: string): void {
     if (text === '' || !this.takes(track)) return;
-    this.lastWords.set(track, lastWord((this.lastWords.get(track) ?? '') + text));
     this.releaseWord(track);
+    // After a resize, a shell writes its line again.
+    if (this.redrawn.delete(track) && /^\r(?!\n)/.test(text)) this.forgetLastLine(track);
     this.add({ kind: 'print', track, text });
+    this.lastWords.set(track, lastWords((this.lastWords.get(track) ?? '') + text, this.wordsInSecret()));
   }
 
   redraw(track: string, size: TerminalSize, text: string): void {
     if (!this.takes(track)) return;
     this.releaseWord(track);
-    this.lastWords.delete(track);
-    this.add({ kind: 'redraw', track, size, text: lastLines(text, MAX_REDRAW_CHARS) });
+    // If the word is still shown, the redraw has it too, and what follows continues it there.
+    this.removeLastWord(track);
+    this.redrawn.add(track);
+    const kept = lastLines(text, MAX_REDRAW_CHARS);
+    this.add({ kind: 'redraw', track, size, text: kept });
+    this.lastWords.set(track, lastWords(kept, this.wordsInSecret()));
   }
 
   sumUp(track: string, size: TerminalSize, text: string): void {
@@ -77,7 +87,7 @@ export class Tape implements Recording {
   }
 
   /** Takes what has gathered. If anything was skipped, it ends with how things stand. While more may follow, each track's last word stays. */
-  cut({ isLast = true } = {}): Stretch | undefined {
+  cut({ isLast = true } = {}): DraftStretch | undefined {
     if (isLast) for (const track of this.heldBack.keys()) this.releaseWord(track);
     const { stretch, screens } = this;
     if (!stretch) return undefined;
@@ -87,32 +97,57 @@ export class Tape implements Recording {
       if (!shown) stretch.entries.push(...(screens.picture ? [{ ...screens.picture, at }] : []));
       else if (shown.size) stretch.entries.push({ ...shown, at });
       else {
-        const tail = lastLines(shown.text, Math.min(chars, TAIL_CHARS));
-        const gap = `\r\n[${formatSize(chars - tail.length)} came too fast to be recorded]\r\n`;
+        const tail = lastLines(shown.text, Math.min(chars + 1, TAIL_CHARS));
+        const gap = `\r\n[${formatSize(Math.max(0, chars - tail.length))} came too fast to be recorded]\r\n`;
         stretch.entries.push({ kind: 'print', at, track, text: gap + tail });
       }
     }
-    if (!isLast) this.holdBackWords(stretch);
     this.skipped.clear();
+    if (!isLast) this.holdBackWords();
     this.stretch = undefined;
     this.spent = { shown: 0, results: 0 };
     this.earliest++;
-    return stretch.entries.length > 0 ? stretch : undefined;
+    return stretch.entries.some(({ isContext }) => !isContext) ? stretch : undefined;
   }
 
-  private holdBackWords(stretch: Stretch): void {
-    for (const [track, word] of this.lastWords) {
-      if (word === '' || this.heldBack.has(track)) continue;
-      this.heldBack.set(track, word);
-      let left = word.length;
-      for (let index = stretch.entries.length - 1; index >= 0 && left > 0; index--) {
-        const entry = stretch.entries[index];
-        if (!entry || !('track' in entry) || entry.track !== track) continue;
-        const text = entry.text.slice(0, -left);
-        left -= entry.text.length;
-        stretch.entries.splice(index, 1, ...(text === '' ? [] : [{ ...entry, text }]));
-      }
+  private holdBackWords(): void {
+    for (const [track, text] of this.lastWords) {
+      if (this.heldBack.has(track)) this.addContext(track, text);
+      else if (this.removeLastWord(track) > 0) this.heldBack.set(track, text);
     }
+  }
+
+  /** Keeps it from being stored with this stretch, and gives its length. */
+  private removeLastWord(track: string): number {
+    const word = this.lastWords.get(track);
+    // A track that is being skipped has lost its word already.
+    if (!word || this.skipped.has(track)) return 0;
+    const { entries } = this.gathering();
+    let left = word.length;
+    for (let index = entries.length - 1; index >= 0 && left > 0; index--) {
+      const entry = entries[index];
+      if (!entry || !('track' in entry) || entry.track !== track) continue;
+      const text = entry.text.slice(0, -left);
+      left -= entry.text.length;
+      entries.splice(index, 1, ...(text === '' && entry.kind === 'print' ? [] : [{ ...entry, text }]));
+    }
+    this.addContext(track, word);
+    return word.length;
+  }
+
+  /** Later stretches open with blanks in its place, so that the cursor stays where it is. */
+  private forgetLastLine(track: string): void {
+    this.removeLastWord(track);
+    this.lastWords.delete(track);
+    const shown = this.screens.terminals.get(track);
+    if (!shown) return;
+    const start = shown.text.lastIndexOf('\n') + 1;
+    const blanks = ' '.repeat(withoutEscapes(shown.text.slice(start)).length);
+    this.screens.apply({ ...shown, text: shown.text.slice(0, start) + blanks });
+  }
+
+  private addContext(track: string, text: string): void {
+    this.gathering().entries.push({ kind: 'print', at: this.now(), track, text, isContext: true });
   }
 
   private releaseWord(track: string): void {
@@ -122,7 +157,7 @@ export class Tape implements Recording {
     this.heldBack.delete(track);
   }
 
-  private gathering(): Stretch {
+  private gathering(): DraftStretch {
     const withoutHeldWord = (entry: RecordedEntry): RecordedEntry => {
       if (entry.kind !== 'redraw') return entry;
       const word = this.heldBack.get(entry.track);
@@ -146,8 +181,10 @@ export class Tape implements Recording {
     this.spent[share] += sizeOf(entry);
     if (this.spent[share] <= LIMITS.stretchBytes) entries.push(entry);
     else if (entry.kind === 'picture') this.skipped.set('', 0);
-    else if (entry.kind !== 'result')
-      this.skipped.set(entry.track, (this.skipped.get(entry.track) ?? 0) + entry.text.length);
+    else if (entry.kind !== 'result') {
+      const earlier = this.skipped.get(entry.track) ?? (entry.kind === 'print' ? this.removeLastWord(entry.track) : 0);
+      this.skipped.set(entry.track, earlier + entry.text.length);
+    }
     this.screens.apply(entry);
     this.onEntry(entry);
   }

@@ -42,6 +42,7 @@ const screenReply = z.object({
   found: z.boolean(),
   exit: exitReply.nullable(),
 });
+const guestScreenReply = screenReply.extend({ recorded: z.string().optional() });
 
 type ScreenResult = ActionResult<z.infer<typeof screenReply>>;
 
@@ -59,14 +60,15 @@ async function awaitScreen(
   { stream, state }: Omit<Resumed<{ waitMs: number }>, 'inputBytes'>,
   context: ActionContext,
 ): Promise<ScreenResult> {
-  const fields = checked(screenReply, await readPromptly(context, state.waitMs, () => stream.readMessage()));
+  const reply = await readPromptly(context, state.waitMs, () => stream.readMessage());
+  const { recorded, ...fields } = checked(guestScreenReply, reply);
   const { cursor, found, exit } = fields;
   const summary = [
     `The screen is ${fields.cols}x${fields.rows}, with the cursor at row ${cursor.row}, column ${cursor.col}.`,
     !found && 'The text of wait_for did not appear.',
     exit && `The shell ${describeExit(exit)}; sending keys starts a new one.`,
   ];
-  const guestTexts = [{ label: 'screen', text: fields.screen, whenCut: 'Ask for less scrollback.' }];
+  const guestTexts = [{ label: 'screen', text: fields.screen, recorded, whenCut: 'Ask for less scrollback.' }];
   return { summary: summary.filter(Boolean).join(' '), guestTexts, fields };
 }
 

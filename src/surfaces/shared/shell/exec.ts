@@ -99,7 +99,7 @@ async function follow(
     ...ending
   } = await readToEnd(stream, (channel, bytes) => {
     sizes[channel] += bytes.length;
-    transcript.add(bytes);
+    transcript.add(bytes, channel);
     return io ? io.output(channel, bytes, scope.signal) : outputs[channel].add(bytes);
   }).catch((error: unknown): Ending => {
     if (!scope.signal.aborted) {

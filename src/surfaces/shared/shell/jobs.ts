@@ -2,6 +2,8 @@ import { z } from 'zod';
 import {
   type ActionContext,
   type ActionResult,
+  afterCut,
+  beforeCut,
   checked,
   defineAction,
   LIMITS,
@@ -19,6 +21,7 @@ const count = z.number().int().min(0);
 const jobStatus = exitReply.extend({ job: count, command: z.string().max(200), running: z.boolean() });
 type JobStatus = z.infer<typeof jobStatus>;
 const readReply = jobStatus.extend({ dropped_bytes: count, next_offset: count, unread_bytes: count });
+const guestReadReply = readReply.extend({ line_start: z.string().max(8192).nullable().default('') });
 
 const job = z.number().int().min(1).describe('The number that job_start gave');
 
@@ -59,11 +62,14 @@ function readOutput(
         state.bytes = Buffer.concat([state.bytes, item.bytes]).subarray(0, UNCUT_GUEST_CHARS);
         continue;
       }
-      const reply = checked(readReply, item.value);
+      const { line_start, ...reply } = checked(guestReadReply, item.value);
       const output = state.bytes.toString();
-      if (output !== '') {
+      // A read can start or end inside a secret. The recording gets whole lines, in which the mask can find it.
+      const lines = line_start === null ? afterCut(output) : line_start + output;
+      const recorded = reply.running || reply.unread_bytes > 0 ? beforeCut(lines) : lines;
+      if (recorded !== '') {
         const transcript = new Transcript(context).prompt(context, { command: `# the output of job ${state.job}` });
-        transcript.add(state.bytes);
+        transcript.add(Buffer.from(recorded));
         transcript.end();
       }
       const summary = [
@@ -74,7 +80,7 @@ function readOutput(
       ];
       return {
         summary: summary.filter(Boolean).join(' '),
-        guestTexts: [{ label: 'output', text: output }],
+        guestTexts: [{ label: 'output', text: output, recorded }],
         fields: { ...reply, output },
       };
     }

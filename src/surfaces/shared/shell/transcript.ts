@@ -1,9 +1,12 @@
 import { StringDecoder } from 'node:string_decoder';
 import {
   type ActionContext,
+  afterCut,
+  beforeCut,
   COMMANDS_TRACK,
   cutBetweenWords,
   formatSize,
+  type OutputChannel,
   type Recording,
   shellWord,
   terminalFilter,
@@ -12,17 +15,22 @@ import {
 /** A command may stream hundreds of megabytes a second, and recording must not slow it. */
 const BYTES_PER_SECOND = 256 * 1024;
 const TAIL_BYTES = 8 * 1024;
+/** A piece of output this large was probably ended by a buffer, and not by its program. */
+const BUFFERED_BYTES = 1024;
 const MAX_COMMAND_CHARS = 4000;
 
 const asLines = (text: string): string => text.replaceAll(/\r?\n/g, '\r\n');
 
+const newChannel = () => ({ decoder: new StringDecoder(), waiting: '', skippedBytes: 0, tail: [] as Buffer[] });
+type Channel = ReturnType<typeof newChannel>;
+
 /** One command and its output in the recording, as a terminal would have shown them. */
 export class Transcript {
   private readonly recording: Recording;
-  private readonly decoder = new StringDecoder();
+  /** A line that a buffer has cut waits for its rest, so that nothing comes between the halves of a secret. */
+  private readonly channels = { stdout: newChannel(), stderr: newChannel() };
   private readonly filter = terminalFilter('lines');
   private second = { start: 0, bytes: 0 };
-  private skipped = { bytes: 0, tail: [] as Buffer[] };
   private atLineStart = true;
 
   constructor({ recording }: ActionContext) {
@@ -37,33 +45,43 @@ export class Transcript {
     return this;
   }
 
-  add(bytes: Buffer): void {
+  add(bytes: Buffer, name: OutputChannel = 'stdout'): void {
     const now = performance.now();
     if (now - this.second.start > 1000) {
       this.second = { start: now, bytes: 0 };
-      this.closeGap();
+      for (const channel of Object.values(this.channels)) this.closeGap(channel);
     }
-    if ((this.second.bytes += bytes.length) <= BYTES_PER_SECOND)
-      return this.print(this.filter(this.decoder.write(bytes)));
-    const { skipped } = this;
-    skipped.bytes += bytes.length;
-    skipped.tail = [...(bytes.length < TAIL_BYTES ? skipped.tail.slice(-64) : []), bytes];
+    const channel = this.channels[name];
+    if ((this.second.bytes += bytes.length) <= BYTES_PER_SECOND) return this.show(channel, bytes);
+    channel.skippedBytes += bytes.length;
+    channel.tail = [...(bytes.length < TAIL_BYTES ? channel.tail.slice(-64) : []), bytes];
   }
 
   /** The remark is the server's own. */
   end(remark?: string): void {
-    this.closeGap();
+    for (const channel of Object.values(this.channels)) {
+      this.closeGap(channel);
+      this.show(channel, Buffer.alloc(0));
+    }
     this.print(`${this.atLineStart ? '' : '\n'}\x1b[0m${remark ? `\x1b[31m${remark}\x1b[0m\n` : ''}`);
   }
 
-  private closeGap(): void {
-    const { bytes, tail } = this.skipped;
-    if (bytes === 0) return;
-    this.skipped = { bytes: 0, tail: [] };
+  private show(channel: Channel, bytes: Buffer, isTail = false): void {
+    const decoded = channel.decoder.write(bytes);
+    const text = isTail ? afterCut(decoded) : channel.waiting + decoded;
+    const whole = bytes.length < BUFFERED_BYTES ? text : beforeCut(text);
+    channel.waiting = text.slice(whole.length);
+    this.print(this.filter(whole));
+  }
+
+  private closeGap(channel: Channel): void {
+    const { skippedBytes, tail } = channel;
+    if (skippedBytes === 0) return;
+    Object.assign(channel, { skippedBytes: 0, tail: [] });
     const last = Buffer.concat(tail).subarray(-TAIL_BYTES);
-    if (bytes > last.length)
-      this.print(`\n\x1b[0;33m[${formatSize(bytes - last.length)} came too fast to be recorded]\x1b[0m\n`);
-    this.print(this.filter(this.decoder.write(last)));
+    const lost = skippedBytes - last.length;
+    if (lost > 0) this.print(`\n\x1b[0;33m[${formatSize(lost)} came too fast to be recorded]\x1b[0m\n`);
+    this.show(channel, last, lost > 0);
   }
 
   private print(text: string): void {
