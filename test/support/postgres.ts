@@ -18,7 +18,7 @@ function programOf(name: string) {
 }
 
 /** It refuses to run as root. */
-const AS_USER = process.getuid?.() === 0 ? ['setpriv', '--reuid=65534', '--regid=65534', '--clear-groups'] : [];
+export const AS_USER = process.getuid?.() === 0 ? ['setpriv', '--reuid=65534', '--regid=65534', '--clear-groups'] : [];
 
 interface Options extends Partial<Pick<Postgres, 'host' | 'port' | 'prefix'>> {
   durable?: boolean;

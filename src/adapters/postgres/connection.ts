@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import { Socket } from 'node:net';
 import pg from 'pg';
 import { Outage } from '../../events/store/store.js';
-import { messageOf } from '../../protocol/errors.js';
+import { messageOf, RigyardError } from '../../protocol/errors.js';
 import { packageFile } from '../host/package-files.js';
 import { withSslMode } from './ssl-mode.js';
 
@@ -59,6 +59,24 @@ export class Connections {
     await client.connect();
     await client.query(sqlFile('session'));
     return client;
+  }
+
+  /**
+   * A pooler in transaction mode would apply this server's session settings to other programs' statements, and not to its
+   * own. There, a client's statements go to whichever connection is free.
+   */
+  async requireOwnSessions(): Promise<void> {
+    const [first, second] = [new pg.Client(this.config), new pg.Client(this.config)];
+    const seen: unknown[] = [];
+    for (const client of [first, second]) await client.on('error', () => {}).connect();
+    for (const client of [first, second, second, first])
+      seen.push((await client.query('SELECT pg_backend_pid() AS pid')).rows[0]?.pid);
+    await Promise.all([first.end(), second.end()]);
+    if (seen[0] === seen[3] && seen[1] === seen[2] && seen[0] !== seen[1]) return;
+    throw new RigyardError(
+      'unavailable',
+      "[store] url leads to a pooler that shares connections between its clients. Use the database's direct address, or the pooler's session mode.",
+    );
   }
 
   breakAll(): void {

@@ -14,6 +14,7 @@ const REMEDIES: [RegExp, string][] = [
 export async function withOneConnection<T>(url: string, work: (client: pg.Client) => Promise<T>): Promise<T> {
   const connections = new Connections(url);
   try {
+    await connections.requireOwnSessions();
     const client = await connections.connect();
     const result = await work(client);
     await client.end();
