@@ -68,6 +68,12 @@ describe("KurrentDB's client, on a stand-in for the server", () => {
     expect(await store.append('a', { ...at(0, 2), claim: 'held' }, [event('X')])).toHaveLength(1);
   });
 
+  test('an append during which its claim is lost is not acknowledged', async () => {
+    const epochs = [1, 2];
+    const store = await open((await standIn()).url, { epochOf: async () => epochs.shift() });
+    await expect(store.append('a', { ...at(0, 1), claim: 'held' }, [event('X')])).rejects.toThrow(AppendConflict);
+  });
+
   test('a server that is down is an outage, and once it is back the store works and wakes its readers', async () => {
     const server = await standIn();
     const store = await open(server.url);

@@ -104,9 +104,11 @@ export async function openKurrentStore(
   const append: EventStore['append'] = async (stream, { version, epoch, claim }, events) => {
     const last = await lastOf(stream);
     const top = last ? { ...METADATA.parse(last.metadata), version: Number(last.revision) + 1 } : undefined;
-    // The claim is in another database, so it can be lost between this look and the append. The version still decides.
-    if ((top && top.epoch > epoch) || (claim !== undefined && (await options.epochOf(claim)) !== epoch))
-      throw new AppendConflict(`${stream} has a later owner.`);
+    const requireClaim = async (): Promise<void> => {
+      if ((top && top.epoch > epoch) || (claim !== undefined && (await options.epochOf(claim)) !== epoch))
+        throw new AppendConflict(`${stream} has a later owner.`);
+    };
+    await requireClaim();
     if ((top?.version ?? 0) !== version)
       throw new AppendConflict(`${stream} is at version ${top?.version ?? 0}, not ${version}.`);
     if (events.length === 0) return [];
@@ -132,6 +134,8 @@ export async function openKurrentStore(
       written.map(({ proposed }) => proposed),
     );
     watch.wake();
+    // The claim is in another database. If it still holds, any later owner reads these events. If not, no one acts on them.
+    await requireClaim();
 
     // The reply has the position of the last event only.
     const earlier = events.length > 1 ? await rawStream(stream, version, events.length - 1) : [];
