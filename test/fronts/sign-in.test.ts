@@ -119,6 +119,13 @@ test('an answer is good once, for the attempt that asked for it', async () => {
   await expect(steps().finish(own.attempt, answer)).rejects.toMatchObject(spent);
 });
 
+test("a secret's unreserved characters are not escaped, and groups and flags are read as providers send them", async () => {
+  const claims = { email: 'zed@example.com', xms_edov: false, groups: { operators: { 1: 'org' } } };
+  const { me } = await provider.signIn(home, 'zed', claims);
+  expect(provider.basic).toBe('rigyard:a%20secret%3A%20100%25%20%2B%2F%3D%20-._~');
+  expect(me).toMatchObject({ role: 'admin', name: expect.stringMatching(/^zed@example.com \(\w+\)$/) });
+});
+
 test('an ID token with another nonce is refused', async () => {
   const { url, attempt } = await steps().start();
   const answer = await provider.answerTo(url.replace(/nonce=/, 'nonce=x'), 'careful');

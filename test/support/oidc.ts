@@ -7,7 +7,7 @@ import { Rigyard } from '../../src/client/index.js';
 import { ProviderSignIn } from '../../src/client/provider-sign-in.js';
 import { Home, ON_JAIL } from './home.js';
 
-export const CLIENT_SECRET = 'a secret: 100% +/=';
+export const CLIENT_SECRET = 'a secret: 100% +/= -._~';
 const LIFE_S = 600;
 const KEY = generateKeyPairSync('rsa', { modulusLength: 2048 }).privateKey.export({ format: 'jwk' });
 
@@ -30,10 +30,13 @@ export class TestProvider {
   accounts = new Map<string, object>();
   /** While this is set, it hangs up on every request. */
   down = false;
+  /** The client's id and secret, as the last request for a token had them. */
+  basic = '';
   private serve;
-  private server = createServer((request, response) =>
-    this.down ? request.socket.destroy() : this.serve(request, response),
-  );
+  private server = createServer((request, response) => {
+    if (request.url === '/token') this.basic = atob(request.headers.authorization?.slice('Basic '.length) ?? '');
+    return this.down ? request.socket.destroy() : this.serve(request, response);
+  });
 
   async start() {
     await once(this.server.listen(0, '127.0.0.1'), 'listening');
@@ -54,7 +57,11 @@ export class TestProvider {
     const redirect_uris = [`${origin}/console/signed-in`];
     const provider = new Provider(issuer, {
       clients: [{ client_id: 'rigyard', client_secret: CLIENT_SECRET, redirect_uris, ...client }],
-      claims: { email: ['email', 'email_verified'], profile: ['preferred_username'], groups: ['groups', 'realm'] },
+      claims: {
+        email: ['email', 'email_verified', 'xms_edov'],
+        profile: ['preferred_username'],
+        groups: ['groups', 'realm'],
+      },
       conformIdTokenClaims: !inIdToken,
       cookies: { keys: [randomBytes(16).toString('hex')] },
       features: { devInteractions: { enabled: false }, userinfo: { enabled: !inIdToken } },

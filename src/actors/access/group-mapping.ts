@@ -27,21 +27,28 @@ const textsIn = (claims: Claims, path: string): string[] =>
     .flat()
     .flatMap((each) => ((typeof each === 'string' && each !== '') || typeof each === 'number' ? [String(each)] : []));
 
+/** Zitadel sends a table whose keys are the roles. */
+function groupsIn(claims: Claims, path: string): string[] {
+  const claim = claimIn(claims, path);
+  return typeof claim === 'object' && claim && !Array.isArray(claim) ? Object.keys(claim) : textsIn(claims, path);
+}
+
 export function hasAllClaims({ nameClaim, groupsClaim }: GroupMapping, claims: Claims): boolean {
   return [nameClaim, groupsClaim].every((path) => claimIn(claims, path) !== undefined);
 }
 
 export function newcomerOf({ nameClaim }: GroupMapping, { identity, claims }: Assertion): ProviderPerson {
   const [name] = textsIn(claims, nameClaim);
-  // Some providers send this flag as text.
-  const unverified = nameClaim === 'email' && (claims.email_verified === false || claims.email_verified === 'false');
+  // Some providers send this flag as text, and Entra has its own.
+  const flags = [claims.email_verified, claims.xms_edov];
+  const unverified = nameClaim === 'email' && flags.some((flag) => flag === false || flag === 'false');
   const fallback = textsIn(claims, 'preferred_username')[0] ?? identity.subject;
   return { identity, claimed: (name ?? fallback).slice(0, 200), vouched: name !== undefined && !unverified };
 }
 
 /** The highest role in each workspace. Groups match exactly: at a provider, `Admins` and `admins` can be two groups. */
 export function membershipsOf({ groupsClaim, rules }: GroupMapping, claims: Claims): Membership[] {
-  const groups = new Set(textsIn(claims, groupsClaim));
+  const groups = new Set(groupsIn(claims, groupsClaim));
   const best = new Map<string, Membership>();
   for (const { group, workspace, role } of rules) {
     const held = best.get(workspace);
@@ -51,10 +58,14 @@ export function membershipsOf({ groupsClaim, rules }: GroupMapping, claims: Clai
 }
 
 export function noGroupRefusal({ groupsClaim, rules }: GroupMapping, claims: Claims, name: string): RigyardError {
-  const groups = textsIn(claims, groupsClaim);
+  const groups = groupsIn(claims, groupsClaim);
   const quoted = (text: string): string => JSON.stringify(text.slice(0, 100));
   const shown = groups.slice(0, MAX_SHOWN).map(quoted).join(', ') + (groups.length > MAX_SHOWN ? ' and more' : '');
   const near = groups.find((each) => rules.some(({ group }) => group.toLowerCase() === each.toLowerCase()));
+  if (groups.length === 0 && claimIn(claims._claim_names, groupsClaim) !== undefined) {
+    const fix = 'The owner should have it send only the groups that are assigned to this application.';
+    return forbidden(`${quoted(name)} is in more groups than the provider will list. ${fix}`);
+  }
   const why =
     groups.length === 0
       ? `The provider named no groups in the claim "${groupsClaim}". If you are in one, the owner should check [oidc] scopes and groups_claim.`

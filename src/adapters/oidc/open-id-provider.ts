@@ -1,4 +1,4 @@
-import type { Configuration } from 'openid-client';
+import type { ClientAuth, Configuration } from 'openid-client';
 import type { Assertion, SignInAttempt, IdentityProvider } from '../../actors/access/identity-provider.js';
 import { RigyardError } from '../../protocol/errors.js';
 import { explain } from './provider-errors.js';
@@ -16,6 +16,12 @@ interface Registration {
 }
 
 type Library = typeof import('openid-client');
+
+/** The library's own also escapes `-._~`. Google and Entra decode nothing, and have those in their ids and secrets. */
+function inBasicHeader(secret: string): ClientAuth {
+  return (_server, { client_id }, _body, headers) =>
+    headers.set('authorization', `Basic ${btoa([client_id, secret].map(encodeURIComponent).join(':'))}`);
+}
 
 /** The authorization code flow. The ID token comes straight from the provider, so TLS vouches for it. */
 export class OpenIdProvider implements IdentityProvider {
@@ -74,7 +80,7 @@ export class OpenIdProvider implements IdentityProvider {
 
   private async discover(library: Library): Promise<Configuration> {
     const { issuer, clientId, clientSecret, clientAuth } = this.#registration;
-    const withSecret = clientAuth === 'basic' ? library.ClientSecretBasic : library.ClientSecretPost;
+    const withSecret = clientAuth === 'basic' ? inBasicHeader : library.ClientSecretPost;
     // Given the document's own address, the library leaves the issuer to be checked here, where a last slash may differ.
     const config = await library.discovery(
       new URL(`${issuer}/.well-known/openid-configuration`),
