@@ -17,8 +17,8 @@ export interface DomainPlan {
 
 const FIRST_SLOT = 2;
 
-function processor({ qemu, accelerator }: Shape): XmlElement {
-  const { model, features } = processorOf(qemu, accelerator);
+function processor({ qemu, accelerator, withoutAvx }: Shape): XmlElement {
+  const { model, features } = processorOf(qemu, accelerator, withoutAvx);
   const changes = Object.entries(features).map(([name, on]) =>
     element('feature', { policy: on ? 'require' : 'disable', name }),
   );

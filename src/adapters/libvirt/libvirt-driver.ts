@@ -65,7 +65,8 @@ export class LibvirtDriver implements Driver {
     const parts = await images.parts(spec.image, report);
     const cpus = Math.min(spec.cpus, availableParallelism());
     const memoryBytes = bootableMemory(spec.memoryBytes);
-    const emulated: Shape = { qemu: found.qemu, accelerator: 'tcg', parts, memoryBytes, cpus };
+    const withoutAvx = spec.image.warmDriver !== undefined;
+    const emulated: Shape = { qemu: found.qemu, accelerator: 'tcg', parts, memoryBytes, cpus, withoutAvx };
     const trial = (tried: Shape, withinMs: number): Task => this.bootOnce(tried, spec.image, withinMs);
     const { accelerator, notes } = await chooseAccelerator(this.acceleratorSource(found.qemu), emulated, trial, report);
     const shape = { ...emulated, accelerator };

@@ -14,6 +14,8 @@ export interface Shape {
   machineType?: string;
   /** The value of `-cpu` that a saved machine had. Default: the best for this QEMU and accelerator. */
   cpu?: string;
+  /** For a browser or a desktop: under QEMU 7.2, Chromium has exited during its warm-up on emulated AVX. */
+  withoutAvx?: boolean;
 }
 
 /** A machine that boots a kernel, and is never saved, needs no more of a shape than this. */
@@ -45,8 +47,8 @@ export function readsTemplatesInPlace(qemu: Qemu): boolean {
 /** The buffer for translated code fills with use. The default is 1 GB; with 32 MB, programs start at half the speed. */
 export const TRANSLATION_BUFFER_MB = 256;
 
-export function cpuOf({ qemu, accelerator, cpu }: Hardware): string {
-  return cpu ?? cpuOption(processorOf(qemu, accelerator));
+export function cpuOf({ qemu, accelerator, cpu, withoutAvx }: Hardware): string {
+  return cpu ?? cpuOption(processorOf(qemu, accelerator, withoutAvx));
 }
 
 function acceleratorOption({ qemu, accelerator }: Hardware): string {

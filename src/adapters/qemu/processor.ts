@@ -19,13 +19,13 @@ const X86_64_V3 = {
   },
 };
 
-export function processorOf(qemu: Qemu, accelerator: Accelerator): Processor {
+export function processorOf(qemu: Qemu, accelerator: Accelerator, withoutAvx = false): Processor {
   const emulated = accelerator === 'tcg';
   // An Arm guest can run guests of its own only if its board is told so.
   if (qemu.arch === 'arm64') return { model: emulated ? 'cortex-a72' : 'host', features: {} };
   // Nested virtualisation is a large part of the host's kernel, which a guest would otherwise reach.
   if (!emulated) return { model: 'host', features: { vmx: false, svm: false } };
-  return isAtLeast(qemu, 7, 2) ? X86_64_V3 : WESTMERE;
+  return isAtLeast(qemu, 7, 2) && !withoutAvx ? X86_64_V3 : WESTMERE;
 }
 
 /** As the value of QEMU's `-cpu`. */

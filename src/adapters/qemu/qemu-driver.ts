@@ -101,6 +101,7 @@ export class QemuDriver implements Driver {
       accelerator: 'tcg',
       parts,
       memoryBytes: bootableMemory(spec.memoryBytes),
+      withoutAvx: image.warmDriver !== undefined,
       cpus: Math.min(spec.cpus, availableParallelism()),
     };
     const base = { image, jailer: tools.jailer, machinesFolder };
@@ -159,7 +160,8 @@ export class QemuDriver implements Driver {
     const { tools, shape: saved, layers } = await this.readSnapshot(folder);
     // It may have been made on another host.
     const accelerator = saved.accelerator === offeredAccelerator() ? saved.accelerator : 'tcg';
-    const shape = { ...saved, accelerator, cpu: undefined, memoryBytes: bootableMemory(saved.memoryBytes) };
+    const cpu = saved.accelerator === 'tcg' ? saved.cpu : undefined;
+    const shape = { ...saved, accelerator, cpu, memoryBytes: bootableMemory(saved.memoryBytes) };
     // No file has this stamp, so a snapshot of this machine takes none of the old memory.
     const config = { ...configOf(shape, layers), saved: { folder, stamp: 'none' } };
     const launch = (keeper: Keeper, deadline: number): Task =>
