@@ -12,12 +12,10 @@ import { ADA, standInCore, VIEWER } from '../support/stand-in-core.js';
 
 const TOKEN = `ghp_${'T0ken'.repeat(8)}`;
 
-function shown(pieces: string[]) {
+async function shown(pieces: string[]) {
   const entries = pieces.map((text) => ({ kind: 'print' as const, at: '', track: 'main', text }));
-  return new Masks()
-    .maskStretch('default', { opening: [], entries })
-    .entries.map(({ text }) => text)
-    .join('');
+  const masked = await new Masks().maskStretch('default', { opening: [], entries });
+  return masked.entries.map(({ text }) => text).join('');
 }
 
 /** What the log keeps of an action's input. */
@@ -59,40 +57,57 @@ test('secrets are masked in events, recordings and exports, and reach the comman
   expect((await home.yard.verifyAudit()).fault).toBeNull();
 });
 
-test('a mask is the same wherever the output is cut', () => {
+test('a mask is the same wherever the output is cut', async () => {
   const text = `a ${TOKEN} b https://u:passw0rd@a.test\r\n-----BEGIN PRIVATE KEY-----\r\n${'K'.repeat(64)}\r\nKK==\r\n-----END PRIVATE KEY-----`;
-  const property = fc.property(fc.array(fc.nat(text.length), { maxLength: 40 }), (cuts) => {
+  const property = fc.asyncProperty(fc.array(fc.nat(text.length), { maxLength: 40 }), async (cuts) => {
     const places = [0, ...cuts.sort((a, b) => a - b), text.length];
-    expect(shown(places.slice(1).map((end, index) => text.slice(places[index], end)))).toBe(shown([text]));
+    expect(await shown(places.slice(1).map((end, index) => text.slice(places[index], end)))).toBe(await shown([text]));
   });
-  fc.assert(property, seeded(200));
-  expect(shown([text])).not.toMatch(/T0ken|passw0rd|KK/);
+  await fc.assert(property, seeded(200));
+  expect(await shown([text])).not.toMatch(/T0ken|passw0rd|KK/);
 });
 
-test('a secret that is typed across stretches is masked in each, and nothing else is lost', () => {
+test('a long text is masked in slices, with other work between them', async () => {
+  const line = `\x1b[32mok\x1b[0m ${TOKEN}\r\n`;
+  let turns = 0;
+  let turn = setImmediate(function count() {
+    turns++;
+    turn = setImmediate(count);
+  });
+  expect(await shown([line.repeat(6000)])).toBe((await shown([line])).repeat(6000));
+  clearImmediate(turn);
+  expect(turns).toBeGreaterThan(0);
+});
+
+test('a secret that is typed across stretches is masked in each, and nothing else is lost', async () => {
   const text = `\x1b[1m$ \x1b[0mecho ${TOKEN} https://u:passw0rd@a.test end`;
   const size = { cols: 80, rows: 24 };
-  const property = fc.property(fc.array(fc.tuple(fc.nat(text.length), fc.boolean()), { maxLength: 40 }), (pauses) => {
-    const tape = new Tape({ now: () => 0 }, () => {});
-    tape.running = true;
-    const stretches = [];
-    let typed = 0;
-    for (const [upTo, stores] of [...pauses.sort(([a], [b]) => a - b), [text.length, true]]) {
-      tape.print('pty:main', text.slice(typed, (typed = upTo)));
-      tape.sumUp('pty:main', size, text.slice(0, upTo));
-      if (stores) stretches.push(tape.cut({ isLast: false }));
-    }
-    stretches.push(tape.cut());
-    const stored = stretches.filter(Boolean).map((stretch) => new Masks().maskStretch('default', stretch));
-    const played = stored.flatMap(({ entries }) => entries.map((entry) => entry.text)).join('');
-    expect(played).toBe(shown([text]));
-    for (const { opening, entries } of stored) {
-      const screens = new Screens();
-      for (const entry of [...opening, ...entries]) screens.apply(entry);
-      expect(played.startsWith(screens.terminals.get('pty:main').text)).toBe(true);
-    }
-  });
-  fc.assert(property, seeded(200));
+  const property = fc.asyncProperty(
+    fc.array(fc.tuple(fc.nat(text.length), fc.boolean()), { maxLength: 40 }),
+    async (pauses) => {
+      const tape = new Tape({ now: () => 0 }, () => {});
+      tape.running = true;
+      const stretches = [];
+      let typed = 0;
+      for (const [upTo, stores] of [...pauses.sort(([a], [b]) => a - b), [text.length, true]]) {
+        tape.print('pty:main', text.slice(typed, (typed = upTo)));
+        tape.sumUp('pty:main', size, text.slice(0, upTo));
+        if (stores) stretches.push(tape.cut({ isLast: false }));
+      }
+      stretches.push(tape.cut());
+      const stored = await Promise.all(
+        stretches.filter(Boolean).map((stretch) => new Masks().maskStretch('default', stretch)),
+      );
+      const played = stored.flatMap(({ entries }) => entries.map((entry) => entry.text)).join('');
+      expect(played).toBe(await shown([text]));
+      for (const { opening, entries } of stored) {
+        const screens = new Screens();
+        for (const entry of [...opening, ...entries]) screens.apply(entry);
+        expect(played.startsWith(screens.terminals.get('pty:main').text)).toBe(true);
+      }
+    },
+  );
+  await fc.assert(property, seeded(200));
 });
 
 test.each([
@@ -109,8 +124,8 @@ test.each([
   ['figd_', 'a1'.repeat(20)],
   ['dapi', 'a1'.repeat(16)],
   ['https://hooks.slack.com/services/T01/B01/', 'a1'.repeat(12)],
-])('a token that starts with %s is masked', (prefix, secret) => {
-  expect(shown([`a ${prefix}${secret} b`])).toBe(`a ${prefix}[masked: ${secret.length} characters] b`);
+])('a token that starts with %s is masked', async (prefix, secret) => {
+  expect(await shown([`a ${prefix}${secret} b`])).toBe(`a ${prefix}[masked: ${secret.length} characters] b`);
 });
 
 test.each([
@@ -123,10 +138,10 @@ test.each([
   ['P#ß?{w}', '7'],
   ['x;reboot;yz', '1;reboot;2'],
   ['x$IFS*$IFS', '1$IFS*$3'],
-])('the password %s is masked around what a shell would obey', (password, parts) => {
+])('the password %s is masked around what a shell would obey', async (password, parts) => {
   const masked = parts.replaceAll(/\d/g, (count) => `[masked: ${count} character${count > 1 ? 's' : ''}]`);
   expect(logged({ command: `curl https://u:${password}@a.test` }).command).toBe(`curl https://u:${masked}@a.test`);
-  expect(shown([`https://u:${password}@a.test`])).toMatch(/^https:\/\/u:\[masked: \d+ characters\]@a.test$/);
+  expect(await shown([`https://u:${password}@a.test`])).toMatch(/^https:\/\/u:\[masked: \d+ characters\]@a.test$/);
 });
 
 const URL = 'https://u:one&horse;two$x@a.test';
@@ -178,6 +193,6 @@ test.each([
   'curl -H "Authorization: Bearer $TOKEN" http://localhost:3000/@vite/client',
   'curl -H "Authorization: Bearer rigyard-placeholder-0123"',
   'git clone ssh://git@a.test:22/app',
-])('a mask hides nothing that a shell would obey: %s', (command) => {
-  expect([shown([`$ ${command}`]), logged({ command }).command]).toEqual([`$ ${command}`, command]);
+])('a mask hides nothing that a shell would obey: %s', async (command) => {
+  expect([await shown([`$ ${command}`]), logged({ command }).command]).toEqual([`$ ${command}`, command]);
 });

@@ -31,9 +31,9 @@ function recording() {
   tape.running = true;
   const stretches = [];
   const store = (isLast = false) => void stretches.push(tape.cut({ isLast }));
-  const stored = () => {
+  const stored = async () => {
     store(true);
-    const entries = stretches.filter(Boolean).map((each) => masks.maskStretch('default', each));
+    const entries = await Promise.all(stretches.filter(Boolean).map((each) => masks.maskStretch('default', each)));
     return entries.flatMap(({ opening, entries }) => [...opening, ...entries].map(({ text }) => text)).join('\n');
   };
   return { tape, store, stored };
@@ -59,13 +59,13 @@ test('no part of a secret is recorded, however a terminal is typed into, coloure
       if (step === 'redraw' && number % 2) tape.print('pty:main', `\r\x1b[K${SECRETS.slice(0, typed)}`);
       if (step === 'sum') tape.sumUp('pty:main', screen, serializer.serialize());
     }
-    expect(stored()).toMatch(/^[^QZ]*masked: PHRASE[^QZ]*$/);
+    expect(await stored()).toMatch(/^[^QZ]*masked: PHRASE[^QZ]*$/);
   });
   await fc.assert(property, seeded(200));
 });
 
-test("no part of a secret is recorded, wherever a command's output is cut or skipped", () => {
-  const property = fc.property(fc.nat(400), fc.integer({ min: 1024, max: 70_000 }), (shift, piece) => {
+test("no part of a secret is recorded, wherever a command's output is cut or skipped", async () => {
+  const property = fc.asyncProperty(fc.nat(400), fc.integer({ min: 1024, max: 70_000 }), async (shift, piece) => {
     const output = Buffer.from(`${'.'.repeat(shift)}\n${`${SECRETS}\n${KEY}\n`.repeat(800)}`);
     const { tape, store, stored } = recording();
     const transcript = new Transcript({ recording: tape });
@@ -76,19 +76,22 @@ test("no part of a secret is recorded, wherever a command's output is cut or ski
     }
     transcript.end();
     tape.result('act', plainText('', [{ label: 'stdout', text: String(output) }]), undefined);
-    const text = stored();
+    const text = await stored();
     expect([/.{0,80}[QZ]{2}.{0,20}/s.exec(text)?.[0], text.includes('too fast')]).toEqual([undefined, true]);
   });
-  fc.assert(property, seeded(5));
+  await fc.assert(property, seeded(5));
 });
 
-test.each([10, 30, 60, 78])('a stretch that fills up %i characters into a line keeps no part of its secrets', (cut) => {
-  const { tape, stored } = recording();
-  tape.print('commands', `${'\n'.repeat(LIMITS.stretchBytes - 300)}`);
-  tape.print('commands', SECRETS.slice(0, cut));
-  tape.print('commands', `${SECRETS.slice(cut)}\n${'.\n'.repeat(100)}`);
-  expect(/.{0,40}[QZ].{0,20}/.exec(stored())?.[0]).toBeUndefined();
-});
+test.each([10, 30, 60, 78])(
+  'a stretch that fills up %i characters into a line keeps no part of its secrets',
+  async (cut) => {
+    const { tape, stored } = recording();
+    tape.print('commands', `${'\n'.repeat(LIMITS.stretchBytes - 300)}`);
+    tape.print('commands', SECRETS.slice(0, cut));
+    tape.print('commands', `${SECRETS.slice(cut)}\n${'.\n'.repeat(100)}`);
+    expect(/.{0,40}[QZ].{0,20}/.exec(await stored())?.[0]).toBeUndefined();
+  },
+);
 
 test("a real shell's wrapped line, grep's colours and a job that is read in the middle of a secret are masked", async () => {
   const home = await freshHome().start();

@@ -41,7 +41,7 @@ export class RecordingArchive {
   /** The blob goes first, so that no event names one that a crash has lost. */
   async add(rig: Scope & { id: string }, epoch: number, draft: DraftStretch): Promise<StoredStretch> {
     const { id, workspace, conversation } = rig;
-    const stretch = this.masks.maskStretch(workspace, draft);
+    const stretch = await this.masks.maskStretch(workspace, draft);
     const { entries } = stretch;
     const bytes = await promisify(gzip)(toJson(stretch), { level: 3 });
     const [blob, last] = await Promise.all([this.blobs.put(bytes), this.last(id)]);

@@ -1,3 +1,4 @@
+import type { Pace } from '../../events/store/pace.js';
 import {
   KEY_END_PATTERN,
   PLACED_PATTERNS,
@@ -16,6 +17,8 @@ const PLACEHOLDER = 'rigyard-placeholder-';
 const STEP = /\x1b\[\d{0,9}[A-D]/;
 const STEPS_JOIN = new RegExp(`(${UNSEEN.source})|${MOVE.source}`, 'g');
 const STEPS_PART = new RegExp(`${STEP.source}|${STEPS_JOIN.source}`, 'g');
+/** A long text is read in slices, each with as much around it as the longest pattern needs. */
+const SLICE = { chars: 64 * 1024, before: 7 * 1024, after: 17 * 1024 };
 
 interface Span {
   start: number;
@@ -74,15 +77,38 @@ function spansOnScreen(text: string, known: Known, sequences: RegExp): Span[] {
   });
 }
 
+/** The spans that start in one slice of a text. */
+function spansInSlice(whole: string, at: number, known: Known, use: Use): Span[] {
+  const from = Math.max(0, at - SLICE.before);
+  const text = whole.slice(from, at + SLICE.chars + SLICE.after);
+  const readings = STEP.test(text) ? [STEPS_PART, STEPS_JOIN] : [STEPS_JOIN];
+  return (use === 'shown' ? readings.flatMap((each) => spansOnScreen(text, known, each)) : spansIn(text, known, use))
+    .map((span) => ({ ...span, start: from + span.start, end: from + span.end }))
+    .filter(({ start }) => start >= at && start < at + SLICE.chars);
+}
+
+/** Masks a text of an event. Its quotes count from its start, so it is read in one piece. */
+export function maskText(text: string, known: Known, use: Use): { masked: string; count: number } {
+  const spans = use === 'shown' ? spansOnScreen(text, known, STEPS_PART) : spansIn(text, known, use);
+  return { masked: withMasks([text], spans).join(''), count: spans.length };
+}
+
 /** Masks texts that are shown one after the other, so that a secret is found wherever they happen to be cut. */
-export function maskPieces(pieces: readonly string[], known: Known, use: Use): { masked: string[]; count: number } {
+export async function maskPieces(pieces: readonly string[], known: Known, use: Use, pace: Pace): Promise<string[]> {
   const whole = pieces.join('');
-  const readings = STEP.test(whole) ? [STEPS_PART, STEPS_JOIN] : [STEPS_JOIN];
-  const spans =
-    use === 'shown' ? merge(readings.flatMap((each) => spansOnScreen(whole, known, each))) : spansIn(whole, known, use);
+  const spans: Span[][] = [];
+  for (let at = 0; at < whole.length; at += SLICE.chars) {
+    spans.push(spansInSlice(whole, at, known, use));
+    if (pace.isDue) await pace.giveWay();
+  }
+  return withMasks(pieces, merge(spans.flat()));
+}
+
+function withMasks(pieces: readonly string[], spans: readonly Span[]): string[] {
+  const whole = pieces.join('');
   let from = 0;
   let next = 0;
-  const masked = pieces.map(({ length }) => {
+  return pieces.map(({ length }) => {
     const to = from + length;
     let text = '';
     for (let span = spans[next]; span && span.start < to; span = spans[++next]) {
@@ -94,5 +120,4 @@ export function maskPieces(pieces: readonly string[], known: Known, use: Use): {
     from = to;
     return text;
   });
-  return { masked, count: spans.length };
 }

@@ -1,9 +1,10 @@
+import { Pace } from '../../events/store/pace.js';
 import type { EventStore, NewEvent } from '../../events/store/store.js';
 import { LIMITS } from '../../protocol/limits.js';
 import type { DraftStretch, Stretch } from '../../protocol/recording.js';
 import { cutShort } from '../actions/refusals.js';
 import type { CredentialVault } from './credential-vault.js';
-import { type Known, maskPieces } from './mask-text.js';
+import { type Known, maskPieces, maskText } from './mask-text.js';
 import { type Use, useAmong } from './url-passwords.js';
 
 /** The fields of events that hold what a caller or a guest wrote. The rest are the server's own, and must stay exact. */
@@ -51,7 +52,7 @@ export class Masks {
   }
 
   maskText(workspace: string, text: string): string {
-    return maskPieces([text], this.knownIn(workspace), 'command').masked.join('');
+    return maskText(text, this.knownIn(workspace), 'command').masked;
   }
 
   /** How many words the longest of a workspace's secrets has. */
@@ -59,8 +60,10 @@ export class Masks {
     return Math.max(1, ...[...this.knownIn(workspace).keys()].map((value) => value.split(' ').length));
   }
 
-  maskStretch(workspace: string, { opening, entries }: DraftStretch): Stretch {
+  /** A stretch can have megabytes, so other work runs in between. */
+  async maskStretch(workspace: string, { opening, entries }: DraftStretch): Promise<Stretch> {
     const known = this.knownIn(workspace);
+    const pace = new Pace();
     const all: DraftStretch['entries'] = [...opening, ...entries].map((entry) => ({ ...entry }));
     const runs: { text: string }[][] = [];
     const tracks = new Map<string, { text: string }[]>();
@@ -68,17 +71,18 @@ export class Masks {
       if (entry.kind === 'picture') continue;
       if (entry.kind === 'result' && entry.typed !== undefined) {
         const pieces = [entry.typed.slice(0, LIMITS.modelTextChars), entry.typed.slice(LIMITS.modelTextChars)];
-        [entry.typed] = maskPieces(pieces, known, 'command').masked;
+        [entry.typed] = await maskPieces(pieces, known, 'command', pace);
       }
       const run = (entry.kind === 'print' && tracks.get(entry.track)) || [];
       if (run.push(entry) === 1) runs.push(run);
       if (entry.kind !== 'result') tracks.set(entry.track, run);
     }
     for (const run of runs) {
-      const { masked } = maskPieces(
+      const masked = await maskPieces(
         run.map(({ text }) => text),
         known,
         'shown',
+        pace,
       );
       for (const [index, entry] of run.entries()) entry.text = masked[index] ?? '';
     }
@@ -107,9 +111,9 @@ export class Masks {
           ]),
         );
       if (typeof value !== 'string') return value;
-      const found = maskPieces([value], known, use);
+      const found = maskText(value, known, use);
       count += found.count;
-      return found.masked.join('');
+      return found.masked;
     };
     const data = { ...event.data };
     for (const field of fields.filter((each) => each in data)) {
