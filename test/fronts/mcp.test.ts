@@ -65,7 +65,7 @@ describe.each([
       'rig_ask',
     ]);
     expect(JSON.stringify(tools)).not.toMatch(/oneOf|anyOf|allOf|\$ref/);
-    expect(JSON.stringify(tools).length).toBeLessThan(21_700);
+    expect(JSON.stringify(tools).length).toBeLessThan(21_199);
     for (const { description, inputSchema } of tools.slice(0, 3)) {
       expect(description.length).toBeLessThanOrEqual(2048);
       const { enum: actions, description: rest } = inputSchema.properties.action;
