@@ -5,6 +5,7 @@ import { createRequire } from 'node:module';
 import { dirname, join } from 'node:path';
 import { build } from 'esbuild';
 import { buildConsole } from './build-console.mjs';
+import { buildWorker } from './build-worker.mjs';
 
 const require = createRequire(import.meta.url);
 process.chdir(join(import.meta.dirname, '..'));
@@ -37,5 +38,6 @@ for (const target of new Set(['linux_x64', 'linux_arm64', `${process.platform}_$
 
 await buildConsole();
 execFileSync(process.execPath, [require.resolve('typescript/bin/tsc'), '--noCheck'], { stdio: 'inherit' });
+await buildWorker();
 // `scripts/prepare` builds again when a source file is newer than this.
 writeFileSync('dist/.rigyard-built', '');

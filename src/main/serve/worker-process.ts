@@ -30,7 +30,7 @@ export class WorkerProcess {
   private end: string | undefined;
 
   constructor({ home, cache }: Places, output: (bytes: Buffer) => void) {
-    const argv = [process.execPath, ...process.execArgv, packageFile('dist/main/serve/worker.js')];
+    const argv = [process.execPath, ...process.execArgv, packageFile('dist/worker/worker.js')];
     const env = { ...ALLOCATOR, ...process.env, RIGYARD_HOME: home, RIGYARD_CACHE: cache };
     const child = (this.child = spawnGroup(argv, ['ignore', 'pipe', 'pipe'], { env, ipc: true }));
     for (const stream of [child.stdout, child.stderr]) stream?.on('data', output);
