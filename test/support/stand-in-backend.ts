@@ -21,7 +21,6 @@ export class FakeBackend {
   snapshots = {
     list: async () => [...this.saved.keys()],
     bytes: async (ids = [...this.saved.keys()]) => ids.length * SNAPSHOT_BYTES,
-    seal: async () => {},
     flush: async () => {},
     remove: async (id) => void this.saved.delete(id),
   };
@@ -36,8 +35,11 @@ export class FakeBackend {
       probeWork: async () => machine.work ?? null,
       freeze: async () => void Object.assign(machine, { frozen: true }),
       thaw: async () => void Object.assign(machine, { frozen: false }),
-      save: async (snapshot) => {
-        this.saved.set(snapshot, Object.assign(machine, { frozen: false }).memory);
+      save: async ({ snapshot, pausing, staysFrozen = false }) => {
+        await pausing(
+          async () => this.saved.set(snapshot, Object.assign(machine, { frozen: staysFrozen }).memory),
+          true,
+        );
         return { method: 'dirty_pages', pausedMs: 1 };
       },
     });

@@ -59,16 +59,32 @@ export interface Machine {
   thaw(): Promise<void>;
   /** Has the guest write what it has cached to its disk. It never rejects, and waits only a short while. */
   flushDisk?(signal: AbortSignal): Promise<void>;
+  /** From now on its disk survives a power cut and the loss of the cache, so that it can be salvaged. Safe to repeat. */
+  makeDurable?(): Promise<void>;
   /** Ends the link, and leaves the machine to run. */
   disconnect?(): void;
+  /** Saves it, with checksums, and with a disk that can boot alone. One save runs at a time. */
+  save?(order: SaveOrder): Promise<Saved>;
+}
+
+export interface SaveOrder {
+  snapshot: string;
+  /** The save fails with `NoRoom` as soon as it is clear that it would add more than this to the disk. */
+  roomBytes: number;
+  /** An abort lets the guest run again at once. */
+  signal: AbortSignal;
   /**
-   * Saves it as that snapshot, unless that would clearly take more than `roomBytes`. It runs afterwards in any case.
+   * Runs a part of the save that stops the guest, or wakes a frozen one. The guest runs after each such part, and may be
+   * used or frozen between them. The snapshot is of the guest as it was during the last one, for which `isLast` is true.
    */
-  save?(snapshot: string, roomBytes: number, signal: AbortSignal): Promise<Saved>;
+  pausing<T>(this: void, work: () => Promise<T>, isLast: boolean): Promise<T>;
+  /** After a save that succeeds, the guest stays stopped until it is thawed. */
+  staysFrozen?: boolean;
 }
 
 export interface Saved {
   method: 'dirty_pages' | 'migration';
+  /** The longest time for which the guest was stopped. */
   pausedMs: number;
 }
 
@@ -81,9 +97,7 @@ export interface SnapshotStore {
   list(): Promise<string[]>;
   /** The size of those snapshots, or of all. Files that several share count once. */
   bytes(ids?: readonly string[]): Promise<number>;
-  /** Stores its checksums. Each restore then reads all of it, and finds any damage. */
-  seal(id: string): Promise<void>;
-  /** Makes it outlast a power cut. */
+  /** Makes it outlast a power cut, and the loss of the cache. */
   flush(id: string): Promise<void>;
   /** Safe to repeat. */
   remove(id: string): Promise<void>;
@@ -102,6 +116,11 @@ export interface Restoring {
   deadline: number;
   /** The machine whose host name and machine id the new one takes over. Without this, it gets its own. */
   successorOf?: string;
+  /**
+   * The machine is the saved one, going on: it keeps the snapshot's host name and machine id. To start sooner, a large
+   * file is checked only if it seems to have been touched.
+   */
+  wakes?: boolean;
 }
 
 /** A machine that did not start. */
@@ -152,6 +171,11 @@ export interface Backend extends Machines {
   start(spec: MachineSpec, report: ReportStage, signal: AbortSignal): Promise<Machine>;
   /** Like `start`, from a snapshot. Only a backend that can save its machines has this. */
   restore?(restoring: Restoring, signal: AbortSignal): Promise<Machine>;
+  /**
+   * Ends a machine, running or not, and makes its disk a durable snapshot that has no memory. That takes no more room on
+   * the host's disk. The machine's files stay until it is destroyed, so this can be repeated after a crash.
+   */
+  salvage?(id: string, snapshot: string): Promise<void>;
   /**
    * Like `start`, for a spare machine, which is frozen once `ready` resolves. A backend has this if spares are cheap.
    */

@@ -1,6 +1,6 @@
 import { Guest } from '../../plugin/guest.js';
 import { AbortScope, unlessAborted } from '../../protocol/abort.js';
-import type { Machine, Saved } from '../host/machine.js';
+import type { Machine } from '../host/machine.js';
 import { rescueTimeoutOf } from '../rescues/rescuer.js';
 
 /** A rig's machine over one link, and what this server has last done to it. */
@@ -20,12 +20,6 @@ export class HeldMachine {
     this.frozen = true;
     await unlessAborted(frozen ? this.machine.freeze() : this.machine.thaw(), signal);
     this.frozen = frozen;
-  }
-
-  /** The machine runs afterwards. Returns undefined if it cannot be saved. */
-  save(snapshot: string, roomBytes: number, signal: AbortSignal): Promise<Saved> | undefined {
-    if (this.machine.save) this.frozen = false;
-    return this.machine.save?.(snapshot, roomBytes, signal);
   }
 
   /** Its keeper ends it at a deadline, in case no server does. */

@@ -156,15 +156,14 @@ export class LiveRig {
     return (await this.machine.probeWork?.(signal)) ?? null;
   }
 
-  async flushDisk(signal: AbortSignal): Promise<void> {
-    if (!this.held?.frozen) await this.machine?.flushDisk?.(signal);
-  }
-
-  save(snapshot: string, roomBytes: number, signal: AbortSignal): Promise<Saved> {
-    return this.betweenSteps((held) => {
-      this.rescuer.interrupt();
-      return held.save(snapshot, roomBytes, signal) ?? Promise.reject(cannotSave(this.rig.spec));
-    });
+  async save(snapshot: string, roomBytes: number, signal: AbortSignal): Promise<Saved> {
+    const pausing = <T>(work: () => Promise<T>): Promise<T> =>
+      this.betweenSteps((held) => {
+        this.rescuer.interrupt();
+        held.frozen = false;
+        return work();
+      });
+    return this.machine?.save?.({ snapshot, roomBytes, signal, pausing }) ?? Promise.reject(cannotSave(this.rig.spec));
   }
 
   rescuesOf(caller: Principal): ActionContext['rescues'] {

@@ -45,19 +45,14 @@ export class Snapshots {
     return hold;
   }
 
-  /**
-   * With `lasts`, the snapshot gets checksums, and the guest flushes its disk first, so that the disk is usable alone.
-   */
-  async take(live: LiveRig, signal: AbortSignal, { lasts = false } = {}): Promise<Hold & Saved & { bytes: number }> {
+  async take(live: LiveRig, signal: AbortSignal): Promise<Hold & Saved & { bytes: number }> {
     const { store, budgetBytes } = this.sources;
     const hold = this.hold(newId('snap'));
     const usedBytes = await store.bytes();
     try {
-      if (lasts) await live.flushDisk(signal);
       const saved = await live.save(hold.id, budgetBytes - usedBytes, signal);
       const [bytes, totalBytes] = await Promise.all([store.bytes([hold.id]), store.bytes()]);
       if (totalBytes > budgetBytes) throw new NoRoom(`they would take ${formatSize(totalBytes)} with it`);
-      if (lasts) await store.seal(hold.id);
       return Object.assign(hold, saved, { bytes });
     } catch (error) {
       await hold[Symbol.asyncDispose]();

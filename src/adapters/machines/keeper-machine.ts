@@ -1,7 +1,7 @@
 import { dirname } from 'node:path';
 import * as Effect from 'effect/Effect';
 import { z } from 'zod';
-import { type Machine, NoRoom, type Saved } from '../../actors/host/machine.js';
+import { type Machine, NoRoom, type Saved, type SaveOrder } from '../../actors/host/machine.js';
 import { Guest } from '../../plugin/guest.js';
 import { AbortScope, unlessAborted } from '../../protocol/abort.js';
 import { errnoOf, messageOf } from '../../protocol/errors.js';
@@ -93,7 +93,7 @@ export async function connectMachine(parts: MachineParts, signal: AbortSignal): 
   const saver = driver.snapshots;
   const save =
     saver &&
-    (async (snapshot: string, roomBytes: number, until: AbortSignal): Promise<Saved> => {
+    (async ({ snapshot, roomBytes, signal: until }: SaveOrder): Promise<Saved> => {
       try {
         const folder = await snapshots.create(snapshot);
         await writeRecord(folder, record);
@@ -138,6 +138,15 @@ export async function connectMachine(parts: MachineParts, signal: AbortSignal): 
     thaw: () => monitor.thaw(),
     flushDisk: (until) => flushDisk(guest, until),
     disconnect: () => link.disconnect(),
-    save,
+    save:
+      save &&
+      (async (order) => {
+        const saved = await order.pausing(async () => {
+          if (!monitor.isFrozen) await flushDisk(guest, order.signal);
+          return save(order);
+        }, true);
+        await snapshots.seal(order.snapshot);
+        return saved;
+      }),
   };
 }

@@ -87,7 +87,7 @@ export function checkpointAction({ core, snapshots }: SnapshotParts): MachineAct
       // A name that would be refused is refused before the rig is paused.
       newCheckpointName(live.rig, name);
       await live.recorder.catchUp();
-      await using taken = await snapshots.take(live, signal, { lasts: true });
+      await using taken = await snapshots.take(live, signal);
       const saved = { checkpoint_id: newId('ckpt'), snapshot: taken.id, bytes: taken.bytes };
       // The snapshot is held until the log has answered, since an append that fails in an outage may have been stored.
       const after = await live.mailbox.sendThroughOutage({
