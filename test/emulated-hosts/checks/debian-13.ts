@@ -14,7 +14,7 @@ const systemctl = (host, ...words: string[]) => host.asRoot(['systemctl', ...wor
 
 async function versions({ host }) {
   assert.match(await host.run(['qemu-system-x86_64', '--version']), /version 10\./);
-  await host.run(['grep', '-q', 'SeaBIOS', '/usr/share/qemu/bios-microvm.bin']);
+  await host.run(['grep', '-q', 'SeaBIOS', '/usr/share/seabios/bios-microvm.bin']);
   assert.equal(await host.run(['aa-enabled']), 'Yes');
 }
 
