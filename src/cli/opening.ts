@@ -6,6 +6,7 @@ import { type CliFlag, RIG_FLAGS } from '../plugin/commands.js';
 import { describeParent } from '../protocol/checkpoints.js';
 import type { OpenRequest } from '../protocol/requests.js';
 import { ENCLOSURE_WARNINGS, isHostShell } from '../protocol/rig.js';
+import { withMirrorPrompt } from './mirror-prompt.js';
 import { remark, reportStage } from './output.js';
 import { withProgress } from './progress.js';
 import { withPrompts, hasTerminal } from './prompt.js';
@@ -75,17 +76,22 @@ export async function personToPrompt(yard: Rigyard, { ask }: { ask: boolean }): 
   return me?.kind === 'person' ? me.name : undefined;
 }
 
+/** Whether the server is this home's, and the caller is its owner. */
+async function isOwnServer(yard: Rigyard): Promise<boolean> {
+  return (await import('../main/connection.js')).readsFoldersItself(yard);
+}
+
 /** Opens a rig as the flags say, and waits until it is ready. A folder that the server cannot read is uploaded. */
-export async function openRig(
-  yard: Rigyard,
-  flags: MachineFlags,
-  more: OpenRequest,
-  signal: AbortSignal,
-): Promise<Rig> {
+export function openRig(yard: Rigyard, flags: MachineFlags, more: OpenRequest, signal: AbortSignal): Promise<Rig> {
+  const mayAsk = async (): Promise<boolean> => flags.ask && (await isOwnServer(yard));
+  return withMirrorPrompt({ mayAsk, signal }, () => openOnce(yard, flags, more, signal));
+}
+
+async function openOnce(yard: Rigyard, flags: MachineFlags, more: OpenRequest, signal: AbortSignal): Promise<Rig> {
   const { worktree, repository, ref, backend, memory, fresh, allow, hostPort, forward, image } = flags;
   if (image !== undefined)
     await withProgress('getting the image', () => yard.images().ensure(image, { signal, onStage: remark }));
-  const uploads = worktree && !(await (await import('../main/connection.js')).readsFoldersItself(yard));
+  const uploads = worktree && !(await isOwnServer(yard));
   const local = uploads ? await localWorktree(worktree) : undefined;
   const source: Partial<OpenRequest> = local
     ? {

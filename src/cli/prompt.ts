@@ -17,7 +17,7 @@ export function hasTerminal(): boolean {
 }
 
 /** One typed line. Undefined at the end of input, or if the signal aborts. */
-async function readLine(
+export async function readLine(
   prompt: string,
   { hidden = false, signal }: { hidden?: boolean; signal?: AbortSignal },
 ): Promise<string | undefined> {

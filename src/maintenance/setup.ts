@@ -5,6 +5,7 @@ import { choose } from '../actors/core.js';
 import type { ReportStage } from '../actors/host/machine.js';
 import { tempFolder } from '../adapters/host/files.js';
 import { packageFile } from '../adapters/host/package-files.js';
+import { chosenMirror } from '../adapters/images/stored-mirror.js';
 import { findDaemon } from '../adapters/libvirt/daemon-uri.js';
 import { installLibvirt } from '../adapters/libvirt/installation.js';
 import { TRIAL_PREFIX } from '../adapters/qemu/accelerator.js';
@@ -13,8 +14,9 @@ import type { Settings } from '../home/settings/settings.js';
 import { machineKinds } from '../main/machine-kinds.js';
 import { backendsOf, devicesOf, imagesOf } from '../main/backends.js';
 import { unlessAborted } from '../protocol/abort.js';
-import { requireAvailable, RigyardError } from '../protocol/errors.js';
+import { invalid, requireAvailable, RigyardError } from '../protocol/errors.js';
 import { setUpAppArmor } from './apparmor-setup.js';
+import { storeMirror } from './mirror-setup.js';
 
 interface SetupRequest {
   /** Surfaces or engines. All, if there are none. */
@@ -22,6 +24,8 @@ interface SetupRequest {
   backend?: string;
   update?: boolean;
   apparmor?: boolean;
+  /** A mirror of Debian to store, as it was typed. */
+  mirror?: string;
   report: ReportStage;
   signal: AbortSignal;
 }
@@ -29,6 +33,11 @@ interface SetupRequest {
 /** Installs what is missing, and builds what a first rig would otherwise wait for. Gives the surfaces' names. */
 export async function setUp(places: Places, settings: Settings, request: SetupRequest): Promise<string[]> {
   const { report, signal } = request;
+  if (request.mirror !== undefined) {
+    if (settings.images.mirror)
+      throw invalid('--mirror would have no effect, since settings.toml has [images] mirror. Change or remove that.');
+    await storeMirror(places, request.mirror, signal);
+  }
   const phones = devicesOf(places, settings);
   const names = request.surfaces.map((name) => name.trim().toLowerCase());
   const checked = names.filter((name) => phones.has(name));
@@ -38,7 +47,8 @@ export async function setUp(places: Places, settings: Settings, request: SetupRe
   if (checked.length > 0 && others.length === 0) return checked;
 
   const kinds = machineKinds(settings, others);
-  const { status } = spawnSync(packageFile('scripts/system-packages'), { stdio: ['ignore', 2, 2] });
+  const flags = chosenMirror(settings.images.mirror, places.cache) ? [] : ['--with-mirror'];
+  const { status } = spawnSync(packageFile('scripts/system-packages'), flags, { stdio: ['ignore', 2, 2] });
   if (status !== 0)
     throw new RigyardError('unavailable', 'System packages are missing. Install them, and run `rigyard setup` again.');
 

@@ -43,14 +43,14 @@ test('a host with apt builds by itself, unless the settings ask for a virtual ma
 });
 
 test('a host without apt builds in a virtual machine, unless the settings forbid that', async () => {
-  onHostWith(OF_QEMU);
+  onHostWith(OF_QEMU, { debootstrap: '' });
   expect(await imagesWith(MIRROR).check(RECIPE)).toEqual(inVm);
   expect(await imagesWith(`${MIRROR}\nbuilder = "host"`).check(RECIPE)).toMatchObject({
     available: false,
     detail: expect.stringContaining('it has no mmdebstrap'),
     fix: expect.stringContaining('builder = "auto"'),
   });
-  expect(await imagesWith('').check(RECIPE)).toMatchObject({ fix: expect.stringContaining('[images] mirror') });
+  expect(await imagesWith('').check(RECIPE)).toMatchObject({ fix: expect.stringContaining('setup --mirror') });
 });
 
 test('a user to whom the host denies a namespace builds in a virtual machine, but writes a disk without one', async () => {
@@ -72,6 +72,16 @@ test("a host whose apt has no Debian builds from its mmdebstrap's default", asyn
       expect.stringMatching(each),
     ),
   });
+});
+
+test("a host with only debootstrap builds from that program's default, and its rigs' apt looks there", async () => {
+  onHostWith([], { debootstrap: 'DEF_MIRROR="http://mirror.test/debian"' });
+  const lines = [
+    'deb http://mirror.test/debian trixie main',
+    'deb http://mirror.test/debian-security trixie-security main',
+  ];
+  expect(await findSources(undefined)).toEqual({ available: true, lines });
+  expect(await imagesWith('').aptSources(RECIPE)).toEqual(lines);
 });
 
 test.each(['host', 'vm'])(

@@ -39,6 +39,24 @@ test.each([
   expect(await setUp({ machine }, { [manager]: RECORD }, ...COMPILERS)).toMatchObject({ status: 0, calls: [command] });
 });
 
+// The script always looks in /usr/sbin, where no stand-in can hide a program.
+test.skipIf(findProgram('debootstrap')).each([
+  ['dnf', DNF],
+  ['pacman', PACMAN],
+])('%s is also asked for debootstrap, and set-up goes on without it', async (manager, install) => {
+  const present = { 'qemu-system-x86_64': '', 'qemu-img': '', bwrap: '' };
+  const lacking = `${RECORD}; case "$*" in *debootstrap) exit 1 ;; esac`;
+  expect(await setUp({}, { ...present, [manager]: lacking }, '--with-mirror')).toMatchObject({
+    status: 0,
+    calls: [`${install} debootstrap`, `${install} git`],
+  });
+  const complete = { ...present, git: '', [manager]: RECORD };
+  const idle = { status: 0, stderr: '', calls: [] };
+  expect(await setUp({}, complete, '--with-mirror')).toMatchObject({ status: 0, calls: [`${install} debootstrap`] });
+  expect(await setUp({}, { ...complete, debootstrap: '' }, '--with-mirror')).toMatchObject(idle);
+  expect(await setUp({ uid: 1000 }, { ...complete, sudo: 'exit 1' }, '--with-mirror')).toMatchObject(idle);
+});
+
 test('apt also installs what builds images on the host, and needs no keyring', async () => {
   const { calls } = await setUp({ machine: 'aarch64' }, { 'apt-get': RECORD, git: '' });
   expect(calls).toEqual([

@@ -5,6 +5,7 @@ import { requireAvailable } from '../../protocol/errors.js';
 import { findProgram } from '../host/find-program.js';
 
 export const SUITE = 'trixie';
+export const NO_MIRROR = 'This host names no mirror of Debian to build an image from.';
 
 interface Mirrors {
   main?: string;
@@ -40,13 +41,24 @@ async function hostMirrors(): Promise<Mirrors> {
   return { main: having('-updates') ?? having(''), security: having('-security') };
 }
 
+/** Empty if the host has no such program. */
+async function scriptOf(name: string): Promise<string> {
+  const program = findProgram(name);
+  return program ? readFile(program, 'utf8') : '';
+}
+
 /** Where the host's mmdebstrap would get them. Left to choose by itself, it would also choose the host's keyring. */
 async function mmdebstrapMirrors(): Promise<Mirrors> {
-  const program = findProgram('mmdebstrap');
-  const script = program ? await readFile(program, 'utf8') : '';
+  const script = await scriptOf('mmdebstrap');
   const valueOf = (name: string): string | undefined =>
     new RegExp(`^ *my \\$${name} += '(http[^']+)';`, 'm').exec(script)?.[1];
   return { main: valueOf('mirror'), security: valueOf('secmirror') };
+}
+
+/** Where the host's debootstrap would get Debian. That mirror keeps the security updates beside the main archive. */
+async function debootstrapMirrors(): Promise<Mirrors> {
+  const main = /^DEF_MIRROR="(http[^"]+\/debian)"/m.exec(await scriptOf('debootstrap'))?.[1];
+  return { main, security: main && `${main}-security` };
 }
 
 function linesOf({ main, security }: Mirrors): string[] {
@@ -64,12 +76,15 @@ export async function findSources(
   mirror: string | undefined,
 ): Promise<{ available: true; lines: string[] } | { available: false; detail: string; fix: string }> {
   const named = await aptSources(mirror);
-  const lines = named.length > 0 ? named : linesOf(await mmdebstrapMirrors());
-  if (lines.length > 0) return { available: true, lines };
+  if (named.length > 0) return { available: true, lines: named };
+  for (const read of [mmdebstrapMirrors, debootstrapMirrors]) {
+    const lines = linesOf(await read());
+    if (lines.length > 0) return { available: true, lines };
+  }
   return {
     available: false,
-    detail: 'This host names no mirror of Debian to build an image from.',
-    fix: 'Set [images] mirror in settings.toml to the address of one, which usually ends in /debian.',
+    detail: NO_MIRROR,
+    fix: 'Run `rigyard setup --mirror URL` on it, with the address of one, which usually ends in /debian.',
   };
 }
 

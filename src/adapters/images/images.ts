@@ -10,6 +10,7 @@ import type { Builder, ImageKind } from './builder.js';
 import { buildDebian } from './debian-build.js';
 import { aptSources, findSources, SUITE } from './debian-mirror.js';
 import { HostBuilder } from './host-builder.js';
+import { chosenMirror } from './stored-mirror.js';
 import { writeTarDisk } from './tar-disk.js';
 
 export const MANIFEST = 'image.json';
@@ -59,12 +60,16 @@ export class Images {
   /** `combined` is built in place of every root image. The files of `guestFolders` go beside the agent. */
   constructor(
     readonly cache: BuildCache,
-    private readonly mirror: string | undefined,
+    private readonly mirrorSetting: string | undefined,
     private readonly combined?: Recipe,
     guestFolders: readonly string[] = [],
     readonly builder: Builder = new HostBuilder(),
   ) {
     this.guestFolders = [...guestFolders, packageFile('dist/guest')];
+  }
+
+  private get mirror(): string | undefined {
+    return chosenMirror(this.mirrorSetting, this.cache.root);
   }
 
   async parts(recipe: Recipe, report: ReportStage): Promise<GuestParts> {
@@ -98,12 +103,14 @@ export class Images {
     return (await Promise.all(found)).flatMap(([newest]) => newest?.id ?? []);
   }
 
-  /** Where a guest's apt should look: where the host's does, or else where the image came from. */
+  /** Where a guest's apt should look: where the host's does, or else where the image came from, or will. */
   async aptSources(recipe: Recipe): Promise<string[]> {
     const ofHost = await aptSources(this.mirror);
     if (ofHost.length > 0) return ofHost;
-    const { folder } = await this.obtain('root', recipe, () => {});
-    return (await readFile(join(folder, 'sources'), 'utf8')).split('\n');
+    const [built] = await this.matching('root', recipe);
+    if (built) return (await readFile(join(built.folder, 'sources'), 'utf8')).split('\n');
+    const found = await findSources(this.mirror);
+    return found.available ? found.lines : [];
   }
 
   /** Newest first. */

@@ -56,6 +56,7 @@ export class HostNetworks implements Networks {
   private readonly services: HostServices;
   private sweeping: Promise<void> = Promise.resolve();
   private reading: Promise<Outside> | undefined;
+  private lacksDebianMirror = false;
 
   constructor(private readonly options: NetworkOptions) {
     const { vault, log } = options;
@@ -106,6 +107,8 @@ export class HostNetworks implements Networks {
   open(tenant: NetworkTenant): RigNetwork {
     const { clock, log } = this.options;
     const { id } = tenant.current();
+    // Set-up may have stored one since.
+    if (this.lacksDebianMirror) this.reading = undefined;
     const fault = (err: unknown): void => log.error({ err, rig: id }, "A fault in a rig's network");
     const git = new RigCredentials(tenant, this.forges);
     const gate = new RigGate({ tenant, outside: this.outside(), authority: this.gateAuthority, git, clock });
@@ -170,7 +173,9 @@ export class HostNetworks implements Networks {
   /** The host's configuration is read once, when the first rig needs it. */
   private outside(): Promise<Outside> {
     const read = async (): Promise<Outside> => {
-      const toolchains = await readToolchains(this.options.aptSources().catch(() => []));
+      const aptSources = this.options.aptSources().catch(() => []);
+      const toolchains = await readToolchains(aptSources);
+      this.lacksDebianMirror = (await aptSources).length === 0;
       return new Outside(new HostConfig(toolchains, await readExtraCas(toolchains)), () => this.options.gate.current());
     };
     return (this.reading ??= read());

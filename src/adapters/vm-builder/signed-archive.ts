@@ -8,7 +8,10 @@ import type { Mirror } from './mirror.js';
 import { type Fields, fieldsOf, PackageIndex } from './package-index.js';
 
 function refuse(why: string): never {
-  throw new RigyardError('unavailable', `The mirror cannot be trusted: ${why}. Check [images] mirror, or try later.`);
+  throw new RigyardError(
+    'unavailable',
+    `The mirror cannot be trusted: ${why}. Try later, or name another in [images] mirror or with \`rigyard setup --mirror URL\`.`,
+  );
 }
 
 /** The text of an `InRelease` file. As for apt, one good signature is enough: the others may be by newer keys. */

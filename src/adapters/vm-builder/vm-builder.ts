@@ -14,6 +14,7 @@ import { type BuildCache, digest } from '../images/build-cache.js';
 import { BuildLog } from '../images/build-log.js';
 import { type Bootstrap, type Builder, DISK_MB } from '../images/builder.js';
 import { requireSources, SUITE } from '../images/debian-mirror.js';
+import { chosenMirror } from '../images/stored-mirror.js';
 import { writeTarDisk } from '../images/tar-disk.js';
 import type { JailerChoice } from '../jailers/choose-jailer.js';
 import { bootTimeoutFor, trialTimeout } from '../machines/time-limits.js';
@@ -88,7 +89,8 @@ export class VmBuilder implements Builder {
       say('downloading the builder');
       // Most hosts never need these libraries, which are slow to load.
       const { assemble } = await import('./assemble.js');
-      await assemble(await Mirror.of(await requireSources(this.options.mirror)), recipe, draft);
+      const sources = await requireSources(chosenMirror(this.options.mirror, this.options.cache.root));
+      await assemble(await Mirror.of(sources), recipe, draft);
     });
   }
 

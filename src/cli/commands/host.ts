@@ -4,13 +4,14 @@ import type { Settings } from '../../home/settings/settings.js';
 import { isFault } from '../../protocol/admin.js';
 import { describeFinding } from '../../protocol/plugins.js';
 import { addCommand } from '../command-tree.js';
+import { withMirrorPrompt } from '../mirror-prompt.js';
 import { type JsonFlag, print, printJson, printResult, remark } from '../output.js';
 import { withProgress } from '../progress.js';
 import { interruption, withYard } from '../session.js';
 
 // These commands work on this host, not through a server. Each loads only what it needs, so that all start quickly.
 
-type SetupFlags = JsonFlag & { backend?: string; update?: boolean; apparmor?: boolean };
+type SetupFlags = JsonFlag & { backend?: string; update?: boolean; apparmor?: boolean; mirror?: string };
 
 export async function readSettings(): Promise<Settings> {
   const { settings, findings } = await (await import('../../plugin-host/loading/set-up.js')).loadSetup(findPlaces());
@@ -37,11 +38,14 @@ export function addHostCommands(program: Command): void {
     .option('--backend <name>', 'default: the one in the settings')
     .option('--update', "build the images again, with today's packages")
     .option('--apparmor', "load the AppArmor profile for Rigyard's jailer without asking")
+    .option('--mirror <url>', 'build images from this mirror of Debian, now and from now on')
     .action(async (surfaces: string[], { json, ...flags }: SetupFlags) => {
       const { setUp } = await import('../../maintenance/setup.js');
       const request = { surfaces, ...flags, report: remark, signal: interruption() };
       const settings = await readSettings();
-      const ready = await withProgress('setting up', () => setUp(findPlaces(), settings, request));
+      const ready = await withMirrorPrompt({ mayAsk: () => true, signal: request.signal }, () =>
+        withProgress('setting up', () => setUp(findPlaces(), settings, request)),
+      );
       await printResult({ json }, { ready }, `Ready: ${ready.join(', ')}.`);
     });
 

@@ -187,7 +187,9 @@ export const CORE_TABLES = {
       ),
   }),
   images: z.strictObject({
-    mirror: webAddress.optional().describe("The Debian mirror. Default: the one that the host's apt uses"),
+    mirror: webAddress
+      .optional()
+      .describe('The Debian mirror. Default: the one that [set-up finds](images.md#the-mirror)'),
     builder: oneOf(BUILDER_CHOICES)
       .default('auto')
       .describe('Where images are built: on the `host`, or in a `vm`. With `auto`, on the host if it can'),
