@@ -1,10 +1,9 @@
-import { execFileSync } from 'node:child_process';
-import { copyFileSync, existsSync, mkdirSync, mkdtempSync, readFileSync, rmSync, symlinkSync } from 'node:fs';
+import { copyFileSync, mkdirSync, mkdtempSync, rmSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
-import { signalProcess } from '../../src/adapters/host/process-table.js';
 import { HARDWARE } from './hardware.js';
 import { Host, RIGYARD_HOME } from './host.js';
 import { run } from './programs.js';
+import { stopServer } from './stop-server.js';
 import { imagesFor, installPackage } from './supplies.js';
 
 /** This machine, as the user `nobody`, with a Node that says it is on Arm. So its rigs are emulated Arm guests. */
@@ -42,14 +41,6 @@ class ArmHost extends Host {
   async tunnel(_direction: string, port: number) {
     return port;
   }
-}
-
-/** A failed check leaves the server running. It ends its machines as it stops. */
-function stopServer(serverFile: string) {
-  if (!existsSync(serverFile)) return;
-  const { pid } = JSON.parse(readFileSync(serverFile, 'utf8'));
-  signalProcess(pid, 'SIGTERM');
-  execFileSync('tail', [`--pid=${pid}`, '-f', '/dev/null']);
 }
 
 /** The Arm package builds the images, with an Arm Debian's programs. Then this machine's package runs them. */

@@ -3,40 +3,40 @@ import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'nod
 import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { freePort } from './free-port.js';
-import type { Hardware } from './hardware.js';
+import { HARDWARE } from './hardware.js';
 import { SshHost, USER } from './ssh-host.js';
-import { wayToMirror } from './mirror.js';
 import { run } from './programs.js';
 import { imagesFor, installPackage, systemOf } from './supplies.js';
 import { until } from './wait.js';
 
 const BOOT_MS = 30 * 60_000;
+/** Under emulation the kernel can hang while it measures its timers. */
+const FOR_TIMERS = 'tsc=reliable no_timer_check';
 /** Above all, a program that is loaded at a random address has to be translated anew each time that it starts. */
 const FOR_SPEED =
   'norandmaps mitigations=off nowatchdog init_on_alloc=0 cryptomgr.notests systemd.condition_needs_update=0';
 
-/** The host's /home: the package, and the user's folder. A host with apt finds its images built. */
-async function writeHomeDisk(hardware: Hardware, folder: string) {
+/** The host's /home: the package, and the user's folder, with its images built. */
+async function writeHomeDisk(folder: string) {
   const files = join(folder, 'files');
   const cache = join(files, USER, '.cache/rigyard');
   mkdirSync(cache, { recursive: true });
-  await installPackage(hardware, join(files, 'package'));
-  if (hardware.flavour === 'debian')
-    await run(['cp', '-a', ...(await imagesFor(hardware, join(files, 'package'))), cache]);
+  await installPackage(HARDWARE.pc, join(files, 'package'));
+  await run(['cp', '-a', ...(await imagesFor(HARDWARE.pc, join(files, 'package'))), cache]);
   await run(['mke2fs', '-q', '-t', 'ext4', '-O', '^has_journal', '-L', 'home', '-d', files, `${folder}/home`, '64G']);
   rmSync(files, { recursive: true });
 }
 
-async function qemuCommand(hardware: Hardware, system: string, folder: string, sshPort: number) {
+function qemuCommand(system: string, folder: string, sshPort: number) {
   const network = ['user,id=net,restrict=on,ipv6=off', `hostfwd=tcp:127.0.0.1:${sshPort}-10.0.2.15:22`];
-  if (hardware.flavour === 'no-apt') network.push((await wayToMirror()).qemuOption);
   return [
-    ...hardware.qemu,
+    // QEMU emulates AMD's virtualisation, so KVM works in this machine.
+    ['qemu-system-x86_64', '-machine', 'q35', '-cpu', 'EPYC,+svm,+npt'],
     // With two emulated processors, a kernel can panic as it patches its own code.
     ['-accel', 'tcg', '-smp', '1', '-m', '6G'],
     ['-nodefaults', '-display', 'none', '-no-reboot', '-serial', `file:${folder}/console`],
     ['-kernel', join(system, 'kernel')],
-    ['-append', `root=/dev/nvme0n1 rw panic=-1 ${FOR_SPEED} ${hardware.kernelArguments}`],
+    ['-append', `root=/dev/nvme0n1 rw panic=-1 console=ttyS0 ${FOR_SPEED} ${FOR_TIMERS}`],
     ['-drive', `if=none,id=root,format=raw,snapshot=on,file=${system}/disk`, '-device', 'nvme,drive=root,serial=root'],
     ['-drive', `if=virtio,format=raw,cache=unsafe,discard=unmap,file=${folder}/home`],
     ['-netdev', network.join(','), '-device', 'virtio-net-pci,netdev=net,romfile='],
@@ -58,9 +58,9 @@ ControlPath ${folder}/%r.socket
 ControlPersist yes
 `;
 
-/** Boots a host from fresh disks. It ends, and its disks go, when it is disposed of or this process exits. */
-export async function boot(hardware: Hardware) {
-  const system = await systemOf(hardware);
+/** Boots a PC from fresh disks. It ends, and its disks go, when it is disposed of or this process exits. */
+export async function boot() {
+  const system = await systemOf(HARDWARE.pc);
   const folder = mkdtempSync('/var/tmp/rigyard-host-');
   let qemu;
   const end = () => {
@@ -70,10 +70,10 @@ export async function boot(hardware: Hardware) {
   process.once('exit', end);
   const host = Object.assign(new SshHost(folder), { [Symbol.dispose]: end });
   try {
-    await writeHomeDisk(hardware, folder);
+    await writeHomeDisk(folder);
     const port = await freePort();
     writeFileSync(join(folder, 'ssh_config'), sshConfig(system, folder, port));
-    const [program, ...args] = await qemuCommand(hardware, system, folder, port);
+    const [program, ...args] = qemuCommand(system, folder, port);
     console.error('booting the host');
     qemu = spawn(program, args, { stdio: ['ignore', 'ignore', 'pipe'] });
     const said = text(qemu.stderr);

@@ -1,28 +1,17 @@
-const COMMON = ['systemd-sysv', 'udev', 'kmod', 'tiny-initramfs', 'openssh-server', 'ca-certificates', 'nodejs', 'git'];
-const QEMU = ['qemu-utils', 'bubblewrap'];
-/** The rest of what `scripts/system-packages` installs on a host with apt. */
-const BUILDERS = ['e2fsprogs', 'mmdebstrap', 'fakeroot', 'uidmap', 'xz-utils', 'skopeo', 'zstd'];
+/** What the package needs to build images: Node.js, and what `scripts/system-packages` installs for that on a host with apt. */
+const BUILDERS = ['ca-certificates', 'nodejs', 'e2fsprogs', 'mmdebstrap', 'fakeroot', 'uidmap', 'xz-utils', 'zstd'];
+const SYSTEM = ['linux-image-cloud-amd64', 'systemd-sysv', 'udev', 'kmod', 'tiny-initramfs', 'openssh-server', 'sudo'];
+const FOR_RIGS = ['qemu-system-x86', 'qemu-utils', 'bubblewrap', 'git'];
 
-const PC = {
-  arch: 'x64',
-  debianArch: 'amd64',
-  // QEMU emulates AMD's virtualisation, so KVM works in this machine.
-  qemu: ['qemu-system-x86_64', '-machine', 'q35', '-cpu', 'EPYC,+svm,+npt'],
-  // Under emulation the kernel can hang while it measures its timers.
-  kernelArguments: 'console=ttyS0 tsc=reliable no_timer_check',
-};
-const PC_PACKAGES = [...COMMON, ...QEMU, 'linux-image-cloud-amd64', 'qemu-system-x86'];
-
-/** The emulated machines, and what is installed on each. */
+/** The kinds of machine, and what is installed on each. */
 export const HARDWARE = {
-  pc: { ...PC, flavour: 'debian', packages: [...PC_PACKAGES, ...BUILDERS, 'apparmor', 'apparmor-profiles', 'sudo'] },
-  arm: {
-    arch: 'arm64',
-    debianArch: 'arm64',
-    flavour: 'debian',
-    packages: [...COMMON, ...QEMU, ...BUILDERS, 'linux-image-cloud-arm64', 'qemu-system-arm'],
+  pc: {
+    arch: 'x64',
+    debianArch: 'amd64',
+    // The host without apt is made of the same files, and reads its mirror from debootstrap.
+    packages: [...BUILDERS, ...SYSTEM, ...FOR_RIGS, 'apparmor', 'apparmor-profiles', 'debootstrap'],
   },
-  'pc-without-apt': { ...PC, flavour: 'no-apt', packages: [...PC_PACKAGES, 'e2fsprogs'] },
+  arm: { arch: 'arm64', debianArch: 'arm64', packages: BUILDERS },
 };
 
 export type Hardware = (typeof HARDWARE)[keyof typeof HARDWARE];

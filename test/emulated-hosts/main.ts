@@ -1,19 +1,19 @@
 import { once } from 'node:events';
 import { parseArgs } from 'node:util';
 import { standInArmHost } from './arm-host.js';
+import { bareHost } from './bare-host.js';
 import { boot } from './boot.js';
 import { ARM } from './checks/arm.js';
 import { DEBIAN_13 } from './checks/debian-13.js';
 import { KVM } from './checks/kvm.js';
 import { NO_APT } from './checks/no-apt.js';
-import { HARDWARE } from './hardware.js';
 import { Report } from './report.js';
 
 const ROWS = {
-  kvm: { hardware: HARDWARE.pc, checks: KVM },
-  'debian-13': { hardware: HARDWARE.pc, checks: DEBIAN_13 },
-  arm: { hardware: HARDWARE.arm, checks: ARM },
-  'no-apt': { hardware: HARDWARE['pc-without-apt'], checks: NO_APT },
+  kvm: { start: boot, checks: KVM },
+  'debian-13': { start: boot, checks: DEBIAN_13 },
+  arm: { start: standInArmHost, checks: ARM },
+  'no-apt': { start: bareHost, checks: NO_APT },
 };
 
 const { values, positionals } = parseArgs({ options: { hold: { type: 'boolean' } }, allowPositionals: true });
@@ -27,18 +27,18 @@ for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.once(signal, () =>
 
 const report = new Report();
 let running;
-for (const [row, { hardware, checks }] of Object.entries(ROWS)) {
+for (const [row, { start, checks }] of Object.entries(ROWS)) {
   if (positionals.length > 0 && !positionals.includes(row)) continue;
-  if (running?.hardware !== hardware) {
+  if (running?.start !== start) {
     running?.host[Symbol.dispose]();
     running = undefined;
   }
   const state = { host: running?.host };
-  const boots = async () => {
-    state.host = await (hardware === HARDWARE.arm ? standInArmHost() : boot(hardware));
-    running = { hardware, host: state.host };
+  const starts = async () => {
+    state.host = await start();
+    running = { start, host: state.host };
   };
-  if (await report.row(row, running ? checks : { 'the host boots': boots, ...checks }, state)) continue;
+  if (await report.row(row, running ? checks : { 'the host starts': starts, ...checks }, state)) continue;
 
   if (values.hold && running) {
     console.error(`The host is held until Ctrl+C. To log in: ${running.host.command(['bash', '-i']).join(' ')}`);

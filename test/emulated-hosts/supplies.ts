@@ -35,17 +35,17 @@ async function launcherFor({ arch }: Hardware) {
   return [...script('with-arm-programs'), tree];
 }
 
-/** The folder of a host's `disk`, `kernel` and `key`. */
+/** The folder of a host's `tree` of files, and of a PC's `disk`, `kernel` and `key`. */
 export function systemOf(hardware: Hardware) {
-  const { flavour, debianArch, packages } = hardware;
+  const { debianArch, packages } = hardware;
   const added = readdirSync(own('root'), { recursive: true, withFileTypes: true }).filter((each) => each.isFile());
   const files = [
     own('shell/build-disk.sh'),
     own('shell/prepare-root.sh'),
     ...added.map(({ parentPath, name }) => join(parentPath, name)).sort(),
   ];
-  return cached(`${flavour}-${debianArch}`, [packages, ...files.map((path) => readFileSync(path))], async (draft) => {
-    const recipe = [flavour, debianArch, packages.join(','), SUITE, ...(await aptSources(undefined))];
+  return cached(`debian-${debianArch}`, [packages, ...files.map((path) => readFileSync(path))], async (draft) => {
+    const recipe = [debianArch, packages.join(','), SUITE, ...(await aptSources(undefined))];
     await run([...(await launcherFor(hardware)), ...script('build-disk'), draft, ...recipe], {
       env: await aptProxies(),
     });

@@ -1,29 +1,28 @@
 import assert from 'node:assert/strict';
-import { wayToMirror } from '../mirror.js';
 
-const ABSENT = ['apt', 'apt-get', 'dpkg', 'dpkg-deb', 'mmdebstrap', 'fakeroot', 'sudo', 'newuidmap'];
+const ABSENT = ['apt', 'apt-get', 'dpkg', 'dpkg-deb', 'mmdebstrap', 'fakeroot', 'mke2fs', 'sudo', 'newuidmap'];
 
 async function isBare({ host }) {
-  assert.equal((await host.attempt(['which', ...ABSENT], { user: 'root' })).stdout, '');
+  assert.equal(await host.run(['sh', '-c', 'which "$@" node || true', 'sh', ...ABSENT]), '/usr/bin/node');
   assert.equal(await host.run(['cat', '/etc/subuid', '/etc/subgid']), '');
   assert.notEqual(await host.run(['id', '-u']), '0');
-  assert.equal(await host.run(['ls', '.cache/rigyard']), '');
+  assert.match(await host.run(['cat', '/proc/self/status']), /^CapEff:\t0+$/m);
+  assert.equal(await host.run(['ls', '-A']), '');
 }
 
-async function buildsImage({ host }) {
-  const { url, hostsLine, variables } = await wayToMirror();
-  await host.asRoot(['tee', '-a', '/etc/hosts'], hostsLine);
-  await host.configure(`[images]\nmirror = "${url}"\n`);
-  await host.run(['env', ...variables, 'rigyard', 'setup', 'terminal']);
-  assert.match(await host.run(['ls', '.cache/rigyard']), /^image-kit-[^]*^image-terminal-/m);
+/** With no settings. The mirror is debootstrap's. */
+async function firstCommand({ host }) {
+  assert.match(await host.run(['rigyard', 'run', '--', 'uname', '-r']), /-cloud-amd64$/);
+  assert.match(await host.run(['ls', '.cache/rigyard']), /^builder-[^]*^image-kit-[^]*^image-terminal-/m);
 }
 
-async function runsCommand({ host }) {
-  assert.match(await host.run(['rigyard', 'run', '--', 'cat', '/etc/debian_version']), /^13\./);
+async function imageIsWhole({ host }) {
+  const script = 'cut -c-2 /etc/debian_version; node -p 6*7; stat -c %U:%G:%a /usr/bin/passwd; dpkg --audit';
+  assert.equal(await host.run(['rigyard', 'run', '--', 'sh', '-c', script]), '13\n42\nroot:root:4755');
 }
 
 export const NO_APT = {
   'it has no apt, dpkg, mmdebstrap, root or subordinate ids': isBare,
-  'builds an image in a VM': buildsImage,
-  'runs a command': runsCommand,
+  "the README's first command builds the images in a VM, and runs": firstCommand,
+  'the image has its programs, owners and modes': imageIsWhole,
 };

@@ -1,10 +1,10 @@
 #!/bin/bash
-# Builds a Debian host: OUT/disk, OUT/kernel, and OUT/key, with which root and the user "rigyard" log in.
-# An Arm host also keeps its files in OUT/tree, where its images are built.
-# Usage: build-disk.sh OUT debian|no-apt ARCHITECTURE PACKAGES SUITE SOURCE...
+# Builds a Debian host's files in OUT/tree. A PC is booted, so it also gets OUT/disk, OUT/kernel, and OUT/key, with which
+# root and the user "rigyard" log in.
+# Usage: build-disk.sh OUT ARCHITECTURE PACKAGES SUITE SOURCE...
 set -euo pipefail
-out=$1 flavour=$2 architecture=$3 packages=$4 suite=$5
-shift 5
+out=$1 architecture=$2 packages=$3 suite=$4
+shift 4
 here=$(dirname "$(readlink -f "$0")")
 tree=$out/tree
 chmod 755 "$out"
@@ -13,12 +13,12 @@ chmod 755 "$out"
 INITRD=No mmdebstrap --mode=unshare --variant=apt --skip=check/qemu --architectures="$architecture" --include="$packages" \
   --dpkgopt='path-exclude=/usr/share/doc/*' --dpkgopt='path-exclude=/usr/share/man/*/*' \
   --dpkgopt='path-exclude=/usr/share/locale/*/*' "$suite" "$tree" "$@"
+if [ "$architecture" != amd64 ]; then exit 0; fi
 
 cp -r "$here/../root/." "$tree"
 ssh-keygen -q -t ed25519 -N '' -C '' -f "$out/key"
 cp "$out/key.pub" "$tree/etc/ssh/authorized_keys"
-chroot "$tree" sh -s "$flavour" <"$here/prepare-root.sh"
+chroot "$tree" sh <"$here/prepare-root.sh"
 
 cp "$tree"/boot/vmlinuz-* "$out/kernel"
 mke2fs -q -t ext4 -O ^has_journal -d "$tree" "$out/disk" 16G
-if [ "$architecture" != arm64 ]; then rm -rf "$tree"; fi
