@@ -5,6 +5,8 @@ import { addCompletionCommands } from './commands/completion.js';
 import { addConsoleCommands } from './commands/console.js';
 import { addCredentialCommands } from './commands/credentials.js';
 import { addForkCommands } from './commands/forks.js';
+import { addLastingCommands } from './commands/lasting.js';
+import { addStepCommands } from './commands/steps.js';
 import { addGateCommands } from './commands/gate.js';
 import { addHistoryCommands } from './commands/history.js';
 import { addHomeCommands } from './commands/home.js';
@@ -36,7 +38,9 @@ export function buildProgram(): Command {
     addRunCommands,
     addShellCommand,
     addRigCommands,
+    addLastingCommands,
     addForkCommands,
+    addStepCommands,
     addWorktreeCommands,
     addRescueCommands,
     addGateCommands,

@@ -3,7 +3,7 @@ import '../protocol/dispose-symbols.js';
 export type { AuditEvent, EventData, EventType, HistoryEvent } from '../events/typed.js';
 export type { Offer, Quota, ServerInfo, UsageInfo } from '../protocol/admin.js';
 export type { AskInfo } from '../protocol/asks.js';
-export type { CheckpointInfo, ForkRequest } from '../protocol/checkpoints.js';
+export type { CheckpointInfo, ForkRequest, Rewound } from '../protocol/checkpoints.js';
 export type { ClipboardChoices } from '../protocol/clipboard.js';
 export type { LoginInfo, SecretInfo } from '../protocol/credentials.js';
 export type { EgressInfo, Refusal } from '../protocol/egress.js';
@@ -19,6 +19,7 @@ export type { AskRequest, ForwardRequest, OpenRequest, TokenRequest } from '../p
 export type { RigInfo } from '../protocol/rig.js';
 export type { Verdict } from '../protocol/verdict.js';
 export type { ActionInput, ActionName, ActionOutput, PluginActions } from './actions.js';
+export type { Bisection } from './bisect.js';
 export type { Checkpoint } from './checkpoint.js';
 export type { Feed } from './feed.js';
 export type { Images } from './images.js';

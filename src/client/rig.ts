@@ -1,6 +1,6 @@
 import type { HistoryEvent } from '../events/typed.js';
 import type { AskInfo } from '../protocol/asks.js';
-import type { CheckpointInfo, ForkRequest } from '../protocol/checkpoints.js';
+import type { CheckpointInfo, ForkRequest, PromoteRequest, Rewound } from '../protocol/checkpoints.js';
 import type { EgressInfo } from '../protocol/egress.js';
 import { RigyardError } from '../protocol/errors.js';
 import type { HistoryPage } from '../protocol/history.js';
@@ -10,6 +10,7 @@ import type { AskRequest, ForwardRequest } from '../protocol/requests.js';
 import type { RescueInfo } from '../protocol/rescues.js';
 import { type RigInfo, whyGone } from '../protocol/rig.js';
 import type { ActionInput, ActionName, ActionOutput } from './actions.js';
+import { bisect, type Bisection, type BisectOptions } from './bisect.js';
 import type { Channel } from './channel.js';
 import type { Abortable, Endpoint, Query } from './endpoint.js';
 import { Picture } from './picture.js';
@@ -21,6 +22,8 @@ import type { Bytes } from './transport.js';
 import { ViewChannel } from './view-channel.js';
 
 const TERMINAL_RESET = new TextEncoder().encode('\x1bc');
+
+type ExecFields = Omit<ActionInput<'exec'>, 'command' | 'argv'>;
 
 export interface BootOptions extends Abortable {
   onStage?: (stage: string) => void;
@@ -75,10 +78,7 @@ export class Rig implements AsyncDisposable {
   }
 
   /** Runs a command line in bash, or an array without a shell. */
-  exec(
-    command: string | string[],
-    { signal, ...fields }: Omit<ActionInput<'exec'>, 'command' | 'argv'> & Abortable = {},
-  ): Promise<ActionOutput<'exec'>> {
+  exec(command: string | string[], { signal, ...fields }: ExecFields & Abortable = {}): Promise<ActionOutput<'exec'>> {
     const what = typeof command === 'string' ? { command } : { argv: command };
     return this.act({ action: 'exec', ...what, ...fields }, { signal });
   }
@@ -176,9 +176,38 @@ export class Rig implements AsyncDisposable {
     return this.#endpoint.call('POST /v1/rigs/:id/checkpoints', { id: this.id, body: { name }, signal });
   }
 
-  /** Returns it to the checkpoint of that name or id, or else to its last. */
-  rewind(checkpoint?: string, { signal }: Abortable = {}): Promise<RigInfo & { text: string }> {
+  /** Returns it to the checkpoint or step of that name or id, or else to its last named checkpoint. */
+  rewind(checkpoint?: string, { signal }: Abortable = {}): Promise<RigInfo & Rewound> {
     return this.#endpoint.call('POST /v1/rigs/:id/rewind', { id: this.id, body: { checkpoint }, signal });
+  }
+
+  /** Returns it to the step before its last change. */
+  undo({ signal }: Abortable = {}): Promise<RigInfo & Rewound> {
+    return this.#endpoint.call('POST /v1/rigs/:id/rewind', { id: this.id, body: { undo: true }, signal });
+  }
+
+  /** The checkpoints that the server has taken by itself, oldest first. */
+  async steps(): Promise<CheckpointInfo[]> {
+    return (await this.#endpoint.call('GET /v1/checkpoints', { query: { rig: this.id, automatic: true } })).checkpoints;
+  }
+
+  /** Finds the first step after which the command fails. It runs the command in forks, and leaves this rig as it is. */
+  async bisect(
+    command: string | string[],
+    { onTried, signal, ...fields }: BisectOptions & ExecFields = {},
+  ): Promise<Bisection> {
+    const passesAt = async ({ id }: CheckpointInfo): Promise<boolean> => {
+      const [made] = await this.fork({ checkpoint: id }, { signal });
+      await using fork = made as Rig;
+      return (await fork.exec(command, { ...fields, signal })).exit_code === 0;
+    };
+    const { last_step } = await this.info();
+    return bisect(await this.steps(), last_step, passesAt, onTried);
+  }
+
+  /** Puts this fork in its parent's place, and closes it. Gives the parent, which keeps its id, slot, ports and names. */
+  promote(body: PromoteRequest = {}, { signal }: Abortable = {}): Promise<RigInfo & Omit<Rewound, 'not_undone'>> {
+    return this.#endpoint.call('POST /v1/rigs/:id/promote', { id: this.id, body, signal });
   }
 
   /** Its ancestors and all their descendants, live or not, oldest first. */
@@ -188,6 +217,16 @@ export class Rig implements AsyncDisposable {
 
   park(): Promise<RigInfo> {
     return this.#endpoint.call('POST /v1/rigs/:id/park', { id: this.id });
+  }
+
+  /** From now on it hibernates where it would close. Its lifetime is set once, so a repeat changes nothing. */
+  makeLasting(): Promise<RigInfo> {
+    return this.#endpoint.call('PUT /v1/rigs/:id/lasting', { id: this.id });
+  }
+
+  /** Resolves once a lasting rig is on disk, and its processes are gone. Its next action wakes it. */
+  hibernate({ signal }: Abortable = {}): Promise<RigInfo> {
+    return this.#endpoint.call('POST /v1/rigs/:id/hibernate', { id: this.id, signal });
   }
 
   takeControl(): Promise<RigInfo> {

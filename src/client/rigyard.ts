@@ -89,7 +89,7 @@ export class Rigyard {
   }
 
   /** Those of live rigs and those that are kept, oldest first. */
-  async checkpoints(query: { rig?: string } = {}): Promise<CheckpointInfo[]> {
+  async checkpoints(query: { rig?: string; automatic?: boolean } = {}): Promise<CheckpointInfo[]> {
     return (await this.#endpoint.call('GET /v1/checkpoints', { query })).checkpoints;
   }
 

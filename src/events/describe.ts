@@ -1,9 +1,10 @@
 import { EVERYONE } from '../protocol/admin.js';
 import { describeParent } from '../protocol/checkpoints.js';
 import type { HistoryEvent } from '../protocol/history.js';
+import { whyHibernated } from '../protocol/lasting.js';
 import { describeSavedWork } from '../protocol/rescues.js';
 import { shellWord } from '../protocol/shell-word.js';
-import { formatSize } from '../protocol/units.js';
+import { counted, formatSize } from '../protocol/units.js';
 import type { EventData, EventType } from './typed.js';
 
 type Data = HistoryEvent['data'];
@@ -72,7 +73,10 @@ const TEXTS: { [Type in EventType]?: (data: EventData<Type>) => string } = {
     `forked ${checkpoint ? `the checkpoint "${checkpoint}"` : 'the rig'} into ${list(rigs)}`,
   CheckpointMade: ({ name }) => `made the checkpoint "${name}"`,
   CheckpointRemoved: ({ name }) => `removed the checkpoint "${name}"`,
-  RigRewound: ({ name }) => `rewound the rig to "${name}"`,
+  RigRewound: ({ name, hands }) =>
+    hands ? `put the fork "${name}" in the rig's place` : `rewound the rig to "${name}"`,
+  StepSaved: ({ name, action }) => `saved "${name}"${action ? `, after ${action}` : ''}`,
+  StepsRemoved: ({ checkpoint_ids }) => `removed ${counted(checkpoint_ids.length, 'older step')}`,
   CheckpointKept: ({ name, heritage, expires_at }) =>
     `kept the checkpoint "${name}" of ${heritage.rig} until ${expires_at}`,
   CheckpointReleased: ({ name, reason }) =>
@@ -92,7 +96,12 @@ const TEXTS: { [Type in EventType]?: (data: EventData<Type>) => string } = {
     lost_programs
       ? 'reconnected to the machine, whose agent had died'
       : 'reconnected to the machine, whose link had broken',
-  RigWoken: () => 'woke the rig',
+  RigMadeLasting: ({ expires_at }) => `made the rig last until ${expires_at}`,
+  RigHibernating: ({ reason }) => `began to hibernate the rig ${whyHibernated(reason)}`,
+  HibernationFailed: ({ reason }) => `could not hibernate the rig: ${reason}`,
+  RigHibernated: ({ lost_memory }) =>
+    lost_memory === null ? 'hibernated the rig' : `hibernated the rig, with its disk alone: ${lost_memory}`,
+  RigWoken: ({ lost_programs }) => (lost_programs ? 'booted the rig from its disk' : 'woke the rig'),
   RigClosing: ({ reason, evicted_by }) => {
     if (evicted_by) return `evicted the rig, to make room for one that ${evicted_by.name} opened`;
     return reason === 'requested' ? 'stopped the rig' : `stopped the rig (${reason})`;

@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { work } from '../protocol/activity.js';
 import { parent } from '../protocol/checkpoints.js';
 import { pinnedImage } from '../protocol/images.js';
+import { hibernationCause, hibernationInfo } from '../protocol/lasting.js';
 import { author } from '../protocol/principal.js';
 import { closeReason, deviceChoice, enclosure, failure } from '../protocol/rig.js';
 import type { EventOf } from './table.js';
@@ -35,7 +36,7 @@ export const LIFECYCLE_EVENTS = {
       /** For a phone. `granted` says that its opener needed no ask. */
       device: deviceChoice.extend({ granted: z.boolean() }).optional(),
       origin: origin.optional(),
-      /** The server that runs it. A rig never moves. */
+      /** The server that runs it. */
       host: z.object({ id: z.string(), name: z.string() }),
       memory_bytes: z.number(),
       idle_ms: z.number(),
@@ -58,10 +59,16 @@ export const LIFECYCLE_EVENTS = {
       folder_lent_by: author.optional(),
       /** Its opener wants none of its work rescued. */
       discards_work: z.literal(true).optional(),
+      /** It hibernates where a throwaway rig would close. */
+      lasting: z.literal(true).optional(),
+      /** Whether it takes steps. Without this, it does if it is lasting or an agent opened it. */
+      steps: z.boolean().optional(),
       /** The last rig with the same conversation, surface, engine and slot. */
       replaces: z.object({ id: z.string(), close_reason: closeReason }).nullable(),
-      /** The rigs that were closed to make room for it. Null stands for one of another workspace. */
-      evicted: z.array(z.object({ id: z.string(), surface: z.string() }).nullable()).optional(),
+      /** The rigs that were closed or hibernated to make room for it. Null stands for one of another workspace. */
+      evicted: z
+        .array(z.object({ id: z.string(), surface: z.string(), lasting: z.literal(true).optional() }).nullable())
+        .optional(),
     })
     .describe('The rig was opened, with these settings. This is always its first event'),
   BootStageReached: z.object({ stage: z.string() }).describe('The boot has reached that stage'),
@@ -77,8 +84,18 @@ export const LIFECYCLE_EVENTS = {
     })
     .describe("The rig's machine is running"),
   RigRewound: z
-    .object({ checkpoint_id: z.string(), name: z.string(), snapshot: z.string(), machine_id: z.string() })
-    .describe('The rig has a new machine, restored from that checkpoint'),
+    .object({
+      checkpoint_id: z.string(),
+      name: z.string(),
+      snapshot: z.string(),
+      machine_id: z.string(),
+      undo: z.literal(true).optional(),
+      /** The step that holds the machine that was replaced. */
+      before: z.string().optional(),
+      /** For a promoted fork, whose id and slot stand for the checkpoint's: all who opened or changed that fork. */
+      hands: z.array(author).optional(),
+    })
+    .describe('The rig has a new machine, restored from that checkpoint, or taken from a fork that was promoted'),
   RigReconnected: z
     .object({ lost_programs: z.boolean() })
     .describe(
@@ -87,7 +104,29 @@ export const LIFECYCLE_EVENTS = {
   RigParked: z
     .object({ reason: z.enum(['requested', 'idle']) })
     .describe('The rig was frozen. The reason is `requested` or `idle`'),
-  RigWoken: z.object({}).describe('The parked rig is running again'),
+  RigMadeLasting: z.object({ expires_at: z.string() }).describe('The rig is now lasting, and its lifetime ends then'),
+  RigHibernating: z
+    .object({ reason: hibernationCause, evicted_by: author.optional() })
+    .describe('The lasting rig is being saved to disk. The reason is `requested`, `idle`, `evicted` or `shutdown`'),
+  HibernationFailed: z
+    .object({ code: z.enum(['disk_short', 'action_failed']), reason: z.string() })
+    .describe('The rig could not be saved on request, so it runs on'),
+  RigHibernated: hibernationInfo
+    .extend({
+      snapshot: z.string(),
+      /** Its rescue's draft has all its work, so it can close without a machine. */
+      work_saved: z.boolean(),
+      console_tail: z.string().optional(),
+    })
+    .describe('The rig is on disk, and has no machine. If only its disk is kept, `lost_memory` says why'),
+  RigWoken: z
+    .object({
+      /** These are for a rig that was hibernated. */
+      machine_id: z.string().optional(),
+      accelerator: z.string().nullable().optional(),
+      lost_programs: z.literal(true).optional(),
+    })
+    .describe('The parked or hibernated rig is running again. If `lost_programs` is true, it booted from its disk'),
   ClockJumped: z
     .object({ set_ms: z.number(), slept_ms: z.number() })
     .describe(

@@ -15,6 +15,7 @@ const heritage = origin.pick({ rig: true, agent_opened: true, hands: true }).ext
     recorded: true,
     replaces: true,
     evicted: true,
+    lasting: true,
   }),
 });
 export type Heritage = z.infer<typeof heritage>;
@@ -24,6 +25,17 @@ export const RIG_SNAPSHOT_EVENTS = {
     .object({ rigs: z.array(z.string()), checkpoint: z.string().nullable() })
     .describe('The listed rigs were opened as copies of this one'),
   CheckpointMade: saved.describe('The rig was saved under that name'),
+  StepSaved: saved
+    .extend({
+      action_id: z.string().nullable(),
+      action: z.string().nullable(),
+      /** The rig's version when its machine was saved. Later actions may have begun before this event. */
+      saved_version: z.number(),
+    })
+    .describe('The server saved the rig by itself, after that action'),
+  StepsRemoved: z
+    .object({ checkpoint_ids: z.array(z.string()) })
+    .describe('The server removed older steps, to thin them or to stay within the disk budget'),
   CheckpointRemoved: checkpoint.describe('The checkpoint was removed'),
 };
 

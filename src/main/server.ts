@@ -145,6 +145,8 @@ export async function startServer(options: ServerOptions): Promise<RunningServer
       worktreeRoots: settings.rigs.worktree_roots,
       forwardPorts: settings.ports.forward,
       snapshotBudgetBytes: settings.snapshots.disk_budget,
+      stepsEnabled: settings.snapshots.steps,
+      lastingLifetimeMs: settings.rigs.lasting_lifetime,
       // A server that no one asked for is about to leave.
       pool: { size: options.onDemand ? 0 : settings.pool.size, idleMs: settings.pool.idle },
       recording: { enabled, maxAgeMs: max_age, maxBytes: max_size, rigBytes: rig_size },

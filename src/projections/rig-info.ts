@@ -1,5 +1,8 @@
 import { pendingAsks } from '../actors/asks/decide.js';
 import { askIn } from '../actors/asks/asking.js';
+import { openForwardsOf } from '../actors/ports/decide.js';
+import { takesSteps } from '../actors/snapshots/decide-steps.js';
+import { lastStepOf } from '../actors/snapshots/steps.js';
 import { parentOf } from '../actors/snapshots/heritage.js';
 import { deadlinesOf } from '../actors/rig/deadlines.js';
 import type { Rig } from '../actors/rig/rig.js';
@@ -10,7 +13,9 @@ import { isoTime } from '../protocol/units.js';
 /** A rig as callers see it. */
 export function rigInfoOf(rig: Rig): RigStatus {
   const { spec, machine, control } = rig;
-  const { park, close = Number.POSITIVE_INFINITY, lifetime } = deadlinesOf(rig);
+  const { park, release, lifetime } = deadlinesOf(rig);
+  const hibernation = rig.state === 'hibernated' ? rig.hibernation : null;
+  const close = (spec.lasting ? undefined : release) ?? Number.POSITIVE_INFINITY;
   return {
     id: rig.id,
     version: rig.version,
@@ -33,6 +38,16 @@ export function rigInfoOf(rig: Rig): RigStatus {
     parent: parentOf(spec),
     can_fork: machine?.can_save ?? false,
     checkpoints: rig.checkpoints.map(({ checkpoint_id, name }) => ({ id: checkpoint_id, name })),
+    takes_steps: takesSteps(rig),
+    steps: rig.steps.length,
+    last_step: lastStepOf(rig),
+    undo_step: rig.undoStep,
+    lasting: spec.lasting ?? false,
+    hibernation: hibernation && {
+      reason: hibernation.reason,
+      bytes: hibernation.bytes,
+      lost_memory: hibernation.lost_memory,
+    },
     memory_bytes: spec.memory_bytes,
     worktree: spec.worktree,
     local_worktree: spec.local_worktree,
@@ -40,8 +55,8 @@ export function rigInfoOf(rig: Rig): RigStatus {
     repository: spec.repository?.url ?? null,
     allow: rig.allow,
     asks: pendingAsks(rig).map(({ id }) => askIn(rig, id)),
-    forwards: rig.forwards.map(({ version: _version, ...forward }) => forward),
-    notes: machine?.notes ?? [],
+    forwards: openForwardsOf(rig).map(({ version: _version, ...forward }) => forward),
+    notes: [...(machine?.notes ?? []), ...(rig.lostProcesses ? [rig.lostProcesses.note] : [])],
     copied_programs: machine?.copied_programs ?? [],
     controller: control && { name: control.holder.name, kind: control.holder.kind },
     running_actions: Object.entries(rig.actions).map(([action_id, running]) => ({ action_id, ...running })),
@@ -50,6 +65,7 @@ export function rigInfoOf(rig: Rig): RigStatus {
     opened_at: isoTime(rig.openedAt),
     last_used_at: isoTime(rig.lastUsedAt),
     parks_at: park === undefined ? null : isoTime(park),
+    hibernates_at: spec.lasting && release !== undefined ? isoTime(release) : null,
     closes_at: lifetime === undefined ? null : isoTime(Math.min(close, lifetime)),
     expires_at: spec.expires_at,
     close_reason: rig.closeReason,

@@ -6,7 +6,7 @@ import type { Projection } from './projector.js';
 
 /** The rigs that are not over, oldest first. */
 export const rigList: Projection<readonly Rig[]> = {
-  name: 'rig-list.6',
+  name: 'rig-list.7',
   initial: [],
   apply(rigs, event) {
     const id = rigOfStream(event.stream);

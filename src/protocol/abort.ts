@@ -20,13 +20,14 @@ export class AbortScope implements Disposable {
   private readonly cleanups: (() => void)[] = [];
 
   constructor(...parents: (AbortSignal | undefined)[]) {
-    for (const parent of parents) {
-      if (!parent) continue;
-      const follow = (): void => this.abort(parent.reason);
-      if (parent.aborted) follow();
-      parent.addEventListener('abort', follow);
-      this.cleanups.push(() => parent.removeEventListener('abort', follow));
-    }
+    for (const parent of parents) if (parent) this.follow(parent);
+  }
+
+  follow(parent: AbortSignal): void {
+    const abort = (): void => this.abort(parent.reason);
+    if (parent.aborted) abort();
+    parent.addEventListener('abort', abort);
+    this.cleanups.push(() => parent.removeEventListener('abort', abort));
   }
 
   abort(reason: unknown): void {

@@ -9,7 +9,10 @@ export const actionReply = z.looseObject({
   text: z.string().describe('What a model reads. Whatever came from the guest is fenced'),
   action_id: z.string(),
   image: still.optional(),
-  warning: z.string().optional().describe('Says that the rig is near the end of its lifetime. `text` has it too'),
+  warning: z
+    .string()
+    .optional()
+    .describe('Says that the rig has lost its processes, or is near the end of its lifetime. `text` has it too'),
   refused: z.array(refusal).optional().describe('The connections that the gate refused meanwhile, if any'),
   unreachable: z.array(unreachable).optional().describe('The allowed hosts that could not be reached, if any'),
 });

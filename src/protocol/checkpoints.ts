@@ -25,6 +25,10 @@ export const checkpointInfo = z.object({
   made_by: author,
   made_at: z.string(),
   bytes: z.number().describe('On disk, with what it shares with others'),
+  automatic: z.boolean().describe('True for a step, which the server took by itself'),
+  action_id: z.string().nullable().describe('For a step: the last action that changed the rig before it'),
+  action: z.string().nullable().describe('The name of that action'),
+  previous: z.string().nullable().describe('For a step: the id of the step that it follows from'),
   kept_by: author.nullable(),
   expires_at: z.string().nullable().describe('Null unless it is kept: it then goes when its rig closes'),
   starting_point: z.boolean().describe("Whether the workspace's new rigs of its kind start from it"),
@@ -35,13 +39,44 @@ const named = label.nullish().describe("A checkpoint's name or id");
 
 export const forkRequest = z.strictObject({
   count: whole(1, LIMITS.forks).nullish().describe('Default: 1'),
-  checkpoint: named.describe('The name or id of a checkpoint of the rig. Default: the rig as it runs'),
+  checkpoint: named.describe('The name or id of a checkpoint or a step of the rig. Default: the rig as it runs'),
 });
 export type ForkRequest = z.input<typeof forkRequest>;
 
 export const checkpointRequest = z.strictObject({ name: label.nullish().describe('Default: checkpoint-1, and so on') });
 
-export const rewindRequest = z.strictObject({ checkpoint: named.describe('Its name or id. Default: the last one') });
+export const rewindRequest = z
+  .strictObject({
+    checkpoint: named.describe('The name or id of a checkpoint or a step. Default: the last named checkpoint'),
+    undo: z.boolean().nullish().describe("True goes to the step before the rig's last change"),
+  })
+  .refine(({ checkpoint, undo }) => !(checkpoint && undo), {
+    path: ['undo'],
+    message: 'give this or a checkpoint, not both',
+  });
+export type RewindRequest = z.input<typeof rewindRequest>;
+
+/** What a rewind leaves as it is, because it happened outside the rig. */
+export const notUndone = z.object({
+  pushes: z.array(z.object({ repository: z.string(), ref: z.string(), commit: z.string() })),
+  hosts: z.array(z.string()).describe('Each as HOST:PORT'),
+});
+export type NotUndone = z.infer<typeof notUndone>;
+
+export const rewound = z.object({
+  text: z.string().describe('For a model'),
+  not_undone: notUndone.describe('The pushes that were made, and the hosts that were reached, since the checkpoint'),
+  before: z
+    .object({ id: z.string(), name: z.string() })
+    .nullable()
+    .describe('The step that holds the rig as it was just before'),
+});
+export type Rewound = z.infer<typeof rewound>;
+
+export const promoteRequest = z.strictObject({
+  close_others: z.boolean().nullish().describe("True also closes the parent's other forks, and rescues their work"),
+});
+export type PromoteRequest = z.input<typeof promoteRequest>;
 
 export const DEFAULT_KEEP = '7d';
 
@@ -54,6 +89,8 @@ export const reopenRequest = z.strictObject({
   slot: label.nullish().describe('Default: a fresh one'),
 });
 export type ReopenRequest = z.input<typeof reopenRequest>;
+
+export const replacesMachine = (action: string | null): boolean => action === 'rewind' || action === 'promote';
 
 /** A name means the same in any letter case. */
 export function isCalled({ id, name }: { id: string; name: string }, typed: string): boolean {

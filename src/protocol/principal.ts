@@ -39,6 +39,8 @@ export const principal = z.object({
   repositories: z.array(z.string()),
   /** The kinds of phone that an agent may use without an ask. */
   phones: z.array(z.string()).optional(),
+  /** An agent with this may make rigs lasting. */
+  lasting: z.literal(true).optional(),
   /** Another person had an agent of this name first. */
   shares_name: z.literal(true).optional(),
 });

@@ -66,6 +66,14 @@ export const openRequest = z.strictObject({
     .nullish()
     .describe("True keeps it to its opener, their person, that person's agents in its conversation, and admins"),
   discard: z.boolean().nullish().describe('True rescues none of its work, however it ends'),
+  lasting: z
+    .boolean()
+    .nullish()
+    .describe('True makes it hibernate where it would close. For a person, or an agent whose token grants that'),
+  steps: z
+    .boolean()
+    .nullish()
+    .describe('False turns off its automatic checkpoints. Default: on if it is lasting, or an agent opens it'),
 });
 export type OpenRequest = z.input<typeof openRequest>;
 
@@ -84,6 +92,7 @@ export const tokenRequest = z.strictObject({
   host_ports: hostPorts.nullish(),
   repositories: repositories.nullish(),
   phones: phones.nullish(),
+  lasting: z.boolean().nullish().describe('For an agent: it may make rigs lasting'),
 });
 
 export interface TokenRequest extends Omit<z.input<typeof tokenRequest>, 'kind' | 'role' | 'phones'> {

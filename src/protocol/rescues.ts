@@ -3,7 +3,7 @@ import { author } from './principal.js';
 import { counted } from './units.js';
 
 /** What a rescue is of. It is saved as its rig ends, or before something replaces the rig's work. */
-export const rescueReason = z.enum(['closed', 'crashed', 'rewound', 'overwritten', 'damaged']);
+export const rescueReason = z.enum(['closed', 'crashed', 'rewound', 'overwritten', 'damaged', 'unsaved']);
 export type RescueReason = z.infer<typeof rescueReason>;
 
 /** What a rescue holds. */
@@ -62,6 +62,7 @@ const OCCASIONS: Record<RescueReason, string> = {
   rewound: 'the work that a rewind replaced',
   overwritten: 'the work as it was before a sync overwrote some of it',
   damaged: 'the work as it was before a repository in the rig was damaged or removed',
+  unsaved: "the work as it was when the rig's memory could not be saved",
 };
 
 export const describeRescue = ({ reason, saved_at }: Pick<RescueInfo, 'reason' | 'saved_at'>): string =>

@@ -1,11 +1,21 @@
 import { z } from 'zod';
 import { askInfo } from './asks.js';
 import { parent } from './checkpoints.js';
+import { hibernationInfo } from './lasting.js';
 import { forward } from './ports.js';
 import { author } from './principal.js';
 import { rescueOutcome } from './rescues.js';
 
-export const rigStateName = z.enum(['booting', 'ready', 'parked', 'closing', 'closed', 'failed']);
+export const rigStateName = z.enum([
+  'booting',
+  'ready',
+  'parked',
+  'hibernating',
+  'hibernated',
+  'closing',
+  'closed',
+  'failed',
+]);
 export type RigStateName = z.infer<typeof rigStateName>;
 
 export const closeReason = z.enum(['requested', 'idle', 'lifetime', 'evicted', 'shutdown', 'crashed']);
@@ -62,6 +72,12 @@ export const rigInfo = z.object({
   parent: parent.nullable(),
   can_fork: z.boolean().describe('Whether it can be forked, checkpointed and rewound'),
   checkpoints: z.array(z.object({ id: z.string(), name: z.string() })).describe('Those that it can be rewound to'),
+  takes_steps: z.boolean().describe('Whether the server takes a checkpoint by itself after each change'),
+  steps: z.number().describe('How many of those it has. `GET /v1/checkpoints?automatic=true` lists them'),
+  last_step: z.string().nullable().describe('The id of the step that its present state follows from'),
+  undo_step: z.string().nullable().describe('The id of the step that an undo would go to'),
+  lasting: z.boolean().describe('Whether it hibernates where a throwaway rig would close'),
+  hibernation: hibernationInfo.nullable().describe('Set while it is hibernated'),
   memory_bytes: z.number(),
   worktree: z.string().nullable(),
   local_worktree: z.string().nullable().describe("A folder on its opener's own host, which the opener uploads"),
@@ -87,6 +103,7 @@ export const rigInfo = z.object({
   opened_at: z.string(),
   last_used_at: z.string(),
   parks_at: z.string().nullable(),
+  hibernates_at: z.string().nullable().describe('When a lasting rig hibernates if nothing more happens'),
   closes_at: z.string().nullable().describe('When it closes if nothing more happens'),
   expires_at: z.string().describe('The end of its lifetime'),
   close_reason: closeReason.nullable(),

@@ -21,12 +21,13 @@ export const RIGHTS = {
   use_clipboard: { role: 'viewer', inPerson: true, text: 'copy and paste between their own clipboard and a rig' },
 
   read_files: { role: 'member', text: "read a rig's files, diffs, rescues, pages, logs and clipboard" },
-  change_rigs: { role: 'member', text: 'open, change, fork, park and close rigs, and create asks' },
+  change_rigs: { role: 'member', text: 'open, change, fork, park, hibernate and close rigs, and create asks' },
   take_control: { role: 'member', inPerson: true, text: 'take control' },
   answer_asks: { role: 'member', inPerson: true, text: 'answer an ask' },
   set_rules: { role: 'member', inPerson: true, text: "change a rig's or a conversation's egress rules" },
   share_ports: { role: 'member', inPerson: true, text: 'forward, share or name a port' },
   keep_checkpoints: { role: 'member', inPerson: true, text: 'keep a checkpoint' },
+  make_lasting: { role: 'member', inPerson: true, text: 'make a rig lasting, or grant that to an agent' },
   apply_work: {
     role: 'member',
     inPerson: true,

@@ -125,7 +125,7 @@ export async function createActors(given: ActorParts) {
   const reaper = new Reaper(lives, core, activityWatch, async () => idleDeadlines(await ownRigs()));
   const evictable = async (): Promise<Rig[]> => lruOrder(await ownRigs(), clock.now());
   const pool = new Pool(policy.pool, core, {
-    freeBytes: () => lives.rigs().reduce((left, { spec }) => left - spec.memory_bytes, policy.memoryBudgetBytes),
+    freeBytes: () => lives.all().reduce((left, { memory }) => left - memory.bytes, policy.memoryBudgetBytes),
     anyBooting: () => lives.rigs().some(({ state }) => state === 'booting'),
   });
   const admission = new Admission(
@@ -142,6 +142,9 @@ export async function createActors(given: ActorParts) {
       archive,
       pool,
       images,
+      snapshots,
+      stepsEnabled: policy.stepsEnabled,
+      readmit: async (live) => admission.readmit(live, (await workspaces.get(live.rig.workspace)).quotas),
       rescue: {
         ...rescuing,
         review: (discarded) => storedRescues.review(discarded),

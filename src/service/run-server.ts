@@ -19,7 +19,7 @@ interface Parts extends Actors {
   warn(message: string): void;
 }
 
-/** Stops the server. It closes every rig or, for a reload, leaves them to the next server. */
+/** Stops the server. It closes or hibernates every rig or, for a reload, leaves them to the next server. */
 type Stop = (mode: 'close' | 'leave') => Promise<void>;
 
 /** Joins the other hosts, recovers this host's rigs, and starts the work that runs in the background. */
@@ -96,6 +96,8 @@ export async function runServer(parts: Parts): Promise<Stop> {
     await (mode === 'close' ? supervisor.closeAll() : supervisor.handOver());
     for (const { rig } of closing) {
       const outcome = describeOutcome(rigInfoOf(rig));
+      const lost = rig.hibernation?.reason === 'shutdown' && rig.hibernation.lost_memory;
+      if (lost) parts.warn(`Rig ${rig.id} is hibernated with its disk alone. ${lost}`);
       if (outcome) parts.warn(`Rig ${rig.id} is closed. ${outcome}`);
     }
     await storedRescues.sweeping.stop();

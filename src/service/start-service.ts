@@ -1,5 +1,6 @@
 import { Meter } from '../actors/capacity/meter.js';
 import type { HostReport } from '../actors/host/machine.js';
+import { openForwardsOf } from '../actors/ports/decide.js';
 import { type AuditIndex, AuditLog } from '../projections/audit-log.js';
 import type { PluginDescription } from '../protocol/plugins.js';
 import type { Principal } from '../protocol/principal.js';
@@ -14,6 +15,7 @@ import { Placement } from './cluster/placement.js';
 import { type ActorParts, createActors } from './create-actors.js';
 import { ForgeLogins } from './git/forge-logins.js';
 import { CustomImages } from './images/images.js';
+import { Lasting } from './lasting/lasting.js';
 import { Forwarding } from './ports/forwarding.js';
 import { Replays } from './recording/replays.js';
 import { AdoptedActions } from './reload/adopted-actions.js';
@@ -80,6 +82,7 @@ export async function startService(given: ServiceParts) {
       hasImageTask: async ({ id }) => images.tasks.has(id),
     }),
     rigs,
+    lasting: new Lasting(parts),
     rescues,
     forks,
     checkpoints: new Checkpoints({ ...parts, forks, copies }),
@@ -106,11 +109,13 @@ export async function startService(given: ServiceParts) {
       openedRigs({ auditLog, replays, access: rigAccess }, caller, query),
     family: (caller: Principal, id: string) => familyOf({ auditLog, replays, access: rigAccess }, caller, id),
     held: () => lives.rigs(),
-    hasWork: () => lives.all().length > 0 || images.tasks.busy,
+    /** A hibernated rig needs a server only for the ports that wake it. */
+    hasWork: () =>
+      lives.rigs().some((rig) => rig.state !== 'hibernated' || openForwardsOf(rig).length > 0) || images.tasks.busy,
     actions: new FollowedActions(rigs, chokepoint.underWay),
     adoptedActions,
     underWay: chokepoint.underWay,
-    /** Closes every rig or, for a reload, leaves them to the next server. */
+    /** Closes or hibernates every rig or, for a reload, leaves them to the next server. */
     stop(mode: 'close' | 'leave' = 'close') {
       meter.stop();
       return stop(mode);

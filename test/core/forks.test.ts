@@ -16,7 +16,7 @@ async function setUp(options = {}) {
     fork: async (id, caller = OWNER, request = {}) =>
       (await core.forks.fork(caller, id, forkRequest.parse(request), {})).rigs,
     save: (id, name?, caller = OWNER) => core.forks.checkpoint(caller, id, name, {}),
-    rewind: (id, name?, caller = OWNER) => core.forks.rewind(caller, id, name, {}),
+    rewind: (id, name?, caller = OWNER) => core.forks.rewind(caller, id, { checkpoint: name }, {}),
     reopen: ({ id }, caller = OWNER, place = {}) => core.checkpoints.open(caller, id, place, { signal }),
     rigOf: async (id) => (await live(id)).rig,
     machineOf: async (id) => core.backend.machines.get((await live(id)).connection.machineId),

@@ -6,7 +6,19 @@ import { seeded, UNHURRIED } from '../support/seeded.js';
 import { ADA, ADMIN, AGENT, standInCore, VIEWER } from '../support/stand-in-core.js';
 import { MISHAPS, REQUESTS, World } from './simulation/world.js';
 
-const OFTEN = ['open', 'open', 'open', 'poke', 'save', 'rewind', 'wait', 'wait'];
+const OFTEN = [
+  'open',
+  'open',
+  'openLasting',
+  'openLasting',
+  'poke',
+  'poke',
+  'hibernate',
+  'save',
+  'rewind',
+  'wait',
+  'wait',
+];
 /** Without `outageMs`, a crash. */
 const fault = fc.record({
   after: fc.nat(16),
@@ -40,12 +52,20 @@ test.each([
   ['save', ['open']],
   ['rewind', ['open', 'save']],
   ['close', ['open', 'save', 'hang']],
+  ['hibernate', ['openLasting', 'poke']],
+  ['poke', ['openLasting', 'poke', 'hibernate']],
+  ['rewind', ['openLasting', 'poke', 'save', 'hibernate']],
+  ['melt', ['openLasting', 'poke']],
+  ['wait', ['openLasting', 'poke']],
 ])('they hold after a crash, or an outage, at each point of %s', async (name, before) => {
   for (const fault of [{}, { outageMs: 0, late: true }]) {
     let points = 0;
     for (let struck = true; struck; points++) {
       const world = new World([0]);
-      await play(world, [...before.map((each) => ({ name: each })), { name, fault: { ...fault, after: points } }]);
+      await play(world, [
+        ...before.map((each) => ({ name: each })),
+        { name, n: name === 'wait' ? 2 : 0, fault: { ...fault, after: points } },
+      ]);
       struck = world.hazards.struck.length > 0;
     }
     expect(points).toBeGreaterThan(2);

@@ -1,3 +1,4 @@
+import { NoRoom } from '../../src/actors/host/machine.js';
 import { unlessAborted } from '../../src/protocol/abort.js';
 
 export const SNAPSHOT_BYTES = 1024 ** 3;
@@ -11,16 +12,27 @@ export class FakeBackend {
   started = 0;
   /** A boot waits for this. */
   boot: Promise<unknown> = Promise.resolve();
+  /** The pause of a save waits for this. */
+  pause: Promise<unknown> = Promise.resolve();
+  /** The snapshots that have a disk alone. */
+  salvaged = new Set();
   check = async () => ({ available: true, detail: '' });
   prepare = async () => {};
   usage = async () => new Map();
   list = async () => [...this.machines.keys()];
-  adopt = async (id) =>
-    Object.assign(this.machines.get(id) ?? (await Promise.reject(new Error('gone'))), { frozen: false });
+  adopt = async (id) => {
+    const machine = this.machines.get(id);
+    if (!machine || machine.hasEnded) throw new Error('gone');
+    return Object.assign(machine, { frozen: false });
+  };
+  salvage = async (id, snapshot) => {
+    this.saved.set(snapshot, Object.assign(this.machines.get(id), { hasEnded: true }).memory);
+    this.salvaged.add(snapshot);
+  };
   destroy = async (id) => (this.machines.delete(id) ? 'the last words' : '');
   snapshots = {
     list: async () => [...this.saved.keys()],
-    bytes: async (ids = [...this.saved.keys()]) => ids.length * SNAPSHOT_BYTES,
+    bytes: async (ids = [...this.saved.keys()]) => new Set(ids).size * SNAPSHOT_BYTES,
     flush: async () => {},
     remove: async (id) => void this.saved.delete(id),
   };
@@ -35,11 +47,14 @@ export class FakeBackend {
       probeWork: async () => machine.work ?? null,
       freeze: async () => void Object.assign(machine, { frozen: true }),
       thaw: async () => void Object.assign(machine, { frozen: false }),
-      save: async ({ snapshot, pausing, staysFrozen = false }) => {
-        await pausing(
-          async () => this.saved.set(snapshot, Object.assign(machine, { frozen: staysFrozen }).memory),
-          true,
-        );
+      makeDurable: async () => void Object.assign(machine, { isDurable: true }),
+      save: async ({ snapshot, roomBytes, signal, pausing, staysFrozen = false }) => {
+        if (roomBytes < SNAPSHOT_BYTES) throw new NoRoom('it needs at least 1 GB');
+        await pausing(async () => {
+          await unlessAborted(this.pause, signal);
+          if (machine.hasEnded) throw new Error('QEMU ended.');
+          this.saved.set(snapshot, Object.assign(machine, { frozen: staysFrozen }).memory);
+        }, true);
         return { method: 'dirty_pages', pausedMs: 1 };
       },
     });
@@ -49,7 +64,8 @@ export class FakeBackend {
 
   async restore({ snapshot }, signal) {
     if (!this.saved.has(snapshot)) throw new Error('The snapshot is gone.');
-    return Object.assign(await this.start({}, () => {}, signal), { memory: this.saved.get(snapshot) });
+    const restored = { memory: this.saved.get(snapshot), lostPrograms: this.salvaged.has(snapshot) };
+    return Object.assign(await this.start({}, () => {}, signal), restored);
   }
 
   async spare(spec, _ready, signal) {

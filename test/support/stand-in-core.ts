@@ -121,6 +121,7 @@ const NO_NETWORKS = {
     attach: async () => [],
     brief: nothing,
     review: nothing,
+    suspend: nothing,
     stop: nothing,
     watch: () => undefined,
     gateBytes: () => 0,
@@ -209,6 +210,8 @@ export async function standInCore({ budgetBytes = 100 * GB, recording = {}, afte
       worktreeRoots: [],
       forwardPorts: true,
       snapshotBudgetBytes: own.snapshotBudgetBytes ?? 100 * GB,
+      stepsEnabled: own.stepsEnabled ?? true,
+      lastingLifetimeMs: own.lastingLifetimeMs ?? 30 * 24 * 60 * MINUTE,
       rescue: { maxAgeMs: 30 * 24 * 60 * MINUTE, maxBytes: GB, everyMs: MINUTE / 2, ...own.rescue },
       pool: { size: own.poolSize ?? 0, idleMs: 5 * MINUTE },
       // Packing a stretch leaves the event loop, so `settle` cannot wait for it.

@@ -28,6 +28,7 @@ export function principalOfToken(
     ...(request.local_worktree && { local_worktree: request.local_worktree }),
     ...(request.include?.length && { include: request.include }),
     ...(request.phones?.length && { phones: request.phones }),
+    ...(request.lasting && kind === 'agent' && { lasting: true }),
   };
 
   requireRight(caller, 'make_agent_tokens');

@@ -41,6 +41,7 @@ export interface ActionCall<Fields extends object = object> {
 export interface MachineActionContext {
   live: LiveRig;
   caller: Principal;
+  actionId: string;
   signal: AbortSignal;
   /** The callback runs if the action fails, even if it fails only as its outcome is recorded. */
   onFailure(this: void, undo: () => Promise<void>): void;

@@ -7,7 +7,7 @@ import type { EgressWatch } from '../egress/network.js';
 import type { Clock } from '../host/clock.js';
 import type { StartedAction } from './action-call.js';
 import type { InputGate } from './input-gate.js';
-import { egressReport, lifetimeWarning, noticesFor } from './notices.js';
+import { egressReport, lifetimeWarning, lossWarning, noticesFor } from './notices.js';
 
 /** Puts an action's outcome into words, for its caller and for the recording. */
 export class ActionReporter implements Disposable {
@@ -15,6 +15,7 @@ export class ActionReporter implements Disposable {
   /** If the recording is paused or resumed while the action runs, the reply must not fill the gap. */
   private recorderChanges: number;
   private notices: string[] = [];
+  private loss: string | undefined;
 
   constructor(
     private readonly started: StartedAction,
@@ -36,6 +37,7 @@ export class ActionReporter implements Disposable {
   collectNotices(): void {
     const { live, caller, options } = this.started;
     this.notices = noticesFor(live.rig, caller, options.watchUrl);
+    this.loss = lossWarning(live.rig, caller);
   }
 
   reply<Fields extends object>({
@@ -79,7 +81,7 @@ export class ActionReporter implements Disposable {
 
   private warning(): string | undefined {
     const { rig, rescuer } = this.started.live;
-    return lifetimeWarning(rig, this.clock.now(), rescuer.mustSave);
+    return [this.loss, lifetimeWarning(rig, this.clock.now(), rescuer.mustSave)].filter(Boolean).join(' ') || undefined;
   }
 
   /** A recording keeps nothing that passes a clipboard, and nothing that a person types. */

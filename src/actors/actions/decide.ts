@@ -5,7 +5,8 @@ import { authorOf, type Principal, SYSTEM } from '../../protocol/principal.js';
 import { refusalOf, requireLive, requireMayChange } from '../access/permissions.js';
 import { isNewChanger } from '../git/evolve.js';
 import { type Decision, NOTHING, record } from '../rig/decision.js';
-import { isLive, type Rig, wakeIfParked } from '../rig/rig.js';
+import { isAwake, isLive, type Rig } from '../rig/rig.js';
+import { wakeFirst } from '../rig/waking.js';
 import { cutForMasking } from './refusals.js';
 
 export interface StartAction {
@@ -13,8 +14,8 @@ export interface StartAction {
   data: RigEventData<'ActionStarted'>;
   /** Why a guard or a policy refuses the action. It is passed on so that the refusal is recorded. */
   barred?: RigyardError;
-  /** The control lock stops the action even if it changes nothing in the rig. */
-  needsControl?: boolean;
+  /** The control lock stops such an action even if it changes nothing in the rig, and it wakes no hibernated rig. */
+  isMachineAction?: boolean;
 }
 
 function overLimit(open: object, limit: number, what: string): RigyardError | undefined {
@@ -39,13 +40,17 @@ export function endActionsAndViews(
 }
 
 export const actionDeciders = {
-  StartAction(rig: Rig, { caller, data, barred, needsControl = false }: StartAction): Decision {
+  StartAction(rig: Rig, { caller, data, barred, isMachineAction = false }: StartAction): Decision {
     requireLive(rig);
     const refusal =
-      refusalOf(rig, caller, data.mutates || needsControl) ??
+      refusalOf(rig, caller, data.mutates || isMachineAction) ??
       barred ??
       overLimit(rig.actions, LIMITS.runningActions, 'running actions');
-    if (!refusal) return record(authorOf(caller), ...wakeIfParked(rig), { type: 'ActionStarted', data });
+    if (!refusal)
+      return record(authorOf(caller), ...wakeFirst(rig, { needsGuest: !isMachineAction }), {
+        type: 'ActionStarted',
+        data,
+      });
     const refused = { action: data.action, code: refusal.code, input: cutForMasking(data.input) };
     return { ...record(authorOf(caller), { type: 'ActionRefused', data: refused }), refusal };
   },
@@ -63,15 +68,16 @@ export const actionDeciders = {
   OpenView(rig: Rig, { caller, data }: { caller: Principal; data: RigEventData<'ViewOpened'> }): Decision {
     const refusal = refusalOf(rig, caller, false) ?? overLimit(rig.views, LIMITS.openViews, 'open views');
     if (refusal) throw refusal;
-    return record(authorOf(caller), ...wakeIfParked(rig), { type: 'ViewOpened', data });
+    return record(authorOf(caller), ...wakeFirst(rig), { type: 'ViewOpened', data });
   },
 
   /** Keystrokes are summed, but the first by someone new limits pushing, so it is recorded at once. */
   AdmitInput(rig: Rig, { caller }: { caller: Principal }): Decision {
     requireMayChange(rig, caller);
+    if (!isAwake(rig.state)) throw new RigyardError('cancelled', 'The rig has hibernated, so this view has ended.');
     const author = authorOf(caller);
     const first: RigEvent[] = isNewChanger(rig, author) ? [{ type: 'InputAdmitted', data: {} }] : [];
-    return record(author, ...wakeIfParked(rig), ...first);
+    return record(author, ...wakeFirst(rig), ...first);
   },
 
   CloseView(rig: Rig, { caller, data }: { caller: Principal; data: RigEventData<'ViewClosed'> }): Decision {

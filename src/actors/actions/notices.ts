@@ -28,13 +28,24 @@ export const BOOTED_FROM_DISK =
 export const AGENT_RESTARTED =
   "Rigyard's own process in the rig was killed, and has started again. The rig's files are intact, but its jobs, terminals, tabs and windows are gone.";
 
+/** The version of an agent's last reply. */
+function heardBy({ replies }: Rig, agent: Author): number {
+  return replies.find((reply) => sameAuthor(reply.agent, agent))?.version ?? 0;
+}
+
+/** After a wake from the disk alone, the first reply says so, and so does the first to each agent that knew the rig. */
+export function lossWarning(rig: Rig, caller: Principal): string | undefined {
+  const { note, version = 0, isTold } = rig.lostProcesses ?? {};
+  const heard = heardBy(rig, authorOf(caller));
+  return !isTold || (heard > 0 && heard < version) ? note : undefined;
+}
+
 /** What an agent has not been told yet. It leads the agent's next reply. */
 export function noticesFor(rig: Rig, caller: Principal, watchUrl?: string): string[] {
   if (caller.kind !== 'agent') return [];
   const notices: string[] = [];
   const agent = authorOf(caller);
-  // The version of the agent's last reply.
-  const heard = rig.replies.find((reply) => sameAuthor(reply.agent, agent))?.version ?? 0;
+  const heard = heardBy(rig, agent);
   if (heard === 0) {
     const { replaces, enclosure, device, origin } = rig.spec;
     if (replaces)
@@ -70,9 +81,8 @@ function newsFor({ asks, forwards, rewound, agentRestartedAt }: Rig, agent: Auth
   );
   const held = `A push has waited for ${push?.person} to approve it, with no answer yet. Tell them to run \`rigyard asks\`. The ask lasts only while git runs, so if that has ended, push again with job_start.`;
   const undone = rewound && rewound.version > heard && !sameAuthor(rewound.by, agent);
-  const rewind = undone
-    ? [`${describeAuthor(rewound.by)} has rewound this rig to the checkpoint "${rewound.name}". ${RESUMED}`]
-    : [];
+  const deed = rewound?.isPromotion ? 'replaced this rig with its fork' : 'rewound this rig to the checkpoint';
+  const rewind = undone ? [`${describeAuthor(rewound.by)} has ${deed} "${rewound.name}". ${RESUMED}`] : [];
   const restart = agentRestartedAt > heard ? [AGENT_RESTARTED] : [];
   return [...rewind, ...restart, ...answers, ...ports, ...(push ? [held] : [])];
 }

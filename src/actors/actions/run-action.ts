@@ -1,7 +1,7 @@
 import { Outage } from '../../events/store/store.js';
 import type { RigEventData } from '../../events/streams.js';
 import type { ActionContext, ActionResult, ParsedAction } from '../../plugin/action.js';
-import type { Guest } from '../../plugin/guest.js';
+import { Guest } from '../../plugin/guest.js';
 import { AbortScope, unlessAborted } from '../../protocol/abort.js';
 import type { ActionReply } from '../../protocol/action.js';
 import { messageOf } from '../../protocol/errors.js';
@@ -10,6 +10,7 @@ import { may } from '../../protocol/rights.js';
 import { hostQuestion, requireYes } from '../access/host-confirmation.js';
 import { goneError, refusalOf } from '../access/permissions.js';
 import type { Clock } from '../host/clock.js';
+import { HibernationError } from '../lasting/hibernation-error.js';
 import type { LiveRig } from '../rig/live-rig.js';
 import type { Rig } from '../rig/rig.js';
 import type { ActOptions, StartedAction } from './action-call.js';
@@ -21,6 +22,9 @@ import { ActionInterrupted, HandedOver } from './suspension.js';
 
 /** How long the reply to an action that has run waits for the store to take its outcome. */
 const OUTCOME_MS = 20_000;
+
+/** For an action on the saved machine of a hibernated rig. */
+const NO_GUEST = new Guest(undefined, 0);
 
 type Outcome = Omit<RigEventData<'ActionEnded'>, 'action_id' | 'action'>;
 
@@ -63,6 +67,8 @@ export async function runAction<Fields extends object>(
     const isUnread = options.signal?.aborted || action.streamOnly || started.isOrphan;
     await recordOutcome(started, clock, isUnread ? { ...outcome, unread: true } : outcome);
     if (live.ending.aborted) throw goneError(live.rig);
+    // The log has the action as cancelled or interrupted, whatever it has done.
+    if (scope.signal.reason instanceof HibernationError) throw scope.signal.reason;
   }
 
   let guest: Guest | undefined;
@@ -70,11 +76,12 @@ export async function runAction<Fields extends object>(
   underWay.add(id, running);
   try {
     if (!left) options.onStarted?.(id);
-    guest = await unlessAborted(live.guest(), running.brokenOff);
+    if (!(started.isMachineAction && live.rig.hibernation))
+      guest = await unlessAborted(live.guest(), running.brokenOff);
     // An action that runs in the guest already has to be found there, even to be cancelled.
     if (left) reporter.noteRecordingResumed();
     else scope.signal.throwIfAborted();
-    result = await workOn(guest, started, running, runner);
+    result = await workOn(guest ?? NO_GUEST, started, running, runner);
   } catch (error) {
     if (running.suspended && running.lasting) {
       const { position, state } = running.lasting;
@@ -88,8 +95,9 @@ export async function runAction<Fields extends object>(
       reporter.recordInputOnly(superseded.message);
       throw superseded;
     }
-    const failure =
-      scope.signal.aborted && !live.ending.aborted ? cancelledError(name) : await explainFailure(live, guest, error);
+    const isCancelled =
+      scope.signal.aborted && !live.ending.aborted && !(scope.signal.reason instanceof HibernationError);
+    const failure = isCancelled ? cancelledError(name) : await explainFailure(live, guest, error, scope.signal);
     if (error === live.stall?.reason) scope.abort(error);
     const failed = error instanceof ActionInterrupted ? 'interrupted' : 'error';
     await end({ outcome: failure.code === 'cancelled' ? 'cancelled' : failed, code: failure.code });

@@ -7,6 +7,7 @@ import { parseInput, RigyardError } from '../../protocol/errors.js';
 import { authorOf, type Principal } from '../../protocol/principal.js';
 import { refusalOf } from '../access/permissions.js';
 import { newId } from '../host/ids.js';
+import { HibernationError } from '../lasting/hibernation-error.js';
 import type { Chokepoint } from '../rig/chokepoint.js';
 import type { RigCommand } from '../rig/commands.js';
 import { by } from '../rig/decision.js';
@@ -47,7 +48,8 @@ export async function runView(
 
   const view_id = newId('view');
   const send = (command: RigCommand): Promise<unknown> => live.mailbox.send(command);
-  await send({ type: 'OpenView', caller, data: { view_id, view: name } });
+  await live.sendAwake({ type: 'OpenView', caller, data: { view_id, view: name } }, authorOf(caller), scope.signal);
+  scope.follow(live.interruption);
 
   const sum = { bytes: 0, refusedBytes: 0, code: '' };
   let cancelFlush: (() => void) | undefined;
@@ -135,8 +137,9 @@ export async function runView(
         if (!guest || !live.connection.hasLeft(guest)) throw error;
       }
     }
+    if (scope.signal.reason instanceof HibernationError) throw scope.signal.reason;
   } catch (error) {
-    if (!viewer.signal.aborted) throw await explainFailure(live, guest, error);
+    if (!viewer.signal.aborted) throw await explainFailure(live, guest, error, scope.signal);
   } finally {
     scope.abort(new RigyardError('cancelled', 'The view has ended.'));
     cancelFlush?.();

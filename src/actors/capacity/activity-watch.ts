@@ -35,9 +35,12 @@ export class ActivityWatch {
     this.startedAt = services.clock.now();
   }
 
-  /** Starts watching the rigs that are new. */
+  /** Starts watching the rigs that are new, or have woken. */
   review(): void {
-    for (const live of this.lives.all()) this.watch(live);
+    for (const live of this.lives.all()) {
+      const watched = this.watch(live);
+      if (!watched.cancelNext) this.checkLater(live, watched);
+    }
   }
 
   /** Checks at once, so that what is decided next rests on the present. It never rejects. */
@@ -81,7 +84,8 @@ export class ActivityWatch {
 
   private checkLater(live: LiveRig, watched: Watched): void {
     watched.cancelNext?.();
-    if (this.stopped || live.ending.aborted) return;
+    watched.cancelNext = undefined;
+    if (this.stopped || live.ending.aborted || live.rig.hibernation) return;
     const { least, most } = CHECK_EVERY_MS;
     const waitMs = Math.min(most, Math.max(least, live.rig.spec.idle_ms / CHECKS_PER_IDLE_TIME));
     watched.cancelNext = this.services.clock.after(waitMs, () => void this.check(live));

@@ -19,7 +19,7 @@ import { replacedBy } from '../rig/replay.js';
 import { isLive } from '../rig/rig.js';
 import { type Evicted, evictedAs } from './eviction.js';
 import type { BudgetView, MemoryBudget, MemoryDemand } from './memory-budget.js';
-import type { OpenOrder } from './open-order.js';
+import type { Applicant, OpenOrder } from './open-order.js';
 import type { Pool } from './pool.js';
 
 /** The rig is on that other host, or belongs there. */
@@ -43,15 +43,18 @@ function keyOf({ workspace, conversation, spec }: Place): string | null {
   return conversation === null ? null : JSON.stringify([workspace, conversation, spec.surface, spec.engine, spec.slot]);
 }
 
-function claimRequestOf(rig: string, opening: OpenOrder): ClaimRequest {
+function claimRequestOf(rig: string, opening: Applicant): ClaimRequest {
   const { workspace, conversation, by, spec } = opening;
   const holders = { person: by.person ?? by.name, agent: by.kind === 'agent' ? by.name : null };
   return { rig, key: keyOf(opening), workspace, conversation, ...holders, memoryBytes: spec.memory_bytes };
 }
 
-/** The state of an open from one try to the next. */
+type Openings = readonly [OpenOrder, ...OpenOrder[]];
+
+/** The state of an open or a wake from one try to the next. */
 interface Attempt extends MemoryDemand {
-  openings: readonly [OpenOrder, ...OpenOrder[]];
+  /** Claims what it needs, and gives the rigs that then have it. It runs under the lock. */
+  claim(budgetBytes: number, victims: readonly LiveRig[]): Promise<LiveRig[] | Denial>;
   victims: LiveRig[];
   /** The rigs that it could evict have just been asked whether they are at work. */
   hasCheckedActivity: boolean;
@@ -109,12 +112,26 @@ export class Admission {
   }
 
   /** New rigs that differ only in their slots: all of them, or none. */
-  async openAll(openings: readonly [OpenOrder, ...OpenOrder[]]): Promise<LiveRig[]> {
+  async openAll(openings: Openings): Promise<LiveRig[]> {
     const admitted = await this.admit(openings);
     if (Array.isArray(admitted)) return admitted;
     const { id, spec } = admitted.rig;
     const holder = mayNameTo(openings[0], admitted.rig) ? id : 'another rig';
     throw invalid(`slot: ${holder} is open in "${spec.slot}". Close it, or name another slot.`);
+  }
+
+  /** Reserves the memory of a hibernated rig that is about to wake, as an open would. */
+  async readmit(live: LiveRig, quotas: Applicant['quotas']): Promise<void> {
+    const { id, workspace, conversation, openedBy: by, spec } = live.rig;
+    const opening = { workspace, conversation, by, spec, quotas };
+    await this.keepTrying(opening, 1, async (budgetBytes) => {
+      const terms = this.termsOf(opening, 1, budgetBytes);
+      const denial = await this.core.claims.reserveMemory(claimRequestOf(id, opening), terms);
+      if (denial) return denial;
+      live.memory.take();
+      await this.pool.giveWay([]);
+      return [live];
+    });
   }
 
   /** Refuses further opens and those that wait, and resolves when no rig is being made. */
@@ -129,17 +146,23 @@ export class Admission {
     return this.lives.all().find(({ rig }) => isLive(rig.state) && keyOf(rig) === key);
   }
 
-  private termsOf({ quotas, among = [] }: OpenOrder, count: number, budgetBytes: number): Terms {
+  private termsOf({ quotas, among = [] }: Applicant, count: number, budgetBytes: number): Terms {
     this.stopping.signal.throwIfAborted();
     const ending = this.lives.all().flatMap(({ rig }) => (isLive(rig.state) ? [] : [rig.id]));
     return { budgetBytes, quotas, count, ending, among };
   }
 
   /** Returns a new rig for each order, or else the live rig that is in one of their slots. */
-  private admit(openings: Attempt['openings']): Promise<LiveRig[] | LiveRig> {
+  private admit(openings: Openings): Promise<LiveRig[] | LiveRig> {
+    const open = (): Promise<LiveRig[] | LiveRig> =>
+      this.keepTrying(openings[0], openings.length, async (budgetBytes, victims) => {
+        using expected = new AbortScope();
+        const claimed = await this.claimAll(openings, victims, budgetBytes, expected);
+        return Array.isArray(claimed) ? await this.createAll(claimed) : claimed;
+      });
     const key = keyOf(openings[0]);
-    if (key === null) return this.keepTrying(openings);
-    const admitted = Promise.resolve(this.lastOfKey.get(key)).then(() => this.keepTrying(openings));
+    if (key === null) return open();
+    const admitted = Promise.resolve(this.lastOfKey.get(key)).then(open);
     const done: Promise<unknown> = Promise.allSettled([admitted]).then(
       () => this.lastOfKey.get(key) === done && this.lastOfKey.delete(key),
     );
@@ -147,14 +170,8 @@ export class Admission {
     return admitted;
   }
 
-  private async keepTrying(openings: Attempt['openings']): Promise<LiveRig[] | LiveRig> {
-    const attempt: Attempt = {
-      openings,
-      opening: openings[0],
-      count: openings.length,
-      victims: [],
-      hasCheckedActivity: false,
-    };
+  private async keepTrying(opening: Applicant, count: number, claim: Attempt['claim']): Promise<LiveRig[] | LiveRig> {
+    const attempt: Attempt = { opening, count, claim, victims: [], hasCheckedActivity: false };
     using _waiting = { [Symbol.dispose]: () => this.budget.waiting.delete(attempt) };
     for (;;) {
       const outcome = await this.inTurn(() => this.tryOnce(attempt));
@@ -166,11 +183,10 @@ export class Admission {
 
   private async tryOnce(attempt: Attempt): Promise<LiveRig[] | Wait> {
     this.budget.waiting.delete(attempt);
-    using expected = new AbortScope();
     for (;;) {
       const outlook = this.budget.view();
-      const claimed = await this.claimAll(attempt, outlook.budgetBytes, expected);
-      if (Array.isArray(claimed)) return await this.createAll(claimed);
+      const claimed = await attempt.claim(outlook.budgetBytes, attempt.victims);
+      if (Array.isArray(claimed)) return claimed;
       if (claimed.kind === 'taken') return () => this.holderOf(claimed);
       if (claimed.kind === 'elsewhere') throw new OnOtherHost(claimed.host);
       if (claimed.kind === 'over') throw claimed.refusal;
@@ -180,10 +196,15 @@ export class Admission {
   }
 
   /** Claims a rig for each order, or for none. */
-  private async claimAll(attempt: Attempt, budgetBytes: number, expected: AbortScope): Promise<Granted[] | Denial> {
+  private async claimAll(
+    openings: Openings,
+    victims: readonly LiveRig[],
+    budgetBytes: number,
+    expected: AbortScope,
+  ): Promise<Granted[] | Denial> {
     const { claims } = this.core;
-    const { openings, count, victims } = attempt;
-    const evicted = victims.map(({ rig }) => evictedAs(rig, attempt.opening));
+    const count = openings.length;
+    const evicted = victims.map(({ rig }) => evictedAs(rig, openings[0]));
     const granted: Granted[] = [];
     try {
       for (const opening of openings) {
@@ -272,7 +293,7 @@ export class Admission {
       // An open that has evicted rigs waits for those, and leaves the memory of other closing rigs to other opens.
       const own = leaving.filter((live) => victims.includes(live));
       const awaited = own.length > 0 ? own : leaving;
-      return () => Promise.race(awaited.map(({ gone }) => gone)).then(() => {});
+      return () => Promise.race(awaited.map(({ memory }) => memory.untilSettled()));
     }
     if (!attempt.hasCheckedActivity) {
       attempt.hasCheckedActivity = true;
@@ -281,7 +302,7 @@ export class Admission {
     const victim = await this.budget.victimFor(attempt, missingBytes - comingBytes);
     const evictedBy = victim.rig.workspace === opening.workspace ? opening.by : undefined;
     const after = await victim.mailbox.send({ type: 'Evict', evictedBy });
-    if (after.closeReason === 'evicted') victims.push(victim);
+    if ((after.closeReason ?? after.hibernating?.reason) === 'evicted') victims.push(victim);
     return undefined;
   }
 }

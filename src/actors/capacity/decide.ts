@@ -6,7 +6,7 @@ import { type Author, SYSTEM } from '../../protocol/principal.js';
 import { isoTime } from '../../protocol/units.js';
 import { controlDeciders, endControl } from '../rig/control.js';
 import { CONTROL_LAPSE_MS, deadlinesOf, isInUse, RECENT_USE_MS } from '../rig/deadlines.js';
-import { decideClosing } from '../rig/decide.js';
+import { decideClosing, decideRelease } from '../rig/decide.js';
 import { type Decision, NOTHING, record } from '../rig/decision.js';
 import type { Rig } from '../rig/rig.js';
 import type { Workspace } from '../workspace/evolve.js';
@@ -43,7 +43,7 @@ export const rigCapacityDeciders = {
     const deadlines = deadlinesOf(rig);
     const isDue = (instant: number | undefined): boolean => instant !== undefined && instant <= now;
     if (isDue(deadlines.lifetime)) return decideClosing(rig, SYSTEM, { reason: 'lifetime' });
-    if (isDue(deadlines.close)) return decideClosing(rig, SYSTEM, { reason: 'idle' });
+    if (isDue(deadlines.release)) return decideRelease(rig, { reason: 'idle' });
     if (isDue(deadlines.park)) return record(SYSTEM, { type: 'RigParked', data: { reason: 'idle' } });
     if (!isDue(deadlines.control)) return NOTHING;
     if (isDue(holderSeenAt + CONTROL_LAPSE_MS)) return record(SYSTEM, ...endControl(rig, 'lapsed'));
@@ -51,7 +51,7 @@ export const rigCapacityDeciders = {
   },
 
   Evict(rig: Rig, { evictedBy }: { evictedBy?: Author }, now: number): Decision {
-    return isInUse(rig, now) ? NOTHING : decideClosing(rig, SYSTEM, { reason: 'evicted', evicted_by: evictedBy });
+    return isInUse(rig, now) ? NOTHING : decideRelease(rig, { reason: 'evicted', evicted_by: evictedBy });
   },
 };
 

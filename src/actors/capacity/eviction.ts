@@ -11,7 +11,9 @@ export function sharesConversation(a: Scope, b: Scope): boolean {
 
 /** Whoever is told of an eviction learns nothing of another workspace, or of a private rig. */
 export function evictedAs(victim: Rig, opening: NewRig): Evicted {
-  return mayRecordIn(opening, victim) ? { id: victim.id, surface: victim.spec.surface } : null;
+  return mayRecordIn(opening, victim)
+    ? { id: victim.id, surface: victim.spec.surface, lasting: victim.spec.lasting }
+    : null;
 }
 
 /** For the notes of the rig that was opened. */
@@ -20,6 +22,6 @@ export function evictionNotes({ evicted = [] }: RigSpec): string[] {
     const which = each
       ? `the idle ${each.surface} rig ${each.id}`
       : 'an idle rig that is private or of another workspace';
-    return `The memory budget was full, so ${which} was evicted and closed to make room for this one.`;
+    return `The memory budget was full, so ${which} was ${each?.lasting ? 'hibernated' : 'evicted and closed'} to make room for this one.`;
   });
 }

@@ -6,11 +6,11 @@ import type { LiveRigs } from '../rig/live-rigs.js';
 import { isLive, type Rig } from '../rig/rig.js';
 import type { ActivityWatch } from './activity-watch.js';
 import { sharesConversation } from './eviction.js';
-import type { OpenOrder } from './open-order.js';
+import type { Applicant } from './open-order.js';
 
-/** An open of `count` rigs. */
+/** An open of `count` rigs, or a wake. */
 export interface MemoryDemand {
-  opening: OpenOrder;
+  opening: Applicant;
   count: number;
 }
 
@@ -19,7 +19,7 @@ export interface BudgetView {
   /** What all rigs together may take, with this open's. */
   budgetBytes: number;
   leaving: LiveRig[];
-  /** What the closing rigs will free, beyond what others wait for. */
+  /** What the rigs that close or hibernate will free, beyond what others wait for. */
   comingBytes: number;
 }
 
@@ -39,7 +39,7 @@ export class MemoryBudget {
   ) {}
 
   view(): BudgetView {
-    const leaving = this.lives.all().filter(({ rig }) => !isLive(rig.state));
+    const leaving = this.lives.all().filter(({ memory }) => memory.isLeaving);
     const awaitedBytes = [...this.waiting].reduce((sum, each) => sum + each.count * each.opening.spec.memory_bytes, 0);
     const spareBytes = bytesOf(leaving.map(({ rig }) => rig)) - awaitedBytes;
     return { budgetBytes: this.bytes + Math.min(spareBytes, 0), leaving, comingBytes: Math.max(spareBytes, 0) };
@@ -60,7 +60,7 @@ export class MemoryBudget {
   }
 
   /** The evictable rigs that are of neither the open's conversation nor its family of forks. */
-  private async candidatesFor(opening: OpenOrder): Promise<Rig[]> {
+  private async candidatesFor(opening: Applicant): Promise<Rig[]> {
     const family = opening.spec.origin?.family?.rig;
     const isKin = (rig: Rig): boolean => (rig.spec.origin?.family?.rig ?? rig.id) === family;
     return (await this.evictable()).filter((rig) => !isKin(rig) && !sharesConversation(rig, opening));
@@ -75,7 +75,7 @@ export class MemoryBudget {
     const own = this.lives
       .all()
       .flatMap(({ rig }) =>
-        isLive(rig.state) && sharesConversation(rig, opening) && mayNameTo(opening, rig)
+        isLive(rig.state) && rig.state !== 'hibernated' && sharesConversation(rig, opening) && mayNameTo(opening, rig)
           ? [`${rig.id} (${rig.spec.surface})`]
           : [],
       );

@@ -50,7 +50,9 @@ export class Meter {
   private async measure(at: number): Promise<Reading['rigs']> {
     const rigs: Reading['rigs'] = [];
     for (const backend of allBackends(this.core).values()) {
-      const own = this.lives.all().filter(({ rig }) => isLive(rig.state) && rig.spec.backend === backend.name);
+      const own = this.lives
+        .all()
+        .filter(({ rig }) => isLive(rig.state) && !rig.hibernation && rig.spec.backend === backend.name);
       if (own.length === 0) continue;
       const found = await backend.usage(own.flatMap(({ connection }) => connection.machineId ?? []));
       for (const { rig, connection } of own) {

@@ -43,6 +43,10 @@ export type Claim = { kind: 'granted'; epoch: number; previous: string | null } 
 export interface Claims {
   /** Grants it unless `denialOf` has a reason not to, with no other claim granted in between. */
   claim(stake: ClaimRequest, terms: Terms): Promise<Claim>;
+  /** Gives a hibernated rig's claim its memory back, unless `denialOf` has a reason not to, with no other claim granted in between. */
+  reserveMemory(stake: ClaimRequest, terms: Terms): Promise<Denial | undefined>;
+  /** The rig keeps its slot, and its place in the quotas of rigs. */
+  releaseMemory(rig: string): Promise<void>;
   /** Does nothing if another host holds the claim. */
   release(rig: string): Promise<void>;
   /** Raises the epoch of all this host's claims, or of one rig's. The previous writer's appends then fail. */
@@ -80,8 +84,9 @@ export function denialOf(
   host: string,
   stake: ClaimRequest,
   terms: Terms,
-  held: readonly HeldClaim[],
+  all: readonly HeldClaim[],
 ): Denial | undefined {
+  const held = all.filter(({ rig }) => rig !== stake.rig);
   const holder = stake.key === null ? undefined : held.find(({ key }) => key === stake.key);
   if (holder) return { kind: 'taken', rig: holder.rig, host: holder.host };
   const homes = hostsOf(stake, held);

@@ -27,7 +27,7 @@ export interface NetworkRig {
   surface: Pick<Surface, 'neighbour' | 'reportsLateRefusals'>;
   send(command: NetworkCommand): Promise<unknown>;
   count(event: Counted): void;
-  /** Wakes the rig if it is parked. */
+  /** Wakes the rig if it is parked or hibernated. */
   wake(): Promise<Guest>;
   /** Asks a person to allow the rule. Resolves once they have answered, or the signal has withdrawn the ask. */
   askForRule(asker: Author, rule: string, target: Target, signal: AbortSignal): Promise<unknown>;

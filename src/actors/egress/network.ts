@@ -38,6 +38,8 @@ export interface RigNetwork {
   ports(): PortInfo[];
   forward(caller: Principal, guestPort: number, request: z.output<typeof forwardRequest>): Promise<void>;
   release(caller: Principal, guestPort: number): Promise<void>;
+  /** For a hibernated rig: revokes its tokens, and holds only the ports that a person added. `attach` ends this. */
+  suspend(): Promise<void>;
   /** Frees its ports and revokes its tokens. Safe to repeat. */
   stop(): Promise<void>;
 }

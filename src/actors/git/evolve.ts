@@ -25,6 +25,8 @@ export function isNewChanger({ openedBy, changedBy }: Changed, by: Author): bool
 export function evolveRigGit(rig: Changed, event: RigFact): RigGitState | undefined {
   if (event.type === 'EventDamaged' && mayHaveBeen(event, 'ActionStarted', 'InputAdmitted'))
     return { changedBy: [...rig.changedBy, UNKNOWN_AUTHOR] };
+  if (event.type === 'RigRewound')
+    return { changedBy: [...rig.changedBy, ...(event.data.hands ?? []).filter((by) => isNewChanger(rig, by))] };
   const mutates = event.type === 'InputAdmitted' || (event.type === 'ActionStarted' && event.data.mutates);
   return mutates && isNewChanger(rig, event.by) ? { changedBy: [...rig.changedBy, event.by] } : undefined;
 }

@@ -88,8 +88,11 @@ export interface Saved {
   pausedMs: number;
 }
 
-/** The disk budget has no room for a snapshot. */
-export class NoRoom extends Error {}
+/** The disk budget, or else the host's disk, has no room for a snapshot. */
+export class NoRoom extends Error {
+  static readonly HOST_FULL = "the host's disk is full";
+  readonly isHostFull = this.message === NoRoom.HOST_FULL;
+}
 
 /** Guests that were saved to files, by id. Nothing changes one. */
 export interface SnapshotStore {

@@ -14,6 +14,11 @@ export function getsAutomaticForward(rig: Rig, guestPort: number): boolean {
   return rig.spec.forward_ports && !forwardOf(rig, guestPort) && automatic.length < LIMITS.automaticForwards;
 }
 
+/** A hibernated rig gives up its automatic forwards, and takes their numbers again as it wakes. */
+export function openForwardsOf({ forwards, state }: Rig): Rig['forwards'] {
+  return state === 'hibernated' ? forwards.filter(({ kept }) => kept) : forwards;
+}
+
 /** Throws unless a person can add a forward for that port. */
 export function requireRoomForForward(rig: Rig, guestPort: number): void {
   if (forwardOf(rig, guestPort)?.kept || rig.forwards.filter(({ kept }) => kept).length < LIMITS.keptForwards) return;

@@ -39,6 +39,7 @@ export class Recorder {
   private feed: { running: RecordingFeed; stop: AbortController } | undefined;
   private cancelStore: (() => void) | undefined;
   private ended = false;
+  private isResumed = false;
 
   constructor(
     private readonly mailbox: Mailbox,
@@ -54,10 +55,18 @@ export class Recorder {
 
   /** Starts, or goes on from where an earlier server left off, or goes on with another machine. */
   async attach(guest: Guest): Promise<void> {
-    if (!this.guest) await this.resume();
+    if (!this.isResumed) await this.resume();
+    this.isResumed = true;
     this.stopFeed();
     this.guest = guest;
     this.reconcile();
+  }
+
+  /** For a rig that hibernates. */
+  detach(): Promise<void> {
+    this.guest = undefined;
+    this.reconcile();
+    return this.store({ isLast: true });
   }
 
   /** Gets what the guest shows now, unless it is frozen or slow to say. */

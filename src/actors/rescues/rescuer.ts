@@ -118,10 +118,27 @@ export class Rescuer {
     });
   }
 
+  /** Brings the draft up to date, and tells whether that worked. `reach` gives the guest, running. */
+  async saveNow(reach: () => Promise<Guest>, signal: AbortSignal): Promise<boolean> {
+    if (!this.saver) return true;
+    this.interrupt();
+    const failure = await this.inTurn(() => this.failureOf(reach().then((guest) => this.save(guest, signal, false))));
+    return failure === undefined;
+  }
+
+  /** Makes a rescue of the draft as it stands. Returns a sentence on how to get it, or '' if there is no work. */
+  keepDraft(reason: RescueReason): Promise<string> {
+    return this.inTurn(async () => {
+      const draft = this.saver && (await this.readDraft());
+      return draft ? `Its work is saved. ${howToGet({ id: await this.promote(draft, reason), reason })}` : '';
+    });
+  }
+
   /** Brings the draft up to date for the last time. `reach` gives the guest, running. It never rejects. */
   async saveLast(reach: () => Promise<Guest>): Promise<void> {
     this.stop();
     if (!this.mustSave) return;
+    if (this.mailbox.rig.hibernation?.work_saved) this.lastSave ??= Promise.resolve(undefined);
     await (this.lastSave ??= this.inTurn(() =>
       this.failureOf(reach().then((guest) => this.save(guest, undefined, false))),
     ));

@@ -40,10 +40,10 @@ export function cannotSave({ backend, device }: Rig['spec']): RigyardError {
 
 export async function restore(
   { backend, rig: { spec }, signal }: Pick<Boot, 'backend' | 'rig' | 'signal'>,
-  restoring: Omit<Restoring, 'deadline'>,
+  restoring: Omit<Restoring, 'deadline'> & Partial<Restoring>,
 ): Promise<Machine> {
   if ('attach' in backend || !backend.restore) throw cannotSave(spec);
-  return backend.restore({ ...restoring, deadline: Date.parse(spec.expires_at) }, signal);
+  return backend.restore({ deadline: Date.parse(spec.expires_at), ...restoring }, signal);
 }
 
 /** A new rig's machine: a device, a snapshot, a spare, or one that starts now. `said` is what its user should know of it. */

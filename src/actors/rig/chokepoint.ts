@@ -68,7 +68,7 @@ export class Chokepoint {
       action: { mutates: action.mutates, record: () => recorded },
       input: recorded,
       machine: { refusal: action.refusal(live.rig) },
-      run: ({ signal }) => action.run(input, { live, caller, signal, onFailure: (undo) => void undos.push(undo) }),
+      run: ({ signal, actionId }) => action.run(input, { live, caller, actionId, signal, onFailure: (undo) => void undos.push(undo) }),
     };
     try {
       return await this.underWay.track(this.start(live, caller, call, options));
@@ -110,10 +110,12 @@ export class Chokepoint {
     // To its caller, an action that supersedes another has begun already, so it cannot be left to the next server.
     const leaving = options.follows && !supersedes ? this.underWay.leaving : undefined;
     using waiting = new AbortScope(scope.signal, leaving);
-    await live.booted(waiting.signal).catch(() => {
+    const explainWait = (error: unknown): never => {
+      if (!waiting.signal.aborted) throw error;
       if (!scope.signal.aborted) leaving?.throwIfAborted();
       throw live.ending.aborted ? goneError(live.rig) : cancelledError(name);
-    });
+    };
+    await live.booted(waiting.signal).catch(explainWait);
     const trial = { live, caller, signal: waiting.signal, patient: options.io !== undefined };
     const barred =
       machine?.refusal ??
@@ -125,7 +127,10 @@ export class Chokepoint {
     leaving?.throwIfAborted();
     const id = newId('act');
     const data = { action_id: id, action: name, mutates: action.mutates, input: action.record(input), supersedes };
-    await live.mailbox.send({ type: 'StartAction', caller, data, barred, needsControl: isMachineAction });
+    await live
+      .sendAwake({ type: 'StartAction', caller, data, barred, isMachineAction }, authorOf(caller), waiting.signal)
+      .catch(explainWait);
+    scope.follow(live.interruption);
     const work: StartedAction<Fields>['work'] = (context) => call.run(context);
     return await runAction({ id, name, action, input, live, caller, scope, options, isMachineAction, work }, this);
   }
@@ -140,7 +145,7 @@ export class Chokepoint {
     if (name === undefined) throw live.ending.aborted ? goneError(live.rig) : interruptedByReload('the action');
     const action: StartedAction['action'] = live.surface.definition.actions[name] ?? { mutates: true };
     const stream = new LastingStream(state, { position });
-    using scope = new AbortScope(options.signal, live.ending);
+    using scope = new AbortScope(options.signal, live.interruption);
     const work: StartedAction['work'] = async (context, gate) => {
       const inputBytes = await stream.attach(context.guest, id, scope.signal);
       if (!action.resume) throw interruptedByReload(name);

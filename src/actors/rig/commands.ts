@@ -4,10 +4,12 @@ import { rigCapacityDeciders } from '../capacity/decide.js';
 import { type CommandOf, deciderOf } from '../commands.js';
 import { rigEgressDeciders } from '../egress/decide.js';
 import { rigGitDeciders } from '../git/decide.js';
+import { lastingDeciders } from '../lasting/decide.js';
 import { portDeciders } from '../ports/decide.js';
 import { recordingDeciders } from '../recording/decide.js';
 import { rigRescueDeciders } from '../rescues/decide.js';
 import { rigSnapshotDeciders } from '../snapshots/decide.js';
+import { stepDeciders } from '../snapshots/decide-steps.js';
 import { controlDeciders } from './control.js';
 import { lifecycleDeciders } from './decide.js';
 import type { Decision } from './decision.js';
@@ -21,10 +23,12 @@ const DECIDERS = {
   ...rigCapacityDeciders,
   ...rigEgressDeciders,
   ...rigGitDeciders,
+  ...lastingDeciders,
   ...portDeciders,
   ...recordingDeciders,
   ...rigRescueDeciders,
   ...rigSnapshotDeciders,
+  ...stepDeciders,
 };
 
 /** All that a rig's mailbox takes. */

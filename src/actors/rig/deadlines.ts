@@ -1,5 +1,5 @@
 import { sameAuthor } from '../../protocol/principal.js';
-import { isLive, type Rig } from './rig.js';
+import { isAwake, isLive, type Rig } from './rig.js';
 
 export const CONTROL_LAPSE_MS = 2 * 60_000;
 /** A rig is in use for this long after an action, and after its programs were last seen at work. */
@@ -8,7 +8,8 @@ export const RECENT_USE_MS = 60_000;
 /** Wall-clock instants at which something happens to a rig unless it is used first. */
 interface Deadlines {
   lifetime?: number;
-  close?: number;
+  /** It closes or, if it is lasting, hibernates. */
+  release?: number;
   park?: number;
   control?: number;
 }
@@ -21,8 +22,8 @@ function isOccupied(rig: Rig): boolean {
 export function deadlinesOf(rig: Rig): Deadlines {
   if (!isLive(rig.state)) return {};
   const deadlines: Deadlines = { lifetime: Date.parse(rig.spec.expires_at) };
-  if (!isOccupied(rig)) {
-    deadlines.close = rig.lastUsedAt + 2 * rig.spec.idle_ms;
+  if (isAwake(rig.state) && !isOccupied(rig)) {
+    deadlines.release = rig.lastUsedAt + 2 * rig.spec.idle_ms;
     if (rig.state === 'ready') deadlines.park = rig.lastUsedAt + rig.spec.idle_ms;
   }
   const { control } = rig;

@@ -5,9 +5,11 @@ import { requireMayChange, requireMayChangeOrOverrule } from '../access/permissi
 import { endActionsAndViews } from '../actions/decide.js';
 import { closeAsks, isAwaited, pendingAsks } from '../asks/decide.js';
 import { evictionNotes } from '../capacity/eviction.js';
+import { decideHibernating } from '../lasting/decide.js';
 import { controlDeciders, endControl } from './control.js';
 import { by, type Decision, NOTHING, record } from './decision.js';
-import { isLive, type Rig, wakeIfParked } from './rig.js';
+import { isLive, type Rig } from './rig.js';
+import { wakeFirst } from './waking.js';
 
 /** The events that must come before a rig's end: of its actions and views, of control, and of its asks. */
 function endAllUse(rig: Rig, outcome: 'cancelled' | 'interrupted'): RigEvent[] {
@@ -21,6 +23,15 @@ function endAllUse(rig: Rig, outcome: 'cancelled' | 'interrupted'): RigEvent[] {
 export function decideClosing(rig: Rig, author: Author, data: RigEventData<'RigClosing'>): Decision {
   if (!isLive(rig.state)) return NOTHING;
   return { events: [...by(SYSTEM, ...endAllUse(rig, 'cancelled')), ...by(author, { type: 'RigClosing', data })] };
+}
+
+/** The server wants the rig's memory back. A throwaway rig closes, and a lasting one hibernates. */
+export function decideRelease(
+  rig: Rig,
+  data: { reason: 'idle' | 'evicted' | 'shutdown'; evicted_by?: Author },
+): Decision {
+  const hibernates = rig.spec.lasting && rig.state !== 'booting';
+  return hibernates ? decideHibernating(rig, SYSTEM, data) : decideClosing(rig, SYSTEM, data);
 }
 
 export const lifecycleDeciders = {
@@ -45,7 +56,7 @@ export const lifecycleDeciders = {
     return record(authorOf(caller), { type: 'RigParked', data: { reason: 'requested' } });
   },
 
-  Wake: (rig: Rig): Decision => record(SYSTEM, ...wakeIfParked(rig)),
+  Wake: (rig: Rig): Decision => record(SYSTEM, ...wakeFirst(rig)),
 
   Close(rig: Rig, { caller, discard }: { caller: Principal; discard?: boolean }): Decision {
     if (!isLive(rig.state)) return NOTHING;
@@ -54,7 +65,7 @@ export const lifecycleDeciders = {
     return decideClosing(rig, authorOf(caller), { reason: 'requested', ...(discard && { discard }) });
   },
 
-  ShutDown: (rig: Rig): Decision => decideClosing(rig, SYSTEM, { reason: 'shutdown' }),
+  ShutDown: (rig: Rig): Decision => decideRelease(rig, { reason: 'shutdown' }),
 
   FinishClose(rig: Rig): Decision {
     if (rig.state !== 'closing') return NOTHING;

@@ -7,10 +7,12 @@ import { evolveReplies, NO_REPLIES } from '../actions/evolve.js';
 import { evolveAsks, NO_ASKS } from '../asks/evolve.js';
 import { evolveRigEgress, initialRigEgress } from '../egress/evolve.js';
 import { evolveRigGit, initialRigGit } from '../git/evolve.js';
+import { evolveLasting, NEVER_HIBERNATED } from '../lasting/evolve.js';
 import { evolvePorts, NO_FORWARDS } from '../ports/evolve.js';
 import { evolveRecording, NOT_PAUSED } from '../recording/evolve.js';
 import { evolveRescues, NO_RESCUES } from '../rescues/evolve.js';
-import { evolveRigSnapshots, NO_CHECKPOINTS } from '../snapshots/evolve.js';
+import { evolveRigSnapshots, initialRigSnapshots } from '../snapshots/evolve.js';
+import { evolveSteps, NO_STEPS } from '../snapshots/steps.js';
 import { isLive, type Rig } from './rig.js';
 import { rigStatechart } from './statechart.js';
 
@@ -20,10 +22,12 @@ const FEATURES: ((rig: Rig, event: RigFact) => Partial<Rig> | undefined)[] = [
   evolveAsks,
   evolveRigEgress,
   evolveRigGit,
+  evolveLasting,
   evolvePorts,
   evolveRecording,
   evolveRescues,
   evolveRigSnapshots,
+  evolveSteps,
 ];
 
 type Requested = Extract<RigFact, { type: 'RigRequested' }>;
@@ -84,7 +88,9 @@ export function initialRig(id: string, event: Requested & Scope): Rig {
     ...NO_FORWARDS,
     ...NOT_PAUSED,
     ...NO_RESCUES,
-    ...NO_CHECKPOINTS,
+    ...NEVER_HIBERNATED,
+    ...initialRigSnapshots(event.data),
+    ...NO_STEPS,
   };
 }
 
@@ -93,6 +99,9 @@ export function evolve(before: Rig, event: Versioned): Rig {
   // A `RigClosed` can reach a live rig only if the `RigClosing` before it is damaged.
   if (isLive(before.state) && before.damagedVersion && event.type === 'RigClosed')
     return evolve(evolve(before, { ...event, type: 'RigClosing' }), event);
+  // The same holds for the wake of a rig whose `RigHibernated` is damaged.
+  if (before.state === 'hibernating' && before.damagedVersion && event.type === 'RigWoken')
+    return evolve({ ...before, state: 'hibernated' }, event);
   const rig = { ...before, ...evolveLifecycle(before, event), version: event.version };
   for (const evolveFeature of FEATURES) Object.assign(rig, evolveFeature(before, event as RigFact));
   return rig;
@@ -119,9 +128,10 @@ function evolveLifecycle(rig: Rig, event: Versioned): Partial<Rig> | undefined {
 /** The machine has work in it, so the rig keeps it if its id can still be read from the damaged event. */
 function machineNamedIn({ state, machine }: Rig, event: Damage): Partial<Rig> | undefined {
   const { named } = event.data;
-  if (named === null || !mayHaveBeen(event, 'RigReady', 'RigRewound')) return undefined;
+  if (named === null || !mayHaveBeen(event, 'RigReady', 'RigRewound', 'RigWoken')) return undefined;
   return {
     machine: { accelerator: null, image: null, notes: [], ...machine, machine_id: named },
-    state: state === 'booting' ? 'ready' : state,
+    state: state === 'booting' || state === 'hibernated' ? 'ready' : state,
+    hibernation: null,
   };
 }

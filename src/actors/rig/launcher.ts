@@ -7,11 +7,13 @@ import { Mailbox } from './mailbox.js';
 import { withMissingPlugins } from './missing-plugins.js';
 import { isLive, type Rig } from './rig.js';
 
-export interface LauncherParts extends Pick<RigServices, 'openNetwork' | 'archive' | 'images' | 'pool' | 'rescue'> {
+export interface LauncherParts
+  extends Pick<RigServices, 'openNetwork' | 'archive' | 'images' | 'pool' | 'rescue' | 'snapshots' | 'stepsEnabled'> {
   core: Core;
   lives: LiveRigs;
   /** Removes what rigs that are over have left behind. It never rejects. */
   tidy(): Promise<unknown>;
+  readmit(live: LiveRig): Promise<void>;
   /** Whether the ports and files of `lender` are open to `rig`. */
   lends(lender: Rig, rig: Rig): boolean;
 }
@@ -24,12 +26,14 @@ export class Launcher {
     const { core, lives } = this.parts;
     const { claims, clock, log, privateFolders, surfaces } = core;
     const provided = { backend: allBackends(core).get(rig.spec.backend), surface: surfaces.get(rig.spec.surface) };
-    const live = new LiveRig(new Mailbox(rig, epoch, core), {
+    const live: LiveRig = new LiveRig(new Mailbox(rig, epoch, core), {
       ...this.parts,
       ...withMissingPlugins(rig, provided),
+      claims,
       clock,
       log,
       privateFolders,
+      readmit: () => this.parts.readmit(live),
       neighbour: () => this.neighbourOf(rig),
       retire: async () => {
         await claims.release(rig.id);

@@ -1,4 +1,5 @@
 import { setMaxListeners } from 'node:events';
+import pLimit from 'p-limit';
 import { Outage } from '../../events/store/store.js';
 import type { ActionContext } from '../../plugin/action.js';
 import type { Guest } from '../../plugin/guest.js';
@@ -7,24 +8,32 @@ import type { RescueAccess } from '../../plugin/work.js';
 import { unlessAborted } from '../../protocol/abort.js';
 import type { ActivitySign } from '../../protocol/activity.js';
 import { asRigyardError, RigyardError } from '../../protocol/errors.js';
-import type { Author, Principal } from '../../protocol/principal.js';
+import { type Author, type Principal, SYSTEM } from '../../protocol/principal.js';
 import { isOver } from '../../protocol/rig.js';
 import { confirmOnHost } from '../access/host-confirmation.js';
 import { goneError } from '../access/permissions.js';
+import { ReservedMemory } from '../capacity/reserved-memory.js';
+import type { Claims } from '../cluster/claims.js';
 import { type NetworkRig, networkRigOf } from '../egress/network-rig.js';
 import type { RigNetwork } from '../egress/network.js';
 import type { Clock } from '../host/clock.js';
 import type { Log } from '../host/log.js';
 import { BootFailure, type Machine, type Saved } from '../host/machine.js';
+import { HibernationError } from '../lasting/hibernation-error.js';
+import { Hibernation } from '../lasting/hibernation.js';
 import { Recorder } from '../recording/recorder.js';
 import type { RecordingArchive } from '../recording/recording-archive.js';
 import { Rescuer, type RescueServices } from '../rescues/rescuer.js';
-import type { RigCheckpoint } from '../snapshots/evolve.js';
+import type { Savable, SnapshotTaker } from '../snapshots/snapshot-taker.js';
+import { StepTaker } from '../snapshots/step-taker.js';
 import { type BootServices, cannotSave, obtainMachine, readinessOf, setUp } from './boot.js';
-import { HeldMachine } from './held-machine.js';
-import { MachineConnection } from './machine-connection.js';
+import type { RigCommand } from './commands.js';
+import { EffectQueue } from './effect-queue.js';
+import type { HeldMachine } from './held-machine.js';
+import { MachineConnection, type RewindTarget } from './machine-connection.js';
 import type { Mailbox } from './mailbox.js';
-import { isLive, type Rig } from './rig.js';
+import { isAwake, isLive, type Rig } from './rig.js';
+import { MustWake } from './waking.js';
 
 const RETRY_MS = 2000;
 
@@ -34,6 +43,11 @@ export interface RigServices extends BootServices {
   openNetwork(rig: NetworkRig, neighbour: () => RigNetwork | undefined): RigNetwork;
   neighbour(): LiveRig | undefined;
   archive: RecordingArchive;
+  claims: Claims;
+  snapshots: SnapshotTaker;
+  stepsEnabled: boolean;
+  /** Reserves the memory of a hibernated rig. */
+  readmit(): Promise<void>;
   rescue: RescueServices & {
     accessOf(caller: Principal, rig: Rig): RescueAccess;
     /** What a new rig's opener should know of the work that earlier ones left. */
@@ -44,14 +58,17 @@ export interface RigServices extends BootServices {
 }
 
 /**
- * A rig's effects. After every change it takes one idempotent step that brings the machine in line with the log, so a
- * first boot and a recovery after a crash are the same code. Each step reports back as a command.
+ * A rig's effects. After every change it runs one idempotent effect that brings the machine in line with the log, so a
+ * first boot and a recovery after a crash are the same code. Each effect reports back as a command.
  */
 export class LiveRig {
   readonly surface: ConfiguredSurface;
   readonly recorder: Recorder;
   readonly rescuer: Rescuer;
   readonly connection: MachineConnection;
+  readonly memory: ReservedMemory;
+  readonly hibernation: Hibernation;
+  readonly stepTaker: StepTaker;
   /** A rig that is not enclosed has the host's own network. */
   readonly network: RigNetwork | undefined;
   /** Resolves when the machine is gone, the last event is stored and the rig's claim is free. */
@@ -61,13 +78,16 @@ export class LiveRig {
   private readonly ender = new AbortController();
   /** Aborts, with a `rig_closed` error, once the rig is closing or has failed. */
   readonly ending: AbortSignal = this.ender.signal;
-  private steps: Promise<void> = Promise.resolve();
+  private interrupter = this.newInterrupter();
+  private lastState: Rig['state'];
+  private readonly queue = new EffectQueue();
+  private readonly saves = pLimit(1);
   /** The next server has taken the rig over, though this process may run on for a while. */
   private left = false;
   /** Work on the machine itself is under way. */
   private isPaused = false;
   private failure: { reason: string; console_tail?: string } | undefined;
-  /** What last held up a step. */
+  /** What last held up an effect. */
   private outage: Outage | undefined;
   private finish: ((rig: Rig) => void) | undefined;
 
@@ -76,6 +96,8 @@ export class LiveRig {
     private readonly services: RigServices,
   ) {
     this.surface = services.surface;
+    this.lastState = this.rig.state;
+    this.memory = new ReservedMemory(mailbox, services.claims);
     this.gone = new Promise((resolve) => (this.finish = resolve));
     this.recorder = new Recorder(mailbox, { ...services, surface: this.surface.definition });
     const { clock, log, rescue } = services;
@@ -84,7 +106,7 @@ export class LiveRig {
       this.rig.state === 'ready' && !this.held?.frozen && !this.isPaused ? this.agent : undefined,
     );
     setMaxListeners(0, this.ending);
-    const wake = (): Promise<Guest> => mailbox.send({ type: 'Wake' }).then(() => this.guest());
+    const wake = (): Promise<Guest> => this.sendAwake({ type: 'Wake' }, SYSTEM, this.ending).then(() => this.guest());
     const { ending } = this;
     const networkRig = networkRigOf(mailbox, { ending, wake, surface: this.surface.definition });
     if (this.rig.spec.enclosure !== 'none')
@@ -96,11 +118,20 @@ export class LiveRig {
       recorder: this.recorder,
       network: this.network,
       fail: (cause) => this.fail(cause),
-      betweenSteps: (work) =>
-        this.betweenSteps((held) => (this.failure ? Promise.reject(goneError(this.rig)) : work(held))),
+      onMachine: (work) => this.onMachine((held) => (this.failure ? Promise.reject(goneError(this.rig)) : work(held))),
     });
-    mailbox.onChange(() => this.reconcile());
-    this.reconcile();
+    const reconcile = (): void => this.reconcile();
+    this.hibernation = new Hibernation({
+      ...services,
+      live: this,
+      mailbox,
+      queue: this.queue,
+      network: this.network,
+      reconcile,
+    });
+    mailbox.onChange(reconcile);
+    this.stepTaker = new StepTaker(this, services);
+    reconcile();
   }
 
   get rig(): Rig {
@@ -127,6 +158,11 @@ export class LiveRig {
     return this.held?.guest;
   }
 
+  /** Aborts when the rig ends, or gives up its present machine to hibernate. */
+  get interruption(): AbortSignal {
+    return this.interrupter.signal;
+  }
+
   get stall(): AbortSignal | undefined {
     return this.machine?.stall?.();
   }
@@ -136,34 +172,78 @@ export class LiveRig {
   }
 
   /** Waits until the machine has caught up with the log: after a wake, until it runs. */
-  async settled(): Promise<void> {
-    await this.steps;
+  settled(): Promise<void> {
+    return this.queue.settled();
+  }
+
+  /** Waits until a lasting rig has its machine again, or has given it up. */
+  recovered(): Promise<void> {
+    return this.queue.settledWhile(() => this.rig.spec.lasting === true && (!this.held || this.failure !== undefined));
+  }
+
+  /** Sends a command that uses the rig. If its decider accepts it, a hibernated rig is woken first. */
+  async sendAwake(command: RigCommand, by: Author, signal: AbortSignal): Promise<Rig> {
+    for (;;) {
+      if (this.rig.spec.lasting) await unlessAborted(this.recovered(), signal);
+      try {
+        return await this.mailbox.send(command);
+      } catch (error) {
+        if (!(error instanceof MustWake)) throw error;
+        if (error.isHibernated) await unlessAborted(this.hibernation.wake(by), signal);
+        else await this.mailbox.until(({ state }) => state !== 'hibernating', signal);
+      }
+    }
   }
 
   async guest(): Promise<Guest> {
     await this.settled();
     if (this.outage && !this.agent && !this.ending.aborted) throw this.outage;
-    if (!this.agent || this.failure) throw goneError(await this.gone);
+    if (!this.agent || this.failure) throw await this.lossError();
     this.stall?.throwIfAborted();
     if (!this.held?.frozen) await this.network?.brief(this.agent);
     return this.agent;
   }
 
+  /** Why the rig has no machine, once that is known. */
+  async lossError(): Promise<RigyardError> {
+    await this.recovered();
+    return this.rig.spec.lasting && !this.ending.aborted ? new HibernationError(this.rig) : goneError(await this.gone);
+  }
+
   /** A machine that is being adopted is waited for, as long as the signal allows. */
   async probeWork(signal: AbortSignal): Promise<ActivitySign | null> {
-    if (!this.machine) await unlessAborted(this.steps, signal).catch(() => {});
+    if (!this.machine) await unlessAborted(this.settled(), signal).catch(() => {});
     if (!this.machine) return signal.aborted ? 'processor' : null;
     return (await this.machine.probeWork?.(signal)) ?? null;
   }
 
-  async save(snapshot: string, roomBytes: number, signal: AbortSignal): Promise<Saved> {
-    const pausing = <T>(work: () => Promise<T>): Promise<T> =>
-      this.betweenSteps((held) => {
-        this.rescuer.interrupt();
-        held.frozen = false;
-        return work();
-      });
-    return this.machine?.save?.({ snapshot, roomBytes, signal, pausing }) ?? Promise.reject(cannotSave(this.rig.spec));
+  async flushDisk(signal: AbortSignal): Promise<void> {
+    if (!this.held?.frozen) await this.machine?.flushDisk?.(signal);
+  }
+
+  /** Only the pauses of a save hold up actions. One that `staysFrozen` is a hibernation, which is in the queue already. */
+  save({ onSaved, ...order }: Parameters<Savable['save']>[0]): Promise<Saved> {
+    return this.saves(async () => {
+      order.signal.throwIfAborted();
+      const { held } = this;
+      if (!held?.machine.save) throw held ? cannotSave(this.rig.spec) : new HibernationError(this.rig);
+      const pausing = <T>(work: () => Promise<T>, isLast: boolean): Promise<T> => {
+        const pause = async (current: HeldMachine): Promise<T> => {
+          if (current.machine.id !== held.machine.id)
+            throw new RigyardError('cancelled', 'The rig was rewound while this ran.');
+          const { rig } = this;
+          this.rescuer.interrupt();
+          current.frozen = false;
+          const result = await work();
+          if (isLast) onSaved?.(rig);
+          return result;
+        };
+        return order.staysFrozen ? pause(held) : this.onMachine(pause, order.signal);
+      };
+      const saved = await held.machine.save({ ...order, pausing });
+      held.frozen ||= order.staysFrozen === true;
+      return saved;
+    });
   }
 
   rescuesOf(caller: Principal): ActionContext['rescues'] {
@@ -179,12 +259,26 @@ export class LiveRig {
   }
 
   /** Returns a sentence on how to get the work that the rewind replaced. It is empty if there was none. */
-  rewind(by: Author, checkpoint: RigCheckpoint, signal: AbortSignal): Promise<string> {
-    return this.betweenSteps(({ machine, guest }) =>
-      this.rescuer.keepReplaced('rewound', guest, signal, () =>
-        this.connection.replace(machine, by, checkpoint, signal),
-      ),
+  async rewind(by: Author, to: RewindTarget, signal: AbortSignal): Promise<string> {
+    // Its own machine may be past booting, so a hibernated rig wakes straight into the checkpoint.
+    if (this.rig.hibernation && (await this.hibernation.wake(by, to))) return this.rescuer.keepDraft('rewound');
+    return this.onMachine(({ machine, guest }) =>
+      this.rescuer.keepReplaced('rewound', guest, signal, () => this.connection.replace(machine, by, to, signal)),
     );
+  }
+
+  /** For a stopping server. Resolves once the rig is gone or, if it is lasting, hibernated. */
+  async shutDown(): Promise<void> {
+    await this.hibernation.wakesEnded();
+    // A hibernation that was requested can fail, and leave the rig running.
+    do {
+      await this.mailbox.send({ type: 'ShutDown' });
+      await this.mailbox.until(({ state }) => state !== 'hibernating', this.ending).catch(() => {});
+    } while (!this.ending.aborted && this.rig.state !== 'hibernated');
+    if (this.ending.aborted) return void (await this.gone);
+    await this.settled();
+    await this.network?.stop();
+    this.leave();
   }
 
   /** Lets go of the machine, which the next server adopts. Nothing here touches it again. */
@@ -194,33 +288,52 @@ export class LiveRig {
     this.recorder.end();
     this.rescuer.stop();
     this.machine?.disconnect?.();
-    this.ender.abort(new RigyardError('unavailable', 'The server was reloaded.'));
+    this.end(new RigyardError('unavailable', 'The server was reloaded.'));
   }
 
-  /** Runs work on the machine itself, such as a save, between two steps. Actions that start meanwhile wait for it. */
-  private betweenSteps<T>(work: (held: HeldMachine) => Promise<T>): Promise<T> {
-    const done = this.steps.then(() => {
-      if (!this.held || this.ending.aborted) throw goneError(this.rig);
+  /** Runs work on the machine itself, such as the pause of a save. Actions that start meanwhile wait for it. */
+  private onMachine<T>(work: (held: HeldMachine) => Promise<T>, signal?: AbortSignal): Promise<T> {
+    const done = this.queue.add(() => {
+      if (this.ending.aborted) throw goneError(this.rig);
+      if (!this.held || this.rig.hibernation)
+        throw this.rig.spec.lasting ? new HibernationError(this.rig) : goneError(this.rig);
       this.isPaused = true;
       return work(this.held).finally(() => (this.isPaused = false));
-    });
-    this.steps = Promise.allSettled([done]).then(() => {});
+    }, signal);
     this.reconcile();
     return done;
   }
 
+  private newInterrupter(): AbortController {
+    const controller = new AbortController();
+    setMaxListeners(0, controller.signal);
+    return controller;
+  }
+
+  private end(reason: RigyardError): void {
+    this.ender.abort(reason);
+    this.interrupter.abort(reason);
+  }
+
   private reconcile(): void {
-    if ((this.mailbox.lost || !isLive(this.rig.state)) && !this.ending.aborted) this.ender.abort(goneError(this.rig));
-    this.steps = this.steps
-      .then(() => this.step())
+    const { state } = this.rig;
+    if ((this.mailbox.lost || !isLive(state)) && !this.ending.aborted) this.end(goneError(this.rig));
+    if (isAwake(this.lastState) && !isAwake(state) && !this.ending.aborted) {
+      const { interrupter } = this;
+      this.interrupter = this.newInterrupter();
+      interrupter.abort(new HibernationError(this.rig));
+    }
+    this.lastState = state;
+    this.queue
+      .add(() => this.catchUp())
       .catch((err: unknown) => {
         const { log, clock } = this.services;
-        log.error({ err, rig: this.rig.id }, 'A step in the life of a rig failed, and will be tried again');
+        log.error({ err, rig: this.rig.id }, 'An effect in the life of a rig failed, and will be tried again');
         clock.after(RETRY_MS, () => this.reconcile());
       });
   }
 
-  private async step(): Promise<void> {
+  private async catchUp(): Promise<void> {
     if (this.left) return;
     const { state } = this.rig;
     // The host that has taken it over records its end.
@@ -233,6 +346,12 @@ export class LiveRig {
       await this.destroyMachine();
       await this.rescuer.finish('closed');
       await this.mailbox.sendThroughOutage({ type: 'FinishClose' });
+    } else if (state === 'hibernated') {
+      this.failure = undefined;
+      await this.hibernation.settle();
+    } else if (this.failure && (await this.hibernation.canSalvage())) {
+      const { reason: lost_memory, console_tail } = this.failure;
+      await this.hibernation.salvage({ reason: 'crashed', lost_memory, console_tail, work_saved: false });
     } else if (this.failure) {
       if (this.held) await this.saveBeforeLoss();
       const tail = await this.destroyMachine();
@@ -270,17 +389,20 @@ export class LiveRig {
     await this.mailbox.sendThroughOutage({ type: 'FinishBoot', data: readinessOf(machine, notes) });
   }
 
-  /** Adopts the machine if an earlier server started it, and freezes or thaws it to match the state. */
+  /** Adopts the machine if an earlier server started it, and freezes, thaws or saves it to match the state. */
   private async follow(): Promise<void> {
     await this.connection.adopt();
     await this.held?.keepUntil(Date.parse(this.rig.spec.expires_at));
+    if (this.rig.spec.lasting && this.machine) await this.hibernation.makeDurable(this.machine);
+    if (this.rig.state === 'hibernating') return this.hibernation.save();
     const parked = this.rig.state === 'parked';
     if (parked) this.rescuer.interrupt();
     await this.held?.setFrozen(parked, this.ending);
+    this.stepTaker.review();
   }
 
   private fail(cause: unknown): void {
-    if (this.failure || this.ending.aborted) return;
+    if (this.failure || this.ending.aborted || this.rig.hibernation) return;
     this.failure = {
       reason: asRigyardError(cause).message,
       console_tail: cause instanceof BootFailure ? cause.consoleTail : asRigyardError(cause).guestText,
@@ -304,6 +426,7 @@ export class LiveRig {
   private async retire(): Promise<void> {
     if (!this.finish) return;
     await this.services.retire();
+    this.memory.noteReleased();
     this.finish(this.rig);
     this.finish = undefined;
   }

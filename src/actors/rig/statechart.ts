@@ -51,6 +51,17 @@ function afterJump(context: RigContext, event: Stamp, jump: RigEventData<'ClockJ
   };
 }
 
+function withAction(
+  context: RigContext,
+  event: Stamp,
+  { action_id, action }: RigEventData<'ActionStarted'>,
+): Partial<RigContext> {
+  return { ...used(context, event), actions: { ...context.actions, [action_id]: { action, by: event.by } } };
+}
+
+const TO_HIBERNATING = { target: 'hibernating', description: 'if lasting: in place of a close, or on request' };
+const TO_SALVAGED = { target: 'hibernated', description: 'if lasting: the machine is lost, and its disk is kept' };
+
 /**
  * A rig's life. While it is live, its lifecycle and its control are two parallel regions. The chart has no `invoke` and
  * no `after`, because restoring a rig would run them again and boot a second machine. Times arrive with the events, and
@@ -95,15 +106,9 @@ export const rigStatechart = setup({
                     lastUsedAt: Math.max(context.lastUsedAt, Date.parse(event.data.seen_at)),
                   })),
                 },
-                ActionStarted: {
-                  actions: assign(({ context, event }) => ({
-                    ...used(context, event),
-                    actions: {
-                      ...context.actions,
-                      [event.data.action_id]: { action: event.data.action, by: event.by },
-                    },
-                  })),
-                },
+                RigHibernating: TO_HIBERNATING,
+                RigHibernated: TO_SALVAGED,
+                ActionStarted: { actions: assign(({ context, event }) => withAction(context, event, event.data)) },
                 ViewOpened: {
                   actions: assign(({ context, event }) => ({
                     ...used(context, event),
@@ -119,6 +124,37 @@ export const rigStatechart = setup({
                   description: 'on any use',
                   actions: assign(({ context, event }) => used(context, event)),
                 },
+                RigHibernating: TO_HIBERNATING,
+                RigHibernated: TO_SALVAGED,
+              },
+            },
+            hibernating: {
+              on: {
+                RigHibernated: { target: 'hibernated', description: 'saved to disk, with no process' },
+                HibernationFailed: {
+                  target: 'ready',
+                  description: 'only if it was requested',
+                  actions: assign(({ context, event }) => used(context, event)),
+                },
+              },
+            },
+            hibernated: {
+              on: {
+                RigWoken: {
+                  target: 'ready',
+                  description: 'on use, if memory allows',
+                  actions: assign(({ context, event }) => ({
+                    ...used(context, event),
+                    busy: null,
+                    machine: context.machine && {
+                      ...context.machine,
+                      machine_id: event.data.machine_id ?? '',
+                      accelerator: event.data.accelerator ?? null,
+                    },
+                  })),
+                },
+                // A fork, a checkpoint and a rewind need only the saved machine.
+                ActionStarted: { actions: assign(({ context, event }) => withAction(context, event, event.data)) },
               },
             },
           },
@@ -158,6 +194,15 @@ export const rigStatechart = setup({
       },
       on: {
         ClockJumped: { actions: assign(({ context, event }) => afterJump(context, event, event.data)) },
+        RigMadeLasting: {
+          actions: assign({
+            spec: ({ context, event }) => ({
+              ...context.spec,
+              lasting: true as const,
+              expires_at: event.data.expires_at,
+            }),
+          }),
+        },
         RigRewound: {
           guard: ({ context }) => context.machine !== null,
           actions: assign({

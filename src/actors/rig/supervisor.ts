@@ -4,7 +4,7 @@ import { allBackends, type Core } from '../core.js';
 import type { Launcher } from './launcher.js';
 import type { LiveRig } from './live-rig.js';
 import type { LiveRigs } from './live-rigs.js';
-import type { Rig } from './rig.js';
+import { isLive, type Rig } from './rig.js';
 
 /** Looks after all of this server's rigs as it starts, as its lease is renewed, and as it stops. */
 export class Supervisor {
@@ -28,7 +28,7 @@ export class Supervisor {
     const unfinished = (await read()).filter(({ id }) => epochs.has(id));
     for (const { rig } of leases) if (!unfinished.some(({ id }) => id === rig)) await this.lives.closeAbandoned(rig);
     // This comes before any boot starts, since the log does not name a booting rig's machine yet.
-    await this.destroyMachinesExcept(unfinished.map((rig) => rig.machine?.machine_id));
+    await this.destroyMachinesExcept(unfinished.map((rig) => (rig.hibernation ? undefined : rig.machine?.machine_id)));
     const lives = unfinished.map((rig) => launcher.launch(rig, epochs.get(rig.id) ?? 0));
     for (const { mailbox } of lives) mailbox.clockJumps.addEarlier(clockSetMs);
     await Promise.all(lives.map((live) => live.mailbox.send({ type: 'Recover', resumed: resumedIn(live) })));
@@ -60,21 +60,28 @@ export class Supervisor {
     for (const live of this.lives.all()) live.leave();
   }
 
-  /** In an outage the machines end all the same, and the next server that reaches the store records that. */
+  /**
+   * Closes or hibernates each rig. In an outage a throwaway rig's machine ends all the same, and the next server that
+   * reaches the store records that. A lasting rig's machine then runs on, for the next server.
+   */
   async closeAll(): Promise<void> {
     const { lease, log } = this.core;
     using listening = new AbortScope();
     const outage = new Promise<void>((resolve) => listening.defer(lease.onHeartbeat((beat) => beat ?? resolve())));
-    const closing = this.lives.all().map((live) =>
-      live.mailbox.send({ type: 'ShutDown' }).then(
-        () => live.gone,
-        (err: unknown) => log.error({ err, rig: live.rig.id }, 'The end of a rig was not recorded'),
-      ),
-    );
+    const closing = this.lives
+      .all()
+      .map((live) =>
+        live
+          .shutDown()
+          .catch((err: unknown) => log.error({ err, rig: live.rig.id }, 'The end of a rig was not recorded')),
+      );
     await Promise.race([Promise.all(closing), outage]);
-    await Promise.all(this.lives.all().map((live) => live.saveBeforeLoss()));
+    const lasts = ({ rig }: LiveRig): boolean => rig.spec.lasting === true && isLive(rig.state) && rig.machine !== null;
+    await Promise.all(this.lives.all().flatMap((live) => (lasts(live) ? [] : [live.saveBeforeLoss()])));
     // A template that is being built has a machine too.
-    await this.destroyMachinesExcept([]);
+    await this.destroyMachinesExcept(
+      this.lives.all().flatMap((live) => (lasts(live) ? [live.connection.machineId] : [])),
+    );
   }
 
   private async destroyMachinesExcept(kept: readonly (string | undefined)[]): Promise<void> {

@@ -7,7 +7,7 @@ import { may } from '../../protocol/rights.js';
 import { isoTime } from '../../protocol/units.js';
 import { requireLive, requireMayChange } from '../access/permissions.js';
 import { type Decision, NOTHING, record } from '../rig/decision.js';
-import type { Rig } from '../rig/rig.js';
+import { isAwake, type Rig } from '../rig/rig.js';
 import type { Workspace } from '../workspace/evolve.js';
 import { type KeptCheckpoint, keptCheckpointOf, type RigCheckpoint } from './evolve.js';
 import { heritageOf } from './heritage.js';
@@ -21,12 +21,22 @@ export function noSuchCheckpoint(): RigyardError {
   );
 }
 
-/** The rig's checkpoint of that name or id. Without one, its last. */
-export function checkpointOf({ checkpoints, spec }: Rig, typed: Wanted): RigCheckpoint {
-  const found = checkpoints.findLast(({ checkpoint_id: id, name }) => !typed || isCalled({ id, name }, typed));
+export const allCheckpointsOf = ({ steps, checkpoints }: Rig): RigCheckpoint[] => [...steps, ...checkpoints];
+
+/** The rig's checkpoint or step of that name or id. Without one, its last named checkpoint. */
+export function checkpointOf(rig: Rig, typed: Wanted): RigCheckpoint {
+  const { checkpoints, steps, spec } = rig;
+  const found = typed
+    ? allCheckpointsOf(rig).findLast(({ checkpoint_id: id, name }) => isCalled({ id, name }, typed))
+    : checkpoints.at(-1);
   if (found) return found;
-  const names = checkpoints.map(({ name }) => `"${name}"`).join(', ');
-  const detail = names ? `has none of that name. It has ${names}` : 'has none. Make one first';
+  const last = steps.at(-1);
+  const names = [...checkpoints.map(({ name }) => `"${name}"`), ...(last ? [`steps up to "${last.name}"`] : [])].join(
+    ', ',
+  );
+  const detail = names
+    ? `has ${typed ? 'none of that name' : 'no named one'}. It has ${names}`
+    : 'has none. Make one first';
   const hint = spec.origin ? " A copy does not inherit its parent's: open a new rig from one of those instead." : '';
   throw new RigyardError('not_found', `checkpoint: this rig ${detail}.${hint}`);
 }
@@ -41,6 +51,7 @@ export function newCheckpointName({ checkpoints }: Rig, wanted: Wanted): string 
   const called = (typed: string): RigCheckpoint | undefined =>
     checkpoints.find(({ name }) => isCalled({ id: '', name }, typed));
   const same = wanted && called(wanted);
+  if (wanted && /^step-\d+$/i.test(wanted)) throw invalid('name: such names are for steps. Give another.');
   if (same) throw invalid(`name: this rig has a checkpoint "${same.name}". Remove it, or give another name.`);
   let number = checkpoints.length + 1;
   while (called(`checkpoint-${number}`)) number++;
@@ -70,7 +81,7 @@ export const rigSnapshotDeciders = {
   },
 
   RecordCheckpoint(rig: Rig, { by, saved, name }: RecordCheckpoint): Decision {
-    if (rig.checkpoints.some(({ snapshot }) => snapshot === saved.snapshot)) return NOTHING;
+    if (rig.checkpoints.some(({ checkpoint_id }) => checkpoint_id === saved.checkpoint_id)) return NOTHING;
     requireLive(rig);
     return record(by, { type: 'CheckpointMade', data: { ...saved, name: newCheckpointName(rig, name) } });
   },
@@ -78,11 +89,12 @@ export const rigSnapshotDeciders = {
   RecordRewind(rig: Rig, { by, data }: { by: Author; data: RigEventData<'RigRewound'> }): Decision {
     if (rig.machine?.machine_id === data.machine_id) return NOTHING;
     requireLive(rig);
+    if (!isAwake(rig.state)) throw new RigyardError('cancelled', 'The rig began to hibernate, so it was not rewound.');
     return record(by, { type: 'RigRewound', data });
   },
 
   RemoveCheckpoint(rig: Rig, { caller, id }: { caller: Principal; id: string }): Decision {
-    const found = rig.checkpoints.find(({ checkpoint_id }) => checkpoint_id === id);
+    const found = allCheckpointsOf(rig).find(({ checkpoint_id }) => checkpoint_id === id);
     if (!found) return NOTHING;
     requireMayChange(rig, caller);
     return record(authorOf(caller), { type: 'CheckpointRemoved', data: { checkpoint_id: id, name: found.name } });
@@ -102,7 +114,7 @@ export const workspaceSnapshotDeciders = {
   KeepCheckpoint(workspace: Workspace, { caller, id, forMs, rig }: KeepCheckpoint, now: number): WorkspaceEvent[] {
     const kept = keptCheckpointOf(workspace, id);
     if (kept) requireMayChangeKept(caller, kept);
-    const own = rig?.checkpoints.find(({ checkpoint_id }) => checkpoint_id === id);
+    const own = rig && allCheckpointsOf(rig).find(({ checkpoint_id }) => checkpoint_id === id);
     const source = rig && own ? { ...own, heritage: heritageOf(rig) } : kept;
     if (!source) throw noSuchCheckpoint();
     const { name, snapshot, bytes, version, made_by, made_at, heritage } = source;

@@ -10,10 +10,14 @@ export type RigCheckpoint = WithVersion<RigEventData<'CheckpointMade'>> & { made
 export interface RigSnapshotsState {
   checkpoints: RigCheckpoint[];
   /** The last rewind. */
-  rewound: WithVersion<{ by: Author; name: string; snapshot: string }> | null;
+  rewound: WithVersion<{ by: Author; name: string; isPromotion: boolean }> | null;
+  /** The snapshot that its machine was restored from, or that holds it while it is hibernated. */
+  runsOn: string | null;
 }
 
-export const NO_CHECKPOINTS: RigSnapshotsState = { checkpoints: [], rewound: null };
+export function initialRigSnapshots({ origin }: RigSpec): RigSnapshotsState {
+  return { checkpoints: [], rewound: null, runsOn: origin?.snapshot ?? null };
+}
 
 export function evolveRigSnapshots(
   { checkpoints }: RigSnapshotsState,
@@ -25,8 +29,12 @@ export function evolveRigSnapshots(
       return { checkpoints: [...checkpoints, { ...event.data, version, made_by: by, made_at: at }] };
     case 'CheckpointRemoved':
       return { checkpoints: checkpoints.filter(({ checkpoint_id }) => checkpoint_id !== event.data.checkpoint_id) };
-    case 'RigRewound':
-      return { rewound: { by, version, name: event.data.name, snapshot: event.data.snapshot } };
+    case 'RigRewound': {
+      const { name, snapshot, hands } = event.data;
+      return { rewound: { by, version, name, isPromotion: hands !== undefined }, runsOn: snapshot };
+    }
+    case 'RigHibernated':
+      return { runsOn: event.data.snapshot };
     case 'RigClosing':
     case 'RigFailed':
       return { checkpoints: [] };

@@ -12,6 +12,7 @@ export function heritageOf(rig: Rig): Heritage {
     recorded: _recorded,
     replaces: _replaces,
     evicted: _evicted,
+    lasting: _lasting,
     discards_work: _discards,
     ...spec
   } = rig.spec;
@@ -30,7 +31,11 @@ export function parentOf({ origin }: RigSpec): Parent | null {
   return { rig, version, checkpoint, starting_point };
 }
 
-/** The snapshots that a rig needs: those of its checkpoints, and the one that its machine runs on. */
-export function snapshotsOf({ spec, rewound, checkpoints }: Rig): string[] {
-  return [rewound ?? spec.origin, ...checkpoints].flatMap((each) => each?.snapshot ?? []);
+/** The snapshots that a rig cannot do without: those of its named checkpoints, and the one that it runs on. */
+export function pinnedSnapshotsOf({ runsOn, checkpoints }: Rig): string[] {
+  return [...(runsOn === null ? [] : [runsOn]), ...checkpoints.map(({ snapshot }) => snapshot)];
+}
+
+export function snapshotsOf(rig: Rig): string[] {
+  return [...pinnedSnapshotsOf(rig), ...rig.steps.map(({ snapshot }) => snapshot)];
 }

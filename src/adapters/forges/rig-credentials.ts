@@ -73,6 +73,9 @@ export class RigCredentials {
 
   /** Follows any minting that is under way. */
   revokeAll(): Promise<void> {
-    return this.inTurn(() => this.forges.revoke((rig) => rig === this.tenant.current().id));
+    return this.inTurn(() => {
+      this.minted.clear();
+      return this.forges.revoke((rig) => rig === this.tenant.current().id);
+    });
   }
 }

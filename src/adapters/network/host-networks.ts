@@ -136,6 +136,10 @@ export class HostNetworks implements Networks {
       ports: () => ports.list(),
       forward: (caller, port, request) => ports.forwards.keep(authorOf(caller), port, request),
       release: (caller, port) => ports.release(authorOf(caller), port),
+      async suspend() {
+        await ports.suspend();
+        await patiently(git.revokeAll().catch(fault));
+      },
       stop: async () => {
         gate.stop();
         await ports.stop();

@@ -1,6 +1,7 @@
 import pLimit from 'p-limit';
 import type { z } from 'zod';
 import type { NetworkTenant } from '../../actors/egress/network.js';
+import { openForwardsOf } from '../../actors/ports/decide.js';
 import { forwardOf } from '../../actors/ports/evolve.js';
 import { errnoOf, RigyardError } from '../../protocol/errors.js';
 import type { Forward } from '../../protocol/ports.js';
@@ -49,10 +50,14 @@ export class Forwards {
     return this.tenant.current().forwards;
   }
 
-  /** Binds again what an earlier server had, under the same numbers where they are still free. */
+  /** Holds the ports that the rig's state calls for, under the numbers that they had where those are still free. */
   restore(): Promise<void> {
     return this.inTurn(async () => {
-      for (const { guest_port, host_port, kept, lan_port, name } of this.all) {
+      const open = openForwardsOf(this.tenant.current());
+      for (const port of this.held.keys())
+        if (!open.some(({ guest_port }) => guest_port === port)) await this.free(port);
+      for (const { guest_port, host_port, kept, lan_port, name } of open) {
+        if (this.held.get(guest_port)?.local) continue;
         await this.bind(SYSTEM, guest_port, kept ? [host_port, 0] : await this.choicesFor(host_port), kept);
         if (lan_port !== null) await this.share(SYSTEM, guest_port, [lan_port, 0]);
         await this.rename(SYSTEM, guest_port, name).catch((error: unknown) => {

@@ -2,6 +2,7 @@ import { networkInterfaces } from 'node:os';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { z } from 'zod';
 import type { RigNetwork, NetworkTenant } from '../../actors/egress/network.js';
+import { openForwardsOf } from '../../actors/ports/decide.js';
 import type { Target } from '../../protocol/egress.js';
 import type { Guest } from '../../plugin/guest.js';
 import { LinkError } from '../../protocol/link.js';
@@ -58,7 +59,7 @@ export class RigPorts {
   }
 
   list(): PortInfo[] {
-    const { all } = this.forwards;
+    const all = openForwardsOf(this.tenant.current());
     const ports = [...new Set([...this.listening.keys(), ...all.map(({ guest_port }) => guest_port)])];
     return ports
       .sort((a, b) => a - b)
@@ -102,10 +103,21 @@ export class RigPorts {
     await this.forwards.release(by, port);
   }
 
+  suspend(): Promise<void> {
+    this.forgetGuest();
+    return this.forwards.restore();
+  }
+
   stop(): Promise<void> {
-    for (const timer of this.lingering.values()) clearTimeout(timer);
-    this.listening.clear();
+    this.forgetGuest();
     return this.forwards.stop();
+  }
+
+  private forgetGuest(): void {
+    for (const timer of this.lingering.values()) clearTimeout(timer);
+    this.lingering.clear();
+    this.listening = new Map();
+    this.guest = undefined;
   }
 
   private async watch(guest: Guest): Promise<void> {

@@ -3,6 +3,7 @@ import {
   type Claim,
   type Claims,
   denialOf,
+  type Denial,
   type HeldClaim,
   type Lease,
   type ClaimRequest,
@@ -22,6 +23,7 @@ export function sqliteClaims(db: Database, host: string): Claims {
     'INSERT OR REPLACE INTO released_keys SELECT key, rig FROM claims WHERE rig = ? AND key IS NOT NULL',
   );
   const remove = db.prepare('DELETE FROM claims WHERE rig = ?');
+  const resize = db.prepare('UPDATE claims SET memory_bytes = @bytes WHERE rig = @rig AND memory_bytes <> @bytes');
   const raiseEpochs = db.prepare<[string | null], Lease>(
     'UPDATE claims SET epoch = epoch + 1 WHERE rig = coalesce(?, rig) RETURNING rig, epoch, NULL AS lostBy',
   );
@@ -32,6 +34,11 @@ export function sqliteClaims(db: Database, host: string): Claims {
     insert.run(request);
     return { kind: 'granted', epoch: 1, previous: lastHolder.get(request.key)?.rig ?? null };
   });
+  const reserve = db.transaction((request: ClaimRequest, terms: Terms): Denial | undefined => {
+    const denial = denialOf(host, request, terms, all.all(host));
+    if (!denial) resize.run({ rig: request.rig, bytes: request.memoryBytes });
+    return denial;
+  });
   const release = db.transaction((rig: string): void => {
     remember.run(rig);
     remove.run(rig);
@@ -39,6 +46,8 @@ export function sqliteClaims(db: Database, host: string): Claims {
 
   return {
     claim: async (request, terms) => claim.immediate(request, terms),
+    reserveMemory: async (request, terms) => reserve.immediate(request, terms),
+    releaseMemory: async (rig) => void resize.run({ rig, bytes: 0 }),
     release: async (rig) => release.immediate(rig),
     takeOver: async (rig) => raiseEpochs.all(rig ?? null),
     get: async (rig) => one.get(host, rig),

@@ -11,6 +11,9 @@ const FREEING = new Set([
   'RigClosing',
   'WorkRescued',
   'RescueFailed',
+  'RigHibernating',
+  'RigHibernated',
+  'StepsRemoved',
   'RigClosed',
   'RigFailed',
   'CheckpointRemoved',
@@ -56,6 +59,8 @@ export function guardDisk(storage: Storage, path: string): Storage {
     claims: {
       ...claims,
       claim: (...request) => write(() => claims.claim(...request)),
+      reserveMemory: (...request) => write(() => claims.reserveMemory(...request)),
+      releaseMemory: (rig) => write(() => claims.releaseMemory(rig), true),
       release: (rig) => write(() => claims.release(rig), true),
       takeOver: (rig) => write(() => claims.takeOver(rig), true),
     },

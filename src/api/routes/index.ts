@@ -9,6 +9,7 @@ import { type ClusterWiring, clusterHandlers } from './cluster.js';
 import { egressHandlers } from './egress.js';
 import { gitHandlers } from './git.js';
 import { imageHandlers } from './images.js';
+import { lastingHandlers } from './lasting.js';
 import { pageHandlers } from './pages.js';
 import { type PluginWiring, pluginHandlers } from './plugins.js';
 import { portHandlers } from './ports.js';
@@ -25,6 +26,7 @@ export interface RouteWiring extends ClusterWiring, PluginWiring {
 
 export const allHandlers = (service: Service, wiring: RouteWiring): Handlers<Routes> => ({
   ...rigHandlers(service),
+  ...lastingHandlers(service),
   ...accessHandlers(service),
   ...workspaceHandlers(service),
   ...egressHandlers(service),

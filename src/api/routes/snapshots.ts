@@ -13,12 +13,19 @@ export const snapshotHandlers = ({ forks, family, checkpoints }: Service): Handl
     forks.checkpoint(caller, params.id, body.name, { signal: callerSignal(reply) }),
   'POST /v1/rigs/:id/rewind': async (request, reply) => {
     const { caller, params, body } = request;
-    const { rig, text } = await forks.rewind(caller, params.id, body.checkpoint, { signal: callerSignal(reply) });
-    return { ...withWatchUrl(request, rig), text };
+    const { rig, ...rewound } = await forks.rewind(caller, params.id, body, { signal: callerSignal(reply) });
+    return { ...withWatchUrl(request, rig), ...rewound };
+  },
+  'POST /v1/rigs/:id/promote': async (request, reply) => {
+    const { caller, params, body } = request;
+    const { rig, ...promoted } = await forks.promote(caller, params.id, body, { signal: callerSignal(reply) });
+    return { ...withWatchUrl(request, rig), ...promoted };
   },
   'GET /v1/rigs/:id/family': async ({ caller, params }) => ({ rigs: await family(caller, params.id) }),
 
-  'GET /v1/checkpoints': async ({ caller, query }) => ({ checkpoints: await checkpoints.list(caller, query.rig) }),
+  'GET /v1/checkpoints': async ({ caller, query }) => ({
+    checkpoints: await checkpoints.list(caller, query.rig, query.automatic),
+  }),
   'DELETE /v1/checkpoints/:id': ({ caller, params }) => checkpoints.remove(caller, params.id),
   'PUT /v1/checkpoints/:id/keep': ({ caller, params, body }) => checkpoints.keep(caller, params.id, body.expires_in),
   'POST /v1/checkpoints/:id/open': async (request, reply) => {

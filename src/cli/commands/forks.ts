@@ -20,13 +20,14 @@ const COLUMNS: Columns<CheckpointInfo> = {
 
 type Flags<Names extends string = never> = JsonFlag & Partial<Record<Names | 'rig', string>>;
 
-async function listed(yard: Rigyard, rig: string | undefined): Promise<CheckpointInfo[]> {
-  return yard.checkpoints({ rig: rig === undefined ? undefined : (await findRig(yard, rig)).id });
+async function listed(yard: Rigyard, rig: string | undefined, automatic?: boolean): Promise<CheckpointInfo[]> {
+  return yard.checkpoints({ rig: rig === undefined ? undefined : (await findRig(yard, rig)).id, automatic });
 }
 
 /** By its name or id, or else by the start of its id. */
 async function findCheckpoint(yard: Rigyard, typed: string, { rig }: Flags): Promise<CheckpointInfo> {
-  const all = await listed(yard, rig);
+  const [own, steps] = await Promise.all([listed(yard, rig), listed(yard, rig, true)]);
+  const all = [...own, ...steps.filter(({ kept_by }) => kept_by === null)];
   const start = withPrefix('ckpt_', typed);
   const named = all.filter((each) => isCalled(each, typed));
   const [found, other] = named.length > 0 ? named : all.filter(({ id }) => start.length >= 9 && id.startsWith(start));
@@ -113,7 +114,7 @@ export function addForkCommands(program: Command): void {
   addCommand(program, 'fork', 'copy a running rig into new rigs, and print their ids')
     .argument('<rig>')
     .option('-n, --count <number>', 'how many', '1')
-    .option('--checkpoint <name>', 'copy it as it was at this checkpoint')
+    .option('--checkpoint <name>', 'copy it as it was at this checkpoint or step')
     .action((id: string, { json, count, checkpoint }: Flags<'count' | 'checkpoint'>) =>
       withRig(id, async (rig) => {
         const forks = await withProgress('forking', () => rig.fork({ count, checkpoint }, { signal: interruption() }));
@@ -125,12 +126,24 @@ export function addForkCommands(program: Command): void {
       }),
     );
 
-  addCommand(program, 'rewind', 'return a rig to a checkpoint')
+  addCommand(program, 'rewind', 'return a rig to a checkpoint or a step')
     .argument('<rig>')
-    .argument('[checkpoint]', "its name or id. Default: the rig's last")
+    .argument('[checkpoint]', "its name or id. Default: the rig's last named checkpoint")
     .action((id: string, checkpoint: string | undefined, flags: JsonFlag) =>
       withRig(id, async (rig) => {
         const info = await withProgress('rewinding', () => rig.rewind(checkpoint, { signal: interruption() }));
+        await printResult(flags, info, info.text);
+      }),
+    );
+
+  addCommand(program, 'promote', "put a fork in its parent's place, with the parent's id, slot, ports and names")
+    .argument('<rig>', 'the fork')
+    .option('--close-others', "also close the parent's other forks, and rescue their work")
+    .action((id: string, flags: JsonFlag & { closeOthers?: boolean }) =>
+      withRig(id, async (rig) => {
+        const info = await withProgress('promoting', () =>
+          rig.promote({ close_others: flags.closeOthers }, { signal: interruption() }),
+        );
         await printResult(flags, info, info.text);
       }),
     );

@@ -18,6 +18,7 @@ export const RIG_COLUMNS: Columns<RigInfo> = {
   ID: (rig) => rig.id,
   SURFACE: (rig) => (rig.engine ? `${rig.surface} (${rig.engine})` : rig.surface),
   STATE: (rig) => (rig.stage ? `${rig.state}: ${rig.stage}` : rig.state),
+  LASTS: (rig) => (rig.lasting ? `until ${rig.expires_at.slice(0, 10)}` : null),
   BACKEND: backendOf,
   MEMORY: (rig) => formatSize(rig.memory_bytes),
   CONVERSATION: (rig) => rig.conversation,
@@ -28,7 +29,8 @@ export const RIG_COLUMNS: Columns<RigInfo> = {
 
 type OpenFlags = JsonFlag &
   MachineFlags &
-  Partial<Record<'conversation' | 'slot' | 'engine' | 'device', string>> & { ownInstance?: boolean };
+  Partial<Record<'conversation' | 'slot' | 'engine' | 'device', string>> &
+  Partial<Record<'ownInstance' | 'lasting' | 'steps', boolean>>;
 
 const printRig = (flags: JsonFlag, rig: RigInfo, what: string): Promise<void> =>
   printResult(flags, rig, `${rig.id} ${what}`);
@@ -47,12 +49,19 @@ export function addRigCommands(program: Command): void {
     .option('--slot <name>', 'a name that tells this rig from others of its kind in the conversation')
     .option('--device <name>', "for android, a serial or a virtual device's name; for ios, a kind of simulator")
     .option('--own-instance', 'for android: start a read-only instance, whose state is thrown away')
-    .action((surface: string, { json, conversation, slot, engine, device, ownInstance, ...flags }: OpenFlags) =>
-      withYard(async (yard) => {
-        const request = { surface, conversation, slot, engine, device, own_instance: ownInstance };
-        const info = await (await openRig(yard, flags, request, interruption())).info();
-        await printResult({ json }, info, info.id);
-      }),
+    .option('--lasting', 'hibernate the rig where it would close, so that you can come back to it')
+    .option('--steps', 'take a checkpoint after each change. Default: on for a lasting rig, and for an agent')
+    .option('--no-steps', 'take no such checkpoints')
+    .action(
+      (
+        surface: string,
+        { json, conversation, slot, engine, device, ownInstance, lasting, steps, ...flags }: OpenFlags,
+      ) =>
+        withYard(async (yard) => {
+          const request = { surface, conversation, slot, engine, device, own_instance: ownInstance, lasting, steps };
+          const info = await (await openRig(yard, flags, request, interruption())).info();
+          await printResult({ json }, info, info.id);
+        }),
     );
 
   addCommand(program, 'ls', 'list the live rigs, and the work that was saved from closed rigs').action(

@@ -17,7 +17,7 @@ const TIMED_OUT = 124;
 /** If this process is killed, nothing closes its rig but standing idle. */
 const RUN_IDLE = '15s';
 
-interface CommandFlags extends JsonFlag {
+export interface CommandFlags extends JsonFlag {
   cwd?: string;
   env?: string[];
   timeout?: string;
@@ -31,7 +31,7 @@ function withCommandFlags(command: Command): Command {
     .option('--json', 'print the result, with its output, when it has ended');
 }
 
-function inputOf(argv: string[], { cwd, env = [], timeout }: CommandFlags): ActionInput<'exec'> {
+export function inputOf(argv: string[], { cwd, env = [], timeout }: CommandFlags): ActionInput<'exec'> {
   const timeout_ms = timeout === undefined ? undefined : parseDuration(timeout);
   if (timeout !== undefined && !timeout_ms) {
     throw invalid(`--timeout: expected a time with its unit, such as 90s or 15m, not "${timeout}"`);

@@ -46,6 +46,7 @@ export function addTokenCommands(program: Command): void {
       'let an agent open android or ios rigs without asking a person (repeatable)',
       collectWords,
     )
+    .option('--lasting', 'let an agent make rigs lasting')
     .option('--expires-in <time>', 'such as 12h or 30d (default: never)')
     .action((name: string, { json, expiresIn, hostPort, repository, phone, ...request }: CreateFlags) =>
       withYard(async (yard) => {

@@ -124,6 +124,9 @@ export const CORE_TABLES = {
       .describe(
         'The program that confines QEMU and `jail` rigs: `auto`, `nsjail`, `bubblewrap`, `seatbelt` on macOS, or `none`',
       ),
+    lasting_lifetime: duration
+      .prefault('30d')
+      .describe('How long a [lasting rig](lasting.md) lives, from when it is made lasting'),
     worktree_roots: z
       .array(text.pipe(hostPath))
       .default([])
@@ -158,7 +161,12 @@ export const CORE_TABLES = {
   snapshots: z.strictObject({
     disk_budget: size
       .prefault('20GB')
-      .describe('The disk space for all checkpoints, and for the snapshots that forks run on'),
+      .describe(
+        'The disk space for checkpoints, hibernated rigs, the snapshots that forks run on, and steps, which get at most half',
+      ),
+    steps: flag
+      .default(true)
+      .describe("Whether the server takes [steps](lasting.md#steps) in lasting rigs and in agents' rigs"),
   }),
   pool: z.strictObject({
     size: whole(0, 16).default(1).describe('How many machines `rigyard serve` keeps ready for each kind of rig in use'),
@@ -207,7 +215,7 @@ export function limitsTable(surface: Surface) {
     memory: memory.prefault(limits.memory).describe(meaning),
     idle: duration
       .prefault(limits.idle)
-      .describe('A rig is parked when it has been unused for this long, and closed after twice as long'),
+      .describe('A rig is parked when it has been unused for this long, and closed or hibernated after twice as long'),
     lifetime: duration
       .prefault(limits.lifetime)
       .describe('A rig closes this long after it opened, even if it is in use'),

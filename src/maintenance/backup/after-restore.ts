@@ -11,7 +11,7 @@ import { hostIdOf } from '../../home/host-identity.js';
 import { inHome, type Places } from '../../home/places.js';
 
 /**
- * Closes the rigs that were live when the backup was made. A server would boot such a rig again or, if its machine
+ * Closes the rigs that had a machine when the backup was made, and so not the hibernated ones. A server would boot such a rig again or, if its machine
  * still runs, adopt it with a history that lacks all that followed the backup. Gives their ids.
  */
 export async function endLiveRigs(places: Places, madeAt: string): Promise<string[]> {
@@ -24,7 +24,7 @@ export async function endLiveRigs(places: Places, madeAt: string): Promise<strin
     masks: new Masks(),
   };
   const reason = `The home was restored from a backup of ${madeAt}, and a backup holds no running machine.`;
-  const rigs = (await services.claims.all()).map(({ rig }) => rig);
+  const rigs = (await services.claims.all()).flatMap(({ rig, memoryBytes }) => (memoryBytes > 0 ? [rig] : []));
   for (const rig of rigs) await closeAbandoned(rig, services, reason);
   return rigs;
 }

@@ -21,6 +21,11 @@ export const mcpCommand: CliCommand = {
       description: 'let the agent open android or ios rigs without asking you. They are not enclosed (repeatable)',
       list: true,
     },
+    {
+      flags: '--lasting',
+      description: 'make its rigs lasting. Without --conversation, the next launch in this folder finds them again',
+    },
+    { flags: '--no-steps', description: 'take no checkpoint after each change' },
     { flags: '--name <name>', description: "the agent's name in the audit log (default: its client's)" },
   ],
   examples: ['--allow npm # the command to give an MCP client', '--conversation review --no-worktree'],

@@ -40,6 +40,7 @@ export async function forkRig(call: Call): Promise<string> {
   const input = parseInput(forkArguments.strict(), { ...call.input, name: call.input.name || undefined });
   const { action = 'fork', count, name, surface, engine, slot = DEFAULT_SLOT } = input;
   if (action !== 'fork' && (count ?? 1) !== 1) throw invalid('count: only fork takes it.');
+  if (name && (action === 'undo' || action === 'promote')) throw invalid(`name: ${action} takes none.`);
   const inSlot = (await ownRigs(call)).filter(
     (rig) => rig.slot === slot && (surface ?? rig.surface) === rig.surface && (engine ?? rig.engine) === rig.engine,
   );
@@ -64,6 +65,7 @@ export async function forkRig(call: Call): Promise<string> {
     );
 
   if (action === 'fork') return (await yard.fork(rig.id, { count, checkpoint: name }, signal)).text;
+  if (action === 'undo' || action === 'promote') return (await yard[action](rig.id, signal)).text;
   if (action !== 'remove') return (await yard[action](rig.id, name, signal)).text;
   if (!name) throw invalid('name: required');
   const checkpoint = rig.checkpoints.find((each) => isCalled(each, name));

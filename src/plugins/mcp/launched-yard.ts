@@ -1,4 +1,4 @@
-import { randomBytes } from 'node:crypto';
+import { createHash, randomBytes } from 'node:crypto';
 import pLimit from 'p-limit';
 import { type ActionName, Rigyard, type TokenInfo } from '../../client/index.js';
 import {
@@ -45,6 +45,9 @@ export interface Launch {
   /** False forwards no port by itself. */
   forward?: boolean;
   private?: boolean;
+  lasting?: boolean;
+  /** False takes no steps. */
+  steps?: boolean;
   name?: string;
 }
 
@@ -114,12 +117,13 @@ export class LaunchedYard {
           const request = { ...wanted, private: this.launch.private };
           if (this.catalogue?.surfaces.find(({ name }) => name === request.surface)?.devices)
             return yard.start({ ...request, worktree });
-          const { backend, image, allow, hostPort, forward } = this.launch;
+          const { backend, image, allow, hostPort, forward, lasting } = this.launch;
+          const steps = this.launch.steps === false ? false : undefined;
           if (request.surface === TERMINAL) await this.granted?.wait();
           // A token that was made here holds these grants. With any other, the server refuses what it does not hold.
           const asked = issuedToken ? {} : { allow, host_ports: hostPort };
           const project = request.surface === TERMINAL ? { worktree, image, local_worktree: local?.folder } : {};
-          return yard.start({ ...request, ...asked, ...project, backend, forward_ports: forward });
+          return yard.start({ ...request, ...asked, ...project, backend, forward_ports: forward, lasting, steps });
         }),
       act: (id, request, signal) => as((agent) => this.act(agent, id, request, signal)),
       hasPerson: () => as(async ({ issuedToken }) => issuedToken !== undefined),
@@ -127,14 +131,16 @@ export class LaunchedYard {
     };
   }
 
-  /** No one can come back to a conversation that was made up here, so its rigs go, unless a person has control. */
+  /** No one can come back to a conversation that was made up here, so its rigs go, unless a person has control or has made them lasting. */
   leave(): Promise<void> {
     this.left = true;
     return this.inTurn(async () => {
       using connection = this.connection;
       if (!this.agent || !connection?.isOpen()) return;
       const { yard, me, issuedToken } = this.agent;
-      const own = (await yard.rigs()).filter(({ conversation }) => conversation === this.ownConversation);
+      const own = (await yard.rigs()).filter(
+        ({ conversation, lasting }) => conversation === this.ownConversation && !lasting,
+      );
       const close = async ({ id }: { id: string }): Promise<void> => {
         const outcome = describeOutcome(await yard.rig(id).close());
         if (outcome) this.cli.remark(`Rig ${id} is closed. ${outcome}`);
@@ -186,8 +192,12 @@ export class LaunchedYard {
     return { text: [...(notes?.splice(0) ?? []), text].join('\n'), image };
   }
 
+  /** Lasting rigs must be found again, so their conversation follows from the person and the folder. */
   private conversationOf(token: TokenInfo): string {
-    return this.launch.conversation ?? token.conversation ?? this.ownConversation;
+    const { conversation, lasting, worktree } = this.launch;
+    const place = JSON.stringify([token.person ?? token.name, worktree || process.cwd()]);
+    const ofFolder = `mcp-${createHash('sha256').update(place).digest('hex').slice(0, 12)}`;
+    return conversation ?? token.conversation ?? (lasting ? ofFolder : this.ownConversation);
   }
 
   private async connected(): Promise<Rigyard> {
@@ -239,6 +249,7 @@ export class LaunchedYard {
       allow,
       host_ports: hostPort,
       phones: this.launch.phone,
+      lasting: this.launch.lasting,
       repositories: await local?.repositories(),
     });
     return (this.agent = { yard: new Rigyard({ url: launcher.url, token }), me: info, issuedToken: token, ...own });

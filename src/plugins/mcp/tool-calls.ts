@@ -138,6 +138,7 @@ function describe(rig: RigInfo): string {
     rig.device,
     parent && describeParent(parent),
     checkpoints.length > 0 && `checkpoints ${checkpoints.map(({ name }) => `"${name}"`).join(', ')}`,
+    rig.steps > 0 && `steps to undo or rewind to: ${rig.steps}`,
     stage ? `${state} (${stage})` : state,
     state === 'parked' && rig.park === 'pauses_view' && 'only its view is paused',
     controller && `${controller.name} has control`,
@@ -148,7 +149,7 @@ function describe(rig: RigInfo): string {
     ...rig.asks.map(
       (ask) => `${ask.id} (${ask.topic}) waits for ${ask.person ?? 'the person'} to run \`rigyard asks\``,
     ),
-    `closes at ${rig.closes_at} if left alone`,
+    rig.lasting ? `lasts until ${rig.expires_at}` : `closes at ${rig.closes_at} if left alone`,
     `the person can watch at ${rig.watch_url}`,
   ];
   return `${rig.id}: ${facts.filter(Boolean).join('; ')}`;

@@ -27,7 +27,7 @@ export const closeArguments = address.extend({
   engine: keyword.optional(),
 });
 
-const FORK_ACTIONS = ['fork', 'checkpoint', 'rewind', 'remove'] as const;
+const FORK_ACTIONS = ['fork', 'checkpoint', 'rewind', 'undo', 'promote', 'remove'] as const;
 
 export const forkArguments = closeArguments.omit({ rig: true }).extend({
   action: oneOf(FORK_ACTIONS).optional(),
@@ -134,11 +134,13 @@ export function listTools(surfaces: readonly Surface[], takesConversation: boole
     {
       name: 'rig_fork',
       description:
-        'Copy or save a running rig, memory and all: set up once, then try several ways.\n' +
+        'Copy, save or undo a running rig, memory and all.\n' +
         '- fork(count?, name?): New rigs, each in its own slot, from now or a checkpoint\n' +
         '- checkpoint(name?): Save it\n' +
         '- rewind(name?): Return to a checkpoint\n' +
-        '- remove(name): Drop one',
+        '- remove(name): Drop one\n' +
+        '- undo: Go back before your last change\n' +
+        "- promote: Put this slot's fork in its parent's place, and close the rest",
       inputSchema: jsonSchemaOf(
         { ...forkArguments.shape, action: z.enum(FORK_ACTIONS).optional(), count: z.int().optional() },
         takesConversation,

@@ -32,6 +32,8 @@ export function throughSdk(as: <T>(work: (yard: Rigyard) => Promise<T>) => Promi
       onRig(id, (rig) => rig.checkpoint(name, { signal })),
     rewind: (id: string, name: string | undefined, signal: AbortSignal) =>
       onRig(id, (rig) => rig.rewind(name, { signal })),
+    undo: (id: string, signal: AbortSignal) => onRig(id, (rig) => rig.undo({ signal })),
+    promote: (id: string, signal: AbortSignal) => onRig(id, (rig) => rig.promote({ close_others: true }, { signal })),
     checkpoints: () => as((yard) => yard.checkpoints()),
     openCheckpoint: (checkpoint: string, signal: AbortSignal) =>
       as(async (yard) => (await yard.checkpoint(checkpoint).open({}, { signal })).info()),

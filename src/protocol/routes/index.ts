@@ -6,6 +6,7 @@ import { CLUSTER_ROUTES } from './cluster.js';
 import { EGRESS_ROUTES } from './egress.js';
 import { GIT_ROUTES } from './git.js';
 import { IMAGE_ROUTES } from './images.js';
+import { LASTING_ROUTES } from './lasting.js';
 import { PAGE_ROUTES } from './pages.js';
 import { PLUGIN_ROUTES } from './plugins.js';
 import { PORT_ROUTES } from './ports.js';
@@ -21,6 +22,7 @@ import { WORKSPACE_ROUTES } from './workspace.js';
  */
 export const ROUTES = {
   ...RIG_ROUTES,
+  ...LASTING_ROUTES,
   ...ACCESS_ROUTES,
   ...WORKSPACE_ROUTES,
   ...EGRESS_ROUTES,

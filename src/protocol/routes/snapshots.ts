@@ -4,12 +4,14 @@ import {
   checkpointRequest,
   forkRequest,
   keepRequest,
+  promoteRequest,
   reopenRequest,
   rewindRequest,
+  rewound,
 } from '../checkpoints.js';
 import { openedRig } from '../recording.js';
 import { rigInfo } from '../rig.js';
-import { tagged } from './route.js';
+import { tagged, toggle } from './route.js';
 
 const text = z.string().describe('For a model');
 
@@ -24,13 +26,19 @@ export const SNAPSHOT_ROUTES = tagged('forks', {
     needs: 'change_rigs',
     summary: "Save a rig's current state as a named checkpoint",
     body: checkpointRequest,
-    reply: checkpointInfo.extend({ text, action_id: z.string().optional() }),
+    reply: checkpointInfo.extend({ text, action_id: z.string().describe('Of this request') }),
   },
   'POST /v1/rigs/:id/rewind': {
     needs: 'change_rigs',
-    summary: 'Return a rig to one of its checkpoints. Its running actions are cancelled',
+    summary: 'Return a rig to one of its checkpoints or steps. Its running actions are cancelled',
     body: rewindRequest,
-    reply: rigInfo.extend({ text }),
+    reply: rigInfo.extend(rewound.shape),
+  },
+  'POST /v1/rigs/:id/promote': {
+    needs: 'change_rigs',
+    summary: "Put a fork in its parent's place. The parent keeps its id, slot, ports and names, and the fork closes",
+    body: promoteRequest,
+    reply: rigInfo.extend(rewound.pick({ text: true, before: true }).shape).describe('The parent'),
   },
   'GET /v1/rigs/:id/family': {
     needs: 'watch',
@@ -40,7 +48,10 @@ export const SNAPSHOT_ROUTES = tagged('forks', {
   'GET /v1/checkpoints': {
     needs: 'watch',
     summary: "List live rigs' checkpoints, and those that are kept",
-    query: z.object({ rig: z.string().optional() }),
+    query: z.object({
+      rig: z.string().optional(),
+      automatic: toggle('List steps, in place of named and kept checkpoints'),
+    }),
     reply: z.object({ checkpoints: z.array(checkpointInfo) }),
   },
   'DELETE /v1/checkpoints/:id': { needs: 'change_rigs', summary: 'Remove a checkpoint', reply: checkpointInfo },

@@ -1,4 +1,5 @@
 import type { Rig } from '../../actors/rig/rig.js';
+import { allCheckpointsOf } from '../../actors/snapshots/decide.js';
 import type { RigSpec } from '../../events/rig.js';
 import { rigStream } from '../../events/streams.js';
 import type { Projector } from '../../projections/projector.js';
@@ -38,7 +39,7 @@ export class HostLocator {
     if (!core.lease.isShared) return undefined;
     const isIt = ({ checkpoint_id }: { checkpoint_id: string }): boolean => checkpoint_id === id;
     const source =
-      (await rigs.read()).find(({ checkpoints }) => checkpoints.some(isIt)) ?? (await kept.all()).find(isIt)?.heritage;
+      (await rigs.read()).find((rig) => allCheckpointsOf(rig).some(isIt)) ?? (await kept.all()).find(isIt)?.heritage;
     return this.other(source?.spec.host.id);
   }
 

@@ -4,6 +4,7 @@ import type { OpenOrder } from '../../actors/capacity/open-order.js';
 import { choose } from '../../actors/core.js';
 import type { ReachingRig } from '../../actors/egress/reach.js';
 import type { Backend } from '../../actors/host/machine.js';
+import { cannotLast, requireMayMakeLasting } from '../../actors/lasting/decide.js';
 import { isLive, type Rig } from '../../actors/rig/rig.js';
 import { isOfKind, type KeptCheckpoint } from '../../actors/snapshots/evolve.js';
 import { type ConfiguredSurface, imageOf, type Surface } from '../../plugin/surface.js';
@@ -58,6 +59,9 @@ export class Opener {
     const bare = { workspace, conversation, openedBy: by, allow: [], spec: bareSpec };
     const reach = await this.reachFor(caller, request, bare);
     const joins = admission.isTaken({ workspace, conversation, spec: { surface: request.surface, engine, slot } });
+    if (request.lasting) requireMayMakeLasting(caller);
+    if (request.lasting && !joins && ('attach' in backend || !backend.restore))
+      throw cannotLast({ backend: backend.name, device: 'attach' in backend });
     const machine = await ('attach' in backend
       ? deviceFor(caller, request, surface, joins ? undefined : backend)
       : this.imageFor(caller, request, { surface, engine, backend, joins }));
@@ -82,6 +86,8 @@ export class Opener {
       private: isPrivate,
       opened_by_outsider,
       discards_work: request.discard || undefined,
+      lasting: request.lasting || undefined,
+      steps: policy.stepsEnabled ? (request.steps ?? undefined) : false,
     };
     const { quotas, kept } = await workspaces.get(workspace);
     const isUsable = (each: KeptCheckpoint): boolean =>
@@ -94,13 +100,17 @@ export class Opener {
       conversation,
       by,
       launcher,
-      lifetimeMs: surface.lifetimeMs,
+      lifetimeMs: spec.lasting ? policy.lastingLifetimeMs : surface.lifetimeMs,
       quotas,
       spec,
       among,
     });
     this.requireJoinable(caller, live.rig, request);
     requireSameDevice(live.rig, request);
+    if (request.lasting && !live.rig.spec.lasting) {
+      await live.booted(live.ending);
+      await live.mailbox.send({ type: 'MakeLasting', caller, forMs: policy.lastingLifetimeMs });
+    }
     return rigInfoOf(live.rig);
   }
 

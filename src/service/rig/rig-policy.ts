@@ -11,6 +11,8 @@ export interface RigPolicy {
   worktreeRoots: readonly string[];
   forwardPorts: boolean;
   snapshotBudgetBytes: number;
+  stepsEnabled: boolean;
+  lastingLifetimeMs: number;
   pool: PoolPolicy;
   recording: RecordingPolicy;
   rescue: RescuePolicy;

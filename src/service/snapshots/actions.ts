@@ -1,17 +1,16 @@
 import type { z } from 'zod';
 import type { MachineAction } from '../../actors/actions/action-call.js';
-import { RESUMED } from '../../actors/actions/notices.js';
 import type { OpenOrder } from '../../actors/capacity/open-order.js';
 import type { Core } from '../../actors/core.js';
 import { newId } from '../../actors/host/ids.js';
-import { BootFailure } from '../../actors/host/machine.js';
+import type { Saved } from '../../actors/host/machine.js';
 import { cannotSave } from '../../actors/rig/boot.js';
 import type { Rig } from '../../actors/rig/rig.js';
 import { checkpointOf, newCheckpointName } from '../../actors/snapshots/decide.js';
 import { heritageOf } from '../../actors/snapshots/heritage.js';
 import { rigInfoOf } from '../../projections/rig-info.js';
 import { type CheckpointInfo, copiedProgramsOf, type forkRequest } from '../../protocol/checkpoints.js';
-import { RigyardError } from '../../protocol/errors.js';
+import type { RigyardError } from '../../protocol/errors.js';
 import { authorOf } from '../../protocol/principal.js';
 import type { RigStatus } from '../../protocol/rig.js';
 import type { Actors } from '../create-actors.js';
@@ -24,7 +23,10 @@ export type SnapshotParts = Pick<Actors, 'core' | 'admission' | 'snapshots' | 'p
 export type ForkInput = z.output<typeof forkRequest> & Place;
 type Named = string | null | undefined;
 
-const unlessItCanSave =
+export const recordOf = (saved: Saved | undefined): Record<string, unknown> | undefined =>
+  saved && { method: saved.method, paused_ms: saved.pausedMs };
+
+export const unlessItCanSave =
   ({ backends }: Core) =>
   ({ spec }: Rig): RigyardError | undefined =>
     backends.get(spec.backend)?.restore ? undefined : cannotSave(spec);
@@ -53,7 +55,7 @@ export function forkAction({
       const checkpoint = input.checkpoint ? checkpointOf(live.rig, input.checkpoint) : undefined;
       await using _held = checkpoint && snapshots.hold(checkpoint.snapshot);
       await admission.requireRoom(await orderFor({ snapshot: '', version: 0, name: null }), count);
-      await using taken = checkpoint ? undefined : await snapshots.take(live, signal);
+      await using taken = checkpoint ? undefined : await snapshots.take(live, { signal });
       // Who has changed the rig is read after the save, so that it covers all that the snapshot holds.
       const order = await orderFor(checkpoint ?? { snapshot: taken?.id ?? '', version: live.rig.version, name: null });
       const children = await copies.open(order, count, signal);
@@ -71,7 +73,7 @@ export function forkAction({
         ].join('\n'),
         guestTexts: [copied.names],
         fields: { rigs },
-        record: taken && { method: taken.method, paused_ms: taken.pausedMs },
+        record: recordOf(taken?.saved),
       };
     },
   };
@@ -87,7 +89,7 @@ export function checkpointAction({ core, snapshots }: SnapshotParts): MachineAct
       // A name that would be refused is refused before the rig is paused.
       newCheckpointName(live.rig, name);
       await live.recorder.catchUp();
-      await using taken = await snapshots.take(live, signal);
+      await using taken = await snapshots.take(live, { signal });
       const saved = { checkpoint_id: newId('ckpt'), snapshot: taken.id, bytes: taken.bytes };
       // The snapshot is held until the log has answered, since an append that fails in an outage may have been stored.
       const after = await live.mailbox.sendThroughOutage({
@@ -100,26 +102,8 @@ export function checkpointAction({ core, snapshots }: SnapshotParts): MachineAct
       return {
         summary: `The checkpoint "${fields.name}" is made. It goes when the rig closes, unless a person keeps it.`,
         fields,
-        record: { method: taken.method, paused_ms: taken.pausedMs },
+        record: recordOf(taken.saved),
       };
-    },
-  };
-}
-
-export function rewindAction({ core, snapshots }: SnapshotParts): MachineAction<Named, object> {
-  return {
-    name: 'rewind',
-    mutates: true,
-    record: (checkpoint) => ({ checkpoint: checkpoint ?? undefined }),
-    refusal: unlessItCanSave(core),
-    async run(typed, { live, caller, signal }) {
-      const checkpoint = checkpointOf(live.rig, typed);
-      await using _held = snapshots.hold(checkpoint.snapshot);
-      const rescued = await live.rewind(authorOf(caller), checkpoint, signal).catch((error: unknown) => {
-        if (!(error instanceof BootFailure)) throw error;
-        throw new RigyardError('action_failed', `${error.message} The rig is as it was.`, error.consoleTail);
-      });
-      return { summary: `The rig is back at "${checkpoint.name}". ${RESUMED} ${rescued}`.trim(), fields: {} };
     },
   };
 }

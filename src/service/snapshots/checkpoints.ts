@@ -2,7 +2,7 @@ import { requireMayChange } from '../../actors/access/permissions.js';
 import type { RigAudience } from '../../actors/access/rig-audience.js';
 import type { ActOptions } from '../../actors/actions/action-call.js';
 import type { LiveRig } from '../../actors/rig/live-rig.js';
-import { noSuchCheckpoint, requireMayChangeKept } from '../../actors/snapshots/decide.js';
+import { allCheckpointsOf, noSuchCheckpoint, requireMayChangeKept } from '../../actors/snapshots/decide.js';
 import type { KeptCheckpoint } from '../../actors/snapshots/evolve.js';
 import { heritageOf } from '../../actors/snapshots/heritage.js';
 import { Outage } from '../../events/store/store.js';
@@ -42,10 +42,12 @@ const outOfReach = (): Outage =>
 export class Checkpoints {
   constructor(private readonly parts: Parts) {}
 
-  /** Oldest first. */
-  async list(caller: Principal, rig?: string): Promise<CheckpointInfo[]> {
+  /** Oldest first. With `automatic` it lists steps, and otherwise named and kept checkpoints. */
+  async list(caller: Principal, rig?: string, automatic = false): Promise<CheckpointInfo[]> {
+    const isListed = ({ info, kept }: Found): boolean =>
+      automatic ? info.automatic : !info.automatic || kept !== undefined;
     return (await this.visible(caller))
-      .flatMap(({ info }) => (info.rig === (rig ?? info.rig) ? [info] : []))
+      .flatMap((found) => (found.info.rig === (rig ?? found.info.rig) && isListed(found) ? [found.info] : []))
       .sort((a, b) => a.made_at.localeCompare(b.made_at));
   }
 
@@ -109,7 +111,7 @@ export class Checkpoints {
     const { core, unfinished } = this.parts;
     const found = new Map<string, Found>();
     for (const rig of (await unfinished()).filter(({ spec }) => spec.host.id !== core.lease.id))
-      for (const each of rig.checkpoints)
+      for (const each of allCheckpointsOf(rig))
         found.set(each.checkpoint_id, { info: checkpointInfoOf(rig, each), snapshot: each.snapshot, terms: rig });
     for (const kept of await this.parts.kept.all())
       found.set(kept.checkpoint_id, {
@@ -119,12 +121,12 @@ export class Checkpoints {
         kept,
       });
     for (const live of this.parts.lives.all()) {
-      for (const checkpoint of live.rig.checkpoints) {
+      for (const checkpoint of allCheckpointsOf(live.rig)) {
         const unkept = { info: checkpointInfoOf(live.rig, checkpoint), snapshot: checkpoint.snapshot, terms: live.rig };
-        found.set(checkpoint.checkpoint_id, {
-          ...(found.get(checkpoint.checkpoint_id) ?? unkept),
-          own: live,
-        });
+        const known = found.get(checkpoint.checkpoint_id) ?? unkept;
+        const { automatic, action_id, action, previous } = unkept.info;
+        const info = { ...known.info, automatic, action_id, action, previous };
+        found.set(checkpoint.checkpoint_id, { ...known, info, own: live });
       }
     }
     return [...found.values()].filter(({ terms }) => this.parts.rigAccess.sees(caller, terms));

@@ -119,7 +119,7 @@ describe('actions and views', () => {
     ['an action wakes a parked rig', PARKED, start, ['RigWoken', 'ActionStarted']],
     ['a refused action does not, and is recorded', [...PARKED, taken], start, ['ActionRefused', '!control_held']],
     ['the control lock lets a read through', HELD, read, ['ActionStarted']],
-    ['it stops one that needs control', HELD, { ...read, needsControl: true }, ['ActionRefused', '!control_held']],
+    ['it stops one that needs control', HELD, { ...read, isMachineAction: true }, ['ActionRefused', '!control_held']],
     [
       "a guard's refusal is recorded",
       READY,

@@ -11,9 +11,23 @@ const AFTER_READ = /^after .*\.(read\w+|get|all|list|bytes)$/;
 const forever = () => new Promise(() => {});
 const CALLS = {
   store: ['append', 'readStream', 'readLast', 'readAll', 'readRaw'],
-  claims: ['claim', 'release', 'takeOver', 'get', 'all'],
-  backend: ['list', 'start', 'restore', 'adopt', 'spare', 'destroy', 'freeze', 'thaw', 'save', 'take', 'discard'],
-  snapshots: ['list', 'bytes', 'seal', 'flush', 'remove'],
+  claims: ['claim', 'reserveMemory', 'releaseMemory', 'release', 'takeOver', 'get', 'all'],
+  backend: [
+    'list',
+    'start',
+    'restore',
+    'adopt',
+    'spare',
+    'destroy',
+    'salvage',
+    'makeDurable',
+    'freeze',
+    'thaw',
+    'save',
+    'take',
+    'discard',
+  ],
+  snapshots: ['list', 'bytes', 'flush', 'remove'],
 };
 
 /**
@@ -27,6 +41,8 @@ export class Hazards {
   acknowledged = [];
   /** The actions that reached a machine, each with what the log then held. */
   effects: { rig: string; actionId: string; head: number }[] = [];
+  /** Called as a mutating action reaches its machine. */
+  onPoke = (_rig: string, _actionId: string) => {};
   /** Strikes at that count of points, or at the next point that it can. An outage that is `late` delays a write. */
   next: { at: number; outageMs?: number; late?: boolean } | undefined;
   /** What the coming boots do. */
@@ -83,7 +99,13 @@ export class Hazards {
       for (const name of CALLS[kind].filter((each) => port[each])) {
         guarded[name] = async (...args) => {
           if (name === 'start' || name === 'restore') await this.boot(clock, args.at(-1));
-          const result = await this.call(server, `${kind}.${name}`, () => port[name](...args));
+          // A save waits for its turn on the machine, which time may have to bring.
+          const result = await (name === 'save'
+            ? port.save({
+                ...args[0],
+                pausing: (work, isLast) => args[0].pausing(() => this.call(server, 'backend.save', work), isLast),
+              })
+            : this.call(server, `${kind}.${name}`, () => port[name](...args)));
           if (name === 'append') this.acknowledged.push(...result);
           return result?.lost ? guard('backend', result) : result;
         };
@@ -101,6 +123,7 @@ export class Hazards {
         await this.call(server, 'action', async () =>
           this.effects.push({ rig: context.rig.id, actionId: context.actionId, head: Number(await core.store.head()) }),
         );
+        if (name === 'poke') this.onPoke(context.rig.id, context.actionId);
         return action.run(input, context);
       };
       return [name, { ...action, run }];

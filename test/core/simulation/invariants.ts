@@ -14,6 +14,23 @@ const claimed = ({ db }) => sorted(db.prepare('SELECT rig FROM claims').pluck().
 const replayed = (world) =>
   (world.replay ??= new Projector(rigList, world.core.store, { load: async () => {}, save: async () => {} })).read();
 
+const REWINDS = new Set(['rewind', 'undo', 'promote']);
+
+/** A lasting rig's machine, or its snapshot, has each change that succeeded since its last rewind. */
+async function checkNothingLost({ core, backend }, rig) {
+  const events = await core.store.readStream(rigStream(rig.id), rig.rewound?.version ?? 0, 10_000);
+  const memory = rig.hibernation
+    ? backend.saved.get(rig.hibernation.snapshot)
+    : backend.machines.get(rig.machine.machine_id)?.memory;
+  ok(memory !== undefined, 'A lasting rig has neither a machine nor a snapshot');
+  const begun = new Set(
+    events.flatMap(({ type, data }) => (type === 'ActionStarted' && data.action === 'poke' ? [data.action_id] : [])),
+  );
+  for (const { type, data } of events)
+    if (type === 'ActionEnded' && data.outcome === 'ok' && begun.has(data.action_id))
+      ok(memory.includes(data.action_id), 'A lasting rig has lost a change that was acknowledged');
+}
+
 /** For when the store is up and nothing is under way that time alone would not hold up. */
 export async function checkAtRest(world) {
   const { core, backend, waiting } = world;
@@ -21,7 +38,7 @@ export async function checkAtRest(world) {
   deepEqual(plain(core.held()), plain(rigs), 'Replay differs from the live state');
   deepEqual(claimed(world), sorted(rigs.map(({ id }) => id)), 'The claims are not those of the rigs');
 
-  const owned = new Set(rigs.map(({ machine }) => machine?.machine_id));
+  const owned = new Set(rigs.map(({ machine, state }) => state !== 'hibernated' && machine?.machine_id));
   const strays = [...backend.machines.values()].filter(({ id, isSpare }) => !owned.has(id) && !isSpare);
   deepEqual(
     strays.map(({ id }) => id),
@@ -34,10 +51,21 @@ export async function checkAtRest(world) {
     const requests = [...waiting].filter(({ id, name }) => id === rig.id || name === 'reopen');
     const uses = Object.keys(rig.actions).length + Object.keys(rig.views).length;
     ok(uses <= requests.length, 'An action or a view is open that no caller waits for');
-    for (const { snapshot } of isLive(rig.state) ? rig.checkpoints : [])
+    for (const { snapshot } of isLive(rig.state) ? [...rig.checkpoints, ...rig.steps] : [])
       ok(backend.saved.has(snapshot), 'A checkpoint has lost its snapshot');
-    // A slow rewind holds up its rig's other steps.
-    if (rig.state === 'booting' || requests.some(({ name }) => name === 'rewind')) continue;
+    // A slow rewind or wake holds up all else on its machine.
+    const isRestoring =
+      rig.state === 'hibernated' ? requests.length > 0 : [...waiting].some(({ name }) => REWINDS.has(name));
+    if (rig.state === 'booting' || isRestoring) continue;
+    if (rig.spec.lasting) await checkNothingLost(world, rig);
+    if (rig.state === 'hibernated') {
+      deepEqual(
+        core.db.prepare('SELECT memory_bytes FROM claims WHERE rig = ?').pluck().get(rig.id),
+        0,
+        'It keeps its memory',
+      );
+      continue;
+    }
     const { frozen } = backend.machines.get(rig.machine?.machine_id) ?? {};
     deepEqual(
       [rig.state, frozen],
@@ -64,6 +92,11 @@ function checkStream(events) {
   const idsOf = (type, field) => sorted(events.flatMap((event) => (event.type === type ? [event.data[field]] : [])));
   deepEqual(idsOf('ActionEnded', 'action_id'), idsOf('ActionStarted', 'action_id'), 'An action has not one outcome');
   deepEqual(idsOf('ViewClosed', 'view_id'), idsOf('ViewOpened', 'view_id'), 'A view has not one end');
+  const types = events.map(({ type }) => type);
+  const lasted = types.includes('RigReady') && (events[0].data.lasting || types.includes('RigMadeLasting'));
+  const { reason } = events.at(-1).data;
+  if (lasted)
+    ok(types.at(-1) === 'RigClosed' && ['requested', 'lifetime'].includes(reason), `A lasting rig ended: ${reason}`);
   let holder: string | undefined;
   for (const { type, by, data } of events) {
     RIG_EVENTS[type].parse(data);
@@ -80,11 +113,13 @@ function checkStream(events) {
 /** At no place in the log do the rigs exceed the budget, or two share a key. */
 function checkAdmissions(events, budgetRigs: number) {
   const keys = new Map();
+  const inMemory = new Set();
   for (const { stream, type, conversation, data } of events) {
     if (type === 'RigClosed' || type === 'RigFailed') keys.delete(stream);
-    if (type !== 'RigRequested') continue;
-    keys.set(stream, conversation === null ? stream : `${conversation} ${data.slot}`);
-    ok(keys.size <= budgetRigs, 'The rigs exceed the budget');
+    if (['RigClosed', 'RigFailed', 'RigHibernated'].includes(type)) inMemory.delete(stream);
+    if (type === 'RigRequested' || type === 'RigWoken') inMemory.add(stream);
+    if (type === 'RigRequested') keys.set(stream, conversation === null ? stream : `${conversation} ${data.slot}`);
+    ok(inMemory.size <= budgetRigs, 'The rigs exceed the budget');
     ok(new Set(keys.values()).size === keys.size, 'Two rigs have one key');
   }
 }

@@ -14,6 +14,14 @@ const checkpointOf = async (core, caller, n) => (await core.checkpoints.list(cal
 export const REQUESTS = {
   open: (core, _id, caller, n) =>
     core.start(n % 4 ? { conversation: `c${n % 4}` } : {}, caller).then(({ id }) => [id, 'RigRequested']),
+  openLasting: (core, _id, caller, n) =>
+    core
+      .start({ lasting: true, conversation: n % 4 ? `c${n % 4}` : null }, caller)
+      .then(({ id }) => [id, 'RigRequested']),
+  makeLasting: (core, id, caller) => core.lasting.make(caller, id, unending()),
+  hibernate: (core, id, caller) => core.lasting.hibernate(caller, id, unending()).then(() => [id, 'RigHibernated']),
+  undo: (core, id, caller) => core.forks.rewind(caller, id, { undo: true }, {}).then(() => [id, 'RigRewound']),
+  promote: (core, id, caller, n) => core.forks.promote(caller, id, { close_others: n % 2 === 0 }, {}),
   poke: (core, id, caller) => core.act(id, 'poke', caller).then(({ action_id }) => [id, 'ActionEnded', action_id]),
   look: (core, id, caller) => core.act(id, 'look', caller).then(({ action_id }) => [id, 'ActionEnded', action_id]),
   hang: (core, id, caller) => core.act(id, 'hang', caller),
@@ -32,7 +40,7 @@ export const REQUESTS = {
     core.rigs.close(caller, id).then(({ state }) => [id, state === 'failed' ? 'RigFailed' : 'RigClosing']),
   fork: (core, id, caller, n) => core.forks.fork(caller, id, { count: 1 + (n % 2) }, {}).then(() => [id, 'RigForked']),
   save: (core, id, caller) => core.forks.checkpoint(caller, id, null, {}).then(() => [id, 'CheckpointMade']),
-  rewind: (core, id, caller) => core.forks.rewind(caller, id, null, {}).then(() => [id, 'RigRewound']),
+  rewind: (core, id, caller) => core.forks.rewind(caller, id, {}, {}).then(() => [id, 'RigRewound']),
   keep: async (core, _id, caller, n) =>
     core.checkpoints.keep(caller, await checkpointOf(core, caller, n), (n + 1) * MINUTE),
   reopen: async (core, _id, caller, n) =>
@@ -44,6 +52,10 @@ export const REQUESTS = {
 export const MISHAPS = {
   badBoot: ({ hazards }, n) => hazards.boots.push(n % 2 ? 'slow' : 'fail'),
   melt: ({ backend: { machines } }, n) => [...machines.values()][n % machines.size]?.lose('It melted.'),
+  powerCut({ backend, hazards }) {
+    for (const machine of backend.machines.values()) machine.hasEnded = true;
+    hazards.server.dead = true;
+  },
   land: ({ hazards }) => hazards.landDelayed(),
   beat: ({ hazards }) => void hazards.server.lease.beat(),
   wait: (world, n) => world.wait(n < 8 ? n * 300 : n * MINUTE),
@@ -65,6 +77,10 @@ export class World {
 
   constructor(lags: number[]) {
     this.hazards = new Hazards(this.clock, lags);
+    this.hazards.onPoke = (id, actionId) => {
+      const machine = this.backend.machines.get(this.core?.held().find((rig) => rig.id === id)?.machine.machine_id);
+      if (machine) machine.memory += `${actionId} `;
+    };
   }
 
   /** Plays the steps, lets every rig run out, and checks the invariants on the way. */
@@ -157,7 +173,8 @@ export class World {
       clock.time = Math.max(clock.time, hazards.downUntil);
       const { db, backend } = this;
       const wire = (core) => hazards.wire(core);
-      standInCore({ after: { db, backend, clock }, budgetBytes: this.budgetRigs * GB, poolSize: 1, wire }).then(
+      const limits = { budgetBytes: this.budgetRigs * GB, poolSize: 1, lastingLifetimeMs: 140 * MINUTE };
+      standInCore({ after: { db, backend, clock }, ...limits, wire }).then(
         (core) => (this.core = core),
         (error) => this.note(error),
       );

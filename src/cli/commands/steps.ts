@@ -1,0 +1,84 @@
+import type { Command } from 'commander';
+import type { Bisection } from '../../client/bisect.js';
+import type { Rig } from '../../client/rig.js';
+import { describeFacts } from '../../events/describe.js';
+import type { CheckpointInfo } from '../../protocol/checkpoints.js';
+import { addCommand } from '../command-tree.js';
+import { collect } from '../opening.js';
+import { type JsonFlag, printJson, printResult, printTable, remark } from '../output.js';
+import { withProgress } from '../progress.js';
+import { interruption, withRig } from '../session.js';
+import { type CommandFlags, inputOf } from './run.js';
+
+const MAX_ACTION_CHARS = 100;
+
+/** Gives a function that says what the action before a step did, such as `exec npm install`. */
+async function describerOf(rig: Rig): Promise<(step: CheckpointInfo) => string> {
+  const actions = new Map<string | null, string>();
+  for await (const event of rig.history())
+    if (event.type === 'ActionStarted' && event.data.mutates)
+      actions.set(
+        event.data.action_id,
+        `${event.data.action} ${describeFacts(event.data.input)}`.slice(0, MAX_ACTION_CHARS),
+      );
+  return ({ action_id }) => actions.get(action_id)?.trim() ?? 'no action';
+}
+
+async function describeBisection(
+  rig: Rig,
+  { first_failing: failing, last_passing: passing }: Bisection,
+): Promise<string> {
+  if (!failing) return `The command passes at the latest step, ${passing?.name}.`;
+  const first = `${failing.name} (${failing.id}), which followed: ${(await describerOf(rig))(failing)}`;
+  if (!passing) return `The command fails already at the oldest step, ${first}`;
+  return `The command first fails at ${first}\nIt passes at ${passing.name}. To go back there, run: rigyard rewind ${rig.id} ${passing.name}`;
+}
+
+export function addStepCommands(program: Command): void {
+  addCommand(program, 'steps', 'list the checkpoints that the server has taken of a rig by itself')
+    .argument('<rig>')
+    .action((id: string, { json }: JsonFlag) =>
+      withRig(id, async (rig) => {
+        const [checkpoints, { last_step, takes_steps }] = await Promise.all([rig.steps(), rig.info()]);
+        if (json) return printJson({ checkpoints });
+        const columns = {
+          STEP: ({ id: each, name }: CheckpointInfo) => (each === last_step ? `${name} *` : name),
+          MADE: ({ made_at }: CheckpointInfo) => made_at,
+          AFTER: await describerOf(rig),
+        };
+        const none = takes_steps
+          ? 'This rig has no steps yet.'
+          : "This rig takes no steps. Lasting rigs and agents' rigs do.";
+        await printTable(checkpoints, columns, none);
+      }),
+    );
+
+  addCommand(program, 'undo', 'return a rig to the step before its last change')
+    .argument('<rig>')
+    .action((id: string, flags: JsonFlag) =>
+      withRig(id, async (rig) => {
+        const info = await withProgress('undoing', () => rig.undo({ signal: interruption() }));
+        await printResult(flags, info, info.text);
+      }),
+    );
+
+  addCommand(
+    program,
+    'bisect',
+    'find the first step after which a command fails. It runs in forks, and the rig stays as it is',
+  )
+    .argument('<rig>')
+    .argument('<command...>')
+    .option('--cwd <dir>', 'the folder to run in')
+    .option('-e, --env <name=value>', "set a variable; a bare name passes the host's value (repeatable)", collect)
+    .option('--timeout <time>', 'count the command as failed after this long, such as 90s')
+    .action((id: string, argv: string[], flags: CommandFlags) => {
+      const { argv: _argv, ...fields } = inputOf(argv, flags);
+      return withRig(id, async (rig) => {
+        const onTried = ({ name }: CheckpointInfo, passes: boolean): void =>
+          remark(`${name}: ${passes ? 'passes' : 'fails'}`);
+        const found = await rig.bisect(argv, { ...fields, onTried, signal: interruption() });
+        await printResult(flags, found, await describeBisection(rig, found));
+      });
+    });
+}
