@@ -99,8 +99,8 @@ const TEXTS: { [Type in EventType]?: (data: EventData<Type>) => string } = {
   RigMadeLasting: ({ expires_at }) => `made the rig last until ${expires_at}`,
   RigHibernating: ({ reason }) => `began to hibernate the rig ${whyHibernated(reason)}`,
   HibernationFailed: ({ reason }) => `could not hibernate the rig: ${reason}`,
-  RigHibernated: ({ lost_memory }) =>
-    lost_memory === null ? 'hibernated the rig' : `hibernated the rig, with its disk alone: ${lost_memory}`,
+  RigHibernated: ({ reason, lost_memory }) =>
+    `hibernated the rig ${whyHibernated(reason)}${lost_memory === null ? '' : `, with its disk alone. ${lost_memory}`}`,
   RigWoken: ({ lost_programs }) => (lost_programs ? 'booted the rig from its disk' : 'woke the rig'),
   RigClosing: ({ reason, evicted_by }) => {
     if (evicted_by) return `evicted the rig, to make room for one that ${evicted_by.name} opened`;
@@ -191,6 +191,8 @@ const ROUTINE = new Set([
   'ViewOpened',
   'ViewClosed',
   'InputAdmitted',
+  'RigHibernating',
+  'StepsRemoved',
   'ActivitySeen',
   'ActivityEnded',
 ]);

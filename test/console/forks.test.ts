@@ -73,6 +73,6 @@ test("a person forks, rewinds and keeps a rig, and later opens a checkpoint from
   await person.expectAccessible();
   expect(await page.locator('main img').count()).toBe(0);
   await page.getByRole('link', { name: 'Admin' }).click();
-  await person.sees('checkpoints and forks take');
+  await person.sees('forks and hibernated rigs take');
   await expect.poll(() => page.getByLabel('Table of kept checkpoints').innerText()).toMatch(/ready.*\d ?MB/s);
 });

@@ -38,8 +38,12 @@ function columnsWith(usage: UsageInfo | undefined, showsHost: boolean): Columns<
     State: ({ state }) => <StateBadge state={state} />,
     Enclosure: (rig) => <EnclosureBadge {...rig} />,
     CPU: (rig) => of(rig)?.cpu_percent?.toFixed().concat('%'),
-    Memory: (rig) => `${roughSize(of(rig)?.used_bytes ?? 0)} of ${roughSize(rig.memory_bytes)}`,
-    Parks: ({ parks_at, state }) => (parks_at ? fromNow(parks_at) : state === 'parked' ? null : 'In use'),
+    Memory: (rig) =>
+      rig.hibernation
+        ? `${roughSize(rig.hibernation.bytes)} on disk`
+        : `${roughSize(of(rig)?.used_bytes ?? 0)} of ${roughSize(rig.memory_bytes)}`,
+    Parks: ({ parks_at, state }) =>
+      parks_at ? fromNow(parks_at) : state === 'ready' || state === 'booting' ? 'In use' : null,
     Closes: ({ closes_at }) => closes_at && fromNow(closes_at),
     Actions: (rig) => <StopButton rig={rig} />,
   };
@@ -61,8 +65,8 @@ export function Overview(): ReactNode {
             <>
               <MemoryChart usage={found} />
               <Hint>
-                The pool has {counted(found.pool.machines, 'machine')} ready. On disk, checkpoints and forks take{' '}
-                {roughSize(found.snapshots.bytes)} of {roughSize(found.snapshots.budget_bytes)}.
+                The pool has {counted(found.pool.machines, 'machine')} ready. On disk, checkpoints, steps, forks and
+                hibernated rigs take {roughSize(found.snapshots.bytes)} of {roughSize(found.snapshots.budget_bytes)}.
               </Hint>
             </>
           )}

@@ -1,7 +1,7 @@
-import { Group, Stack, Text } from '@mantine/core';
+import { Button, Group, Stack, Text } from '@mantine/core';
 import { useQuery } from '@tanstack/react-query';
 import { RotateCw } from 'lucide-react';
-import type { ReactNode } from 'react';
+import { type ReactNode, useState } from 'react';
 import type { Rig, RigInfo } from '../../src/client/index.js';
 import { AbortScope } from '../../src/protocol/abort.js';
 import { whyLocked } from '../data/rights.js';
@@ -97,6 +97,15 @@ export function Changes({ source, mayCarry }: { source: WorkSource; mayCarry: bo
 }
 
 export function ChangesPanel({ rig }: { rig: RigInfo }): ReactNode {
-  const { id, worktree, local_worktree } = rig;
-  return <Changes source={{ rig: id, worktree, local_worktree }} mayCarry={!whyLocked(useSession(), rig)} />;
+  const { id, worktree, local_worktree, state } = rig;
+  const session = useSession();
+  const [isWanted, want] = useState(false);
+  if (!isWanted && (state === 'hibernating' || state === 'hibernated'))
+    return (
+      <Stack p="sm" gap="xs" align="start">
+        <Text size="sm">The changes are read in the machine, which is hibernated.</Text>
+        <Button onClick={() => want(true)}>Wake it, and read them</Button>
+      </Stack>
+    );
+  return <Changes source={{ rig: id, worktree, local_worktree }} mayCarry={!whyLocked(session, rig)} />;
 }

@@ -51,12 +51,14 @@ function StartForm({ scope, tab, last }: { scope: Conversation; tab: Tab; last: 
     typedHosts ??
     [...new Set([...(last?.allow ?? []), ...(repository ? [new URL(repository.url).host] : [])])].join(', ');
   const [isPrivate, setPrivate] = useState(last?.private ?? false);
+  const [lasting, setLasting] = useState(last?.lasting ?? false);
   const isTerminal = tab.surface === 'terminal';
   const start = useChange(
     async () => {
       const { surface, engine, slot, onHost } = tab;
       const request: OpenRequest = { conversation: scope.conversation, surface, engine, slot };
       if (isPrivate) request.private = true;
+      if (lasting && !onHost) request.lasting = true;
       if (onHost) request.backend = 'native';
       else
         Object.assign(request, {
@@ -101,6 +103,14 @@ function StartForm({ scope, tab, last }: { scope: Conversation; tab: Tab; last: 
           checked={isPrivate}
           onChange={({ target }) => setPrivate(target.checked)}
         />
+        {!tab.onHost && (
+          <Checkbox
+            size="xs"
+            label="Lasting: it hibernates where it would close"
+            checked={lasting}
+            onChange={({ target }) => setLasting(target.checked)}
+          />
+        )}
         {start.error && <Alert color="red">{start.error.message}</Alert>}
         <Button type="submit" size="sm" mx="auto" leftSection={<Play />} loading={start.isPending}>
           {verb}

@@ -16,6 +16,7 @@ import { LivePhone } from '../screens/live-phone.js';
 import { LivePicture } from '../screens/live-picture.js';
 import { LiveTerminal } from '../screens/live-terminal.js';
 import { AskCard } from './ask-card.js';
+import { Hibernated, LastingBadge, LastingButton } from './lasting.js';
 
 const SCREENS: Record<string, typeof LiveTerminal> = {
   terminal: LiveTerminal,
@@ -53,6 +54,7 @@ function ControlBar({ rig }: { rig: RigInfo }): ReactNode {
     <div className="bar one-line">
       <EnclosureBadge {...rig} />
       <PrivateBadge rig={rig} />
+      <LastingBadge rig={rig} />
       <div className="spacer" />
       <span role="status" className="badges">
         {holder && (
@@ -67,6 +69,7 @@ function ControlBar({ rig }: { rig: RigInfo }): ReactNode {
           {paused ? <CirclePause /> : <CircleDot color="var(--mantine-color-red-6)" />}
         </IconButton>
       )}
+      <LastingButton rig={rig} />
       {Object.hasOwn(SCREENS, rig.surface) && mayUse(session, rig) && <ActionsMenu rig={rig} />}
       {mayAct && (
         <Confirm
@@ -96,7 +99,7 @@ const PARKED = { freezes: 'It is frozen as it was.', pauses_view: 'Only its view
 function Body({ rig }: { rig: RigInfo }): ReactNode {
   const session = useSession();
   const visible = useDocumentVisibility() === 'visible';
-  // A view wakes a parked rig, so none opens until this version of it is asked to wake.
+  // A view wakes a parked or hibernated rig, so none opens until this version of it is asked to wake.
   const [wokenAt, setWokenAt] = useState(0);
   if (!mayUse(session, rig))
     return (
@@ -117,14 +120,17 @@ function Body({ rig }: { rig: RigInfo }): ReactNode {
       </Empty>
     );
   }
+  const wake = (): void => setWokenAt(rig.version + 1);
+  if (rig.state === 'hibernating' || (rig.state === 'hibernated' && rig.version >= wokenAt))
+    return <Hibernated rig={rig} wake={wake} />;
   if (rig.state === 'parked' && rig.version >= wokenAt) {
     return (
       <Empty
         icon={<Snowflake />}
         title="The machine is parked"
-        text={`${PARKED[rig.park]} It closes ${fromNow(rig.closes_at ?? rig.expires_at)} unless it is used.`}
+        text={`${PARKED[rig.park]} It ${rig.lasting ? 'hibernates' : 'closes'} ${fromNow(rig.hibernates_at ?? rig.closes_at ?? rig.expires_at)} unless it is used.`}
       >
-        <Button size="sm" onClick={() => setWokenAt(rig.version + 1)}>
+        <Button size="sm" onClick={wake}>
           Wake it
         </Button>
       </Empty>

@@ -8,6 +8,7 @@ import { mayReplay } from '../data/rights.js';
 import { eventsQuery } from '../data/rigs.js';
 import { useSession } from '../data/session.js';
 import { linesOf } from '../data/activity.js';
+import { offerStep } from '../forks/below-line.js';
 import { ForksPanel } from '../forks/forks-panel.js';
 import { LongList } from '../parts/long-list.js';
 import { Loaded } from '../parts/states.js';
@@ -29,12 +30,15 @@ function Activity({ rig }: { rig: RigInfo }): ReactNode {
       {() => (
         <LongList label="Activity, newest first" items={lines} keyOf={({ key }) => key}>
           {(line) => (
-            <ActivityLine
-              line={line}
-              expanded={line.key === expanded}
-              read={mayReplay(session, rig) ? read : undefined}
-              onClick={() => expand(line.key === expanded ? undefined : line.key)}
-            />
+            <>
+              <ActivityLine
+                line={line}
+                expanded={line.key === expanded}
+                read={mayReplay(session, rig) ? read : undefined}
+                onClick={() => expand(line.key === expanded ? undefined : line.key)}
+              />
+              {offerStep(line)}
+            </>
           )}
         </LongList>
       )}

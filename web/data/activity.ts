@@ -11,18 +11,30 @@ export interface Line {
   event: HistoryEvent;
   text: string;
   end?: Extract<HistoryEvent, { type: 'ActionEnded' }>;
+  /** The id of the step that was saved after it. */
+  step?: string;
 }
 
 /** One that succeeds has an event of its own, which says more. */
-const TOLD_BY_RESULT = new Set<unknown>(['fork', 'checkpoint', 'rewind']);
+const TOLD_BY_RESULT = new Set<unknown>(['fork', 'checkpoint', 'rewind', 'promote']);
 
 export function linesOf(rig: string, events: readonly HistoryEvent[]): Line[] {
   const ends = new Map(
     events.flatMap((event) => (event.type === 'ActionEnded' ? [[event.data.action_id, event]] : [])),
   );
+  // An action's first step is part of its line. Any other step has a line of its own.
+  const steps = new Map<string | null, string>();
+  for (const { type, data } of events)
+    if (type === 'StepSaved' && data.action_id && !TOLD_BY_RESULT.has(data.action) && !steps.has(data.action_id))
+      steps.set(data.action_id, data.checkpoint_id);
+  const isTold = ({ type, data }: HistoryEvent): boolean =>
+    type === 'StepSaved'
+      ? steps.get(data.action_id) === data.checkpoint_id
+      : TOLD_BY_RESULT.has(data.action) && ends.get(String(data.action_id))?.data.outcome === 'ok';
+  const stepOf = ({ type, data }: HistoryEvent): string | undefined =>
+    type === 'ActionStarted' ? steps.get(data.action_id) : type === 'StepSaved' ? data.checkpoint_id : undefined;
   return events
-    .filter((event) => event.type !== 'ActionEnded' && !isRoutine(event))
-    .filter(({ data }) => !TOLD_BY_RESULT.has(data.action) || ends.get(String(data.action_id))?.data.outcome !== 'ok')
+    .filter((event) => event.type !== 'ActionEnded' && !isRoutine(event) && !isTold(event))
     .map((event) => ({
       key: `${rig} ${event.version}`,
       rig,
@@ -33,6 +45,7 @@ export function linesOf(rig: string, events: readonly HistoryEvent[]): Line[] {
         return describeEvent(event);
       },
       end: event.type === 'ActionStarted' ? ends.get(event.data.action_id) : undefined,
+      step: stepOf(event),
     }));
 }
 

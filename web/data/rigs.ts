@@ -41,7 +41,7 @@ export function eventsQuery(yard: Rigyard, id: string): UseQueryOptions<HistoryE
 }
 
 function keysOutdatedBy({ rig, type }: AuditEvent): unknown[][] {
-  const checkpoints = /^(Checkpoint|StartingPoint|RigClosing|RigFailed)/.test(type) ? [['checkpoints']] : [];
+  const checkpoints = /^(Checkpoint|Step|StartingPoint|RigClosing|RigFailed)/.test(type) ? [['checkpoints']] : [];
   if (/^(WorkRescued|Rescue)/.test(type)) return [['rescues'], ['rig', rig]];
   if (type === 'ServerReloaded') return [['plugins'], ['offers'], ['server'], ['admin']];
   if (rig === null) return [['admin'], ...checkpoints];

@@ -1,35 +1,40 @@
 import { Group, Paper, Stack, Text, Title } from '@mantine/core';
 import type { ReactNode } from 'react';
+import { useLocation } from 'wouter';
 import type { CheckpointInfo, RigInfo } from '../../src/client/index.js';
 import { describeCopiedPrograms } from '../../src/protocol/checkpoints.js';
 import { describeAuthor } from '../../src/protocol/principal.js';
 import { roughSize } from '../admin/memory-chart.js';
+import { rigLink } from '../data/links.js';
 import { whyLocked } from '../data/rights.js';
+import { useLiveRigs } from '../data/rigs.js';
 import { useSession } from '../data/session.js';
 import { AddLine } from '../parts/add-line.js';
 import { ConfirmButton } from '../parts/buttons.js';
 import { Hint } from '../parts/hint.js';
 import { Loaded } from '../parts/states.js';
 import { toast } from '../parts/toasts.js';
-import { counted, timeOfDay } from '../parts/wording.js';
+import { counted, nameOf, timeOfDay } from '../parts/wording.js';
 import { CheckpointMenu, lifeOf, OpenFromHere, useCheckpoints } from './checkpoint-actions.js';
 import { FamilyTree } from './family-tree.js';
+import { RewindButton } from './rewind-button.js';
 
-function RewindButton({ checkpoint: { rig, id, name } }: { checkpoint: CheckpointInfo }): ReactNode {
+function PromoteButton({ rig, parent }: { rig: RigInfo; parent: RigInfo }): ReactNode {
   const { yard } = useSession();
-  const rewind = async (): Promise<void> => {
-    await yard.rig(rig).rewind(id);
-    toast(`The rig is back at "${name}".`);
+  const [, go] = useLocation();
+  const promote = async (): Promise<void> => {
+    const { id, before } = await yard.rig(rig.id).promote({ close_others: true });
+    toast(`The fork has taken its parent's place.${before ? ` To undo this, rewind to "${before.name}".` : ''}`);
+    go(rigLink(id));
   };
   return (
     <ConfirmButton
-      title={`Rewind to "${name}"?`}
-      text="What has changed in the machine since then is lost, unless a later checkpoint holds it. The replay keeps everything."
-      verb="Rewind"
-      aria-label={`Rewind to ${name}`}
-      run={rewind}
+      title={`Put this fork in the place of ${nameOf(parent)}?`}
+      text="The parent gets this fork's files and programs, and keeps its own slot, ports and names. This fork closes, and so do the parent's other throwaway forks, whose work is saved first."
+      verb="Promote"
+      run={promote}
     >
-      Rewind
+      Take the parent's place
     </ConfirmButton>
   );
 }
@@ -51,7 +56,7 @@ function Card({ checkpoint, mayRewind }: { checkpoint: CheckpointInfo; mayRewind
       </Group>
       <Group gap="xs" mt={6}>
         <OpenFromHere checkpoint={checkpoint} />
-        {mayRewind && <RewindButton checkpoint={checkpoint} />}
+        {mayRewind && <RewindButton checkpoint={checkpoint}>Rewind</RewindButton>}
       </Group>
     </Paper>
   );
@@ -61,6 +66,7 @@ export function ForksPanel({ rig }: { rig: RigInfo }): ReactNode {
   const session = useSession();
   const handle = session.yard.rig(rig.id);
   const mayChange = !whyLocked(session, rig);
+  const parent = useLiveRigs().data?.find(({ id }) => id === rig.parent?.rig && !rig.parent.starting_point);
   const fork = async (count: string): Promise<void> => {
     const forks = await handle.fork({ count: count || 1 });
     toast(`Made ${counted(forks.length, 'fork')}.`);
@@ -81,6 +87,7 @@ export function ForksPanel({ rig }: { rig: RigInfo }): ReactNode {
           {warning}
         </Text>
       ))}
+      {mayChange && parent && <PromoteButton rig={rig} parent={parent} />}
       {mayChange && <AddLine label="How many forks" placeholder="How many: 1" verb="Fork" optional submit={fork} />}
       <Title order={2} fz="sm" mt="xs">
         Checkpoints

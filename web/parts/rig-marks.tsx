@@ -31,6 +31,8 @@ const STATE_COLORS = {
   booting: 'orange',
   ready: 'teal',
   parked: 'blue',
+  hibernating: 'violet',
+  hibernated: 'violet',
   closing: 'gray',
   closed: 'gray',
   failed: 'red',

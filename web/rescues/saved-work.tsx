@@ -16,6 +16,7 @@ export const OCCASIONS: Record<RescueInfo['reason'], string> = {
   rewound: 'Before a rewind',
   overwritten: 'Before a sync overwrote it',
   damaged: 'Before its repository was damaged',
+  unsaved: 'As its rig hibernated without its memory',
 };
 
 /** The rescues that wait to be carried back, newest first. */

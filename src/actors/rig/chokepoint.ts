@@ -68,7 +68,8 @@ export class Chokepoint {
       action: { mutates: action.mutates, record: () => recorded },
       input: recorded,
       machine: { refusal: action.refusal(live.rig) },
-      run: ({ signal, actionId }) => action.run(input, { live, caller, actionId, signal, onFailure: (undo) => void undos.push(undo) }),
+      run: ({ signal, actionId }) =>
+        action.run(input, { live, caller, actionId, signal, onFailure: (undo) => void undos.push(undo) }),
     };
     try {
       return await this.underWay.track(this.start(live, caller, call, options));

@@ -57,7 +57,11 @@ export function evolveSteps(state: StepsState, event: RigFact): Partial<StepsSta
       const { checkpoint_id, undo, before = null } = event.data;
       const step = steps.find((each) => each.checkpoint_id === checkpoint_id);
       // A second undo goes further back. An undo of any other rewind returns to where that began.
-      return { atStep: step?.checkpoint_id ?? null, undoStep: undo ? (step?.previous ?? null) : before, lastChange: null };
+      return {
+        atStep: step?.checkpoint_id ?? null,
+        undoStep: undo ? (step?.previous ?? null) : before,
+        lastChange: null,
+      };
     }
     case 'StepsRemoved':
       return without(state, event.data.checkpoint_ids);

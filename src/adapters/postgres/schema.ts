@@ -5,7 +5,7 @@ import { sqlFile } from './connection.js';
 import { withOneConnection } from './one-connection.js';
 
 /** The store's format. Each has a file in `assets/postgres` that leads to it from the one before. */
-const FORMAT = 1;
+const FORMAT = 2;
 
 const refusal = (detail: string): RigyardError => new RigyardError('unavailable', detail);
 

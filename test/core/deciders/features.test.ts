@@ -187,14 +187,20 @@ describe('rescues', () => {
 describe('snapshots', () => {
   const made = { checkpoint_id: 'c', name: 'checkpoint-2', snapshot: 's', bytes: 1 };
   const SAVED = [...READY, event('CheckpointMade', made)];
-  const save = (snapshot, name) => ({ type: 'RecordCheckpoint', by, saved: { checkpoint_id: 'd', snapshot }, name });
+  const save = (checkpoint_id, name) => ({
+    type: 'RecordCheckpoint',
+    by,
+    saved: { checkpoint_id, snapshot: 's' },
+    name,
+  });
   const rewind = (machine_id) => ({ type: 'RecordRewind', by, data: { machine_id } });
   specifyRig(rigSnapshotDeciders, [
     ['a fork is recorded', READY, { type: 'RecordFork', by, data: {} }, ['RigForked']],
     ['a closing rig has none', CLOSING, { type: 'RecordFork', by, data: {} }, ['!rig_closed']],
     ['a checkpoint gets a free name', SAVED, save('t'), [['CheckpointMade', { name: 'checkpoint-3' }]]],
     ['a name is used once, in any letter case', SAVED, save('t', 'Checkpoint-2'), ['!invalid']],
-    ['a snapshot is recorded once', SAVED, save('s'), []],
+    ['a checkpoint is recorded once', SAVED, save('c'), []],
+    ["a step's name is refused", SAVED, save('t', 'Step-3'), ['!invalid']],
     ['a rewind names the new machine', SAVED, rewind('n'), ['RigRewound']],
     ['it is recorded once', SAVED, rewind('m'), []],
     ['a checkpoint is removed', SAVED, { type: 'RemoveCheckpoint', caller: ADA, id: 'c' }, ['CheckpointRemoved']],
