@@ -1,5 +1,6 @@
 import { closeSync, openSync, readFileSync, writeFileSync } from 'node:fs';
 import { dirname } from 'node:path';
+import { flushRoot } from './flush-root.js';
 import { freezePrograms, thawPrograms } from './freezer.js';
 import { abandonLastingStreams } from './lasting-streams.js';
 import { restarted } from './restart.js';
@@ -68,8 +69,10 @@ export const identityServices: Services<'hello' | 'freeze' | 'clock'> = {
     return { lost_programs, thawed_programs: thawPrograms() };
   },
 
-  freeze() {
-    if (ownKernel) freezePrograms();
+  async freeze() {
+    if (!ownKernel) return {};
+    freezePrograms();
+    await flushRoot();
     return {};
   },
 

@@ -70,6 +70,11 @@ export function setClock(timeMs: number): void {
   clockSetTime(CLOCK_REALTIME, time);
 }
 
+/** Writes what is cached of one file system, on another thread. Linux alone has this. */
+export function syncFileSystem(fd: number): Promise<void> {
+  return new Promise((resolve) => libc.func('int syncfs(int)').async(fd, () => resolve()));
+}
+
 export function setHostname(name: string): void {
   setHostName(Buffer.from(name), Buffer.byteLength(name));
 }

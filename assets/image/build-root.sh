@@ -18,7 +18,7 @@ cp "$root/etc/apt/sources.list" "$out/sources"
 mkdir -p "$root/workspace" "$root/.rigyard/rt" "$root/.rigyard/agent" "$root/usr/lib/modules"
 
 echo 'I: writing the disk' >&2
-# The disk is thrown away, so it needs no journal.
-mke2fs -q -t ext4 -O ^has_journal -b 4096 -m 0 -d "$root" "$out/disk" "$2"
+# The journal keeps the disk consistent when a machine is killed. It is small, since a snapshot stores what was written there.
+mke2fs -q -t ext4 -J size=32 -E lazy_journal_init=1 -b 4096 -m 0 -d "$root" "$out/disk" "$2"
 chmod -R u+rwX "$root"
 rm -rf "$root"

@@ -14,7 +14,7 @@ disk() {
     if [ "$(cat "$device/serial")" = "$1" ]; then echo "/dev/${device##*/}"; fi
   done
 }
-mount -t ext4 -o noatime,noinit_itable,nobarrier,noauto_da_alloc "$(disk root)" /root
+mount -t ext4 -o noatime,noinit_itable,noauto_da_alloc "$(disk root)" /root
 mkdir -p /root/.rigyard/rt /root/.rigyard/agent /root/dev /root/proc /root/sys
 mount -t ext4 -o ro "$(disk tools)" /root/.rigyard/rt
 mount -t tmpfs -o mode=755 agent /root/.rigyard/agent

@@ -6,5 +6,5 @@ set -eu
 root=$1/unpacked
 mkdir -m 755 "$root"
 tar -x -p -C "$root" --numeric-owner
-mke2fs -q -t ext4 -O ^has_journal -b 4096 -m 0 -d "$root" "$1/disk" "$2"
+mke2fs -q -t ext4 -J size=32 -E lazy_journal_init=1 -b 4096 -m 0 -d "$root" "$1/disk" "$2"
 rm -rf "$root"
