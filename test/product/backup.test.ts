@@ -79,11 +79,15 @@ test('files come back with their modes, ages, links and holes, and large ones on
     'disks/custom-1/disk': 'imported',
     'snapshots/snap_1/layer-0': layer,
     'snapshots/snap_1/ram': 'start',
+    'snapshots/snap_1/parts/image/disk': 'start',
     'machines/jail/junk': '',
     'server.log': '',
   });
   fs.linkSync(join(home, 'snapshots/snap_1/layer-0'), join(home, 'snapshots/snap_1/layer-1'));
   fs.truncateSync(join(home, 'snapshots/snap_1/ram'), 16 * 2 ** 20);
+  const image = 'snapshots/snap_1/parts/image/disk';
+  fs.truncateSync(join(home, image), 2 ** 36);
+  fs.appendFileSync(join(home, image), layer.subarray(0, 70_001));
   fs.symlinkSync('/elsewhere', join(home, 'plugin-data/notes/link'));
   fs.symlinkSync(join(scratch({ key: 'linked' }), 'key'), join(home, 'forge.pem'));
   fs.utimesSync(join(home, 'plugins.toml'), 86_400, 86_400);
@@ -102,6 +106,15 @@ test('files come back with their modes, ages, links and holes, and large ones on
   expect([stat('plugins.toml').mtimeMs, stat('snapshots/snap_1/layer-1').nlink]).toEqual([86_400_000, 2]);
   expect(fs.readFileSync(join(copy, 'snapshots/snap_1/layer-1')).equals(layer)).toBe(true);
   expect(stat('snapshots/snap_1/ram')).toMatchObject({ size: 16 * 2 ** 20, blocks: expect.toSatisfy((n) => n < 1000) });
+  const byTar = scratch();
+  execFileSync('tar', ['-xzf', whole.file, '-C', byTar, image]);
+  for (const folder of [copy, byTar]) {
+    const ends = ['head -c 6', 'tail -c 70002'].map((part) =>
+      execFileSync('sh', ['-c', `${part} ${image}`], { cwd: folder }),
+    );
+    expect(Buffer.concat(ends).equals(Buffer.concat([Buffer.from('start\0\0'), layer.subarray(0, 70_001)]))).toBe(true);
+    expect(fs.statSync(join(folder, image)).size).toBe(2 ** 36 + 70_001);
+  }
   expect(['machines', 'server.log'].filter((name) => fs.existsSync(join(copy, name)))).toEqual([]);
 
   writeFiles(copy, { 'plugins.toml': '# newer' });

@@ -6,6 +6,8 @@ import { createGunzip } from 'node:zlib';
 import { extract, type Header } from 'tar-stream';
 import { buffer } from 'node:stream/consumers';
 import { errnoOf } from '../../protocol/errors.js';
+import { writeRange } from '../host/file-ranges.js';
+import { placedParts, sparseSizeOf } from './sparse-entry.js';
 
 const CHUNK_BYTES = 64 * 1024;
 const ZEROS = Buffer.alloc(CHUNK_BYTES);
@@ -28,17 +30,25 @@ function within(folder: string, name: string): string {
   return join(folder, ...parts);
 }
 
-/** A run of zeros becomes a hole, as it was in a saved machine's memory. */
-async function writeSparse(path: string, { mode, mtime }: Header, parts: AsyncIterable<Buffer>): Promise<void> {
-  await using file = await open(path, 'wx', mode & 0o777);
-  let length = 0;
+async function* inOrder(parts: AsyncIterable<Buffer>): AsyncGenerator<[bytes: Buffer, position: number]> {
+  let position = 0;
   for await (const part of parts) {
-    const isHole = part.equals(ZEROS.subarray(0, part.length));
-    for (let at = 0; !isHole && at < part.length; )
-      at += (await file.write(part, at, part.length - at, length + at)).bytesWritten;
-    length += part.length;
+    yield [part, position];
+    position += part.length;
   }
-  await file.truncate(length);
+}
+
+/** A run of zeros becomes a hole, as it was in a saved machine's memory. */
+async function writeSparse(
+  path: string,
+  { mode, mtime, size, pax }: Header,
+  parts: AsyncIterable<Buffer>,
+): Promise<void> {
+  await using file = await open(path, 'wx', mode & 0o777);
+  const sparseSize = sparseSizeOf(pax);
+  for await (const [part, position] of sparseSize === undefined ? inOrder(parts) : placedParts(parts))
+    if (!part.equals(ZEROS.subarray(0, part.length))) await writeRange(file, part, position);
+  await file.truncate(sparseSize ?? size);
   // A recording's age is that of its file.
   await file.utimes(mtime, mtime);
   await file.sync();

@@ -6,6 +6,7 @@ import { pack, type Pack } from 'tar-stream';
 import { RigyardError } from '../../protocol/errors.js';
 import { unlessAbsent } from '../host/files.js';
 import { inodeOf, type Member } from './members.js';
+import { extentsOf, sparseEntry } from './sparse-entry.js';
 
 const CHUNK_BYTES = 1024 ** 2;
 
@@ -32,18 +33,26 @@ async function fill(tar: Pack, { label, members, onBytes }: Packing): Promise<vo
     } else {
       await using file = await open(path).catch(unlessAbsent);
       if (!file) continue;
-      const { size } = await file.stat();
+      const now = await file.stat();
+      const extents = await extentsOf(path, now);
+      const sparse = extents && sparseEntry(name, now.size, extents);
       // Of a file that grows meanwhile, the start is taken.
+      const taken = extents ?? [{ start: 0, length: now.size }];
+      const before = done;
       async function* contents(): AsyncGenerator<Buffer> {
-        for (let left = size; file && left > 0; ) {
-          const { buffer, bytesRead } = await file.read(Buffer.allocUnsafe(Math.min(left, CHUNK_BYTES)));
-          if (bytesRead === 0) throw new RigyardError('unavailable', `${path} shrank as it was read. Try again.`);
-          left -= bytesRead;
-          onBytes((done += bytesRead));
-          yield buffer.subarray(0, bytesRead);
-        }
+        if (sparse) yield sparse.table;
+        for (const { start, length } of taken)
+          for (let at = start; file && at < start + length; ) {
+            const buffer = Buffer.allocUnsafe(Math.min(start + length - at, CHUNK_BYTES));
+            const { bytesRead } = await file.read(buffer, 0, buffer.length, at);
+            if (bytesRead === 0) throw new RigyardError('unavailable', `${path} shrank as it was read. Try again.`);
+            onBytes(before + (at += bytesRead));
+            yield buffer.subarray(0, bytesRead);
+          }
       }
-      await pipeline(contents(), tar.entry({ ...header, size }));
+      const size = taken.reduce((sum, { length }) => sum + length, sparse?.table.length ?? 0);
+      await pipeline(contents(), tar.entry({ ...header, size, pax: sparse?.pax }));
+      done += now.size;
       if (stats.nlink > 1) written.set(inodeOf(stats), name);
     }
   }

@@ -3,7 +3,7 @@ import { RESERVE_ENDING } from '../../adapters/sqlite/reserve.js';
 import { nameInHome } from '../../home/places.js';
 
 /** Rises when an earlier Rigyard would restore a backup wrongly. */
-export const FORMAT = 1;
+export const FORMAT = 2;
 export const LABEL = 'rigyard-backup.json';
 
 export const label = z.object({
