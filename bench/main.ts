@@ -2,6 +2,7 @@
 import { peerFigures } from './browser/beside-peer.js';
 import { firstPageFigures } from './browser/first-page.js';
 import { bystanderFigures } from './bystander.js';
+import { checkpointFigures } from './checkpoints.js';
 import { crowdFigures } from './crowd.js';
 import { desktopFigures } from './desktop.js';
 import type { Figure } from './figures.js';
@@ -20,6 +21,7 @@ const GROUPS = {
   rigs: rigFigures,
   link: linkFigures,
   forks: forkFigures,
+  checkpoints: checkpointFigures,
   rescue: rescueFigures,
   crowd: crowdFigures,
   bystander: bystanderFigures,

@@ -10,9 +10,12 @@ import { JailDriver } from '../adapters/jail/jail-driver.js';
 import { findDaemon } from '../adapters/libvirt/daemon-uri.js';
 import { LibvirtDriver } from '../adapters/libvirt/libvirt-driver.js';
 import { KeeperBackend } from '../adapters/machines/keeper-backend.js';
+import { SharedCopies } from '../adapters/machines/shared-copies.js';
 import { SnapshotFolders } from '../adapters/machines/snapshot-folders.js';
 import { NativeDriver } from '../adapters/native/native-driver.js';
 import { PluginDriver } from '../adapters/plugins/plugin-driver.js';
+import { holdParts } from '../adapters/qemu/held-parts.js';
+import type { PartStores } from '../adapters/qemu/machine-config.js';
 import { QemuDriver } from '../adapters/qemu/qemu-driver.js';
 import { VmBuilder } from '../adapters/vm-builder/vm-builder.js';
 import { machineKinds } from './machine-kinds.js';
@@ -37,8 +40,17 @@ export function imageStoreOf(images: Images, places: Places, settings: Settings)
   return new HostImageStore(images, new BuildCache(inHome(places, 'disks')), recipes);
 }
 
+export function partStoresOf(places: Places): PartStores {
+  return {
+    cache: new BuildCache(places.cache),
+    disks: new BuildCache(inHome(places, 'disks')),
+    copies: new SharedCopies(inHome(places, 'snapshots')),
+  };
+}
+
 export function snapshotsOf(places: Places): SnapshotFolders {
-  return new SnapshotFolders(inHome(places, 'snapshots'));
+  const stores = partStoresOf(places);
+  return new SnapshotFolders(inHome(places, 'snapshots'), stores.copies, (folder) => holdParts(folder, stores));
 }
 
 export function backendsOf(
@@ -50,7 +62,14 @@ export function backendsOf(
   const disks = new BuildCache(inHome(places, 'disks'));
   const snapshots = snapshotsOf(places);
   const drivers = [
-    new QemuDriver({ images, disks, ...qemu, jailer: rigs.jailer, machinesFolder: join(machinesFolder, 'qemu') }),
+    new QemuDriver({
+      images,
+      disks,
+      copies: snapshots.copies,
+      ...qemu,
+      jailer: rigs.jailer,
+      machinesFolder: join(machinesFolder, 'qemu'),
+    }),
     new LibvirtDriver({
       images,
       ...qemu,

@@ -1,8 +1,10 @@
-import { readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { crcOf } from '../../src/adapters/host/file-crc.js';
 import { machineTypeIn } from '../../src/adapters/qemu/device-state.js';
 import { configOf, shapeOf } from '../../src/adapters/qemu/machine-config.js';
+import { unpackMemory } from '../../src/adapters/qemu/unpacked-memory.js';
 import { rot } from '../support/damage.js';
 import { scratch } from '../support/folders.js';
 import { freshHome, ON_QEMU } from '../support/home.js';
@@ -16,18 +18,34 @@ test('a damaged checkpoint is refused, and one whose memory cannot be loaded giv
   await rig.exec('echo saved >file');
   const { id } = await rig.checkpoint();
   await rig.exec('echo later >file');
-  const file = (name) => join(home.folder, 'snapshots', home.snapshots()[0], name);
+  const [{ data }] = await home.events(rig, 'CheckpointMade');
+  const file = (name) => join(home.folder, 'snapshots', data.snapshot, name);
   const open = () => home.yard.checkpoint(id).open();
 
   rot(file('layer-0'), 400_000);
   for (const use of [open, () => rig.rewind()]) await expect(use()).rejects.toThrow(/is damaged: layer-0/);
   // The second time restores it.
   rot(file('layer-0'), 400_000);
-  rot(file('ram'), 100_000_000);
+  // Not `ram`, which is the template's own file.
+  const pack = readdirSync(file('')).find((name) => name.startsWith('pack-'));
+  rot(file(pack), 100_000);
   await expect(rig.rewind()).rejects.toThrow(/memory is damaged. Open the checkpoint as a new rig.*as it was/);
-  rot(file('ram'), 100_000_000);
+  rot(file(pack), 100_000);
 
-  // As an earlier release left it, with no checksums, and from a QEMU whose devices were different.
+  // As format 1 has it: all memory is in `ram`, and a checksum is a bare number.
+  const { memory_bytes } = JSON.parse(readFileSync(file('qemu.json'), 'utf8'));
+  await unpackMemory(file(''), memory_bytes, file('whole'), new AbortController().signal);
+  renameSync(file('whole'), file('ram'));
+  for (const name of readdirSync(file(''))) if (/^(pack-|pages$|sums)/.test(name)) rmSync(file(name));
+  const sums = await Promise.all(readdirSync(file('')).map(async (name) => [name, await crcOf(file(name))]));
+  writeFileSync(file('sums.json'), JSON.stringify(Object.fromEntries(sums)));
+  const old = await open();
+  const [child] = await old.fork();
+  expect((await child.info()).notes).not.toContainEqual(expect.stringMatching(/none of its programs/));
+  expect((await child.exec('cat file')).stdout).toBe('saved\n');
+  await Promise.all([old.close(), child.close()]);
+
+  // With no checksums, and from a QEMU whose devices were different.
   rmSync(file('sums.json'));
   writeFileSync(file('state'), readFileSync(file('state'), 'latin1').replace('timer', 'other'), 'latin1');
   await expect(rig.rewind()).rejects.toThrow(/cannot be loaded by the QEMU/);
@@ -43,11 +61,11 @@ test('a saved machine does not start on an image that was built again under the 
   const root = scratch({ 'image/disk': 'first build', 'kit/disk': 'kit' });
   const [image, kit] = ['image', 'kit'].map((id) => ({ id, folder: join(root, id) }));
   const made = configOf({ cpu: 'host', parts: { root: image, kit, agent: kit } }, 1);
-  const restore = () => shapeOf(made, {}, { cache: { root } });
+  const restore = () => shapeOf(made, {}, { cache: { root } }, root);
   expect(restore()).toMatchObject({ cpu: 'host', parts: { root: image } });
   // Earlier releases did not name the processor, and had only this one.
   const unnamed = { ...made, accelerator: 'tcg', cpu: undefined };
-  expect(shapeOf(unnamed, { arch: 'x64', version: [10, 0] }, { cache: { root } }).cpu).toBe(
+  expect(shapeOf(unnamed, { arch: 'x64', version: [10, 0] }, { cache: { root } }, root).cpu).toBe(
     'Westmere,+arat,+rdrand,-spec-ctrl',
   );
   writeFileSync(join(image.folder, 'disk'), 'second build');

@@ -1,11 +1,10 @@
 import { createHash, randomBytes } from 'node:crypto';
-import { readdirSync, rmSync } from 'node:fs';
+import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { createServer } from 'node:net';
 import { describe, expect, test } from 'vitest';
 import { collect, eventually, freshHome, ON_JAIL, ON_QEMU, sharedServer } from '../support/home.js';
 import { httpServer, listen, MAPPED, TRUSTING } from '../support/outside.js';
-import { EVERYTHING } from '../support/scope.js';
 
 const sh = async (rig, command) => (await rig.exec(command)).stdout.trim();
 const sha256 = (bytes) => createHash('sha256').update(bytes).digest('hex');
@@ -205,23 +204,6 @@ describe('in one home', () => {
     expect(await sh(rig, 'cat index.html')).toBe('late');
     await rig.close();
     expect([await home.leftovers(), home.snapshots()]).toEqual([[], []]);
-  });
-
-  test.runIf(EVERYTHING)('the layers of a long line are merged, and lose nothing', async () => {
-    const rig = await home.rig({ memory: '1GB' });
-    const numbers = Array.from({ length: 10 }, (_, index) => index + 1);
-    for (const number of numbers) {
-      await rig.exec(`echo ${number} >f${number}; sync`);
-      const { id } = await rig.checkpoint();
-      await rig.rewind();
-      await home.yard.checkpoint(id).remove();
-    }
-    expect(await sh(rig, `${DROP_CACHES}; cat f? f10`)).toBe(numbers.join('\n'));
-    const [only, ...others] = home.snapshots();
-    expect([
-      readdirSync(join(home.folder, 'snapshots', only)).filter((name) => name.startsWith('layer')),
-      others,
-    ]).toEqual([['layer-0', 'layer-1'], []]);
   });
 });
 

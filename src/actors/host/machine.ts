@@ -80,6 +80,8 @@ export interface SaveOrder {
   pausing<T>(this: void, work: () => Promise<T>, isLast: boolean): Promise<T>;
   /** After a save that succeeds, the guest stays stopped until it is thawed. */
   staysFrozen?: boolean;
+  /** The snapshot is for forks that start now. It is saved as fast as can be, and checked only lightly when it is restored. */
+  usedAtOnce?: boolean;
 }
 
 export interface Saved {

@@ -6,7 +6,7 @@ export interface Hold extends AsyncDisposable {
   id: string;
 }
 
-export interface TakeOptions extends Pick<SaveOrder, 'signal' | 'staysFrozen'> {
+export interface TakeOptions extends Pick<SaveOrder, 'signal' | 'staysFrozen' | 'usedAtOnce'> {
   /** A step gets only the room that other snapshots leave. */
   isStep?: boolean;
   /** Called when the guest runs again, with the rig as it was saved. From then on, using the rig cannot alter the snapshot. */

@@ -1,4 +1,5 @@
 import { mkdtemp, open, readdir } from 'node:fs/promises';
+import { join } from 'node:path';
 import { errnoOf } from '../../protocol/errors.js';
 import { removeTree } from '../../plugin/remove-tree.js';
 
@@ -16,6 +17,17 @@ export async function listFolder(folder: string): Promise<string[]> {
 export async function fsync(path: string): Promise<void> {
   await using handle = await open(path);
   await handle.sync();
+}
+
+/** The same for a folder, with all files and folders below it. */
+export async function flushTree(folder: string): Promise<void> {
+  for (const entry of await readdir(folder, { withFileTypes: true })) {
+    const path = join(folder, entry.name);
+    if (entry.isDirectory()) await flushTree(path);
+    // A file may be renamed meanwhile.
+    else if (entry.isFile()) await fsync(path).catch(unlessAbsent);
+  }
+  await fsync(folder);
 }
 
 /** A new folder, which is removed when it is disposed of. */

@@ -152,7 +152,7 @@ export class BuildCache {
   }
 }
 
-export async function flushFiles(folder: string): Promise<void> {
+async function flushFiles(folder: string): Promise<void> {
   for (const entry of await readdir(folder, { withFileTypes: true }))
     if (entry.isFile()) await fsync(join(folder, entry.name));
 }

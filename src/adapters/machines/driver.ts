@@ -1,4 +1,4 @@
-import type { Availability, MachineSpec, ReportStage, Saved } from '../../actors/host/machine.js';
+import type { Availability, MachineSpec, ReportStage, Saved, SaveOrder } from '../../actors/host/machine.js';
 import type { Guest } from '../../plugin/guest.js';
 import type { Link } from '../../protocol/link.js';
 import type { Enclosure } from '../../protocol/rig.js';
@@ -25,11 +25,12 @@ export interface Prepared {
   warm?(link: Link, signal: AbortSignal): Promise<void>;
 }
 
-export interface SaveRequest {
-  /** It is empty. */
+export interface SaveRequest extends Pick<SaveOrder, 'roomBytes' | 'staysFrozen' | 'usedAtOnce'> {
+  /** It has only the machine's record. */
   folder: string;
-  roomBytes: number;
-  /** To be run once all else is ready, just before the machine is stopped. */
+  /** Runs work that may stop the machine, and then lets the machine run again. See `SaveOrder.pausing`. */
+  pause<Result>(work: Task<Result>, isLast: boolean): Task<Result>;
+  /** To be run in the last pause, just before the machine is stopped. */
   beforeStop: Task;
 }
 
@@ -52,12 +53,19 @@ export interface Driver {
   release?(keeper: Keeper): Promise<void>;
   /** For a driver whose machines can be saved to a folder. */
   readonly snapshots?: {
-    /** It may leave the machine frozen, whether or not it succeeds. */
+    /** The snapshot gets its checksums last. */
     save(keeper: Keeper, request: SaveRequest): Task<Saved>;
+    /** Makes the machine's disk, and all that is needed to boot that, outlast a power cut and the loss of the cache. */
+    makeDurable(keeper: Keeper): Promise<void>;
+    /** Like `save`, for the disk alone of a machine that has ended. */
+    salvage(keeper: Keeper, folder: string): Promise<void>;
     prepare(folder: string): Promise<Prepared>;
-    /** A machine that boots from the snapshot's disk, and needs none of `memoryFiles`. */
+    /** A machine that boots from the snapshot's disk, with today's guest agent. It needs none of the memory's files. */
     prepareFromDisk(folder: string): Promise<Prepared>;
-    readonly memoryFiles: readonly string[];
+    /** Why the snapshot's memory is not worth trying on this host, to follow the words "its memory". */
+    obstacleToMemory(folder: string): Promise<string | undefined>;
+    hasCurrentAgent(folder: string): Promise<boolean>;
+    isMemoryFile(name: string): boolean;
     /** Whether a machine that ended with this output could not load its saved memory. */
     refusedMemory(consoleTail: string): boolean;
   };

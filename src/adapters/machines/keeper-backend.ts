@@ -43,6 +43,7 @@ export class KeeperBackend implements Backend {
   readonly name: string;
   readonly enclosure: Enclosure;
   readonly restore: Backend['restore'];
+  readonly salvage: Backend['salvage'];
   readonly spare: Backend['spare'];
   private readonly folder: string;
 
@@ -57,6 +58,7 @@ export class KeeperBackend implements Backend {
     this.folder = join(machinesFolder, driver.name);
     const saver = driver.snapshots;
     this.restore = saver && ((restoring, signal) => runTask(this.restoreFrom(saver, restoring, signal)));
+    this.salvage = saver && ((id, snapshot) => this.salvageInto(saver, id, snapshot));
     this.spare = driver.warmSpare && ((...wanted) => runTask(this.startSpare(...wanted)));
   }
 
@@ -98,7 +100,9 @@ export class KeeperBackend implements Backend {
   async destroy(id: string): Promise<string> {
     const keeper = new Keeper(this.folder, id);
     await this.driver.release?.(keeper);
-    return keeper.destroy();
+    const tail = await keeper.destroy();
+    await this.snapshots.copies.dropUnused();
+    return tail;
   }
 
   private boot(spec: MachineSpec, report: ReportStage, signal: AbortSignal): Task<Machine> {
@@ -119,43 +123,60 @@ export class KeeperBackend implements Backend {
     });
   }
 
-  /** If the snapshot's memory is damaged, or this QEMU cannot load it, a new rig boots from the snapshot's disk. */
-  private restoreFrom(
-    saver: Saver,
-    { snapshot, deadline, successorOf }: Restoring,
-    signal: AbortSignal,
-  ): Task<Machine> {
-    const inheritedIdentity = step(async () => successorOf && this.identityOf(successorOf));
+  /** If the snapshot's memory is damaged, or this host cannot run it, a new machine boots from the snapshot's disk. */
+  private restoreFrom(saver: Saver, restoring: Restoring, signal: AbortSignal): Task<Machine> {
+    const { snapshot, deadline, successorOf, wakes = false } = restoring;
     return Effect.gen(this, function* () {
       const folder = this.snapshots.folderOf(snapshot);
-      const damaged = yield* waitFor(() => this.snapshots.damageIn(snapshot)).pipe(abortOn(signal));
-      if (damaged.some((name) => !saver.memoryFiles.includes(name))) {
+      const damaged = yield* waitFor(() => this.snapshots.damageIn(snapshot, wakes)).pipe(abortOn(signal));
+      if (damaged.some((name) => !saver.isMemoryFile(name))) {
         const what = `The checkpoint is damaged: ${damaged.join(', ')} changed since it was saved.`;
         const fix = `Copy snapshots/${snapshot} into the home from a backup, or remove the checkpoint.`;
         return yield* Effect.fail(new BootFailure(`${what} ${fix}`, ''));
       }
-      const { env, workdir } = yield* step(() => readRecord(folder));
+      const { env, workdir, identity: savedIdentity } = yield* step(() => readRecord(folder));
+      const identity = wakes ? savedIdentity : yield* step(async () => successorOf && this.identityOf(successorOf));
+      const greeting = { env, workdir, identity };
 
-      const fromDisk = (why: string, consoleTail: string): Task<Machine> => {
+      const fromDisk = (why: string, consoleTail = ''): Task<Machine> => {
         // A rewind would replace a running machine with one that has lost its programs.
         const refusal = `The checkpoint's memory ${why}. Open the checkpoint as a new rig, which gets its files.`;
-        if (successorOf) return Effect.fail(new BootFailure(refusal, consoleTail));
-        return step(() => saver.prepareFromDisk(folder)).pipe(
-          Effect.flatMap((prepared) => this.launch(prepared, { env, workdir, lostPrograms: true }, deadline, signal)),
+        if (successorOf && !wakes) return Effect.fail(new BootFailure(refusal, consoleTail));
+        const boot = Effect.flatMap(
+          step(() => saver.prepareFromDisk(folder)),
+          (prepared) => this.launch(prepared, { ...greeting, lostPrograms: true }, deadline, signal),
         );
+        return retryBoot(boot, async (error) => !signal.aborted && isBootCrash(error));
       };
-      if (damaged.length > 0) return yield* fromDisk('is damaged', '');
+      const obstacle = damaged.length > 0 ? 'is damaged' : yield* step(() => saver.obstacleToMemory(folder));
+      if (obstacle) return yield* fromDisk(obstacle);
 
-      const identity = yield* inheritedIdentity;
       const prepared = yield* step(() => saver.prepare(folder));
-      return yield* this.launch(prepared, { env, workdir, identity, resumed: true }, deadline, signal).pipe(
-        Effect.catchAll((error) =>
-          error instanceof BootFailure && !signal.aborted && saver.refusedMemory(error.consoleTail)
-            ? fromDisk('cannot be loaded by the QEMU that is now installed', error.consoleTail)
-            : Effect.fail(error),
-        ),
-      );
+      const recover = (error: unknown): Task<Machine> =>
+        Effect.gen(function* () {
+          if (!(error instanceof BootFailure) || signal.aborted) return yield* Effect.fail(error);
+          if (saver.refusedMemory(error.consoleTail))
+            return yield* fromDisk('cannot be loaded by the QEMU that is now installed', error.consoleTail);
+          // Any other failure may pass, unless the guest runs an earlier agent, which this server could not greet.
+          if (!wakes || (yield* step(() => saver.hasCurrentAgent(folder)))) return yield* Effect.fail(error);
+          return yield* fromDisk('holds an earlier guest agent', error.consoleTail);
+        });
+      return yield* Effect.catchAll(this.launch(prepared, { ...greeting, resumed: true }, deadline, signal), recover);
     });
+  }
+
+  private async salvageInto(saver: Saver, id: string, snapshot: string): Promise<void> {
+    const keeper = new Keeper(this.folder, id);
+    await keeper.end();
+    // An earlier try may have been cut short, or may not have reached the disk.
+    if (!(await this.snapshots.isWhole(snapshot))) {
+      const record = await readRecord(keeper.folder);
+      await this.snapshots.remove(snapshot);
+      const folder = await this.snapshots.create(snapshot);
+      await writeRecord(folder, { ...record, identity: record.identity ?? id });
+      await saver.salvage(keeper, folder);
+    }
+    await this.snapshots.flush(snapshot);
   }
 
   private async identityOf(id: string): Promise<string> {

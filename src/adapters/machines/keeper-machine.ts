@@ -1,44 +1,22 @@
 import { dirname } from 'node:path';
 import * as Effect from 'effect/Effect';
 import { z } from 'zod';
-import { type Machine, NoRoom, type Saved, type SaveOrder } from '../../actors/host/machine.js';
+import type { Machine } from '../../actors/host/machine.js';
 import { Guest } from '../../plugin/guest.js';
-import { AbortScope, unlessAborted } from '../../protocol/abort.js';
-import { errnoOf, messageOf } from '../../protocol/errors.js';
-import { GUEST_BUSYBOX } from '../../protocol/guest-services.js';
+import { unlessAborted } from '../../protocol/abort.js';
 import type { Link } from '../../protocol/link.js';
-import { isNearlyFull } from '../host/free-space.js';
 import { type Accept, MAX_STREAMS } from '../link/mux.js';
 import type { Driver } from './driver.js';
 import { handshake } from './handshake.js';
 import type { Keeper } from './keeper.js';
 import { MachineMonitor } from './machine-monitor.js';
-import { type MachineRecord, writeRecord } from './machine-record.js';
+import type { MachineRecord } from './machine-record.js';
+import { flushDisk, MachineSaver } from './machine-saver.js';
 import type { SnapshotFolders } from './snapshot-folders.js';
 import { abortOn, runTask, step, type Task, timeLimit } from './task.js';
 import { replyTimeoutFor } from './time-limits.js';
 import { usageUnder } from './usage.js';
 import { workProbe } from './work-probe.js';
-
-/** From Node, from `cp` or from QEMU. */
-const DISK_FULL = /ENOSPC|EDQUOT|No space left on device/;
-
-/** The share of a guest's time to answer for which a checkpoint waits on its disk. */
-const FLUSH_SHARE = 1 / 6;
-
-async function flushDisk(guest: Guest, signal: AbortSignal): Promise<void> {
-  using scope = new AbortScope(signal).abortAfter(guest.replyTimeoutMs * FLUSH_SHARE, () => undefined);
-  // What a slow guest has not written is still in its memory, which is saved too.
-  await guest.call('exec', { argv: [GUEST_BUSYBOX, 'sync'] }, z.unknown(), { signal: scope.signal }).catch(() => {});
-}
-
-/** The guest thaws them when it is next greeted or told the time, so they run again whatever becomes of the snapshot. */
-async function freezePrograms(guest: Guest, signal: AbortSignal): Promise<void> {
-  await guest.call('freeze', {}, z.unknown(), { signal }).catch((error: unknown) => {
-    // A machine from a checkpoint of format 1 runs the agent that it was saved with.
-    if (errnoOf(error) !== 'ENOSERVICE') throw error;
-  });
-}
 
 interface MachineParts {
   driver: Driver;
@@ -74,7 +52,7 @@ function reconnect(parts: MachineParts, signal: AbortSignal): Task<Machine> {
 
 /** Connects to a machine that runs under a keeper. */
 export async function connectMachine(parts: MachineParts, signal: AbortSignal): Promise<Machine & { link: Link }> {
-  const { driver, snapshots, keeper, record, resumed } = parts;
+  const { driver, keeper, record, resumed } = parts;
   const replyTimeoutMs = replyTimeoutFor(record.accelerator);
   // An adopted or forked guest may connect out before its rig is there to decide.
   const early: Parameters<Accept>[] = [];
@@ -90,24 +68,7 @@ export async function connectMachine(parts: MachineParts, signal: AbortSignal): 
   const monitor = new MachineMonitor(driver, keeper, () => guest.call('clock', { time_ms: Date.now() }, z.unknown()));
   void link.down.then(() => monitor.stop());
 
-  const saver = driver.snapshots;
-  const save =
-    saver &&
-    (async ({ snapshot, roomBytes, signal: until }: SaveOrder): Promise<Saved> => {
-      try {
-        const folder = await snapshots.create(snapshot);
-        await writeRecord(folder, record);
-        // A parked guest could not answer, so it is thawed first.
-        const beforeStop = step((stop) => driver.thaw(keeper).then(() => freezePrograms(guest, stop)));
-        const saving = saver.save(keeper, { folder, roomBytes, beforeStop }).pipe(abortOn(until));
-        return await monitor.freezing(() => runTask(saving));
-      } catch (error) {
-        const isFull = DISK_FULL.test(messageOf(error)) || (!until.aborted && isNearlyFull(keeper.folder));
-        throw isFull ? new NoRoom("the host's disk is full") : error;
-      } finally {
-        await unlessAborted(monitor.thaw(), until);
-      }
-    });
+  const saver = driver.snapshots && new MachineSaver({ ...parts, saver: driver.snapshots, guest, monitor });
 
   const hostCpuMs = async (): Promise<number> => {
     const usage = await usageUnder(dirname(keeper.folder), [keeper.id], driver.processesApart?.bind(driver));
@@ -138,15 +99,7 @@ export async function connectMachine(parts: MachineParts, signal: AbortSignal): 
     thaw: () => monitor.thaw(),
     flushDisk: (until) => flushDisk(guest, until),
     disconnect: () => link.disconnect(),
-    save:
-      save &&
-      (async (order) => {
-        const saved = await order.pausing(async () => {
-          if (!monitor.isFrozen) await flushDisk(guest, order.signal);
-          return save(order);
-        }, true);
-        await snapshots.seal(order.snapshot);
-        return saved;
-      }),
+    makeDurable: saver && (() => saver.makeDurable()),
+    save: saver && ((order) => saver.save(order)),
   };
 }

@@ -1,7 +1,7 @@
 import { setMaxListeners } from 'node:events';
 import pLimit from 'p-limit';
 import { Outage } from '../../events/store/store.js';
-import { unlessAborted } from '../../protocol/abort.js';
+import { AbortScope, unlessAborted } from '../../protocol/abort.js';
 import { describeDiskTrouble } from '../../protocol/disk-trouble.js';
 import { isNearlyFull } from '../host/free-space.js';
 import type { Driver } from './driver.js';
@@ -33,6 +33,7 @@ function forManyActions(): AbortController {
 export class MachineMonitor {
   private readonly inTurn = pLimit(1);
   private readonly timer = setInterval(() => this.look(), LOOK_MS).unref();
+  private readonly waiting: (() => void)[] = [];
   private stalling = forManyActions();
   private frozen = false;
   private looks = 0;
@@ -58,13 +59,19 @@ export class MachineMonitor {
     return this.inTurn(work);
   }
 
-  async thaw(): Promise<void> {
+  /** The signal ends only the wait for the guest to take the time. */
+  async thaw(signal?: AbortSignal): Promise<void> {
     await this.inTurn(() => this.resume());
     this.frozen = false;
-    const { stall } = this;
-    await unlessAborted(this.setClock(), stall).catch((error: unknown) => {
-      if (!stall.aborted) throw error;
+    for (const resolve of this.waiting.splice(0)) resolve();
+    using scope = new AbortScope(this.stall, signal);
+    await unlessAborted(this.setClock(), scope.signal).catch((error: unknown) => {
+      if (!scope.signal.aborted) throw error;
     });
+  }
+
+  untilThawed(): Promise<void> {
+    return new Promise((resolve) => (this.frozen ? this.waiting.push(resolve) : resolve()));
   }
 
   stop(): void {

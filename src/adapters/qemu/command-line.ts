@@ -36,7 +36,8 @@ export interface Instance {
 const LINK_FD = 3;
 const QMP_FD = 4;
 
-/** The image's place in the chain of the disk `root`. */
+/** The two ends of the root disk's chain: the overlay, and the image. */
+export const ROOT_NODE = 'root';
 export const IMAGE_NODE = 'image';
 
 /** QEMU 8.2 can map a file that it may only read, and can load a state from a path. */
@@ -106,12 +107,12 @@ function disks(shape: Shape, { disk, layers = [] }: Instance): string[] {
   const root = { ...[...layers, disk].reduce(over, image), discard: 'unmap', cache: { 'no-flush': true } };
   // A guest that is told of the host's full disk loses what it had written to its cache. One that is stopped loses nothing.
   const ofRoot = `,werror=enospc${parts.root.boots ? ',bootindex=0' : ''}`;
-  return Object.entries({ root, tools: raw(parts.kit.folder), agent: raw(parts.agent.folder) }).flatMap(
+  return Object.entries({ [ROOT_NODE]: root, tools: raw(parts.kit.folder), agent: raw(parts.agent.folder) }).flatMap(
     ([name, node]) => [
       '-blockdev',
       JSON.stringify({ ...node, 'node-name': name }),
       '-device',
-      `virtio-blk-${busOf(shape)},drive=${name},serial=${name}${name === 'root' ? ofRoot : ''}`,
+      `virtio-blk-${busOf(shape)},drive=${name},serial=${name}${name === ROOT_NODE ? ofRoot : ''}`,
     ],
   );
 }

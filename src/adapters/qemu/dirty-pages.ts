@@ -1,6 +1,9 @@
 import { type FileHandle, open, readFile } from 'node:fs/promises';
+import { readRange } from '../host/file-ranges.js';
 import { listProcesses, withDescendants } from '../host/process-table.js';
 import type { Keeper } from '../machines/keeper.js';
+import { PAGE_BYTES } from './pages/page-map.js';
+import { type PageWriter, RUN_PAGES } from './pages/page-writer.js';
 
 /** An entry of `pagemap` has 64 bits. These are in its last byte. */
 const ENTRY_BYTES = 8;
@@ -9,12 +12,12 @@ const SWAPPED = 0x40;
 const OF_FILE = 0x20;
 /** How much of the memory is looked up at once, and copied at once. */
 const SCAN_BYTES = 256 * 1024 ** 2;
-const RUN_BYTES = 1024 ** 2;
-/** Copying a few clean pages costs less than one more read and write. */
-const BRIDGED_PAGES = 4;
+const RUN_BYTES = RUN_PAGES * PAGE_BYTES;
+/** Comparing a few clean pages costs less than two more reads. */
+const BRIDGED_PAGES = 8;
 const COPIERS = 3;
 const MAPPING =
-  /^([0-9a-f]+)-([0-9a-f]+) rw-p 0+ .*\/ram\n(?:.*\n)*?KernelPageSize: +(\d+)(?:.*\n)*?Anonymous: +(\d+)/m;
+  /^([0-9a-f]+)-([0-9a-f]+) rw-p 0+ .*\/ram(?: \(deleted\))?\n(?:.*\n)*?KernelPageSize: +(\d+)(?:.*\n)*?Anonymous: +(\d+)/m;
 
 /** The spans of pages that the process has written, as [first, end). */
 function* dirtyRuns(entries: Buffer, maxPages: number): Generator<[number, number]> {
@@ -29,12 +32,6 @@ function* dirtyRuns(entries: Buffer, maxPages: number): Generator<[number, numbe
     }
   }
   if (run) yield run;
-}
-
-async function readWhole(file: FileHandle, bytes: Buffer, position: number): Promise<Buffer> {
-  const { bytesRead } = await file.read(bytes, 0, bytes.length, position);
-  if (bytesRead < bytes.length) throw new Error("QEMU's memory could not be read.");
-  return bytes;
 }
 
 /** What a guest has written to its memory, which its QEMU maps copy-on-write. Linux shows that under /proc. */
@@ -71,26 +68,25 @@ export class DirtyPages {
     }
   }
 
-  /** Writes them over a copy of the file that is mapped. The guest must be frozen. */
-  async patch(path: string, signal: AbortSignal): Promise<void> {
+  /** The guest must be stopped. */
+  async copyTo(writer: PageWriter, signal: AbortSignal): Promise<void> {
     const { start, bytes, pageBytes } = this.mapping;
-    await using copy = await open(path, 'r+');
     const buffers = Array.from({ length: COPIERS }, () => Buffer.allocUnsafeSlow(RUN_BYTES));
     for (let offset = 0; offset < bytes; offset += SCAN_BYTES) {
       const entries = Buffer.alloc((Math.min(SCAN_BYTES, bytes - offset) / pageBytes) * ENTRY_BYTES);
-      await readWhole(this.files.pagemap, entries, ((start + offset) / pageBytes) * ENTRY_BYTES);
+      await readRange(this.files.pagemap, entries, ((start + offset) / pageBytes) * ENTRY_BYTES);
       // The copiers share the generator, so one that fails ends it for all.
       const runs = dirtyRuns(entries, RUN_BYTES / pageBytes);
       const copier = async (buffer: Buffer): Promise<void> => {
         for (const [first, end] of runs) {
           signal.throwIfAborted();
           const at = offset + first * pageBytes;
-          const pages = await readWhole(this.files.mem, buffer.subarray(0, (end - first) * pageBytes), start + at);
-          for (let done = 0; done < pages.length; )
-            done += (await copy.write(pages, done, pages.length - done, at + done)).bytesWritten;
+          const pages = await readRange(this.files.mem, buffer.subarray(0, (end - first) * pageBytes), start + at);
+          await writer.add(at / PAGE_BYTES, pages, signal);
         }
       };
-      await Promise.all(buffers.map(copier));
+      const failed = (await Promise.allSettled(buffers.map(copier))).find(({ status }) => status === 'rejected');
+      if (failed?.status === 'rejected') throw failed.reason;
     }
   }
 

@@ -1,6 +1,6 @@
 import { constants } from 'node:fs';
 import { copyFile, truncate, writeFile } from 'node:fs/promises';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import * as Effect from 'effect/Effect';
 import { runProgram } from '../../plugin/programs.js';
 import type { Jailer, JailPlan } from '../jailers/jailer.js';
@@ -12,9 +12,12 @@ import { confinedQemu } from './confinement.js';
 import { QMP_SOCKET } from './qmp.js';
 import { STDIN_FOR_OPEN_POLICY, stdinForOpenProgram } from './stdin-for-open.js';
 
-/** In a machine's folder: its overlay, and where its QEMU writes the devices' state. */
+/** In a machine's folder: its overlay, and where its QEMU writes the devices' state and the next layer of its disk. */
 export const DISK = 'disk';
 export const DEVICES = 'devices';
+export const NEXT_LAYER = 'next-layer';
+/** In a template or a snapshot: what QEMU loads beside the memory. */
+export const STATE = 'state';
 const SOCKETS = [LINK_SOCKET, QMP_SOCKET];
 const NEXT_FD = 3 + SOCKETS.length;
 /** Run inside the jail, so that both files are opened through its read-only mount. */
@@ -48,12 +51,13 @@ export function launchCold(launch: Launch, disk: string, ram: string): Task {
   return keeper.launch(command, deadline, SOCKETS);
 }
 
-/** Gives the machine its own copy of a saved overlay, and a file for its devices' state. */
-async function layOutFiles({ folder }: Keeper, saved: string): Promise<{ disk: string; devices: string }> {
+/** Gives the machine its own copy of a saved overlay, and the files that its QEMU writes during a save. */
+async function layOutFiles({ folder }: Keeper, saved: string): Promise<{ disk: string; outputs: string[] }> {
   const disk = join(folder, DISK);
-  const devices = join(folder, DEVICES);
-  await Promise.all([copyFile(join(saved, DISK), disk, constants.COPYFILE_FICLONE), writeFile(devices, '')]);
-  return { disk, devices };
+  const outputs = [DEVICES, NEXT_LAYER].map((name) => join(folder, name));
+  const copying = copyFile(join(saved, DISK), disk, constants.COPYFILE_FICLONE);
+  await Promise.all([copying, ...outputs.map((path) => writeFile(path, ''))]);
+  return { disk, outputs };
 }
 
 /** An empty qcow2 file. QEMU's command line names what lies below it. */
@@ -71,25 +75,27 @@ export async function createSparse(path: string, bytes: number): Promise<void> {
 export function launchOnDisk(launch: Launch, saved: string, layers: string[]): Task {
   return Effect.gen(function* () {
     const { keeper, shape, deadline } = launch;
-    const { disk, devices } = yield* step(() => layOutFiles(keeper, saved));
+    const { disk, outputs } = yield* step(() => layOutFiles(keeper, saved));
     const ram = join(keeper.folder, 'ram');
     yield* step(() => createSparse(ram, shape.memoryBytes));
     const instance: Instance = { disk, layers, ram: { path: ram, mode: 'private' }, incoming: false };
-    const command = commandOf(launch, instance, { readOnly: [saved, keeper.socketFolder], writable: [ram, devices] });
+    const command = commandOf(launch, instance, {
+      readOnly: [saved, keeper.socketFolder],
+      writable: [ram, ...outputs],
+    });
     yield* keeper.launch(command, deadline, SOCKETS);
   });
 }
 
 /** Starts QEMU on a saved guest's memory, waiting for its state. Gives the address from which it can load that. */
-export function launchOnSaved(launch: Launch, saved: string, layers: string[]): Task<string> {
+export function launchOnSaved(launch: Launch, saved: string, layers: string[], ram: string): Task<string> {
   return Effect.gen(function* () {
     const { keeper, shape, deadline } = launch;
-    const ram = join(saved, 'ram');
-    const state = join(saved, 'state');
-    const { disk, devices } = yield* step(() => layOutFiles(keeper, saved));
+    const state = join(saved, STATE);
+    const { disk, outputs } = yield* step(() => layOutFiles(keeper, saved));
     const mode = readsTemplatesInPlace(shape.qemu) ? 'read-only' : 'private';
     const instance: Instance = { disk, layers, ram: { path: ram, mode }, incoming: true };
-    const files = { readOnly: [saved, keeper.socketFolder], writable: [devices] };
+    const files = { readOnly: [...new Set([saved, dirname(ram)]), keeper.socketFolder], writable: outputs };
     if (mode === 'read-only') {
       yield* keeper.launch(commandOf(launch, instance, files), deadline, SOCKETS);
       return `file:${state}`;

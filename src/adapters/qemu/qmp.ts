@@ -10,11 +10,11 @@ import type { Scope } from 'effect/Scope';
 import { z } from 'zod';
 import { atHostSpeed } from '../host/host-speed.js';
 import { type Keeper, listenOn } from '../machines/keeper.js';
-import { runTask, step, type Task, together } from '../machines/task.js';
+import { step, type Task, together } from '../machines/task.js';
 
 export const QMP_SOCKET = 'qmp';
 export const LEAVE_SHARED_MEMORY = 'x-ignore-shared';
-const STATE_SOCKET = 'state';
+export const STATE_SOCKET = 'state';
 /** In bytes a second. QEMU's own limit is meant for a network. */
 const UNLIMITED = 2 ** 40;
 const SILENCE_MS = 60_000;
@@ -23,7 +23,21 @@ const MAX_BYTES = 16 * 1024 * 1024;
 const POLL_SHARE = 1 / 20;
 
 const message = z.object({ return: z.unknown().optional(), error: z.object({ desc: z.string() }).optional() });
-const migration = z.object({ status: z.string().optional(), 'error-desc': z.string().optional() });
+export const migration = z.object({ status: z.string().optional(), 'error-desc': z.string().optional() });
+export type MigrationState = z.infer<typeof migration>;
+
+export function migrationFailure(state: MigrationState): Error {
+  return new Error(`QEMU could not move the machine's state: ${state['error-desc'] ?? 'it gave no reason'}`);
+}
+
+/** Repeats a question until its answer says that the work is over, and gives that answer. */
+export function poll<Reply>(ask: Task<Reply>, isOver: (reply: Reply) => boolean): Task<Reply> {
+  return Effect.suspend(() => {
+    const start = performance.now();
+    const pause = (): number => Math.min(1000, (performance.now() - start) * POLL_SHARE);
+    return Effect.repeat(ask, Schedule.addDelay(Schedule.recurUntil(isOver), pause));
+  });
+}
 
 /** A short conversation with QEMU's monitor, one command at a time. */
 export class Qmp {
@@ -48,9 +62,14 @@ export class Qmp {
     );
   }
 
+  /** QEMU serves one connection at a time, so whatever takes long is done with several short ones. */
+  static using<Result>(keeper: Keeper, use: (qmp: Qmp) => Task<Result>): Task<Result> {
+    return Effect.scoped(Effect.flatMap(Qmp.connect(keeper), use));
+  }
+
   /** One command, on a connection of its own. */
-  static ask(keeper: Keeper, command: string): Promise<unknown> {
-    return runTask(Effect.scoped(Effect.flatMap(Qmp.connect(keeper), (qmp) => qmp.execute(command))));
+  static once(keeper: Keeper, command: string, args?: object): Task<unknown> {
+    return Qmp.using(keeper, (qmp) => qmp.execute(command, args));
   }
 
   execute(command: string, args: object = {}): Task<unknown> {
@@ -67,45 +86,51 @@ export class Qmp {
     });
   }
 
-  /** Repeats a query until its reply says that the work is over, and gives that reply. */
-  poll<Reply>(query: string, schema: z.ZodType<Reply>, isOver: (reply: Reply) => boolean): Task<Reply> {
-    return Effect.suspend(() => {
-      const start = performance.now();
-      const pause = (): number => Math.min(1000, (performance.now() - start) * POLL_SHARE);
-      const replies = Schedule.addDelay(Schedule.recurUntil(isOver), pause);
-      const ask = Effect.map(this.execute(query), (reply) => schema.parse(reply));
-      return Effect.repeat(ask, replies);
-    });
-  }
-
-  /** Saves or loads the state of the devices. Memory that is shared with a file is left out. */
-  migrate(command: 'migrate' | 'migrate-incoming', uri: string): Task {
+  /** Loads a saved state. */
+  migrateFrom(uri: string): Task {
     return Effect.gen(this, function* () {
-      yield* this.execute('migrate-set-capabilities', {
-        capabilities: [{ capability: LEAVE_SHARED_MEMORY, state: true }],
-      });
-      yield* this.execute(command, { uri });
-      const outcome = yield* this.poll(
-        'query-migrate',
-        migration,
-        ({ status }) => status === 'completed' || status === 'failed',
-      );
-      const why = outcome['error-desc'] ?? 'it gave no reason';
-      if (outcome.status === 'failed') yield* Effect.fail(new Error(`QEMU could not move the machine's state: ${why}`));
+      yield* this.setCapabilities({ [LEAVE_SHARED_MEMORY]: true });
+      yield* this.execute('migrate-incoming', { uri });
+      yield* this.untilMigrated();
     });
   }
 
-  /** QEMU's sandbox lets it start no program, so the state comes over a socket. */
+  /**
+   * QEMU's sandbox lets it start no program, so the state goes to a socket. Memory that is shared with a file is left out.
+   * With `pausesAtEnd`, QEMU waits for `migrate-continue` before it sends the last pages and the devices.
+   */
+  startMigration(socket: string, { pausesAtEnd }: { pausesAtEnd: boolean }): Task {
+    return Effect.gen(this, function* () {
+      yield* this.setCapabilities({ [LEAVE_SHARED_MEMORY]: true, 'pause-before-switchover': pausesAtEnd });
+      // With no downtime to spend, QEMU does not stop the guest until it has sent each page once.
+      yield* this.execute('migrate-set-parameters', { 'max-bandwidth': UNLIMITED, 'downtime-limit': 0 });
+      yield* this.execute('migrate', { uri: `unix:${socket}` });
+    });
+  }
+
+  /** Saves the state of a stopped guest. */
   migrateTo(file: string, { socketFolder }: Keeper): Task {
     const path = join(socketFolder, STATE_SOCKET);
     return Effect.gen(this, function* () {
       const server = yield* listenOn(path);
-      yield* this.execute('migrate-set-parameters', { 'max-bandwidth': UNLIMITED });
       const receive = step(async (signal) => {
         const [socket] = await once(server, 'connection', { signal });
         await pipeline(socket, createWriteStream(file, { highWaterMark: MAX_BYTES }), { signal });
       });
-      yield* together([receive, this.migrate('migrate', `unix:${path}`)]);
+      const send = Effect.andThen(this.startMigration(path, { pausesAtEnd: false }), this.untilMigrated());
+      yield* together([receive, send]);
     }).pipe(Effect.scoped);
+  }
+
+  private setCapabilities(states: Record<string, boolean>): Task<unknown> {
+    const capabilities = Object.entries(states).map(([capability, state]) => ({ capability, state }));
+    return this.execute('migrate-set-capabilities', { capabilities });
+  }
+
+  private untilMigrated(): Task {
+    const ask = Effect.map(this.execute('query-migrate'), (reply) => migration.parse(reply));
+    return poll(ask, ({ status }) => status === 'completed' || status === 'failed').pipe(
+      Effect.flatMap((state) => (state.status === 'failed' ? Effect.fail(migrationFailure(state)) : Effect.void)),
+    );
   }
 }

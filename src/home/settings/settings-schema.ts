@@ -183,7 +183,7 @@ export const CORE_TABLES = {
     snapshot_method: oneOf(['auto', 'migration'])
       .default('auto')
       .describe(
-        "`auto` copies only a guest's changed pages, if the host allows that. `migration` always copies all of its memory",
+        '`auto` reads only the pages that a guest has written, where the host allows that. `migration` always reads all of its memory. Both store only what has changed',
       ),
   }),
   libvirt: z.strictObject({

@@ -1,14 +1,13 @@
 import { closeAbandoned } from '../../actors/rig/close-abandoned.js';
 import { Masks } from '../../actors/workspace/masks.js';
 import { systemClock } from '../../adapters/host/system-clock.js';
-import { BuildCache } from '../../adapters/images/build-cache.js';
-import { SnapshotFolders } from '../../adapters/machines/snapshot-folders.js';
-import { readConfig, writeConfig } from '../../adapters/qemu/machine-config.js';
+import { leaseParts, readConfig } from '../../adapters/qemu/machine-config.js';
 import { sqliteClaims } from '../../adapters/sqlite/claims.js';
 import { openDatabase } from '../../adapters/sqlite/database.js';
 import { sqliteEventStore } from '../../adapters/sqlite/event-store.js';
 import { hostIdOf } from '../../home/host-identity.js';
 import { inHome, type Places } from '../../home/places.js';
+import { partStoresOf, snapshotsOf } from '../../main/backends.js';
 
 /**
  * Closes the rigs that had a machine when the backup was made, and so not the hibernated ones. A server would boot such a rig again or, if its machine
@@ -31,9 +30,9 @@ export async function endLiveRigs(places: Places, madeAt: string): Promise<strin
 
 /** Keeps the images that the restored checkpoints were made on from being pruned. */
 export async function leaseImages(places: Places): Promise<void> {
-  const snapshots = new SnapshotFolders(inHome(places, 'snapshots'));
-  const stores = { cache: new BuildCache(places.cache), disks: new BuildCache(inHome(places, 'disks')) };
-  const lease = async (folder: string): Promise<void> => writeConfig(folder, await readConfig(folder), stores);
+  const snapshots = snapshotsOf(places);
+  const stores = partStoresOf(places);
+  const lease = async (folder: string): Promise<void> => leaseParts(folder, await readConfig(folder), stores);
   // One that was being saved is not whole. No event names it, so the server removes it.
   await Promise.allSettled((await snapshots.list()).map((id) => lease(snapshots.folderOf(id))));
 }

@@ -4,6 +4,7 @@ import { dirname, join, resolve, sep } from 'node:path';
 import { bytesOf, type Member, membersOf } from '../../adapters/backup/members.js';
 import { writeArchive } from '../../adapters/backup/write-archive.js';
 import { tempFolder } from '../../adapters/host/files.js';
+import { COPIES } from '../../adapters/machines/shared-copies.js';
 import { UNFINISHED } from '../../adapters/rescues/rescue-folders.js';
 import { copyStore } from '../../adapters/sqlite/copy-store.js';
 import { inHome, nameInHome, type Places } from '../../home/places.js';
@@ -17,7 +18,13 @@ import { checkStoreFile } from '../check-home.js';
 import { compactTime, FORMAT, isLocal, type Label, LABEL, STORE_FILES, type Watcher } from './contents.js';
 
 const STORE = nameInHome('store');
-const SCRATCH = ['blobs/drafts', 'disks/.work', 'disks/.leases', `${nameInHome('rescues')}/${UNFINISHED}`];
+const SCRATCH = [
+  'blobs/drafts',
+  'disks/.work',
+  'disks/.leases',
+  `${nameInHome('snapshots')}/${COPIES}`,
+  `${nameInHome('rescues')}/${UNFINISHED}`,
+];
 
 interface BackupRequest {
   /** A file, or a folder to make one in. */

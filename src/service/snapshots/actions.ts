@@ -55,7 +55,7 @@ export function forkAction({
       const checkpoint = input.checkpoint ? checkpointOf(live.rig, input.checkpoint) : undefined;
       await using _held = checkpoint && snapshots.hold(checkpoint.snapshot);
       await admission.requireRoom(await orderFor({ snapshot: '', version: 0, name: null }), count);
-      await using taken = checkpoint ? undefined : await snapshots.take(live, { signal });
+      await using taken = checkpoint ? undefined : await snapshots.take(live, { signal, usedAtOnce: true });
       // Who has changed the rig is read after the save, so that it covers all that the snapshot holds.
       const order = await orderFor(checkpoint ?? { snapshot: taken?.id ?? '', version: live.rig.version, name: null });
       const children = await copies.open(order, count, signal);
