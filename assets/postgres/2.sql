@@ -1,6 +1,12 @@
 -- A lasting rig's disk is on its host, so its claim waits for that host however long it is away.
 ALTER TABLE claims ADD lasting boolean NOT NULL DEFAULT false;
 
+CREATE FUNCTION transfer(moved text, holder text, receiver text) RETURNS void LANGUAGE plpgsql AS $$
+BEGIN
+  PERFORM lock_log();
+  UPDATE claims SET host = receiver, epoch = epoch + 1 WHERE rig = moved AND host = holder AND memory_bytes = 0;
+END $$;
+
 -- Gives null if another process has joined as that host.
 CREATE OR REPLACE FUNCTION beat(beater text, its_incarnation text, steady boolean) RETURNS jsonb LANGUAGE plpgsql AS $$
 DECLARE

@@ -9,6 +9,7 @@ import type { Log } from './host/log.js';
 import type { Backend, DeviceBackend, SnapshotStore } from './host/machine.js';
 import type { Vault } from './host/vault.js';
 import type { ImageStore } from './images/image-store.js';
+import type { SnapshotCarrier } from './lasting/snapshot-carrier.js';
 import type { RescueFiles } from './rescues/rescue.js';
 import type { Masks } from './workspace/masks.js';
 
@@ -18,6 +19,8 @@ export interface Core {
   masks: Masks;
   blobs: BlobStore;
   snapshots: SnapshotStore;
+  /** Only a host whose blob store is shared has one. */
+  carrier?: SnapshotCarrier;
   rescueFiles: RescueFiles;
   claims: Claims;
   lease: HostLease;

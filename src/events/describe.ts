@@ -101,6 +101,8 @@ const TEXTS: { [Type in EventType]?: (data: EventData<Type>) => string } = {
   HibernationFailed: ({ reason }) => `could not hibernate the rig: ${reason}`,
   RigHibernated: ({ reason, lost_memory }) =>
     `hibernated the rig ${whyHibernated(reason)}${lost_memory === null ? '' : `, with its disk alone. ${lost_memory}`}`,
+  RigMoved: ({ host }) => `moved the rig to ${host.name}`,
+  MoveFailed: ({ reason }) => `could not move the rig off its draining host: ${reason}`,
   RigWoken: ({ lost_programs }) => (lost_programs ? 'booted the rig from its disk' : 'woke the rig'),
   RigClosing: ({ reason, evicted_by }) => {
     if (evicted_by) return `evicted the rig, to make room for one that ${evicted_by.name} opened`;

@@ -119,6 +119,10 @@ export const LIFECYCLE_EVENTS = {
       console_tail: z.string().optional(),
     })
     .describe('The rig is on disk, and has no machine. If only its disk is kept, `lost_memory` says why'),
+  RigMoved: z
+    .object({ host: z.object({ id: z.string(), name: z.string() }) })
+    .describe('A drain has moved the hibernated rig to that host'),
+  MoveFailed: z.object({ reason: z.string() }).describe('The hibernated rig stays on its draining host for now'),
   RigWoken: z
     .object({
       /** These are for a rig that was hibernated. */

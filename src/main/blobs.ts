@@ -1,6 +1,7 @@
 import type { z } from 'zod';
 import { folderBlobs } from '../adapters/blobs/folder-blobs.js';
 import type { BucketOptions } from '../adapters/blobs/s3-bucket.js';
+import { SnapshotTransit } from '../adapters/machines/snapshot-transit.js';
 import type { BlobStore } from '../events/store/store.js';
 import { inHome, type Places } from '../home/places.js';
 import { s3Endpoint, s3Region } from '../home/settings/blob-settings.js';
@@ -44,4 +45,11 @@ export async function openBlobs(
   const pathStyle = table.path_style ?? !/\.amazonaws\.com(\.cn)?$/.test(endpoint.hostname);
   const { s3Blobs } = await import('../adapters/blobs/s3-blobs.js');
   return { ...(await s3Blobs({ endpoint, bucket, prefix, region, pathStyle, credentials })), shared: true };
+}
+
+/** Each host's outbox is a folder of the bucket beside the recordings, so that their retention never counts it. */
+export function carrierOf(places: Places, table: Settings['blobs'], host: string): SnapshotTransit {
+  const outboxOf = (owner: string): Promise<BlobStore> =>
+    openBlobs(places, { ...table, prefix: [table.prefix, 'rigyard-moves', owner].filter(Boolean).join('/') });
+  return new SnapshotTransit(inHome(places, 'snapshots'), host, outboxOf);
 }

@@ -17,7 +17,7 @@ import { describeFinding, type PluginDescription } from '../protocol/plugins.js'
 import type { Replacements } from '../plugin-host/plugins.js';
 import type { Predecessor } from '../service/reload/predecessor.js';
 import { startService } from '../service/start-service.js';
-import { openBlobs } from './blobs.js';
+import { carrierOf, openBlobs } from './blobs.js';
 import { clockRecordsOf } from '../home/clock-records.js';
 import { IdleWatch } from './idle-watch.js';
 import { LiveGateSettings } from '../home/settings/gate-settings.js';
@@ -112,6 +112,7 @@ export async function startServer(options: ServerOptions): Promise<RunningServer
       store: meters.watch(reportingDamage(storage.store, (message) => log.warn(message))),
       blobs,
       snapshots: snapshotsOf(places),
+      carrier: blobs.shared ? carrierOf(places, settings.blobs, lease.id) : undefined,
       rescueFiles: rescueFolders(inHome(places, 'rescues')),
       claims,
       lease,

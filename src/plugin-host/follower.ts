@@ -1,10 +1,9 @@
 import type { HostLease } from '../actors/cluster/host-lease.js';
 import type { Clock } from '../actors/host/clock.js';
 import { pause } from '../actors/host/pause.js';
-import type { RigSpec } from '../events/rig.js';
+import { replay } from '../actors/rig/replay.js';
 import { watchAppends } from '../events/store/appends.js';
 import { type Cursor, type EventStore, FOLLOWER_PREFIX, Outage, type ProjectionStore } from '../events/store/store.js';
-import { rigStream } from '../events/streams.js';
 import type { AuditEvent } from '../events/typed.js';
 import { auditEventOf, isAudited } from '../projections/audit-log.js';
 import { unlessAborted } from '../protocol/abort.js';
@@ -45,19 +44,19 @@ export async function startFollower(
   const isOurs = async (): Promise<boolean> => ownRigs || lease.holds(key);
   const owned = new Map<string, boolean>();
 
-  async function isOwn(rig: string | null): Promise<boolean> {
+  async function isOwn({ rig, type, version }: AuditEvent): Promise<boolean> {
     if (rig === null || !lease.isShared) return rig !== null;
-    if (!owned.has(rig)) {
-      const [first] = await store.readStream(rigStream(rig), 0, 1);
+    if (!owned.has(rig) || type === 'RigMoved') {
+      const then = await replay(store, rig, version);
       if (owned.size >= KNOWN_RIGS) owned.clear();
-      owned.set(rig, (first?.data as RigSpec | undefined)?.host.id === lease.id);
+      owned.set(rig, then?.spec.host.id === lease.id);
     }
     return owned.get(rig) === true;
   }
 
   /** False if the work has passed to another host meanwhile. */
   async function deliver(event: AuditEvent): Promise<boolean> {
-    if (ownRigs && !(await isOwn(event.rig))) return true;
+    if (ownRigs && !(await isOwn(event))) return true;
     const work = async (): Promise<void> => {
       try {
         await handle(event);

@@ -104,6 +104,8 @@ export async function createActors(given: ActorParts) {
     budgetBytes: policy.snapshotBudgetBytes,
     lives,
     workspaces,
+    hosted: async () =>
+      (await unfinished()).filter(({ spec, state }) => state === 'hibernated' && spec.host.id === lease.id),
   });
   const kept = new KeptCheckpoints(workspaces, { clock, log, expiry }, snapshots);
   const rescuing = { files: core.rescueFiles, policy: policy.rescue, hostId: lease.id };

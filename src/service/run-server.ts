@@ -1,10 +1,12 @@
 import { Sealer } from '../actors/audit/sealer.js';
+import { takeUpHibernated } from '../actors/lasting/arrivals.js';
 import { endDamagedRigs } from '../actors/rig/end-damaged-rigs.js';
 import { Supervisor } from '../actors/rig/supervisor.js';
 import type { AuditLog } from '../projections/audit-log.js';
 import { rigInfoOf } from '../projections/rig-info.js';
 import { describeOutcome } from '../protocol/rescues.js';
 import type { Hosts } from './cluster/hosts.js';
+import type { Moves } from './cluster/moves.js';
 import type { Actors } from './create-actors.js';
 import type { AdoptedActions } from './reload/adopted-actions.js';
 import { startUpkeep } from './upkeep.js';
@@ -15,6 +17,7 @@ const REAPER_LAG_MS = 100;
 interface Parts extends Actors {
   auditLog: AuditLog;
   hosts: Hosts;
+  moves: Moves;
   adoptedActions: AdoptedActions;
   warn(message: string): void;
 }
@@ -27,7 +30,7 @@ export async function runServer(parts: Parts): Promise<Stop> {
   const { core, projectors, lives, expiry, credentials, sessions, egress, hosts, adoptedActions } = parts;
   const { unfinished, reaper, activityWatch, pool, kept, retention, storedRescues } = parts;
   const { clock, log, lease, masks } = core;
-  const supervisor = new Supervisor(core, lives);
+  const supervisor = new Supervisor(core, lives, (id) => takeUpHibernated(id, parts));
   const sealer = new Sealer(core);
 
   let isRecovered = false;
@@ -35,6 +38,7 @@ export async function runServer(parts: Parts): Promise<Stop> {
     // Sessions are reviewed here because a sign-in that ends on another host is gone only from the vault.
     const work = beat ? [...beat.declared.map((id) => hosts.noteLost(id)), sessions.review()] : [];
     if (isRecovered) work.push(supervisor.review(beat?.leases));
+    if (isRecovered && beat) parts.moves.review();
     Promise.all(work).catch((err: unknown) => log.error({ err }, 'The rigs could not be checked against their leases'));
   });
   await lease.join();
@@ -87,6 +91,7 @@ export async function runServer(parts: Parts): Promise<Stop> {
     parts.plugins.stop();
     for (const stop of background) stop();
     reaper.stop();
+    await parts.moves.stop();
     activityWatch.stop();
     core.imageStore.stop();
     await retention.sweeping.stop();

@@ -10,6 +10,7 @@ import { History } from './audit/history.js';
 import { Admin } from './capacity/admin.js';
 import { HostLocator } from './cluster/host-locator.js';
 import { Hosts } from './cluster/hosts.js';
+import { Moves } from './cluster/moves.js';
 import { peerAnswerer } from './cluster/peer-calls.js';
 import { Placement } from './cluster/placement.js';
 import { type ActorParts, createActors } from './create-actors.js';
@@ -49,7 +50,7 @@ export async function startService(given: ServiceParts) {
   const { store, lease } = core;
   const { host } = given;
   const auditLog = new AuditLog(store, given.auditIndex);
-  const hosts = new Hosts(core, workspaces);
+  const hosts = new Hosts(core, workspaces, actors.unfinished);
   const rigs = new Rigs(actors);
   const parts = { ...actors, rigs };
   const opener = new Opener(parts);
@@ -58,10 +59,12 @@ export async function startService(given: ServiceParts) {
   const images = new CustomImages(parts);
   const replays = new Replays(parts);
   const adoptedActions = new AdoptedActions({ ...parts, log: core.log }, given.predecessors ?? []);
+  const moves = new Moves(actors);
   const stop = await runServer({
     ...actors,
     auditLog,
     hosts,
+    moves,
     adoptedActions,
     warn: (message) => given.plugins.warn(message),
   });
@@ -76,6 +79,9 @@ export async function startService(given: ServiceParts) {
     hostLocator: new HostLocator({ ...parts, rigs: projectors.rigs }),
     answerPeer: peerAnswerer(lease, {
       open: ({ caller, request, among }) => opener.open(caller, request, among),
+      wantedFiles: (call) => moves.wantedFiles(call),
+      receiveSnapshots: (call) => moves.receiveSnapshots(call),
+      takeUpRig: (call) => moves.takeUpRig(call),
       offers: () => host.offers(),
       usage: ({ caller }) => admin.rigUsage(caller),
       imageTasks: async ({ workspace }) => images.tasks.list(workspace),

@@ -46,7 +46,7 @@ const COLUMNS: Columns<HostInfo> = {
     </>
   ),
   State: (host) => <StateBadge state={DOTS[hostStatus(host)] ?? 'closed'} word={hostStatus(host)} />,
-  Rigs: ({ rigs }) => rigs,
+  Rigs: ({ rigs, hibernated }) => (hibernated > 0 ? `${rigs}, and ${hibernated} hibernated` : rigs),
   Memory: (host) => `${roughSize(host.reserved_bytes)} of ${roughSize(host.memory_budget_bytes)}`,
   Version: ({ version }) => version,
   'Last heard': ({ state, seen_at }) => (state === 'up' ? 'Now' : fromNow(seen_at)),

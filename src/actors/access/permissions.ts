@@ -18,6 +18,10 @@ export function holdsControl(rig: Rig, caller: Principal): boolean {
 
 /** Why this server cannot act on the rig. If the log has it as live, another host runs it or is taking it over. */
 export function goneError(rig: Rig): RigyardError {
+  if (isLive(rig.state) && rig.spec.lasting)
+    return new Outage(
+      `Rig ${rig.id} cannot be reached: its host, ${rig.spec.host.name}, is down or cut off, or the rig is moving to another. It waits for that host. If the host is gone for good, close the rig with --discard.`,
+    );
   if (isLive(rig.state))
     return new Outage(
       `Rig ${rig.id} cannot be reached: its host, ${rig.spec.host.name}, is down or cut off. Try again; if the host is dead, the rig soon fails. The server's log has the cause.`,

@@ -242,6 +242,8 @@ export class Admission {
       if (!other || other.mailbox.lost) await this.lives.closeAbandoned(rig);
       else if (isLive(other.rig.state)) return other;
       else await other.gone;
+      // A hibernated rig that is arriving from another host keeps its claim.
+      if (!other && (await claims.get(rig))) await pause(clock, TAKEOVER_WAIT.pollMs);
       return undefined;
     }
     for (let polls = 0; polls < TAKEOVER_WAIT.polls; polls++) {
@@ -283,7 +285,8 @@ export class Admission {
     const { claims, lease } = this.core;
     const { opening, victims } = attempt;
     const { leaving, comingBytes } = outlook;
-    const isStray = ({ rig, host }: HeldClaim): boolean => host === lease.id && !this.lives.knows(rig);
+    const isStray = ({ rig, host, memoryBytes }: HeldClaim): boolean =>
+      host === lease.id && memoryBytes > 0 && !this.lives.knows(rig);
     const stray = (await claims.all()).find(isStray);
     if (stray) return () => this.lives.closeAbandoned(stray.rig);
 

@@ -47,6 +47,10 @@ export interface Claims {
   reserveMemory(stake: ClaimRequest, terms: Terms): Promise<Denial | undefined>;
   /** The rig keeps its slot, and its place in the quotas of rigs. */
   releaseMemory(rig: string): Promise<void>;
+  /** A lasting rig's claim stays with its host while that is down. No other host then ends the rig. */
+  setLasting(rig: string, lasting: boolean): Promise<void>;
+  /** Gives this host's claim to another, unless the rig has memory reserved. This host's appends then fail. */
+  transfer(rig: string, host: string): Promise<void>;
   /** Does nothing if another host holds the claim. */
   release(rig: string): Promise<void>;
   /** Raises the epoch of all this host's claims, or of one rig's. The previous writer's appends then fail. */

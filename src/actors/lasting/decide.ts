@@ -67,6 +67,16 @@ export const lastingDeciders = {
     return { events: [...endUse(rig, 'interrupted'), ...by(SYSTEM, ...step, { type: 'RigHibernated', data })] };
   },
 
+  RecordMove(rig: Rig, { host }: RigEventData<'RigMoved'>): Decision {
+    return rig.spec.host.id === host.id ? NOTHING : record(SYSTEM, { type: 'RigMoved', data: { host } });
+  },
+
+  /** A drain tries again and again, so only a new reason is recorded. */
+  RecordMoveFailure({ state, hibernation }: Rig, { reason }: { reason: string }): Decision {
+    const isNews = state === 'hibernated' && hibernation?.moveFailure !== reason;
+    return isNews ? record(SYSTEM, { type: 'MoveFailed', data: { reason } }) : NOTHING;
+  },
+
   RecordWake(rig: Rig, { by: author, data, rewound }: RecordWake): Decision {
     const { machine_id } = data;
     if (rig.machine?.machine_id === machine_id) return NOTHING;

@@ -6,7 +6,7 @@ export interface LastingState {
   /** The hibernation that is under way, or else the last one that failed. */
   hibernating: (RigEventData<'RigHibernating'> & { failure?: RigEventData<'HibernationFailed'> }) | null;
   /** From its hibernation until it wakes or is over. */
-  hibernation: RigEventData<'RigHibernated'> | null;
+  hibernation: (RigEventData<'RigHibernated'> & { moveFailure?: string }) | null;
   /** If it last woke without its processes: the sentence that says so, and whether a reply has had it. */
   lostProcesses: { note: string; version: number; isTold: boolean } | null;
 }
@@ -24,6 +24,11 @@ export function evolveLasting(
       return { hibernating: hibernating && { ...hibernating, failure: event.data } };
     case 'RigHibernated':
       return { hibernating: null, hibernation: event.data };
+    case 'RigMoved':
+      // The draft of its rescue stays behind.
+      return { hibernation: hibernation && { ...hibernation, work_saved: false, moveFailure: undefined } };
+    case 'MoveFailed':
+      return { hibernation: hibernation && { ...hibernation, moveFailure: event.data.reason } };
     case 'RigWoken': {
       if (!hibernation) return undefined;
       const note = describeLostProcesses(hibernation.lost_memory);

@@ -6,6 +6,7 @@ import { asRigyardError, RigyardError } from '../../protocol/errors.js';
 import type { Author } from '../../protocol/principal.js';
 import { requireLive } from '../access/permissions.js';
 import type { ReservedMemory } from '../capacity/reserved-memory.js';
+import type { Claims } from '../cluster/claims.js';
 import type { RigNetwork } from '../egress/network.js';
 import { newId } from '../host/ids.js';
 import { type Backend, BootFailure, type DeviceBackend, type Machine } from '../host/machine.js';
@@ -26,6 +27,7 @@ interface Parts {
   network: RigNetwork | undefined;
   backend: Backend | DeviceBackend;
   snapshots: SnapshotTaker;
+  claims: Claims;
   /** Reserves the rig's memory, and evicts others if need be. */
   readmit(): Promise<void>;
   /** Brings the machine in line with the log. */
@@ -44,7 +46,12 @@ export class Hibernation {
   async makeDurable(machine: Machine): Promise<void> {
     if (this.durable === machine.id) return;
     // On a full disk this fails. The rig is usable all the same, and its next event tries again.
-    await Promise.all([machine.makeDurable?.(), this.parts.snapshots.flushAllOf(this.parts.live.rig)]).then(
+    const { live, snapshots, claims } = this.parts;
+    await Promise.all([
+      machine.makeDurable?.(),
+      snapshots.flushAllOf(live.rig),
+      claims.setLasting(live.rig.id, true),
+    ]).then(
       () => (this.durable = machine.id),
       () => {},
     );
@@ -91,10 +98,10 @@ export class Hibernation {
 
   /** For a rig that is hibernated: frees all that it had on the host, but the ports that wake it. */
   async settle(): Promise<void> {
-    const { live, network, snapshots } = this.parts;
+    const { live, network, snapshots, claims } = this.parts;
     if (await live.connection.release()) await snapshots.sweep();
     await live.memory.release();
-    if (!this.isSuspended) await network?.suspend();
+    if (!this.isSuspended) await Promise.all([network?.suspend(), claims.setLasting(live.rig.id, true)]);
     this.isSuspended = true;
   }
 

@@ -4,6 +4,9 @@ import { replay } from './replay.js';
 /** Records the end of a rig that this host has a claim on, but does not run, and frees what it took. Safe to repeat. */
 export async function closeAbandoned(id: string, services: MailboxServices, why?: string): Promise<void> {
   const { claims, store } = services;
+  const claim = why === undefined ? await claims.get(id) : undefined;
+  // A hibernated rig needs no one to run it. It may be on its way from another host.
+  if (claim?.memoryBytes === 0 && claim.lostBy === null && (await replay(store, id))?.state === 'hibernated') return;
   // The claim is taken over first, so that the last writer cannot append after the stream is read.
   const [lease] = await claims.takeOver(id);
   if (!lease) return;

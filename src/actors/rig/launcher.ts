@@ -35,8 +35,8 @@ export class Launcher {
       privateFolders,
       readmit: () => this.parts.readmit(live),
       neighbour: () => this.neighbourOf(rig),
-      retire: async () => {
-        await claims.release(rig.id);
+      retire: async (isOver) => {
+        if (isOver) await claims.release(rig.id);
         lives.remove(rig.id);
         await this.parts.tidy();
       },

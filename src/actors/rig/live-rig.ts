@@ -1,4 +1,3 @@
-import { setMaxListeners } from 'node:events';
 import pLimit from 'p-limit';
 import { Outage } from '../../events/store/store.js';
 import type { ActionContext } from '../../plugin/action.js';
@@ -26,13 +25,15 @@ import type { RecordingArchive } from '../recording/recording-archive.js';
 import { Rescuer, type RescueServices } from '../rescues/rescuer.js';
 import type { Savable, SnapshotTaker } from '../snapshots/snapshot-taker.js';
 import { StepTaker } from '../snapshots/step-taker.js';
-import { type BootServices, cannotSave, obtainMachine, readinessOf, setUp } from './boot.js';
+import { type BootServices, obtainMachine, readinessOf, setUp } from './boot.js';
 import type { RigCommand } from './commands.js';
 import { EffectQueue } from './effect-queue.js';
+import { EndSignals } from './end-signals.js';
 import type { HeldMachine } from './held-machine.js';
 import { MachineConnection, type RewindTarget } from './machine-connection.js';
 import type { Mailbox } from './mailbox.js';
-import { isAwake, isLive, type Rig } from './rig.js';
+import type { Rig } from './rig.js';
+import { saveMachine } from './save-machine.js';
 import { MustWake } from './waking.js';
 
 const RETRY_MS = 2000;
@@ -53,8 +54,8 @@ export interface RigServices extends BootServices {
     /** What a new rig's opener should know of the work that earlier ones left. */
     notesFor(rig: Rig): Promise<string[]>;
   };
-  /** Called once the rig's last event is stored. */
-  retire(): Promise<void>;
+  /** Called once the rig's last event is stored, or it has moved to another host. */
+  retire(isOver: boolean): Promise<void>;
 }
 
 /**
@@ -75,11 +76,9 @@ export class LiveRig {
   readonly gone: Promise<Rig>;
   /** The time of the last request by the person in control. Most requests leave no event. */
   holderSeenAt = 0;
-  private readonly ender = new AbortController();
+  private readonly signals: EndSignals;
   /** Aborts, with a `rig_closed` error, once the rig is closing or has failed. */
-  readonly ending: AbortSignal = this.ender.signal;
-  private interrupter = this.newInterrupter();
-  private lastState: Rig['state'];
+  readonly ending: AbortSignal;
   private readonly queue = new EffectQueue();
   private readonly saves = pLimit(1);
   /** The next server has taken the rig over, though this process may run on for a while. */
@@ -96,7 +95,8 @@ export class LiveRig {
     private readonly services: RigServices,
   ) {
     this.surface = services.surface;
-    this.lastState = this.rig.state;
+    this.signals = new EndSignals(this.rig);
+    this.ending = this.signals.ending;
     this.memory = new ReservedMemory(mailbox, services.claims);
     this.gone = new Promise((resolve) => (this.finish = resolve));
     this.recorder = new Recorder(mailbox, { ...services, surface: this.surface.definition });
@@ -105,7 +105,6 @@ export class LiveRig {
     this.rescuer.watch(() =>
       this.rig.state === 'ready' && !this.held?.frozen && !this.isPaused ? this.agent : undefined,
     );
-    setMaxListeners(0, this.ending);
     const wake = (): Promise<Guest> => this.sendAwake({ type: 'Wake' }, SYSTEM, this.ending).then(() => this.guest());
     const { ending } = this;
     const networkRig = networkRigOf(mailbox, { ending, wake, surface: this.surface.definition });
@@ -160,7 +159,7 @@ export class LiveRig {
 
   /** Aborts when the rig ends, or gives up its present machine to hibernate. */
   get interruption(): AbortSignal {
-    return this.interrupter.signal;
+    return this.signals.interruption;
   }
 
   get stall(): AbortSignal | undefined {
@@ -221,29 +220,12 @@ export class LiveRig {
     if (!this.held?.frozen) await this.machine?.flushDisk?.(signal);
   }
 
-  /** Only the pauses of a save hold up actions. One that `staysFrozen` is a hibernation, which is in the queue already. */
-  save({ onSaved, ...order }: Parameters<Savable['save']>[0]): Promise<Saved> {
-    return this.saves(async () => {
-      order.signal.throwIfAborted();
-      const { held } = this;
-      if (!held?.machine.save) throw held ? cannotSave(this.rig.spec) : new HibernationError(this.rig);
-      const pausing = <T>(work: () => Promise<T>, isLast: boolean): Promise<T> => {
-        const pause = async (current: HeldMachine): Promise<T> => {
-          if (current.machine.id !== held.machine.id)
-            throw new RigyardError('cancelled', 'The rig was rewound while this ran.');
-          const { rig } = this;
-          this.rescuer.interrupt();
-          current.frozen = false;
-          const result = await work();
-          if (isLast) onSaved?.(rig);
-          return result;
-        };
-        return order.staysFrozen ? pause(held) : this.onMachine(pause, order.signal);
-      };
-      const saved = await held.machine.save({ ...order, pausing });
-      held.frozen ||= order.staysFrozen === true;
-      return saved;
-    });
+  save(order: Parameters<Savable['save']>[0]): Promise<Saved> {
+    const { mailbox, rescuer } = this;
+    const onMachine = this.onMachine.bind(this);
+    return this.saves(() =>
+      saveMachine(order, { mailbox, held: this.held, onMachine, beforePause: () => rescuer.interrupt() }),
+    );
   }
 
   rescuesOf(caller: Principal): ActionContext['rescues'] {
@@ -267,20 +249,6 @@ export class LiveRig {
     );
   }
 
-  /** For a stopping server. Resolves once the rig is gone or, if it is lasting, hibernated. */
-  async shutDown(): Promise<void> {
-    await this.hibernation.wakesEnded();
-    // A hibernation that was requested can fail, and leave the rig running.
-    do {
-      await this.mailbox.send({ type: 'ShutDown' });
-      await this.mailbox.until(({ state }) => state !== 'hibernating', this.ending).catch(() => {});
-    } while (!this.ending.aborted && this.rig.state !== 'hibernated');
-    if (this.ending.aborted) return void (await this.gone);
-    await this.settled();
-    await this.network?.stop();
-    this.leave();
-  }
-
   /** Lets go of the machine, which the next server adopts. Nothing here touches it again. */
   leave(): void {
     this.left = true;
@@ -288,7 +256,7 @@ export class LiveRig {
     this.recorder.end();
     this.rescuer.stop();
     this.machine?.disconnect?.();
-    this.end(new RigyardError('unavailable', 'The server was reloaded.'));
+    this.signals.end(new RigyardError('unavailable', 'The server was reloaded.'));
   }
 
   /** Runs work on the machine itself, such as the pause of a save. Actions that start meanwhile wait for it. */
@@ -304,26 +272,8 @@ export class LiveRig {
     return done;
   }
 
-  private newInterrupter(): AbortController {
-    const controller = new AbortController();
-    setMaxListeners(0, controller.signal);
-    return controller;
-  }
-
-  private end(reason: RigyardError): void {
-    this.ender.abort(reason);
-    this.interrupter.abort(reason);
-  }
-
   private reconcile(): void {
-    const { state } = this.rig;
-    if ((this.mailbox.lost || !isLive(state)) && !this.ending.aborted) this.end(goneError(this.rig));
-    if (isAwake(this.lastState) && !isAwake(state) && !this.ending.aborted) {
-      const { interrupter } = this;
-      this.interrupter = this.newInterrupter();
-      interrupter.abort(new HibernationError(this.rig));
-    }
-    this.lastState = state;
+    this.signals.follow(this.rig, this.mailbox.lost);
     this.queue
       .add(() => this.catchUp())
       .catch((err: unknown) => {
@@ -336,6 +286,7 @@ export class LiveRig {
   private async catchUp(): Promise<void> {
     if (this.left) return;
     const { state } = this.rig;
+    if (this.mailbox.lost && state === 'hibernated') return this.destroyMachine().then(() => this.retire());
     // The host that has taken it over records its end.
     if (this.mailbox.lost) await this.saveBeforeLoss().then(() => this.destroyMachine());
     if (isOver(state)) return this.retire();
@@ -425,7 +376,7 @@ export class LiveRig {
 
   private async retire(): Promise<void> {
     if (!this.finish) return;
-    await this.services.retire();
+    await this.services.retire(isOver(this.rig.state));
     this.memory.noteReleased();
     this.finish(this.rig);
     this.finish = undefined;

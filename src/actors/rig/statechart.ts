@@ -153,6 +153,9 @@ export const rigStatechart = setup({
                     },
                   })),
                 },
+                RigMoved: {
+                  actions: assign({ spec: ({ context, event }) => ({ ...context.spec, host: event.data.host }) }),
+                },
                 // A fork, a checkpoint and a rewind need only the saved machine.
                 ActionStarted: { actions: assign(({ context, event }) => withAction(context, event, event.data)) },
               },

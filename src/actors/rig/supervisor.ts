@@ -6,11 +6,27 @@ import type { LiveRig } from './live-rig.js';
 import type { LiveRigs } from './live-rigs.js';
 import { isLive, type Rig } from './rig.js';
 
+/** Resolves once the rig is gone or, if it is lasting, hibernated and let go of. */
+async function shutDown(live: LiveRig): Promise<unknown> {
+  const { mailbox, ending } = live;
+  await live.hibernation.wakesEnded();
+  // A hibernation that was requested can fail, and leave the rig running.
+  do {
+    await mailbox.send({ type: 'ShutDown' });
+    await mailbox.until(({ state }) => state !== 'hibernating', ending).catch(() => {});
+  } while (!ending.aborted && live.rig.state !== 'hibernated');
+  if (ending.aborted) return live.gone;
+  await live.settled();
+  await live.network?.stop();
+  return live.leave();
+}
+
 /** Looks after all of this server's rigs as it starts, as its lease is renewed, and as it stops. */
 export class Supervisor {
   constructor(
     private readonly core: Core,
     private readonly lives: LiveRigs,
+    private readonly takeUpHibernated: (rig: string) => Promise<void>,
   ) {}
 
   /**
@@ -25,8 +41,10 @@ export class Supervisor {
   ): Promise<void> {
     const leases = await this.core.claims.takeOver();
     const epochs = new Map(leases.filter(({ lostBy }) => lostBy === null).map(({ rig, epoch }) => [rig, epoch]));
-    const unfinished = (await read()).filter(({ id }) => epochs.has(id));
-    for (const { rig } of leases) if (!unfinished.some(({ id }) => id === rig)) await this.lives.closeAbandoned(rig);
+    const unfinished = (await read()).filter(
+      ({ id, spec, state }) => epochs.has(id) && (state !== 'hibernated' || spec.host.id === this.core.lease.id),
+    );
+    for (const { rig } of leases) if (!unfinished.some(({ id }) => id === rig)) await this.settleClaim(rig);
     // This comes before any boot starts, since the log does not name a booting rig's machine yet.
     await this.destroyMachinesExcept(unfinished.map((rig) => (rig.hibernation ? undefined : rig.machine?.machine_id)));
     const lives = unfinished.map((rig) => launcher.launch(rig, epochs.get(rig.id) ?? 0));
@@ -42,7 +60,7 @@ export class Supervisor {
     if (!leases) return;
     const abandoned = leases.filter(({ rig, lostBy }) => lostBy !== null || !lives.knows(rig));
     await Promise.all([
-      ...abandoned.map(({ rig }) => lives.closeAbandoned(rig)),
+      ...abandoned.map(({ rig }) => this.settleClaim(rig)),
       ...lives.all().map(({ mailbox }) => mailbox.sync()),
     ]);
   }
@@ -71,9 +89,9 @@ export class Supervisor {
     const closing = this.lives
       .all()
       .map((live) =>
-        live
-          .shutDown()
-          .catch((err: unknown) => log.error({ err, rig: live.rig.id }, 'The end of a rig was not recorded')),
+        shutDown(live).catch((err: unknown) =>
+          log.error({ err, rig: live.rig.id }, 'The end of a rig was not recorded'),
+        ),
       );
     await Promise.race([Promise.all(closing), outage]);
     const lasts = ({ rig }: LiveRig): boolean => rig.spec.lasting === true && isLive(rig.state) && rig.machine !== null;
@@ -82,6 +100,12 @@ export class Supervisor {
     await this.destroyMachinesExcept(
       this.lives.all().flatMap((live) => (lasts(live) ? [live.connection.machineId] : [])),
     );
+  }
+
+  /** For a claim on a rig that this server does not run. */
+  private async settleClaim(rig: string): Promise<void> {
+    await this.lives.closeAbandoned(rig);
+    await this.takeUpHibernated(rig);
   }
 
   private async destroyMachinesExcept(kept: readonly (string | undefined)[]): Promise<void> {

@@ -22,6 +22,7 @@ export interface Savable {
 /** What a rig's own effects need of the host's snapshots. */
 export interface SnapshotTaker {
   hold(id: string): Hold;
+  holdAll(ids: readonly string[]): AsyncDisposable;
   /** `saved` is absent for a hibernated rig, whose own snapshot serves. */
   take(source: Savable, options: TakeOptions): Promise<Hold & { bytes: number; saved?: Saved }>;
   bytesOf(id: string): Promise<number>;

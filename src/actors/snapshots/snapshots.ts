@@ -23,6 +23,8 @@ interface Sources {
   budgetBytes: number;
   lives: LiveRigs;
   workspaces: Workspaces;
+  /** The hibernated rigs that the log has on this host, with those whose move to another is not yet recorded. */
+  hosted(this: void): Promise<readonly Rig[]>;
 }
 
 /** Makes snapshots within the disk budget, and removes those that nothing refers to. */
@@ -46,6 +48,16 @@ export class Snapshots implements SnapshotTaker {
     return hold;
   }
 
+  holdAll(ids: readonly string[]): AsyncDisposable {
+    const holds = ids.map((id) => this.hold(id));
+    return {
+      [Symbol.asyncDispose]: () => {
+        for (const hold of holds) this.holds.delete(hold);
+        return this.sweep();
+      },
+    };
+  }
+
   /** Steps give way to every other snapshot, and older steps to a new one. */
   async take(source: Savable, options: TakeOptions): ReturnType<SnapshotTaker['take']> {
     const { store, budgetBytes } = this.sources;
@@ -62,15 +74,12 @@ export class Snapshots implements SnapshotTaker {
       const roomBytes = Math.min(budgetBytes - pinnedBytes, budgetBytes * (options.isStep ? STEP_SHARE : 1));
       const saved = await source.save({ ...options, snapshot: hold.id, roomBytes });
       // Other saves may have ended meanwhile.
-      const [bytes, totalBytes] = await Promise.all([
-        this.bytesOf(hold.id),
-        store.bytes([...(await this.pinned(hold)), hold.id]),
-      ]);
+      const totalBytes = await store.bytes([...(await this.pinned(hold)), hold.id]);
       if (totalBytes > budgetBytes) throw new NoRoom(`they would take ${formatSize(totalBytes)} with it`);
       if (source.rig.spec.lasting) await store.flush(hold.id);
       const otherBytes = options.isStep ? pinnedBytes : totalBytes;
       await this.dropStepsAbove(Math.min(budgetBytes, otherBytes + budgetBytes * STEP_SHARE));
-      return Object.assign(hold, { bytes, saved });
+      return Object.assign(hold, { bytes: await this.bytesOf(hold.id), saved });
     } catch (error) {
       await hold[Symbol.asyncDispose]();
       if (!(error instanceof NoRoom)) throw error;
@@ -135,10 +144,12 @@ export class Snapshots implements SnapshotTaker {
 
   /** A reference passes from a rig to its workspace, and from there to a new rig. So the rigs are checked twice. */
   private async removeUnused(): Promise<void> {
-    const { store, workspaces } = this.sources;
+    const { store, workspaces, hosted } = this.sources;
     const loose = this.unused(await store.list());
-    const kept = loose.length > 0 ? (await workspaces.all()).flatMap((each) => each.kept) : [];
-    for (const id of this.unused(loose)) if (!kept.some(({ snapshot }) => snapshot === id)) await store.remove(id);
+    if (loose.length === 0) return;
+    const kept = (await workspaces.all()).flatMap((each) => each.kept.map(({ snapshot }) => snapshot));
+    const needed = new Set([...kept, ...(await hosted()).flatMap(snapshotsOf)]);
+    for (const id of this.unused(loose)) if (!needed.has(id)) await store.remove(id);
   }
 
   private unused(ids: string[]): string[] {

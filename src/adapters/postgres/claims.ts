@@ -56,6 +56,12 @@ export function postgresClaims(db: Database, host: string): Claims {
     async releaseMemory(rig) {
       await db.query('UPDATE claims SET memory_bytes = 0 WHERE rig = $1 AND host = $2 AND memory_bytes > 0', rig, host);
     },
+    async setLasting(rig, lasting) {
+      await db.query('UPDATE claims SET lasting = $2 WHERE rig = $1 AND lasting <> $2', rig, lasting);
+    },
+    async transfer(rig, to) {
+      await db.query('SELECT transfer($1, $2, $3)', rig, host, to);
+    },
     async release(rig) {
       await db.query(
         `WITH gone AS (DELETE FROM claims WHERE rig = $1 AND host = $2 RETURNING key, rig)

@@ -48,6 +48,9 @@ export function sqliteClaims(db: Database, host: string): Claims {
     claim: async (request, terms) => claim.immediate(request, terms),
     reserveMemory: async (request, terms) => reserve.immediate(request, terms),
     releaseMemory: async (rig) => void resize.run({ rig, bytes: 0 }),
+    // No other host shares this store.
+    setLasting: async () => {},
+    transfer: () => Promise.reject(new Error('This store has only one host.')),
     release: async (rig) => release.immediate(rig),
     takeOver: async (rig) => raiseEpochs.all(rig ?? null),
     get: async (rig) => one.get(host, rig),

@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Command } from 'commander';
 import { findPlaces } from '../../home/places.js';
 import { RigyardError } from '../../protocol/errors.js';
-import { type HostInfo, hostStatus } from '../../protocol/hosts.js';
+import { type HostInfo, hostStatus, rigsToDrain } from '../../protocol/hosts.js';
 import { counted, formatSize } from '../../protocol/units.js';
 import { addCommand } from '../command-tree.js';
 import { type Columns, type JsonFlag, print, printJson, printList, printResult, remark } from '../output.js';
@@ -15,6 +15,7 @@ const COLUMNS: Columns<HostInfo> = {
   ID: ({ id }) => id,
   STATE: hostStatus,
   RIGS: ({ rigs }) => rigs,
+  HIBERNATED: ({ hibernated }) => hibernated,
   MEMORY: (host) => `${formatSize(host.reserved_bytes)} of ${formatSize(host.memory_budget_bytes)}`,
   ADDRESS: ({ address }) => address,
   VERSION: ({ version }) => version,
@@ -29,20 +30,32 @@ function addHosts(program: Command): void {
     withYard(async (yard) => printList({ json }, 'hosts', await yard.hosts(), COLUMNS)),
   );
 
-  addCommand(host, 'drain', 'send new conversations to other hosts, and let the rigs of this one end')
+  addCommand(
+    host,
+    'drain',
+    'send new conversations to other hosts, let the rigs of this one end, and move its hibernated rigs',
+  )
     .argument('<host>', 'its name or id')
     .option('--wait', 'return once it has no rigs')
     .action((typed: string, { json, wait }: JsonFlag & { wait?: boolean }) =>
       withYard(async (yard) => {
         let now = await yard.drainHost(typed);
-        for (let told = 0; wait && now.draining && now.rigs > 0; ) {
-          if (told !== now.rigs) remark(`Waiting for ${counted((told = now.rigs), 'rig')} on ${now.name} to end.`);
+        for (let told = 0; wait && now.draining && rigsToDrain(now) > 0; ) {
+          if (told !== rigsToDrain(now))
+            remark(
+              `Waiting for ${counted((told = rigsToDrain(now)), 'rig')} on ${now.name} to end${now.hibernated > 0 ? ' or move' : ''}.`,
+            );
           await sleep(POLL_MS);
           const { id } = now;
-          now = (await yard.hosts()).find((each) => each.id === id) ?? { ...now, rigs: 0 };
+          now = (await yard.hosts()).find((each) => each.id === id) ?? { ...now, rigs: 0, hibernated: 0, unmovable: 0 };
         }
         if (!now.draining) throw new RigyardError('cancelled', `The drain of ${now.name} was ended meanwhile.`);
-        const left = now.rigs > 0 ? `is draining, and has ${counted(now.rigs, 'rig')} left` : 'is drained';
+        const left =
+          rigsToDrain(now) > 0 ? `is draining, and has ${counted(rigsToDrain(now), 'rig')} left` : 'is drained';
+        if (now.unmovable > 0)
+          remark(
+            `${counted(now.unmovable, 'hibernated rig')} could not be moved. \`rigyard audit --type MoveFailed\` says why.`,
+          );
         await printResult({ json }, now, `${now.name} ${left}. \`rigyard host resume\` lets it take new rigs again.`);
       }),
     );

@@ -1,5 +1,7 @@
 import { closeAbandoned } from '../../actors/rig/close-abandoned.js';
+import { replay } from '../../actors/rig/replay.js';
 import { Masks } from '../../actors/workspace/masks.js';
+import { listFolder } from '../../adapters/host/files.js';
 import { systemClock } from '../../adapters/host/system-clock.js';
 import { leaseParts, readConfig } from '../../adapters/qemu/machine-config.js';
 import { sqliteClaims } from '../../adapters/sqlite/claims.js';
@@ -10,7 +12,7 @@ import { inHome, type Places } from '../../home/places.js';
 import { partStoresOf, snapshotsOf } from '../../main/backends.js';
 
 /**
- * Closes the rigs that had a machine when the backup was made, and so not the hibernated ones. A server would boot such a rig again or, if its machine
+ * Closes the rigs that had a machine when the backup was made, and the hibernated ones whose snapshots it lacks. A server would boot such a rig again or, if its machine
  * still runs, adopt it with a history that lacks all that followed the backup. Gives their ids.
  */
 export async function endLiveRigs(places: Places, madeAt: string): Promise<string[]> {
@@ -23,7 +25,12 @@ export async function endLiveRigs(places: Places, madeAt: string): Promise<strin
     masks: new Masks(),
   };
   const reason = `The home was restored from a backup of ${madeAt}, and a backup holds no running machine.`;
-  const rigs = (await services.claims.all()).flatMap(({ rig, memoryBytes }) => (memoryBytes > 0 ? [rig] : []));
+  const snapshots = await listFolder(inHome(places, 'snapshots'));
+  const rigs: string[] = [];
+  for (const { rig } of await services.claims.all()) {
+    const { state, runsOn = null } = (await replay(services.store, rig)) ?? {};
+    if (state !== 'hibernated' || !snapshots.includes(runsOn ?? '')) rigs.push(rig);
+  }
   for (const rig of rigs) await closeAbandoned(rig, services, reason);
   return rigs;
 }

@@ -1,6 +1,7 @@
-import { bytesOn } from '../../actors/cluster/claims.js';
+import { bytesOn, type HeldClaim } from '../../actors/cluster/claims.js';
 import { isResponsive } from '../../actors/cluster/roster.js';
 import type { Core } from '../../actors/core.js';
+import type { Rig } from '../../actors/rig/rig.js';
 import type { Workspaces } from '../../actors/workspace/workspaces.js';
 import { invalid, RigyardError } from '../../protocol/errors.js';
 import type { HostInfo } from '../../protocol/hosts.js';
@@ -26,14 +27,19 @@ export class Hosts {
   constructor(
     private readonly core: Core,
     private readonly workspaces: Workspaces,
+    private readonly unfinished: () => Promise<readonly Rig[]>,
   ) {}
 
   async list(caller: Principal): Promise<HostInfo[]> {
     requireRight(caller, 'see_server');
     const { lease, claims, clock } = this.core;
     const [members, held, drained] = await Promise.all([lease.refresh(), claims.all(), this.drained()]);
+    const hibernated = (await this.unfinished()).filter(({ state }) => state === 'hibernated');
     const hosts = members.map((member): HostInfo => {
       const { id, name, state, address, version } = member;
+      const asleep = hibernated.filter(({ spec }) => spec.host.id === id);
+      const isOwn = ({ rig, host, lostBy }: HeldClaim): boolean =>
+        host === id && lostBy === null && !hibernated.some((each) => each.id === rig);
       return {
         id,
         name,
@@ -42,7 +48,9 @@ export class Hosts {
         answering: id === lease.id,
         address,
         version,
-        rigs: held.filter(({ host, lostBy }) => host === id && lostBy === null).length,
+        rigs: held.filter(isOwn).length,
+        hibernated: asleep.length,
+        unmovable: asleep.filter(({ hibernation }) => hibernation?.moveFailure !== undefined).length,
         reserved_bytes: bytesOn(id, held),
         memory_budget_bytes: member.memoryBudgetBytes,
         seen_at: isoTime(clock.now() - member.silentMs),

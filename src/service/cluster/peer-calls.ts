@@ -17,6 +17,10 @@ const GATHER_MS = 3000;
 /** What one host asks of another. Hosts of two releases run side by side, so a call may gain fields but keeps its name. */
 interface Calls {
   open(given: { caller: Principal; request: z.output<typeof openRequest>; among: string[] }): Promise<RigStatus>;
+  /** These three move a hibernated rig. `list` names its snapshots' files, in the outbox of the host `from`. */
+  wantedFiles(given: { from: string; list: string }): Promise<string[]>;
+  receiveSnapshots(given: { from: string; list: string; rig: string; snapshots: string[] }): Promise<null>;
+  takeUpRig(given: { rig: string }): Promise<null>;
   offers(given: object): Promise<Offer[]>;
   usage(given: { caller: Principal }): Promise<UsageInfo['rigs']>;
   imageTasks(given: { workspace: string }): Promise<ImageTask[]>;

@@ -1,4 +1,4 @@
-import { goneError, holdsControl } from '../../actors/access/permissions.js';
+import { goneError, holdsControl, requireMayChangeOrOverrule } from '../../actors/access/permissions.js';
 import type { ActOptions } from '../../actors/actions/action-call.js';
 import { runView, type Viewer } from '../../actors/actions/viewing.js';
 import type { LiveRig } from '../../actors/rig/live-rig.js';
@@ -14,6 +14,9 @@ import { isOver, type RigStatus } from '../../protocol/rig.js';
 import { requireRight } from '../../protocol/rights.js';
 import { noSuchRig } from '../access/rig-access.js';
 import type { Actors } from '../create-actors.js';
+
+/** Longer than any host takes to send its next heartbeat. */
+const GIVE_UP_MS = 60_000;
 
 type Parts = Pick<Actors, 'core' | 'lives' | 'chokepoint' | 'rescues' | 'rigAccess' | 'unfinished'>;
 
@@ -67,7 +70,7 @@ export class Rigs {
     const { rig, live } = await this.find(caller, id);
     requireRight(caller, 'change_rigs');
     this.parts.rigAccess.requireReach(caller, rig);
-    if (!live && isLive(rig.state)) throw goneError(rig);
+    if (!live && isLive(rig.state)) return rigInfoOf(await this.giveUp(caller, rig, discard));
     await live?.mailbox.send({ type: 'Close', caller, discard });
     return rigInfoOf(live ? await live.gone : rig);
   }
@@ -122,6 +125,16 @@ export class Rigs {
     if (!rig || !this.parts.rigAccess.sees(caller, rig)) throw noSuchRig(id);
     if (live && holdsControl(rig, caller)) live.holderSeenAt = this.parts.core.clock.now();
     return { rig, live };
+  }
+
+  /** A lasting rig waits for its host, unless it is discarded while that is down. Another host then records its end. */
+  private async giveUp(caller: Principal, rig: Rig, discard: boolean): Promise<Rig> {
+    const { claims, lease } = this.parts.core;
+    if (!discard || !rig.spec.lasting || (await lease.find(rig.spec.host.id))?.state === 'up') throw goneError(rig);
+    requireMayChangeOrOverrule(rig, caller);
+    await claims.setLasting(rig.id, false);
+    const patience = AbortSignal.timeout(GIVE_UP_MS);
+    return this.untilInLog(rig, () => false, patience).catch(() => Promise.reject(goneError(rig)));
   }
 
   /** A rig's own events do not tell that its rescue has since gone, or that it is not the caller's. */

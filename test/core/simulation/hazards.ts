@@ -11,7 +11,7 @@ const AFTER_READ = /^after .*\.(read\w+|get|all|list|bytes)$/;
 const forever = () => new Promise(() => {});
 const CALLS = {
   store: ['append', 'readStream', 'readLast', 'readAll', 'readRaw'],
-  claims: ['claim', 'reserveMemory', 'releaseMemory', 'release', 'takeOver', 'get', 'all'],
+  claims: ['claim', 'reserveMemory', 'releaseMemory', 'setLasting', 'release', 'takeOver', 'get', 'all'],
   backend: [
     'list',
     'start',
