@@ -6,12 +6,12 @@ import { makeHome, NO_POOL, serve } from './home.js';
 
 const MB = 1024 ** 2;
 const ROUNDS = 5;
-const STEPS = 50;
+export const STEPS = 50;
 const MAX_UNCHANGED_MB = 10;
 const COMMIT = 'git add . && git -c user.name=a -c user.email=a@a.test commit -qm step';
-const PROJECT = `cp -rL /usr/lib/python3*/{email,json,logging,unittest} . && git init -q && ${COMMIT}`;
+export const PROJECT = `cp -rL /usr/lib/python3*/{email,json,logging,unittest} . && git init -q && ${COMMIT}`;
 /** What an agent does, turn by turn. */
-const EDITS = [
+export const EDITS = [
   (step: number) => `sed -i '1i # step ${step}' json/decoder.py email/utils.py`,
   (step: number) => `head -n 200 logging/config.py >module_${step}.py`,
   () => `grep -rn 'def parse' email >found.txt`,
@@ -19,7 +19,7 @@ const EDITS = [
   () => COMMIT,
 ];
 
-async function run(rig: Rig, command: string): Promise<void> {
+export async function run(rig: Rig, command: string): Promise<void> {
   const { exit_code, stderr } = await rig.exec(command);
   if (exit_code !== 0) throw new Error(`${command} failed: ${stderr}`);
 }

@@ -10,6 +10,7 @@ import { forkFigures } from './forks.js';
 import { gateFigures } from './gate.js';
 import { historyFigures } from './history.js';
 import { hostFigures } from './hosts.js';
+import { hibernatedFigures, stepFigures, wakeFigures } from './lasting.js';
 import { linkFigures } from './link.js';
 import { replayFigures } from './replay.js';
 import { rescueFigures } from './rescue.js';
@@ -22,6 +23,9 @@ const GROUPS = {
   link: linkFigures,
   forks: forkFigures,
   checkpoints: checkpointFigures,
+  steps: stepFigures,
+  wake: wakeFigures,
+  hibernated: hibernatedFigures,
   rescue: rescueFigures,
   crowd: crowdFigures,
   bystander: bystanderFigures,

@@ -50,6 +50,8 @@ export class Supervisor {
     const lives = unfinished.map((rig) => launcher.launch(rig, epochs.get(rig.id) ?? 0));
     for (const { mailbox } of lives) mailbox.clockJumps.addEarlier(clockSetMs);
     await Promise.all(lives.map((live) => live.mailbox.send({ type: 'Recover', resumed: resumedIn(live) })));
+    // The ports that wake a rig are held before the server answers.
+    await Promise.all(lives.flatMap((live) => (live.rig.state === 'hibernated' ? [live.settled()] : [])));
   }
 
   /** Checks the rigs against the leases that a heartbeat found this host to hold. Undefined means that it failed. */

@@ -36,6 +36,15 @@ export const GIVENS = {
     const { id } = await GIVENS.rig(stage);
     return { id, ask: (await stage.core.asks.open(OWNER, id, { question: 'Which?' })).id };
   },
+  async lastingRig(stage) {
+    const { id } = await GIVENS.rig(stage);
+    await stage.yards.member.rig(id).makeLasting();
+    return { id };
+  },
+  async fork(stage) {
+    const [{ id }] = await stage.yards.member.rig((await GIVENS.rig(stage)).id).fork();
+    return { id };
+  },
   async savedRig(stage) {
     const { id } = await GIVENS.rig(stage);
     return { id, checkpoint: (await stage.core.forks.checkpoint(OWNER, id, null, {})).id };

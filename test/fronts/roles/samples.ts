@@ -110,6 +110,8 @@ export const SAMPLES = [
   ['PUT /v1/hosts/:host/drain', { host: 'here' }],
   ['DELETE /v1/hosts/:host/drain', { host: 'here' }],
 
+  ['POST /v1/rigs/:id/promote', inConversation('fork')],
+  ['POST /v1/rigs/:id/hibernate', inConversation('lastingRig')],
   ['POST /v1/rigs/:id/rewind', inConversation('savedRig')],
   ['GET /v1/checkpoints', { ...inConversation('checkpoint'), shows: '{id}' }],
   ['DELETE /v1/checkpoints/:id', inConversation('checkpoint')],
