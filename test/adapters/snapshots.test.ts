@@ -68,13 +68,13 @@ function setUp(method) {
     store: snapshotsOf(places),
     newId,
     restore: (snapshot, more = {}, by = backend) => by.restore({ snapshot, deadline, ...more }, never),
-    async start() {
+    start: async () => {
       const machine = await backend.start({ ...machineKinds(settings, ['terminal'])[0], deadline }, () => {}, never);
       const holder = `python3 -S -c "${HOLDER}" >/dev/null 2>&1 &`;
       await sh(machine, `mkfifo /dev/shm/{ask,answer}; head -c 5M /dev/urandom >big; ${holder} ${ask('change')}`);
       return machine;
     },
-    async save(machine, order = {}) {
+    save: async (machine, order = {}) => {
       const snapshot = newId();
       const pausing = (work) => work();
       return { snapshot, ...(await machine.save({ snapshot, roomBytes: 2 ** 40, signal: never, pausing, ...order })) };

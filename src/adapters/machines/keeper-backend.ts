@@ -126,6 +126,7 @@ export class KeeperBackend implements Backend {
   /** If the snapshot's memory is damaged, or this host cannot run it, a new machine boots from the snapshot's disk. */
   private restoreFrom(saver: Saver, restoring: Restoring, signal: AbortSignal): Task<Machine> {
     const { snapshot, deadline, successorOf, wakes = false } = restoring;
+    const inheritedIdentity = step(async () => successorOf && this.identityOf(successorOf));
     return Effect.gen(this, function* () {
       const folder = this.snapshots.folderOf(snapshot);
       const damaged = yield* waitFor(() => this.snapshots.damageIn(snapshot, wakes)).pipe(abortOn(signal));
@@ -135,7 +136,7 @@ export class KeeperBackend implements Backend {
         return yield* Effect.fail(new BootFailure(`${what} ${fix}`, ''));
       }
       const { env, workdir, identity: savedIdentity } = yield* step(() => readRecord(folder));
-      const identity = wakes ? savedIdentity : yield* step(async () => successorOf && this.identityOf(successorOf));
+      const identity = wakes ? savedIdentity : yield* inheritedIdentity;
       const greeting = { env, workdir, identity };
 
       const fromDisk = (why: string, consoleTail = ''): Task<Machine> => {

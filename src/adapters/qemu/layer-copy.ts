@@ -66,28 +66,23 @@ export class LayerCopy {
 
   /** Copies while the guest runs, so that little is left for its pause. */
   copyEarly(): Task {
-    return Effect.gen(this, function* () {
-      if (!(yield* this.hasChanged(this.plan.parent.at(-1)))) return;
-      yield* this.copySince(this.plan.parent[this.kept - 1]);
-      this.hasEarlyCopy = true;
+    return Effect.map(this.copyChanges(), (hasCopied) => {
+      this.hasEarlyCopy = hasCopied;
     });
   }
 
   /** The guest must be stopped. */
   copyRest(): Task {
-    const { keeper, parent } = this.plan;
-    return Effect.gen(this, function* () {
-      if (this.hasEarlyCopy) {
-        if (yield* this.hasChanged(this.bitmap)) yield* this.copySince(this.bitmap);
-      } else if (yield* this.hasChanged(parent.at(-1))) yield* this.copySince(parent[this.kept - 1]);
-      else this.isUnchanged = true;
-      yield* Qmp.using(keeper, (qmp) =>
-        Effect.andThen(
-          qmp.execute('block-dirty-bitmap-clear', { node: ROOT_NODE, name: this.bitmap }),
-          qmp.execute('blockdev-del', { 'node-name': TARGET_NODE }),
-        ),
+    const close = (qmp: Qmp): Task<unknown> =>
+      Effect.andThen(
+        qmp.execute('block-dirty-bitmap-clear', { node: ROOT_NODE, name: this.bitmap }),
+        qmp.execute('blockdev-del', { 'node-name': TARGET_NODE }),
       );
-    });
+    return Effect.suspend(() => this.copyChanges()).pipe(
+      Effect.tap((hasCopied) => (this.isUnchanged = !hasCopied && !this.hasEarlyCopy)),
+      Effect.andThen(Qmp.using(this.plan.keeper, close)),
+      Effect.asVoid,
+    );
   }
 
   /** Puts the layer into the snapshot, as a copy: QEMU could still write a file that it has had open. Gives the snapshot's layers. */
@@ -142,16 +137,18 @@ export class LayerCopy {
     return Effect.andThen(endJobs(keeper), Effect.asVoid(Qmp.using(keeper, close)));
   }
 
-  /** Without a bitmap, it may have. */
-  private hasChanged(bitmap: string | null | undefined): Task<boolean> {
-    return Effect.map(Qmp.using(this.plan.keeper, readBitmaps), (bitmaps) => bitmaps.get(bitmap ?? '') !== 0);
-  }
-
-  /** Without a bitmap, it copies the whole overlay. */
-  private copySince(bitmap: string | null | undefined): Task {
-    const { keeper, scratch, room } = this.plan;
+  /** Copies what the target lacks, if anything has changed since the parent or the early copy. Tells whether it has. */
+  private copyChanges(): Task<boolean> {
+    const { keeper, parent, scratch, room } = this.plan;
+    const latest = this.hasEarlyCopy ? this.bitmap : parent.at(-1);
+    const bitmap = this.hasEarlyCopy ? this.bitmap : parent[this.kept - 1];
+    // Without a bitmap, it is the whole overlay.
     const blocks = bitmap ? { sync: 'bitmap', bitmap, 'bitmap-mode': 'never' } : { sync: 'top' };
     const checkRoom = step(async () => room.require(await storedBytes(scratch)));
-    return runJob(keeper, 'blockdev-backup', { device: ROOT_NODE, target: TARGET_NODE, ...blocks }, checkRoom);
+    return Effect.gen(function* () {
+      if (latest && (yield* Qmp.using(keeper, readBitmaps)).get(latest) === 0) return false;
+      yield* runJob(keeper, 'blockdev-backup', { device: ROOT_NODE, target: TARGET_NODE, ...blocks }, checkRoom);
+      return true;
+    });
   }
 }

@@ -45,10 +45,11 @@ export class Migration {
    */
   start(): Task {
     const { keeper } = this.plan;
-    return Effect.gen(this, function* () {
+    const read = ([socket]: unknown[]): void => this.read(socket as Socket);
+    return Effect.gen(function* () {
       const path = join(keeper.socketFolder, STATE_SOCKET);
       const server = yield* listenOn(path);
-      const connected = once(server, 'connection').then(([socket]) => this.read(socket as Socket));
+      const connected = once(server, 'connection').then(read);
       yield* Qmp.using(keeper, (qmp) => qmp.startMigration(path, { pausesAtEnd: true }));
       const state = yield* untilMigration(keeper, (status) => status !== 'setup');
       if (state.status === 'failed') yield* Effect.fail(migrationFailure(state));

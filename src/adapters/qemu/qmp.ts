@@ -88,11 +88,10 @@ export class Qmp {
 
   /** Loads a saved state. */
   migrateFrom(uri: string): Task {
-    return Effect.gen(this, function* () {
-      yield* this.setCapabilities({ [LEAVE_SHARED_MEMORY]: true });
-      yield* this.execute('migrate-incoming', { uri });
-      yield* this.untilMigrated();
-    });
+    return this.setCapabilities({ [LEAVE_SHARED_MEMORY]: true }).pipe(
+      Effect.andThen(this.execute('migrate-incoming', { uri })),
+      Effect.andThen(this.untilMigrated()),
+    );
   }
 
   /**

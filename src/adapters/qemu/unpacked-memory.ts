@@ -32,7 +32,7 @@ export async function unpackMemory(
   ]);
   await using memory = new SavedMemory(snapshot, map);
   await using file = await open(path, 'r+');
-  await memory.patch(file, 0, signal);
+  await memory.patch(file, signal);
 }
 
 /** Gives QEMU a file to map. Machines that start from one snapshot at once get the same, and so share their memory. */

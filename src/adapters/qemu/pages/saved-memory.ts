@@ -64,8 +64,8 @@ export class SavedMemory implements AsyncDisposable {
     return into;
   }
 
-  /** Writes the pages that are not in the base over a copy of the base, which starts at `start` in that file. */
-  async patch(copy: FileHandle, start: number, signal: AbortSignal): Promise<void> {
+  /** Writes the pages that are not in the base over a copy of the base. */
+  async patch(copy: FileHandle, signal: AbortSignal): Promise<void> {
     const { packs, places } = this.map;
     const owners = packs.map(({ pages }) => new Int32Array(pages).fill(-1));
     const zeroed: number[] = [];
@@ -93,9 +93,7 @@ export class SavedMemory implements AsyncDisposable {
         const first = spans[0]?.[0] ?? 0;
         if (pack) await this.readSlots(pack, slot + first, part(first, spans.at(-1)?.[1] ?? 0));
         else buffer.fill(0);
-        await Promise.all(
-          spans.map(([from, to]) => writeRange(copy, part(from, to), start + (pages[from] ?? 0) * PAGE_BYTES)),
-        );
+        await Promise.all(spans.map(([from, to]) => writeRange(copy, part(from, to), (pages[from] ?? 0) * PAGE_BYTES)));
       }
     };
     await Promise.all(Array.from({ length: UNPACKERS }, unpack));
@@ -107,7 +105,10 @@ export class SavedMemory implements AsyncDisposable {
 
   private async readSlots(pack: Pack, slot: number, into: Buffer): Promise<void> {
     const start = slot * PAGE_BYTES;
-    if (!pack.frame_ends) return void (await readRange(await this.file(pack.name), into, start));
+    if (!pack.frame_ends) {
+      await readRange(await this.file(pack.name), into, start);
+      return;
+    }
     for (let done = 0; done < into.length; ) {
       const frame = await this.frame(pack, Math.floor((start + done) / FRAME_BYTES));
       const copied = frame.copy(into, done, (start + done) % FRAME_BYTES);
