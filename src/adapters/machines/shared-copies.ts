@@ -1,3 +1,4 @@
+import { existsSync, type Stats } from 'node:fs';
 import { link, mkdir, rm, rmdir, stat, utimes } from 'node:fs/promises';
 import { join } from 'node:path';
 import { errnoOf } from '../../protocol/errors.js';
@@ -33,8 +34,9 @@ export class SharedCopies {
 
   async link(from: string, to: string): Promise<void> {
     if (await tryLink(from, to)) return;
-    const { dev, ino, size, atimeMs, mtimeMs } = await stat(from);
-    const shared = join(this.folder, digest(dev, ino, size, mtimeMs));
+    const source = await stat(from);
+    const { atimeMs, mtimeMs } = source;
+    const shared = this.copyOf(source);
     const obtain = async (): Promise<void> => {
       if (await tryLink(shared, to).catch(unlessAbsent)) return;
       await copySparse(from, to);
@@ -48,6 +50,12 @@ export class SharedCopies {
     await turn.finally(() => copying.get(shared) === turn && copying.delete(shared));
   }
 
+  /** Whether a file has another link or a copy already. */
+  async isShared(path: string): Promise<boolean> {
+    const source = await stat(path);
+    return source.nlink > 1 || existsSync(this.copyOf(source));
+  }
+
   /** Removes the copies to which nothing else links. */
   async dropUnused(): Promise<void> {
     const names = await listFolder(this.folder);
@@ -55,5 +63,9 @@ export class SharedCopies {
       if ((await stat(path).catch(unlessAbsent))?.nlink === 1) await rm(path, { force: true });
     // That fails while any is left.
     if (names.length > 0) await rmdir(this.folder).catch(() => {});
+  }
+
+  private copyOf({ dev, ino, size, mtimeMs }: Stats): string {
+    return join(this.folder, digest(dev, ino, size, mtimeMs));
   }
 }

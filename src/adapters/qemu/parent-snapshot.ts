@@ -1,5 +1,5 @@
 import { existsSync } from 'node:fs';
-import { rm, stat } from 'node:fs/promises';
+import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { errnoOf } from '../../protocol/errors.js';
 import type { SharedCopies } from '../machines/shared-copies.js';
@@ -65,7 +65,7 @@ async function linkOrigin(linking: Linking): Promise<Parent> {
   const isSame = async (): Promise<boolean> => existsSync(from) && stamp === (await stampOf(join(from, BASE)));
   const [map, names = []] = ((await isSame()) && (await memoryOf(from, sums, linking))) || [];
   // A template's memory is new to the snapshots, unless one has it already.
-  if (layers === 0 && map && (await stat(join(from, BASE))).nlink === 1)
+  if (layers === 0 && map && !(await linking.copies.isShared(join(from, BASE))))
     linking.room.take(await storedBytes(join(from, BASE)));
   if (!map || !(await linkWhole(from, sums, names, linking))) return { ...parent, map: undefined };
   // The template may have been built again meanwhile.
