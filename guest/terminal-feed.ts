@@ -1,10 +1,12 @@
-import { StringDecoder } from 'node:string_decoder';
+import type { TerminalSize } from '../src/protocol/guest-services.js';
 import type { LinkStream } from '../src/protocol/link.js';
 import type { Terminal } from './terminal.js';
 
 const GATHER_MS = 40;
 /** Past this much unsent output, a terminal is drawn afresh instead. */
 const MAX_UNSENT_CHARS = 128 * 1024;
+/** Likewise past this many messages. */
+const MAX_QUEUED = 16;
 const SUM_EVERY_CHARS = 32 * 1024;
 const SCROLLBACK_LINES = 100;
 
@@ -12,8 +14,8 @@ interface Track {
   terminal: Terminal;
   /** Undefined if it is to be drawn afresh. */
   unsent: string | undefined;
-  /** The screen before it was narrowed. That cuts off the cursor's line, and no mask would know the rest of a secret there. */
-  wider?: string | undefined;
+  /** The messages that come before `unsent`. */
+  queued: object[];
   sinceSum: number;
   scrollback: number;
 }
@@ -30,28 +32,29 @@ export class TerminalFeed {
     if (this.tracks.get(name)?.terminal === terminal || this.stream.closed.aborted) return;
     // What has scrolled away while the recording was paused must stay out of it.
     const scrollback = terminal.hasOutput ? 0 : SCROLLBACK_LINES;
-    const track: Track = { terminal, unsent: undefined, sinceSum: 0, scrollback };
-    const decoder = new StringDecoder();
-    const output = (bytes: Buffer): void => {
-      const text = decoder.write(bytes);
+    const track: Track = { terminal, unsent: undefined, queued: [], sinceSum: 0, scrollback };
+    const print = (text: string): void => {
       track.unsent =
         track.unsent === undefined || track.unsent.length > MAX_UNSENT_CHARS ? undefined : track.unsent + text;
       this.flushSoon();
     };
-    const narrowing = (): void => {
-      if (track.wider !== undefined) return;
-      track.wider = terminal.drawing(scrollback);
-      track.unsent = '';
-    };
-    const resize = (): void => {
-      if (track.wider === undefined) track.unsent = undefined;
+    const redrawSoon = (): void => {
+      if (track.unsent && track.queued.length < MAX_QUEUED)
+        track.queued.push({ type: 'print', name, text: track.unsent });
+      track.unsent = undefined;
       this.flushSoon();
     };
+    const redrawNow = (size: TerminalSize = terminal.size): void => {
+      redrawSoon();
+      if (track.queued.length >= MAX_QUEUED) return;
+      track.queued.push({ type: 'redraw', name, size, text: terminal.drawing(scrollback) });
+      track.unsent = '';
+    };
     const stop = (): void => {
-      terminal.changes.off('output', output).off('narrowing', narrowing).off('resize', resize);
+      terminal.changes.off('print', print).off('redraw-soon', redrawSoon).off('redraw-now', redrawNow);
       this.stream.closed.removeEventListener('abort', stop);
     };
-    terminal.changes.on('output', output).on('narrowing', narrowing).on('resize', resize);
+    terminal.changes.on('print', print).on('redraw-soon', redrawSoon).on('redraw-now', redrawNow);
     this.stream.closed.addEventListener('abort', stop);
     void terminal.ended.then(stop);
     this.tracks.set(name, track);
@@ -72,14 +75,13 @@ export class TerminalFeed {
     this.timer = undefined;
     const messages: object[] = [];
     for (const [name, track] of this.tracks) {
-      const { terminal, unsent, wider, scrollback } = track;
-      if (wider !== undefined) messages.push({ type: 'redraw', name, size: terminal.size, text: wider });
-      track.wider = undefined;
+      const { terminal, unsent, scrollback } = track;
+      messages.push(...track.queued.splice(0));
       track.unsent = '';
       track.sinceSum += unsent?.length ?? 0;
       if (terminal.exit) this.tracks.delete(name);
       if (unsent) messages.push({ type: 'print', name, text: unsent });
-      if (unsent !== undefined && track.sinceSum < SUM_EVERY_CHARS) continue;
+      if (unsent !== undefined && (track.sinceSum < SUM_EVERY_CHARS || terminal.isHolding)) continue;
       track.sinceSum = 0;
       const type = unsent === undefined ? 'redraw' : 'sum';
       messages.push({ type, name, size: terminal.size, text: terminal.drawing(scrollback) });

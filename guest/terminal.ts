@@ -1,4 +1,5 @@
 import { EventEmitter } from 'node:events';
+import { StringDecoder } from 'node:string_decoder';
 import { SerializeAddon } from '@xterm/addon-serialize';
 import xterm from '@xterm/headless';
 import type { TerminalSize } from '../src/protocol/guest-services.js';
@@ -6,12 +7,15 @@ import type { LinkStream } from '../src/protocol/link.js';
 import { countOutput } from './activity.js';
 import type { Exit } from './processes.js';
 import { type Pty, startPty } from './pty.js';
+import { drawing, unwrapped } from './screen-lines.js';
+import { TypedLine } from './typed-line.js';
 
 const SCROLLBACK_LINES = 1000;
 const MAX_UNPARSED_BYTES = 128 * 1024;
 /** A viewer that is this far behind skips ahead to a fresh picture, and holds back no one. */
 const MAX_VIEWER_BACKLOG_BYTES = 1024 * 1024;
-const ENDS_IN_PROMPT = /(?:^|[$#>%:?\]] )$/;
+/** Output with more lines than this is no echo of keys. */
+const MAX_ECHOED_LINES = 32;
 const RESET = '\x1bc';
 
 interface Viewer {
@@ -22,29 +26,21 @@ interface Viewer {
   sizes: boolean;
 }
 
-/** The row that is that far above the screen or, if a longer line wraps into it, the row in which that line starts. */
-function firstRow(buffer: xterm.IBuffer, scrollback: number): number {
-  let row = Math.max(0, buffer.baseY - scrollback);
-  while (row > 0 && buffer.getLine(row)?.isWrapped) row--;
-  return row;
-}
-
-/** The screen for a recording, in which a secret is whole: no line wraps, and a line that is being typed is left out. */
-function unwrapped(buffer: xterm.IBuffer, scrollback: number): string {
-  const lines: string[] = [];
-  let typing = -1;
-  for (let row = firstRow(buffer, scrollback); row < buffer.length; row++) {
-    const line = buffer.getLine(row);
-    lines.push(((line?.isWrapped && lines.pop()) || '') + (line?.translateToString(true) ?? ''));
-    if (row === buffer.baseY + buffer.cursorY) typing = lines.length - 1;
+/** The same bytes, with the first few line feeds and the last one as pieces of their own. */
+function splitAtLineFeeds(bytes: Buffer): Buffer[] {
+  const pieces: Buffer[] = [];
+  let from = 0;
+  for (let lines = 0, at = bytes.indexOf('\n'); at >= 0; at = bytes.indexOf('\n', from)) {
+    if (++lines > MAX_ECHOED_LINES) at = bytes.lastIndexOf('\n');
+    pieces.push(bytes.subarray(from, at), bytes.subarray(at, at + 1));
+    from = at + 1;
   }
-  if (!ENDS_IN_PROMPT.test(lines[typing] ?? '')) lines[typing] = '…';
-  return lines.join('\n').trimEnd();
+  return [...pieces, bytes.subarray(from)].filter(({ length }) => length > 0);
 }
 
 /** A PTY with an emulated screen, so that it can be redrawn for a new viewer and read by an agent. */
 export class Terminal {
-  /** Emits `change`; `output`, with bytes that the screen has taken; `narrowing`, before that happens; and `resize`. */
+  /** Emits `change`. For a recording, it emits `print` with text, `redraw-now` with any new size, and `redraw-soon`. */
   readonly changes = new EventEmitter().setMaxListeners(0);
   readonly ended: Promise<Exit>;
   exit: Exit | undefined;
@@ -52,6 +48,8 @@ export class Terminal {
   private readonly screen: xterm.Terminal;
   private readonly serializer = new SerializeAddon();
   private readonly viewers = new Set<Viewer>();
+  private readonly decoder = new StringDecoder();
+  private readonly typedLine: TypedLine;
   private unparsed = 0;
 
   static async start(size: TerminalSize): Promise<Terminal> {
@@ -69,13 +67,21 @@ export class Terminal {
       logLevel: 'off',
     });
     this.screen.loadAddon(this.serializer);
+    this.typedLine = new TypedLine(this.screen, {
+      print: (text) => this.changes.emit('print', text),
+      redrawNow: () => this.changes.emit('redraw-now'),
+      redrawSoon: () => this.changes.emit('redraw-soon'),
+    });
     // Programs ask their terminal questions. An attached terminal may answer for itself.
     this.screen.onData((answer) => {
       if (![...this.viewers].some((viewer) => viewer.answers)) void pty.write(Buffer.from(answer));
     });
-    pty.output.on('data', (bytes: Buffer) => this.parse(bytes));
+    pty.output.on('data', (bytes: Buffer) => {
+      for (const piece of this.typedLine.isHolding ? splitAtLineFeeds(bytes) : [bytes]) this.parse(piece);
+    });
     this.ended = pty.exited.then(async (exit) => {
       await new Promise<void>((parsed) => this.screen.write('', parsed));
+      this.typedLine.end();
       this.exit = exit;
       this.changes.emit('change');
       return exit;
@@ -92,23 +98,34 @@ export class Terminal {
 
   resize(size: TerminalSize): void {
     if (size.cols === this.screen.cols && size.rows === this.screen.rows) return;
-    if (size.cols < this.screen.cols && this.screen.buffer.active.type === 'normal') this.changes.emit('narrowing');
+    // Narrowing cuts off the cursor's line, and no mask would know the rest of a secret there. So it is drawn before.
+    const cutsLine = size.cols < this.screen.cols && this.screen.buffer.active.type === 'normal';
+    if (cutsLine) this.changes.emit('redraw-now', size);
     this.screen.resize(size.cols, size.rows);
     this.pty.resize(size);
     for (const viewer of this.viewers) this.tellSize(viewer);
-    this.changes.emit('resize');
+    if (!cutsLine) this.changes.emit('redraw-now');
   }
 
-  /** Text that draws the screen, and that many lines above it. It starts with a whole line, which may hold a secret to mask. */
+  /** Draws the screen for a recording to start again from. A line that is being typed is left out. */
   drawing(scrollback: number): string {
-    const { normal } = this.screen.buffer;
-    return this.serializer.serialize({ scrollback: normal.baseY - firstRow(normal, scrollback) });
+    return drawing(this.screen, scrollback, this.typedLine.rowsToHide());
+  }
+
+  /** Whether the screen may show more than a recording has been given. */
+  get isHolding(): boolean {
+    return this.typedLine.isHolding;
+  }
+
+  type(keys: Buffer): Promise<void> {
+    this.typedLine.type(keys);
+    return this.pty.write(keys);
   }
 
   /** A program that asks for it is told where the text begins and ends, so no escape in it may end it early. */
   paste(text: string): Promise<void> {
     const typed = text.replaceAll(/\r?\n/g, '\r').replaceAll(/[^\P{Cc}\t\r]/gu, '');
-    return this.pty.write(Buffer.from(this.screen.modes.bracketedPasteMode ? `\x1b[200~${typed}\x1b[201~` : typed));
+    return this.type(Buffer.from(this.screen.modes.bracketedPasteMode ? `\x1b[200~${typed}\x1b[201~` : typed));
   }
 
   /** Draws the screen for the stream, then follows the output until the stream closes. */
@@ -152,7 +169,7 @@ export class Terminal {
         viewer.skipping ||= viewer.backlog > MAX_VIEWER_BACKLOG_BYTES;
         if (!viewer.skipping) this.show(viewer, bytes);
       }
-      this.changes.emit('output', bytes);
+      this.typedLine.take(this.decoder.write(bytes));
       this.changes.emit('change');
     });
   }

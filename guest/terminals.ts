@@ -67,14 +67,14 @@ export const terminalServices: Services<Extract<GuestService, `pty.${string}`>> 
     await stream.sendMessage({});
     terminal.watch(stream, create && answers, sizes);
     const type = async (): Promise<undefined> => {
-      for await (const bytes of bytesOf(stream)) await terminal.pty.write(bytes);
+      for await (const bytes of bytesOf(stream)) await terminal.type(bytes);
     };
     return Promise.race([terminal.ended, type()]);
   },
 
   async 'pty.keys'({ name, text, application_text, size }) {
     const terminal = await atPrompt(name, size);
-    await terminal.pty.write(Buffer.from(terminal.applicationCursorKeys ? application_text : text));
+    await terminal.type(Buffer.from(terminal.applicationCursorKeys ? application_text : text));
     return {};
   },
 

@@ -86,6 +86,8 @@ export interface ActionResult<Fields extends object = object> {
   record?: Record<string, unknown>;
   /** What was typed or written, for the recording. Never what went to a password field. A person's is not kept. */
   typed?: string;
+  /** Names the input that `typed` is a piece of. The recording keeps an unfinished line with the piece that ends it. */
+  typedInto?: { stream: string; isEnded: boolean };
   /** Set by an action that was cancelled, and still has something to give. */
   cancelled?: boolean;
 }

@@ -24,7 +24,7 @@ export { parseRepository } from '../protocol/repository.js';
 export { shellWord } from '../protocol/shell-word.js';
 export { terminalFilter } from '../protocol/terminal-text.js';
 export { formatDuration, formatSize } from '../protocol/units.js';
-export { afterCut, beforeCut, cutBetweenWords } from '../protocol/words.js';
+export { afterCut, beforeCut, cutBetweenWords, splitUnfinished } from '../protocol/words.js';
 export {
   type ParsedAction,
   type ActionIo,

@@ -1,7 +1,7 @@
 import { existsSync, mkdirSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { cutShort } from '../../src/actors/actions/refusals.js';
+import { cutForMasking, cutShort } from '../../src/actors/actions/refusals.js';
 import { removeTree } from '../../src/plugin/remove-tree.js';
 import { exec } from '../../src/surfaces/shared/shell/exec.js';
 import { makeFolder } from '../support/folders.js';
@@ -32,9 +32,10 @@ test('a repeat is summed under its author and input, and is stored within second
   expect(await refusalsIn(core, id)).toMatchObject([first, { ...first, data: { ...first.data, count: 2 } }]);
 });
 
-test('a cut leaves no part of a word, which may be a secret', () => {
-  const command = `${'a '.repeat(130)}https://user:${'secret'.repeat(20)}@a.test`;
-  expect(cutShort({ command })).toEqual({ command: `${'a '.repeat(130)}…`, cut_from_bytes: command.length + 14 });
+test('the cut before masking leaves no part of a word, and the cut after it keeps the start of a long one', () => {
+  const command = `${'a '.repeat(4220)}https://user:${'secret'.repeat(20)}@a.test`;
+  expect(cutForMasking({ command })).toEqual({ command: `${'a '.repeat(4220)}…`, cut_from_bytes: command.length + 14 });
+  expect(cutShort(cutForMasking({ argv: ['x'.repeat(100_000)] })).argv).toEqual([`${'x'.repeat(275)}…`]);
   expect(JSON.stringify(cutShort({ argv: Array(100_000).fill('') })).length).toBeLessThan(400);
 });
 

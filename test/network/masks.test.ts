@@ -129,38 +129,38 @@ test.each([
 });
 
 test.each([
-  ['Pa$sw0rd', '2$5'],
-  ['Pa&sw0rd', '2&5'],
-  ['a&qL7x;b', '1&4;1'],
-  ['a>Makefile;b', '1>Makefile;1'],
+  ['Pa$sw0rd', '8'],
+  ['a&qL7x;b', '8'],
+  ['x$k3x9q2&Z', '9'],
+  ['a;q*L7xW;b', '9'],
   ['p@ss', '4'],
-  ['$ecret', '$5'],
+  ['$ecret', '6'],
   ['P#ß?{w}', '7'],
+  ['a>Makefile;b', '1>Makefile;1'],
   ['x;reboot;yz', '1;reboot;2'],
-  ['x$IFS*$IFS', '1$IFS*$3'],
-])('the password %s is masked around what a shell would obey', async (password, parts) => {
-  const masked = parts.replaceAll(/\d/g, (count) => `[masked: ${count} character${count > 1 ? 's' : ''}]`);
-  expect(logged({ command: `curl https://u:${password}@a.test` }).command).toBe(`curl https://u:${masked}@a.test`);
-  expect(await shown([`https://u:${password}@a.test`])).toMatch(/^https:\/\/u:\[masked: \d+ characters\]@a.test$/);
+  ['x;buildAll&qL7x;yz', '1;buildAll&4;2'],
+  ['x;{rm,qL};yz', '1;{rm,qL};2'],
+  ['a;touch${IFS}RAN;b', '1;touch${IFS}RAN;1'],
+  ['x$IFS*$IFS', '1$IFS*$IFS'],
+])('of the password %s, only what could be a command stays, wherever it stands', async (password, parts) => {
+  const masked = parts.replaceAll(/\d/g, (digit) => {
+    const count = parts === digit ? password.length : Number(digit);
+    return `[masked: ${count} character${count > 1 ? 's' : ''}]`;
+  });
+  for (const command of ['curl URL', "echo 'URL' > s; . ./s", "e''val 'URL'", 'flock l -c "URL"', 'URL']) {
+    const [given, expected] = [password, masked].map((each) => command.split('URL').join(`https://u:${each}@a.test`));
+    const stored = [logged({ command: given }).command, logged({ argv: [given] }).argv[0], await shown([given])];
+    expect(stored).toEqual([expected, expected, expected]);
+  }
 });
 
-const URL = 'https://u:one&horse;two$x@a.test';
 test.each([
-  [{ command: `git clone '${URL}' && cd app` }, false],
-  [{ command: `export DATABASE_URL="${URL}"` }, false],
-  [{ command: `curl ${URL.replaceAll(/[&;$]/g, '\\$&')}` }, false],
-  [{ argv: ['git', 'clone', URL] }, false],
-  [{ url: URL }, false],
-  [{ command: URL }, true],
-  [{ command: `echo ''${URL}''` }, true],
-  [{ command: `echo $'\\''${URL}'x'` }, true],
-  [{ command: `echo "$(echo ""${URL}"")"` }, true],
-  [{ command: `eval '${URL}'` }, true],
-  [{ command: `eval ${URL.replaceAll(/[&;$]/g, '\\$&')}` }, true],
-  [{ command: `echo '${URL}' | bash` }, true],
-  [{ argv: ['/bin/sh', '-c', URL] }, true],
-])('the middle of a password stays only where a shell may run it: %j', (input, stays) => {
-  expect(JSON.stringify(logged(input)).includes('horse')).toBe(stays);
+  ['Authorization: Bearer ', '/k3X9q2LmZ/8fTq+w0=='],
+  ['Authorization: Basic ', 'dTpw'],
+  ['x-api-key: ', '0b9f6c1e-52aa-4d1c-9e57-3f2a6b7c8d90'],
+  ['curl -u ada:', 'letmein'],
+])('what follows %j is masked if it is no path: %s', (before, secret) => {
+  expect(logged({ command: before + secret }).command).toBe(`${before}[masked: ${secret.length} characters]`);
 });
 
 test('a live rig shows its asks as the log does, and a masked question is asked once', async () => {
@@ -193,6 +193,12 @@ test.each([
   'curl -H "Authorization: Bearer $TOKEN" http://localhost:3000/@vite/client',
   'curl -H "Authorization: Bearer rigyard-placeholder-0123"',
   'git clone ssh://git@a.test:22/app',
+  'rm -rf Authorization: Bearer /tmp/important',
+  'rm -rf Authorization: Bearer important x-api-key: src/main.rs Authorization: Basic q7Zk2x/../app',
+  "V='Authorization: Bearer /usr/bin/whoami'; ${V##* }",
+  "V='curl -u a:/usr/bin/whoami'; ${V##*:}",
+  `rm -r aws_secret_access_key: ${'/'.repeat(27)}tmp/important`,
+  `-----BEGIN PRIVATE KEY-----\n${'/'.repeat(30)}usr/sbin/reboot\n`,
 ])('a mask hides nothing that a shell would obey: %s', async (command) => {
   expect([await shown([`$ ${command}`]), logged({ command }).command]).toEqual([`$ ${command}`, command]);
 });

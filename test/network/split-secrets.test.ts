@@ -39,7 +39,7 @@ function recording() {
   return { tape, store, stored };
 }
 
-test('no part of a secret is recorded, however a terminal is typed into, coloured and redrawn', async () => {
+test('no part of a secret is recorded, however slowly a terminal prints it, coloured and redrawn', async () => {
   const steps = fc.array(
     fc.tuple(fc.nat(SECRETS.length), fc.constantFrom('store', 'colour', 'redraw', 'lose', 'sum'), fc.nat(7)),
     { maxLength: 25 },
@@ -56,7 +56,6 @@ test('no part of a secret is recorded, however a terminal is typed into, coloure
       if (step !== 'lose') tape.print('pty:main', text);
       if (step === 'store') store();
       if (step === 'redraw' || step === 'lose') tape.redraw('pty:main', screen, serializer.serialize());
-      if (step === 'redraw' && number % 2) tape.print('pty:main', `\r\x1b[K${SECRETS.slice(0, typed)}`);
       if (step === 'sum') tape.sumUp('pty:main', screen, serializer.serialize());
     }
     expect(await stored()).toMatch(/^[^QZ]*masked: PHRASE[^QZ]*$/);
@@ -82,6 +81,45 @@ test("no part of a secret is recorded, wherever a command's output is cut or ski
   await fc.assert(property, seeded(5));
 });
 
+test.each([
+  'Authorization: Bearer QZ1QZ2QZ3 ',
+  '"Authorization: Bearer QZ1QZ2QZ3",',
+  '\x1b[1mAuthorization\x1b[0m: Bearer QZ1QZ2QZ3 ',
+  `curl ${'-v '.repeat(100)}-u ada:QZQZ; `,
+  'aws_secret_access_key = ' + `${'QZ1'.repeat(13)}Q `,
+])('no cut in one long line parts a secret from the words that it is known by: %#', async (unit) => {
+  const property = fc.asyncProperty(fc.nat(unit.length), fc.integer({ min: 3000, max: 70_000 }), async (pad, piece) => {
+    const output = Buffer.from(unit.repeat(300_000 / unit.length) + '.'.repeat(pad));
+    const { tape, stored } = recording();
+    const transcript = new Transcript({ recording: tape });
+    for (let at = 0; at < output.length; at += piece) {
+      transcript.add(output.subarray(at, at + piece));
+      tape.print('commands', '\nanother command\n');
+    }
+    transcript.end();
+    tape.result('act', plainText('', [{ label: 'stdout', text: String(output) }]), undefined);
+    const text = await stored();
+    expect([text.indexOf('QZ'), text.includes('too fast')]).toEqual([-1, true]);
+  });
+  await fc.assert(property, seeded(4));
+});
+
+test('commands that print slowly at the same time keep their secrets whole, and lose nothing', async () => {
+  const output = `${SECRETS} Authorization: Bearer QZ1QZ2\n${KEY}\nno line break`;
+  const property = fc.asyncProperty(fc.array(fc.tuple(fc.nat(2), fc.nat(60)), { maxLength: 60 }), async (turns) => {
+    const { tape, stored } = recording();
+    const commands = [0, 1, 2].map(() => ({ transcript: new Transcript({ recording: tape }), at: 0 }));
+    for (const [index, chars] of [...turns, [0, 1000], [1, 1000], [2, 1000]]) {
+      const command = commands[index];
+      command.transcript.add(Buffer.from(output.slice(command.at, (command.at += chars))));
+    }
+    for (const { transcript } of commands) transcript.end();
+    const text = await stored();
+    expect([/.*[QZ].*/.exec(text)?.[0], text.match(/no line break/g).length]).toEqual([undefined, 3]);
+  });
+  await fc.assert(property, seeded(50));
+});
+
 test.each([10, 30, 60, 78])(
   'a stretch that fills up %i characters into a line keeps no part of its secrets',
   async (cut) => {
@@ -93,7 +131,7 @@ test.each([10, 30, 60, 78])(
   },
 );
 
-test("a real shell's wrapped line, grep's colours and a job that is read in the middle of a secret are masked", async () => {
+test("a real shell's wrapped line, grep's colours and a job that is read or written in the middle of a secret are masked", async () => {
   const home = await freshHome().start();
   const rig = await home.rig();
   await rig.act({ action: 'pty_keys', text: `: ${'.'.repeat(40)} `, cols: 80, rows: 24 });
@@ -107,8 +145,13 @@ test("a real shell's wrapped line, grep's colours and a job that is read in the 
   expect((await rig.act({ action: 'job_read', job, wait_ms: 30_000 })).output).toBe(`a ${TOKEN.slice(0, 20)}`);
   await rig.act({ action: 'job_input', job, stdin: '\n' });
   await rig.act({ action: 'job_read', job, wait_ms: 30_000 });
+  const reader = await rig.act({ action: 'job_start', command: 'cat >/dev/null' });
+  const bot = (await home.principal({ name: 'bot', kind: 'agent' })).yard.rig(rig.id);
+  for (const stdin of [`in ${TOKEN.slice(0, 20)}`, `${TOKEN.slice(20)}\nnever ended`])
+    await bot.act({ action: 'job_input', job: reader.job, stdin });
   await rig.close({ discard: true });
   const text = String(Buffer.concat(await collect(await home.yard.exportReplay('jsonl', { rig: rig.id }))));
   expect(text).toContain('a ghp_[masked: 40 characters]');
+  expect(text).toContain('"typed":"in ghp_[masked: 40 characters]\\nnever ended"');
   expect(/.{0,200}(QZ|ZQ).{0,60}/.exec(text)?.[0]).toBeUndefined();
 });

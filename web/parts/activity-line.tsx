@@ -14,7 +14,7 @@ export type ReadMoment = (rig: string, at: string) => Promise<RecordedMoment>;
 /** A result is recorded just after its action's end, so it may open the next stretch. */
 async function resultOf({ rig, end }: Line, read: ReadMoment): Promise<{ text: string; typed?: string } | null> {
   const within = ({ entries }: RecordedMoment) =>
-    entries.flatMap((each) => (each.kind === 'result' && each.action_id === end?.data.action_id ? [each] : []))[0];
+    entries.flatMap((each) => (each.kind === 'result' && each.action_id === end?.data.action_id ? [each] : [])).at(-1);
   const moment = await read(rig, end?.at ?? '');
   return within(moment) ?? (moment.until === null ? undefined : within(await read(rig, moment.until))) ?? null;
 }

@@ -45,12 +45,13 @@ export class ActionReporter implements Disposable {
     fields,
     guestTexts = [],
     typed,
+    typedInto,
   }: ActionResult<Fields>): ActionReply & Fields {
     const { refused = [], unreachable = [] } = this.watch ?? {};
     const network = egressReport(this.watch, this.started.caller);
     const warning = this.warning();
     const texts = [...guestTexts, network.text];
-    this.record(plainText(summary, texts), typed);
+    this.record(plainText(summary, texts), typed, typedInto);
     return {
       ...fields,
       action_id: this.started.id,
@@ -85,10 +86,10 @@ export class ActionReporter implements Disposable {
   }
 
   /** A recording keeps nothing that passes a clipboard, and nothing that a person types. */
-  private record(text: string, typed?: string): void {
+  private record(text: string, typed?: string, into?: ActionResult['typedInto']): void {
     const { id, action, input, live, caller } = this.started;
     if ((input && action.clipboard?.(input).length) || live.recorder.changes !== this.recorderChanges) return;
     const sent = typed ?? (action.streamsArchive ? undefined : this.gate.text);
-    live.recorder.tape.result(id, text, caller.kind === 'agent' ? sent : undefined);
+    live.recorder.tape.result(id, text, caller.kind === 'agent' ? sent : undefined, into);
   }
 }

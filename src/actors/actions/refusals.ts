@@ -13,13 +13,16 @@ const WINDOW_MS = 60_000;
 /** In a window, this many different inputs are kept for one author, action and reason. */
 const INPUTS_PER_WINDOW = 3;
 
+const cutAnywhere = (text: string, chars: number): string =>
+  text.length <= chars ? text : `${text.slice(0, Math.max(chars, 0)).toWellFormed()}…`;
+
 /** A refusal costs its caller nothing, so it must cost the log little. `cut_from_bytes` gives the size of an input that was cut. */
-export function cutShort(input: Facts, chars = KEPT_CHARS): Facts {
+export function cutShort(input: Facts, chars = KEPT_CHARS, cutText = cutAnywhere): Facts {
   let left = chars;
   let wasCut = false;
   function cut(value: unknown): unknown {
     if (typeof value === 'string') {
-      const kept = cutBetweenWords(value, left);
+      const kept = cutText(value, left);
       wasCut ||= value.length > left;
       left -= kept.length;
       return kept;
@@ -46,7 +49,7 @@ export function cutShort(input: Facts, chars = KEPT_CHARS): Facts {
  * A first, generous cut. The final cut comes after masking, so that it cannot split a secret and leave part of it
  * unmasked.
  */
-export const cutForMasking = (input: Facts): Facts => cutShort(input, KEPT_CHARS + LIMITS.secretChars);
+export const cutForMasking = (input: Facts): Facts => cutShort(input, KEPT_CHARS + LIMITS.secretChars, cutBetweenWords);
 
 /** Sums the refusals that repeat an earlier one, until they are stored. */
 export class RefusalSums implements Sums {

@@ -1,11 +1,11 @@
+import type { ActionResult } from '../../plugin/action.js';
 import type { Recording } from '../../plugin/recording.js';
 import type { TerminalSize } from '../../protocol/guest-services.js';
 import { LIMITS } from '../../protocol/limits.js';
 import type { DraftStretch, RecordedEntry, Stretch } from '../../protocol/recording.js';
 import { lastLines, Screens } from '../../protocol/screens.js';
-import { withoutEscapes } from '../../protocol/terminal-text.js';
 import { formatSize, isoTime } from '../../protocol/units.js';
-import { lastWords } from '../../protocol/words.js';
+import { lastWords, splitUnfinished } from '../../protocol/words.js';
 import type { Clock } from '../host/clock.js';
 
 /** A guest chooses the names of its terminals, so their number is bounded. */
@@ -19,6 +19,8 @@ const ENTRY_CHARS = 100;
 export const TYPED_CHARS = LIMITS.modelTextChars + LIMITS.secretChars;
 
 type Unstamped<Entry = RecordedEntry> = Entry extends unknown ? Omit<Entry, 'at'> : never;
+
+type Result = Extract<Unstamped, { kind: 'result' }>;
 
 export const sizeOf = (entry: RecordedEntry): number =>
   ENTRY_CHARS + (entry.kind === 'picture' ? entry.jpeg_base64 : entry.text).length;
@@ -35,8 +37,8 @@ export class Tape implements Recording {
   private readonly lastWords = new Map<string, string>();
   /** Those of these words that the last stretch was stored without. */
   private readonly heldBack = new Map<string, string>();
-  /** The tracks whose last entry is a redraw. */
-  private readonly redrawn = new Set<string>();
+  /** By stream, the last piece of input if it ends in an unfinished line, which its entry was stored without. */
+  private readonly unfinishedInput = new Map<string, { result: Result; unfinished: string }>();
   /** Entries stay in order, and stretches apart, even if the clock is set back. */
   private earliest = 0;
 
@@ -59,8 +61,6 @@ export class Tape implements Recording {
   print(track: string, text: string): void {
     if (text === '' || !this.takes(track)) return;
     this.releaseWord(track);
-    // After a resize, a shell writes its line again.
-    if (this.redrawn.delete(track) && /^\r(?!\n)/.test(text)) this.forgetLastLine(track);
     this.add({ kind: 'print', track, text });
     this.lastWords.set(track, lastWords((this.lastWords.get(track) ?? '') + text, this.wordsInSecret()));
   }
@@ -70,7 +70,6 @@ export class Tape implements Recording {
     this.releaseWord(track);
     // If the word is still shown, the redraw has it too, and what follows continues it there.
     this.removeLastWord(track);
-    this.redrawn.add(track);
     const kept = lastLines(text, MAX_REDRAW_CHARS);
     this.add({ kind: 'redraw', track, size, text: kept });
     this.lastWords.set(track, lastWords(kept, this.wordsInSecret()));
@@ -82,13 +81,25 @@ export class Tape implements Recording {
     this.screens.apply({ kind: 'redraw', at: this.now(), track, size, text });
   }
 
-  result(action_id: string, text: string, typed: string | undefined): void {
-    if (this.running) this.add({ kind: 'result', action_id, text, typed: typed?.slice(0, TYPED_CHARS) });
+  result(action_id: string, text: string, typed: string | undefined, into?: ActionResult['typedInto']): void {
+    if (!this.running) return;
+    const result: Result = { kind: 'result', action_id, text, typed: typed?.slice(0, TYPED_CHARS) };
+    if (into && typed !== undefined) {
+      const input = (this.unfinishedInput.get(into.stream)?.unfinished ?? '') + typed;
+      const { whole, unfinished } = into.isEnded ? { whole: input, unfinished: '' } : splitUnfinished(input);
+      result.typed = whole.slice(0, TYPED_CHARS);
+      this.unfinishedInput.delete(into.stream);
+      if (unfinished !== '') this.unfinishedInput.set(into.stream, { result, unfinished });
+      const [oldest = ''] = this.unfinishedInput.keys();
+      if (this.unfinishedInput.size > MAX_TRACKS) this.releaseInput(oldest);
+    }
+    this.add(result);
   }
 
   /** Takes what has gathered. If anything was skipped, it ends with how things stand. While more may follow, each track's last word stays. */
   cut({ isLast = true } = {}): DraftStretch | undefined {
     if (isLast) for (const track of this.heldBack.keys()) this.releaseWord(track);
+    if (isLast) for (const stream of this.unfinishedInput.keys()) this.releaseInput(stream);
     const { stretch, screens } = this;
     if (!stretch) return undefined;
     const at = this.now();
@@ -135,15 +146,11 @@ export class Tape implements Recording {
     return word.length;
   }
 
-  /** Later stretches open with blanks in its place, so that the cursor stays where it is. */
-  private forgetLastLine(track: string): void {
-    this.removeLastWord(track);
-    this.lastWords.delete(track);
-    const shown = this.screens.terminals.get(track);
-    if (!shown) return;
-    const start = shown.text.lastIndexOf('\n') + 1;
-    const blanks = ' '.repeat(withoutEscapes(shown.text.slice(start)).length);
-    this.screens.apply({ ...shown, text: shown.text.slice(0, start) + blanks });
+  /** Stores the last piece's result again, with its unfinished line. */
+  private releaseInput(stream: string): void {
+    const held = this.unfinishedInput.get(stream);
+    this.unfinishedInput.delete(stream);
+    if (held) this.add({ ...held.result, typed: (held.result.typed + held.unfinished).slice(0, TYPED_CHARS) });
   }
 
   private addContext(track: string, text: string): void {

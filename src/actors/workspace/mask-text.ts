@@ -7,9 +7,9 @@ import {
 } from '../../protocol/secret-patterns.js';
 import { counted } from '../../protocol/units.js';
 import { MOVE, UNSEEN } from '../../protocol/words.js';
-import { urlPasswordsIn, type Use } from './url-passwords.js';
+import { isMadeOfNames, isPath } from './readable-text.js';
+import { type Range, urlPasswordsIn } from './url-passwords.js';
 
-const PATTERNS = [...TOKEN_PATTERNS, PRIVATE_KEY_PATTERN, ...PLACED_PATTERNS];
 /** The start of a secret's placeholder, which is of no use outside its rig and so needs no mask. */
 const PLACEHOLDER = 'rigyard-placeholder-';
 /** A step of the cursor can join the halves of a word or stand for spaces, so text that has one is read both ways. */
@@ -26,6 +26,9 @@ interface Span {
   mask: string;
 }
 
+/** Whether text is a terminal's output, with escape sequences in it, or was given by a caller. */
+export type Use = 'shown' | 'given';
+
 /** A stored secret's value, and its name. */
 export type Known = ReadonlyMap<string, string>;
 
@@ -40,15 +43,37 @@ function merge(spans: Span[]): Span[] {
   return merged;
 }
 
+function matchesIn(text: string, patterns: readonly RegExp[]): Range[] {
+  return patterns.flatMap((pattern) => [...text.matchAll(pattern)].map(({ indices }): Range => indices?.[1] ?? [0, 0]));
+}
+
+/** Leaves out a path, and names that a shell would take as a word of their own. */
+function tokensIn(text: string): Range[] {
+  return matchesIn(text, [...TOKEN_PATTERNS, ...PLACED_PATTERNS]).filter(([start, end]) => {
+    const value = text.slice(start, end);
+    return !isPath(value) && !(/[\s'"]/.test(text.charAt(start - 1)) && isMadeOfNames(value));
+  });
+}
+
+/** A shell would run each line of a key, so a line that spells a path is left out. */
+function keysIn(text: string, use: Use): Range[] {
+  // Only output is ever cut at its start.
+  const patterns = use === 'shown' ? [PRIVATE_KEY_PATTERN, KEY_END_PATTERN] : [PRIVATE_KEY_PATTERN];
+  return matchesIn(text, patterns).flatMap(([start, end]): Range[] => {
+    const lines = [...text.slice(start, end).matchAll(/(?<=^|\n|\\n)[\w+/=]+/g)];
+    const secret = lines.filter(([line]) => !(line.includes('/') && line.length > 6 && isMadeOfNames(line)));
+    if (secret.length === lines.length) return [[start, end]];
+    return secret.map(({ 0: line, index }) => [start + index, start + index + line.length]);
+  });
+}
+
 function spansIn(text: string, known: Known, use: Use): Span[] {
   const spans: Span[] = [];
   for (const [value, name] of known)
     for (let at = text.indexOf(value); at >= 0; at = text.indexOf(value, at + value.length))
       spans.push({ start: at, end: at + value.length, mask: `[masked: ${name}]` });
-  // Only output is ever cut at its start.
-  const patterns = use === 'shown' ? [...PATTERNS, KEY_END_PATTERN] : PATTERNS;
-  const matched = patterns.flatMap((pattern) => [...text.matchAll(pattern)].map(({ indices }) => indices?.[1] ?? []));
-  for (const [start = 0, end = 0] of [...matched, ...urlPasswordsIn(text, use)])
+  const found = [tokensIn(text), keysIn(text, use), urlPasswordsIn(text)];
+  for (const [start, end] of found.flat())
     if (!text.startsWith(PLACEHOLDER, start))
       spans.push({ start, end, mask: `[masked: ${counted(end - start, 'character')}]` });
   return merge(spans);
@@ -87,7 +112,7 @@ function spansInSlice(whole: string, at: number, known: Known, use: Use): Span[]
     .filter(({ start }) => start >= at && start < at + SLICE.chars);
 }
 
-/** Masks a text of an event. Its quotes count from its start, so it is read in one piece. */
+/** Masks a text of an event. */
 export function maskText(text: string, known: Known, use: Use): { masked: string; count: number } {
   const spans = use === 'shown' ? spansOnScreen(text, known, STEPS_PART) : spansIn(text, known, use);
   return { masked: withMasks([text], spans).join(''), count: spans.length };

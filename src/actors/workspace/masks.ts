@@ -4,8 +4,7 @@ import { LIMITS } from '../../protocol/limits.js';
 import type { DraftStretch, Stretch } from '../../protocol/recording.js';
 import { cutShort } from '../actions/refusals.js';
 import type { CredentialVault } from './credential-vault.js';
-import { type Known, maskPieces, maskText } from './mask-text.js';
-import { type Use, useAmong } from './url-passwords.js';
+import { type Known, maskPieces, maskText, type Use } from './mask-text.js';
 
 /** The fields of events that hold what a caller or a guest wrote. The rest are the server's own, and must stay exact. */
 const FREE_FIELDS: Partial<Record<string, readonly string[]>> = {
@@ -18,7 +17,7 @@ const FREE_FIELDS: Partial<Record<string, readonly string[]>> = {
   RigFailed: ['reason', 'console_tail'],
 };
 
-/** Those of them that nothing ever runs. */
+/** Those of them that hold output. */
 const SHOWN_FIELDS = ['result', 'text', 'console_tail'];
 
 /** Keeps secrets out of what is stored for good. A mask says what it stands for, or how long that was. */
@@ -52,7 +51,7 @@ export class Masks {
   }
 
   maskText(workspace: string, text: string): string {
-    return maskText(text, this.knownIn(workspace), 'command').masked;
+    return maskText(text, this.knownIn(workspace), 'given').masked;
   }
 
   /** How many words the longest of a workspace's secrets has. */
@@ -71,7 +70,7 @@ export class Masks {
       if (entry.kind === 'picture') continue;
       if (entry.kind === 'result' && entry.typed !== undefined) {
         const pieces = [entry.typed.slice(0, LIMITS.modelTextChars), entry.typed.slice(LIMITS.modelTextChars)];
-        [entry.typed] = await maskPieces(pieces, known, 'command', pace);
+        [entry.typed] = await maskPieces(pieces, known, 'given', pace);
       }
       const run = (entry.kind === 'print' && tracks.get(entry.track)) || [];
       if (run.push(entry) === 1) runs.push(run);
@@ -104,22 +103,15 @@ export class Masks {
     const mask = (value: unknown, use: Use): unknown => {
       if (Array.isArray(value)) return value.map((each) => mask(each, use));
       if (typeof value === 'object' && value !== null)
-        return Object.fromEntries(
-          Object.entries(value).map(([name, each]) => [
-            name,
-            mask(each, name === 'command' && use !== 'shown' ? 'command' : use),
-          ]),
-        );
+        return Object.fromEntries(Object.entries(value).map(([name, each]) => [name, mask(each, use)]));
       if (typeof value !== 'string') return value;
       const found = maskText(value, known, use);
       count += found.count;
       return found.masked;
     };
     const data = { ...event.data };
-    for (const field of fields.filter((each) => each in data)) {
-      const use = !isPlugins && SHOWN_FIELDS.includes(field) ? 'shown' : field === 'input' ? 'argument' : 'command';
-      data[field] = mask(data[field], useAmong(data[field], use));
-    }
+    for (const field of fields.filter((each) => each in data))
+      data[field] = mask(data[field], !isPlugins && SHOWN_FIELDS.includes(field) ? 'shown' : 'given');
     if (event.type === 'ActionRefused') data.input = cutShort(data.input as Record<string, unknown>);
     if (count === 0) return { ...event, data };
     // Anyone can type what looks like a mask. This count is the server's.

@@ -50,7 +50,7 @@ export const RECORDING_ROUTES = tagged('replay', {
   },
   'GET /v1/export': {
     needs: 'watch',
-    summary: 'Export the replay of a rig or a conversation',
+    summary: 'Export the replay of a rig or a conversation. `format` is `html`, `asciicast` or `jsonl`',
     query: z
       .strictObject({
         format: oneOf(REPLAY_FORMATS),

@@ -19,7 +19,7 @@ import {
 import { CappedOutput, type KeptOutput, noOutput } from './capped-output.js';
 import { commandFields, commandOf, describeExit, exitReply, recordCommand, requireOneCommand } from './command.js';
 import { spillNote } from './spill-note.js';
-import { Transcript } from './transcript.js';
+import { Transcript, type UnfinishedLines } from './transcript.js';
 
 const DEFAULT_TIMEOUT_MS = 10 * 60_000;
 const MAX_TIMEOUT_MS = 7 * 86_400_000;
@@ -36,6 +36,7 @@ const KILLED: Ending = { exit_code: null, signal: 'SIGKILL', timed_out: false };
 interface Progress {
   timeoutMs?: number;
   stdin?: string;
+  unfinished?: UnfinishedLines;
   sizes: Record<OutputChannel, number>;
   /** Empty for a caller that streams. */
   outputs: Record<OutputChannel, KeptOutput>;
@@ -79,7 +80,7 @@ function textsOf(
 async function follow(
   { stream, state, inputBytes }: Resumed<Progress>,
   context: ActionContext,
-  transcript = new Transcript(context),
+  transcript = new Transcript(context, (state.unfinished ??= {})),
 ): Promise<ActionResult<Fields>> {
   const { guest, signal, io } = context;
   const { timeoutMs, sizes } = state;
@@ -160,9 +161,10 @@ export const exec = defineAction({
     // A caller that streams is there to cancel, and needs no default.
     const timeout_ms = input.timeout_ms ?? (io ? undefined : DEFAULT_TIMEOUT_MS);
     const spill = io ? undefined : { path: `${SPILL_FOLDER}/${actionId}`, after_bytes: SPILL_AFTER_BYTES };
-    const state: Progress = { ...noProgress(), timeoutMs: timeout_ms, stdin: input.stdin };
+    const state: Progress = { ...noProgress(), timeoutMs: timeout_ms, stdin: input.stdin, unfinished: {} };
     const stream = context.openLasting('exec', { ...commandOf(input), timeout_ms, spill }, state, signal);
-    return follow({ stream, state, inputBytes: 0 }, context, new Transcript(context).prompt(context, input));
+    const transcript = new Transcript(context, state.unfinished).prompt(context, input);
+    return follow({ stream, state, inputBytes: 0 }, context, transcript);
   },
   resume: follow,
   stateAfterCrash: noProgress,

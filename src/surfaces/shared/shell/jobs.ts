@@ -118,7 +118,12 @@ const job_input = defineAction({
   async run({ job, stdin, close }, { guest, signal }) {
     const body = Buffer.from(stdin);
     const result = resultOf(await guest.call('job.input', { job, close }, jobStatus, { signal, body }));
-    return { ...result, record: { ...result.record, stdin_bytes: body.length }, typed: stdin };
+    return {
+      ...result,
+      record: { ...result.record, stdin_bytes: body.length },
+      typed: stdin,
+      typedInto: { stream: `job:${job}`, isEnded: close },
+    };
   },
 });
 

@@ -2,38 +2,46 @@ import { StringDecoder } from 'node:string_decoder';
 import {
   type ActionContext,
   afterCut,
-  beforeCut,
   COMMANDS_TRACK,
   cutBetweenWords,
   formatSize,
   type OutputChannel,
   type Recording,
   shellWord,
+  splitUnfinished,
   terminalFilter,
 } from '../../../plugin/index.js';
 
 /** A command may stream hundreds of megabytes a second, and recording must not slow it. */
 const BYTES_PER_SECOND = 256 * 1024;
 const TAIL_BYTES = 8 * 1024;
-/** A piece of output this large was probably ended by a buffer, and not by its program. */
-const BUFFERED_BYTES = 1024;
 const MAX_COMMAND_CHARS = 4000;
 
 const asLines = (text: string): string => text.replaceAll(/\r?\n/g, '\r\n');
 
-const newChannel = () => ({ decoder: new StringDecoder(), waiting: '', skippedBytes: 0, tail: [] as Buffer[] });
+const newChannel = (name: OutputChannel) => ({
+  name,
+  decoder: new StringDecoder(),
+  skippedBytes: 0,
+  tail: [] as Buffer[],
+});
 type Channel = ReturnType<typeof newChannel>;
+
+/** A line waits for its end, so that no other output comes between the halves of a secret. Plain data, for a reload. */
+export type UnfinishedLines = Partial<Record<OutputChannel, string>>;
 
 /** One command and its output in the recording, as a terminal would have shown them. */
 export class Transcript {
   private readonly recording: Recording;
-  /** A line that a buffer has cut waits for its rest, so that nothing comes between the halves of a secret. */
-  private readonly channels = { stdout: newChannel(), stderr: newChannel() };
+  private readonly channels = { stdout: newChannel('stdout'), stderr: newChannel('stderr') };
   private readonly filter = terminalFilter('lines');
   private second = { start: 0, bytes: 0 };
   private atLineStart = true;
 
-  constructor({ recording }: ActionContext) {
+  constructor(
+    { recording }: ActionContext,
+    private readonly unfinished: UnfinishedLines = {},
+  ) {
     this.recording = recording;
   }
 
@@ -61,16 +69,18 @@ export class Transcript {
   end(remark?: string): void {
     for (const channel of Object.values(this.channels)) {
       this.closeGap(channel);
-      this.show(channel, Buffer.alloc(0));
+      this.print(this.filter(this.unfinished[channel.name] ?? ''));
+      this.unfinished[channel.name] = '';
+      if (!this.atLineStart) this.print('\n');
     }
-    this.print(`${this.atLineStart ? '' : '\n'}\x1b[0m${remark ? `\x1b[31m${remark}\x1b[0m\n` : ''}`);
+    this.print(`\x1b[0m${remark ? `\x1b[31m${remark}\x1b[0m\n` : ''}`);
   }
 
   private show(channel: Channel, bytes: Buffer, isTail = false): void {
     const decoded = channel.decoder.write(bytes);
-    const text = isTail ? afterCut(decoded) : channel.waiting + decoded;
-    const whole = bytes.length < BUFFERED_BYTES ? text : beforeCut(text);
-    channel.waiting = text.slice(whole.length);
+    const text = isTail ? afterCut(decoded) : (this.unfinished[channel.name] ?? '') + decoded;
+    const { whole, unfinished } = splitUnfinished(text);
+    this.unfinished[channel.name] = unfinished;
     this.print(this.filter(whole));
   }
 
