@@ -27,12 +27,12 @@ test('a lasting rig waits for its host, moves with a drain, and can be given up 
   await rig.checkpoint('saved');
 
   await a.stop();
-  await c.yard.drainHost('b');
   await expect(rig.exec('true')).rejects.toThrow('It waits for that host');
   await cluster.start(0);
   await cluster.settled();
   expect(await rig.info()).toMatchObject({ state: 'hibernated', host: 'a' });
 
+  await c.yard.drainHost('b');
   expect((await c.cli(['host', 'drain', 'a', '--wait'])).stderr).toContain('1 hibernated rig could not be moved');
   await c.yard.resumeHost('b');
   await rig.exec('echo moved >/root/note');
