@@ -28,7 +28,8 @@ export interface MachineFlags extends GrantFlags {
   backend?: string;
   memory?: string;
   fresh?: boolean;
-  ask: boolean;
+  /** True with `--ask`, and false with `--no-ask`. */
+  ask?: boolean;
 }
 
 /** For a flag that can be repeated. */
@@ -67,12 +68,13 @@ export function withMachineFlags(command: Command): Command {
     .option('--ref <ref>', 'the branch, tag or commit of --repository')
     .option('--memory <size>', 'such as 512MB or 4GB')
     .option('--fresh', "start from the image, and not from the workspace's starting point")
+    .option('--ask', 'when a program needs a host that is not allowed, hold its connection and ask a person')
     .option('--no-ask', 'never prompt on this terminal, such as to allow a host');
 }
 
 /** The name of the person at this terminal, if asks may be put to them. */
-export async function personToPrompt(yard: Rigyard, { ask }: { ask: boolean }): Promise<string | undefined> {
-  const me = ask && hasTerminal() ? await yard.me() : undefined;
+export async function personToPrompt(yard: Rigyard, { ask }: { ask?: boolean }): Promise<string | undefined> {
+  const me = ask !== false && hasTerminal() ? await yard.me() : undefined;
   return me?.kind === 'person' ? me.name : undefined;
 }
 
@@ -83,7 +85,7 @@ async function isOwnServer(yard: Rigyard): Promise<boolean> {
 
 /** Opens a rig as the flags say, and waits until it is ready. A folder that the server cannot read is uploaded. */
 export function openRig(yard: Rigyard, flags: MachineFlags, more: OpenRequest, signal: AbortSignal): Promise<Rig> {
-  const mayAsk = async (): Promise<boolean> => flags.ask && (await isOwnServer(yard));
+  const mayAsk = async (): Promise<boolean> => flags.ask !== false && (await isOwnServer(yard));
   return withMirrorPrompt({ mayAsk, signal }, () => openOnce(yard, flags, more, signal));
 }
 
@@ -113,6 +115,7 @@ async function openOnce(yard: Rigyard, flags: MachineFlags, more: OpenRequest, s
     fresh,
     allow,
     host_ports: hostPort,
+    ask_on_refusal: flags.ask,
     forward_ports: forward,
     private: flags.private,
   };

@@ -49,6 +49,8 @@ export const LIFECYCLE_EVENTS = {
       repositories: z.array(z.string()),
       allow: z.array(z.string()),
       host_ports: z.array(z.number()),
+      /** A connection that no rule allows waits on an ask, even if no person attends an action. */
+      ask_on_refusal: z.literal(true).optional(),
       forward_ports: z.boolean(),
       recorded: z.boolean(),
       /** Only its opener, their person, that person's agents in its conversation, and admins reach it. */

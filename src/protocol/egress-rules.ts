@@ -10,6 +10,7 @@ const PRESET_OF_TOOL = new Map(
 );
 const NAME = /^(?=.{1,253}$)[a-z0-9_-]{1,63}(\.[a-z0-9_-]{1,63})*$/;
 const RULE = /^(?<scheme>[a-z][a-z0-9+.-]*:\/\/)?(?<wild>\*\.)?(?<name>[^/?#:]*)(?::(?<port>[^/?#]*))?(?<rest>.*)$/s;
+const HOST_PORT = /^(?:(?:http|ws)s?:\/\/)?(?:localhost\.?|127\.0\.0\.1|\[::1\])(?::([^/]*))?\/?$/i;
 
 /** A host's one spelling: lower case, ASCII, no final dot, and an address in dotted decimal. Undefined if it is no host. */
 export function hostName(text: string): string | undefined {
@@ -22,8 +23,12 @@ export function isPreset(rule: string): rule is (typeof PRESETS)[number] {
   return PRESETS.some((name) => name === rule);
 }
 
+const isPort = (text: string): boolean => /^\d{1,5}$/.test(text) && Number(text) >= 1 && Number(text) <= 65_535;
+
 /** A rule's one spelling, or why it is no rule. */
-function readRule(typed: string): { rule: string } | { fault: string } {
+type Reading = { rule: string } | { fault: string };
+
+function readRule(typed: string): Reading {
   const text = typed.trim().toLowerCase();
   if (isPreset(text)) return { rule: text };
   // What stands before an "@" may be a password, so it is not repeated.
@@ -42,7 +47,7 @@ function readRule(typed: string): { rule: string } | { fault: string } {
   // A URL reads 010 as 8, and 5432 as 0.0.21.56.
   if (isIPv4(name) && name !== spelled.replace(/\.$/, ''))
     return fault('is not an address. Write four numbers with no leading zeros, as in 192.168.1.10:5432');
-  if (port !== undefined && port !== '*' && !(/^\d{1,5}$/.test(port) && Number(port) >= 1 && Number(port) <= 65_535)) {
+  if (port !== undefined && port !== '*' && !isPort(port)) {
     return fault('has no port from 1 to 65535, or "*", after its colon');
   }
   if (scheme && !/^(http|ws)s?:/.test(scheme) && port === undefined) return fault('needs its port, as in host:5432');
@@ -56,14 +61,30 @@ function readRule(typed: string): { rule: string } | { fault: string } {
   return { rule: wild + name + (port === undefined ? '' : `:${port === '*' ? port : Number(port)}`) };
 }
 
-export const egressRule = z
-  .string()
-  .max(1000)
-  .transform((text, context) => {
-    const read = readRule(text);
-    if ('fault' in read) context.addIssue(read.fault);
-    return 'rule' in read ? read.rule : z.NEVER;
-  });
+/** A secret names a port of the host's loopback by its number, since it goes there without TLS. */
+function readSecretHost(typed: string): Reading {
+  const [isOwn, port = ''] = HOST_PORT.exec(typed.trim()) ?? [];
+  if (isOwn) {
+    if (isPort(port)) return { rule: `localhost:${Number(port)}` };
+    return { fault: 'a secret for a server on the host needs the number of its port, as in localhost:8080' };
+  }
+  const read = readRule(typed);
+  return 'rule' in read && isPreset(read.rule) ? { fault: 'a secret is bound to hosts, not to a preset' } : read;
+}
+
+function spelledBy(read: (typed: string) => Reading) {
+  return z
+    .string()
+    .max(1000)
+    .transform((text, context) => {
+      const reading = read(text);
+      if ('fault' in reading) context.addIssue(reading.fault);
+      return 'rule' in reading ? reading.rule : z.NEVER;
+    });
+}
+
+export const egressRule = spelledBy(readRule);
+export const secretHost = spelledBy(readSecretHost);
 
 export const egressRules = z
   .array(z.string())

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { egressRule, egressRules, hostName, isPreset } from './egress-rules.js';
+import { egressRule, egressRules, hostName, secretHost } from './egress-rules.js';
 import { duration, hostPath, keyword, label, memory, oneOf, port } from './fields.js';
 import { LIMITS } from './limits.js';
 import { DEV_SUFFIXES } from './ports.js';
@@ -60,6 +60,10 @@ export const openRequest = z.strictObject({
   repositories: repositories.nullish().describe("More repositories for which the gate adds the opener's credential"),
   allow: egressRules.nullish().describe("The rig's own egress rules"),
   host_ports: hostPorts.nullish().describe("Ports of the host's loopback to reach as localhost. For the owner"),
+  ask_on_refusal: z
+    .boolean()
+    .nullish()
+    .describe('True asks a person about each host that no rule allows, and holds the connection for a while'),
   forward_ports: z.boolean().nullish().describe('False forwards no port by itself'),
   private: z
     .boolean()
@@ -166,10 +170,7 @@ export const secretName = z
 
 export const secretRequest = z.strictObject({
   value: credential,
-  hosts: z
-    .array(egressRule.refine((rule) => !isPreset(rule), 'a secret is bound to hosts, not to a preset'))
-    .min(1)
-    .max(32),
+  hosts: z.array(secretHost).min(1).max(32),
 });
 
 /** A forge's host, with its port unless that is 443. */

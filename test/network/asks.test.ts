@@ -1,7 +1,7 @@
 import { Client, StreamableHTTPClientTransport } from '@modelcontextprotocol/client';
 import { StdioClientTransport } from '@modelcontextprotocol/client/stdio';
 import { describe, expect, onTestFinished, test } from 'vitest';
-import { CLI, ON_JAIL, sharedServer } from '../support/home.js';
+import { CLI, eventually, ON_JAIL, sharedServer } from '../support/home.js';
 import { httpServer, MAPPED, TRUSTING } from '../support/outside.js';
 import { onTerminal } from '../support/terminal.js';
 
@@ -155,5 +155,41 @@ test('`run` asks on its terminal, once for each host, and holds the connection m
   expect(await home.cli(['run', '--', 'curl', '-fs', `a.test:${port}`], { input: 'once\n' })).toMatchObject({
     status: 22,
     stderr: expect.stringContaining(`add --allow a.test:${port}`),
+  });
+});
+
+describe('a rig that is opened with --ask', () => {
+  async function open() {
+    const rig = home.yard.rig((await home.cli(['open', '--ask'])).stdout.trim());
+    onTestFinished(() => rig.close());
+    const pending = async (count) => {
+      await eventually(async () => (await rig.info()).asks.length === count);
+      return (await rig.info()).asks;
+    };
+    return { rig, pending };
+  }
+
+  test('holds the connections to a refused host on one ask, and does not ask again after a no', async () => {
+    const { port } = await httpServer();
+    const { rig, pending } = await open();
+    const allowed = rig.exec(`curl -s -Z --parallel-immediate 'a.test:${port}/[1-3]'`);
+    await rig.answer((await pending(1))[0].id, 'once');
+    expect((await allowed).stdout.match(/hello/g)).toHaveLength(3);
+
+    const denied = rig.exec(`curl -s b.test:${port} b.test:${port}`);
+    await rig.answer((await pending(1))[0].id, 'no');
+    expect((await denied).stdout.match(/refused b.test/g)).toHaveLength(2);
+    const asked = (await home.events(rig, 'AskOpened')).map(({ data }) => data.allow);
+    expect(asked).toEqual([[`a.test:${port}`], [`b.test:${port}`]]);
+  });
+
+  test('has at most ten such asks, and lets a connection pass once a rule allows it', async () => {
+    const { port } = await httpServer();
+    const { rig, pending } = await open();
+    const held = rig.exec(`curl -s -Z --parallel-immediate 'h[1-10].a.test:${port}'`);
+    await pending(10);
+    expect((await rig.exec(`curl -s b.test:${port}`)).refused).toHaveLength(1);
+    await rig.setEgress(['*.a.test:*']);
+    expect((await held).stdout.match(/hello/g)).toHaveLength(10);
   });
 });

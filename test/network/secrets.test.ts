@@ -1,7 +1,7 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { gzipSync } from 'node:zlib';
-import { beforeAll, describe, expect, test } from 'vitest';
+import { beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 import { WebSocketServer } from 'ws';
 import { makeAuthority } from '../../src/adapters/relay/certificates.js';
 import { freshHome, ON_JAIL, ON_QEMU, sharedServer } from '../support/home.js';
@@ -38,6 +38,28 @@ describe('a secret', () => {
     expect(stdout.split(`"x-key":"${placeholder}"`)).toHaveLength(4);
     expect(stdout.split(btoa(`me:${placeholder}`))).toHaveLength(4);
     expect(stdout).not.toContain(PART);
+  });
+
+  test('goes over plain HTTP only to a port of the host that it names and that the rig was granted', async () => {
+    const named = await httpServer(echo);
+    const other = await httpServer(echo);
+    const secure = await httpsServer(echo);
+    const hosts = [` HTTP://127.0.0.1:${named.port}/`, `localhost:${secure.port}`];
+    const local = await home.yard.setSecret('LOCAL', { value: `local-${PART}`, hosts });
+    onTestFinished(() => home.yard.removeSecret('LOCAL'));
+    expect(local.hosts).toEqual([named, secure].map(({ port }) => `localhost:${port}`));
+    for (const host of ['localhost', 'localhost:*'])
+      await expect(home.yard.setSecret('WIDE', { value: VALUE, hosts: [host] })).rejects.toThrow('number of its port');
+
+    const command = `get() { curl -s -H "X-Key: $LOCAL" "$@"; echo; }
+      get 127.0.0.1:${named.port}; get localhost:${named.port}; get -H 'Host: b.test' localhost:${named.port}
+      get localhost:${other.port}; get https://localhost:${secure.port}`;
+    await (await open()).exec(command);
+    expect(named.connections).toBe(0);
+    const { stdout } = await (await home.rig({ host_ports: [named.port, other.port, secure.port] })).exec(command);
+    const keys = [named, other, secure].map(({ requests }) => requests.map(({ headers }) => headers['x-key']));
+    expect(keys).toEqual([[`local-${PART}`, `local-${PART}`], [local.placeholder], [`local-${PART}`]]);
+    expect([stdout.split(local.placeholder).length, stdout.includes(PART)]).toEqual([5, false]);
   });
 
   test('is not sent to a server that cannot be verified, nor under another Host', async () => {

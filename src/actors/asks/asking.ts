@@ -18,10 +18,11 @@ export async function openAsk(
   mailbox: Mailbox,
   asker: Author,
   wanted: Question,
+  most?: number,
 ): Promise<{ ask: AskInfo; fresh: boolean }> {
   const question = mailbox.masked(wanted);
   const id = newId('ask');
-  const rig = await mailbox.send({ type: 'OpenAsk', asker, id, question });
+  const rig = await mailbox.send({ type: 'OpenAsk', asker, id, question, most });
   const ask = askIn(rig, sameAskIn(rig, question)?.id ?? id);
   return { ask, fresh: ask.id === id };
 }
@@ -38,8 +39,9 @@ export async function askAndWait(
   asker: Author,
   question: Question,
   signal: AbortSignal,
+  most?: number,
 ): Promise<AskInfo> {
-  const { ask, fresh } = await openAsk(mailbox, asker, question);
+  const { ask, fresh } = await openAsk(mailbox, asker, question, most);
   await settledAsk(mailbox, ask.id, signal);
   return askIn(fresh ? await mailbox.send({ type: 'WithdrawAsk', id: ask.id }) : mailbox.rig, ask.id);
 }

@@ -60,12 +60,20 @@ export function checkAnswer(rig: Rig, caller: Principal, id: string, typed: stri
   return { ...ask, answer, picked: ask.several && picked };
 }
 
+export interface NewAsk {
+  asker: Author;
+  id: string;
+  question: Question;
+  /** It is refused if the rig has this many asks pending. */
+  most?: number;
+}
+
 export const askDeciders = {
-  OpenAsk(rig: Rig, { asker, id, question }: { asker: Author; id: string; question: Question }): Decision {
+  OpenAsk(rig: Rig, { asker, id, question, most = LIMITS.pendingAsks }: NewAsk): Decision {
     requireLive(rig);
     if (sameAskIn(rig, question)) return NOTHING;
-    if (pendingAsks(rig).length >= LIMITS.pendingAsks)
-      throw new RigyardError('busy', `This rig has ${LIMITS.pendingAsks} asks pending. Wait for an answer.`);
+    if (pendingAsks(rig).length >= most)
+      throw new RigyardError('busy', `This rig has ${most} asks pending. Wait for an answer.`);
     return record(asker, { type: 'AskOpened', data: { ask_id: id, ...question } });
   },
 

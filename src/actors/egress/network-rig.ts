@@ -1,6 +1,7 @@
 import type { Guest } from '../../plugin/guest.js';
 import type { Surface } from '../../plugin/surface.js';
 import type { Target } from '../../protocol/egress.js';
+import { LIMITS } from '../../protocol/limits.js';
 import type { Author } from '../../protocol/principal.js';
 import { askAndWait } from '../asks/asking.js';
 import { askForHosts } from '../asks/decide.js';
@@ -11,6 +12,9 @@ import type { RigCommand } from '../rig/commands.js';
 import type { Mailbox } from '../rig/mailbox.js';
 import type { Rig } from '../rig/rig.js';
 import type { Counted } from '../rig/tally.js';
+
+/** A guest decides how many asks its gate opens, so they leave room for those of pushes and agents. */
+const MOST_PENDING = LIMITS.pendingAsks / 2;
 
 /** The commands that a rig's network may send. */
 export type NetworkCommand = Extract<
@@ -29,8 +33,8 @@ export interface NetworkRig {
   count(event: Counted): void;
   /** Wakes the rig if it is parked or hibernated. */
   wake(): Promise<Guest>;
-  /** Asks a person to allow the rule. Resolves once they have answered, or the signal has withdrawn the ask. */
-  askForRule(asker: Author, rule: string, target: Target, signal: AbortSignal): Promise<unknown>;
+  /** Asks a person to allow the rule. Resolves with their answer, or with null once the signal has withdrawn the ask. */
+  askForRule(asker: Author, rule: string, target: Target, signal: AbortSignal): Promise<string | null>;
   /** Why the rig can never push, if it cannot. */
   pushBan(): string | undefined;
   /** Resolves once the push is recorded and may be sent, or else with the reason for its refusal. */
@@ -44,9 +48,9 @@ export function networkRigOf(mailbox: Mailbox, own: Pick<NetworkRig, 'ending' | 
     current: () => mailbox.rig,
     send: (command) => mailbox.send(command),
     count: (event) => mailbox.count(event),
-    askForRule(asker, rule, { host, port }, signal) {
-      const question = askForHosts(mailbox.rig, [rule], `The command wants to connect to ${host}:${port}.`);
-      return askAndWait(mailbox, asker, question, signal);
+    async askForRule(asker, rule, { host, port }, signal) {
+      const question = askForHosts(mailbox.rig, [rule], `A program in the rig wants to connect to ${host}:${port}.`);
+      return (await askAndWait(mailbox, asker, question, signal, MOST_PENDING)).answer;
     },
     pushBan: () => pushBanOf(mailbox.rig),
     startPush: (refs, signal) => startPush(mailbox, refs, signal),

@@ -1,8 +1,9 @@
-import type { Socket } from 'node:net';
+import { isIP, type Socket } from 'node:net';
 import type { Target } from '../../protocol/egress.js';
+import { isPublicAddress } from './addresses.js';
 import { dial, secure } from './dial.js';
 import type { HostConfig } from './host-config.js';
-import { type Route, routeTo, THIS_HOST } from './routes.js';
+import { mappedAddress, type Route, routeTo, THIS_HOST } from './routes.js';
 
 /** `[gate]` in `settings.toml`. */
 export interface GateSettings {
@@ -20,6 +21,12 @@ export class Outside {
   /** Undefined if the name leads to an address that a guest may not reach. */
   route(target: Target): Promise<Route | undefined> {
     return routeTo(target, { ...THIS_HOST, mapped: this.settings().hosts, mirror: this.config.mirrorAt(target) });
+  }
+
+  /** Whether it is a private address that no rule could open, such as the one at which a cloud's SDK looks for credentials. */
+  isBarred(target: Target): boolean {
+    const isPrivate = isIP(target.host) !== 0 && !isPublicAddress(target.host);
+    return isPrivate && !mappedAddress(this.settings().hosts, target.host) && !this.config.mirrorAt(target);
   }
 
   dial(target: Target, route: Route, signal: AbortSignal): Promise<Socket> {

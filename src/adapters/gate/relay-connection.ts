@@ -22,12 +22,19 @@ interface AllowedConnection {
   /** Aborts when the client has gone. */
   signal: AbortSignal;
   /** Set if a credential is bound to the host. */
-  endTls: (() => Promise<Duplex>) | undefined;
-  /** What the gate does to each request that it can read. Credentials go only where it is `secure`. */
+  endTls: ((name: string) => Promise<Duplex>) | undefined;
+  /** What the gate does to each request that it can read. It is `secure` over verified TLS. */
   inspect(next: Handler, secure: boolean): Handler;
   /** These record the fact, and give what to tell the client. */
   wrongName(): Reply;
   unreachable(error: unknown): Reply;
+}
+
+/** The guest reaches a port of the host's loopback under each of these. */
+const LOOPBACK_ADDRESSES = ['127.0.0.1', '[::1]'];
+
+function names(sent: string, host: string): boolean {
+  return hostName(sent) === host || (host === 'localhost' && LOOPBACK_ADDRESSES.includes(sent));
 }
 
 /** Whether a request names that host and no other. One without a name gets the default site, as on a bare address. */
@@ -35,16 +42,16 @@ export function isAddressedTo({ url, headers }: Pick<Request, 'url' | 'headers'>
   const authorities = valuesOf(headers, 'host');
   if (authorities.length > 1) return false;
   if (!url.startsWith('/') && url !== '*') authorities.push(/^https?:\/\/([^/?#]*)/i.exec(url)?.[1] ?? '');
-  return authorities.every((authority) => hostName(authority.replace(/:\d{1,5}$/, '')) === host);
+  return authorities.every((authority) => names(authority.replace(/:\d{1,5}$/, ''), host));
 }
 
 /** On 443 a hello without a name could reach any site that shares the address. */
 function isFor({ host, port }: Target, opening: Sniffed): boolean {
   if (opening.kind !== 'tls') return true;
-  return opening.name === undefined ? port !== 443 || isIP(host) !== 0 : hostName(opening.name) === host;
+  return opening.name === undefined ? port !== 443 || isIP(host) !== 0 || isLoopback(host) : names(opening.name, host);
 }
 
-function relayHttp(allowed: AllowedConnection, client: Duplex, first: Socket, secure: boolean): void {
+function relayHttp(allowed: AllowedConnection, client: Duplex, first: Socket, tlsName?: string): void {
   const { target, route, outside, signal } = allowed;
   let spare: Socket | undefined = first;
   client.once('close', () => spare?.destroy());
@@ -52,7 +59,7 @@ function relayHttp(allowed: AllowedConnection, client: Duplex, first: Socket, se
     const socket = spare?.readable && spare.writable ? spare : await outside.dial(target, route, signal);
     if (socket !== spare) spare?.destroy();
     spare = undefined;
-    return secure ? outside.secure(socket, target.host, signal) : socket;
+    return tlsName ? outside.secure(socket, tlsName, signal) : socket;
   });
   const onward = (request: Request): Request => {
     if (!('proxy' in route) || route.tunnels) return request;
@@ -66,7 +73,7 @@ function relayHttp(allowed: AllowedConnection, client: Duplex, first: Socket, se
       if (error instanceof StaleConnection || signal.aborted) throw error;
       return allowed.unreachable(error);
     }
-  }, secure);
+  }, tlsName !== undefined);
   serveHttp(client, async (request) => (isAddressedTo(request, target.host) ? send(request) : allowed.wrongName()));
 }
 
@@ -93,7 +100,7 @@ function relayWatching(allowed: AllowedConnection, server: Socket): void {
 export async function relayConnection(allowed: AllowedConnection, server: Socket): Promise<void> {
   const { client, target, route } = allowed;
   // Each port of the host's loopback was granted as a whole, whatever it is called.
-  if (isLoopback(target.host)) return splice(client, server);
+  if (isLoopback(target.host) && !allowed.endTls) return splice(client, server);
 
   // Some servers speak first.
   const dropClient = (): void => reset(client);
@@ -102,7 +109,7 @@ export async function relayConnection(allowed: AllowedConnection, server: Socket
   server.off('close', dropClient).unpipe(client);
   if (client.destroyed) return reset(server);
 
-  if (opening.kind === 'http') return relayHttp(allowed, client, server, false);
+  if (opening.kind === 'http') return relayHttp(allowed, client, server);
   // A proxy that forwards would take these bytes as its own instructions.
   if (!isFor(target, opening) || ('proxy' in route && !route.tunnels)) {
     server.destroy();
@@ -110,7 +117,9 @@ export async function relayConnection(allowed: AllowedConnection, server: Socket
   }
   if (opening.kind === 'tls' && allowed.endTls) {
     client.once('close', () => server.destroy());
-    return relayHttp(allowed, await allowed.endTls(), server, true);
+    // A client that dials an address sends no name.
+    const name = target.host === 'localhost' && opening.name !== 'localhost' ? '127.0.0.1' : target.host;
+    return relayHttp(allowed, await allowed.endTls(name), server, name);
   }
   if (opening.kind === 'tls' || opening.kind === 'other') splice(client, server);
   else relayWatching(allowed, server);

@@ -1,23 +1,24 @@
+import { EventEmitter, once } from 'node:events';
 import type { Duplex } from 'node:stream';
 import { z } from 'zod';
 import type { NetworkTenant } from '../../actors/egress/network.js';
-import type { Reach } from '../../actors/egress/reach.js';
 import type { Clock } from '../../actors/host/clock.js';
-import type { SecretInfo } from '../../protocol/credentials.js';
-import { hostName, ruleAllows } from '../../protocol/egress-rules.js';
-import { allRules, type RefusalReason, type Target } from '../../protocol/egress.js';
+import { AbortScope } from '../../protocol/abort.js';
+import { hostName } from '../../protocol/egress-rules.js';
+import type { RefusalReason, Target } from '../../protocol/egress.js';
 import type { LinkStream } from '../../protocol/link.js';
 import { withGit } from '../forges/git-guard.js';
 import type { RigCredentials } from '../forges/rig-credentials.js';
 import { duplexOf, reset } from '../link/splice.js';
 import type { Authority } from '../relay/authority.js';
 import { type Handler, type Reply, textReply } from '../relay/exchange.js';
+import { Asker } from './asker.js';
 import { causeOf } from './dial.js';
 import type { Outside } from './outside.js';
 import { relayConnection } from './relay-connection.js';
-import { mappedAddress } from './routes.js';
 import { type Secret, withSecrets } from './secrets.js';
 import { refusalReply, refuseClient } from './refuse-client.js';
+import { secretsFor, stillHold, type Terms, termsFor } from './terms.js';
 import { Watches } from './watches.js';
 
 const connectRequest = z.object({
@@ -28,11 +29,8 @@ const connectRequest = z.object({
 /** A connection counts as this much traffic, even if nothing is sent on it. */
 const CONNECTION_BYTES = 256;
 
-/** On what terms a connection is allowed. If they change, it is cut. */
-interface Terms {
-  mappedTo: string | undefined;
-  endsTls: boolean;
-}
+/** How long a connection waits on an ask that no person attends. */
+const ASK_WAIT_MS = 2 * 60_000;
 
 interface GateParts {
   tenant: NetworkTenant;
@@ -42,10 +40,6 @@ interface GateParts {
   clock: Clock;
 }
 
-function secretsFor({ secrets }: Reach, target: Target): SecretInfo[] {
-  return secrets.filter(({ hosts }) => hosts.some((rule) => ruleAllows(rule, target)));
-}
-
 /** Decides, makes and records one rig's outbound connections. */
 export class RigGate {
   readonly watches: Watches;
@@ -53,11 +47,18 @@ export class RigGate {
   bytes = 0;
   private readonly carried = new WeakSet<Duplex>();
   private readonly open = new Map<Duplex, { target: Target; terms: Terms }>();
+  /** For a rig that asks about refusals even while no person attends an action. */
+  private readonly asker: Asker | undefined;
+  private readonly reviewed = new EventEmitter().setMaxListeners(0);
   private reviews = 0;
   private expiry: { at: number; cancel(): void } | undefined;
 
   constructor(private readonly parts: GateParts) {
-    this.watches = new Watches(parts.tenant);
+    const { tenant, clock } = parts;
+    const { spec, openedBy } = tenant.current();
+    this.watches = new Watches(tenant);
+    const patience = { ms: ASK_WAIT_MS, clock };
+    this.asker = spec.ask_on_refusal && new Asker(tenant, { author: openedBy, ended: tenant.ending, patience });
   }
 
   /** Takes a stream whose first message names a host and a port. */
@@ -79,11 +80,11 @@ export class RigGate {
 
   async review(): Promise<void> {
     this.reviews++;
+    this.reviewed.emit('review');
     if (this.open.size === 0) return;
     const [outside, reach] = await Promise.all([this.parts.outside, this.parts.tenant.reach()]);
     for (const [client, { target, terms }] of this.open) {
-      const now = this.termsFor(target, reach, outside);
-      if (!now || now.endsTls !== terms.endsTls || now.mappedTo !== terms.mappedTo) reset(client);
+      if (!stillHold(terms, termsFor(target, reach, outside, this.parts.git))) reset(client);
     }
     this.reviewAt(reach.changesAt);
   }
@@ -93,6 +94,7 @@ export class RigGate {
     for (const client of this.open.keys()) reset(client);
   }
 
+  /** Routes a new connection: to the neighbour rig, to a refusal, or to the outside. */
   private async pass(client: Duplex, target: Target, signal: AbortSignal): Promise<void> {
     const { tenant, authority } = this.parts;
     const outside = await this.parts.outside;
@@ -117,8 +119,9 @@ export class RigGate {
       const closed = new Error(`nothing listens there in the ${tenant.surface.neighbour} rig`);
       return connect(client).catch(() => refuseClient(client, unreachable(closed)));
     }
-    const rule = terms ? null : outside.config.ruleFor(target);
-    if (rule && (await this.watches.ask(rule, target, signal))) terms = await this.admit(client, target, outside);
+    const rule = terms || outside.isBarred(target) ? null : outside.config.ruleFor(target);
+    const wait = rule && (this.watches.asker ?? this.asker)?.forHost(rule, target);
+    if (wait) terms = await this.during(wait, () => this.admit(client, target, outside), signal);
     if (!terms) return refuseClient(client, refuse('not_allowed'));
 
     const route = await outside.route(target).catch((error: unknown) => ({ error }));
@@ -131,8 +134,9 @@ export class RigGate {
 
     this.carried.add(client);
     this.bytes += CONNECTION_BYTES;
-    const endTls = terms.endsTls ? () => authority.endTls(client, target.host) : undefined;
-    const inspect = (next: Handler, secure: boolean): Handler => this.inspect(target, next, secure);
+    const endTls = terms.hasCredential ? (name: string) => authority.endTls(client, name) : undefined;
+    const { isHostPort } = terms;
+    const inspect = (next: Handler, secure: boolean): Handler => this.inspect(target, next, { secure, isHostPort });
     const wrongName = (): Reply => refuse('wrong_name');
     await relayConnection({ client, target, route, outside, signal, endTls, inspect, wrongName, unreachable }, server);
   }
@@ -143,23 +147,35 @@ export class RigGate {
       const reviews = this.reviews;
       const reach = await this.parts.tenant.reach();
       if (reviews !== this.reviews) continue;
-      const terms = this.termsFor(target, reach, outside);
+      const terms = termsFor(target, reach, outside, this.parts.git);
       if (terms && !client.destroyed) this.open.set(client, { target, terms });
       this.reviewAt(reach.changesAt);
       return terms;
     }
   }
 
-  private termsFor(target: Target, reach: Reach, outside: Outside): Terms | undefined {
-    const granted = target.host === 'localhost' && reach.egress.host_ports.includes(target.port);
-    if (!granted && !outside.config.allows(allRules(reach.egress), target)) return undefined;
-    return {
-      mappedTo: mappedAddress(outside.settings().hosts, target.host),
-      endsTls: secretsFor(reach, target).length > 0 || this.parts.git.isBoundTo(target, reach),
-    };
+  /** Tries again after each change of the rules, and a last time when the wait is over. */
+  private async during<T>(
+    wait: Promise<unknown>,
+    attempt: () => Promise<T | undefined>,
+    signal: AbortSignal,
+  ): Promise<T | undefined> {
+    using waiting = new AbortScope(signal);
+    void wait.then(() => waiting.abort(undefined));
+    for (;;) {
+      const reviewed = once(this.reviewed, 'review', { signal: waiting.signal }).catch(() => {});
+      const isLast = waiting.signal.aborted;
+      const outcome = await attempt();
+      if (outcome !== undefined || isLast) return (waiting.abort(undefined), outcome);
+      await reviewed;
+    }
   }
 
-  private inspect(target: Target, next: Handler, secure: boolean): Handler {
+  private inspect(
+    target: Target,
+    next: Handler,
+    { secure, isHostPort }: { secure: boolean; isHostPort: boolean },
+  ): Handler {
     const { tenant, git } = this.parts;
     const secrets = async (): Promise<Secret[]> =>
       Promise.all(
@@ -168,7 +184,11 @@ export class RigGate {
           value: await tenant.credentials.secretValue(tenant.current().workspace, secret),
         })),
       );
-    return withGit({ tenant, credentials: git, target, secure }, secure ? withSecrets(secrets, next) : next);
+    // What goes to a port of the host's loopback crosses no network, and so needs no TLS.
+    return withGit(
+      { tenant, credentials: git, target, secure },
+      secure || isHostPort ? withSecrets(secrets, next) : next,
+    );
   }
 
   /** A token's grants end with it, and no event tells of its expiry. */

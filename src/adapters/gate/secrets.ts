@@ -74,7 +74,7 @@ export function scrubReply(reply: Reply, swaps: readonly Swap[]): Reply {
   return { ...reply, message, headers: kept, body: scrubbed(body, scrubber) };
 }
 
-/** Puts secrets into a request's headers, and their placeholders back into its reply. `next` must be verified TLS. */
+/** Puts secrets into a request's headers, and their placeholders back into its reply. `next` must be safe from eavesdroppers. */
 export function withSecrets(secretsNow: () => Promise<Secret[]>, next: Handler): Handler {
   return async (request) => {
     const secrets = await secretsNow();

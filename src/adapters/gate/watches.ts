@@ -1,15 +1,12 @@
 import type { EgressWatch, NetworkTenant } from '../../actors/egress/network.js';
-import { unlessAborted } from '../../protocol/abort.js';
 import type { Refusal, Target } from '../../protocol/egress.js';
 import type { Author } from '../../protocol/principal.js';
+import { Asker } from './asker.js';
 
 const MAX_NAMED = 20;
 
 interface Watch extends EgressWatch {
-  attends: Author | undefined;
-  ended: AbortSignal;
-  /** By rule. A person is asked once for each. */
-  asked: Map<string, Promise<unknown>>;
+  asker: Asker | undefined;
 }
 
 function addOnce<T extends Target>(list: T[], item: T): void {
@@ -37,9 +34,7 @@ export class Watches {
     const watch: Watch = {
       refused: this.late?.refused.splice(0) ?? [],
       unreachable: this.late?.unreachable.splice(0) ?? [],
-      attends,
-      ended: end.signal,
-      asked: new Map(),
+      asker: attends && new Asker(this.tenant, { author: attends, ended: end.signal, most: MAX_NAMED }),
       [Symbol.dispose]: dispose,
     };
     this.open.add(watch);
@@ -54,15 +49,9 @@ export class Watches {
     for (const { unreachable } of this.listeners()) addOnce(unreachable, { ...target, why });
   }
 
-  /** If a person attends an action, asks them for the rule and waits. Tells whether anyone was asked. */
-  async ask(rule: string, target: Target, signal: AbortSignal): Promise<boolean> {
-    const watch = [...this.open].find(({ attends }) => attends);
-    if (!watch?.attends || (!watch.asked.has(rule) && watch.asked.size >= MAX_NAMED)) return false;
-    const answer = watch.asked.get(rule) ?? this.tenant.askForRule(watch.attends, rule, target, watch.ended);
-    watch.asked.set(rule, answer);
-    // Without an answer, for whatever reason, the rules stand as they are.
-    await unlessAborted(answer, signal).catch(() => {});
-    return true;
+  /** Asks the person who attends an action, if one does. */
+  get asker(): Asker | undefined {
+    return [...this.open].find(({ asker }) => asker)?.asker;
   }
 
   private listeners(): Iterable<Pick<Watch, 'refused' | 'unreachable'>> {

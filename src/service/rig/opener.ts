@@ -81,6 +81,7 @@ export class Opener {
       repository: request.repository ? { url: request.repository, ref: request.ref ?? null } : null,
       repositories: await ownRepositories(caller, request, surface.definition, worktree),
       ...reach,
+      ask_on_refusal: request.ask_on_refusal || undefined,
       forward_ports: policy.forwardPorts && request.forward_ports !== false,
       recorded: policy.recording.enabled,
       private: isPrivate,
