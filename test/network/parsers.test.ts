@@ -6,7 +6,7 @@ import { describe, expect, test } from 'vitest';
 import { Names } from '../../guest/names.js';
 import { Tally } from '../../src/actors/rig/tally.js';
 import { parsePush, rejectedRefs, rejection } from '../../src/adapters/forges/receive-pack.js';
-import { isAddressedTo } from '../../src/adapters/gate/relay-connection.js';
+import { isAddressedTo } from '../../src/adapters/gate/addressing.js';
 import { Scrubber } from '../../src/adapters/gate/scrubber.js';
 import { sniff } from '../../src/adapters/gate/sniff.js';
 import { textReply } from '../../src/adapters/relay/exchange.js';

@@ -1,6 +1,7 @@
 import { once } from 'node:events';
 import { writeFileSync } from 'node:fs';
 import { createServer as createHttp } from 'node:http';
+import { createSecureServer } from 'node:http2';
 import { createServer as createHttps } from 'node:https';
 import { createServer as createTcp } from 'node:net';
 import { join } from 'node:path';
@@ -58,10 +59,25 @@ async function web(create, handler) {
 
 export const httpServer = (handler = hello) => web(createHttp, handler);
 
-/** It has a certificate for whichever name is asked for. */
-export function httpsServer(handler = hello, signer = authority) {
-  const SNICallback = (name, done) => void issue(signer, name).then((pair) => done(null, createSecureContext(pair)));
-  return web((listener) => createHttps({ SNICallback }, listener), handler);
+/** For a server that has a certificate for whichever name is asked for. */
+const signedBy = (signer) => ({
+  SNICallback: (name, done) => void issue(signer, name).then((pair) => done(null, createSecureContext(pair))),
+});
+
+export const httpsServer = (handler = hello, signer = authority) =>
+  web((listener) => createHttps(signedBy(signer), listener), handler);
+
+/** It speaks nothing but HTTP/2. */
+export function http2Server(onStream) {
+  const server = createSecureServer(signedBy(authority));
+  return listen(
+    server.on('stream', (stream, headers) =>
+      onStream(
+        stream.on('error', () => {}),
+        headers,
+      ),
+    ),
+  );
 }
 
 export const tcpServer = (onSocket) => listen(createTcp({ allowHalfOpen: true }, onSocket));

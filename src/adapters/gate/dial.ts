@@ -48,9 +48,9 @@ export function secure(
   host: string,
   trust: SecureContext,
   signal: AbortSignal,
-  verify = true,
+  { verify = true, protocols = ['http/1.1'] } = {},
 ): Promise<TLSSocket> {
-  const names = { host, servername: isIP(host) ? undefined : host, ALPNProtocols: ['http/1.1'] };
+  const names = { host, servername: isIP(host) ? undefined : host, ALPNProtocols: protocols };
   // Said outright, so that NODE_TLS_REJECT_UNAUTHORIZED cannot turn it off.
   return established(
     connectTls({ socket, ...names, secureContext: trust, rejectUnauthorized: verify }),

@@ -1,4 +1,5 @@
 import { isIP, type Socket } from 'node:net';
+import type { TLSSocket } from 'node:tls';
 import type { Target } from '../../protocol/egress.js';
 import { isPublicAddress } from './addresses.js';
 import { dial, secure } from './dial.js';
@@ -33,8 +34,8 @@ export class Outside {
     return dial(target, route, this.config, signal);
   }
 
-  secure(socket: Socket, host: string, signal: AbortSignal): Promise<Socket> {
-    return secure(socket, host, this.config.trust, signal);
+  secure(socket: Socket, host: string, signal: AbortSignal, protocols?: string[]): Promise<TLSSocket> {
+    return secure(socket, host, this.config.trust, signal, { protocols });
   }
 
   /** Verified TLS to a host that the owner named in the settings, which may therefore be private. */

@@ -1,5 +1,6 @@
 import { EventEmitter, once } from 'node:events';
 import type { Duplex } from 'node:stream';
+import pLimit from 'p-limit';
 import { z } from 'zod';
 import type { NetworkTenant } from '../../actors/egress/network.js';
 import type { Clock } from '../../actors/host/clock.js';
@@ -16,6 +17,7 @@ import { Asker } from './asker.js';
 import { causeOf } from './dial.js';
 import type { Outside } from './outside.js';
 import { relayConnection } from './relay-connection.js';
+import type { AllowedConnection } from './relay-requests.js';
 import { type Secret, withSecrets } from './secrets.js';
 import { refusalReply, refuseClient } from './refuse-client.js';
 import { secretsFor, stillHold, type Terms, termsFor } from './terms.js';
@@ -31,6 +33,9 @@ const CONNECTION_BYTES = 256;
 
 /** How long a connection waits on an ask that no person attends. */
 const ASK_WAIT_MS = 2 * 60_000;
+
+/** Each may hold a window's worth of its reply in the server's memory. More wait for their turn. */
+const MAX_HTTP2_REQUESTS = 256;
 
 interface GateParts {
   tenant: NetworkTenant;
@@ -50,6 +55,7 @@ export class RigGate {
   /** For a rig that asks about refusals even while no person attends an action. */
   private readonly asker: Asker | undefined;
   private readonly reviewed = new EventEmitter().setMaxListeners(0);
+  private readonly streamTurns = pLimit(MAX_HTTP2_REQUESTS);
   private reviews = 0;
   private expiry: { at: number; cancel(): void } | undefined;
 
@@ -134,11 +140,21 @@ export class RigGate {
 
     this.carried.add(client);
     this.bytes += CONNECTION_BYTES;
-    const endTls = terms.hasCredential ? (name: string) => authority.endTls(client, name) : undefined;
     const { isHostPort } = terms;
-    const inspect = (next: Handler, secure: boolean): Handler => this.inspect(target, next, { secure, isHostPort });
-    const wrongName = (): Reply => refuse('wrong_name');
-    await relayConnection({ client, target, route, outside, signal, endTls, inspect, wrongName, unreachable }, server);
+    const allowed: AllowedConnection = {
+      client,
+      target,
+      terms,
+      route,
+      outside,
+      signal,
+      refuse,
+      unreachable,
+      streamTurns: this.streamTurns,
+      endTls: (name, protocol) => authority.endTls(client, name, protocol),
+      inspect: (next, secure) => this.inspect(target, next, { secure, isHostPort }),
+    };
+    await relayConnection(allowed, server);
   }
 
   /** Enters the connection among those that a review sees. A review that began meanwhile would have missed it. */

@@ -7,6 +7,10 @@ import { Scrubber, type Swap } from './scrubber.js';
 /** A WebSocket's message can end in what looks like the start of a secret, and must still arrive. */
 const MESSAGE_END_MS = 100;
 
+const GRPC = /^application\/grpc(-web)?($|[+;])/i;
+const GRPC_PREFIX_BYTES = 5;
+const GRPC_COMPRESSED = 1;
+
 const unzip = (): Transform => createUnzip({ finishFlush: constants.Z_SYNC_FLUSH });
 const DECODERS = new Map<string, () => Transform>([
   ...['gzip', 'x-gzip', 'deflate'].map((name) => [name, unzip] as const),
@@ -30,9 +34,38 @@ async function* scrubbed(body: Body, scrubber: Scrubber): AsyncGenerator<Buffer>
   yield scrubber.flush();
 }
 
-/** Frames state their lengths, so here each stand-in is as long as what it hides. */
+/** For frames that state their lengths: each stand-in is as long as what it hides. */
+function lengthKeeping(swaps: readonly Swap[]): Scrubber {
+  return new Scrubber(swaps.map(([from, to]) => [from, to.slice(0, from.length).padEnd(from.length, '*')]));
+}
+
+/** A gRPC message follows a byte of flags and its length. None is held back, since its reader may have to answer it. */
+async function* scrubbedMessages(body: Body, scrubber: Scrubber): AsyncGenerator<Buffer> {
+  let prefix = Buffer.alloc(0);
+  let left = 0;
+  for await (let bytes of body) {
+    const parts: Buffer[] = [];
+    while (bytes.length > 0) {
+      const part = bytes.subarray(0, left || GRPC_PREFIX_BYTES - prefix.length);
+      bytes = bytes.subarray(part.length);
+      if (left > 0) {
+        left -= part.length;
+        parts.push(scrubber.push(part), ...(left === 0 ? [scrubber.flush()] : []));
+      } else if ((prefix = Buffer.concat([prefix, part])).length === GRPC_PREFIX_BYTES) {
+        if (prefix.readUInt8(0) & GRPC_COMPRESSED)
+          throw new Error('A compressed message cannot be searched for secrets.');
+        left = prefix.readUInt32BE(1);
+        parts.push(prefix);
+        prefix = Buffer.alloc(0);
+      }
+    }
+    yield Buffer.concat(parts);
+  }
+  yield Buffer.concat([prefix, scrubber.flush()]);
+}
+
 function scrubbedSocket(socket: Duplex, swaps: readonly Swap[]): Duplex {
-  const scrubber = new Scrubber(swaps.map(([from, to]) => [from, to.slice(0, from.length).padEnd(from.length, '*')]));
+  const scrubber = lengthKeeping(swaps);
   let timer: NodeJS.Timeout | undefined;
   const readable = new Transform({
     transform(bytes: Buffer, _encoding, done) {
@@ -54,11 +87,13 @@ function scrubbedSocket(socket: Duplex, swaps: readonly Swap[]): Duplex {
   return Duplex.from({ readable, writable: socket }).on('error', () => {});
 }
 
-/** The reply with each of those texts replaced, in its head and in its body. */
+/** The reply with each of those texts replaced, in its head, its body and its trailers. */
 export function scrubReply(reply: Reply, swaps: readonly Swap[]): Reply {
   const scrubber = new Scrubber(swaps);
   const message = reply.message && scrubber.whole(reply.message);
-  const headers: Headers = reply.headers.map(([name, value]) => [scrubber.whole(name), scrubber.whole(value)]);
+  const clean = (fields: Headers): Headers =>
+    fields.map(([name, value]) => [scrubber.whole(name), scrubber.whole(value)]);
+  const headers = clean(reply.headers);
   if (reply.upgraded) return { ...reply, message, headers, upgraded: scrubbedSocket(reply.upgraded, swaps) };
 
   let { body } = reply;
@@ -71,7 +106,9 @@ export function scrubReply(reply: Reply, swaps: readonly Swap[]): Reply {
     body = pipeline(Readable.from(body), decoder, () => {});
   }
   const kept = without(headers, 'content-length', 'content-encoding');
-  return { ...reply, message, headers: kept, body: scrubbed(body, scrubber) };
+  const isGrpc = valuesOf(headers, 'content-type').some((type) => GRPC.test(type));
+  body = isGrpc ? scrubbedMessages(body, lengthKeeping(swaps)) : scrubbed(body, scrubber);
+  return { ...reply, message, headers: kept, body, trailers: () => clean(reply.trailers?.() ?? []) };
 }
 
 /** Puts secrets into a request's headers, and their placeholders back into its reply. `next` must be safe from eavesdroppers. */
@@ -95,7 +132,7 @@ export function withSecrets(secretsNow: () => Promise<Secret[]>, next: Handler):
     };
 
     // Compression would hide an echo.
-    const kept = without(request.headers, 'accept-encoding', 'sec-websocket-extensions');
+    const kept = without(request.headers, 'accept-encoding', 'grpc-accept-encoding', 'sec-websocket-extensions');
     const headers: Headers = [
       ...kept.map(([name, value]): Headers[number] => [name, fillHeader(value)]),
       ['Accept-Encoding', 'identity'],

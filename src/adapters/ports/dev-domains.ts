@@ -5,9 +5,9 @@ import { hostName } from '../../protocol/egress-rules.js';
 import { RigyardError } from '../../protocol/errors.js';
 import { reset } from '../link/splice.js';
 import type { Authority } from '../relay/authority.js';
-import { type Headers, type Reply, type Request, textReply, valuesOf } from '../relay/exchange.js';
+import { type Headers, type Reply, type Request, StaleConnection, textReply, valuesOf } from '../relay/exchange.js';
 import { serveHttp } from '../relay/serve-http.js';
-import { StaleConnection, Upstream } from '../relay/upstream.js';
+import { Upstream } from '../relay/upstream.js';
 import type { Inlet } from './inlet.js';
 import { Listener } from './listener.js';
 

@@ -35,10 +35,10 @@ export class Authority {
     return context;
   }
 
-  /** Answers a client's TLS as that host, and gives what travels inside it. */
-  async endTls(client: Duplex, host: string): Promise<TLSSocket> {
+  /** Answers a client's TLS as that host, and gives what travels inside it. `protocol` is its name in ALPN. */
+  async endTls(client: Duplex, host: string, protocol: string): Promise<TLSSocket> {
     const secureContext = await this.contextFor(host);
-    const inner = new TLSSocket(client, { isServer: true, secureContext, ALPNProtocols: ['http/1.1'] });
+    const inner = new TLSSocket(client, { isServer: true, secureContext, ALPNProtocols: [protocol] });
     if (client.destroyed) inner.destroy();
     return inner.on('error', () => inner.destroy());
   }

@@ -3,9 +3,17 @@ import type { Duplex } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
 import { TLSSocket } from 'node:tls';
 import { reset, splice } from '../link/splice.js';
-import { type Handler, headersOf, type Reply, type Request, valuesOf, without } from './exchange.js';
+import {
+  type Handler,
+  headersOf,
+  MAX_HEADER_BYTES,
+  type Reply,
+  type Request,
+  valuesOf,
+  without,
+  withTrailers,
+} from './exchange.js';
 
-export const MAX_HEADER_BYTES = 64 * 1024;
 /** Requests that a client may send ahead of their replies. */
 const MAX_PIPELINED = 256;
 
@@ -34,18 +42,20 @@ function requestOf(message: IncomingMessage, signal: AbortSignal): Request {
     url: message.url ?? '/',
     headers: without(headersOf(message.rawHeaders), ...dropped),
     body: message.iterator({ destroyOnReturn: false }),
+    trailers: () => headersOf(message.rawTrailers),
     signal,
   };
 }
 
-async function respond(response: ServerResponse, { status, message, headers, body }: Reply): Promise<void> {
+async function respond(response: ServerResponse, reply: Reply): Promise<void> {
+  const { status, message, headers } = reply;
   const closes = valuesOf(headers, 'connection').some((value) => /\bclose\b/i.test(value));
   const kept = without(headers, 'transfer-encoding', 'trailer', 'keep-alive', 'connection');
   response.sendDate = false;
   response.writeHead(status, message, [...kept.flat(), ...(closes ? ['Connection', 'close'] : [])]);
   // A stream of events may send nothing for a long time.
   if (valuesOf(headers, 'content-length').length === 0) response.flushHeaders();
-  await pipeline(body, response);
+  await pipeline(withTrailers(reply, response), response);
 }
 
 async function respondToUpgrade(client: Duplex, { status, message, headers, body, upgraded }: Reply): Promise<void> {

@@ -1,17 +1,23 @@
 import { Agent, type ClientRequest, type IncomingMessage, request as httpRequest } from 'node:http';
 import type { Duplex } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
-import { headersOf, type Reply, type Request, valuesOf } from './exchange.js';
-import { MAX_HEADER_BYTES } from './serve-http.js';
-
-/** A kept connection ended just as a request went out. Clients expect that, and try again if they are reset likewise. */
-export class StaleConnection extends Error {}
+import {
+  type Headers,
+  headersOf,
+  MAX_HEADER_BYTES,
+  type Reply,
+  type Request,
+  StaleConnection,
+  valuesOf,
+  withTrailers,
+} from './exchange.js';
 
 function replyOf(message: IncomingMessage): Reply {
   // Whoever reads the body is told of its errors.
   message.on('error', () => {});
   const { statusCode = 502, statusMessage, rawHeaders } = message;
-  return { status: statusCode, message: statusMessage, headers: headersOf(rawHeaders), body: message };
+  const trailers = (): Headers => headersOf(message.rawTrailers);
+  return { status: statusCode, message: statusMessage, headers: headersOf(rawHeaders), body: message, trailers };
 }
 
 function answerTo(outgoing: ClientRequest): Promise<Reply> {
@@ -51,7 +57,8 @@ export class Upstream {
     });
   }
 
-  send({ method, url, headers, body, signal }: Request): Promise<Reply> {
+  send(request: Request): Promise<Reply> {
+    const { method, url, headers, signal } = request;
     signal.throwIfAborted();
     const options = { method, path: url, agent: this.agent, setHost: false, maxHeaderSize: MAX_HEADER_BYTES };
     const outgoing = httpRequest(options);
@@ -61,7 +68,7 @@ export class Upstream {
     outgoing.useChunkedEncodingByDefault = false;
     if (['content-length', 'transfer-encoding'].every((name) => valuesOf(headers, name).length === 0)) outgoing.end();
     // A failure ends the request, which `answer` reports unless the server has answered already.
-    else pipeline(body, outgoing).catch(() => {});
+    else pipeline(withTrailers(request, outgoing), outgoing).catch(() => {});
     return answer;
   }
 }

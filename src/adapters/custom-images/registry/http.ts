@@ -71,7 +71,7 @@ export class RegistryHttp {
     const proxy = 'proxy' in route && !isTls ? route.proxy : undefined;
     const { context, isInsecure } = this.trust;
     const plain = await dial(target, route, { trust: context }, signal);
-    const socket = isTls ? await secure(plain, target.host, context, signal, !isInsecure) : plain;
+    const socket = isTls ? await secure(plain, target.host, context, signal, { verify: !isInsecure }) : plain;
     socket.allowHalfOpen = false;
     const request = httpRequest({
       path: (proxy ? url.origin : '') + url.pathname + url.search,
