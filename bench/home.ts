@@ -27,9 +27,9 @@ export function makeHome(settings = SMALL + NO_POOL): Places & Disposable {
 }
 
 /** Resolves once the server has answered a request. */
-export async function serve(places: Places): Promise<Server> {
+export async function serve(places: Places, env: NodeJS.ProcessEnv = {}): Promise<Server> {
   const child: ChildProcess = spawn(process.execPath, [packageFile('dist/cli/main.js'), 'serve', '--port', '0'], {
-    env: { ...process.env, RIGYARD_HOME: places.home },
+    env: { ...process.env, ...env, RIGYARD_HOME: places.home },
     stdio: 'ignore',
   });
   for (; child.exitCode === null; await sleep(2)) {

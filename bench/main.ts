@@ -16,6 +16,7 @@ import { replayFigures } from './replay.js';
 import { rescueFigures } from './rescue.js';
 import { rigFigures } from './rigs.js';
 import { sandboxFigures } from './sandbox/beside-sandbox.js';
+import { streamFigures } from './streamed-reply.js';
 import { viewFigures } from './views.js';
 
 const GROUPS = {
@@ -32,6 +33,7 @@ const GROUPS = {
   sandbox: sandboxFigures,
   views: viewFigures,
   gate: gateFigures,
+  stream: streamFigures,
   history: historyFigures,
   replay: replayFigures,
   peer: peerFigures,

@@ -35,7 +35,12 @@ const EXAMPLES: Record<string, string[]> = {
   ],
   'rescue ls': ['--json'],
   'rescue rm': ['3f2a'],
-  allow: ["npm '*.example.com' # for the whole workspace", 'db.example.com:5432 --rig 3f2a', '--remove npm'],
+  allow: [
+    "npm '*.example.com' # for the whole workspace",
+    'db.example.com:5432 --rig 3f2a',
+    "'GET api.example.com/v1/*' --for 10m",
+    '--remove npm',
+  ],
   asks: ['--json'],
   'port ls': ['3f2a'],
   'port add': ['3f2a 5173 --to 8080'],

@@ -4,6 +4,7 @@ import type { Rig } from '../client/rig.js';
 import type { Rigyard } from '../client/rigyard.js';
 import { type CliFlag, RIG_FLAGS } from '../plugin/commands.js';
 import { describeParent } from '../protocol/checkpoints.js';
+import { splitRules } from '../protocol/egress.js';
 import type { OpenRequest } from '../protocol/requests.js';
 import { ENCLOSURE_WARNINGS, isHostShell } from '../protocol/rig.js';
 import { withMirrorPrompt } from './mirror-prompt.js';
@@ -40,6 +41,10 @@ export function collectWords(value: string, earlier: string[] = []): string[] {
   return [...earlier, ...value.split(/[\s,]+/).filter(Boolean)];
 }
 
+export function collectRules(value: string, earlier: string[] = []): string[] {
+  return [...earlier, ...splitRules(value)];
+}
+
 export function portNumber(text: string): number {
   if (/^\s*\d+\s*$/.test(text) && Number(text) >= 1 && Number(text) <= 65_535) return Number(text);
   throw new InvalidArgumentError('Expected a port, from 1 to 65535.');
@@ -51,7 +56,9 @@ export function collectPorts(value: string, earlier: number[] = []): number[] {
 
 export function optionOf({ flags, description, list }: CliFlag): Option {
   const option = new Option(flags, description);
-  return list ? option.argParser<string[] | undefined>(collectWords) : option;
+  return list
+    ? option.argParser<string[] | undefined>(option.long === '--allow' ? collectRules : collectWords)
+    : option;
 }
 
 export function withMachineFlags(command: Command): Command {

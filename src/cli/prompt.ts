@@ -3,7 +3,7 @@ import { Writable } from 'node:stream';
 import { text } from 'node:stream/consumers';
 import type { Rig } from '../client/rig.js';
 import { AbortScope } from '../protocol/abort.js';
-import { type AskInfo, EGRESS_MEANINGS, filterChoices, matchChoice } from '../protocol/asks.js';
+import { type AskInfo, filterChoices, isForRules, matchChoice, meaningsOf } from '../protocol/asks.js';
 import { errnoOf, messageOf } from '../protocol/errors.js';
 import { describeAuthor } from '../protocol/principal.js';
 import { printable, remark } from './output.js';
@@ -40,11 +40,14 @@ export async function readSecret(prompt: string): Promise<string> {
   return process.stdin.isTTY ? ((await readLine(prompt, { hidden: true })) ?? '') : text(process.stdin);
 }
 
-function describe({ rig, asked_by, topic, question, reason, choices }: AskInfo): string {
+function describe(ask: AskInfo): string {
+  const { rig, asked_by, topic, question, reason, allow } = ask;
   // An agent's words stay on one line, where they cannot pass for the question.
   const flat = (words: string): string => words.replaceAll(/\s+/g, ' ');
   const asker = asked_by.kind === 'agent' ? describeAuthor(asked_by) : topic === 'plugin' ? asked_by.name : 'Rigyard';
-  const meanings = topic === 'egress' ? (choices ?? []).map((choice) => `  ${choice}: ${EGRESS_MEANINGS[choice]}`) : [];
+  const meanings = [...meaningsOf(ask), ...(allow.length > 0 ? ['A rule can expire: once for 10m'] : [])].map(
+    (line) => `  ${line}`,
+  );
   const lines = [`${asker} asks, in ${rig}:`, `  ${flat(question)}`, ...(reason ? [`  Reason: ${flat(reason)}`] : [])];
   return `\n${printable([...lines, ...meanings].join('\n'))}\n`;
 }
@@ -86,7 +89,7 @@ export async function promptFor(rig: Rig, ask: AskInfo, signal: AbortSignal): Pr
         (error: unknown) => error,
       );
       if (refusal) remark(messageOf(refusal));
-      if (errnoOf(refusal) !== 'invalid' && !(errnoOf(refusal) === 'forbidden' && ask.topic === 'egress')) return;
+      if (errnoOf(refusal) !== 'invalid' && !(errnoOf(refusal) === 'forbidden' && isForRules(ask))) return;
     }
   } finally {
     settled.abort(undefined);

@@ -6,7 +6,7 @@ import { RigyardError } from '../protocol/errors.js';
 import type { HistoryPage } from '../protocol/history.js';
 import type { PortInfo } from '../protocol/ports.js';
 import type { OpenedRig } from '../protocol/recording.js';
-import type { AskRequest, ForwardRequest } from '../protocol/requests.js';
+import type { AskRequest, ForwardRequest, RulesChange } from '../protocol/requests.js';
 import type { RescueInfo } from '../protocol/rescues.js';
 import { type RigInfo, whyGone } from '../protocol/rig.js';
 import type { ActionInput, ActionName, ActionOutput } from './actions.js';
@@ -136,6 +136,11 @@ export class Rig implements AsyncDisposable {
   /** Replaces its own rules. */
   setEgress(allow: string[]): Promise<EgressInfo> {
     return this.#endpoint.call('PUT /v1/rigs/:id/egress', { id: this.id, body: { allow } });
+  }
+
+  /** Adds or removes some of its own rules, and leaves the others. */
+  changeEgress(body: RulesChange): Promise<EgressInfo> {
+    return this.#endpoint.call('POST /v1/rigs/:id/egress', { id: this.id, body });
   }
 
   /** Opens an ask, without waiting for its answer. Null if it asks for hosts that the rig reaches already. */

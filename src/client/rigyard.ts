@@ -4,13 +4,14 @@ import type { AskInfo } from '../protocol/asks.js';
 import type { CheckpointInfo } from '../protocol/checkpoints.js';
 import type { ClipboardChoices, ClipboardRequest } from '../protocol/clipboard.js';
 import type { LoginInfo, SecretInfo } from '../protocol/credentials.js';
+import type { SharedRules } from '../protocol/egress.js';
 import type { HostInfo } from '../protocol/hosts.js';
 import { RigyardError } from '../protocol/errors.js';
 import type { AuditFilter } from '../protocol/history.js';
 import type { PluginList } from '../protocol/plugins.js';
 import type { TokenInfo } from '../protocol/principal.js';
 import type { OpenedPage, ReplayFormat } from '../protocol/recording.js';
-import type { OpenRequest, TokenRequest } from '../protocol/requests.js';
+import type { OpenRequest, RulesChange, TokenRequest } from '../protocol/requests.js';
 import type { RescueInfo } from '../protocol/rescues.js';
 import type { RigInfo } from '../protocol/rig.js';
 import type { Verdict } from '../protocol/verdict.js';
@@ -140,7 +141,17 @@ export class Rigyard {
 
   /** The egress rules of a workspace, or of one conversation in it. */
   async rules(query: RulesScope = {}): Promise<string[]> {
-    return (await this.#endpoint.call('GET /v1/egress', { query })).allow;
+    return (await this.egress(query)).allow;
+  }
+
+  /** The same, with the times at which they expire. */
+  egress(query: RulesScope = {}): Promise<SharedRules> {
+    return this.#endpoint.call('GET /v1/egress', { query });
+  }
+
+  /** Adds or removes some of them, and leaves the others. */
+  changeEgress(body: RulesChange, query: RulesScope = {}): Promise<SharedRules> {
+    return this.#endpoint.call('POST /v1/egress', { query, body });
   }
 
   async setRules(allow: string[], query: RulesScope = {}): Promise<string[]> {

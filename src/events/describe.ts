@@ -1,5 +1,6 @@
 import { EVERYONE } from '../protocol/admin.js';
 import { describeParent } from '../protocol/checkpoints.js';
+import { describePlace } from '../protocol/egress.js';
 import type { HistoryEvent } from '../protocol/history.js';
 import { whyHibernated } from '../protocol/lasting.js';
 import { describeSavedWork } from '../protocol/rescues.js';
@@ -14,8 +15,10 @@ const USUAL: Data = { button: 'left', count: 1, pty: 'main' };
 
 const words = (value: unknown): string => (typeof value === 'string' ? value : (JSON.stringify(value) ?? ''));
 const list = (items: string[]): string => items.join(', ') || 'none';
-const place = ({ host, port, count }: EventData<'EgressAllowed'>): string =>
-  `${host}:${port}${count > 1 ? ` (${count} times)` : ''}`;
+const place = (data: EventData<'EgressAllowed'>): string =>
+  `${describePlace(data)}${data.count > 1 ? ` (${data.count} times)` : ''}`;
+const rules = ({ allow, allow_until = {} }: EventData<'EgressRulesSet'>): string =>
+  list(allow.map((rule) => (allow_until[rule] ? `${rule} (until ${allow_until[rule]})` : rule)));
 const push = ({ ref, repository, new_commit }: EventData<'GitPushed'>): string =>
   `${new_commit.slice(0, 10)} to ${ref} of ${repository}`;
 const rescued = (rescue: EventData<'WorkRescued'>): string => `${describeSavedWork(rescue)} as ${rescue.rescue_id}`;
@@ -130,9 +133,10 @@ const TEXTS: { [Type in EventType]?: (data: EventData<Type>) => string } = {
   InputSent: ({ bytes }) => `gave input (${formatSize(bytes)})`,
   RecordingPaused: () => 'paused the recording',
   RecordingResumed: () => 'resumed the recording',
-  EgressRulesSet: ({ allow }) => `set the rig's rules: ${list(allow)}`,
+  EgressRulesSet: (data) => `set the rig's rules: ${rules(data)}`,
   EgressAllowed: (data) => `allowed ${place(data)}`,
   EgressRefused: (data) => `refused ${place(data)}`,
+  EgressRequested: (data) => `sent ${place(data)}: ${data.status ?? 'no reply'}`,
   AskOpened: ({ question }) => `asked: ${question}`,
   AskAnswered: ({ answer }) => `answered: ${answer}`,
   AskClosed: () => 'closed an ask that had no answer',
@@ -152,8 +156,8 @@ const TEXTS: { [Type in EventType]?: (data: EventData<Type>) => string } = {
   SignedIn: ({ shown }) => `signed in to the console with a ${shown}`,
   SignedOut: () => 'signed out of the console',
   TokenRevoked: ({ name }) => `revoked a token of ${name}`,
-  WorkspaceRulesSet: ({ allow }) => `set the workspace's rules: ${list(allow)}`,
-  ConversationRulesSet: ({ allow }) => `set the conversation's rules: ${list(allow)}`,
+  WorkspaceRulesSet: (data) => `set the workspace's rules: ${rules(data)}`,
+  ConversationRulesSet: (data) => `set the conversation's rules: ${rules(data)}`,
   SecretSet: ({ name, hosts }) => `set the secret ${name} for ${list(hosts)}`,
   SecretRemoved: ({ name }) => `removed the secret ${name}`,
   ForgeLoggedIn: ({ forge }) => `logged in to ${forge}`,

@@ -5,6 +5,7 @@ import { pinnedImage } from '../protocol/images.js';
 import { hibernationCause, hibernationInfo } from '../protocol/lasting.js';
 import { author } from '../protocol/principal.js';
 import { closeReason, deviceChoice, enclosure, failure } from '../protocol/rig.js';
+import { ruleExpiries } from './egress.js';
 import type { EventOf } from './table.js';
 
 const facts = z.record(z.string(), z.unknown());
@@ -48,6 +49,8 @@ export const LIFECYCLE_EVENTS = {
       /** The rig's own repositories. The host decides them at the open, so the guest's git remotes do not count. */
       repositories: z.array(z.string()),
       allow: z.array(z.string()),
+      /** For a copy: when those of its parent's rules that expire do so. */
+      allow_until: ruleExpiries.optional(),
       host_ports: z.array(z.number()),
       /** A connection that no rule allows waits on an ask, even if no person attends an action. */
       ask_on_refusal: z.literal(true).optional(),

@@ -3,7 +3,8 @@ export * from './public.js';
 
 export { AbortScope, unlessAborted } from '../protocol/abort.js';
 export type { ActionReply, ActionRequest, OutputChannel, Still } from '../protocol/action.js';
-export { EGRESS_MEANINGS } from '../protocol/asks.js';
+export { EGRESS_MEANINGS, meaningsOf } from '../protocol/asks.js';
+export { splitRules } from '../protocol/egress.js';
 export type { ClipboardCrossing } from '../protocol/clipboard.js';
 export {
   asRigyardError,

@@ -107,6 +107,22 @@ export interface TokenRequest extends Omit<z.input<typeof tokenRequest>, 'kind' 
 
 export const rulesRequest = z.strictObject({ allow: egressRules });
 
+export const rulesChange = z
+  .strictObject({
+    add: egressRules.optional(),
+    remove: egressRules.optional(),
+    expires_in: duration.nullish().describe('How long the added rules last. Default: until they are removed'),
+  })
+  .superRefine(({ add = [], remove = [], expires_in }, context) => {
+    const refuse = (field: string, message: string): void =>
+      context.addIssue({ code: 'custom', path: [field], message });
+    const both = add.find((rule) => remove.includes(rule));
+    if (add.length + remove.length === 0) refuse('add', 'name a rule to add or to remove');
+    else if (both) refuse('remove', `${both} is also among the rules to add`);
+    else if (expires_in && add.length === 0) refuse('expires_in', 'only rules that are added can expire');
+  });
+export type RulesChange = z.input<typeof rulesChange>;
+
 const line = z.string().trim().min(1).max(LIMITS.askChars);
 
 const askFields = {
@@ -116,7 +132,7 @@ const askFields = {
     .max(LIMITS.askChoices)
     .optional()
     .describe(
-      'Hosts (example.com, example.com:5432, *.example.com) or presets (npm, pypi, apt, cargo, go, github, gitlab)',
+      'Hosts (example.com, example.com:5432, *.example.com), presets (npm, pypi, apt, cargo, go, github, gitlab) or requests (POST example.com/v1/*)',
     ),
   reason: line.optional().describe('Why they are needed'),
   question: line.optional().describe('In place of hosts: a question for the person'),
@@ -136,7 +152,9 @@ const answer = line.regex(/^\P{Cc}*$/u, 'must be one line');
 export const answerRequest = z.strictObject({
   answer: z
     .preprocess((given) => (Array.isArray(given) ? given : [given]), z.array(answer).max(LIMITS.pickerChoices))
-    .describe('Text. Where several can be chosen, also a list, or a text with commas'),
+    .describe(
+      'Text. Where several can be chosen, also a list, or a text with commas. Hosts can be allowed for a while: "once for 10m"',
+    ),
 });
 
 const devName = spelled((text) => {

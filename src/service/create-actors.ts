@@ -86,7 +86,7 @@ export async function createActors(given: ActorParts) {
 
   const workspaces = new Workspaces(core, () => projectors.workspaces.read());
   const credentials = new CredentialVault(core.vault, workspaces);
-  const egress = new Egress({ networks, workspaces, access, lives });
+  const egress = new Egress({ networks, workspaces, access, lives, clock });
   const clipboards = new Clipboards(workspaces, clock);
   const policies = new Policies(given.plugins.set.hooks, clock, rigInfoOf);
   const chokepoint = new Chokepoint([phoneRefusal, clipboards.guard, folderGuard], policies, clock);

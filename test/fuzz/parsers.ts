@@ -45,6 +45,7 @@ const refusing = (expected: RegExp, parse) => (text) => {
 /** Each parser with a text that it takes. One that is `stable` gives a spelling that it reads as itself. */
 export const PARSERS = [
   ['an egress rule', 'https://*.example.com:8443/', by(egressRule), 'stable'],
+  ['a rule for requests', 'get,POST https://example.com:8443/v1/%41%2c/../*/é', by(egressRule), 'stable'],
   ['an image', 'Registry.test:5000/team/a__b-c:1.2', (text) => spellReference(by(imageReference)(text)), 'stable'],
   ['a registry', 'https://registry.test:5000/v2/', by(registryHost), 'stable'],
   ['a forge', 'https://forge.test:8443/', by(forgeHost), 'stable'],

@@ -279,4 +279,10 @@ test("the host's proxy carries connections, and its password stays on the host",
   );
   expect(stdout).toBe('forwarded http://203.0.113.7:80/x\nRigyard: The gate refused\n0\n');
   expect(seen).toEqual([['203.0.113.7:443', `Basic ${btoa('me:p@ss')}`]]);
+
+  await rig.changeEgress({ add: ['GET public'] });
+  const everywhere = await rig.exec(
+    'curl -s 203.0.113.8/y; for to in "-d x 203.0.113.8" 203.0.113.8:8080; do curl -s $to | cut -c1-25; done',
+  );
+  expect(everywhere.stdout).toBe(`forwarded http://203.0.113.8:80/y\n${'Rigyard: The gate refused\n'.repeat(2)}`);
 });

@@ -176,6 +176,16 @@ test("a push's commands are read whole or refused", () => {
   );
 });
 
+test('a flood of made-up paths is bounded, and leaves room for hosts', () => {
+  const tally = new Tally();
+  const place = { host: 'a.test', port: 80, count: 1 };
+  for (let index = 0; index < 5000; index++)
+    tally.add({ type: 'EgressRequested', data: { ...place, method: 'GET', path: `/${index}`, status: 200 } }, 10_000);
+  tally.add({ type: 'EgressAllowed', data: place }, 10_000);
+  const { events } = tally.peek();
+  expect([events.length, events.at(-2).data.count, events.at(-1).data]).toEqual([502, 4500, place]);
+});
+
 test('a flood of made-up names is bounded, and no connection goes uncounted', () => {
   const tally = new Tally();
   for (let index = 0; index < 5000; index++)

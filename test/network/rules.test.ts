@@ -1,10 +1,12 @@
 import { describe, expect, test } from 'vitest';
 import { isPublicAddress } from '../../src/adapters/gate/addresses.js';
 import { HostConfig } from '../../src/adapters/gate/host-config.js';
-import { routeTo } from '../../src/adapters/gate/routes.js';
+import { countsAsPublic, routeTo } from '../../src/adapters/gate/routes.js';
 import { readToolchains } from '../../src/adapters/gate/toolchains.js';
 import { parseSettings } from '../support/scope.js';
-import { egressRule, hostName, ruleAllows, ruleCovers } from '../../src/protocol/egress-rules.js';
+import { splitRules } from '../../src/protocol/egress.js';
+import { egressRule, hostName, secretHost } from '../../src/protocol/egress-rules.js';
+import { ruleAllows, ruleCovers } from '../../src/protocol/rule-matching.js';
 import { parseRepository } from '../../src/protocol/repository.js';
 import { scratch } from '../support/folders.js';
 
@@ -20,10 +22,24 @@ describe('a rule', () => {
     ['\ufeffNPM\r', 'npm'],
     ['db:5432', 'db:5432'],
     ['203.0.113.7.:22', '203.0.113.7:22'],
+    [' Public ', 'public'],
+    ['head, get  A.test:8080', 'GET,HEAD a.test:8080'],
+    ['post https://A.test/V1/%6dessages', 'POST a.test/V1/messages'],
+    ['a.test/@team/./é,%2a/*', 'a.test/@team/%C3%A9%2C%2A/*'],
+    ['get NPM', 'GET npm'],
+    ['GET https://a.test/', 'GET a.test'],
   ])('%j is %s', (typed, rule) => expect(egressRule.parse(typed)).toBe(rule));
 
   test.each([
-    ['https://a.test/team', /has a path/],
+    ['a.test/search?q=1', /has a query/],
+    ['a.test/v1*', /whole segment/],
+    ['a.test/a%2Fb', /different ways/],
+    ['a.test/a/..', /needs a path/],
+    ['npm/left-pad', /cannot have a path/],
+    ['GET,HEAD', /needs a host/],
+    ['FETCH a.test', /nor methods/],
+    ['https://me:1/hunter2@a.test', /^a rule names a host, with no user or password before it$/],
+    ['https://me:x/@hunter2', /^this rule has no port/],
     ['*.com', /public suffix/],
     ['*.co.uk', /public suffix/],
     ['*.github.io', /public suffix/],
@@ -64,7 +80,32 @@ describe('a rule', () => {
     ['a.test:443', 'a.test', false],
     ['a.test', 'a.test:*', false],
     ['a.test:*', 'a.test', true],
+    ['a.test', 'GET a.test/v1/*', true],
+    ['GET a.test', 'a.test', false],
+    ['GET a.test', 'GET,POST a.test', false],
+    ['a.test/*', 'a.test', false],
+    ['a.test/v1/*', 'POST a.test/v1/*/x', true],
+    ['a.test/v1/*', 'a.test/v1', false],
+    ['a.test/v1/*/x', 'a.test/v1/*', false],
+    ['a.test/v1/x', 'a.test/v1/*', false],
+    ['public', '*.a.test', true],
+    ['public', 'a.test:22', false],
+    ['GET public', 'public', false],
+    ['*.a.test:*', 'public', false],
+    ['GET npm', 'npm', false],
   ])('whether %s covers %s', (rule, wanted, covered) => expect(ruleCovers(rule, wanted)).toBe(covered));
+
+  test('in a list keeps its methods', () =>
+    expect(splitRules(' npm,get, HEAD a.test/v1/* b.test\r\nPOST')).toEqual([
+      'npm',
+      'get,HEAD a.test/v1/*',
+      'b.test',
+      'POST',
+    ]));
+
+  test.each(['public', 'npm', 'GET a.test', 'a.test/v1/*', 'localhost:80/v1'])('%s cannot have a secret', (typed) =>
+    expect(secretHost.safeParse(typed).success).toBe(false),
+  );
 });
 
 // Nothing here dials: these are functions of text.
@@ -138,6 +179,23 @@ describe('an address', () => {
     expect(await route('x.localhost', [], { proxyFor: () => 'http://proxy.test' })).toBeUndefined();
   });
 
+  test('counts as public only where no mapping, mirror or proxy could lead inside', async () => {
+    const around = { mapped: {}, resolve: async () => ['10.0.0.5'], proxyFor: () => '', ownAddresses: () => [] };
+    const proxyFor = () => 'http://proxy.test';
+    const cases = [
+      ['a.test', {}, true],
+      ['a.test', { mapped: { 'a.test': '10.0.0.5' } }, false],
+      ['a.test', { mapped: { 'a.test': '203.0.113.7' } }, true],
+      ['example.com', { mirror: {} }, false],
+      ['example.com', { mirror: {}, resolve: async () => ['203.0.113.7'] }, true],
+      ['10.0.0.5', { mirror: {} }, false],
+      ['example.com', { proxyFor }, true],
+      ['wiki.corp.internal', { proxyFor }, false],
+    ];
+    const counted = cases.map(([host, more]) => countsAsPublic({ host, port: 443 }, { ...around, ...more }));
+    expect(await Promise.all(counted)).toEqual(cases.map((each) => each[2]));
+  });
+
   test('may be private if it is mapped, or a mirror', async () => {
     const mapped = { '*.a.test': '10.0.0.1', '*.x.a.test': '10.0.0.2' };
     expect(await route('y.x.a.test', [], { mapped })).toEqual({ addresses: ['10.0.0.2'] });
@@ -183,11 +241,19 @@ test("presets follow the host's own tools, each mirror on its port alone and wit
     null,
     'pypi.org',
   ]);
+  expect([rule('registry.yarnpkg.com', 443), rule('repo.yarnpkg.com', 443)]).toEqual(['npm', 'npm']);
+  expect(config.spelledOut(['GET cargo'])).toEqual(['GET crates.a.test:443']);
   expect(config.mirrorAt({ host: 'npm.a.test', port: 22 })).toBeUndefined();
   expect(JSON.stringify(toolchains)).not.toContain('hush');
   expect(toolchains.cargo.files['/root/.cargo/config.toml']).toContain(
     'registry = "sparse+https://crates.a.test/index/"',
   );
+  expect(toolchains.npm.files['/root/.yarnrc.yml'].split('\n')).toEqual([
+    'npmRegistryServer: "https://npm.a.test:8443/all/"',
+    'npmScopes: {"team":{"npmRegistryServer":"http://127.0.0.1:4873/"}}',
+    'unsafeHttpWhitelist: ["127.0.0.1"]',
+    '',
+  ]);
   expect(toolchains.go.env.GOPROXY).toBe('https://go.a.test/');
 });
 

@@ -12,7 +12,7 @@ import { soloRoster } from '../../src/adapters/sqlite/roster.js';
 import { sqliteVault } from '../../src/adapters/sqlite/vault.js';
 import { reportingDamage } from '../../src/events/store/damage-report.js';
 import { unlessAborted } from '../../src/protocol/abort.js';
-import { ruleCovers } from '../../src/protocol/egress-rules.js';
+import { ruleCovers } from '../../src/protocol/rule-matching.js';
 import { openRequest } from '../../src/protocol/requests.js';
 import { startService } from '../../src/service/start-service.js';
 import { FakeBackend } from './stand-in-backend.js';

@@ -2,21 +2,28 @@ import { Box, PasswordInput, TextInput } from '@mantine/core';
 import { useQuery } from '@tanstack/react-query';
 import type { ReactNode } from 'react';
 import type { SecretInfo } from '../../src/client/index.js';
+import { splitRules } from '../../src/protocol/egress.js';
 import { useSession } from '../data/session.js';
 import { type Columns, LoadedGrid, Section } from '../parts/page.js';
-import { type ChangeRules, RuleList } from '../parts/rule-list.js';
+import { RuleList, untilNextExpiry } from '../parts/rule-list.js';
 import { Loaded } from '../parts/states.js';
-import { wordsIn } from '../parts/wording.js';
 import { type Fields, FormButton, RemoveButton } from './forms.js';
 
 export function Rules({ workspace }: { workspace: string }): ReactNode {
   const { yard } = useSession();
-  const rules = useQuery({ queryKey: ['admin', 'rules', workspace], queryFn: () => yard.rules({ workspace }) });
-  const change: ChangeRules = async (changed) => yard.setRules(changed(await yard.rules({ workspace })), { workspace });
+  const rules = useQuery({
+    queryKey: ['admin', 'rules', workspace],
+    queryFn: () => yard.egress({ workspace }),
+    refetchInterval: untilNextExpiry,
+  });
   return (
     <Section title="Egress rules" text="Every rig of the workspace reaches these hosts. A change applies at once.">
       <Box maw={480}>
-        <Loaded query={rules}>{(all) => <RuleList rules={all} change={change} />}</Loaded>
+        <Loaded query={rules}>
+          {({ allow, expiring }) => (
+            <RuleList rules={allow} expiring={expiring} change={(change) => yard.changeEgress(change, { workspace })} />
+          )}
+        </Loaded>
       </Box>
     </Section>
   );
@@ -28,7 +35,7 @@ export function Secrets({ workspace }: { workspace: string }): ReactNode {
   const set = (field: Fields): Promise<SecretInfo> =>
     yard.setSecret(
       field('name') ?? '',
-      { value: field('value') ?? '', hosts: wordsIn(field('hosts') ?? '') },
+      { value: field('value') ?? '', hosts: splitRules(field('hosts') ?? '') },
       { workspace },
     );
   const columns: Columns<SecretInfo> = {

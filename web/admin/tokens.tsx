@@ -1,6 +1,7 @@
 import { Alert, Group, NativeSelect, TextInput } from '@mantine/core';
 import { type ReactNode, useState } from 'react';
 import type { TokenInfo, TokenRequest } from '../../src/client/index.js';
+import { splitRules } from '../../src/protocol/egress.js';
 import { useSession } from '../data/session.js';
 import { useTokens } from '../data/tokens.js';
 import { CopyIcon } from '../parts/buttons.js';
@@ -23,7 +24,7 @@ export function Tokens({ workspace }: { workspace: string }): ReactNode {
         conversation: field('conversation'),
         person: field('person'),
         expires_in: field('expires_in')?.replace(/^never$/i, '') || undefined,
-        allow: wordsIn(field('allow') ?? ''),
+        allow: splitRules(field('allow') ?? ''),
         phones: wordsIn(field('phones') ?? ''),
       }),
     );

@@ -1,15 +1,18 @@
 import { Button, Group, Paper, Stack, Text } from '@mantine/core';
-import type { ReactNode } from 'react';
+import { type ReactNode, useState } from 'react';
 import type { AskInfo } from '../../src/client/index.js';
+import { isForRules } from '../../src/protocol/asks.js';
 import { describeAuthor } from '../../src/protocol/principal.js';
 import { useSession } from '../data/session.js';
 import { useChange } from '../data/use-change.js';
 import { AddLine } from '../parts/add-line.js';
 import { Hint } from '../parts/hint.js';
+import { RuleTime } from '../parts/rule-time.js';
 import { capitalised, fromNow } from '../parts/wording.js';
 import { FEW_CHOICES, Picker } from './picker.js';
 
 const FOR_HOSTS: Record<string, string> = {
+  yes: 'This request',
   once: 'This rig',
   conversation: 'This conversation',
   always: 'Always',
@@ -21,10 +24,15 @@ export function AskCard({ ask, children }: { ask: AskInfo; children?: ReactNode 
   const answer = (text: string | string[]): Promise<AskInfo> => yard.rig(ask.rig).answer(ask.id, text);
   const choose = useChange(answer);
   const mayAnswer = mayChange && (ask.person ?? me.name) === me.name;
-  const forHosts = ask.topic === 'egress';
+  const forHosts = isForRules(ask);
+  const [time, setTime] = useState('');
+  const timed = (choice: string): string =>
+    time && choice !== 'yes' && choice !== 'no' ? `${choice} for ${time}` : choice;
   const picks = ask.several || (ask.choices?.length ?? 0) > FEW_CHOICES;
   const wordsOf = (choice: string): string =>
-    ask.topic === 'question' || ask.topic === 'plugin' ? choice : (FOR_HOSTS[choice] ?? capitalised(choice));
+    ask.topic === 'question' || ask.topic === 'plugin'
+      ? choice
+      : (forHosts && FOR_HOSTS[choice]) || capitalised(choice);
   return (
     <Paper
       withBorder
@@ -39,6 +47,11 @@ export function AskCard({ ask, children }: { ask: AskInfo; children?: ReactNode 
           {ask.question}
         </Text>
         {ask.reason && <Text size="sm">“{ask.reason}”</Text>}
+        {ask.topic === 'request' && ask.allow.length > 0 && (
+          <Text size="sm">
+            Allow only this request, or add the rule <span className="code">{ask.allow.join(', ')}</span>.
+          </Text>
+        )}
         <Hint small>
           {describeAuthor(ask.asked_by)} · {fromNow(ask.asked_at)}
           {!mayAnswer && ` · waits for ${ask.person ?? 'a member'}`}
@@ -60,11 +73,12 @@ export function AskCard({ ask, children }: { ask: AskInfo; children?: ReactNode 
                   fz="xs"
                   variant="default"
                   disabled={choose.isPending}
-                  onClick={() => choose.mutate(choice)}
+                  onClick={() => choose.mutate(timed(choice))}
                 >
                   {wordsOf(choice)}
                 </Button>
               ))}
+            {ask.allow.length > 0 && <RuleTime value={time} onChange={setTime} />}
           </Group>
         )}
       </Stack>

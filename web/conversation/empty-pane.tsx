@@ -8,6 +8,7 @@ import { describeSavedWork } from '../../src/protocol/rescues.js';
 import { isPhone, whyGone } from '../../src/protocol/rig.js';
 import { type Conversation, replayLink } from '../data/links.js';
 import { useRig } from '../data/rigs.js';
+import { splitRules } from '../../src/protocol/egress.js';
 import { useSession } from '../data/session.js';
 import { useTokens } from '../data/tokens.js';
 import { useChange } from '../data/use-change.js';
@@ -15,7 +16,6 @@ import { Confirm } from '../parts/buttons.js';
 import { Form } from '../parts/form.js';
 import { SurfaceIcon } from '../parts/rig-marks.js';
 import { Empty, Waiting } from '../parts/states.js';
-import { wordsIn } from '../parts/wording.js';
 import { SavedWorkButton } from '../rescues/saved-work.js';
 import { type Tab, titleOf } from './layout.js';
 import { PhoneForm } from './phone-form.js';
@@ -63,7 +63,7 @@ function StartForm({ scope, tab, last }: { scope: Conversation; tab: Tab; last: 
       else
         Object.assign(request, {
           backend: last?.enclosure === 'none' ? undefined : last?.backend,
-          allow: wordsIn(hosts),
+          allow: splitRules(hosts),
         });
       if (isTerminal && project) request[repository || /^[^/]*:/.test(project) ? 'repository' : 'worktree'] = project;
       else request.local_worktree = last?.local_worktree;

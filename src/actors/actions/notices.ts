@@ -1,9 +1,10 @@
 import { describeParent } from '../../protocol/checkpoints.js';
-import { describeUnreachable, REFUSALS } from '../../protocol/egress.js';
+import { describePlace, describeUnreachable, REFUSALS } from '../../protocol/egress.js';
 import { describeNearEnd, warnsFrom } from '../../protocol/lifetime-warning.js';
 import type { GuestText } from '../../protocol/model-text.js';
 import { type Author, authorOf, describeAuthor, type Principal, sameAuthor } from '../../protocol/principal.js';
 import { ENCLOSURE_WARNINGS, isHostShell, whyGone } from '../../protocol/rig.js';
+import { shellWord } from '../../protocol/shell-word.js';
 import type { EgressWatch } from '../egress/network.js';
 import type { Rig } from '../rig/rig.js';
 
@@ -94,8 +95,8 @@ export function describeFailedConnections(
 ): string[] {
   return [
     ...refused.map(
-      ({ host, port, reason, rule }) =>
-        `${host}:${port} was refused: ${REFUSALS[reason]}${rule === null ? '' : `. ${beforeRule} ${rule}`}`,
+      ({ reason, rule, ...place }) =>
+        `${describePlace(place)} was refused: ${REFUSALS[reason]}${rule === null ? '' : `. ${beforeRule} ${shellWord(rule)}`}`,
     ),
     ...unreachable.map(describeUnreachable),
   ];

@@ -1,5 +1,6 @@
 import { filterChoices, matchChoice, type Question } from '../../protocol/asks.js';
-import { invalid } from '../../protocol/errors.js';
+import { invalid, parseInput } from '../../protocol/errors.js';
+import { duration } from '../../protocol/fields.js';
 import { LIMITS } from '../../protocol/limits.js';
 
 /** Splits a text at its commas, except those within a choice. */
@@ -20,6 +21,12 @@ function partsOf(choices: readonly string[], typed: string): string[] {
     parts.push(pieces.splice(0, Math.max(last, 0) + 1).join());
   }
   return parts.filter((part) => part.trim() !== '');
+}
+
+/** Reads an answer such as "once for 10m", or "once 10m". */
+export function withoutDuration(typed: string[]): { words: string[]; forMs: number | undefined } {
+  const [, word, time] = /^(\D+?) (?:for )?(\d.*)$/i.exec(typed.join().trim().replaceAll(/\s+/g, ' ')) ?? [];
+  return word ? { words: [word], forMs: parseInput(duration, time, ['answer']) } : { words: typed, forMs: undefined };
 }
 
 /** The choices that a typed answer names, as the ask spells them. Throws if it names anything else. */

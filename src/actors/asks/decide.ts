@@ -1,20 +1,22 @@
 import type { RigEvent, RigEventData } from '../../events/streams.js';
-import { APPROVAL_ANSWERS, type AskInfo, EGRESS_MEANINGS, type Question } from '../../protocol/asks.js';
-import { forbidden, RigyardError } from '../../protocol/errors.js';
+import { APPROVAL_ANSWERS, type AskInfo, EGRESS_MEANINGS, isForRules, type Question } from '../../protocol/asks.js';
+import { forbidden, invalid, RigyardError } from '../../protocol/errors.js';
 import { LIMITS } from '../../protocol/limits.js';
 import { type Author, authorOf, type Principal, SYSTEM } from '../../protocol/principal.js';
 import { may, requireRight } from '../../protocol/rights.js';
+import { isoTime } from '../../protocol/units.js';
 import { requireLive } from '../access/permissions.js';
+import { changedRules } from '../egress/rule-set.js';
 import { type Decision, NOTHING, record } from '../rig/decision.js';
 import type { Rig } from '../rig/rig.js';
-import { pickedIn } from './answers.js';
+import { pickedIn, withoutDuration } from './answers.js';
 
 export function pendingAsks({ asks }: Rig): AskInfo[] {
   return asks.filter(({ state }) => state === 'pending');
 }
 
 /** Whether the ask serves only the work that waits on it, and so ends when the server stops. */
-export const isAwaited = ({ topic }: Question): boolean => topic === 'push' || topic === 'policy' || topic === 'plugin';
+export const isAwaited = ({ topic }: Question): boolean => ['push', 'request', 'policy', 'plugin'].includes(topic);
 
 export function askForHosts(rig: Rig, allow: readonly string[], reason: string): Question {
   return {
@@ -25,6 +27,13 @@ export function askForHosts(rig: Rig, allow: readonly string[], reason: string):
     allow: [...allow],
     person: null,
   };
+}
+
+/** `request` is a method and an address. Without a rule that would allow it, the person can allow only that request. */
+export function askForRequest(rig: Rig, request: string, rule: string | null): Question {
+  const approval = approvalQuestion('request', `May the rig send ${request}?`, null);
+  if (rule === null) return approval;
+  return { ...approval, choices: ['yes', ...(askForHosts(rig, [rule], '').choices ?? [])], allow: [rule] };
 }
 
 /** A pending ask with the same question. An ask that some work waits on is never shared. */
@@ -42,8 +51,13 @@ export function closeAsks(asks: readonly AskInfo[], reason: RigEventData<'AskClo
   return asks.map(({ id }) => ({ type: 'AskClosed', data: { ask_id: id, reason } }));
 }
 
-/** The ask, and the answer in its one spelling. Throws unless this would be the first answer. */
-export function checkAnswer(rig: Rig, caller: Principal, id: string, typed: string[]): AskInfo & { answer: string } {
+/** The ask, and the answer in its one spelling, with how long its rules last. Throws unless this would be the first answer. */
+export function checkAnswer(
+  rig: Rig,
+  caller: Principal,
+  id: string,
+  typed: string[],
+): AskInfo & { answer: string; forMs?: number } {
   const ask = rig.asks.find((each) => each.id === id);
   if (!ask) throw new RigyardError('not_found', 'This rig has no such ask. `rigyard asks` lists those that wait.');
   requireRight(caller, 'answer_asks');
@@ -52,12 +66,15 @@ export function checkAnswer(rig: Rig, caller: Principal, id: string, typed: stri
     const how = ask.answered_by ? `${ask.answered_by.name} has answered it already: ${ask.answer}` : 'It has closed';
     throw new RigyardError('ask_settled', `This ask no longer waits. ${how}.`);
   }
-  const picked = pickedIn(ask, typed);
+  const { words, forMs } = isForRules(ask) ? withoutDuration(typed) : { words: typed, forMs: undefined };
+  const picked = pickedIn(ask, words);
   const answer = picked.join(', ');
-  if (ask.topic === 'egress' && answer === 'always' && !may(caller, 'set_workspace_rules')) {
+  if (forMs && (answer === 'yes' || answer === 'no'))
+    throw invalid(`answer: ${answer} adds no rule, so it takes no time.`);
+  if (isForRules(ask) && answer === 'always' && !may(caller, 'set_workspace_rules')) {
     throw forbidden('Only an admin can allow a host for the whole workspace. Choose another answer.');
   }
-  return { ...ask, answer, picked: ask.several && picked };
+  return { ...ask, answer, picked: ask.several && picked, forMs };
 }
 
 export interface NewAsk {
@@ -78,11 +95,16 @@ export const askDeciders = {
   },
 
   /** The answer `once` to an ask for hosts adds them to the rig's own rules. */
-  AnswerAsk(rig: Rig, { caller, id, typed }: { caller: Principal; id: string; typed: string[] }): Decision {
-    const { topic, allow, answer, picked } = checkAnswer(rig, caller, id, typed);
-    const events: RigEvent[] = [{ type: 'AskAnswered', data: { ask_id: id, answer, picked } }];
-    if (topic === 'egress' && answer === 'once')
-      events.push({ type: 'EgressRulesSet', data: { allow: [...new Set([...rig.allow, ...allow])] } });
+  AnswerAsk(
+    rig: Rig,
+    { caller, id, typed }: { caller: Principal; id: string; typed: string[] },
+    now: number,
+  ): Decision {
+    const { topic, allow, answer, picked, forMs } = checkAnswer(rig, caller, id, typed);
+    const expires_at = forMs === undefined ? undefined : isoTime(now + forMs);
+    const events: RigEvent[] = [{ type: 'AskAnswered', data: { ask_id: id, answer, picked, expires_at } }];
+    if (isForRules({ topic }) && answer === 'once')
+      events.push({ type: 'EgressRulesSet', data: changedRules(rig, { add: allow, forMs }, now) });
     return record(authorOf(caller), ...events);
   },
 

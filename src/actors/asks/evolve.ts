@@ -26,8 +26,8 @@ export function evolveAsks({ id, asks }: AsksState & { id: string }, event: RigF
       return { asks: [...asks.filter((ask) => !stale.includes(ask)), { ...opened, ...question, state: 'pending' }] };
     }
     case 'AskAnswered': {
-      const { ask_id, answer, picked } = event.data;
-      return settle(ask_id, { state: 'answered', answer, picked, answered_by: by });
+      const { ask_id, answer, picked, expires_at } = event.data;
+      return settle(ask_id, { state: 'answered', answer, picked, expires_at, answered_by: by });
     }
     case 'AskClosed':
       return settle(event.data.ask_id, { state: 'closed' });

@@ -4,7 +4,7 @@ import type { Target } from '../../protocol/egress.js';
 import { LIMITS } from '../../protocol/limits.js';
 import type { Author } from '../../protocol/principal.js';
 import { askAndWait } from '../asks/asking.js';
-import { askForHosts } from '../asks/decide.js';
+import { askForHosts, askForRequest } from '../asks/decide.js';
 import { pushBanOf, type PushedRef } from '../git/decide.js';
 import { startPush } from '../git/start-push.js';
 import { getsAutomaticForward } from '../ports/decide.js';
@@ -35,6 +35,10 @@ export interface NetworkRig {
   wake(): Promise<Guest>;
   /** Asks a person to allow the rule. Resolves with their answer, or with null once the signal has withdrawn the ask. */
   askForRule(asker: Author, rule: string, target: Target, signal: AbortSignal): Promise<string | null>;
+  /** The same for one request, which is given as its method and its address. */
+  askForRequest(asker: Author, request: string, rule: string | null, signal: AbortSignal): Promise<string | null>;
+  /** The text as the log would have it. */
+  mask(text: string): string;
   /** Why the rig can never push, if it cannot. */
   pushBan(): string | undefined;
   /** Resolves once the push is recorded and may be sent, or else with the reason for its refusal. */
@@ -52,6 +56,10 @@ export function networkRigOf(mailbox: Mailbox, own: Pick<NetworkRig, 'ending' | 
       const question = askForHosts(mailbox.rig, [rule], `A program in the rig wants to connect to ${host}:${port}.`);
       return (await askAndWait(mailbox, asker, question, signal, MOST_PENDING)).answer;
     },
+    async askForRequest(asker, request, rule, signal) {
+      return (await askAndWait(mailbox, asker, askForRequest(mailbox.rig, request, rule), signal, MOST_PENDING)).answer;
+    },
+    mask: mailbox.mask,
     pushBan: () => pushBanOf(mailbox.rig),
     startPush: (refs, signal) => startPush(mailbox, refs, signal),
     getsAutomaticForward: (guestPort) => getsAutomaticForward(mailbox.rig, guestPort),

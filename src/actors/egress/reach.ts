@@ -1,3 +1,4 @@
+import type { RuleSet } from '../../events/egress.js';
 import type { Scope } from '../../events/store/store.js';
 import type { LoginInfo, SecretInfo } from '../../protocol/credentials.js';
 import type { EgressInfo } from '../../protocol/egress.js';
@@ -6,6 +7,7 @@ import { parseRepository, type Repository } from '../../protocol/repository.js';
 import type { Rig } from '../rig/rig.js';
 import type { Workspace } from '../workspace/evolve.js';
 import { rulesOf } from './evolve.js';
+import { expiringIn, inForce } from './rule-set.js';
 
 /** All that a rig may reach, and with what, at one moment. */
 export interface Reach {
@@ -16,11 +18,11 @@ export interface Reach {
   /** The person who opened the rig, or whose agent did. */
   person: string;
   logins: LoginInfo[];
-  /** When the first of the tokens that grant a part of this expires. */
+  /** When the first of its rules, or of the tokens that grant a part of it, expires. */
   changesAt: number | undefined;
 }
 
-export type ReachingRig = Pick<Rig, 'workspace' | 'conversation' | 'openedBy' | 'allow'> & {
+export type ReachingRig = Pick<Rig, 'workspace' | 'conversation' | 'openedBy' | 'allow' | 'allow_until'> & {
   spec: Pick<Rig['spec'], 'host_ports' | 'repositories' | 'image' | 'opened_by_outsider' | 'private'>;
 };
 
@@ -45,19 +47,21 @@ export function grantingTokens(
 }
 
 /** Any member can change a conversation's rules, so a private rig takes only those that are granted to its own person. */
-function conversationRulesOf({ conversation, openedBy, spec }: ReachingRig, workspace: Workspace): string[] {
-  if (conversation === null) return [];
+function conversationRulesOf({ conversation, openedBy, spec }: ReachingRig, workspace: Workspace): RuleSet {
+  if (conversation === null) return { allow: [] };
   const rules = rulesOf(workspace, conversation);
   if (!spec.private) return rules;
   const grants = workspace.conversations.find(({ id }) => id === conversation)?.grants ?? [];
-  return rules.filter((rule) => grants.some((grant) => grant.rule === rule && grant.person === personOf(openedBy)));
+  const isGranted = (rule: string): boolean =>
+    grants.some((grant) => grant.rule === rule && grant.person === personOf(openedBy));
+  return { allow: rules.allow.filter(isGranted), allow_until: rules.allow_until };
 }
 
 export function reachOf(
   rig: ReachingRig,
-  sources: { settings: readonly string[]; workspace: Workspace; tokens: readonly TokenInfo[] },
+  sources: { settings: readonly string[]; workspace: Workspace; tokens: readonly TokenInfo[]; now: number },
 ): Reach {
-  const { workspace } = sources;
+  const { workspace, now } = sources;
   const person = personOf(rig.openedBy);
   if (rig.spec.image?.completing) {
     const inherited = { settings: [], workspace: [], conversation: [], launcher: [] };
@@ -65,17 +69,28 @@ export function reachOf(
     return { egress, secrets: [], repositories: [], person, logins: [], changesAt: undefined };
   }
   const tokens = grantingTokens(rig, sources.tokens);
-  const ends = tokens.flatMap(({ expires_at }) => (expires_at === null ? [] : [Date.parse(expires_at)]));
+  const own = inForce(rig, now);
+  const ofWorkspace = inForce(workspace, now);
+  const ofConversation = inForce(conversationRulesOf(rig, workspace), now);
+  const expiring = [
+    ...expiringIn(own, 'rig'),
+    ...expiringIn(ofWorkspace, 'workspace'),
+    ...expiringIn(ofConversation, 'conversation'),
+  ];
+  const ends = [...tokens, ...expiring].flatMap(({ expires_at }) =>
+    expires_at === null ? [] : [Date.parse(expires_at)],
+  );
   return {
     egress: {
-      allow: rig.allow,
+      allow: own.allow,
       inherited: {
         settings: [...sources.settings],
-        workspace: workspace.allow,
-        conversation: conversationRulesOf(rig, workspace),
+        workspace: ofWorkspace.allow,
+        conversation: ofConversation.allow,
         launcher: [...new Set(tokens.flatMap(({ allow }) => allow))],
       },
       host_ports: [...new Set([rig.spec, ...tokens].flatMap(({ host_ports }) => host_ports))],
+      ...(expiring.length > 0 && { expiring }),
     },
     secrets: workspace.secrets,
     repositories: rig.spec.repositories.flatMap((url) => parseRepository(url) ?? []),

@@ -13,6 +13,7 @@ import { confirmOnHost } from '../access/host-confirmation.js';
 import { goneError } from '../access/permissions.js';
 import { ReservedMemory } from '../capacity/reserved-memory.js';
 import type { Claims } from '../cluster/claims.js';
+import { expireRules } from '../egress/expire-rules.js';
 import { type NetworkRig, networkRigOf } from '../egress/network-rig.js';
 import type { RigNetwork } from '../egress/network.js';
 import type { Clock } from '../host/clock.js';
@@ -129,6 +130,7 @@ export class LiveRig {
       reconcile,
     });
     mailbox.onChange(reconcile);
+    expireRules(mailbox, clock, ending);
     this.stepTaker = new StepTaker(this, services);
     reconcile();
   }

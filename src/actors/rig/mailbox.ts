@@ -63,10 +63,12 @@ export class Mailbox {
     return this.writer.state === 'lease_lost';
   }
 
+  /** The text as the log would have it. */
+  readonly mask = (text: string): string => this.services.masks.maskText(this.rig.workspace, text);
+
   /** The question as the log, and so the rig, would have it. */
   masked(question: Question): Question {
-    const mask = (text: string): string => this.services.masks.maskText(this.rig.workspace, text);
-    return { ...question, question: mask(question.question), choices: question.choices?.map(mask) ?? null };
+    return { ...question, question: this.mask(question.question), choices: question.choices?.map(this.mask) ?? null };
   }
 
   /** Resolves with the rig once the command's events are durable, or rejects with the refusal. */

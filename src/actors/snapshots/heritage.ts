@@ -21,7 +21,7 @@ export function heritageOf(rig: Rig): Heritage {
     family: origin?.family ?? { rig: rig.id, slot },
     agent_opened: isAgentsRig(rig),
     hands: [rig.openedBy, ...rig.changedBy],
-    spec: { ...spec, allow: rig.allow },
+    spec: { ...spec, allow: rig.allow, allow_until: rig.allow_until },
   };
 }
 

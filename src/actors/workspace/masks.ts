@@ -14,6 +14,8 @@ const FREE_FIELDS: Partial<Record<string, readonly string[]>> = {
   ActionProgressed: ['text'],
   AskOpened: ['question', 'reason', 'choices'],
   AskAnswered: ['answer', 'picked'],
+  EgressRefused: ['method', 'path'],
+  EgressRequested: ['method', 'path'],
   RigFailed: ['reason', 'console_tail'],
 };
 

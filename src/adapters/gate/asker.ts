@@ -1,5 +1,6 @@
 import type { NetworkTenant } from '../../actors/egress/network.js';
 import type { Clock } from '../../actors/host/clock.js';
+import { AbortScope } from '../../protocol/abort.js';
 import type { Target } from '../../protocol/egress.js';
 import type { Author } from '../../protocol/principal.js';
 
@@ -13,12 +14,12 @@ interface AskerOptions {
   patience?: { ms: number; clock: Clock };
 }
 
-/** Puts what the gate would refuse to a person. Repeats join the first ask, and what they denied is not asked again. */
+/** Puts what the gate would refuse to a person. Connections to one host share an ask, and what they denied is not asked again. */
 export class Asker {
   private readonly asked = new Map<string, Promise<void>>();
 
   constructor(
-    private readonly tenant: Pick<NetworkTenant, 'askForRule'>,
+    private readonly tenant: Pick<NetworkTenant, 'askForRule' | 'askForRequest'>,
     private readonly options: AskerOptions,
   ) {}
 
@@ -35,6 +36,17 @@ export class Asker {
     const waiting = this.patiently(settled);
     this.asked.set(rule, waiting);
     return waiting;
+  }
+
+  /** Whether the person lets that one request be sent. The ask is withdrawn when the request no longer waits. */
+  async forRequest(request: string, rule: string | null, signal: AbortSignal): Promise<boolean> {
+    const { author, ended, most = Number.POSITIVE_INFINITY, patience } = this.options;
+    if (this.asked.has(request) || this.asked.size >= most) return false;
+    using waiting = new AbortScope(signal, ended);
+    if (patience) waiting.defer(patience.clock.after(patience.ms, () => waiting.abort(undefined)));
+    const answer = await this.tenant.askForRequest(author, request, rule, waiting.signal).catch(() => null);
+    if (answer === 'no') this.asked.set(request, Promise.resolve());
+    return answer === 'yes';
   }
 
   private patiently(answered: Promise<void>): Promise<void> {

@@ -2,7 +2,7 @@ import { readdir } from 'node:fs/promises';
 import { join } from 'node:path';
 import { createSecureContext, rootCertificates, type SecureContext } from 'node:tls';
 import { PRESETS, type Target } from '../../protocol/egress.js';
-import { isPreset, ruleAllows, ruleCovers, ruleFor } from '../../protocol/egress-rules.js';
+import { isPreset, partsOf, ruleAllows, ruleFor } from '../../protocol/rule-matching.js';
 import { type Toolchains, textOf } from './toolchains.js';
 
 const CERTIFICATE = /-----BEGIN CERTIFICATE-----[^-]+-----END CERTIFICATE-----/g;
@@ -70,20 +70,9 @@ export class HostConfig {
     return (this.context ??= createSecureContext({ ca: [...rootCertificates, ...this.extraCas] }));
   }
 
-  allows(rules: readonly string[], target: Target): boolean {
-    return this.spelledOut(rules).some((rule) => ruleAllows(rule, target));
-  }
-
-  covers(rules: readonly string[], wanted: string): boolean {
-    const have = this.spelledOut(rules);
-    const needed = this.spelledOut([wanted]);
-    if (needed.length === 0) return rules.includes(wanted);
-    return needed.every((each) => have.some((rule) => ruleCovers(rule, each)));
-  }
-
   /** What to ask for in order to reach it. No rule grants a port of the host. */
   ruleFor(target: Target): string | null {
-    const preset = PRESETS.find((name) => this.allows([name], target));
+    const preset = PRESETS.find((name) => this.spelledOut([name]).some((rule) => ruleAllows(rule, target)));
     return preset ?? (target.host === 'localhost' ? null : ruleFor(target));
   }
 
@@ -91,7 +80,11 @@ export class HostConfig {
     return this.mirrors.find((mirror) => mirror.host === host && mirror.port === port);
   }
 
-  private spelledOut(rules: readonly string[]): string[] {
-    return rules.flatMap((rule) => (isPreset(rule) ? (this.presets.get(rule) ?? []) : [rule]));
+  /** The rules, with one for each host of a preset in its place. */
+  spelledOut(rules: readonly string[]): string[] {
+    return rules.flatMap((rule) => {
+      const { hosts } = partsOf(rule);
+      return isPreset(hosts) ? (this.presets.get(hosts) ?? []).map((each) => rule.replace(hosts, () => each)) : [rule];
+    });
   }
 }

@@ -1,5 +1,6 @@
 import type { Duplex } from 'node:stream';
-import { REFUSALS, type Refusal } from '../../protocol/egress.js';
+import { describePlace, REFUSALS, type Refusal } from '../../protocol/egress.js';
+import { shellWord } from '../../protocol/shell-word.js';
 import { reset } from '../link/splice.js';
 import { type Reply, textReply } from '../relay/exchange.js';
 import { serveHttp } from '../relay/serve-http.js';
@@ -11,10 +12,12 @@ const LINGER_MS = 5000;
 /** A fatal TLS alert: "access denied". */
 const ACCESS_DENIED = Buffer.from([21, 3, 3, 0, 2, 2, 49]);
 
-export function refusalReply({ host, port, reason, rule }: Refusal, rigId: string): Reply {
+export function refusalReply(refusal: Refusal, rigId: string): Reply {
+  const { reason, rule } = refusal;
   const how =
-    rule && ` An agent asks for ${rule} with rig_ask; a person runs \`rigyard allow ${rule} --rig ${rigId}\`.`;
-  return textReply(403, `The gate refused ${host}:${port}: ${REFUSALS[reason]}.${how ?? ''}`);
+    rule &&
+    ` An agent asks for ${rule} with rig_ask; a person runs \`rigyard allow ${shellWord(rule)} --rig ${rigId}\`.`;
+  return textReply(403, `The gate refused ${describePlace(refusal)}: ${REFUSALS[reason]}.${how ?? ''}`);
 }
 
 /** Tells a client, as well as its protocol can, that it gets no connection. TLS has no room for words. */

@@ -9,6 +9,9 @@ import { type AllowedConnection, relayPlainRequests, relaySecureRequests } from 
 import { isLoopback } from './routes.js';
 import { type Sniffed, sniff } from './sniff.js';
 
+/** A client that waits for a greeting gets none from a host that has rules for requests. */
+const FIRST_REQUEST_MS = 10_000;
+
 /** Passes bytes that showed nothing yet, and cuts them off if they turn out to be a request after all. */
 function relayWatching(allowed: AllowedConnection, server: Socket): void {
   const { client, target } = allowed;
@@ -40,12 +43,14 @@ async function readOpening({ client }: AllowedConnection, server: Socket): Promi
 /** Carries a connection to its server, once its first bytes show that they are meant for the host that was allowed. */
 export async function relayConnection(allowed: AllowedConnection, server: Socket): Promise<void> {
   const { client, target, terms, route } = allowed;
-  const endsTls = terms.hasCredential;
+  const endsTls = terms.hasCredential || terms.isByRequest;
   // Each port of the host's loopback was granted as a whole, whatever it is called.
   if (isLoopback(target.host) && !endsTls) return splice(client, server);
 
-  const expectsHttp = isLoopback(target.host);
-  const opening = await (expectsHttp ? readFirstBytes(client) : readOpening(allowed, server));
+  const expectsHttp = isLoopback(target.host) || terms.isByRequest;
+  const opening = await (expectsHttp
+    ? readFirstBytes(client, terms.isByRequest ? FIRST_REQUEST_MS : undefined)
+    : readOpening(allowed, server));
   if (client.destroyed) return reset(server);
   const refuse = (reason: RefusalReason): Promise<void> => {
     server.destroy();
@@ -65,6 +70,12 @@ export async function relayConnection(allowed: AllowedConnection, server: Socket
     // A client that dials an address sends no name.
     const name = target.host === 'localhost' && opening.name !== 'localhost' ? '127.0.0.1' : target.host;
     return relaySecureRequests(allowed, server, name, opening.protocols);
+  }
+  if (terms.isByRequest) {
+    // A browser opens connections that it may never use.
+    if (client.readableLength > 0 || server.bytesRead > 0) return refuse('not_http');
+    server.destroy();
+    return reset(client);
   }
   if (opening.kind === 'tls' || opening.kind === 'other') splice(client, server);
   else relayWatching(allowed, server);

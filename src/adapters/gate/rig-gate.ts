@@ -1,13 +1,12 @@
-import { EventEmitter, once } from 'node:events';
 import type { Duplex } from 'node:stream';
 import pLimit from 'p-limit';
 import { z } from 'zod';
 import type { NetworkTenant } from '../../actors/egress/network.js';
 import type { Clock } from '../../actors/host/clock.js';
-import { AbortScope } from '../../protocol/abort.js';
 import { hostName } from '../../protocol/egress-rules.js';
-import type { RefusalReason, Target } from '../../protocol/egress.js';
+import type { Refusal, RefusalReason, Target } from '../../protocol/egress.js';
 import type { LinkStream } from '../../protocol/link.js';
+import { ruleFor } from '../../protocol/rule-matching.js';
 import { withGit } from '../forges/git-guard.js';
 import type { RigCredentials } from '../forges/rig-credentials.js';
 import { duplexOf, reset } from '../link/splice.js';
@@ -18,9 +17,11 @@ import { causeOf } from './dial.js';
 import type { Outside } from './outside.js';
 import { relayConnection } from './relay-connection.js';
 import type { AllowedConnection } from './relay-requests.js';
+import { type RuledConnection, withRules } from './request-rules.js';
+import { Reviews } from './reviews.js';
 import { type Secret, withSecrets } from './secrets.js';
 import { refusalReply, refuseClient } from './refuse-client.js';
-import { secretsFor, stillHold, type Terms, termsFor } from './terms.js';
+import { mayGoOn, type OpenConnection, secretsFor, type Terms, termsFor } from './terms.js';
 import { Watches } from './watches.js';
 
 const connectRequest = z.object({
@@ -51,12 +52,11 @@ export class RigGate {
   /** What has passed, either way, on the connections that it allowed. */
   bytes = 0;
   private readonly carried = new WeakSet<Duplex>();
-  private readonly open = new Map<Duplex, { target: Target; terms: Terms }>();
+  private readonly open = new Map<Duplex, OpenConnection>();
   /** For a rig that asks about refusals even while no person attends an action. */
   private readonly asker: Asker | undefined;
-  private readonly reviewed = new EventEmitter().setMaxListeners(0);
+  private readonly reviews = new Reviews();
   private readonly streamTurns = pLimit(MAX_HTTP2_REQUESTS);
-  private reviews = 0;
   private expiry: { at: number; cancel(): void } | undefined;
 
   constructor(private readonly parts: GateParts) {
@@ -85,13 +85,14 @@ export class RigGate {
   }
 
   async review(): Promise<void> {
-    this.reviews++;
-    this.reviewed.emit('review');
+    this.reviews.begin();
     if (this.open.size === 0) return;
     const [outside, reach] = await Promise.all([this.parts.outside, this.parts.tenant.reach()]);
-    for (const [client, { target, terms }] of this.open) {
-      if (!stillHold(terms, termsFor(target, reach, outside, this.parts.git))) reset(client);
-    }
+    await Promise.all(
+      [...this.open].map(async ([client, open]) => {
+        if (!mayGoOn(open, await termsFor(open.target, reach, outside, this.parts.git))) reset(client);
+      }),
+    );
     this.reviewAt(reach.changesAt);
   }
 
@@ -105,19 +106,17 @@ export class RigGate {
     const { tenant, authority } = this.parts;
     const outside = await this.parts.outside;
     const refuse = (reason: RefusalReason): Reply => {
-      const refusal = { ...target, reason, rule: reason === 'not_allowed' ? outside.config.ruleFor(target) : null };
-      tenant.count({ type: 'EgressRefused', data: { ...target, reason, count: 1 } });
-      this.watches.refused(refusal);
-      return refusalReply(refusal, tenant.current().id);
+      const isForHost = reason === 'not_allowed' || reason === 'not_http';
+      return this.refuse({ ...target, reason, rule: isForHost ? outside.config.ruleFor(target) : null });
     };
     const unreachable = (error: unknown): Reply => {
       if (!signal.aborted) this.watches.unreachable(target, causeOf(error));
       return textReply(502, `${target.host}:${target.port} is allowed, but could not be reached: ${causeOf(error)}.`);
     };
 
-    let terms = await this.admit(client, target, outside);
+    const admitted = await this.admit(client, target);
     // A port of the host that was granted comes before the neighbour's.
-    const connect = terms && target.host === 'localhost' ? undefined : tenant.neighbour()?.connectorFor(target);
+    const connect = admitted && target.host === 'localhost' ? undefined : tenant.neighbour()?.connectorFor(target);
     if (connect) {
       this.open.delete(client);
       this.carried.add(client);
@@ -125,10 +124,10 @@ export class RigGate {
       const closed = new Error(`nothing listens there in the ${tenant.surface.neighbour} rig`);
       return connect(client).catch(() => refuseClient(client, unreachable(closed)));
     }
-    const rule = terms || outside.isBarred(target) ? null : outside.config.ruleFor(target);
+    const rule = admitted || outside.isBarred(target) ? null : outside.config.ruleFor(target);
     const wait = rule && (this.watches.asker ?? this.asker)?.forHost(rule, target);
-    if (wait) terms = await this.during(wait, () => this.admit(client, target, outside), signal);
-    if (!terms) return refuseClient(client, refuse('not_allowed'));
+    const open = wait ? await this.reviews.during(wait, () => this.admit(client, target), signal) : admitted;
+    if (!open) return refuseClient(client, refuse('not_allowed'));
 
     const route = await outside.route(target).catch((error: unknown) => ({ error }));
     if (!route) return refuseClient(client, refuse('private_address'));
@@ -140,11 +139,10 @@ export class RigGate {
 
     this.carried.add(client);
     this.bytes += CONNECTION_BYTES;
-    const { isHostPort } = terms;
     const allowed: AllowedConnection = {
       client,
       target,
-      terms,
+      terms: open.terms,
       route,
       outside,
       signal,
@@ -152,46 +150,42 @@ export class RigGate {
       unreachable,
       streamTurns: this.streamTurns,
       endTls: (name, protocol) => authority.endTls(client, name, protocol),
-      inspect: (next, secure) => this.inspect(target, next, { secure, isHostPort }),
+      inspect: (next, secure) => this.inspect(open, outside, next, secure),
     };
     await relayConnection(allowed, server);
   }
 
-  /** Enters the connection among those that a review sees. A review that began meanwhile would have missed it. */
-  private async admit(client: Duplex, target: Target, outside: Outside): Promise<Terms | undefined> {
-    for (;;) {
-      const reviews = this.reviews;
-      const reach = await this.parts.tenant.reach();
-      if (reviews !== this.reviews) continue;
-      const terms = termsFor(target, reach, outside, this.parts.git);
-      if (terms && !client.destroyed) this.open.set(client, { target, terms });
-      this.reviewAt(reach.changesAt);
-      return terms;
-    }
+  /** Enters the connection among those that a review sees. */
+  private admit(client: Duplex, target: Target): Promise<OpenConnection | undefined> {
+    return this.reviews.steadily(
+      () => this.termsNow(target),
+      (terms) => {
+        const open = terms && { target, terms, used: new Set<string>() };
+        if (open && !client.destroyed) this.open.set(client, open);
+        return open;
+      },
+    );
   }
 
-  /** Tries again after each change of the rules, and a last time when the wait is over. */
-  private async during<T>(
-    wait: Promise<unknown>,
-    attempt: () => Promise<T | undefined>,
-    signal: AbortSignal,
-  ): Promise<T | undefined> {
-    using waiting = new AbortScope(signal);
-    void wait.then(() => waiting.abort(undefined));
-    for (;;) {
-      const reviewed = once(this.reviewed, 'review', { signal: waiting.signal }).catch(() => {});
-      const isLast = waiting.signal.aborted;
-      const outcome = await attempt();
-      if (outcome !== undefined || isLast) return (waiting.abort(undefined), outcome);
-      await reviewed;
-    }
+  private async termsNow(target: Target): Promise<Terms | undefined> {
+    const reach = await this.parts.tenant.reach();
+    this.reviewAt(reach.changesAt);
+    return termsFor(target, reach, await this.parts.outside, this.parts.git);
   }
 
-  private inspect(
-    target: Target,
-    next: Handler,
-    { secure, isHostPort }: { secure: boolean; isHostPort: boolean },
-  ): Handler {
+  /** Records the refusal, and gives what to tell the client. */
+  private refuse(refusal: Refusal): Reply {
+    const { tenant } = this.parts;
+    const { rule: _rule, ...facts } = refusal;
+    const reply = refusalReply(refusal, tenant.current().id);
+    const answered = refusal.method === undefined ? {} : { status: reply.status };
+    tenant.count({ type: 'EgressRefused', data: { ...facts, ...answered, count: 1 } });
+    this.watches.refused(refusal);
+    return reply;
+  }
+
+  /** What each request that the gate can read passes: the rules, the guard on git, and secrets. */
+  private inspect({ target, terms, used }: OpenConnection, outside: Outside, next: Handler, secure: boolean): Handler {
     const { tenant, git } = this.parts;
     const secrets = async (): Promise<Secret[]> =>
       Promise.all(
@@ -201,13 +195,24 @@ export class RigGate {
         })),
       );
     // What goes to a port of the host's loopback crosses no network, and so needs no TLS.
-    return withGit(
-      { tenant, credentials: git, target, secure },
-      secure || isHostPort ? withSecrets(secrets, next) : next,
-    );
+    const isSafe = secure || terms.isHostPort;
+    const send = withGit({ tenant, credentials: git, target, secure }, isSafe ? withSecrets(secrets, next) : next);
+    if (!terms.isByRequest) return send;
+    const connection: RuledConnection = {
+      tenant,
+      target,
+      secure,
+      used,
+      hosts: target.host === 'localhost' ? outside.config.ruleFor(target) : ruleFor(target),
+      reviews: this.reviews,
+      rules: async () => (await this.termsNow(target))?.rules ?? [],
+      asker: () => this.watches.asker ?? this.asker,
+      refuse: (refusal) => this.refuse(refusal),
+    };
+    return withRules(connection, send);
   }
 
-  /** A token's grants end with it, and no event tells of its expiry. */
+  /** Rules and tokens end at their time, whether or not an event tells of that. */
   private reviewAt(at: number | undefined): void {
     if (at === undefined || at === this.expiry?.at || this.parts.tenant.ending.aborted) return;
     this.expiry?.cancel();

@@ -2,15 +2,16 @@ import { lookup } from 'node:dns/promises';
 import { isIP } from 'node:net';
 import { networkInterfaces } from 'node:os';
 import { getProxyForUrl } from 'proxy-from-env';
+import { parse as parseDomain } from 'tldts';
 import type { Target } from '../../protocol/egress.js';
-import { nameMatches } from '../../protocol/egress-rules.js';
+import { nameMatches } from '../../protocol/rule-matching.js';
 import { isPublicAddress } from './addresses.js';
 import type { Mirror } from './host-config.js';
 
 /** How a connection is made. A proxy tunnels it, unless it is plain HTTP, which a proxy forwards request by request. */
 export type Route = { addresses: string[] } | { proxy: URL; tunnels: boolean };
 
-interface Surroundings {
+export interface Surroundings {
   /** `[gate.hosts]`. */
   mapped: Readonly<Record<string, string>>;
   mirror: Mirror | undefined;
@@ -33,6 +34,22 @@ export function mappedAddress(mapped: Surroundings['mapped'], host: string): str
   const patterns = Object.keys(mapped).filter((pattern) => nameMatches(pattern, host));
   const closest = patterns.includes(host) ? host : patterns.sort((a, b) => b.length - a.length)[0];
   return closest === undefined ? undefined : mapped[closest];
+}
+
+/**
+ * Whether the rule `public` applies. `routeTo` refuses the other private addresses, but it lets a mapped name and a mirror
+ * lead to one, and leaves a name that the host cannot resolve to its proxy.
+ */
+export async function countsAsPublic({ host, port }: Target, around: Surroundings): Promise<boolean> {
+  const isPublic = (address: string): boolean => isPublicAddress(address, around.ownAddresses());
+  const mapped = mappedAddress(around.mapped, host);
+  if (mapped) return isPublic(mapped);
+  if (isIP(host)) return !around.mirror || isPublic(host);
+  const hasPublicSuffix = parseDomain(host, { validateHostname: false }).isIcann === true && !host.endsWith('.arpa');
+  const proxy = around.mirror?.proxy ?? around.proxyFor(`${port === 80 ? 'http' : 'https'}://${host}:${port}`);
+  if (!around.mirror) return hasPublicSuffix || !proxy;
+  const addresses = await around.resolve(host).catch(() => undefined);
+  return addresses ? addresses.every(isPublic) : hasPublicSuffix && Boolean(proxy);
 }
 
 /**

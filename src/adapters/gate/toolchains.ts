@@ -28,6 +28,8 @@ export type Toolchains = Record<Preset, Toolchain>;
 /** These tools retry a refused TLS connection, npm for 70 s. An agent's client gives up before it hears of the refusal. */
 const NPM_RETRIES = 'fetch-retry-mintimeout=250\nfetch-retry-factor=2\n';
 const PIP_RETRIES = 'retries = 3\n';
+/** Yarn's lock files name the first, whichever registry is configured. Corepack fetches Yarn itself from the second. */
+const YARN = ['registry.yarnpkg.com', 'repo.yarnpkg.com'];
 /** For custom images. */
 const UBUNTU = ['archive', '*.archive', 'security', 'ports'].map((name) => `${name}.ubuntu.com`);
 /** A jail has no user but root for apt to download as. */
@@ -47,6 +49,23 @@ function mirrorsIn(...addresses: unknown[]): URL[] {
   });
 }
 
+/** Yarn 1 reads `.npmrc`, and later versions do not. A value in JSON is one in YAML. */
+function yarnSettings(registries: readonly { key: string; url: URL }[]): string {
+  const servers = registries.map(
+    ({ key, url }) => [key.slice(1, -':registry'.length), { npmRegistryServer: url.href }] as const,
+  );
+  const plain = registries.filter(({ url }) => url.protocol === 'http:').map(({ url }) => url.hostname);
+  const scopes = servers.filter(([scope]) => scope !== '');
+  const settings = {
+    ...servers.find(([scope]) => scope === '')?.[1],
+    ...(scopes.length > 0 && { npmScopes: Object.fromEntries(scopes) }),
+    ...(plain.length > 0 && { unsafeHttpWhitelist: plain }),
+  };
+  return Object.entries(settings)
+    .map(([name, value]) => `${name}: ${JSON.stringify(value)}\n`)
+    .join('');
+}
+
 async function npm(env: NodeJS.ProcessEnv): Promise<Toolchain> {
   const asking = runProgram('npm', ['config', 'list', '--json', '--no-update-notifier'], { cwd: '/', env });
   const config: Record<string, unknown> = (await orNothing(asking.then(JSON.parse))) ?? {};
@@ -56,10 +75,14 @@ async function npm(env: NodeJS.ProcessEnv): Promise<Toolchain> {
     .flatMap((key) => mirrorsIn(config[key]).map((url) => ({ key, url })));
   const proxy = setting('noproxy') ? undefined : (setting('https-proxy') ?? setting('proxy'));
   return {
+    usual: YARN,
     mirrors: registries.map(({ url }) => url),
     proxies: { 'http:': proxy, 'https:': proxy },
     caFile: setting('cafile'),
-    files: { '/root/.npmrc': NPM_RETRIES + registries.map(({ key, url }) => `${key}=${url.href}\n`).join('') },
+    files: {
+      '/root/.npmrc': NPM_RETRIES + registries.map(({ key, url }) => `${key}=${url.href}\n`).join(''),
+      '/root/.yarnrc.yml': yarnSettings(registries),
+    },
   };
 }
 

@@ -1,5 +1,5 @@
 import type { EgressWatch, NetworkTenant } from '../../actors/egress/network.js';
-import type { Refusal, Target } from '../../protocol/egress.js';
+import { describePlace, type Refusal, type Target } from '../../protocol/egress.js';
 import type { Author } from '../../protocol/principal.js';
 import { Asker } from './asker.js';
 
@@ -10,8 +10,7 @@ interface Watch extends EgressWatch {
 }
 
 function addOnce<T extends Target>(list: T[], item: T): void {
-  if (list.length < MAX_NAMED && !list.some(({ host, port }) => host === item.host && port === item.port))
-    list.push(item);
+  if (list.length < MAX_NAMED && !list.some((each) => describePlace(each) === describePlace(item))) list.push(item);
 }
 
 /** The running actions of a rig, each of which is told what the gate turns away. */

@@ -81,7 +81,7 @@ export class HostNetworks implements Networks {
   }
 
   async covers(rules: readonly string[], wanted: string): Promise<boolean> {
-    return (await this.outside()).config.covers(rules, wanted);
+    return (await this.outside()).covers(rules, wanted);
   }
 
   devCertificate(): Promise<string> {

@@ -58,7 +58,9 @@ export async function sendBody(stream: Http2Stream, { body, trailers }: Message)
       if (bytes.length > 0 && isOpen() && !stream.write(bytes)) await nextOf(stream, 'drain', 'aborted', 'close');
     }
     if (!isOpen()) return;
-    await Promise.all([nextOf(stream, 'wantTrailers', 'close'), stream.end()]);
+    const ready = nextOf(stream, 'wantTrailers', 'close');
+    stream.end();
+    await ready;
     if (!stream.closed) stream.sendTrailers(fieldsOf(trailers?.() ?? []));
   } catch {
     stream.close(constants.NGHTTP2_INTERNAL_ERROR);

@@ -45,7 +45,10 @@ export class Http2Upstream {
       { ...fieldsOf(without(headers, 'host')), ':method': method, ':path': url, ':authority': authority },
       { endStream: endsWithHeaders, waitForTrailers: !endsWithHeaders },
     );
-    signal.addEventListener('abort', () => outgoing.close(constants.NGHTTP2_CANCEL));
+    // A stream that has closed is kept until its reply is read.
+    signal.addEventListener('abort', () =>
+      outgoing.closed ? outgoing.destroy() : outgoing.close(constants.NGHTTP2_CANCEL),
+    );
     const answer = answerTo(outgoing);
     void sendBody(outgoing, request);
     return answer;

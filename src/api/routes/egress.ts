@@ -5,11 +5,13 @@ import type { Handlers } from '../handlers.js';
 export const egressHandlers = ({ rigs, egress }: Service): Handlers<typeof EGRESS_ROUTES> => ({
   'GET /v1/rigs/:id/egress': async ({ caller, params }) => egress.ofRig(await rigs.live(caller, params.id)),
   'PUT /v1/rigs/:id/egress': async ({ caller, params, body }) =>
-    egress.setForRig(caller, await rigs.live(caller, params.id), body.allow),
-  'GET /v1/egress': async ({ caller, workspace, query: { conversation = null } }) => ({
-    allow: await egress.shared(caller, { workspace, conversation }),
-  }),
-  'PUT /v1/egress': async ({ caller, workspace, query: { conversation = null }, body }) => ({
-    allow: await egress.changeShared(caller, { workspace, conversation }, body.allow),
-  }),
+    egress.changeForRig(caller, await rigs.live(caller, params.id), body),
+  'POST /v1/rigs/:id/egress': async ({ caller, params, body: { expires_in, ...change } }) =>
+    egress.changeForRig(caller, await rigs.live(caller, params.id), { ...change, forMs: expires_in ?? undefined }),
+  'GET /v1/egress': ({ caller, workspace, query: { conversation = null } }) =>
+    egress.shared(caller, { workspace, conversation }),
+  'PUT /v1/egress': ({ caller, workspace, query: { conversation = null }, body }) =>
+    egress.changeShared(caller, { workspace, conversation }, body),
+  'POST /v1/egress': ({ caller, workspace, query: { conversation = null }, body: { expires_in, ...change } }) =>
+    egress.changeShared(caller, { workspace, conversation }, { ...change, forMs: expires_in ?? undefined }),
 });

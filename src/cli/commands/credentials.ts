@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
 import type { SecretInfo } from '../../protocol/credentials.js';
 import { addCommand, addWorkspaceCommand } from '../command-tree.js';
-import { collectWords } from '../opening.js';
+import { collectRules } from '../opening.js';
 import { type Columns, type JsonFlag, printList, printResult } from '../output.js';
 import { readSecret } from '../prompt.js';
 import { withYard } from '../session.js';
@@ -15,7 +15,7 @@ function addSecretCommands(program: Command): void {
 
   addWorkspaceCommand(secret, 'set', 'set a secret. Its value is read from the terminal, or from stdin')
     .argument('<name>', 'the environment variable that rigs get, which holds only a placeholder')
-    .requiredOption('--host <host>', 'a host to which the real value is sent (repeatable)', collectWords)
+    .requiredOption('--host <host>', 'a host to which the real value is sent (repeatable)', collectRules)
     .action(async (name: string, { host: hosts, workspace, ...flags }: Flags & { host: string[] }) => {
       const value = await readSecret(`The value of ${name}: `);
       const set = await withYard((yard) => yard.setSecret(name, { value, hosts }, { workspace }));

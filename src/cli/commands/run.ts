@@ -2,8 +2,9 @@ import { PassThrough } from 'node:stream';
 import type { Command } from 'commander';
 import type { ActionInput, ActionOutput } from '../../client/actions.js';
 import type { Rig } from '../../client/rig.js';
-import { describeUnreachable, type Refusal, REFUSALS } from '../../protocol/egress.js';
+import { describePlace, describeUnreachable, type Refusal, REFUSALS } from '../../protocol/egress.js';
 import { forbidden, invalid, messageOf } from '../../protocol/errors.js';
+import { shellWord } from '../../protocol/shell-word.js';
 import { describeShortage } from '../../protocol/shortages.js';
 import { parseDuration } from '../../protocol/units.js';
 import { prepareExport } from '../export.js';
@@ -55,8 +56,10 @@ interface Execution {
 }
 
 function reportRefusals(refused: readonly Refusal[], advice: Execution['advice']): void {
-  for (const { host, port, reason, rule } of refused) {
-    remark(`The gate refused ${host}:${port}: ${REFUSALS[reason]}.${rule === null ? '' : ` ${advice(rule)}`}`);
+  for (const { reason, rule, ...place } of refused) {
+    remark(
+      `The gate refused ${describePlace(place)}: ${REFUSALS[reason]}.${rule === null ? '' : ` ${advice(shellWord(rule))}`}`,
+    );
   }
 }
 

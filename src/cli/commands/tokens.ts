@@ -4,7 +4,7 @@ import { invalid } from '../../protocol/errors.js';
 import { authorOf, describeAuthor, type TokenInfo } from '../../protocol/principal.js';
 import type { TokenRequest } from '../../protocol/requests.js';
 import { addCommand } from '../command-tree.js';
-import { collectPorts, collectWords } from '../opening.js';
+import { collectPorts, collectRules, collectWords } from '../opening.js';
 import { type Columns, type JsonFlag, print, printJson, printList, printResult, remark } from '../output.js';
 import { withYard } from '../session.js';
 
@@ -38,7 +38,7 @@ export function addTokenCommands(program: Command): void {
     .option('--conversation <id>', "let it see only this conversation's rigs")
     .option('--person <name>', 'the person who is responsible for an agent (default: you)')
     .option('--worktree <dir>', 'grant a host folder, which its rigs get by default', (folder) => resolve(folder))
-    .option('--allow <rule>', 'grant an egress rule (repeatable)', collectWords)
+    .option('--allow <rule>', 'grant an egress rule (repeatable)', collectRules)
     .option('--host-port <n>', "grant a port of the host's loopback (repeatable)", collectPorts)
     .option('--repository <url>', 'let its rigs use your git credential for this repository (repeatable)', collectWords)
     .option(

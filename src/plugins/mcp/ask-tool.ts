@@ -9,6 +9,8 @@ import {
   parseInput,
   RigyardError,
   EGRESS_MEANINGS,
+  meaningsOf,
+  splitRules,
 } from '../../plugin/index.js';
 import type { SurfaceTool } from './catalogue.js';
 import { type Call, handleOf, ownRigs } from './tool-calls.js';
@@ -18,7 +20,7 @@ import { askArguments } from './tool-schemas.js';
 const WAIT_MS = 25_000;
 
 function outcomeOf(ask: AskInfo): string {
-  const { id, state, topic, allow, answer, answered_by } = ask;
+  const { id, state, topic, allow, answer, answered_by, expires_at } = ask;
   if (state === 'pending') {
     return `pending: ${id} waits for the person. Tell them to answer in the console, or to run \`rigyard asks\`. Then call rig_ask with ask "${handleOf(ask)}" for the answer.`;
   }
@@ -28,12 +30,12 @@ function outcomeOf(ask: AskInfo): string {
   if (topic !== 'egress') return `answered: ${answered_by?.name} says: ${answer}`;
   if (answer === 'no')
     return `refused: ${answered_by?.name} does not allow ${allow.join(', ')}. Do not ask again unless they say so.`;
-  return `allowed: ${answered_by?.name} allows ${allow.join(', ')} (${answer}: ${EGRESS_MEANINGS[answer]}).`;
+  return `allowed: ${answered_by?.name} allows ${allow.join(', ')} (${answer}: ${EGRESS_MEANINGS[answer]}).${expires_at ? ` That ends at ${expires_at}.` : ''}`;
 }
 
-function formFor({ id, topic, question, reason, choices, several }: AskInfo): InputRequiredResult {
-  const meanings =
-    topic === 'egress' ? choices?.map((choice) => `${choice}: ${EGRESS_MEANINGS[choice]}`).join('; ') : undefined;
+function formFor(ask: AskInfo): InputRequiredResult {
+  const { id, question, reason, choices, several } = ask;
+  const meanings = meaningsOf(ask).join('; ') || undefined;
   const field = { type: 'string', title: 'Answer', description: meanings } as const;
   const oneOrText = choices ? { ...field, enum: choices } : field;
   const list = { ...field, type: 'array', items: { type: 'string', enum: choices ?? ([] as string[]) } } as const;
@@ -92,7 +94,7 @@ async function rigFor(
 export async function askPerson(surfaces: readonly SurfaceTool[], call: Call): Promise<string | InputRequiredResult> {
   const { hosts, choices } = askArguments.shape;
   const lists = { hosts: asMeant(call.input.hosts, hosts), choices: asMeant(call.input.choices, choices) };
-  if (typeof lists.hosts === 'string') lists.hosts = lists.hosts.trim().split(/[\s,]+/);
+  if (typeof lists.hosts === 'string') lists.hosts = splitRules(lists.hosts);
   const { slot, conversation, ask: named, ...request } = parseInput(askArguments.strict(), { ...call.input, ...lists });
 
   // A call that comes back with the user's reply is for the ask that it was sent away with.

@@ -1,14 +1,13 @@
-import { z } from 'zod';
-import { egressInfo } from '../egress.js';
+import { egressInfo, sharedRules } from '../egress.js';
 import { label } from '../fields.js';
-import { rulesRequest } from '../requests.js';
+import { rulesChange, rulesRequest } from '../requests.js';
 import { inWorkspace, tagged } from './route.js';
 
-const sharedRules = {
+const ofScope = {
   query: inWorkspace.extend({
     conversation: label.optional().describe("That conversation's rules, in place of the workspace's"),
   }),
-  reply: z.object({ allow: z.array(z.string()) }),
+  reply: sharedRules,
 };
 
 export const EGRESS_ROUTES = tagged('egress', {
@@ -23,15 +22,27 @@ export const EGRESS_ROUTES = tagged('egress', {
     body: rulesRequest,
     reply: egressInfo,
   },
+  'POST /v1/rigs/:id/egress': {
+    needs: 'set_rules',
+    summary: "Add or remove some of a rig's own egress rules, and leave the others. People only",
+    body: rulesChange,
+    reply: egressInfo,
+  },
   'GET /v1/egress': {
     needs: 'token',
     summary: 'Read the egress rules of a workspace or a conversation',
-    ...sharedRules,
+    ...ofScope,
   },
   'PUT /v1/egress': {
     needs: 'set_rules',
     summary: 'Replace the egress rules of a workspace (admins only) or a conversation, with immediate effect',
     body: rulesRequest,
-    ...sharedRules,
+    ...ofScope,
+  },
+  'POST /v1/egress': {
+    needs: 'set_rules',
+    summary: 'Add or remove some egress rules of a workspace (admins only) or a conversation, and leave the others',
+    body: rulesChange,
+    ...ofScope,
   },
 });

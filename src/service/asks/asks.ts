@@ -4,10 +4,12 @@ import { goneError } from '../../actors/access/permissions.js';
 import { askIn, openAsk, settledAsk } from '../../actors/asks/asking.js';
 import { askForHosts, checkAnswer } from '../../actors/asks/decide.js';
 import { isLive } from '../../actors/rig/rig.js';
-import type { AskInfo, Question } from '../../protocol/asks.js';
+import { type AskInfo, isForRules, type Question } from '../../protocol/asks.js';
+import { forbidden } from '../../protocol/errors.js';
 import { authorOf, type Principal, personOf } from '../../protocol/principal.js';
 import type { askRequest } from '../../protocol/requests.js';
 import { requireRight } from '../../protocol/rights.js';
+import { isForPublic } from '../../protocol/rule-matching.js';
 import { type Egress, networkOf } from '../egress/egress.js';
 import type { Rigs } from '../rig/rigs.js';
 
@@ -36,6 +38,8 @@ export class Asks {
       networkOf(live);
       const missing = await this.egress.beyond(live.rig, hosts);
       if (missing.length === 0) return null;
+      if (caller.kind === 'agent' && missing.some(isForPublic))
+        throw forbidden('hosts: only a person can choose to allow every public host. Name the hosts that you need.');
       wanted = askForHosts(live.rig, missing, reason ?? '');
     }
     return (await openAsk(live.mailbox, authorOf(caller), wanted)).ask;
@@ -50,15 +54,18 @@ export class Asks {
 
   answer(caller: Principal, rigId: string, id: string, typed: string[]): Promise<AskInfo> {
     return this.inTurn(async () => {
-      const { topic, allow, answer } = checkAnswer((await this.rigs.find(caller, rigId)).rig, caller, id, typed);
-      const { mailbox, rig } = await this.rigs.live(caller, rigId);
+      const { topic, allow, answer, forMs } = checkAnswer((await this.rigs.find(caller, rigId)).rig, caller, id, typed);
+      const { mailbox, rig, network } = await this.rigs.live(caller, rigId);
       // Before the answer, so that whoever waits for it finds the rules in place.
-      if (topic === 'egress' && (answer === 'always' || answer === 'conversation')) {
+      if (isForRules({ topic }) && (answer === 'always' || answer === 'conversation')) {
         const scope = { workspace: rig.workspace, conversation: answer === 'always' ? null : rig.conversation };
         const asked = rig.spec.private ? { allow, person: personOf(rig.openedBy) } : undefined;
-        await this.egress.changeShared(caller, scope, allow, { adds: true, asked });
+        await this.egress.changeShared(caller, scope, { add: allow, forMs }, asked);
       }
-      return askIn(await mailbox.send({ type: 'AnswerAsk', caller, id, typed }), id);
+      const answered = await mailbox.send({ type: 'AnswerAsk', caller, id, typed });
+      // Other connections and requests may wait for the same rule.
+      if (isForRules({ topic }) && answer === 'once') await network?.review();
+      return askIn(answered, id);
     });
   }
 }

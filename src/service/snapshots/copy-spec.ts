@@ -1,6 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import type { z } from 'zod';
 import type { OpenOrder } from '../../actors/capacity/open-order.js';
+import { endOf, ruleSetOf } from '../../actors/egress/rule-set.js';
 import type { KeptCheckpoint } from '../../actors/snapshots/evolve.js';
 import type { Origin } from '../../events/rig.js';
 import type { Heritage } from '../../events/snapshots.js';
@@ -74,8 +75,11 @@ export function fitsStartingPoint(
 /** A new rig as it was asked for, but with the starting point's machine, rules and marks. */
 export function startingSpec(asked: OpenOrder['spec'], kept: KeptCheckpoint): OpenOrder['spec'] {
   const { backend, enclosure, image, memory_bytes, allow, worktree } = kept.heritage.spec;
+  const rules = ruleSetOf([...allow, ...asked.allow], (rule) =>
+    endOf(asked.allow.includes(rule) ? asked : kept.heritage.spec, rule),
+  );
   const origin: Origin = { ...originOf(kept), starting_point: true, family: null };
   if (asked.worktree ?? asked.local_worktree ?? asked.repository)
     origin.held_project = asked.worktree !== null && asked.worktree === worktree ? 'same' : 'other';
-  return { ...asked, backend, enclosure, image, memory_bytes, allow: [...new Set([...allow, ...asked.allow])], origin };
+  return { ...asked, backend, enclosure, image, memory_bytes, ...rules, origin };
 }

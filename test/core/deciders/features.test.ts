@@ -44,6 +44,7 @@ describe('asks', () => {
     ],
     ['"always" takes an admin', ASKED, answer('always'), ['!forbidden']],
     ['an agent cannot answer', ASKED, answer('once', AGENT), ['!forbidden']],
+    ['"no" takes no time', ASKED, answer('no for 10m'), ['!invalid']],
     ['an answer must be a choice', ASKED, answer('maybe'), ['!invalid']],
     [
       'the first answer stands',
@@ -57,21 +58,39 @@ describe('asks', () => {
 });
 
 describe('egress', () => {
+  const TIMED = (year) => [
+    ...READY,
+    event('EgressRulesSet', { allow: ['a.test', 'b.test'], allow_until: { 'a.test': `${year}-01-01T00:00:00.000Z` } }),
+  ];
   const set = (caller) => ({ type: 'SetRigRules', caller, allow: ['a.test'] });
   specifyRig(rigEgressDeciders, [
     ["a person sets a rig's rules", READY, set(ADA), [['EgressRulesSet', { allow: ['a.test'] }]]],
     ['an agent cannot', READY, set(AGENT), ['!forbidden']],
     ['the control lock holds', HELD, set(ADA), ['!control_held']],
+    [
+      'a rule that has expired is taken out',
+      TIMED('2000'),
+      { type: 'ExpireRigRules' },
+      [['EgressRulesSet', { allow: ['b.test'] }]],
+    ],
+    ['no other is', TIMED('2999'), { type: 'ExpireRigRules' }, []],
+    [
+      'only so many are added',
+      [...READY, event('EgressRulesSet', { allow: times(LIMITS.egressRules, (index) => `h${index}.test`) })],
+      { type: 'SetRigRules', caller: ADA, add: ['a.test'] },
+      ['!invalid'],
+    ],
   ]);
   const RULES = [event('WorkspaceRulesSet', { allow: ['a.test'] })];
   const shared = { type: 'SetSharedRules', conversation: null, allow: ['b.test', 'b.test'] };
+  const adding = { type: 'SetSharedRules', conversation: null, add: ['b.test'] };
   specifyWorkspace(workspaceEgressDeciders, [
     ['rules are replaced', RULES, shared, [['WorkspaceRulesSet', { allow: ['b.test'] }]]],
-    ['rules are added', RULES, { ...shared, adds: true }, [['WorkspaceRulesSet', { allow: ['a.test', 'b.test'] }]]],
+    ['rules are added', RULES, adding, [['WorkspaceRulesSet', { allow: ['a.test', 'b.test'] }]]],
     [
       'a conversation has its own',
       RULES,
-      { ...shared, conversation: 'c', adds: true },
+      { ...adding, conversation: 'c' },
       [['ConversationRulesSet', { allow: ['b.test'] }]],
     ],
   ]);

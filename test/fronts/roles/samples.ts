@@ -11,6 +11,7 @@ const listed = { ...rig, shows: '{id}' };
 const theirs = { query: 'workspace=default', among: IN_WORKSPACE };
 const ofConversation = { query: 'workspace=default&conversation=mine', among: [...IN_CONVERSATION, 'othersAgent'] };
 const exec = { action: 'exec', command: 'true' };
+const add = { add: ['a.test'] };
 const allow = { allow: ['a.test'] };
 const noProvider = { shows: 'no identity provider' };
 const tool = (name, input) => ({ jsonrpc: '2.0', id: 1, method: 'tools/call', params: { name, arguments: input } });
@@ -52,10 +53,13 @@ export const SAMPLES = [
   ]),
 
   ['PUT /v1/rigs/:id/egress', { ...rig, body: allow }],
+  ['POST /v1/rigs/:id/egress', { ...rig, body: add }],
   ['GET /v1/egress', theirs],
   ['GET /v1/egress', ofConversation],
   ['PUT /v1/egress', { ...theirs, needs: 'set_workspace_rules', body: allow }],
   ['PUT /v1/egress', { ...ofConversation, body: allow }],
+  ['POST /v1/egress', { ...theirs, needs: 'set_workspace_rules', body: add }],
+  ['POST /v1/egress', { ...ofConversation, body: add }],
   ['GET /v1/asks', { ...inConversation('ask'), shows: '{ask}' }],
   ['POST /v1/rigs/:id/asks', { ...rig, body: { question: 'Which?' } }],
   ['GET /v1/rigs/:id/asks/:ask', inConversation('ask')],
