@@ -2,7 +2,7 @@ import { errnoOf, messageOf } from '../src/protocol/errors.js';
 import type { GuestService } from '../src/protocol/guest-services.js';
 import { LinkError, type LinkStream } from '../src/protocol/link.js';
 import { activity } from './activity.js';
-import { brief } from './briefing.js';
+import { briefingServices } from './briefing.js';
 import { driver } from './drivers.js';
 import { startEgress } from './egress.js';
 import { exec } from './exec.js';
@@ -31,7 +31,7 @@ const services: Services<GuestService> = {
   ...lastingServices,
   activity,
   exec,
-  brief,
+  ...briefingServices,
   driver,
   ...warmingServices,
   'link.measure': measureLink,

@@ -1,11 +1,16 @@
-import { appendFileSync, existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { appendFileSync, existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { GUEST_CA_BUNDLE } from '../src/protocol/guest-driver.js';
+import { USUAL_USER } from '../src/protocol/guest-services.js';
+import { lookUpAccount } from './accounts.js';
 import { offerHostPorts } from './egress.js';
-import { defaults } from './identity.js';
+import { defaults, onHost } from './identity.js';
 import { fitToImage, SOURCES } from './image-settings.js';
+import { publishEnv } from './logins.js';
+import { giveTo, makeFolder } from './ownership.js';
 import { restarted } from './restart.js';
-import type { Service } from './service.js';
+import type { Services } from './service.js';
+import { setSession } from './session.js';
 
 /** Debian's and Alpine's, Fedora's, and SUSE's. */
 const BUNDLES = [
@@ -26,9 +31,17 @@ function writeIfNew(path: string, text: string): boolean {
   if (written.get(path) === text) return false;
   written.set(path, text);
   if (isRepeat && existsSync(path)) return false;
-  mkdirSync(dirname(path), { recursive: true });
+  const owner = makeFolder(dirname(path));
   writeFileSync(path, text);
+  giveTo(owner, path);
   return true;
+}
+
+/** A setting in root's home is for `user` too, and for the accounts that are added later. */
+function placesOf(path: string): string[] {
+  if (!path.startsWith('/root/')) return [path];
+  const homes = ['/root', '/etc/skel', lookUpAccount(USUAL_USER)?.home];
+  return homes.flatMap((home) => (home === undefined ? [] : [home + path.slice('/root'.length)]));
 }
 
 /** Every rig is given these as it opens. */
@@ -36,24 +49,36 @@ const USUAL_FILES = ['/etc/gitconfig', '/root/.npmrc', '/etc/pip.conf', '/etc/ap
 
 /** Making a file, or reading one from the disk, costs more than filling one. */
 export function rehearseBriefing(): void {
-  for (const path of USUAL_FILES) {
+  for (const path of USUAL_FILES.flatMap(placesOf)) {
     const [place] = fitToImage(path, 'deb https://example.invalid suite main\n');
     if (existsSync(dirname(place))) appendFileSync(place, '');
     if (existsSync(place)) writeFileSync(place, readFileSync(place));
   }
 }
 
-export const brief: Service<'brief'> = ({ env, files, certificates, host_ports }) => {
-  defaults.briefed = { ...TRUST, ...env };
-  offerHostPorts(host_ports);
-  try {
-    for (const [path, text] of Object.entries(files)) writeIfNew(...fitToImage(path, text));
-    if (writeIfNew(GUEST_CA_BUNDLE, certificates) && existsSync(SYSTEM_BUNDLE))
-      appendFileSync(SYSTEM_BUNDLE, certificates);
-  } catch (error) {
-    // A full disk must not stop the command that would free it.
-    console.error(error);
-  }
-  isRepeat = false;
-  return { redirects: process.argv[3] === 'redirects' };
+export const briefingServices: Services<'brief' | 'session.set' | 'session.check'> = {
+  brief({ env, files, certificates, host_ports }) {
+    defaults.briefed = { ...TRUST, ...env };
+    offerHostPorts(host_ports);
+    try {
+      for (const [path, text] of Object.entries(files))
+        for (const place of placesOf(path)) writeIfNew(...fitToImage(place, text));
+      if (writeIfNew(GUEST_CA_BUNDLE, certificates) && existsSync(SYSTEM_BUNDLE))
+        appendFileSync(SYSTEM_BUNDLE, certificates);
+      publishEnv();
+    } catch (error) {
+      // A full disk must not stop the command that would free it.
+      console.error(error);
+    }
+    isRepeat = false;
+    return { redirects: process.argv[3] === 'redirects' };
+  },
+
+  async 'session.set'(request) {
+    await setSession(request);
+    if (!onHost) publishEnv();
+    return {};
+  },
+
+  'session.check': () => ({}),
 };

@@ -5,12 +5,13 @@ import { agentFolder, defaults, ownKernel } from './identity.js';
 import { noteProcesses, spawnUnshielded } from './processes.js';
 import { DRIVEN } from './restart.js';
 import type { Service } from './service.js';
+import { sharedEnv } from './session.js';
 
 const host: DriverHost = {
   folder: agentFolder,
   workdir: () => defaults.workdir,
   redirectLoopback,
-  commandEnv: () => ({ ...defaults.env, ...defaults.briefed }),
+  commandEnv: sharedEnv,
   addEnv(variables) {
     Object.assign(defaults.driven, variables);
     Object.assign(defaults.env, variables);

@@ -1,11 +1,14 @@
 import { constants, lstatSync, readdirSync, readlinkSync, type Stats, statSync } from 'node:fs';
-import { chmod, mkdir, open, realpath, rm, writeFile } from 'node:fs/promises';
+import { chmod, open, realpath, rm, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { bytesOf, LinkError } from '../src/protocol/link.js';
+import { lookUpAccount } from './accounts.js';
 import { sendFile, writeNewFile } from './file-blocks.js';
 import { installDraft } from './install-draft.js';
+import { giveTo, makeFolder, type Owner } from './ownership.js';
 import { guestPath } from './processes.js';
 import type { Services } from './service.js';
+import { session } from './session.js';
 
 let uploads = 0;
 
@@ -29,10 +32,16 @@ function describe(root: string, name: string): { name: string; type: string; [fi
 }
 
 /** Writes a draft beside the file first, so that an upload that breaks off leaves the old content. */
-async function replaceContent(path: string, content: AsyncIterable<Buffer>, mode: number): Promise<void> {
+async function replaceContent(
+  path: string,
+  content: AsyncIterable<Buffer>,
+  mode: number,
+  owner: Owner | undefined,
+): Promise<void> {
   const draft = join(dirname(path), `.rigyard-upload-${++uploads}`);
   try {
     await writeNewFile(draft, content);
+    giveTo(owner, draft);
     await chmod(draft, mode);
     await installDraft(draft, path);
   } catch (error) {
@@ -62,12 +71,13 @@ export const fileServices: Services<'file.read' | 'file.write' | 'file.list'> = 
     const old = statSync(named, { throwIfNoEntry: false });
     if (old) requireFile(old, named);
     const path = old ? await realpath(named) : named;
-    await mkdir(dirname(path), { recursive: true });
+    const owner = makeFolder(dirname(path), session.user === undefined ? undefined : lookUpAccount(session.user));
     const mode = request.mode ?? old?.mode ?? 0o644;
     if (request.append) {
       await writeFile(path, bytesOf(stream), { flag: 'a' });
+      if (!old) giveTo(owner, path);
       if (mode !== old?.mode) await chmod(path, mode);
-    } else await replaceContent(path, bytesOf(stream), mode);
+    } else await replaceContent(path, bytesOf(stream), mode, owner);
     return { size: statSync(path).size };
   },
 

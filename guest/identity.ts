@@ -1,5 +1,6 @@
 import { closeSync, openSync, readFileSync, writeFileSync } from 'node:fs';
 import { dirname } from 'node:path';
+import { addUsualAccount } from './accounts.js';
 import { flushRoot } from './flush-root.js';
 import { freezePrograms, thawPrograms } from './freezer.js';
 import { abandonLastingStreams } from './lasting-streams.js';
@@ -42,6 +43,7 @@ function rename({ machine_id, hostname }: NonNullable<typeof named>): void {
       ? readFileSync('/etc/hosts', 'utf8').replaceAll(before, hostname)
       : `127.0.0.1 localhost\n::1 localhost\n127.0.1.1 ${hostname}\n`;
     writeFileSync('/etc/hosts', hosts);
+    if (!before) addUsualAccount(false);
   } catch (error) {
     // Its user may have filled the disk or removed a file, and the machine is of use all the same.
     if (!before) throw error;

@@ -1,6 +1,7 @@
-import { closeSync, readSync } from 'node:fs';
+import { closeSync, fchmodSync, readSync } from 'node:fs';
 import { Socket } from 'node:net';
 import type { Command } from '../src/protocol/guest-services.js';
+import { onHost } from './identity.js';
 import { type Started, startProcess } from './processes.js';
 import { makePipe } from './syscalls.js';
 
@@ -55,6 +56,8 @@ export async function startPiped(command: Command, output: 'apart' | 'merged'): 
   const stderr = output === 'apart' ? makePipe() : stdout;
   const pipes = [...new Set([stdout, stderr])];
   try {
+    // Any account may then open them again, as `> /dev/stderr` does.
+    if (!onHost) for (const { read } of [input, ...pipes]) fchmodSync(read, 0o666);
     const started = await startProcess(command, [input.read, stdout.write, stderr.write]);
     // EPIPE only means that the command does not want more.
     const stdin = new Socket({ fd: input.write, readable: false, writable: true }).on('error', () => {});

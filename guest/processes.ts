@@ -6,9 +6,12 @@ import { errnoOf } from '../src/protocol/errors.js';
 import type { Command } from '../src/protocol/guest-services.js';
 import { LinkError } from '../src/protocol/link.js';
 import type { Shortage } from '../src/protocol/shortages.js';
+import type { Account } from './accounts.js';
 import { freezeNewProcess } from './freezer.js';
 import { defaults, onHost, ownKernel } from './identity.js';
+import { accountFor, envFor } from './session.js';
 import { watchShortages, withRoomToStart } from './shortage.js';
+import { withIds } from './syscalls.js';
 
 export interface Exit {
   exit_code: number | null;
@@ -43,10 +46,16 @@ function shieldFromOom(on: boolean): void {
 /** By their leaders. `activity.ts` forgets those that have ended. */
 export const startedSessions = new Map<number, 'command' | 'driver'>();
 
-export function spawnUnshielded(program: string, args: readonly string[], options: SpawnOptions): ChildProcess {
+export function spawnUnshielded(
+  program: string,
+  args: readonly string[],
+  options: SpawnOptions,
+  account?: Account,
+): ChildProcess {
+  const start = (): ChildProcess => spawn(program, args, options);
   shieldFromOom(false);
   try {
-    const child = withRoomToStart(() => spawn(program, args, options));
+    const child = withRoomToStart(account ? () => withIds(account, start) : start);
     if (child.pid === undefined) return child;
     startedSessions.set(child.pid, 'driver');
     freezeNewProcess(child.pid);
@@ -91,29 +100,27 @@ export function forgetEndedProcesses(): void {
   }
 }
 
-export function guestPath(path: string): string {
-  return resolve(defaults.workdir, path.replace(/^~(?=\/|$)/, defaults.env.HOME ?? '/root'));
+export function guestPath(path: string, user?: string): string {
+  const home = (): string => envFor(accountFor(user)).HOME ?? '/root';
+  return resolve(defaults.workdir, path.replace(/^~(?=\/|$)/, home));
 }
 
 /** Starts a command in a session of its own. */
 export async function startProcess(
-  { argv: [program = '', ...args], cwd, env }: Command,
+  { argv: [program = '', ...args], cwd, env, user }: Command,
   stdio: StdioOptions,
 ): Promise<Started> {
-  const folder = guestPath(cwd ?? '.');
+  const account = accountFor(user);
+  const folder = guestPath(cwd ?? '.', user);
   const exists = statSync(folder, { throwIfNoEntry: false })?.isDirectory();
   if (!exists && cwd !== undefined) throw new LinkError('ECWD', folder);
-  const child = spawnUnshielded(program, args, {
-    cwd: exists ? folder : '/',
-    env: { ...defaults.env, ...defaults.briefed, ...env },
-    stdio,
-    detached: true,
-  });
+  const options = { cwd: exists ? folder : '/', env: { ...envFor(account), ...env }, stdio, detached: true };
+  const child = spawnUnshielded(program, args, options, account);
   if (child.pid === undefined) {
     const [error] = await once(child, 'error');
     // An image without bash still runs command lines.
     if (program !== 'bash' || args[0] !== '-c' || errnoOf(error) !== 'ENOENT') throw error;
-    return startProcess({ argv: ['/bin/sh', ...args], cwd, env }, stdio);
+    return startProcess({ argv: ['/bin/sh', ...args], cwd, env, user }, stdio);
   }
   noteProcesses();
   startedSessions.set(child.pid, 'command');

@@ -13,6 +13,7 @@ const CLOCK_REALTIME = 0;
 const RNDADDENTROPY = 0x40085203;
 const RNDRESEEDCRNG = 0x5207;
 const TIOCSWINSZ = linux ? 0x5414 : 0x80087467;
+const PR_SET_DUMPABLE = 4;
 const SOL_IP = 0;
 const SO_ORIGINAL_DST = 80;
 
@@ -41,6 +42,10 @@ const ptsname = libc.func('const char *ptsname(int)');
 const getsockopt = bind('int getsockopt(int, int, int, void *, void *)');
 const clockSetTime = bind('int clock_settime(int, void *)');
 const setHostName = bind('int sethostname(void *, size_t)');
+const syscall = linux ? bind('long syscall(long, long, long, long)') : undefined;
+const syscallWithList = linux ? bind('long syscall(long, long, void *)') : undefined;
+/** These numbers do differ. */
+const [SETGROUPS, SETRESUID, SETRESGID, PRCTL] = process.arch === 'arm64' ? [159, 147, 149, 167] : [116, 117, 119, 157];
 
 /** Node gives a child sockets, on which `> /dev/stderr` fails. Commands expect real pipes. */
 export function makePipe(): { read: number; write: number } {
@@ -50,6 +55,27 @@ export function makePipe(): { read: number; write: number } {
   const write = ends.readInt32LE(4);
   for (const fd of [read, write]) fcntl(fd, F_SETFD, 'int', FD_CLOEXEC);
   return { read, write };
+}
+
+/**
+ * Starts a child with these ids. Node's own options would drop the account's other groups. The C library would change the
+ * ids of all threads, while the bare calls change only this one's. Root stays its saved id, which the child's exec drops.
+ */
+export function withIds<T>({ uid, gid, groups }: { uid: number; gid: number; groups: number[] }, start: () => T): T {
+  const setGroups = (ids: number[]): void =>
+    syscallWithList?.(SETGROUPS, ids.length, Buffer.from(Uint32Array.of(...ids, 0).buffer));
+  try {
+    setGroups(groups);
+    syscall?.(SETRESGID, gid, gid, 0);
+    syscall?.(SETRESUID, uid, uid, 0);
+    return start();
+  } finally {
+    syscall?.(SETRESUID, 0, 0, 0);
+    syscall?.(SETRESGID, 0, 0, 0);
+    setGroups([]);
+    // A change of ids has made the agent's files in /proc the host's.
+    syscall?.(PRCTL, PR_SET_DUMPABLE, 1, 0);
+  }
 }
 
 /** How much a descriptor that does not block had to give. Node's own read would throw, which is slow. */

@@ -2,7 +2,7 @@ import { EventEmitter } from 'node:events';
 import { StringDecoder } from 'node:string_decoder';
 import { SerializeAddon } from '@xterm/addon-serialize';
 import xterm from '@xterm/headless';
-import type { TerminalSize } from '../src/protocol/guest-services.js';
+import type { Command, TerminalSize } from '../src/protocol/guest-services.js';
 import type { LinkStream } from '../src/protocol/link.js';
 import { countOutput } from './activity.js';
 import type { Exit } from './processes.js';
@@ -51,13 +51,15 @@ export class Terminal {
   private readonly decoder = new StringDecoder();
   private readonly typedLine: TypedLine;
   private unparsed = 0;
+  private awaitingViewer: NodeJS.Timeout | undefined;
 
-  static async start(size: TerminalSize): Promise<Terminal> {
-    return new Terminal(await startPty(size), size);
+  static async start(size: TerminalSize, command: Partial<Command>): Promise<Terminal> {
+    return new Terminal(await startPty(size, command), command, size);
   }
 
   private constructor(
     readonly pty: Pty,
+    readonly command: Partial<Command>,
     size: TerminalSize,
   ) {
     this.screen = new xterm.Terminal({
@@ -128,6 +130,12 @@ export class Terminal {
     return this.type(Buffer.from(this.screen.modes.bracketedPasteMode ? `\x1b[200~${typed}\x1b[201~` : typed));
   }
 
+  /** Holds the output back until someone attaches, so that their own terminal gets all of it, and its first questions. */
+  awaitViewer(withinMs: number): void {
+    this.pty.output.pause();
+    this.awaitingViewer = setTimeout(() => this.pty.output.resume(), withinMs);
+  }
+
   /** Draws the screen for the stream, then follows the output until the stream closes. */
   watch(stream: LinkStream, answers: boolean, sizes: boolean): void {
     const viewer: Viewer = { stream, backlog: 0, skipping: false, answers, sizes };
@@ -135,6 +143,10 @@ export class Terminal {
     this.viewers.add(viewer);
     stream.closed.addEventListener('abort', () => this.viewers.delete(viewer));
     if (this.hasOutput) this.show(viewer, Buffer.from(this.serializer.serialize()));
+    if (!this.awaitingViewer) return;
+    clearTimeout(this.awaitingViewer);
+    this.awaitingViewer = undefined;
+    this.pty.output.resume();
   }
 
   read(scrollback: number): { screen: string; cursor: { row: number; col: number } } & TerminalSize {

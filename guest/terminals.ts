@@ -1,20 +1,25 @@
 import { EventEmitter, once } from 'node:events';
 import { mkdir, mkdtemp, rm, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
-import type { GuestService, TerminalSize } from '../src/protocol/guest-services.js';
+import type { Command, GuestService, TerminalSize } from '../src/protocol/guest-services.js';
 import { bytesOf, LinkError } from '../src/protocol/link.js';
 import { shellWord } from '../src/protocol/shell-word.js';
+import { accountOf } from './accounts.js';
 import { defaults, onHost } from './identity.js';
+import { giveTo } from './ownership.js';
 import type { Services } from './service.js';
+import { session } from './session.js';
 import type { Terminal } from './terminal.js';
 import { TerminalFeed } from './terminal-feed.js';
 
 const DEFAULT_SIZE: TerminalSize = { cols: 100, rows: 30 };
 const MAX_TERMINALS = 32;
 const PROMPT_WAIT_MS = 10_000;
+const VIEWER_WAIT_MS = 10_000;
 
-/** By name. One whose shell has ended stays, to be read, until its name is used again. */
+/** By name. One whose shell has ended stays, to be read, until its name or its room is needed. */
 const terminals = new Map<string, Promise<Terminal>>();
+const ended = new Set<string>();
 const starts = new EventEmitter<{ start: [name: string, terminal: Terminal] }>();
 
 async function find(name: string): Promise<Terminal> {
@@ -23,24 +28,36 @@ async function find(name: string): Promise<Terminal> {
   return terminal;
 }
 
-async function findOrStart(name: string, size: TerminalSize | undefined): Promise<Terminal> {
-  const known = terminals.get(name);
-  if (!known) {
-    if (terminals.size >= MAX_TERMINALS) throw new LinkError('EPTYS', String(MAX_TERMINALS));
-    // The emulator takes a while to load, and many rigs never need it.
-    const starting = import('./terminal.js').then((module) => module.Terminal.start(size ?? DEFAULT_SIZE));
-    terminals.set(name, starting);
-    starting.then(
-      (terminal) => starts.emit('start', name, terminal),
-      () => terminals.delete(name),
-    );
-    return starting;
+function start(name: string, size: TerminalSize | undefined, command: Partial<Command>): Promise<Terminal> {
+  terminals.delete(name);
+  ended.delete(name);
+  if (terminals.size >= MAX_TERMINALS) {
+    const [oldest] = ended;
+    if (oldest === undefined) throw new LinkError('EPTYS', String(MAX_TERMINALS));
+    terminals.delete(oldest);
+    ended.delete(oldest);
   }
-  const terminal = await known;
-  if (terminal.exit) {
-    if (terminals.get(name) === known) terminals.delete(name);
-    return findOrStart(name, size);
-  }
+  const asked = { ...command, user: command.user ?? session.user };
+  // The emulator takes a while to load, and many rigs never need it.
+  const starting = import('./terminal.js').then((module) => module.Terminal.start(size ?? DEFAULT_SIZE, asked));
+  terminals.set(name, starting);
+  starting.then(
+    (terminal) => {
+      starts.emit('start', name, terminal);
+      void terminal.ended.then(() => terminals.get(name) === starting && ended.add(name));
+    },
+    () => terminals.delete(name),
+  );
+  return starting;
+}
+
+const isRunning = (name: string): boolean => terminals.has(name) && !ended.has(name);
+
+async function findOrStart(name: string, size: TerminalSize | undefined, user?: string): Promise<Terminal> {
+  if (!isRunning(name)) return start(name, size, { user });
+  const terminal = await find(name);
+  if (user !== undefined && accountOf(user)?.uid !== accountOf(terminal.command.user)?.uid)
+    throw new LinkError('EPTYUSER', terminal.command.user ?? 'root');
   if (size) terminal.resize(size);
   return terminal;
 }
@@ -55,15 +72,36 @@ function changes(terminal: Terminal, withinMs: number): Promise<boolean> {
 }
 
 /** Keys that arrive before the shell has set up its terminal are echoed twice. */
-async function atPrompt(name: string, size?: TerminalSize): Promise<Terminal> {
-  const terminal = await findOrStart(name, size);
-  if (!terminal.hasOutput) await changes(terminal, PROMPT_WAIT_MS);
+async function atPrompt(name: string, size?: TerminalSize, user?: string): Promise<Terminal> {
+  const terminal = await findOrStart(name, size, user);
+  if (!terminal.hasOutput && !terminal.command.argv) await changes(terminal, PROMPT_WAIT_MS);
   return terminal;
 }
 
 export const terminalServices: Services<Extract<GuestService, `pty.${string}`>> = {
-  async 'pty.attach'({ name, create, size, sizes, answers }, stream) {
-    const terminal = create ? await findOrStart(name, size) : await find(name);
+  async 'pty.start'({ name, size, await_viewer, ...command }) {
+    if (isRunning(name)) throw new LinkError('EPTYTAKEN', name);
+    const terminal = await start(name, size, command);
+    if (await_viewer) terminal.awaitViewer(VIEWER_WAIT_MS);
+    return {};
+  },
+
+  async 'pty.list'() {
+    const all = await Promise.allSettled([...terminals].map(async ([pty, starting]) => [pty, await starting] as const));
+    const started = all.flatMap((each) => (each.status === 'fulfilled' ? [each.value] : []));
+    return {
+      terminals: started.map(([pty, { command, exit }]) => ({
+        pty,
+        command: command.argv?.join(' ').slice(0, 200) ?? null,
+        user: command.user ?? 'root',
+        exit: exit ?? null,
+      })),
+    };
+  },
+
+  async 'pty.attach'({ name, create, existing, user, size, sizes, answers }, stream) {
+    const mayStart = create && (!existing || isRunning(name));
+    const terminal = mayStart ? await findOrStart(name, size, user) : await find(name);
     await stream.sendMessage({});
     terminal.watch(stream, create && answers, sizes);
     const type = async (): Promise<undefined> => {
@@ -72,8 +110,8 @@ export const terminalServices: Services<Extract<GuestService, `pty.${string}`>> 
     return Promise.race([terminal.ended, type()]);
   },
 
-  async 'pty.keys'({ name, text, application_text, size }) {
-    const terminal = await atPrompt(name, size);
+  async 'pty.keys'({ name, text, application_text, size, user }) {
+    const terminal = await atPrompt(name, size, user);
     await terminal.type(Buffer.from(terminal.applicationCursorKeys ? application_text : text));
     return {};
   },
@@ -112,7 +150,9 @@ export const terminalServices: Services<Extract<GuestService, `pty.${string}`>> 
       await rm(dirname(path), { recursive: true, force: true });
       throw error;
     });
-    await (await atPrompt(name)).paste(`${shellWord(path)} `);
+    const terminal = await atPrompt(name);
+    for (const each of [dirname(path), path]) giveTo(accountOf(terminal.command.user), each);
+    await terminal.paste(`${shellWord(path)} `);
     return { path };
   },
 
@@ -135,6 +175,7 @@ export const terminalServices: Services<Extract<GuestService, `pty.${string}`>> 
   async 'pty.close'({ name }) {
     const terminal = await find(name);
     terminals.delete(name);
+    ended.delete(name);
     if (!terminal.exit) terminal.pty.kill();
     await terminal.ended;
     return {};

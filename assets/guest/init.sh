@@ -24,10 +24,10 @@ if [ "$1" = vm ]; then
   $box ln -s fd/1 /dev/stdout
   $box ln -s fd/2 /dev/stderr
 fi
+$box ip link set lo up
 kind=jail
 if [ "$1" != jail ]; then
   kind=vm
-  $box ip link set lo up
   ulimit -n 65536
 else
   # Before Linux 5.14, this would count all the processes of the host's user.

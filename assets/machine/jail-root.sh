@@ -10,7 +10,7 @@ mount_root() {
   chown "$owner:$owner" scratch/upper
   chmod 755 scratch/upper
   # Without `volatile`, the unmount would flush the host's whole file system, and stall everyone who writes to it.
-  mount -t overlay -o userxattr,volatile,lowerdir=lower,upperdir=scratch/upper,workdir=scratch/work overlay root
+  mount -t overlay -o nodev,userxattr,volatile,lowerdir=lower,upperdir=scratch/upper,workdir=scratch/work overlay root
 }
 # Some file systems, a container's among them, cannot take an overlay's writes. Memory can.
 mount_root 2>/dev/null || { mount -t tmpfs scratch scratch && mount_root; }

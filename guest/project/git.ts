@@ -2,6 +2,7 @@ import { pipeline, Readable } from 'node:stream';
 import { buffer, text } from 'node:stream/consumers';
 import { treeIn } from '../../src/protocol/file-state.js';
 import type { DriverHost } from '../../src/protocol/guest-driver.js';
+import { returnToOwner } from './git-owner.js';
 
 export interface GitOptions {
   input?: string | Buffer | AsyncIterable<Buffer>;
@@ -31,6 +32,20 @@ const QUIET = Object.fromEntries([
   ['GIT_ALLOW_PROTOCOL', 'none'],
 ]);
 
+/** The commands here that write in a repository. `status` may run a filter that does. */
+const WRITERS = [
+  'add',
+  'commit-tree',
+  'config',
+  'index-pack',
+  'read-tree',
+  'status',
+  'symbolic-ref',
+  'update-index',
+  'update-ref',
+  'write-tree',
+];
+
 /** Git matches each entry against each path that it is given, so past this many it is quicker to list all. */
 const MAX_PATHSPECS = 100;
 
@@ -55,6 +70,7 @@ export class Git {
   async *output(args: string[], { input = '', env, allow = [] }: GitOptions = {}): AsyncGenerator<Buffer> {
     const { signal } = this;
     signal.throwIfAborted();
+    const began = Date.now();
     const child = this.host.spawn('git', args, { cwd: this.folder, env: { ...this.env, ...env } });
     const ended = new Promise<unknown>((resolve) => child.once('error', resolve).once('close', resolve));
     const { pid, stdin, stdout, stderr } = child;
@@ -80,6 +96,7 @@ export class Git {
     } finally {
       signal.removeEventListener('abort', kill);
       kill();
+      if (this.env.GIT_DIR && WRITERS.includes(args[0] ?? '')) returnToOwner(this.env.GIT_DIR, began);
     }
   }
 

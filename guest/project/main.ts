@@ -16,6 +16,7 @@ import {
   PROJECT_CODE_VERSION,
   type ProjectStep,
 } from '../../src/protocol/project.js';
+import { type Owner, ownerIn } from '../ownership.js';
 import { agree, agreeOnClone, loadBase } from './base.js';
 import { follow } from './follow.js';
 import { Git } from './git.js';
@@ -43,10 +44,11 @@ const isNative = process.argv[2] === 'native';
 const read = <T>(input: AsyncIterable<Buffer>): Promise<T> => json(input) as Promise<T>;
 const stagingOf = ({ project, batch }: Exchange): string => project.places.inState('scratch', batch);
 
-async function untar({ project, input }: Exchange, folder: string): Promise<void> {
-  mkdirSync(folder, { recursive: true });
-  const [program, args] = isNative ? ['tar', ['-xf', '-']] : [GUEST_BUSYBOX, ['tar', '-xf', '-']];
+/** Runs one of the system's usual tools. */
+async function runTool({ project, input }: Exchange, argv: string[], folder: string, owner?: Owner): Promise<void> {
+  const [program = '', ...args] = isNative ? argv : [GUEST_BUSYBOX, ...argv];
   const child = project.host.spawn(program, args, {
+    ...owner,
     cwd: folder,
     signal: project.signal,
     stdio: ['pipe', 'ignore', 'pipe'],
@@ -57,7 +59,13 @@ async function untar({ project, input }: Exchange, folder: string): Promise<void
   if (status !== 0) throw new Error(said.slice(-900));
 }
 
-async function clone({ project, input }: Exchange): Promise<void> {
+function untar(exchange: Exchange, folder: string): Promise<void> {
+  mkdirSync(folder, { recursive: true });
+  return runTool(exchange, ['tar', '-xf', '-'], folder, ownerIn(folder));
+}
+
+async function clone(exchange: Exchange): Promise<void> {
+  const { project, input } = exchange;
   const [url = '', ref] = await read<string[]>(input);
   const { host, signal, places } = project;
   const git = new Git(host, signal, places.project, { ...host.commandEnv(), GIT_TERMINAL_PROMPT: '0' });
@@ -68,6 +76,8 @@ async function clone({ project, input }: Exchange): Promise<void> {
       await git.text(['checkout', '-q', 'FETCH_HEAD']);
     });
   }
+  const owner = ownerIn(places.project);
+  if (owner) await runTool(exchange, ['chown', '-hR', `${owner.uid}:${owner.gid}`, '.'], places.project);
   await agreeOnClone(project);
 }
 

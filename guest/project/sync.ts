@@ -3,6 +3,7 @@ import { dirname, join } from 'node:path';
 import { contentIdOf, fileState, lookAt, nearest, parentOf, pathFrom } from '../../src/protocol/file-state.js';
 import type { Installation } from '../../src/protocol/project.js';
 import { installDraft } from '../install-draft.js';
+import { giveTo, makeFolder } from '../ownership.js';
 import type { Project } from './project.js';
 import { loadCarried } from './work.js';
 
@@ -81,9 +82,14 @@ export async function install(
       stay.add(path);
       continue;
     }
-    mkdirSync(stats.isDirectory() ? file : dirname(file), { recursive: true });
-    if (stats.isSymbolicLink()) symlinkSync(readlinkSync(draft), file);
-    else if (stats.isFile()) await installDraft(draft, file);
+    const owner = makeFolder(stats.isDirectory() ? file : dirname(file));
+    if (stats.isSymbolicLink()) {
+      symlinkSync(readlinkSync(draft), file);
+      giveTo(owner, file);
+    } else if (stats.isFile()) {
+      giveTo(owner, draft);
+      await installDraft(draft, file);
+    }
     if (!stats.isSymbolicLink()) chmodSync(file, stats.mode & 0o777);
   }
   return { stay: [...stay], kept: changes.some(({ path, overwrites }) => overwrites && !stay.has(path)) ? kept : null };

@@ -12,6 +12,7 @@ import { writeAtomically } from './atomic-write.js';
 import { remark, write } from './output.js';
 import { printCounted, Progress } from './progress.js';
 
+const EXPAND_HOME = 'case $1 in "~" | "~/"*) set -- "$HOME${1#?}" ;; esac';
 const PACK = 'cd -- "$1" && exec tar -c .';
 const PLAIN_KINDS = ['File', 'Directory', 'SymbolicLink', 'Link'];
 
@@ -22,7 +23,7 @@ async function runScript(
   io: { input?: Bytes; output?: NodeJS.WritableStream; signal?: AbortSignal },
 ): Promise<void> {
   let said = '';
-  const argv = ['sh', '-c', script, 'sh', path.replace(/^~(?=\/|$)/, '/root')];
+  const argv = ['sh', '-c', `${EXPAND_HOME}\n${script}`, 'sh', path];
   const onOutput = async (channel: string, bytes: Uint8Array): Promise<void> => {
     if (channel === 'stderr') said = (said + Buffer.from(bytes).toString()).slice(-500);
     else if (io.output) await write(io.output, bytes);

@@ -5,7 +5,12 @@ const EXAMPLES: Record<string, string[]> = {
     "--worktree . --allow npm -- sh -c 'npm ci && npm test' # test this project, with access only to the npm registry",
     '--worktree . --copy-out dist --timeout 10m -- make # bring a result back',
   ],
-  exec: ['3f2a -- ls -la # the start of an id is enough', '3f2a --cwd /tmp --env CI=1 -- npm test'],
+  exec: [
+    '3f2a -- ls -la # the start of an id is enough',
+    '3f2a --cwd /tmp --env CI=1 -- npm test',
+    '-it 3f2a --user user -- vim notes.md',
+  ],
+  terminals: ['3f2a'],
   shell: ['3f2a', '3f2a --control # others can only observe meanwhile'],
   open: ['--worktree . --allow npm', 'browser --engine firefox --allow example.com', 'computer --memory 4GB'],
   ls: ['--json'],

@@ -5,6 +5,7 @@ import type { Rigyard } from '../client/rigyard.js';
 import { type CliFlag, RIG_FLAGS } from '../plugin/commands.js';
 import { describeParent } from '../protocol/checkpoints.js';
 import { splitRules } from '../protocol/egress.js';
+import { invalid } from '../protocol/errors.js';
 import type { OpenRequest } from '../protocol/requests.js';
 import { ENCLOSURE_WARNINGS, isHostShell } from '../protocol/rig.js';
 import { withMirrorPrompt } from './mirror-prompt.js';
@@ -29,6 +30,8 @@ export interface MachineFlags extends GrantFlags {
   backend?: string;
   memory?: string;
   fresh?: boolean;
+  user?: string;
+  env?: string[];
   /** True with `--ask`, and false with `--no-ask`. */
   ask?: boolean;
 }
@@ -61,10 +64,26 @@ export function optionOf({ flags, description, list }: CliFlag): Option {
     : option;
 }
 
+export function withSessionFlags(command: Command): Command {
+  return command
+    .option('-u, --user <name>', 'the account to run as, such as user, which has sudo')
+    .option('-e, --env <name=value>', "set a variable; a bare name passes the host's value (repeatable)", collect);
+}
+
+export function variablesOf(pairs: readonly string[] = []): Record<string, string> | undefined {
+  const variables = pairs.map((pair): [string, string] => {
+    const [name = '', ...parts] = pair.split('=');
+    const value = parts.length > 0 ? parts.join('=') : process.env[name];
+    if (value === undefined) throw invalid(`--env: ${name} is not set here. Write ${name}=VALUE.`);
+    return [name, value];
+  });
+  return pairs.length > 0 ? Object.fromEntries(variables) : undefined;
+}
+
 export function withMachineFlags(command: Command): Command {
   for (const option of RIG_FLAGS.map(optionOf))
     command.addOption(option.long === '--host-port' ? option.argParser<number[] | undefined>(collectPorts) : option);
-  return command
+  return withSessionFlags(command)
     .option('--worktree <dir>', 'copy this folder into the rig', (folder) => resolve(folder))
     .option(
       '--include <path>',
@@ -113,6 +132,8 @@ async function openOnce(yard: Rigyard, flags: MachineFlags, more: OpenRequest, s
   const request = {
     ...more,
     ...source,
+    user: flags.user ?? more.user,
+    env: { ...more.env, ...variablesOf(flags.env) },
     include: flags.include,
     repository,
     ref,

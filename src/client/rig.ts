@@ -17,7 +17,7 @@ import { Picture } from './picture.js';
 import { Recording } from './recording.js';
 import { Rescue } from './rescue.js';
 import { type StreamOptions, streamAction } from './streamed-action.js';
-import { Terminal } from './terminal.js';
+import { Terminal, type TerminalOptions } from './terminal.js';
 import type { Bytes } from './transport.js';
 import { ViewChannel } from './view-channel.js';
 
@@ -111,9 +111,7 @@ export class Rig implements AsyncDisposable {
     return Object.assign(response, { mode: Number.parseInt(String(response.headers['rigyard-mode']), 8) });
   }
 
-  async terminal(
-    options: { pty?: string; cols?: number; rows?: number; sizes?: boolean; answers?: boolean } = {},
-  ): Promise<Terminal> {
+  async terminal(options: TerminalOptions = {}): Promise<Terminal> {
     return new Terminal(await this.#view('terminal', options, TERMINAL_RESET));
   }
 

@@ -8,6 +8,18 @@ export type TerminalEvent =
   | { type: 'refused'; error: RigyardError }
   | { type: 'exit'; exit_code: number | null; signal: string | null };
 
+export type TerminalOptions = {
+  pty?: string;
+  cols?: number;
+  rows?: number;
+  sizes?: boolean;
+  answers?: boolean;
+  /** The account of a shell that this starts. */
+  user?: string;
+  /** Never starts a shell. A terminal that has ended gives its screen and its status. */
+  existing?: boolean;
+};
+
 /** An attached PTY. Disposing of it detaches, and leaves the shell running. */
 export class Terminal implements AsyncIterable<TerminalEvent>, Disposable {
   readonly #channel: ViewChannel;

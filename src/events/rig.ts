@@ -42,6 +42,9 @@ export const LIFECYCLE_EVENTS = {
       memory_bytes: z.number(),
       idle_ms: z.number(),
       expires_at: z.string(),
+      user: z.string().optional(),
+      /** The values are in the vault, under that id. */
+      env: z.object({ id: z.string(), names: z.array(z.string()) }).optional(),
       worktree: z.string().nullable(),
       local_worktree: z.string().nullable(),
       include: z.array(z.string()).optional(),

@@ -11,6 +11,24 @@ const GUEST_ERRORS = new Map<string, [ErrorCode, string]>([
   ['ENOENT', ['not_found', 'There is no such file or program in the rig.']],
   ['ENOJOB', ['not_found', 'job: there is no such job. job_list shows them.']],
   ['ENOPTY', ['not_found', 'pty: no terminal of that name is open. Sending keys opens it.']],
+  ['EPTYTAKEN', ['busy', 'pty: a terminal of that name is running. Attach to it, close it, or choose another name.']],
+  ['EPTYUSER', ['invalid', 'user: the terminal of that name runs as another account. Choose another name for it.']],
+  ['ENOUSER', ['invalid', 'user: the rig has no such account. It has root and user, and `useradd` adds more.']],
+  [
+    'EONEUSER',
+    [
+      'unavailable',
+      'user: this jail has only root. `rigyard doctor` says how to give jails more users. Or use the qemu backend.',
+    ],
+  ],
+  ['ENATIVEUSER', ['invalid', "user: a native rig's commands run as the server's own account. Leave this field out."]],
+  [
+    'ENOSERVICE',
+    [
+      'unavailable',
+      "This rig's machine was saved by an earlier version of Rigyard, which cannot do this. Carry its work back, and open a new rig, with --fresh if the workspace has a starting point.",
+    ],
+  ],
   ['ECWD', ['invalid', 'cwd: there is no such folder in the rig.']],
   ['EISDIR', ['invalid', 'path: this is a folder, not a file.']],
   ['ENOTDIR', ['invalid', 'path: a part of it is not a folder.']],

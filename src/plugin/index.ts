@@ -14,7 +14,7 @@ export {
   parseInput,
   requireAvailable,
 } from '../protocol/errors.js';
-export { flag, keyword, label, oneOf, whole } from '../protocol/fields.js';
+export { accountName, flag, keyword, label, oneOf, whole } from '../protocol/fields.js';
 export { LIMITS } from '../protocol/limits.js';
 export { type GuestText, modelText, UNCUT_GUEST_CHARS } from '../protocol/model-text.js';
 export { COMMANDS_TRACK } from '../protocol/recording.js';

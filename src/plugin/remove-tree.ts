@@ -1,6 +1,7 @@
 import { opendir, rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { runProgram } from './programs.js';
+import { withSubordinateIds } from './user-namespace.js';
 import { errnoOf } from '../protocol/errors.js';
 
 /** Node's own `rm` starts on all entries at once, and so fills the event loop and the few threads that all file work shares. */
@@ -26,7 +27,11 @@ export async function removeTree(path: string): Promise<void> {
   } catch {
     // Both stop at such a folder, and Node's also at a path longer than the system's limit.
     await runProgram('chmod', ['-R', 'u+rwX', path], { allow: [1] });
-    await runProgram('rm', ['-rf', '--', path]);
+    await runProgram('rm', ['-rf', '--', path]).catch(async (error: unknown) => {
+      // A jail's other users have left files there.
+      const [program, ...args] = withSubordinateIds();
+      await runProgram(program, [...args, 'rm', '-rf', '--', path]).catch(() => Promise.reject(error));
+    });
   }
 }
 

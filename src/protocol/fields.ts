@@ -71,3 +71,9 @@ export function whole(min: number, max: number): z.ZodType<number, number | stri
 export const port = whole(1, 65_535);
 
 export const flag = z.union([z.boolean(), z.string().trim().pipe(z.stringbool())], 'expected true or false');
+
+/** An account in a guest, by its name or its id. */
+export const accountName = z
+  .string()
+  .trim()
+  .regex(/^\w[\w.$-]{0,31}$/, 'expected the name of an account in the rig, such as user or root');

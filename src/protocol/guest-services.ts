@@ -6,10 +6,15 @@ export const GUEST_BUSYBOX = '/.rigyard/rt/bin/busybox';
 /** A copy names at most this many of the programs that were running in its snapshot. */
 export const MAX_COPIED_PROGRAMS = 100;
 
+/** The account that every rig has beside root. */
+export const USUAL_USER = 'user';
+
 export interface Command {
   argv: string[];
   cwd?: string;
   env?: Record<string, string>;
+  /** Default: the rig's own. */
+  user?: string;
 }
 
 export interface TerminalSize {
@@ -42,6 +47,10 @@ export interface GuestRequests {
   };
   /** What the guest needs in order to use the gate. Sent again whenever it changes. */
   brief: { env: Record<string, string>; files: Record<string, string>; certificates: string; host_ports: Target[] };
+  /** Who runs the rig's commands and owns its project, and the variables that it was opened with. */
+  'session.set': { user?: string; env: Record<string, string> };
+  /** Does nothing. An agent that lacks it would overlook a request's `user`, and run that as root. */
+  'session.check': Record<string, never>;
   'port.watch': Record<string, never>;
   'port.connect': { port: number };
   /** For a surface's own code in the guest, which the build bundles as `NAME.cjs`. */
@@ -72,8 +81,20 @@ export interface GuestRequests {
   'file.read': { path: string };
   'file.write': { path: string; mode?: number; append?: boolean };
   'file.list': { path: string; depth: number; max_entries: number };
-  'pty.attach': { name: string; create: boolean; size?: TerminalSize; sizes: boolean; answers: boolean };
-  'pty.keys': { name: string; text: string; application_text: string; size?: TerminalSize };
+  /** Without `argv` it starts a shell. */
+  'pty.start': Partial<Command> & { name: string; size?: TerminalSize; await_viewer: boolean };
+  'pty.list': Record<string, never>;
+  /** `create` lets it change the terminal, and start a shell unless it wants only an `existing` one. */
+  'pty.attach': {
+    name: string;
+    create: boolean;
+    existing: boolean;
+    user?: string;
+    size?: TerminalSize;
+    sizes: boolean;
+    answers: boolean;
+  };
+  'pty.keys': { name: string; text: string; application_text: string; size?: TerminalSize; user?: string };
   'pty.screen': { name: string; wait_for?: string; quiet_ms: number; wait_ms: number; scrollback: number };
   'pty.resize': { name: string; size: TerminalSize };
   'pty.close': { name: string };

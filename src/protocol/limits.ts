@@ -16,6 +16,8 @@ export const LIMITS = {
   commandBytes: 120 * KB,
   /** Each of `argv` and `env`, in all. */
   argumentsBytes: 512 * KB,
+  /** The `env` of an open, in all. */
+  openEnvBytes: 64 * KB,
   waitMs: 10 * 60_000,
   socketFrameBytes: MB,
   runningActions: 512,

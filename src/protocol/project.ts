@@ -2,7 +2,7 @@
 // unless a field says otherwise. `file-state.ts` explains states.
 
 /** Rises when the guest's code for a project changes, so that a machine which was saved earlier gets the new code. */
-export const PROJECT_CODE_VERSION = 1;
+export const PROJECT_CODE_VERSION = 2;
 
 /** What the guest does with its project. `guest/project/main.ts` says what each takes. */
 export const PROJECT_STEPS = [

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { egressRule, egressRules, hostName, secretHost } from './egress-rules.js';
-import { duration, hostPath, keyword, label, memory, oneOf, port } from './fields.js';
+import { accountName, duration, hostPath, keyword, label, memory, oneOf, port } from './fields.js';
 import { LIMITS } from './limits.js';
 import { DEV_SUFFIXES } from './ports.js';
 import { ROLES } from './principal.js';
@@ -36,6 +36,17 @@ const projectPath = spelled((text) => {
 }, "expected a path from the worktree's top, such as .env.test");
 const include = z.array(projectPath).max(100);
 
+/** A login shell has to be able to set each of them. */
+const variables = z
+  .record(
+    z.string().regex(/^[A-Za-z_]\w{0,255}$/, 'is not the name of a variable'),
+    z.string().regex(/^[^\0]*$/, 'must not hold a NUL character'),
+  )
+  .refine(
+    (env) => new TextEncoder().encode(JSON.stringify(env)).length <= LIMITS.openEnvBytes,
+    `must be at most ${LIMITS.openEnvBytes} bytes in all`,
+  );
+
 export const openRequest = z.strictObject({
   surface: keyword,
   conversation: label.nullish(),
@@ -50,6 +61,8 @@ export const openRequest = z.strictObject({
   own_instance: z.boolean().nullish().describe('For Android: start a read-only instance, whose state is thrown away'),
   memory: memory.nullish(),
   idle: duration.nullish().describe("Shorter than the surface's own"),
+  user: accountName.nullish().describe('The account that runs its commands and owns its project. Default: root'),
+  env: variables.nullish().describe('Variables for every command, terminal and login. The log keeps only their names'),
   worktree: hostPath.nullish(),
   local_worktree: z.string().max(4096).nullish().describe("A folder on the caller's own host, which it will upload"),
   include: include

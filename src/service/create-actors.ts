@@ -18,6 +18,7 @@ import { StoredRescues } from '../actors/rescues/stored-rescues.js';
 import { Chokepoint } from '../actors/rig/chokepoint.js';
 import { Launcher } from '../actors/rig/launcher.js';
 import { LiveRigs } from '../actors/rig/live-rigs.js';
+import { OpeningEnv } from '../actors/rig/opening-env.js';
 import type { Rig } from '../actors/rig/rig.js';
 import { KeptCheckpoints } from '../actors/snapshots/kept-checkpoints.js';
 import { Snapshots } from '../actors/snapshots/snapshots.js';
@@ -137,6 +138,7 @@ export async function createActors(given: ActorParts) {
     new MemoryBudget(policy.memoryBudgetBytes, lives, evictable, activityWatch),
   );
 
+  const openingEnv = new OpeningEnv(core.vault);
   const launcherFor = (images: BootImages): Launcher =>
     new Launcher({
       core,
@@ -144,6 +146,7 @@ export async function createActors(given: ActorParts) {
       archive,
       pool,
       images,
+      openingEnv,
       snapshots,
       stepsEnabled: policy.stepsEnabled,
       readmit: async (live) => admission.readmit(live, (await workspaces.get(live.rig.workspace)).quotas),
@@ -197,6 +200,7 @@ export async function createActors(given: ActorParts) {
     pool,
     admission,
     logins,
+    openingEnv,
     bootImages,
     launcher: launcherFor(bootImages),
   };

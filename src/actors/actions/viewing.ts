@@ -99,7 +99,8 @@ export async function runView(
     try {
       if (!refusalOf(live.rig, caller, true)) await requireRuling();
       await send({ type: 'AdmitInput', caller });
-      await live.settled();
+      // A line that is entered finds the guest up to date, as a command does. There may be a new secret.
+      await (Buffer.isBuffer(message) && /[\r\n]/.test(message.toString('latin1')) ? live.guest() : live.settled());
       // A wake or a snapshot takes a while, in which someone may have taken control.
       const refusal = refusalOf(live.rig, caller, true);
       if (refusal) throw refusal;

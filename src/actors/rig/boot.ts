@@ -1,3 +1,4 @@
+import { z } from 'zod';
 import type { RigEventData } from '../../events/streams.js';
 import { type Guest, guestError } from '../../plugin/guest.js';
 import { type ConfiguredSurface, imageOf, type ImageRecipe } from '../../plugin/surface.js';
@@ -15,12 +16,17 @@ import {
   type ReportStage,
   type Restoring,
 } from '../host/machine.js';
+import type { OpeningEnv } from './opening-env.js';
 import type { Rig } from './rig.js';
+
+/** A starting point's project may have to pass to another account. */
+const CHOWN_MS = 10 * 60_000;
 
 export interface BootServices {
   backend: Backend | DeviceBackend;
   surface: ConfiguredSurface;
   pool: Pool;
+  openingEnv: OpeningEnv;
   privateFolders: readonly string[];
   /** Returns what the rig boots: that recipe, or the custom image that the rig was opened with. */
   images: { imageFor(rig: Rig, recipe: ImageRecipe, report: ReportStage): Promise<BootImage> };
@@ -89,10 +95,22 @@ export async function restartSurface(
   return (await surface.definition.setUp?.({ ...own, guest, privateFolders, report, signal }).catch(() => [])) ?? [];
 }
 
+/** A copy has its parent's account and variables already. */
+async function setSession({ rig, openingEnv, signal }: Boot, guest: Guest): Promise<void> {
+  const { user, env, origin } = rig.spec;
+  if ((user === undefined && env === undefined) || (origin && !origin.starting_point)) return;
+  const request = { user, env: await openingEnv.get(env) };
+  await guest.call('session.set', request, z.unknown(), { signal, waitMs: CHOWN_MS }).catch((error: unknown) => {
+    const { message, guestText = '' } = asRigyardError(guestError(error));
+    throw new BootFailure(message, guestText);
+  });
+}
+
 /** Readies the machine for its rig. A saved one is ready already, unless the rig brings a project. */
 export async function setUp(boot: Boot, machine: Machine, guest: Guest, network?: RigNetwork): Promise<string[]> {
   const { rig, surface, privateFolders, report, signal } = boot;
   const { engine, worktree, repository, origin } = rig.spec;
+  await setSession(boot, guest);
   if (origin && !origin.held_project) return machine.lostPrograms ? restartSurface(boot, machine, guest) : [];
   using watch = network?.watch();
   const own = {

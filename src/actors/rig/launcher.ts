@@ -8,7 +8,10 @@ import { withMissingPlugins } from './missing-plugins.js';
 import { isLive, type Rig } from './rig.js';
 
 export interface LauncherParts
-  extends Pick<RigServices, 'openNetwork' | 'archive' | 'images' | 'pool' | 'rescue' | 'snapshots' | 'stepsEnabled'> {
+  extends Pick<
+    RigServices,
+    'openNetwork' | 'archive' | 'images' | 'pool' | 'rescue' | 'snapshots' | 'stepsEnabled' | 'openingEnv'
+  > {
   core: Core;
   lives: LiveRigs;
   /** Removes what rigs that are over have left behind. It never rejects. */
@@ -36,6 +39,7 @@ export class Launcher {
       readmit: () => this.parts.readmit(live),
       neighbour: () => this.neighbourOf(rig),
       retire: async (isOver) => {
+        if (isOver) await this.parts.openingEnv.remove(rig.spec.env);
         if (isOver) await claims.release(rig.id);
         lives.remove(rig.id);
         await this.parts.tidy();

@@ -1,23 +1,26 @@
-import { mkdir, symlink } from 'node:fs/promises';
+import { symlink } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
 import * as Effect from 'effect/Effect';
 import type { Availability, MachineSpec, ReportStage } from '../../actors/host/machine.js';
-import { runProgram } from '../../plugin/programs.js';
-import { requireAvailable } from '../../protocol/errors.js';
-import { findProgram, programPath } from '../host/find-program.js';
+import { messageOf, requireAvailable } from '../../protocol/errors.js';
+import { findProgram } from '../host/find-program.js';
 import type { Image, Images } from '../images/images.js';
-import { cannotJail, chooseJailer, type JailerChoice, type JailerStatus } from '../jailers/choose-jailer.js';
-import { NOBODY } from '../jailers/jailer.js';
+import { cannotJail, chooseJailer, type JailerChoice, type Unavailable } from '../jailers/choose-jailer.js';
 import type { Driver, Prepared } from '../machines/driver.js';
 import { hostnameOf, LINK_SOCKET } from '../machines/handshake.js';
 import type { Keeper } from '../machines/keeper.js';
 import { step, type Task } from '../machines/task.js';
 import { freezeJail, thawJail } from './freezer.js';
-import { HOST_USER, jailCommand } from './jail-command.js';
+import { unpackDisk } from './image-tree.js';
+import { jailCommand, type JailMaker } from './jail-command.js';
 import { tryJail } from './jail-trial.js';
+import { findJailUsers, HOST_USER, type JailUsers } from './jail-users.js';
 import { NOOP_CHOWN_PROGRAM } from './noop-chown.js';
 
 const PROGRAMS = ['unshare', 'setpriv', 'debugfs'];
+const NO_IDS = 'more need 65,536 ids in /etc/subuid and /etc/subgid, the program newuidmap, and util-linux 2.38';
+
+type Status = Unavailable | { available: true; maker: JailMaker; detail: string };
 
 /** The same image and agent in namespaces, on the host's kernel. */
 export class JailDriver implements Driver {
@@ -26,7 +29,7 @@ export class JailDriver implements Driver {
   readonly freeze = freezeJail;
   readonly thaw = thawJail;
   private readonly choice: JailerChoice;
-  private status: JailerStatus | undefined;
+  private status: Status | undefined;
 
   constructor(
     private readonly images: Images,
@@ -37,7 +40,7 @@ export class JailDriver implements Driver {
 
   async check(): Promise<Availability> {
     const status = await this.findJailer();
-    return status.available ? { available: true, detail: `${status.jailer.name}; shares the host's kernel` } : status;
+    return status.available ? { available: true, detail: `${status.detail}; shares the host's kernel` } : status;
   }
 
   async prepare({ image }: Omit<MachineSpec, 'deadline'>, report: ReportStage): Promise<Prepared> {
@@ -45,8 +48,8 @@ export class JailDriver implements Driver {
     requireAvailable(status);
     const { root, kit, agent } = await this.images.parts(image, report);
     const links = {
-      lower: await this.unpack(root, report),
-      tools: await this.unpack(kit, report),
+      lower: await this.unpack(root, status.maker, report),
+      tools: await this.unpack(kit, status.maker, report),
       agent: join(agent.folder, 'files'),
     };
 
@@ -56,15 +59,16 @@ export class JailDriver implements Driver {
         await symlink(target, join(keeper.folder, name));
       }
     };
+    const filter = 'enter' in status.maker ? undefined : NOOP_CHOWN_PROGRAM;
     const launch = (keeper: Keeper, deadline: number): Task =>
       Effect.andThen(
         step(() => linkParts(keeper)),
-        keeper.launch(jailCommand(status.jailer, hostnameOf(keeper.id)), deadline, [LINK_SOCKET], NOOP_CHOWN_PROGRAM),
+        keeper.launch(jailCommand(status.maker, hostnameOf(keeper.id)), deadline, [LINK_SOCKET], filter),
       );
     return { accelerator: null, image: root.id, launch };
   }
 
-  private async findJailer(): Promise<JailerStatus> {
+  private async findJailer(): Promise<Status> {
     if (this.status?.available) return this.status;
     if (process.platform !== 'linux')
       return { available: false, detail: 'A jail needs Linux.', fix: 'Use the qemu backend.' };
@@ -79,21 +83,34 @@ export class JailDriver implements Driver {
     if (missing) return { available: false, detail: `${missing} is not installed.`, fix: 'Run `rigyard setup`.' };
     const found = chooseJailer(this.choice);
     if (!found.available) return found;
-    return (this.status = await tryJail(found.jailer).then(
-      () => found,
-      (error: unknown) => cannotJail(found.jailer, error),
+    const users = await this.findUsers();
+    if (typeof users !== 'string') return (this.status = { available: true, maker: users, detail: 'several users' });
+    const { jailer } = found;
+    return (this.status = await tryJail(jailer).then(
+      (): Status => ({ available: true, maker: jailer, detail: `${jailer.name}; only root, since ${users}` }),
+      (error: unknown) => cannotJail(jailer, error),
     ));
   }
 
-  /** A disk's files as a folder. All belong to the jail's one user: an overlay cannot copy up what another owns. */
-  private async unpack({ id, folder }: Image, report: ReportStage): Promise<string> {
-    const entry = await this.images.cache.ensure(`tree-${id}-${HOST_USER}`, report, async (draft, say) => {
+  /** Or else why a jail cannot have several users. */
+  private async findUsers(): Promise<JailUsers | string> {
+    if (this.choice !== 'auto') return '[rigs] jailer is not "auto"';
+    try {
+      const users = await findJailUsers();
+      await tryJail(users);
+      return users;
+    } catch (error) {
+      return `${NO_IDS} (${messageOf(error)})`;
+    }
+  }
+
+  /** A disk's files as a folder. */
+  private async unpack({ id, folder }: Image, maker: JailMaker, report: ReportStage): Promise<string> {
+    const users = 'enter' in maker ? maker : undefined;
+    const name = `tree-${id}-${HOST_USER}-${users?.key ?? 'alone'}`;
+    const entry = await this.images.cache.ensure(name, report, (draft, say) => {
       say('unpacking the image');
-      const options = { cwd: draft, env: { PATH: programPath() } };
-      await mkdir(join(draft, 'files'));
-      await runProgram('debugfs', ['-R', 'rdump / files', join(folder, 'disk')], options);
-      await runProgram('chmod', ['755', 'files'], options);
-      if (HOST_USER === 0) await runProgram('chown', ['-hR', `${NOBODY}:${NOBODY}`, 'files'], options);
+      return unpackDisk(join(folder, 'disk'), draft, users);
     });
     return join(entry, 'files');
   }

@@ -1,7 +1,7 @@
 import { skipCalls } from '../jailers/seccomp.js';
 
 /*
- * A jail has one user, so `chown` to another would fail, and with it dpkg and tar. This seccomp filter has those
+ * In a jail that has one user, `chown` to another would fail, and with it dpkg and tar. This seccomp filter has those
  * calls succeed, and do nothing.
  */
 

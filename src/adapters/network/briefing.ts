@@ -6,6 +6,8 @@ import { isLoopback } from '../gate/routes.js';
 const WELL_KNOWN_FORGES = ['github.com', 'gitlab.com'];
 /** The gate cannot read the TLS of a host that has no credential, so the guest's git says what is missing. */
 const ASK_PASS = '[core]\n\taskPass = /.rigyard/agent/git-askpass.sh\n';
+/** Root and `user` work in the same project. */
+const ANY_OWNER = '[safe]\n\tdirectory = *\n';
 
 /** Tells git to use HTTPS wherever it is given an SSH-style address. `forges` are hosts, each with any port of its own. */
 function gitConfig({ repositories, person }: Reach, forges: readonly string[]): string {
@@ -18,7 +20,7 @@ function gitConfig({ repositories, person }: Reach, forges: readonly string[]): 
     return `[url ${JSON.stringify(base)}]\n${[...prefixes].map((each) => `\tinsteadOf = ${JSON.stringify(each)}\n`).join('')}`;
   });
   // A worktree brings the host's own, which comes first.
-  return `[user]\n\tname = ${JSON.stringify(person)}\n\temail = rig@rigyard.invalid\n${ASK_PASS}${sections.join('')}`;
+  return `[user]\n\tname = ${JSON.stringify(person)}\n\temail = rig@rigyard.invalid\n${ASK_PASS}${ANY_OWNER}${sections.join('')}`;
 }
 
 type Briefing = GuestRequests['brief'];

@@ -7,8 +7,17 @@ import { forbidden, invalid, messageOf } from '../../protocol/errors.js';
 import { shellWord } from '../../protocol/shell-word.js';
 import { describeShortage } from '../../protocol/shortages.js';
 import { parseDuration } from '../../protocol/units.js';
+import { runOnTerminal } from '../attach.js';
 import { prepareExport } from '../export.js';
-import { collect, type MachineFlags, openRig, personToPrompt, withMachineFlags } from '../opening.js';
+import {
+  collect,
+  type MachineFlags,
+  openRig,
+  personToPrompt,
+  variablesOf,
+  withMachineFlags,
+  withSessionFlags,
+} from '../opening.js';
 import { type JsonFlag, printJson, remark, write } from '../output.js';
 import { withPrompts } from '../prompt.js';
 import { findRig, interruption, OWN_FAILURE, statusOfSignal, withYard } from '../session.js';
@@ -21,29 +30,25 @@ const RUN_IDLE = '15s';
 export interface CommandFlags extends JsonFlag {
   cwd?: string;
   env?: string[];
+  user?: string;
   timeout?: string;
 }
+
+type ExecFlags = CommandFlags & { ask: boolean; tty?: boolean };
 
 function withCommandFlags(command: Command): Command {
   return command
     .option('--cwd <dir>', 'the folder to run in')
-    .option('-e, --env <name=value>', "set a variable; a bare name passes the host's value (repeatable)", collect)
     .option('--timeout <time>', 'kill the command after this long, such as 90s, and exit with 124')
     .option('--json', 'print the result, with its output, when it has ended');
 }
 
-export function inputOf(argv: string[], { cwd, env = [], timeout }: CommandFlags): ActionInput<'exec'> {
+export function inputOf(argv: string[], { cwd, env, user, timeout }: CommandFlags): ActionInput<'exec'> {
   const timeout_ms = timeout === undefined ? undefined : parseDuration(timeout);
   if (timeout !== undefined && !timeout_ms) {
     throw invalid(`--timeout: expected a time with its unit, such as 90s or 15m, not "${timeout}"`);
   }
-  const variables = env.map((pair): [string, string] => {
-    const [name = '', ...parts] = pair.split('=');
-    const value = parts.length > 0 ? parts.join('=') : process.env[name];
-    if (value === undefined) throw invalid(`--env: ${name} is not set here. Write ${name}=VALUE.`);
-    return [name, value];
-  });
-  return { argv, cwd, timeout_ms, env: env.length > 0 ? Object.fromEntries(variables) : undefined };
+  return { argv, cwd, timeout_ms, user, env: variablesOf(env) };
 }
 
 interface Execution {
@@ -100,6 +105,14 @@ async function execute(rig: Rig, input: ActionInput<'exec'>, { json, name, advic
   }
 }
 
+async function executeOnTerminal(rig: Rig, { argv, cwd, env, user }: ActionInput<'exec'>): Promise<void> {
+  const signal = interruption();
+  const { pty, status } = await runOnTerminal(rig, { argv, cwd, env, user }, { signal });
+  if (status === undefined) remark(`It runs on. To attach again, run \`rigyard shell ${rig.id} --pty ${pty}\`.`);
+  signal.throwIfAborted();
+  process.exitCode = status;
+}
+
 async function copyResults(rig: Rig, copies: string[], signal: AbortSignal): Promise<void> {
   for (const copy of copies) {
     const { copyOut } = await import('../copy.js');
@@ -132,7 +145,9 @@ export function addRunCommands(program: Command): void {
         const signal = interruption();
         if (save && (await yard.me()).kind !== 'person')
           throw forbidden("--export: a recording is open only to people, and this is an agent's token.");
-        const rig = await openRig(yard, flags, { surface: 'terminal', idle: RUN_IDLE, discard: true }, signal);
+        const request = { surface: 'terminal', idle: RUN_IDLE, discard: true };
+        // The one command gets the variables itself.
+        const rig = await openRig(yard, { ...flags, env: undefined }, request, signal);
         try {
           const advice = (rule: string): string => `To allow it, add --allow ${rule}.`;
           await execute(rig, input, { json: flags.json, name: await personToPrompt(yard, flags), advice, signal });
@@ -153,12 +168,17 @@ export function addRunCommands(program: Command): void {
     .description('run a command in a rig')
     .argument('<rig>')
     .argument('<command...>')
+    .option('-t, --tty', 'run it on a terminal. Ctrl+] detaches, and leaves it running')
+    .option('-i, --interactive', 'changes nothing, since input is always passed on')
     .option('--no-ask', 'never prompt on this terminal, such as to allow a host')
     .showHelpAfterError("Put -- before a command that has options of its own. Add --help to see Rigyard's.");
-  withCommandFlags(exec).action((id: string, argv: string[], flags: CommandFlags & { ask: boolean }) => {
+  withCommandFlags(withSessionFlags(exec)).action((id: string, argv: string[], flags: ExecFlags) => {
     const input = inputOf(argv, flags);
+    if (flags.tty && (flags.json || flags.timeout))
+      throw invalid('--tty: a command on a terminal takes neither --json nor --timeout.');
     return withYard(async (yard) => {
       const rig = await findRig(yard, id);
+      if (flags.tty) return executeOnTerminal(rig, input);
       const advice = (rule: string): string => `To allow it, run \`rigyard allow ${rule} --rig ${rig.id}\`.`;
       await execute(rig, input, {
         json: flags.json,

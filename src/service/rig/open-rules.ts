@@ -30,6 +30,11 @@ export function engineFor({ name, engines }: Surface, { engine }: Request): stri
   return choose(new Map(engines.map((each) => [each, each])), 'engine', engine);
 }
 
+export function requireShellFor({ name, actions }: Surface, { user, env }: Request): void {
+  const field = user ? 'user' : Object.keys(env ?? {}).length > 0 && 'env';
+  if (field && !('exec' in actions)) throw invalid(`${field}: a ${name} rig runs no commands. Leave this field out.`);
+}
+
 /** The repositories for which the gate will add a credential. An agent has only those that it was given. */
 export async function ownRepositories(
   caller: Principal,

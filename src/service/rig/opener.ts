@@ -25,6 +25,7 @@ import {
   isHere,
   ownRepositories,
   requireOwnConversation,
+  requireShellFor,
   worktreeFor,
 } from './open-rules.js';
 import { deviceFor, requireSameDevice } from './phone-choice.js';
@@ -33,7 +34,16 @@ type Request = z.output<typeof openRequest>;
 
 type Parts = Pick<
   Actors,
-  'core' | 'admission' | 'launcher' | 'egress' | 'workspaces' | 'snapshots' | 'policy' | 'rigAccess' | 'lives'
+  | 'core'
+  | 'admission'
+  | 'launcher'
+  | 'egress'
+  | 'workspaces'
+  | 'snapshots'
+  | 'policy'
+  | 'rigAccess'
+  | 'lives'
+  | 'openingEnv'
 >;
 
 /** Turns a caller's request into a rig, within what that caller may have. */
@@ -42,12 +52,13 @@ export class Opener {
 
   /** Opens the rig on this host. `among` are the other hosts that could run it. */
   async open(caller: Principal, request: Request, among: readonly string[] = []): Promise<RigStatus> {
-    const { core, policy, admission, launcher, workspaces, snapshots } = this.parts;
+    const { core, policy, admission, launcher, workspaces, snapshots, openingEnv } = this.parts;
     const conversation = request.conversation ?? caller.conversation;
     requireOwnConversation(caller, conversation);
 
     const surface = choose(core.surfaces, 'surface', request.surface);
     const engine = engineFor(surface.definition, request);
+    requireShellFor(surface.definition, request);
     const backend = backendFor(core, policy, request, surface.definition);
     const slot = request.slot ?? DEFAULT_SLOT;
     const worktree = await worktreeFor(policy, caller, request, surface.definition);
@@ -75,6 +86,7 @@ export class Opener {
       ...machine,
       memory_bytes: request.memory ?? surface.memoryBytes,
       idle_ms: Math.min(surface.idleMs, request.idle ?? surface.idleMs),
+      user: request.user ?? undefined,
       worktree,
       local_worktree: request.local_worktree ?? null,
       include: includedBy(caller, request, worktree),
@@ -96,16 +108,24 @@ export class Opener {
     const start = kept.find((each) => this.startsFrom(each, asked, request) && isUsable(each));
     await using _held = start && snapshots.hold(start.snapshot);
     const spec = start ? startingSpec(asked, start) : asked;
-    const live = await admission.open({
+    // A starting point's variables are not for the rigs that start there, so those get their own, or none.
+    const needsEnv = Object.keys(request.env ?? {}).length > 0 || start?.heritage.spec.env;
+    const env = needsEnv ? await openingEnv.put(request.env ?? {}) : undefined;
+    const opening = admission.open({
       workspace,
       conversation,
       by,
       launcher,
       lifetimeMs: spec.lasting ? policy.lastingLifetimeMs : surface.lifetimeMs,
       quotas,
-      spec,
+      spec: { ...spec, env },
       among,
     });
+    const live = await opening.catch(async (error: unknown) => {
+      await openingEnv.remove(env);
+      throw error;
+    });
+    if (live.rig.spec.env?.id !== env?.id) await openingEnv.remove(env);
     this.requireJoinable(caller, live.rig, request);
     requireSameDevice(live.rig, request);
     if (request.lasting && !live.rig.spec.lasting) {
@@ -122,6 +142,10 @@ export class Opener {
       throw new RigyardError('not_found', `slot: this slot is not available to you. ${instead}`);
     if (!this.parts.rigAccess.reaches(caller, rig))
       throw forbidden(`slot: someone else's rig is open in this slot. ${NOT_REACHED} ${instead}`);
+    if (request.user && request.user !== (rig.spec.user ?? 'root'))
+      throw invalid(`user: ${rig.id} is open in this slot, as ${rig.spec.user ?? 'root'}. ${instead}`);
+    const lacking = Object.keys(request.env ?? {}).find((name) => !rig.spec.env?.names.includes(name));
+    if (lacking) throw invalid(`env: ${rig.id} is open in this slot, without ${lacking}. ${instead}`);
     if (request.private && !(rig.spec.private && personOf(rig.openedBy) === personOf(authorOf(caller))))
       throw invalid(`private: ${rig.id} is open in this slot, and others can reach it. ${instead}`);
   }

@@ -81,5 +81,6 @@ export function startingSpec(asked: OpenOrder['spec'], kept: KeptCheckpoint): Op
   const origin: Origin = { ...originOf(kept), starting_point: true, family: null };
   if (asked.worktree ?? asked.local_worktree ?? asked.repository)
     origin.held_project = asked.worktree !== null && asked.worktree === worktree ? 'same' : 'other';
-  return { ...asked, backend, enclosure, image, memory_bytes, ...rules, origin };
+  const user = asked.user ?? kept.heritage.spec.user;
+  return { ...asked, user, backend, enclosure, image, memory_bytes, ...rules, origin };
 }

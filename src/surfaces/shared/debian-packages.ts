@@ -42,6 +42,10 @@ export const TOOL_PACKAGES = [
   'vim',
   'ripgrep',
   'git-lfs',
+  'sudo',
+  'tmux',
+  'kmod',
+  'openssh-sftp-server',
 ];
 
 /** For any rig that has a screen. */

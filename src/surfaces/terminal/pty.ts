@@ -1,5 +1,6 @@
+import { randomBytes } from 'node:crypto';
 import { z } from 'zod';
-import type { TerminalSize } from '../../plugin/guest-side.js';
+import { errnoOf, STREAM_CLOSED, type TerminalSize } from '../../plugin/guest-side.js';
 import {
   type ActionContext,
   type ActionResult,
@@ -12,7 +13,16 @@ import {
   type ViewDefinition,
 } from '../../plugin/index.js';
 import { readPromptly } from '../shared/read-promptly.js';
-import { describeExit, exitReply } from '../shared/shell/command.js';
+import {
+  checkCommand,
+  commandFields,
+  commandOf,
+  describeExit,
+  exitReply,
+  recordCommand,
+  requireUsers,
+  userField,
+} from '../shared/shell/command.js';
 import { keySequence } from './keys.js';
 
 const QUIET_MS = 250;
@@ -100,14 +110,16 @@ const pty_keys = defineAction({
       ...screenFields,
       cols: cols.optional().describe("The terminal's width"),
       rows: rows.optional().describe("The terminal's height"),
+      user: userField,
     })
     .superRefine(requireBothSides),
-  record: ({ pty, text, keys }) => ({ pty, text_bytes: Buffer.byteLength(text), keys: keys.length }),
+  record: ({ pty, user, text, keys }) => ({ pty, user, text_bytes: Buffer.byteLength(text), keys: keys.length }),
   async run(input, context) {
     const typed = (applicationMode: boolean): string =>
       input.text.replaceAll(/\r?\n/g, '\r') + input.keys.map((each) => keySequence(each, applicationMode)).join('');
     const request = { name: input.pty, text: typed(false), application_text: typed(true), size: sizeOf(input) };
-    await context.guest.call('pty.keys', request, z.unknown(), { signal: context.signal });
+    await requireUsers(context.guest, input.user, context.signal);
+    await context.guest.call('pty.keys', { ...request, user: input.user }, z.unknown(), { signal: context.signal });
     return readScreen(input, context);
   },
   resume: awaitScreen,
@@ -134,7 +146,52 @@ const pty_close = defineAction({
   },
 });
 
-export const ptyActions = { pty_keys, pty_screen, pty_close };
+const pty_start = defineAction({
+  description: 'Start a terminal that runs a command, or else a shell. It runs on while no one is attached.',
+  mutates: true,
+  forPeople: true,
+  input: z
+    .object({
+      pty: pty.unwrap().optional().describe('Its name. Default: a new one'),
+      ...commandFields,
+      cols: cols.optional(),
+      rows: rows.optional(),
+      await_viewer: z.boolean().default(false).describe('Hold its output back until someone attaches, for up to 10 s'),
+    })
+    .superRefine(checkCommand)
+    .superRefine(requireBothSides),
+  record: (input) => ({ pty: input.pty, ...recordCommand(input) }),
+  async run(input, { guest, signal }) {
+    const { pty: name = `t-${randomBytes(3).toString('hex')}`, await_viewer } = input;
+    const { argv, ...command } = commandOf(input);
+    const isShell = input.command === undefined && input.argv === undefined;
+    const request = { ...command, argv: isShell ? undefined : argv, name, size: sizeOf(input), await_viewer };
+    await guest.call('pty.start', request, z.unknown(), { signal });
+    return { summary: `The terminal ${name} is started.`, fields: { pty: name }, record: { pty: name } };
+  },
+});
+
+const listed = z.object({
+  pty: pty.unwrap(),
+  command: z.string().max(200).nullable(),
+  user: z.string().max(64),
+  exit: exitReply.nullable(),
+});
+
+const pty_list = defineAction({
+  description: 'List the terminals. `command` is null for a shell, and `exit` is null for one that runs.',
+  mutates: false,
+  forPeople: true,
+  watches: () => true,
+  input: z.object({}),
+  record: () => ({}),
+  async run(_input, { guest, signal }) {
+    const fields = await guest.call('pty.list', {}, z.object({ terminals: z.array(listed).max(1000) }), { signal });
+    return { summary: `Terminals: ${fields.terminals.length}.`, fields };
+  },
+});
+
+export const ptyActions = { pty_keys, pty_screen, pty_close, pty_start, pty_list };
 
 const flag = z.union([z.boolean(), z.stringbool()]);
 const viewParams = z
@@ -145,6 +202,10 @@ const viewParams = z
     answers: flag
       .default(true)
       .describe("Whether the caller answers a program's questions to its terminal. If none does, the rig will"),
+    user: userField,
+    existing: flag
+      .default(false)
+      .describe('Never start a shell. A terminal that has ended gives its screen and its status'),
     sizes: flag.default(false).describe('Send {"type": "size", "cols", "rows"} at the start, and when it changes'),
   })
   .superRefine(requireBothSides);
@@ -160,8 +221,9 @@ export const terminalView: ViewDefinition<typeof viewParams> = {
     'as text. It sends {"type": "error", ...} for input that is refused, and {"type": "exit", ...} if the shell ends.',
   params: viewParams,
   blank: Buffer.from('\x1bc'),
-  async open({ pty: name, sizes, answers, ...size }, { guest, signal, mayMutate }) {
-    const stream = guest.open('pty.attach', { name, create: mayMutate, size: sizeOf(size), sizes, answers }, signal);
+  async open({ pty: name, cols, rows, ...how }, { guest, signal, mayMutate }) {
+    await requireUsers(guest, how.user, signal);
+    const stream = guest.open('pty.attach', { ...how, name, create: mayMutate, size: sizeOf({ cols, rows }) }, signal);
     await stream.readMessage();
     async function* output(): AsyncGenerator<Buffer | object> {
       for await (const item of stream) {
@@ -171,7 +233,11 @@ export const terminalView: ViewDefinition<typeof viewParams> = {
     return {
       output: output(),
       async input(message) {
-        if (Buffer.isBuffer(message)) return stream.send(message);
+        // Keys may arrive just after the program has ended, which the output tells.
+        if (Buffer.isBuffer(message))
+          return stream
+            .send(message)
+            .catch((error: unknown) => (errnoOf(error) === STREAM_CLOSED ? undefined : Promise.reject(error)));
         await guest.call('pty.resize', { name, size: parseInput(resize, message) }, z.unknown(), { signal });
       },
     };

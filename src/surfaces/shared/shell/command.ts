@@ -1,11 +1,22 @@
 import { constants } from 'node:os';
 import { z } from 'zod';
 import { type Command, describeShortage, SHORTAGES } from '../../../plugin/guest-side.js';
-import { LIMITS, textField } from '../../../plugin/index.js';
+import { accountName, type Guest, LIMITS, textField } from '../../../plugin/index.js';
 import { guestPath } from '../file-transfer.js';
 
 const noNul = (text: string): boolean => !text.includes('\0');
 const word = textField(LIMITS.commandBytes).refine(noNul, 'must not hold a NUL character');
+
+export const userField = accountName.optional().describe("The account, such as user or root. Default: the rig's own");
+
+const knowsUsers = new WeakSet<Guest>();
+
+/** The agent of a machine that an earlier version saved would overlook the user, and run the command as root. */
+export async function requireUsers(guest: Guest, user: string | undefined, signal: AbortSignal): Promise<void> {
+  if (user === undefined || user === 'root' || knowsUsers.has(guest)) return;
+  await guest.call('session.check', {}, z.unknown(), { signal });
+  knowsUsers.add(guest);
+}
 
 /** The fields with which `exec` and `job_start` name what to run. */
 export const commandFields = {
@@ -16,13 +27,19 @@ export const commandFields = {
     .record(z.string().regex(/^[^=\0]{1,256}$/, 'is not the name of a variable'), word)
     .optional()
     .describe('Variables to add'),
+  user: userField,
 };
 
 type CommandInput = z.output<z.ZodObject<typeof commandFields>>;
 
-export function requireOneCommand({ command, argv, env }: CommandInput, context: z.RefinementCtx): void {
+export function requireOneCommand(input: CommandInput, context: z.RefinementCtx): void {
+  if (input.command === undefined && input.argv === undefined)
+    context.addIssue({ code: 'custom', path: ['command'], message: 'required, unless argv is given' });
+  checkCommand(input, context);
+}
+
+export function checkCommand({ command, argv, env }: CommandInput, context: z.RefinementCtx): void {
   const refuse = (field: string, message: string): void => context.addIssue({ code: 'custom', path: [field], message });
-  if (command === undefined && argv === undefined) refuse('command', 'required, unless argv is given');
   if (command !== undefined && argv !== undefined) refuse('argv', 'give either command or argv, not both');
   if (argv?.[0] === '') refuse('argv', 'its first word must name a program');
   for (const [field, value] of Object.entries({ argv, env })) {
@@ -32,13 +49,13 @@ export function requireOneCommand({ command, argv, env }: CommandInput, context:
   }
 }
 
-export function commandOf({ command = '', argv, cwd, env }: CommandInput): Command {
-  return { argv: argv ?? ['bash', '-c', command], cwd, env };
+export function commandOf({ command = '', argv, cwd, env, user }: CommandInput): Command {
+  return { argv: argv ?? ['bash', '-c', command], cwd, env, user };
 }
 
-export function recordCommand({ command, argv, cwd, env }: CommandInput): Record<string, unknown> {
+export function recordCommand({ command, argv, cwd, env, user }: CommandInput): Record<string, unknown> {
   const lengths = Object.entries(env ?? {}).map(([name, value]) => [name, Buffer.byteLength(value)]);
-  return { command, argv, cwd, env_bytes: env && Object.fromEntries(lengths) };
+  return { command, argv, cwd, user, env_bytes: env && Object.fromEntries(lengths) };
 }
 
 /** How a process ended, as a guest tells it. Nothing here is free text, so it can be quoted outside a fence. */

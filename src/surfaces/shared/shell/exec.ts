@@ -17,7 +17,15 @@ import {
   UNCUT_GUEST_CHARS,
 } from '../../../plugin/index.js';
 import { CappedOutput, type KeptOutput, noOutput } from './capped-output.js';
-import { commandFields, commandOf, describeExit, exitReply, recordCommand, requireOneCommand } from './command.js';
+import {
+  commandFields,
+  commandOf,
+  describeExit,
+  exitReply,
+  recordCommand,
+  requireOneCommand,
+  requireUsers,
+} from './command.js';
 import { spillNote } from './spill-note.js';
 import { Transcript, type UnfinishedLines } from './transcript.js';
 
@@ -135,7 +143,7 @@ async function follow(
 
 export const exec = defineAction({
   description:
-    'Run a command as root and wait for it. Each starts afresh: a cd or an export does not carry over. Use job_start for a server.',
+    'Run a command and wait for it. Each starts afresh: a cd or an export does not carry over. Use job_start for a server.',
   mutates: true,
   input: z
     .object({
@@ -158,6 +166,7 @@ export const exec = defineAction({
 
   async run(input, context: ActionContext) {
     const { signal, actionId, io } = context;
+    await requireUsers(context.guest, input.user, signal);
     // A caller that streams is there to cancel, and needs no default.
     const timeout_ms = input.timeout_ms ?? (io ? undefined : DEFAULT_TIMEOUT_MS);
     const spill = io ? undefined : { path: `${SPILL_FOLDER}/${actionId}`, after_bytes: SPILL_AFTER_BYTES };

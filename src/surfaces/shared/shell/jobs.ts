@@ -14,7 +14,15 @@ import {
 } from '../../../plugin/index.js';
 import { readPromptly } from '../read-promptly.js';
 import { readerOf } from '../reader.js';
-import { commandFields, commandOf, describeExit, exitReply, recordCommand, requireOneCommand } from './command.js';
+import {
+  commandFields,
+  commandOf,
+  describeExit,
+  exitReply,
+  recordCommand,
+  requireOneCommand,
+  requireUsers,
+} from './command.js';
 import { Transcript } from './transcript.js';
 
 const count = z.number().int().min(0);
@@ -40,6 +48,7 @@ const job_start = defineAction({
   input: z.object(commandFields).superRefine(requireOneCommand),
   record: recordCommand,
   async run(input, context) {
+    await requireUsers(context.guest, input.user, context.signal);
     const status = await context.guest.call('job.start', commandOf(input), jobStatus, { signal: context.signal });
     new Transcript(context).prompt(context, input, ' &');
     return resultOf(status);
