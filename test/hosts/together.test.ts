@@ -49,7 +49,7 @@ test('a new rig goes to a host that has the backend and the memory, and none tha
   const staying = await b.rig({ conversation: 'staying' });
   const draining = a.cli(['host', 'drain', ' B ', '--wait']);
   await eventually(async () => (await b.http('GET', '/readyz', { token: null })).status === 503);
-  expect((await c.cli(['host', 'ls'])).stdout).toMatch(/^b +host_\w+ +draining +1 +1GB of 4GB +127\.0\.0\.1:\d+/m);
+  expect((await c.cli(['host', 'ls'])).stdout).toMatch(/^b +host_\w+ +draining +1 +0 +1GB of 4GB +127\.0\.0\.1:\d+/m);
   expect(await hostOf(await b.rig())).toBe('c');
   const kin = await c.rig({ conversation: 'staying', slot: 'other' });
   expect(await hostOf(kin)).toBe('b');

@@ -111,7 +111,7 @@ describe('a rig by hand', () => {
   test('open, ls, exec, park, control, history, close', async () => {
     const id = (await out('open', '--conversation', 'demo', '--memory', '512 mb')).trim();
     expect(await out('ls')).toMatch(
-      new RegExp(`^ID .*\n${id} +terminal +ready +jail \\(shares the host's kernel\\) +512MB +demo`),
+      new RegExp(`^ID .*\n${id} +terminal +ready +- +jail \\(shares the host's kernel\\) +512MB +demo`),
     );
     expect(JSON.parse(await out('exec', id.slice(0, 9), '--json', '--', 'echo', '\x1b[2Jhi'))).toMatchObject({
       stdout: '\x1b[2Jhi\n',
