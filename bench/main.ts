@@ -17,6 +17,7 @@ import { rescueFigures } from './rescue.js';
 import { rigFigures } from './rigs.js';
 import { sandboxFigures } from './sandbox/beside-sandbox.js';
 import { streamFigures } from './streamed-reply.js';
+import { syncFigures } from './sync.js';
 import { viewFigures } from './views.js';
 
 const GROUPS = {
@@ -28,6 +29,7 @@ const GROUPS = {
   wake: wakeFigures,
   hibernated: hibernatedFigures,
   rescue: rescueFigures,
+  sync: syncFigures,
   crowd: crowdFigures,
   bystander: bystanderFigures,
   sandbox: sandboxFigures,

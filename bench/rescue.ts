@@ -10,7 +10,7 @@ const ROUNDS = 7;
 const FILES_PER_FOLDER = 25;
 const CHANGE = 'for n in 1 2 3 4 5; do echo a >>d0/$n/0.txt; done; git commit -qm Edit d0/1 d0/2; echo new >new.txt';
 
-function makeRepository(files: number): { folder: string } & Disposable {
+export function makeRepository(files: number): { folder: string } & Disposable {
   const folder = mkdtempSync(join(tmpdir(), 'rigyard-bench-'));
   for (let index = 0; index < files; index++) {
     const number = Math.floor(index / FILES_PER_FOLDER);

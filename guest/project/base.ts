@@ -12,9 +12,11 @@ import {
   treeIn,
 } from '../../src/protocol/file-state.js';
 import { type Base, type BaseFile, type BaseRepository, MAX_ORIGINAL_BYTES } from '../../src/protocol/project.js';
+import { folded, forgetAmendments, loadAmendments } from './amendments.js';
 import { passOverUnfilterable } from './filters.js';
 import { NO_BASE, type Project } from './project.js';
 import { readRepository } from './repository.js';
+import { stateOf } from './sync.js';
 import { findWork } from './work.js';
 
 /** The base of a machine that was saved in format 1. Its states hold the SHA-1 of a file's bytes alone, in base64url. */
@@ -27,6 +29,32 @@ interface FirstBase {
 /** No contents have this id. */
 const UNKNOWN_ID = '0'.repeat(40);
 
+function saveBase(project: Project, base: Base, json: string | Buffer): void {
+  const { places, originals, amendments } = project;
+  // First, since they must never be applied to a later base. Without them, the next sync finds both sides alike.
+  forgetAmendments(places);
+  places.save('base', json);
+  const batches = amendments.flatMap(({ original }) => (original ? [original[0]] : []));
+  originals.dropBatches(project.base ?? NO_BASE, base, batches);
+  project.useBase(base);
+}
+
+/** The base with all its amendments, which it then writes whole. */
+export function wholeBase(project: Project): Base | undefined {
+  if (project.base && project.amendments.length > 0) {
+    const base = folded(project.base, project.amendments);
+    saveBase(project, base, JSON.stringify(base));
+  }
+  return project.base;
+}
+
+/** A sync has read the base and writes it back, and another caller may have sent saved files in between. */
+export async function withLaterSaves(project: Project, base: Base): Promise<Base> {
+  const later = [];
+  for (const each of project.amendments) if ((await stateOf(project, each.path)) === each.state) later.push(each);
+  return later.length === 0 ? base : folded(base, later);
+}
+
 /** Takes on a base from the host. Gives the files that git will pass over, since the rig lacks their filter. */
 export async function agree(
   project: Project,
@@ -35,9 +63,7 @@ export async function agree(
 ): Promise<string[]> {
   const { places, originals, base: before } = project;
   for (const { path } of base.repositories) originals.pinPacks(places.inProject(joinPath(path, '.git')));
-  places.save('base', json);
-  originals.dropBatches(before ?? NO_BASE, base);
-  project.useBase(base);
+  saveBase(project, base, json);
   const passedOver: string[] = [];
   for (const given of base.repositories) {
     // An image may have no git.
@@ -122,6 +148,8 @@ async function migrate(project: Project, { head, files: old }: FirstBase): Promi
 /** Reads the base that is on disk, as a new agent or new code must. */
 export async function loadBase(project: Project): Promise<void> {
   const stored = project.places.load('base') as Base | FirstBase | undefined;
-  if (stored?.format === 2) project.useBase(stored);
-  else if (stored) await migrate(project, stored);
+  if (stored?.format === 2) {
+    project.useBase(stored);
+    project.amend(loadAmendments(project.places));
+  } else if (stored) await migrate(project, stored);
 }

@@ -11,17 +11,20 @@ import { GUEST_BUSYBOX } from '../../src/protocol/guest-services.js';
 import { bytesOf, LinkError } from '../../src/protocol/link.js';
 import {
   type ArchiveRequest,
+  type Base,
   type FollowRequest,
   type Installation,
   PROJECT_CODE_VERSION,
   type ProjectStep,
+  type SavedFile,
 } from '../../src/protocol/project.js';
 import { type Owner, ownerIn } from '../ownership.js';
-import { agree, agreeOnClone, loadBase } from './base.js';
+import { agree, agreeOnClone, loadBase, wholeBase, withLaterSaves } from './base.js';
 import { follow } from './follow.js';
 import { Git } from './git.js';
 import { Places } from './places.js';
 import { Project } from './project.js';
+import { takeSaved } from './saved.js';
 import { inspect, install } from './sync.js';
 import { findWork, forgetAgreed, loadCarried, noteCarried } from './work.js';
 
@@ -94,12 +97,14 @@ const STEPS: Record<Exclude<ProjectStep, 'version'>, (exchange: Exchange) => unk
   clone,
   /** Takes a tar, for the project folder. */
   unpack: (exchange) => untar(exchange, exchange.project.places.project),
-  read_base: ({ project }) => project.base ?? null,
+  read_base: ({ project }) => wholeBase(project) ?? null,
   /** Takes the bytes that the next base names as this batch. */
   keep_originals: ({ project, batch, input }) => pipeline(input, createWriteStream(project.originals.batch(batch))),
   async write_base({ project, input }) {
     const bytes = await buffer(input);
-    const answer = await agree(project, JSON.parse(String(bytes)), bytes);
+    const given: Base = JSON.parse(String(bytes));
+    const base = await withLaterSaves(project, given);
+    const answer = await agree(project, base, base === given ? bytes : undefined);
     forgetAgreed(project);
     return answer;
   },
@@ -110,6 +115,8 @@ const STEPS: Record<Exclude<ProjectStep, 'version'>, (exchange: Exchange) => unk
     using _staged = { [Symbol.dispose]: () => rmSync(stagingOf(exchange), { recursive: true, force: true }) };
     return await install(exchange.project, stagingOf(exchange), await read<Installation[]>(exchange.input));
   },
+  /** Takes saved files with their bytes. Gives the paths that it changed, and those that need a whole sync. */
+  take_saved: async ({ project, batch, input }) => takeSaved(project, batch, await read<SavedFile[]>(input)),
   async follow(exchange) {
     using _staged = { [Symbol.dispose]: () => rmSync(stagingOf(exchange), { recursive: true, force: true }) };
     const request = await read<FollowRequest>(exchange.input);

@@ -45,10 +45,11 @@ export class Originals {
     return join(this.places.stateFolder('originals'), id);
   }
 
-  dropBatches(before: Base, after: Base): void {
+  dropBatches(before: Base, after: Base, others: string[]): void {
     const named = (base: Base): string[] => Object.values(base.originals).map(([name]) => name);
     const kept = new Set(named(after));
-    for (const name of new Set(named(before))) if (!kept.has(name)) rmSync(this.batch(name), { force: true });
+    for (const name of new Set([...named(before), ...others]))
+      if (!kept.has(name)) rmSync(this.batch(name), { force: true });
   }
 
   /** Those that it has. `git` runs in its own repository. */

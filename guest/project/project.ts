@@ -3,6 +3,7 @@ import { basename } from 'node:path';
 import { listOfNames, namesIn, nearest, parentOf, pathFrom } from '../../src/protocol/file-state.js';
 import type { DriverHost } from '../../src/protocol/guest-driver.js';
 import type { Base } from '../../src/protocol/project.js';
+import { type Amendment, amended } from './amendments.js';
 import type { Found, RepositoryState } from './findings.js';
 import { Git } from './git.js';
 import { Originals } from './originals.js';
@@ -31,8 +32,10 @@ export class Project {
   /** That of the step which runs. */
   signal: AbortSignal = new AbortController().signal;
   tree: Tree;
-  /** Undefined if the rig was given no project. */
+  /** Undefined if the rig was given no project. Its `files` lack the `amendments`, which `tree` has. */
   base: Base | undefined;
+  /** The saved files that it has taken since the base was written whole. */
+  amendments: Amendment[] = [];
   /** What the last look found. Each is dropped when it may be out of date. */
   known: { repositories?: RepositoryState[]; work?: Found } = {};
   /** By its path, the git folder of each submodule that is no longer checked out. */
@@ -65,16 +68,28 @@ export class Project {
 
   useBase(base: Base): void {
     this.base = base;
+    this.amendments = [];
     this.known = {};
     this.tree.setBase(new Map(base.files.map(([path, state]) => [path, state])));
   }
 
+  /** Its cost does not grow with the number of files. */
+  amend(amendments: Amendment[]): void {
+    this.base &&= amended(this.base, amendments);
+    for (const each of amendments) {
+      this.amendments.push(each);
+      this.tree.amendBase(each.path, each.state);
+    }
+    this.known = { repositories: this.known.repositories };
+  }
+
   forgetAll(): void {
-    for (const name of ['base', 'carried', 'originals', 'originals.git', 'batches', 'replaced'])
+    for (const name of ['base', 'amendments', 'carried', 'originals', 'originals.git', 'batches', 'replaced'])
       rmSync(this.places.inState(name), { recursive: true, force: true });
     this.tree[Symbol.dispose]();
     this.tree = new Tree(this.places, this.firstProcess);
     this.base = undefined;
+    this.amendments = [];
     this.known = {};
   }
 

@@ -8,7 +8,7 @@ import type { Project } from './project.js';
 import { loadCarried } from './work.js';
 
 /** A path below what is no longer a folder is in the way, not absent. */
-async function stateOf({ places }: Project, path: string): Promise<string | null> {
+export async function stateOf({ places }: Project, path: string): Promise<string | null> {
   for (let folder = parentOf(path); folder !== ''; folder = parentOf(folder))
     if (lookAt(places.inProject(folder))?.isDirectory() === false) return 'blocked';
   const stats = lookAt(places.inProject(path));

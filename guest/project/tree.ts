@@ -39,7 +39,7 @@ export class Tree implements Disposable {
   readonly repositories = new Set<string>();
   private readonly seen = new Map<string, Seen>();
   private readonly watcher = new Watcher();
-  private base: ReadonlyMap<string, string> = new Map();
+  private base = new Map<string, string>();
   /** What to look at next, beside what the watcher names. Undefined for everything. */
   private doubted: Set<string> | undefined;
 
@@ -57,11 +57,18 @@ export class Tree implements Disposable {
     return this.base.get(path) ?? null;
   }
 
-  setBase(base: ReadonlyMap<string, string>): void {
+  setBase(base: Map<string, string>): void {
     this.base = base;
     this.changed.clear();
     for (const paths of [base.keys(), this.seen.keys()]) for (const path of paths) this.compare(path);
     for (const path of this.ignored) if (base.has(path)) this.doubted?.add(path);
+  }
+
+  amendBase(path: string, state: string | null): void {
+    if (state === null) this.base.delete(path);
+    else this.base.set(path, state);
+    this.compare(path);
+    this.doubted?.add(path);
   }
 
   /** Catches up with the disk, and tells whether any file, and any git folder, may have changed. */

@@ -191,9 +191,9 @@ export function noteCarried(
 }
 
 /** Once a sync has agreed on a file, what the host took of it before is no longer a version to merge from. */
-export function forgetAgreed(project: Project): void {
+export function forgetAgreed(project: Project, isAgreed = (path: string) => !project.tree.changed.has(path)): void {
   const { mark, states } = loadCarried(project);
-  const open = Object.entries(states).filter(([path]) => project.tree.changed.has(path));
+  const open = Object.entries(states).filter(([path]) => !isAgreed(path));
   if (open.length < Object.keys(states).length)
     project.places.save('carried', JSON.stringify({ mark, states: Object.fromEntries(open) }));
 }

@@ -1,8 +1,6 @@
-import { existsSync, realpathSync } from 'node:fs';
 import { constants } from 'node:os';
 import type { Rig } from '../client/rig.js';
 import type { Rigyard } from '../client/rigyard.js';
-import { findPlaces } from '../home/places.js';
 import { stopSignal } from '../main/stop-signal.js';
 import { invalid, RigyardError } from '../protocol/errors.js';
 import { type RescueInfo, rigOfRescue } from '../protocol/rescues.js';
@@ -76,7 +74,5 @@ export function interruption(): AbortSignal {
 
 /** A folder that the server cannot read, with this process to do the host's side of the work. */
 export async function localWorktree(folder: string): Promise<LocalWorktree> {
-  const { home, cache } = findPlaces();
-  const own = [home, cache].map((path) => (existsSync(path) ? realpathSync(path) : path));
-  return new (await import('../surfaces/shared/project/local-worktree.js')).LocalWorktree(folder, own);
+  return (await import('../main/local-folder.js')).localFolder(folder);
 }

@@ -28,5 +28,6 @@ export type { Recording } from './recording.js';
 export type { Rig } from './rig.js';
 export { Rigyard } from './rigyard.js';
 export type { Terminal, TerminalEvent } from './terminal.js';
+export { type SyncedFolder, type SyncResult, type SyncWatch, type WatchOptions, watchSync } from './watch-sync.js';
 export type { RescueInfo } from '../protocol/rescues.js';
 export type { Rescue } from './rescue.js';

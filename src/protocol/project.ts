@@ -2,7 +2,7 @@
 // unless a field says otherwise. `file-state.ts` explains states.
 
 /** Rises when the guest's code for a project changes, so that a machine which was saved earlier gets the new code. */
-export const PROJECT_CODE_VERSION = 2;
+export const PROJECT_CODE_VERSION = 3;
 
 /** What the guest does with its project. `guest/project/main.ts` says what each takes. */
 export const PROJECT_STEPS = [
@@ -16,6 +16,7 @@ export const PROJECT_STEPS = [
   'inspect',
   'stage',
   'install',
+  'take_saved',
   'follow',
   'look',
   'archive',
@@ -139,6 +140,14 @@ export interface Installation {
   state: string | null;
   /** It replaces the rig's own work, of which a copy is kept. */
   overwrites: boolean;
+}
+
+/** A path as it has just been saved on the host. A regular file comes with its bytes. */
+export interface SavedFile {
+  path: string;
+  state: string | null;
+  mode?: number;
+  base64?: string;
 }
 
 export interface FollowRequest {

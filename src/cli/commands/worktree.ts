@@ -1,8 +1,8 @@
 import { open } from 'node:fs/promises';
 import type { Command } from 'commander';
-import type { Rig } from '../../client/rig.js';
 import type { Rigyard } from '../../client/rigyard.js';
-import { errnoOf, forbidden, invalid, messageOf } from '../../protocol/errors.js';
+import { type SyncResult, watchSync } from '../../client/watch-sync.js';
+import { forbidden, invalid } from '../../protocol/errors.js';
 import { authorOf, personOf, sameAuthor } from '../../protocol/principal.js';
 import type { RigInfo } from '../../protocol/rig.js';
 import { summaryOf } from '../../protocol/summary.js';
@@ -19,7 +19,13 @@ type Carried = Awaited<ReturnType<LocalWorktree['carryBack']>>;
 
 /** Of a long list, a terminal gets this many. */
 const SHOWN = 20;
-const RETRY_MS = 2000;
+
+/** Someone else's word for which of this host's folders to send is not taken. */
+async function requireOwn(yard: Rigyard, { opened_by }: Folders): Promise<void> {
+  const me = await yard.me();
+  if ((me.kind === 'person' && personOf(opened_by) === me.name) || sameAuthor(opened_by, authorOf(me))) return;
+  throw invalid('This rig has no worktree of yours. Give your folder as the next argument, after the rig.');
+}
 
 /** The folder on this host to work with, or undefined if the server has it, or the rig has none. */
 async function localFolder(
@@ -29,11 +35,8 @@ async function localFolder(
 ): Promise<LocalWorktree | undefined> {
   if (named !== undefined) return localWorktree(named);
   if (info.local_worktree === null) return undefined;
-  // Someone else's word for which of this host's folders to send is not taken.
-  const me = await yard.me();
-  if ((me.kind === 'person' && personOf(info.opened_by) === me.name) || sameAuthor(info.opened_by, authorOf(me)))
-    return localWorktree(info.local_worktree);
-  throw invalid('This rig has no worktree of yours. Give your folder as the next argument, after the rig.');
+  await requireOwn(yard, info);
+  return localWorktree(info.local_worktree);
 }
 
 async function writingTo<T>(path: string, work: (sink: Sink) => Promise<T>): Promise<T> {
@@ -47,65 +50,14 @@ async function writingTo<T>(path: string, work: (sink: Sink) => Promise<T>): Pro
 
 type SyncFlags = JsonFlag & { overwrite?: boolean; watch?: boolean };
 
-async function syncOnce(
-  rig: Rig,
-  local: LocalWorktree | undefined,
-  flags: SyncFlags,
-  signal: AbortSignal,
-): Promise<boolean> {
-  const { json, overwrite = false, watch } = flags;
-  const { text, copied, removed, conflicts, kept_in } = await withProgress(
-    'syncing',
-    () => local?.sync(rig, overwrite, signal) ?? rig.act({ action: 'sync', overwrite }, { signal }),
-  );
+async function reportSync(result: SyncResult, { json, watch }: SyncFlags): Promise<void> {
+  const { text, copied, removed, conflicts, kept_in } = result;
   const summary = summaryOf(text).replace('With overwrite', 'With --overwrite');
   const kept = kept_in === undefined ? [] : [`  kept in ${kept_in}`];
   if (!json) await print([summary, ...kept, ...conflicts.map((path) => `  ${path}`)].join('\n'));
   else if (watch) await write(process.stdout, `${JSON.stringify({ copied, removed, conflicts })}\n`);
   else await printJson({ copied, removed, conflicts });
   if (json && kept.length > 0) remark([summary, ...kept].join('\n'));
-  return conflicts.length === 0;
-}
-
-/** Until it is interrupted, or the rig is gone. What may pass, such as a person who has control, is waited out. */
-async function syncOnSave(
-  rig: Rig,
-  watched: LocalWorktree,
-  sync: () => Promise<unknown>,
-  interrupted: AbortSignal,
-): Promise<void> {
-  const ended = new AbortController();
-  const signal = AbortSignal.any([interrupted, ended.signal]);
-  const pause = (): Promise<unknown> => new Promise((resolve) => setTimeout(resolve, RETRY_MS).unref());
-  const followRig = async (): Promise<void> => {
-    for (let info = await rig.info(); info.close_reason === null; )
-      info = await rig
-        .changed(info.version, { signal })
-        .catch(() => (signal.throwIfAborted(), pause().then(() => info)));
-    // Its refusal says why it is gone, and what became of its work.
-    await rig.act({ action: 'sync' });
-  };
-  followRig().catch((error: unknown) => ended.abort(error));
-  remark(`Syncing ${watched.folder} as files are saved. Ctrl+C ends it.`);
-  try {
-    for await (const _ of watched.changes(rig, signal)) {
-      for (let told = ''; ; await pause()) {
-        const error: unknown = await sync().then(
-          () => undefined,
-          (thrown: unknown) => thrown,
-        );
-        signal.throwIfAborted();
-        if (error === undefined) break;
-        if (!['control_held', 'unavailable', 'reloading', 'action_failed', 'busy'].includes(errnoOf(error) ?? ''))
-          throw error;
-        if (messageOf(error) !== told) remark(`${(told = messageOf(error))} The sync is tried again.`);
-      }
-    }
-  } catch (error) {
-    if (!interrupted.aborted) throw ended.signal.aborted ? ended.signal.reason : error;
-  } finally {
-    ended.abort();
-  }
 }
 
 function sync(id: string, dir: string | undefined, flags: SyncFlags): Promise<void> {
@@ -118,9 +70,23 @@ function sync(id: string, dir: string | undefined, flags: SyncFlags): Promise<vo
     if (own === undefined) throw invalid('No folder was copied into this rig. Open one with --worktree.');
     // A sync from another folder would take each file of the rig's own for one that the host has removed.
     if (local && local.folder !== own) throw invalid(`This rig is a copy of ${own}, and syncs from no other folder.`);
-    const once = (): Promise<boolean> => syncOnce(rig, local, flags, signal);
-    if (flags.watch) await syncOnSave(rig, local ?? (await localWorktree(own)), once, signal);
-    else if (!(await once())) process.exitCode = 1;
+    const { overwrite = false } = flags;
+    if (flags.watch) {
+      if (!local) await requireOwn(yard, info);
+      remark(`Syncing ${own} as files are saved. Ctrl+C ends it.`);
+      return watchSync(rig, local ?? (await localWorktree(own)), {
+        overwrite,
+        signal,
+        onSync: (result) => reportSync(result, flags),
+        onError: (error) => remark(`${error.message} The sync is tried again.`),
+      }).ended;
+    }
+    const result = await withProgress(
+      'syncing',
+      () => local?.sync(rig, overwrite, signal) ?? rig.act({ action: 'sync', overwrite }, { signal }),
+    );
+    await reportSync(result, flags);
+    if (result.conflicts.length > 0) process.exitCode = 1;
   });
 }
 

@@ -3,8 +3,8 @@ import { access, lstat, mkdtemp, readdir } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import pLimit from 'p-limit';
 import { formatSize, LIMITS, RigyardError } from '../../../plugin/index.js';
-import { isWithin } from '../../../plugin/project.js';
-import { entriesOf, gitIn, type Head, headOf, placeInRepository } from './git.js';
+import { isWithin, joinPath, listOfNames, lookAt, namesIn, nearest, pathFrom } from '../../../plugin/project.js';
+import { entriesOf, type Git, gitIn, type Head, headOf, placeInRepository } from './git.js';
 import { rebuildHistory } from './history.js';
 import { isSecretFile, isSecretFolder } from './secrets.js';
 
@@ -15,19 +15,22 @@ export interface Entry {
   stats: Stats;
 }
 
-interface ScanOptions {
+export interface ScanOptions {
   /** For the git folders that are built. */
   scratch: string;
   needsHistory(path: string): boolean;
   privateFolders: readonly string[];
   include: readonly string[];
   signal: AbortSignal;
+  /** Called just before a folder is listed. */
+  onFolder?(name: string): void;
 }
 
 /** A folder with ignore rules of its own: the top, a submodule or a nested repository. Paths are from there. */
 interface Tree {
   folder: string;
   prefix: string;
+  git: Git;
   ignored: Set<string>;
   tracked: Set<string>;
   secrets: string[];
@@ -49,6 +52,7 @@ export class FolderScan {
   hadCredentials = false;
   insideRepository = false;
   private bytes = 0;
+  private readonly trees = new Map<string, Tree>();
   /** The folders that stay behind but for a path that is to be included, and why. */
   private readonly enteredOnly = new Map<string, Why>();
   private readonly atOnce = pLimit(16);
@@ -71,7 +75,8 @@ export class FolderScan {
     const list = async (...flags: string[]): Promise<Set<string>> =>
       new Set(entriesOf(await git(['ls-files', '-z', ...flags])).map((path) => path.replace(/\/$/, '')));
     const ignored = await list('--others', '--ignored', '--exclude-standard', '--directory');
-    const tree: Tree = { folder, prefix, ignored, tracked: await list(), secrets: [] };
+    const tree: Tree = { folder, prefix, git, ignored, tracked: await list(), secrets: [] };
+    this.trees.set(prefix, tree);
     if (isTop) this.repositories.push(prefix);
     await this.walk(tree, '');
     if (!isTop || !this.options.needsHistory(prefix)) return;
@@ -88,7 +93,40 @@ export class FolderScan {
     }
   }
 
+  /** Asks git about paths that may have come since the scan. Gives those that its rules ignore. */
+  async noteIgnored(names: readonly string[]): Promise<Set<string>> {
+    const ignored = new Set<string>();
+    for (const tree of this.trees.values()) {
+      const own = names.filter((name) => this.treeOf(name) === tree).map((name) => pathFrom(tree.prefix, name));
+      const untracked = own.filter((path) => !tree.tracked.has(path));
+      if (untracked.length === 0) continue;
+      // Without the dot, git would take a name that starts with a colon for a pattern.
+      const input = listOfNames(untracked.map((path) => `./${path}`));
+      const matched = await tree.git.bytes(['check-ignore', '--no-index', '-z', '--stdin'], { input, allow: [1] });
+      for (const path of untracked) tree.ignored.delete(path);
+      for (const path of namesIn(matched).map((each) => each.slice(2))) {
+        tree.ignored.add(path);
+        ignored.add(join(tree.prefix, path));
+      }
+    }
+    return ignored;
+  }
+
+  /** What a path is now, or why it stays behind. Undefined if it is not there. */
+  async judgeAgain(name: string): Promise<Stats | Why | undefined> {
+    const tree = this.treeOf(name);
+    if (!tree) return undefined;
+    const path = pathFrom(tree.prefix, name);
+    const verdict = await this.judge(tree, path);
+    return typeof verdict === 'string' && !lookAt(join(tree.folder, path)) ? undefined : verdict;
+  }
+
+  private treeOf(name: string): Tree | undefined {
+    return this.trees.get(nearest(name, this.trees) ?? '');
+  }
+
   private async walk(tree: Tree, below: string): Promise<void> {
+    this.options.onFolder?.(joinPath(tree.prefix, below));
     const files = (await readdir(join(tree.folder, below))).sort().filter((file) => file !== '.git');
     const paths = files.map((file) => join(below, file));
     const judged = await Promise.all(

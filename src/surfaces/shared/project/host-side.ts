@@ -3,13 +3,14 @@ import { type BaseFile, fileState } from '../../../plugin/project.js';
 import { entriesOf, gitIn, placeInRepository } from './git.js';
 import type { HostFolder } from './rig-side.js';
 import { withScratch } from './scratch.js';
-import { type Entry, FolderScan } from './folder-scan.js';
+import { type Entry, FolderScan, type ScanOptions } from './folder-scan.js';
 
 /** Scans the folder, and keeps the result for the length of some work. It builds the history of each repository whose path `needsHistory`. */
 export function withScan<T>(
   { folder, signal, privateFolders, include }: HostFolder,
   needsHistory: (path: string) => boolean,
   work: (scan: FolderScan, scratch: string) => Promise<T>,
+  onFolder?: ScanOptions['onFolder'],
 ): Promise<T> {
   return withScratch('worktree', async (scratch) => {
     const scan = new FolderScan({
@@ -17,6 +18,7 @@ export function withScan<T>(
       signal,
       needsHistory,
       include,
+      onFolder,
       privateFolders: [...privateFolders, scratch],
     });
     await scan.addTree(folder);

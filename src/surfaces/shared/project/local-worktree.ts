@@ -1,5 +1,5 @@
 import { realpathSync, statSync } from 'node:fs';
-import type { Rig } from '../../../client/index.js';
+import type { Rig, SyncedFolder, SyncResult } from '../../../client/index.js';
 import {
   type ActionResult,
   type LocalProject,
@@ -7,12 +7,14 @@ import {
   type RigRescues,
   RigyardError,
 } from '../../../plugin/index.js';
+import type { SavedFile } from '../../../plugin/project.js';
 import { type Carried, carryBack } from './carry-back.js';
 import { copyWorktree } from './copy-worktree.js';
 import { remotesOf } from './host-side.js';
 import { type HostFolder, type Pairing, readBase, type Sink } from './rig-side.js';
-import { type Synced, syncWorktree } from './sync.js';
-import { changesIn } from './watch-folder.js';
+import { syncWorktree } from './sync.js';
+import { sendSaved } from './send-saved.js';
+import { watchFolder } from './watch-folder.js';
 
 type Reply<Fields> = Fields & { text: string };
 
@@ -36,7 +38,7 @@ function rescuesOf(rig: Rig, signal: AbortSignal): RigRescues {
 }
 
 /** A folder of this host that the server does not read. This process does the host's side of the work. */
-export class LocalWorktree implements LocalProject {
+export class LocalWorktree implements LocalProject, SyncedFolder {
   readonly folder: string;
 
   constructor(
@@ -58,13 +60,17 @@ export class LocalWorktree implements LocalProject {
     return (await readBase(pairing.rig)) ? [] : copyWorktree(pairing);
   }
 
-  async sync(rig: Rig, overwrite: boolean, signal: AbortSignal): Promise<Reply<Synced & { kept_in?: string }>> {
+  async sync(rig: Rig, overwrite: boolean, signal: AbortSignal): Promise<SyncResult> {
     return replyOf(await syncWorktree(this.pairedWith(rig, signal, (await rig.info()).include), overwrite && 'kept'));
   }
 
-  /** Yields at once, and again whenever a sync would have something to do. */
-  async *changes(rig: Rig, signal: AbortSignal): AsyncIterable<void> {
-    yield* changesIn(this.onHost(signal, (await rig.info()).include));
+  async watch(rig: Rig, signal: AbortSignal, onChange: Parameters<SyncedFolder['watch']>[2]): Promise<never> {
+    const pairing = this.pairedWith(rig, signal, (await rig.info()).include);
+    const send = async (saved: SavedFile[]): Promise<SyncResult | undefined> => {
+      const result = await sendSaved(pairing.rig, saved);
+      return result && replyOf(result);
+    };
+    return watchFolder(pairing, (saved) => onChange(saved && (() => send(saved))));
   }
 
   async carryBack(

@@ -178,6 +178,9 @@ async function followRepositories(
   return { heads, followed };
 }
 
+export const countsOf = ({ copied, removed }: Synced): string =>
+  `Files copied: ${copied.length}. Removed: ${removed.length}.`;
+
 /** Copies the host's later edits into the rig. What only the rig has changed or made stays. */
 export async function syncWorktree(
   pairing: Pairing,
@@ -198,7 +201,7 @@ export async function syncWorktree(
   const { copied, removed, conflicts } = synced;
   const top = followed.get('');
   const summary = [
-    `Files copied: ${copied.length}. Removed: ${removed.length}.`,
+    countsOf(synced),
     conflicts.length > 0 &&
       `Changed on both sides, and left as they are in the rig: ${conflicts.length}. With overwrite, the host's versions replace them.`,
     kept && `Copies of the rig's own versions are in the rig, in the folder that is named below. ${kept.onServer}`,
