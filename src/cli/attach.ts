@@ -12,15 +12,15 @@ const END_OF_INPUT = '\x04';
 /** Leaves the alternate screen, shows the cursor, and turns off mouse reports, bracketed paste and styles. */
 const RESET_MODES = '\x1b[?1047l\x1b[?25h\x1b[?1000l\x1b[?1002l\x1b[?1003l\x1b[?1006l\x1b[?2004l\x1b[0m';
 /** The refusals of input that a person is told of. */
-const TOLD = ['control_held', 'forbidden', 'unavailable'];
+export const TOLD = ['control_held', 'forbidden', 'unavailable'];
 const MAX_SIZE = { cols: 500, rows: 200 };
 
-export function terminalSize(): { cols: number; rows: number } | undefined {
-  const { columns, rows } = process.stdout;
-  return columns > 1 && rows
-    ? { cols: Math.min(columns, MAX_SIZE.cols), rows: Math.min(rows, MAX_SIZE.rows) }
-    : undefined;
+/** The nearest size that a rig's terminal can have. Undefined if it has none. */
+export function fitSize(cols: number, rows: number): { cols: number; rows: number } | undefined {
+  return cols > 1 && rows ? { cols: Math.min(cols, MAX_SIZE.cols), rows: Math.min(rows, MAX_SIZE.rows) } : undefined;
 }
+
+export const terminalSize = (): ReturnType<typeof fitSize> => fitSize(process.stdout.columns, process.stdout.rows);
 
 async function forwardKeys(keys: AsyncIterable<Buffer>, terminal: Terminal): Promise<void> {
   for await (const bytes of keys) {

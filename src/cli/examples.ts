@@ -12,6 +12,8 @@ const EXAMPLES: Record<string, string[]> = {
   ],
   terminals: ['3f2a'],
   shell: ['3f2a', '3f2a --control # others can only observe meanwhile'],
+  ssh: ['3f2a', "user@3f2a -- 'make && make test'", '-t 3f2a -- tmux'],
+  'ssh-config': ['>> ~/.ssh/config # then ssh 3f2a.rigyard', '3f2a # an entry that an editor lists'],
   open: ['--worktree . --allow npm', 'browser --engine firefox --allow example.com', 'computer --memory 4GB'],
   ls: ['--json'],
   cp: ['notes.txt 3f2a:/tmp/', '3f2a:dist ./dist', '3f2a:/etc/os-release - # to stdout'],

@@ -20,6 +20,7 @@ import { addRigCommands } from './commands/rigs.js';
 import { addRunCommands } from './commands/run.js';
 import { addScalingCommands } from './commands/scaling.js';
 import { addShellCommand } from './commands/shell.js';
+import { addSshCommands } from './commands/ssh.js';
 import { addTokenCommands } from './commands/tokens.js';
 import { addWorktreeCommands } from './commands/worktree.js';
 import { examplesOf } from './examples.js';
@@ -37,6 +38,7 @@ export function buildProgram(): Command {
   const groups = [
     addRunCommands,
     addShellCommand,
+    addSshCommands,
     addRigCommands,
     addLastingCommands,
     addForkCommands,

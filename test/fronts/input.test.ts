@@ -30,6 +30,13 @@ const STREAMS = [
     send: overSocket({ action: 'worktree_step', step: PROJECT_STEPS.find((step) => step !== 'version') }),
     isRecorded: false,
   },
+  { way: 'sftp', reader: 'shared/shell/exec.ts', send: overSocket({ action: 'sftp' }), isRecorded: false },
+  {
+    way: 'port_connect',
+    reader: 'shared/shell/ssh-actions.ts',
+    send: overSocket({ action: 'port_connect', port: 80 }),
+    isRecorded: false,
+  },
   { way: 'pty_drop', reader: 'terminal/pty-clipboard.ts', send: overSocket({ action: 'pty_drop', name: 'a' }) },
   { way: 'save_drop', reader: 'computer/console-actions.ts', send: overSocket({ action: 'save_drop', name: 'a' }) },
   { way: "a plugin's stream", send: overSocket({ action: 'of_plugin' }) },

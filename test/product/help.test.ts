@@ -28,7 +28,7 @@ function examplesIn(command) {
 
 /** The words that a shell gives `rigyard` first, for each line. */
 function wordsOf(lines: string[]) {
-  const cwd = scratch({ '.config/fish/completions/other': '' });
+  const cwd = scratch({ '.config/fish/completions/other': '', '.ssh/config': '' });
   const script = `rigyard() { printf '%s\\0' "$@" >&3; echo >&3; return 1; }\nexec 3>&1\n${lines.join('\n')}\ntrue`;
   const output = execFileSync('bash', ['-c', script], { cwd, env: { HOME: cwd, PATH: process.env.PATH } });
   return String(output)

@@ -41,6 +41,7 @@ export class ListeningGuest {
     if (service === 'lasting.attach')
       await stream.sendMessage({ lasting: 'attached', input_bytes: this.received.length });
     if (service === 'exec') await stream.send(Buffer.from('private output'));
+    if (service === 'port.connect') await stream.sendMessage({});
     if (service === 'file.read') await stream.sendMessage({ size: 0, mode: 0o644 });
     this.opened++;
     while (service === 'file.read' || argv.at(-1) === 'yes') {
@@ -49,7 +50,7 @@ export class ListeningGuest {
     }
     for await (const item of stream) if (item.channel !== 'message') this.received += item.bytes;
     this.inputEnded = true;
-    await stream.sendMessage(REPLY);
+    await (service === 'port.connect' ? stream.end() : stream.sendMessage(REPLY));
   }
 }
 

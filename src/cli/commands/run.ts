@@ -2,12 +2,11 @@ import { PassThrough } from 'node:stream';
 import type { Command } from 'commander';
 import type { ActionInput, ActionOutput } from '../../client/actions.js';
 import type { Rig } from '../../client/rig.js';
-import { describePlace, describeUnreachable, type Refusal, REFUSALS } from '../../protocol/egress.js';
+import type { Rigyard } from '../../client/rigyard.js';
 import { forbidden, invalid, messageOf } from '../../protocol/errors.js';
-import { shellWord } from '../../protocol/shell-word.js';
-import { describeShortage } from '../../protocol/shortages.js';
 import { parseDuration } from '../../protocol/units.js';
 import { runOnTerminal } from '../attach.js';
+import { adviceFor, noticesOf } from '../command-notices.js';
 import { prepareExport } from '../export.js';
 import {
   collect,
@@ -60,14 +59,6 @@ interface Execution {
   signal: AbortSignal;
 }
 
-function reportRefusals(refused: readonly Refusal[], advice: Execution['advice']): void {
-  for (const { reason, rule, ...place } of refused) {
-    remark(
-      `The gate refused ${describePlace(place)}: ${REFUSALS[reason]}.${rule === null ? '' : ` ${advice(shellWord(rule))}`}`,
-    );
-  }
-}
-
 /** Runs a command with this process's input and output, and takes on its status. */
 async function execute(rig: Rig, input: ActionInput<'exec'>, { json, name, advice, signal }: Execution): Promise<void> {
   const kept: Record<string, Uint8Array[]> = { stdout: [], stderr: [] };
@@ -91,10 +82,7 @@ async function execute(rig: Rig, input: ActionInput<'exec'>, { json, name, advic
     );
   const result = await (name === undefined ? run() : withPrompts(rig, { name, borrow, signal }, run));
   const { refused = [], unreachable = [] } = result;
-  if (result.warning) remark(result.warning);
-  reportRefusals(refused, advice);
-  for (const each of unreachable) remark(`${describeUnreachable(each)}.`);
-  for (const each of result.ran_out_of ?? []) remark(`${describeShortage(each)}.`);
+  for (const notice of noticesOf(result, advice)) remark(notice);
   const { exit_code, timed_out, cancelled } = result;
   process.exitCode = timed_out ? TIMED_OUT : (exit_code ?? statusOfSignal(result.signal));
   if (json) {
@@ -105,12 +93,19 @@ async function execute(rig: Rig, input: ActionInput<'exec'>, { json, name, advic
   }
 }
 
-async function executeOnTerminal(rig: Rig, { argv, cwd, env, user }: ActionInput<'exec'>): Promise<void> {
+async function executeOnTerminal(rig: Rig, { command, argv, cwd, env, user }: ActionInput<'exec'>): Promise<void> {
   const signal = interruption();
-  const { pty, status } = await runOnTerminal(rig, { argv, cwd, env, user }, { signal });
+  const { pty, status } = await runOnTerminal(rig, { command, argv, cwd, env, user }, { signal });
   if (status === undefined) remark(`It runs on. To attach again, run \`rigyard shell ${rig.id} --pty ${pty}\`.`);
   signal.throwIfAborted();
   process.exitCode = status;
+}
+
+/** Runs a command in a rig that is open, as `exec` does. */
+export async function executeIn(yard: Rigyard, rig: Rig, input: ActionInput<'exec'>, flags: ExecFlags): Promise<void> {
+  if (flags.tty) return executeOnTerminal(rig, input);
+  const name = await personToPrompt(yard, flags);
+  await execute(rig, input, { json: flags.json, name, advice: adviceFor(rig), signal: interruption() });
 }
 
 async function copyResults(rig: Rig, copies: string[], signal: AbortSignal): Promise<void> {
@@ -177,15 +172,7 @@ export function addRunCommands(program: Command): void {
     if (flags.tty && (flags.json || flags.timeout))
       throw invalid('--tty: a command on a terminal takes neither --json nor --timeout.');
     return withYard(async (yard) => {
-      const rig = await findRig(yard, id);
-      if (flags.tty) return executeOnTerminal(rig, input);
-      const advice = (rule: string): string => `To allow it, run \`rigyard allow ${rule} --rig ${rig.id}\`.`;
-      await execute(rig, input, {
-        json: flags.json,
-        name: await personToPrompt(yard, flags),
-        advice,
-        signal: interruption(),
-      });
+      await executeIn(yard, await findRig(yard, id), input, flags);
     });
   });
 }

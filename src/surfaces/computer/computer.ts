@@ -6,6 +6,7 @@ import { workSaver } from '../shared/project/work-saver.js';
 import { exec } from '../shared/shell/exec.js';
 import { fileActions } from '../shared/shell/files.js';
 import { jobActions } from '../shared/shell/jobs.js';
+import { sshActions } from '../shared/shell/ssh-actions.js';
 import { defineSurface } from '../../plugin/index.js';
 import { consoleActions } from './console-actions.js';
 import { desktopActions } from './desktop-actions.js';
@@ -45,6 +46,7 @@ export const computer = defineSurface({
     exec,
     ...fileActions,
     ...jobActions,
+    ...sshActions,
     ...consoleActions,
     ...workActions,
   },

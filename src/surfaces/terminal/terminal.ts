@@ -4,6 +4,7 @@ import { workSaver } from '../shared/project/work-saver.js';
 import { exec } from '../shared/shell/exec.js';
 import { fileActions } from '../shared/shell/files.js';
 import { jobActions } from '../shared/shell/jobs.js';
+import { sshActions } from '../shared/shell/ssh-actions.js';
 import { defineSurface } from '../../plugin/index.js';
 import { terminalImage, terminalSettings, WORKDIR } from './image.js';
 import { ptyActions, terminalView } from './pty.js';
@@ -27,6 +28,14 @@ export const terminal = defineSurface({
   setUp,
   work: workSaver,
   record: recordTerminals,
-  actions: { exec, ...fileActions, ...jobActions, ...ptyActions, ...ptyClipboardActions, ...worktreeActions },
+  actions: {
+    exec,
+    ...fileActions,
+    ...jobActions,
+    ...ptyActions,
+    ...ptyClipboardActions,
+    ...worktreeActions,
+    ...sshActions,
+  },
   views: { terminal: terminalView },
 });

@@ -25,6 +25,7 @@ import {
   recordCommand,
   requireOneCommand,
   requireUsers,
+  userField,
 } from './command.js';
 import { spillNote } from './spill-note.js';
 import { Transcript, type UnfinishedLines } from './transcript.js';
@@ -44,6 +45,8 @@ const KILLED: Ending = { exit_code: null, signal: 'SIGKILL', timed_out: false };
 interface Progress {
   timeoutMs?: number;
   stdin?: string;
+  /** Its stdout is a protocol's, which the recording has no use for. */
+  isBinary?: boolean;
   unfinished?: UnfinishedLines;
   sizes: Record<OutputChannel, number>;
   /** Empty for a caller that streams. */
@@ -108,7 +111,7 @@ async function follow(
     ...ending
   } = await readToEnd(stream, (channel, bytes) => {
     sizes[channel] += bytes.length;
-    transcript.add(bytes, channel);
+    if (channel === 'stderr' || !state.isBinary) transcript.add(bytes, channel);
     return io ? io.output(channel, bytes, scope.signal) : outputs[channel].add(bytes);
   }).catch((error: unknown): Ending => {
     if (!scope.signal.aborted) {
@@ -177,4 +180,26 @@ export const exec = defineAction({
   },
   resume: follow,
   stateAfterCrash: noProgress,
+});
+
+/** Where Debian, Fedora, and Alpine and Arch keep it. At this level it logs each file that it opens, on stderr. */
+const SFTP_SERVER =
+  'PATH=$PATH:/usr/lib/openssh:/usr/libexec/openssh:/usr/lib/ssh:/usr/libexec exec sftp-server -e -l INFO';
+
+export const sftp = defineAction({
+  description: "Stream the SFTP protocol to and from the rig's sftp-server. The recording names each file.",
+  mutates: true,
+  streamOnly: true,
+  streamsArchive: true,
+  input: z.object({ user: userField }),
+  record: (input) => input,
+  async run({ user }, context: ActionContext) {
+    await requireUsers(context.guest, user, context.signal);
+    const state: Progress = { ...noProgress(), isBinary: true, unfinished: {} };
+    const stream = context.openLasting('exec', { argv: ['/bin/sh', '-c', SFTP_SERVER], user }, state, context.signal);
+    const transcript = new Transcript(context, state.unfinished).prompt(context, { command: 'sftp' });
+    return follow({ stream, state, inputBytes: 0 }, context, transcript);
+  },
+  resume: follow,
+  stateAfterCrash: () => ({ ...noProgress(), isBinary: true }),
 });
