@@ -48,7 +48,10 @@ export class Keymap {
       keep();
     }
     for (const keysym of missing) this.bind(free()[0], keysym);
-    return keysyms.map((keysym) => this.places.get(keysym) ?? { keycode: 0 });
+    const places = keysyms.map((keysym) => this.places.get(keysym) ?? { keycode: 0 });
+    // Chromium reads keys and their symbols on two connections, and could take a key for what it was before.
+    if (missing.length > 0) await this.caughtUp();
+    return places;
   }
 
   private bind(keycode: number | undefined, keysym: number): void {
