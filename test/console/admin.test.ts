@@ -45,10 +45,10 @@ test('an admin sees the server, stops a rig, and sets tokens, rules, secrets and
   await admin.press('Remove npm');
   await expect.poll(() => home.yard.rules()).toEqual(['a.test']);
   await admin.field('How long').selectOption('For an hour');
-  await admin.field('Hosts or presets to allow').fill('get, head b.test/v1/*');
+  await admin.field('Hosts or presets to allow').fill('get, head c.a.test/v1/*');
   await admin.press('Allow');
   await admin.sees('expires in');
-  expect((await home.yard.egress()).expiring).toMatchObject([{ rule: 'GET,HEAD b.test/v1/*' }]);
+  expect((await home.yard.egress()).expiring).toMatchObject([{ rule: 'GET,HEAD c.a.test/v1/*' }]);
   await fill('Set a secret', { name: 'API_KEY', value: 'hunter22', hosts: 'a.test' });
   await page.getByRole('row', { name: /API_KEY.*a\.test/ }).waitFor();
 

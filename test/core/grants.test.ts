@@ -151,7 +151,7 @@ test("another member's conversation rules and tokens do not widen a private rig"
     return [...conversation, ...launcher];
   };
   for (const { name } of [BOB, ADA]) {
-    await core.egress.changeShared({ ...ADA, name }, scope, [`${name}.test`], { adds: true });
+    await core.egress.changeShared({ ...ADA, name }, scope, { add: [`${name}.test`] });
     await core.token({ name: 'bot', kind: 'agent', person: name, conversation: 'c', allow: [`bot.${name}.test`] });
   }
   expect(await rulesOf(shared)).toEqual(['bob.test', 'ada.test', 'bot.bob.test', 'bot.ada.test']);
@@ -160,8 +160,8 @@ test("another member's conversation rules and tokens do not widen a private rig"
   const { id } = await core.asks.open({ ...AGENT, conversation: 'c' }, hidden, { hosts: ['bob.test'], reason: 'Docs' });
   await core.asks.answer(ADMIN, hidden, id, ['conversation']);
   expect(await rulesOf(hidden)).toContain('bob.test');
-  await core.egress.changeShared(ADA, scope, []);
-  await core.egress.changeShared(BOB, scope, ['bob.test', 'ada.test']);
+  await core.egress.changeShared(ADA, scope, { allow: [] });
+  await core.egress.changeShared(BOB, scope, { allow: ['bob.test', 'ada.test'] });
   expect(await rulesOf(hidden)).toEqual(['bot.ada.test']);
 });
 

@@ -108,8 +108,8 @@ const pty_keys = defineAction({
       text: textField(LIMITS.commandBytes).default('').describe('Text to type. A newline is Enter'),
       keys: z.array(key).max(1000).default([]).describe('Keys to press, such as Enter, Escape, Up or ctrl+c'),
       ...screenFields,
-      cols: cols.optional().describe("The terminal's width"),
-      rows: rows.optional().describe("The terminal's height"),
+      cols: cols.optional(),
+      rows: rows.optional(),
       user: userField,
     })
     .superRefine(requireBothSides),

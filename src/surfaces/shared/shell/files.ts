@@ -41,8 +41,8 @@ const read_file = defineAction({
   mutates: false,
   input: z.object({
     path,
-    start_line: z.number().int().min(1).default(1).describe('The first line to read'),
-    max_lines: z.number().int().min(1).optional().describe('How many lines to read'),
+    start_line: z.number().int().min(1).default(1),
+    max_lines: z.number().int().min(1).optional(),
   }),
   record: (input) => input,
   async run({ path, start_line, max_lines = EVERY_LINE }, context) {
