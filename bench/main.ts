@@ -1,4 +1,5 @@
 // Measures the figures of docs/performance.md. It needs Linux. Arguments pick groups of them.
+import { agentFigures } from './agent.js';
 import { peerFigures } from './browser/beside-peer.js';
 import { firstPageFigures } from './browser/first-page.js';
 import { bystanderFigures } from './bystander.js';
@@ -28,6 +29,7 @@ const GROUPS = {
   steps: stepFigures,
   wake: wakeFigures,
   hibernated: hibernatedFigures,
+  agent: agentFigures,
   rescue: rescueFigures,
   sync: syncFigures,
   crowd: crowdFigures,

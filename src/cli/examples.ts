@@ -11,6 +11,10 @@ const EXAMPLES: Record<string, string[]> = {
     '-it 3f2a --user user -- vim notes.md',
   ],
   terminals: ['3f2a'],
+  agent: [
+    'claude # in a project: the agent runs in a rig, with no prompts',
+    "codex --allow npm --apply -- exec 'Fix the tests' # headless, if there is no terminal",
+  ],
   shell: ['3f2a', '3f2a --control # others can only observe meanwhile'],
   ssh: ['3f2a', "user@3f2a -- 'make && make test'", '-t 3f2a -- tmux'],
   'ssh-config': ['>> ~/.ssh/config # then ssh 3f2a.rigyard', '3f2a # an entry that an editor lists'],

@@ -10,7 +10,7 @@ import { Interrupted, OWN_FAILURE, statusOfSignal } from './session.js';
 const program = buildProgram();
 let running: Command = program;
 program.hook('preAction', (_program, command) => void (running = command));
-const failure = ['run', 'exec', 'ssh'].includes(process.argv[2] ?? '') ? OWN_FAILURE : 1;
+const failure = ['run', 'exec', 'ssh', 'agent'].includes(process.argv[2] ?? '') ? OWN_FAILURE : 1;
 
 // A reader that has gone fails the write that is waiting for it.
 for (const stream of [process.stdout, process.stderr]) stream.on('error', () => {});

@@ -1,6 +1,7 @@
 import { Command } from 'commander';
 import { VERSION } from '../main/version.js';
 import { commandsIn, showExamples } from './command-tree.js';
+import { addAgentCommand } from './commands/agent.js';
 import { addCompletionCommands } from './commands/completion.js';
 import { addConsoleCommands } from './commands/console.js';
 import { addCredentialCommands } from './commands/credentials.js';
@@ -26,7 +27,7 @@ import { addWorktreeCommands } from './commands/worktree.js';
 import { examplesOf } from './examples.js';
 
 /** The commands whose first examples end the main help. */
-const FIRST_STEPS = ['run', 'open', 'exec', 'console'];
+const FIRST_STEPS = ['agent', 'run', 'open', 'exec', 'console'];
 
 export function buildProgram(): Command {
   const program = new Command('rigyard')
@@ -36,6 +37,7 @@ export function buildProgram(): Command {
     .enablePositionalOptions()
     .showHelpAfterError('Add --help to see what it takes.');
   const groups = [
+    addAgentCommand,
     addRunCommands,
     addShellCommand,
     addSshCommands,

@@ -1,6 +1,7 @@
 import type { HistoryEvent } from '../events/typed.js';
 import type { AskInfo } from '../protocol/asks.js';
 import type { CheckpointInfo, ForkRequest, PromoteRequest, Rewound } from '../protocol/checkpoints.js';
+import type { SecretInfo } from '../protocol/credentials.js';
 import type { EgressInfo } from '../protocol/egress.js';
 import { RigyardError } from '../protocol/errors.js';
 import type { HistoryPage } from '../protocol/history.js';
@@ -139,6 +140,20 @@ export class Rig implements AsyncDisposable {
   /** Adds or removes some of its own rules, and leaves the others. */
   changeEgress(body: RulesChange): Promise<EgressInfo> {
     return this.#endpoint.call('POST /v1/rigs/:id/egress', { id: this.id, body });
+  }
+
+  /** Those of its workspace, and then its own. */
+  async secrets(): Promise<SecretInfo[]> {
+    return (await this.#endpoint.call('GET /v1/rigs/:id/secrets', { id: this.id })).secrets;
+  }
+
+  /** Sets a secret that only this rig and its opener's forks of it have. It is removed when they have ended. */
+  setSecret(name: string, body: { value: string; hosts: string[] }): Promise<SecretInfo> {
+    return this.#endpoint.call('PUT /v1/rigs/:id/secrets/:name', { id: this.id, name, body });
+  }
+
+  removeSecret(name: string): Promise<SecretInfo> {
+    return this.#endpoint.call('DELETE /v1/rigs/:id/secrets/:name', { id: this.id, name });
   }
 
   /** Opens an ask, without waiting for its answer. Null if it asks for hosts that the rig reaches already. */

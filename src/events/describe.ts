@@ -22,6 +22,7 @@ const rules = ({ allow, allow_until = {} }: EventData<'EgressRulesSet'>): string
 const push = ({ ref, repository, new_commit }: EventData<'GitPushed'>): string =>
   `${new_commit.slice(0, 10)} to ${ref} of ${repository}`;
 const rescued = (rescue: EventData<'WorkRescued'>): string => `${describeSavedWork(rescue)} as ${rescue.rescue_id}`;
+const secret = ({ name, rig }: EventData<'SecretRemoved'>): string => `the secret ${name}${rig ? ` of ${rig}` : ''}`;
 const quotaHolder = (name: string): string => (name === EVERYONE ? 'each person' : name);
 
 const REMOVALS: Record<string, string> = {
@@ -67,11 +68,16 @@ const RELEASES: Record<string, (holder: string) => string> = {
   rig_ended: (holder) => `ended the control of ${holder}`,
 };
 
+function describeReport({ kind, tool, text }: EventData<'GuestReported'>): string {
+  const what = { started: 'started', prompt: 'got a prompt', tool: `called ${tool}`, turn_ended: 'ended its turn' };
+  return `(reported by the guest) ${what[kind]}${text ? `: ${text}` : ''}`;
+}
+
 const TEXTS: { [Type in EventType]?: (data: EventData<Type>) => string } = {
-  RigRequested: ({ surface, engine, backend, device, origin }) =>
+  RigRequested: ({ surface, engine, backend, device, origin, agent }) =>
     device
       ? `opened a phone (${surface})`
-      : `opened a ${engine ?? surface} rig${origin ? `, ${describeParent(origin)}` : ` on ${backend}`}`,
+      : `opened a ${engine ?? surface} rig${agent ? ` for ${agent}` : ''}${origin ? `, ${describeParent(origin)}` : ` on ${backend}`}`,
   RigForked: ({ rigs, checkpoint }) =>
     `forked ${checkpoint ? `the checkpoint "${checkpoint}"` : 'the rig'} into ${list(rigs)}`,
   CheckpointMade: ({ name }) => `made the checkpoint "${name}"`,
@@ -131,6 +137,8 @@ const TEXTS: { [Type in EventType]?: (data: EventData<Type>) => string } = {
   ViewClosed: () => 'stopped watching',
   InputAdmitted: () => 'began to give input',
   InputSent: ({ bytes }) => `gave input (${formatSize(bytes)})`,
+  GuestReported: describeReport,
+  GuestReportsDropped: ({ count }) => `dropped ${counted(count, 'report')} of the guest, which came too fast`,
   RecordingPaused: () => 'paused the recording',
   RecordingResumed: () => 'resumed the recording',
   EgressRulesSet: (data) => `set the rig's rules: ${rules(data)}`,
@@ -158,8 +166,8 @@ const TEXTS: { [Type in EventType]?: (data: EventData<Type>) => string } = {
   TokenRevoked: ({ name }) => `revoked a token of ${name}`,
   WorkspaceRulesSet: (data) => `set the workspace's rules: ${rules(data)}`,
   ConversationRulesSet: (data) => `set the conversation's rules: ${rules(data)}`,
-  SecretSet: ({ name, hosts }) => `set the secret ${name} for ${list(hosts)}`,
-  SecretRemoved: ({ name }) => `removed the secret ${name}`,
+  SecretSet: (data) => `set ${secret(data)} for ${list(data.hosts)}`,
+  SecretRemoved: (data) => `removed ${secret(data)}`,
   ForgeLoggedIn: ({ forge }) => `logged in to ${forge}`,
   ForgeLoggedOut: ({ forge }) => `logged out of ${forge}`,
   QuotaSet: ({ name, rigs, memory_bytes }) =>

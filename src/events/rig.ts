@@ -65,6 +65,8 @@ export const LIFECYCLE_EVENTS = {
       opened_by_outsider: z.literal(true).optional(),
       /** For a fork whose opener lacks the grant of `worktree`: who opened the first rig on that folder. */
       folder_lent_by: author.optional(),
+      /** The coding agent that runs inside it. */
+      agent: z.string().optional(),
       /** Its opener wants none of its work rescued. */
       discards_work: z.literal(true).optional(),
       /** It hibernates where a throwaway rig would close. */

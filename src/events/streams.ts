@@ -1,4 +1,5 @@
 import type { z } from 'zod';
+import { AGENT_EVENTS } from './agents.js';
 import { ASK_EVENTS } from './asks.js';
 import { CAPACITY_EVENTS } from './capacity.js';
 import { CLUSTER_EVENTS } from './cluster.js';
@@ -23,6 +24,7 @@ export const RIG_EVENTS = {
   ...RIG_SNAPSHOT_EVENTS,
   ...RIG_RESCUE_EVENTS,
   ...RIG_RECORDING_EVENTS,
+  ...AGENT_EVENTS,
 };
 export type RigEvent = EventOf<typeof RIG_EVENTS>;
 export type RigEventData<Type extends RigEvent['type']> = z.infer<(typeof RIG_EVENTS)[Type]>;

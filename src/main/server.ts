@@ -96,6 +96,7 @@ export async function startServer(options: ServerOptions): Promise<RunningServer
     gate,
     forges: settings.forges,
     consolePort: settings.server.port,
+    serverUrl: url,
     portRecords: portRecordsOf(places),
     domainPorts: {
       http: http_port === undefined ? [80, 7080, 0] : [http_port],

@@ -1,6 +1,7 @@
 import type { z } from 'zod';
 import type { Action } from './action.js';
 import type { PluginBackend } from './backend.js';
+import type { CodingAgent } from './coding-agent.js';
 import type { CliCommand, CliOption } from './commands.js';
 import type { Hook } from './hook.js';
 import type { Front, Route, SlashCommand } from './routes.js';
@@ -15,6 +16,8 @@ export interface Provided {
   backends?: PluginBackend[];
   /** A folder whose files every guest finds in `/.rigyard/agent`. `NAME.cjs` there is the driver of that name. */
   guestFolder?: string;
+  /** For `rigyard agent`. */
+  agents?: CodingAgent[];
   hooks?: Hook[];
   routes?: Route[];
   fronts?: Front[];

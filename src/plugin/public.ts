@@ -6,6 +6,7 @@ export { RigyardError } from '../protocol/errors.js';
 export { duration } from '../protocol/fields.js';
 export { type Action, type ActionContext, type ActionResult, defineAction } from './action.js';
 export type { PluginBackend } from './backend.js';
+export type { CodingAgent } from './coding-agent.js';
 export type { Cli, CliCommand } from './commands.js';
 export type { DeviceDriver } from './device.js';
 export { type Guest, sendBody } from './guest.js';

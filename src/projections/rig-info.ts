@@ -63,6 +63,7 @@ export function rigInfoOf(rig: Rig): RigStatus {
     controller: control && { name: control.holder.name, kind: control.holder.kind },
     running_actions: Object.entries(rig.actions).map(([action_id, running]) => ({ action_id, ...running })),
     opened_by: rig.openedBy,
+    agent: spec.agent ?? null,
     private: spec.private ?? false,
     opened_at: isoTime(rig.openedAt),
     last_used_at: isoTime(rig.lastUsedAt),

@@ -3,7 +3,7 @@ import { WORKSPACE_STREAM_PREFIX } from '../events/streams.js';
 import type { Projection } from './projector.js';
 
 export const workspaceList: Projection<readonly Workspace[]> = {
-  name: 'workspace-list.6',
+  name: 'workspace-list.8',
   initial: [],
   apply(workspaces, event) {
     if (!event.stream.startsWith(WORKSPACE_STREAM_PREFIX)) return workspaces;

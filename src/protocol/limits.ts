@@ -39,6 +39,10 @@ export const LIMITS = {
   appBytes: 2048 * MB,
   appFiles: 100_000,
   egressRules: 1000,
+  /** Of a prompt or a tool call that a guest reports, the log keeps this much. */
+  reportChars: 2000,
+  reportBytes: 8 * 1024 * 1024,
+  reportsPerMinute: 300,
   secrets: 100,
   secretChars: 8192,
   pendingAsks: 20,

@@ -86,6 +86,8 @@ export const tokenInfo = principal.extend({
   expires_at: z.string().nullable(),
   /** Only a sign-in through the provider has one. */
   identity: identity.optional(),
+  /** For a coding agent that runs in a rig, and calls from there. */
+  inside: z.object({ rig: z.string(), slot: z.string(), backend: z.string() }).optional(),
 });
 export type TokenInfo = z.infer<typeof tokenInfo>;
 

@@ -55,6 +55,11 @@ export const openRequest = z.strictObject({
   backend: keyword.nullish(),
   image: z.string().max(500).nullish().describe('One that an admin of the workspace has set or pulled'),
   fresh: z.boolean().nullish().describe("True starts from the image, and not from the workspace's starting point"),
+  from_checkpoint: label.nullish().describe('The id of a checkpoint that you have kept, to use as its starting point'),
+  agent: keyword
+    .regex(/^[a-z][a-z\d-]{0,39}$/, 'expected a name such as claude')
+    .nullish()
+    .describe('The coding agent that will run inside it. Such a rig is private, and cannot push. For a person'),
   device: label
     .nullish()
     .describe("For Android a serial, or a virtual device's name. For iOS a kind of simulator, such as iPhone 17"),

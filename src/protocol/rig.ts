@@ -101,6 +101,7 @@ export const rigInfo = z.object({
     z.object({ action_id: z.string(), action: z.string(), by: author, progress: z.string().optional() }),
   ),
   opened_by: author,
+  agent: z.string().nullable().describe('The coding agent that runs inside it'),
   private: z.boolean().describe('Whether it is hidden from the other members of its workspace'),
   opened_at: z.string(),
   last_used_at: z.string(),

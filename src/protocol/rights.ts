@@ -25,6 +25,8 @@ export const RIGHTS = {
   take_control: { role: 'member', inPerson: true, text: 'take control' },
   answer_asks: { role: 'member', inPerson: true, text: 'answer an ask' },
   set_rules: { role: 'member', inPerson: true, text: "change a rig's or a conversation's egress rules" },
+  set_rig_secrets: { role: 'member', inPerson: true, text: 'bind a secret to a rig of their own' },
+  run_agents: { role: 'member', inPerson: true, text: 'open a rig for a coding agent to run in' },
   share_ports: { role: 'member', inPerson: true, text: 'forward, share or name a port' },
   keep_checkpoints: { role: 'member', inPerson: true, text: 'keep a checkpoint' },
   make_lasting: { role: 'member', inPerson: true, text: 'make a rig lasting, or grant that to an agent' },

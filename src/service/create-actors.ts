@@ -139,6 +139,10 @@ export async function createActors(given: ActorParts) {
   );
 
   const openingEnv = new OpeningEnv(core.vault);
+  const removeUnusedSecrets = (): Promise<void> =>
+    credentials
+      .removeUnused(unfinished)
+      .catch((err: unknown) => log.error({ err }, 'The secrets of a closed rig were not removed'));
   const launcherFor = (images: BootImages): Launcher =>
     new Launcher({
       core,
@@ -157,9 +161,15 @@ export async function createActors(given: ActorParts) {
         notesFor: (rig) => rescues.notesFor(rig),
       },
       lends: (lender, rig) => rigAccess.lends(lender, rig),
-      tidy: () => Promise.all([snapshots.sweep(), plugins.tidy()]),
+      tidy: () => Promise.all([snapshots.sweep(), plugins.tidy(), removeUnusedSecrets()]),
       openNetwork: (rig, neighbour) =>
-        networks.open({ ...rig, neighbour, credentials, reach: () => egress.reachOf(rig.current()) }),
+        networks.open({
+          ...rig,
+          neighbour,
+          credentials,
+          reach: () => egress.reachOf(rig.current()),
+          signInAgent: () => sessions.ofAgentIn(rig.current()),
+        }),
     });
   // Tools are added to a custom image in a rig of that image as it is. Such a rig needs no other, so it has its own launcher.
   const logins = new RegistryLogins(core, workspaces);

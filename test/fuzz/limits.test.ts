@@ -8,6 +8,7 @@ import { Tape } from '../../src/actors/recording/tape.js';
 import { surplusOf } from '../../src/actors/rescues/stored-rescues.js';
 import { receiveDisk } from '../../src/adapters/custom-images/disks.js';
 import { mergeLayers } from '../../src/adapters/custom-images/layers.js';
+import { readReport } from '../../src/adapters/gate/read-report.js';
 import { BuildCache } from '../../src/adapters/images/build-cache.js';
 import { Inlet } from '../../src/adapters/ports/inlet.js';
 import { parseAction } from '../../src/plugin/action-input.js';
@@ -110,6 +111,11 @@ const ROWS = {
     'invalid',
     (bytes) => act({ action: 'exec', argv: ['true', ...many(5, () => text(100_000)), text(bytes - 500_026)] }),
   ],
+  openEnvBytes: [
+    'invalid',
+    (bytes) => http('POST', '/v1/rigs', { surface: 'terminal', from_checkpoint: 'none', env: { A: text(bytes - 8) } }),
+    { beyond: 'not_found' },
+  ],
   waitMs: [
     'invalid',
     (wait_ms) => http('POST', '/v1/plugins/mcp/check', checked({ request: { action: 'job_read', job: 1, wait_ms } })),
@@ -175,6 +181,10 @@ const ROWS = {
     async (chars) => cutTo(chars, modelText([], [{ label: 'out', text: text(chars) }]).length),
     { within: 1000 },
   ],
+  reportBytes: [
+    'cut',
+    async (bytes) => cutTo(1, (await readReport('prompt', [Buffer.from(padded({ prompt: 'a' }, bytes))])).text.length),
+  ],
   stretchBytes: [
     'cut',
     async (bytes) => {
@@ -206,8 +216,8 @@ const ROWS = {
   ],
 };
 
-/** One is tried in a guest by `network/ports.test.ts`. The other refuses nothing: it is how much of an error's text is kept. */
-const ELSEWHERE = ['automaticForwards', 'consoleTailBytes'];
+/** These are tried by `network/ports.test.ts` and `agents/agent.test.ts`. The last refuses nothing: it is how much of an error's text is kept. */
+const ELSEWHERE = ['automaticForwards', 'reportChars', 'reportsPerMinute', 'consoleTailBytes'];
 
 test('every limit has a row', () => {
   expect(new Set([...Object.keys(ROWS), ...ELSEWHERE])).toEqual(new Set(Object.keys(LIMITS)));

@@ -85,7 +85,10 @@ async function run(scriptFor: (project: string) => Promise<string>) {
   return outcomeOf(child);
 }
 
-test.each(PAGES.filter((page) => /guides|skills/.test(page)))('the commands of %s do what it says', async (page) => {
+/** The tests in `agents` take the steps of the guide that is left out, which needs a terminal. */
+const GUIDES = PAGES.filter((page) => /guides|skills/.test(page) && page !== 'docs/guides/agent.md');
+
+test.each(GUIDES)('the commands of %s do what it says', async (page) => {
   let lines;
   const { status, stdout } = await run(async (project) => {
     let text = readFileSync(join(CHECKOUT, page), 'utf8');

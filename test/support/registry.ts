@@ -21,20 +21,23 @@ export const VITE_PROJECT = {
   'src/main.js': "document.querySelector('#app').textContent = 'first words';\n",
 };
 
-/** An npm registry that serves the packages installed in this checkout. */
-export function standInRegistry(): RequestListener {
-  const read = (path: string) => JSON.parse(readFileSync(join(CHECKOUT, path), 'utf8'));
-  const installed = Object.keys(read('package-lock.json').packages).filter((path) => existsSync(join(CHECKOUT, path)));
+/** An npm registry that serves the packages installed in a project, such as this checkout. */
+export function standInRegistry(project = CHECKOUT): RequestListener {
+  const read = (path: string) => JSON.parse(readFileSync(join(project, path), 'utf8'));
+  const { packages } = read('package-lock.json');
+  const installed = Object.keys(packages).filter((path) => path !== '' && existsSync(join(project, path)));
+  // A package that is installed under an alias has its own name in the lock file.
+  const nameOf = (path: string) => packages[path].name ?? path.split('node_modules/').at(-1);
   const tarballs = new Map<string, Promise<Buffer>>();
   return (request, response) => {
     const [name = '', file] = decodeURIComponent(request.url ?? '')
       .slice(1)
       .split('/-/');
-    const copies = installed.filter((path) => path.endsWith(`node_modules/${name}`));
+    const copies = installed.filter((path) => nameOf(path) === name);
     const path = copies[file ? Number.parseInt(file, 10) : 0];
     if (!path) return void response.writeHead(404).end('{}');
     if (file) {
-      const packing = { cwd: join(CHECKOUT, path), gzip: { level: 1 }, prefix: 'package' };
+      const packing = { cwd: join(project, path), gzip: { level: 1 }, prefix: 'package' };
       const files = readdirSync(packing.cwd).filter((each) => each !== 'node_modules');
       const tarball = tarballs.get(path) ?? buffer(create(packing, files));
       tarballs.set(path, tarball);

@@ -1,5 +1,6 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
+import { stripVTControlCharacters } from 'node:util';
 import { onTestFinished } from 'vitest';
 import { CLI, eventually } from './home.js';
 
@@ -15,7 +16,9 @@ export function onTerminal(home, args: string[], cwd = home.folder) {
     async type(prompt: string, keys: string) {
       await eventually(() => {
         if (terminal.screen.includes(prompt, read)) return true;
-        if (child.exitCode !== null) throw new Error(`It ended without "${prompt}":\n${terminal.screen}`);
+        if (child.exitCode !== null) throw new Error('It ended');
+      }).catch((error) => {
+        throw new Error(`${error.message}, without "${prompt}":\n${stripVTControlCharacters(terminal.screen)}`);
       });
       read = terminal.screen.length;
       child.stdin.write(keys);

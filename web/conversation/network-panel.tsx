@@ -54,6 +54,7 @@ export function NetworkPanel({ rig }: { rig: RigInfo }): ReactNode {
     queryFn: () => handle.egress(),
     refetchInterval: untilNextExpiry,
   });
+  const { data: secrets = [] } = useQuery({ queryKey: ['rig', rig.id, 'secrets'], queryFn: () => handle.secrets() });
   const { data: events } = useQuery(eventsQuery(session.yard, rig.id));
   const destinations = useMemo(() => destinationsOf(events ?? []), [events]);
   const change = (body: RulesChange): Promise<unknown> => handle.changeEgress(body);
@@ -110,6 +111,17 @@ export function NetworkPanel({ rig }: { rig: RigInfo }): ReactNode {
             {others.map(([source, rules]) => (
               <Text key={source} size="xs" c="dimmed">
                 From the {source}: <span className="code">{rules.join(', ')}</span>
+              </Text>
+            ))}
+            {secrets.length > 0 && (
+              <Title order={2} mt="sm">
+                Secrets
+              </Title>
+            )}
+            {secrets.map(({ name, hosts, rig: boundTo }) => (
+              <Text key={name} size="xs">
+                <span className="code">{name}</span> of {boundTo ? 'this rig' : 'the workspace'} goes to{' '}
+                <span className="code">{hosts.join(', ')}</span>
               </Text>
             ))}
           </Stack>

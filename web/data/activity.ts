@@ -31,8 +31,11 @@ export function linesOf(rig: string, events: readonly HistoryEvent[]): Line[] {
     type === 'StepSaved'
       ? steps.get(data.action_id) === data.checkpoint_id
       : TOLD_BY_RESULT.has(data.action) && ends.get(String(data.action_id))?.data.outcome === 'ok';
-  const stepOf = ({ type, data }: HistoryEvent): string | undefined =>
-    type === 'ActionStarted' ? steps.get(data.action_id) : type === 'StepSaved' ? data.checkpoint_id : undefined;
+  const stepOf = ({ type, data }: HistoryEvent): string | undefined => {
+    if (type === 'StepSaved') return data.checkpoint_id;
+    if (type === 'GuestReported') return steps.get(data.report_id);
+    return type === 'ActionStarted' ? steps.get(data.action_id) : undefined;
+  };
   return events
     .filter((event) => event.type !== 'ActionEnded' && !isRoutine(event) && !isTold(event))
     .map((event) => ({

@@ -19,7 +19,7 @@ const MOST_PENDING = LIMITS.pendingAsks / 2;
 /** The commands that a rig's network may send. */
 export type NetworkCommand = Extract<
   RigCommand,
-  { type: 'ForwardPort' | 'SharePort' | 'NamePort' | 'ReleasePort' | 'FinishPush' }
+  { type: 'ForwardPort' | 'SharePort' | 'NamePort' | 'ReleasePort' | 'FinishPush' | 'RecordReport' }
 >;
 
 /** A rig as its gate and its ports see it. They report what happens, and the rig's deciders rule on it. */

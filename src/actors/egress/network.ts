@@ -48,6 +48,8 @@ export interface RigNetwork {
 export interface NetworkTenant extends NetworkRig {
   neighbour(): RigNetwork | undefined;
   reach(): Promise<Reach>;
+  /** A token of the coding agent that runs in the rig, good until it is disposed of. The guest never gets it. */
+  signInAgent(): Disposable & { token: string };
   credentials: Pick<CredentialVault, 'secretValue' | 'loginToken'>;
 }
 

@@ -6,6 +6,7 @@ import { type Author, authorOf, personOf, sameAuthor, type TokenInfo } from '../
 import { parseRepository, type Repository } from '../../protocol/repository.js';
 import type { Rig } from '../rig/rig.js';
 import type { Workspace } from '../workspace/evolve.js';
+import { type SecretHolder, secretsOf } from '../workspace/rig-secrets.js';
 import { rulesOf } from './evolve.js';
 import { expiringIn, inForce } from './rule-set.js';
 
@@ -22,9 +23,10 @@ export interface Reach {
   changesAt: number | undefined;
 }
 
-export type ReachingRig = Pick<Rig, 'workspace' | 'conversation' | 'openedBy' | 'allow' | 'allow_until'> & {
-  spec: Pick<Rig['spec'], 'host_ports' | 'repositories' | 'image' | 'opened_by_outsider' | 'private'>;
-};
+export type ReachingRig = Pick<Rig, 'workspace' | 'conversation' | 'openedBy' | 'allow' | 'allow_until'> &
+  SecretHolder & {
+    spec: Pick<Rig['spec'], 'host_ports' | 'repositories' | 'image' | 'opened_by_outsider' | 'private'>;
+  };
 
 /** The only rules of a rig in which the server adds missing tools to an image. */
 export const COMPLETING_RULES = ['apt'];
@@ -92,7 +94,7 @@ export function reachOf(
       host_ports: [...new Set([rig.spec, ...tokens].flatMap(({ host_ports }) => host_ports))],
       ...(expiring.length > 0 && { expiring }),
     },
-    secrets: workspace.secrets,
+    secrets: secretsOf(rig, workspace.secrets),
     repositories: rig.spec.repositories.flatMap((url) => parseRepository(url) ?? []),
     person,
     logins: workspace.logins.filter((login) => login.person === person),

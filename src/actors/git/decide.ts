@@ -10,15 +10,15 @@ import type { Workspace } from '../workspace/evolve.js';
 /** One ref that a push moves. */
 export type PushedRef = RigEventData<'GitPushed'>;
 
-/** Whether an agent opened the rig, or a rig that it was copied from. */
+/** Whether an agent opened the rig or runs in it, or the same holds for a rig that it was copied from. */
 export function isAgentsRig({ openedBy, spec }: Pick<Rig, 'openedBy' | 'spec'>): boolean {
-  return openedBy.kind === 'agent' || (spec.origin?.agent_opened ?? false);
+  return openedBy.kind === 'agent' || spec.agent !== undefined || (spec.origin?.agent_opened ?? false);
 }
 
 /** Why the rig can never push, if it cannot. */
 export function pushBanOf(rig: Rig): string | undefined {
   if (!isAgentsRig(rig)) return undefined;
-  return 'A rig that an agent opened, or a copy of one, can fetch, but not push. Use carry_back, and let the person push.';
+  return 'A rig that an agent opened or runs in, or a copy of one, can fetch, but not push. Use carry_back, and let the person push.';
 }
 
 /** A push uses the opener's access, so it takes their approval once anyone else has changed the rig. */

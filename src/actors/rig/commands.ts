@@ -1,4 +1,5 @@
 import { actionDeciders } from '../actions/decide.js';
+import { agentDeciders } from '../agents/decide.js';
 import { askDeciders } from '../asks/decide.js';
 import { rigCapacityDeciders } from '../capacity/decide.js';
 import { type CommandOf, deciderOf } from '../commands.js';
@@ -19,6 +20,7 @@ const DECIDERS = {
   ...lifecycleDeciders,
   ...controlDeciders,
   ...actionDeciders,
+  ...agentDeciders,
   ...askDeciders,
   ...rigCapacityDeciders,
   ...rigEgressDeciders,

@@ -1,4 +1,5 @@
 import type { RigFact } from '../../events/facts.js';
+import type { RigSpec } from '../../events/rig.js';
 import type { RigEventData } from '../../events/streams.js';
 import { replacesMachine } from '../../protocol/checkpoints.js';
 import type { RigCheckpoint } from './evolve.js';
@@ -25,18 +26,34 @@ export const lastStepOf = ({ atStep, undoStep }: StepsState): string | null => a
 
 const leavingStep = (state: StepsState): Partial<StepsState> => ({ atStep: null, undoStep: lastStepOf(state) });
 
-export function evolveSteps(state: StepsState, event: RigFact): Partial<StepsState> | undefined {
+/** What keeps the host's folder and a rig in step. */
+const HOST_FOLDER_ACTIONS = ['sync', 'worktree_step', 'carry_back', 'apply_work'];
+
+/** Where an agent runs inside the rig, an undo takes back its turn, so keystrokes and syncs do not count as changes. */
+export function evolveSteps(
+  state: StepsState & { spec: Pick<RigSpec, 'agent'> },
+  event: RigFact,
+): Partial<StepsState> | undefined {
   const { steps, stepCount, undoStep, lastChange } = state;
   const { version } = event;
+  const hasTurns = state.spec.agent !== undefined;
   switch (event.type) {
     case 'ActionStarted': {
       const { action_id, action, mutates } = event.data;
       // A new machine has an event of its own, and an action that fails to bring one has changed nothing.
       if (!mutates || replacesMachine(action)) return undefined;
+      if (hasTurns && HOST_FOLDER_ACTIONS.includes(action)) return undefined;
       return { ...leavingStep(state), lastChange: { action_id, action, version, isSaved: false } };
     }
     case 'InputSent':
-      return leavingStep(state);
+      return hasTurns ? undefined : leavingStep(state);
+    case 'GuestReported': {
+      const { report_id: action_id, kind } = event.data;
+      // No step is due in the middle of a turn.
+      const isSaved = kind === 'prompt' || kind === 'tool';
+      const action = kind === 'started' ? "the agent's start" : 'a turn';
+      return { ...leavingStep(state), lastChange: { action_id, action, version, isSaved } };
+    }
     case 'StepSaved': {
       const { checkpoint_id: id, saved_version } = event.data;
       const made = { version, made_by: event.by, made_at: event.at, number: stepCount + 1 };

@@ -1,16 +1,22 @@
 import { randomBytes } from 'node:crypto';
 import pLimit from 'p-limit';
 import type { LoginInfo, SecretInfo } from '../../protocol/credentials.js';
-import type { Principal } from '../../protocol/principal.js';
+import { errnoOf } from '../../protocol/errors.js';
+import { type Principal, SERVER } from '../../protocol/principal.js';
 import type { Vault } from '../host/vault.js';
 import type { Workspace } from './evolve.js';
+import { isBoundTo, isSameSecret, type SecretHolder, type SecretId, secretInfoOf } from './rig-secrets.js';
 import type { Workspaces } from './workspaces.js';
 
 /** The hosts are part of the key, so that a crash between the vault and the log cannot send a new value to old hosts. */
-const secretKey = (workspace: string, { name, hosts }: Pick<SecretInfo, 'name' | 'hosts'>): string =>
-  `secret:${JSON.stringify([workspace, name, hosts])}`;
+const secretKey = (workspace: string, { name, hosts, rig }: SecretInfo): string =>
+  `secret:${JSON.stringify([workspace, name, hosts, ...(rig ? [rig] : [])])}`;
 const loginKey = (workspace: string, { person, forge }: Pick<LoginInfo, 'person' | 'forge'>): string =>
   `login:${JSON.stringify([workspace, person, forge])}`;
+
+function secretIn({ secrets }: Workspace, id: SecretId): SecretInfo | undefined {
+  return secrets.filter((each) => isSameSecret(each, id)).map(secretInfoOf)[0];
+}
 
 /** Keeps the values of secrets and forge logins in the vault, in step with the events that name them. */
 export class CredentialVault {
@@ -29,25 +35,38 @@ export class CredentialVault {
     return this.vault.get(loginKey(workspace, login));
   }
 
-  setSecret(caller: Principal, workspace: string, name: string, hosts: string[], value: string): Promise<SecretInfo> {
-    const secret = { name, hosts, placeholder: `rigyard-placeholder-${randomBytes(12).toString('hex')}` };
+  setSecret(caller: Principal, workspace: string, id: SecretId, hosts: string[], value: string): Promise<SecretInfo> {
+    const secret = { ...id, hosts, placeholder: `rigyard-placeholder-${randomBytes(12).toString('hex')}` };
     const key = secretKey(workspace, secret);
     return this.inTurn(async () => {
       const put = (): Promise<void> => this.vault.put(key, value);
       const { before, after } = await this.workspaces.send(caller, workspace, { type: 'SetSecret', secret }, put);
-      const old = before.secrets.find((each) => each.name === name);
+      const old = secretIn(before, id);
       if (old && secretKey(workspace, old) !== key) await this.vault.remove(secretKey(workspace, old));
-      return after.secrets.find((each) => each.name === name) as SecretInfo;
+      return secretIn(after, id) as SecretInfo;
     });
   }
 
-  removeSecret(caller: Principal, workspace: string, name: string): Promise<SecretInfo> {
-    const secretIn = ({ secrets }: Workspace): SecretInfo => secrets.find((each) => each.name === name) as SecretInfo;
-    const remove = (before: Workspace): Promise<void> => this.vault.remove(secretKey(workspace, secretIn(before)));
+  removeSecret(caller: Principal, workspace: string, { name, rig }: SecretId): Promise<SecretInfo> {
+    const found = (state: Workspace): SecretInfo => secretIn(state, { name, rig }) as SecretInfo;
+    const remove = (before: Workspace): Promise<void> => this.vault.remove(secretKey(workspace, found(before)));
     return this.inTurn(async () => {
-      const { before } = await this.workspaces.send(caller, workspace, { type: 'RemoveSecret', name }, remove);
-      return secretIn(before);
+      const { before } = await this.workspaces.send(caller, workspace, { type: 'RemoveSecret', name, rig }, remove);
+      return found(before);
     });
+  }
+
+  /** Removes the secrets of rigs that are over, once their forks are over too. */
+  async removeUnused(unfinished: () => Promise<readonly SecretHolder[]>): Promise<void> {
+    for (const { name, secrets } of await this.workspaces.all()) {
+      for (const secret of secrets.filter(({ rig }) => rig !== undefined)) {
+        if ((await unfinished()).some((rig) => isBoundTo(secret, rig))) continue;
+        await this.removeSecret(SERVER, name, secret).catch((error: unknown) => {
+          // Another rig's end, here or on another host, has removed it.
+          if (errnoOf(error) !== 'not_found') throw error;
+        });
+      }
+    }
   }
 
   async logIn(caller: Principal, forge: string, username: string, token: string): Promise<LoginInfo> {

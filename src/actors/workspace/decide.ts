@@ -6,21 +6,29 @@ import { RigyardError } from '../../protocol/errors.js';
 import { LIMITS } from '../../protocol/limits.js';
 import { isoTime } from '../../protocol/units.js';
 import { clipboardOf, type Workspace } from './evolve.js';
+import { isSameSecret, type SecretId } from './rig-secrets.js';
 
 type ClipboardChange = { person: string } & z.output<typeof clipboardRequest>;
 
 export const workspaceOwnDeciders = {
   /** A secret that gets a new value keeps its placeholder, so that programs which hold that go on working. */
   SetSecret({ secrets }: Workspace, { secret }: { secret: SecretInfo }): WorkspaceEvent[] {
-    const old = secrets.find(({ name }) => name === secret.name);
-    if (!old && secrets.length >= LIMITS.secrets)
-      throw new RigyardError('too_large', `A workspace holds at most ${LIMITS.secrets} secrets. Remove one.`);
+    const old = secrets.find((each) => isSameSecret(each, secret));
+    if (!old && secrets.filter(({ rig }) => rig === secret.rig).length >= LIMITS.secrets) {
+      const holder = secret.rig ? 'A rig' : 'A workspace';
+      throw new RigyardError('too_large', `${holder} holds at most ${LIMITS.secrets} secrets. Remove one.`);
+    }
     return [{ type: 'SecretSet', data: { ...secret, placeholder: (old ?? secret).placeholder } }];
   },
 
-  RemoveSecret({ secrets }: Workspace, { name }: { name: string }): WorkspaceEvent[] {
-    if (secrets.some((each) => each.name === name)) return [{ type: 'SecretRemoved', data: { name } }];
-    throw new RigyardError('not_found', `There is no secret ${name}. \`rigyard secret ls\` lists them.`);
+  RemoveSecret({ secrets }: Workspace, { name, rig }: SecretId): WorkspaceEvent[] {
+    if (secrets.some((each) => isSameSecret(each, { name, rig })))
+      return [{ type: 'SecretRemoved', data: { name, rig } }];
+    const list = `rigyard secret ls${rig ? ` --rig ${rig}` : ''}`;
+    throw new RigyardError(
+      'not_found',
+      `There is no secret ${name}${rig ? ' of this rig' : ''}. \`${list}\` lists them.`,
+    );
   },
 
   ChooseClipboard(workspace: Workspace, { person, paste, copy }: ClipboardChange, now: number): WorkspaceEvent[] {

@@ -1,13 +1,14 @@
 import type { WorkspaceFact } from '../../events/facts.js';
 import type { StoredEvent } from '../../events/store/store.js';
 import { type ClipboardChoices, DEFAULT_CLIPBOARD } from '../../protocol/clipboard.js';
-import type { SecretInfo } from '../../protocol/credentials.js';
+import { personOf } from '../../protocol/principal.js';
 import { evolveQuotas, NO_QUOTAS, type QuotasState } from '../capacity/evolve.js';
 import { type ClusterState, evolveCluster, NO_DRAINED_HOSTS } from '../cluster/evolve.js';
 import { evolveWorkspaceEgress, NO_SHARED_RULES, type WorkspaceEgressState } from '../egress/evolve.js';
 import { evolveWorkspaceGit, NO_FORGE_LOGINS, type WorkspaceGitState } from '../git/evolve.js';
 import { evolveImages, type ImagesState, NO_IMAGES } from '../images/evolve.js';
 import { evolveWorkspaceSnapshots, NO_KEPT_CHECKPOINTS, type WorkspaceSnapshotsState } from '../snapshots/evolve.js';
+import { isSameSecret, type StoredSecret } from './rig-secrets.js';
 
 /** What applies to all the rigs of a workspace. */
 export interface Workspace
@@ -19,7 +20,8 @@ export interface Workspace
     ClusterState {
   name: string;
   version: number;
-  secrets: SecretInfo[];
+  /** Its own, and those that are bound to one of its rigs. */
+  secrets: StoredSecret[];
   clipboards: { person: string; choices: ClipboardChoices }[];
 }
 
@@ -67,8 +69,9 @@ function evolveSecretsAndClipboards(
   switch (event.type) {
     case 'SecretSet':
     case 'SecretRemoved': {
-      const others = secrets.filter(({ name }) => name !== event.data.name);
-      return { secrets: event.type === 'SecretSet' ? [...others, event.data] : others };
+      const others = secrets.filter((each) => !isSameSecret(each, event.data));
+      if (event.type === 'SecretRemoved') return { secrets: others };
+      return { secrets: [...others, { ...event.data, person: personOf(event.by) }] };
     }
     case 'ClipboardChosen': {
       const others = clipboards.filter(({ person }) => person !== event.by.name);

@@ -16,6 +16,7 @@ const FREE_FIELDS: Partial<Record<string, readonly string[]>> = {
   AskAnswered: ['answer', 'picked'],
   EgressRefused: ['method', 'path'],
   EgressRequested: ['method', 'path'],
+  GuestReported: ['tool', 'text'],
   RigFailed: ['reason', 'console_tail'],
 };
 
@@ -115,6 +116,8 @@ export class Masks {
     for (const field of fields.filter((each) => each in data))
       data[field] = mask(data[field], !isPlugins && SHOWN_FIELDS.includes(field) ? 'shown' : 'given');
     if (event.type === 'ActionRefused') data.input = cutShort(data.input as Record<string, unknown>);
+    // It is cut only now, since half a secret would not be found.
+    if (event.type === 'GuestReported') data.text = String(data.text).slice(0, LIMITS.reportChars).toWellFormed();
     if (count === 0) return { ...event, data };
     // Anyone can type what looks like a mask. This count is the server's.
     if (!isPlugins && fields.includes('input')) data.input = { ...(data.input as object), masked: count };

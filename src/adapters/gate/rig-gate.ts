@@ -15,6 +15,7 @@ import { type Handler, type Reply, textReply } from '../relay/exchange.js';
 import { Asker } from './asker.js';
 import { causeOf } from './dial.js';
 import type { Outside } from './outside.js';
+import type { OwnHost } from './own-host.js';
 import { relayConnection } from './relay-connection.js';
 import type { AllowedConnection } from './relay-requests.js';
 import { type RuledConnection, withRules } from './request-rules.js';
@@ -43,6 +44,7 @@ interface GateParts {
   outside: Promise<Outside>;
   authority: Authority;
   git: RigCredentials;
+  ownHost: OwnHost;
   clock: Clock;
 }
 
@@ -75,6 +77,7 @@ export class RigGate {
       if (this.carried.has(client)) this.bytes += bytes;
     });
     if (!target || this.parts.tenant.ending.aborted) return reset(client);
+    if (this.parts.ownHost.answers(target)) return this.parts.ownHost.serve(client);
     client.once('close', () => this.open.delete(client));
     try {
       await this.pass(client, target, stream.closed);

@@ -13,6 +13,7 @@ import { Forges, type ForgeSettings } from '../forges/forges.js';
 import { RigCredentials } from '../forges/rig-credentials.js';
 import { HostConfig, readExtraCas } from '../gate/host-config.js';
 import { type GateSettings, Outside } from '../gate/outside.js';
+import { OwnHost } from '../gate/own-host.js';
 import { RigGate } from '../gate/rig-gate.js';
 import { readToolchains } from '../gate/toolchains.js';
 import { DevDomains, type DomainPorts } from '../ports/dev-domains.js';
@@ -40,6 +41,8 @@ interface NetworkOptions {
   forges: Readonly<Record<string, ForgeSettings>>;
   domainPorts: DomainPorts;
   consolePort: number;
+  /** Where this process reaches its own API. */
+  serverUrl: string;
   portRecords: PortRecords;
   runsElsewhere(rig: string): Promise<boolean>;
   /** The lines of a guest's `sources.list`. */
@@ -111,7 +114,8 @@ export class HostNetworks implements Networks {
     if (this.lacksDebianMirror) this.reading = undefined;
     const fault = (err: unknown): void => log.error({ err, rig: id }, "A fault in a rig's network");
     const git = new RigCredentials(tenant, this.forges);
-    const gate = new RigGate({ tenant, outside: this.outside(), authority: this.gateAuthority, git, clock });
+    const ownHost = new OwnHost(tenant, this.options);
+    const gate = new RigGate({ ownHost, tenant, outside: this.outside(), authority: this.gateAuthority, git, clock });
     const ports = new RigPorts(
       tenant,
       { domains: this.domains, consolePort: this.options.consolePort, services: this.services },

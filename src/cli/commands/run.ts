@@ -60,7 +60,11 @@ interface Execution {
 }
 
 /** Runs a command with this process's input and output, and takes on its status. */
-async function execute(rig: Rig, input: ActionInput<'exec'>, { json, name, advice, signal }: Execution): Promise<void> {
+export async function execute(
+  rig: Rig,
+  input: ActionInput<'exec'>,
+  { json, name, advice, signal }: Execution,
+): Promise<void> {
   const kept: Record<string, Uint8Array[]> = { stdout: [], stderr: [] };
   const typed = process.stdin.pipe(new PassThrough());
   // While a prompt has the terminal, the command gets no input, and its output waits.

@@ -15,13 +15,15 @@ const MAX_ACTION_CHARS = 100;
 /** Gives a function that says what the action before a step did, such as `exec npm install`. */
 async function describerOf(rig: Rig): Promise<(step: CheckpointInfo) => string> {
   const actions = new Map<string | null, string>();
-  for await (const event of rig.history())
-    if (event.type === 'ActionStarted' && event.data.mutates)
-      actions.set(
-        event.data.action_id,
-        `${event.data.action} ${describeFacts(event.data.input)}`.slice(0, MAX_ACTION_CHARS),
-      );
-  return ({ action_id }) => actions.get(action_id)?.trim() ?? 'no action';
+  let prompt = '';
+  for await (const { type, data } of rig.history()) {
+    if (type === 'ActionStarted' && data.mutates)
+      actions.set(data.action_id, `${data.action} ${describeFacts(data.input)}`);
+    if (type !== 'GuestReported') continue;
+    if (data.kind === 'prompt') prompt = data.text.replaceAll(/\s+/g, ' ');
+    actions.set(data.report_id, data.kind === 'started' ? "the agent's start" : `the turn "${prompt}"`);
+  }
+  return ({ action_id }) => actions.get(action_id)?.slice(0, MAX_ACTION_CHARS).trim() ?? 'no action';
 }
 
 async function describeBisection(

@@ -111,7 +111,7 @@ function reportCarried({ text, refs, repositories, applied, removed, conflict_no
   for (const line of lines) remark(line);
 }
 
-function carryBack(
+export function carryBack(
   id: string,
   dir: string | undefined,
   flags: JsonFlag & { diff: string; apply?: boolean },

@@ -88,6 +88,16 @@ const provided = z
     guestFolder: z
       .string()
       .refine((folder) => statSync(folder, { throwIfNoEntry: false })?.isDirectory(), 'there is no such folder'),
+    agents: z.array(
+      z.object({
+        name: word,
+        package: description,
+        program: description,
+        apis: z.array(z.object({ url: z.url(), keyVariables: z.array(z.string()) })),
+        personal: z.object({ folder: description, paths: z.array(z.string()) }).optional(),
+        setUp: code,
+      }),
+    ),
     hooks: z.array(
       z.object({
         actions: z.union([z.literal('*'), z.array(z.string())], 'expected a list of names, or "*"'),

@@ -5,6 +5,7 @@ import { createMcpHandler } from '@modelcontextprotocol/server';
 import { z } from 'zod';
 import { type Call, RigyardError, type Surface } from '../../plugin/index.js';
 import { catalogueOf, checkAction } from './catalogue.js';
+import { catalogueInside, yardInside } from './inside.js';
 import { createMcpServer, type ToolOptions } from './mcp-server.js';
 import { throughSdk, type Yard } from './yard.js';
 
@@ -41,6 +42,7 @@ function yardOf({ caller, yard }: Call, conversation: string | undefined, surfac
 export class McpOverHttp {
   private readonly running = new Map<string, AbortController>();
   private readonly options: ToolOptions;
+  private readonly optionsInside: ToolOptions;
 
   constructor(
     private readonly surfaces: readonly Surface[],
@@ -48,12 +50,16 @@ export class McpOverHttp {
   ) {
     const catalogue = catalogueOf(surfaces, true);
     this.options = { catalogue: () => catalogue, version };
+    const inside = catalogueInside(surfaces);
+    this.optionsInside = { catalogue: () => inside, version };
   }
 
   async serve(raw: IncomingMessage, response: ServerResponse, call: Call & { body: unknown }): Promise<void> {
     const { body, caller } = call;
     const { headers } = raw;
-    const yard = yardOf(call, String(headers['rigyard-conversation'] ?? '').trim() || undefined, this.surfaces);
+    const own = yardOf(call, String(headers['rigyard-conversation'] ?? '').trim() || undefined, this.surfaces);
+    const yard = caller.inside ? yardInside(own, caller.inside) : own;
+    const options = caller.inside ? this.optionsInside : this.options;
     const message = envelope.safeParse(body).data;
     const session = headers[SESSION_HEADER];
     const keyOf = (id: unknown): string => JSON.stringify([caller.id, session, id]);
@@ -68,7 +74,7 @@ export class McpOverHttp {
       this.running.set(keyOf(message.id), cancel);
       response.once('close', () => this.running.delete(keyOf(message.id)));
     }
-    const handler = createMcpHandler(() => createMcpServer({ ...this.options, signal: cancel.signal }, () => yard));
+    const handler = createMcpHandler(() => createMcpServer({ ...options, signal: cancel.signal }, () => yard));
     await toNodeHandler(handler)(raw, response, body);
   }
 }

@@ -46,14 +46,15 @@ function failure(error: unknown): CallToolResult {
 
 type Handler = (call: Call) => Promise<string | CallToolResult | InputRequiredResult>;
 
-function toolsOf({ surfaces }: Catalogue): Map<string, Handler> {
-  return new Map<string, Handler>([
+function toolsOf({ surfaces, tools }: Catalogue): Map<string, Handler> {
+  const all: (readonly [string, Handler])[] = [
     ...surfaces.map((surface) => [surface.tool, (call: Call) => useSurface(surface, call)] as const),
     ['rig_list', listRigs],
     ['rig_close', closeRig],
     ['rig_fork', forkRig],
     ['rig_ask', (call) => askPerson(surfaces, call)],
-  ]);
+  ];
+  return new Map(all.filter(([name]) => tools.some((tool) => tool.name === name)));
 }
 
 /** `yardFor` gets the name by which the client calls itself. */

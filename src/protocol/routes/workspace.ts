@@ -4,6 +4,7 @@ import { secretInfo } from '../credentials.js';
 import { secretName, secretRequest } from '../requests.js';
 import { inWorkspace, tagged } from './route.js';
 
+const secrets = z.object({ secrets: z.array(secretInfo) });
 const oneSecret = { params: { name: secretName }, query: inWorkspace, reply: secretInfo };
 
 export const WORKSPACE_ROUTES = {
@@ -12,7 +13,7 @@ export const WORKSPACE_ROUTES = {
       needs: 'token',
       summary: "List a workspace's secrets, without their values",
       query: inWorkspace,
-      reply: z.object({ secrets: z.array(secretInfo) }),
+      reply: secrets,
     },
     'PUT /v1/secrets/:name': {
       needs: 'set_secrets',
@@ -21,6 +22,24 @@ export const WORKSPACE_ROUTES = {
       ...oneSecret,
     },
     'DELETE /v1/secrets/:name': { needs: 'set_secrets', summary: 'Remove a secret. Admins only', ...oneSecret },
+    'GET /v1/rigs/:id/secrets': {
+      needs: 'watch',
+      summary: "List a rig's secrets, its workspace's included, without their values",
+      reply: secrets,
+    },
+    'PUT /v1/rigs/:id/secrets/:name': {
+      needs: 'set_rig_secrets',
+      summary: 'Set a secret for one rig and its forks, until they end. For the person who opened it',
+      params: oneSecret.params,
+      body: secretRequest,
+      reply: secretInfo,
+    },
+    'DELETE /v1/rigs/:id/secrets/:name': {
+      needs: 'set_rig_secrets',
+      summary: "Remove a rig's own secret. For the person who opened it",
+      params: oneSecret.params,
+      reply: secretInfo,
+    },
   }),
 
   ...tagged('people', {

@@ -1,8 +1,10 @@
 import { randomBytes } from 'node:crypto';
 import type { Access } from '../../actors/access/access.js';
 import { OWNER } from '../../actors/access/owner.js';
+import { agentIn } from '../../actors/agents/agent-inside.js';
 import type { Clock } from '../../actors/host/clock.js';
 import type { Vault } from '../../actors/host/vault.js';
+import type { Rig } from '../../actors/rig/rig.js';
 import { Outage } from '../../events/store/store.js';
 import { invalid, RigyardError } from '../../protocol/errors.js';
 import { SERVER, type TokenInfo } from '../../protocol/principal.js';
@@ -28,6 +30,7 @@ export class Sessions {
   private readonly tickets: OneTimeCodes<Pick<Session, 'token' | 'place'>>;
   private readonly watchers = new Map<() => Promise<unknown>, (error: unknown) => unknown>();
   private readonly plugins = new Map<string, string>();
+  private readonly insiders = new Map<string, TokenInfo>();
   private readonly clock: Clock;
 
   constructor(
@@ -42,6 +45,8 @@ export class Sessions {
   async ofToken(token: string, place?: string): Promise<Session> {
     const plugin = this.plugins.get(token);
     if (plugin) return this.asPlugin(plugin, token, place);
+    const insider = this.insiders.get(token);
+    if (insider) return { token, place, caller: insider, endsAt: undefined };
     const signIn = token.startsWith(SIGN_IN_PREFIX) ? await this.signIns.find(token, place) : undefined;
     const caller = await (signIn ? this.access.authenticateId(signIn.tokenId) : this.access.authenticate(token));
     return { token, place, caller, endsAt: signIn?.expiresAt ?? (Date.parse(caller.expires_at ?? '') || undefined) };
@@ -52,6 +57,13 @@ export class Sessions {
     const token = randomBytes(32).toString('base64url');
     this.plugins.set(token, name);
     return token;
+  }
+
+  /** A token of the coding agent in that rig, which only this process knows. */
+  ofAgentIn(rig: Rig): Disposable & { token: string } {
+    const token = randomBytes(32).toString('base64url');
+    this.insiders.set(token, agentIn(rig));
+    return { token, [Symbol.dispose]: () => void this.insiders.delete(token) };
   }
 
   /** The plugin whose token it is. */

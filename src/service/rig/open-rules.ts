@@ -19,6 +19,21 @@ export function requireOwnConversation(caller: Principal, conversation: string |
     throw forbidden(`conversation: this token is for "${caller.conversation}" only.`);
 }
 
+/** The coding agent that the rig is for. */
+export function agentFor(
+  caller: Principal,
+  request: Request,
+  rig: { conversation: string | null; backend: Backend | DeviceBackend; surface: Surface },
+): string | undefined {
+  if (!request.agent) return undefined;
+  requireRight(caller, 'run_agents');
+  if (rig.backend.enclosure === 'none' || !rig.surface.repositoriesOf)
+    throw invalid('agent: it runs with no prompts, so it needs a terminal rig that is enclosed. Use qemu or jail.');
+  if (rig.conversation === null) throw invalid('agent: its browser and desktop need a conversation. Name one.');
+  if (request.private === false) throw invalid("private: an agent's rig may hold a login, so it is always private.");
+  return request.agent;
+}
+
 /** A snapshot stays on the host that made it. */
 export function isHere({ lease }: Core, { heritage }: KeptCheckpoint): boolean {
   return heritage.spec.host.id === lease.id;

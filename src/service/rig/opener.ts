@@ -10,15 +10,16 @@ import { isOfKind, type KeptCheckpoint } from '../../actors/snapshots/evolve.js'
 import { type ConfiguredSurface, imageOf, type Surface } from '../../plugin/surface.js';
 import { rigInfoOf } from '../../projections/rig-info.js';
 import { forbidden, invalid, requireAvailable, RigyardError } from '../../protocol/errors.js';
-import { authorOf, personOf, type Principal } from '../../protocol/principal.js';
+import { authorOf, personOf, type Principal, sameAuthor } from '../../protocol/principal.js';
 import type { openRequest } from '../../protocol/requests.js';
 import { DEFAULT_SLOT, type RigStatus } from '../../protocol/rig.js';
 import { may } from '../../protocol/rights.js';
 import { NOT_REACHED } from '../access/rig-access.js';
 import type { Actors } from '../create-actors.js';
 import { imagesOf, imageToOpen } from '../images/choice.js';
-import { fitsStartingPoint, startingSpec } from '../snapshots/copy-spec.js';
+import { fitsStartingPoint, isOwnStart, startingSpec } from '../snapshots/copy-spec.js';
 import {
+  agentFor,
   backendFor,
   engineFor,
   includedBy,
@@ -46,6 +47,9 @@ type Parts = Pick<
   | 'openingEnv'
 >;
 
+const NO_SUCH_START =
+  "from_checkpoint: you have kept no checkpoint of that id with this rig's surface, backend and memory. One of a private rig starts only a private rig.";
+
 /** Turns a caller's request into a rig, within what that caller may have. */
 export class Opener {
   constructor(private readonly parts: Parts) {}
@@ -65,7 +69,11 @@ export class Opener {
     const { workspace } = caller;
     const by = authorOf(caller);
     const opened_by_outsider = isOutsider(caller, conversation) || undefined;
-    const isPrivate = (request.private ?? this.isBesidePrivate(caller, conversation, surface.definition)) || undefined;
+    const agent = agentFor(caller, request, { conversation, backend, surface: surface.definition });
+    const isPrivate =
+      agent !== undefined ||
+      (request.private ?? this.isBesidePrivate(caller, conversation, surface.definition)) ||
+      undefined;
     const bareSpec = { host_ports: [], repositories: [], opened_by_outsider, private: isPrivate };
     const bare = { workspace, conversation, openedBy: by, allow: [], spec: bareSpec };
     const reach = await this.reachFor(caller, request, bare);
@@ -98,6 +106,7 @@ export class Opener {
       recorded: policy.recording.enabled,
       private: isPrivate,
       opened_by_outsider,
+      agent,
       discards_work: request.discard || undefined,
       lasting: request.lasting || undefined,
       steps: policy.stepsEnabled ? (request.steps ?? undefined) : false,
@@ -105,7 +114,8 @@ export class Opener {
     const { quotas, kept } = await workspaces.get(workspace);
     const isUsable = (each: KeptCheckpoint): boolean =>
       isHere(core, each) && policy.allowedBackends.includes(each.heritage.spec.backend);
-    const start = kept.find((each) => this.startsFrom(each, asked, request) && isUsable(each));
+    const start = kept.find((each) => this.startsFrom(caller, each, asked, request) && isUsable(each));
+    if (request.from_checkpoint && !start && !joins) throw new RigyardError('not_found', NO_SUCH_START);
     await using _held = start && snapshots.hold(start.snapshot);
     const spec = start ? startingSpec(asked, start) : asked;
     // A starting point's variables are not for the rigs that start there, so those get their own, or none.
@@ -146,6 +156,8 @@ export class Opener {
       throw invalid(`user: ${rig.id} is open in this slot, as ${rig.spec.user ?? 'root'}. ${instead}`);
     const lacking = Object.keys(request.env ?? {}).find((name) => !rig.spec.env?.names.includes(name));
     if (lacking) throw invalid(`env: ${rig.id} is open in this slot, without ${lacking}. ${instead}`);
+    if (request.agent && (request.agent !== rig.spec.agent || !sameAuthor(rig.openedBy, authorOf(caller))))
+      throw invalid(`agent: ${rig.id} is open in this slot, and you did not open it for ${request.agent}. ${instead}`);
     if (request.private && !(rig.spec.private && personOf(rig.openedBy) === personOf(authorOf(caller))))
       throw invalid(`private: ${rig.id} is open in this slot, and others can reach it. ${instead}`);
   }
@@ -160,23 +172,28 @@ export class Opener {
   }
 
   /** The host that has the starting point or the imported disk that this rig would start from. */
-  async holderOfMachine({ workspace }: Principal, request: Request): Promise<string | undefined> {
+  async holderOfMachine(caller: Principal, request: Request): Promise<string | undefined> {
+    const { workspace } = caller;
     const surface = this.parts.core.surfaces.get(request.surface);
     if (!surface || surface.definition.devices) return undefined;
     const engine = engineFor(surface.definition, request);
     const { kept } = await this.parts.workspaces.get(workspace);
-    const start = kept.find((each) => this.startsFrom(each, { surface: request.surface, engine }, request));
+    const start = kept.find((each) => this.startsFrom(caller, each, { surface: request.surface, engine }, request));
     if (start) return start.heritage.spec.host.id;
     const images = await imagesOf(this.parts.workspaces, workspace);
     return images.find(({ used_for }) => used_for.includes(engine ?? request.surface))?.host_id;
   }
 
   private startsFrom(
+    caller: Principal,
     kept: KeptCheckpoint,
     asked: { surface: string; engine: string | null },
     request: Request,
   ): boolean {
-    const isOn = kept.starting_point && Date.parse(kept.expires_at) > this.parts.core.clock.now();
+    const isChosen = request.from_checkpoint
+      ? kept.checkpoint_id === request.from_checkpoint && isOwnStart(caller, kept, request)
+      : kept.starting_point;
+    const isOn = isChosen && Date.parse(kept.expires_at) > this.parts.core.clock.now();
     return isOn && isOfKind(kept, asked) && fitsStartingPoint(kept, request);
   }
 

@@ -72,6 +72,12 @@ export function fitsStartingPoint(
   );
 }
 
+/** Whether the caller may use the checkpoint as a starting point of their own, without showing a private rig's files. */
+export function isOwnStart(caller: Principal, kept: KeptCheckpoint, request: z.output<typeof openRequest>): boolean {
+  const staysPrivate = !kept.heritage.spec.private || Boolean(request.private || request.agent);
+  return sameAuthor(kept.kept_by, authorOf(caller)) && staysPrivate;
+}
+
 /** A new rig as it was asked for, but with the starting point's machine, rules and marks. */
 export function startingSpec(asked: OpenOrder['spec'], kept: KeptCheckpoint): OpenOrder['spec'] {
   const { backend, enclosure, image, memory_bytes, allow, worktree } = kept.heritage.spec;

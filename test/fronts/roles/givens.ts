@@ -85,6 +85,11 @@ export const GIVENS = {
     await call('owner', 'PUT', '/v1/secrets/KEY', { value: 'value', hosts: ['a.test'] });
     return { name: 'KEY' };
   },
+  async rigSecret(stage) {
+    const { id } = await GIVENS.rig(stage);
+    await stage.yards.member.rig(id).setSecret('KEY', { value: 'value', hosts: ['a.test'] });
+    return { id, name: 'KEY' };
+  },
   async quota({ call }) {
     await call('owner', 'PUT', '/v1/quotas/someone', { rigs: 1 });
     return { name: 'someone' };

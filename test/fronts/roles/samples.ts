@@ -70,6 +70,12 @@ export const SAMPLES = [
   ['GET /v1/secrets', theirs],
   ['PUT /v1/secrets/:name', { ...theirs, name: 'KEY', body: { value: 'value', hosts: ['a.test'] } }],
   ['DELETE /v1/secrets/:name', { ...theirs, given: 'secret' }],
+  ['GET /v1/rigs/:id/secrets', rig],
+  [
+    'PUT /v1/rigs/:id/secrets/:name',
+    { given: 'rig', among: ['member'], name: 'KEY', body: { value: 'value', hosts: ['a.test'] } },
+  ],
+  ['DELETE /v1/rigs/:id/secrets/:name', { given: 'rigSecret', among: ['member'] }],
   ['GET /v1/forges', { given: 'forges', among: ['member'], shows: '"person":"member"' }],
   ['PUT /v1/forges/:forge', { forge: 'forge.test', body: { token: 'token' } }],
   ['DELETE /v1/forges/:forge', { given: 'forges' }],

@@ -8,7 +8,7 @@ const SECRET_FILE =
 const EXAMPLE = /(^|[._-])(example|sample|template|dist|defaults|schema)([._-]|$)/i;
 /** Projects commit keys for their tests, so these count as secret only when git does not track them. */
 const UNTRACKED_NAME =
-  /^(id_(rsa|dsa|ecdsa|ed25519)([_-][\w-]+)?|kubeconfig|\.vault-token|.+\.(p12|pfx|jks|keystore|ppk|kdbx|kubeconfig|tfstate(\.\w+)*))$/i;
+  /^(id_(rsa|dsa|ecdsa|ed25519)([_-][\w-]+)?|kubeconfig|\.vault-token|\.credentials\.json|oauth_creds\.json|.+\.(p12|pfx|jks|keystore|ppk|kdbx|kubeconfig|tfstate(\.\w+)*))$/i;
 const SECRET_FOLDER = /^\.(ssh|aws|gnupg|kube)$/i;
 const NPM_CONFIG = /^\.(npmrc|yarnrc(\.yml)?)$/i;
 const NPM_TOKEN = /(_auth(token)?|_password|npmAuth(Token|Ident))"?\s*[=:]\s*"?[^\s$"]/i;
@@ -19,7 +19,8 @@ const CONTENTS = [
   PRIVATE_KEY_PATTERN,
   /^-----BEGIN [A-Z ]{0,20}PRIVATE KEY( BLOCK)?-----\r?$/m,
   /^AGE-SECRET-KEY-1[A-Z0-9]{58}/m,
-  // A kubeconfig, Docker's logins, and Terraform's state.
+  // A coding agent's login, a kubeconfig, Docker's logins, and Terraform's state.
+  /"refresh(?:_token|Token)?"\s{0,9}:\s{0,9}"[\w./+-]{30}/,
   /^[ \t]{0,20}client-key-data: {1,3}[A-Za-z0-9+/]{40}/m,
   /^(?=(?:[^]*\n)?kind: Config\s)(?=[^]*\n {1,20}(?:token|password): {1,3}\S{8})/,
   /"auths"\s{0,9}:[^]{0,2000}?"auth"\s{0,9}:\s{0,9}"[A-Za-z0-9+/]{8}/,
@@ -34,6 +35,10 @@ const MAX_VERDICTS = 100_000;
 export function hasSecretName(path: string): boolean {
   const name = basename(path);
   return SECRET_FILE.test(name) && !EXAMPLE.test(name);
+}
+
+export function holdsSecret(text: string): boolean {
+  return CONTENTS.some((pattern) => text.search(pattern) >= 0);
 }
 
 export function isSecretFolder(path: string): boolean {
