@@ -15,10 +15,12 @@ import { unpackDisk } from './image-tree.js';
 import { jailCommand, type JailMaker } from './jail-command.js';
 import { tryJail } from './jail-trial.js';
 import { findJailUsers, HOST_USER, type JailUsers } from './jail-users.js';
+import { findDelegatedCgroup, limitMemory, removeCgroup } from './memory-limit.js';
 import { NOOP_CHOWN_PROGRAM } from './noop-chown.js';
 
 const PROGRAMS = ['unshare', 'setpriv', 'debugfs'];
 const NO_IDS = 'more need 65,536 ids in /etc/subuid and /etc/subgid, the program newuidmap, and util-linux 2.38';
+const NO_CGROUP = 'memory is not limited, since the server has no delegated cgroup';
 
 type Status = Unavailable | { available: true; maker: JailMaker; detail: string };
 
@@ -28,8 +30,10 @@ export class JailDriver implements Driver {
   readonly enclosure = 'shared_kernel';
   readonly freeze = freezeJail;
   readonly thaw = thawJail;
+  readonly release = removeCgroup;
   private readonly choice: JailerChoice;
   private status: Status | undefined;
+  private cgroup: Promise<string | undefined> | undefined;
 
   constructor(
     private readonly images: Images,
@@ -40,10 +44,12 @@ export class JailDriver implements Driver {
 
   async check(): Promise<Availability> {
     const status = await this.findJailer();
-    return status.available ? { available: true, detail: `${status.detail}; shares the host's kernel` } : status;
+    if (!status.available) return status;
+    const memory = (await this.delegated()) ? 'memory is limited' : NO_CGROUP;
+    return { available: true, detail: `${status.detail}; ${memory}; shares the host's kernel` };
   }
 
-  async prepare({ image }: Omit<MachineSpec, 'deadline'>, report: ReportStage): Promise<Prepared> {
+  async prepare({ image, memoryBytes }: Omit<MachineSpec, 'deadline'>, report: ReportStage): Promise<Prepared> {
     const status = await this.findJailer();
     requireAvailable(status);
     const { root, kit, agent } = await this.images.parts(image, report);
@@ -60,12 +66,22 @@ export class JailDriver implements Driver {
       }
     };
     const filter = 'enter' in status.maker ? undefined : NOOP_CHOWN_PROGRAM;
+    const cgroup = await this.delegated();
+    const commandFor = async (keeper: Keeper): Promise<string[]> => {
+      await linkParts(keeper);
+      const command = jailCommand(status.maker, hostnameOf(keeper.id));
+      return cgroup === undefined ? command : [...(await limitMemory(cgroup, keeper, memoryBytes)), ...command];
+    };
     const launch = (keeper: Keeper, deadline: number): Task =>
-      Effect.andThen(
-        step(() => linkParts(keeper)),
-        keeper.launch(jailCommand(status.maker, hostnameOf(keeper.id)), deadline, [LINK_SOCKET], filter),
+      Effect.flatMap(
+        step(() => commandFor(keeper)),
+        (command) => keeper.launch(command, deadline, [LINK_SOCKET], filter),
       );
     return { accelerator: null, image: root.id, launch };
+  }
+
+  private delegated(): Promise<string | undefined> {
+    return (this.cgroup ??= findDelegatedCgroup());
   }
 
   private async findJailer(): Promise<Status> {
