@@ -39,11 +39,11 @@ export function startEgress(link: () => Link | undefined): void {
     if (reply) resolver.send(reply, port, address);
   });
   resolver.on('error', (error) => console.error(error)).bind(53, OWN_ADDRESS);
-  createServer(SOCKET_OPTIONS, (socket) => tunnel(socket, () => dialledBy(socket))).listen({
-    host: '127.0.0.1',
-    port: REDIRECT_PORT,
-    backlog: 4096,
-  });
+  // A container cannot reach the loopback, so `containers.nft` sends its connections to the other address.
+  for (const host of ['127.0.0.1', OWN_ADDRESS])
+    createServer(SOCKET_OPTIONS, (socket) => tunnel(socket, () => dialledBy(socket)))
+      .on('error', (error) => console.error(error))
+      .listen({ host, port: REDIRECT_PORT, backlog: 4096 });
 }
 
 /** Listens on the guest's loopback for those ports of the host's, and for no others. */

@@ -55,6 +55,8 @@ $box ip address add 198.18.0.1/32 dev lo &&
   $run $tools/bin/nft -f /.rigyard/agent/network.nft &&
   $box ip route add default dev lo src 198.18.0.1 &&
   network=redirects
+# A jail cannot run containers.
+if [ $kind = vm ] && [ -n "$network" ]; then $run $tools/bin/nft -f /.rigyard/agent/containers.nft; fi
 $box rm -f /etc/resolv.conf
 echo 'nameserver 198.18.0.1' >/etc/resolv.conf
 

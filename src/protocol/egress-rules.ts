@@ -7,7 +7,15 @@ import { ANY, normalSegments, spellSegment } from './request-path.js';
 import { isForRequests, isPreset, MAX_PATH_CHARS } from './rule-matching.js';
 
 const PRESET_OF_TOOL = new Map(
-  Object.entries({ pip: 'pypi', pip3: 'pypi', uv: 'pypi', yarn: 'npm', pnpm: 'npm', 'apt-get': 'apt' }),
+  Object.entries({
+    pip: 'pypi',
+    pip3: 'pypi',
+    uv: 'pypi',
+    yarn: 'npm',
+    pnpm: 'npm',
+    'apt-get': 'apt',
+    podman: 'docker',
+  }),
 );
 const NAME = /^(?=.{1,253}$)[a-z0-9_-]{1,63}(\.[a-z0-9_-]{1,63})*$/;
 const RULE = /^(?<scheme>[a-z][a-z0-9+.-]*:\/\/)?(?<wild>\*\.)?(?<name>[^/?#:]*)(?::(?<port>[^/?#]*))?(?<rest>.*)$/is;

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 
-export const PRESETS = ['npm', 'pypi', 'apt', 'cargo', 'go', 'github', 'gitlab'] as const;
+export const PRESETS = ['npm', 'pypi', 'apt', 'cargo', 'go', 'docker', 'github', 'gitlab'] as const;
 export type Preset = (typeof PRESETS)[number];
 
 /** The rule for every public host. */

@@ -4,6 +4,7 @@ import { BuildCache, digest } from '../../src/adapters/images/build-cache.js';
 import { aptSources, SUITE } from '../../src/adapters/images/debian-mirror.js';
 import { findPlaces } from '../../src/home/places.js';
 import { runProgram } from '../../src/plugin/programs.js';
+import { layer, link, program } from './image-registry.js';
 
 // What tests make their own images of. Each is built once, into the usual cache.
 
@@ -16,6 +17,12 @@ export async function cached(prefix: string) {
 
 export const kitFile = async (name) => join(await cached('tree-kit-'), 'files', name);
 export const busybox = async () => readFileSync(await kitFile('bin/busybox'));
+
+/** The layer of a small image for containers. */
+export async function busyboxImage() {
+  const applets = ['sh', 'cat', 'wget', 'httpd', 'nslookup', 'ping'].map((name) => [`bin/${name}`, link('busybox')]);
+  return layer([['bin/busybox', program(await busybox())], ['www/index.html', 'from a container\n'], ...applets]);
+}
 
 /** A Debian root file system, as a tar. */
 export async function debianTar(...options: string[]) {

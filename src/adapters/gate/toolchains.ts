@@ -32,7 +32,7 @@ const PIP_RETRIES = 'retries = 3\n';
 const YARN = ['registry.yarnpkg.com', 'repo.yarnpkg.com'];
 /** For custom images. */
 const UBUNTU = ['archive', '*.archive', 'security', 'ports'].map((name) => `${name}.ubuntu.com`);
-/** A jail has no user but root for apt to download as. */
+/** A jail may have no user but root for apt to download as. */
 const APT_AS_ROOT = { '/etc/apt/apt.conf.d/90rigyard': 'APT::Sandbox::User "root";\n' };
 
 /** A tool that is not installed, or whose configuration cannot be read, has its defaults. */
@@ -157,6 +157,14 @@ async function go(env: NodeJS.ProcessEnv): Promise<Toolchain> {
   };
 }
 
+/** The registry, its tokens, and the hosts to which it redirects a download. */
+const DOCKER_HUB = [
+  'registry-1.docker.io',
+  'auth.docker.io',
+  'production.cloudflare.docker.com',
+  'production.cloudfront.docker.com',
+  'docker-images-prod.6aa30f8b08e16409b46e0173d6de2f56.r2.cloudflarestorage.com',
+];
 const GITHUB_CONTENT = ['raw', 'objects', 'release-assets'].map((name) => `${name}.githubusercontent.com`);
 
 /** Reads the host's own configuration of each tool. `aptSources` are the lines of the guest's `sources.list`. */
@@ -169,6 +177,7 @@ export async function readToolchains(aptSources: Promise<string[]>, env = proces
     apt: ofApt,
     cargo: ofCargo,
     go: ofGo,
+    docker: { usual: DOCKER_HUB },
     github: { usual: ['github.com', 'api.github.com', 'codeload.github.com', ...GITHUB_CONTENT] },
     gitlab: { usual: ['gitlab.com'] },
   };
