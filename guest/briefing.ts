@@ -11,16 +11,7 @@ import { giveTo, makeFolder } from './ownership.js';
 import { restarted } from './restart.js';
 import type { Services } from './service.js';
 import { setSession } from './session.js';
-
-/** Debian's and Alpine's, Fedora's, and SUSE's. */
-const BUNDLES = [
-  '/etc/ssl/certs/ca-certificates.crt',
-  '/etc/pki/tls/certs/ca-bundle.crt',
-  '/etc/ssl/ca-bundle.pem',
-] as const;
-const SYSTEM_BUNDLE = BUNDLES.find((path) => existsSync(path)) ?? BUNDLES[0];
-/** For programs that bring their own list of CAs. */
-const TRUST = { NODE_EXTRA_CA_CERTS: GUEST_CA_BUNDLE, SSL_CERT_FILE: SYSTEM_BUNDLE, REQUESTS_CA_BUNDLE: SYSTEM_BUNDLE };
+import { addToSystemBundle, trustEnv, writeOtherStores } from './trust.js';
 
 const written = new Map<string, string>();
 /** The first briefing after a restart repeats what the last agent has written. */
@@ -57,14 +48,14 @@ export function rehearseBriefing(): void {
 }
 
 export const briefingServices: Services<'brief' | 'session.set' | 'session.check'> = {
-  brief({ env, files, certificates, host_ports }) {
-    defaults.briefed = { ...TRUST, ...env };
+  brief({ env, files, certificates, meets_own_ca = false, host_ports }) {
+    defaults.briefed = { ...trustEnv(meets_own_ca), ...env };
     offerHostPorts(host_ports);
     try {
       for (const [path, text] of Object.entries(files))
         for (const place of placesOf(path)) writeIfNew(...fitToImage(place, text));
-      if (writeIfNew(GUEST_CA_BUNDLE, certificates) && existsSync(SYSTEM_BUNDLE))
-        appendFileSync(SYSTEM_BUNDLE, certificates);
+      if (writeIfNew(GUEST_CA_BUNDLE, certificates)) addToSystemBundle(certificates);
+      if (meets_own_ca) writeOtherStores(certificates);
       publishEnv();
     } catch (error) {
       // A full disk must not stop the command that would free it.

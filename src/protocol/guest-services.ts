@@ -46,7 +46,14 @@ export interface GuestRequests {
     resumed?: boolean;
   };
   /** What the guest needs in order to use the gate. Sent again whenever it changes. */
-  brief: { env: Record<string, string>; files: Record<string, string>; certificates: string; host_ports: Target[] };
+  brief: {
+    env: Record<string, string>;
+    files: Record<string, string>;
+    certificates: string;
+    /** Some host that it may reach has a certificate from one of those CAs. */
+    meets_own_ca?: boolean;
+    host_ports: Target[];
+  };
   /** Who runs the rig's commands and owns its project, and the variables that it was opened with. */
   'session.set': { user?: string; env: Record<string, string> };
   /** Does nothing. An agent that lacks it would overlook a request's `user`, and run that as root. */

@@ -1,5 +1,7 @@
 import type { Reach } from '../../actors/egress/reach.js';
+import { allRules } from '../../protocol/egress.js';
 import type { GuestRequests } from '../../protocol/guest-services.js';
+import { isForRequests } from '../../protocol/rule-matching.js';
 import type { HostConfig } from '../gate/host-config.js';
 import { isLoopback } from '../gate/routes.js';
 
@@ -32,9 +34,15 @@ export function commonBriefing({ toolchains, mirrors, extraCas }: HostConfig, ow
     env: Object.fromEntries(tools.flatMap(({ env = {} }) => Object.entries(env))),
     files: Object.fromEntries(tools.flatMap(({ files = {} }) => Object.entries(files))),
     certificates: [...ownCas, ...extraCas].join(''),
+    meets_own_ca: extraCas.length > 0,
     host_ports: mirrors.filter(({ host }) => isLoopback(host)).map(({ host, port }) => ({ host, port })),
   };
 }
+
+const mayEndTls = ({ secrets, logins, repositories, egress }: Reach, forges: readonly string[]): boolean =>
+  secrets.length + logins.length > 0 ||
+  (repositories.length > 0 && forges.length > 0) ||
+  allRules(egress).some(isForRequests);
 
 /** All that one rig's guest is told of the network. It holds no secret. */
 export function briefingOf(common: Briefing, reach: Reach, forges: readonly string[]): Briefing {
@@ -43,6 +51,7 @@ export function briefingOf(common: Briefing, reach: Reach, forges: readonly stri
   return {
     ...common,
     env: { ...common.env, ...Object.fromEntries(placeholders) },
+    meets_own_ca: common.meets_own_ca || mayEndTls(reach, forges),
     files: { ...common.files, '/etc/gitconfig': gitconfig },
     host_ports: [...reach.egress.host_ports.map((port) => ({ host: 'localhost', port })), ...common.host_ports],
   };
