@@ -222,3 +222,12 @@ test('the desktop starts again after its X server has crashed, and the recording
   ).toString();
   expect(replay).toContain('"picture"');
 });
+
+test('a command gets a terminal here too, which is recorded beside the screen', async () => {
+  const { id } = desktop.rig;
+  const { status, stdout } = await home.cli(['ssh', '-t', `user@${id}`, '--', 'echo "$((6 * 7)) $USER $(tty)"']);
+  expect([status, stdout]).toEqual([0, expect.stringContaining('42 user /dev/pts/')]);
+  await expect
+    .poll(async () => (await home.http('GET', `/v1/export?format=jsonl&rig=${id}`)).text)
+    .toContain('42 user');
+});

@@ -22,7 +22,7 @@ import { elementOf, sourceNode } from '../../src/surfaces/ios/ui-tree.js';
 import { listElements, outlineOf } from '../../src/surfaces/shared/phone/outline.js';
 import { chordOf } from '../../src/surfaces/shared/picture/keys.js';
 import { replaceText } from '../../src/surfaces/shared/shell/text-edit.js';
-import { keySequence } from '../../src/surfaces/terminal/keys.js';
+import { keySequence } from '../../src/surfaces/shared/pty/keys.js';
 
 const by = (schema) => (text) => parseInput(schema, text);
 const bytes = (text) => Buffer.from(text, 'latin1');

@@ -3,6 +3,8 @@ import { EMULATED_PACE } from '../shared/picture/measures.js';
 import { loadEncoder } from '../shared/picture/stills.js';
 import { workActions } from '../shared/project/actions.js';
 import { workSaver } from '../shared/project/work-saver.js';
+import { terminalsForPeople, terminalView } from '../shared/pty/pty.js';
+import { withTerminals } from '../shared/pty/pty-recording.js';
 import { exec } from '../shared/shell/exec.js';
 import { fileActions } from '../shared/shell/files.js';
 import { jobActions } from '../shared/shell/jobs.js';
@@ -38,7 +40,7 @@ export const computer = defineSurface({
     await Promise.all([guest.call('driver', { name: 'computer', request }, z.unknown(), options), loadEncoder()]);
     return [];
   },
-  record: recordDesktop,
+  record: withTerminals(recordDesktop),
   work: workSaver,
   actions: {
     ...inputActions,
@@ -47,8 +49,9 @@ export const computer = defineSurface({
     ...fileActions,
     ...jobActions,
     ...sshActions,
+    ...terminalsForPeople,
     ...consoleActions,
     ...workActions,
   },
-  views: { view: desktopView },
+  views: { view: desktopView, terminal: terminalView },
 });

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { checked, defineAction, LIMITS, sendBody, textField } from '../../plugin/index.js';
 import { fileName } from '../shared/file-transfer.js';
-import { pty } from './pty.js';
+import { pty } from '../shared/pty/pty.js';
 
 const pty_paste = defineAction({
   description: "Paste a person's text into a terminal.",

@@ -7,9 +7,9 @@ import { jobActions } from '../shared/shell/jobs.js';
 import { sshActions } from '../shared/shell/ssh-actions.js';
 import { defineSurface } from '../../plugin/index.js';
 import { terminalImage, terminalSettings, WORKDIR } from './image.js';
-import { ptyActions, terminalView } from './pty.js';
+import { ptyActions, terminalView } from '../shared/pty/pty.js';
 import { ptyClipboardActions } from './pty-clipboard.js';
-import { recordTerminals } from './pty-recording.js';
+import { recordTerminals } from '../shared/pty/pty-recording.js';
 
 export const terminal = defineSurface({
   name: 'terminal',

@@ -1,6 +1,6 @@
 import { randomBytes } from 'node:crypto';
 import { z } from 'zod';
-import { errnoOf, STREAM_CLOSED, type TerminalSize } from '../../plugin/guest-side.js';
+import { errnoOf, STREAM_CLOSED, type TerminalSize } from '../../../plugin/guest-side.js';
 import {
   type ActionContext,
   type ActionResult,
@@ -11,8 +11,8 @@ import {
   type Resumed,
   textField,
   type ViewDefinition,
-} from '../../plugin/index.js';
-import { readPromptly } from '../shared/read-promptly.js';
+} from '../../../plugin/index.js';
+import { readPromptly } from '../read-promptly.js';
 import {
   checkCommand,
   commandFields,
@@ -22,7 +22,7 @@ import {
   recordCommand,
   requireUsers,
   userField,
-} from '../shared/shell/command.js';
+} from '../shell/command.js';
 import { keySequence } from './keys.js';
 
 const QUIET_MS = 250;
@@ -192,6 +192,9 @@ const pty_list = defineAction({
 });
 
 export const ptyActions = { pty_keys, pty_screen, pty_close, pty_start, pty_list };
+
+/** For a surface whose agents have another way to type. */
+export const terminalsForPeople = { pty_start, pty_list, pty_close: { ...pty_close, forPeople: true } };
 
 const flag = z.union([z.boolean(), z.stringbool()]);
 const viewParams = z

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { checked, type RecordContext, type RecordingFeed } from '../../plugin/index.js';
+import { AbortScope, checked, type RecordContext, type RecordingFeed } from '../../../plugin/index.js';
 import { cols, pty, rows } from './pty.js';
 
 const fromGuest = z.discriminatedUnion('type', [
@@ -29,5 +29,24 @@ export function recordTerminals({ guest, recording, signal }: RecordContext): Re
       await stream.sendMessage({});
       await Promise.race([answered, ended]);
     },
+  };
+}
+
+/** Records the terminals beside what a surface records itself. */
+export function withTerminals(record: (context: RecordContext) => RecordingFeed): typeof record {
+  return (context) => {
+    // When one feed ends, both are started again.
+    const scope = new AbortScope(context.signal);
+    const feeds = [record, recordTerminals].map((start) => start({ ...context, signal: scope.signal }));
+    const endBoth = (): void => {
+      using ending = scope;
+      ending.abort(new Error('The other feed has ended.'));
+    };
+    return {
+      ended: Promise.race(feeds.map(({ ended }) => ended)).finally(endBoth),
+      async catchUp(signal) {
+        await Promise.all(feeds.map((feed) => feed.catchUp(signal)));
+      },
+    };
   };
 }
