@@ -1,8 +1,9 @@
-import { spawn } from 'node:child_process';
+import { execFileSync, spawn } from 'node:child_process';
 import { cpSync, mkdirSync, readFileSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { PAGES } from '../../scripts/docs/sections.js';
+import { findProgram } from '../../src/adapters/host/find-program.js';
 import { removeTree } from '../../src/plugin/remove-tree.js';
 import { findPlaces } from '../../src/home/places.js';
 import { zip } from '../phones/hosts.js';
@@ -12,8 +13,9 @@ import { CHECKOUT, makeFolder, scratch } from '../support/folders.js';
 import { repository } from '../support/git.js';
 import { CLI, freshHome, Home, ON_JAIL, outcomeOf } from '../support/home.js';
 import { layer, link, program, sharedRegistry } from '../support/image-registry.js';
-import { busybox } from '../support/image-stock.js';
-import { freePort, httpsServer, MAPPED, TRUSTING } from '../support/outside.js';
+import { busybox, busyboxImage } from '../support/image-stock.js';
+import { freePort, httpServer, httpsServer, MAPPED, TRUSTING } from '../support/outside.js';
+import { EVERYTHING } from '../support/scope.js';
 import { ANY_DOMAIN_PORTS } from '../support/visit.js';
 
 const home = new Home();
@@ -50,6 +52,22 @@ const STAND_INS = {
     const files = [['bin/busybox', program(await busybox())], ['etc/os-release', 'PRETTY_NAME="Small"\n'], ...applets];
     return { 'ghcr.io/team/dev:1.2': (await registry.push('dev:1.2', [await layer(files)])).name };
   },
+  async 'docs/guides/services.md'() {
+    const micromamba = readFileSync(findProgram('micromamba'));
+    const [channel] = JSON.parse(execFileSync('micromamba', ['info', '--json'], { encoding: 'utf8' })).channels;
+    const { port } = await httpServer(({ url }, reply) => reply.end(url === '/' ? 'Example' : micromamba));
+    const { name } = await registry.push('busybox', [await busyboxImage()]);
+    return {
+      'allow public': `allow ${new URL(channel).host} a.test:${port}`,
+      'https://github.com': `http://a.test:${port}`,
+      'example.com': `a.test:${port}`,
+      '--allow docker': `--host-port ${registry.host.split(':')[1]}`,
+      'rm busybox': `rm ${name}`,
+      // SSH finds its settings by the account, and not by HOME.
+      '\nscp ': '\nscp -F ~/.ssh/config ',
+      '\nssh ': '\nssh -F ~/.ssh/config ',
+    };
+  },
   async 'docs/guides/phones.md'(project) {
     await sdk.start();
     mkdirSync(join(project, 'build'));
@@ -85,10 +103,15 @@ async function run(scriptFor: (project: string) => Promise<string>) {
   return outcomeOf(child);
 }
 
-/** The tests in `agents` take the steps of the guide that is left out, which needs a terminal. */
-const GUIDES = PAGES.filter((page) => /guides|skills/.test(page) && page !== 'docs/guides/agent.md');
+const LEFT_OUT = [
+  // It needs a terminal, so the tests in `agents` take its steps.
+  'docs/guides/agent.md',
+  // It installs hundreds of megabytes.
+  ...(EVERYTHING && findProgram('micromamba') ? [] : ['docs/guides/services.md']),
+];
+const GUIDES = PAGES.filter((page) => /guides|skills/.test(page) && !LEFT_OUT.includes(page));
 
-test.each(GUIDES)('the commands of %s do what it says', async (page) => {
+test.each(GUIDES)('the commands of %s do what it says', { timeout: EVERYTHING ? 1_800_000 : 300_000 }, async (page) => {
   let lines;
   const { status, stdout } = await run(async (project) => {
     let text = readFileSync(join(CHECKOUT, page), 'utf8');
