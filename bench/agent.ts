@@ -3,9 +3,9 @@ import { once } from 'node:events';
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { packageFile } from '../src/adapters/host/package-files.js';
-import { AGENT_PTY } from '../src/cli/agent/attend.js';
 import { claude } from '../src/cli/agent/built-in/claude.js';
 import { setUpAgent } from '../src/cli/agent/set-up.js';
+import { AGENT_PTY } from '../src/protocol/agents.js';
 import { type Figure, median, ratio, timeMs } from './figures.js';
 import { makeHome, NO_POOL, serve } from './home.js';
 

@@ -96,7 +96,9 @@ test('on a terminal, saved files follow, a refused host is asked about, and the 
   await second.type('turn 3> ', 'quit\r');
   await second.type('yes / no / diff', ' Y\r');
   expect([await second.status, read(cwd, 'page.txt')]).toEqual([3, 'hello /page']);
-  await (await agentRig()).close();
+  const rig = await agentRig();
+  expect(await home.events(rig, 'AskOpened')).toHaveLength(1);
+  await rig.close();
   expect(await home.yard.secrets()).toEqual([]);
 });
 

@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { scratch } from '../support/folders.js';
 import { repository } from '../support/git.js';
-import { collect, freshHome, ON_JAIL } from '../support/home.js';
+import { freshHome, ON_JAIL } from '../support/home.js';
 import { answerAsModel } from '../support/model-answers.js';
 import { httpServer, TRUSTING } from '../support/outside.js';
 import { read } from '../support/project.js';
@@ -62,12 +62,12 @@ describe.runIf(PACKAGES)('the real agents', () => {
     const browsed = await ask('CALL<<browser_use {"action": "navigate", "url": "http://localhost:8123/"}>>');
     expect(browsed.stdout, browsed.stderr).toMatch(/RESULT:.*Seen/s);
 
-    const terminal = onTerminal(home, ['agent', name], cwd);
-    await terminal.type(ready, 'SAY<<hello>>');
+    const terminal = onTerminal(home, ['agent', name, '--slot', 'attended'], cwd);
+    // As a paste, since Codex takes an Enter that follows fast typing for a line break.
+    await terminal.type(ready, '\x1b[200~SAY<<hello>>\x1b[201~');
     await terminal.type('hello', '\r');
     await terminal.type('HEARD:hello', '\x1d');
     expect(await terminal.status).toBe(0);
-    const wanted = (await collect(rig.history())).filter(({ type }) => ['EgressRefused', 'AskOpened'].includes(type));
-    expect(wanted.map(({ data }) => data.host ?? data.question)).toEqual([]);
+    expect((await home.yard.rigs()).flatMap(({ asks }) => asks)).toEqual([]);
   });
 });

@@ -4,6 +4,7 @@ import type { LifecycleEvent } from '../../events/rig.js';
 import { type Damage, isDamage, mayHaveBeen } from '../../events/store/damage.js';
 import type { Fact, Scope, Stamp } from '../../events/store/store.js';
 import { evolveReplies, NO_REPLIES } from '../actions/evolve.js';
+import { evolveAgent, NO_AGENT_STARTING } from '../agents/evolve.js';
 import { evolveAsks, NO_ASKS } from '../asks/evolve.js';
 import { evolveRigEgress, initialRigEgress } from '../egress/evolve.js';
 import { evolveRigGit, initialRigGit } from '../git/evolve.js';
@@ -19,6 +20,7 @@ import { rigStatechart } from './statechart.js';
 /** Each feature folds its own part of a rig, and returns only the fields that the event changes. */
 const FEATURES: ((rig: Rig, event: RigFact) => Partial<Rig> | undefined)[] = [
   evolveReplies,
+  evolveAgent,
   evolveAsks,
   evolveRigEgress,
   evolveRigGit,
@@ -91,6 +93,7 @@ export function initialRig(id: string, event: Requested & Scope): Rig {
     ...NEVER_HIBERNATED,
     ...initialRigSnapshots(event.data),
     ...NO_STEPS,
+    ...NO_AGENT_STARTING,
   };
 }
 

@@ -1,5 +1,6 @@
 import { isOver, type RigStateName } from '../../protocol/rig.js';
 import type { RepliesState } from '../actions/evolve.js';
+import type { AgentState } from '../agents/evolve.js';
 import type { AsksState } from '../asks/evolve.js';
 import type { RigEgressState } from '../egress/evolve.js';
 import type { RigGitState } from '../git/evolve.js';
@@ -15,6 +16,7 @@ import type { RigContext } from './statechart.js';
 export interface Rig
   extends RigContext,
     RepliesState,
+    AgentState,
     AsksState,
     RigEgressState,
     RigGitState,

@@ -1,6 +1,7 @@
 import type { Duplex } from 'node:stream';
 import pLimit from 'p-limit';
 import { z } from 'zod';
+import { isAgentStarting } from '../../actors/agents/evolve.js';
 import type { NetworkTenant } from '../../actors/egress/network.js';
 import type { Clock } from '../../actors/host/clock.js';
 import { hostName } from '../../protocol/egress-rules.js';
@@ -128,7 +129,7 @@ export class RigGate {
       return connect(client).catch(() => refuseClient(client, unreachable(closed)));
     }
     const rule = admitted || outside.isBarred(target) ? null : outside.config.ruleFor(target);
-    const wait = rule && (this.watches.asker ?? this.asker)?.forHost(rule, target);
+    const wait = rule && this.askerNow()?.forHost(rule, target);
     const open = wait ? await this.reviews.during(wait, () => this.admit(client, target), signal) : admitted;
     if (!open) return refuseClient(client, refuse('not_allowed'));
 
@@ -209,10 +210,15 @@ export class RigGate {
       hosts: target.host === 'localhost' ? outside.config.ruleFor(target) : ruleFor(target),
       reviews: this.reviews,
       rules: async () => (await this.termsNow(target))?.rules ?? [],
-      asker: () => this.watches.asker ?? this.asker,
+      asker: () => this.askerNow(),
       refuse: (refusal) => this.refuse(refusal),
     };
     return withRules(connection, send);
+  }
+
+  private askerNow(): Asker | undefined {
+    const { tenant, clock } = this.parts;
+    return this.watches.asker ?? (isAgentStarting(tenant.current(), clock.now()) ? undefined : this.asker);
   }
 
   /** Rules and tokens end at their time, whether or not an event tells of that. */

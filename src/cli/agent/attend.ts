@@ -2,12 +2,11 @@ import { setTimeout } from 'node:timers/promises';
 import type { Rig } from '../../client/rig.js';
 import type { Rigyard } from '../../client/rigyard.js';
 import { AbortScope } from '../../protocol/abort.js';
+import { AGENT_PTY } from '../../protocol/agents.js';
 import type { AskInfo } from '../../protocol/asks.js';
 import { attach } from '../attach.js';
 import { remark, write } from '../output.js';
 import { promptFor } from '../prompt.js';
-
-export const AGENT_PTY = 'agent';
 
 /** An ask waits until no key has been pressed for this long, so that a prompt for the agent does not answer it. */
 const QUIET_MS = 1500;

@@ -26,7 +26,11 @@ export const claude: CodingAgent = {
     hostOnly: ['hooks', 'statusLine', 'fileSuggestion', 'sandbox', 'awsAuthRefresh', 'otelHeadersHelper'],
   },
   setUp: ({ project, env, mcpUrl, reportCommand }) => ({
-    env: { CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: '1', DISABLE_INSTALLATION_CHECKS: '1' },
+    env: {
+      CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: '1',
+      CLAUDE_CODE_DISABLE_OFFICIAL_MARKETPLACE_AUTOINSTALL: '1',
+      DISABLE_INSTALLATION_CHECKS: '1',
+    },
     files: {
       '/etc/claude-code/managed-settings.json': {
         permissions: { defaultMode: 'bypassPermissions' },
