@@ -34,7 +34,7 @@ async function msToPrompt(words: string, cwd: string, env: NodeJS.ProcessEnv): P
 }
 
 export async function agentFigures(): Promise<Figure[]> {
-  using places = makeHome(NO_POOL);
+  using places = makeHome(NO_POOL + '[images]\ncombined = true\n');
   await using server = await serve(places);
   const { yard } = server;
   // No prompt is sent, and the rig could reach only a port on which nothing listens.
