@@ -2,6 +2,7 @@ import type { Command } from 'commander';
 import type { Bisection } from '../../client/bisect.js';
 import type { Rig } from '../../client/rig.js';
 import { describeFacts } from '../../events/describe.js';
+import { AGENT_PTY } from '../../protocol/agents.js';
 import type { CheckpointInfo } from '../../protocol/checkpoints.js';
 import { addCommand } from '../command-tree.js';
 import { collect } from '../opening.js';
@@ -17,7 +18,9 @@ async function describerOf(rig: Rig): Promise<(step: CheckpointInfo) => string> 
   const actions = new Map<string | null, string>();
   let prompt = '';
   for await (const { type, data } of rig.history()) {
-    if (type === 'ActionStarted' && data.mutates)
+    if (type === 'ActionStarted' && data.action === 'pty_start' && data.input.pty === AGENT_PTY)
+      actions.set(data.action_id, "the agent's launch");
+    else if (type === 'ActionStarted' && data.mutates)
       actions.set(data.action_id, `${data.action} ${describeFacts(data.input)}`);
     if (type !== 'GuestReported') continue;
     if (data.kind === 'prompt') prompt = data.text.replaceAll(/\s+/g, ' ');
