@@ -2,7 +2,7 @@ import { EventEmitter, once } from 'node:events';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { type Rigyard, watchSync } from '../src/client/index.js';
-import { localFolder } from '../src/main/local-folder.js';
+import { localFolder } from '../src/main/local.js';
 import { type Figure, inTurns, median, ratio } from './figures.js';
 import { makeHome, NO_POOL, serve } from './home.js';
 import { makeRepository } from './rescue.js';

@@ -12,7 +12,9 @@ const FOR_THE_WEB = {
     {
       name: 'web-transport',
       setup: (bundler) =>
-        bundler.onResolve({ filter: /node-transport\.js$/ }, () => ({ path: resolve('src/client/web-transport.ts') })),
+        bundler.onResolve({ filter: /\/node-(transport|host)\.js$/ }, ({ path }) => ({
+          path: resolve(`src/client/web-${/(\w+)\.js$/.exec(path)[1]}.ts`),
+        })),
     },
     {
       // A sixth of the bundle would be its messages in other languages.

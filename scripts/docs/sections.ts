@@ -14,6 +14,7 @@ import { ERRORS } from '../../src/protocol/errors.js';
 import { RIGHTS, type RightRule } from '../../src/protocol/rights.js';
 import { eventTables } from './events.js';
 import { routeTable } from './routes.js';
+import { sdkReference } from './sdk.js';
 import { table } from './table.js';
 
 /** From the checkout's root. */
@@ -91,7 +92,8 @@ function actions(): string {
 }
 
 function example(name: string): string {
-  return `\`\`\`ts\n${readFileSync(packageFile(`examples/${name}.ts`), 'utf8')}\`\`\``;
+  const [file, language] = name.endsWith('.mjs') ? [name, 'js'] : [`${name}.ts`, 'ts'];
+  return `\`\`\`${language}\n${readFileSync(packageFile(`examples/${file}`), 'utf8')}\`\`\``;
 }
 
 function commands(): string {
@@ -125,12 +127,13 @@ const SECTIONS: Record<string, () => string> = {
   events: eventTables,
   routes: () => routeTable(SURFACES),
   commands,
+  sdk: sdkReference,
 };
 
 /** Fills in what stands between `<!-- generated: NAME -->` and `<!-- end -->`. */
 export function withGeneratedSections(page: string): string {
   return page.replaceAll(
-    /(<!-- generated: ([\w/-]+) -->\n).*?(<!-- end -->)/gs,
+    /(<!-- generated: ([\w/.-]+) -->\n).*?(<!-- end -->)/gs,
     (_all, start: string, name: string, end: string) => {
       const section = name.startsWith('examples/') ? () => example(name.slice('examples/'.length)) : SECTIONS[name];
       if (!section) throw new Error(`No section is called ${name}.`);

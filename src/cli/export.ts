@@ -5,7 +5,7 @@ import { pipeline } from 'node:stream/promises';
 import type { Rigyard } from '../client/rigyard.js';
 import { invalid } from '../protocol/errors.js';
 import type { ReplayFormat } from '../protocol/recording.js';
-import { writeAtomically } from './atomic-write.js';
+import { writeAtomically } from '../client/atomic-write.js';
 import { remark } from './output.js';
 import { Progress } from './progress.js';
 

@@ -6,6 +6,7 @@ import { type CliFlag, RIG_FLAGS } from '../plugin/commands.js';
 import { describeParent } from '../protocol/checkpoints.js';
 import { splitRules } from '../protocol/egress.js';
 import { invalid } from '../protocol/errors.js';
+import { splitLabel } from '../protocol/labels.js';
 import type { OpenRequest } from '../protocol/requests.js';
 import { ENCLOSURE_WARNINGS, isHostShell } from '../protocol/rig.js';
 import { withMirrorPrompt } from './mirror-prompt.js';
@@ -29,6 +30,10 @@ export interface MachineFlags extends GrantFlags {
   ref?: string;
   backend?: string;
   memory?: string;
+  cpus?: string;
+  lifetime?: string;
+  label?: string[];
+  waitForRoom?: string;
   fresh?: boolean;
   user?: string;
   env?: string[];
@@ -80,6 +85,11 @@ export function variablesOf(pairs: readonly string[] = []): Record<string, strin
   return pairs.length > 0 ? Object.fromEntries(variables) : undefined;
 }
 
+/** A label that is given by its name alone gets the value `bare`. */
+export function labelsOf<Bare>(typed: readonly string[], bare: Bare): Record<string, string | Bare> {
+  return Object.fromEntries(typed.map(splitLabel).map(([name, value]) => [name, value ?? bare]));
+}
+
 export function withMachineFlags(command: Command): Command {
   for (const option of RIG_FLAGS.map(optionOf))
     command.addOption(option.long === '--host-port' ? option.argParser<number[] | undefined>(collectPorts) : option);
@@ -93,6 +103,10 @@ export function withMachineFlags(command: Command): Command {
     .option('--repository <url>', 'clone this git repository into the rig')
     .option('--ref <ref>', 'the branch, tag or commit of --repository')
     .option('--memory <size>', 'such as 512MB or 4GB')
+    .option('--cpus <count>', 'how many processors a virtual machine has')
+    .option('--lifetime <time>', "close it after this long, such as 10m, if that is sooner than the server's limit")
+    .option('--label <name=value>', 'a label by which `ls --label` finds it (repeatable)', collect)
+    .option('--wait-for-room <time>', 'wait this long if the memory budget or a quota has no room for it')
     .option('--fresh', "start from the image, and not from the workspace's starting point")
     .option('--ask', 'when a program needs a host that is not allowed, hold its connection and ask a person')
     .option('--no-ask', 'never prompt on this terminal, such as to allow a host');
@@ -123,8 +137,7 @@ async function openOnce(yard: Rigyard, flags: MachineFlags, more: OpenRequest, s
   const local = uploads ? await localWorktree(worktree) : undefined;
   const source: Partial<OpenRequest> = local
     ? {
-        local_worktree: local.folder,
-        repositories: (await yard.me()).kind === 'person' ? await local.repositories() : [],
+        ...(await (await import('../main/local.js')).uploadFields(yard, local)),
         // A large folder takes long to scan, and the rig is not in use meanwhile.
         idle: more.idle && '10m',
       }
@@ -140,6 +153,10 @@ async function openOnce(yard: Rigyard, flags: MachineFlags, more: OpenRequest, s
     backend,
     image,
     memory,
+    cpus: flags.cpus,
+    lifetime: flags.lifetime,
+    labels: flags.label && labelsOf(flags.label, ''),
+    wait_for_room: flags.waitForRoom,
     fresh,
     allow,
     host_ports: hostPort,
@@ -147,7 +164,7 @@ async function openOnce(yard: Rigyard, flags: MachineFlags, more: OpenRequest, s
     forward_ports: forward,
     private: flags.private,
   };
-  const started = await yard.start(request);
+  const started = await yard.start(request, { signal });
   const rig = yard.rig(started.id);
   try {
     const name = started.enclosure === 'none' ? await personToPrompt(yard, flags) : undefined;

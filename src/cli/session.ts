@@ -74,5 +74,5 @@ export function interruption(): AbortSignal {
 
 /** A folder that the server cannot read, with this process to do the host's side of the work. */
 export async function localWorktree(folder: string): Promise<LocalWorktree> {
-  return (await import('../main/local-folder.js')).localFolder(folder);
+  return (await import('../main/local.js')).localFolder(folder);
 }

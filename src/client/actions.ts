@@ -25,13 +25,13 @@ type TakerOf<Each> = Each extends { run(...call: never): Promise<{ fields: infer
 /** Intersects the results of all surfaces that have the action, so that adding a surface removes no field from the type. */
 type FieldsOf<Each> = TakerOf<Each> extends (fields: infer All) => void ? All : never;
 
-export type ActionInput<Name extends ActionName> = InputOf<Declared<Name>>;
+export type ActionInput<Name extends ActionName, Table = Tables> = InputOf<Declared<Name, Table>>;
 
-export type ActionOutput<Name extends ActionName> = {
+export type ActionOutput<Name extends ActionName, Table = Tables> = {
   text: string;
   action_id: string;
   /** Says that the rig is near the end of its lifetime. */
   warning?: string;
   refused?: Refusal[];
   unreachable?: Unreachable[];
-} & FieldsOf<Declared<Name>>;
+} & FieldsOf<Declared<Name, Table>>;

@@ -1,6 +1,7 @@
 import type { CheckpointInfo, ReopenRequest } from '../protocol/checkpoints.js';
 import type { Abortable, Endpoint } from './endpoint.js';
-import { Rig } from './rig.js';
+import { signalOf } from './options.js';
+import { AnyRig } from './surface-rig.js';
 
 /** A handle on one checkpoint. */
 export class Checkpoint {
@@ -20,9 +21,10 @@ export class Checkpoint {
   }
 
   /** Opens a new rig from it, and waits until that rig is ready. */
-  async open(body: ReopenRequest = {}, { signal }: Abortable = {}): Promise<Rig> {
+  async open(body: ReopenRequest = {}, options: Abortable = {}): Promise<AnyRig> {
+    const signal = signalOf(options);
     const { id } = await this.#endpoint.call('POST /v1/checkpoints/:id/open', { id: this.id, body, signal });
-    return new Rig(this.#endpoint, id);
+    return new AnyRig(this.#endpoint, id);
   }
 
   /** Whether the workspace's new rigs of its kind start from it. It has to be kept. */
@@ -30,6 +32,7 @@ export class Checkpoint {
     return this.#endpoint.call(`${on ? 'PUT' : 'DELETE'} /v1/checkpoints/:id/starting-point`, { id: this.id });
   }
 
+  /** Removes it, and frees its disk. */
   remove(): Promise<CheckpointInfo> {
     return this.#endpoint.call('DELETE /v1/checkpoints/:id', { id: this.id });
   }

@@ -5,7 +5,7 @@ import type { Channel } from './channel.js';
 import { exchange, openChannel } from './node-transport.js';
 import { type Bytes, type Reply, textOf, unreachable } from './transport.js';
 
-type QueryValue = string | number | boolean | undefined;
+type QueryValue = string | number | boolean | string[] | undefined;
 export type Query = Record<string, QueryValue>;
 
 export interface Abortable {
@@ -122,7 +122,7 @@ export class Endpoint {
       );
     const url = new URL(path, this.url);
     for (const [name, value] of Object.entries(request.query ?? {}))
-      if (value !== undefined) url.searchParams.set(name, `${value}`);
+      for (const each of [value ?? []].flat()) url.searchParams.append(name, `${each}`);
     return url;
   }
 }

@@ -9,6 +9,7 @@ import {
   type RegistryLoginRequest,
 } from '../protocol/images.js';
 import type { Endpoint } from './endpoint.js';
+import { only } from './options.js';
 import type { Bytes } from './transport.js';
 
 const POLL_MS = 300;
@@ -30,18 +31,21 @@ export class Images {
     this.#query = { workspace };
   }
 
+  /** The images, and which kinds of rig use them. */
   list(): Promise<ImageList> {
     return this.#endpoint.call('GET /v1/images', { query: this.#query });
   }
 
   /** With `for`, new rigs of that kind get it. */
-  async pull(image: string, { for: kind, ...following }: Following & { for?: string } = {}): Promise<CustomImage> {
+  async pull(image: string, options: Following & { for?: string } = {}): Promise<CustomImage> {
+    const { for: kind, ...following } = only(options, 'for', 'signal', 'onStage');
     const request = { query: this.#query, body: { image, for: kind } };
     return this.#follow(await this.#endpoint.call('POST /v1/images', request), this.#query, following);
   }
 
   /** For an admin, pulls the image unless the workspace has it. Anyone else learns that when a rig opens. */
   async ensure(image: string, following: Following = {}): Promise<void> {
+    only(following, 'signal', 'onStage');
     const [{ images }, { kind, role }] = await Promise.all([this.list(), this.#endpoint.call('GET /v1/me')]);
     if (!imageNamed(images, image) && kind === 'person' && (role === 'owner' || role === 'admin'))
       await this.pull(image, following);
@@ -49,6 +53,7 @@ export class Images {
 
   /** A qcow2 disk becomes the desktop of every workspace. */
   async importDesktop(bytes: Bytes, following: Following = {}): Promise<CustomImage> {
+    only(following, 'signal', 'onStage');
     const task = await this.#endpoint.call('PUT /v1/images/desktop', { bytes, signal: following.signal });
     return this.#follow(task, {}, following);
   }
@@ -64,14 +69,17 @@ export class Images {
     return (await this.#endpoint.call('DELETE /v1/images', { query })).removed;
   }
 
+  /** Removes cached images that nothing uses. */
   prune(): Promise<Pruned> {
     return this.#endpoint.call('POST /v1/images/prune');
   }
 
+  /** Stores the workspace's login to a registry. */
   login(registry: string, body: RegistryLoginRequest): Promise<RegistryLogin> {
     return this.#endpoint.call('PUT /v1/registries/:registry', { registry, query: this.#query, body });
   }
 
+  /** Removes that login. */
   logout(registry: string): Promise<RegistryLogin> {
     return this.#endpoint.call('DELETE /v1/registries/:registry', { registry, query: this.#query });
   }

@@ -39,8 +39,13 @@ export function exchange(url: URL, token: string, { method, body, signal, host }
   });
 }
 
+export interface SocketOptions {
+  /** The open socket does not keep this process running. */
+  unref?: boolean;
+}
+
 /** The socket comes paused, so that no message is lost before its reader is there. */
-export function openSocket(url: URL, token: string): Promise<WebSocket> {
+export function openSocket(url: URL, token: string, { unref }: SocketOptions = {}): Promise<WebSocket> {
   return new Promise((resolve, reject) => {
     const socket = new WebSocket(url, { headers: { authorization: `Bearer ${token}` } });
     socket.on('error', (error) => reject(unreachable(url, error)));
@@ -49,6 +54,7 @@ export function openSocket(url: URL, token: string): Promise<WebSocket> {
         .then(reject, reject)
         .finally(() => socket.terminate());
     });
+    if (unref) socket.once('upgrade', (response) => response.socket.unref());
     socket.once('open', () => {
       socket.pause();
       resolve(socket);

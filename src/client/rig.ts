@@ -13,7 +13,9 @@ import { type RigInfo, whyGone } from '../protocol/rig.js';
 import type { ActionInput, ActionName, ActionOutput } from './actions.js';
 import { bisect, type Bisection, type BisectOptions } from './bisect.js';
 import type { Channel } from './channel.js';
+import { type Command, type ExecFields, type ExecOptions, fieldsOf, OutputText } from './command.js';
 import type { Abortable, Endpoint, Query } from './endpoint.js';
+import { only, signalOf } from './options.js';
 import { Picture } from './picture.js';
 import { Recording } from './recording.js';
 import { Rescue } from './rescue.js';
@@ -24,7 +26,8 @@ import { ViewChannel } from './view-channel.js';
 
 const TERMINAL_RESET = new TextEncoder().encode('\x1bc');
 
-type ExecFields = Omit<ActionInput<'exec'>, 'command' | 'argv'>;
+/** What the server gives a command that is not streamed. */
+const EXEC_TIMEOUT_MS = 10 * 60_000;
 
 export interface BootOptions extends Abortable {
   onStage?: (stage: string) => void;
@@ -60,28 +63,39 @@ export class Rig implements AsyncDisposable {
   }
 
   /** Waits until it is past that version. If nothing happens for a while, gives it as it is. */
-  changed(version: number, { signal }: Abortable = {}): Promise<RigInfo> {
+  async changed(version: number, options: Abortable = {}): Promise<RigInfo> {
+    const signal = signalOf(options);
     return this.#endpoint.call('GET /v1/rigs/:id', { id: this.id, query: { newer_than: version }, signal });
   }
 
   /** Waits until it has booted, and throws if it failed or closed. */
   async ready(options: BootOptions = {}): Promise<RigInfo> {
-    return awaitBoot(this, await this.info(), options);
+    return awaitBoot(this, await this.info(), only(options, 'signal', 'onStage'));
   }
 
   /** Aborting cancels the action. */
   async act<Name extends ActionName>(
     request: { action: Name } & ActionInput<Name>,
-    { signal }: Abortable = {},
+    options: Abortable = {},
   ): Promise<ActionOutput<Name>> {
+    const signal = signalOf(options);
     const reply = await this.#endpoint.call('POST /v1/rigs/:id/actions', { id: this.id, body: request, signal });
     return reply as ActionOutput<Name>;
   }
 
-  /** Runs a command line in bash, or an array without a shell. */
-  exec(command: string | string[], { signal, ...fields }: ExecFields & Abortable = {}): Promise<ActionOutput<'exec'>> {
-    const what = typeof command === 'string' ? { command } : { argv: command };
-    return this.act({ action: 'exec', ...what, ...fields }, { signal });
+  /** Runs a command line in bash, or an array without a shell. `onStdout` and `onStderr` get its output as it comes. */
+  async exec(command: Command, options: ExecOptions = {}): Promise<ActionOutput<'exec'>> {
+    const { signal, onStdout, onStderr, ...fields } = options;
+    const request = { ...fieldsOf(command), ...fields };
+    if (!onStdout && !onStderr) return this.act({ action: 'exec', ...request }, { signal });
+    const { stdin: input, timeout_ms = EXEC_TIMEOUT_MS } = fields;
+    const [stdout, stderr] = [new OutputText(onStdout), new OutputText(onStderr)];
+    const reply = await this.stream(
+      { action: 'exec', ...request, stdin: undefined, timeout_ms },
+      { input, signal, onOutput: (channel, bytes) => (channel === 'stdout' ? stdout : stderr).add(bytes) },
+    );
+    await Promise.all([stdout.add(), stderr.add()]);
+    return { ...reply, stdout: stdout.text, stderr: stderr.text, truncated: stdout.truncated || stderr.truncated };
   }
 
   /** Runs an action with its input and output streamed, and so without limit. */
@@ -89,6 +103,7 @@ export class Rig implements AsyncDisposable {
     request: { action: Name } & ActionInput<Name>,
     options: StreamOptions = {},
   ): Promise<ActionOutput<Name>> {
+    only(options, 'input', 'onOutput', 'onStarted', 'onProgress', 'ask', 'signal');
     const channel = await this.#endpoint.connect('GET /v1/rigs/:id/actions', {
       id: this.id,
       query: { ask: options.ask },
@@ -101,24 +116,29 @@ export class Rig implements AsyncDisposable {
     await this.#endpoint.call('DELETE /v1/rigs/:id/actions/:action_id', { id: this.id, action_id: actionId });
   }
 
-  async upload(path: string, bytes: Bytes, { mode, signal }: Abortable & { mode?: number } = {}): Promise<void> {
+  /** Writes text, bytes or a stream to a file. The old file is replaced only once the new one is whole. */
+  async upload(path: string, bytes: Bytes, options: Abortable & { mode?: number } = {}): Promise<void> {
+    const { mode, signal } = only(options, 'mode', 'signal');
     const query = { path, mode: mode === undefined ? undefined : (mode & 0o777).toString(8).padStart(3, '0') };
     await this.#endpoint.call('PUT /v1/rigs/:id/files', { id: this.id, query, bytes, signal });
   }
 
-  /** Reading it throws if the file does not arrive whole. */
-  async download(path: string, { signal }: Abortable = {}): Promise<AsyncIterable<Uint8Array> & { mode: number }> {
+  /** Streams a file. Reading it throws if the file does not arrive whole. */
+  async download(path: string, options: Abortable = {}): Promise<AsyncIterable<Uint8Array> & { mode: number }> {
+    const signal = signalOf(options);
     const response = await this.#endpoint.download('GET /v1/rigs/:id/files', { id: this.id, query: { path }, signal });
     return Object.assign(response, { mode: Number.parseInt(String(response.headers['rigyard-mode']), 8) });
   }
 
+  /** Attaches to one of its terminals, and starts a shell there if there is none. */
   async terminal(options: TerminalOptions = {}): Promise<Terminal> {
+    only(options, 'pty', 'cols', 'rows', 'sizes', 'answers', 'user', 'existing');
     return new Terminal(await this.#view('terminal', options, TERMINAL_RESET));
   }
 
   /** The live picture of a rig that has a screen. With a size, the screen takes it. */
   async picture(options: { width?: number; height?: number; sound?: boolean } = {}): Promise<Picture> {
-    return new Picture(await this.#view('view', options));
+    return new Picture(await this.#view('view', only(options, 'width', 'height', 'sound')));
   }
 
   async #view(name: string, query: Query, blank?: Uint8Array): Promise<ViewChannel> {
@@ -152,6 +172,7 @@ export class Rig implements AsyncDisposable {
     return this.#endpoint.call('PUT /v1/rigs/:id/secrets/:name', { id: this.id, name, body });
   }
 
+  /** Removes a secret of its own. */
   removeSecret(name: string): Promise<SecretInfo> {
     return this.#endpoint.call('DELETE /v1/rigs/:id/secrets/:name', { id: this.id, name });
   }
@@ -162,14 +183,17 @@ export class Rig implements AsyncDisposable {
   }
 
   /** With `wait`, waits a while for its answer first. */
-  askInfo(id: string, { wait, signal }: Abortable & { wait?: boolean } = {}): Promise<AskInfo> {
+  async askInfo(id: string, options: Abortable & { wait?: boolean } = {}): Promise<AskInfo> {
+    const { wait, signal } = only(options, 'wait', 'signal');
     return this.#endpoint.call('GET /v1/rigs/:id/asks/:ask', { id: this.id, ask: id, query: { wait }, signal });
   }
 
+  /** Answers an ask. For a person. */
   answer(id: string, answer: string | string[]): Promise<AskInfo> {
     return this.#endpoint.call('POST /v1/rigs/:id/asks/:ask/answer', { id: this.id, ask: id, body: { answer } });
   }
 
+  /** The ports on which its programs listen, and where each is forwarded. */
   async ports(): Promise<PortInfo[]> {
     return (await this.#endpoint.call('GET /v1/rigs/:id/ports', { id: this.id })).ports;
   }
@@ -179,28 +203,35 @@ export class Rig implements AsyncDisposable {
     return (await this.#endpoint.call('PUT /v1/rigs/:id/ports/:port', { id: this.id, port, body })).ports;
   }
 
+  /** Ends a forward, and gives the other ports. */
   async removeForward(port: number): Promise<PortInfo[]> {
     return (await this.#endpoint.call('DELETE /v1/rigs/:id/ports/:port', { id: this.id, port })).ports;
   }
 
   /** Copies it into new rigs, each in a fresh slot, and gives them once all are ready. */
-  async fork(body: ForkRequest = {}, { signal }: Abortable = {}): Promise<Rig[] & { text: string }> {
+  async fork(body: ForkRequest = {}, options: Abortable = {}): Promise<this[] & { text: string }> {
+    const signal = signalOf(options);
     const { rigs, text } = await this.#endpoint.call('POST /v1/rigs/:id/fork', { id: this.id, body, signal });
-    const forks = rigs.map(({ id }) => new Rig(this.#endpoint, id));
-    return Object.defineProperty(forks, 'text', { value: text }) as Rig[] & { text: string };
+    const SameKind = this.constructor as typeof Rig;
+    const forks = rigs.map(({ id }) => new SameKind(this.#endpoint, id));
+    return Object.defineProperty(forks, 'text', { value: text }) as this[] & { text: string };
   }
 
-  checkpoint(name?: string, { signal }: Abortable = {}): Promise<CheckpointInfo & { text: string }> {
+  /** Saves the running machine under that name. */
+  async checkpoint(name?: string, options: Abortable = {}): Promise<CheckpointInfo & { text: string }> {
+    const signal = signalOf(options);
     return this.#endpoint.call('POST /v1/rigs/:id/checkpoints', { id: this.id, body: { name }, signal });
   }
 
   /** Returns it to the checkpoint or step of that name or id, or else to its last named checkpoint. */
-  rewind(checkpoint?: string, { signal }: Abortable = {}): Promise<RigInfo & Rewound> {
+  async rewind(checkpoint?: string, options: Abortable = {}): Promise<RigInfo & Rewound> {
+    const signal = signalOf(options);
     return this.#endpoint.call('POST /v1/rigs/:id/rewind', { id: this.id, body: { checkpoint }, signal });
   }
 
   /** Returns it to the step before its last change. */
-  undo({ signal }: Abortable = {}): Promise<RigInfo & Rewound> {
+  async undo(options: Abortable = {}): Promise<RigInfo & Rewound> {
+    const signal = signalOf(options);
     return this.#endpoint.call('POST /v1/rigs/:id/rewind', { id: this.id, body: { undo: true }, signal });
   }
 
@@ -210,10 +241,7 @@ export class Rig implements AsyncDisposable {
   }
 
   /** Finds the first step after which the command fails. It runs the command in forks, and leaves this rig as it is. */
-  async bisect(
-    command: string | string[],
-    { onTried, signal, ...fields }: BisectOptions & ExecFields = {},
-  ): Promise<Bisection> {
+  async bisect(command: Command, { onTried, signal, ...fields }: BisectOptions & ExecFields = {}): Promise<Bisection> {
     const passesAt = async ({ id }: CheckpointInfo): Promise<boolean> => {
       const [made] = await this.fork({ checkpoint: id }, { signal });
       await using fork = made as Rig;
@@ -224,7 +252,8 @@ export class Rig implements AsyncDisposable {
   }
 
   /** Puts this fork in its parent's place, and closes it. Gives the parent, which keeps its id, slot, ports and names. */
-  promote(body: PromoteRequest = {}, { signal }: Abortable = {}): Promise<RigInfo & Omit<Rewound, 'not_undone'>> {
+  async promote(body: PromoteRequest = {}, options: Abortable = {}): Promise<RigInfo & Omit<Rewound, 'not_undone'>> {
+    const signal = signalOf(options);
     return this.#endpoint.call('POST /v1/rigs/:id/promote', { id: this.id, body, signal });
   }
 
@@ -233,6 +262,7 @@ export class Rig implements AsyncDisposable {
     return (await this.#endpoint.call('GET /v1/rigs/:id/family', { id: this.id })).rigs;
   }
 
+  /** Freezes it until its next action. */
   park(): Promise<RigInfo> {
     return this.#endpoint.call('POST /v1/rigs/:id/park', { id: this.id });
   }
@@ -243,18 +273,22 @@ export class Rig implements AsyncDisposable {
   }
 
   /** Resolves once a lasting rig is on disk, and its processes are gone. Its next action wakes it. */
-  hibernate({ signal }: Abortable = {}): Promise<RigInfo> {
+  async hibernate(options: Abortable = {}): Promise<RigInfo> {
+    const signal = signalOf(options);
     return this.#endpoint.call('POST /v1/rigs/:id/hibernate', { id: this.id, signal });
   }
 
+  /** From now on others can only observe. For a person. */
   takeControl(): Promise<RigInfo> {
     return this.#endpoint.call('POST /v1/rigs/:id/control', { id: this.id });
   }
 
+  /** Hands control back. */
   releaseControl(): Promise<RigInfo> {
     return this.#endpoint.call('DELETE /v1/rigs/:id/control', { id: this.id });
   }
 
+  /** Yields its events in order. */
   async *history(afterVersion = 0): AsyncGenerator<HistoryEvent> {
     for (let after: number | null = afterVersion; after !== null; ) {
       const page: HistoryPage = await this.#endpoint.call('GET /v1/rigs/:id/events', { id: this.id, query: { after } });
@@ -268,12 +302,14 @@ export class Rig implements AsyncDisposable {
     return (await this.#endpoint.call('GET /v1/rescues', { query: { rig: this.id } })).rescues;
   }
 
+  /** A handle on one of those. */
   rescue(id: string): Rescue {
     return new Rescue(this.#endpoint, id);
   }
 
   /** Resolves when it is gone. Work that was not carried back is rescued, unless it is to `discard` that. */
-  close({ discard }: { discard?: boolean } = {}): Promise<RigInfo> {
+  async close(options: { discard?: boolean } = {}): Promise<RigInfo> {
+    const { discard } = only(options, 'discard');
     return this.#endpoint.call('DELETE /v1/rigs/:id', { id: this.id, query: { discard } });
   }
 

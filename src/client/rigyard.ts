@@ -16,11 +16,14 @@ import type { RescueInfo } from '../protocol/rescues.js';
 import type { RigInfo } from '../protocol/rig.js';
 import type { Verdict } from '../protocol/verdict.js';
 import { Checkpoint } from './checkpoint.js';
-import { Endpoint, type Query } from './endpoint.js';
+import { type Abortable, Endpoint, type Query } from './endpoint.js';
 import { Feed } from './feed.js';
 import { Images } from './images.js';
+import { absolutePath } from './node-host.js';
 import { VARIABLES } from './node-transport.js';
-import { awaitBoot, type BootOptions, Rig } from './rig.js';
+import { only, signalOf } from './options.js';
+import { awaitBoot, type BootOptions, type Rig } from './rig.js';
+import { AnyRig, type RigOf } from './surface-rig.js';
 import { bytesIn } from './transport.js';
 
 /** The caller's own workspace unless it names another. */
@@ -28,6 +31,8 @@ type InWorkspace = { workspace?: string };
 type RulesScope = InWorkspace & { conversation?: string };
 /** `after` is the last page's `next`. */
 type Paging = { after?: string; limit?: number };
+
+const LOOPBACK = /^(localhost|127(\.\d+){3}|\[::1\])$/;
 
 interface Address {
   url?: string;
@@ -43,6 +48,8 @@ export class Rigyard {
 
   /** The defaults are `RIGYARD_URL` and `RIGYARD_TOKEN`. */
   constructor(address: Address = {}) {
+    // A whole address may have more in it, as `server.json` does. A misspelled one must not lead to another server.
+    if (!address.url || !address.token) only(address, 'url', 'token');
     const { url = VARIABLES.RIGYARD_URL, token = VARIABLES.RIGYARD_TOKEN, host } = address;
     if (!url || !token) {
       throw new RigyardError(
@@ -55,29 +62,53 @@ export class Rigyard {
   }
 
   /** Opens a rig, or finds the live one with that conversation and slot, and waits until it is ready. */
-  async open(request: OpenRequest, options: BootOptions = {}): Promise<Rig> {
-    const started = await this.start(request);
+  async open<Surface extends string>(
+    request: OpenRequest & { surface: Surface },
+    options: BootOptions = {},
+  ): Promise<RigOf<Surface>> {
+    const started = await this.start(request, { signal: only(options, 'signal', 'onStage').signal });
     const rig = this.rig(started.id);
-    await awaitBoot(rig, started, options).catch(async (error: unknown) => {
+    await this.makeReady(rig, started, options).catch(async (error: unknown) => {
       // Without a conversation, no one could find it again.
       if (!request.conversation) await Promise.allSettled([rig.close()]);
       throw error;
     });
-    return rig;
+    return rig as RigOf<Surface>;
   }
 
-  /** As `open`, without the wait. */
-  start(request: OpenRequest): Promise<RigInfo> {
-    return this.#endpoint.call('POST /v1/rigs', { body: request });
+  /** @internal */
+  protected makeReady(rig: Rig, started: RigInfo, options: BootOptions): Promise<RigInfo> {
+    return awaitBoot(rig, started, options);
   }
 
-  rig(id: string): Rig {
-    return new Rig(this.#endpoint, id);
+  /** As `open`, without the wait until it is ready. */
+  async start(request: OpenRequest, options: Abortable = {}): Promise<RigInfo> {
+    const signal = signalOf(options);
+    signal?.throwIfAborted();
+    const body = { ...request, worktree: request.worktree && this.#worktreeOnServer(request.worktree) };
+    // Otherwise the reply is at hand at once, and is needed to close the rig.
+    return this.#endpoint.call('POST /v1/rigs', { body, signal: request.wait_for_room ? signal : undefined });
   }
 
-  /** The live rigs. */
-  async rigs(): Promise<RigInfo[]> {
-    return (await this.#endpoint.call('GET /v1/rigs')).rigs;
+  #worktreeOnServer(path: string): string {
+    if (path.startsWith('/')) return path;
+    if (LOOPBACK.test(new URL(this.url).hostname)) return absolutePath(path);
+    throw new RigyardError(
+      'invalid',
+      'worktree: a relative path names a folder of this computer, and the server is on another. `connect` of rigyard/local uploads such a folder.',
+    );
+  }
+
+  /** A handle on the rig of that id. */
+  rig(id: string): AnyRig {
+    return new AnyRig(this.#endpoint, id);
+  }
+
+  /** The live rigs. With `labels`, those that have each of them, where `true` stands for any value. */
+  async rigs(options: { labels?: Record<string, string | true> } = {}): Promise<RigInfo[]> {
+    const wanted = Object.entries(only(options, 'labels').labels ?? {});
+    const label = wanted.map(([name, value]) => (value === true ? name : `${name}=${value}`));
+    return (await this.#endpoint.call('GET /v1/rigs', { query: { label } })).rigs;
   }
 
   /** The work that was saved from rigs, oldest first. */
@@ -85,12 +116,14 @@ export class Rigyard {
     return (await this.#endpoint.call('GET /v1/rescues')).rescues;
   }
 
+  /** A handle on the checkpoint of that id. */
   checkpoint(id: string): Checkpoint {
     return new Checkpoint(this.#endpoint, id);
   }
 
   /** Those of live rigs and those that are kept, oldest first. */
   async checkpoints(query: { rig?: string; automatic?: boolean } = {}): Promise<CheckpointInfo[]> {
+    only(query, 'rig', 'automatic');
     return (await this.#endpoint.call('GET /v1/checkpoints', { query })).checkpoints;
   }
 
@@ -100,6 +133,7 @@ export class Rigyard {
     return new Feed(this.#endpoint, await this.#endpoint.connect('GET /v1/events', { query: { after: start } }), start);
   }
 
+  /** Yields the events of the audit log that match, newest first. */
   async *audit(filter: AuditFilter = {}): AsyncGenerator<AuditEvent> {
     let after: string | undefined;
     do {
@@ -109,6 +143,7 @@ export class Rigyard {
     } while (after !== undefined);
   }
 
+  /** One page of those events. */
   async auditPage(query: AuditFilter & Paging): Promise<AuditPage> {
     return (await this.#endpoint.call('GET /v1/audit', { query })) as AuditPage;
   }
@@ -119,10 +154,12 @@ export class Rigyard {
   }
 
   /** All the rigs that were opened, live or not, newest first. */
-  replays(query: RulesScope & Paging = {}): Promise<OpenedPage> {
+  async replays(query: RulesScope & Paging = {}): Promise<OpenedPage> {
+    only(query, 'workspace', 'conversation', 'after', 'limit');
     return this.#endpoint.call('GET /v1/replays', { query });
   }
 
+  /** The replay of a rig or a conversation, as a file. */
   exportReplay(
     format: ReplayFormat,
     of: { rig: string } | (InWorkspace & { conversation: string }),
@@ -130,6 +167,7 @@ export class Rigyard {
     return this.#endpoint.download('GET /v1/export', { query: { ...of, format } }).then(bytesIn);
   }
 
+  /** The matching events, as a file. */
   exportAudit(format: 'csv' | 'jsonl', filter: AuditFilter = {}): Promise<AsyncIterable<Uint8Array>> {
     return this.#endpoint.download('GET /v1/audit', { query: { ...filter, format } }).then(bytesIn);
   }
@@ -145,39 +183,56 @@ export class Rigyard {
   }
 
   /** The same, with the times at which they expire. */
-  egress(query: RulesScope = {}): Promise<SharedRules> {
+  async egress(query: RulesScope = {}): Promise<SharedRules> {
+    only(query, 'workspace', 'conversation');
     return this.#endpoint.call('GET /v1/egress', { query });
   }
 
   /** Adds or removes some of them, and leaves the others. */
-  changeEgress(body: RulesChange, query: RulesScope = {}): Promise<SharedRules> {
+  async changeEgress(body: RulesChange, query: RulesScope = {}): Promise<SharedRules> {
+    only(query, 'workspace', 'conversation');
     return this.#endpoint.call('POST /v1/egress', { query, body });
   }
 
+  /** Replaces them all. */
   async setRules(allow: string[], query: RulesScope = {}): Promise<string[]> {
+    only(query, 'workspace', 'conversation');
     return (await this.#endpoint.call('PUT /v1/egress', { query, body: { allow } })).allow;
   }
 
+  /** A workspace's secrets, without their values. */
   async secrets(query: InWorkspace = {}): Promise<SecretInfo[]> {
+    only(query, 'workspace');
     return (await this.#endpoint.call('GET /v1/secrets', { query })).secrets;
   }
 
-  setSecret(name: string, body: { value: string; hosts: string[] }, query: InWorkspace = {}): Promise<SecretInfo> {
+  /** Stores a secret, whose value is sent only to those hosts. */
+  async setSecret(
+    name: string,
+    body: { value: string; hosts: string[] },
+    query: InWorkspace = {},
+  ): Promise<SecretInfo> {
+    only(query, 'workspace');
     return this.#endpoint.call('PUT /v1/secrets/:name', { name, query, body });
   }
 
-  removeSecret(name: string, query: InWorkspace = {}): Promise<SecretInfo> {
+  /** Removes a secret. */
+  async removeSecret(name: string, query: InWorkspace = {}): Promise<SecretInfo> {
+    only(query, 'workspace');
     return this.#endpoint.call('DELETE /v1/secrets/:name', { name, query });
   }
 
+  /** The git hosts to which this person has logged in. */
   async forgeLogins(): Promise<LoginInfo[]> {
     return (await this.#endpoint.call('GET /v1/forges')).logins;
   }
 
+  /** Stores this person's token for a git host. */
   forgeLogin(forge: string, body: { token: string; username?: string }): Promise<LoginInfo> {
     return this.#endpoint.call('PUT /v1/forges/:forge', { forge, body });
   }
 
+  /** Removes that token. */
   forgeLogout(forge: string): Promise<LoginInfo> {
     return this.#endpoint.call('DELETE /v1/forges/:forge', { forge });
   }
@@ -197,14 +252,17 @@ export class Rigyard {
     return (await this.#endpoint.call('PUT /v1/bridges/:surface', { surface, body: { sha256 } })).offers;
   }
 
+  /** The server's version and settings. */
   server(): Promise<ServerInfo> {
     return this.#endpoint.call('GET /v1/server');
   }
 
-  images({ workspace }: InWorkspace = {}): Images {
-    return new Images(this.#endpoint, workspace);
+  /** A workspace's images. */
+  images(query: InWorkspace = {}): Images {
+    return new Images(this.#endpoint, only(query, 'workspace').workspace);
   }
 
+  /** The plugins that are loaded, and what was wrong with any other. */
   plugins(): Promise<PluginList> {
     return this.#endpoint.call('GET /v1/plugins');
   }
@@ -231,6 +289,7 @@ export class Rigyard {
     return (await this.plugins()).plugins.map(({ name }) => name);
   }
 
+  /** What rigs and snapshots take of the server's budgets. */
   usage(): Promise<UsageInfo> {
     return this.#endpoint.call('GET /v1/usage');
   }
@@ -245,20 +304,26 @@ export class Rigyard {
     return this.#endpoint.call('PUT /v1/hosts/:host/drain', { host });
   }
 
+  /** Ends a drain. */
   resumeHost(host: string): Promise<HostInfo> {
     return this.#endpoint.call('DELETE /v1/hosts/:host/drain', { host });
   }
 
+  /** A workspace's quotas. */
   async quotas(query: InWorkspace = {}): Promise<Quota[]> {
+    only(query, 'workspace');
     return (await this.#endpoint.call('GET /v1/quotas', { query })).quotas;
   }
 
   /** `name` is a person, an agent, or `*` for each person. Gives all of the workspace's quotas. */
   async setQuota(name: string, body: QuotaRequest, query: InWorkspace = {}): Promise<Quota[]> {
+    only(query, 'workspace');
     return (await this.#endpoint.call('PUT /v1/quotas/:name', { name, query, body })).quotas;
   }
 
+  /** Removes a quota, and gives the others. */
   async removeQuota(name: string, query: InWorkspace = {}): Promise<Quota[]> {
+    only(query, 'workspace');
     return (await this.#endpoint.call('DELETE /v1/quotas/:name', { name, query })).quotas;
   }
 
@@ -267,6 +332,7 @@ export class Rigyard {
     return this.#endpoint.call('GET /v1/me/clipboard');
   }
 
+  /** Changes those choices. */
   setClipboard(body: ClipboardRequest): Promise<ClipboardChoices> {
     return this.#endpoint.call('PUT /v1/me/clipboard', { body });
   }
@@ -281,22 +347,27 @@ export class Rigyard {
     return this.#endpoint.call('POST /v1/sign-in');
   }
 
+  /** Ends a token that `signIn` gave. */
   async signOut(): Promise<void> {
     await this.#endpoint.call('DELETE /v1/sign-in');
   }
 
+  /** Who this token is. */
   me(): Promise<TokenInfo> {
     return this.#endpoint.call('GET /v1/me');
   }
 
+  /** Makes a token. Only this reply has its value. */
   createToken(request: TokenRequest): Promise<TokenInfo & { token: string }> {
     return this.#endpoint.call('POST /v1/tokens', { body: request });
   }
 
+  /** The tokens that this caller may see. */
   async tokens(): Promise<TokenInfo[]> {
     return (await this.#endpoint.call('GET /v1/tokens')).tokens;
   }
 
+  /** Ends a token at once. */
   revokeToken(id: string): Promise<TokenInfo> {
     return this.#endpoint.call('DELETE /v1/tokens/:id', { id });
   }

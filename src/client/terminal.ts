@@ -29,10 +29,12 @@ export class Terminal implements AsyncIterable<TerminalEvent>, Disposable {
     this.#channel = channel;
   }
 
+  /** Types into it. */
   async write(input: string | Uint8Array): Promise<void> {
     await this.#channel.send(typeof input === 'string' ? new TextEncoder().encode(input) : input);
   }
 
+  /** Changes its size. */
   async resize(cols: number, rows: number): Promise<void> {
     await this.#channel.send({ type: 'resize', cols, rows });
   }

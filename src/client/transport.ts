@@ -31,7 +31,7 @@ export function errorOf({ code, detail, guest_text }: Problem): RigyardError {
 }
 
 /** A reply that has begun can give no error, and only breaks off. */
-export async function* bytesIn(reply: Reply): AsyncGenerator<Uint8Array> {
+export async function* bytesIn(reply: AsyncIterable<Uint8Array>): AsyncGenerator<Uint8Array> {
   try {
     yield* reply;
   } catch {

@@ -1,5 +1,6 @@
 import { type ErrorCode, RigyardError } from '../protocol/errors.js';
 import type { Abortable } from './endpoint.js';
+import { only } from './options.js';
 import type { Rig } from './rig.js';
 
 const RETRY_MS = 2000;
@@ -28,7 +29,7 @@ export interface SyncResult {
 /** Sends only the files that were saved. Gives undefined if a whole sync has to follow. */
 type SendSaved = () => Promise<SyncResult | undefined>;
 
-/** A folder of this host, as `localFolder` of `rigyard/folder` gives it. */
+/** A folder of this host, as `localFolder` of `rigyard/local` gives it. */
 export interface SyncedFolder {
   readonly folder: string;
   sync(rig: Rig, overwrite: boolean, signal: AbortSignal): Promise<SyncResult>;
@@ -84,7 +85,7 @@ async function followRig(rig: Rig, signal: AbortSignal, onRewound: () => Promise
 
 /** Syncs the folder that a rig was opened on, and then each file as it is saved, until it is stopped. */
 export function watchSync(rig: Rig, local: SyncedFolder, options: WatchOptions = {}): SyncWatch {
-  const { overwrite = false } = options;
+  const { overwrite = false } = only(options, 'overwrite', 'signal', 'onSync', 'onError');
   const stopping = new AbortController();
   const failing = new AbortController();
   const stopped = AbortSignal.any([stopping.signal, ...(options.signal ? [options.signal] : [])]);

@@ -40,8 +40,11 @@ export const LIFECYCLE_EVENTS = {
       /** The server that runs it. */
       host: z.object({ id: z.string(), name: z.string() }),
       memory_bytes: z.number(),
+      /** Absent for the surface's own number. */
+      cpus: z.number().optional(),
       idle_ms: z.number(),
       expires_at: z.string(),
+      labels: z.record(z.string(), z.string()).optional(),
       user: z.string().optional(),
       /** The values are in the vault, under that id. */
       env: z.object({ id: z.string(), names: z.array(z.string()) }).optional(),

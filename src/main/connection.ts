@@ -2,7 +2,7 @@ import { fork } from 'node:child_process';
 import { closeSync, openSync } from 'node:fs';
 import { packageFile } from '../adapters/host/package-files.js';
 import { Rigyard } from '../client/rigyard.js';
-import { openSocket } from '../client/node-transport.js';
+import { openSocket, type SocketOptions } from '../client/node-transport.js';
 import type { Connection } from '../plugin/commands.js';
 import { errnoOf, NoAnswer, RigyardError } from '../protocol/errors.js';
 import { findPlaces, inHome, type Places } from '../home/places.js';
@@ -43,14 +43,18 @@ export async function readsFoldersItself(yard: Rigyard): Promise<boolean> {
   return `${readServerFile(findPlaces())?.url}/` === yard.url && (await yard.me()).role === 'owner';
 }
 
-async function hold(url: string, token: string): Promise<Connection> {
+type Held = Connection & { url: string; token: string };
+
+async function hold(url: string, token: string, options: SocketOptions): Promise<Held> {
   const yard = new Rigyard({ url, token });
-  const socket = await openSocket(new URL('v1/events', yard.url), token);
+  const socket = await openSocket(new URL('v1/events', yard.url), token, options);
   const reloaded = new Promise<void>((resolve) =>
     socket.once('close', (_code, reason) => String(reason) === 'reloading' && resolve()),
   );
   socket.resume();
   return {
+    url,
+    token,
     yard,
     reloaded,
     isOpen: () => socket.readyState === socket.OPEN,
@@ -60,7 +64,7 @@ async function hold(url: string, token: string): Promise<Connection> {
 }
 
 /** Finds the server of `RIGYARD_URL`, or else the home's, which it starts if none is running. */
-export async function connect(warn: (message: string) => void): Promise<Connection> {
+export async function connect(warn: (message: string) => void, options: SocketOptions = {}): Promise<Held> {
   const url = process.env.RIGYARD_URL?.trim();
   const token = process.env.RIGYARD_TOKEN?.trim();
   const places = findPlaces();
@@ -69,14 +73,14 @@ export async function connect(warn: (message: string) => void): Promise<Connecti
     const own = readServerFile(places);
     const known = token || (own?.url === url.replace(/\/$/, '') ? own.token : undefined);
     if (!known) throw new RigyardError('unauthenticated', 'RIGYARD_URL is set, so set RIGYARD_TOKEN too.');
-    return hold(url, known);
+    return hold(url, known, options);
   }
 
   let failure: unknown;
   for (let attempt = 0; attempt < ATTEMPTS; attempt++) {
     const found = readServerFile(places);
     try {
-      if (found) return await hold(found.url, token || found.token);
+      if (found) return await hold(found.url, token || found.token, options);
     } catch (error) {
       // Unless it refused us, the server was just leaving.
       if (!(error instanceof NoAnswer || errnoOf(error) === 'reloading')) throw error;

@@ -49,6 +49,8 @@ export function rigInfoOf(rig: Rig): RigStatus {
       lost_memory: hibernation.lost_memory,
     },
     memory_bytes: spec.memory_bytes,
+    cpus: spec.cpus ?? null,
+    labels: spec.labels ?? {},
     user: spec.user ?? 'root',
     env_names: spec.env?.names ?? [],
     worktree: spec.worktree,

@@ -18,6 +18,7 @@ export const LIMITS = {
   argumentsBytes: 512 * KB,
   /** The `env` of an open, in all. */
   openEnvBytes: 64 * KB,
+  labelsBytes: 8 * KB,
   waitMs: 10 * 60_000,
   socketFrameBytes: MB,
   runningActions: 512,

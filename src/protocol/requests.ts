@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { egressRule, egressRules, hostName, secretHost } from './egress-rules.js';
-import { accountName, duration, hostPath, keyword, label, memory, oneOf, port } from './fields.js';
+import { accountName, duration, hostPath, keyword, label, memory, oneOf, port, whole } from './fields.js';
 import { LIMITS } from './limits.js';
 import { DEV_SUFFIXES } from './ports.js';
 import { ROLES } from './principal.js';
@@ -47,6 +47,16 @@ const variables = z
     `must be at most ${LIMITS.openEnvBytes} bytes in all`,
   );
 
+const labels = z
+  .record(
+    label.regex(/^[^=]*$/, 'must not hold an equals sign'),
+    z.string().regex(/^[^\p{Cc}\p{Cs}]*$/u, 'must not hold control characters'),
+  )
+  .refine(
+    (all) => new TextEncoder().encode(JSON.stringify(all)).length <= LIMITS.labelsBytes,
+    `must be at most ${LIMITS.labelsBytes} bytes in all`,
+  );
+
 export const openRequest = z.strictObject({
   surface: keyword,
   conversation: label.nullish(),
@@ -65,7 +75,13 @@ export const openRequest = z.strictObject({
     .describe("For Android a serial, or a virtual device's name. For iOS a kind of simulator, such as iPhone 17"),
   own_instance: z.boolean().nullish().describe('For Android: start a read-only instance, whose state is thrown away'),
   memory: memory.nullish(),
+  cpus: whole(1, 64).nullish().describe('For a virtual machine. At most as many as the host has'),
   idle: duration.nullish().describe("Shorter than the surface's own"),
+  lifetime: duration.nullish().describe("How long it may live, at most the server's own limit"),
+  labels: labels.nullish().describe('Names and values by which to find it. Whoever sees the rig sees them'),
+  wait_for_room: duration
+    .nullish()
+    .describe('How long to wait while the memory budget or a quota has no room for it. Default: fail at once'),
   user: accountName.nullish().describe('The account that runs its commands and owns its project. Default: root'),
   env: variables.nullish().describe('Variables for every command, terminal and login. The log keeps only their names'),
   worktree: hostPath.nullish(),

@@ -79,6 +79,8 @@ export const rigInfo = z.object({
   lasting: z.boolean().describe('Whether it hibernates where a throwaway rig would close'),
   hibernation: hibernationInfo.nullable().describe('Set while it is hibernated'),
   memory_bytes: z.number(),
+  cpus: z.number().nullable().describe("Null for the surface's own number"),
+  labels: z.record(z.string(), z.string()),
   user: z.string().describe('The account that runs its commands, unless one names another'),
   env_names: z.array(z.string()).describe('The variables that it was opened with'),
   worktree: z.string().nullable(),

@@ -130,6 +130,8 @@ test.runIf(EVERYTHING)('a turn is undone with the memory of it, and the agent ou
   expect([await second.status, read(cwd, 'turns')]).toEqual([3, 'one\nknown']);
 
   const asked = registry.requests.length;
-  const elsewhere = await home.cli(['agent', 'helper', '--', '-p', 'ls own.txt turns'], { cwd: repository({ 'own.txt': '' }) });
+  const elsewhere = await home.cli(['agent', 'helper', '--', '-p', 'ls own.txt turns'], {
+    cwd: repository({ 'own.txt': '' }),
+  });
   expect([elsewhere.stdout, registry.requests.length]).toEqual(['own.txt\n', asked]);
 });

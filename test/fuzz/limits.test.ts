@@ -116,6 +116,12 @@ const ROWS = {
     (bytes) => http('POST', '/v1/rigs', { surface: 'terminal', from_checkpoint: 'none', env: { A: text(bytes - 8) } }),
     { beyond: 'not_found' },
   ],
+  labelsBytes: [
+    'invalid',
+    (bytes) =>
+      http('POST', '/v1/rigs', { surface: 'terminal', from_checkpoint: 'none', labels: { A: text(bytes - 8) } }),
+    { beyond: 'not_found' },
+  ],
   waitMs: [
     'invalid',
     (wait_ms) => http('POST', '/v1/plugins/mcp/check', checked({ request: { action: 'job_read', job: 1, wait_ms } })),

@@ -86,7 +86,7 @@ async function run(scriptFor: (project: string) => Promise<string>) {
   mkdirSync(join(project, 'node_modules/.bin'), { recursive: true });
   symlinkSync(CHECKOUT, join(project, 'node_modules/rigyard'));
   symlinkSync(join(CHECKOUT, 'node_modules/.bin/tsx'), join(project, 'node_modules/.bin/tsx'));
-  for (const name of ['run-command.ts', 'tap-app.ts']) cpSync(join(CHECKOUT, 'examples', name), join(project, name));
+  for (const name of ['run-command.mjs', 'tap-app.ts']) cpSync(join(CHECKOUT, 'examples', name), join(project, name));
   const PATH = [bin, join(CHECKOUT, 'test/fixtures/guides'), process.env.PATH].join(':');
   const env = {
     ...home.env,
@@ -127,5 +127,5 @@ test.each(GUIDES)('the commands of %s do what it says', { timeout: EVERYTHING ? 
 });
 
 test("the README's program runs", async () => {
-  expect((await run(async () => 'npx tsx run-command.ts')).stdout).toMatch(/^cc /);
+  expect((await run(async () => 'node run-command.mjs')).stdout).toMatch(/^cc .*It exited with 7\.\n$/s);
 });

@@ -2,7 +2,7 @@ import { chmodSync, renameSync, rmSync, symlinkSync, writeFileSync } from 'node:
 import { join } from 'node:path';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { watchSync } from '../../src/client/index.js';
-import { localFolder } from '../../src/main/local-folder.js';
+import { localFolder } from '../../src/main/local.js';
 import { scratch, writeFiles } from '../support/folders.js';
 import { git, repository } from '../support/git.js';
 import { sharedServer } from '../support/home.js';

@@ -15,7 +15,7 @@ export interface PoolPolicy {
 const REFILL_DELAY_MS = 500;
 const MAX_KINDS = 4;
 
-type Spec = Pick<RigSpec, 'backend' | 'surface' | 'engine' | 'image' | 'memory_bytes' | 'origin'>;
+type Spec = Pick<RigSpec, 'backend' | 'surface' | 'engine' | 'image' | 'memory_bytes' | 'cpus' | 'origin'>;
 
 interface Kind {
   backend: Backend;
@@ -35,8 +35,8 @@ interface Entry {
   ready: boolean;
 }
 
-const keyOf = ({ backend, surface, engine, image, memory_bytes, origin }: Spec): string =>
-  origin || image?.completing ? '' : JSON.stringify([backend, surface, engine, image?.digest, memory_bytes]);
+const keyOf = ({ backend, surface, engine, image, memory_bytes, cpus, origin }: Spec): string =>
+  origin || image?.completing ? '' : JSON.stringify([backend, surface, engine, image?.digest, memory_bytes, cpus]);
 
 /** Keeps spare machines ready for the kinds of rig that were opened lately, in the memory that rigs leave free. */
 export class Pool {

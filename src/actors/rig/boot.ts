@@ -69,7 +69,7 @@ export async function obtainMachine(boot: Boot): Promise<{ machine: Machine; sai
   }
   // Building the image goes on even if this rig is closed, since another rig may be waiting for it.
   const image = await unlessAborted(boot.images.imageFor(rig, imageOf(surface, spec.engine), report), signal);
-  const wanted = { image, memoryBytes: spec.memory_bytes, cpus: surface.cpus };
+  const wanted = { image, memoryBytes: spec.memory_bytes, cpus: spec.cpus ?? surface.cpus };
   const machine = (await pool.take(spec, deadline)) ?? (await backend.start({ ...wanted, deadline }, report, signal));
   pool.noteUse(spec, backend, wanted, surface);
   return { machine, said: [...(machine.notes ?? []), ...(image.notes ?? [])] };

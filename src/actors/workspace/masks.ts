@@ -17,6 +17,7 @@ const FREE_FIELDS: Partial<Record<string, readonly string[]>> = {
   EgressRefused: ['method', 'path'],
   EgressRequested: ['method', 'path'],
   GuestReported: ['tool', 'text'],
+  RigRequested: ['labels'],
   RigFailed: ['reason', 'console_tail'],
 };
 

@@ -1,6 +1,7 @@
 import { once } from 'node:events';
 import type { ActionIo } from '../../plugin/action.js';
 import { OUTPUT_BYTE } from '../../protocol/action.js';
+import { hasLabels } from '../../protocol/labels.js';
 import { invalid } from '../../protocol/errors.js';
 import type { RIG_ROUTES } from '../../protocol/routes/rig.js';
 import type { Service } from '../../service/start-service.js';
@@ -28,12 +29,14 @@ async function* noInput(): AsyncGenerator<Buffer> {}
 export const rigHandlers = ({ opener, rigs, actions }: Service): Handlers<typeof RIG_ROUTES> => ({
   'POST /v1/rigs': async (request, reply) => {
     const { caller, body, query } = request;
-    const rig = await opener.open(caller, body);
+    const rig = await opener.open(caller, body, body.wait_for_room ? callerSignal(reply) : undefined);
     return withWatchUrl(request, query.wait ? await rigs.booted(caller, rig.id, callerSignal(reply)) : rig);
   },
-  'GET /v1/rigs': async (request) => ({
-    rigs: (await rigs.list(request.caller)).map((rig) => withWatchUrl(request, rig)),
-  }),
+  'GET /v1/rigs': async (request) => {
+    const wanted = [request.query.label ?? []].flat();
+    const found = (await rigs.list(request.caller)).filter(({ labels }) => hasLabels(labels, wanted));
+    return { rigs: found.map((rig) => withWatchUrl(request, rig)) };
+  },
   'GET /v1/rigs/:id': async (request, reply) => {
     const { caller, params, query } = request;
     if (query.newer_than === undefined) return withWatchUrl(request, await rigs.get(caller, params.id, query.version));

@@ -46,10 +46,10 @@ export async function install(rig: Rig, agent: CodingAgent, signal: AbortSignal)
 export async function installedCheckpoint(
   yard: Rigyard,
   agent: CodingAgent,
-  { backend, memory, image, fresh, ask }: MachineFlags,
+  { backend, memory, cpus, image, fresh, ask, waitForRoom }: MachineFlags,
   signal: AbortSignal,
 ): Promise<string | undefined> {
-  const recipe = JSON.stringify([VERSION, agent.package, backend, memory, image]);
+  const recipe = JSON.stringify([VERSION, agent.package, backend, memory, cpus, image]);
   const name = `${agent.name}-${createHash('sha256').update(recipe).digest('hex').slice(0, 8)}`;
   const [me, checkpoints] = await Promise.all([yard.me(), yard.checkpoints()]);
   const earlier = checkpoints.filter(
@@ -57,7 +57,17 @@ export async function installedCheckpoint(
   );
   if (earlier.length > 0 && !fresh) return earlier.at(-1)?.id;
 
-  const machine = { backend, memory, image, fresh, ask: ask && undefined, private: true, forward: false };
+  const machine = {
+    backend,
+    memory,
+    cpus,
+    image,
+    fresh,
+    waitForRoom,
+    ask: ask && undefined,
+    private: true,
+    forward: false,
+  };
   await using rig = await openRig(yard, machine, { surface: 'terminal', discard: true, idle: '1m' }, signal);
   if (!(await rig.info()).can_fork) return undefined;
   remark(`Installing ${agent.package}, once for all your folders.`);

@@ -4,7 +4,7 @@ import { describeOutcome } from '../../protocol/rescues.js';
 import { ENCLOSURE_WARNINGS, type RigInfo } from '../../protocol/rig.js';
 import { formatDuration, formatSize } from '../../protocol/units.js';
 import { addCommand } from '../command-tree.js';
-import { type MachineFlags, openRig, withMachineFlags } from '../opening.js';
+import { collect, labelsOf, type MachineFlags, openRig, withMachineFlags } from '../opening.js';
 import { type Columns, type JsonFlag, printJson, printResult, printTable } from '../output.js';
 import { findRig, interruption, withRig, withYard } from '../session.js';
 import { printWaiting } from './rescues.js';
@@ -64,18 +64,22 @@ export function addRigCommands(program: Command): void {
         }),
     );
 
-  addCommand(program, 'ls', 'list the live rigs, and the work that was saved from closed rigs').action(
-    ({ json }: JsonFlag) =>
+  addCommand(program, 'ls', 'list the live rigs, and the work that was saved from closed rigs')
+    .option('--label <name[=value]>', 'only the rigs with this label (repeatable)', collect)
+    .action(({ json, label }: JsonFlag & { label?: string[] }) =>
       withYard(async (yard) => {
-        const [rigs, rescues] = await Promise.all([yard.rigs(), yard.rescues()]);
+        const [rigs, rescues] = await Promise.all([
+          yard.rigs({ labels: labelsOf(label ?? [], true as const) }),
+          label ? [] : yard.rescues(),
+        ]);
         const isSpread = new Set(rigs.map(({ host }) => host)).size > 1;
         const columns: Columns<RigInfo> = isSpread ? { ...RIG_COLUMNS, HOST: ({ host }) => host } : RIG_COLUMNS;
         const waiting = rescues.filter(({ carried }) => !carried);
         if (json) return printJson({ rigs, ...(waiting.length > 0 && { rescues: waiting }) });
-        await printTable(rigs, columns, 'No rigs are open.');
+        await printTable(rigs, columns, label ? 'No rig has that label.' : 'No rigs are open.');
         await printWaiting(waiting);
       }),
-  );
+    );
 
   addCommand(program, 'cp', 'copy a file or folder into or out of a rig')
     .argument('<from>', 'a host path, - for stdin, or RIG:PATH')

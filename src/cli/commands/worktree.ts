@@ -7,7 +7,7 @@ import { authorOf, personOf, sameAuthor } from '../../protocol/principal.js';
 import type { RigInfo } from '../../protocol/rig.js';
 import { summaryOf } from '../../protocol/summary.js';
 import type { LocalWorktree } from '../../surfaces/shared/project/local-worktree.js';
-import { writeAtomically } from '../atomic-write.js';
+import { writeAtomically } from '../../client/atomic-write.js';
 import { addCommand } from '../command-tree.js';
 import { type JsonFlag, print, printJson, remark, write } from '../output.js';
 import { withProgress } from '../progress.js';

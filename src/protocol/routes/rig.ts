@@ -21,7 +21,17 @@ export const RIG_ROUTES = {
       body: openRequest,
       reply: rigInfo,
     },
-    'GET /v1/rigs': { needs: 'watch', summary: 'List the live rigs', reply: z.object({ rigs: z.array(rigInfo) }) },
+    'GET /v1/rigs': {
+      needs: 'watch',
+      summary: 'List the live rigs',
+      query: z.object({
+        label: z
+          .union([z.string(), z.array(z.string())])
+          .optional()
+          .describe('Only those with this label, as NAME=VALUE, or NAME for any value. It can be repeated'),
+      }),
+      reply: z.object({ rigs: z.array(rigInfo) }),
+    },
     'GET /v1/rigs/:id': {
       needs: 'watch',
       summary: "Read a rig's state, now or at an earlier version",

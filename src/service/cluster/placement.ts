@@ -4,13 +4,16 @@ import { bytesOn, hostsOf } from '../../actors/cluster/claims.js';
 import { HostUnreachable } from '../../actors/cluster/peers.js';
 import { type ClusterHost, isResponsive } from '../../actors/cluster/roster.js';
 import { Outage } from '../../events/store/store.js';
-import { RigyardError } from '../../protocol/errors.js';
+import { pause } from '../../actors/host/pause.js';
+import { errnoOf, RigyardError } from '../../protocol/errors.js';
 import { DEFAULT_WORKSPACE, type Principal } from '../../protocol/principal.js';
 import type { openRequest } from '../../protocol/requests.js';
 import type { RigStatus } from '../../protocol/rig.js';
 import type { Actors } from '../create-actors.js';
 import { requireOwnConversation } from '../rig/open-rules.js';
 import type { Opener } from '../rig/opener.js';
+
+const ROOM_POLL_MS = 500;
 
 type Request = z.output<typeof openRequest>;
 
@@ -20,7 +23,29 @@ type Parts = Pick<Actors, 'core' | 'workspaces' | 'policy' | 'calls'> & { opener
 export class Placement {
   constructor(private readonly parts: Parts) {}
 
-  async open(caller: Principal, request: Request): Promise<RigStatus> {
+  /** With `wait_for_room`, a refusal for lack of room is tried again until then, or until the caller has gone. */
+  async open(caller: Principal, request: Request, signal?: AbortSignal): Promise<RigStatus> {
+    const { clock } = this.parts.core;
+    for (let leftMs = request.wait_for_room ?? 0; ; leftMs -= ROOM_POLL_MS) {
+      try {
+        return await this.openNow(caller, request);
+      } catch (error) {
+        if (leftMs <= 0 || !(await this.mayPass(error, request))) throw error;
+      }
+      await pause(clock, ROOM_POLL_MS);
+      signal?.throwIfAborted();
+    }
+  }
+
+  /** Whether the rig could open once others have closed. */
+  private async mayPass(error: unknown, { memory, surface }: Request): Promise<boolean> {
+    if (errnoOf(error) !== 'memory_short') return errnoOf(error) === 'over_quota';
+    const { lease, surfaces } = this.parts.core;
+    const bytes = memory ?? surfaces.get(surface)?.memoryBytes ?? 0;
+    return (await lease.refresh()).some(({ memoryBudgetBytes }) => bytes <= memoryBudgetBytes);
+  }
+
+  private async openNow(caller: Principal, request: Request): Promise<RigStatus> {
     const { core, opener, calls } = this.parts;
     const conversation = request.conversation ?? caller.conversation;
     requireOwnConversation(caller, conversation);

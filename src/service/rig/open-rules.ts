@@ -1,3 +1,4 @@
+import { availableParallelism } from 'node:os';
 import type { z } from 'zod';
 import { choose, type Core } from '../../actors/core.js';
 import type { Backend, DeviceBackend } from '../../actors/host/machine.js';
@@ -7,6 +8,7 @@ import { forbidden, invalid } from '../../protocol/errors.js';
 import type { Principal } from '../../protocol/principal.js';
 import type { openRequest } from '../../protocol/requests.js';
 import { requireRight } from '../../protocol/rights.js';
+import { formatDuration } from '../../protocol/units.js';
 import { grantedWorktree } from '../access/worktree-grant.js';
 import { requireAllowed, type RigPolicy } from './rig-policy.js';
 
@@ -48,6 +50,19 @@ export function engineFor({ name, engines }: Surface, { engine }: Request): stri
 export function requireShellFor({ name, actions }: Surface, { user, env }: Request): void {
   const field = user ? 'user' : Object.keys(env ?? {}).length > 0 && 'env';
   if (field && !('exec' in actions)) throw invalid(`${field}: a ${name} rig runs no commands. Leave this field out.`);
+}
+
+export function cpusFor({ name, enclosure }: Backend | DeviceBackend, { cpus }: Request): number | undefined {
+  if (!cpus) return undefined;
+  if (enclosure !== 'vm') throw invalid(`cpus: a rig on ${name} has no processors of its own. Leave this field out.`);
+  if (cpus > availableParallelism()) throw invalid(`cpus: this host has only ${availableParallelism()}.`);
+  return cpus;
+}
+
+export function lifetimeFor(longestMs: number, { lifetime }: Request): number {
+  if (lifetime && lifetime > longestMs)
+    throw invalid(`lifetime: this server lets such a rig live for at most ${formatDuration(longestMs)}.`);
+  return lifetime ?? longestMs;
 }
 
 /** The repositories for which the gate will add a credential. An agent has only those that it was given. */

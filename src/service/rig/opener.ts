@@ -21,9 +21,11 @@ import { fitsStartingPoint, isOwnStart, startingSpec } from '../snapshots/copy-s
 import {
   agentFor,
   backendFor,
+  cpusFor,
   engineFor,
   includedBy,
   isHere,
+  lifetimeFor,
   ownRepositories,
   requireOwnConversation,
   requireShellFor,
@@ -81,6 +83,7 @@ export class Opener {
     if (request.lasting) requireMayMakeLasting(caller);
     if (request.lasting && !joins && ('attach' in backend || !backend.restore))
       throw cannotLast({ backend: backend.name, device: 'attach' in backend });
+    const lifetimeMs = lifetimeFor(request.lasting ? policy.lastingLifetimeMs : surface.lifetimeMs, request);
     const machine = await ('attach' in backend
       ? deviceFor(caller, request, surface, joins ? undefined : backend)
       : this.imageFor(caller, request, { surface, engine, backend, joins }));
@@ -93,6 +96,8 @@ export class Opener {
       enclosure: backend.enclosure,
       ...machine,
       memory_bytes: request.memory ?? surface.memoryBytes,
+      cpus: cpusFor(backend, request),
+      labels: Object.keys(request.labels ?? {}).length > 0 ? (request.labels ?? undefined) : undefined,
       idle_ms: Math.min(surface.idleMs, request.idle ?? surface.idleMs),
       user: request.user ?? undefined,
       worktree,
@@ -126,7 +131,7 @@ export class Opener {
       conversation,
       by,
       launcher,
-      lifetimeMs: spec.lasting ? policy.lastingLifetimeMs : surface.lifetimeMs,
+      lifetimeMs,
       quotas,
       spec: { ...spec, env },
       among,
@@ -140,7 +145,7 @@ export class Opener {
     requireSameDevice(live.rig, request);
     if (request.lasting && !live.rig.spec.lasting) {
       await live.booted(live.ending);
-      await live.mailbox.send({ type: 'MakeLasting', caller, forMs: policy.lastingLifetimeMs });
+      await live.mailbox.send({ type: 'MakeLasting', caller, forMs: lifetimeMs });
     }
     return rigInfoOf(live.rig);
   }
@@ -156,6 +161,9 @@ export class Opener {
       throw invalid(`user: ${rig.id} is open in this slot, as ${rig.spec.user ?? 'root'}. ${instead}`);
     const lacking = Object.keys(request.env ?? {}).find((name) => !rig.spec.env?.names.includes(name));
     if (lacking) throw invalid(`env: ${rig.id} is open in this slot, without ${lacking}. ${instead}`);
+    const [other] =
+      Object.entries(request.labels ?? {}).find(([name, value]) => rig.spec.labels?.[name] !== value) ?? [];
+    if (other) throw invalid(`labels: ${rig.id} is open in this slot, without that ${other}. ${instead}`);
     if (request.agent && (request.agent !== rig.spec.agent || !sameAuthor(rig.openedBy, authorOf(caller))))
       throw invalid(`agent: ${rig.id} is open in this slot, and you did not open it for ${request.agent}. ${instead}`);
     if (request.private && !(rig.spec.private && personOf(rig.openedBy) === personOf(authorOf(caller))))

@@ -58,17 +58,18 @@ export async function reopenedSpec(
   return { ...spec, worktree, folder_lent_by: undefined, ...granted };
 }
 
-/** False if the request asks for another image, backend or memory than the starting point has, or for a fresh rig. */
+/** False if the request asks for another image, backend, memory or processors than the starting point has, or for a fresh rig. */
 export function fitsStartingPoint(
   { heritage: { spec } }: KeptCheckpoint,
   request: z.output<typeof openRequest>,
 ): boolean {
-  const { fresh, image, backend, memory } = request;
+  const { fresh, image, backend, memory, cpus } = request;
   return (
     !fresh &&
     !image &&
     (backend ?? spec.backend) === spec.backend &&
-    (memory ?? spec.memory_bytes) === spec.memory_bytes
+    (memory ?? spec.memory_bytes) === spec.memory_bytes &&
+    (cpus ?? spec.cpus) === spec.cpus
   );
 }
 
@@ -80,7 +81,7 @@ export function isOwnStart(caller: Principal, kept: KeptCheckpoint, request: z.o
 
 /** A new rig as it was asked for, but with the starting point's machine, rules and marks. */
 export function startingSpec(asked: OpenOrder['spec'], kept: KeptCheckpoint): OpenOrder['spec'] {
-  const { backend, enclosure, image, memory_bytes, allow, worktree } = kept.heritage.spec;
+  const { backend, enclosure, image, memory_bytes, cpus, allow, worktree } = kept.heritage.spec;
   const rules = ruleSetOf([...allow, ...asked.allow], (rule) =>
     endOf(asked.allow.includes(rule) ? asked : kept.heritage.spec, rule),
   );
@@ -88,5 +89,5 @@ export function startingSpec(asked: OpenOrder['spec'], kept: KeptCheckpoint): Op
   if (asked.worktree ?? asked.local_worktree ?? asked.repository)
     origin.held_project = asked.worktree !== null && asked.worktree === worktree ? 'same' : 'other';
   const user = asked.user ?? kept.heritage.spec.user;
-  return { ...asked, user, backend, enclosure, image, memory_bytes, ...rules, origin };
+  return { ...asked, user, backend, enclosure, image, memory_bytes, cpus, ...rules, origin };
 }

@@ -12,6 +12,7 @@ import { pictureView } from './view.js';
 import { ENGINES, type StartRequest } from './wire.js';
 
 const steps = { ...navigationActions, ...readingActions, ...inputActions, ...fileActions };
+export const pageActions = { ...steps, batch: batchOf(steps) };
 
 export const browser = defineSurface({
   name: 'browser',
@@ -40,6 +41,6 @@ export const browser = defineSurface({
     return [];
   },
   record: recordPictures,
-  actions: { ...steps, batch: batchOf(steps), ...consoleActions, ...transferActions },
+  actions: { ...pageActions, ...consoleActions, ...transferActions },
   views: { view: pictureView },
 });
