@@ -37,7 +37,7 @@ describe.runIf(EVERYTHING)('programs that are installed later', () => {
     const { rig, requests, each } = await rigAndUrls(['apt']);
     await run(
       rig,
-      'sudo apt-get update; sudo apt-get install -y --no-install-recommends default-jdk-headless chromium firefox-esr p11-kit-modules',
+      'sudo apt-get update; sudo apt-get install -y --no-install-recommends default-jdk-headless chromium firefox-esr',
     );
     await run(rig, `sudo update-ca-certificates --fresh; echo '${BY_JAVA}' >Get.java`);
     expect(await run(rig, each('java Get.java $url'))).toBe(BOTH);

@@ -46,6 +46,7 @@ export const TOOL_PACKAGES = [
   'tmux',
   'kmod',
   'openssh-sftp-server',
+  'p11-kit-modules',
 ];
 
 /** For any rig that has a screen. */
