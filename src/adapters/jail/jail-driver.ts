@@ -15,7 +15,7 @@ import { unpackDisk } from './image-tree.js';
 import { jailCommand, type JailMaker } from './jail-command.js';
 import { tryJail } from './jail-trial.js';
 import { findJailUsers, HOST_USER, type JailUsers } from './jail-users.js';
-import { findDelegatedCgroup, limitMemory, removeCgroup } from './memory-limit.js';
+import { findDelegatedCgroup, handOnMemory, limitMemory, removeCgroup } from './memory-limit.js';
 import { NOOP_CHOWN_PROGRAM } from './noop-chown.js';
 
 const PROGRAMS = ['unshare', 'setpriv', 'debugfs'];
@@ -66,7 +66,7 @@ export class JailDriver implements Driver {
       }
     };
     const filter = 'enter' in status.maker ? undefined : NOOP_CHOWN_PROGRAM;
-    const cgroup = await this.delegated();
+    const { cgroup, notes } = await this.prepareCgroup();
     const commandFor = async (keeper: Keeper): Promise<string[]> => {
       await linkParts(keeper);
       const command = jailCommand(status.maker, hostnameOf(keeper.id));
@@ -77,11 +77,22 @@ export class JailDriver implements Driver {
         step(() => commandFor(keeper)),
         (command) => keeper.launch(command, deadline, [LINK_SOCKET], filter),
       );
-    return { accelerator: null, image: root.id, launch };
+    return { accelerator: null, image: root.id, notes, launch };
   }
 
   private delegated(): Promise<string | undefined> {
     return (this.cgroup ??= findDelegatedCgroup());
+  }
+
+  /** A cgroup can look delegated and still refuse, as in some containers. */
+  private async prepareCgroup(): Promise<{ cgroup?: string; notes?: string[] }> {
+    const cgroup = await this.delegated();
+    try {
+      if (cgroup !== undefined) await handOnMemory(cgroup);
+      return { cgroup };
+    } catch (error) {
+      return { notes: [`This jail's memory is not limited, since the server's cgroup refused: ${messageOf(error)}`] };
+    }
   }
 
   private async findJailer(): Promise<Status> {

@@ -49,7 +49,8 @@ export async function findDelegatedCgroup(): Promise<string | undefined> {
   }
 }
 
-async function handOnMemory(cgroup: string): Promise<void> {
+/** Lets the children of a delegated cgroup have limits. Safe to repeat. */
+export async function handOnMemory(cgroup: string): Promise<void> {
   for (let tries = 1; ; tries++) {
     try {
       return await writeFile(join(cgroup, 'cgroup.subtree_control'), '+memory');
@@ -64,7 +65,6 @@ async function handOnMemory(cgroup: string): Promise<void> {
 
 /** Gives the words that run a command under that limit. */
 export async function limitMemory(delegated: string, { id, folder }: Machine, bytes: number): Promise<string[]> {
-  await handOnMemory(delegated);
   const cgroup = join(delegated, `rigyard-${id}`);
   await writeFile(join(folder, RECORD), cgroup);
   // The jail runs one level down, so the limit lies outside its cgroup namespace.
