@@ -5,12 +5,13 @@ import { watchSync } from '../../src/client/index.js';
 import { localFolder } from '../../src/main/local.js';
 import { scratch, writeFiles } from '../support/folders.js';
 import { git, repository } from '../support/git.js';
-import { sharedServer } from '../support/home.js';
+import { freshHome, ON_QEMU, sharedServer } from '../support/home.js';
 import { LINES, openOn, read, withLines } from '../support/project.js';
+import { EVERYTHING } from '../support/scope.js';
 
-const home = sharedServer();
+const usual = sharedServer();
 
-async function watching(folder) {
+async function watching(folder, home = usual) {
   const opened = await openOn(home, folder);
   const results = [];
   const errors = [];
@@ -87,10 +88,29 @@ describe('watchSync', () => {
     await shows('ls logs', 'README\nold.log\n');
   });
 
+  test("a save that comes between another sync's steps is no conflict later", async () => {
+    const { rig, save, carry, wholeSyncs } = await watching(repository());
+    const base = [];
+    await rig.stream({ action: 'worktree_step', step: 'read_base' }, { onOutput: (_, bytes) => base.push(bytes) });
+    await save('a.txt', 'one');
+    await rig.stream({ action: 'worktree_step', step: 'write_base' }, { input: base });
+    await save('a.txt', 'two');
+    expect([await wholeSyncs(), (await carry()).diff]).toEqual([1, '']);
+  });
+
+  test.runIf(EVERYTHING)('copies the edits again after a rewind', async () => {
+    const { rig, save, shows, run } = await watching(repository(), await freshHome(ON_QEMU).start());
+    await rig.checkpoint('before');
+    await run('touch made');
+    await save('a.txt', 'saved');
+    await rig.rewind('before');
+    await shows('ls made; cat a.txt', 'saved');
+  });
+
   test('waits while another has control, and ends when the rig is gone', async () => {
     const folder = scratch({ a: 'one' });
     const { rig, shows, errors, watch } = await watching(folder);
-    const other = (await home.principal({ name: 'bo', kind: 'person', role: 'admin' })).yard.rig(rig.id);
+    const other = (await usual.principal({ name: 'bo', kind: 'person', role: 'admin' })).yard.rig(rig.id);
     await other.takeControl();
     writeFiles(folder, { a: 'two' });
     await expect.poll(() => errors).toEqual(['control_held']);
