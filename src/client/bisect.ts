@@ -1,5 +1,6 @@
 import { type CheckpointInfo, replacesMachine } from '../protocol/checkpoints.js';
 import { RigyardError } from '../protocol/errors.js';
+import type { ActionOutput } from './actions.js';
 import type { Abortable } from './endpoint.js';
 
 export interface Bisection {
@@ -7,6 +8,8 @@ export interface Bisection {
   first_failing: CheckpointInfo | null;
   /** The step before that one. Null if the command fails at the oldest step too. */
   last_passing: CheckpointInfo | null;
+  /** How the command ended at the first failing step, and what it printed. If only a change since the latest step makes it fail, how it ends now. */
+  failure: ActionOutput<'exec'> | null;
 }
 
 export interface BisectOptions extends Abortable {
@@ -24,24 +27,37 @@ function lineTo(steps: readonly CheckpointInfo[], last: string | null): Checkpoi
   return line;
 }
 
-/** @internal */
+/**
+ * `runAt` runs the command at a step or, for null, on the rig as it is now.
+ * @internal
+ */
 export async function bisect(
   steps: readonly CheckpointInfo[],
   last: string | null,
-  passesAt: (step: CheckpointInfo) => Promise<boolean>,
+  runAt: (step: CheckpointInfo | null) => Promise<ActionOutput<'exec'>>,
   onTried: BisectOptions['onTried'],
 ): Promise<Bisection> {
   const line = lineTo(steps, last);
   if (line.length === 0) throw new RigyardError('not_found', 'This rig has no steps to search.');
   let passing = -1;
   let failing = line.length;
+  let failure: Bisection['failure'] = null;
   // The latest step is tried first: if the command passes there, nothing is left to find.
   for (let next = failing - 1; failing - passing > 1; next = Math.floor((passing + failing) / 2)) {
     const step = line[next] as CheckpointInfo;
-    const passes = await passesAt(step);
+    const outcome = await runAt(step);
+    const passes = outcome.exit_code === 0;
     onTried?.(step, passes);
     if (passes) passing = next;
-    else failing = next;
+    else {
+      failing = next;
+      failure = outcome;
+    }
   }
-  return { first_failing: line[failing] ?? null, last_passing: line[passing] ?? null };
+  if (!failure) {
+    // No step holds what was typed since, or a change that has only just ended.
+    const now = await runAt(null);
+    if (now.exit_code !== 0) failure = now;
+  }
+  return { first_failing: line[failing] ?? null, last_passing: line[passing] ?? null, failure };
 }

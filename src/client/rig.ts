@@ -242,13 +242,13 @@ export class Rig implements AsyncDisposable {
 
   /** Finds the first step after which the command fails. It runs the command in forks, and leaves this rig as it is. */
   async bisect(command: Command, { onTried, signal, ...fields }: BisectOptions & ExecFields = {}): Promise<Bisection> {
-    const passesAt = async ({ id }: CheckpointInfo): Promise<boolean> => {
-      const [made] = await this.fork({ checkpoint: id }, { signal });
+    const runAt = async (step: CheckpointInfo | null): Promise<ActionOutput<'exec'>> => {
+      const [made] = await this.fork({ checkpoint: step?.id }, { signal });
       await using fork = made as Rig;
-      return (await fork.exec(command, { ...fields, signal })).exit_code === 0;
+      return await fork.exec(command, { ...fields, signal });
     };
     const { last_step } = await this.info();
-    return bisect(await this.steps(), last_step, passesAt, onTried);
+    return bisect(await this.steps(), last_step, runAt, onTried);
   }
 
   /** Puts this fork in its parent's place, and closes it. Gives the parent, which keeps its id, slot, ports and names. */

@@ -84,7 +84,8 @@ const TEXTS: { [Type in EventType]?: (data: EventData<Type>) => string } = {
   CheckpointRemoved: ({ name }) => `removed the checkpoint "${name}"`,
   RigRewound: ({ name, hands }) =>
     hands ? `put the fork "${name}" in the rig's place` : `rewound the rig to "${name}"`,
-  StepSaved: ({ name, action }) => `saved "${name}"${action ? `, after ${action}` : ''}`,
+  StepSaved: ({ name, action, before_rewind }) =>
+    before_rewind ? `saved "${name}", before a rewind` : `saved "${name}"${action ? `, after ${action}` : ''}`,
   StepsRemoved: ({ checkpoint_ids }) => `removed ${counted(checkpoint_ids.length, 'older step')}`,
   CheckpointKept: ({ name, heritage, expires_at }) =>
     `kept the checkpoint "${name}" of ${heritage.rig} until ${expires_at}`,

@@ -31,6 +31,8 @@ export const RIG_SNAPSHOT_EVENTS = {
       action: z.string().nullable(),
       /** The rig's version when its machine was saved. Later actions may have begun before this event. */
       saved_version: z.number(),
+      /** True if it was saved only because the machine was about to be replaced. */
+      before_rewind: z.boolean().optional(),
     })
     .describe('The server saved the rig by itself, after that action'),
   StepsRemoved: z

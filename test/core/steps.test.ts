@@ -93,6 +93,19 @@ test('each undo goes one change further back, and any rewind can be undone', asy
   expect([await undo(), await undo()]).toEqual(['two', 'one']);
 });
 
+test('an undo names the step before, since one more after a look at the rig would not get there', async () => {
+  const { core, id, change, rewind, machine } = await stepped();
+  await change('whole');
+  await change('wrecked');
+  await change('looked at');
+  expect((await rewind({ undo: true })).text).toContain('To go further back, rewind to "step-1"');
+  await change('looked at again');
+  await rewind({ checkpoint: 'step-1' });
+  expect(machine().memory).toBe('whole');
+  const saved = (await core.events(id)).filter(({ type }) => type === 'StepSaved');
+  expect(saved.filter(({ data }) => data.before_rewind).map(({ data }) => data.name)).toEqual(['step-4', 'step-6']);
+});
+
 test('after a rewind to a named checkpoint, an undo of the next change returns there', async () => {
   const { core, id, change, rewind, undo } = await stepped();
   await change('installed');
@@ -174,18 +187,25 @@ test('a hibernation is the step of the change before it', async () => {
   expect([await steps(), core.backend.saved.size]).toMatchObject([[{ action_id }], 1]);
 });
 
-test('bisect finds each place in a line of steps, and skips those that were undone', async () => {
+test('bisect finds each place in a line of steps or after it, and skips those that were undone', async () => {
   const line = Array.from({ length: 9 }, (_, at) => ({ id: `s${at}`, at, previous: at > 0 ? `s${at - 1}` : null }));
   const undone = { id: 'undone', at: 99, previous: 's2' };
-  for (let broken = 0; broken <= line.length; broken++) {
+  for (let broken = 0; broken <= line.length + 1; broken++) {
     const tried = [];
     const found = await bisect(
       [...line, undone],
       's8',
-      async ({ at }) => at < broken,
+      async (step) => {
+        const at = step?.at ?? line.length;
+        return { exit_code: at < broken ? 0 : 1, stdout: `at ${at}` };
+      },
       ({ id }) => tried.push(id),
     );
-    expect(found).toEqual({ first_failing: line[broken] ?? null, last_passing: line[broken - 1] ?? null });
+    expect(found).toEqual({
+      first_failing: line[broken] ?? null,
+      last_passing: line[Math.min(broken, line.length) - 1] ?? null,
+      failure: broken <= line.length ? { exit_code: 1, stdout: `at ${broken}` } : null,
+    });
     expect(tried.length).toBeLessThanOrEqual(5);
   }
 });

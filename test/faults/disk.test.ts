@@ -15,6 +15,13 @@ const refusal = (message) => ({ code: 'unavailable', message: expect.stringMatch
 const works = (rig) => eventually(() => rig.exec('true').catch(() => false));
 const FLOOD = 'head -c 100M /dev/zero | tr "\\0" x | dd of=flood bs=1M iflag=fullblock oflag=direct';
 
+/** A new guest commits its journal within five seconds. If that met the full disk, the rig would be paused for it. */
+async function rigWithNothingToWrite(home) {
+  const rig = await home.rig();
+  await rig.exec('sync');
+  return rig;
+}
+
 usual('no server starts on a home that is read-only or full, and one does once that is mended', async () => {
   const { home, path, remount, fill, free } = await homeOnSmallDisk(8, ON_QEMU);
   const expectRefusals = async (words) => {
@@ -33,7 +40,7 @@ usual('no server starts on a home that is read-only or full, and one does once t
 usual("a rig that fills the host's disk is paused, another goes on, and closing the first mends it", async () => {
   const { home } = await homeOnSmallDisk(64, ON_QEMU);
   await home.start();
-  const [greedy, other] = await Promise.all([home.rig(), home.rig()]);
+  const [greedy, other] = await Promise.all([home.rig(), rigWithNothingToWrite(home)]);
   await expect(greedy.exec(FLOOD)).rejects.toMatchObject(refusal(/rig is paused.*disk is full/));
   await expect(greedy.exec('true')).rejects.toMatchObject(refusal(FULL));
   expect((await other.exec('echo fine')).stdout).toBe('fine\n');
@@ -53,7 +60,7 @@ usual("a rig that fills the host's disk is paused, another goes on, and closing 
 usual('a command that meets a full disk runs on once there is room, and its outcome is recorded', async () => {
   const { home, fill, free } = await homeOnSmallDisk(128, ON_QEMU);
   await home.start();
-  const rig = await home.rig();
+  const rig = await rigWithNothingToWrite(home);
   const write = (name) => `echo begun; yes | head -c 20M >${name}; sync; echo written`;
   await eventually(() => statSync(join(home.folder, 'events.db-reserve')).size === 16 * 1024 ** 2);
   const streamed = home.spawn(['exec', rig.id, '--', 'sh', '-c', `echo waiting; read _; ${write('a')}`]);

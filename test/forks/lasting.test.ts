@@ -29,6 +29,8 @@ test('a server that stops in the evening has the dev server and the shell runnin
   await home.start();
   expect(await home.yard.rigs()).toMatchObject([{ id, state: 'hibernated', forwards: [{ host_port: added }] }]);
   await expect(hits(automatic)).rejects.toMatchObject({ code: 'ECONNREFUSED' });
+  const told = await Promise.all([home.cli(['port', 'ls', id]), home.cli(['park', id])]);
+  expect(told.map(({ stdout }) => stdout).join('')).toMatch(/a connection wakes the rig.*is hibernated, and stays so/s);
   const [{ name_urls }] = await rig().ports();
   expect((await visit(name_urls.find((url) => url.startsWith('http:')))).text).toBe('2');
   expect([await hits(added), await hits(automatic)]).toEqual(['3', '2']);
@@ -56,7 +58,7 @@ test("an agent's lasting rig is found by its next launch, and a person bisects a
   const home = await freshHome(ON_QEMU + MAPPED).start();
   const site = await httpServer();
   const cwd = repository({ answer: '42\n' });
-  writeFileSync(join(cwd, 'check'), 'grep -qx 42 answer');
+  writeFileSync(join(cwd, 'check'), 'grep -qx 42 answer || { cat answer; exit 3; }');
   const launch = () => overStdio(home, { cwd, args: ['--lasting', '--allow', `a.test:${site.port}`] });
   const first = await launch();
   await first.exec('cp /bin/sleep /tmp/daemon; setsid -f /tmp/daemon 9999 &>/dev/null');
@@ -77,10 +79,12 @@ test("an agent's lasting rig is found by its next launch, and a person bisects a
 
   await rig.hibernate();
   const found = await home.cli(['bisect', id, '--', 'sh', 'check']);
-  expect(found.stdout).toMatch(/first fails at step-2 .*exec echo 41 >answer\nIt passes at step-1/);
+  expect(found.stdout).toMatch(
+    /first fails at step-2 .*exec echo 41 >answer\nThere it exits with 3.\n  41\nIt passes at step-1/,
+  );
   expect(await home.yard.rigs()).toMatchObject([{ id, state: 'hibernated' }]);
   await home.cli(['undo', id]);
-  await home.cli(['undo', id]);
-  expect((await home.cli(['steps', id])).stdout).toMatch(/step-1 \*.*exec cp/);
+  expect((await home.cli(['undo', id])).stdout).toContain('"step-1" followed: exec cp');
+  expect((await home.cli(['steps', id])).stdout).toMatch(/step-1 \*.*exec cp.*step-4 .*saved before a rewind/s);
   expect((await rig.exec('sh check && pgrep -c daemon')).stdout).toBe('1\n');
 });

@@ -39,7 +39,7 @@ function Port({ rig, port, mayChange }: { rig: RigInfo; port: PortInfo; mayChang
             {number}
           </Text>
           <Text c="dimmed" size="xs" flex={1} truncate>
-            {listening ? port.process : 'Nothing listens'}
+            {listening ? port.process : rig.state === 'hibernated' ? 'A connection wakes the rig' : 'Nothing listens'}
           </Text>
           {mayChange && url && (
             <IconButton label={`Stop forwarding port ${number}`} onClick={() => remove.mutate()}>
@@ -95,7 +95,11 @@ export function PortsPanel({ rig }: { rig: RigInfo }): ReactNode {
       {(ports) => (
         <Stack className="scrolls" p="sm" gap="sm">
           {ports.length === 0 && (
-            <Hint>Nothing listens yet. A server that starts in this rig shows here, with its address on the host.</Hint>
+            <Hint>
+              {rig.state === 'hibernated'
+                ? 'The rig is hibernated. Its servers show here again when it wakes.'
+                : 'Nothing listens yet. A server that starts in this rig shows here, with its address on the host.'}
+            </Hint>
           )}
           {ports.map((port) => (
             <Port key={port.guest_port} rig={rig} port={port} mayChange={mayChange} />

@@ -32,7 +32,7 @@ export function undoStepOf(rig: Rig): Step {
   const step = rig.steps.find(({ checkpoint_id }) => checkpoint_id === rig.undoStep);
   if (step) return step;
   const why = takesSteps(rig)
-    ? 'has no step from before its last change'
+    ? 'has no step from before its last change. To start again from the beginning, close the rig and open another'
     : 'takes no steps. A lasting rig does, and so does one that an agent opened, unless steps are turned off';
   throw new RigyardError('not_found', `There is nothing to undo to: this rig ${why}.`);
 }

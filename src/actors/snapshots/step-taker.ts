@@ -43,7 +43,7 @@ export class StepTaker {
   async takeBeforeRewind(signal: AbortSignal): Promise<Step | undefined> {
     await this.settled();
     if (!this.services.stepsEnabled || this.live.rig.spec.steps === false) return undefined;
-    return this.take(signal).catch(() => undefined);
+    return this.take(signal, { before_rewind: true }).catch(() => undefined);
   }
 
   /** After a rewind to a named checkpoint or a promotion: makes that snapshot a step, for the next change to be undone to. */
@@ -77,7 +77,7 @@ export class StepTaker {
     // Without steps, a lasting rig still gets its change onto its disk.
     const work =
       services.stepsEnabled && takesSteps(live.rig)
-        ? this.take(scope.signal, () => (taking.isSaved = true))
+        ? this.take(scope.signal, { onSaved: () => (taking.isSaved = true) })
         : live.flushDisk(scope.signal);
     taking.done = work
       .then(
@@ -96,7 +96,10 @@ export class StepTaker {
     this.taking = taking;
   }
 
-  private async take(signal: AbortSignal, onSaved?: () => void): Promise<Step | undefined> {
+  private async take(
+    signal: AbortSignal,
+    { onSaved, ...marks }: { onSaved?: () => void; before_rewind?: true },
+  ): Promise<Step | undefined> {
     const { live, services } = this;
     let facts = stepFactsOf(live.rig);
     await using taken = await services.snapshots.take(live, {
@@ -107,7 +110,7 @@ export class StepTaker {
         onSaved?.();
       },
     });
-    const saved = { ...facts, checkpoint_id: newId('ckpt'), snapshot: taken.id, bytes: taken.bytes };
+    const saved = { ...facts, ...marks, checkpoint_id: newId('ckpt'), snapshot: taken.id, bytes: taken.bytes };
     const { steps } = await live.mailbox.sendThroughOutage({ type: 'RecordStep', saved });
     return steps.find(({ checkpoint_id }) => checkpoint_id === saved.checkpoint_id);
   }

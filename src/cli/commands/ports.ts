@@ -16,9 +16,13 @@ const COLUMNS: Columns<PortInfo> = {
 };
 
 function show(id: string, { json }: JsonFlag, work: (rig: Rig) => Promise<PortInfo[]>): Promise<void> {
-  return withRig(id, async (rig) =>
-    printList({ json }, 'ports', await work(rig), COLUMNS, 'Nothing listens in this rig.'),
-  );
+  return withRig(id, async (rig) => {
+    const ports = await work(rig);
+    if ((await rig.info()).state !== 'hibernated')
+      return printList({ json }, 'ports', ports, COLUMNS, 'Nothing listens in this rig.');
+    const columns = { ...COLUMNS, PROCESS: () => 'hibernated: a connection wakes the rig' };
+    return printList({ json }, 'ports', ports, columns, 'This rig is hibernated, and has no added port.');
+  });
 }
 
 async function unshare(rig: Rig, number: number): Promise<PortInfo[]> {

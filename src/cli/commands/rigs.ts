@@ -100,7 +100,8 @@ export function addRigCommands(program: Command): void {
       withRig(id, async (rig) => {
         const info = await rig.park();
         const note = info.park === 'freezes' ? '' : ' Only its view is paused: its apps run on.';
-        await printRig(flags, info, `is parked.${note}`);
+        const isAsleep = info.state === 'hibernating' || info.state === 'hibernated';
+        await printRig(flags, info, isAsleep ? `is ${info.state}, and stays so.` : `is parked.${note}`);
       }),
     );
 

@@ -2,6 +2,7 @@ import type { MachineAction, MachineActionContext } from '../../actors/actions/a
 import { RESUMED } from '../../actors/actions/notices.js';
 import { BootFailure } from '../../actors/host/machine.js';
 import type { RewindTarget } from '../../actors/rig/machine-connection.js';
+import type { Rig } from '../../actors/rig/rig.js';
 import { undoStepOf } from '../../actors/snapshots/decide-steps.js';
 import { checkpointOf } from '../../actors/snapshots/decide.js';
 import { AbortScope } from '../../protocol/abort.js';
@@ -42,6 +43,12 @@ export async function replaceMachine(
   };
 }
 
+/** A command that looks at the result is a change too, so another undo after it would only come back here. */
+function describeFurtherUndo({ steps, undoStep }: Rig): string[] {
+  const earlier = steps.find(({ checkpoint_id }) => checkpoint_id === undoStep);
+  return earlier ? [`To go further back, rewind to "${earlier.name}".`] : [];
+}
+
 export function rewindAction({ core, snapshots }: SnapshotParts): MachineAction<RewindRequest, Omit<Rewound, 'text'>> {
   return {
     name: 'rewind',
@@ -62,7 +69,13 @@ export function rewindAction({ core, snapshots }: SnapshotParts): MachineAction<
       const outside = describeNotUndone(not_undone);
       const resumed = live.rig.lostProcesses?.isTold === false ? [] : [RESUMED];
       return {
-        summary: [`The rig is back at "${name}".`, ...resumed, ...sentences, ...outside.lines].join(' '),
+        summary: [
+          `The rig is back at "${name}".`,
+          ...resumed,
+          ...(undo ? describeFurtherUndo(live.rig) : []),
+          ...sentences,
+          ...outside.lines,
+        ].join(' '),
         guestTexts: [outside.text],
         fields: { before, not_undone },
       };

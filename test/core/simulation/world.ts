@@ -33,7 +33,10 @@ export const REQUESTS = {
     const opened = (input) => void input(Buffer.from('typed')).catch(() => {}); // The log has the refusal.
     await core.rigs.view(caller, id, 'screen', {}, { signal: leave.signal, opened, show: async () => {} });
   },
-  park: (core, id, caller) => core.rigs.park(caller, id, unending()).then(() => [id, 'RigParked']),
+  park: (core, id, caller) =>
+    core.rigs
+      .park(caller, id, unending())
+      .then(({ state }) => [id, { hibernating: 'RigHibernating', hibernated: 'RigHibernated' }[state] ?? 'RigParked']),
   take: (core, id, caller) => core.rigs.control(caller, id, 'TakeControl').then(() => [id, 'ControlTaken']),
   release: (core, id, caller) => core.rigs.control(caller, id, 'ReleaseControl'),
   close: (core, id, caller) =>
