@@ -11,11 +11,18 @@ const STOCK_PROFILE = '/usr/share/apparmor/extra-profiles/bwrap-userns-restrict'
 const REQUEST = { surface: 'terminal', memory: '2GB', allow: ['a.test:*'] };
 
 const systemctl = (host, ...words: string[]) => host.asRoot(['systemctl', ...words, 'rigyard']);
+const grantIds = (host, lines: string) => host.asRoot(['tee', '/etc/subuid', '/etc/subgid'], lines);
 
 async function versions({ host }) {
   assert.match(await host.run(['qemu-system-x86_64', '--version']), /version 10\./);
   await host.run(['grep', '-q', 'SeaBIOS', '/usr/share/seabios/bios-microvm.bin']);
   assert.equal(await host.run(['aa-enabled']), 'Yes');
+}
+
+/** A jail is made by bubblewrap only for a user who has no subordinate ids. */
+async function stockProfile({ host }) {
+  await host.asRoot(['apparmor_parser', '--replace', STOCK_PROFILE]);
+  await grantIds(host, '');
 }
 
 /** The unit is the manual's own text. */
@@ -86,6 +93,12 @@ async function ownProfile(state) {
   await startCounter(state.rig);
 }
 
+/** `doctor` tries the command that starts such a jail. */
+async function severalUsers({ host }) {
+  await grantIds(host, `${host.user}:100000:65536\n`);
+  assert.match((await host.attempt(['rigyard', 'doctor'])).stdout, /several users/);
+}
+
 async function unitStops({ host }) {
   assert.equal((await host.machines()).length, 1);
   await systemctl(host, 'stop');
@@ -95,7 +108,7 @@ async function unitStops({ host }) {
 
 export const DEBIAN_13 = {
   'QEMU 10, SeaBIOS and AppArmor are there': versions,
-  'the profile bwrap-userns-restrict loads': ({ host }) => host.asRoot(['apparmor_parser', '--replace', STOCK_PROFILE]),
+  'the profile bwrap-userns-restrict loads': stockProfile,
   'the systemd unit starts': unitStarts,
   'a 2 GB rig': twoGigabytes,
   'the trial chose KVM': trialChoseKvm,
@@ -105,6 +118,7 @@ export const DEBIAN_13 = {
   'fork by dirty pages': fork,
   'a jail rig is refused, with the fix': jailIsRefused,
   "a jail rig and a qemu rig under Rigyard's own profile": ownProfile,
+  'with subordinate ids, a jail of several users passes its trial': severalUsers,
   'the unit reloads': unitReloads,
   'the unit restarts after a kill, and keeps its rig': unitRestarts,
   'the unit stops, and leaves no machine': unitStops,
