@@ -57,6 +57,7 @@ test.each([
   ['rewind', ['openLasting', 'poke', 'save', 'hibernate']],
   ['melt', ['openLasting', 'poke']],
   ['wait', ['openLasting', 'poke']],
+  ['reload', ['openLasting']],
 ])('they hold after a crash, or an outage, at each point of %s', async (name, before) => {
   for (const fault of [{}, { outageMs: 0, late: true }]) {
     let points = 0;
@@ -70,6 +71,11 @@ test.each([
     }
     expect(points).toBeGreaterThan(2);
   }
+});
+
+test.each([[['makeLasting', 'melt']], [['melt', 'makeLasting']]])('they hold when %s come at once', async (names) => {
+  for (const lag of [0, 1, 2])
+    await play(new World([lag]), [{ name: 'open' }, ...names.map((name) => ({ name, together: true }))]);
 });
 
 test('projections that start from a checkpoint equal those that are rebuilt', async () => {

@@ -75,6 +75,8 @@ export class Hibernation {
       await mailbox.sendThroughOutage({ type: 'FailHibernation', data: { code, reason: taken.message } });
       return;
     }
+    // An outage of the store is no reason to lose the rig's programs, so this is tried again.
+    if (taken instanceof Outage) throw taken;
     await live.rescuer.keepDraft('unsaved');
     await live.connection.held?.machine.flushDisk?.(live.ending);
     await this.salvage({ reason, lost_memory: `Its memory could not be saved. ${taken.message}`, work_saved: false });

@@ -196,6 +196,14 @@ export class LiveRig {
     }
   }
 
+  /** It takes a turn among the effects, so that the loss of the machine is handled wholly before it or wholly after. */
+  async makeLasting(caller: Principal, forMs: number): Promise<void> {
+    await this.queue.add(() => {
+      if (this.failure && !this.rig.spec.lasting) throw goneError(this.rig);
+      return this.mailbox.send({ type: 'MakeLasting', caller, forMs });
+    });
+  }
+
   async guest(): Promise<Guest> {
     await this.settled();
     if (this.outage && !this.agent && !this.ending.aborted) throw this.outage;

@@ -14,7 +14,7 @@ export class Lasting {
   async make(caller: Principal, id: string, signal: AbortSignal): Promise<RigStatus> {
     const live = await this.parts.rigs.live(caller, id);
     await live.booted(signal);
-    await live.mailbox.send({ type: 'MakeLasting', caller, forMs: this.parts.policy.lastingLifetimeMs });
+    await live.makeLasting(caller, this.parts.policy.lastingLifetimeMs);
     await live.settled();
     return rigInfoOf(live.rig);
   }

@@ -145,7 +145,7 @@ export class Opener {
     requireSameDevice(live.rig, request);
     if (request.lasting && !live.rig.spec.lasting) {
       await live.booted(live.ending);
-      await live.mailbox.send({ type: 'MakeLasting', caller, forMs: lifetimeMs });
+      await live.makeLasting(caller, lifetimeMs);
     }
     return rigInfoOf(live.rig);
   }

@@ -101,6 +101,8 @@ function checkStream(events) {
   for (const { type, by, data } of events) {
     RIG_EVENTS[type].parse(data);
     if (type === 'ControlTaken') ok(holder === undefined && by.kind === 'person', 'Control was taken wrongly');
+    if (type === 'RigHibernated' && data.reason !== 'crashed')
+      ok(data.lost_memory === null, `Programs were lost: ${data.lost_memory}`);
     if (type === 'ControlTaken') holder = by.name;
     if (type === 'ControlReleased') holder = undefined;
     if ((type === 'ActionStarted' && data.mutates) || type === 'InputAdmitted')
