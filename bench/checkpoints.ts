@@ -6,18 +6,7 @@ import { makeHome, NO_POOL, serve } from './home.js';
 
 const MB = 1024 ** 2;
 const ROUNDS = 5;
-export const STEPS = 50;
 const MAX_UNCHANGED_MB = 10;
-const COMMIT = 'git add . && git -c user.name=a -c user.email=a@a.test commit -qm step';
-export const PROJECT = `cp -rL /usr/lib/python3*/{email,json,logging,unittest} . && git init -q && ${COMMIT}`;
-/** What an agent does, turn by turn. */
-export const EDITS = [
-  (step: number) => `sed -i '1i # step ${step}' json/decoder.py email/utils.py`,
-  (step: number) => `head -n 200 logging/config.py >module_${step}.py`,
-  () => `grep -rn 'def parse' email >found.txt`,
-  () => `python3 -c 'import json; print(json.loads("[1]"))'`,
-  () => COMMIT,
-];
 
 export async function run(rig: Rig, command: string): Promise<void> {
   const { exit_code, stderr } = await rig.exec(command);
@@ -55,19 +44,6 @@ function unchangedAfter(megabytes: number): Promise<{ pausedMs: number; addedMb:
   });
 }
 
-/** The disk of a checkpoint after each step, and that of the first alone. */
-function editingMb(): Promise<[number, number]> {
-  return withRig(async (rig, places) => {
-    await run(rig, PROJECT);
-    const sizes: number[] = [];
-    for (let step = 0; step < STEPS; step++) {
-      await run(rig, EDITS[step % EDITS.length]?.(step) ?? '');
-      sizes.push((await checkpoint(rig, places)).addedMb);
-    }
-    return [sizes.reduce((sum, size) => sum + size), sizes[0] ?? 0];
-  });
-}
-
 export async function checkpointFigures(): Promise<Figure[]> {
   const small = await unchangedAfter(100);
   const large = await unchangedAfter(1024);
@@ -77,6 +53,5 @@ export async function checkpointFigures(): Promise<Figure[]> {
     ratio("that checkpoint's pause after 1 GB, over after 100 MB", [large.pausedMs, small.pausedMs], 'ms', {
       most: 1.5,
     }),
-    ratio('disk for 50 checkpoints of an editing task, over the first alone', await editingMb(), 'MB', { most: 2 }),
   ];
 }

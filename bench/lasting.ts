@@ -2,11 +2,13 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Rig } from '../src/client/index.js';
 import type { Places } from '../src/home/places.js';
 import { snapshotsOf } from '../src/main/backends.js';
-import { EDITS, PROJECT, run, STEPS } from './checkpoints.js';
+import { run } from './checkpoints.js';
 import { type Figure, median, ratio, timeMs } from './figures.js';
 import { makeHome, memoryOf, NO_POOL, SMALL, serve } from './home.js';
+import { copyHibernatedRig } from './stored-rigs.js';
 
 const MB = 1024 ** 2;
+const STEPS = 50;
 const WAKES = 7;
 const STARTS = 7;
 const HIBERNATED = 200;
@@ -14,6 +16,16 @@ const SETTLE_MS = 3000;
 /** A model's time between two calls. It is not counted. */
 const THINKING_MS = 1500;
 const SERVER = `http.createServer((_, reply) => reply.end('up')).listen(8000, () => console.log('up'))`;
+const COMMIT = 'git add . && git -c user.name=a -c user.email=a@a.test commit -qm step';
+const PROJECT = `cp -rL /usr/lib/python3*/{email,json,logging,unittest} . && git init -q && ${COMMIT}`;
+/** What an agent does, turn by turn. */
+const EDITS = [
+  (step: number) => `sed -i '1i # step ${step}' json/decoder.py email/utils.py`,
+  (step: number) => `head -n 200 logging/config.py >module_${step}.py`,
+  () => `grep -rn 'def parse' email >found.txt`,
+  () => `python3 -c 'import json; print(json.loads("[1]"))'`,
+  () => COMMIT,
+];
 
 /** The time that the editing task's commands take, and the disk that its steps then hold. */
 async function edit(steps: boolean): Promise<{ ms: number; stepsMb: number; oneMb: number }> {
@@ -56,19 +68,28 @@ async function wakeAndOpenMs(): Promise<[number, number]> {
   return [median(wakes), median(opens)];
 }
 
-async function fillWithHibernated(places: Places): Promise<void> {
+async function hibernateOne(places: Places): Promise<string> {
   await using server = await serve(places);
-  for (let count = 0; count < HIBERNATED; count++) {
-    const rig = await server.yard.open({ surface: 'terminal', lasting: true });
-    await run(rig, `echo ${count} >mark`);
-    await rig.hibernate();
-  }
+  const rig = await server.yard.open({ surface: 'terminal', lasting: true });
+  await run(rig, 'echo kept >mark');
+  await rig.hibernate();
+  return rig.id;
+}
+
+/** Shows that the server holds them all, and that a copy is a working rig. */
+async function checkHibernated(places: Places, original: string): Promise<void> {
+  await using server = await serve(places);
+  const rigs = (await server.yard.rigs()).filter(({ state }) => state === 'hibernated');
+  if (rigs.length !== HIBERNATED) throw new Error(`${rigs.length} rigs are hibernated.`);
+  await using copy = server.yard.rig(rigs.find(({ id }) => id !== original)?.id ?? '');
+  await run(copy, 'grep kept mark');
 }
 
 export async function hibernatedFigures(): Promise<Figure[]> {
   using full = makeHome(SMALL + NO_POOL);
   using empty = makeHome(SMALL + NO_POOL);
-  await fillWithHibernated(full);
+  const original = await hibernateOne(full);
+  await copyHibernatedRig(full, original, HIBERNATED - 1);
   const sides = [full, empty].map((places) => ({ places, ms: [] as number[], mb: [] as number[] }));
   for (let round = 0; round < STARTS; round++)
     for (const { places, ms, mb } of sides) {
@@ -78,6 +99,7 @@ export async function hibernatedFigures(): Promise<Figure[]> {
       await sleep(SETTLE_MS);
       mb.push(memoryOf(server.pid, 'Rss') + memoryOf(server.parentPid, 'Rss'));
     }
+  await checkHibernated(full, original);
   const both = (field: 'ms' | 'mb'): [number, number] => sides.map((side) => median(side[field])) as [number, number];
   return [
     ratio(`the server's start with ${HIBERNATED} hibernated rigs, over with none`, both('ms'), 'ms', { most: 1.2 }),

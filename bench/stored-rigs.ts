@@ -1,7 +1,11 @@
+import { execFileSync } from 'node:child_process';
 import { createHash } from 'node:crypto';
+import { join } from 'node:path';
+import { newId } from '../src/actors/host/ids.js';
 import { sqliteClaims } from '../src/adapters/sqlite/claims.js';
 import { openDatabase } from '../src/adapters/sqlite/database.js';
 import { sqliteEventStore } from '../src/adapters/sqlite/event-store.js';
+import { eventsOf } from '../src/events/store/store.js';
 import { type RigEvent, rigStream } from '../src/events/streams.js';
 import { inHome, type Places } from '../src/home/places.js';
 import { isoTime } from '../src/protocol/units.js';
@@ -81,6 +85,33 @@ export async function storeLongRigs(places: Places, count: number, actionCount: 
     const events = life(number, actionCount).map((event) => ({ ...event, ...scope, ...stamp }));
     await store.append(rigStream(rig), { version: 0, epoch: 1 }, events);
     await claims.release(rig);
+  }
+  db.close();
+  await catchUp(places);
+}
+
+/** Gives a home copies of a hibernated rig. Each has its own events, claim and snapshots, whose files are hard links. */
+export async function copyHibernatedRig(places: Places, id: string, count: number): Promise<void> {
+  const db = openDatabase(inHome(places, 'store'));
+  const store = sqliteEventStore(db);
+  const claims = sqliteClaims(db, 'bench');
+  const claim = await claims.get(id);
+  if (!claim) throw new Error(`${id} has no claim.`);
+  const events = [];
+  for await (const { type, data, by, at, workspace, conversation } of eventsOf(store, rigStream(id), 0))
+    events.push({ type, data, by, at, workspace, conversation });
+  const original = JSON.stringify(events);
+  const folderOf = (snapshot: string): string => join(inHome(places, 'snapshots'), snapshot);
+  for (let number = 0; number < count; number++) {
+    const rig = newId('rig');
+    let text = original;
+    for (const snapshot of new Set(original.match(/snap_[0-9a-f]+/g))) {
+      const copy = newId('snap');
+      execFileSync('cp', ['-al', folderOf(snapshot), folderOf(copy)]);
+      text = text.replaceAll(snapshot, copy);
+    }
+    await claims.claim({ ...claim, rig }, { budgetBytes: 0, quotas: [], count: 1, ending: [], among: [] });
+    await store.append(rigStream(rig), { version: 0, epoch: 1 }, JSON.parse(text));
   }
   db.close();
   await catchUp(places);
