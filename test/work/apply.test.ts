@@ -113,6 +113,21 @@ describe('--apply', () => {
     });
   });
 
+  test.each(['the server', 'a remote client'])('lets the merged files be synced again, from %s', async (where) => {
+    const folder = repository({ merged: LINES, both: 'old\n', later: LINES });
+    const { run, carry, sync, sh } = await openProject(home, folder, where);
+    await run("sed -i '1s/.*/rig/' merged later; echo rig >both");
+    writeFiles(folder, { merged: withLines({ 20: 'host' }), later: withLines({ 20: 'host' }), both: 'host\n' });
+    await carry('--apply');
+    writeFiles(folder, { both: 'resolved\n' });
+    await run("sed -i '10s/.*/since/' later");
+    expect(await sync()).toMatchObject({ copied: ['both', 'merged'], conflicts: ['later'] });
+    expect(await sh('cat both merged')).toBe(`resolved\n${withLines({ 1: 'rig', 20: 'host' })}`);
+    expect(await carry('--apply')).toMatchObject({ applied: ['later'], conflicts: [] });
+    expect(await sync()).toMatchObject({ copied: ['later'], conflicts: [] });
+    expect(await sh('cat later')).toBe(withLines({ 1: 'rig', 10: 'since', 20: 'host' }));
+  });
+
   test('again merges only what the rig has done since', async () => {
     const folder = repository({ both: LINES, reverted: 'old\n', restored: 'old\n', unwanted: 'old\n' });
     const { run, apply } = await open(folder);

@@ -52,9 +52,16 @@ const sync = defineAction({
   input: z.object({ overwrite: z.boolean().default(false).describe("Take the host's version of such a file") }),
   record: (input) => input,
   async run({ overwrite }, context) {
-    const { worktree, privateFolders, include } = context.rig;
+    const { id: rigId, worktree, privateFolders, include } = context.rig;
     if (worktree === null) throw new RigyardError('invalid', ELSEWHERE);
-    const pairing = { folder: worktree, rig: rigSideOf(context), privateFolders, include, signal: context.signal };
+    const pairing = {
+      folder: worktree,
+      rig: rigSideOf(context),
+      rigId,
+      privateFolders,
+      include,
+      signal: context.signal,
+    };
     return syncWorktree(pairing, overwrite && 'kept');
   },
 });

@@ -6,6 +6,7 @@ import { dirname, join } from 'node:path';
 import { removeTree } from '../../../plugin/index.js';
 import { asFile, type FileChange, onDisk } from '../../../plugin/project.js';
 import type { HostPaths } from './host-paths.js';
+import type { HostFolder } from './rig-side.js';
 
 /** A journal goes when it is this old, and this many others are newer. */
 const KEPT_MS = 30 * 86_400_000;
@@ -13,6 +14,30 @@ const KEPT_COUNT = 50;
 
 /** A path's state in the rig when it was last applied, the host's before the first time, and the one that both had agreed on. */
 type Applied = [path: string, inRig: string | null, onHost: string | null, agreed: string | null];
+
+function journalFolder({ folder, privateFolders }: HostFolder, rigId: string): string {
+  const name = `${rigId}-${createHash('sha1').update(folder).digest('hex').slice(0, 8)}`;
+  return join(privateFolders[0] ?? tmpdir(), 'applied', name);
+}
+
+function readApplied(journal: string): Promise<Applied[]> {
+  return readFile(join(journal, 'applied.json'), 'utf8')
+    .then(JSON.parse)
+    .catch(() => []);
+}
+
+/** Tells whether a version of the rig's has been merged into the host's file since the two last agreed. */
+export async function mergedVersions(
+  host: HostFolder,
+  rigId: string | undefined,
+): Promise<(path: string, inRig: string | null, agreed: string | null) => boolean> {
+  const all = rigId === undefined ? [] : await readApplied(journalFolder(host, rigId));
+  const applied = new Map(all.map((each) => [each[0], each]));
+  return (path, inRig, agreed) => {
+    const [, taken, , base] = applied.get(path) ?? [];
+    return taken === inRig && base === asFile(agreed);
+  };
+}
 
 /** What applying one rig's work has done to one folder: which versions it took, and copies of the files that it replaced. */
 export class ApplyJournal {
@@ -32,12 +57,8 @@ export class ApplyJournal {
 
   /** If the host has undone all that was applied, the work counts as never applied. */
   static async open(paths: HostPaths, rigId: string): Promise<ApplyJournal> {
-    const { folder: project, privateFolders } = paths.host;
-    const journals = join(privateFolders[0] ?? tmpdir(), 'applied');
-    const folder = join(journals, `${rigId}-${createHash('sha1').update(project).digest('hex').slice(0, 8)}`);
-    const applied: Applied[] = await readFile(join(folder, 'applied.json'), 'utf8')
-      .then(JSON.parse)
-      .catch(() => []);
+    const folder = journalFolder(paths.host, rigId);
+    const applied = await readApplied(folder);
     for (const [path, , onHost] of applied)
       if (asFile(await paths.stateOf(path)) !== onHost) return new ApplyJournal(folder, paths, applied);
     return new ApplyJournal(folder, paths, []);

@@ -96,6 +96,7 @@ export class LocalWorktree implements LocalProject, SyncedFolder {
 
   private pairedWith(rig: Rig, signal: AbortSignal, include?: readonly string[]): Pairing {
     return {
+      rigId: rig.id,
       ...this.onHost(signal, include),
       rig(step, input, { output, batch } = {}) {
         const onOutput = (_channel: string, bytes: Uint8Array): unknown => output?.(Buffer.from(bytes));

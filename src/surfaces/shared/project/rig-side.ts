@@ -41,6 +41,8 @@ export interface HostFolder {
 /** A host folder, and the rig that has its copy. */
 export interface Pairing extends HostFolder {
   rig: RigSide;
+  /** For a rig whose work may have been applied to the folder. */
+  rigId?: string;
 }
 
 const MAX_ANSWER_BYTES = 128 * 1024 * 1024;

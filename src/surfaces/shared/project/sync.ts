@@ -15,6 +15,7 @@ import {
   joinPath,
   nearest,
 } from '../../../plugin/project.js';
+import { mergedVersions } from './apply-journal.js';
 import { writeBase } from './write-base.js';
 import { asLines, commitOf, gitIn, type Head, headOf, isPartialClone } from './git.js';
 import { hostState, stampOf, withScan } from './host-side.js';
@@ -76,11 +77,13 @@ function inspect(rig: RigSide, asked: [path: string, onHost: string | null][]): 
 
 /** Applies the host's changes, and brings `files` up to date. `kept` says where to find what was overwritten. */
 async function applyChanges(
-  { rig }: Pairing,
+  pairing: Pairing,
   changes: Change[],
   files: Files,
   overwrite: Overwrite,
 ): Promise<{ synced: Synced; kept?: { inRig: string; onServer: string } }> {
+  const { rig } = pairing;
+  const isMerged = await mergedVersions(pairing, pairing.rigId);
   const found = await inspect(
     rig,
     changes.map(({ path, onHost }) => [path, onHost]),
@@ -95,7 +98,9 @@ async function applyChanges(
     const { path, entry, onHost } = change;
     const [seen = null, hasGoneOn] = found[index] ?? [];
     const inRig = seen === 'blocked' && (!entry || nearest(path, replacedByFolder) !== undefined) ? null : seen;
-    const isUntouched = inRig === (files.get(path)?.[1] ?? null);
+    const agreed = files.get(path)?.[1] ?? null;
+    // The host's file then has all that the rig's has.
+    const isUntouched = inRig === agreed || isMerged(path, inRig, agreed);
     if (inRig === onHost || (hasGoneOn && !overwrite)) settle(change, onHost);
     else if (isUntouched || (overwrite && inRig !== 'blocked')) {
       const overwrites = overwrite === 'kept' && !isUntouched && inRig !== null;
