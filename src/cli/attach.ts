@@ -7,7 +7,7 @@ import { remark, write } from './output.js';
 import { statusOfSignal } from './session.js';
 
 /** Ctrl+] */
-const DETACH_KEY = 0x1d;
+export const DETACH_KEY = 0x1d;
 const END_OF_INPUT = '\x04';
 /** Leaves the alternate screen, shows the cursor, and turns off mouse reports, bracketed paste and styles. */
 const RESET_MODES = '\x1b[?1047l\x1b[?25h\x1b[?1000l\x1b[?1002l\x1b[?1003l\x1b[?1006l\x1b[?2004l\x1b[0m';

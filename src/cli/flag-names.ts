@@ -2,6 +2,8 @@ import type { Command } from 'commander';
 
 /** The flags that are not called as their field of the API is. */
 const FLAGS: Record<string, string> = {
+  add: '--allow',
+  labels: '--label',
   host_ports: '--host-port',
   host_port: '--to',
   hosts: '--host',

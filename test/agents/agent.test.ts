@@ -2,6 +2,7 @@ import { existsSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { REPORT_PATH } from '../../src/protocol/agents.js';
+import { sharedChromium } from '../support/console.js';
 import { CHECKOUT, scratch } from '../support/folders.js';
 import { repository } from '../support/git.js';
 import { collect, eventually, freshHome, ON_JAIL, ON_QEMU } from '../support/home.js';
@@ -12,6 +13,7 @@ import { standInRegistry } from '../support/registry.js';
 import { EVERYTHING } from '../support/scope.js';
 import { onTerminal } from '../support/terminal.js';
 
+const { signedIn } = sharedChromium();
 const KEY = 'the-real-key-0123456789';
 
 /** A server that knows the example plugin's agent, with that agent's registry and API. */
@@ -25,6 +27,8 @@ async function withHelper(settings) {
   return { home, registry, api, agentRig };
 }
 
+const callMcp = (body) =>
+  `curl -s rigyard.internal/mcp -H 'content-type: application/json' -H 'accept: application/json, text/event-stream' -d '${body}'`;
 const CALL_API = 'curl -s -H "x-key: $HELPER_KEY" "$HELPER_URL"';
 
 test('a headless agent runs as user, with a key that it never holds, and its work is taken only when asked', async () => {
@@ -68,7 +72,7 @@ test('a headless agent runs as user, with a key that it never holds, and its wor
   await expect(yard.rig(rig.id).info()).rejects.toMatchObject({ code: 'not_found' });
 
   // Only a rig with an agent inside is answered at that name, and only with three tools.
-  const listing = `curl -s rigyard.internal/mcp -H 'content-type: application/json' -H 'accept: application/json, text/event-stream' -d '{"jsonrpc":"2.0","id":1,"method":"tools/list"}'`;
+  const listing = callMcp('{"jsonrpc":"2.0","id":1,"method":"tools/list"}');
   const tools = [...(await rig.exec(listing)).stdout.matchAll(/"name":"(\w+_(?:use|ask|fork))"/g)];
   expect(tools.map(([, name]) => name).sort()).toEqual(['browser_use', 'computer_use', 'rig_ask']);
   expect((await other.exec(listing)).stdout).not.toContain('browser_use');
@@ -88,16 +92,23 @@ test('on a terminal, saved files follow, a refused host is asked about, and the 
   writeFileSync(join(cwd, 'saved.txt'), 'just saved\n');
   await first.type('turn 2> ', `curl -s http://a.test:${port}/page >page.txt\r`);
   await first.type('always / no?', 'once\r');
-  await first.type('turn 3> ', '\x1d');
+  const question = `{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"rig_ask","arguments":{"question":"Colour?"}}}`;
+  await first.type('turn 3> ', `${callMcp(question)}\r`);
+  await first.type('Your answer?', 'teal\r');
+  await first.type('owner says: teal', '');
+  await eventually(() => first.screen.includes('turn 4> '));
+  const { page } = await signedIn(home.yard, `rigs/${(await agentRig()).id}`);
+  await page.getByText('turn 4>').waitFor();
+  await first.type('', '\x1d');
   await first.type('yes / no / diff', 'no\r');
   expect([await first.status, existsSync(join(cwd, 'page.txt'))]).toEqual([0, false]);
 
   const second = onTerminal(home, ['agent', 'helper'], cwd);
-  await second.type('turn 3> ', 'quit\r');
+  await second.type('turn 4> ', 'quit\r');
   await second.type('yes / no / diff', ' Y\r');
   expect([await second.status, read(cwd, 'page.txt')]).toEqual([3, 'hello /page']);
   const rig = await agentRig();
-  expect(await home.events(rig, 'AskOpened')).toHaveLength(1);
+  expect(await home.events(rig, 'AskOpened')).toHaveLength(2);
   await rig.close();
   expect(await home.yard.secrets()).toEqual([]);
 });

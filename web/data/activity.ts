@@ -18,6 +18,9 @@ export interface Line {
 /** One that succeeds has an event of its own, which says more. */
 const TOLD_BY_RESULT = new Set<unknown>(['fork', 'checkpoint', 'rewind', 'promote']);
 
+/** What `rigyard agent` does all the time, to keep the folder and the rig alike. */
+const UPKEEP = new Set<unknown>(['sync', 'worktree_step', 'diff', 'pty_list']);
+
 export function linesOf(rig: string, events: readonly HistoryEvent[]): Line[] {
   const ends = new Map(
     events.flatMap((event) => (event.type === 'ActionEnded' ? [[event.data.action_id, event]] : [])),
@@ -36,8 +39,14 @@ export function linesOf(rig: string, events: readonly HistoryEvent[]): Line[] {
     if (type === 'GuestReported') return steps.get(data.report_id);
     return type === 'ActionStarted' ? steps.get(data.action_id) : undefined;
   };
+  // Where an agent runs inside, its prompts say more than the size of each burst of typing.
+  const hasAgent = events[0]?.type === 'RigRequested' && events[0].data.agent !== undefined;
+  const isUpkeep = ({ type, data }: HistoryEvent): boolean =>
+    hasAgent &&
+    (type === 'InputSent' ||
+      (type === 'ActionStarted' && UPKEEP.has(data.action) && ends.get(data.action_id)?.data.outcome === 'ok'));
   return events
-    .filter((event) => event.type !== 'ActionEnded' && !isRoutine(event) && !isTold(event))
+    .filter((event) => event.type !== 'ActionEnded' && !isRoutine(event) && !isTold(event) && !isUpkeep(event))
     .map((event) => ({
       key: `${rig} ${event.version}`,
       rig,

@@ -1,7 +1,8 @@
-import { UnstyledButton } from '@mantine/core';
+import { SegmentedControl, UnstyledButton } from '@mantine/core';
 import { ChevronDown, ChevronRight } from 'lucide-react';
 import { type ReactNode, useEffect, useState } from 'react';
 import type { RecordedEntry, RigInfo } from '../../src/client/index.js';
+import { AGENT_PTY } from '../../src/protocol/agents.js';
 import { mayReplay, whyLocked } from '../data/rights.js';
 import { useSession } from '../data/session.js';
 import { DropScreen } from './overlays.js';
@@ -11,6 +12,7 @@ import { useTerminalCopy } from './use-terminal-copy.js';
 import { useView } from './use-view.js';
 import { fill, RESET, useXterm } from './use-xterm.js';
 
+const SHELL = 'Shell';
 const NONE_YET = '\x1b[38;5;247mCommands of an agent show here.\x1b[0m';
 
 function Commands({ id, visible, locked }: { id: string; visible: boolean; locked: string | undefined }): ReactNode {
@@ -46,7 +48,13 @@ function Commands({ id, visible, locked }: { id: string; visible: boolean; locke
 export function LiveTerminal({ rig, visible }: { rig: RigInfo; visible: boolean }): ReactNode {
   const session = useSession();
   const recorded = mayReplay(session, rig) && rig.recording !== 'off';
-  const [open, choose] = useState(true);
+  const [open, choose] = useState(rig.agent === null);
+  const [shown, show] = useState(rig.agent === null ? SHELL : AGENT_PTY);
+  const choices = [{ value: AGENT_PTY, label: rig.agent }, SHELL];
+  const label =
+    rig.agent === null ? undefined : (
+      <SegmentedControl size="xs" aria-label="Terminal" data={choices} value={shown} onChange={show} />
+    );
   return (
     <>
       {recorded && (
@@ -56,7 +64,7 @@ export function LiveTerminal({ rig, visible }: { rig: RigInfo; visible: boolean 
         </UnstyledButton>
       )}
       {recorded && open && <Commands id={rig.id} locked={whyLocked(session, rig)} visible={visible} />}
-      <Shell rig={rig} visible={visible} />
+      <Shell key={shown} rig={rig} visible={visible} pty={shown === SHELL ? undefined : shown} label={label} />
     </>
   );
 }

@@ -21,8 +21,16 @@ const RESIZE_MS = 120;
 /** The emulator sends these unasked, and they are nobody's input. */
 const FOCUS_REPORTS = ['\x1b[I', '\x1b[O'];
 
-/** The rig's main terminal, which an agent types into too. */
-export function Shell({ rig, visible }: { rig: RigInfo; visible: boolean }): ReactNode {
+interface Props {
+  rig: RigInfo;
+  visible: boolean;
+  /** The terminal of a program that someone else starts, and whose size stays theirs until this one is used. */
+  pty?: string;
+  label?: ReactNode;
+}
+
+/** The rig's main terminal, which an agent types into too, or another. */
+export function Shell({ rig, visible, pty, label = 'Shell' }: Props): ReactNode {
   const session = useSession();
   const handle = session.yard.rig(rig.id);
   const locked = whyLocked(session, rig);
@@ -35,7 +43,8 @@ export function Shell({ rig, visible }: { rig: RigInfo; visible: boolean }): Rea
   const view = useView(
     visible && xterm !== undefined && !exited,
     async () => {
-      const terminal = await handle.terminal({ sizes: true, answers: false, ...(!locked && xterm?.room()) });
+      const which = pty ? { pty, existing: true } : !locked && xterm?.room();
+      const terminal = await handle.terminal({ sizes: true, answers: false, ...which });
       xterm?.terminal.write(RESET);
       return terminal;
     },
@@ -53,7 +62,7 @@ export function Shell({ rig, visible }: { rig: RigInfo; visible: boolean }): Rea
     const fits = room?.cols === xterm?.terminal.cols && room?.rows === xterm?.terminal.rows;
     if (room && !fits && !locked) void view.stream()?.resize(room.cols, room.rows);
   }, RESIZE_MS);
-  useEffect(() => xterm?.onRoom(claimSize), [xterm, claimSize, locked]);
+  useEffect(() => (pty ? undefined : xterm?.onRoom(claimSize)), [xterm, claimSize, locked, pty]);
 
   const type = useEffectEvent((input: string | Uint8Array) => locked || inTurn(() => view.stream()?.write(input)));
   const passes = useEffectEvent((event: KeyboardEvent): boolean => {
@@ -79,8 +88,8 @@ export function Shell({ rig, visible }: { rig: RigInfo; visible: boolean }): Rea
       );
     inTurn(async () => {
       if (!(await mayPaste())) return;
-      if (files.length > 0) await saveFiles(handle, files, true);
-      else if (text) await handle.stream({ action: 'pty_paste', text });
+      if (files.length > 0) await saveFiles(handle, files, !pty);
+      else if (text) await handle.stream({ action: 'pty_paste', text, pty });
     });
   };
 
@@ -92,7 +101,7 @@ export function Shell({ rig, visible }: { rig: RigInfo; visible: boolean }): Rea
   return (
     <>
       <div className="screen-label">
-        Shell
+        {label}
         <Text span inherit flex={1} ta="right" truncate visibleFrom="sm">
           {locked ?? `${TERMINAL_HINT} · ${LEAVE_HINT}`}
         </Text>
@@ -106,9 +115,15 @@ export function Shell({ rig, visible }: { rig: RigInfo; visible: boolean }): Rea
         <div ref={attach} className="terminal-box" onPasteCapture={paste} onFocus={claimSize} />
         {closed && (
           <OverScreen>
-            <Text size="sm">{exited ? 'The shell has ended.' : 'No shell is open.'}</Text>
-            <Button variant={locked ? 'default' : 'filled'} onClick={open}>
-              {locked ? 'Look again' : 'Open the shell'}
+            <Text size="sm">
+              {pty
+                ? `${rig.agent} is not running on a terminal.`
+                : exited
+                  ? 'The shell has ended.'
+                  : 'No shell is open.'}
+            </Text>
+            <Button variant={locked || pty ? 'default' : 'filled'} onClick={open}>
+              {locked || pty ? 'Look again' : 'Open the shell'}
             </Button>
           </OverScreen>
         )}

@@ -4,9 +4,10 @@ import type { Rigyard } from '../../client/rigyard.js';
 import { AbortScope } from '../../protocol/abort.js';
 import { AGENT_PTY } from '../../protocol/agents.js';
 import type { AskInfo } from '../../protocol/asks.js';
-import { attach } from '../attach.js';
-import { remark, write } from '../output.js';
+import { attach, DETACH_KEY } from '../attach.js';
+import { printable, remark, write } from '../output.js';
 import { promptFor } from '../prompt.js';
+import { Interrupted } from '../session.js';
 
 /** An ask waits until no key has been pressed for this long, so that a prompt for the agent does not answer it. */
 const QUIET_MS = 1500;
@@ -50,6 +51,36 @@ async function nextAsk(
   }
 }
 
+/** Gives whether the person has detached instead. */
+async function putAsk(yard: Rigyard, ask: AskInfo, signal: AbortSignal): Promise<boolean> {
+  using asking = new AbortScope(signal);
+  let isDetached = false;
+  const onKeys = (bytes: Buffer): unknown => (isDetached ||= bytes.includes(DETACH_KEY)) && asking.abort(undefined);
+  process.stdin.on('data', onKeys);
+  remark('The agent runs on. Answer, or press Ctrl+C to leave this for later.');
+  try {
+    await promptFor(yard.rig(ask.rig), ask, asking.signal);
+  } catch (error) {
+    if (!(error instanceof Interrupted)) throw error;
+  } finally {
+    process.stdin.off('data', onKeys);
+  }
+  return isDetached;
+}
+
+/** For a run with no terminal, in a rig that was opened with one. It goes on until the signal aborts. */
+export async function remarkOnAsks(rig: Rig, signal: AbortSignal): Promise<void> {
+  let info = await rig.info();
+  const told = new Set(info.asks.map(({ id }) => id));
+  while (info.close_reason === null) {
+    info = await rig.changed(info.version, { signal });
+    for (const { id, question } of info.asks.filter((ask) => !told.has(ask.id))) {
+      told.add(id);
+      remark(`The agent waits for an answer: ${printable(question)} To give it, run: rigyard asks`);
+    }
+  }
+}
+
 /**
  * Shows the agent's own screen. For an ask it steps aside, and is then drawn again from the rig's copy. Gives the
  * agent's status, or undefined if the person has detached.
@@ -76,8 +107,7 @@ export async function attend(
     if (signal.aborted || status !== undefined || !ask) return status;
     await write(process.stdout, CLEAR_SCREEN);
     shown.add(ask.id);
-    remark('The agent runs on. Answer, or press Ctrl+D to leave this for later.');
-    await promptFor(yard.rig(ask.rig), ask, signal);
+    if (await putAsk(yard, ask, signal)) return undefined;
     await write(process.stdout, CLEAR_SCREEN);
   }
 }

@@ -95,6 +95,14 @@ export async function openAgentRig(
       rig.opened_by.name === me.name &&
       rig.close_reason === null,
   );
+  // The browser and the desktop of an earlier agent here would be this one's too, with their logins.
+  const isLeftOver = ({ conversation, opened_by, private: isPrivate }: RigInfo): boolean =>
+    isPrivate &&
+    conversation === flags.conversation &&
+    opened_by.person === me.name &&
+    opened_by.name.startsWith(`${agent.name} in `) &&
+    !rigs.some(({ id }) => opened_by.name.endsWith(id));
+  await Promise.all(rigs.filter(isLeftOver).map(({ id }) => yard.rig(id).close()));
   const rig = found ? yard.rig(found.id) : await openNew(yard, agent, flags, signal);
   if (found) await rejoin(rig, found, flags, signal);
   for (const { name, ...secret } of access.keys) await rig.setSecret(name, secret);

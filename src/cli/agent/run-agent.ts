@@ -4,6 +4,7 @@ import { dirname } from 'node:path';
 import type { Rig } from '../../client/rig.js';
 import type { Rigyard } from '../../client/rigyard.js';
 import type { CodingAgent } from '../../plugin/coding-agent.js';
+import { AbortScope } from '../../protocol/abort.js';
 import { AGENT_PTY } from '../../protocol/agents.js';
 import { invalid } from '../../protocol/errors.js';
 import { terminalSize } from '../attach.js';
@@ -13,7 +14,7 @@ import { variablesOf } from '../opening.js';
 import { remark } from '../output.js';
 import { hasTerminal } from '../prompt.js';
 import { interruption, withYard } from '../session.js';
-import { attend } from './attend.js';
+import { attend, remarkOnAsks } from './attend.js';
 import { findAgent } from './find-agent.js';
 import { followFolder, syncFolder } from './folder-sync.js';
 import { reviewChanges } from './leave.js';
@@ -57,7 +58,13 @@ async function isRunning(rig: Rig, signal: AbortSignal): Promise<boolean> {
 async function runHeadless({ rig, agent, args, env, signal }: Run): Promise<void> {
   const command = await setUpAgent(rig, agent, env, signal);
   const advice = (rule: string): string => `To allow it, add --allow ${rule}.`;
-  await execute(rig, { argv: [...command.argv, ...args], env: command.env }, { name: undefined, advice, signal });
+  using running = new AbortScope(signal);
+  remarkOnAsks(rig, running.signal).catch(() => {});
+  await execute(
+    rig,
+    { argv: [...command.argv, ...args], env: command.env },
+    { name: undefined, advice, signal },
+  ).finally(() => running.abort(undefined));
 }
 
 async function runAttached({ yard, rig, agent, args, env, flags, signal }: Run): Promise<void> {
@@ -73,7 +80,8 @@ async function runAttached({ yard, rig, agent, args, env, flags, signal }: Run):
   const undo = (await rig.info()).can_fork ? ` To undo a turn, run: rigyard undo ${rig.id}` : '';
   remark(`${agent.name} runs in ${rig.id}. Ctrl+] detaches.${undo}`);
   const status = await attend(yard, rig, { showsAsks: flags.ask !== false, signal });
-  if (status === undefined) remark(`${agent.name} runs on in ${rig.id}. The same command attaches again.`);
+  const without = args.length > 0 ? `, without the arguments for ${agent.name}` : '';
+  if (status === undefined) remark(`${agent.name} runs on in ${rig.id}. To attach, run the same command${without}.`);
   process.exitCode = status;
 }
 
@@ -105,7 +113,10 @@ export async function runAgent(name: string, args: string[], given: AgentFlags):
       await runAttached(run);
     } else await runHeadless(run);
     signal.throwIfAborted();
-    if (flags.apply || (await reviewChanges(rig, { folder, mayAsk: isAttached && flags.ask !== false, signal })))
-      await carryBack(rig.id, undefined, { diff: '-', apply: true });
+    const mayAsk = isAttached && flags.ask !== false;
+    if (!flags.apply && !(await reviewChanges(rig, { folder, mayAsk, signal }))) return;
+    const hasConflicts = await carryBack(rig.id, undefined, { diff: '-', apply: true });
+    // The rig then has the merged files too. With conflicts, that waits until the person has resolved them.
+    if (synced !== undefined && !hasConflicts) await syncFolder(rig, synced, signal);
   });
 }

@@ -52,7 +52,11 @@ export async function setUpAgent(
   const home = tarOf([...filesOf(firstFiles, 0o600, new Date(1000)), ...personal.files]);
   await Promise.all([
     runStep(rig, { command: 'tar -xmf - -C /', user: 'root' }, { input: system, failure, signal }),
-    runStep(rig, { command: 'tar -xf - -C ~ --keep-newer-files' }, { input: home, failure, signal }),
+    runStep(
+      rig,
+      { command: 'tar -xf - -C ~ --keep-newer-files --warning=no-ignore-newer' },
+      { input: home, failure, signal },
+    ),
   ]);
   return { argv: [agent.program, ...args], env: { ...given, ...own } };
 }

@@ -70,7 +70,7 @@ export function addStepCommands(program: Command): void {
         };
         const none = takes_steps
           ? 'This rig has no steps yet.'
-          : "This rig takes no steps. Lasting rigs and agents' rigs do.";
+          : "This rig takes no steps. Lasting rigs and agents' rigs do, on a backend that can save a machine.";
         await printTable(checkpoints, columns, none);
       }),
     );

@@ -111,11 +111,12 @@ function reportCarried({ text, refs, repositories, applied, removed, conflict_no
   for (const line of lines) remark(line);
 }
 
+/** Gives whether it has met a conflict. */
 export function carryBack(
   id: string,
   dir: string | undefined,
   flags: JsonFlag & { diff: string; apply?: boolean },
-): Promise<void> {
+): Promise<boolean> {
   const { json, diff: path, apply = false } = flags;
   if (path.startsWith('--')) throw invalid(`--diff: it needs a file's name, and got the flag ${path}.`);
   if (apply && path !== '-') throw invalid('--diff: with --apply the work goes into the files, and there is no diff.');
@@ -136,10 +137,13 @@ export function carryBack(
     const { refs, repositories, diff, truncated, applied, removed, conflicts, conflict_notes, left_behind } = carried;
     if (apply && conflicts.length > 0) process.exitCode = 1;
     const report = { refs, repositories, diff, truncated, applied, removed, conflicts, conflict_notes, left_behind };
-    if (json) return printJson({ ...report, summary: summaryOf(carried.text) });
-    if (diff !== '') await print(diff.replaceAll('\t', '    ').trimEnd());
-    if (truncated) remark('The diff is cut. --diff FILE gets all of it.');
-    reportCarried(carried);
+    if (json) await printJson({ ...report, summary: summaryOf(carried.text) });
+    else {
+      if (diff !== '') await print(diff.replaceAll('\t', '    ').trimEnd());
+      if (truncated) remark('The diff is cut. --diff FILE gets all of it.');
+      reportCarried(carried);
+    }
+    return conflicts.length > 0;
   });
 }
 
@@ -160,5 +164,5 @@ export function addWorktreeCommands(program: Command): void {
   )
     .option('--diff <file>', 'write the diff to this file', '-')
     .option('--apply', "merge the rig's work into the folder's files. Exits with 1 on a conflict, and keeps both sides")
-    .action(carryBack);
+    .action(async (...given: Parameters<typeof carryBack>) => void (await carryBack(...given)));
 }

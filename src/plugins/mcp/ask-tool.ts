@@ -108,7 +108,7 @@ export async function askPerson(surfaces: readonly SurfaceTool[], call: Call): P
   const outcome = await elicit(ask, call);
   if (isInputRequiredResult(outcome)) return outcome;
   ask = outcome;
-  if (named === undefined || ask.state !== 'pending') return outcomeOf(ask);
+  if ((named === undefined && !call.yard.showsAsks) || ask.state !== 'pending') return outcomeOf(ask);
 
   using timeout = new AbortScope(call.signal).abortAfter(WAIT_MS, () => undefined);
   const waited = await call.yard.askInfo(ask.rig, ask.id, timeout.signal).catch((error: unknown) => {

@@ -21,6 +21,7 @@ export function yardInside(yard: Yard, { slot, backend }: NonNullable<TokenInfo[
   return {
     ...yard,
     open: (request) => yard.open({ ...request, slot: request.slot ?? slot, backend, private: true }),
+    showsAsks: true,
     rescues: async () => [],
   };
 }

@@ -11,6 +11,8 @@ export interface Yard extends ReturnType<typeof throughSdk> {
   check(surface: string, request: Record<string, unknown>): Promise<string>;
   /** Whether a person's own credential stands behind this client. Only then can its user's reply answer an ask. */
   hasPerson(): Promise<boolean>;
+  /** The person sees an ask without being told of it, so its answer is worth waiting for. */
+  showsAsks?: boolean;
 }
 
 /** The calls that go straight to the SDK. `as` runs each with the caller's client. */
