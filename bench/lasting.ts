@@ -28,7 +28,7 @@ const EDITS = [
 ];
 
 /** The time that the editing task's commands take, and the disk that its steps then hold. */
-async function edit(steps: boolean): Promise<{ ms: number; stepsMb: number; oneMb: number }> {
+async function edit(steps: boolean): Promise<{ ms: number; taken: number; stepsMb: number; oneMb: number }> {
   using places = makeHome(NO_POOL);
   await using server = await serve(places);
   await using rig = await server.yard.open({ surface: 'terminal', steps }, { onStage: console.error });
@@ -40,7 +40,9 @@ async function edit(steps: boolean): Promise<{ ms: number; stepsMb: number; oneM
   }
   await sleep(THINKING_MS);
   const stepsMb = (await snapshotsOf(places).bytes()) / MB;
-  return { ms, stepsMb, oneMb: (await rig.checkpoint()).bytes / MB };
+  // Steps are thinned, so their number is in the name of the last.
+  const taken = Number((await rig.steps()).at(-1)?.name.slice('step-'.length) ?? 0);
+  return { ms, taken, stepsMb, oneMb: (await rig.checkpoint()).bytes / MB };
 }
 
 async function wakeAndOpenMs(): Promise<[number, number]> {
@@ -112,7 +114,7 @@ export async function stepFigures(): Promise<Figure[]> {
   const plain = await edit(false);
   return [
     ratio(
-      `disk for ${STEPS} steps of an editing task, over one full checkpoint`,
+      `disk for an editing task of ${STEPS} commands, which got ${stepped.taken} steps, over one full checkpoint`,
       [stepped.stepsMb, plain.oneMb],
       'MB',
       { most: 2 },
