@@ -3,8 +3,12 @@ import { join } from 'node:path';
 import { HARDWARE } from './hardware.js';
 import { Host, RIGYARD_HOME } from './host.js';
 import { run } from './programs.js';
+import { shrinkImage } from './small-image.js';
 import { stopServer } from './stop-server.js';
 import { imagesFor, installPackage } from './supplies.js';
+
+/** What the checks run in a rig. */
+const PACKAGES = ['curl', 'netbase', 'nodejs', 'gcc', 'libc6-dev'];
 
 /** This machine, as the user `nobody`, with a Node that says it is on Arm. So its rigs are emulated Arm guests. */
 class ArmHost extends Host {
@@ -56,10 +60,12 @@ export async function standInArmHost() {
   for (const each of [cache, join(folder, 'bin')]) mkdirSync(each, { recursive: true });
 
   await installPackage(HARDWARE.arm, installed);
+  shrinkImage(installed, PACKAGES);
   await run(['cp', '-a', ...(await imagesFor(HARDWARE.arm, installed)), cache]);
   rmSync(installed, { recursive: true });
 
   await installPackage(HARDWARE.pc, installed);
+  shrinkImage(installed, PACKAGES);
   copyFileSync(join(import.meta.dirname, 'as-arm.cjs'), join(installed, 'as-arm.cjs'));
   copyFileSync(process.execPath, join(folder, 'bin/node'));
   symlinkSync(join(installed, 'dist/cli/main.js'), join(folder, 'bin/rigyard'));

@@ -4,6 +4,7 @@ import { aptProxies } from '../../src/adapters/images/debian-mirror.js';
 import { HARDWARE } from './hardware.js';
 import { Host, RIGYARD_HOME } from './host.js';
 import { run } from './programs.js';
+import { shrinkImage } from './small-image.js';
 import { USER } from './ssh-host.js';
 import { stopServer } from './stop-server.js';
 import { installPackage, systemOf } from './supplies.js';
@@ -56,6 +57,7 @@ export async function bareHost() {
   process.once('exit', end);
   await run(['bash', join(import.meta.dirname, 'shell/without-apt.sh'), join(system, 'tree'), tree]);
   await installPackage(HARDWARE.pc, join(tree, 'home/package'));
+  shrinkImage(join(tree, 'home/package'), ['jq']);
   mkdirSync(join(tree, HOME));
   await run(['chown', `${UID}:${UID}`, join(tree, HOME)]);
   const proxies = Object.entries({ ...(await aptProxies()), ...process.env })

@@ -1,4 +1,3 @@
-import { once } from 'node:events';
 import { parseArgs } from 'node:util';
 import { standInArmHost } from './arm-host.js';
 import { bareHost } from './bare-host.js';
@@ -42,7 +41,8 @@ for (const [row, { start, checks }] of Object.entries(ROWS)) {
 
   if (values.hold && running) {
     console.error(`The host is held until Ctrl+C. To log in: ${running.host.command(['bash', '-i']).join(' ')}`);
-    await once(process, 'exit');
+    // Only a timer keeps this process alive for a host that is not a child of it.
+    await new Promise(() => setInterval(() => {}, 60_000));
   }
   // A failed row leaves its host in no known state.
   running?.host[Symbol.dispose]();

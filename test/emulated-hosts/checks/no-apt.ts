@@ -17,8 +17,8 @@ async function firstCommand({ host }) {
 }
 
 async function imageIsWhole({ host }) {
-  const script = 'cut -c-2 /etc/debian_version; node -p 6*7; stat -c %U:%G:%a /usr/bin/passwd; dpkg --audit';
-  assert.equal(await host.run(['rigyard', 'run', '--', 'sh', '-c', script]), '13\n42\nroot:root:4755');
+  const script = 'cut -c-2 /etc/debian_version; jq -n "6*7"; stat -c %U:%G:%a /usr/bin/su /var/mail; dpkg --audit';
+  assert.equal(await host.run(['rigyard', 'run', '--', 'sh', '-ec', script]), '13\n42\nroot:root:4755\nroot:mail:2775');
 }
 
 export const NO_APT = {
