@@ -11,6 +11,8 @@ export const DETACH_KEY = 0x1d;
 const END_OF_INPUT = '\x04';
 /** Leaves the alternate screen, shows the cursor, and turns off mouse reports, bracketed paste and styles. */
 const RESET_MODES = '\x1b[?1047l\x1b[?25h\x1b[?1000l\x1b[?1002l\x1b[?1003l\x1b[?1006l\x1b[?2004l\x1b[0m';
+/** A program that draws in place may have left lines under the cursor. */
+const ERASE_BELOW = '\x1b[J';
 /** The refusals of input that a person is told of. */
 export const TOLD = ['control_held', 'forbidden', 'unavailable'];
 const MAX_SIZE = { cols: 500, rows: 200 };
@@ -93,7 +95,7 @@ export async function attach(rig: Rig, { greeting, signal, ...which }: Attachmen
     signal.removeEventListener('abort', detach);
     stdout.off('resize', resize);
     if (stdin.isTTY) stdin.setRawMode(false);
-    if (stdout.isTTY) await write(stdout, `${RESET_MODES}\n`);
+    if (stdout.isTTY) await write(stdout, `${RESET_MODES}\n${ERASE_BELOW}`);
   }
 }
 

@@ -65,6 +65,7 @@ async function rejoin(rig: Rig, info: RigInfo, flags: RigFlags, signal: AbortSig
   if (closed) throw invalid(`${rig.id} was opened without port ${closed} of this machine, which it now needs. ${fix}`);
   const add = flags.allow?.filter((rule) => !allow.includes(rule)) ?? [];
   if (add.length > 0) await rig.changeEgress({ add });
+  if (flags.env) remark(`${info.id} is open already, so only an agent that starts now gets --env.`);
   const fixed = ['memory', 'cpus', 'lifetime', 'label', 'backend', 'image', 'user', 'include'] as const;
   const named = fixed.filter((name) => flags[name] !== undefined).map((name) => `--${name}`);
   if (named.length > 0) remark(`${info.id} is open already, so it keeps its own ${named.join(', ')}.`);
