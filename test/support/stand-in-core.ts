@@ -202,7 +202,7 @@ export async function standInCore({ budgetBytes = 100 * GB, recording = {}, afte
     projections: sqliteProjections(db),
     auditIndex: sqliteAuditIndex(db),
     clockRecords: { load: () => clock.record, save: (record) => (clock.record = record) },
-    plugins: { set: { plugins: [], hooks: [], findings: [] }, host: { folders: { sweep: nothing } }, warn: nothing },
+    plugins: { set: { plugins: [], hooks: [], findings: [] }, host: { folders: { sweep: nothing } }, warn() {} },
     policy: {
       memoryBudgetBytes: budgetBytes,
       defaultBackend: 'fake',

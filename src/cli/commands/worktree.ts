@@ -164,5 +164,7 @@ export function addWorktreeCommands(program: Command): void {
   )
     .option('--diff <file>', 'write the diff to this file', '-')
     .option('--apply', "merge the rig's work into the folder's files. Exits with 1 on a conflict, and keeps both sides")
-    .action(async (...given: Parameters<typeof carryBack>) => void (await carryBack(...given)));
+    .action(async (...given: Parameters<typeof carryBack>) => {
+      await carryBack(...given);
+    });
 }
