@@ -9,7 +9,7 @@ import { eventually, freshHome, type Home } from '../support/home.js';
 /** What a home keeps when it has no rig. */
 const LASTING =
   /^(settings\.toml|server\.(json|lock|log)|secret\.key|host\.id|(clock|host-ports)\.json|events\.db.*|blobs(\/[0-9a-f]+)*)$/;
-const EMPTY = /^(snapshots|rescues|blobs\/drafts|machines(\/(qemu|jail))?)$/;
+const EMPTY = /^(snapshots|rescues(\/\.unfinished)?|blobs\/drafts|machines(\/(qemu|jail))?)$/;
 const LISTENING = '0A';
 
 /** A process or a descriptor may go while it is read. */
