@@ -1,14 +1,16 @@
-import { spawn } from 'node:child_process';
+import { execFile, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { promisify } from 'node:util';
 import { packageFile } from '../src/adapters/host/package-files.js';
 import { claude } from '../src/cli/agent/built-in/claude.js';
 import { setUpAgent } from '../src/cli/agent/set-up.js';
-import { AGENT_PTY } from '../src/protocol/agents.js';
+import type { Rig } from '../src/client/index.js';
 import { type Figure, median, ratio, timeMs } from './figures.js';
 import { makeHome, NO_POOL, serve } from './home.js';
 
+const CLI = packageFile('dist/cli/main.js');
 const ROUNDS = 3;
 const WAIT_MS = 300_000;
 /** Claude Code shows this under its prompt. */
@@ -17,7 +19,7 @@ const DETACH = '\x1d';
 
 /** Runs the command line on a terminal, until it shows the agent's prompt, and then detaches. */
 async function msToPrompt(words: string, cwd: string, env: NodeJS.ProcessEnv): Promise<number> {
-  const line = `stty cols 100 rows 30; exec "${process.execPath}" "${packageFile('dist/cli/main.js')}" ${words}`;
+  const line = `stty cols 100 rows 30; exec "${process.execPath}" "${CLI}" ${words}`;
   const child = spawn('script', ['-qec', line, '/dev/null'], { cwd, env });
   const closed = once(child, 'close');
   let screen = '';
@@ -43,28 +45,36 @@ export async function agentFigures(): Promise<Figure[]> {
   const env = { ...process.env, ...variables, RIGYARD_HOME: places.home };
   using projects = makeHome();
   const times: [number[], number[]] = [[], []];
-  // The first round installs the agent, and is not counted.
-  for (let round = 0; round <= ROUNDS; round++) {
-    const folder = join(projects.home, `${round}`);
+  const newFolder = (name: string): string => {
+    const folder = join(projects.home, name);
     mkdirSync(folder);
     writeFileSync(join(folder, 'README.md'), 'A project\n');
-    const whole = await msToPrompt('agent claude', folder, env);
-    const rig = yard.rig((await yard.rigs())[0]?.id ?? '');
-    await rig.act({ action: 'pty_close', pty: AGENT_PTY });
-    const start = await setUpAgent(
-      rig,
-      claude,
-      { ANTHROPIC_BASE_URL: variables.ANTHROPIC_BASE_URL },
-      AbortSignal.timeout(WAIT_MS),
-    );
-    const own = await timeMs(async () => {
-      const { pty } = await rig.act({ action: 'pty_start', ...start, cols: 100, rows: 30 });
-      await rig.act({ action: 'pty_screen', pty, wait_for: READY, wait_ms: WAIT_MS });
+    return folder;
+  };
+  const onlyRig = async (): Promise<Rig> => yard.rig((await yard.rigs())[0]?.id ?? '');
+  for (let round = 0; round < ROUNDS; round++) {
+    // This gives a ready rig, and installs the agent the first time.
+    const opening = [CLI, 'agent', 'claude', '--no-steps', '--', '--version'];
+    await promisify(execFile)('sh', ['-c', '"$@" </dev/null', 'sh', process.execPath, ...opening], {
+      cwd: newFolder(`ready-${round}`),
+      env,
     });
-    await rig.close({ discard: true });
-    if (round === 0) continue;
-    times[0].push(whole);
-    times[1].push(own);
+    {
+      await using rig = await onlyRig();
+      const start = await setUpAgent(
+        rig,
+        claude,
+        { ANTHROPIC_BASE_URL: variables.ANTHROPIC_BASE_URL },
+        AbortSignal.timeout(WAIT_MS),
+      );
+      const own = await timeMs(async () => {
+        const { pty } = await rig.act({ action: 'pty_start', ...start, cols: 100, rows: 30 });
+        await rig.act({ action: 'pty_screen', pty, wait_for: READY, wait_ms: WAIT_MS });
+      });
+      times[1].push(own);
+    }
+    times[0].push(await msToPrompt('agent claude', newFolder(`new-${round}`), env));
+    await (await onlyRig()).close({ discard: true });
   }
   const name = "`rigyard agent claude` in a new folder to the agent's prompt, over its own start in a ready rig";
   return [ratio(name, [median(times[0]), median(times[1])], 'ms', { most: 1.5 })];

@@ -60,6 +60,15 @@ if [ $kind = vm ] && [ -n "$network" ]; then $run $tools/bin/nft -f /.rigyard/ag
 $box rm -f /etc/resolv.conf
 echo 'nameserver 198.18.0.1' >/etc/resolv.conf
 
+if [ "$1" = vm ] && [ -e /usr/sbin/invoke-rc.d ]; then
+  [ -e /usr/sbin/policy-rc.d ] || $box ln -sf /.rigyard/agent/service-policy.sh /usr/sbin/policy-rc.d
+  if [ -x /etc/init.d/docker ]; then
+    # The disk may be that of a machine which was lost while Docker ran.
+    $box rm -rf /run/docker* /run/containerd
+    PATH=/usr/sbin:/usr/bin:/sbin:/bin $box setsid /bin/sh /.rigyard/agent/start-docker.sh 0 </dev/null >/dev/null 2>&1 &
+  fi
+fi
+
 # A restored guest should find the agent's code compiled, and an idle one should collect no garbage.
 tuning='--single-threaded --max-semi-space-size=2 --no-flush-bytecode --no-lazy-feedback-allocation --no-memory-reducer --expose-gc'
 again=

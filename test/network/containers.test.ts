@@ -43,17 +43,17 @@ test("a namespace on a bridge passes the gate under the rig's rules, and reaches
 describe.runIf(EVERYTHING)('a real engine', () => {
   const registry = sharedRegistry();
   const ENGINES = {
-    docker: ['docker.io docker-cli docker-compose', 'service docker start; until docker info; do sleep 1; done'],
-    podman: ['podman nftables aardvark-dns podman-compose', 'true'],
+    docker: 'docker.io docker-compose',
+    podman: '--no-install-recommends podman nftables aardvark-dns podman-compose',
   };
 
   test.each(Object.keys(ENGINES))('%s pulls, runs and composes', { timeout: 1_800_000 }, async (engine) => {
-    const [packages, start] = ENGINES[engine];
+    const untilUp = `timeout 300 sh -c 'until ${engine} info >/dev/null 2>&1; do sleep 1; done'`;
     const { port } = await httpServer();
     await registry.push('box', [await busyboxImage()]);
     const registryHost = `a.test:${registry.host.split(':')[1]}`;
     const image = `${registryHost}/box`;
-    const rig = await home.rig({ memory: '2GB', allow: ['apt', `a.test:${port}`] });
+    const rig = await home.rig({ memory: '2GB', lasting: true, steps: false, allow: ['apt', `a.test:${port}`] });
     const files = {
       // The test's registry has no TLS.
       '/etc/docker/daemon.json': JSON.stringify({ 'insecure-registries': [registryHost] }),
@@ -61,7 +61,7 @@ describe.runIf(EVERYTHING)('a real engine', () => {
       'compose.yaml': JSON.stringify({ services: { web: { image, command: 'httpd -f -h /www', ports: ['8080:80'] } } }),
     };
     for (const [path, content] of Object.entries(files)) await rig.act({ action: 'write_file', path, content });
-    await run(rig, `apt-get update; apt-get install -y --no-install-recommends ${packages}; ${start}`);
+    await run(rig, `apt-get update; apt-get install -qq -y ${ENGINES[engine]}; ${untilUp}`);
 
     expect((await rig.exec(`${engine} pull ${image}`)).refused).toMatchObject([{ rule: registryHost }]);
     await rig.changeEgress({ add: [registryHost] });
@@ -81,5 +81,11 @@ describe.runIf(EVERYTHING)('a real engine', () => {
     const [fork] = await rig.fork();
     await using copy = fork;
     expect(await run(copy, 'curl -s localhost:8080')).toBe('from a container\n');
+
+    // As from an image that has the engine.
+    await Promise.allSettled([rig.exec('sync; /.rigyard/rt/bin/busybox reboot -f')]);
+    await expect.poll(async () => (await rig.info()).state).toBe('hibernated');
+    if (engine === 'docker')
+      expect(await run(rig, `${untilUp} >/dev/null; docker run --rm ${image} sh -c "echo up"`)).toBe('up\n');
   });
 });
