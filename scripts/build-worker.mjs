@@ -17,6 +17,7 @@ const UNBUNDLED = [
   'pg',
   'pino',
   'sharp',
+  'ssh2',
 ];
 /** Beside the bundle, these lead a plugin's `rigyard` to the bundle, so that the process has one copy of each class. */
 const LOADER = ['dist/plugin-host/loading/register.js', 'dist/plugin-host/loading/loader-hooks.js'];
