@@ -28,6 +28,13 @@ const later = (ms) => vi.setSystemTime(Date.now() + ms);
 afterEach(() => vi.useRealTimers());
 
 describe('the trial of KVM', () => {
+  test('that has failed is reported even if the settings ask for KVM, and so is an accelerator of another system', async () => {
+    const cache = new BuildCache(scratch());
+    await hostWith([SLOW], { cache }).choose();
+    expect((await hostWith([], { cache, chosen: 'kvm' }).check()).warning).toMatch(/KVM failed its trial/);
+    expect(await hostWith([], { chosen: 'hvf' }).check()).toMatchObject({ available: false });
+  });
+
   test('runs once if it works', async () => {
     const host = hostWith([]);
     expect(await host.check()).toEqual({ available: true, detail: 'kvm if its trial works' });

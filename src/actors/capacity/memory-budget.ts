@@ -71,7 +71,9 @@ export class MemoryBudget {
     const family = spec.origin?.family?.rig;
     const size = formatSize(spec.memory_bytes);
     const [what, is, does] = count > 1 ? [`${count} rigs of ${size}`, 'are', 'do'] : [`A rig of ${size}`, 'is', 'does'];
-    const budget = `the memory budget of ${formatSize(this.bytes)}`;
+    // A budget of 2047MB would be rounded to the size that does not fit it.
+    const looksSame = this.bytes !== spec.memory_bytes && formatSize(this.bytes) === size;
+    const budget = `the memory budget of ${looksSame ? `${Math.floor(this.bytes / 1024 ** 2)}MB` : formatSize(this.bytes)}`;
     const own = this.lives
       .all()
       .flatMap(({ rig }) =>

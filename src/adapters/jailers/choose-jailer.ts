@@ -37,5 +37,8 @@ export function chooseJailer(choice: JailerChoice, platform = process.platform):
 /** For a jailer that failed its trial with that error. */
 export function cannotJail({ name }: Jailer, error: unknown): Unavailable {
   const detail = `${name} cannot make a jail: ${messageOf(error)}`;
+  // A shell gives this status for a program that it cannot find, which no right would mend.
+  if (detail.includes(' failed (127)'))
+    return { available: false, detail, fix: "Put that program on the server's PATH." };
   return { available: false, detail, fix: name === 'seatbelt' ? SEATBELT_FIX : namespaceFix() };
 }

@@ -40,7 +40,7 @@ function obstacleIn({ failures, cause, certain }: Verdict): Obstacle | undefined
   const retry = certain ? '' : 'The host may only have been busy, so the trial will be repeated. ';
   return {
     cause: `${HOST_ACCELERATOR.toUpperCase()} failed its trial (${cause.replace(/\.$/, '')}).`,
-    fix: `${retry}${remedy} To repeat the trial now, run \`rigyard setup --update\`.`,
+    fix: `${retry}${remedy} To repeat the trial now, run \`rigyard setup --update\`, which also rebuilds the images.`,
   };
 }
 
@@ -57,9 +57,18 @@ async function latestVerdict(source: AcceleratorSource): Promise<Verdict | undef
 export async function checkAccelerator(source: AcceleratorSource): Promise<Availability> {
   const { chosen, obstacle } = source;
   if (chosen === HOST_ACCELERATOR && obstacle) return { available: false, detail: obstacle.cause, fix: obstacle.fix };
-  if (chosen !== 'auto') return { available: true, detail: chosen };
+  if (chosen === 'tcg') return { available: true, detail: chosen };
+  if (chosen !== 'auto' && chosen !== HOST_ACCELERATOR) {
+    const fix = `Set the accelerator to "auto" or "${HOST_ACCELERATOR}" in the settings.`;
+    return { available: false, detail: `This system has no ${chosen.toUpperCase()}.`, fix };
+  }
   const verdict = obstacle ? undefined : await latestVerdict(source);
   const found = obstacle ?? (verdict && obstacleIn(verdict));
+  // Whoever names the accelerator may know better than the trial, which is then not repeated.
+  if (chosen !== 'auto') {
+    const warning = found && `The settings ask for ${chosen}, so rigs may fail to boot. ${found.cause} ${found.fix}`;
+    return { available: true, detail: verdict ? chosen : `${chosen} without a trial`, ...(warning && { warning }) };
+  }
   if (found) return { available: true, detail: 'emulation', warning: warningOf(found) };
   return { available: true, detail: verdict ? HOST_ACCELERATOR : `${HOST_ACCELERATOR} if its trial works` };
 }
