@@ -80,7 +80,7 @@ const STAND_INS = {
 async function run(scriptFor: (project: string) => Promise<string>) {
   const project = repository({
     'package.json': '{"type": "module", "scripts": {"test": "echo tests pass"}}',
-    '.gitignore': 'node_modules\n*.ts\n',
+    '.gitignore': 'node_modules\n*.ts\n*.mjs\n',
   });
   const bin = scratch({ rigyard: `#!/bin/sh\nexec "${process.execPath}" "${CLI}" "$@"\n` });
   mkdirSync(join(project, 'node_modules/.bin'), { recursive: true });

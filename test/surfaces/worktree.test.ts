@@ -138,7 +138,8 @@ test('others get only folders that the owner has granted, whatever the links', a
     await expect(open(path)).rejects.toMatchObject({ code: 'forbidden' });
   }
   await expect(open(join(root, 'none'))).rejects.toThrow(/^worktree: there is no folder/);
-  await expect(open('app')).rejects.toThrow(/^worktree: must be an absolute path/);
+  const relative = await granting.http('POST', '/v1/rigs', { body: { surface: 'terminal', worktree: 'app' } });
+  expect(relative.body.detail).toMatch(/^worktree: must be an absolute path/);
 });
 
 test('a server that is killed as it packs a worktree leaves no copy in the temporary folder', async () => {
