@@ -63,8 +63,8 @@ describe.runIf(PACKAGES)('the real agents', () => {
     expect(browsed.stdout, browsed.stderr).toMatch(/RESULT:.*Seen/s);
 
     const terminal = onTerminal(home, ['agent', name, '--slot', 'attended'], cwd);
-    // As a paste, since Codex takes an Enter that follows fast typing for a line break.
-    await terminal.type(ready, '\x1b[200~SAY<<hello>>\x1b[201~');
+    // For a line break, Codex takes an Enter that follows fast typing, and Gemini CLI one that follows a paste.
+    await terminal.type(ready, name === 'gemini' ? 'SAY<<hello>>' : '\x1b[200~SAY<<hello>>\x1b[201~');
     await terminal.type('hello', '\r');
     await terminal.type('HEARD:hello', '\x1d');
     expect(await terminal.status).toBe(0);
